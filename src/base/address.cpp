@@ -1,0 +1,39 @@
+#include "base/address.h"
+
+#include <arpa/inet.h>
+
+#include <array>
+
+namespace fabscope {
+
+void append_ipv6(TextBuffer& out, Bytes bytes) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  out << inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
+}
+
+void Address::append_to(TextBuffer& out) const {
+  if (is_ipv4()) {
+    out << ((low_ >> 24) & 0xff) << '.' << ((low_ >> 16) & 0xff) << '.' << ((low_ >> 8) & 0xff) << '.'
+        << (low_ & 0xff);
+  } else if (is_lid()) {
+    out << "lid:" << low_;
+  } else if (high_ == kMacPrefix) {
+    for (int shift = 40; shift >= 0; shift -= 8) {
+      out.hex_digits((low_ >> shift) & 0xff, 2);
+      if (shift > 0) out << ':';
+    }
+  } else {
+    std::array<std::uint8_t, 16> bytes{};
+    store(bytes.data(), high_, std::endian::big);
+    store(bytes.data() + 8, low_, std::endian::big);
+    append_ipv6(out, bytes);
+  }
+}
+
+std::string Address::text() const {
+  TextBuffer out;
+  append_to(out);
+  return std::string(out.view());
+}
+
+}  // namespace fabscope

@@ -1,0 +1,67 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/interrupt.h"
+
+namespace fabscope {
+
+Result<File> File::open(const std::string& path) {
+  if (path == "-") return File(STDIN_FILENO, false);
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return fail("cannot open: {}", errno_text());
+  return File(descriptor, true);
+}
+
+Result<File> File::create(const std::string& path) {
+  if (path == "-") return standard_output();
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return fail("cannot create: {}", errno_text());
+  return File(descriptor, true);
+}
+
+File File::standard_output() { return {STDOUT_FILENO, false}; }
+
+File::File(File&& other) noexcept
+    : descriptor_(other.descriptor_), owned_(std::exchange(other.owned_, false)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(owned_, other.owned_);
+  return *this;
+}
+
+File::~File() {
+  if (owned_) ::close(descriptor_);
+}
+
+Result<std::size_t> File::read(MutableBytes into) const {
+  while (!interrupted()) {
+    const ssize_t count = ::read(descriptor_, into.data(), into.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR) return fail("cannot read: {}", errno_text());
+  }
+  return 0;
+}
+
+Result<> File::write(Bytes bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return fail("cannot write: {}", errno_text());
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+  return {};
+}
+
+bool File::is_regular() const {
+  struct stat status{};
+  return ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool File::is_terminal() const { return ::isatty(descriptor_) != 0; }
+
+}  // namespace fabscope

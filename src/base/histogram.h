@@ -1,0 +1,55 @@
+// Percentiles of many samples in little memory.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+namespace fabscope {
+
+/// Holds only the range of buckets that is in use. A percentile is within 1.6% of the exact one;
+/// the minimum, maximum and mean are exact.
+class Histogram {
+ public:
+  void add(std::uint64_t value) {
+    const unsigned bucket = bucket_of(value);
+    if (bucket - first_bucket_ >= counts_.size()) [[unlikely]] {
+      cover(bucket);
+    }
+    ++counts_[bucket - first_bucket_];
+    ++count_;
+    sum_ += static_cast<double>(value);
+    if (value < min_) min_ = value;
+    if (value > max_) max_ = value;
+  }
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+
+  // These need at least one sample.
+  [[nodiscard]] std::uint64_t min() const { return min_; }
+  [[nodiscard]] std::uint64_t max() const { return max_; }
+  [[nodiscard]] std::uint64_t mean() const {
+    return static_cast<std::uint64_t>(sum_ / static_cast<double>(count_));
+  }
+  /// By nearest rank; `fraction` is 0.5 for the median.
+  [[nodiscard]] std::uint64_t percentile(double fraction) const;
+
+ private:
+  static constexpr unsigned kPrecisionBits = 5;
+
+  static unsigned bucket_of(std::uint64_t value) {
+    const auto shift = static_cast<unsigned>(std::bit_width(value >> (kPrecisionBits + 1)));
+    return (shift << kPrecisionBits) + static_cast<unsigned>(value >> shift);
+  }
+  static std::uint64_t middle_of(unsigned bucket);
+  void cover(unsigned bucket);
+
+  std::vector<std::uint64_t> counts_;
+  unsigned first_bucket_ = 0;
+  std::uint64_t count_ = 0;
+  double sum_ = 0;
+  std::uint64_t min_ = UINT64_MAX;
+  std::uint64_t max_ = 0;
+};
+
+}  // namespace fabscope

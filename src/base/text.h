@@ -1,0 +1,16 @@
+// Text that came from a user, a file or the fabric.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fabscope {
+
+/// Text that cannot act on a terminal or break a line or a tab-separated column: whatever is
+/// not printable UTF-8 is escaped as in a C string. Apply it once, where the text is written out.
+std::string printable(std::string_view text);
+
+/// ASCII letters in lower case; other bytes as they are.
+std::string lower_case(std::string_view text);
+
+}  // namespace fabscope

@@ -1,0 +1,56 @@
+#include "cli/command.h"
+#include "cli/console.h"
+#include "packets/flow/analysis.h"
+#include "report/json.h"
+#include "report/text.h"
+
+namespace fabscope::cli {
+namespace {
+
+class Flows final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {"flows", "Show transport statistics for each flow in a capture",
+            "Examples:\n"
+            "  fabscope flows job.pcap\n"
+            "  fabscope flows --json job.pcap | jq '.flows[] | select(.retransmitted > 0) | .id'\n\n"
+            "Exits 0, 1 if the answer is partial, or 2 on bad usage."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"FILE", "", "A capture, or its rotated parts; - is standard input", &files_}};
+    format_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    if (files_.empty()) {
+      Console::say("name a capture; see 'fabscope flows --help'");
+      return kBadUsage;
+    }
+    const evidence::Evidence evidence = packets::analyse_captures(files_);
+    const bool partial = Console::say(evidence.problems);
+    if (evidence.captures.empty()) return kFailure;
+
+    if (format_.json()) {
+      report::write_flows_json(evidence, [&](std::string_view text) { console.print(text); });
+    } else {
+      for (const evidence::Capture& capture : evidence.captures) {
+        if (&capture != &evidence.captures.front()) console.print("\n");
+        console.print(report::flows_text(capture, console.style()));
+      }
+    }
+    return console.flush() && !partial ? kSuccess : kFailure;
+  }
+
+ private:
+  std::vector<std::string> files_;
+  FormatOptions format_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> flows_command() { return std::make_unique<Flows>(); }
+
+}  // namespace fabscope::cli

@@ -1,0 +1,119 @@
+#include "diagnose/coverage.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Capture;
+using evidence::Coverage;
+using evidence::Flow;
+
+void add_counts(const Capture& capture, Coverage& coverage) {
+  const evidence::Census& census = capture.census;
+  auto& examined = coverage.examined;
+  examined["files"] += capture.files.size();
+  examined["packets"] += census.packets;
+  examined["rdma_packets"] += census.rdma;
+  examined["pause_frames"] += census.pause_frames;
+  examined["other_packets"] += census.packets - census.rdma - census.pause_frames;
+  examined["cut_packets"] += census.cut;
+  examined["malformed_packets"] += census.malformed.count;
+  examined["unknown_opcode_packets"] += census.unknown_opcode.count;
+  examined["flows"] += capture.flows.size();
+  std::uint64_t& checked = examined["icrc_checked_packets"];
+  for (const evidence::Path& path : capture.paths) checked += path.icrc.checked();
+}
+
+std::string unread_packets(const evidence::Census& census) {
+  std::string text;
+  const auto add = [&](std::uint64_t count, std::string_view what) {
+    if (count > 0) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", grouped(count), what);
+  };
+  add(census.cut, "cut inside their headers");
+  add(census.malformed.count, fmt::format("malformed (first: frame {})", census.malformed.first.frame));
+  add(census.unknown_opcode.count,
+      fmt::format("of an unknown opcode (first: frame {})", census.unknown_opcode.first.frame));
+  return text;
+}
+
+void add_doubts(const Capture& capture, Coverage& coverage) {
+  const evidence::Census& census = capture.census;
+  const auto doubt = [&](const std::string& text) { coverage.doubts.push_back(capture.name() + ' ' + text); };
+  if (census.packets == 0) {
+    doubt("holds no packets");
+  } else if (census.rdma == 0) {
+    std::string held = capture.other_traffic();
+    if (census.pause_frames > 0)
+      held += (held.empty() ? "" : ", ") + counted(census.pause_frames, "pause frame");
+    doubt(fmt::format("holds no InfiniBand or RoCE packets, only {}", held));
+  } else if (2 * census.rdma_unread > census.rdma) {
+    doubt("holds mostly RDMA packets that cannot be read: " + unread_packets(census));
+  } else if (census.cut_answers > 0) {
+    doubt("has a snap length too short to tell an ACK from a NAK; capture with -s 128");
+  }
+}
+
+void add_skipped(const Capture& capture, const std::string& prefix, Coverage& coverage) {
+  const evidence::Census& census = capture.census;
+  const auto skip = [&](const char* check, const std::string& reason) {
+    coverage.skipped.push_back({check, prefix + reason});
+  };
+  if (census.rdma == 0) return;
+
+  std::uint64_t checked = 0;
+  std::uint64_t unfilled = 0;
+  for (const evidence::Path& path : capture.paths) {
+    checked += path.icrc.checked();
+    if (path.checksums_unfilled) unfilled += path.packets;
+  }
+  if (const std::uint64_t unchecked = census.rdma - checked; unchecked > census.rdma_unread) {
+    skip("corruption", fmt::format("{} of {} {}", grouped(unchecked), counted(census.rdma, "RDMA packet"),
+                                   unfilled > 0 ? "have no ICRC, or one that the sender never filled in"
+                                                : "have no ICRC in the capture"));
+  }
+
+  std::uint64_t without_replies = 0;
+  std::uint64_t without_requests = 0;
+  std::uint64_t datagrams = 0;
+  for (const Flow& flow : capture.flows) {
+    if (flow.request_packets == 0) ++without_requests;
+    if (flow.is_reliable() && flow.messages > 0 && !flow.replies_seen()) ++without_replies;
+    if (flow.transport == evidence::Transport::ud && flow.protocol == evidence::Protocol::unknown)
+      ++datagrams;
+  }
+  if (without_replies > 0)
+    skip("replies", fmt::format("no reply was seen in {}, so NAKs and refusals would not show",
+                                counted(without_replies, "flow")));
+  if (without_requests > 0)
+    skip("requests", fmt::format("only replies were seen in {}, so resends would not show",
+                                 counted(without_requests, "flow")));
+  if (datagrams > 0)
+    skip("datagram-loss",
+         fmt::format("plain UD, in {}, leaves no trace of a lost packet", counted(datagrams, "flow")));
+  if (census.cut_management > 0)
+    skip("connection-setup",
+         fmt::format("the snap length cut {}", counted(census.cut_management, "management packet")));
+  if (census.rdma_unread > 0) skip("unreadable-packets", unread_packets(census));
+}
+
+}  // namespace
+
+Coverage coverage_of(const evidence::Evidence& evidence) {
+  Coverage coverage;
+  for (const evidence::Problem& problem : evidence.problems) {
+    if (problem.loses_evidence) coverage.doubts.push_back(problem.source + ": " + problem.text);
+    if (!problem.loses_evidence) coverage.warnings.push_back(problem.source + ": " + problem.text);
+  }
+  for (const Capture& capture : evidence.captures) {
+    add_counts(capture, coverage);
+    add_doubts(capture, coverage);
+    add_skipped(capture, evidence.captures.size() > 1 ? capture.name() + ": " : "", coverage);
+  }
+  coverage.skipped.push_back({"fabric", "a capture does not show cables, port counters or routes"});
+  return coverage;
+}
+
+}  // namespace fabscope::diagnose

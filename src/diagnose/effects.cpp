@@ -1,0 +1,100 @@
+#include "diagnose/effects.h"
+
+#include <map>
+#include <tuple>
+
+namespace fabscope::diagnose {
+namespace {
+
+/// What a cause and its effect must have in common.
+enum class Scope : std::uint8_t { flow, hosts };
+
+struct Effect {
+  Kind effect;
+  Kind cause;
+  Scope scope;
+  bool (*applies)(const Symptom& effect, const Symptom& cause);
+};
+
+bool always(const Symptom& /*effect*/, const Symptom& /*cause*/) { return true; }
+
+bool is_fatal(const Symptom& /*effect*/, const Symptom& cause) {
+  return cause.severity == Severity::critical;
+}
+
+/// The tap sees only the damage that happens before it, so a fair part is enough.
+bool accounts_for_much(const Symptom& effect, const Symptom& cause) {
+  return 4 * cause.events.count >= effect.events.count;
+}
+
+/// Packets that are reordered after the tap can only sometimes be told from lost ones.
+bool may_be_reordering(const Symptom& effect, const Symptom& cause) {
+  const evidence::SequenceStats& reordering = cause.flow->sequence;
+  return cause.severity != Severity::info &&
+         2 * effect.flow->sequence.lost.before_tap.count <= reordering.reordering_naks.count &&
+         effect.events.count <= 3 * reordering.reordering_naks.count;
+}
+
+/// In order: an effect that has been folded is no longer a cause.
+constexpr auto kEffects = std::to_array<Effect>({
+    {Kind::remote_error, Kind::mtu_mismatch, Scope::flow, is_fatal},
+    {Kind::peer_silent, Kind::mtu_mismatch, Scope::hosts, is_fatal},
+    {Kind::peer_silent, Kind::corruption, Scope::hosts,
+     [](const Symptom& effect, const Symptom& cause) { return cause.events.count >= effect.events.count; }},
+    {Kind::packet_loss, Kind::mtu_mismatch, Scope::hosts, is_fatal},
+    {Kind::duplication, Kind::mtu_mismatch, Scope::flow, is_fatal},
+    {Kind::packet_loss, Kind::corruption, Scope::hosts, accounts_for_much},
+    {Kind::packet_loss, Kind::peer_silent, Scope::flow, always},
+    {Kind::duplication, Kind::peer_silent, Scope::flow, always},
+    {Kind::packet_loss, Kind::reordering, Scope::flow, may_be_reordering},
+    {Kind::duplication, Kind::reordering, Scope::flow,
+     [](const Symptom& effect, const Symptom& cause) {
+       return cause.severity != Severity::info && effect.events.count <= cause.events.count;
+     }},
+});
+
+using Key = std::tuple<Address, Address, std::string_view>;
+
+/// A flow has the same id at every tap.
+std::optional<Key> key_of(const Symptom& symptom, Scope scope) {
+  if (scope == Scope::hosts)
+    return Key(std::min(symptom.from, symptom.to), std::max(symptom.from, symptom.to), {});
+  return symptom.flow != nullptr ? std::optional(Key({}, {}, symptom.flow->id)) : std::nullopt;
+}
+
+void fold(const Effect& rule, Symptoms& symptoms) {
+  std::map<Key, const Symptom*> causes;
+  for (const Symptom& symptom : symptoms) {
+    const auto key =
+        symptom.kind == rule.cause && !symptom.supporting ? key_of(symptom, rule.scope) : std::nullopt;
+    if (!key) continue;
+    const Symptom*& strongest = causes.try_emplace(*key, &symptom).first->second;
+    if (std::pair(symptom.severity, symptom.events.count) >
+        std::pair(strongest->severity, strongest->events.count))
+      strongest = &symptom;
+  }
+  if (causes.empty()) return;
+
+  for (Symptom& symptom : symptoms) {
+    const auto key =
+        symptom.kind == rule.effect && !symptom.supporting ? key_of(symptom, rule.scope) : std::nullopt;
+    const auto found = key ? causes.find(*key) : causes.end();
+    if (found == causes.end() || !rule.applies(symptom, *found->second)) continue;
+    const Symptom& cause = *found->second;
+    symptom.kind = cause.kind;
+    symptom.cause = cause.cause;
+    symptom.blame = cause.blame;
+    symptom.from = cause.from;
+    symptom.to = cause.to;
+    symptom.supporting = true;
+    if (!symptom.text_as_effect.empty()) symptom.text = symptom.text_as_effect;
+  }
+}
+
+}  // namespace
+
+void fold_effects(Symptoms& symptoms) {
+  for (const Effect& rule : kEffects) fold(rule, symptoms);
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,53 @@
+#include "diagnose/group.h"
+
+#include <set>
+
+namespace fabscope::diagnose {
+namespace {
+
+std::vector<Address> distinct(const Group& group, Address Symptom::* end) {
+  std::set<Address> addresses;
+  for (const Symptom* symptom : group.symptoms) addresses.insert(symptom->*end);
+  return {addresses.begin(), addresses.end()};
+}
+
+std::string one_or_count(const std::vector<Address>& hosts, const Names& names) {
+  return hosts.size() == 1 ? names.label(hosts.front()) : counted(hosts.size(), "host");
+}
+
+}  // namespace
+
+std::vector<Address> Group::senders() const { return distinct(*this, &Symptom::from); }
+std::vector<Address> Group::receivers() const { return distinct(*this, &Symptom::to); }
+std::string Group::from() const { return one_or_count(senders(), *names); }
+std::string Group::to() const { return one_or_count(receivers(), *names); }
+
+std::string Group::where() const {
+  if (culprit == Culprit::fabric || culprit == Culprit::capture)
+    return fmt::format("across the fabric, from {} to {}", from(), to());
+  const bool inward = receivers().size() == 1;
+  if (culprit == Culprit::pair) {
+    if (inward) return fmt::format("from {} to {}", from(), to());
+    return fmt::format("between {} and {}", names->label(receivers().front()),
+                       names->label(receivers().back()));
+  }
+  std::set<Address> affected;
+  for (const Symptom* symptom : symptoms) affected.insert(symptom->to == host ? symptom->from : symptom->to);
+  const std::string others =
+      affected.size() >= peers ? fmt::format("all {} of its peers", grouped(affected.size()))
+                               : fmt::format("{} of its {} peers", grouped(affected.size()), grouped(peers));
+  if (inward) return fmt::format("to {} from {}", names->label(host), others);
+  if (senders().size() == 1) return fmt::format("from {} to {}", names->label(host), others);
+  return fmt::format("between {} and {}", names->label(host), others);
+}
+
+std::string Group::suspect() const {
+  if (culprit == Culprit::host)
+    return fmt::format("the adapter, cable and switch port of {}", names->host(host));
+  if (culprit == Culprit::pair) {
+    return fmt::format("every port between {} and {}", names->host(lead().from), names->host(lead().to));
+  }
+  return "the switches and uplinks that these hosts share";
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,53 @@
+// Symptoms that one cause explains.
+#pragma once
+
+#include "diagnose/names.h"
+#include "diagnose/symptom.h"
+
+namespace fabscope::diagnose {
+
+struct Group {
+  enum class Culprit : std::uint8_t { pair, host, fabric, capture };
+
+  /// The symptom that the finding is worded after.
+  [[nodiscard]] const Symptom& lead() const { return *symptoms.front(); }
+
+  /// The sum of `amount(symptom)` at the tap that saw the most, since two taps see the same events.
+  template <typename Amount>
+  [[nodiscard]] std::uint64_t total(Amount amount) const {
+    std::map<const Capture*, std::uint64_t> sums;
+    std::uint64_t most = 0;
+    for (const Symptom* symptom : symptoms) {
+      if (!symptom->supporting) most = std::max(most, sums[symptom->capture] += amount(*symptom));
+    }
+    return most;
+  }
+  [[nodiscard]] std::uint64_t events() const {
+    return total([](const Symptom& symptom) { return symptom.events.count; });
+  }
+
+  [[nodiscard]] std::vector<Address> senders() const;
+  [[nodiscard]] std::vector<Address> receivers() const;
+
+  // For sentences.
+
+  /// One label, or "12 hosts".
+  [[nodiscard]] std::string from() const;
+  [[nodiscard]] std::string to() const;
+  /// "from A to B", "between A and B", "to B from 12 of its 14 peers", "across the fabric, ...".
+  [[nodiscard]] std::string where() const;
+  /// What to inspect: "the path between A and B", "the cable and switch port of B", ...
+  [[nodiscard]] std::string suspect() const;
+
+  const Names* names = nullptr;
+  Culprit culprit = Culprit::pair;
+  Address host;                          ///< for `Culprit::host`
+  std::size_t peers = 0;                 ///< all that the host exchanges packets with
+  std::vector<const Symptom*> symptoms;  ///< worst first, then those that only support
+};
+
+/// Joins the symptoms of each kind and cause into as few groups as the hosts that they share allow.
+std::vector<Group> group_symptoms(const Symptoms& symptoms, const evidence::Evidence& evidence,
+                                  const Names& names);
+
+}  // namespace fabscope::diagnose

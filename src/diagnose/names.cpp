@@ -1,0 +1,31 @@
+#include "diagnose/names.h"
+
+namespace fabscope::diagnose {
+
+Names::Names(const evidence::Evidence& evidence) {
+  for (const evidence::Capture& capture : evidence.captures) {
+    names_.insert(capture.host_names.begin(), capture.host_names.end());
+    for (const evidence::Path& path : capture.paths) {
+      if (!path.src_mac.is_set()) continue;
+      std::optional<Address>& owner = mac_owners_.try_emplace(path.src_mac, path.src).first->second;
+      if (owner != path.src) owner.reset();
+    }
+  }
+}
+
+Address Names::owner(Address address) const {
+  const auto found = mac_owners_.find(address);
+  return found == mac_owners_.end() ? address : found->second.value_or(address);
+}
+
+std::string Names::host(Address address) const {
+  const auto name = names_.find(owner(address));
+  return name == names_.end() ? owner(address).text() : name->second;
+}
+
+std::string Names::label(Address address) const {
+  const std::string name = host(address);
+  return name == address.text() ? name : name + " (" + address.text() + ')';
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,66 @@
+// Packets that only the capture missed.
+#include <algorithm>
+
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  const auto add = [&](const Flow* flow, evidence::Tally events, Certainty certainty, std::string text,
+                       const char* key) {
+    symptoms.push_back({.kind = Kind::capture_gaps,
+                        .blame = Blame::capture,
+                        .severity = Severity::info,
+                        .certainty = certainty,
+                        .capture = &capture,
+                        .flow = flow,
+                        .events = events,
+                        .text = std::move(text),
+                        .values = {{key, events.count}}});
+  };
+  if (const std::uint64_t dropped = capture.census.dropped.value_or(0); dropped > 0) {
+    add(nullptr, {dropped, {capture.first_seen}}, Certainty::confirmed,
+        "the capture says that it dropped " + counted(dropped, "packet"), "dropped");
+  }
+
+  const bool capture_is_whole = !lacks_packets(capture);
+  for (const Flow& flow : capture.flows) {
+    if (const evidence::Tally& missed = flow.sequence.missed_by_capture) {
+      add(&flow, missed, Certainty::confirmed,
+          counted(missed.count, "packet") + " that the capture lacks got through all the same",
+          "missed_by_capture");
+    }
+    // An RC sender that goes on past a gap has had it acknowledged.
+    const evidence::Tally& gaps = flow.sequence.unexplained_gaps;
+    if (gaps && (flow.is_reliable() || !capture_is_whole)) {
+      add(&flow, gaps, flow.is_reliable() ? Certainty::likely : Certainty::one_of,
+          "the capture lacks " + counted(gaps.count, "packet") + " that nobody asked for again",
+          "unexplained_gaps");
+    }
+  }
+}
+
+Wording word(const Group& group) {
+  // The file's own count and the gaps in the flows are the same packets.
+  const std::uint64_t in_flows =
+      group.total([](const Symptom& symptom) { return symptom.flow != nullptr ? symptom.events.count : 0; });
+  const std::uint64_t admitted =
+      group.total([](const Symptom& symptom) { return symptom.flow == nullptr ? symptom.events.count : 0; });
+  return {fmt::format("The capture missed {}; that is no fault of the fabric",
+                      counted(std::max(in_flows, admitted), "packet")),
+          "For exact counts, capture again with a larger buffer or a shorter snap length, such as tcpdump -B "
+          "262144 -s 128."};
+}
+
+}  // namespace
+
+const Rule kCaptureGaps{Kind::capture_gaps, find, word};
+
+bool lacks_packets(const Capture& capture) {
+  return capture.census.dropped > 0U || std::ranges::any_of(capture.flows, [](const Flow& flow) {
+           return flow.sequence.missed_by_capture.count > 0;
+         });
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,71 @@
+// ECN marks, and the notifications that answer them.
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+/// Congestion control marks a few packets whenever a link is well used.
+constexpr double kHeavyShare = 0.01;
+constexpr std::uint64_t kEnoughToJudge = 10;
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  for (const Flow& flow : capture.flows) {
+    if (!flow.ecn_marks && !flow.cnps) continue;
+    // Each CNP answers marks, so the two count the same congestion.
+    evidence::Tally signals = flow.ecn_marks;
+    signals.add(flow.cnps);
+    signals.count = std::max(flow.ecn_marks.count, flow.cnps.count);
+    Symptom& symptom = add_symptom(symptoms, Kind::congestion, capture, flow, signals);
+    symptom.blame = Blame::receiver;
+    symptom.severity = Severity::info;
+    symptom.text = fmt::format("{} and {} in {}", counted(flow.ecn_marks.count, "congestion mark"),
+                               counted(flow.cnps.count, "CNP"), counted(flow.packets(), "packet"));
+    symptom.values = {
+        {"ecn_marks", flow.ecn_marks.count}, {"cnps", flow.cnps.count}, {"packets", flow.packets()}};
+  }
+
+  // Many flows that each get a few marks can add up to a congested receiver.
+  const auto is_heavy = [&](const Symptom& symptom) {
+    return symptom.kind == Kind::congestion && symptom.capture == &capture && symptom.flow != nullptr &&
+           share(symptom.events.count, symptom.flow->packets()) >= kHeavyShare;
+  };
+  std::map<Address, std::uint64_t> heavy_signals;
+  for (const Symptom& symptom : symptoms) {
+    if (is_heavy(symptom)) heavy_signals[symptom.to] += symptom.events.count;
+  }
+  for (Symptom& symptom : symptoms) {
+    if (is_heavy(symptom) && heavy_signals[symptom.to] >= kEnoughToJudge)
+      symptom.severity = Severity::warning;
+  }
+}
+
+Wording word(const Group& group) {
+  const Symptom& lead = group.lead();
+  if (lead.cause == kPausesCause) {
+    return {fmt::format("{} sent {}", group.to(), counted(group.events(), "pause frame")),
+            "Nothing, unless the job is slow: short pauses are how a lossless network avoids drops."};
+  }
+  if (lead.severity == Severity::info) {
+    return {fmt::format("Light congestion from {} to {}", group.from(), group.to()),
+            "Nothing, unless the job is slow: this is congestion control at work."};
+  }
+  const bool marks_ignored = group.total([](const Symptom& symptom) {
+    return symptom.flow->cnps.count;
+  }) == 0 && lead.flow->replies_seen();
+  const std::string host = group.names->host(group.host);
+  return {fmt::format("The way from {} to {} is congested", group.from(), group.to()),
+          fmt::format(
+              "Find the switch port that marks these packets. If it is the port of {0}, more is sent to it "
+              "than its link "
+              "takes; if it is an uplink, check how flows are spread over the uplinks.{1}",
+              host,
+              marks_ignored
+                  ? fmt::format(" No CNP answers the marks: check that congestion control is on at {}.", host)
+                  : "")};
+}
+
+}  // namespace
+
+const Rule kCongestion{Kind::congestion, find, word};
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,85 @@
+// Connection requests that the other side rejects.
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using Outcome = evidence::FailedConnection::Outcome;
+
+constexpr std::string_view kNoListener = "no-listener";
+constexpr std::string_view kBadGid = "gid";
+constexpr std::string_view kByApplication = "application";
+
+std::string cause_of(const evidence::FailedConnection& failure) {
+  switch (failure.outcome) {
+    case Outcome::no_listener: return std::string(kNoListener);
+    case Outcome::bad_gid: return std::string(kBadGid);
+    case Outcome::by_application: return std::string(kByApplication);
+    default: return fmt::format("reason-{}", failure.reason_code);
+  }
+}
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  for (const evidence::FailedConnection& failure : capture.failed_connections) {
+    if (failure.outcome == Outcome::unanswered || failure.outcome == Outcome::bad_mtu) continue;
+    Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, failure);
+    const std::string reason = failure.reason.empty() ? "an unknown reason" : failure.reason;
+    symptom.cause = cause_of(failure);
+    symptom.blame = Blame::receiver;
+    if (failure.refused_by_client) std::swap(symptom.from, symptom.to);
+    symptom.detail =
+        failure.outcome == Outcome::no_listener ? "nothing listens on " + service_of(failure) : reason;
+    symptom.text += fmt::format(": rejected with code {} ({}){}", failure.reason_code, reason,
+                                failure.succeeded_later ? "; a later request was accepted" : "");
+    symptom.values.emplace_back("reason", failure.reason_code);
+  }
+}
+
+Wording word(const Group& group) {
+  const Symptom& lead = group.lead();
+  const std::string host = group.names->host(group.host);
+  std::string action =
+      fmt::format("Look in the application's log and the kernel's log on {} for the reason.", host);
+  if (lead.cause == kNoListener) {
+    action = fmt::format(
+        "Start the server on {} before its clients, and check that it listens on this port and address.",
+        host);
+  } else if (lead.cause == kBadGid) {
+    action = fmt::format(
+        "Check that {} has this address on its RDMA device, with the same RoCE version and VLAN as its peer.",
+        host);
+  }
+  if (lead.severity == Severity::info)
+    action = "Nothing, unless start-up is slow: the connection was made in the end.";
+  return {fmt::format("{} refused a connection from {}: {}", group.to(), group.from(), lead.detail), action};
+}
+
+}  // namespace
+
+const Rule kConnectionRefused{Kind::connection_refused, find, word};
+
+std::string service_of(const evidence::FailedConnection& failure) {
+  if (failure.port) return fmt::format("port {}", *failure.port);
+  return failure.service_id == 0 ? "the requested service"
+                                 : fmt::format("service {:#018x}", failure.service_id);
+}
+
+Symptom& add_symptom(Symptoms& symptoms, Kind kind, const Capture& capture,
+                     const evidence::FailedConnection& failure) {
+  Symptom& symptom = symptoms.emplace_back(Symptom{
+      .kind = kind,
+      // Clients that start before their server, or two that connect to each other at once, try again.
+      .severity = failure.succeeded_later ? Severity::info : Severity::critical,
+      .from = failure.client,
+      .to = failure.server,
+      .capture = &capture,
+      .events = failure.requests,
+      .text = fmt::format("{} from {} to {} on {}", counted(failure.requests.count, "connection request"),
+                          failure.client.text(), service_of(failure), failure.server.text()),
+      .values = {{"requests", failure.requests.count}},
+  });
+  if (failure.port) symptom.values.emplace_back("port", *failure.port);
+  return symptom;
+}
+
+}  // namespace fabscope::diagnose

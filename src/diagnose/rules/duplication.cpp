@@ -1,0 +1,55 @@
+// Packets that come twice although nobody resent them.
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+constexpr std::string_view kByCapture = "capture";
+
+/// A fabric doubles some packets. When nearly all come twice, the tap has two views of one link.
+bool is_doubled_throughout(const Flow& flow) {
+  constexpr double kNearlyHalf = 0.45;
+  return share(flow.sequence.duplicates.count, flow.request_packets) >= kNearlyHalf;
+}
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  // A short flow proves nothing either way, so the capture is judged as a whole.
+  std::uint64_t duplicates = 0;
+  std::uint64_t in_doubled_flows = 0;
+  for (const Flow& flow : capture.flows) {
+    duplicates += flow.sequence.duplicates.count;
+    if (is_doubled_throughout(flow)) in_doubled_flows += flow.sequence.duplicates.count;
+  }
+  const bool by_capture = in_doubled_flows >= 2 && 2 * in_doubled_flows > duplicates;
+
+  for (const Flow& flow : capture.flows) {
+    const evidence::Tally& twice = flow.sequence.duplicates;
+    if (!twice) continue;
+    Symptom& symptom = add_symptom(symptoms, Kind::duplication, capture, flow, twice);
+    symptom.certainty = Certainty::likely;
+    symptom.text = fmt::format("{} of {} repeat an earlier one, with no NAK or time-out to explain it",
+                               grouped(twice.count), counted(flow.request_packets, "packet"));
+    symptom.values = {{"duplicates", twice.count}};
+    if (!by_capture) continue;
+    symptom.cause = kByCapture;
+    symptom.blame = Blame::capture;
+    symptom.severity = Severity::info;
+  }
+}
+
+Wording word(const Group& group) {
+  if (group.lead().cause == kByCapture) {
+    return {"The capture holds nearly every packet twice, so its packet and NAK counts are doubled",
+            "Capture on one interface rather than on 'any', or mirror one direction of each port."};
+  }
+  return {fmt::format("{} duplicated {}, before the tap", counted(group.events(), "packet"), group.where()),
+          "Look for a bridging loop, a switch that floods these addresses, or a bond in broadcast mode. A "
+          "mirror that copies some "
+          "packets twice looks the same."};
+}
+
+}  // namespace
+
+const Rule kDuplication{Kind::duplication, find, word};
+
+}  // namespace fabscope::diagnose

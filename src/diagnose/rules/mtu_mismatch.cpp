@@ -1,0 +1,118 @@
+// Two ends, or an end and a link, that disagree on how large a packet may be.
+#include <algorithm>
+
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+constexpr std::string_view kBlackHole = "black-hole";
+
+/// A payload of this size or less fits a 1500-byte link, so its loss says nothing of the MTU.
+constexpr std::uint32_t kAlwaysFits = 1024;
+
+using LargestDelivered = std::map<std::pair<Address, Address>, std::uint32_t>;
+
+/// Small packets arrive, and the first larger one never does.
+void find_black_hole(const Capture& capture, const Flow& flow, const LargestDelivered& delivered,
+                     Symptoms& symptoms) {
+  using Cause = evidence::Stall::Cause;
+  const auto& stall = flow.sequence.stall;
+  if (!stall || stall->cause == Cause::not_ready) return;
+  const std::uint32_t largest = delivered.at({flow.src, flow.dst});
+  // A receiver that asks for the packet is alive, and is getting the small one behind it.
+  const bool asked_for = flow.sequence_naks && !flow.sequence.lost.total();
+  const bool too_large = flow.stalled_on_size > std::max(largest, kAlwaysFits) && (largest > 0 || asked_for);
+  const bool only_ends_arrive = stall->cause == Cause::never_seen && !flow.mtu;
+  if (!too_large && !only_ends_arrive) return;
+
+  Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, flow, {stall->tries, stall->since});
+  symptom.cause = kBlackHole;
+  symptom.severity = Severity::critical;
+  symptom.certainty = Certainty::likely;
+  symptom.values = {{"psn", stall->psn}, {"timeouts", stall->tries}, {"largest_delivered_bytes", largest}};
+  if (too_large) {
+    symptom.values.emplace_back("undelivered_bytes", flow.stalled_on_size.value_or(0));
+    symptom.text =
+        fmt::format("payloads of up to {} bytes were acknowledged; the first of {} bytes timed out {}",
+                    largest, flow.stalled_on_size.value_or(0), counted(stall->tries, "time"));
+  } else {
+    symptom.text = fmt::format(
+        "only the short last packet of a message reached the tap, {}; the full ones before it never did",
+        counted(stall->tries + 1, "time"));
+  }
+}
+
+void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
+  const auto& error = flow.remote_error;
+  const bool refused = error && error->code == evidence::FatalNak::invalid_request;
+  const bool differ = flow.mtu && flow.peer_mtu && flow.mtu != flow.peer_mtu;
+  // A full packet is also refused for a receive buffer that is too small, unless the ends are known to agree.
+  const bool suspected = refused && error->first_full_packet && !flow.peer_mtu;
+  if (!differ && !suspected) return;
+
+  Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, flow,
+                                 {1, error ? error->at : evidence::Moment{flow.first_seen}});
+  symptom.severity = refused || flow.sequence.stall ? Severity::critical : Severity::warning;
+  symptom.certainty = differ ? Certainty::confirmed : Certainty::one_of;
+  symptom.values = {{"mtu_bytes", flow.mtu.value_or(0)}};
+  if (differ) {
+    symptom.values.emplace_back("peer_mtu_bytes", *flow.peer_mtu);
+    symptom.text =
+        fmt::format("it cuts its messages into packets of {} bytes, and its peer into packets of {}",
+                    *flow.mtu, *flow.peer_mtu);
+  } else {
+    symptom.text =
+        fmt::format("its first full packet, of {} bytes, drew an invalid-request NAK", flow.mtu.value_or(0));
+  }
+}
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  LargestDelivered delivered;
+  if (std::ranges::any_of(capture.flows, [](const Flow& flow) { return flow.sequence.stall.has_value(); })) {
+    for (const Flow& flow : capture.flows) {
+      std::uint32_t& largest = delivered[{flow.src, flow.dst}];
+      largest = std::max(largest, flow.largest_delivered);
+    }
+  }
+  for (const Flow& flow : capture.flows) {
+    find_black_hole(capture, flow, delivered, symptoms);
+    find_disagreement(capture, flow, symptoms);
+  }
+  for (const evidence::FailedConnection& failure : capture.failed_connections) {
+    if (failure.outcome != evidence::FailedConnection::Outcome::bad_mtu) continue;
+    Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, failure);
+    symptom.text += failure.mtu
+                        ? fmt::format(" with a path MTU of {} bytes: rejected for that MTU", *failure.mtu)
+                        : ": rejected for its path MTU";
+  }
+}
+
+Wording word(const Group& group) {
+  const Symptom& lead = group.lead();
+  if (lead.cause == kBlackHole) {
+    return {fmt::format("Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU",
+                        group.where()),
+            fmt::format("Check the MTU of {}. RoCE needs about 100 bytes more than the path MTU (active_mtu "
+                        "in ibv_devinfo), so 4096 "
+                        "needs jumbo frames on every hop.",
+                        group.suspect())};
+  }
+  const std::string compare =
+      "Compare active_mtu in ibv_devinfo, and the application's MTU setting, on both hosts.";
+  if (lead.certainty == Certainty::one_of) {
+    return {
+        fmt::format("The first full-size packet {} is refused (completion status 9): the two ends use "
+                    "different MTUs, or "
+                    "else the receiver's buffer is too small or its queue pair forbids the operation",
+                    group.where()),
+        compare + " If they agree, check the size of the posted receives and the queue pair's access flags."};
+  }
+  return {fmt::format("The two ends disagree on the path MTU, {}", group.where()), compare};
+}
+
+}  // namespace
+
+const Rule kMtuMismatch{Kind::mtu_mismatch, find, word};
+
+}  // namespace fabscope::diagnose

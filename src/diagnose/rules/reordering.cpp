@@ -1,0 +1,56 @@
+// Packets that overtake each other.
+#include "diagnose/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+void find(const Capture& capture, Symptoms& symptoms) {
+  for (const Flow& flow : capture.flows) {
+    const evidence::SequenceStats& stats = flow.sequence;
+    if (!stats.reordered && !stats.reordering_naks) continue;
+    evidence::Tally events = stats.reordered;
+    events.add(stats.reordering_naks);
+    Symptom& symptom = add_symptom(symptoms, Kind::reordering, capture, flow, events);
+    symptom.values = {{"reordered", stats.reordered.count},
+                      {"sequence_naks", flow.sequence_naks.count},
+                      {"retransmitted", stats.retransmitted},
+                      {"time_lost_ns", nanoseconds(stats.time_lost())}};
+    symptom.text = stats.reordered
+                       ? fmt::format("{} of {} passed the tap late", grouped(stats.reordered.count),
+                                     counted(flow.request_packets, "packet"))
+                       : "the packets passed the tap in order, and the receiver asked for some that it then "
+                         "proved to have";
+    if (!stats.reordered) symptom.certainty = Certainty::likely;
+
+    if (stats.reordering_naks) {
+      symptom.text += "; " + cost_of(flow);
+    } else if (flow.is_reliable()) {
+      symptom.text += "; nothing was resent for it";
+      symptom.severity = Severity::info;
+      symptom.certainty = Certainty::one_of;
+    } else {
+      symptom.text += "; UC drops each message that this happens to";
+      symptom.certainty = Certainty::likely;
+    }
+  }
+}
+
+Wording word(const Group& group) {
+  if (group.lead().severity == Severity::info) {
+    return {fmt::format("Packets are out of order {} at no cost: the receiver tolerates it, or only the "
+                        "capture reordered them",
+                        group.where()),
+            "Nothing."};
+  }
+  return {fmt::format("Packets arrive out of order {}, and the receiver throws the early ones away",
+                      group.where()),
+          "Keep each flow on one path: turn off per-packet load balancing or adaptive routing for this "
+          "traffic, and check the hash "
+          "policy of bonds and link aggregates."};
+}
+
+}  // namespace
+
+const Rule kReordering{Kind::reordering, find, word};
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,58 @@
+// One sign of trouble in one capture, before it is joined with others into a finding.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "evidence/finding.h"
+
+namespace fabscope::diagnose {
+
+using evidence::Capture;
+using evidence::Certainty;
+using evidence::Flow;
+using evidence::Kind;
+using evidence::Severity;
+
+/// Where the cause of a symptom may lie, which decides what it is grouped with.
+enum class Blame : std::uint8_t {
+  path,      ///< either host, or anything between them
+  receiver,  ///< the host that `to` names
+  capture,   ///< the way the packets were recorded
+};
+
+struct Symptom {
+  Kind kind = Kind::capture_gaps;
+  /// Tells apart causes of one kind that need different action. It becomes part of the finding's id.
+  std::string cause;
+  Blame blame = Blame::path;
+  Severity severity = Severity::warning;
+  Certainty certainty = Certainty::confirmed;
+  /// The way that the affected packets were going.
+  Address from;
+  Address to;
+  const Capture* capture = nullptr;
+  const Flow* flow = nullptr;
+  evidence::Tally events;
+  std::string text;
+  /// If not empty, it replaces `text` should another symptom turn out to be the cause.
+  std::string text_as_effect;
+  evidence::Values values;
+  /// For the rule's own use in the summary.
+  std::string detail;
+  /// It is the effect of another symptom, whose kind it has taken.
+  bool supporting = false;
+};
+
+using Symptoms = std::vector<Symptom>;
+
+/// A symptom of the requests of `flow`, for the caller to fill in.
+inline Symptom& add_symptom(Symptoms& symptoms, Kind kind, const Capture& capture, const Flow& flow,
+                            evidence::Tally events) {
+  return symptoms.emplace_back(Symptom{
+      .kind = kind, .from = flow.src, .to = flow.dst, .capture = &capture, .flow = &flow, .events = events});
+}
+
+inline std::uint64_t nanoseconds(Duration duration) { return static_cast<std::uint64_t>(duration.count()); }
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,25 @@
+#include "evidence/capture.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/units.h"
+
+namespace fabscope::evidence {
+
+std::string Capture::name() const {
+  if (files.empty()) return {};
+  return files.size() == 1 ? files.front()
+                           : files.front() + " and " + counted(files.size() - 1, "later part");
+}
+
+std::string Capture::other_traffic() const {
+  std::vector<std::pair<std::string, std::uint64_t>> kinds(census.other.begin(), census.other.end());
+  std::ranges::stable_sort(kinds, std::greater(), [](const auto& kind) { return kind.second; });
+  std::string text;
+  for (const auto& [protocol, count] : kinds)
+    text += (text.empty() ? "" : ", ") + grouped(count) + ' ' + protocol;
+  return text;
+}
+
+}  // namespace fabscope::evidence

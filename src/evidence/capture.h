@@ -1,0 +1,102 @@
+// Everything that one tap saw.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "evidence/flow.h"
+
+namespace fabscope::evidence {
+
+/// All RDMA packets from one address to another, whatever their flow.
+struct Path {
+  Address src;
+  Address dst;
+  std::uint64_t packets = 0;
+  Checksums icrc;
+  Checksums vcrc;
+  /// Every checksum was wrong and the receiver did not mind: the sender or the tap never filled them in.
+  bool checksums_unfilled = false;
+  /// The Ethernet source of its first packet.
+  Address src_mac;
+};
+
+/// Connection requests from one host to one service that did not end in a connection.
+struct FailedConnection {
+  enum class Outcome : std::uint8_t { unanswered, no_listener, bad_gid, bad_mtu, by_application, other };
+
+  Address client;
+  Address server;
+  std::uint64_t service_id = 0;
+  std::optional<std::uint16_t> port;  ///< if rdma_cm made the service id
+  Outcome outcome = Outcome::unanswered;
+  bool refused_by_client = false;
+  std::uint16_t reason_code = 0;
+  std::string reason;
+  std::optional<std::uint32_t> mtu;  ///< what the client asked for
+  Tally requests;
+  /// A later request between the two hosts was accepted.
+  bool succeeded_later = false;
+};
+
+/// The flow-control frames of one sender for one priority.
+struct Pauses {
+  Address sender;
+  std::optional<unsigned> priority;  ///< none for a pause of the whole link
+  Tally frames;                      ///< those that asked for a pause
+  Time last_seen;
+  Duration paused{};
+  Duration longest{};  ///< without a break
+  bool link_speed_known = false;
+};
+
+/// How many frames of each sort a capture holds.
+struct Census {
+  std::uint64_t packets = 0;
+  std::uint64_t rdma = 0;
+  std::uint64_t rdma_unread = 0;  ///< of those, the ones in no flow: cut, malformed or of an unknown opcode
+  std::uint64_t pause_frames = 0;
+  std::uint64_t cut = 0;             ///< their headers end beyond the snap length
+  std::uint64_t cut_answers = 0;     ///< of those, the ones that may have been NAKs
+  std::uint64_t cut_management = 0;  ///< MADs too short to follow a connection's set-up
+  Tally malformed;
+  Tally unknown_opcode;
+  std::uint64_t copies = 0;  ///< seen again on another interface or mirror session
+  /// Packets that the capture itself says it dropped; unknown if the format does not say.
+  std::optional<std::uint64_t> dropped;
+  std::map<std::string, std::uint64_t> other;  ///< by protocol
+};
+
+/// Something wrong with an input.
+struct Problem {
+  std::string source;
+  std::string text;
+  /// Part of the input was not examined, which a last packet that is cut short does not count as.
+  bool loses_evidence = true;
+};
+
+struct Capture {
+  /// The first file, and how many more parts there are.
+  [[nodiscard]] std::string name() const;
+  /// "120 TCP, 4 ARP", most frequent first.
+  [[nodiscard]] std::string other_traffic() const;
+
+  std::vector<std::string> files;
+  Time first_seen;
+  Time last_seen;
+  Census census;
+  std::vector<Flow> flows;  ///< in the order of their first packets
+  std::vector<Path> paths;
+  std::vector<FailedConnection> failed_connections;
+  std::vector<Pauses> pauses;
+  std::map<Address, std::string> host_names;
+};
+
+/// All that a run has gathered.
+struct Evidence {
+  std::vector<Capture> captures;
+  std::vector<Problem> problems;
+};
+
+}  // namespace fabscope::evidence

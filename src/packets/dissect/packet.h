@@ -1,0 +1,119 @@
+// What the dissector makes of one record.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/serial.h"
+#include "base/time.h"
+#include "wire/opcode.h"
+
+namespace fabscope::packets {
+
+enum class Content : std::uint8_t {
+  rdma,
+  pause,
+  // The rest is counted and passed over.
+  tcp,
+  iwarp,  ///< the MPA handshake, which is all that one packet can show
+  udp,
+  icmp,
+  other_ip,
+  arp,
+  lldp,
+  other_ethernet,
+  ipoib,
+  other_infiniband,
+  other_link,
+  unknown,  ///< cut or malformed before it could be told
+};
+inline constexpr std::size_t kContents = static_cast<std::size_t>(Content::unknown) + 1;
+
+enum class Status : std::uint8_t {
+  ok,              ///< every header is there; the payload may still have been cut
+  cut,             ///< the capture kept too little to hold a header that the packet had
+  malformed,       ///< the packet itself contradicts its headers
+  unknown_opcode,  ///< well formed as far as we can tell
+};
+
+enum class Checksum : std::uint8_t { absent, good, bad };
+
+std::string_view name_of(Content content);
+std::string_view name_of(Status status);
+std::string_view name_of(Checksum checksum);
+
+/// Borrows the record's bytes.
+struct Packet {
+  /// Whether the BTH is whole and its opcode known, so that `opcode` and what follows are set.
+  [[nodiscard]] bool has_transport() const { return opcode != nullptr; }
+  /// Whether the opcode's extension headers were captured too.
+  [[nodiscard]] bool has_extensions() const { return extensions.size() == opcode->extension_size; }
+
+  std::uint64_t frame = 0;
+  Time time;
+  std::uint32_t length = 0;
+  std::uint32_t captured = 0;
+  Content content = Content::unknown;
+  Status status = Status::ok;
+  Checksum icrc = Checksum::absent;
+  Checksum vcrc = Checksum::absent;
+  std::uint16_t interface = 0;
+  std::uint16_t lost_before = 0;  ///< ERF's count of packets dropped since the last record
+  /// Differs between sightings of one packet on two interfaces, mirror sessions or sides of a router.
+  std::uint32_t vantage = 0;
+  std::uint16_t src_port = 0;
+  std::uint16_t dst_port = 0;
+  /// The header that was cut, or what is malformed.
+  const char* problem = "";
+
+  /// The innermost addresses: IP, GID for RoCEv1, LID for InfiniBand, or else MAC.
+  Address src;
+  Address dst;
+  std::uint64_t src_mac = 0;
+
+  const wire::Opcode* opcode = nullptr;
+  std::uint32_t dest_qp = 0;
+  Psn psn;
+  std::uint32_t payload_length = 0;  ///< on the wire, without padding
+  std::uint8_t opcode_number = 0;
+  bool ack_requested = false;
+  bool congestion_marked = false;  ///< ECN's CE, or FECN
+  bool congestion_echo = false;    ///< BECN
+  Bytes extensions;                ///< as much as was captured
+  Bytes payload;                   ///< as much as was captured; for a pause frame, its body
+};
+
+/// A header that a packet holds. It may be cut short.
+struct Layer {
+  const wire::Layout* layout = nullptr;
+  Bytes bytes;
+};
+
+/// Outermost first.
+using Layers = std::vector<Layer>;
+
+// The extension headers of a packet that `has_transport`, if it has them and they were captured.
+
+inline std::optional<wire::View<wire::kDeth>> deth_of(const Packet& packet) {
+  if (!packet.opcode->has(wire::extension::kDeth)) return std::nullopt;
+  return wire::View<wire::kDeth>::of(packet.extensions);
+}
+
+inline std::optional<wire::View<wire::kAeth>> aeth_of(const Packet& packet) {
+  if (!packet.opcode->has(wire::extension::kAeth)) return std::nullopt;
+  return wire::View<wire::kAeth>::of(packet.extensions);
+}
+
+inline std::optional<wire::View<wire::kReth>> reth_of(const Packet& packet) {
+  if (!packet.opcode->has(wire::extension::kReth)) return std::nullopt;
+  return wire::View<wire::kReth>::of(after(packet.extensions, packet.opcode->target_offset));
+}
+
+inline std::optional<wire::View<wire::kAtomicEth>> atomic_eth_of(const Packet& packet) {
+  if (!packet.opcode->has(wire::extension::kAtomicEth)) return std::nullopt;
+  return wire::View<wire::kAtomicEth>::of(after(packet.extensions, packet.opcode->target_offset));
+}
+
+}  // namespace fabscope::packets

@@ -1,0 +1,41 @@
+// A window onto a stream, so that records can be parsed where they lie.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "packets/file/source.h"
+
+namespace fabscope::packets {
+
+class Input {
+ public:
+  explicit Input(std::unique_ptr<Source> source) : source_(std::move(source)) {}
+
+  /// The bytes that have been read and not consumed. They stay where they are until the next `fill`.
+  [[nodiscard]] Bytes window() const { return Bytes(buffer_).subspan(begin_, end_ - begin_); }
+  void consume(std::size_t count) {
+    begin_ += count;
+    offset_ += count;
+  }
+  /// Of the window's first byte in the stream.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+
+  /// Reads until the window holds `count` bytes. False if the stream ends or fails first.
+  bool fill(std::size_t count);
+
+  [[nodiscard]] const std::optional<Error>& error() const { return error_; }
+  [[nodiscard]] bool was_cut() const { return source_->was_cut(); }
+
+ private:
+  std::unique_ptr<Source> source_;
+  std::vector<std::uint8_t> buffer_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::uint64_t offset_ = 0;
+  bool ended_ = false;
+  std::optional<Error> error_;
+};
+
+}  // namespace fabscope::packets

@@ -1,0 +1,44 @@
+// Several capture files given together.
+#pragma once
+
+#include <functional>
+
+#include "packets/file/reader.h"
+
+namespace fabscope::packets {
+
+/// How messages name a path, which may be "-".
+std::string input_name(const std::string& path);
+
+/// The files that turned out to be captures, in the order of their first packets, since the names
+/// of rotated parts neither sort (cap, cap1, cap10, cap2) nor start at the oldest.
+class Parts {
+ public:
+  explicit Parts(const std::vector<std::string>& paths);
+
+  [[nodiscard]] bool empty() const { return parts_.empty(); }
+  /// Whether every packet is sure to have the same link type.
+  [[nodiscard]] bool has_one_link_type() const { return one_link_type_; }
+
+  /// Gives `read` each file in turn, until it returns false or the user interrupts.
+  void for_each(const std::function<bool(Reader&)>& read);
+
+  /// What went wrong with any of the files so far.
+  [[nodiscard]] const std::vector<evidence::Problem>& problems() const { return problems_; }
+
+ private:
+  struct Part {
+    std::string path;
+    Time start;
+    /// Kept open only if it cannot be opened again, so that thousands of parts need few descriptors.
+    std::optional<Reader> reader;
+  };
+
+  std::optional<Reader> open(const std::string& path, bool& can_reopen);
+
+  std::vector<Part> parts_;
+  std::vector<evidence::Problem> problems_;
+  bool one_link_type_ = true;
+};
+
+}  // namespace fabscope::packets

@@ -1,0 +1,19 @@
+// From capture files to evidence.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "evidence/capture.h"
+
+namespace fabscope::packets {
+
+/// Reading stops at this many, which takes about a gigabyte.
+inline constexpr std::size_t kMostFlows = 500'000;
+
+/// Files that follow each other in time are the parts of one capture. Files that overlap in time
+/// come from different taps, and are analysed apart.
+evidence::Evidence analyse_captures(const std::vector<std::string>& paths,
+                                    std::size_t most_flows = kMostFlows);
+
+}  // namespace fabscope::packets

@@ -1,0 +1,149 @@
+#include "packets/flow/cm_tracker.h"
+
+#include "wire/cm.h"
+
+namespace fabscope::packets {
+namespace {
+
+using Outcome = evidence::FailedConnection::Outcome;
+
+/// One request that is still open is no news; a client that asks a third time has waited out two time-outs.
+constexpr std::uint64_t kRequestsThatShowSilence = 3;
+
+HostPair unordered(const HostPair& hosts) {
+  return {std::min(hosts.src, hosts.dst), std::max(hosts.src, hosts.dst)};
+}
+
+Outcome outcome_of(std::uint16_t reason) {
+  switch (reason) {
+    case wire::cm_reject::kTimeout: return Outcome::unanswered;
+    case wire::cm_reject::kInvalidServiceId: return Outcome::no_listener;
+    case wire::cm_reject::kInvalidGid: return Outcome::bad_gid;
+    case wire::cm_reject::kInvalidMtu: return Outcome::bad_mtu;
+    case wire::cm_reject::kConsumer: return Outcome::by_application;
+    default: return Outcome::other;
+  }
+}
+
+}  // namespace
+
+std::optional<Connection> CmTracker::add(const Packet& packet, const MadView& mad) {
+  switch (mad.header.get<"attributeid">()) {
+    case wire::cm_message::kRequest:
+      if (const auto request = wire::View<wire::kCmRequestStart>::of(mad.data)) {
+        Attempt& attempt = on_request(packet, request->get<"localcommid">(), request->get<"serviceid">());
+        attempt.client_qp = request->get<"localqpn">();
+        if (const auto whole = wire::View<wire::kCmRequest>::of(mad.data))
+          attempt.failure.mtu = wire::mtu_bytes(whole->get<"pppmtu">());
+      }
+      break;
+    case wire::cm_message::kServiceRequest:
+      if (const auto request = wire::View<wire::kCmServiceRequest>::of(mad.data)) {
+        on_request(packet, request->get<"requestid">(), request->get<"serviceid">());
+      }
+      break;
+    case wire::cm_message::kReceipt:
+      if (const auto receipt = wire::View<wire::kCmReceipt>::of(mad.data)) {
+        const auto attempt = attempts_.find({{packet.dst, packet.src}, receipt->get<"remotecommid">()});
+        if (attempt != attempts_.end()) attempt->second.being_considered = true;
+      }
+      break;
+    case wire::cm_message::kReply: return on_reply(packet, mad.data);
+    case wire::cm_message::kReject: on_reject(packet, mad.data); break;
+    case wire::cm_message::kServiceReply: on_service_reply(packet, mad.data); break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+CmTracker::Attempt& CmTracker::attempt_for(const Key& key) {
+  const auto [entry, is_new] = attempts_.try_emplace(key, Attempt{{key.first.src, key.first.dst}});
+  if (is_new) ledger_.count_entry();
+  return entry->second;
+}
+
+CmTracker::Attempt& CmTracker::on_request(const Packet& packet, std::uint32_t id, std::uint64_t service_id) {
+  Attempt& attempt = attempt_for({{packet.src, packet.dst}, id});
+  attempt.failure.service_id = service_id;
+  attempt.failure.port = wire::ip_service_port(service_id);
+  attempt.failure.requests.add(moment_of(packet));
+  return attempt;
+}
+
+void CmTracker::succeed(const Key& key, Time when) {
+  if (attempts_.erase(key) > 0) last_success_[unordered(key.first)] = when;
+}
+
+/// A reply that is sent again finds its attempt gone, and so leaves the running connection alone.
+std::optional<Connection> CmTracker::on_reply(const Packet& packet, Bytes message) {
+  const auto reply = wire::View<wire::kCmReply>::of(message);
+  if (!reply) return std::nullopt;
+  const Key key{{packet.dst, packet.src}, reply->get<"remotecommid">()};
+  const auto attempt = attempts_.find(key);
+  if (attempt == attempts_.end()) return std::nullopt;
+  const Connection connection{key.first, attempt->second.client_qp, reply->get<"localqpn">(),
+                              attempt->second.failure.mtu};
+  succeed(key, packet.time);
+  return connection;
+}
+
+void CmTracker::on_reject(const Packet& packet, Bytes message) {
+  constexpr std::uint8_t kRejectsRequest = 0;
+  const auto reject = wire::View<wire::kCmReject>::of(message);
+  if (!reject) return;
+  // A client rejects the server's reply, or withdraws a request that nobody answered.
+  const Key as_client{{packet.src, packet.dst}, reject->get<"localcommid">()};
+  const Key as_server{{packet.dst, packet.src}, reject->get<"remotecommid">()};
+  const bool by_client = !attempts_.contains(as_server) &&
+                         (reject->get<"msgrej">() != kRejectsRequest || attempts_.contains(as_client));
+
+  Attempt& attempt = attempt_for(by_client ? as_client : as_server);
+  evidence::FailedConnection& failure = attempt.failure;
+  if (!failure.requests) failure.requests.add(moment_of(packet));
+  failure.refused_by_client = by_client;
+  failure.reason_code = reject->get<"reason">();
+  failure.reason = wire::name_of(wire::kRejectReasons, failure.reason_code);
+  failure.outcome = outcome_of(failure.reason_code);
+  if (failure.outcome == Outcome::unanswered && !by_client) failure.outcome = Outcome::other;
+  attempt.refused = failure.outcome != Outcome::unanswered;
+}
+
+void CmTracker::on_service_reply(const Packet& packet, Bytes message) {
+  const auto reply = wire::View<wire::kCmServiceReply>::of(message);
+  if (!reply) return;
+  const Key key{{packet.dst, packet.src}, reply->get<"requestid">()};
+  const std::uint8_t status = reply->get<"status">();
+  if (status == 0) return succeed(key, packet.time);
+
+  Attempt& attempt = attempt_for(key);
+  evidence::FailedConnection& failure = attempt.failure;
+  if (!failure.requests) failure.requests.add(moment_of(packet));
+  attempt.refused = true;
+  failure.reason_code = status;
+  failure.reason = wire::name_of(wire::kServiceStatuses, status);
+  constexpr std::array kOutcomes{Outcome::no_listener, Outcome::by_application};
+  failure.outcome = status <= kOutcomes.size() ? kOutcomes.at(status - 1U) : Outcome::other;
+}
+
+std::vector<evidence::FailedConnection> CmTracker::finish() {
+  std::map<std::tuple<HostPair, std::uint64_t, Outcome, std::uint16_t, bool>, evidence::FailedConnection>
+      merged;
+  for (auto& [key, attempt] : attempts_) {
+    evidence::FailedConnection& failure = attempt.failure;
+    if (!attempt.refused && (attempt.being_considered || failure.requests.count < kRequestsThatShowSilence))
+      continue;
+    const auto success = last_success_.find(unordered(key.first));
+    failure.succeeded_later =
+        success != last_success_.end() && success->second >= failure.requests.first.time;
+    const auto [entry, is_new] = merged.try_emplace(
+        {key.first, failure.service_id, failure.outcome, failure.reason_code, failure.succeeded_later},
+        failure);
+    if (!is_new) entry->second.requests.add(failure.requests);
+  }
+  std::vector<evidence::FailedConnection> failures;
+  failures.reserve(merged.size());
+  for (auto& [key, failure] : merged) failures.push_back(std::move(failure));
+  return failures;
+}
+
+}  // namespace fabscope::packets

@@ -1,0 +1,46 @@
+// Sorts RC, UC and XRC packets, and CNPs, into flows.
+#pragma once
+
+#include "packets/dissect/ucx_setup.h"
+#include "packets/flow/pairing.h"
+
+namespace fabscope::packets {
+
+/// A connection as the connection manager set it up.
+struct Connection {
+  HostPair hosts;
+  std::uint32_t src_qp = 0;
+  std::uint32_t dst_qp = 0;
+  std::optional<std::uint32_t> mtu;
+};
+
+class ConnectedTracker {
+ public:
+  ConnectedTracker(Ledger& ledger, const UcxSetup& ucx_setup) : ledger_(ledger), ucx_setup_(ucx_setup) {}
+
+  /// `packet` has a transport header.
+  void add(const Packet& packet);
+  /// Ends whatever used these queue pairs before.
+  void connect(const Connection& connection);
+  void earn_search_time(std::size_t packets) { pairing_.earn(packets); }
+  void finish();
+
+ private:
+  Channel& channel_for(const Channel::Key& key);
+  void on_request(Channel& channel, const ConnectedRequest& request);
+  void on_reply(Channel& channel, const Packet& packet, bool damaged);
+  void on_stray_reply(Channel& channel, const Packet& packet, bool damaged);
+  void start_flow(Channel& channel, const ConnectedRequest& request);
+  void pair(Channel& replies, Channel& requests);
+  static void release_held(Channel& channel);
+  void restart(Channel& channel);
+  void end_flows(Channel& channel);
+  void end_orphan(Channel& channel);
+
+  Ledger& ledger_;
+  const UcxSetup& ucx_setup_;
+  StableTable<Channel> channels_;
+  Pairing pairing_;
+};
+
+}  // namespace fabscope::packets

@@ -1,0 +1,66 @@
+#include "packets/flow/gaps.h"
+
+#include <algorithm>
+
+namespace fabscope::packets {
+
+std::size_t Gaps::first_ending_after(Position at) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(gaps_, at, {}, &Gap::to) - gaps_.begin());
+}
+
+void Gaps::insert(std::size_t index, const Gap& gap) {
+  gaps_.insert(gaps_.begin() + static_cast<std::ptrdiff_t>(index), gap);
+  if (gaps_.size() <= kMostOpen) return;
+  given_up_.add(gaps_.front().opened, static_cast<std::uint64_t>(gaps_.front().to - gaps_.front().from));
+  gaps_.erase(gaps_.begin());
+}
+
+void Gaps::open(Position from, Position to, evidence::Moment when) {
+  if (from < to) insert(first_ending_after(from), {from, to, when});
+}
+
+bool Gaps::contains(Position at) const {
+  const std::size_t index = first_ending_after(at);
+  return index < gaps_.size() && gaps_[index].from <= at;
+}
+
+bool Gaps::fill(Position at, Position span) {
+  const bool was_missing = contains(at);
+  const Position end = at + span;
+  for (std::size_t index = first_ending_after(at); index < gaps_.size() && gaps_[index].from < end;) {
+    Gap& gap = gaps_[index];
+    if (gap.to > end) {
+      const Gap before{gap.from, at, gap.opened};
+      gap.from = end;
+      if (before.from < before.to) insert(index, before);
+      break;
+    }
+    if (gap.from < at) {
+      gap.to = at;
+      ++index;
+    } else {
+      gaps_.erase(gaps_.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+  }
+  return was_missing;
+}
+
+evidence::Tally Gaps::missing_below(Position limit) const {
+  evidence::Tally missing = given_up_;
+  for (const Gap& gap : gaps_) {
+    if (gap.from < limit)
+      missing.add(gap.opened, static_cast<std::uint64_t>(std::min(gap.to, limit) - gap.from));
+  }
+  return missing;
+}
+
+evidence::Tally Gaps::missing_from(Position limit) const {
+  evidence::Tally missing;
+  for (const Gap& gap : gaps_) {
+    if (gap.to > limit)
+      missing.add(gap.opened, static_cast<std::uint64_t>(gap.to - std::max(gap.from, limit)));
+  }
+  return missing;
+}
+
+}  // namespace fabscope::packets

@@ -1,0 +1,77 @@
+// What the trackers of one capture share: its paths, and its finished flows.
+#pragma once
+
+#include "base/stable_table.h"
+#include "evidence/capture.h"
+#include "packets/dissect/packet.h"
+
+namespace fabscope::packets {
+
+inline evidence::Moment moment_of(const Packet& packet) { return {packet.time, packet.frame}; }
+
+inline void count(evidence::Checksums& checksums, Checksum state, evidence::Moment when) {
+  if (state == Checksum::good) ++checksums.good;
+  if (state == Checksum::bad) checksums.bad.add(when);
+}
+
+struct HostPair {
+  [[nodiscard]] std::uint64_t hash(std::uint64_t seed = 0) const { return dst.hash(src.hash(seed)); }
+  auto operator<=>(const HostPair&) const = default;
+
+  Address src;
+  Address dst;
+};
+
+struct PathEntry {
+  explicit PathEntry(const HostPair& hosts) : key(hosts), path{hosts.src, hosts.dst} {}
+
+  void count_packet(const Packet& packet) {
+    if (path.packets++ == 0 && packet.src_mac != 0) path.src_mac = Address::mac(packet.src_mac);
+    count(path.icrc, packet.icrc, moment_of(packet));
+    count(path.vcrc, packet.vcrc, moment_of(packet));
+  }
+
+  /// Whether the packet's headers may be wrong. A sender whose checksums are never right is believed.
+  [[nodiscard]] bool is_damaged(const Packet& packet) const {
+    return packet.icrc == Checksum::bad && path.icrc.good > 0;
+  }
+
+  HostPair key;
+  evidence::Path path;
+};
+
+class Ledger {
+ public:
+  PathEntry& path(const HostPair& hosts) { return paths_[hosts]; }
+
+  /// Starts the record of a flow whose first packet is `when`.
+  evidence::Flow new_flow(const HostPair& hosts, evidence::Transport transport, Time when) {
+    ++entries_;
+    return {
+        .last_seen = when, .src = hosts.src, .dst = hosts.dst, .transport = transport, .first_seen = when};
+  }
+  /// Counts something other than a flow that takes memory as one does.
+  void count_entry() { ++entries_; }
+  /// A flow was merged into another.
+  void forget_flow() { --entries_; }
+  [[nodiscard]] std::size_t entries() const { return std::max(entries_, paths_.size()); }
+
+  /// Flows without packets are dropped.
+  void add(evidence::Flow&& flow) {
+    if (flow.packets() > 0) flows_.push_back(std::move(flow));
+  }
+  void count_copy() { ++copies_; }
+
+  /// Orders and names the flows, and hands everything over.
+  void finish(evidence::Capture& capture);
+
+ private:
+  void discount_unfilled_checksums();
+
+  StableTable<PathEntry> paths_;
+  std::vector<evidence::Flow> flows_;
+  std::size_t entries_ = 0;
+  std::uint64_t copies_ = 0;
+};
+
+}  // namespace fabscope::packets

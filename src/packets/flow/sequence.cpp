@@ -1,0 +1,327 @@
+#include "packets/flow/sequence.h"
+
+#include <utility>
+
+namespace fabscope::packets {
+
+using evidence::Moment;
+using Cause = Setback::Cause;
+using Loss = Setback::Loss;
+
+bool Sequence::on_surprise(const Request& request) {
+  if (!started_) {
+    started_ = true;
+    first_ = acknowledged_ = next_ = cursor_ = request.at;
+  }
+  if (request.at > cursor_ && cursor_ < next_) {
+    omitted_from_ = cursor_;
+    omitted_to_ = std::min(request.at, next_);
+  }
+  if (request.at >= next_) {
+    end_run();
+    gaps_.open(next_, request.at, request.when);
+    advance(request);
+    return true;
+  }
+  reach_back_to(request.at, request.when);
+  const bool unseen = gaps_.fill(request.at, request.span);
+  on_old(request, unseen);
+  return unseen;
+}
+
+/// The capture began after `at` was first sent, or `at` was overtaken by the first packet.
+void Sequence::reach_back_to(Position at, Moment when) {
+  if (at >= first_) return;
+  gaps_.open(at, first_, when);
+  if (acknowledged_ == first_) acknowledged_ = at;
+  first_ = at;
+}
+
+void Sequence::skip_to(Position next, Moment when) {
+  gaps_.open(next_, next, when);
+  extend_to(next);
+}
+
+void Sequence::on_old(const Request& request, bool unseen) {
+  if (recovery_ == Recovery::none) {
+    (unseen ? stats_.reordered : stats_.duplicates).add(request.when);
+    return;
+  }
+  Setback* setback = setbacks_.find(request.at, request.span);
+  if (setback != nullptr && !setback->resent) {
+    on_asked_for(request, *setback, unseen);
+  } else if (is_timeout(request, unseen, setback)) {
+    on_timeout(request);
+    count_resend(request, unseen, setbacks_.latest());
+  } else if (!unseen && request.at == last_ && request.at >= disordered_until_) {
+    stats_.duplicates.add(request.when);
+  } else if (request.at < recovering_until_) {
+    // One NAK draws one resend, so the copy before this one was the original.
+    if (setback != nullptr && setback->resend_unproven) note_disorder(setback->at);
+    on_recovering(request, unseen);
+  } else {
+    on_unexplained(request, unseen);
+  }
+}
+
+void Sequence::on_asked_for(const Request& request, Setback& setback, bool unseen) {
+  const Time now = request.when.time;
+  setback.resent = now;
+  setback.resend_unproven = unseen;
+  const Duration wait = std::min(elapsed(setback.opened.time, now), idle(now));
+  if (setback.cause == Cause::not_ready) {
+    accumulate(stats_.rnr_wait, elapsed(setback.opened.time, now));
+  } else if (wait >= kLongestDelay) {
+    // The sender missed the NAK, or acts only when its timer fires.
+    stats_.timeouts.add(request.when);
+    count_retry(setback.at, request.when, false);
+    accumulate(stats_.timeout_wait, wait);
+  } else {
+    accumulate(stats_.resending, wait);
+  }
+  begin_recovery();
+  count_resend(request, unseen, &setback);
+}
+
+bool Sequence::is_timeout(const Request& request, bool unseen, const Setback* setback) const {
+  if (request.at > last_ || (unseen && request.at > acknowledged_)) return false;
+  const Time now = request.when.time;
+  // Where packets may merely be late, a short pause proves nothing.
+  const bool may_be_late =
+      unseen || disordered_until_ != kNowhere || (setback != nullptr && setback->resend_unproven);
+  if (idle(now) >= (may_be_late ? kLongestDelay : shortest_timeout())) return true;
+  // A sender that keeps sending is never idle, but its timer runs on the oldest packet.
+  return request.at == acknowledged_ && request.at != last_ && elapsed(waiting_since_, now) >= kLongestDelay;
+}
+
+void Sequence::on_timeout(const Request& request) {
+  const Time now = request.when.time;
+  const bool stuck_on_gap = answered_ && acknowledged_ < request.at && gaps_.contains(acknowledged_);
+  const Position at = stuck_on_gap ? acknowledged_ : request.at;
+  stats_.timeouts.add(request.when);
+  accumulate(stats_.timeout_wait, idle(now));
+  count_retry(at, request.when, false);
+  begin_recovery();
+
+  if (Setback* earlier = setbacks_.find(at); earlier != nullptr && earlier->cause != Cause::not_ready) {
+    earlier->resend_unproven = false;
+    return;
+  }
+  Loss loss = answered_ && at < acknowledged_ ? Loss::reply_after_tap : Loss::unplaced;
+  if (stuck_on_gap) loss = Loss::before_tap;
+  open({at, at <= forgiven_through_ ? Cause::echo : Cause::timeout, loss, request.when, now});
+}
+
+void Sequence::on_recovering(const Request& request, bool unseen) {
+  if (unseen && request.at < last_) {
+    // A resend runs forward.
+    stats_.reordered.add(request.when);
+    note_late(request.at);
+    follow(request);
+    return;
+  }
+  // The receiver had this packet before the sender went back for it.
+  Setback* latest = setbacks_.latest();
+  for (const Setback& setback : setbacks_) {
+    if (setback.cause == Cause::nak && setback.acknowledged && !setback.resent && setback.at < request.at &&
+        request.at <= last_) {
+      note_disorder(setback.at);
+    }
+  }
+  if (request.at <= last_) begin_recovery();
+  accumulate(stats_.resending, std::min(idle(request.when.time), kLongestDelay));
+  count_resend(request, unseen, latest);
+}
+
+void Sequence::count_resend(const Request& request, bool unseen, Setback* setback) {
+  ++stats_.retransmitted;
+  follow(request);
+  if (setback == nullptr) return;
+  if (unseen) ++setback->gaps_filled;
+  const bool needless = setback->cause == Cause::nak && setback->acknowledged && setback->at == request.at;
+  if (needless || (unseen && setback->reordered)) note_disorder(request.at);
+}
+
+void Sequence::on_unexplained(const Request& request, bool unseen) {
+  // The receiver had it in time, so only the capture is out of order.
+  if (unseen && answered_ && request.at < acknowledged_) return;
+
+  if (request.at != run_.end) {
+    end_run();
+    run_ = {request.at, request.at, request.when, 0, 0, unseen, request.at >= acknowledged_};
+  }
+  run_.end = request.at + request.span;
+  ++(unseen ? run_.late : run_.repeats);
+  last_ = request.at;
+  last_time_ = request.when.time;
+
+  // A long enough run is a sender going back after a NAK that the tap did not see. Where the tap
+  // does see replies, that takes more proof.
+  const bool after_gap = run_.began_late && run_.repeats > 0;
+  const bool goes_back = answered_ ? run_.began_unacknowledged && (after_gap || run_.repeats >= 4)
+                                   : after_gap || run_.repeats >= 2;
+  if (!goes_back) return;
+  const Run run = std::exchange(run_, {});
+  stats_.retransmitted += run.late + run.repeats;
+  begin_recovery();
+  cursor_ = run.end;
+  open({.at = run.start,
+        .loss = run.began_late ? Loss::before_tap : Loss::after_tap,
+        .opened = run.began,
+        .resent = run.began.time,
+        .resend_unproven = run.began_late,
+        .gaps_filled = run.late});
+}
+
+void Sequence::end_run() {
+  const Run run = std::exchange(run_, {});
+  stats_.duplicates.add(run.began, run.repeats);
+  stats_.reordered.add(run.began, run.late);
+  if (run.late > 0) note_late(run.start);
+}
+
+/// A packet has passed the tap after a later one.
+void Sequence::note_late(Position at) {
+  judge_tolerance();
+  if (tolerates_disorder_) return;
+  if (unchallenged_until_ == kNowhere && at >= recovering_until_) unchallenged_until_ = next_;
+  note_disorder(at);
+}
+
+/// A receiver that has once taken late packets without a NAK does not mind them (or only the capture
+/// reorders), so disorder explains none of its NAKs.
+void Sequence::judge_tolerance() {
+  if (unchallenged_until_ == kNowhere || acknowledged_ < unchallenged_until_) return;
+  tolerates_disorder_ = true;
+  unchallenged_until_ = disordered_until_ = kNowhere;
+}
+
+/// Once packets are known to overtake each other, that is the simplest account of every setback
+/// among those that were then on their way.
+void Sequence::note_disorder(Position from) {
+  disordered_until_ = next_;
+  for (Setback& setback : setbacks_) {
+    if (setback.at >= from || !setback.acknowledged) setback.reordered = true;
+  }
+}
+
+void Sequence::begin_recovery() {
+  end_run();
+  recovering_until_ = next_;
+  waiting_since_ = last_time_;
+  timer_.cancel();
+}
+
+Setback& Sequence::open(Setback setback) {
+  // Disorder comes in spells, and the proof of it does not come with every packet.
+  constexpr Position kSpell = 64;
+  setback.reordered = setback.at - kSpell < disordered_until_;
+  unchallenged_until_ = kNowhere;
+  setback.acknowledged = setback.at < acknowledged_;
+  return setbacks_.open(setback, stats_);
+}
+
+void Sequence::count_retry(Position at, Moment when, bool not_ready) {
+  if (retries_.at != at || retries_.not_ready != not_ready) retries_ = {at, 0, when, when.time, not_ready};
+  ++retries_.count;
+  retries_.latest = when.time;
+  moved_on_ = false;
+}
+
+void Sequence::note_recovery(Position next, Time now) {
+  for (Setback& setback : setbacks_) {
+    if (setback.acknowledged || setback.at >= next) continue;
+    // Too soon to answer the resend, so the original had arrived after all.
+    const bool too_soon = setback.resent && elapsed(*setback.resent, now) < timer_.quickest() / 2;
+    if (too_soon && setback.cause == Cause::nak && setback.loss == Loss::after_tap) note_disorder(setback.at);
+    setback.acknowledged = true;
+  }
+}
+
+void Sequence::on_repeated_ack(Position next) {
+  const Setback* setback = setbacks_.latest();
+  // After a real loss the receiver has thrown away all that is resent, and gets nothing twice.
+  if (setback != nullptr && setback->cause == Cause::nak && setback->resent && setback->at < next &&
+      next <= recovering_until_ && retries_.at != setback->at && !stats_.duplicates) {
+    note_disorder(setback->at);
+  }
+}
+
+void Sequence::on_nak(Position at, Moment when) {
+  end_run();
+  reach_back_to(at, when);
+  on_ack(at, when);
+  judge_tolerance();
+  // Said twice, or said after an RNR NAK by a receiver that then saw the rest of the message.
+  if (setbacks_.find(at) != nullptr || at < acknowledged_) return;
+  if (at == next_) skip_to(at + 1, when);
+
+  const bool omitted = at >= omitted_from_ && at < omitted_to_;
+  const bool still_to_come = at >= cursor_ && at < recovering_until_;
+  const bool echo = still_to_come || (omitted && recovery_ == Recovery::piecemeal);
+  recovering_until_ = next_;
+  timer_.cancel();
+  open({at, echo ? Cause::echo : Cause::nak,
+        omitted || gaps_.contains(at) ? Loss::before_tap : Loss::after_tap, when});
+}
+
+void Sequence::on_not_ready(Position at, Moment when) {
+  end_run();
+  reach_back_to(at, when);
+  on_ack(at, when);
+  if (at < acknowledged_) return;
+  if (at == next_) skip_to(at + 1, when);
+  const Setback* earlier = setbacks_.find(at);
+  if (earlier != nullptr && earlier->cause == Cause::not_ready && !earlier->resent) return;
+
+  recovering_until_ = next_;
+  timer_.cancel();
+  count_retry(at, when, true);
+  open({at, Cause::not_ready, Loss::unplaced, when});
+}
+
+void Sequence::on_reply_lost(Position at, bool passed_tap, Moment when) {
+  const bool part_of_resend = at < recovering_until_ && at >= cursor_;
+  if (Setback* earlier = setbacks_.find(at); earlier != nullptr) {
+    // A time-out is `on_request`'s to count.
+    if (idle(when.time) < kLongestDelay && at != last_) earlier->resent.reset();
+  } else if (!part_of_resend) {
+    open({at, Cause::nak, passed_tap ? Loss::reply_after_tap : Loss::reply_before_tap, when}).acknowledged =
+        false;
+  }
+}
+
+std::optional<Position> Sequence::stalled_on() const {
+  if (retries_.count == 0) return std::nullopt;
+  const bool unacknowledged = answered_ && retries_.at >= acknowledged_;
+  if (retries_.not_ready) return unacknowledged ? std::optional(retries_.at) : std::nullopt;
+  // Without an acknowledgement to go by, the last try may have worked, so it takes one more.
+  const bool stalled = unacknowledged ? retries_.count >= 2 : retries_.count >= 3 && !moved_on_;
+  return stalled ? std::optional(retries_.at) : std::nullopt;
+}
+
+void Sequence::finish(evidence::Flow& flow) {
+  end_run();
+  if (const auto at = stalled_on()) {
+    using Why = evidence::Stall::Cause;
+    Why why = answered_ && *at < acknowledged_ ? Why::answer_ignored : Why::unanswered;
+    if (gaps_.contains(*at)) why = Why::never_seen;
+    if (retries_.not_ready) why = Why::not_ready;
+    stats_.stall = {why, 0, retries_.count, retries_.since, retries_.latest, *at > first_};
+    // The stall is the finding; its packet is not also counted as lost.
+    if (Setback* setback = setbacks_.find(*at)) setback->cause = Cause::echo;
+    gaps_.fill(*at, next_ - *at);
+  }
+  setbacks_.close_all(stats_);
+
+  const Position known_to_have_arrived = answered_ ? acknowledged_ : first_;
+  (answered_ ? stats_.missed_by_capture : stats_.unexplained_gaps)
+      .add(gaps_.missing_below(known_to_have_arrived));
+  if (recovering_until_ <= known_to_have_arrived || !answered_) {
+    stats_.unexplained_gaps.add(gaps_.missing_from(known_to_have_arrived));
+  }
+  flow.sequence = stats_;
+  flow.ack_latency = timer_.summary();
+}
+
+}  // namespace fabscope::packets

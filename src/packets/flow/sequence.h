@@ -1,0 +1,175 @@
+// Follows one sender's sequence numbers and the receiver's answers, as one tap saw them, and works
+// out why each packet that came out of turn did. docs/findings.md gives the reasoning.
+#pragma once
+
+#include "packets/flow/ack_timer.h"
+#include "packets/flow/gaps.h"
+#include "packets/flow/setbacks.h"
+
+namespace fabscope::packets {
+
+class Sequence {
+ public:
+  /// What a sender does about a missing packet.
+  enum class Recovery : std::uint8_t {
+    none,       ///< UC
+    go_back,    ///< RC: everything from the missing packet on
+    piecemeal,  ///< UCX: the same, a few at a time and with omissions, which the receiver asks for again
+  };
+
+  /// No sender's timer is shorter, not even an adaptive one.
+  static constexpr Duration kShortestTimeout = 500us;
+  /// Longer than any packet stays in a fabric, or than a sender takes to act on a NAK.
+  static constexpr Duration kLongestDelay = 30ms;
+
+  struct Request {
+    Position at = 0;
+    Position span = 1;  ///< a read takes one position for each response
+    evidence::Moment when;
+    bool wants_ack = false;
+  };
+
+  explicit Sequence(Recovery recovery) : recovery_(recovery) {}
+
+  [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] bool answered() const { return answered_; }
+  [[nodiscard]] Position first() const { return first_; }
+  /// One past the highest position that was sent.
+  [[nodiscard]] Position next() const { return next_; }
+  /// Everything before this has arrived.
+  [[nodiscard]] Position acknowledged() const { return acknowledged_; }
+  /// Whether a request here would surprise nobody.
+  [[nodiscard]] bool expects(Position at) const { return at == cursor_ || at == next_; }
+  [[nodiscard]] Duration idle(Time now) const { return elapsed(last_time_, now); }
+  [[nodiscard]] const AckTimer& timer() const { return timer_; }
+
+  /// True if this is the first that the tap has seen of the position.
+  bool on_request(const Request& request) {
+    if (request.at != next_ || cursor_ != next_ || !started_ || run_.end != kNowhere) [[unlikely]] {
+      return on_surprise(request);
+    }
+    advance(request);
+    return true;
+  }
+
+  // The rest need a request to have come first.
+
+  /// Everything before `next` has arrived.
+  void on_ack(Position next, evidence::Moment when) {
+    answered_ = true;
+    if (next <= acknowledged_) return;
+    if (next > next_) [[unlikely]] {
+      skip_to(next, when);
+    }
+    if (acknowledged_ < recovering_until_) [[unlikely]] {
+      note_recovery(next, when.time);
+    }
+    acknowledged_ = next;
+    waiting_since_ = when.time;
+    timer_.stop(next, when.time);
+  }
+
+  /// An RC responder acknowledges what it has already acknowledged only if it got a packet twice.
+  void on_repeated_ack(Position next);
+  void on_nak(Position at, evidence::Moment when);
+  void on_not_ready(Position at, evidence::Moment when);
+  /// The requester is about to ask again for data from `at` on. Call it before `on_request`.
+  void on_reply_lost(Position at, bool passed_tap, evidence::Moment when);
+
+  /// The last request turns out to reach as far as `next`.
+  void extend_to(Position next) { next_ = cursor_ = next; }
+  /// Time-outs up to here are the peer starting late, and not loss.
+  void forgive_through(Position at) { forgiven_through_ = at; }
+
+  /// The position that `finish` will report a stall on.
+  [[nodiscard]] std::optional<Position> stalled_on() const;
+
+  /// Fills in `sequence` and `ack_latency`. A stall's PSN is left for the caller, who knows its width.
+  void finish(evidence::Flow& flow);
+
+ private:
+  static constexpr Position kNowhere = INT64_MIN;
+
+  /// Old positions arriving in order, for no reason that the tap has shown.
+  struct Run {
+    Position start = kNowhere;
+    Position end = kNowhere;
+    evidence::Moment began;
+    std::uint32_t late = 0;
+    std::uint32_t repeats = 0;
+    bool began_late = false;
+    bool began_unacknowledged = false;
+  };
+
+  /// Time-outs, or RNR NAKs, in a row on one position.
+  struct Retries {
+    Position at = kNowhere;
+    std::uint64_t count = 0;
+    evidence::Moment since;
+    Time latest;
+    bool not_ready = false;
+  };
+
+  void advance(const Request& request) {
+    if (acknowledged_ >= next_) waiting_since_ = request.when.time;
+    next_ = request.at + request.span;
+    moved_on_ = true;
+    follow(request);
+    if (request.wants_ack) timer_.start(request.at, request.when.time);
+  }
+
+  void follow(const Request& request) {
+    cursor_ = request.at + request.span;
+    last_ = request.at;
+    last_time_ = request.when.time;
+  }
+
+  bool on_surprise(const Request& request);
+  void on_old(const Request& request, bool unseen);
+  void on_asked_for(const Request& request, Setback& setback, bool unseen);
+  [[nodiscard]] bool is_timeout(const Request& request, bool unseen, const Setback* setback) const;
+  void on_timeout(const Request& request);
+  void on_recovering(const Request& request, bool unseen);
+  void on_unexplained(const Request& request, bool unseen);
+  void count_resend(const Request& request, bool unseen, Setback* setback);
+  void count_retry(Position at, evidence::Moment when, bool not_ready);
+  void end_run();
+  void note_late(Position at);
+  void judge_tolerance();
+  void note_disorder(Position from);
+  void note_recovery(Position next, Time now);
+  void skip_to(Position next, evidence::Moment when);
+  void reach_back_to(Position at, evidence::Moment when);
+  void begin_recovery();
+  Setback& open(Setback setback);
+  [[nodiscard]] Duration shortest_timeout() const { return std::max(kShortestTimeout, 2 * timer_.usual()); }
+
+  // Touched for every packet, and so kept together.
+  Position next_ = 0;
+  Position cursor_ = 0;  ///< what follows the last packet: less than `next_` while it resends
+  Position last_ = 0;
+  Position acknowledged_ = 0;
+  Position recovering_until_ = kNowhere;  ///< the sender has reason to send what lies before this again
+  Time last_time_;
+  Time waiting_since_;  ///< when the sender's timer last started
+  bool started_ = false;
+  bool answered_ = false;
+  bool moved_on_ = false;  ///< it has sent something new since its last retry
+  Recovery recovery_;
+  Run run_;
+  AckTimer timer_;
+
+  Position first_ = 0;
+  Position disordered_until_ = kNowhere;    ///< packets before this were on their way while others came late
+  Position unchallenged_until_ = kNowhere;  ///< the end of a disorder that has drawn no NAK so far
+  bool tolerates_disorder_ = false;
+  Position forgiven_through_ = kNowhere;
+  Position omitted_from_ = kNowhere;  ///< the latest stretch that a resend left out
+  Position omitted_to_ = kNowhere;
+  Retries retries_;
+  Gaps gaps_;
+  Setbacks setbacks_;
+  evidence::SequenceStats stats_;
+};
+
+}  // namespace fabscope::packets

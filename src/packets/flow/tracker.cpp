@@ -1,0 +1,104 @@
+#include "packets/flow/tracker.h"
+
+#include "packets/dissect/dissect.h"
+#include "wire/cm.h"
+
+namespace fabscope::packets {
+
+void Tracker::add(std::span<const Record> records, const Container& container) {
+  if (records.empty()) return;
+  evidence::Census& census = capture_.census;
+  if (census.packets == 0) capture_.first_seen = records.front().time;
+  capture_.last_seen = std::max(capture_.last_seen, records.back().time);
+  connected_.earn_search_time(records.size());
+
+  for (const Record& record : records) {
+    const Packet packet = dissect(record, ++census.packets);
+    if (packet.lost_before != 0) [[unlikely]] {
+      count_drops(packet.lost_before);
+    }
+    if (packet.status != Status::ok || !packet.has_transport()) [[unlikely]] {
+      add_unusual(packet, container);
+      if (!packet.has_transport()) continue;
+    }
+    ++census.rdma;
+    if (packet.opcode->service == wire::Service::ud) {
+      add_datagram(packet);
+    } else {
+      connected_.add(packet);
+    }
+  }
+}
+
+void Tracker::add_datagram(const Packet& packet) {
+  if (!datagrams_.add(packet) || !carries_mad(packet)) return;
+  const auto mad = MadView::of(packet);
+  if (!mad) ++capture_.census.cut_management;
+  if (!mad || mad->header.get<"mgmtclass">() != wire::mad_class::kConnection) return;
+  if (mad->data.size() < wire::kCmReply.size) ++capture_.census.cut_management;
+  if (const auto connection = manager_.add(packet, *mad)) connected_.connect(*connection);
+}
+
+void Tracker::add_unusual(const Packet& packet, const Container& container) {
+  evidence::Census& census = capture_.census;
+  if (packet.status == Status::cut) ++census.cut;
+  if (packet.status == Status::malformed) census.malformed.add(moment_of(packet));
+  if (packet.status == Status::unknown_opcode) census.unknown_opcode.add(moment_of(packet));
+  if (packet.has_transport()) {
+    if (packet.opcode->has(wire::extension::kAeth)) ++census.cut_answers;
+  } else if (packet.content == Content::rdma) {
+    ++census.rdma;
+    ++census.rdma_unread;
+    // Damage is one way for an opcode or a length to go wrong.
+    if (packet.icrc != Checksum::absent) ledger_.path({packet.src, packet.dst}).count_packet(packet);
+  } else if (packet.content == Content::pause) {
+    ++census.pause_frames;
+    pauses_.add(packet, container.link_speed(packet.interface));
+  } else {
+    ++contents_.at(static_cast<std::size_t>(refine_tcp(packet)));
+  }
+}
+
+/// A TCP connection is iWARP from its MPA handshake on.
+Content Tracker::refine_tcp(const Packet& packet) {
+  constexpr std::size_t kMostRemembered = 65'536;
+  if (packet.content != Content::iwarp && (packet.content != Content::tcp || iwarp_connections_.empty()))
+    return packet.content;
+  const std::pair from{packet.src, packet.src_port};
+  const std::pair to{packet.dst, packet.dst_port};
+  const std::pair ends{std::min(from, to), std::max(from, to)};
+  if (packet.content == Content::tcp)
+    return iwarp_connections_.contains(ends) ? Content::iwarp : Content::tcp;
+  if (iwarp_connections_.size() < kMostRemembered) iwarp_connections_.insert(ends);
+  return Content::iwarp;
+}
+
+void Tracker::count_drops(std::uint64_t drops) {
+  capture_.census.dropped = capture_.census.dropped.value_or(0) + drops;
+}
+
+void Tracker::end_file(std::string name, const Container& container) {
+  capture_.files.push_back(std::move(name));
+  if (const auto drops = container.dropped()) count_drops(*drops);
+}
+
+evidence::Capture Tracker::finish() {
+  connected_.finish();
+  datagrams_.finish();
+  ledger_.finish(capture_);
+  capture_.failed_connections = manager_.finish();
+  capture_.pauses = pauses_.finish();
+  for (std::size_t content = 0; content < kContents; ++content) {
+    if (contents_.at(content) > 0)
+      capture_.census.other[std::string(name_of(static_cast<Content>(content)))] = contents_.at(content);
+  }
+  // UCX keeps 15 letters of a name, so one of that length may be the start of another.
+  constexpr std::size_t kLongestWholeName = 14;
+  for (const evidence::Flow& flow : capture_.flows) {
+    if (flow.ucx_src.host && flow.ucx_src.host->size() <= kLongestWholeName)
+      capture_.host_names[flow.src] = *flow.ucx_src.host;
+  }
+  return std::move(capture_);
+}
+
+}  // namespace fabscope::packets

@@ -1,0 +1,50 @@
+// Turns the packets of one tap into evidence, in memory that grows with flows and not with packets.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "packets/file/container.h"
+#include "packets/flow/cm_tracker.h"
+#include "packets/flow/datagram_tracker.h"
+#include "packets/flow/pause_tracker.h"
+
+namespace fabscope::packets {
+
+class Tracker {
+ public:
+  Tracker() = default;
+  Tracker(const Tracker&) = delete;
+  Tracker& operator=(const Tracker&) = delete;
+  ~Tracker() = default;
+
+  /// `container` is the file that they came from.
+  void add(std::span<const Record> records, const Container& container);
+  /// The file has been read to its end.
+  void end_file(std::string name, const Container& container);
+
+  /// Flows, and other things that take memory as a flow does.
+  [[nodiscard]] std::size_t entries() const { return ledger_.entries(); }
+  [[nodiscard]] const evidence::Capture& so_far() const { return capture_; }
+
+  evidence::Capture finish();
+
+ private:
+  void add_unusual(const Packet& packet, const Container& container);
+  void add_datagram(const Packet& packet);
+  Content refine_tcp(const Packet& packet);
+  void count_drops(std::uint64_t drops);
+
+  evidence::Capture capture_;
+  std::array<std::uint64_t, kContents> contents_{};
+  std::set<std::pair<std::pair<Address, std::uint16_t>, std::pair<Address, std::uint16_t>>>
+      iwarp_connections_;
+  Ledger ledger_;
+  UcxSetup ucx_setup_;
+  ConnectedTracker connected_{ledger_, ucx_setup_};
+  DatagramTracker datagrams_{ledger_, ucx_setup_};
+  CmTracker manager_{ledger_};
+  PauseTracker pauses_{ledger_};
+};
+
+}  // namespace fabscope::packets

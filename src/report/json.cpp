@@ -1,0 +1,249 @@
+#include "report/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace fabscope::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using evidence::Flow;
+
+constexpr int kSchema = 1;
+
+/// All ASCII, so that no byte of it can act on a terminal. What is not UTF-8 becomes U+FFFD.
+std::string dump(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(std::string_view name) { return name.empty() ? Json() : Json(name); }
+
+/// Builds an object in order. Unlike an initialiser list it copies nothing, and unlike `[]` it searches for
+/// nothing.
+class Object {
+ public:
+  explicit Object(std::size_t size = 0) { members_.reserve(size); }
+
+  Object& operator()(std::string key, Json value) {
+    members_.Container::emplace_back(std::move(key), std::move(value));
+    return *this;
+  }
+  Json done() { return Json(std::move(members_)); }
+
+ private:
+  Json::object_t members_;
+};
+
+/// Writes `head` with one more member, an array, whose elements `write_element` writes a line each.
+template <typename Range, typename Write>
+void write_with_list(const Json& head, std::string_view key, const Range& elements, const Sink& sink,
+                     Write write_element) {
+  std::string text = dump(head);
+  text.pop_back();
+  sink(text + ",\"" + std::string(key) + "\":[");
+  const char* separator = "\n";
+  for (const auto& element : elements) {
+    sink(std::exchange(separator, ",\n"));
+    write_element(element);
+  }
+  sink("]}");
+}
+
+Json to_json(const evidence::Losses& losses) {
+  return Object(3)("before_tap", losses.before_tap.count)("after_tap", losses.after_tap.count)(
+             "unplaced", losses.unplaced.count)
+      .done();
+}
+
+Json to_json(const std::optional<evidence::Latency>& latency) {
+  if (!latency) return {};
+  Object object(7);
+  object("samples", latency->samples);
+  object("min", latency->min.count());
+  object("mean", latency->mean.count());
+  object("p50", latency->p50.count());
+  object("p99", latency->p99.count());
+  object("p999", latency->p999.count());
+  object("max", latency->max.count());
+  return object.done();
+}
+
+Json to_json(const evidence::UcxEnd& end) {
+  return Object(3)("endpoint", or_null(end.endpoint))("host", or_null(end.host))("pid", or_null(end.pid))
+      .done();
+}
+
+Json fatal_naks_of(const Flow& flow) {
+  constexpr std::array kKeys{"invalid_request", "remote_access", "remote_operation", "other"};
+  Object object(kKeys.size());
+  for (std::size_t code = 0; code < kKeys.size(); ++code) object(kKeys.at(code), flow.fatal_naks.at(code));
+  return object.done();
+}
+
+Json to_json(const Flow& flow) {
+  const evidence::SequenceStats& stats = flow.sequence;
+  const auto goodput = flow.goodput();
+  Object object(40);
+  object("id", flow.id);
+  object("src", flow.src.text());
+  object("dst", flow.dst.text());
+  object("src_qp", or_null(flow.src_qp));
+  object("dest_qp", or_null(flow.dest_qp));
+  object("transport", or_null(name_of(flow.transport)));
+  object("protocol", or_null(name_of(flow.protocol)));
+  object("first_seen", rfc3339(flow.first_seen));
+  object("last_seen", rfc3339(flow.last_seen));
+  object("packets", flow.packets());
+  object("request_packets", flow.request_packets);
+  object("reply_packets", flow.reply_packets);
+  object("messages", flow.messages);
+  object("payload_bytes", flow.payload_bytes);
+  object("goodput_bytes", flow.goodput_bytes);
+  object("goodput_bytes_per_second", goodput ? Json(std::round(*goodput)) : Json());
+  object("mtu_bytes", or_null(flow.mtu ? flow.mtu : flow.peer_mtu));
+  object("retransmitted", stats.retransmitted);
+  object("duplicates", stats.duplicates.count);
+  object("reordered", stats.reordered.count);
+  object("sequence_naks", flow.sequence_naks.count);
+  object("rnr_naks", flow.rnr_naks.count);
+  object("fatal_naks", fatal_naks_of(flow));
+  object("timeouts", stats.timeouts.count);
+  object("lost", to_json(stats.lost));
+  object("lost_replies", to_json(stats.lost_replies));
+  object("missed_by_capture", stats.missed_by_capture.count);
+  object("unexplained_gaps", stats.unexplained_gaps.count);
+  object("stalled_on_psn", stats.stall ? Json(stats.stall->psn) : Json());
+  object("time_lost_ns", stats.time_lost().count());
+  object("rnr_wait_ns", stats.rnr_wait.count());
+  object("timeout_wait_ns", stats.timeout_wait.count());
+  object("ack_latency_ns", to_json(flow.ack_latency));
+  object("ecn_marks", flow.ecn_marks.count);
+  object("cnps", flow.cnps.count);
+  object("bad_icrc", or_null(flow.bad_icrc()));
+  object("ucx", flow.is_ucx_over_ud()
+                    ? Object(2)("src", to_json(flow.ucx_src))("dst", to_json(flow.ucx_dst)).done()
+                    : Json());
+  return object.done();
+}
+
+Json to_json(const evidence::Observation& observation) {
+  Object values;
+  for (const auto& [key, value] : observation.values)
+    values(key, std::visit([](const auto& held) { return Json(held); }, value));
+  return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
+}
+
+template <typename Range, typename Convert>
+Json array_of(const Range& elements, Convert convert) {
+  Json array = Json::array();
+  for (const auto& element : elements) array.push_back(convert(element));
+  return array;
+}
+
+void write_finding(const evidence::Finding& finding, const Sink& sink) {
+  Object object;
+  object("id", finding.id);
+  object("kind", name_of(finding.kind));
+  object("severity", name_of(finding.severity));
+  object("certainty", name_of(finding.certainty));
+  object("summary", finding.summary);
+  object("action", finding.action);
+  object("since", finding.since ? Json(rfc3339(*finding.since)) : Json());
+  object("cables", Json::array());
+  object("hosts", finding.hosts);
+  object("addresses", array_of(finding.addresses, [](Address address) { return address.text(); }));
+  object("evidence",
+         array_of(finding.evidence, [](const auto& observation) { return to_json(observation); }));
+  write_with_list(object.done(), "flows", finding.flows, sink,
+                  [&](const Flow* flow) { sink(dump(to_json(*flow))); });
+}
+
+Json to_json(const evidence::Coverage& coverage) {
+  const auto skip = [](std::string_view check, const std::string& reason) {
+    return Object()("check", check)("reason", reason).done();
+  };
+  Json skipped = array_of(coverage.doubts, [&](const std::string& doubt) { return skip("input", doubt); });
+  for (const auto& [check, reason] : coverage.skipped) skipped.push_back(skip(check, reason));
+  return Object()("examined", Json::object_t(coverage.examined.begin(), coverage.examined.end()))(
+             "silent", Json::array())("skipped", std::move(skipped))("warnings", coverage.warnings)
+      .done();
+}
+
+Json to_json(const evidence::Capture& capture) {
+  const evidence::Census& census = capture.census;
+  Object object;
+  object("files", capture.files);
+  object("first_seen", census.packets > 0 ? Json(rfc3339(capture.first_seen)) : Json());
+  object("last_seen", census.packets > 0 ? Json(rfc3339(capture.last_seen)) : Json());
+  object("packets", census.packets);
+  object("rdma_packets", census.rdma);
+  object("pause_frames", census.pause_frames);
+  object("other_packets", Json::object_t(census.other.begin(), census.other.end()));
+  object("cut_packets", census.cut);
+  object("malformed_packets", census.malformed.count);
+  object("unknown_opcode_packets", census.unknown_opcode.count);
+  object("copied_packets", census.copies);
+  object("dropped_packets", or_null(census.dropped));
+  return object.done();
+}
+
+}  // namespace
+
+void write_verdict_json(const evidence::Verdict& verdict, const Sink& sink) {
+  const Json head =
+      Object()("schema", kSchema)("status", name_of(verdict.status))("coverage", to_json(verdict.coverage))
+          .done();
+  write_with_list(head, "findings", verdict.findings, sink,
+                  [&](const auto& finding) { write_finding(finding, sink); });
+  sink("\n");
+}
+
+void write_flows_json(const evidence::Evidence& evidence, const Sink& sink) {
+  std::uint64_t packets = 0;
+  std::vector<std::pair<std::size_t, const Flow*>> flows;
+  for (std::size_t index = 0; index < evidence.captures.size(); ++index) {
+    packets += evidence.captures[index].census.packets;
+    for (const Flow& flow : evidence.captures[index].flows) flows.emplace_back(index, &flow);
+  }
+  Object head;
+  head("schema", kSchema);
+  head("packets", packets);
+  head("captures", array_of(evidence.captures, [](const auto& capture) { return to_json(capture); }));
+  head("warnings",
+       array_of(evidence.problems, [](const auto& problem) { return problem.source + ": " + problem.text; }));
+  write_with_list(head.done(), "flows", flows, sink, [&](const auto& entry) {
+    Json flow = to_json(*entry.second);
+    flow["capture"] = entry.first;
+    sink(dump(flow));
+  });
+  sink("\n");
+}
+
+std::string packet_json(const evidence::DecodedPacket& packet) {
+  std::map<std::string_view, Json> fields;
+  for (const evidence::DecodedLayer& layer : packet.layers) {
+    for (const evidence::DecodedField& field : layer.fields)
+      fields[field.name].push_back(field.number ? Json(*field.number) : Json(field.text));
+  }
+  Object by_name(fields.size());
+  for (auto& [name, values] : fields) by_name(std::string(name), std::move(values));
+
+  Object object(10);
+  object("schema", kSchema);
+  object("frame", packet.frame);
+  object("time", rfc3339(packet.time));
+  object("length_bytes", packet.length);
+  object("captured_bytes", packet.captured_length);
+  object("src", or_null(packet.src));
+  object("dst", or_null(packet.dst));
+  object("status", packet.status);
+  object("summary", packet.summary);
+  object("fields", by_name.done());
+  return dump(object.done());
+}
+
+}  // namespace fabscope::report

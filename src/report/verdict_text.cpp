@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/text.h"
+
+namespace fabscope::report {
+namespace {
+
+using evidence::Finding;
+using evidence::Severity;
+using Ink = Style::Ink;
+
+constexpr std::size_t kMostEvidenceShown = 4;
+
+std::uint64_t examined(const evidence::Coverage& coverage, const std::string& what) {
+  const auto found = coverage.examined.find(what);
+  return found == coverage.examined.end() ? 0 : found->second;
+}
+
+std::string tally(const std::vector<Finding>& findings) {
+  const auto count = [&](Severity severity) {
+    return static_cast<std::uint64_t>(std::ranges::count(findings, severity, &Finding::severity));
+  };
+  std::vector<std::string> parts;
+  if (count(Severity::critical) > 0) parts.push_back(counted(count(Severity::critical), "critical finding"));
+  if (count(Severity::warning) > 0) parts.push_back(counted(count(Severity::warning), "warning"));
+  if (parts.empty()) parts.emplace_back("nothing wrong");
+  if (count(Severity::info) > 0) parts.push_back(counted(count(Severity::info), "note"));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string headline(const evidence::Verdict& verdict, const Style& style) {
+  constexpr std::array<std::pair<std::string_view, Ink>, 4> kStatuses{
+      {{"OK", Ink::green}, {"WARNING", Ink::yellow}, {"CRITICAL", Ink::red}, {"UNKNOWN", Ink::blue}}};
+  const auto& [status, ink] = kStatuses.at(static_cast<std::size_t>(verdict.status));
+  const evidence::Coverage& coverage = verdict.coverage;
+  if (verdict.status == evidence::Status::unknown) {
+    return fmt::format("{}: could not tell: {}\n", style.paint(ink, status),
+                       printable(coverage.doubts.front()));
+  }
+  std::set<std::string_view> unchecked;
+  for (const evidence::SkippedCheck& skipped : coverage.skipped) unchecked.insert(skipped.check);
+  if (!coverage.doubts.empty()) unchecked.insert("input");
+  return fmt::format("{}: {} in {}, {}{}{}\n", style.paint(ink, status), tally(verdict.findings),
+                     counted(examined(coverage, "flows"), "flow"),
+                     counted(examined(coverage, "rdma_packets"), "RDMA packet"),
+                     unchecked.empty() ? "" : "; not checked in full: ", fmt::join(unchecked, ", "));
+}
+
+std::string finding_text(const Finding& finding, bool name_sources, const Style& style) {
+  constexpr std::array kInks{Ink::blue, Ink::yellow, Ink::red};
+  std::string out = fmt::format(
+      "\n{} {} ({})",
+      style.paint(kInks.at(static_cast<std::size_t>(finding.severity)), name_of(finding.severity)),
+      style.paint(Ink::bold, name_of(finding.kind)), name_of(finding.certainty));
+  if (finding.since) out += " since " + readable(*finding.since);
+  out += '\n' + style.paragraph("  ", finding.summary + '.');
+
+  const std::size_t shown = std::min(finding.evidence.size(), kMostEvidenceShown);
+  for (std::size_t index = 0; index < shown; ++index) {
+    const evidence::Observation& seen = finding.evidence[index];
+    out += style.paragraph("  Seen: ", name_sources ? seen.source + ": " + seen.text : seen.text);
+  }
+  if (finding.evidence.size() > shown) {
+    out += style.paragraph("        ", finding.flows.size() > shown
+                                           ? fmt::format("and more, {} in all; --json lists them",
+                                                         counted(finding.flows.size(), "flow"))
+                                           : "and more; --json has the rest");
+  }
+  return out + style.paragraph("  Do:   ", finding.action);
+}
+
+}  // namespace
+
+std::string verdict_text(const evidence::Verdict& verdict, const Style& style) {
+  const evidence::Coverage& coverage = verdict.coverage;
+  std::string out = headline(verdict, style);
+  for (const Finding& finding : verdict.findings)
+    out += finding_text(finding, examined(coverage, "files") > 1, style);
+
+  // The headline has said all that there is to say of the fabric, and of the first doubt if it decided the
+  // status.
+  std::string unchecked;
+  for (std::size_t index = verdict.status == evidence::Status::unknown ? 1 : 0;
+       index < coverage.doubts.size(); ++index) {
+    unchecked += style.paragraph("  ", "input: " + coverage.doubts[index]);
+  }
+  for (const evidence::SkippedCheck& skipped : coverage.skipped) {
+    if (skipped.check != "fabric") unchecked += style.paragraph("  ", skipped.check + ": " + skipped.reason);
+  }
+  return unchecked.empty() ? out : out + "\nNot checked in full:\n" + unchecked;
+}
+
+}  // namespace fabscope::report

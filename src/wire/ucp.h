@@ -1,0 +1,23 @@
+// The headers that UCP, the layer of UCX that applications use, puts in its active messages.
+#pragma once
+
+#include "wire/field.h"
+
+namespace fabscope::wire {
+
+inline constexpr std::uint8_t kUcpWireup = 1;
+
+struct UcpHandler {
+  std::uint8_t id;
+  Layout header;
+  /// Whether the application's data follows the header, and how many bytes follow the data.
+  bool carries_data = false;
+  std::size_t footer_size = 0;
+};
+
+std::span<const UcpHandler> ucp_handlers();
+
+/// Null for a handler whose header we do not know.
+const UcpHandler* find_ucp_handler(std::uint8_t id);
+
+}  // namespace fabscope::wire
