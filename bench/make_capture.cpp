@@ -1,4 +1,4 @@
-// Writes a healthy RoCEv2 capture: many RC flows of four-packet writes, each acknowledged, mixed at random.
+// Writes a healthy RoCEv2 capture: many RC flows of four-packet writes, each acknowledged.
 #include <random>
 #include <span>
 
@@ -19,6 +19,8 @@ struct Settings {
   std::uint32_t flows = 0;
   std::uint32_t mtu = 0;
   std::uint32_t snap_length = 0;
+  /// A flow is picked at random for each packet, and not for each write and each acknowledgement.
+  bool shuffled = false;
 };
 
 struct Sender {
@@ -57,8 +59,10 @@ Result<> write_capture(const Settings& settings) {
   for (Sender& sender : senders) sender.psn = static_cast<std::uint32_t>(random());
 
   Time time = time_from(1'700'000'000, 0);
-  for (std::uint64_t count = 0; count < settings.packets; ++count) {
-    const auto flow = static_cast<std::uint32_t>(random() % settings.flows);
+  std::uint32_t flow = 0;
+ for (std::uint64_t count = 0; count < settings.packets; ++count) {
+    const bool inside_write = senders[flow].step % kPacketsInWrite != 0;
+    if (settings.shuffled || !inside_write) flow = static_cast<std::uint32_t>(random() % settings.flows);
     const test::Buffer frame = test::frame_of(next_packet(flow, senders[flow], settings.mtu));
     time += Duration(50 + (random() % 100));
     Result<> done = file->add({time, up_to(frame, settings.snap_length),
@@ -74,12 +78,12 @@ Result<> write_capture(const Settings& settings) {
 
 int main(int argc, char** argv) try {
   const std::span arguments(argv, static_cast<std::size_t>(argc));
-  if (arguments.size() != 6)
-    throw std::invalid_argument("usage: make_capture FILE PACKETS FLOWS MTU SNAP_LENGTH");
+  if (arguments.size() != 7)
+    throw std::invalid_argument("usage: make_capture FILE PACKETS FLOWS MTU SNAP_LENGTH SHUFFLED");
   const auto number = [&](std::size_t index) {
     return static_cast<std::uint32_t>(std::stoul(arguments[index]));
   };
-  const auto written = fabscope::write_capture({arguments[1], number(2), number(3), number(4), number(5)});
+  const auto written = fabscope::write_capture({arguments[1], number(2), number(3), number(4), number(5), number(6) != 0});
   if (!written) throw std::runtime_error(written.error().message);
   return 0;
 } catch (const std::exception& error) {

@@ -1,5 +1,5 @@
 fabscope_layer(base)
-target_link_libraries(fabscope_base PUBLIC fmt::fmt tl::expected)
+target_link_libraries(fabscope_base PUBLIC fmt::fmt tl::expected Threads::Threads)
 
 fabscope_layer(wire USES base LIBRARIES PkgConfig::isal)
 fabscope_layer(evidence USES base)

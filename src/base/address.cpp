@@ -13,8 +13,7 @@ void append_ipv6(TextBuffer& out, Bytes bytes) {
 
 void Address::append_to(TextBuffer& out) const {
   if (is_ipv4()) {
-    out << ((low_ >> 24) & 0xff) << '.' << ((low_ >> 16) & 0xff) << '.' << ((low_ >> 8) & 0xff) << '.'
-        << (low_ & 0xff);
+    out.dotted_quad(static_cast<std::uint32_t>(low_));
   } else if (is_lid()) {
     out << "lid:" << low_;
   } else if (high_ == kMacPrefix) {

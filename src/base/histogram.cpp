@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace fabscope {
 
@@ -11,21 +12,26 @@ std::uint64_t Histogram::middle_of(unsigned bucket) {
   return lowest + ((std::uint64_t{1} << shift) / 2);
 }
 
-void Histogram::cover(unsigned bucket) {
-  if (counts_.empty()) first_bucket_ = bucket;
-  if (bucket < first_bucket_) {
-    counts_.insert(counts_.begin(), first_bucket_ - bucket, 0);
-    first_bucket_ = bucket;
-  } else {
-    counts_.resize(bucket - first_bucket_ + 1);
+void Histogram::count_recent(std::size_t samples) {
+  const auto buckets = std::span(recent_).first(samples);
+  const auto [lowest, highest] = std::ranges::minmax(buckets);
+  if (counts_.empty()) first_bucket_ = lowest;
+  if (lowest < first_bucket_) {
+    counts_.insert(counts_.begin(), first_bucket_ - lowest, 0);
+    first_bucket_ = lowest;
   }
+  if (highest - first_bucket_ >= counts_.size()) counts_.resize(highest - first_bucket_ + 1);
+  for (const unsigned bucket : buckets) ++counts_[bucket - first_bucket_];
 }
 
 std::uint64_t Histogram::percentile(double fraction) const {
+  Histogram whole = *this;
+  if (const std::size_t uncounted = count_ % recent_.size(); uncounted > 0) whole.count_recent(uncounted);
+
   const auto rank = static_cast<std::uint64_t>(std::ceil(fraction * static_cast<double>(count_)));
   std::uint64_t seen = 0;
-  unsigned bucket = first_bucket_;
-  for (const std::uint64_t count : counts_) {
+  unsigned bucket = whole.first_bucket_;
+  for (const std::uint64_t count : whole.counts_) {
     seen += count;
     if (seen >= rank) break;
     ++bucket;

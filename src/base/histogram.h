@@ -1,6 +1,7 @@
 // Percentiles of many samples in little memory.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -12,12 +13,8 @@ namespace fabscope {
 class Histogram {
  public:
   void add(std::uint64_t value) {
-    const unsigned bucket = bucket_of(value);
-    if (bucket - first_bucket_ >= counts_.size()) [[unlikely]] {
-      cover(bucket);
-    }
-    ++counts_[bucket - first_bucket_];
-    ++count_;
+    recent_[count_ % recent_.size()] = static_cast<std::uint16_t>(bucket_of(value));
+    if (++count_ % recent_.size() == 0) count_recent(recent_.size());
     sum_ += static_cast<double>(value);
     if (value < min_) min_ = value;
     if (value > max_) max_ = value;
@@ -42,14 +39,17 @@ class Histogram {
     return (shift << kPrecisionBits) + static_cast<unsigned>(value >> shift);
   }
   static std::uint64_t middle_of(unsigned bucket);
-  void cover(unsigned bucket);
+  void count_recent(std::size_t samples);
 
-  std::vector<std::uint64_t> counts_;
-  unsigned first_bucket_ = 0;
   std::uint64_t count_ = 0;
   double sum_ = 0;
   std::uint64_t min_ = UINT64_MAX;
   std::uint64_t max_ = 0;
+  /// The buckets of the latest samples. With a histogram for each of thousands of flows, the counts
+  /// are never in the cache, and it is much cheaper to fetch them for many samples at once.
+  std::array<std::uint16_t, 16> recent_{};
+  std::vector<std::uint64_t> counts_;
+  unsigned first_bucket_ = 0;
 };
 
 }  // namespace fabscope

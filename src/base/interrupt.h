@@ -6,6 +6,9 @@ namespace fabscope {
 /// The first signal sets `interrupted()` and ends any blocked read; a second one ends the process.
 void catch_interrupts();
 
+/// For a worker thread, so that a signal reaches the thread that may be blocked in a read.
+void leave_interrupts_to_other_threads();
+
 bool interrupted();
 
 }  // namespace fabscope

@@ -24,6 +24,18 @@ class StableTable {
     }
   }
 
+  // For fetching ahead, in two steps: neither waits for memory that the step before has not asked for.
+
+  void prefetch_slot(std::uint64_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
+
+  /// The entry that most likely has this hash's key, or null.
+  [[nodiscard]] Entry* guess(std::uint64_t hash) const {
+    for (std::size_t at = hash;; ++at) {
+      const Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (slot.entry == nullptr || slot.hash == hash) return slot.entry;
+    }
+  }
+
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   auto begin() { return entries_.begin(); }
   auto end() { return entries_.end(); }

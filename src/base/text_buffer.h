@@ -2,8 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <string_view>
@@ -20,24 +18,23 @@ struct Hex {
 class TextBuffer {
  public:
   [[nodiscard]] std::string_view view() const { return {storage_.data(), size_}; }
-  [[nodiscard]] std::size_t size() const { return size_; }
   void clear() { size_ = 0; }
 
-  TextBuffer& operator<<(char letter) {
-    *extend(1) = letter;
+  [[gnu::always_inline]] TextBuffer& operator<<(char letter) {
+    *room(1) = letter;
+    ++size_;
     return *this;
   }
 
-  TextBuffer& operator<<(std::string_view text) {
-    std::ranges::copy(text, extend(text.size()));
+  [[gnu::always_inline]] TextBuffer& operator<<(std::string_view text) {
+    std::copy_n(text.data(), text.size(), room(text.size()));
+    size_ += text.size();
     return *this;
   }
 
-  template <std::integral Number>
+  template <std::unsigned_integral Number>
   TextBuffer& operator<<(Number number) {
-    constexpr std::size_t kMostDigits = 20;
-    char* start = extend(kMostDigits);
-    size_ = static_cast<std::size_t>(std::to_chars(start, start + kMostDigits, number).ptr - storage_.data());
+    decimal(number);
     return *this;
   }
 
@@ -48,36 +45,29 @@ class TextBuffer {
   }
 
   /// At least `digits` digits, with no prefix.
-  void hex_digits(std::uint64_t value, unsigned digits) {
-    digits = std::max(digits, (static_cast<unsigned>(std::bit_width(value)) + 3) / 4);
-    char* start = extend(digits);
-    for (; digits > 0; value >>= 4) start[--digits] = "0123456789abcdef"[value & 15];
-  }
-
+  void hex_digits(std::uint64_t value, unsigned digits);
   /// Nanoseconds as seconds with nine decimals.
-  void seconds(std::int64_t nanoseconds) {
-    if (nanoseconds < 0) *this << '-';
-    const auto magnitude = static_cast<std::uint64_t>(nanoseconds < 0 ? -nanoseconds : nanoseconds);
-    *this << magnitude / 1'000'000'000;
-    // A leading 1 keeps the zeros; the decimal point then takes its place.
-    const std::size_t point = size_;
-    *this << static_cast<std::uint32_t>((magnitude % 1'000'000'000) + 1'000'000'000);
-    storage_[point] = '.';
-  }
+  void seconds(std::int64_t nanoseconds);
+  /// "192.0.2.1"
+  void dotted_quad(std::uint32_t value);
 
  private:
-  char* extend(std::size_t count) {
-    if (size_ + count > storage_.size()) [[unlikely]] {
+  void decimal(std::uint64_t value);
+  /// Appends the last `count` of eight letters, the first of which is the word's low byte.
+  void last_of(std::uint64_t letters, unsigned count);
+
+  /// Where `count` more bytes may be written.
+  [[gnu::always_inline]] char* room(std::size_t count) {
+    if (size_ + count > capacity_) [[unlikely]] {
       grow(count);
     }
-    size_ += count;
-    return storage_.data() + size_ - count;
+    return storage_.data() + size_;
   }
-
-  [[gnu::noinline]] void grow(std::size_t count) { storage_.resize(2 * (size_ + count)); }
+  void grow(std::size_t count);
 
   std::vector<char> storage_;
   std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
 };
 
 }  // namespace fabscope

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@ namespace fabscope::cli {
 namespace {
 
 constexpr std::size_t kBufferSize = 65'536;
+constexpr int kPipeSize = 1 << 20;
 constexpr std::size_t kWidestProse = 110;
 
 std::string_view environment(const char* name) {
@@ -22,6 +24,8 @@ std::string_view environment(const char* name) {
 }  // namespace
 
 Console::Console() {
+  // If it is a pipe: at the usual 64 KiB, `decode` and its reader spend much of their time waking each other.
+  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, kPipeSize);
   if (!out_.is_terminal()) return;
   style_.colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   winsize size{};

@@ -123,14 +123,17 @@ struct Literal {
   std::array<char, Size> letters{};
 };
 
+template <const Layout& Header>
+class MaybeView;
+
 /// A header whose whole length is known to be present, so that reading a field cannot overrun.
 /// It borrows the bytes. `get<"psn">()` compiles to a load, a shift and a mask.
 template <const Layout& Header>
 class View {
  public:
-  static std::optional<View> of(Bytes bytes) {
+  static MaybeView<Header> of(Bytes bytes) {
     if (bytes.size() < Header.size) return std::nullopt;
-    return View(bytes.data());
+    return MaybeView<Header>(View(bytes.data()));
   }
 
   /// A number in the narrowest unsigned type that holds it, or else the field's bytes.
@@ -152,6 +155,8 @@ class View {
                          std::conditional_t<Bits <= 16, std::uint16_t,
                                             std::conditional_t<Bits <= 32, std::uint32_t, std::uint64_t>>>;
 
+  friend class MaybeView<Header>;
+
   explicit View(const std::uint8_t* data) : data_(data) {}
 
   template <unsigned Start, unsigned Width>
@@ -168,6 +173,22 @@ class View {
   }
 
   const std::uint8_t* data_;
+};
+
+/// An optional View in one pointer. GCC keeps a std::optional in memory, which costs the dissector
+/// half its time in stalled loads.
+template <const Layout& Header>
+class MaybeView {
+ public:
+  MaybeView(std::nullopt_t /*nothing*/) : view_(nullptr) {}  // NOLINT(*-explicit-*)
+  explicit MaybeView(View<Header> view) : view_(view) {}
+
+  explicit operator bool() const { return view_.data_ != nullptr; }
+  View<Header> operator*() const { return view_; }
+  const View<Header>* operator->() const { return &view_; }
+
+ private:
+  View<Header> view_;
 };
 
 }  // namespace fabscope::wire

@@ -21,7 +21,7 @@ class Cursor {
 
   /// Steps over a header, or marks the packet as cut or malformed there.
   template <const wire::Layout& Header>
-  std::optional<wire::View<Header>> take() {
+  wire::MaybeView<Header> take() {
     const auto header = wire::View<Header>::of(rest_);
     list(Header, up_to(rest_, Header.size));
     skip(Header.size, Header.title.data());

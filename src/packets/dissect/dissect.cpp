@@ -17,6 +17,10 @@ class Dissector {
 
   void run(std::uint16_t link_type) {
     Next next = link(link_type);
+    // The usual stack, spelled out so that it compiles to a straight line.
+    if (next == Next::ethernet) next = ethernet();
+    if (next == Next::ipv4) next = ipv4();
+    if (next == Next::udp) next = udp();
     for (int headers = 0; next != Next::done; ++headers) {
       if (headers == kMostHeaders) [[unlikely]] {
         cursor_.malformed("the headers nest more than 32 deep");
@@ -172,8 +176,8 @@ class Dissector {
     if (opcode != wire::kPauseOpcode && opcode != wire::kPriorityPauseOpcode)
       return end_with(Content::other_ethernet);
     const bool whole = opcode == wire::kPauseOpcode
-                           ? cursor_.template take<wire::kPause>().has_value()
-                           : cursor_.template take<wire::kPriorityPause>().has_value();
+                           ? static_cast<bool>(cursor_.template take<wire::kPause>())
+                           : static_cast<bool>(cursor_.template take<wire::kPriorityPause>());
     if (whole) packet_.payload = body;
     return end_with(Content::pause);
   }
@@ -322,8 +326,11 @@ class Dissector {
 };
 
 template <bool Detailed>
-[[gnu::flatten]] Packet dissect_record(const Record& record, std::uint64_t frame, Layers* layers) {
-  Packet packet;
+[[gnu::flatten]] void dissect_record(const Record& record, std::uint64_t frame, Packet& packet,
+                                     Layers* layers) {
+  // A copy of a constant is a few vector moves; GCC clears a fresh Packet with a slow `rep stos`.
+  static constinit Packet blank;
+  packet = blank;
   packet.frame = frame;
   packet.time = record.time;
   packet.length = record.length;
@@ -331,18 +338,17 @@ template <bool Detailed>
   packet.interface = record.interface;
   packet.vantage = record.interface;
   Dissector<Detailed>(record, packet, layers).run(record.link_type);
-  return packet;
 }
 
 }  // namespace
 
-Packet dissect(const Record& record, std::uint64_t frame) {
-  return dissect_record<false>(record, frame, nullptr);
+void dissect(const Record& record, std::uint64_t frame, Packet& packet) {
+  dissect_record<false>(record, frame, packet, nullptr);
 }
 
-Packet dissect(const Record& record, std::uint64_t frame, Layers& layers) {
+void dissect(const Record& record, std::uint64_t frame, Packet& packet, Layers& layers) {
   layers.clear();
-  return dissect_record<true>(record, frame, &layers);
+  dissect_record<true>(record, frame, packet, &layers);
 }
 
 }  // namespace fabscope::packets

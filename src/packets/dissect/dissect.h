@@ -7,9 +7,9 @@
 namespace fabscope::packets {
 
 /// `frame` is the packet's number in its capture.
-Packet dissect(const Record& record, std::uint64_t frame);
+void dissect(const Record& record, std::uint64_t frame, Packet& packet);
 
 /// Also replaces `layers` with the headers down to the transport's, and the checksums.
-Packet dissect(const Record& record, std::uint64_t frame, Layers& layers);
+void dissect(const Record& record, std::uint64_t frame, Packet& packet, Layers& layers);
 
 }  // namespace fabscope::packets

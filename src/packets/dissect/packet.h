@@ -96,22 +96,22 @@ using Layers = std::vector<Layer>;
 
 // The extension headers of a packet that `has_transport`, if it has them and they were captured.
 
-inline std::optional<wire::View<wire::kDeth>> deth_of(const Packet& packet) {
+inline wire::MaybeView<wire::kDeth> deth_of(const Packet& packet) {
   if (!packet.opcode->has(wire::extension::kDeth)) return std::nullopt;
   return wire::View<wire::kDeth>::of(packet.extensions);
 }
 
-inline std::optional<wire::View<wire::kAeth>> aeth_of(const Packet& packet) {
+inline wire::MaybeView<wire::kAeth> aeth_of(const Packet& packet) {
   if (!packet.opcode->has(wire::extension::kAeth)) return std::nullopt;
   return wire::View<wire::kAeth>::of(packet.extensions);
 }
 
-inline std::optional<wire::View<wire::kReth>> reth_of(const Packet& packet) {
+inline wire::MaybeView<wire::kReth> reth_of(const Packet& packet) {
   if (!packet.opcode->has(wire::extension::kReth)) return std::nullopt;
   return wire::View<wire::kReth>::of(after(packet.extensions, packet.opcode->target_offset));
 }
 
-inline std::optional<wire::View<wire::kAtomicEth>> atomic_eth_of(const Packet& packet) {
+inline wire::MaybeView<wire::kAtomicEth> atomic_eth_of(const Packet& packet) {
   if (!packet.opcode->has(wire::extension::kAtomicEth)) return std::nullopt;
   return wire::View<wire::kAtomicEth>::of(after(packet.extensions, packet.opcode->target_offset));
 }

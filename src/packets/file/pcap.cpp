@@ -22,7 +22,7 @@ class Pcap final : public Container {
     };
     while (rest.size() >= pcap::kRecordHeaderSize) {
       // Also in mid-stream, where `cat` has joined the parts of a capture.
-      if (starts_file(rest)) [[unlikely]] {
+      if (word(rest, 0) >> 16 == pcap::kMicrosecondMagic >> 16 && starts_file(rest)) [[unlikely]] {
         if (rest.size() < pcap::kFileHeaderSize) return stop(pcap::kFileHeaderSize);
         nanoseconds_per_tick_ = word(rest, 0) == pcap::kNanosecondMagic ? 1 : 1000;
         link_type_ = static_cast<std::uint16_t>(word(rest, 20));
@@ -42,9 +42,8 @@ class Pcap final : public Container {
       if (rest.size() < size) return stop(size);
 
       latest_second_ = word(rest, 0);
-      records.push_back({time_from(latest_second_, word(rest, 4) * nanoseconds_per_tick_),
-                         rest.subspan(pcap::kRecordHeaderSize, captured), std::max(length, captured),
-                         link_type_});
+      records.emplace_back(time_from(latest_second_, word(rest, 4) * nanoseconds_per_tick_),
+                         rest.subspan(pcap::kRecordHeaderSize, captured), std::max(length, captured), link_type_);
       rest = rest.subspan(size);
     }
     return stop(pcap::kRecordHeaderSize);

@@ -13,31 +13,37 @@ namespace fabscope::packets {
 class AckTimer {
  public:
   /// Requests that find this many ahead of them go untimed.
-  static constexpr std::size_t kMostWaiting = 256;
+  static constexpr std::ptrdiff_t kMostWaiting = 256;
 
   void start(Position at, Time time) {
-    if (waiting_.size() - head_ == kMostWaiting) return;
-    if (head_ >= kMostWaiting) drop_answered();
-    waiting_.push_back({at, time});
+    if (waiting_ == kMostWaiting) return;
+    if (waiting_ > 0) {
+      if (std::ssize(behind_) >= 2 * kMostWaiting)
+        behind_.erase(behind_.begin(), behind_.end() - (waiting_ - 1));
+      behind_.push_back({at, time});
+    } else {
+      oldest_ = {at, time};
+    }
+    ++waiting_;
   }
 
   /// Everything before `next` has arrived.
   void stop(Position next, Time time) {
-    for (; head_ < waiting_.size() && waiting_[head_].at < next; ++head_) {
-      latencies_.add(static_cast<std::uint64_t>(elapsed(waiting_[head_].time, time).count()));
+    while (waiting_ > 0 && oldest_.at < next) {
+      latencies_.add(static_cast<std::uint64_t>(elapsed(oldest_.time, time).count()));
+      if (--waiting_ == 0) return;
+      oldest_ = *(behind_.end() - waiting_);
+      if (waiting_ == 1) behind_.clear();
     }
-    if (head_ == waiting_.size()) cancel();
   }
 
   /// After a resend nobody can say which copy an acknowledgement answers (Karn's rule).
   void cancel() {
-    waiting_.clear();
-    head_ = 0;
+    waiting_ = 0;
+    behind_.clear();
   }
 
-  [[nodiscard]] bool waits_first_for(Position at) const {
-    return head_ < waiting_.size() && waiting_[head_].at == at;
-  }
+  [[nodiscard]] bool waits_first_for(Position at) const { return waiting_ > 0 && oldest_.at == at; }
 
   /// Zero until there are enough samples to trust.
   [[nodiscard]] Duration quickest() const { return trusted() ? as_duration(latencies_.min()) : Duration(); }
@@ -65,14 +71,10 @@ class AckTimer {
   }
   [[nodiscard]] bool trusted() const { return latencies_.count() >= 4; }
 
-  void drop_answered() {
-    waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(head_));
-    head_ = 0;
-  }
-
-  std::vector<Waiting> waiting_;
-  std::size_t head_ = 0;
+  std::ptrdiff_t waiting_ = 0;
+  Waiting oldest_{};
   Histogram latencies_;
+  std::vector<Waiting> behind_;  ///< its last `waiting_ - 1` are the others
 };
 
 }  // namespace fabscope::packets

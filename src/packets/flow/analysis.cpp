@@ -1,7 +1,9 @@
 #include "packets/flow/analysis.h"
 
+#include <atomic>
 #include <deque>
 
+#include "base/conveyor.h"
 #include "base/units.h"
 #include "packets/file/parts.h"
 #include "packets/flow/tracker.h"
@@ -37,6 +39,26 @@ Tracker& tracker_for(Reader& reader, std::deque<Tracker>& trackers) {
 
 }  // namespace
 
+/// This thread reads and dissects, and a second follows the flows: the two take about as long.
+void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
+  std::uint64_t frames = tracker.so_far().census.packets;
+  std::atomic<bool> too_many = false;
+  Conveyor<PacketBatch> conveyor([&](PacketBatch& batch) {
+    if (!too_many) tracker.add(batch);
+    too_many = tracker.entries() > most_entries;
+    batch.clear();
+  });
+  while (!too_many && !reader.peek().empty()) {
+    for (std::span<const Record> records = reader.next(); !records.empty();) {
+      conveyor.current().fill(records, frames, reader.container());
+      if (conveyor.current().full()) conveyor.send();
+    }
+  }
+  conveyor.send();
+  conveyor.finish();
+  tracker.end_file(reader.name(), reader.container());
+}
+
 evidence::Evidence analyse_captures(const std::vector<std::string>& paths, std::size_t most_flows) {
   evidence::Evidence evidence;
   std::deque<Tracker> trackers;
@@ -46,11 +68,8 @@ evidence::Evidence analyse_captures(const std::vector<std::string>& paths, std::
   parts.for_each([&](Reader& reader) {
     Tracker& tracker = tracker_for(reader, trackers);
     const std::size_t elsewhere = entries - tracker.entries();
-    while (entries <= most_flows && !reader.peek().empty()) {
-      tracker.add(reader.next(), reader.container());
-      entries = elsewhere + tracker.entries();
-    }
-    tracker.end_file(reader.name(), reader.container());
+    track(reader, tracker, most_flows - elsewhere);
+    entries = elsewhere + tracker.entries();
     if (entries <= most_flows) return true;
     evidence.problems.push_back(
         {reader.name(),

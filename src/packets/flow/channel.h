@@ -10,7 +10,7 @@ namespace fabscope::packets {
 
 /// A packet names only its destination queue pair. So a channel carries the requests of its own
 /// flow, and the replies to the flow of its `peer`, the channel that runs the other way.
-struct Channel {
+struct alignas(kCacheLine) Channel {
   struct Key {
     [[nodiscard]] std::uint64_t hash() const { return hosts.hash(qp); }
     bool operator==(const Key&) const = default;
@@ -29,6 +29,8 @@ struct Channel {
   std::vector<ConnectedRequest> held;
   CopyFilter request_copies;
   CopyFilter reply_copies;
+  /// Where its last packet went. Only a hint for fetching ahead: that flow may be gone.
+  const void* last_flow = nullptr;
   /// The pairing rests on the connection manager's messages, and not on PSNs.
   bool paired_by_manager = false;
   std::optional<std::uint32_t> agreed_mtu;

@@ -1,6 +1,7 @@
 // One direction of an RC, UC or XRC connection.
 #pragma once
 
+#include "base/prefetch.h"
 #include "packets/flow/ledger.h"
 #include "packets/flow/sequence.h"
 
@@ -35,7 +36,7 @@ struct ConnectedRequest {
   std::optional<evidence::RemoteError::Target> target;
 };
 
-class ConnectedFlow {
+class alignas(kCacheLine) ConnectedFlow {
  public:
   /// Whether a request belongs to this flow, or to a later user of the same queue pair.
   enum class Belonging : std::uint8_t { same, new_connection, first_reply_will_tell };
@@ -65,6 +66,12 @@ class ConnectedFlow {
     return at >= sequence_.first() ? Fit::sent : Fit::near;
   }
 
+  /// Fetches what a packet in its turn touches: our first members, and those of the sequence and the record.
+  static void prefetch_at(const void* flow) {
+    prefetch<4>(flow);
+    prefetch<2>(static_cast<const char*>(flow) + kRecordOffset);
+  }
+
   void on_request(const ConnectedRequest& request);
   void on_reply(const Packet& packet, bool damaged);
   /// Takes over the replies that came before anyone knew whom they answered.
@@ -82,6 +89,8 @@ class ConnectedFlow {
   /// PSN seldom falls within them.
   static constexpr Position kLongestJump = 1 << 16;
   static constexpr Position kNowhere = INT64_MIN;
+  static constexpr std::size_t kRecordOffset =
+      (sizeof(Sequence) + (2 * kCacheLine) - 1) / kCacheLine * kCacheLine;
 
   [[nodiscard]] Belonging belonging_out_of_turn(const ConnectedRequest& request) const;
   Position read_span(const ConnectedRequest& request, Position at);
@@ -102,8 +111,8 @@ class ConnectedFlow {
   std::uint16_t src_port_ = 0;
   bool only_reads_ = true;
   bool has_mtu_ = false;
-  Sequence sequence_;
-  evidence::Flow flow_;
+  alignas(kCacheLine) Sequence sequence_;
+  alignas(kCacheLine) evidence::Flow flow_;
 
   Position largest_sent_at_ = kNowhere;
   std::uint32_t largest_before_ = 0;

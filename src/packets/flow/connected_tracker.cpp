@@ -11,6 +11,8 @@ using Fit = ConnectedFlow::Fit;
 /// A sender does not get this far without a reply unless it is resending into silence.
 constexpr std::size_t kMostHeld = 1024;
 
+Channel::Key key_of(const Packet& packet) { return {{packet.src, packet.dst}, packet.dest_qp}; }
+
 evidence::Transport transport_of(wire::Service service) {
   switch (service) {
     case wire::Service::rc: return evidence::Transport::rc;
@@ -30,8 +32,28 @@ Channel& ConnectedTracker::channel_for(const Channel::Key& key) {
   return channel;
 }
 
-void ConnectedTracker::add(const Packet& packet) {
-  Channel& channel = channel_for({{packet.src, packet.dst}, packet.dest_qp});
+ConnectedTracker::Guesses ConnectedTracker::look_ahead(std::span<const Packet> packets) const {
+  std::array<std::uint64_t, kLookAhead> hashes{};
+  for (std::size_t index = 0; index < packets.size(); ++index) {
+    hashes[index] = key_of(packets[index]).hash();
+    channels_.prefetch_slot(hashes[index]);
+  }
+  Guesses guesses{};
+  for (std::size_t index = 0; index < packets.size(); ++index) {
+    guesses[index] = channels_.guess(hashes[index]);
+    if (guesses[index] != nullptr) prefetch<2>(guesses[index]);
+  }
+  for (const Channel* channel : guesses) {
+    if (channel == nullptr) continue;
+    prefetch<1>(&channel->path->path.packets);
+    if (channel->last_flow != nullptr) ConnectedFlow::prefetch_at(channel->last_flow);
+  }
+  return guesses;
+}
+
+void ConnectedTracker::add(const Packet& packet, Channel* guess) {
+  const Channel::Key key = key_of(packet);
+  Channel& channel = guess != nullptr && guess->key == key ? *guess : channel_for(key);
   channel.path->count_packet(packet);
   const bool damaged = channel.path->is_damaged(packet);
   const bool is_reply = packet.opcode->is_reply();
@@ -53,6 +75,7 @@ void ConnectedTracker::on_request(Channel& channel, const ConnectedRequest& requ
   const Belonging belonging =
       channel.held.empty() ? channel.flow->belonging(request) : Belonging::first_reply_will_tell;
   if (belonging == Belonging::same) [[likely]] {
+    channel.last_flow = channel.flow.get();
     channel.flow->on_request(request);
     return;
   }
@@ -95,6 +118,7 @@ void ConnectedTracker::on_reply(Channel& channel, const Packet& packet, bool dam
   const Channel* peer = channel.peer;
   if (peer != nullptr && peer->flow && peer->held.empty() && peer->flow->fit(packet.psn) >= Fit::sent)
       [[likely]] {
+    channel.last_flow = peer->flow.get();
     peer->flow->on_reply(packet, damaged);
   } else {
     on_stray_reply(channel, packet, damaged);

@@ -18,8 +18,16 @@ class ConnectedTracker {
  public:
   ConnectedTracker(Ledger& ledger, const UcxSetup& ucx_setup) : ledger_(ledger), ucx_setup_(ucx_setup) {}
 
+  /// The most packets that `look_ahead` takes.
+  static constexpr std::size_t kLookAhead = 16;
+  /// The channel of each, if there is one already. A guess may be wrong.
+  using Guesses = std::array<Channel*, kLookAhead>;
+
+  /// Fetches the state of the packets that are about to be added. With thousands of flows each packet
+  /// is a chain of cache misses, and this overlaps those of several.
+  [[nodiscard]] Guesses look_ahead(std::span<const Packet> packets) const;
   /// `packet` has a transport header.
-  void add(const Packet& packet);
+  void add(const Packet& packet, Channel* guess);
   /// Ends whatever used these queue pairs before.
   void connect(const Connection& connection);
   void earn_search_time(std::size_t packets) { pairing_.earn(packets); }

@@ -1,6 +1,8 @@
 // What the trackers of one capture share: its paths, and its finished flows.
 #pragma once
 
+#include <deque>
+
 #include "base/stable_table.h"
 #include "evidence/capture.h"
 #include "packets/dissect/packet.h"
@@ -69,7 +71,7 @@ class Ledger {
   void discount_unfilled_checksums();
 
   StableTable<PathEntry> paths_;
-  std::vector<evidence::Flow> flows_;
+  std::deque<evidence::Flow> flows_;
   std::size_t entries_ = 0;
   std::uint64_t copies_ = 0;
 };

@@ -150,6 +150,7 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
     end_run();
     run_ = {request.at, request.at, request.when, 0, 0, unseen, request.at >= acknowledged_};
   }
+  in_run_ = true;
   run_.end = request.at + request.span;
   ++(unseen ? run_.late : run_.repeats);
   last_ = request.at;
@@ -174,6 +175,7 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
 }
 
 void Sequence::end_run() {
+  in_run_ = false;
   const Run run = std::exchange(run_, {});
   stats_.duplicates.add(run.began, run.repeats);
   stats_.reordered.add(run.began, run.late);

@@ -45,7 +45,7 @@ class Sequence {
 
   /// True if this is the first that the tap has seen of the position.
   bool on_request(const Request& request) {
-    if (request.at != next_ || cursor_ != next_ || !started_ || run_.end != kNowhere) [[unlikely]] {
+    if (request.at != next_ || cursor_ != next_ || !started_ || in_run_) [[unlikely]] {
       return on_surprise(request);
     }
     advance(request);
@@ -155,9 +155,11 @@ class Sequence {
   bool started_ = false;
   bool answered_ = false;
   bool moved_on_ = false;  ///< it has sent something new since its last retry
+  bool in_run_ = false;
   Recovery recovery_;
-  Run run_;
   AckTimer timer_;
+
+  Run run_;
 
   Position first_ = 0;
   Position disordered_until_ = kNowhere;    ///< packets before this were on their way while others came late

@@ -1,32 +1,41 @@
 #include "packets/flow/tracker.h"
 
-#include "packets/dissect/dissect.h"
 #include "wire/cm.h"
 
 namespace fabscope::packets {
 
-void Tracker::add(std::span<const Record> records, const Container& container) {
-  if (records.empty()) return;
-  evidence::Census& census = capture_.census;
-  if (census.packets == 0) capture_.first_seen = records.front().time;
-  capture_.last_seen = std::max(capture_.last_seen, records.back().time);
-  connected_.earn_search_time(records.size());
+void Tracker::add(const PacketBatch& batch) {
+  std::span<const Packet> rest = batch.packets();
+  if (rest.empty()) return;
+  if (capture_.census.packets == 0) capture_.first_seen = rest.front().time;
+  capture_.last_seen = std::max(capture_.last_seen, rest.back().time);
+  capture_.census.packets += rest.size();
+  connected_.earn_search_time(rest.size());
 
-  for (const Record& record : records) {
-    const Packet packet = dissect(record, ++census.packets);
-    if (packet.lost_before != 0) [[unlikely]] {
-      count_drops(packet.lost_before);
+  while (!rest.empty()) {
+    const auto packets = rest.first(std::min(ConnectedTracker::kLookAhead, rest.size()));
+    rest = rest.subspan(packets.size());
+    const ConnectedTracker::Guesses guesses = connected_.look_ahead(packets);
+    for (std::size_t index = 0; index < packets.size(); ++index) {
+      if (index < rest.size()) prefetch<2>(&rest[index]);
+      add_packet(packets[index], guesses[index], batch);
     }
-    if (packet.status != Status::ok || !packet.has_transport()) [[unlikely]] {
-      add_unusual(packet, container);
-      if (!packet.has_transport()) continue;
-    }
-    ++census.rdma;
-    if (packet.opcode->service == wire::Service::ud) {
-      add_datagram(packet);
-    } else {
-      connected_.add(packet);
-    }
+  }
+}
+
+void Tracker::add_packet(const Packet& packet, Channel* guess, const PacketBatch& batch) {
+  if (packet.lost_before != 0) [[unlikely]] {
+    count_drops(packet.lost_before);
+  }
+  if (packet.status != Status::ok || !packet.has_transport()) [[unlikely]] {
+    add_unusual(packet, batch);
+    if (!packet.has_transport()) return;
+  }
+  ++capture_.census.rdma;
+  if (packet.opcode->service == wire::Service::ud) {
+    add_datagram(packet);
+  } else {
+    connected_.add(packet, guess);
   }
 }
 
@@ -39,7 +48,7 @@ void Tracker::add_datagram(const Packet& packet) {
   if (const auto connection = manager_.add(packet, *mad)) connected_.connect(*connection);
 }
 
-void Tracker::add_unusual(const Packet& packet, const Container& container) {
+void Tracker::add_unusual(const Packet& packet, const PacketBatch& batch) {
   evidence::Census& census = capture_.census;
   if (packet.status == Status::cut) ++census.cut;
   if (packet.status == Status::malformed) census.malformed.add(moment_of(packet));
@@ -53,7 +62,7 @@ void Tracker::add_unusual(const Packet& packet, const Container& container) {
     if (packet.icrc != Checksum::absent) ledger_.path({packet.src, packet.dst}).count_packet(packet);
   } else if (packet.content == Content::pause) {
     ++census.pause_frames;
-    pauses_.add(packet, container.link_speed(packet.interface));
+    pauses_.add(packet, batch.link_speed(packet.interface));
   } else {
     ++contents_.at(static_cast<std::size_t>(refine_tcp(packet)));
   }

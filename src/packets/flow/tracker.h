@@ -4,9 +4,9 @@
 #include <set>
 #include <span>
 
-#include "packets/file/container.h"
 #include "packets/flow/cm_tracker.h"
 #include "packets/flow/datagram_tracker.h"
+#include "packets/flow/packet_batch.h"
 #include "packets/flow/pause_tracker.h"
 
 namespace fabscope::packets {
@@ -18,8 +18,7 @@ class Tracker {
   Tracker& operator=(const Tracker&) = delete;
   ~Tracker() = default;
 
-  /// `container` is the file that they came from.
-  void add(std::span<const Record> records, const Container& container);
+  void add(const PacketBatch& batch);
   /// The file has been read to its end.
   void end_file(std::string name, const Container& container);
 
@@ -30,7 +29,8 @@ class Tracker {
   evidence::Capture finish();
 
  private:
-  void add_unusual(const Packet& packet, const Container& container);
+  void add_packet(const Packet& packet, Channel* guess, const PacketBatch& batch);
+  void add_unusual(const Packet& packet, const PacketBatch& batch);
   void add_datagram(const Packet& packet);
   Content refine_tcp(const Packet& packet);
   void count_drops(std::uint64_t drops);

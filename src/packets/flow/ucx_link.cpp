@@ -9,7 +9,7 @@ constexpr wire::UcxPsn kFirstPsn(1);
 /// The most packets that an endpoint leaves unacknowledged.
 constexpr Position kLargestWindow = 1025;
 
-std::optional<wire::View<wire::kUcxCreq>> request_of(const UcxUdView& ucx) {
+wire::MaybeView<wire::kUcxCreq> request_of(const UcxUdView& ucx) {
   return ucx.control_type() == wire::kUcxCreqType ? wire::View<wire::kUcxCreq>::of(ucx.body) : std::nullopt;
 }
 

@@ -8,7 +8,11 @@ const Decoded& Decoder::decode(const Record& record) {
   Packet& packet = decoded_.packet;
   const std::uint64_t frame = packet.frame + 1;
   const Time previous = packet.time;
-  packet = options_.list_layers ? dissect(record, frame, decoded_.layers) : dissect(record, frame);
+  if (options_.list_layers) {
+    dissect(record, frame, packet, decoded_.layers);
+  } else {
+    dissect(record, frame, packet);
+  }
 
   if (frame == 1) first_time_ = packet.time;
   decoded_.since_first = packet.time - first_time_;

@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include <charconv>
+
 #include "base/text.h"
 
 namespace fabscope::packets {

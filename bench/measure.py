@@ -1,0 +1,56 @@
+"""Times commands against each other on one machine."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Contender:
+    """A command, and what its runs have cost so far."""
+
+    command: list[str]
+    # Runs in each round: a quick program needs more for as steady a median.
+    repeats: int = 1
+    # Whether its output goes through a pipe to a reader, and not straight to /dev/null.
+    piped: bool = True
+    seconds: list[float] = field(default_factory=list)
+
+    def run(self) -> None:
+        start = time.perf_counter()
+        output = subprocess.PIPE if self.piped else subprocess.DEVNULL
+        with subprocess.Popen(self.command, stdout=output, stderr=subprocess.DEVNULL) as process:
+            if self.piped:
+                subprocess.run(["cat"], stdin=process.stdout, stdout=subprocess.DEVNULL, check=True)
+        self.seconds.append(time.perf_counter() - start)
+        if process.returncode != 0:
+            raise SystemExit(f"{' '.join(self.command)} exited {process.returncode}")
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+def alternate(contenders: list[Contender], rounds: int) -> None:
+    """Runs them in turn, so that a slow spell of the machine falls on all alike."""
+    for _ in range(rounds):
+        for contender in contenders:
+            for _ in range(contender.repeats):
+                contender.run()
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """Through GNU time, since a child's peak would otherwise include this interpreter's."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        subprocess.run(["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
+                       stdout=subprocess.DEVNULL, check=True)
+        return int(report.read()) * 1024 / 1e6
+
+
+def describe_machine() -> str:
+    with open("/proc/cpuinfo", encoding="utf-8") as cpuinfo:
+        models = [line.split(":")[1].strip() for line in cpuinfo if line.startswith("model name")]
+    return f"{len(os.sched_getaffinity(0))} cores of {models[0] if models else 'an unknown processor'}"
