@@ -60,7 +60,7 @@ Result<> write_capture(const Settings& settings) {
 
   Time time = time_from(1'700'000'000, 0);
   std::uint32_t flow = 0;
- for (std::uint64_t count = 0; count < settings.packets; ++count) {
+  for (std::uint64_t count = 0; count < settings.packets; ++count) {
     const bool inside_write = senders[flow].step % kPacketsInWrite != 0;
     if (settings.shuffled || !inside_write) flow = static_cast<std::uint32_t>(random() % settings.flows);
     const test::Buffer frame = test::frame_of(next_packet(flow, senders[flow], settings.mtu));
@@ -83,7 +83,8 @@ int main(int argc, char** argv) try {
   const auto number = [&](std::size_t index) {
     return static_cast<std::uint32_t>(std::stoul(arguments[index]));
   };
-  const auto written = fabscope::write_capture({arguments[1], number(2), number(3), number(4), number(5), number(6) != 0});
+  const auto written =
+      fabscope::write_capture({arguments[1], number(2), number(3), number(4), number(5), number(6) != 0});
   if (!written) throw std::runtime_error(written.error().message);
   return 0;
 } catch (const std::exception& error) {

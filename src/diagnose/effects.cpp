@@ -46,6 +46,11 @@ constexpr auto kEffects = std::to_array<Effect>({
     {Kind::packet_loss, Kind::corruption, Scope::hosts, accounts_for_much},
     {Kind::packet_loss, Kind::peer_silent, Scope::flow, always},
     {Kind::duplication, Kind::peer_silent, Scope::flow, always},
+    // Where the tap sees no NAKs, a resend of one packet looks like a duplicate.
+    {Kind::duplication, Kind::packet_loss, Scope::flow,
+     [](const Symptom& effect, const Symptom& cause) {
+       return !cause.flow->replies_seen() && effect.events.count <= cause.events.count;
+     }},
     {Kind::packet_loss, Kind::reordering, Scope::flow, may_be_reordering},
     {Kind::duplication, Kind::reordering, Scope::flow,
      [](const Symptom& effect, const Symptom& cause) {

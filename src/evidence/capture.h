@@ -56,6 +56,7 @@ struct Census {
   std::uint64_t packets = 0;
   std::uint64_t rdma = 0;
   std::uint64_t rdma_unread = 0;  ///< of those, the ones in no flow: cut, malformed or of an unknown opcode
+  std::uint64_t strays = 0;       ///< of those, damaged ones that name a queue pair which no flow has
   std::uint64_t pause_frames = 0;
   std::uint64_t cut = 0;             ///< their headers end beyond the snap length
   std::uint64_t cut_answers = 0;     ///< of those, the ones that may have been NAKs

@@ -125,6 +125,7 @@ inline constexpr Layout kIpv4{"IPv4", "ip", 20, kIpv4Fields};
 
 inline constexpr std::array kIpv6Fields{
     dec("version", 0, 4),
+    dec("ip_version", 0, 4).known_as("ip.version"),
     hex("tclass", {0, 4}, 8, 8),
     dec("tclass.dscp", {0, 4}, 6),
     dec("tclass.ecn", {1, 2}, 2).meaning(kEcnCodes),

@@ -35,6 +35,17 @@ inline constexpr Layout kPortRecord{"Record identifier", "infiniband.sa", 4, kPo
 inline constexpr std::array kBlockRecordFields{hex("lid", 0, 16), hex("blocknum_sixteenbit", 2, 16)};
 inline constexpr Layout kBlockRecord{"Record identifier", "infiniband.sa", 8, kBlockRecordFields};
 
+inline constexpr std::array kPkeyRecordFields{hex("lid", 0, 16), hex("blocknum_sixteenbit", 2, 16),
+                                              hex("portnum", 4, 8)};
+inline constexpr Layout kPkeyRecord{"Record identifier", "infiniband.sa", 8, kPkeyRecordFields};
+
+inline constexpr std::array kSlToVlRecordFields{hex("lid", 0, 16), hex("inputportnum", 2, 8),
+                                                hex("outputportnum", 3, 8)};
+inline constexpr Layout kSlToVlRecord{"Record identifier", "infiniband.sa", 8, kSlToVlRecordFields};
+
+inline constexpr std::array kArbitrationRecordFields{hex("lid", 0, 16), hex("outputportnum", 2, 8)};
+inline constexpr Layout kArbitrationRecord{"Record identifier", "infiniband.sa", 8, kArbitrationRecordFields};
+
 inline constexpr std::array kLinkRecordFields{
     hex("fromlid", 0, 16),
     hex("fromport", 2, 8),
@@ -116,7 +127,7 @@ inline constexpr auto kSaAttributes = std::to_array<Attribute>({
     {0x03, "InformInfo", {{{&kInformInfo}}}},
     {0x11, "NodeRecord", {{{&kLidRecord}, {&kNodeInfo, 4}, {&kNodeDescription, 44}}}},
     {0x12, "PortInfoRecord", {{{&kPortRecord}, {&kPortInfo, 4}}}},
-    {0x13, "SLtoVLMappingTableRecord", {{{&kLidRecord}, {&kSlToVl, 8}}}},
+    {0x13, "SLtoVLMappingTableRecord", {{{&kSlToVlRecord}, {&kSlToVl, 8}}}},
     {0x14, "SwitchInfoRecord", {{{&kLidRecord}, {&kSwitchInfo, 4}}}},
     {0x15, "LinearForwardingTableRecord", {{{&kBlockRecord}, {&kLinearForwarding, 8}}}},
     {0x17, "MulticastForwardingTableRecord", {{{&kLidRecord}, {&kMulticastForwarding, 8}}}},
@@ -124,9 +135,9 @@ inline constexpr auto kSaAttributes = std::to_array<Attribute>({
     {0x20, "LinkRecord", {{{&kLinkRecord}}}},
     {0x30, "GuidInfoRecord", {{{&kLidRecord}, {&kGuidInfo, 8}}}},
     {0x31, "ServiceRecord", {{{&kServiceRecord}}}},
-    {0x33, "P_KeyTableRecord", {{{&kBlockRecord}, {&kPkeyTable, 8}}}},
+    {0x33, "P_KeyTableRecord", {{{&kPkeyRecord}, {&kPkeyTable, 8}}}},
     {0x35, "PathRecord", {{{&kPathRecord}}}},
-    {0x36, "VLArbitrationTableRecord", {{{&kLidRecord}, {&kVlArbitration, 8}}}},
+    {0x36, "VLArbitrationTableRecord", {{{&kArbitrationRecord}, {&kVlArbitration, 8}}}},
     {0x38, "MCMemberRecord", {{{&kMulticastMember}}}},
     {0x39, "TraceRecord"},
     {0x3a, "MultiPathRecord"},

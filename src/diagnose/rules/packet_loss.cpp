@@ -35,7 +35,8 @@ void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms
   }
   // A time-out alone may be a peer that is slow to answer, and a NAK alone may be reordering.
   if (!losses.before_tap && !losses.after_tap) symptom.certainty = Certainty::one_of;
-  if (symptom.certainty == Certainty::confirmed && !flow.replies_seen())
+  // A tap that misses packets may put a loss on its wrong side.
+  if (symptom.certainty == Certainty::confirmed && (!flow.replies_seen() || stats.missed_by_capture))
     symptom.certainty = Certainty::likely;
 
   symptom.text_as_effect = cost_of(flow);

@@ -43,7 +43,8 @@ class Pcap final : public Container {
 
       latest_second_ = word(rest, 0);
       records.emplace_back(time_from(latest_second_, word(rest, 4) * nanoseconds_per_tick_),
-                         rest.subspan(pcap::kRecordHeaderSize, captured), std::max(length, captured), link_type_);
+                           rest.subspan(pcap::kRecordHeaderSize, captured), std::max(length, captured),
+                           link_type_);
       rest = rest.subspan(size);
     }
     return stop(pcap::kRecordHeaderSize);

@@ -1,5 +1,7 @@
 #include "packets/file/reader.h"
 
+#include <cctype>
+
 #include "base/interrupt.h"
 #include "base/units.h"
 #include "packets/file/compression.h"
@@ -24,8 +26,10 @@ std::string what_it_is_instead(Bytes start) {
   constexpr std::size_t kTarMagicOffset = 257;
   if (as_text(after(start, kTarMagicOffset)).starts_with("ustar"))
     return "it is a tar archive; unpack it first";
-  const bool is_text = std::ranges::all_of(up_to(start, 256), [](std::uint8_t byte) { return byte >= '\t'; });
-  return is_text ? "it looks like text" : "its first bytes match none of them";
+  const bool is_text = std::ranges::all_of(
+      up_to(start, 256), [](std::uint8_t byte) { return byte >= ' ' || std::isspace(byte) != 0; });
+  return is_text ? "it looks like text"
+                 : "its first bytes match none of them; if Wireshark opens it, convert it with editcap";
 }
 
 }  // namespace

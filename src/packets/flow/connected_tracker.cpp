@@ -68,8 +68,8 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
 
 void ConnectedTracker::on_request(Channel& channel, const ConnectedRequest& request) {
   if (!channel.flow) [[unlikely]] {
-    // A damaged packet may name any queue pair, so it starts no flow. It still takes memory.
-    if (request.damaged) return ledger_.count_entry();
+    // A damaged packet may name any queue pair, so it starts no flow.
+    if (request.damaged) return ledger_.count_stray();
     start_flow(channel, request);
   }
   const Belonging belonging =
@@ -144,7 +144,7 @@ void ConnectedTracker::on_stray_reply(Channel& channel, const Packet& packet, bo
     return;
   }
   if (!channel.orphan_replies) {
-    if (damaged) return ledger_.count_entry();
+    if (damaged) return ledger_.count_stray();
     evidence::Flow flow =
         ledger_.new_flow({packet.dst, packet.src}, evidence::Transport::unknown, packet.time);
     flow.src_qp = packet.dest_qp;

@@ -31,6 +31,7 @@ class ConnectedTracker {
   /// Ends whatever used these queue pairs before.
   void connect(const Connection& connection);
   void earn_search_time(std::size_t packets) { pairing_.earn(packets); }
+  [[nodiscard]] std::size_t channels() const { return channels_.size(); }
   void finish();
 
  private:

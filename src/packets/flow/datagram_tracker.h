@@ -16,6 +16,7 @@ class DatagramTracker {
 
   /// `packet` is a UD SEND. False if its payload should not be believed: it is damaged, or a copy.
   bool add(const Packet& packet);
+  [[nodiscard]] std::size_t routes() const { return routes_.size(); }
   void finish();
 
  private:

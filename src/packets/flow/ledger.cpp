@@ -68,6 +68,7 @@ void Ledger::finish(evidence::Capture& capture) {
     capture.flows.push_back(std::move(*flow));
   }
   capture.census.copies = copies_;
+  capture.census.strays = strays_;
 }
 
 }  // namespace fabscope::packets

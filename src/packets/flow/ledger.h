@@ -63,6 +63,7 @@ class Ledger {
     if (flow.packets() > 0) flows_.push_back(std::move(flow));
   }
   void count_copy() { ++copies_; }
+  void count_stray() { ++strays_; }
 
   /// Orders and names the flows, and hands everything over.
   void finish(evidence::Capture& capture);
@@ -74,6 +75,7 @@ class Ledger {
   std::deque<evidence::Flow> flows_;
   std::size_t entries_ = 0;
   std::uint64_t copies_ = 0;
+  std::uint64_t strays_ = 0;
 };
 
 }  // namespace fabscope::packets

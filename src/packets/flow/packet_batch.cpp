@@ -43,7 +43,8 @@ void PacketBatch::fill(std::span<const Record>& records, std::uint64_t& frames, 
       if (packet.extensions.empty()) continue;
     } else {
       packet.payload = keep(up_to(packet.payload, payload_needed(packet)));
-      if (packet.content == Content::pause) link_speeds_[packet.interface] = container.link_speed(packet.interface);
+      if (packet.content == Content::pause)
+        link_speeds_[packet.interface] = container.link_speed(packet.interface);
     }
     packet.extensions = keep(packet.extensions);
     if (full()) break;

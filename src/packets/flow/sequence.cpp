@@ -13,9 +13,10 @@ bool Sequence::on_surprise(const Request& request) {
     started_ = true;
     first_ = acknowledged_ = next_ = cursor_ = request.at;
   }
-  if (request.at > cursor_ && cursor_ < next_) {
-    omitted_from_ = cursor_;
-    omitted_to_ = std::min(request.at, next_);
+  omitted_.fill(request.at, request.span);
+  if (const Position end = std::min(request.at, next_); cursor_ < end && cursor_ < recovering_until_) {
+    omitted_.fill(cursor_, end - cursor_);
+    omitted_.open(cursor_, end, request.when);
   }
   if (request.at >= next_) {
     end_run();
@@ -55,7 +56,7 @@ void Sequence::on_old(const Request& request, bool unseen) {
     count_resend(request, unseen, setbacks_.latest());
   } else if (!unseen && request.at == last_ && request.at >= disordered_until_) {
     stats_.duplicates.add(request.when);
-  } else if (request.at < recovering_until_) {
+  } else if (request.at < recovering_until_ && (answered_ || (request.at > last_ && !in_run_))) {
     // One NAK draws one resend, so the copy before this one was the original.
     if (setback != nullptr && setback->resend_unproven) note_disorder(setback->at);
     on_recovering(request, unseen);
@@ -113,22 +114,27 @@ void Sequence::on_timeout(const Request& request) {
 }
 
 void Sequence::on_recovering(const Request& request, bool unseen) {
-  if (unseen && request.at < last_) {
-    // A resend runs forward.
-    stats_.reordered.add(request.when);
-    note_late(request.at);
-    follow(request);
-    return;
-  }
-  // The receiver had this packet before the sender went back for it.
   Setback* latest = setbacks_.latest();
-  for (const Setback& setback : setbacks_) {
-    if (setback.cause == Cause::nak && setback.acknowledged && !setback.resent && setback.at < request.at &&
-        request.at <= last_) {
-      note_disorder(setback.at);
+  if (request.at <= last_) {
+    const bool still_owed = latest != nullptr && !latest->resent && latest->at < request.at;
+    if (still_owed && !latest->acknowledged) {
+      // The sender has gone back, and the first packet of its resend did not reach the tap.
+      latest->resent = request.when.time;
+    } else if (unseen) {
+      // A resend runs forward.
+      stats_.reordered.add(request.when);
+      note_late(request.at);
+      follow(request);
+      return;
     }
+    // The receiver had a packet that it asked for before the sender went back for it.
+    for (const Setback& setback : setbacks_) {
+      if (setback.cause == Cause::nak && setback.acknowledged && !setback.resent && setback.at < request.at) {
+        note_disorder(setback.at);
+      }
+    }
+    begin_recovery();
   }
-  if (request.at <= last_) begin_recovery();
   accumulate(stats_.resending, std::min(idle(request.when.time), kLongestDelay));
   count_resend(request, unseen, latest);
 }
@@ -146,7 +152,7 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
   // The receiver had it in time, so only the capture is out of order.
   if (unseen && answered_ && request.at < acknowledged_) return;
 
-  if (request.at != run_.end) {
+  if (!in_run_ || request.at < run_.end) {
     end_run();
     run_ = {request.at, request.at, request.when, 0, 0, unseen, request.at >= acknowledged_};
   }
@@ -258,7 +264,7 @@ void Sequence::on_nak(Position at, Moment when) {
   if (setbacks_.find(at) != nullptr || at < acknowledged_) return;
   if (at == next_) skip_to(at + 1, when);
 
-  const bool omitted = at >= omitted_from_ && at < omitted_to_;
+  const bool omitted = omitted_.contains(at);
   const bool still_to_come = at >= cursor_ && at < recovering_until_;
   const bool echo = still_to_come || (omitted && recovery_ == Recovery::piecemeal);
   recovering_until_ = next_;

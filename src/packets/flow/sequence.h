@@ -90,7 +90,7 @@ class Sequence {
  private:
   static constexpr Position kNowhere = INT64_MIN;
 
-  /// Old positions arriving in order, for no reason that the tap has shown.
+  /// Old positions arriving in rising order, for no reason that the tap has shown.
   struct Run {
     Position start = kNowhere;
     Position end = kNowhere;
@@ -166,8 +166,7 @@ class Sequence {
   Position unchallenged_until_ = kNowhere;  ///< the end of a disorder that has drawn no NAK so far
   bool tolerates_disorder_ = false;
   Position forgiven_through_ = kNowhere;
-  Position omitted_from_ = kNowhere;  ///< the latest stretch that a resend left out
-  Position omitted_to_ = kNowhere;
+  Gaps omitted_;  ///< what the latest resends left out
   Retries retries_;
   Gaps gaps_;
   Setbacks setbacks_;

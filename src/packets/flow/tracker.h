@@ -23,7 +23,9 @@ class Tracker {
   void end_file(std::string name, const Container& container);
 
   /// Flows, and other things that take memory as a flow does.
-  [[nodiscard]] std::size_t entries() const { return ledger_.entries(); }
+  [[nodiscard]] std::size_t entries() const {
+    return std::max(ledger_.entries(), (connected_.channels() + datagrams_.routes()) / 2);
+  }
   [[nodiscard]] const evidence::Capture& so_far() const { return capture_; }
 
   evidence::Capture finish();

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources} fuzz/targets.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC fabscope::packets fabscope::diagnose fabscope::report)
+fabscope_warnings(test_support)
+
+if(FABSCOPE_FUZZERS)
+  foreach(target capture packet traffic filter fields ucx_address)
+    add_executable(fuzz_${target} fuzz/entry.cpp)
+    target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
+    target_link_libraries(fuzz_${target} PRIVATE test_support)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+    fabscope_warnings(fuzz_${target})
+  endforeach()
+endif()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main rapidcheck PkgConfig::zstd)
+target_compile_definitions(unit_tests PRIVATE FABSCOPE_CAPTURES="${CMAKE_CURRENT_SOURCE_DIR}/captures")
+fabscope_warnings(unit_tests)
+
+add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
+set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)

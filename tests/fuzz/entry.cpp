@@ -1,0 +1,7 @@
+#include "fuzz/targets.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  fabscope::fuzz::FUZZ_TARGET({data, size});
+  return 0;
+}

@@ -1,0 +1,183 @@
+#include "unit/expect.h"
+#include "wire/ucx.h"
+
+namespace fabscope::test {
+namespace {
+
+Roce response(std::uint8_t opcode, std::uint32_t psn, std::uint32_t size = 1024) {
+  return {.src = 2, .dst = 1, .opcode = opcode, .qp = 0x10, .psn = psn, .size = size};
+}
+
+TEST(Flows, RepliesCountTowardTheFlowThatTheyAnswer) {
+  const Outcome outcome = Recording().exchange(0xfffffe, 5).check();
+  ASSERT_EQ(outcome.capture().flows.size(), 1U);
+  EXPECT_EQ(outcome.flow().id, "rc/10.0.0.1/10.0.0.2/0x000020");
+  EXPECT_EQ(outcome.flow().src_qp, 0x10U);
+  EXPECT_EQ(outcome.flow().packets(), 10U);
+}
+
+TEST(Flows, ACaptureThatStartsMidwayAdoptsTheEarlyReplies) {
+  const Outcome outcome = Recording().reply(498).reply(499).exchange(500, 2).check();
+  ASSERT_EQ(outcome.capture().flows.size(), 1U);
+  EXPECT_EQ(outcome.flow().reply_packets, 4U);
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+}
+
+TEST(Flows, RepliesAloneStillShowNaks) {
+  const Outcome outcome = Recording().reply(3).reply(4, syndrome::kSequenceError).reply(9).check();
+  EXPECT_EQ(outcome.flow().dest_qp, std::nullopt);
+  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
+  EXPECT_EQ(outcome.finding().certainty, evidence::Certainty::one_of);
+}
+
+TEST(Flows, ConnectionsWithTheSamePsnsArePairedByPort) {
+  Recording recording;
+  const auto request = [](std::uint32_t index) {
+    return Roce{.qp = 0x20 + index, .ack_request = true, .port = static_cast<std::uint16_t>(50'000 + index)};
+  };
+  for (const std::uint32_t index : {0U, 1U, 2U}) recording.add(request(index));
+  for (const std::uint32_t index : {2U, 0U, 1U}) recording.add(answer_to(request(index)));
+  const Outcome outcome = recording.check();
+  for (const std::uint32_t index : {0U, 1U, 2U}) EXPECT_EQ(outcome.flow(index).src_qp, 0x10 + index);
+}
+
+TEST(Flows, AWrongGuessIsCorrectedWhenThePsnsDiverge) {
+  const auto request = [](std::uint32_t qp, std::uint32_t psn) {
+    return Roce{.qp = qp, .psn = psn, .ack_request = true};
+  };
+  Recording recording;
+  recording.add(request(0x20, 0))
+      .add(request(0x21, 0))
+      .add(answer_to(request(0x21, 0)))
+      .add(answer_to(request(0x20, 0)));
+  for (std::uint32_t psn = 1; psn < 5; ++psn)
+    recording.add(request(0x21, psn)).add(answer_to(request(0x21, psn)));
+  recording.exchange(1, 1);
+  const Outcome outcome = recording.check();
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+  EXPECT_EQ(outcome.flow(0).src_qp, 0x10U);
+  EXPECT_EQ(outcome.flow(1).src_qp, 0x11U);
+}
+
+TEST(Flows, AReusedQueuePairIsANewFlow) {
+  for (const std::uint32_t second_start : {0U, 0x400000U, 0xc00000U}) {
+    const Outcome outcome = Recording().exchange(0, 10).wait(2s).exchange(second_start, 20).check();
+    EXPECT_THAT(outcome.findings(), IsEmpty()) << second_start;
+    EXPECT_EQ(outcome.flow(1).id, "rc/10.0.0.1/10.0.0.2/0x000020/2");
+    EXPECT_EQ(outcome.flow(1).packets(), 40U);
+  }
+}
+
+TEST(Flows, ResendsAfterLostAcksAreNotANewConnection) {
+  Recording recording;
+  recording.send({0, 1, 2}).reply(2);
+  for (int round = 0; round < 4; ++round) recording.wait(1s).send({0, 1, 2}).reply(2);
+  const Outcome outcome = recording.check();
+  EXPECT_EQ(outcome.capture().flows.size(), 1U);
+  EXPECT_THAT(outcome.findings(), ElementsAre("critical peer-silent"));
+  EXPECT_THAT(outcome.finding().action, HasSubstr("between the tap and 10.0.0.1"));
+}
+
+TEST(Flows, AReadTakesAPsnForEachResponseEvenBeforeTheMtuIsKnown) {
+  Recording recording;
+  recording.add({.opcode = op::kRead, .psn = 0, .dma_length = 3000})
+      .add({.opcode = op::kRead, .psn = 3, .dma_length = 10})
+      .send({4});
+  recording.add(response(op::kResponseFirst, 0))
+      .add(response(op::kResponseMiddle, 1))
+      .add(response(op::kResponseLast, 2, 952));
+  const Outcome outcome = recording.add(response(op::kResponseOnly, 3, 10)).reply(4).check();
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+  EXPECT_EQ(outcome.flow().messages, 3U);
+  EXPECT_EQ(outcome.flow().goodput_bytes, 3110U);
+}
+
+TEST(Flows, AReadResponseThatNobodyAsksForAgainWasMissedByTheCapture) {
+  Recording recording;
+  recording.add({.opcode = op::kRead, .dma_length = 3072})
+      .add(response(op::kResponseFirst, 0))
+      .add(response(op::kResponseLast, 2));
+  EXPECT_THAT(recording.exchange(3, 1).check().findings(), ElementsAre("info capture-gaps"));
+}
+
+TEST(Flows, APacketSeenOnTwoInterfacesCountsOnce) {
+  Recording recording;
+  for (std::uint32_t psn = 0; psn < 10; ++psn) {
+    const Roce request{.psn = psn, .ack_request = true};
+    for (const Roce& packet : {request, answer_to(request)})
+      recording.add_frame(frame_of(packet), 0).add_frame(frame_of(packet), 1);
+  }
+  const Outcome outcome = recording.check();
+  EXPECT_EQ(outcome.flow().packets(), 20U);
+  EXPECT_EQ(outcome.capture().census.copies, 20U);
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+}
+
+TEST(Flows, XrcIsTrackedAsRcIs) {
+  constexpr std::uint8_t kXrc = 0xa0;
+  Recording recording;
+  recording.add({.opcode = kXrc + op::kSendOnly, .size = 10})
+      .add({.src = 2, .dst = 1, .opcode = kXrc + op::kAck, .qp = 0x10});
+  const Outcome outcome = recording.check();
+  EXPECT_EQ(outcome.flow().transport, evidence::Transport::xrc);
+  EXPECT_EQ(outcome.flow().packets(), 2U);
+  EXPECT_EQ(outcome.flow().payload_bytes, 10U);
+}
+
+TEST(Flows, GapsInUdMeanNothing) {
+  Recording recording;
+  for (const std::uint32_t psn : {1U, 5U, 90U})
+    recording.add({.opcode = op::kUdSendOnly, .psn = psn, .src_qp = 7});
+  EXPECT_THAT(recording.check().findings(), IsEmpty());
+}
+
+class UcxFlows : public testing::Test {
+ protected:
+  void packet(std::uint32_t from, std::uint32_t endpoint, std::uint32_t psn, std::uint32_t ack_psn,
+              bool has_data) {
+    recording.add(
+        {.src = from,
+         .dst = 3 - from,
+         .opcode = op::kUdSendOnly,
+         .qp = 0x40 + (3 - from),
+         .psn = ++datagrams_,
+         .src_qp = 0x40 + from,
+         .q_key = wire::kUcxQkey,
+         .payload =
+             header(wire::kUcx,
+                    {{"dest_ep", endpoint}, {"am", has_data ? 1 : 0}, {"psn", psn}, {"ack_psn", ack_psn}})});
+  }
+
+  Recording recording;
+
+ private:
+  std::uint32_t datagrams_ = 0;
+};
+
+TEST_F(UcxFlows, SequenceNumbersWrapAtSixteenBits) {
+  for (std::uint32_t psn = 65'530; psn < 65'545; ++psn) {
+    packet(1, 7, psn, 99, true);
+    packet(2, 8, 100, psn, false);
+  }
+  const Outcome outcome = recording.check();
+  ASSERT_EQ(outcome.capture().flows.size(), 1U);
+  EXPECT_EQ(outcome.flow().messages, 15U);
+  EXPECT_EQ(outcome.flow().ucx_src.endpoint, 8U);
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+}
+
+TEST_F(UcxFlows, EndpointsOnOneQueuePairAreSeparateFlows) {
+  for (std::uint32_t step = 0; step < 5; ++step) {
+    packet(1, 1, 100 + step, 9, true);
+    packet(1, 2, 20'000 + step, 9, true);
+    packet(2, 5, 10, 100 + step, false);
+    packet(2, 6, 10, 20'000 + step, false);
+  }
+  const Outcome outcome = recording.check();
+  EXPECT_THAT(outcome.findings(), IsEmpty());
+  EXPECT_EQ(outcome.flow(0).ucx_src.endpoint, 5U);
+  EXPECT_EQ(outcome.flow(1).ucx_src.endpoint, 6U);
+}
+
+}  // namespace
+}  // namespace fabscope::test
