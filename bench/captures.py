@@ -28,13 +28,23 @@ class Shape:
         path.parent.mkdir(exist_ok=True)
         numbers = map(str, (self.packets, self.flows, self.mtu, self.snap_length))
         subprocess.run([BUILD / "bin" / "make_capture", path, *numbers], check=True)
-        verdict = json.loads(subprocess.run([FABSCOPE, "check", "--json", path], check=True, capture_output=True).stdout)
+        verdict = json.loads(
+            subprocess.run([FABSCOPE, "check", "--json", path], check=True, capture_output=True).stdout
+        )
         examined = verdict["coverage"]["examined"]
         checked = examined["icrc_checked_packets"] == self.packets or self.snap_length < self.mtu
-        if (examined["rdma_packets"], examined["flows"], verdict["findings"], checked) != (self.packets, self.flows, [], True):
+        if (examined["rdma_packets"], examined["flows"], verdict["findings"], checked) != (
+            self.packets,
+            self.flows,
+            [],
+            True,
+        ):
             raise SystemExit(f"fabscope misread the generated capture: {verdict}")
-        print(f"\n{self.packets:,} packets in {self.flows:,} flows, MTU {self.mtu}, snap length {self.snap_length} "
-              f"({path.stat().st_size / 1e6:,.0f} MB)", flush=True)
+        print(
+            f"\n{self.packets:,} packets in {self.flows:,} flows, MTU {self.mtu}, snap length {self.snap_length} "
+            f"({path.stat().st_size / 1e6:,.0f} MB)",
+            flush=True,
+        )
         return str(path)
 
 
@@ -48,8 +58,11 @@ class Scoreboard:
 
     def faster(self, what: str, ours: Contender, peer_name: str, peer: Contender, target: float) -> None:
         ratio = peer.median / ours.median
-        self.note(what, f"{ours.median:7.3f} s  {ratio:6.1f} times {peer_name} ({peer.median:.3f} s), target {target:g}",
-                  ratio >= target)
+        self.note(
+            what,
+            f"{ours.median:7.3f} s  {ratio:6.1f} times {peer_name} ({peer.median:.3f} s), target {target:g}",
+            ratio >= target,
+        )
 
 
 def bench_flows(shape: Shape, path: str, rounds: int, board: Scoreboard) -> None:
@@ -79,15 +92,23 @@ def bench_icrc(path: str, rounds: int, board: Scoreboard) -> None:
     check = Contender([FABSCOPE, "check", path], OUR_REPEATS, piped=False)
     alternate([cat, check], rounds)
     ratio = check.median / cat.median
-    board.note("check with ICRC", f"{check.median:7.3f} s  {ratio:6.1f} times as long as cat ({cat.median:.3f} s), target 3", ratio <= 3)
+    board.note(
+        "check with ICRC",
+        f"{check.median:7.3f} s  {ratio:6.1f} times as long as cat ({cat.median:.3f} s), target 3",
+        ratio <= 3,
+    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of flows, decode, icrc (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each program gets (default: 3)")
-    parser.add_argument("--size", choices=["usual", "large", "both"], default="both",
-                        help="large is ten times the packets, on which tshark takes minutes a turn")
+    parser.add_argument(
+        "--size",
+        choices=["usual", "large", "both"],
+        default="both",
+        help="large is ten times the packets, on which tshark takes minutes a turn",
+    )
     arguments = parser.parse_args()
     parts = set(arguments.parts or ["flows", "decode", "icrc"])
     if unknown := parts - {"flows", "decode", "icrc"}:

@@ -45,8 +45,9 @@ def alternate(contenders: list[Contender], rounds: int) -> None:
 def peak_megabytes(command: list[str]) -> float:
     """Through GNU time, since a child's peak would otherwise include this interpreter's."""
     with tempfile.NamedTemporaryFile("r") as report:
-        subprocess.run(["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
-                       stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            ["/usr/bin/time", "-f", "%M", "-o", report.name, *command], stdout=subprocess.DEVNULL, check=True
+        )
         return int(report.read()) * 1024 / 1e6
 
 

@@ -14,7 +14,7 @@ def read_pcap(path):
     offset, records = 24, []
     while offset < len(data):
         seconds, micros, size, _ = struct.unpack_from("<IIII", data, offset)
-        records.append((seconds * 10**9 + micros * 1000, data[offset + 16:offset + 16 + size]))
+        records.append((seconds * 10**9 + micros * 1000, data[offset + 16 : offset + 16 + size]))
         offset += 16 + size
     return records
 
@@ -25,12 +25,15 @@ def pcap(frames, link_type=ETHERNET, order="<", nanoseconds=False, snap=262144):
     for index, frame in enumerate(frames):
         time, data = frame if isinstance(frame, tuple) else (START * 10**9 + index * 1000, frame)
         fraction = time % 10**9 // (1 if nanoseconds else 1000)
-        out.append(struct.pack(order + "IIII", time // 10**9, fraction, min(len(data), snap), len(data)) + data[:snap])
+        out.append(
+            struct.pack(order + "IIII", time // 10**9, fraction, min(len(data), snap), len(data)) + data[:snap]
+        )
     return b"".join(out)
 
 
 def pcapng(packets, interfaces=((ETHERNET, 6),), order="<", drops=None):
     """`packets` are (interface, frame), a millisecond apart; `interfaces` are (link type, time resolution)."""
+
     def block(kind, body):
         body += bytes(-len(body) % 4)
         return struct.pack(order + "II", kind, len(body) + 12) + body + struct.pack(order + "I", len(body) + 12)
@@ -42,7 +45,9 @@ def pcapng(packets, interfaces=((ETHERNET, 6),), order="<", drops=None):
     for index, (interface, frame) in enumerate(packets):
         resolution = interfaces[interface][1]
         ticks = (START * 1000 + index) * (2 ** (resolution & 0x7F) if resolution & 0x80 else 10**resolution) // 1000
-        out += block(6, struct.pack(order + "5I", interface, ticks >> 32, ticks & 0xFFFFFFFF, len(frame), len(frame)) + frame)
+        out += block(
+            6, struct.pack(order + "5I", interface, ticks >> 32, ticks & 0xFFFFFFFF, len(frame), len(frame)) + frame
+        )
     if drops is not None:
         out += block(5, struct.pack(order + "IIIHHQI", 0, 0, 0, 5, 8, drops, 0))
     return out
@@ -69,7 +74,15 @@ def bth(opcode, qp=0x123456, psn=0xABCDEF):
 
 
 def grh(length):
-    return struct.pack(">IHBB", 0x61234567, length, 0x1B, 9) + b"\xfe\x80" + bytes(13) + b"\1" + b"\xfe\x80" + bytes(13) + b"\2"
+    return (
+        struct.pack(">IHBB", 0x61234567, length, 0x1B, 9)
+        + b"\xfe\x80"
+        + bytes(13)
+        + b"\1"
+        + b"\xfe\x80"
+        + bytes(13)
+        + b"\2"
+    )
 
 
 def icrc_after_grh(packet):
@@ -96,7 +109,10 @@ def ethernet(ether_type, body):
 
 
 def ipv4(protocol, body, tos=0):
-    return struct.pack(">BBHHHBBH4B4B", 0x45, tos, 20 + len(body), 7, 0x4000, 63, protocol, 0, 10, 9, 0, 1, 10, 9, 0, 2) + body
+    return (
+        struct.pack(">BBHHHBBH4B4B", 0x45, tos, 20 + len(body), 7, 0x4000, 63, protocol, 0, 10, 9, 0, 1, 10, 9, 0, 2)
+        + body
+    )
 
 
 def udp(port, body):
@@ -123,7 +139,9 @@ WRAPPERS = {
     "erspan-1": lambda frame: gre(0, 0x88BE, frame),
     "erspan-2": lambda frame: gre(0x1000, 0x88BE, bytes.fromhex("00000001 1064 0155 00000000") + frame),
     "erspan-3": lambda frame: gre(0x1000, 0x22EB, bytes.fromhex("00000001 2064 0155 00000000 0000 0008") + frame),
-    "erspan-3-subheader": lambda frame: gre(0x1000, 0x22EB, bytes.fromhex("00000001 2064 0155 00000000 0000 0001") + bytes(8) + frame),
+    "erspan-3-subheader": lambda frame: gre(
+        0x1000, 0x22EB, bytes.fromhex("00000001 2064 0155 00000000 0000 0001") + bytes(8) + frame
+    ),
     "frame-check-sequence": lambda frame: frame + struct.pack("<I", zlib.crc32(frame)),
 }
 
@@ -145,8 +163,10 @@ def every_opcode():
     reliable = [*range(0x15), 0x16, 0x17]
     opcodes = reliable + list(range(0x20, 0x2C)) + [0x64, 0x65] + [0x11] * 30
     without_payload = {0x0C: 16, 0x11: 4, 0x12: 12, 0x13: 28, 0x14: 28}
-    return [infiniband(bth(opcode, psn=index) + dice.randbytes(without_payload.get(opcode, 64)), with_grh=index % 2 == 1)
-            for index, opcode in enumerate(opcodes)]
+    return [
+        infiniband(bth(opcode, psn=index) + dice.randbytes(without_payload.get(opcode, 64)), with_grh=index % 2 == 1)
+        for index, opcode in enumerate(opcodes)
+    ]
 
 
 def mad(mgmt_class, attribute, body, method=0x81):
@@ -167,7 +187,9 @@ def every_mad():
         packets += [mad(mgmt_class, attribute, dice.randbytes(232)) for mgmt_class in (0x01, 0x81) for attribute in smp]
         packets += [mad(0x03, attribute, single_segment + dice.randbytes(220)) for attribute in records]
         packets += [mad(0x04, attribute, dice.randbytes(232)) for attribute in (0x01, 0x12, 0x1D)]
-        packets += [mad(0x07, attribute, dice.randbytes(232), method=3) for attribute in (0x10, 0x12, 0x13, 0x14, 0x15, 0x16)]
+        packets += [
+            mad(0x07, attribute, dice.randbytes(232), method=3) for attribute in (0x10, 0x12, 0x13, 0x14, 0x15, 0x16)
+        ]
     over_ipv6 = bytearray(dice.randbytes(232))
     over_ipv6[8:14], over_ipv6[140:142] = bytes.fromhex("000000000106"), b"\0\x60"
     return packets + [mad(0x07, 0x10, bytes(over_ipv6), method=3)]

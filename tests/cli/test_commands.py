@@ -31,7 +31,9 @@ def next_line(stream):
 
 
 def start(*arguments):
-    return subprocess.Popen([FABSCOPE, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    return subprocess.Popen(
+        [FABSCOPE, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    )
 
 
 @pytest.mark.parametrize("command", ["check", "flows", "decode"])
@@ -40,17 +42,20 @@ def test_help_has_examples(command):
     assert result.returncode == 0 and f"Examples:\n  fabscope {command} " in result.stdout
 
 
-@pytest.mark.parametrize("arguments, code, cause", [
-    ([], 2, "name a command"),
-    (["frobnicate"], 2, "frobnicate"),
-    (["check"], 3, "name a capture"),
-    (["check", "--nope", LOSSY], 3, "--nope"),
-    (["check", "--format", "xml", LOSSY], 3, "xml"),
-    (["flows"], 2, "name a capture"),
-    (["decode", LOSSY, "--fields", "psn"], 2, "did you mean 'infiniband.bth.psn'"),
-    (["decode", LOSSY, "--filter", "udp and"], 2, "--filter: column 8"),
-    (["decode", LOSSY, "--fields", "frame.len", "--json"], 2, "does not go with"),
-])
+@pytest.mark.parametrize(
+    "arguments, code, cause",
+    [
+        ([], 2, "name a command"),
+        (["frobnicate"], 2, "frobnicate"),
+        (["check"], 3, "name a capture"),
+        (["check", "--nope", LOSSY], 3, "--nope"),
+        (["check", "--format", "xml", LOSSY], 3, "xml"),
+        (["flows"], 2, "name a capture"),
+        (["decode", LOSSY, "--fields", "psn"], 2, "did you mean 'infiniband.bth.psn'"),
+        (["decode", LOSSY, "--filter", "udp and"], 2, "--filter: column 8"),
+        (["decode", LOSSY, "--fields", "frame.len", "--json"], 2, "does not go with"),
+    ],
+)
 def test_bad_usage_gets_one_line(arguments, code, cause):
     result = run(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (code, "", 1)
@@ -64,7 +69,9 @@ def test_fields_give_a_line_for_every_packet_wherever_the_file_is_named():
 
 @pytest.mark.parametrize("name", ["cm_reject.pcap", "ucx_ud_am.pcap"])
 def test_decode_gives_one_valid_json_document_a_line(name):
-    packets = [validate(json.loads(line), "decode") for line in run("decode", "--json", CAPTURES / name).stdout.splitlines()]
+    packets = [
+        validate(json.loads(line), "decode") for line in run("decode", "--json", CAPTURES / name).stdout.splitlines()
+    ]
     assert [packet["frame"] for packet in packets] == list(range(1, len(craft.read_pcap(CAPTURES / name)) + 1))
     assert any(packet["fields"].get("infiniband.bth.opcode") == [100] for packet in packets)
 
@@ -83,11 +90,19 @@ def test_colour_is_for_terminals_alone():
 def test_names_from_the_fabric_and_the_file_system_stay_text(tmp_path):
     hostile = b"\x1b[2J\t\n\xff{}".ljust(16, b"\0")
     # With no ICRC, since the name no longer matches it.
-    records = [(time, frame.replace(b"peer".ljust(16, b"\0"), hostile)[:-4] + bytes(4))
-               for time, frame in craft.read_pcap(CAPTURES / "ucx_ud_no_reply.pcap")]
+    records = [
+        (time, frame.replace(b"peer".ljust(16, b"\0"), hostile)[:-4] + bytes(4))
+        for time, frame in craft.read_pcap(CAPTURES / "ucx_ud_no_reply.pcap")
+    ]
     path = tmp_path / "a\x1b[31m\nb.pcap"
     path.write_bytes(craft.pcap(records))
-    for arguments in (["check"], ["flows"], ["decode"], ["decode", "--verbose"], ["decode", "--fields", "ucx.ctl.host"]):
+    for arguments in (
+        ["check"],
+        ["flows"],
+        ["decode"],
+        ["decode", "--verbose"],
+        ["decode", "--fields", "ucx.ctl.host"],
+    ):
         result = run(*arguments, path, f"{path}.missing")
         assert r"\x1b[2J\t\n\xff{}" in result.stdout
         assert "\x1b" not in result.stdout + result.stderr
@@ -101,10 +116,14 @@ def test_a_closed_pipe_ends_quietly():
         assert (process.wait(30), process.stderr.read()) == (-signal.SIGPIPE, b"")
 
 
-@pytest.mark.parametrize("arguments, code", [(["decode"], 1), (["flows"], 1), (["check"], 3), (["decode", "--write", "/dev/full"], 1)])
+@pytest.mark.parametrize(
+    "arguments, code", [(["decode"], 1), (["flows"], 1), (["check"], 3), (["decode", "--write", "/dev/full"], 1)]
+)
 def test_a_full_disk_is_reported(arguments, code):
     with open("/dev/full", "w") as full:
-        result = subprocess.run([FABSCOPE, *arguments, CAPTURES / "rc_write.pcap"], stdout=full, stderr=subprocess.PIPE, text=True)
+        result = subprocess.run(
+            [FABSCOPE, *arguments, CAPTURES / "rc_write.pcap"], stdout=full, stderr=subprocess.PIPE, text=True
+        )
     assert result.returncode == code and result.stderr.count("No space left on device") == 1
 
 
@@ -139,7 +158,9 @@ def test_write_keeps_packets_private_and_never_harms_an_input(tmp_path):
 
 def test_mixed_link_types_are_written_as_pcapng(tmp_path):
     sources = [CAPTURES / "rc_write.pcap", CAPTURES / "rc_write_sll2.pcap"]
-    assert run("decode", "-", stdin=run("decode", *sources, "--write", "-").raw).stdout == run("decode", *sources).stdout
+    assert (
+        run("decode", "-", stdin=run("decode", *sources, "--write", "-").raw).stdout == run("decode", *sources).stdout
+    )
     assert ".pcapng" in run("decode", *sources, "--write", tmp_path / "mixed.pcap").stderr
 
 
@@ -152,5 +173,13 @@ def test_the_readme_shows_real_output():
 def test_the_demo_names_each_fault():
     result = subprocess.run([ROOT / "dev", "demo"], capture_output=True, text=True, timeout=1200)
     assert result.returncode == 0
-    for kind in ("packet-loss", "reordering", "receiver-not-ready", "mtu-mismatch", "peer-silent", "remote-error", "OK: nothing wrong"):
+    for kind in (
+        "packet-loss",
+        "reordering",
+        "receiver-not-ready",
+        "mtu-mismatch",
+        "peer-silent",
+        "remote-error",
+        "OK: nothing wrong",
+    ):
         assert kind in result.stdout

@@ -34,7 +34,10 @@ TRUTH = {
     "rc_access_error": (["critical remote-error"], {"messages": 5}),
     "rc_ack_loss": (LOSS, {"messages": 40, "retransmitted": 135 - 120, "timeouts": 5, "lost_replies": lost(after=5)}),
     "rc_cmp_swap": healthy(20, 0, reply_packets=20),
-    "rc_corrupt": (["warning corruption"], {"messages": 45, "bad_icrc": 8, "sequence_naks": 8, "retransmitted": 253 - 180, "timeouts": 1}),
+    "rc_corrupt": (
+        ["warning corruption"],
+        {"messages": 45, "bad_icrc": 8, "sequence_naks": 8, "retransmitted": 253 - 180, "timeouts": 1},
+    ),
     "rc_duplicate": (["warning duplication"], {"messages": 50, "duplicates": 5}),
     "rc_fetch_add": healthy(20, 0, reply_packets=20),
     "rc_many_qps": healthy(40, 2500, reply_packets=40),
@@ -47,21 +50,40 @@ TRUTH = {
     "rc_read_drop_after_tap": (LOSS, {"goodput_bytes": 40 * 4096, "retransmitted": 9, "lost_replies": lost(after=3)}),
     "rc_read_loss": (LOSS, {"goodput_bytes": 40 * 4096, "retransmitted": 8, "lost_replies": lost(before=4)}),
     "rc_read_ng": healthy(10, 2500, reply_packets=30),
-    "rc_reorder_after_tap": (REORDERING, {"messages": 25, "sequence_naks": 16, "retransmitted": 251 - 100, "timeouts": 1}),
+    "rc_reorder_after_tap": (
+        REORDERING,
+        {"messages": 25, "sequence_naks": 16, "retransmitted": 251 - 100, "timeouts": 1},
+    ),
     "rc_rnr": (NOT_READY, {"messages": 3, "rnr_naks": 11, "retransmitted": 11}),
     "rc_rnr_exceeded": (["critical receiver-not-ready"], {"messages": 1, "rnr_naks": 4, "retransmitted": 3}),
-    "rc_rnr_multi": (NOT_READY, {"messages": 3, "rnr_naks": 12, "sequence_naks": 12, "retransmitted": 45 - 9, "lost": lost()}),
+    "rc_rnr_multi": (
+        NOT_READY,
+        {"messages": 3, "rnr_naks": 12, "sequence_naks": 12, "retransmitted": 45 - 9, "lost": lost()},
+    ),
     "rc_send": healthy(20, 4000),
     "rc_send_ipv6": healthy(10, 2500),
     "rc_vlan_any": healthy(20, 2500, request_packets=60),
     "rc_write": healthy(20, 5000),
-    **{f"rc_write_drop_after_tap-at-{tap}": (LOSS, {"messages": 60, "sequence_naks": 5, "retransmitted": 266 - 240, "lost": lost(after=5)})
-       for tap in ("main", "peer")},
+    **{
+        f"rc_write_drop_after_tap-at-{tap}": (
+            LOSS,
+            {"messages": 60, "sequence_naks": 5, "retransmitted": 266 - 240, "lost": lost(after=5)},
+        )
+        for tap in ("main", "peer")
+    },
     "rc_write_lat": healthy(20, 61),
-    **{f"rc_write_loss-at-{tap}": (LOSS, {"messages": 120, "sequence_naks": 6, "retransmitted": 513 - 480, "lost": lost(before=7)})
-       for tap in ("main", "peer")},
+    **{
+        f"rc_write_loss-at-{tap}": (
+            LOSS,
+            {"messages": 120, "sequence_naks": 6, "retransmitted": 513 - 480, "lost": lost(before=7)},
+        )
+        for tap in ("main", "peer")
+    },
     # The two time-outs are the two silences of 1.07 s that -u 18 gives.
-    "rc_write_reorder": (REORDERING, {"messages": 40, "sequence_naks": 20, "retransmitted": 339 - 160, "timeouts": 2, "lost": lost()}),
+    "rc_write_reorder": (
+        REORDERING,
+        {"messages": 40, "sequence_naks": 20, "retransmitted": 339 - 160, "timeouts": 2, "lost": lost()},
+    ),
     "rc_write_sll2": healthy(10, 2500),
     "uc_loss": (LOSS, {"unexplained_gaps": 5}),
     "uc_send": healthy(20, 3000),
@@ -71,14 +93,28 @@ TRUTH = {
     # The server started late, so the client sent its CREP three times. That is no loss.
     "ucx_ud_am": ([], {"retransmitted": 2, "timeouts": 2, "lost": lost()}),
     # No kernel counts UCX's own resends, NACKs or time-outs. A test below counts the first two from the bytes.
-    **{f"ucx_ud_loss-at-{tap}": (LOSS, {"lost": lost(after=4), "retransmitted": None, "sequence_naks": None, "timeouts": None})
-       for tap in ("main", "peer")},
+    **{
+        f"ucx_ud_loss-at-{tap}": (
+            LOSS,
+            {"lost": lost(after=4), "retransmitted": None, "sequence_naks": None, "timeouts": None},
+        )
+        for tap in ("main", "peer")
+    },
     "ucx_ud_no_reply": (SILENT, {"retransmitted": 12, "timeouts": 12}),
     "ucx_ud_tag": ([], {}),
     "ucx_ud_uct_am": healthy(20 + 2 + 1, 48),
     "ud_send": healthy(40, 512),
 }
-FAULT_COUNTS = ["retransmitted", "duplicates", "sequence_naks", "rnr_naks", "timeouts", "cnps", "bad_icrc", "missed_by_capture"]
+FAULT_COUNTS = [
+    "retransmitted",
+    "duplicates",
+    "sequence_naks",
+    "rnr_naks",
+    "timeouts",
+    "cnps",
+    "bad_icrc",
+    "missed_by_capture",
+]
 CLIENT = ("192.0.2.1", "2001:db8::1", "198.51.100.1")
 ROCE = [path for path in own_captures() if not path.name.startswith("iwarp")]
 
@@ -126,8 +162,16 @@ def test_a_short_snap_length_changes_no_verdict_but_corruption(path, tmp_path):
 
 
 @pytest.mark.parametrize("path", [path for path in ROCE if not TRUTH[path.stem][0]], ids=name_of)
-@pytest.mark.parametrize("view", ["ip.src == 192.0.2.1", "ip.src == 192.0.2.2", "frame.number > 60", "frame.number < 60",
-                                  "not frame.number in {31 38 52 53 54 67 80 81 110}"])
+@pytest.mark.parametrize(
+    "view",
+    [
+        "ip.src == 192.0.2.1",
+        "ip.src == 192.0.2.2",
+        "frame.number > 60",
+        "frame.number < 60",
+        "not frame.number in {31 38 52 53 54 67 80 81 110}",
+    ],
+)
 def test_no_partial_view_of_a_healthy_run_gets_a_warning(path, view):
     verdict = check("-", stdin=run("decode", path, "--filter", view, "--write", "-").raw)
     # UC has no replies, so nothing can tell the capture's gaps from the fabric's.
@@ -137,7 +181,9 @@ def test_no_partial_view_of_a_healthy_run_gets_a_warning(path, view):
 
 def test_ucx_resends_and_nacks_equal_a_count_of_the_bytes():
     path = CAPTURES / "ucx_ud_loss-at-main.pcap"
-    headers = [(frame[29], frame[65], frame[66:68]) for _, frame in craft.read_pcap(path) if frame[36:38] == b"\x12\xb7"]
+    headers = [
+        (frame[29], frame[65], frame[66:68]) for _, frame in craft.read_pcap(path) if frame[36:38] == b"\x12\xb7"
+    ]
     numbered = [psn for host, flags, psn in headers if host == 1 and flags & 0x21]
     flow = next(flow for flow in flows(path)["flows"] if flow["src"] in CLIENT)
     assert flow["retransmitted"] == len(numbered) - len(set(numbered)) > 0
@@ -167,7 +213,9 @@ def test_ucx_over_rc_is_decoded_where_the_set_up_shows_it_or_on_request():
 @pytest.mark.parametrize("path", corpus_captures(), ids=name_of)
 def test_the_public_corpus_is_quiet(path, tmp_path):
     verdict = check(readable(path, tmp_path))
-    holds_rdma = path.parent.name.startswith(("pcap-softroce", "pcap-rocev")) or path.name == "wireshark-infiniband.pcap"
+    holds_rdma = (
+        path.parent.name.startswith(("pcap-softroce", "pcap-rocev")) or path.name == "wireshark-infiniband.pcap"
+    )
     assert verdict["status"] == ("ok" if holds_rdma else "unknown")
     notes = {
         "scapy-cnp-connectx4lx.pcap": ["info congestion"],  # one CNP

@@ -21,7 +21,10 @@ def zstd(data):
 
 
 def counts(document):
-    return [(flow["id"], flow["packets"], flow["retransmitted"], flow["lost"], flow["bad_icrc"], flow["goodput_bytes"]) for flow in document["flows"]]
+    return [
+        (flow["id"], flow["packets"], flow["retransmitted"], flow["lost"], flow["bad_icrc"], flow["goodput_bytes"])
+        for flow in document["flows"]
+    ]
 
 
 def each(wrap, link_type=craft.ETHERNET):
@@ -50,7 +53,11 @@ def test_every_form_gives_the_same_flows(form, tmp_path):
     content = FORMS[form]()
     (tmp_path / "capture").write_bytes(content)
     for document in (flows(tmp_path / "capture"), flows("-", stdin=content)):
-        assert (document["packets"], counts(document), document["warnings"]) == (len(RECORDS), counts(flows(SOURCE)), [])
+        assert (document["packets"], counts(document), document["warnings"]) == (
+            len(RECORDS),
+            counts(flows(SOURCE)),
+            [],
+        )
 
 
 def test_a_mirror_that_cuts_packets_short_is_not_malformed():
@@ -64,14 +71,19 @@ def test_native_infiniband_checksums(link_type):
     bad_vcrc, bad_payload = good[0][:-1] + bytes([good[0][-1] ^ 1]), good[0][:25] + b"\1" + good[0][26:]
     packets = good + [bad_vcrc, bad_payload, good[0][:-2], good[0][:-6], good[0][:-6] + bytes(6)]
     content = craft.pcap([craft.erf(packet) if link_type == craft.ERF else packet for packet in packets], link_type)
-    lines = run("decode", "-", "--fields", "fabscope.status,fabscope.icrc,fabscope.vcrc", stdin=content).stdout.replace("\t", " ")
-    assert lines.splitlines() == ["ok good good"] * 2 + ["ok good bad", "ok bad bad", "ok good absent"] + ["ok absent absent"] * 2
+    lines = run("decode", "-", "--fields", "fabscope.status,fabscope.icrc,fabscope.vcrc", stdin=content).stdout.replace(
+        "\t", " "
+    )
+    assert (
+        lines.splitlines()
+        == ["ok good good"] * 2 + ["ok good bad", "ok bad bad", "ok good absent"] + ["ok absent absent"] * 2
+    )
     assert check("-", stdin=content)["findings"][0]["id"] == "corruption/lid:4/lid:9"
 
 
 def test_rotated_parts_are_one_capture_in_any_order(tmp_path):
     for number, start in enumerate(range(0, len(RECORDS), 30)):
-        part = craft.pcap(RECORDS[start:start + 30])
+        part = craft.pcap(RECORDS[start : start + 30])
         (tmp_path / f"job.pcap{number or ''}").write_bytes(gzip.compress(part) if number % 2 else part)
     (tmp_path / "job.pcap99").write_bytes(craft.pcap([]))
     parts = sorted(tmp_path.iterdir(), reverse=True)
@@ -89,7 +101,9 @@ def test_more_parts_than_descriptors(tmp_path):
 def test_the_capture_s_own_drops_are_not_blamed_on_the_fabric():
     packets = [craft.bth(0x24, psn=psn) + bytes(8) for psn in (0, 1, 4, 5)]
     as_pcapng = craft.pcapng([(0, craft.roce(packet)) for packet in packets], drops=2)
-    as_erf = b"".join(craft.erf(craft.infiniband(packet), lost=2 * (index == 2)) for index, packet in enumerate(packets))
+    as_erf = b"".join(
+        craft.erf(craft.infiniband(packet), lost=2 * (index == 2)) for index, packet in enumerate(packets)
+    )
     for content in (as_pcapng, as_erf):
         assert flows("-", stdin=content)["captures"][0]["dropped_packets"] == 2
         assert findings(check("-", stdin=content)) == ["info capture-gaps"]
@@ -108,10 +122,13 @@ def test_damage_in_the_middle_costs_one_packet_and_is_never_ok():
     healthy = craft.read_pcap(CAPTURES / "rc_write.pcap")
     before = craft.pcap(healthy[:60])
     content = bytearray(craft.pcap(healthy))
-    content[len(before) + 8:len(before) + 12] = struct.pack("<I", 2**31)
+    content[len(before) + 8 : len(before) + 12] = struct.pack("<I", 2**31)
     result = run("decode", "-", stdin=bytes(content))
     assert (result.returncode, len(result.stdout.splitlines())) == (1, len(healthy) - 1)
-    assert f"damaged at byte {len(before)}, after packet 60: a record claims 2147483648 bytes, above the limit of 262144" in result.stderr
+    assert (
+        f"damaged at byte {len(before)}, after packet 60: a record claims 2147483648 bytes, above the limit of 262144"
+        in result.stderr
+    )
     assert check("-", stdin=bytes(content))["status"] == "unknown"
 
 
@@ -122,16 +139,19 @@ def test_a_wrong_gzip_checksum_is_reported():
     assert result.returncode == 1 and "wrong gzip checksum" in result.stderr
 
 
-@pytest.mark.parametrize("content, cause", [
-    (b"", "the file is empty"),
-    (b"hi", "it holds only 2 bytes"),
-    (b"No.  Time  Source  Destination  Protocol\r\n" * 9, "it looks like text"),
-    (lzma.compress(PLAIN), "compressed with xz"),
-    (bytes(4096), "its first bytes match none"),
-    (gzip.compress(b"")[:12], "cut short"),
-    (None, "cannot open: No such file or directory"),
-    ("folder", "cannot read: Is a directory"),
-])
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"", "the file is empty"),
+        (b"hi", "it holds only 2 bytes"),
+        (b"No.  Time  Source  Destination  Protocol\r\n" * 9, "it looks like text"),
+        (lzma.compress(PLAIN), "compressed with xz"),
+        (bytes(4096), "its first bytes match none"),
+        (gzip.compress(b"")[:12], "cut short"),
+        (None, "cannot open: No such file or directory"),
+        ("folder", "cannot read: Is a directory"),
+    ],
+)
 @pytest.mark.parametrize("command, code", [("check", 3), ("flows", 1), ("decode", 1)])
 def test_what_is_not_a_capture_gets_one_line(content, cause, command, code, tmp_path):
     path = tmp_path / "input"
@@ -152,7 +172,9 @@ def test_one_bad_file_does_not_stop_the_rest(tmp_path):
 def test_a_capture_without_rdma_says_what_it_holds():
     result = run("check", CAPTURES / "iwarp_rping.pcap")
     assert result.returncode == 3
-    assert result.stdout.startswith("UNKNOWN") and "no InfiniBand or RoCE packets, only 48 iWARP, 15 TCP" in result.stdout
+    assert (
+        result.stdout.startswith("UNKNOWN") and "no InfiniBand or RoCE packets, only 48 iWARP, 15 TCP" in result.stdout
+    )
 
 
 def test_a_compression_bomb_is_refused(tmp_path):

@@ -9,7 +9,19 @@ import craft
 from tool import ROOT, corpus_captures, name_of, own_captures, readable, run
 
 # Protocols that tshark looks into and fabscope passes over. They hold further IP headers.
-PASSED_OVER = ["icmp", "icmpv6", "ipoib", "rpcordma", "smb_direct", "iser", "nvme-rdma", "lnet", "smc", "infiniband_sdp", "fcoib"]
+PASSED_OVER = [
+    "icmp",
+    "icmpv6",
+    "ipoib",
+    "rpcordma",
+    "smb_direct",
+    "iser",
+    "nvme-rdma",
+    "lnet",
+    "smc",
+    "infiniband_sdp",
+    "fcoib",
+]
 
 
 def is_misread(ours, theirs, row):
@@ -69,7 +81,9 @@ def compare(path):
             if our_row[name] == their_row[name]:
                 compared.update([name] if our_row[name] else [])
             elif not is_deliberate(name, our_row, their_row):
-                differences.setdefault(name, f"frame {our_row['frame.number']}: {our_row[name]!r}, tshark {their_row[name]!r}")
+                differences.setdefault(
+                    name, f"frame {our_row['frame.number']}: {our_row[name]!r}, tshark {their_row[name]!r}"
+                )
     assert differences == {}
     return compared
 
@@ -84,11 +98,20 @@ def test_made_up_packets_reach_every_shared_field(tmp_path):
     files = {
         "opcodes.pcap": craft.pcap([craft.erf(packet) for packet in craft.every_opcode()], craft.ERF),
         "mads.erf": b"".join(craft.erf(packet) for packet in craft.every_mad()),
-        "wrapped.pcap": craft.pcap(craft.encapsulations() + [craft.ethernet(46, bytes(46))], order=">", nanoseconds=True),
+        "wrapped.pcap": craft.pcap(
+            craft.encapsulations() + [craft.ethernet(46, bytes(46))], order=">", nanoseconds=True
+        ),
         "mixed.pcapng": craft.pcapng(
-            [(0, send), (1, bytes.fromhex("0004 0001 0006 020000000b010000") + send[12:]), (2, send[14:]),
-             (3, craft.erf(send, kind=2, time=craft.START * 10**9 + 3_000_000, extension=True)), (0, send)],
-            interfaces=[(craft.ETHERNET, 9), (113, 3), (101, 0x80 | 20), (craft.ERF, 6)], order=">"),
+            [
+                (0, send),
+                (1, bytes.fromhex("0004 0001 0006 020000000b010000") + send[12:]),
+                (2, send[14:]),
+                (3, craft.erf(send, kind=2, time=craft.START * 10**9 + 3_000_000, extension=True)),
+                (0, send),
+            ],
+            interfaces=[(craft.ETHERNET, 9), (113, 3), (101, 0x80 | 20), (craft.ERF, 6)],
+            order=">",
+        ),
     }
     compared = set()
     for name, content in files.items():
@@ -104,15 +127,23 @@ def test_the_manual_lists_each_difference():
     assert [name for name in DIFFERENCES if f"`{name}`" not in manual] == []
 
 
-@pytest.mark.parametrize("expression", [
-    "infiniband.bth.opcode == 17 and infiniband.aeth.syndrome != 31",
-    "not (ip.src == 192.0.2.2 or tcp) && infiniband.bth.psn > 0x100",
-    "infiniband.reth || frame.len < 70",
-    "ip.addr != 192.0.2.9 and udp.port in {4791, 53} and frame.time_relative >= 1.2",
-])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "infiniband.bth.opcode == 17 and infiniband.aeth.syndrome != 31",
+        "not (ip.src == 192.0.2.2 or tcp) && infiniband.bth.psn > 0x100",
+        "infiniband.reth || frame.len < 70",
+        "ip.addr != 192.0.2.9 and udp.port in {4791, 53} and frame.time_relative >= 1.2",
+    ],
+)
 def test_filters_select_the_same_packets(expression):
     path = ROOT / "tests" / "captures" / "rc_write_loss-at-main.pcap"
-    theirs = subprocess.run(["tshark", "-r", path, "-Y", expression, "-Tfields", "-eframe.number"], capture_output=True, text=True, check=True)
+    theirs = subprocess.run(
+        ["tshark", "-r", path, "-Y", expression, "-Tfields", "-eframe.number"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert run("decode", path, "--filter", expression, "--fields", "frame.number").stdout == theirs.stdout != ""
 
 
@@ -124,5 +155,7 @@ def test_tshark_and_tcpdump_read_what_is_written(name, tmp_path):
     kept = ["frame.time_epoch", "frame.len", "infiniband.bth.psn", "infiniband.invariant.crc"]
     expected = [[row[field] for field in kept] for row in tshark_rows(source) if row["infiniband.bth.psn"]]
     assert [[row[field] for field in kept] for row in tshark_rows(tmp_path / name)] == expected
-    counted = subprocess.run(["tcpdump", "--count", "-r", "-"], input=(tmp_path / name).read_bytes(), capture_output=True, check=True)
+    counted = subprocess.run(
+        ["tcpdump", "--count", "-r", "-"], input=(tmp_path / name).read_bytes(), capture_output=True, check=True
+    )
     assert counted.stdout == b"40 packets\n"

@@ -18,7 +18,11 @@ SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas"
 def run(*arguments, stdin=b"", **options):
     """`stdout` and `stderr` are text, and `raw` is stdout's bytes."""
     result = subprocess.run([FABSCOPE, *map(str, arguments)], input=stdin, capture_output=True, timeout=60, **options)
-    result.raw, result.stdout, result.stderr = result.stdout, result.stdout.decode(errors="replace"), result.stderr.decode()
+    result.raw, result.stdout, result.stderr = (
+        result.stdout,
+        result.stdout.decode(errors="replace"),
+        result.stderr.decode(),
+    )
     return result
 
 
@@ -63,7 +67,9 @@ def own_captures():
 def corpus_captures():
     """Other people's captures, which are read where they lie."""
     found = sorted(CORPUS.glob("pcap-*/*"))
-    return found or [pytest.param(CORPUS, marks=pytest.mark.skip(reason="the public corpus is not beside this checkout"))]
+    return found or [
+        pytest.param(CORPUS, marks=pytest.mark.skip(reason="the public corpus is not beside this checkout"))
+    ]
 
 
 def readable(path, folder):

@@ -34,8 +34,10 @@ SEEDS = {
     "capture": captures,
     "packet": packets,
     "traffic": lambda: (random.Random(seed).randbytes(800) for seed in range(20)),
-    "filter": lambda: [b"not (ip.src == 10.0.0.0/8 or ucx.type in {AM, 'ACK'}) && frame.time_delta > 0.5",
-                       b"ipv6.dst != ::1 and eth.src == 02:00:00:00:00:01 || infiniband.immdt >= 0x01020304"],
+    "filter": lambda: [
+        b"not (ip.src == 10.0.0.0/8 or ucx.type in {AM, 'ACK'}) && frame.time_delta > 0.5",
+        b"ipv6.dst != ::1 and eth.src == 02:00:00:00:00:01 || infiniband.immdt >= 0x01020304",
+    ],
     "fields": lambda: [b"frame.number,ucx.psn ip.addr"],
     "ucx_address": lambda: [bytes.fromhex("4b00000000000000000000ffffc00002020305")],
 }
