@@ -1,6 +1,7 @@
 // Percentiles of many samples in little memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -16,8 +17,8 @@ class Histogram {
     recent_[count_ % recent_.size()] = static_cast<std::uint16_t>(bucket_of(value));
     if (++count_ % recent_.size() == 0) count_recent(recent_.size());
     sum_ += static_cast<double>(value);
-    if (value < min_) min_ = value;
-    if (value > max_) max_ = value;
+    min_ = std::min(min_, value);
+    max_ = std::max(max_, value);
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }

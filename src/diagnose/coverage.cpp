@@ -53,6 +53,8 @@ void add_doubts(const Capture& capture, Coverage& coverage) {
     doubt("holds mostly RDMA packets that cannot be read: " + unread_packets(census));
   } else if (census.cut_answers > 0) {
     doubt("has a snap length too short to tell an ACK from a NAK; capture with -s 128");
+  } else if (2 * census.cut_management > census.rdma) {
+    doubt("holds mostly management packets that the snap length has cut; capture with -s 200");
   }
 }
 

@@ -16,7 +16,9 @@ struct Effect {
   bool (*applies)(const Symptom& effect, const Symptom& cause);
 };
 
-bool always(const Symptom& /*effect*/, const Symptom& /*cause*/) { return true; }
+bool is_stall(const Symptom& /*effect*/, const Symptom& cause) {
+  return cause.flow->sequence.stall.has_value();
+}
 
 bool is_fatal(const Symptom& /*effect*/, const Symptom& cause) {
   return cause.severity == Severity::critical;
@@ -35,17 +37,28 @@ bool may_be_reordering(const Symptom& effect, const Symptom& cause) {
          effect.events.count <= 3 * reordering.reordering_naks.count;
 }
 
+/// One file for each direction: neither half can tell the cause alone.
+bool sees_one_direction(const Symptom& effect, const Symptom& cause) {
+  return cause.severity != Severity::info && effect.flow != nullptr &&
+         (!effect.flow->replies_seen() || effect.flow->request_packets == 0);
+}
+
 /// In order: an effect that has been folded is no longer a cause.
 constexpr auto kEffects = std::to_array<Effect>({
     {Kind::remote_error, Kind::mtu_mismatch, Scope::flow, is_fatal},
     {Kind::peer_silent, Kind::mtu_mismatch, Scope::hosts, is_fatal},
     {Kind::peer_silent, Kind::corruption, Scope::hosts,
-     [](const Symptom& effect, const Symptom& cause) { return cause.events.count >= effect.events.count; }},
+     [](const Symptom& effect, const Symptom& cause) {
+       return effect.cause.empty() && cause.events.count >= effect.events.count;
+     }},
     {Kind::packet_loss, Kind::mtu_mismatch, Scope::hosts, is_fatal},
     {Kind::duplication, Kind::mtu_mismatch, Scope::flow, is_fatal},
     {Kind::packet_loss, Kind::corruption, Scope::hosts, accounts_for_much},
-    {Kind::packet_loss, Kind::peer_silent, Scope::flow, always},
-    {Kind::duplication, Kind::peer_silent, Scope::flow, always},
+    {Kind::peer_silent, Kind::receiver_not_ready, Scope::hosts, sees_one_direction},
+    {Kind::packet_loss, Kind::receiver_not_ready, Scope::hosts, sees_one_direction},
+    {Kind::packet_loss, Kind::reordering, Scope::hosts, sees_one_direction},
+    {Kind::packet_loss, Kind::peer_silent, Scope::flow, is_stall},
+    {Kind::duplication, Kind::peer_silent, Scope::flow, is_stall},
     // Where the tap sees no NAKs, a resend of one packet looks like a duplicate.
     {Kind::duplication, Kind::packet_loss, Scope::flow,
      [](const Symptom& effect, const Symptom& cause) {

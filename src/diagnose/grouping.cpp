@@ -40,6 +40,7 @@ class HostCover {
 
   std::vector<Group> take_groups() {
     std::vector<std::pair<std::size_t, Address>> ranking;
+    ranking.reserve(by_host_.size());
     for (const auto& [host, members] : by_host_) ranking.emplace_back(claim_of(host).peers, host);
     std::ranges::stable_sort(ranking, std::greater(), [](const auto& entry) { return entry.first; });
 

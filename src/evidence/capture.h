@@ -42,12 +42,15 @@ struct FailedConnection {
 
 /// The flow-control frames of one sender for one priority.
 struct Pauses {
+  static constexpr Duration kWindow = 20ms;
+
   Address sender;
   std::optional<unsigned> priority;  ///< none for a pause of the whole link
   Tally frames;                      ///< those that asked for a pause
   Time last_seen;
   Duration paused{};
-  Duration longest{};  ///< without a break
+  Duration longest{};         ///< without a break
+  Duration most_in_window{};  ///< in any one `kWindow`
   bool link_speed_known = false;
 };
 
@@ -59,11 +62,12 @@ struct Census {
   std::uint64_t strays = 0;       ///< of those, damaged ones that name a queue pair which no flow has
   std::uint64_t pause_frames = 0;
   std::uint64_t cut = 0;             ///< their headers end beyond the snap length
-  std::uint64_t cut_answers = 0;     ///< of those, the ones that may have been NAKs
+  std::uint64_t cut_answers = 0;     ///< cut where they would have shown whether they are NAKs
   std::uint64_t cut_management = 0;  ///< MADs too short to follow a connection's set-up
   Tally malformed;
   Tally unknown_opcode;
   std::uint64_t copies = 0;  ///< seen again on another interface or mirror session
+  bool doubled = false;      ///< a mirror gave every packet twice
   /// Packets that the capture itself says it dropped; unknown if the format does not say.
   std::optional<std::uint64_t> dropped;
   std::map<std::string, std::uint64_t> other;  ///< by protocol

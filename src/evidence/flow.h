@@ -76,8 +76,10 @@ struct SequenceStats {
   std::uint64_t retransmitted = 0;
   Tally timeouts;
   Tally duplicates;
-  Tally reordered;        ///< packets that passed the tap after a later one
-  Tally reordering_naks;  ///< times that the sender went back although nothing was lost
+  Tally reordered;          ///< packets that passed the tap after a later one
+  Tally reordering_naks;    ///< times that the sender went back although nothing was lost
+  Tally duplicate_replies;  ///< read responses
+  Tally reordered_replies;
   Losses lost;
   Losses lost_replies;
   Tally missed_by_capture;  ///< packets that were acknowledged and never seen
@@ -89,6 +91,9 @@ struct SequenceStats {
   Duration timeout_wait{};  ///< the silence before each time-out
   Duration resending{};     ///< from a NAK to its resend, and spent on sending packets again
   std::optional<Stall> stall;
+  /// When the oldest request was sent that asked for an answer and had none by the end, in a flow that had
+  /// answers.
+  std::optional<Time> unanswered_since;
 
   [[nodiscard]] Duration time_lost() const {
     Duration total = rnr_wait;

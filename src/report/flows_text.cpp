@@ -29,8 +29,9 @@ std::string notes_on(const Flow& flow) {
     notes.push_back(process(flow.ucx_src) + " > " + process(flow.ucx_dst));
   if (stats.stall) notes.push_back(fmt::format("stuck on PSN {}", stats.stall->psn));
   if (flow.remote_error) notes.push_back(fmt::format("NAK: {}", name_of(flow.remote_error->code)));
-  note(stats.duplicates.count, "duplicate");
-  if (stats.reordered) notes.push_back(grouped(stats.reordered.count) + " reordered");
+  note(stats.duplicates.count + stats.duplicate_replies.count, "duplicate");
+  if (const std::uint64_t late = stats.reordered.count + stats.reordered_replies.count; late > 0)
+    notes.push_back(grouped(late) + " reordered");
   note(flow.bad_icrc().value_or(0), "bad ICRC");
   note(flow.ecn_marks.count, "ECN mark");
   note(flow.cnps.count, "CNP");

@@ -106,8 +106,8 @@ Json to_json(const Flow& flow) {
   object("goodput_bytes_per_second", goodput ? Json(std::round(*goodput)) : Json());
   object("mtu_bytes", or_null(flow.mtu ? flow.mtu : flow.peer_mtu));
   object("retransmitted", stats.retransmitted);
-  object("duplicates", stats.duplicates.count);
-  object("reordered", stats.reordered.count);
+  object("duplicates", stats.duplicates.count + stats.duplicate_replies.count);
+  object("reordered", stats.reordered.count + stats.reordered_replies.count);
   object("sequence_naks", flow.sequence_naks.count);
   object("rnr_naks", flow.rnr_naks.count);
   object("fatal_naks", fatal_naks_of(flow));

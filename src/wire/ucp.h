@@ -8,7 +8,7 @@ namespace fabscope::wire {
 inline constexpr std::uint8_t kUcpWireup = 1;
 
 struct UcpHandler {
-  std::uint8_t id;
+  std::uint8_t id = 0;
   Layout header;
   /// Whether the application's data follows the header, and how many bytes follow the data.
   bool carries_data = false;

@@ -191,6 +191,12 @@ def test_ucx_resends_and_nacks_equal_a_count_of_the_bytes():
     assert (flow["ucx"]["src"]["host"], flow["ucx"]["dst"]["host"]) == ("main", "peer")
 
 
+@pytest.mark.parametrize("name, snap_length", [("ucx_ud_loss-at-main", 64), ("cm_reject", 96), ("rc_rnr", 54)])
+def test_a_snap_length_that_hides_the_fault_is_never_ok(name, snap_length):
+    content = craft.pcap(craft.read_pcap(CAPTURES / f"{name}.pcap"), snap=snap_length)
+    assert check("-", stdin=content)["status"] != "ok"
+
+
 def test_two_taps_give_one_finding():
     verdict = check(*CAPTURES.glob("rc_write_loss-at-*"))
     assert findings(verdict) == LOSS

@@ -17,7 +17,8 @@ std::vector<std::string> Outcome::findings() const {
 }
 
 Outcome check(const std::vector<Buffer>& files) {
-  Outcome outcome{std::make_unique<evidence::Evidence>()};
+  Outcome outcome;
+  outcome.evidence = std::make_unique<evidence::Evidence>();
   for (const Buffer& file : files) {
     auto reader = packets::Reader::open(packets::memory_source(file),
                                         fmt::format("tap{}", outcome.evidence->captures.size() + 1));

@@ -100,6 +100,53 @@ TEST(Duplication, ACaptureThatDoublesEverythingIsOnlyANote) {
   EXPECT_THAT(recording.check().findings(), ElementsAre("info duplication"));
 }
 
+TEST(Duplication, CopiesThatLagBehindAreNotResends) {
+  Recording recording;
+  for (std::uint32_t psn = 0; psn < 50; psn += 5) {
+    for (int copy = 0; copy < 2; ++copy) recording.send({psn, psn + 1, psn + 2, psn + 3, psn + 4});
+    recording.reply(psn + 4).reply(psn + 4);
+  }
+  const Outcome outcome = recording.check();
+  EXPECT_THAT(outcome.findings(), ElementsAre("info duplication"));
+  EXPECT_EQ(outcome.flow().packets(), 60U);
+}
+
+TEST(Corruption, ADamagedAddressMakesUpNoHost) {
+  Buffer frame = frame_of({.psn = 3, .size = 64});
+  frame.at(33) ^= 8;
+  const Outcome outcome = Recording().exchange(0, 3).add_frame(frame).exchange(3, 2).check();
+  ASSERT_THAT(outcome.findings(), ElementsAre("warning corruption"));
+  EXPECT_EQ(outcome.finding().id, "corruption/10.0.0.1/10.0.0.2");
+}
+
+TEST(Silence, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
+  Recording requests;
+  Recording replies;
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    requests.send({0}).wait(2ms);
+    replies.reply(0, syndrome::kNotReady).wait(2ms);
+  }
+  EXPECT_EQ(requests.check().finding().certainty, Certainty::one_of);
+  EXPECT_THAT(check({requests.file(), replies.file()}).findings(),
+              ElementsAre("critical receiver-not-ready"));
+}
+
+TEST(Silence, ALastRequestWithNoAnswerAndNoResendIsANote) {
+  EXPECT_THAT(Recording().exchange(0, 3).send({3}).wait(30s).add({.qp = 0x99}).check().findings(),
+              ElementsAre("info peer-silent"));
+}
+
+TEST(Silence, ADeadHostIsNotAlsoAnMtuFault) {
+  Recording recording;
+  const auto large = [](std::uint32_t src, std::uint32_t psn) {
+    return Roce{.src = src, .dst = 9, .qp = 0x20 + src, .psn = psn, .size = 4096};
+  };
+  const Roce small{.src = 2, .dst = 9, .qp = 0x22, .size = 8};
+  recording.add(large(1, 0)).add(answer_to(large(1, 0))).add(small).add(answer_to(small));
+  for (int attempt = 0; attempt < 4; ++attempt) recording.add(large(1, 1)).add(large(2, 1)).wait(1s);
+  EXPECT_THAT(recording.check().findings(), ElementsAre("critical peer-silent"));
+}
+
 Recording congested(std::uint32_t senders, std::uint32_t mark_every) {
   Recording recording;
   for (std::uint32_t psn = 1; psn <= 500; ++psn) {
@@ -158,6 +205,14 @@ TEST(Pauses, AreJudgedByHowLongTheyLast) {
   EXPECT_THAT(paused(300us, 100us, 1000).findings(), ElementsAre("warning pause-storm"));
   EXPECT_THAT(paused(10us, 1ms, 1000).findings(), ElementsAre("info congestion"));
   EXPECT_THAT(paused(1s, std::nullopt, 100).findings(), ElementsAre("info congestion"));
+}
+
+TEST(Pauses, AQuietSpellDoesNotDiluteAStorm) {
+  Recording recording;
+  recording.add_frame(pause_frame(10)).wait(60s);
+  for (int count = 0; count < 200; ++count)
+    recording.add_frame(pause_frame(0xffff)).wait(300us).add_frame(pause_frame(0)).wait(30us);
+  EXPECT_THAT(recording.check().findings(), ElementsAre("warning pause-storm"));
 }
 
 TEST(ReceiverNotReady, ASenderThatStaysSilentHasGivenUp) {

@@ -41,7 +41,7 @@ TEST(Flows, ConnectionsWithTheSamePsnsArePairedByPort) {
   for (const std::uint32_t index : {0U, 1U, 2U}) EXPECT_EQ(outcome.flow(index).src_qp, 0x10 + index);
 }
 
-TEST(Flows, AWrongGuessIsCorrectedWhenThePsnsDiverge) {
+TEST(Flows, FlowsThatFitAlikeArePairedOnceTheirPsnsDiverge) {
   const auto request = [](std::uint32_t qp, std::uint32_t psn) {
     return Roce{.qp = qp, .psn = psn, .ack_request = true};
   };
@@ -111,6 +111,44 @@ TEST(Flows, APacketSeenOnTwoInterfacesCountsOnce) {
   EXPECT_EQ(outcome.flow().packets(), 20U);
   EXPECT_EQ(outcome.capture().census.copies, 20U);
   EXPECT_THAT(outcome.findings(), IsEmpty());
+}
+
+Recording& read(Recording& recording, std::uint32_t psn, std::initializer_list<std::uint32_t> order) {
+  constexpr std::array kOpcodes{op::kResponseFirst, op::kResponseMiddle, op::kResponseLast};
+  recording.add({.opcode = op::kRead, .psn = psn, .dma_length = 3072});
+  for (const std::uint32_t index : order) recording.add(response(kOpcodes.at(index), psn + index));
+  return recording;
+}
+
+TEST(Flows, AResponseStampedBeforeItsRequestMeansNothing) {
+  Recording recording;
+  read(recording, 0, {0, 1, 2}).add(response(op::kResponseFirst, 3));
+  EXPECT_THAT(read(read(recording, 3, {1, 2}), 6, {0, 1, 2}).check().findings(), IsEmpty());
+}
+
+TEST(Flows, ResponsesShowDuplicationAndReorderingToo) {
+  Recording doubled;
+  const Outcome outcome = read(doubled, 0, {0, 1, 1, 2}).check();
+  ASSERT_THAT(outcome.findings(), ElementsAre("warning duplication"));
+  EXPECT_THAT(outcome.finding().summary, HasSubstr("from 10.0.0.2 to 10.0.0.1"));
+
+  Recording swapped;
+  read(swapped, 0, {0, 2, 1}).add({.opcode = op::kRead, .psn = 1, .dma_length = 2048});
+  swapped.add(response(op::kResponseFirst, 1)).add(response(op::kResponseLast, 2));
+  EXPECT_THAT(swapped.check().findings(), ElementsAre("warning reordering"));
+}
+
+TEST(Flows, AnotherPeerOrALongSilenceMeansANewConnection) {
+  Recording peers;
+  for (std::uint16_t port = 1; port <= 4; ++port)
+    peers.add({.port = port}).add(answer_to({.port = port})).wait(1s);
+  EXPECT_THAT(peers.check().findings(), IsEmpty());
+
+  Recording revived;
+  for (int attempt = 0; attempt < 5; ++attempt) revived.send({0}).wait(1s);
+  const Outcome outcome = revived.wait(30s).exchange(0, 3).check();
+  EXPECT_THAT(outcome.findings(), ElementsAre("critical peer-silent"));
+  EXPECT_EQ(outcome.capture().flows.size(), 2U);
 }
 
 TEST(Flows, XrcIsTrackedAsRcIs) {

@@ -7,6 +7,8 @@ namespace {
 /// Congestion control marks a few packets whenever a link is well used.
 constexpr double kHeavyShare = 0.01;
 constexpr std::uint64_t kEnoughToJudge = 10;
+/// Adapters acknowledge many packets at once.
+constexpr std::uint64_t kRequestsPerReply = 16;
 
 void find(const Capture& capture, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
@@ -25,9 +27,17 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 
   // Many flows that each get a few marks can add up to a congested receiver.
+  std::map<std::pair<Address, Address>, std::uint64_t> sent;
+  for (const evidence::Path& path : capture.paths) sent[{path.src, path.dst}] = path.packets;
   const auto is_heavy = [&](const Symptom& symptom) {
-    return symptom.kind == Kind::congestion && symptom.capture == &capture && symptom.flow != nullptr &&
-           share(symptom.events.count, symptom.flow->packets()) >= kHeavyShare;
+    if (symptom.kind != Kind::congestion || symptom.capture != &capture || symptom.flow == nullptr)
+      return false;
+    const Flow& flow = *symptom.flow;
+    if (flow.request_packets > 0) return share(symptom.events.count, flow.packets()) >= kHeavyShare;
+    // CNPs that no flow claims are set against all that the host sent, or failing that against its replies.
+    const std::uint64_t requests = sent[{flow.src, flow.dst}];
+    return share(symptom.events.count, requests > 0 ? requests : flow.reply_packets * kRequestsPerReply) >=
+           kHeavyShare;
   };
   std::map<Address, std::uint64_t> heavy_signals;
   for (const Symptom& symptom : symptoms) {

@@ -1,20 +1,39 @@
 // Packets whose checksum is wrong.
 #include <algorithm>
+#include <utility>
 
 #include "diagnose/rules.h"
 
 namespace fabscope::diagnose {
 namespace {
 
+/// Damage to an address makes up a path of one bad packet. It goes to the busiest path that shares its other
+/// address.
+std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> paths) {
+  std::map<Address, evidence::Path*> from;
+  std::map<Address, evidence::Path*> to;
+  for (evidence::Path& path : paths) {
+    if (path.icrc.good == 0) continue;
+    for (evidence::Path** busiest : {&from[path.src], &to[path.dst]}) {
+      if (*busiest == nullptr || path.packets > (*busiest)->packets) *busiest = &path;
+    }
+  }
+  for (evidence::Path& path : paths) {
+    if (path.packets != 1 || !path.icrc.bad) continue;
+    evidence::Path* home = from[path.src] != nullptr ? from[path.src] : to[path.dst];
+    if (home == nullptr) continue;
+    home->icrc.bad.add(std::exchange(path.icrc, {}).bad);
+    home->vcrc.bad.add(std::exchange(path.vcrc, {}).bad);
+  }
+  return paths;
+}
+
 void find(const Capture& capture, Symptoms& symptoms) {
   const auto has_damage = [](const evidence::Path& path) { return path.icrc.bad || path.vcrc.bad; };
-  // Damage to an address makes up a path of one packet, which is no second culprit.
-  const auto is_made_up = [](const evidence::Path& path) { return path.packets == 1; };
-  const bool has_real_path = std::ranges::any_of(
-      capture.paths, [&](const auto& path) { return has_damage(path) && !is_made_up(path); });
+  if (std::ranges::none_of(capture.paths, has_damage)) return;
 
-  for (const evidence::Path& path : capture.paths) {
-    if (!has_damage(path) || (has_real_path && is_made_up(path))) continue;
+  for (const evidence::Path& path : with_strays_returned(capture.paths)) {
+    if (!has_damage(path)) continue;
     const bool invariant = path.icrc.bad.count >= path.vcrc.bad.count;
     const evidence::Checksums& checksums = invariant ? path.icrc : path.vcrc;
     symptoms.push_back({

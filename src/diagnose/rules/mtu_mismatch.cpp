@@ -1,5 +1,6 @@
 // Two ends, or an end and a link, that disagree on how large a packet may be.
 #include <algorithm>
+#include <set>
 
 #include "diagnose/rules.h"
 
@@ -69,14 +70,19 @@ void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& sympt
 
 void find(const Capture& capture, Symptoms& symptoms) {
   LargestDelivered delivered;
+  // A host that has stopped taking packets of a size that got through before is dead to large ones too.
+  std::set<Address> dead;
   if (std::ranges::any_of(capture.flows, [](const Flow& flow) { return flow.sequence.stall.has_value(); })) {
     for (const Flow& flow : capture.flows) {
       std::uint32_t& largest = delivered[{flow.src, flow.dst}];
       largest = std::max(largest, flow.largest_delivered);
+      const auto& stall = flow.sequence.stall;
+      if (stall && stall->cause == evidence::Stall::Cause::unanswered && flow.stalled_on_size <= kAlwaysFits)
+        dead.insert(flow.dst);
     }
   }
   for (const Flow& flow : capture.flows) {
-    find_black_hole(capture, flow, delivered, symptoms);
+    if (!dead.contains(flow.dst)) find_black_hole(capture, flow, delivered, symptoms);
     find_disagreement(capture, flow, symptoms);
   }
   for (const evidence::FailedConnection& failure : capture.failed_connections) {

@@ -6,16 +6,15 @@ namespace {
 
 /// Switches' PFC watchdogs take a queue that is paused for about this long to be stuck.
 constexpr Duration kStuck = 100ms;
-/// Bursts of pauses are how a lossless network works. Being paused half the time, for long, is not.
-constexpr double kMostlyPaused = 0.5;
-constexpr Duration kLongEnoughToJudge = 10ms;
+/// Bursts of pauses are how a lossless network works. Being paused half the time is not.
+constexpr Duration kMostlyPaused = evidence::Pauses::kWindow / 2;
 
 void find(const Capture& capture, Symptoms& symptoms) {
   for (const evidence::Pauses& pauses : capture.pauses) {
     const Duration span = std::max(elapsed(pauses.frames.first.time, pauses.last_seen), pauses.paused);
-    const double paused_share = share(nanoseconds(pauses.paused), nanoseconds(span));
+
     const bool stuck = pauses.longest >= kStuck;
-    const bool storm = stuck || (paused_share >= kMostlyPaused && pauses.paused >= kLongEnoughToJudge);
+    const bool storm = stuck || pauses.most_in_window >= kMostlyPaused;
 
     Symptom& symptom = symptoms.emplace_back(Symptom{
         .kind = storm ? Kind::pause_storm : Kind::congestion,
@@ -43,7 +42,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
 Wording word(const Group& group) {
   const Symptom& lead = group.lead();
   return {fmt::format("{} keeps {} paused {}, which stops every flow behind it", group.to(), lead.detail,
-                      lead.severity == Severity::critical ? "without a break" : "most of the time"),
+                      lead.severity == Severity::critical ? "without a break" : "for long stretches"),
           fmt::format(
               "Find the port that has the MAC address {}. On a host, look for a stalled adapter or a slow "
               "PCIe link; on a "

@@ -1,10 +1,14 @@
 // A host that does not answer at all.
+#include <set>
+
 #include "diagnose/rules.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 using Cause = evidence::Stall::Cause;
+
+constexpr std::string_view kLastRequest = "last-request";
 
 std::string_view what_the_tap_saw(const Flow& flow, Cause cause) {
   if (cause == Cause::answer_ignored)
@@ -13,12 +17,41 @@ std::string_view what_the_tap_saw(const Flow& flow, Cause cause) {
   return flow.replies_seen() ? "the acknowledgements had stopped" : "no acknowledgement ever passed the tap";
 }
 
+/// A sender would have resent by now, so either the capture missed the answer, or it misses resends.
+/// The sniffer of InfiniBand adapters is known to.
+void find_unanswered_end(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
+  constexpr Duration kOverdue = 1s;
+  const auto& since = flow.sequence.unanswered_since;
+  if (!since || flow.is_ucx_over_ud() || flow.remote_error || elapsed(*since, capture.last_seen) < kOverdue)
+    return;
+  Symptom& symptom = add_symptom(symptoms, Kind::peer_silent, capture, flow, {1, {*since}});
+  symptom.cause = kLastRequest;
+  symptom.certainty = Certainty::one_of;
+  symptom.severity = flow.dst.is_lid() ? Severity::warning : Severity::info;
+  symptom.text = fmt::format("a request had no answer and no resend in the {} that the capture went on",
+                             readable(elapsed(*since, capture.last_seen)));
+  symptom.values = {{"unanswered_ns", nanoseconds(elapsed(*since, capture.last_seen))}};
+}
+
 void find(const Capture& capture, Symptoms& symptoms) {
+  const bool capture_is_whole = !lacks_packets(capture);
+  std::set<std::pair<Address, Address>> directions;
+  for (const evidence::Path& path : capture.paths) directions.emplace(path.src, path.dst);
+
   for (const Flow& flow : capture.flows) {
+    if (capture_is_whole) find_unanswered_end(capture, flow, symptoms);
     const auto& stall = flow.sequence.stall;
     if (!stall || stall->cause == Cause::not_ready) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::peer_silent, capture, flow, {stall->tries, stall->since});
     symptom.severity = Severity::critical;
+    // Many connections of one message each, on one queue pair and PSN, look the same.
+    if (stall->cause == Cause::answer_ignored && !stall->worked_before) symptom.certainty = Certainty::likely;
+    if (!directions.contains({flow.dst, flow.src})) {
+      // The tap may see one direction only, and RNR NAKs draw the same resends. If the sender has
+      // got over such a spell before, that is the likelier story.
+      symptom.certainty = Certainty::one_of;
+      if (flow.sequence.timeouts.count > stall->tries + 1) symptom.severity = Severity::warning;
+    }
     symptom.text = fmt::format("PSN {} timed out {} over {}; {}", stall->psn, counted(stall->tries, "time"),
                                readable(elapsed(stall->since.time, stall->last_try)),
                                what_the_tap_saw(flow, stall->cause));
@@ -69,6 +102,13 @@ std::string advice(const Group& group) {
 }
 
 Wording word(const Group& group) {
+  if (group.lead().cause == kLastRequest) {
+    return {fmt::format("The last request {} has no answer: the peer went silent and the capture lacks the "
+                        "resends, or it only lacks the answer",
+                        group.where()),
+            "If the job failed with completion status 12, check the silent host and its port. Otherwise "
+            "nothing."};
+  }
   const Flow* flow = group.lead().flow;
   std::string_view outcome = "the connection cannot be set up";
   if (flow != nullptr) {
@@ -78,6 +118,8 @@ Wording word(const Group& group) {
   }
   std::string subject = fmt::format("Nothing is answered {}", group.where());
   if (group.receivers().size() == 1) subject = fmt::format("{} does not answer {}", group.to(), group.from());
+  if (group.lead().certainty == Certainty::one_of)
+    subject += ", or else it has no receive posted and the tap misses its RNR NAKs";
   return {fmt::format("{}; {}", subject, outcome), advice(group)};
 }
 

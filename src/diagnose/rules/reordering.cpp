@@ -7,20 +7,24 @@ namespace {
 void find(const Capture& capture, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     const evidence::SequenceStats& stats = flow.sequence;
-    if (!stats.reordered && !stats.reordering_naks) continue;
-    evidence::Tally events = stats.reordered;
+    evidence::Tally late = stats.reordered;
+    late.add(stats.reordered_replies);
+    if (!late && !stats.reordering_naks) continue;
+    const bool replies = stats.reordered_replies.count > stats.reordered.count;
+    evidence::Tally events = late;
     events.add(stats.reordering_naks);
     Symptom& symptom = add_symptom(symptoms, Kind::reordering, capture, flow, events);
-    symptom.values = {{"reordered", stats.reordered.count},
+    if (replies) std::swap(symptom.from, symptom.to);
+    symptom.values = {{"reordered", late.count},
                       {"sequence_naks", flow.sequence_naks.count},
                       {"retransmitted", stats.retransmitted},
                       {"time_lost_ns", nanoseconds(stats.time_lost())}};
-    symptom.text = stats.reordered
-                       ? fmt::format("{} of {} passed the tap late", grouped(stats.reordered.count),
-                                     counted(flow.request_packets, "packet"))
-                       : "the packets passed the tap in order, and the receiver asked for some that it then "
-                         "proved to have";
-    if (!stats.reordered) symptom.certainty = Certainty::likely;
+    symptom.text = late ? fmt::format("{} of {} passed the tap late", grouped(late.count),
+                                      replies ? counted(flow.reply_packets, "reply packet")
+                                              : counted(flow.request_packets, "packet"))
+                        : "the packets passed the tap in order, and the receiver asked for some that it then "
+                          "proved to have";
+    if (!late) symptom.certainty = Certainty::likely;
 
     if (stats.reordering_naks) {
       symptom.text += "; " + cost_of(flow);

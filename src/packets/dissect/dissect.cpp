@@ -329,7 +329,7 @@ template <bool Detailed>
 [[gnu::flatten]] void dissect_record(const Record& record, std::uint64_t frame, Packet& packet,
                                      Layers* layers) {
   // A copy of a constant is a few vector moves; GCC clears a fresh Packet with a slow `rep stos`.
-  static constinit Packet blank;
+  static constinit Packet blank;  // NOLINT(misc-const-correctness): as a constant it is folded into that too
   packet = blank;
   packet.frame = frame;
   packet.time = record.time;

@@ -32,6 +32,13 @@ struct UcxUdView {
                      static_cast<std::uint32_t>(packet.payload_length - wire::kUcx.size)};
   }
 
+  /// Whether the packet is UCX's, and the snap length ends inside its header.
+  static bool is_cut(const Packet& packet) {
+    const auto deth = deth_of(packet);
+    return deth && deth->get<"q_key">() == wire::kUcxQkey && packet.payload.size() < wire::kUcx.size &&
+           packet.payload_length >= wire::kUcx.size;
+  }
+
   [[nodiscard]] std::optional<ActiveMessage> active_message() const;
   /// The type of a control packet, if it was captured.
   [[nodiscard]] std::optional<std::uint8_t> control_type() const;

@@ -43,7 +43,9 @@ class AckTimer {
     behind_.clear();
   }
 
-  [[nodiscard]] bool waits_first_for(Position at) const { return waiting_ > 0 && oldest_.at == at; }
+  [[nodiscard]] std::optional<Time> waiting_since() const {
+    return waiting_ > 0 ? std::optional(oldest_.time) : std::nullopt;
+  }
 
   /// Zero until there are enough samples to trust.
   [[nodiscard]] Duration quickest() const { return trusted() ? as_duration(latencies_.min()) : Duration(); }

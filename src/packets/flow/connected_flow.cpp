@@ -41,9 +41,14 @@ ConnectedFlow::Belonging ConnectedFlow::belonging_out_of_turn(const ConnectedReq
   // NCCL and UCX start every connection at 0, which looks just like a resend after a lost ACK.
   const bool starts_over = at < next && (at <= sequence_.first() || request.psn == Psn(0));
   if (!starts_over) return Belonging::same;
-  if (flow_.transport == evidence::Transport::uc)
+  // Another peer gives another port, and no sender's timer runs as long as this.
+  constexpr Duration kLongestTimeout = 20s;
+  const bool settled = sequence_.answered() && sequence_.acknowledged() >= next;
+  if (settled && request.src_port != src_port_) return Belonging::new_connection;
+  if (idle >= kLongestTimeout && (settled || sequence_.stalled_on())) return Belonging::new_connection;
+  if (flow_.transport == evidence::Transport::uc || flow_.remote_error)
     return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
-  if (flow_.remote_error) return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
+
   return sequence_.answered() && sequence_.acknowledged() > at ? Belonging::first_reply_will_tell
                                                                : Belonging::same;
 }
@@ -100,9 +105,14 @@ void ConnectedFlow::note_size(std::uint32_t size, Position at) {
 /// A read takes one PSN for each response. Until a response has shown the MTU, its span is known
 /// only to lie between two bounds.
 Position ConnectedFlow::read_span(const ConnectedRequest& request, Position at) {
-  if (sequence_.answered() && at < sequence_.acknowledged()) {
-    const bool passed_tap = at < next_response_ && !response_gaps_.contains(at);
-    sequence_.on_reply_lost(at, passed_tap, request.when);
+  const bool repeated = sequence_.has_seen(at);
+  if (repeated) asked_again_until_ = sequence_.next();
+  if (repeated && sequence_.answered() && at < sequence_.acknowledged()) {
+    using Sighting = Sequence::Sighting;
+    Sighting sighting =
+        at < next_response_ && !response_gaps_.contains(at) ? Sighting::in_turn : Sighting::never;
+    if (sighting == Sighting::in_turn && at < responses_late_until_) sighting = Sighting::late;
+    sequence_.on_reply_lost(at, sighting, request.when);
   }
   if (!request.target) {
     may_reach_ = std::max(may_reach_, at + kLongestJump);
@@ -114,8 +124,11 @@ Position ConnectedFlow::read_span(const ConnectedRequest& request, Position at) 
     note_size(size, at);
 
   const Position span = packets_for(length, mtu.value_or(wire::kLargestMtu));
-  if (at >= sequence_.next() || !sequence_.started())
+  if (!repeated && at > last_read_) {
+    last_read_ = at;
+    last_read_length_ = length;
     may_reach_ = at + packets_for(length, mtu.value_or(wire::kSmallestMtu));
+  }
   return span;
 }
 
@@ -136,6 +149,7 @@ void ConnectedFlow::on_reply(const Packet& packet, bool damaged) {
   const Position at = packet.psn.near(sequence_.next());
   const auto aeth = aeth_of(packet);
   last_reply_ = packet.psn;
+  if (!sequence_.started()) src_port_ = packet.src_port;
   if (aeth) {
     const wire::Syndrome syndrome{aeth->get<"syndrome">()};
     if (syndrome.answer() != wire::Answer::ack) [[unlikely]] {
@@ -161,11 +175,21 @@ void ConnectedFlow::on_reply(const Packet& packet, bool damaged) {
 }
 
 void ConnectedFlow::on_read_response(const Packet& packet, Position at) {
-  if (!flow_.peer_mtu) flow_.peer_mtu = mtu_shown(*packet.opcode, packet.payload_length);
+  if (const auto mtu = mtu_shown(*packet.opcode, packet.payload_length); mtu && !flow_.peer_mtu) {
+    flow_.peer_mtu = mtu;
+    if (last_read_ != kNowhere) may_reach_ = last_read_ + packets_for(last_read_length_, *mtu);
+  }
   if (at < next_response_) {
-    if (!response_gaps_.fill(at, 1)) return;
-    flow_.goodput_bytes += packet.payload_length;
-    ++responses_made_up_;
+    const bool unseen = response_gaps_.fill(at, 1);
+    if (unseen) flow_.goodput_bytes += packet.payload_length;
+    if (at < asked_again_until_ || !sequence_.started()) {
+      responses_made_up_ += unseen ? 1 : 0;
+    } else if (unseen) {
+      late_responses_.add(moment_of(packet));
+      responses_late_until_ = next_response_;
+    } else if (at + 1 == next_response_) {
+      repeated_responses_.add(moment_of(packet));
+    }
     return;
   }
   flow_.goodput_bytes += packet.payload_length;
@@ -209,6 +233,7 @@ void ConnectedFlow::on_refusal(wire::Syndrome syndrome, const Packet& packet, bo
 
 void ConnectedFlow::absorb(const ConnectedFlow& replies) {
   const evidence::Flow& other = replies.flow_;
+  if (!replies.has_only_cnps()) sequence_.forget_timing();
   flow_.first_seen = std::min(flow_.first_seen, other.first_seen);
   flow_.last_seen = std::max(flow_.last_seen, other.last_seen);
   flow_.reply_packets += other.reply_packets;
@@ -232,7 +257,10 @@ evidence::Flow ConnectedFlow::finish() {
   const std::optional<Position> stalled_on = sequence_.stalled_on();
   sequence_.finish(flow_);
   evidence::SequenceStats& stats = flow_.sequence;
-  stats.lost.unplaced.add(naks_without_requests_);
+  stats.duplicate_replies = repeated_responses_;
+  stats.reordered_replies = late_responses_;
+  // The requests alone may have shown the same losses.
+  if (!stats.lost.total() && !stats.reordering_naks) stats.lost.unplaced = naks_without_requests_;
   // One repeated request fetches every response that was lost after it too.
   if (evidence::Tally& lost = stats.lost_replies.before_tap)
     lost.count = std::max(lost.count, responses_made_up_);

@@ -42,7 +42,7 @@ class alignas(kCacheLine) ConnectedFlow {
   enum class Belonging : std::uint8_t { same, new_connection, first_reply_will_tell };
 
   /// How well a reply's PSN answers this flow.
-  enum class Fit : std::uint8_t { none, near, ahead, sent, outstanding, awaited };
+  enum class Fit : std::uint8_t { none, near, ahead, sent, outstanding };
 
   explicit ConnectedFlow(evidence::Flow flow);
 
@@ -59,7 +59,7 @@ class alignas(kCacheLine) ConnectedFlow {
     const Position at = psn.near(sequence_.next());
     const Position end = std::max(sequence_.next(), may_reach_);
     if (at >= sequence_.acknowledged() && at < end && sequence_.started()) [[likely]] {
-      return sequence_.timer().waits_first_for(at) ? Fit::awaited : Fit::outstanding;
+      return Fit::outstanding;
     }
     if (!sequence_.started() || std::abs(at - end) > kLongestJump) return Fit::none;
     if (at >= end) return Fit::ahead;
@@ -78,6 +78,7 @@ class alignas(kCacheLine) ConnectedFlow {
   void absorb(const ConnectedFlow& replies);
 
   [[nodiscard]] bool has_only_cnps() const { return flow_.cnps.count == flow_.reply_packets; }
+  [[nodiscard]] bool ends_with(Psn psn) const { return psn == Psn(sequence_.next() - 1); }
   [[nodiscard]] Psn last_reply() const { return last_reply_; }
   [[nodiscard]] std::uint16_t src_port() const { return src_port_; }
   evidence::Flow& record() { return flow_; }
@@ -117,10 +118,16 @@ class alignas(kCacheLine) ConnectedFlow {
   Position largest_sent_at_ = kNowhere;
   std::uint32_t largest_before_ = 0;
   Position first_full_packet_ = kNowhere;
+  Position last_read_ = kNowhere;
+  std::uint32_t last_read_length_ = 0;
   Position next_response_ = kNowhere;
   bool inside_response_ = false;
   Gaps response_gaps_;
   std::uint64_t responses_made_up_ = 0;
+  Position asked_again_until_ = kNowhere;
+  Position responses_late_until_ = kNowhere;
+  evidence::Tally late_responses_;
+  evidence::Tally repeated_responses_;
   std::optional<Psn> last_refused_;
   evidence::Tally naks_without_requests_;
 };

@@ -204,14 +204,15 @@ void ConnectedTracker::end_flows(Channel& channel) {
 }
 
 void ConnectedTracker::finish() {
-  // Replies that never matched a PSN can still be placed if only one flow could have drawn them.
-  for (Channel& channel : channels_) {
-    if (!channel.orphan_replies || channel.peer != nullptr) continue;
-    Channel* requests = pairing_.only_unpaired({channel.key.hosts.dst, channel.key.hosts.src});
-    const ConnectedFlow& orphan = *channel.orphan_replies;
-    if (requests != nullptr &&
-        (orphan.has_only_cnps() || requests->flow->fit(orphan.last_reply()) != Fit::none)) {
-      pair(channel, *requests);
+  // Replies that never singled out one flow.
+  for (const bool cnps : {false, true}) {
+    for (Channel& channel : channels_) {
+      const ConnectedFlow* orphan = channel.orphan_replies.get();
+      if (orphan == nullptr || channel.peer != nullptr || orphan->has_only_cnps() != cnps) continue;
+      const HostPair hosts{channel.key.hosts.dst, channel.key.hosts.src};
+      Channel* requests = cnps ? pairing_.only_unpaired(hosts)
+                               : pairing_.find_last_resort(hosts, orphan->last_reply(), orphan->src_port());
+      if (requests != nullptr) pair(channel, *requests);
     }
   }
   for (Channel& channel : channels_) end_flows(channel);

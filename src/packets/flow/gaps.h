@@ -27,8 +27,8 @@ class Gaps {
 
  private:
   struct Gap {
-    Position from;
-    Position to;
+    Position from = 0;
+    Position to = 0;
     evidence::Moment opened;
   };
 

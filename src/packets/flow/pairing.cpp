@@ -5,22 +5,27 @@ namespace {
 
 using Fit = ConnectedFlow::Fit;
 
-constexpr int kSamePort = 8;
-constexpr int kPerfect = kSamePort + static_cast<int>(Fit::awaited);
+constexpr int kOtherPort = 2;
+constexpr int kSamePort = 4;
 
 bool is_refusal(const Packet& reply) {
   const auto aeth = aeth_of(reply);
   return aeth && wire::Syndrome{aeth->get<"syndrome">()}.answer() != wire::Answer::ack;
 }
 
-/// Zero if the reply cannot be for this flow.
-int score(const Channel& channel, const Packet& reply) {
-  if (channel.paired_by_manager || !channel.flow->record().is_reliable()) return 0;
-  const Fit fit = channel.flow->fit(reply.psn);
-  const bool same_port = channel.flow->src_port() == reply.src_port;
-  // A NAK names a packet that is missing, which the tap may lack too.
-  const bool plausible = fit >= Fit::sent || (fit != Fit::none && same_port && is_refusal(reply));
-  return plausible ? (same_port ? kSamePort : 0) + static_cast<int>(fit) : 0;
+/// Zero if a reply with this PSN and port cannot be for the channel's flow, or fits it less than `least`.
+int score(const Channel& channel, Psn psn, std::uint16_t port, Fit least) {
+  if (channel.paired_by_manager || !channel.flow->record().is_reliable() || channel.flow->fit(psn) < least)
+    return 0;
+  return channel.flow->src_port() == port ? kSamePort : kOtherPort;
+}
+
+/// A NAK names a packet that is missing, which the tap may lack too.
+int score_refusal(const Channel& channel, const Packet& reply) {
+  const int sent = score(channel, reply.psn, reply.src_port, Fit::sent);
+  if (sent > 0) return sent + 1;
+  return channel.flow->src_port() == reply.src_port ? score(channel, reply.psn, reply.src_port, Fit::near)
+                                                    : 0;
 }
 
 }  // namespace
@@ -64,35 +69,55 @@ void Pairing::unlink(Channel& channel) {
   }
 }
 
-Channel* Pairing::search(const Queue& queue, const Packet& reply, int score_to_beat) {
+template <typename Score>
+Channel* Pairing::search(const Queue& queue, bool settle_ties, Score score) {
   Channel* best = nullptr;
+  int best_score = 0;
+  bool tied = false;
   for (Channel* candidate : queue) {
     if (credit_ == 0) return nullptr;
     --credit_;
-    if (const int points = score(*candidate, reply); points > score_to_beat) {
-      score_to_beat = points;
-      best = candidate;
-      if (points == kPerfect) break;
-    }
+    const int points = score(*candidate);
+    if (points < best_score || points == 0) continue;
+    tied = points == best_score;
+    if (!tied) best = candidate;
+    best_score = points;
+    if (tied && !settle_ties && points >= kSamePort) break;
   }
-  return best;
+  return tied && !settle_ties ? nullptr : best;
 }
 
 Channel* Pairing::find_unpaired(const Packet& reply) {
   const auto flows = flows_.find({reply.dst, reply.src});
-  return flows == flows_.end() ? nullptr : search(flows->second.unpaired, reply, 0);
+  if (flows == flows_.end()) return nullptr;
+  const bool refusal = is_refusal(reply);
+  return search(flows->second.unpaired, refusal, [&](const Channel& channel) {
+    return refusal ? score_refusal(channel, reply) : score(channel, reply.psn, reply.src_port, Fit::sent);
+  });
 }
 
 Channel* Pairing::find_better(const Packet& reply, const Channel& current) {
+  if (!current.flow || current.flow->fit(reply.psn) != Fit::ahead) return find_unpaired(reply);
   const auto flows = flows_.find({reply.dst, reply.src});
-  if (flows == flows_.end()) return nullptr;
+  if (flows == flows_.end() || current.paired_by_manager) return nullptr;
   // A reply that is merely ahead is usual where the capture drops packets. It moves only to a flow
-  // that is waiting for just that PSN, and never away from the only flow with its port.
-  const bool ahead = current.flow && current.flow->fit(reply.psn) == Fit::ahead;
-  const bool same_port = ahead && current.flow->src_port() == reply.src_port;
-  const int score_to_beat = ahead ? (same_port ? kSamePort : 0) + static_cast<int>(Fit::sent) : 0;
-  if (Channel* unpaired = search(flows->second.unpaired, reply, score_to_beat)) return unpaired;
-  return ahead && !current.paired_by_manager ? search(flows->second.paired, reply, score_to_beat) : nullptr;
+  // that is waiting for that PSN, and never away from the only flow with its port.
+  const int least = current.flow->src_port() == reply.src_port ? kSamePort : 1;
+  const auto waiting = [&](const Channel& channel) {
+    const int points = score(channel, reply.psn, reply.src_port, Fit::outstanding);
+    return points >= least ? points : 0;
+  };
+  Channel* unpaired = search(flows->second.unpaired, false, waiting);
+  return unpaired != nullptr ? unpaired : search(flows->second.paired, false, waiting);
+}
+
+Channel* Pairing::find_last_resort(const HostPair& hosts, Psn psn, std::uint16_t port) {
+  const auto flows = flows_.find(hosts);
+  if (flows == flows_.end()) return nullptr;
+  return search(flows->second.unpaired, true, [&](const Channel& channel) {
+    const int points = score(channel, psn, port, flows->second.unpaired.size() == 1 ? Fit::near : Fit::sent);
+    return points > 0 && channel.flow->ends_with(psn) ? points + 1 : points;
+  });
 }
 
 Channel* Pairing::only_unpaired(const HostPair& hosts) {

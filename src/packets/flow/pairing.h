@@ -9,7 +9,8 @@
 namespace fabscope::packets {
 
 /// Goes by the PSN and, since NCCL and UCX start many connections at the same one, by the UDP source
-/// port, which Linux makes the same in both directions. Among equals the oldest flow wins.
+/// port, which Linux makes the same in both directions. While several flows fit alike it waits, since a
+/// wrong guess would show as faults in both; a NAK cannot wait, and goes to the oldest.
 class Pairing {
  public:
   /// `channel` has a new flow that replies may answer.
@@ -23,6 +24,9 @@ class Pairing {
   /// `reply` does not suit the flow that it was paired with. Gives a channel, paired by PSN or not at
   /// all, whose flow it suits better.
   Channel* find_better(const Packet& reply, const Channel& current);
+
+  /// At the end: the unpaired channel that best suits replies from `hosts.dst` which ended at this PSN.
+  Channel* find_last_resort(const HostPair& hosts, Psn psn, std::uint16_t port);
 
   /// The only unpaired channel from `hosts.src` to `hosts.dst`, if there is just one.
   Channel* only_unpaired(const HostPair& hosts);
@@ -43,16 +47,18 @@ class Pairing {
   };
 
   struct Place {
-    Queue* queue;
+    Queue* queue = nullptr;
     Queue::iterator at;
   };
 
-  Channel* search(const Queue& queue, const Packet& reply, int score_to_beat);
+  /// The channel with the highest score above zero. If several have it, the oldest or none.
+  template <typename Score>
+  Channel* search(const Queue& queue, bool settle_ties, Score score);
   void refile(Channel& channel);
 
   std::unordered_map<HostPair, Flows, OwnHash> flows_;
   std::unordered_map<const Channel*, Place> places_;
-  std::size_t credit_ = 10'000'000;
+  std::size_t credit_ = 300'000'000;
 };
 
 }  // namespace fabscope::packets

@@ -25,6 +25,13 @@ void PauseTracker::State::settle(std::optional<Time> now) {
   accumulate(unbroken, length);
   pauses.longest = std::max(pauses.longest, unbroken);
   if (!held) unbroken = {};
+
+  if (std::chrono::abs(*paused_at - window_start) >= evidence::Pauses::kWindow) {
+    window_start = *paused_at;
+    in_window = {};
+  }
+  accumulate(in_window, length);
+  pauses.most_in_window = std::max(pauses.most_in_window, in_window);
   paused_at.reset();
 }
 

@@ -25,6 +25,8 @@ class PauseTracker {
     Duration likely_length{};
     Duration longest_length{};
     Duration unbroken{};
+    Time window_start;
+    Duration in_window{};
   };
 
   Ledger& ledger_;

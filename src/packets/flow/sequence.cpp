@@ -27,6 +27,8 @@ bool Sequence::on_surprise(const Request& request) {
   reach_back_to(request.at, request.when);
   const bool unseen = gaps_.fill(request.at, request.span);
   on_old(request, unseen);
+  // A read whose first response was stamped before it.
+  if (unseen && request.at + request.span > next_) extend_to(request.at + request.span);
   return unseen;
 }
 
@@ -288,14 +290,16 @@ void Sequence::on_not_ready(Position at, Moment when) {
   open({at, Cause::not_ready, Loss::unplaced, when});
 }
 
-void Sequence::on_reply_lost(Position at, bool passed_tap, Moment when) {
+void Sequence::on_reply_lost(Position at, Sighting reply, Moment when) {
   const bool part_of_resend = at < recovering_until_ && at >= cursor_;
   if (Setback* earlier = setbacks_.find(at); earlier != nullptr) {
     // A time-out is `on_request`'s to count.
     if (idle(when.time) < kLongestDelay && at != last_) earlier->resent.reset();
   } else if (!part_of_resend) {
-    open({at, Cause::nak, passed_tap ? Loss::reply_after_tap : Loss::reply_before_tap, when}).acknowledged =
-        false;
+    Setback& setback = open(
+        {at, Cause::nak, reply == Sighting::never ? Loss::reply_before_tap : Loss::reply_after_tap, when});
+    setback.acknowledged = false;
+    setback.reordered = reply == Sighting::late;
   }
 }
 
@@ -328,6 +332,7 @@ void Sequence::finish(evidence::Flow& flow) {
   if (recovering_until_ <= known_to_have_arrived || !answered_) {
     stats_.unexplained_gaps.add(gaps_.missing_from(known_to_have_arrived));
   }
+  if (answered_ && !stats_.stall) stats_.unanswered_since = timer_.waiting_since();
   flow.sequence = stats_;
   flow.ack_latency = timer_.summary();
 }

@@ -40,8 +40,10 @@ class Sequence {
   [[nodiscard]] Position acknowledged() const { return acknowledged_; }
   /// Whether a request here would surprise nobody.
   [[nodiscard]] bool expects(Position at) const { return at == cursor_ || at == next_; }
+  [[nodiscard]] bool has_seen(Position at) const {
+    return started_ && at >= first_ && at < next_ && !gaps_.contains(at);
+  }
   [[nodiscard]] Duration idle(Time now) const { return elapsed(last_time_, now); }
-  [[nodiscard]] const AckTimer& timer() const { return timer_; }
 
   /// True if this is the first that the tap has seen of the position.
   bool on_request(const Request& request) {
@@ -73,9 +75,13 @@ class Sequence {
   void on_repeated_ack(Position next);
   void on_nak(Position at, evidence::Moment when);
   void on_not_ready(Position at, evidence::Moment when);
+  /// How a reply passed the tap.
+  enum class Sighting : std::uint8_t { never, in_turn, late };
   /// The requester is about to ask again for data from `at` on. Call it before `on_request`.
-  void on_reply_lost(Position at, bool passed_tap, evidence::Moment when);
+  void on_reply_lost(Position at, Sighting reply, evidence::Moment when);
 
+  /// Answers may have come that were not passed on, so those awaited would be timed wrongly.
+  void forget_timing() { timer_.cancel(); }
   /// The last request turns out to reach as far as `next`.
   void extend_to(Position next) { next_ = cursor_ = next; }
   /// Time-outs up to here are the peer starting late, and not loss.

@@ -8,9 +8,11 @@ void Tracker::add(const PacketBatch& batch) {
   std::span<const Packet> rest = batch.packets();
   if (rest.empty()) return;
   if (capture_.census.packets == 0) capture_.first_seen = rest.front().time;
-  capture_.last_seen = std::max(capture_.last_seen, rest.back().time);
+  capture_.first_seen = std::min(capture_.first_seen, rest.back().time);
+  capture_.last_seen = std::max({capture_.last_seen, rest.front().time, rest.back().time});
   capture_.census.packets += rest.size();
   connected_.earn_search_time(rest.size());
+  mirror_.judge(rest);
 
   while (!rest.empty()) {
     const auto packets = rest.first(std::min(ConnectedTracker::kLookAhead, rest.size()));
@@ -32,7 +34,9 @@ void Tracker::add_packet(const Packet& packet, Channel* guess, const PacketBatch
     if (!packet.has_transport()) return;
   }
   ++capture_.census.rdma;
-  if (packet.opcode->service == wire::Service::ud) {
+  if (mirror_.is_active() && mirror_.is_copy(packet)) [[unlikely]] {
+    ledger_.count_copy();
+  } else if (packet.opcode->service == wire::Service::ud) {
     add_datagram(packet);
   } else {
     connected_.add(packet, guess);
@@ -40,6 +44,7 @@ void Tracker::add_packet(const Packet& packet, Channel* guess, const PacketBatch
 }
 
 void Tracker::add_datagram(const Packet& packet) {
+  if (!deth_of(packet) || UcxUdView::is_cut(packet)) ++capture_.census.cut_answers;
   if (!datagrams_.add(packet) || !carries_mad(packet)) return;
   const auto mad = MadView::of(packet);
   if (!mad) ++capture_.census.cut_management;
@@ -95,6 +100,7 @@ evidence::Capture Tracker::finish() {
   connected_.finish();
   datagrams_.finish();
   ledger_.finish(capture_);
+  capture_.census.doubled = mirror_.is_active();
   capture_.failed_connections = manager_.finish();
   capture_.pauses = pauses_.finish();
   for (std::size_t content = 0; content < kContents; ++content) {

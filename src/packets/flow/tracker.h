@@ -6,6 +6,7 @@
 
 #include "packets/flow/cm_tracker.h"
 #include "packets/flow/datagram_tracker.h"
+#include "packets/flow/mirror_filter.h"
 #include "packets/flow/packet_batch.h"
 #include "packets/flow/pause_tracker.h"
 
@@ -41,6 +42,7 @@ class Tracker {
   std::array<std::uint64_t, kContents> contents_{};
   std::set<std::pair<std::pair<Address, std::uint16_t>, std::pair<Address, std::uint16_t>>>
       iwarp_connections_;
+  MirrorFilter mirror_;
   Ledger ledger_;
   UcxSetup ucx_setup_;
   ConnectedTracker connected_{ledger_, ucx_setup_};

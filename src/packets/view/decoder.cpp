@@ -25,8 +25,12 @@ const Decoded& Decoder::decode(const Record& record) {
 }
 
 void Decoder::decode_payload() {
-  const Packet& packet = decoded_.packet;
+  Packet& packet = decoded_.packet;
   if (packet.opcode->service == wire::Service::ud) {
+    if (UcxUdView::is_cut(packet)) {
+      packet.status = Status::cut;
+      packet.problem = wire::kUcx.title.data();
+    }
     decoded_.mad = MadView::of(packet);
     if (!decoded_.mad) decoded_.ucx_ud = UcxUdView::of(packet);
     if (decoded_.ucx_ud) ucx_setup_.observe(packet, *decoded_.ucx_ud);

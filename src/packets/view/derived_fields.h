@@ -9,7 +9,7 @@ namespace fabscope::packets {
 struct DerivedField {
   wire::Field field;  ///< its full name and format
   /// Nothing if the packet does not have the field. The value's `field` is left for the caller.
-  std::optional<Value> (*compute)(const Decoded&);
+  std::optional<Value> (*compute)(const Decoded&) = nullptr;
 
   [[nodiscard]] std::optional<Value> value(const Decoded& decoded) const {
     std::optional<Value> result = compute(decoded);

@@ -56,9 +56,10 @@ class Filter::Parser {
     while (node.children.empty() || take(symbol, word)) {
       Result<Node> child = part();
       if (!child) return child;
-      node.children.push_back(std::move(*child));
+      node.children.push_back(std::make_shared<Node>(std::move(*child)));
     }
-    return node.children.size() == 1 ? std::move(node.children.front()) : std::move(node);
+    if (node.children.size() == 1) return *node.children.front();
+    return node;
   }
 
   Result<Node> any(int depth) {
@@ -75,7 +76,7 @@ class Filter::Parser {
       Result<Node> child = unit(depth + 1);
       if (!child) return child;
       Node node{Test::negation};
-      node.children.push_back(std::move(*child));
+      node.children.push_back(std::make_shared<Node>(std::move(*child)));
       return node;
     }
     if (!take("(")) return comparison();
@@ -150,11 +151,11 @@ Result<Filter> Filter::parse(std::string_view text) {
 }
 
 bool Filter::Node::holds(const Decoded& decoded) const {
-  const auto child_holds = [&](const Node& child) { return child.holds(decoded); };
+  const auto child_holds = [&](const auto& child) { return child->holds(decoded); };
   switch (test) {
     case Test::all: return std::ranges::all_of(children, child_holds);
     case Test::any: return std::ranges::any_of(children, child_holds);
-    case Test::negation: return !children.front().holds(decoded);
+    case Test::negation: return !children.front()->holds(decoded);
     case Test::has_protocol:
       return std::ranges::find_first_of(decoded.layers, protocol, {}, &Layer::layout) != decoded.layers.end();
     default: return field_holds(decoded);

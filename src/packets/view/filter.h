@@ -1,6 +1,8 @@
 // The expressions of `--filter`.
 #pragma once
 
+#include <memory>
+
 #include "packets/view/catalogue.h"
 #include "packets/view/operand.h"
 
@@ -38,7 +40,7 @@ class Filter {
     [[nodiscard]] bool field_holds(const Decoded& decoded) const;
 
     Test test = Test::all;
-    std::vector<Node> children;
+    std::vector<std::shared_ptr<const Node>> children;
     std::vector<const wire::Layout*> protocol;
     const NamedField* field = nullptr;
     std::vector<Operand> operands;  ///< more than one for `in`

@@ -1,0 +1,53 @@
+#include "packets/flow/mirror_filter.h"
+
+#include <algorithm>
+
+namespace fabscope::packets {
+namespace {
+
+/// How long a packet may queue in a switch.
+constexpr Duration kLongestLag = 5ms;
+constexpr std::size_t kFewestToJudge = 4;
+constexpr std::size_t kMostAwaited = 100'000;
+
+std::uint64_t signature(const Packet& packet) {
+  const auto aeth = aeth_of(packet);
+  const std::uint64_t header = (std::uint64_t{packet.dest_qp} << 40) |
+                               (std::uint64_t{packet.psn.value()} << 16) |
+                               (unsigned{packet.opcode_number} << 8) | (aeth ? aeth->get<"syndrome">() : 0U);
+  return packet.dst.hash(packet.src.hash(mix(header, packet.vantage)));
+}
+
+}  // namespace
+
+void MirrorFilter::judge(std::span<const Packet> packets) {
+  if (verdict_ != Verdict::undecided) return;
+  struct Sightings {
+    Time first;
+    unsigned count = 0;
+    bool prompt = false;  ///< the second came soon after the first
+  };
+  std::unordered_map<std::uint64_t, Sightings> seen;
+  for (const Packet& packet : packets) {
+    if (!packet.has_transport()) continue;
+    Sightings& sightings = seen.try_emplace(signature(packet), Sightings{packet.time}).first->second;
+    if (++sightings.count == 2) sightings.prompt = elapsed(sightings.first, packet.time) <= kLongestLag;
+  }
+  if (seen.size() < kFewestToJudge) return;
+  const auto paired = std::ranges::count_if(
+      seen, [](const auto& entry) { return entry.second.prompt && entry.second.count % 2 == 0; });
+  verdict_ = 5 * paired >= 4 * std::ssize(seen) ? Verdict::doubled : Verdict::single;
+}
+
+bool MirrorFilter::is_copy(const Packet& packet) {
+  if (awaited_.size() == kMostAwaited) awaited_.clear();
+  const auto [entry, is_new] = awaited_.try_emplace(signature(packet), packet.time);
+  if (is_new || elapsed(entry->second, packet.time) > kLongestLag) {
+    entry->second = packet.time;
+    return false;
+  }
+  awaited_.erase(entry);
+  return true;
+}
+
+}  // namespace fabscope::packets
