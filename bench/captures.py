@@ -21,12 +21,14 @@ class Shape:
     flows: int
     mtu: int = 1024
     snap_length: int = 128
+    # Each packet is of a random flow. Otherwise a write's four packets stay together, as an adapter sends them.
+    shuffled: bool = False
 
     def capture(self) -> str:
         """Writes it, and checks that fabscope finds in it what was put there."""
         path = BUILD / "bench" / "capture.pcap"
         path.parent.mkdir(exist_ok=True)
-        numbers = map(str, (self.packets, self.flows, self.mtu, self.snap_length))
+        numbers = map(str, (self.packets, self.flows, self.mtu, self.snap_length, int(self.shuffled)))
         subprocess.run([BUILD / "bin" / "make_capture", path, *numbers], check=True)
         verdict = json.loads(
             subprocess.run([FABSCOPE, "check", "--json", path], check=True, capture_output=True).stdout
@@ -42,7 +44,7 @@ class Shape:
             raise SystemExit(f"fabscope misread the generated capture: {verdict}")
         print(
             f"\n{self.packets:,} packets in {self.flows:,} flows, MTU {self.mtu}, snap length {self.snap_length} "
-            f"({path.stat().st_size / 1e6:,.0f} MB)",
+            f"({path.stat().st_size / 1e6:,.0f} MB){', shuffled' if self.shuffled else ''}",
             flush=True,
         )
         return str(path)
@@ -65,7 +67,7 @@ class Scoreboard:
         )
 
 
-def bench_flows(shape: Shape, path: str, rounds: int, board: Scoreboard) -> None:
+def bench_flows(path: str, rounds: int, board: Scoreboard) -> None:
     tshark = Contender(["tshark", "-n", "-q", "-z", "conv,udp", "-r", path])
     tcpdump = Contender(["tcpdump", "--count", "-r", path], OUR_REPEATS)
     ours = {name: Contender([FABSCOPE, name, path], OUR_REPEATS) for name in ("check", "flows")}
@@ -116,15 +118,18 @@ def main() -> int:
 
     print(f"{describe_machine()}; medians of {arguments.rounds} alternating rounds, from the page cache")
     board = Scoreboard()
-    sizes = {"usual": [Shape(1_000_000, 1_000)], "large": [Shape(10_000_000, 10_000)]}
-    for shape in sizes.get(arguments.size, sizes["usual"] + sizes["large"]) if parts - {"icrc"} else []:
-        path = shape.capture()
+    shapes = [Shape(1_000_000, 1_000), Shape(1_000_000, 1_000, shuffled=True)] if arguments.size != "large" else []
+    shapes += [Shape(10_000_000, 10_000)] if arguments.size != "usual" else []
+    for shape in shapes:
+        decodes = "decode" in parts and not shape.shuffled
+        path = shape.capture() if "flows" in parts or decodes else ""
         if "flows" in parts:
-            bench_flows(shape, path, arguments.rounds, board)
-        if "decode" in parts:
+            bench_flows(path, arguments.rounds, board)
+        if decodes:
             bench_decode(path, arguments.rounds, board)
-    for mtu in (1024, 4096) if "icrc" in parts else ():
-        bench_icrc(Shape(1_000_000 * 1024 // mtu, 1_000, mtu, 65535).capture(), arguments.rounds, board)
+    if "icrc" in parts:
+        for packets, mtu in ((1_000_000, 1024), (250_000, 4096)):
+            bench_icrc(Shape(packets, 1_000, mtu, 65535).capture(), arguments.rounds, board)
     (BUILD / "bench" / "capture.pcap").unlink()
     return 1 if board.misses else 0
 

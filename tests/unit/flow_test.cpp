@@ -138,6 +138,26 @@ TEST(Flows, ResponsesShowDuplicationAndReorderingToo) {
   EXPECT_THAT(swapped.check().findings(), ElementsAre("warning reordering"));
 }
 
+TEST(Flows, ResponsesToAReadFromBeforeTheCaptureDoNoHarmToAnotherFlow) {
+  Recording recording;
+  const auto respond = [&](std::uint32_t qp, std::uint32_t psn) {
+    recording.add({.src = 2, .dst = 1, .opcode = op::kResponseFirst, .qp = qp, .psn = psn, .size = 1024});
+    recording.add({.src = 2, .dst = 1, .opcode = op::kResponseLast, .qp = qp, .psn = psn + 1, .size = 1024});
+  };
+  const auto request = [&](std::uint32_t qp, std::uint32_t psn) {
+    recording.add({.opcode = op::kRead, .qp = qp, .psn = psn, .dma_length = 2048});
+  };
+  respond(0x11, 8);
+  request(0x20, 10);
+  respond(0x11, 10);
+  request(0x21, 12);
+  respond(0x11, 12);
+  respond(0x10, 10);
+  request(0x20, 12);
+  respond(0x10, 12);
+  EXPECT_EQ(recording.check().verdict.status, evidence::Status::ok);
+}
+
 TEST(Flows, AnotherPeerOrALongSilenceMeansANewConnection) {
   Recording peers;
   for (std::uint16_t port = 1; port <= 4; ++port)

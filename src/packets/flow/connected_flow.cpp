@@ -174,11 +174,14 @@ void ConnectedFlow::on_reply(const Packet& packet, bool damaged) {
   sequence_.on_ack(at + 1, when);
 }
 
+void ConnectedFlow::learn_response_size(std::optional<std::uint32_t> mtu) {
+  if (!mtu || flow_.peer_mtu) return;
+  flow_.peer_mtu = mtu;
+  if (last_read_ != kNowhere) may_reach_ = last_read_ + packets_for(last_read_length_, *mtu);
+}
+
 void ConnectedFlow::on_read_response(const Packet& packet, Position at) {
-  if (const auto mtu = mtu_shown(*packet.opcode, packet.payload_length); mtu && !flow_.peer_mtu) {
-    flow_.peer_mtu = mtu;
-    if (last_read_ != kNowhere) may_reach_ = last_read_ + packets_for(last_read_length_, *mtu);
-  }
+  learn_response_size(mtu_shown(*packet.opcode, packet.payload_length));
   if (at < next_response_) {
     const bool unseen = response_gaps_.fill(at, 1);
     if (unseen) flow_.goodput_bytes += packet.payload_length;
@@ -249,7 +252,7 @@ void ConnectedFlow::absorb(const ConnectedFlow& replies) {
   for (std::size_t code = 0; code < other.fatal_naks.size(); ++code)
     flow_.fatal_naks.at(code) += other.fatal_naks.at(code);
   if (!flow_.remote_error) flow_.remote_error = other.remote_error;
-  if (!flow_.peer_mtu) flow_.peer_mtu = other.peer_mtu;
+  learn_response_size(other.peer_mtu);
   naks_without_requests_.add(replies.naks_without_requests_);
 }
 

@@ -78,6 +78,8 @@ class alignas(kCacheLine) ConnectedFlow {
   void absorb(const ConnectedFlow& replies);
 
   [[nodiscard]] bool has_only_cnps() const { return flow_.cnps.count == flow_.reply_packets; }
+  /// Whether the PSN lies beyond all that is sure to have been sent, though a read may reach it.
+  [[nodiscard]] bool is_beyond(Psn psn) const { return psn.near(sequence_.next()) >= sequence_.next(); }
   [[nodiscard]] bool ends_with(Psn psn) const { return psn == Psn(sequence_.next() - 1); }
   [[nodiscard]] Psn last_reply() const { return last_reply_; }
   [[nodiscard]] std::uint16_t src_port() const { return src_port_; }
@@ -96,6 +98,7 @@ class alignas(kCacheLine) ConnectedFlow {
   [[nodiscard]] Belonging belonging_out_of_turn(const ConnectedRequest& request) const;
   Position read_span(const ConnectedRequest& request, Position at);
   void note_size(std::uint32_t size, Position at);
+  void learn_response_size(std::optional<std::uint32_t> mtu);
   void on_read_response(const Packet& packet, Position at);
   void on_refusal(wire::Syndrome syndrome, const Packet& packet, bool fits);
   /// The last read may reach further than its length alone could show.

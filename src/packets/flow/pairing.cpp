@@ -17,6 +17,7 @@ bool is_refusal(const Packet& reply) {
 int score(const Channel& channel, Psn psn, std::uint16_t port, Fit least) {
   if (channel.paired_by_manager || !channel.flow->record().is_reliable() || channel.flow->fit(psn) < least)
     return 0;
+  if (least >= Fit::sent && channel.flow->is_beyond(psn)) return 0;
   return channel.flow->src_port() == port ? kSamePort : kOtherPort;
 }
 
