@@ -77,6 +77,9 @@ class alignas(kCacheLine) ConnectedFlow {
   /// Takes over the replies that came before anyone knew whom they answered.
   void absorb(const ConnectedFlow& replies);
 
+  /// The responses so far may have been another flow's, so seeing them again proves nothing.
+  void doubt_responses() { asked_again_until_ = std::max(asked_again_until_, next_response_); }
+
   [[nodiscard]] bool has_only_cnps() const { return flow_.cnps.count == flow_.reply_packets; }
   /// Whether the PSN lies beyond all that is sure to have been sent, though a read may reach it.
   [[nodiscard]] bool is_beyond(Psn psn) const { return psn.near(sequence_.next()) >= sequence_.next(); }

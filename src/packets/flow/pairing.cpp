@@ -66,6 +66,7 @@ void Pairing::unlink(Channel& channel) {
     end->peer = nullptr;
     end->paired_by_manager = false;
     end->agreed_mtu.reset();
+    if (end->flow) end->flow->doubt_responses();
     refile(*end);
   }
 }
