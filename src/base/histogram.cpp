@@ -15,13 +15,25 @@ std::uint64_t Histogram::middle_of(unsigned bucket) {
 void Histogram::count_recent(std::size_t samples) {
   const auto buckets = std::span(recent_).first(samples);
   const auto [lowest, highest] = std::ranges::minmax(buckets);
-  if (counts_.empty()) first_bucket_ = lowest;
-  if (lowest < first_bucket_) {
-    counts_.insert(counts_.begin(), first_bucket_ - lowest, 0);
-    first_bucket_ = lowest;
+  if (counts_.empty() || lowest < first_bucket_ || highest >= first_bucket_ + counts_.size())
+    cover(lowest, highest);
+  for (const unsigned bucket : buckets) {
+    std::uint32_t& count = counts_[bucket - first_bucket_];
+    count += count < UINT32_MAX ? 1 : 0;
   }
-  if (highest - first_bucket_ >= counts_.size()) counts_.resize(highest - first_bucket_ + 1);
-  for (const unsigned bucket : buckets) ++counts_[bucket - first_bucket_];
+}
+
+/// Grows by whole powers of two, and to no more than it needs.
+void Histogram::cover(unsigned lowest, unsigned highest) {
+  constexpr unsigned kLastInOctave = (1U << kPrecisionBits) - 1;
+  if (counts_.empty()) first_bucket_ = lowest;
+  const unsigned first = std::min(lowest & ~kLastInOctave, first_bucket_);
+  const std::size_t end =
+      std::max<std::size_t>((highest | kLastInOctave) + 1, first_bucket_ + counts_.size());
+  std::vector<std::uint32_t> wider(end - first);
+  std::ranges::copy(counts_, wider.begin() + (first_bucket_ - first));
+  counts_ = std::move(wider);
+  first_bucket_ = first;
 }
 
 std::uint64_t Histogram::percentile(double fraction) const {

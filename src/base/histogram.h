@@ -41,6 +41,7 @@ class Histogram {
   }
   static std::uint64_t middle_of(unsigned bucket);
   void count_recent(std::size_t samples);
+  void cover(unsigned lowest, unsigned highest);
 
   std::uint64_t count_ = 0;
   double sum_ = 0;
@@ -49,7 +50,7 @@ class Histogram {
   /// The buckets of the latest samples. With a histogram for each of thousands of flows, the counts
   /// are never in the cache, and it is much cheaper to fetch them for many samples at once.
   std::array<std::uint16_t, 16> recent_{};
-  std::vector<std::uint64_t> counts_;
+  std::vector<std::uint32_t> counts_;  ///< each stops at its maximum
   unsigned first_bucket_ = 0;
 };
 

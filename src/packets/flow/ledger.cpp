@@ -1,6 +1,7 @@
 #include "packets/flow/ledger.h"
 
 #include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -55,18 +56,15 @@ void Ledger::finish(evidence::Capture& capture) {
     if (entry.path.packets > 0) capture.paths.push_back(entry.path);
   }
 
-  std::vector<evidence::Flow*> order;
-  order.reserve(flows_.size());
-  for (evidence::Flow& flow : flows_) order.push_back(&flow);
-  std::ranges::stable_sort(order, {}, &evidence::Flow::first_seen);
-
+  std::ranges::sort(flows_, {}, [](const evidence::Flow& flow) {
+    return std::tie(flow.first_seen, flow.src, flow.dst, flow.dest_qp, flow.src_qp, flow.last_seen);
+  });
   std::unordered_map<std::string, unsigned> uses;
-  capture.flows.reserve(flows_.size());
-  for (evidence::Flow* flow : order) {
-    flow->id = base_id(*flow);
-    if (const unsigned use = ++uses[flow->id]; use > 1) flow->id += '/' + std::to_string(use);
-    capture.flows.push_back(std::move(*flow));
+  for (evidence::Flow& flow : flows_) {
+    flow.id = base_id(flow);
+    if (const unsigned use = ++uses[flow.id]; use > 1) flow.id += '/' + std::to_string(use);
   }
+  capture.flows = std::move(flows_);
   capture.census.copies = copies_;
   capture.census.strays = strays_;
 }
