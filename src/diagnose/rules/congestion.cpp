@@ -1,4 +1,6 @@
 // ECN marks, and the notifications that answer them.
+#include <span>
+
 #include "diagnose/rules.h"
 
 namespace fabscope::diagnose {
@@ -11,6 +13,7 @@ constexpr std::uint64_t kEnoughToJudge = 10;
 constexpr std::uint64_t kRequestsPerReply = 16;
 
 void find(const Capture& capture, Symptoms& symptoms) {
+  const std::size_t first = symptoms.size();
   for (const Flow& flow : capture.flows) {
     if (!flow.ecn_marks && !flow.cnps) continue;
     // Each CNP answers marks, so the two count the same congestion.
@@ -26,12 +29,13 @@ void find(const Capture& capture, Symptoms& symptoms) {
         {"ecn_marks", flow.ecn_marks.count}, {"cnps", flow.cnps.count}, {"packets", flow.packets()}};
   }
 
+  const auto ours = std::span(symptoms).subspan(first);
+  if (ours.empty()) return;
+
   // Many flows that each get a few marks can add up to a congested receiver.
   std::map<std::pair<Address, Address>, std::uint64_t> sent;
   for (const evidence::Path& path : capture.paths) sent[{path.src, path.dst}] = path.packets;
   const auto is_heavy = [&](const Symptom& symptom) {
-    if (symptom.kind != Kind::congestion || symptom.capture != &capture || symptom.flow == nullptr)
-      return false;
     const Flow& flow = *symptom.flow;
     if (flow.request_packets > 0) return share(symptom.events.count, flow.packets()) >= kHeavyShare;
     // CNPs that no flow claims are set against all that the host sent, or failing that against its replies.
@@ -40,10 +44,10 @@ void find(const Capture& capture, Symptoms& symptoms) {
            kHeavyShare;
   };
   std::map<Address, std::uint64_t> heavy_signals;
-  for (const Symptom& symptom : symptoms) {
+  for (const Symptom& symptom : ours) {
     if (is_heavy(symptom)) heavy_signals[symptom.to] += symptom.events.count;
   }
-  for (Symptom& symptom : symptoms) {
+  for (Symptom& symptom : ours) {
     if (is_heavy(symptom) && heavy_signals[symptom.to] >= kEnoughToJudge)
       symptom.severity = Severity::warning;
   }

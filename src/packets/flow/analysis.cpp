@@ -59,7 +59,7 @@ void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
   tracker.end_file(reader.name(), reader.container());
 }
 
-evidence::Evidence analyse_captures(const std::vector<std::string>& paths, std::size_t most_flows) {
+evidence::Evidence analyse_captures(const std::vector<std::string>& paths) {
   evidence::Evidence evidence;
   std::deque<Tracker> trackers;
   std::size_t entries = 0;
@@ -68,14 +68,14 @@ evidence::Evidence analyse_captures(const std::vector<std::string>& paths, std::
   parts.for_each([&](Reader& reader) {
     Tracker& tracker = tracker_for(reader, trackers);
     const std::size_t elsewhere = entries - tracker.entries();
-    track(reader, tracker, most_flows - elsewhere);
+    track(reader, tracker, kMostFlows - elsewhere);
     entries = elsewhere + tracker.entries();
-    if (entries <= most_flows) return true;
+    if (entries <= kMostFlows) return true;
     evidence.problems.push_back(
         {reader.name(),
          fmt::format("more than the limit of {}; stopped after packet {}. Narrow the capture with "
                      "'fabscope decode --filter ... --write'",
-                     counted(most_flows, "flow"), tracker.so_far().census.packets)});
+                     counted(kMostFlows, "flow"), tracker.so_far().census.packets)});
     return false;
   });
 

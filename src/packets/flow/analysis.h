@@ -19,7 +19,6 @@ void track(Reader& reader, Tracker& tracker, std::size_t most_entries = kMostFlo
 
 /// Files that follow each other in time are the parts of one capture. Files that overlap in time
 /// come from different taps, and are analysed apart.
-evidence::Evidence analyse_captures(const std::vector<std::string>& paths,
-                                    std::size_t most_flows = kMostFlows);
+evidence::Evidence analyse_captures(const std::vector<std::string>& paths);
 
 }  // namespace fabscope::packets
