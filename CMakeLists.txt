@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(fabscope VERSION 0.1.0 DESCRIPTION "Finds what is wrong with an RDMA fabric" LANGUAGES CXX)
+project(fabscope VERSION 0.1.0 DESCRIPTION "Finds what is wrong with an RDMA fabric" LANGUAGES C CXX)
 
 option(FABSCOPE_TESTS "Build the unit tests" OFF)
 option(FABSCOPE_FUZZERS "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
+option(FABSCOPE_BUNDLE "Compile the files of each folder as one unit" OFF)
 option(FABSCOPE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,7 +33,5 @@ include(cmake/Install.cmake)
 
 add_subdirectory(bench)
 
-if(FABSCOPE_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
-endif()
+enable_testing()
+add_subdirectory(tests)

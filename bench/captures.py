@@ -5,12 +5,9 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
-from measure import Contender, alternate, describe_machine, peak_megabytes
+from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, peak_megabytes
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
-FABSCOPE = str(BUILD / "bin" / "fabscope")
 FIELDS = ["frame.number", "infiniband.bth.destqp", "infiniband.bth.psn"]
 OUR_REPEATS = 5
 
@@ -50,23 +47,6 @@ class Shape:
         return str(path)
 
 
-class Scoreboard:
-    def __init__(self) -> None:
-        self.misses = 0
-
-    def note(self, what: str, figures: str, met: bool) -> None:
-        self.misses += not met
-        print(f"  {what:<16} {figures:<84} {'met' if met else 'MISSED'}", flush=True)
-
-    def faster(self, what: str, ours: Contender, peer_name: str, peer: Contender, target: float) -> None:
-        ratio = peer.median / ours.median
-        self.note(
-            what,
-            f"{ours.median:7.3f} s  {ratio:6.1f} times {peer_name} ({peer.median:.3f} s), target {target:g}",
-            ratio >= target,
-        )
-
-
 def bench_flows(path: str, rounds: int, board: Scoreboard) -> None:
     tshark = Contender(["tshark", "-n", "-q", "-z", "conv,udp", "-r", path])
     tcpdump = Contender(["tcpdump", "--count", "-r", path], OUR_REPEATS)
@@ -102,7 +82,7 @@ def bench_icrc(path: str, rounds: int, board: Scoreboard) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench captures", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of flows, decode, icrc (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each program gets (default: 3)")
     parser.add_argument(

@@ -6,6 +6,10 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
+FABSCOPE = str(BUILD / "bin" / "fabscope")
 
 
 @dataclass
@@ -55,3 +59,20 @@ def describe_machine() -> str:
     with open("/proc/cpuinfo", encoding="utf-8") as cpuinfo:
         models = [line.split(":")[1].strip() for line in cpuinfo if line.startswith("model name")]
     return f"{len(os.sched_getaffinity(0))} cores of {models[0] if models else 'an unknown processor'}"
+
+
+class Scoreboard:
+    def __init__(self) -> None:
+        self.misses = 0
+
+    def note(self, what: str, figures: str, met: bool) -> None:
+        self.misses += not met
+        print(f"  {what:<16} {figures:<84} {'met' if met else 'MISSED'}", flush=True)
+
+    def faster(self, what: str, ours: Contender, peer_name: str, peer: Contender, target: float) -> None:
+        ratio = peer.median / ours.median
+        self.note(
+            what,
+            f"{ours.median:7.3f} s  {ratio:6.1f} times {peer_name} ({peer.median:.3f} s), target {target:g}",
+            ratio >= target,
+        )

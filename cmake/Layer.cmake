@@ -1,3 +1,31 @@
+# fabscope_sources(VARIABLE FOLDER)
+#
+# Sets VARIABLE to the sources under FOLDER, apart from any main.cpp. With FABSCOPE_BUNDLE, the
+# files of each folder become one unit: most of a file's cost to lint or to build lies in the
+# standard headers, which are then read once. Clang's analyser looks into included sources only if
+# the unit's name has "UnifiedSource" in it.
+function(fabscope_sources variable folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(FABSCOPE_BUNDLE)
+    list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+    list(REMOVE_DUPLICATES folders)
+    set(bundles)
+    foreach(each IN LISTS folders)
+      file(GLOB members ${each}/*.cpp)
+      list(FILTER members EXCLUDE REGEX "/main\\.cpp$")
+      list(TRANSFORM members REPLACE ".+" "#include \"\\0\"\n")
+      list(JOIN members "" text)
+      file(RELATIVE_PATH relative ${PROJECT_SOURCE_DIR} ${each})
+      set(bundle ${PROJECT_BINARY_DIR}/bundles/${relative}/UnifiedSource.cpp)
+      file(CONFIGURE OUTPUT ${bundle} CONTENT "${text}")
+      list(APPEND bundles ${bundle})
+    endforeach()
+    set(sources ${bundles})
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # fabscope_layer(NAME [USES layer...] [LIBRARIES target...])
 #
 # Makes the library fabscope::NAME from the sources under src/NAME. A layer sees only its own
@@ -9,8 +37,7 @@ function(fabscope_layer name)
   file(MAKE_DIRECTORY ${include_root})
   file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  fabscope_sources(sources ${folder})
   list(TRANSFORM arg_USES PREPEND fabscope::)
 
   add_library(fabscope_${name} STATIC ${sources})
@@ -18,6 +45,16 @@ function(fabscope_layer name)
   target_include_directories(fabscope_${name} PUBLIC ${include_root})
   target_link_libraries(fabscope_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   fabscope_warnings(fabscope_${name})
+endfunction()
+
+# Adds each folder below this one that has a CMakeLists.txt, and lists their names in VARIABLE.
+function(fabscope_subfolders variable)
+  file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM names REPLACE "/.*" "")
+  foreach(name IN LISTS names)
+    add_subdirectory(${name})
+  endforeach()
+  set(${variable} ${names} PARENT_SCOPE)
 endfunction()
 
 function(fabscope_warnings target)

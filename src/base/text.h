@@ -13,4 +13,7 @@ std::string printable(std::string_view text);
 /// ASCII letters in lower case; other bytes as they are.
 std::string lower_case(std::string_view text);
 
+/// Without the ASCII white space at either end.
+std::string_view trimmed(std::string_view text);
+
 }  // namespace fabscope

@@ -1,6 +1,6 @@
 // The only file that includes CLI11.
 #include <CLI/CLI.hpp>
-#include <array>
+#include <algorithm>
 
 #include "base/interrupt.h"
 #include "cli/command.h"
@@ -14,12 +14,19 @@ void declare(CLI::App& app, const Option& option) {
     app.add_flag_callback(option.names, [flag = *flag] { *flag = true; }, option.help);
     return;
   }
-  const auto store = [target = option.target](const CLI::results_t& values) {
+  const auto store = [target = option.target, name = option.names](const CLI::results_t& values) {
+    if (const auto* parse = std::get_if<ValueParser>(&target)) {
+      for (const std::string& value : values) {
+        if (const Result<> parsed = (*parse)(value); !parsed)
+          throw CLI::ValidationError(name.substr(name.find(',') + 1), parsed.error().message);
+      }
+    }
     if (auto* const* one = std::get_if<std::optional<std::string>*>(&target)) **one = values.back();
     if (auto* const* many = std::get_if<std::vector<std::string>*>(&target)) **many = values;
     return true;
   };
   CLI::Option* declared = app.add_option(option.names, store, option.help)->type_name(option.value_name);
+  if (std::holds_alternative<ValueParser>(option.target)) declared->take_all();
   if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
     declared->take_all();
     if (declared->get_positional()) declared->expected(0, -1)->allow_extra_args();
@@ -28,11 +35,56 @@ void declare(CLI::App& app, const Option& option) {
     declared->transform(CLI::IsMember(option.choices, CLI::ignore_case).description(""));
 }
 
+int guarded(int failure_code, const std::function<int(Console&)>& body) {
+  catch_interrupts();
+  Console console;
+  try {
+    return body(console);
+  } catch (const std::bad_alloc&) {
+    Console::say("out of memory");
+    return failure_code;
+  }
+}
+
+/// Nothing, unless the program's name or its first argument is a drop-in's.
+std::optional<int> run_drop_in(std::span<const char* const> words) {
+  for (std::size_t index = 0; index < std::min<std::size_t>(2, words.size()); ++index) {
+    std::string_view word = words[index];
+    if (index == 0) word.remove_prefix(word.rfind('/') + 1);
+    for (const DropIn& drop_in : Registry::instance().drop_ins) {
+      if (word != drop_in.name) continue;
+      const auto rest = words.subspan(index + 1);
+      return guarded(kFailure,
+                     [&](Console& console) { return drop_in.run({rest.begin(), rest.end()}, console); });
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
+void FormatOptions::add_to(std::vector<Option>& options, std::vector<std::string> formats) {
+  default_ = formats.front();
+  std::string help = default_ + " (the default)";
+  for (std::size_t index = 1; index < formats.size(); ++index)
+    help += (index + 1 < formats.size() ? ", " : " or ") + formats[index];
+  options.push_back({"--format", "FORMAT", help, &format_, std::move(formats)});
+  options.push_back({"--json", "", "Short for --format json", &json_});
+}
+
+Registry& Registry::instance() {
+  static Registry registry;
+  return registry;
+}
+
 int run(int argc, const char* const* argv) {
-  const std::array commands{check_command(), flows_command(), decode_command()};
-  CLI::App app("fabscope finds what is wrong with an RDMA fabric, and names the host or flow.", "fabscope");
+  if (const auto status = run_drop_in({argv, static_cast<std::size_t>(argc)})) return *status;
+
+  std::vector<std::unique_ptr<Command>> commands;
+  for (const auto make : Registry::instance().commands) commands.push_back(make());
+  std::ranges::sort(commands, {}, [](const auto& command) { return command->manual().name; });
+  CLI::App app("fabscope finds what is wrong with an RDMA fabric, and names the cable, host or flow.",
+               "fabscope");
   app.set_version_flag("--version", "fabscope " FABSCOPE_VERSION);
   app.require_subcommand(0, 1);
   app.footer("Start with:\n  fabscope check job.pcap\n\n'fabscope COMMAND --help' has examples.");
@@ -41,8 +93,10 @@ int run(int argc, const char* const* argv) {
     CLI::App* parser = app.add_subcommand(manual.name, manual.summary)->footer(manual.footer);
     for (const Option& option : command->options()) declare(*parser, option);
   }
+  for (const DropIn& drop_in : Registry::instance().drop_ins)
+    app.add_subcommand(std::string(drop_in.name), std::string(drop_in.summary))->group("Drop-ins");
   const auto chosen = [&]() -> Command* {
-    const auto* found = std::ranges::find_if(
+    const auto found = std::ranges::find_if(
         commands, [&](const auto& command) { return app.got_subcommand(command->manual().name); });
     return found == commands.end() ? nullptr : found->get();
   };
@@ -61,14 +115,7 @@ int run(int argc, const char* const* argv) {
   Command* command = chosen();
   if (command == nullptr) return bad_usage("name a command, such as 'check'");
 
-  catch_interrupts();
-  Console console;
-  try {
-    return command->run(console);
-  } catch (const std::bad_alloc&) {
-    Console::say("out of memory");
-    return command->manual().failure_code;
-  }
+  return guarded(command->manual().failure_code, [&](Console& console) { return command->run(console); });
 }
 
 }  // namespace fabscope::cli

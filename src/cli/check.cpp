@@ -55,8 +55,7 @@ class Check final : public Command {
   FormatOptions format_;
 };
 
+const Registered<Check> kCheck;
+
 }  // namespace
-
-std::unique_ptr<Command> check_command() { return std::make_unique<Check>(); }
-
 }  // namespace fabscope::cli

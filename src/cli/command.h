@@ -1,11 +1,14 @@
 // A command and its options, declared without the header-heavy parser.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "base/parse.h"
 
 namespace fabscope::cli {
 
@@ -15,13 +18,36 @@ class Console;
 inline constexpr int kSuccess = 0;
 inline constexpr int kFailure = 1;
 inline constexpr int kBadUsage = 2;
+inline constexpr int kMissedThreshold = 4;
+
+/// Takes an option's value, each time that the option is given. An error is bad usage.
+using ValueParser = std::function<Result<>(const std::string&)>;
+
+/// Stores what `parse`, such as `parse_duration`, makes of the value. `target` must outlive the parser.
+template <typename Target, typename Parse>
+ValueParser into(Target& target, Parse parse) {
+  return [&target, parse](const std::string& text) -> Result<> {
+    auto value = parse(text);
+    if (!value) return fail(value.error());
+    target = std::move(*value);
+    return {};
+  };
+}
+
+/// For `into`: a whole number from `least` to `most`.
+template <std::unsigned_integral Number>
+auto count_from(Number least, Number most) {
+  return [=](std::string_view text) {
+    return parse_count(text, least, most).map([](std::uint64_t value) { return static_cast<Number>(value); });
+  };
+}
 
 struct Option {
   /// "-w,--write", or a name in capitals for the arguments that have no flag.
   std::string names;
   std::string value_name;
   std::string help;
-  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
+  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*, ValueParser> target;
   std::vector<std::string> choices;
 };
 
@@ -51,20 +77,45 @@ class Command {
 /// `--format` and `--json`, which every command has.
 class FormatOptions {
  public:
-  void add_to(std::vector<Option>& options) {
-    options.push_back({"--format", "FORMAT", "text (the default) or json", &format_, {"text", "json"}});
-    options.push_back({"--json", "", "Short for --format json", &json_});
-  }
-  [[nodiscard]] bool json() const { return json_ || format_ == "json"; }
+  /// The first of `formats` is the default.
+  void add_to(std::vector<Option>& options, std::vector<std::string> formats = {"text", "json"});
+  [[nodiscard]] std::string name() const { return json_ ? "json" : format_.value_or(default_); }
+  [[nodiscard]] bool json() const { return name() == "json"; }
 
  private:
+  std::string default_;
   std::optional<std::string> format_;
   bool json_ = false;
 };
 
-std::unique_ptr<Command> check_command();
-std::unique_ptr<Command> flows_command();
-std::unique_ptr<Command> decode_command();
+/// A front with an older tool's own flags, reached as `fabscope NAME` or through a link of that name.
+struct DropIn {
+  std::string_view name;
+  std::string_view summary;
+  /// Takes the arguments after the name, and gives the exit code.
+  int (*run)(const std::vector<std::string>& arguments, Console& console);
+};
+
+struct Registry {
+  static Registry& instance();
+
+  std::vector<std::unique_ptr<Command> (*)()> commands;
+  std::vector<DropIn> drop_ins;
+};
+
+/// A command's file ends in `const Registered<Check> kCheck;`.
+template <typename T>
+struct Registered {
+  Registered() {
+    Registry::instance().commands.push_back(
+        []() -> std::unique_ptr<Command> { return std::make_unique<T>(); });
+  }
+};
+
+/// A drop-in's file ends in `const RegisteredDropIn kQperf({"qperf", "...", run_qperf});`.
+struct RegisteredDropIn {
+  explicit RegisteredDropIn(DropIn drop_in) { Registry::instance().drop_ins.push_back(drop_in); }
+};
 
 /// Parses the arguments and runs the command that they name.
 int run(int argc, const char* const* argv);

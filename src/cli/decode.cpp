@@ -149,8 +149,7 @@ class Decode final : public Command {
   TextBuffer lines_;
 };
 
+const Registered<Decode> kDecode;
+
 }  // namespace
-
-std::unique_ptr<Command> decode_command() { return std::make_unique<Decode>(); }
-
 }  // namespace fabscope::cli

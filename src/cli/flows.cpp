@@ -49,8 +49,7 @@ class Flows final : public Command {
   FormatOptions format_;
 };
 
+const Registered<Flows> kFlows;
+
 }  // namespace
-
-std::unique_ptr<Command> flows_command() { return std::make_unique<Flows>(); }
-
 }  // namespace fabscope::cli

@@ -1,57 +1,13 @@
 #include "report/json.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <utility>
+
+#include "report/json_builder.h"
 
 namespace fabscope::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using evidence::Flow;
-
-constexpr int kSchema = 1;
-
-/// All ASCII, so that no byte of it can act on a terminal. What is not UTF-8 becomes U+FFFD.
-std::string dump(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(std::string_view name) { return name.empty() ? Json() : Json(name); }
-
-/// Builds an object in order. Unlike an initialiser list it copies nothing, and unlike `[]` it searches for
-/// nothing.
-class Object {
- public:
-  explicit Object(std::size_t size = 0) { members_.reserve(size); }
-
-  Object& operator()(std::string key, Json value) {
-    members_.Container::emplace_back(std::move(key), std::move(value));
-    return *this;
-  }
-  Json done() { return Json(std::move(members_)); }
-
- private:
-  Json::object_t members_;
-};
-
-/// Writes `head` with one more member, an array, whose elements `write_element` writes a line each.
-template <typename Range, typename Write>
-void write_with_list(const Json& head, std::string_view key, const Range& elements, const Sink& sink,
-                     Write write_element) {
-  std::string text = dump(head);
-  text.pop_back();
-  sink(text + ",\"" + std::string(key) + "\":[");
-  const char* separator = "\n";
-  for (const auto& element : elements) {
-    sink(std::exchange(separator, ",\n"));
-    write_element(element);
-  }
-  sink("]}");
-}
 
 Json to_json(const evidence::Losses& losses) {
   return Object(3)("before_tap", losses.before_tap.count)("after_tap", losses.after_tap.count)(
@@ -135,13 +91,6 @@ Json to_json(const evidence::Observation& observation) {
   for (const auto& [key, value] : observation.values)
     values(key, std::visit([](const auto& held) { return Json(held); }, value));
   return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
-}
-
-template <typename Range, typename Convert>
-Json array_of(const Range& elements, Convert convert) {
-  Json array = Json::array();
-  for (const auto& element : elements) array.push_back(convert(element));
-  return array;
 }
 
 void write_finding(const evidence::Finding& finding, const Sink& sink) {

@@ -81,6 +81,13 @@ inline constexpr std::array kNoticeFields{
 };
 inline constexpr Layout kNotice{"Notice", "infiniband.notice", 64, kNoticeFields};
 
+/// Sets one field of a MAD's header or attribute, which `bytes` must hold whole.
+template <const Layout& Header, Literal Name>
+void put(MutableBytes bytes, std::uint64_t value) {
+  constexpr Field kField = Header[Name.view()];
+  write_number(kField, Header.order, bytes, value);
+}
+
 /// A header at its offset from the start of the MAD, or of the attribute.
 struct Placed {
   const Layout* layout = nullptr;

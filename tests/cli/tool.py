@@ -1,6 +1,7 @@
 """Runs the built program."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import jsonschema
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-FABSCOPE = ROOT / "build" / "bin" / "fabscope"
+BUILD = ROOT / os.environ.get("FABSCOPE_BUILD", "build")
+FABSCOPE = BUILD / "bin" / "fabscope"
 CAPTURES = ROOT / "tests" / "captures"
 CORPUS = ROOT.parent / "shared" / "corpus"
 

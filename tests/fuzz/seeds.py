@@ -1,49 +1,20 @@
-"""Writes starting inputs for one fuzz target. Usage: seeds.py TARGET FOLDER"""
+"""Writes starting inputs for one fuzz target. Usage: seeds.py TARGET FOLDER
 
-import gzip
-import random
+Each *_seeds.py beside this file has SEEDS, which maps a target to a function that yields its inputs.
+"""
+
+import importlib
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "cli"))
-import craft  # noqa: E402
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "cli"))
 
-CAPTURES = Path(__file__).resolve().parent.parent / "captures"
+makers = {}
+for module in HERE.glob("*_seeds.py"):
+    makers.update(importlib.import_module(module.stem).SEEDS)
 
-
-def real_frames():
-    for name in ("cm_rping", "cm_reject", "rc_rnr", "rc_send_ipv6", "ucx_rc_rndv", "ucx_ud_loss-at-main"):
-        yield [frame[:400] for _, frame in craft.read_pcap(CAPTURES / f"{name}.pcap") if b"\x12\xb7" in frame[:60]][:24]
-
-
-def captures():
-    for frames in real_frames():
-        yield craft.pcap(frames)
-        yield gzip.compress(craft.pcapng([(0, frame) for frame in frames], drops=3))
-    yield b"".join(craft.erf(packet) for packet in craft.every_opcode()[:40])
-    yield craft.pcap(craft.encapsulations(), order=">")
-
-
-def packets():
-    for frames in (*real_frames(), craft.encapsulations()):
-        yield from (b"\0\0" + frame for frame in frames)
-    yield from (b"\1\0" + packet for packet in craft.every_opcode() + craft.every_mad())
-
-
-SEEDS = {
-    "capture": captures,
-    "packet": packets,
-    "traffic": lambda: (random.Random(seed).randbytes(800) for seed in range(20)),
-    "filter": lambda: [
-        b"not (ip.src == 10.0.0.0/8 or ucx.type in {AM, 'ACK'}) && frame.time_delta > 0.5",
-        b"ipv6.dst != ::1 and eth.src == 02:00:00:00:00:01 || infiniband.immdt >= 0x01020304",
-    ],
-    "fields": lambda: [b"frame.number,ucx.psn ip.addr"],
-    "ucx_address": lambda: [bytes.fromhex("4b00000000000000000000ffffc00002020305")],
-}
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[2])
-    folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(SEEDS[sys.argv[1]]()):
-        (folder / f"seed-{number}").write_bytes(seed)
+folder = Path(sys.argv[2])
+folder.mkdir(parents=True, exist_ok=True)
+for number, seed in enumerate(makers[sys.argv[1]]()):
+    (folder / f"seed-{number}").write_bytes(seed)

@@ -6,7 +6,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_capture_gaps(const Capture& capture, Symptoms& symptoms) {
   const auto add = [&](const Flow* flow, evidence::Tally events, Certainty certainty, std::string text,
                        const char* key) {
     symptoms.push_back({.kind = Kind::capture_gaps,
@@ -41,7 +41,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_capture_gaps(const Group& group) {
   // The file's own count and the gaps in the flows are the same packets.
   const std::uint64_t in_flows =
       group.total([](const Symptom& symptom) { return symptom.flow != nullptr ? symptom.events.count : 0; });
@@ -55,7 +55,7 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kCaptureGaps{Kind::capture_gaps, find, word};
+const Rule kCaptureGaps{Kind::capture_gaps, find_capture_gaps, word_capture_gaps};
 
 bool lacks_packets(const Capture& capture) {
   return capture.census.dropped > 0U || std::ranges::any_of(capture.flows, [](const Flow& flow) {

@@ -12,7 +12,7 @@ constexpr std::uint64_t kEnoughToJudge = 10;
 /// Adapters acknowledge many packets at once.
 constexpr std::uint64_t kRequestsPerReply = 16;
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_congestion(const Capture& capture, Symptoms& symptoms) {
   const std::size_t first = symptoms.size();
   for (const Flow& flow : capture.flows) {
     if (!flow.ecn_marks && !flow.cnps) continue;
@@ -53,7 +53,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_congestion(const Group& group) {
   const Symptom& lead = group.lead();
   if (lead.cause == kPausesCause) {
     return {fmt::format("{} sent {}", group.to(), counted(group.events(), "pause frame")),
@@ -80,6 +80,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kCongestion{Kind::congestion, find, word};
+const Rule kCongestion{Kind::congestion, find_congestion, word_congestion};
 
 }  // namespace fabscope::diagnose

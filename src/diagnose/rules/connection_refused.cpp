@@ -19,7 +19,7 @@ std::string cause_of(const evidence::FailedConnection& failure) {
   }
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_connection_refused(const Capture& capture, Symptoms& symptoms) {
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome == Outcome::unanswered || failure.outcome == Outcome::bad_mtu) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, failure);
@@ -35,7 +35,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_connection_refused(const Group& group) {
   const Symptom& lead = group.lead();
   const std::string host = group.names->host(group.host);
   std::string action =
@@ -56,7 +56,7 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kConnectionRefused{Kind::connection_refused, find, word};
+const Rule kConnectionRefused{Kind::connection_refused, find_connection_refused, word_connection_refused};
 
 std::string service_of(const evidence::FailedConnection& failure) {
   if (failure.port) return fmt::format("port {}", *failure.port);

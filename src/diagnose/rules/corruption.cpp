@@ -28,7 +28,7 @@ std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> pat
   return paths;
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_corruption(const Capture& capture, Symptoms& symptoms) {
   const auto has_damage = [](const evidence::Path& path) { return path.icrc.bad || path.vcrc.bad; };
   if (std::ranges::none_of(capture.paths, has_damage)) return;
 
@@ -53,7 +53,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_corruption(const Group& group) {
   return {fmt::format("{} damaged {}, before the tap", counted(group.events(), "packet"), group.where()),
           fmt::format("Read the CRC, symbol and FEC error counters of {}, and replace the cable or "
                       "transceiver where they rise. If "
@@ -63,6 +63,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kCorruption{Kind::corruption, find, word};
+const Rule kCorruption{Kind::corruption, find_corruption, word_corruption};
 
 }  // namespace fabscope::diagnose

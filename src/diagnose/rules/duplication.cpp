@@ -12,7 +12,7 @@ bool is_doubled_throughout(const Flow& flow) {
   return share(flow.sequence.duplicates.count, flow.request_packets) >= kNearlyHalf;
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_duplication(const Capture& capture, Symptoms& symptoms) {
   // A short flow proves nothing either way, so the capture is judged as a whole.
   std::uint64_t duplicates = 0;
   std::uint64_t in_doubled_flows = 0;
@@ -53,7 +53,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_duplication(const Group& group) {
   if (group.lead().cause == kByCapture) {
     return {
         "The capture holds packets twice, as a mirror does that copies them on the way in and on the way out",
@@ -67,6 +67,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kDuplication{Kind::duplication, find, word};
+const Rule kDuplication{Kind::duplication, find_duplication, word_duplication};
 
 }  // namespace fabscope::diagnose

@@ -68,7 +68,7 @@ void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& sympt
   }
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_mtu_mismatch(const Capture& capture, Symptoms& symptoms) {
   LargestDelivered delivered;
   // A host that has stopped taking packets of a size that got through before is dead to large ones too.
   std::set<Address> dead;
@@ -94,7 +94,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_mtu_mismatch(const Group& group) {
   const Symptom& lead = group.lead();
   if (lead.cause == kBlackHole) {
     return {fmt::format("Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU",
@@ -119,6 +119,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kMtuMismatch{Kind::mtu_mismatch, find, word};
+const Rule kMtuMismatch{Kind::mtu_mismatch, find_mtu_mismatch, word_mtu_mismatch};
 
 }  // namespace fabscope::diagnose

@@ -55,7 +55,7 @@ void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms
                     {"time_lost_ns", nanoseconds(stats.time_lost())}};
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_packet_loss(const Capture& capture, Symptoms& symptoms) {
   const bool capture_is_whole = !lacks_packets(capture);
   for (const Flow& flow : capture.flows) {
     add_losses(capture, flow, false, symptoms);
@@ -112,7 +112,7 @@ std::string_view other_explanation(const Symptom& lead) {
                                          : ", or else the answers were lost or came too late";
 }
 
-Wording word(const Group& group) {
+Wording word_packet_loss(const Group& group) {
   const Symptom& lead = group.lead();
   return {
       fmt::format("{} lost {}{}{}", counted(group.events(), "packet"), group.where(), side_of_tap(group),
@@ -126,7 +126,7 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kPacketLoss{Kind::packet_loss, find, word};
+const Rule kPacketLoss{Kind::packet_loss, find_packet_loss, word_packet_loss};
 
 std::string cost_of(const Flow& flow) {
   const evidence::SequenceStats& stats = flow.sequence;

@@ -9,7 +9,7 @@ constexpr Duration kStuck = 100ms;
 /// Bursts of pauses are how a lossless network works. Being paused half the time is not.
 constexpr Duration kMostlyPaused = evidence::Pauses::kWindow / 2;
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_pause_storm(const Capture& capture, Symptoms& symptoms) {
   for (const evidence::Pauses& pauses : capture.pauses) {
     const Duration span = std::max(elapsed(pauses.frames.first.time, pauses.last_seen), pauses.paused);
 
@@ -39,7 +39,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_pause_storm(const Group& group) {
   const Symptom& lead = group.lead();
   return {fmt::format("{} keeps {} paused {}, which stops every flow behind it", group.to(), lead.detail,
                       lead.severity == Severity::critical ? "without a break" : "for long stretches"),
@@ -52,6 +52,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kPauseStorm{Kind::pause_storm, find, word};
+const Rule kPauseStorm{Kind::pause_storm, find_pause_storm, word_pause_storm};
 
 }  // namespace fabscope::diagnose

@@ -33,7 +33,7 @@ void find_unanswered_end(const Capture& capture, const Flow& flow, Symptoms& sym
   symptom.values = {{"unanswered_ns", nanoseconds(elapsed(*since, capture.last_seen))}};
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_peer_silent(const Capture& capture, Symptoms& symptoms) {
   const bool capture_is_whole = !lacks_packets(capture);
   std::set<std::pair<Address, Address>> directions;
   for (const evidence::Path& path : capture.paths) directions.emplace(path.src, path.dst);
@@ -101,7 +101,7 @@ std::string advice(const Group& group) {
       silent);
 }
 
-Wording word(const Group& group) {
+Wording word_peer_silent(const Group& group) {
   if (group.lead().cause == kLastRequest) {
     return {fmt::format("The last request {} has no answer: the peer went silent and the capture lacks the "
                         "resends, or it only lacks the answer",
@@ -125,6 +125,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kPeerSilent{Kind::peer_silent, find, word};
+const Rule kPeerSilent{Kind::peer_silent, find_peer_silent, word_peer_silent};
 
 }  // namespace fabscope::diagnose

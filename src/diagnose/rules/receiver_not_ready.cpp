@@ -24,7 +24,7 @@ bool never_came_round(const Flow& flow) {
          stall->tries == flow.rnr_naks.count;
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_receiver_not_ready(const Capture& capture, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     if (!flow.rnr_naks) continue;
     const auto& stall = flow.sequence.stall;
@@ -52,7 +52,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_receiver_not_ready(const Group& group) {
   const bool fatal = group.lead().severity == Severity::critical;
   return {
       fmt::format("{} had no receive posted for {} ({}){}", group.to(), group.from(),
@@ -70,6 +70,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kReceiverNotReady{Kind::receiver_not_ready, find, word};
+const Rule kReceiverNotReady{Kind::receiver_not_ready, find_receiver_not_ready, word_receiver_not_ready};
 
 }  // namespace fabscope::diagnose

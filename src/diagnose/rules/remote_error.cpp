@@ -34,7 +34,7 @@ Explanation explain(FatalNak code) {
   return {"unknown", "an error", "Look in the kernel log of {1}."};
 }
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_remote_error(const Capture& capture, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     const auto& error = flow.remote_error;
     if (!error) continue;
@@ -54,7 +54,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_remote_error(const Group& group) {
   const auto& error = group.lead().flow->remote_error;
   const FatalNak code = error ? error->code : FatalNak::other;
   const Explanation explanation = explain(code);
@@ -66,6 +66,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kRemoteError{Kind::remote_error, find, word};
+const Rule kRemoteError{Kind::remote_error, find_remote_error, word_remote_error};
 
 }  // namespace fabscope::diagnose

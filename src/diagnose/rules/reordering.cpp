@@ -4,7 +4,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-void find(const Capture& capture, Symptoms& symptoms) {
+void find_reordering(const Capture& capture, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     const evidence::SequenceStats& stats = flow.sequence;
     evidence::Tally late = stats.reordered;
@@ -39,7 +39,7 @@ void find(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
-Wording word(const Group& group) {
+Wording word_reordering(const Group& group) {
   if (group.lead().severity == Severity::info) {
     return {fmt::format("Packets are out of order {} at no cost: the receiver tolerates it, or only the "
                         "capture reordered them",
@@ -55,6 +55,6 @@ Wording word(const Group& group) {
 
 }  // namespace
 
-const Rule kReordering{Kind::reordering, find, word};
+const Rule kReordering{Kind::reordering, find_reordering, word_reordering};
 
 }  // namespace fabscope::diagnose

@@ -1,4 +1,10 @@
-#include "fuzz/targets.h"
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace fabscope::fuzz {
+void FUZZ_TARGET(std::span<const std::uint8_t> input);
+}
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

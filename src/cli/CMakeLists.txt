@@ -1,0 +1,7 @@
+fabscope_layer(cli USES all LIBRARIES CLI11::CLI11)
+target_compile_definitions(fabscope_cli PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
+
+add_executable(fabscope main.cpp)
+# Nothing refers to a command: it registers itself.
+target_link_libraries(fabscope PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,fabscope::cli>)
+fabscope_warnings(fabscope)

@@ -1,0 +1,1 @@
+fabscope_layer(diagnose USES evidence)

@@ -1,0 +1,1 @@
+fabscope_layer(evidence USES base)

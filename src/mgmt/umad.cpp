@@ -1,0 +1,162 @@
+#include "mgmt/umad.h"
+
+#include <endian.h>
+#include <fmt/format.h>
+#include <infiniband/umad.h>
+
+#include <map>
+
+#include "wire/mad.h"
+
+namespace fabscope::mgmt {
+namespace {
+
+constexpr unsigned kActiveState = 4;
+constexpr unsigned kLinkUpState = 5;
+constexpr int kGeneralQkey = static_cast<int>(0x80010000);
+/// An Omni-Path MAD. Joined segments make the buffer grow.
+constexpr std::size_t kFirstBufferSize = 2048;
+constexpr int kLongestReply = 1 << 30;
+
+int whole_milliseconds(Duration duration) {
+  return static_cast<int>(
+      std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(duration, 1h)).count());
+}
+
+LocalPort describe(const umad_port_t& port) {
+  const std::string_view device = port.ca_name;
+  LocalPort::Link link = LocalPort::Link::infiniband;
+  // The kernel calls Omni-Path's link layer InfiniBand.
+  if (device.starts_with("hfi") || device.starts_with("opa")) link = LocalPort::Link::omni_path;
+  if (std::string_view(port.link_layer) == "Ethernet") link = LocalPort::Link::ethernet;
+  return {.device = std::string(device),
+          .number = static_cast<unsigned>(port.portnum),
+          .link = link,
+          .has_link = port.phys_state == kLinkUpState,
+          .is_active = port.state == kActiveState,
+          .guid = {be64toh(port.port_guid)},
+          .subnet_prefix = be64toh(port.gid_prefix),
+          .lid = {port.base_lid},
+          .manager_lid = {port.sm_lid},
+          .manager_service_level = static_cast<std::uint8_t>(port.sm_sl),
+          .pkeys = {port.pkeys, port.pkeys + port.pkeys_size}};
+}
+
+class Umad final : public Transport {
+ public:
+  Umad(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  ~Umad() override { umad_close_port(descriptor_); }
+
+  Result<> send(const Destination& to, Bytes mad, Duration timeout) override {
+    const Result<int> agent = agent_for(mad);
+    if (!agent) return fail(agent.error());
+    const std::uint8_t mad_class = wire::View<wire::kMad>::of(mad)->get<"mgmtclass">();
+    const bool general =
+        mad_class != wire::mad_class::kSubnet && mad_class != wire::mad_class::kDirectedSubnet;
+
+    outgoing_.assign(umad_size(), 0);
+    outgoing_.insert(outgoing_.end(), mad.begin(), mad.end());
+    umad_set_addr(outgoing_.data(), static_cast<int>(to.lid.value), general ? 1 : 0, to.service_level,
+                  general ? kGeneralQkey : 0);
+    umad_set_pkey(outgoing_.data(), to.pkey_index);
+    if (umad_send(descriptor_, *agent, outgoing_.data(), static_cast<int>(mad.size()),
+                  std::max(whole_milliseconds(timeout), 1), 0) < 0)
+      return fail("{}: cannot send: {}", name_, errno_text());
+    return {};
+  }
+
+  Result<Arrival> receive(Duration wait) override {
+    int length = static_cast<int>(incoming_.size() - umad_size());
+    // With no time-out umad_recv skips its poll, without which the simulator's read would block.
+    if (umad_recv(descriptor_, incoming_.data(), &length, std::max(whole_milliseconds(wait), 1)) < 0) {
+      if (errno == ETIMEDOUT || errno == EINTR || errno == EWOULDBLOCK) return Arrival{};
+      if (errno != ENOSPC) return fail("{}: cannot receive: {}", name_, errno_text());
+      if (length < 0 || length > kLongestReply) return fail("{}: a reply is longer than 1 GiB", name_);
+      // The kernel keeps the reply until it fits.
+      incoming_.resize(umad_size() + static_cast<std::size_t>(length));
+      return Arrival{};
+    }
+    const Bytes mad = up_to(after(incoming_, umad_size()), static_cast<std::size_t>(length));
+    if (umad_status(incoming_.data()) != 0) return Arrival{Arrival::Kind::gave_up, mad};
+    return Arrival{Arrival::Kind::mad, mad, {be16toh(umad_get_mad_addr(incoming_.data())->lid)}};
+  }
+
+ private:
+  /// Registers for replies alone, on the first MAD of each class and version.
+  Result<int> agent_for(Bytes mad) {
+    const auto header = *wire::View<wire::kMad>::of(mad);
+    const std::uint8_t mad_class = header.get<"mgmtclass">();
+    const std::uint8_t version = header.get<"classversion">();
+    if (const auto known = agents_.find({mad_class, version}); known != agents_.end()) return known->second;
+    const std::uint8_t rmpp_version = mad_class == wire::mad_class::kAdministration ? 1 : 0;
+    const int agent = umad_register(descriptor_, mad_class, version, rmpp_version, nullptr);
+    if (agent < 0) {
+      return fail("{}: cannot register for management class {:#04x}: {}; a virtual function may not send it",
+                  name_, mad_class, errno_text());
+    }
+    agents_[{mad_class, version}] = agent;
+    return agent;
+  }
+
+  int descriptor_;
+  std::string name_;
+  std::map<std::pair<std::uint8_t, std::uint8_t>, int> agents_;
+  std::vector<std::uint8_t> outgoing_;
+  std::vector<std::uint8_t> incoming_ = std::vector<std::uint8_t>(umad_size() + kFirstBufferSize);
+};
+
+}  // namespace
+
+std::vector<LocalPort> local_ports() {
+  std::vector<LocalPort> ports;
+  umad_init();
+  const std::unique_ptr<umad_device_node, decltype(&umad_free_ca_device_list)> devices(
+      umad_get_ca_device_list(), umad_free_ca_device_list);
+  for (const umad_device_node* device = devices.get(); device != nullptr; device = device->next) {
+    umad_ca_t adapter{};
+    if (umad_get_ca(device->ca_name, &adapter) < 0) continue;
+    for (const umad_port_t* port : adapter.ports) {
+      if (port != nullptr) ports.push_back(describe(*port));
+    }
+    umad_release_ca(&adapter);
+  }
+  std::ranges::sort(ports, {}, [](const LocalPort& port) {
+    return std::tuple(port.device.size(), port.device, port.number);
+  });
+  return ports;
+}
+
+Result<LocalPort> choose_port(const std::vector<LocalPort>& ports, const DeviceChoice& choice) {
+  if (ports.empty()) return fail("this machine has no RDMA device");
+  const auto merit = [](const LocalPort& port) {
+    return std::tuple(port.link != LocalPort::Link::ethernet, port.is_active, port.has_link);
+  };
+  const LocalPort* best = nullptr;
+  std::vector<std::string> names;
+  for (const LocalPort& port : ports) {
+    names.push_back(port.name());
+    if ((!choice.name.empty() && port.device != choice.name) ||
+        choice.port.value_or(port.number) != port.number)
+      continue;
+    if (best == nullptr || merit(port) > merit(*best)) best = &port;
+  }
+  if (best == nullptr)
+    return fail("there is no port {}; this machine has {}", choice.text(), fmt::join(names, ", "));
+  if (best->link == LocalPort::Link::ethernet)
+    return fail("{} is a RoCE port, and RoCE has no subnet to query", best->name());
+  if (!best->has_link) return fail("{} has no link", best->name());
+  return *best;
+}
+
+Result<std::unique_ptr<Transport>> open_umad(const LocalPort& port) {
+  const int descriptor = umad_open_port(port.device.c_str(), static_cast<int>(port.number));
+  if (descriptor < 0) {
+    return fail(
+        "cannot open {} for management: {}; it takes the ib_umad module, and root or access to "
+        "/dev/infiniband/umad*",
+        port.name(), errno_text());
+  }
+  return std::make_unique<Umad>(descriptor, port.name());
+}
+
+}  // namespace fabscope::mgmt

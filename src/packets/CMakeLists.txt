@@ -1,0 +1,1 @@
+fabscope_layer(packets USES wire evidence LIBRARIES PkgConfig::isal PkgConfig::zstd)

@@ -1,0 +1,1 @@
+fabscope_layer(report USES evidence LIBRARIES nlohmann_json::nlohmann_json)

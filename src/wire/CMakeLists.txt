@@ -1,0 +1,1 @@
+fabscope_layer(wire USES base LIBRARIES PkgConfig::isal)
