@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "evidence/flow.h"
+#include "evidence/problem.h"
 
 namespace fabscope::evidence {
 
@@ -71,14 +72,6 @@ struct Census {
   /// Packets that the capture itself says it dropped; unknown if the format does not say.
   std::optional<std::uint64_t> dropped;
   std::map<std::string, std::uint64_t> other;  ///< by protocol
-};
-
-/// Something wrong with an input.
-struct Problem {
-  std::string source;
-  std::string text;
-  /// Part of the input was not examined, which a last packet that is cut short does not count as.
-  bool loses_evidence = true;
 };
 
 struct Capture {

@@ -1,0 +1,78 @@
+#include "evidence/link_rate.h"
+
+#include <array>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+namespace fabscope::evidence {
+namespace {
+
+struct LaneSpeed {
+  std::string_view name;
+  std::uint64_t nominal_megabits;
+  /// What is left for data after line coding.
+  std::uint64_t data_megabits;
+};
+
+constexpr auto kLaneSpeeds = std::to_array<LaneSpeed>({
+    {"SDR", 2'500, 2'000},
+    {"DDR", 5'000, 4'000},
+    {"QDR", 10'000, 8'000},
+    {"FDR10", 10'000, 10'000},
+    {"FDR", 14'000, 13'636},
+    {"EDR", 25'000, 25'000},
+    {"HDR", 50'000, 50'000},
+    {"NDR", 100'000, 100'000},
+    {"XDR", 200'000, 200'000},
+    // Omni-Path's lanes.
+    {"12.5Gb", 12'500, 12'500},
+    {"25Gb", 25'000, 25'000},
+});
+
+const LaneSpeed* lane_speed(std::string_view name) {
+  const auto* found = std::ranges::find(kLaneSpeeds, name, &LaneSpeed::name);
+  return found == kLaneSpeeds.end() ? nullptr : found;
+}
+
+}  // namespace
+
+LinkRate LinkRate::parse(std::string_view text) {
+  constexpr std::uint64_t kMostLanes = 16;
+  LinkRate rate;
+  text = trimmed(text);
+  if (const std::size_t times = text.find_first_not_of("0123456789?");
+      times != 0 && times < text.size() && (text[times] == 'x' || text[times] == 'X')) {
+    const std::uint64_t lanes = whole_number(text.substr(0, times)).value_or(0);
+    rate.lanes = lanes <= kMostLanes ? static_cast<unsigned>(lanes) : 0;
+    text = trimmed(text.substr(times + 1));
+  }
+  if (text.starts_with('?')) return rate;
+  rate.speed = text;
+  if (lane_speed(text) != nullptr) return rate;
+  for (const LaneSpeed& known : kLaneSpeeds) {
+    if (lower_case(known.name) == lower_case(text)) rate.speed = known.name;
+  }
+  return rate;
+}
+
+std::optional<std::uint64_t> LinkRate::bits_per_second() const {
+  const LaneSpeed* lane = lane_speed(speed);
+  if (lane == nullptr || lanes == 0) return std::nullopt;
+  return lane->nominal_megabits * lanes * 1'000'000;
+}
+
+bool LinkRate::slower_than(const LinkRate& other) const {
+  const LaneSpeed* ours = lane_speed(speed);
+  const LaneSpeed* theirs = lane_speed(other.speed);
+  return ours != nullptr && theirs != nullptr && lanes != 0 &&
+         ours->data_megabits * lanes < theirs->data_megabits * other.lanes;
+}
+
+std::string LinkRate::text() const {
+  const std::string width = lanes != 0 ? std::to_string(lanes) : "?";
+  return width + 'x' + (speed.empty() ? "?" : speed) +
+         (width_code ? fmt::format(" (width code {:#x})", *width_code) : "");
+}
+
+}  // namespace fabscope::evidence
