@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -20,6 +21,12 @@ Result<File> File::open(const std::string& path) {
 Result<File> File::create(const std::string& path) {
   if (path == "-") return standard_output();
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return fail("cannot create: {}", errno_text());
+  return File(descriptor, true);
+}
+
+Result<File> File::create_new(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) return fail("cannot create: {}", errno_text());
   return File(descriptor, true);
 }
@@ -55,6 +62,25 @@ Result<> File::write(Bytes bytes) const {
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
   return {};
+}
+
+Result<> File::sync() const {
+  if (::fsync(descriptor_) != 0) return fail("cannot write: {}", errno_text());
+  return {};
+}
+
+std::string File::peek(std::size_t size) const {
+  std::string start(size, '\0');
+  ssize_t count = 0;
+  if (is_regular()) {
+    count = ::pread(descriptor_, start.data(), size, ::lseek(descriptor_, 0, SEEK_CUR));
+  } else if (std::array<int, 2> ends{}; ::pipe2(ends.data(), O_CLOEXEC) == 0) {
+    const File reader(ends[0], true);
+    const File writer(ends[1], true);
+    if (::tee(descriptor_, ends[1], size, 0) > 0) count = ::read(ends[0], start.data(), size);
+  }
+  start.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  return start;
 }
 
 bool File::is_regular() const {

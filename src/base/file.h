@@ -15,6 +15,8 @@ class File {
   static Result<File> open(const std::string& path);
   /// Creates or empties a file; a new one is readable by its owner alone. "-" is standard output.
   static Result<File> create(const std::string& path);
+  /// Fails if the file exists. Who may read it is up to the umask.
+  static Result<File> create_new(const std::string& path);
   static File standard_output();
 
   File(File&& other) noexcept;
@@ -26,6 +28,10 @@ class File {
   /// Reads at least one byte, or none at the end of the file or after an interrupt.
   Result<std::size_t> read(MutableBytes into) const;
   Result<> write(Bytes bytes) const;
+  /// Waits until what was written is on the disk.
+  Result<> sync() const;
+  /// Up to `size` of the bytes that `read` will give. Empty for a terminal or socket, which cannot show them.
+  [[nodiscard]] std::string peek(std::size_t size) const;
 
   /// False for a pipe, socket or device, which can be read only once and may keep a reader waiting.
   [[nodiscard]] bool is_regular() const;

@@ -1,1 +1,1 @@
-fabscope_layer(diagnose USES evidence)
+fabscope_layer(diagnose USES evidence topology)

@@ -114,7 +114,8 @@ Coverage coverage_of(const evidence::Evidence& evidence) {
     add_doubts(capture, coverage);
     add_skipped(capture, evidence.captures.size() > 1 ? capture.name() + ": " : "", coverage);
   }
-  coverage.skipped.push_back({"fabric", "a capture does not show cables, port counters or routes"});
+  if (!evidence.fabric)
+    coverage.skipped.push_back({"fabric", "only a live or saved fabric shows cables, switches and routes"});
   return coverage;
 }
 

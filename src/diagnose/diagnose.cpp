@@ -1,87 +1,15 @@
 #include "diagnose/diagnose.h"
 
 #include <algorithm>
-#include <set>
 
+#include "base/text.h"
+#include "diagnose/capture_findings.h"
 #include "diagnose/coverage.h"
-#include "diagnose/effects.h"
-#include "diagnose/rules.h"
+#include "diagnose/fabric/rules.h"
+#include "diagnose/host/rules.h"
 
 namespace fabscope::diagnose {
 namespace {
-
-using evidence::Finding;
-
-/// A finding lists all its flows, and spells out the worst.
-constexpr std::size_t kMostObservations = 20;
-
-std::vector<Address> culprits_of(const Group& group) {
-  if (group.culprit == Group::Culprit::host) return {group.host};
-  if (group.culprit != Group::Culprit::pair) return {};
-  // Silence points at the silent. Anything else on a path may lie at either end, or between them.
-  const Symptom& lead = group.lead();
-  if (lead.kind == Kind::peer_silent) return group.receivers();
-  return lead.from == lead.to ? std::vector{lead.from} : std::vector{lead.from, lead.to};
-}
-
-/// Made of what stays the same when the fault is captured again: no counts, times or queue pairs.
-std::string id_of(const Group& group) {
-  const Symptom& lead = group.lead();
-  std::string id(name_of(lead.kind));
-  if (!lead.cause.empty()) id += '/' + lead.cause;
-  if (group.culprit == Group::Culprit::host) id += '/' + group.host.text();
-  if (group.culprit == Group::Culprit::pair)
-    id += '/' + std::min(lead.from, lead.to).text() + '/' + std::max(lead.from, lead.to).text();
-  if (group.culprit == Group::Culprit::fabric) id += "/fabric";
-  return id;
-}
-
-evidence::Observation observation_of(const Symptom& symptom) {
-  evidence::Observation observation{symptom.capture->name(), symptom.text, symptom.values};
-  if (symptom.flow != nullptr) {
-    observation.text = symptom.flow->id + ": " + observation.text;
-    observation.values.emplace_back("flow", symptom.flow->id);
-  }
-  if (const std::uint64_t frame = symptom.events.first.frame; frame != 0) {
-    observation.text += fmt::format(" (from frame {})", frame);
-    observation.values.emplace_back("first_frame", frame);
-  }
-  return observation;
-}
-
-Finding finding_of(const Group& group) {
-  const Symptom& lead = group.lead();
-  Wording wording;
-  for (const Rule* rule : kRules) {
-    if (rule->kind == lead.kind) wording = rule->word(group);
-  }
-  Finding finding{id_of(group),
-                  lead.kind,
-                  lead.severity,
-                  lead.certainty,
-                  std::move(wording.summary),
-                  std::move(wording.action),
-                  lead.events.first.time};
-
-  finding.addresses = culprits_of(group);
-  for (const Address address : finding.addresses) finding.hosts.push_back(group.names->host(address));
-
-  std::set<std::string_view> listed;
-  for (const Symptom* symptom : group.symptoms) {
-    finding.severity = std::max(finding.severity, symptom->severity);
-    finding.since = std::min(finding.since, std::optional(symptom->events.first.time));
-    if (symptom->flow != nullptr && listed.insert(symptom->flow->id).second)
-      finding.flows.push_back(symptom->flow);
-    const auto says_it_already = [&](const evidence::Observation& seen) {
-      return symptom->supporting && seen.source == symptom->capture->name() &&
-             seen.text.find(symptom->text) != std::string::npos;
-    };
-    if (finding.evidence.size() < kMostObservations &&
-        std::ranges::none_of(finding.evidence, says_it_already))
-      finding.evidence.push_back(observation_of(*symptom));
-  }
-  return finding;
-}
 
 evidence::Status status_of(const evidence::Verdict& verdict) {
   const Severity worst = verdict.findings.empty() ? Severity::info : verdict.findings.front().severity;
@@ -90,23 +18,50 @@ evidence::Status status_of(const evidence::Verdict& verdict) {
   return verdict.coverage.doubts.empty() ? evidence::Status::ok : evidence::Status::unknown;
 }
 
+void set_aside_acknowledged(evidence::Verdict& verdict, const evidence::Policy& policy) {
+  std::map<std::string, const evidence::Acknowledgement*> by_id;
+  for (const evidence::Acknowledgement& known : policy.acknowledged) {
+    const auto*& latest = by_id[lower_case(known.id)];
+    if (latest == nullptr || latest->expires < known.expires) latest = &known;
+  }
+  std::vector<Finding> counting;
+  for (Finding& finding : verdict.findings) {
+    const auto known = by_id.find(lower_case(finding.id));
+    if (known != by_id.end() && policy.now < known->second->expires) {
+      verdict.ignored.emplace_back(std::move(finding), *known->second);
+      continue;
+    }
+    if (known != by_id.end())
+      verdict.lapsed.push_back(fmt::format("{} counts again: its acknowledgement expired at {}", finding.id,
+                                           readable(known->second->expires)));
+    counting.push_back(std::move(finding));
+  }
+  verdict.findings = std::move(counting);
+  std::ranges::copy(verdict.lapsed, std::back_inserter(verdict.coverage.warnings));
+}
+
 }  // namespace
 
-evidence::Verdict diagnose(const evidence::Evidence& evidence) {
-  Symptoms symptoms;
-  for (const Capture& capture : evidence.captures) {
-    for (const Rule* rule : kRules) rule->find(capture, symptoms);
-  }
-  fold_effects(symptoms);
+evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::Policy& policy) {
+  evidence::Verdict verdict{.findings = capture_findings(evidence), .coverage = coverage_of(evidence)};
+  evidence::Coverage& coverage = verdict.coverage;
+  const auto add = [&](std::vector<Finding> more) {
+    std::ranges::move(more, std::back_inserter(verdict.findings));
+  };
+  if (evidence.fabric)
+    add(fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
+                        policy.thresholds, coverage));
+  if (evidence.host) add(host_findings(*evidence.host, policy.thresholds, coverage));
+  if (!coverage.silent.empty())
+    coverage.doubts.push_back(fmt::format("{} went unanswered", counted(coverage.silent.size(), "request")));
+  if (coverage.examined.empty() && coverage.doubts.empty())
+    coverage.doubts.emplace_back("the input holds nothing to check");
 
-  evidence::Verdict verdict{.coverage = coverage_of(evidence)};
-  const Names names(evidence);
-  for (const Group& group : group_symptoms(symptoms, evidence, names))
-    verdict.findings.push_back(finding_of(group));
   std::ranges::sort(verdict.findings, [](const Finding& one, const Finding& other) {
-    return std::forward_as_tuple(other.severity, one.kind, other.flows.size(), one.id) <
-           std::forward_as_tuple(one.severity, other.kind, one.flows.size(), other.id);
+    return std::forward_as_tuple(other.severity, one.kind, other.host_pairs, other.flows.size(), one.id) <
+           std::forward_as_tuple(one.severity, other.kind, one.host_pairs, one.flows.size(), other.id);
   });
+  set_aside_acknowledged(verdict, policy);
   verdict.status = status_of(verdict);
   return verdict;
 }

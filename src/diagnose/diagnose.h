@@ -6,6 +6,6 @@
 namespace fabscope::diagnose {
 
 /// The verdict points into `evidence`, which must outlive it.
-evidence::Verdict diagnose(const evidence::Evidence& evidence);
+evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::Policy& policy = {});
 
 }  // namespace fabscope::diagnose

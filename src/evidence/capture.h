@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "evidence/fabric.h"
 #include "evidence/flow.h"
+#include "evidence/host.h"
 #include "evidence/problem.h"
 
 namespace fabscope::evidence {
@@ -95,6 +97,10 @@ struct Capture {
 struct Evidence {
   std::vector<Capture> captures;
   std::vector<Problem> problems;
+  std::optional<Fabric> fabric;
+  /// How the fabric was, or was meant to be.
+  std::optional<Fabric> baseline;
+  std::optional<Host> host;
 };
 
 }  // namespace fabscope::evidence

@@ -4,6 +4,19 @@ namespace fabscope::evidence {
 
 std::string_view name_of(Kind kind) {
   switch (kind) {
+    case Kind::subnet_manager: return "subnet-manager";
+    case Kind::duplicate_id: return "duplicate-id";
+    case Kind::port_down: return "port-down";
+    case Kind::no_response: return "no-response";
+    case Kind::link_missing: return "link-missing";
+    case Kind::quarantined: return "quarantined";
+    case Kind::route_broken: return "route-broken";
+    case Kind::credit_loop: return "credit-loop";
+    case Kind::link_flapping: return "link-flapping";
+    case Kind::link_errors: return "link-errors";
+    case Kind::link_degraded: return "link-degraded";
+    case Kind::cables_swapped: return "cables-swapped";
+    case Kind::link_miswired: return "link-miswired";
     case Kind::peer_silent: return "peer-silent";
     case Kind::mtu_mismatch: return "mtu-mismatch";
     case Kind::connection_refused: return "connection-refused";
@@ -15,6 +28,9 @@ std::string_view name_of(Kind kind) {
     case Kind::reordering: return "reordering";
     case Kind::duplication: return "duplication";
     case Kind::congestion: return "congestion";
+    case Kind::route_imbalance: return "route-imbalance";
+    case Kind::host_config: return "host-config";
+    case Kind::counter_saturated: return "counter-saturated";
     case Kind::capture_gaps: return "capture-gaps";
   }
   return {};

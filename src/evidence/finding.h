@@ -9,11 +9,26 @@
 #include <vector>
 
 #include "evidence/capture.h"
+#include "evidence/naming.h"
+#include "evidence/policy.h"
 
 namespace fabscope::evidence {
 
 /// In the order in which findings of one severity are listed.
 enum class Kind : std::uint8_t {
+  subnet_manager,
+  duplicate_id,
+  port_down,
+  no_response,
+  link_missing,
+  quarantined,
+  route_broken,
+  credit_loop,
+  link_flapping,
+  link_errors,
+  link_degraded,
+  cables_swapped,
+  link_miswired,
   peer_silent,
   mtu_mismatch,
   connection_refused,
@@ -25,6 +40,9 @@ enum class Kind : std::uint8_t {
   reordering,
   duplication,
   congestion,
+  route_imbalance,
+  host_config,
+  counter_saturated,
   capture_gaps,
 };
 
@@ -36,7 +54,7 @@ enum class Certainty : std::uint8_t { one_of, likely, confirmed };
 enum class Status : std::uint8_t { ok, warning, critical, unknown };
 
 /// Named as JSON keys, with base units in the name.
-using Values = std::vector<std::pair<std::string, std::variant<std::uint64_t, std::string>>>;
+using Values = std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>>;
 
 struct Observation {
   std::string source;
@@ -52,10 +70,15 @@ struct Finding {
   std::string summary;
   std::string action;
   std::optional<Time> since;
-  std::vector<std::string> hosts;  ///< a name where the evidence gives one, else the address
-  std::vector<Address> addresses;  ///< of `hosts`, in the same order
+  std::vector<std::string> hosts;  ///< names; in a capture that gives none, addresses
+  std::vector<Address> addresses;  ///< of the `hosts` of a capture, in the same order
   std::vector<const Flow*> flows;  ///< point into the Evidence that was diagnosed
   std::vector<Observation> evidence;
+  std::vector<Cable> cables;
+  /// Where the culprit is no cable. A whole switch is its port 0.
+  std::vector<NamedPort> ports;
+  /// Ordered pairs of hosts that are routed over `cables`, or were in the baseline.
+  std::optional<std::uint64_t> host_pairs;
 };
 
 struct SkippedCheck {
@@ -63,8 +86,16 @@ struct SkippedCheck {
   std::string reason;
 };
 
+struct SilentNode {
+  NamedPort port;  ///< with no name if nothing is known of it
+  std::optional<NamedPort> via;
+  Silence::Subject subject = Silence::Subject::neighbour;
+  std::string reason;
+};
+
 struct Coverage {
   std::map<std::string, std::uint64_t> examined;
+  std::vector<SilentNode> silent;
   std::vector<SkippedCheck> skipped;
   /// Why a run without findings still cannot be called healthy.
   std::vector<std::string> doubts;
@@ -76,6 +107,10 @@ struct Verdict {
   Status status = Status::unknown;
   std::vector<Finding> findings;  ///< worst first
   Coverage coverage;
+  /// Findings that the site knows of, which do not count.
+  std::vector<std::pair<Finding, Acknowledgement>> ignored;
+  /// A sentence for each finding that counts again.
+  std::vector<std::string> lapsed;
 };
 
 // The spellings that JSON and text share.

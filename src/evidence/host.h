@@ -63,7 +63,7 @@ struct HostAdapter {
 /// What one run leaves for the next to compare with.
 struct HostSample {
   struct Port {
-    /// The best that the port has been seen to do since the machine started; nothing if it was never active.
+    /// The best that the port has been seen to do; nothing if it was never active.
     std::optional<std::uint64_t> best_bits_per_second;
     NamedCounters counters;
   };

@@ -191,7 +191,7 @@ void Engine::time_out(std::uint32_t transaction) {
   Lane& lane = lane_of(job);
   const Duration now = transport_.uptime();
   if (!lane.narrowed_at || now - *lane.narrowed_at >= limits_.timeout) {
-    lane.window = std::max({lane.window / 2, lane.most / 8, 1U});
+    lane.window = std::max({lane.window / 2, lane.most / 8, std::min(lane.most, 2U)});
     lane.answers_since_change = 0;
     lane.narrowed_at = now;
   }

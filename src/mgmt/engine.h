@@ -77,6 +77,7 @@ class Engine {
   Result<> run();
 
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] Duration uptime() const { return transport_.uptime(); }
   [[nodiscard]] const Counts& counts() const { return counts_; }
 
  private:

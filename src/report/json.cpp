@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "report/json_builder.h"
+#include "report/fabric_json.h"
 
 namespace fabscope::report {
 namespace {
@@ -93,7 +93,7 @@ Json to_json(const evidence::Observation& observation) {
   return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
 }
 
-void write_finding(const evidence::Finding& finding, const Sink& sink) {
+Object finding_json(const evidence::Finding& finding) {
   Object object;
   object("id", finding.id);
   object("kind", name_of(finding.kind));
@@ -102,13 +102,29 @@ void write_finding(const evidence::Finding& finding, const Sink& sink) {
   object("summary", finding.summary);
   object("action", finding.action);
   object("since", finding.since ? Json(rfc3339(*finding.since)) : Json());
-  object("cables", Json::array());
+  object("cables", array_of(finding.cables, cable_json));
+  object("ports", array_of(finding.ports, port_json));
+  object("host_pairs", or_null(finding.host_pairs));
   object("hosts", finding.hosts);
   object("addresses", array_of(finding.addresses, [](Address address) { return address.text(); }));
   object("evidence",
          array_of(finding.evidence, [](const auto& observation) { return to_json(observation); }));
-  write_with_list(object.done(), "flows", finding.flows, sink,
-                  [&](const Flow* flow) { sink(dump(to_json(*flow))); });
+  return object;
+}
+
+Json to_json(const evidence::SilentNode& silent) {
+  Json json = port_json(silent.port);
+  json["via"] = silent.via ? port_json(*silent.via) : Json();
+  json["subject"] = name_of(silent.subject);
+  json["reason"] = silent.reason;
+  return json;
+}
+
+Json ignored_json(const std::pair<evidence::Finding, evidence::Acknowledgement>& ignored) {
+  const auto& [finding, known] = ignored;
+  return Object()("id", finding.id)("kind", name_of(finding.kind))("severity", name_of(finding.severity))(
+             "summary", finding.summary)("reason", known.reason)("expires", rfc3339(known.expires))
+      .done();
 }
 
 Json to_json(const evidence::Coverage& coverage) {
@@ -118,7 +134,8 @@ Json to_json(const evidence::Coverage& coverage) {
   Json skipped = array_of(coverage.doubts, [&](const std::string& doubt) { return skip("input", doubt); });
   for (const auto& [check, reason] : coverage.skipped) skipped.push_back(skip(check, reason));
   return Object()("examined", Json::object_t(coverage.examined.begin(), coverage.examined.end()))(
-             "silent", Json::array())("skipped", std::move(skipped))("warnings", coverage.warnings)
+             "silent", array_of(coverage.silent, [](const auto& silent) { return to_json(silent); }))(
+             "skipped", std::move(skipped))("warnings", coverage.warnings)
       .done();
 }
 
@@ -144,10 +161,13 @@ Json to_json(const evidence::Capture& capture) {
 
 void write_verdict_json(const evidence::Verdict& verdict, const Sink& sink) {
   const Json head =
-      Object()("schema", kSchema)("status", name_of(verdict.status))("coverage", to_json(verdict.coverage))
+      Object()("schema", kSchema)("status", name_of(verdict.status))("coverage", to_json(verdict.coverage))(
+          "ignored", array_of(verdict.ignored, ignored_json))
           .done();
-  write_with_list(head, "findings", verdict.findings, sink,
-                  [&](const auto& finding) { write_finding(finding, sink); });
+  write_with_list(head, "findings", verdict.findings, sink, [&](const evidence::Finding& finding) {
+    write_with_list(finding_json(finding).done(), "flows", finding.flows, sink,
+                    [&](const Flow* flow) { sink(dump(to_json(*flow))); });
+  });
   sink("\n");
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/fabric.h"
 #include "report/text.h"
 
 namespace fabscope::report {
@@ -15,6 +16,7 @@ using evidence::Severity;
 using Ink = Style::Ink;
 
 constexpr std::size_t kMostEvidenceShown = 4;
+constexpr std::size_t kMostSilencesShown = 10;
 
 std::uint64_t examined(const evidence::Coverage& coverage, const std::string& what) {
   const auto found = coverage.examined.find(what);
@@ -33,6 +35,21 @@ std::string tally(const std::vector<Finding>& findings) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string scope_of(const evidence::Coverage& coverage) {
+  std::vector<std::string> parts;
+  const auto add = [&](const std::string& key, std::string_view noun) {
+    if (coverage.examined.contains(key)) parts.push_back(counted(examined(coverage, key), noun));
+  };
+  add("adapters", "adapter");
+  if (const std::uint64_t switches = examined(coverage, "switches"); switches > 0)
+    parts.push_back(grouped(switches) + (switches == 1 ? " switch" : " switches"));
+  add("cables", "cable");
+  add("local_ports", "local port");
+  add("flows", "flow");
+  add("rdma_packets", "RDMA packet");
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::string headline(const evidence::Verdict& verdict, const Style& style) {
   constexpr std::array<std::pair<std::string_view, Ink>, 4> kStatuses{
       {{"OK", Ink::green}, {"WARNING", Ink::yellow}, {"CRITICAL", Ink::red}, {"UNKNOWN", Ink::blue}}};
@@ -45,9 +62,9 @@ std::string headline(const evidence::Verdict& verdict, const Style& style) {
   std::set<std::string_view> unchecked;
   for (const evidence::SkippedCheck& skipped : coverage.skipped) unchecked.insert(skipped.check);
   if (!coverage.doubts.empty()) unchecked.insert("input");
-  return fmt::format("{}: {} in {}, {}{}{}\n", style.paint(ink, status), tally(verdict.findings),
-                     counted(examined(coverage, "flows"), "flow"),
-                     counted(examined(coverage, "rdma_packets"), "RDMA packet"),
+  return fmt::format("{}: {} in {}{}{}{}\n", style.paint(ink, status), tally(verdict.findings),
+                     scope_of(coverage),
+                     verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
                      unchecked.empty() ? "" : "; not checked in full: ", fmt::join(unchecked, ", "));
 }
 
@@ -59,6 +76,15 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
       style.paint(Ink::bold, name_of(finding.kind)), name_of(finding.certainty));
   if (finding.since) out += " since " + readable(*finding.since);
   out += '\n' + style.paragraph("  ", finding.summary + '.');
+  if (finding.severity != Severity::info && finding.cables.size() <= kMostEvidenceShown) {
+    for (const evidence::Cable& cable : finding.cables) {
+      const std::string details = cable_details(cable);
+      out += style.paragraph("  Link: ",
+                             details.empty() ? cable.text() : fmt::format("{} ({})", cable.text(), details));
+    }
+  }
+  if (finding.host_pairs)
+    out += style.paragraph("  Used: ", "by " + counted(*finding.host_pairs, "host pair"));
 
   const std::size_t shown = std::min(finding.evidence.size(), kMostEvidenceShown);
   for (std::size_t index = 0; index < shown; ++index) {
@@ -71,7 +97,7 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
                                                          counted(finding.flows.size(), "flow"))
                                            : "and more; --json has the rest");
   }
-  return out + style.paragraph("  Do:   ", finding.action);
+  return out + style.paragraph("  Do:   ", finding.action) + style.paragraph("  Id:   ", finding.id);
 }
 
 }  // namespace
@@ -80,7 +106,11 @@ std::string verdict_text(const evidence::Verdict& verdict, const Style& style) {
   const evidence::Coverage& coverage = verdict.coverage;
   std::string out = headline(verdict, style);
   for (const Finding& finding : verdict.findings)
-    out += finding_text(finding, examined(coverage, "files") > 1, style);
+    out += finding_text(finding, examined(coverage, "files") + examined(coverage, "subnets") > 1, style);
+  if (!verdict.ignored.empty()) out += "\nIgnored:\n";
+  for (const auto& [finding, known] : verdict.ignored)
+    out += style.paragraph(
+        "  ", fmt::format("{}, until {}: {}", finding.id, readable(known.expires), known.reason));
 
   // The headline has said all that there is to say of the fabric, and of the first doubt if it decided the
   // status.
@@ -88,6 +118,11 @@ std::string verdict_text(const evidence::Verdict& verdict, const Style& style) {
   for (std::size_t index = verdict.status == evidence::Status::unknown ? 1 : 0;
        index < coverage.doubts.size(); ++index) {
     unchecked += style.paragraph("  ", "input: " + coverage.doubts[index]);
+  }
+  for (std::size_t index = 0; index < std::min(coverage.silent.size(), kMostSilencesShown); ++index) {
+    const evidence::SilentNode& silent = coverage.silent[index];
+    unchecked += style.paragraph("  ", fmt::format("silent: the {} of {}: {}", name_of(silent.subject),
+                                                   silent.via.value_or(silent.port).text(), silent.reason));
   }
   for (const evidence::SkippedCheck& skipped : coverage.skipped) {
     if (skipped.check != "fabric") unchecked += style.paragraph("  ", skipped.check + ": " + skipped.reason);

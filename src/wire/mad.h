@@ -27,8 +27,10 @@ inline constexpr auto kMadClasses = std::to_array<Code>({
     {mad_class::kDirectedSubnet, "directed SMP"},
 });
 
+inline constexpr std::uint8_t kGet = 0x01;
+
 inline constexpr auto kMadMethods = std::to_array<Code>({
-    {0x01, "Get"},
+    {kGet, "Get"},
     {0x02, "Set"},
     {0x03, "Send"},
     {0x05, "Trap"},

@@ -45,15 +45,56 @@ inline constexpr std::array kExtendedCountersFields{
 inline constexpr Layout kExtendedCounters{"PortCountersExtended", "infiniband.portcounters_ext", 72,
                                           kExtendedCountersFields};
 
+/// The rest of PortCountersExtended, where the second capability mask promises it.
+inline constexpr std::array kWideErrorCountersFields{
+    dec("symbolerrorcounter", 72, 64),
+    dec("linkerrorrecoverycounter", 80, 64),
+    dec("linkdownedcounter", 88, 64),
+    dec("portrcverrors", 96, 64),
+    dec("portrcvremotephysicalerrors", 104, 64),
+    dec("portrcvswitchrelayerrors", 112, 64),
+    dec("portxmitdiscards", 120, 64),
+    dec("portxmitconstrainterrors", 128, 64),
+    dec("portrcvconstrainterrors", 136, 64),
+    dec("locallinkintegrityerrors", 144, 64),
+    dec("excessivebufferoverrunerrors", 152, 64),
+    dec("vl15dropped", 160, 64),
+    dec("portxmitwait", 168, 64),
+};
+inline constexpr Layout kWideErrorCounters{"PortCountersExtended errors", "infiniband.portcounters_ext", 176,
+                                           kWideErrorCountersFields};
+
+inline constexpr std::array kExtendedSpeedsCountersFields{
+    hex("portselect", 1, 8),
+    dec("syncheadererrors", 16, 16),
+    dec("unknownblocks", 18, 16),
+    dec("feccorrectable", 44, 32).repeated(12, 32),
+    dec("fecuncorrectable", 92, 32).repeated(12, 32),
+    dec("portfeccorrectableblocks", 140, 32),
+    dec("portfecuncorrectableblocks", 144, 32),
+    dec("portfeccorrectedsymbols", 148, 32),
+};
+inline constexpr Layout kExtendedSpeedsCounters{"PortExtendedSpeedsCounters",
+                                                "infiniband.portextendedspeedscounters", 152,
+                                                kExtendedSpeedsCountersFields};
+
+/// The attributes that we ask for.
+namespace pma {
+inline constexpr std::uint16_t kClassPortInfo = 0x01;
+inline constexpr std::uint16_t kPortCounters = 0x12;
+inline constexpr std::uint16_t kExtendedCounters = 0x1d;
+inline constexpr std::uint16_t kExtendedSpeedsCounters = 0x1f;
+}  // namespace pma
+
 inline constexpr auto kPmaAttributes = std::to_array<Attribute>({
-    {0x01, "ClassPortInfo", {{{&kClassPortInfo}}}},
+    {pma::kClassPortInfo, "ClassPortInfo", {{{&kClassPortInfo}}}},
     {0x10, "PortSamplesControl"},
     {0x11, "PortSamplesResult"},
-    {0x12, "PortCounters", {{{&kPortCounters}}}},
+    {pma::kPortCounters, "PortCounters", {{{&kPortCounters}}}},
     {0x15, "PortRcvErrorDetails"},
     {0x16, "PortXmitDiscardDetails"},
-    {0x1d, "PortCountersExtended", {{{&kExtendedCounters}}}},
-    {0x1f, "PortExtendedSpeedsCounters"},
+    {pma::kExtendedCounters, "PortCountersExtended", {{{&kExtendedCounters}, {&kWideErrorCounters}}}},
+    {pma::kExtendedSpeedsCounters, "PortExtendedSpeedsCounters", {{{&kExtendedSpeedsCounters}}}},
 });
 
 }  // namespace fabscope::wire

@@ -66,6 +66,7 @@ inline constexpr auto kLinkWidths =
 inline constexpr auto kLinkSpeeds = std::to_array<Code>({{1, "SDR"}, {2, "DDR"}, {4, "QDR"}});
 inline constexpr auto kExtendedLinkSpeeds =
     std::to_array<Code>({{1, "FDR"}, {2, "EDR"}, {4, "HDR"}, {8, "NDR"}});
+inline constexpr auto kSecondExtendedLinkSpeeds = std::to_array<Code>({{1, "XDR"}});
 inline constexpr auto kPortStates =
     std::to_array<Code>({{1, "down"}, {2, "initialize"}, {3, "armed"}, {4, "active"}});
 inline constexpr auto kPhysicalStates = std::to_array<Code>({
@@ -124,6 +125,7 @@ inline constexpr std::array kPortInfoFields{
     hex("localphyerrors", 53, 4),
     hex("overrunerrors", {53, 4}, 4),
     hex("maxcredithint", 54, 16),
+    hex("linkspeedextactive2", {56, 1}, 2).meaning(kSecondExtendedLinkSpeeds),
     hex("linkroundtriplatency", 57, 24),
     hex("capabilitymask2", 60, 16),
     hex("linkspeedextactive", 62, 4).meaning(kExtendedLinkSpeeds),
@@ -169,25 +171,55 @@ inline constexpr std::array kSmInfoFields{
 };
 inline constexpr Layout kSmInfo{"SMInfo", "infiniband.sminfo", 21, kSmInfoFields};
 
+inline constexpr std::size_t kCableBytesInSmp = 48;
+inline constexpr std::array kCableInfoFields{
+    hex("address", 0, 16), hex("pagenumber", 2, 8),           hex("deviceaddress", 3, 8),
+    hex("size", 6, 16),    raw("data", 16, kCableBytesInSmp),
+};
+inline constexpr Layout kCableInfo{"CableInfo", "infiniband.cableinfo", 64, kCableInfoFields};
+
+/// Bit 0 of the speed is FDR10.
+inline constexpr std::array kMellanoxPortInfoFields{hex("linkspeedactive", 15, 8)};
+inline constexpr Layout kMellanoxPortInfo{"MlnxExtPortInfo", "infiniband.mlnxextportinfo", 16,
+                                          kMellanoxPortInfoFields};
+
+inline constexpr std::array kMellanoxAdaptiveRoutingFields{hex("enabled", 0, 1)};
+inline constexpr Layout kMellanoxAdaptiveRouting{"AdaptiveRoutingInfo", "infiniband.adaptiveroutinginfo", 1,
+                                                 kMellanoxAdaptiveRoutingFields};
+
+/// The attributes that we ask for.
+namespace smp {
+inline constexpr std::uint16_t kNodeDescription = 0x10;
+inline constexpr std::uint16_t kNodeInfo = 0x11;
+inline constexpr std::uint16_t kSwitchInfo = 0x12;
+inline constexpr std::uint16_t kPortInfo = 0x15;
+inline constexpr std::uint16_t kLinearForwarding = 0x19;
+inline constexpr std::uint16_t kSmInfo = 0x20;
+inline constexpr std::uint16_t kCableInfo = 0x32;
+inline constexpr std::uint16_t kMellanoxAdaptiveRouting = 0xff20;
+inline constexpr std::uint16_t kMellanoxPortInfo = 0xff90;
+}  // namespace smp
+
 inline constexpr auto kSmpAttributes = std::to_array<Attribute>({
     {0x02, "Notice", {{{&kNotice}}}},
-    {0x10, "NodeDescription", {{{&kNodeDescription}}}},
-    {0x11, "NodeInfo", {{{&kNodeInfo}}}},
-    {0x12, "SwitchInfo", {{{&kSwitchInfo}}}},
+    {smp::kNodeDescription, "NodeDescription", {{{&kNodeDescription}}}},
+    {smp::kNodeInfo, "NodeInfo", {{{&kNodeInfo}}}},
+    {smp::kSwitchInfo, "SwitchInfo", {{{&kSwitchInfo}}}},
     {0x14, "GUIDInfo", {{{&kGuidInfo}}}},
-    {0x15, "PortInfo", {{{&kPortInfo}}}},
+    {smp::kPortInfo, "PortInfo", {{{&kPortInfo}}}},
     {0x16, "P_KeyTable", {{{&kPkeyTable}}}},
     {0x17, "SLtoVLMappingTable", {{{&kSlToVl}}}},
     {0x18, "VLArbitrationTable", {{{&kVlArbitration}}}},
-    {0x19, "LinearForwardingTable", {{{&kLinearForwarding}}}},
+    {smp::kLinearForwarding, "LinearForwardingTable", {{{&kLinearForwarding}}}},
     {0x1a, "RandomForwardingTable"},
     {0x1b, "MulticastForwardingTable", {{{&kMulticastForwarding}}}},
-    {0x20, "SMInfo", {{{&kSmInfo}}}},
+    {smp::kSmInfo, "SMInfo", {{{&kSmInfo}}}},
     {0x30, "VendorDiag"},
     {0x31, "LedInfo"},
-    {0x32, "CableInfo"},
+    {smp::kCableInfo, "CableInfo", {{{&kCableInfo}}}},
     {0x33, "PortInfoExtended"},
-    {0xff90, "MlnxExtPortInfo"},
+    {smp::kMellanoxAdaptiveRouting, "AdaptiveRoutingInfo", {{{&kMellanoxAdaptiveRouting}}}},
+    {smp::kMellanoxPortInfo, "MlnxExtPortInfo", {{{&kMellanoxPortInfo}}}},
 });
 
 }  // namespace fabscope::wire

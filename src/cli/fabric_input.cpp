@@ -1,0 +1,64 @@
+#include "cli/fabric_input.h"
+
+#include "base/interrupt.h"
+#include "base/units.h"
+#include "cli/console.h"
+
+namespace fabscope::cli {
+
+void FabricInput::add_to(std::vector<Option>& options) {
+  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
+  options.push_back({"--adaptive-routing", "",
+                     "The switches route adaptively, which their tables do not show", &adaptive_routing_});
+  live_options_.add_to(options);
+}
+
+void FabricInput::read(const std::vector<std::string>& files) {
+  for (const std::string& path : name_maps_) topology::read_file(path, contents_, problems);
+  for (const std::string& path : files) topology::read_file(path, contents_, problems);
+}
+
+bool FabricInput::lacks_fabric() const {
+  return problems.empty() && contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
+}
+
+bool FabricInput::go_live() {
+  Result<LiveFabric> found = LiveFabric::discover(live_options_, problems);
+  if (found) live_.emplace(std::move(*found));
+  if (!found) problems.push_back({"the live fabric", found.error().message});
+  return found.has_value();
+}
+
+std::optional<evidence::Fabric> FabricInput::take() {
+  if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
+  auto fabric =
+      topology::join(live_ ? topology::Contents{.fabrics = live_->subnets(), .names = contents_.names}
+                           : std::move(contents_),
+                     problems);
+  if (fabric && adaptive_routing_) fabric->subnets.front().adaptive_routing = true;
+  return fabric;
+}
+
+bool FabricInput::report(const std::optional<evidence::Fabric>& fabric) const {
+  constexpr std::size_t kMostNamed = 10;
+  const bool lost = Console::say(problems);
+  if (!fabric) return true;
+  for (std::size_t index = 0; index < std::min(fabric->silences.size(), kMostNamed); ++index) {
+    const evidence::Silence& silence = fabric->silences[index];
+    Console::say(fmt::format("the {} of {}: {}", name_of(silence.subject),
+                             named_port(*fabric, silence.port).text(), silence.reason));
+  }
+  if (fabric->silences.size() > kMostNamed)
+    Console::say(counted(fabric->silences.size(), "request") + " in all went unanswered");
+  if (!fabric->twins.empty())
+    Console::say("two devices have one GUID, and only one is shown; 'fabscope check' says where");
+  return lost || !fabric->silences.empty() || !fabric->twins.empty();
+}
+
+Result<Duration> parse_interval(std::string_view text) {
+  Result<Duration> interval = parse_duration(text);
+  if (interval && *interval > 24h) return fail("'{}' is more than a day", text);
+  return interval;
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,41 @@
+// Where `check`, `topo` and `route` get their fabric: from files, or else by asking.
+#pragma once
+
+#include "cli/live_fabric.h"
+#include "topology/load.h"
+
+namespace fabscope::cli {
+
+class FabricInput {
+ public:
+  void add_to(std::vector<Option>& options);
+
+  /// Reads the name maps of the options, and `files`.
+  void read(const std::vector<std::string>& files);
+  /// Whether the files say nothing of a fabric but its names.
+  [[nodiscard]] bool lacks_fabric() const;
+  /// Discovers the live fabric. False, having noted why, if that cannot be done.
+  bool go_live();
+  /// Null unless `go_live` succeeded.
+  LiveFabric* live() { return live_ ? &*live_ : nullptr; }
+
+  /// What was read can be taken once; the live fabric, again and again as more is asked.
+  std::optional<evidence::Fabric> take();
+
+  /// Says each problem and the first few silences. True if any evidence was lost.
+  [[nodiscard]] bool report(const std::optional<evidence::Fabric>& fabric) const;
+
+  std::vector<evidence::Problem> problems;
+
+ private:
+  LiveOptions live_options_;
+  std::vector<std::string> name_maps_;
+  bool adaptive_routing_ = false;
+  topology::Contents contents_;
+  std::optional<LiveFabric> live_;
+};
+
+/// For `--interval`: at most a day.
+Result<Duration> parse_interval(std::string_view text);
+
+}  // namespace fabscope::cli

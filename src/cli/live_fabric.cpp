@@ -1,0 +1,157 @@
+#include "cli/live_fabric.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/interrupt.h"
+#include "cli/console.h"
+#include "mgmt/umad.h"
+
+namespace fabscope::cli {
+namespace {
+
+Result<std::vector<mgmt::LocalPort>> ports_to_ask(const std::vector<DeviceChoice>& choices) {
+  std::vector<mgmt::LocalPort> all = mgmt::local_ports();
+  std::vector<mgmt::LocalPort> chosen;
+  for (const DeviceChoice& choice : choices.empty() ? std::vector<DeviceChoice>(1) : choices) {
+    const Result<mgmt::LocalPort> port = choose_port(all, choice);
+    if (!port) return fail(port.error());
+    chosen.push_back(*port);
+  }
+  if (!choices.empty()) return chosen;
+  std::erase_if(all, [](const mgmt::LocalPort& port) {
+    return !port.has_link || port.link == mgmt::LocalPort::Link::ethernet;
+  });
+  std::ranges::stable_partition(all, &mgmt::LocalPort::is_active);
+  return all;
+}
+
+bool has_port(const evidence::Fabric& fabric, Guid guid) {
+  return std::ranges::any_of(fabric.nodes, [&](const evidence::Node& node) {
+    return std::ranges::count(node.ports, guid, &evidence::Port::guid) > 0;
+  });
+}
+
+/// Progress, for someone who is waiting.
+void tell_terminal(std::string_view message) {
+  if (::isatty(STDERR_FILENO) != 0) Console::say(message);
+}
+
+}  // namespace
+
+void LiveOptions::add_to(std::vector<Option>& options) {
+  const ValueParser add_device = [this](const std::string& text) {
+    return into(devices.emplace_back(), parse_device)(text);
+  };
+  const auto timeout = [](std::string_view text) -> Result<Duration> {
+    Result<Duration> time = parse_duration(text);
+    if (time && (*time < 1ms || *time > 60s)) return fail("'{}' is not from 1ms to 60s", text);
+    return time;
+  };
+  options.push_back(
+      {"--device", "NAME[:PORT]",
+       "Ask through this port; repeat it for more subnets (default: every subnet that this host is on)",
+       add_device});
+  options.push_back({"--m-key", "KEY", "The subnet's M_Key, if it protects reads",
+                     into(m_key, count_from<std::uint64_t>(0, UINT64_MAX))});
+  options.push_back({"--smp-window", "N", "Subnet management packets in flight (default 4)",
+                     into(limits.smp_window, count_from(1U, 256U))});
+  options.push_back({"--window", "N", "Counter queries in flight (default 128)",
+                     into(limits.window, count_from(1U, 4096U))});
+  options.push_back({"--node-window", "N", "Counter queries in flight to one node (default 2)",
+                     into(limits.node_window, count_from(1U, 256U))});
+  options.push_back({"--timeout", "SECONDS", "How long to wait for each reply (default 0.2)",
+                     into(limits.timeout, timeout)});
+  options.push_back(
+      {"--retries", "N", "How often to ask again (default 3)", into(limits.retries, count_from(0U, 100U))});
+}
+
+Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
+                                        std::vector<evidence::Problem>& problems) {
+  const auto ports = ports_to_ask(options.devices);
+  if (!ports) return fail(ports.error());
+  LiveFabric live(problems);
+  std::vector<evidence::Problem> failures;
+  for (const mgmt::LocalPort& port : *ports) {
+    if (std::ranges::any_of(live.subnets_,
+                            [&](const Subnet& known) { return has_port(known.probe->fabric(), port.guid); }))
+      continue;
+    auto transport = open_umad(port);
+    if (!transport) {
+      failures.push_back({port.name(), transport.error().message});
+      continue;
+    }
+    tell_terminal("discovering the subnet of " + port.name());
+    Subnet subnet{std::move(*transport)};
+    subnet.engine = std::make_unique<mgmt::Engine>(*subnet.transport, options.limits);
+    subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key);
+    const Result<> found = subnet.probe->discover();
+    subnet.broken = !found;
+    if (!found) failures.push_back({port.name(), found.error().message});
+    if (!subnet.probe->fabric().nodes.empty()) live.subnets_.push_back(std::move(subnet));
+  }
+  if (live.subnets_.empty()) return fail(Error{failures.front().text});
+  problems.insert(problems.end(), failures.begin(), failures.end());
+  return live;
+}
+
+void LiveFabric::for_each(const std::function<Result<>(mgmt::Probe&)>& step) {
+  for (Subnet& subnet : subnets_) {
+    if (subnet.broken || interrupted()) continue;
+    const Result<> done = step(*subnet.probe);
+    subnet.broken = !done;
+    if (!done) problems_->push_back({subnet.probe->fabric().subnets.front().source, done.error().message});
+  }
+}
+
+void LiveFabric::read_routes(std::optional<Lid> only) {
+  tell_terminal("reading forwarding tables");
+  for_each([&](mgmt::Probe& probe) { return probe.read_routes(only); });
+}
+
+void LiveFabric::watch(Duration interval) {
+  using Clock = std::chrono::steady_clock;
+  const auto second_sweep = Clock::now() + interval;
+  for_each(&mgmt::Probe::sweep);
+  read_routes();
+  if (interval == Duration::zero()) return;
+  tell_terminal("watching the counters for " + readable(interval));
+  while (!interrupted() && Clock::now() < second_sweep)
+    std::this_thread::sleep_until(std::min(second_sweep, Clock::now() + 50ms));
+  for_each(&mgmt::Probe::sweep);
+}
+
+void LiveFabric::identify(const std::vector<evidence::Cable*>& cables) {
+  for_each([&](mgmt::Probe& probe) {
+    const evidence::Fabric& fabric = probe.fabric();
+    std::vector<evidence::PortRef> ports;
+    std::vector<evidence::Cable*> wanted;
+    for (evidence::Cable* cable : cables) {
+      const auto node = fabric.find(cable->ends[0].guid);
+      if (!node || !fabric.has({*node, cable->ends[0].number.value_or(0)})) continue;
+      ports.push_back({*node, cable->ends[0].number.value_or(0)});
+      wanted.push_back(cable);
+    }
+    Result<> done = probe.identify_cables(ports);
+    for (std::size_t index = 0; index < ports.size(); ++index) {
+      if (auto identity = cable_at(fabric, ports[index]).identity)
+        wanted[index]->identity = std::move(identity);
+    }
+    return done;
+  });
+}
+
+void LiveFabric::identify_all() {
+  for_each([](mgmt::Probe& probe) { return probe.identify_cables(probe.fabric().cables()); });
+}
+
+std::vector<evidence::Fabric> LiveFabric::subnets() const {
+  std::vector<evidence::Fabric> fabrics;
+  fabrics.reserve(subnets_.size());
+  for (const Subnet& subnet : subnets_) fabrics.push_back(subnet.probe->fabric());
+  return fabrics;
+}
+
+}  // namespace fabscope::cli

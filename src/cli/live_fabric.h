@@ -1,0 +1,51 @@
+// The subnets that this machine is on, for the commands that ask them.
+#pragma once
+
+#include "cli/command.h"
+#include "evidence/naming.h"
+#include "evidence/problem.h"
+#include "mgmt/probe.h"
+
+namespace fabscope::cli {
+
+struct LiveOptions {
+  void add_to(std::vector<Option>& options);
+
+  std::vector<DeviceChoice> devices;
+  mgmt::Limits limits;
+  std::uint64_t m_key = 0;
+};
+
+/// What goes wrong with one subnet is a problem, and does not stop the others.
+class LiveFabric {
+ public:
+  /// Discovers the subnet of each chosen port, or else of every port with a link. Fails if there is none.
+  static Result<LiveFabric> discover(const LiveOptions& options, std::vector<evidence::Problem>& problems);
+
+  void read_routes(std::optional<Lid> only = std::nullopt);
+  /// Sweeps, reads the routes, and sweeps again once `interval` has passed. Zero sweeps once.
+  void watch(Duration interval);
+  /// Fills in the serial numbers and lengths that the ports can give.
+  void identify(const std::vector<evidence::Cable*>& cables);
+  void identify_all();
+
+  /// A copy of each subnet as it is known so far.
+  [[nodiscard]] std::vector<evidence::Fabric> subnets() const;
+
+ private:
+  struct Subnet {
+    std::unique_ptr<mgmt::Transport> transport;
+    std::unique_ptr<mgmt::Engine> engine;
+    std::unique_ptr<mgmt::Probe> probe;
+    bool broken = false;
+  };
+
+  explicit LiveFabric(std::vector<evidence::Problem>& problems) : problems_(&problems) {}
+
+  void for_each(const std::function<Result<>(mgmt::Probe&)>& step);
+
+  std::vector<Subnet> subnets_;
+  std::vector<evidence::Problem>* problems_;
+};
+
+}  // namespace fabscope::cli

@@ -1,0 +1,140 @@
+#include "cli/console.h"
+#include "cli/fabric_input.h"
+#include "report/fabric.h"
+#include "topology/directory.h"
+#include "topology/routes.h"
+
+namespace fabscope::cli {
+namespace {
+
+using evidence::Fabric;
+using evidence::PortRef;
+
+class Route final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {
+        "route", "Show the hops between two nodes, or the host pairs that cross a cable",
+        "Examples:\n"
+        "  fabscope route --from node01 --to node42\n"
+        "  fabscope route --through leaf07:23\n"
+        "  fabscope route fabric.txt tables.txt --from 'gpu1 mlx5_2' --to 0x0002c90300000010\n\n"
+        "A node is a name, a GUID or a LID, and then perhaps :PORT. Exits 1 if the route does not arrive."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"FILE", "", "A snapshot, or a topology and its forwarding tables (default: the live fabric)",
+         &files_},
+        {"--from", "NODE", "Where the route starts (default: where the fabric was discovered from)", &from_},
+        {"--to", "NODE", "Where it ends", &to_},
+        {"--through", "NODE:PORT", "Either end of a cable", &through_}};
+    format_.add_to(options);
+    input_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    if (through_ ? from_ || to_ : !to_) {
+      Console::say("give --from and --to, or else --through; see 'fabscope route --help'");
+      return kBadUsage;
+    }
+    input_.read(files_);
+    if (input_.lacks_fabric()) input_.go_live();
+    std::optional<Fabric> fabric = input_.take();
+    if (!fabric) return input_.report(fabric) ? kFailure : kSuccess;
+
+    const Result<Question> question = question_for(*fabric);
+    if (!question) {
+      const bool incomplete = input_.report(fabric);
+      Console::say(question.error().message);
+      return incomplete ? kFailure : kBadUsage;
+    }
+    if (LiveFabric* live = input_.live()) {
+      live->read_routes(through_ ? std::nullopt : std::optional(question->lid));
+      fabric = input_.take();
+    }
+    const bool incomplete = input_.report(fabric);
+    if (!fabric) return kFailure;
+    if (fabric->routes_adaptively())
+      Console::say("routing is adaptive: this is what the tables say, and packets may go other ways");
+    const report::Sink sink = [&](std::string_view text) { console.print(text); };
+    const bool answered = through_ ? show_crossing(*fabric, question->from, sink) && !incomplete
+                                   : show_route(*fabric, *question, console.style(), sink);
+    return console.flush() && answered ? kSuccess : kFailure;
+  }
+
+ private:
+  struct Question {
+    PortRef from;  ///< or the port of `--through`
+    PortRef to;
+    Lid lid;
+  };
+
+  [[nodiscard]] Result<Question> question_for(const Fabric& fabric) const {
+    const topology::Directory directory(fabric);
+    if (through_) {
+      const Result<PortRef> port = directory.port(*through_);
+      if (!port) return fail(port.error());
+      if (port->number == 0)
+        return fail("'{0}' is a switch; give one of its ports, as in '{0}:1'", *through_);
+      if (!fabric[*port].peer) return fail("{} has no cable", named_port(fabric, *port).text());
+      return Question{*port};
+    }
+    const std::string destination = to_.value_or("");
+    const Result<PortRef> to = directory.port(destination);
+    if (!to) return fail(to.error());
+    const unsigned subnet = fabric[*to].subnet;
+    const auto& origin = fabric.subnets[subnet].origin;
+    Result<PortRef> from = fail("give --from");
+    if (origin) from = *origin;
+    if (from_) from = directory.port(*from_);
+    if (!from) return fail(from.error());
+    if (fabric[*from].subnet != subnet)
+      return fail("'{}' and '{}' are in different subnets", from_.value_or(""), destination);
+
+    // With LMC, each of a port's LIDs has routes of its own.
+    const Lid first = fabric.lid_of(*to);
+    const std::uint64_t asked =
+        parse_count(destination.substr(destination.starts_with("lid:") ? 4 : 0)).value_or(0);
+    const bool is_own = asked - first.value < 1U << fabric[fabric.addressed(*to)].lmc;
+    return Question{*from, *to, is_own ? Lid{static_cast<std::uint32_t>(asked)} : first};
+  }
+
+  [[nodiscard]] bool show_route(const Fabric& fabric, const Question& question, const report::Style& style,
+                                const report::Sink& sink) const {
+    const evidence::Route route = topology::trace(fabric, question.from, question.to, question.lid);
+    if (format_.json()) report::write_route_json(fabric, route, sink);
+    if (!format_.json()) sink(report::route_text(fabric, route, style));
+    return route.end == evidence::Route::End::arrived;
+  }
+
+  [[nodiscard]] bool show_crossing(const Fabric& fabric, PortRef port, const report::Sink& sink) const {
+    const bool complete = std::ranges::none_of(fabric.nodes, [&](const evidence::Node& node) {
+      return node.is_switch() && node.forwarding.empty() && node.ports[0].subnet == fabric[port].subnet;
+    });
+    if (!complete)
+      Console::say(fabric.has_routes() ? "some switches' tables are not known, so pairs may be missing"
+                                       : "there are no forwarding tables; give dump_fts's output too");
+    if (!complete && !fabric.has_routes()) return false;
+    const topology::HostPairs pairs(fabric);
+    const report::PairSource source = [&](const auto& visit) { pairs.crossing({&port, 1}, visit); };
+    const std::uint64_t count = pairs.count_crossing({&port, 1});
+    if (format_.json())
+      report::write_crossing_json(cable_at(fabric, port), count, fabric.routes_adaptively(), source, sink);
+    if (!format_.json()) report::write_crossing_text(cable_at(fabric, port), count, source, sink);
+    return complete;
+  }
+
+  std::vector<std::string> files_;
+  std::optional<std::string> from_;
+  std::optional<std::string> to_;
+  std::optional<std::string> through_;
+  FormatOptions format_;
+  FabricInput input_;
+};
+
+const Registered<Route> kRoute;
+
+}  // namespace
+}  // namespace fabscope::cli

@@ -1,0 +1,210 @@
+// Nodes of the baseline that are gone. Whatever vanished together is one finding.
+#include <algorithm>
+#include <set>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using Baseline = Examination::Baseline;
+
+/// Absent nodes that were cabled to each other, by their indexes in the baseline.
+struct Hole {
+  std::vector<NodeIndex> nodes;
+  /// Their ports whose far end is still there, and that far end as it is now.
+  std::vector<std::pair<PortRef, PortRef>> edge;
+};
+
+std::vector<Hole> holes_in(const Baseline& baseline) {
+  const evidence::Fabric& before = baseline.fabric;
+  std::vector<Hole> holes;
+  std::vector<bool> seen(before.nodes.size());
+  for (NodeIndex start = 0; start < before.nodes.size(); ++start) {
+    if (seen[start] || !baseline.matching.is_gone(start)) continue;
+    seen[start] = true;
+    Hole& hole = holes.emplace_back(Hole{{start}});
+    for (std::size_t next = 0; next < hole.nodes.size(); ++next) {
+      for (PortRef port{hole.nodes[next], 1}; before.has(port); ++port.number) {
+        const auto& peer = before[port].peer;
+        if (!peer) continue;
+        if (const auto now = baseline.matching.now(*peer)) {
+          hole.edge.emplace_back(port, *now);
+        } else if (!seen[peer->node]) {
+          seen[peer->node] = true;
+          hole.nodes.push_back(peer->node);
+        }
+      }
+    }
+  }
+  return holes;
+}
+
+/// Joins the holes that `key` gives one name, if `is_whole` then agrees that they have one cause.
+template <typename Key, typename Whole>
+void join_holes(std::vector<Hole>& holes, Key key, Whole is_whole) {
+  std::map<std::string, std::vector<Hole>> groups;
+  std::vector<Hole> kept;
+  for (Hole& hole : holes) groups[key(hole)].push_back(std::move(hole));
+  for (auto& [name, group] : groups) {
+    const bool join = !name.empty() && is_whole(group);
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      if (!join || index == 0) kept.emplace_back();
+      kept.back().nodes.insert(kept.back().nodes.end(), group[index].nodes.begin(), group[index].nodes.end());
+      kept.back().edge.insert(kept.back().edge.end(), group[index].edge.begin(), group[index].edge.end());
+    }
+  }
+  holes = std::move(kept);
+}
+
+/// All the adapters of a host, and all the hosts of a switch.
+void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evidence::Fabric& before) {
+  constexpr std::size_t kLeastForRack = 4;
+  const evidence::Fabric& fabric = exam.fabric;
+  std::set<std::string_view> hosts_up;
+  for (const evidence::Node& node : fabric.nodes) {
+    if (node.host) hosts_up.insert(*node.host);
+  }
+  join_holes(
+      holes,
+      [&](const Hole& hole) {
+        const std::string host = before.nodes[hole.nodes.front()].host.value_or("");
+        return hole.nodes.size() == 1 && !hosts_up.contains(host) ? host : "";
+      },
+      [](const std::vector<Hole>& /*group*/) { return true; });
+  join_holes(
+      holes,
+      [&](const Hole& hole) {
+        const bool of_hosts =
+            std::ranges::none_of(hole.nodes, [&](NodeIndex node) { return before.nodes[node].is_switch(); });
+        return of_hosts
+                   ? std::to_string(
+                         std::ranges::min(hole.edge, {}, &std::pair<PortRef, PortRef>::second).second.node)
+                   : "";
+      },
+      [&](const std::vector<Hole>& group) {
+        const NodeIndex leaf =
+            std::ranges::min(group.front().edge, {}, &std::pair<PortRef, PortRef>::second).second.node;
+        return group.size() >= kLeastForRack &&
+               std::ranges::none_of(fabric.nodes[leaf].ports, [&](const evidence::Port& port) {
+                 return port.peer && fabric.nodes[port.peer->node].type == evidence::NodeType::adapter;
+               });
+      });
+}
+
+struct Casualties {
+  std::vector<std::string> switches;
+  std::vector<std::string> hosts;  ///< or adapters, where the host is not known
+};
+
+Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
+  std::set<std::string> switches;
+  std::set<std::string> hosts;
+  for (const NodeIndex index : hole.nodes) {
+    const evidence::Node& node = before.nodes[index];
+    if (node.is_switch()) {
+      switches.insert(node.name);
+    } else if (node.type != evidence::NodeType::aggregation || hole.nodes.size() == 1) {
+      hosts.insert(node.host.value_or(node.name));
+    }
+  }
+  return {{switches.begin(), switches.end()}, {hosts.begin(), hosts.end()}};
+}
+
+void word_hole(Finding& finding, const Casualties& lost, bool silent) {
+  const std::size_t cables = finding.cables.size();
+  const std::string cut_off =
+      lost.hosts.empty()
+          ? ""
+          : fmt::format("; {} cut off: {}", counted(lost.hosts.size(), "host"), listed(lost.hosts));
+  const std::string switches =
+      fmt::format("{} {}", lost.switches.size() == 1 ? "Switch" : "Switches", listed(lost.switches));
+  if (silent) {
+    finding.summary = lost.switches.empty()
+                          ? fmt::format("The link to {} is up, and nothing answers", listed(lost.hosts))
+                          : fmt::format("{}: the links are up, and nothing answers{}", switches, cut_off);
+    finding.action =
+        "Restart the device, whose firmware may have hung. If the subnet has an M_Key, give it with --m-key.";
+  } else if (!lost.switches.empty() && cables > 1) {
+    finding.summary =
+        fmt::format("{} {} gone, with all {} that led there{}", switches,
+                    lost.switches.size() == 1 ? "is" : "are", counted(cables, "cable"), cut_off);
+    finding.action = "Check the switch's power and fans. So many cables do not fail together.";
+  } else if (cables > 1) {
+    finding.summary = fmt::format("All {} to {} are down", counted(cables, "cable"), listed(lost.hosts));
+    finding.action = lost.hosts.size() == 1 ? "Check that the host is on, and that its driver has loaded."
+                                            : "Check the power to these hosts. Their switch is up.";
+  } else {
+    finding.summary = fmt::format("The cable {} is down, or {} is off{}", finding.cables.front().text(),
+                                  listed(lost.switches.empty() ? lost.hosts : lost.switches),
+                                  lost.switches.empty() ? "" : cut_off);
+    finding.action =
+        "Check that the device at the far end is on. If it is, reseat the cable at both ends, then replace "
+        "it.";
+  }
+}
+
+void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
+  const evidence::Fabric& before = baseline.fabric;
+  std::ranges::sort(hole.edge, {}, [&](const auto& edge) {
+    return std::pair(exam.fabric.nodes[edge.second.node].guid, edge.second);
+  });
+  const Casualties lost = casualties_of(hole, before);
+  const bool silent = std::ranges::any_of(
+      hole.edge, [&](const auto& edge) { return leads_to_silence(exam.fabric, edge.second); });
+  const bool only_aggregation =
+      hole.nodes.size() == 1 && before.nodes[hole.nodes.front()].type == evidence::NodeType::aggregation;
+  const Certainty certainty = hole.edge.size() == 1 ? Certainty::one_of : Certainty::likely;
+  Finding& finding =
+      exam.add(silent ? Kind::no_response : Kind::link_missing,
+               only_aggregation ? Severity::warning : Severity::critical,
+               silent ? Certainty::confirmed : certainty, key_of(cable_at(before, hole.edge.front().first)));
+  std::vector<PortRef> cables;
+  for (const auto& [was, now] : hole.edge) {
+    cables.push_back(was);
+    exam.blame_former_cable(finding, was);
+    if (!exam.fabric.has(now)) continue;
+    exam.explain(finding, now);
+    exam.observe(
+        finding, now,
+        fmt::format("{} {}; it led to {}", exam.name(now),
+                    leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link",
+                    named_port(before, was).text()));
+  }
+  for (const NodeIndex node : hole.nodes) {
+    if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
+    if (const auto& host = before.nodes[node].host) finding.hosts.push_back(*host);
+  }
+  exam.count_pairs(finding, cables, true);
+  word_hole(finding, lost, silent);
+}
+
+}  // namespace
+
+void find_absent_nodes(Examination& exam) {
+  if (!exam.baseline) return;
+  const Baseline& baseline = *exam.baseline;
+  std::vector<Hole> holes = holes_in(baseline);
+  std::uint64_t elsewhere = 0;
+  std::erase_if(holes, [&](Hole& hole) {
+    if (hole.edge.empty()) elsewhere += hole.nodes.size();
+    // A port that now leads somewhere else is miswired, and one that we could not ask may be fine.
+    std::erase_if(hole.edge, [&](const auto& edge) {
+      return exam.fabric.has(edge.second) &&
+             (exam.fabric[edge.second].peer || exam.cause_at(edge.second) != nullptr);
+    });
+    return hole.edge.empty();
+  });
+  if (elsewhere == baseline.fabric.nodes.size()) {
+    exam.coverage.doubts.push_back(baseline.fabric.subnets.front().source +
+                                   " has no node in common with this fabric");
+  } else if (elsewhere > 0) {
+    exam.coverage.skipped.push_back(
+        {"cabling", fmt::format("the baseline has {} with no cable to this fabric, as on another rail",
+                                counted(elsewhere, "node"))});
+  }
+  join_by_cause(holes, exam, baseline.fabric);
+  for (Hole& hole : holes) report_hole(exam, baseline, hole);
+}
+
+}  // namespace fabscope::diagnose

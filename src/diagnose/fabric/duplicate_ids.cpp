@@ -1,0 +1,85 @@
+// Two devices with one GUID, or two ports with one LID.
+#include <algorithm>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+void find_duplicate_guids(Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  std::map<NodeIndex, Finding*> by_node;
+  for (const evidence::Twin& twin : fabric.twins) {
+    const evidence::Node& node = fabric.nodes[twin.claimed.node];
+    Finding*& finding = by_node[twin.claimed.node];
+    if (finding == nullptr) {
+      finding =
+          &exam.add(Kind::duplicate_id, Severity::critical, Certainty::likely, "guid/" + node.guid.text());
+      finding->summary =
+          fmt::format("Two devices have the GUID {} of {}, or a cable was moved while the fabric was read",
+                      node.guid.text(), node.name);
+      finding->action =
+          "Run the check again. If this stays, unplug one of the two and give it a GUID of its own.";
+      exam.blame_port(*finding, twin.claimed);
+    }
+    exam.blame_port(*finding, twin.seen_from);
+    exam.explain(*finding, twin.seen_from);
+    const PortRef first = fabric[twin.claimed].peer.value_or(twin.claimed);
+    exam.observe(*finding, twin.seen_from,
+                 fmt::format("{} answers behind both {} and {}", exam.name(twin.claimed), exam.name(first),
+                             exam.name(twin.seen_from)));
+  }
+}
+
+void find_duplicate_lids(Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  std::vector<PortRef> owners;
+  for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    for (PortRef port{node, 0}; fabric.has(port); ++port.number) {
+      if (fabric.addressed(port) == port && fabric.lid_of(port)) owners.push_back(port);
+    }
+  }
+  std::ranges::sort(owners, {}, [&](PortRef port) {
+    return std::tuple(fabric[port].subnet, fabric.lid_of(port), fabric.nodes[port.node].guid);
+  });
+  std::map<unsigned, std::vector<std::pair<PortRef, PortRef>>> clashes;
+  for (std::size_t first = 0, next = 1; next < owners.size(); ++next) {
+    const evidence::Port& owner = fabric[owners[first]];
+    const bool overlaps =
+        owner.subnet == fabric[owners[next]].subnet &&
+        fabric.lid_of(owners[next]).value - fabric.lid_of(owners[first]).value < 1U << owner.lmc;
+    if (overlaps) clashes[owner.subnet].emplace_back(owners[first], owners[next]);
+    if (!overlaps) first = next;
+  }
+  // The subnet manager hands LIDs out, so all the clashes of a subnet have one cause.
+  for (const auto& [subnet, pairs] : clashes) {
+    Finding& finding = exam.add(Kind::duplicate_id, Severity::critical, Certainty::confirmed,
+                                "lid/" + exam.key(pairs.front().first));
+    for (const auto& [one, other] : pairs) {
+      const Lid lid = fabric.lid_of(other);
+      const std::string text =
+          fmt::format("{} and {} both have LID {}", exam.name(one), exam.name(other), lid.value);
+      if (finding.summary.empty())
+        finding.summary = pairs.size() == 1
+                              ? text
+                              : fmt::format("{}, and {} clash", text, counted(pairs.size() - 1, "more pair"));
+      exam.observe(finding, other, text, {{"lid", std::uint64_t{lid.value}}});
+      for (const PortRef port : {one, other}) {
+        exam.blame_port(finding, port);
+        exam.explain(finding, port);
+      }
+    }
+    finding.action =
+        "Look for a second subnet manager, or for two subnets that were joined, and have the master assign "
+        "LIDs again (opensm --reassign_lids).";
+  }
+}
+
+}  // namespace
+
+void find_duplicate_ids(Examination& exam) {
+  find_duplicate_guids(exam);
+  find_duplicate_lids(exam);
+}
+
+}  // namespace fabscope::diagnose

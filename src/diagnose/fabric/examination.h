@@ -1,0 +1,92 @@
+// What the rules about a fabric share: the evidence, what follows from it, and the findings so far.
+#pragma once
+
+#include <deque>
+
+#include "diagnose/wording.h"
+#include "evidence/finding.h"
+#include "topology/matching.h"
+#include "topology/route_census.h"
+#include "topology/routes.h"
+
+namespace fabscope::diagnose {
+
+using evidence::Certainty;
+using evidence::Counter;
+using evidence::Finding;
+using evidence::Kind;
+using evidence::NodeIndex;
+using evidence::PortRef;
+using evidence::Severity;
+
+class Examination {
+ public:
+  struct Baseline {
+    Baseline(const evidence::Fabric& before, const evidence::Fabric& now)
+        : fabric(before), matching(before, now), pairs(before) {}
+
+    const evidence::Fabric& fabric;
+    topology::Matching matching;
+    topology::HostPairs pairs;
+  };
+
+  /// `before` may be null.
+  Examination(const evidence::Fabric& now, const evidence::Fabric* before, const evidence::Thresholds& limits,
+              evidence::Coverage& covered);
+
+  /// The id is the kind and then `subject`. The reference stays valid.
+  Finding& add(Kind kind, Severity severity, Certainty certainty, const std::string& subject);
+  /// As `add`, about the cable in `port`, which it then explains.
+  Finding& add_for_cable(Kind kind, Severity severity, Certainty certainty, PortRef port);
+
+  /// Makes the cable in `port` a culprit. If its far end is not known, the baseline's is named.
+  void blame_cable(Finding& finding, PortRef port) const;
+  /// The same for a cable that only the baseline has.
+  void blame_former_cable(Finding& finding, PortRef was) const;
+  void blame_port(Finding& finding, PortRef port) const;
+  /// Of the fabric's cables, or of the baseline's. Too many are left uncounted.
+  void count_pairs(Finding& finding, std::span<const PortRef> cables, bool in_baseline = false) const;
+
+  /// Makes whatever else is seen on the cable in `port` evidence for this finding, and not one of its own.
+  void explain(Finding& finding, PortRef port) { causes_.emplace(fabric.first_end(port), &finding); }
+  /// Null if no finding explains the cable in `port`.
+  [[nodiscard]] Finding* cause_at(PortRef port) const;
+
+  void observe(Finding& finding, PortRef port, std::string text, evidence::Values values = {}) const;
+
+  /// "leaf7[23]"
+  [[nodiscard]] std::string name(PortRef port) const;
+  /// "leaf7[23] <-> spine5[7]"
+  [[nodiscard]] std::string cable_name(PortRef port) const { return cable(port).text(); }
+  /// "0x0002c90200000010:23", for an id.
+  [[nodiscard]] std::string key(PortRef port) const;
+  /// The port, and its peer if it has one.
+  [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
+
+  /// Between the two sweeps. Zero for a port that was not read twice.
+  [[nodiscard]] std::uint64_t rise(PortRef port, Counter counter) const {
+    return evidence::rise(fabric.earlier.at(port), fabric.latest.at(port), counter);
+  }
+  [[nodiscard]] Duration span(PortRef port) const;
+
+  const evidence::Fabric& fabric;
+  const evidence::Thresholds& thresholds;
+  evidence::Coverage& coverage;
+  std::optional<Baseline> baseline;
+  const std::vector<unsigned> tiers;
+  const topology::RouteCensus census;
+  /// One end of each cable, and each port that has none.
+  const std::vector<PortRef> sockets;
+  std::deque<Finding> findings;
+
+ private:
+  [[nodiscard]] evidence::Cable cable(PortRef port) const;
+
+  topology::HostPairs pairs_;
+  std::map<PortRef, Finding*> causes_;
+};
+
+/// For an id: the first end of a cable that has a GUID, or else its name.
+std::string key_of(const evidence::Cable& cable);
+
+}  // namespace fabscope::diagnose

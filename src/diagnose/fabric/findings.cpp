@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+void count_examined(const Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  auto& examined = exam.coverage.examined;
+  std::set<std::string_view> hosts;
+  for (const char* key :
+       {"adapters", "switches", "forwarding_tables", "ports_with_counters", "unnamed_adapters"})
+    examined[key] += 0;
+  for (const evidence::Node& node : fabric.nodes) {
+    if (node.host) hosts.insert(*node.host);
+    if (node.type == evidence::NodeType::adapter) ++examined["adapters"];
+    if (node.type == evidence::NodeType::adapter && !node.host) ++examined["unnamed_adapters"];
+    if (node.is_switch()) ++examined["switches"];
+    if (!node.forwarding.empty()) ++examined["forwarding_tables"];
+  }
+  for (const PortRef port : fabric.ports()) {
+    if (!fabric.latest.at(port).empty()) ++examined["ports_with_counters"];
+  }
+  examined["subnets"] = fabric.subnets.size();
+  examined["hosts"] = hosts.size();
+  examined["cables"] = fabric.cables().size();
+  examined["routes"] = exam.census.routes - exam.census.unknown_routes;
+}
+
+void note_skipped(const Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  evidence::Coverage& coverage = exam.coverage;
+  if (coverage.examined["cables"] == 0)
+    coverage.doubts.push_back(fabric.subnets.front().source + " shows no cables");
+  if (fabric.latest.empty()) {
+    coverage.skipped.push_back(
+        {"counters", "no port counters were read, so errors, flaps and congestion would not show"});
+  } else if (fabric.earlier.empty()) {
+    coverage.skipped.push_back({"counters", "one sweep cannot show which counters are rising"});
+  }
+  if (!exam.baseline)
+    coverage.skipped.push_back({"cabling", "a missing or moved cable shows only against a --baseline"});
+  if (!fabric.has_routes() && coverage.examined["switches"] > 0) {
+    coverage.skipped.push_back({"routes", "there are no forwarding tables; dump_fts prints them"});
+  } else if (exam.census.unknown_routes > 0) {
+    coverage.skipped.push_back(
+        {"routes", fmt::format("{} of {} reach a switch whose table is not known",
+                               grouped(exam.census.unknown_routes), counted(exam.census.routes, "route"))});
+  }
+  if (fabric.has_routes() && fabric.routes_adaptively())
+    coverage.skipped.push_back(
+        {"routes", "routing is adaptive, so paths and counts of host pairs are approximate"});
+}
+
+void note_silent(const Examination& exam) {
+  for (const evidence::Silence& silence : exam.fabric.silences) {
+    evidence::SilentNode silent{named_port(exam.fabric, silence.port), {}, silence.subject, silence.reason};
+    if (silence.subject == evidence::Silence::Subject::neighbour) {
+      silent.via = std::exchange(silent.port, {});
+      const auto was = exam.baseline ? exam.baseline->matching.was(silence.port) : std::nullopt;
+      if (exam.baseline && was)
+        silent.port = named_port(exam.baseline->fabric, exam.baseline->fabric[*was].peer.value_or(*was));
+    }
+    exam.coverage.silent.push_back(std::move(silent));
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
+                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage) {
+  Examination exam(fabric, baseline, thresholds, coverage);
+  count_examined(exam);
+  note_skipped(exam);
+  note_silent(exam);
+  for (const auto rule : kFabricRules) rule(exam);
+  for (Finding& finding : exam.findings) {
+    std::ranges::sort(finding.hosts);
+    finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
+  }
+  return {std::make_move_iterator(exam.findings.begin()), std::make_move_iterator(exam.findings.end())};
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,82 @@
+// Links that went down between the two sweeps.
+#include <algorithm>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+/// Both ends count the same falls.
+std::uint64_t falls_of(const Examination& exam, PortRef socket) {
+  std::uint64_t most = 0;
+  for (const PortRef end : exam.ends(socket)) most = std::max(most, exam.rise(end, Counter::link_downs));
+  return most;
+}
+
+void observe_falls(const Examination& exam, Finding& finding, PortRef socket) {
+  for (const PortRef end : exam.ends(socket)) {
+    const std::uint64_t falls = exam.rise(end, Counter::link_downs);
+    if (falls == 0) continue;
+    exam.observe(finding, end,
+                 fmt::format("LinkDownedCounter of {} rose by {} in {}", exam.name(end), grouped(falls),
+                             readable(exam.span(end))),
+                 {{"link_downed_rise", falls}, {"interval_seconds", in_seconds(exam.span(end))}});
+  }
+}
+
+/// A switch that restarts takes all its links down at once.
+void find_restarts(Examination& exam, const std::vector<PortRef>& fallen) {
+  constexpr std::ptrdiff_t kLeastCables = 3;
+  std::map<NodeIndex, std::vector<PortRef>> by_switch;
+  for (const PortRef socket : fallen) {
+    for (const PortRef end : exam.ends(socket)) by_switch[end.node].push_back(end);
+  }
+  for (const auto& [node, ports] : by_switch) {
+    const auto cabled = std::ranges::count_if(
+        exam.fabric.nodes[node].ports, [](const evidence::Port& port) { return port.peer.has_value(); });
+    const auto unexplained =
+        std::ranges::count_if(ports, [&](PortRef port) { return exam.cause_at(port) == nullptr; });
+    if (unexplained < kLeastCables || 4 * unexplained < 3 * cabled) continue;
+    Finding& finding =
+        exam.add(Kind::link_flapping, Severity::critical, Certainty::likely, exam.key({node, 0}));
+    finding.summary = fmt::format("{} of {} went down together, as when a switch restarts",
+                                  counted(ports.size(), "link"), exam.name({node, 0}));
+    finding.action = "Read the switch's log, and check its power and temperature.";
+    exam.blame_port(finding, {node, 0});
+    for (const PortRef port : ports) {
+      exam.blame_cable(finding, port);
+      exam.explain(finding, port);
+    }
+    exam.count_pairs(finding, ports);
+  }
+}
+
+}  // namespace
+
+void find_flapping(Examination& exam) {
+  std::vector<PortRef> fallen = exam.sockets;
+  std::erase_if(fallen, [&](PortRef socket) {
+    return static_cast<double>(falls_of(exam, socket)) < std::max(exam.thresholds.link_downs, 1.0);
+  });
+  find_restarts(exam, fallen);
+  for (const PortRef socket : fallen) {
+    Finding* finding = exam.cause_at(socket);
+    if (finding == nullptr) {
+      const std::uint64_t falls = falls_of(exam, socket);
+      finding = &exam.add_for_cable(Kind::link_flapping, Severity::warning,
+                                    falls > 1 ? Certainty::confirmed : Certainty::one_of, socket);
+      finding->summary = falls > 1 ? fmt::format("The link {} went down {} while it was watched",
+                                                 exam.cable_name(socket), counted(falls, "time"))
+                                   : fmt::format(
+                                         "The link {} went down once while it was watched: it flaps, or one "
+                                         "end was restarted or unplugged",
+                                         exam.cable_name(socket));
+      finding->action =
+          "Reseat the cable at both ends, then replace it. Until then, disable the port so that routes avoid "
+          "it.";
+    }
+    observe_falls(exam, *finding, socket);
+  }
+}
+
+}  // namespace fabscope::diagnose

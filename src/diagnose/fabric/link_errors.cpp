@@ -1,0 +1,120 @@
+// Cables that damage what they carry. Only a rise counts: a total says nothing of when.
+#include <algorithm>
+
+#include "diagnose/bit_errors.h"
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+struct ErrorsAtPort {
+  PortRef port;
+  BitErrors errors;
+  std::string text;
+};
+
+std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
+  // One burst raises several counters, so the largest rise stands for them all.
+  std::uint64_t most = 0;
+  std::vector<std::string> parts;
+  evidence::Values rises;
+  const auto note = [&](Counter counter) {
+    const std::uint64_t rise = exam.rise(port, counter);
+    if (rise == 0) return rise;
+    parts.push_back(fmt::format("{} by {}", info_of(counter).title, grouped(rise)));
+    rises.emplace_back(fmt::format("{}_rise", info_of(counter).key), rise);
+    return rise;
+  };
+  for (const Counter counter : kPhysicalErrors) most = std::max(most, note(counter));
+  if (most == 0) return std::nullopt;
+  note(Counter::fec_corrected);
+  BitErrors errors(most, exam.span(port), exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+  errors.values.insert(errors.values.begin(), rises.begin(), rises.end());
+  std::string text = fmt::format("in {}, {} raised {}: {}", readable(exam.span(port)), exam.name(port),
+                                 listed(parts, parts.size()), errors.text);
+  return ErrorsAtPort{port, std::move(errors), std::move(text)};
+}
+
+std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
+  const evidence::PortCounters& counters = exam.fabric.latest.at(port);
+  std::uint64_t most = 0;
+  for (const Counter counter : kPhysicalErrors) {
+    if (!counters.is_saturated(counter)) most = std::max(most, counters.get(counter).value_or(0));
+  }
+  return most;
+}
+
+}  // namespace
+
+void find_link_errors(Examination& exam) {
+  std::vector<ErrorsAtPort> few;
+  for (const PortRef socket : exam.sockets) {
+    std::vector<ErrorsAtPort> seen;
+    for (const PortRef end : exam.ends(socket)) {
+      if (auto errors = errors_at(exam, end)) seen.push_back(std::move(*errors));
+    }
+    if (seen.empty()) continue;
+    std::ranges::sort(seen, std::greater(), [](const ErrorsAtPort& at) { return at.errors.per_second; });
+    const ErrorsAtPort& worst = seen.front();
+    Finding* finding = exam.cause_at(socket);
+    if (finding == nullptr && worst.errors.severity == Severity::info) {
+      few.push_back(worst);
+      continue;
+    }
+    if (finding == nullptr) {
+      finding = &exam.add_for_cable(Kind::link_errors, worst.errors.severity, Certainty::confirmed, socket);
+      finding->summary =
+          fmt::format("Errors are rising on the cable {}: {}", exam.cable_name(socket), worst.errors.text);
+      finding->action = fmt::format(
+          "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
+          "port.",
+          exam.name(worst.port));
+    }
+    for (const ErrorsAtPort& at : seen) exam.observe(*finding, at.port, at.text, at.errors.values);
+  }
+  if (few.empty()) return;
+
+  Finding& note = exam.add(Kind::link_errors, Severity::info, Certainty::confirmed, "few");
+  note.summary = fmt::format("{} had errors, too few to call a fault", counted(few.size(), "cable"));
+  note.action = "A longer --interval can tell a slow trickle from chance.";
+  for (const ErrorsAtPort& at : few) {
+    exam.blame_cable(note, at.port);
+    exam.observe(note, at.port, at.text, at.errors.values);
+  }
+}
+
+void find_old_errors(Examination& exam) {
+  std::vector<PortRef> scarred;
+  for (const PortRef socket : exam.sockets) {
+    const std::vector<PortRef> ends = exam.ends(socket);
+    const PortRef worst = std::ranges::max(ends, {}, [&](PortRef end) { return old_errors_at(exam, end); });
+    const bool rising =
+        std::ranges::any_of(ends, [&](PortRef end) { return errors_at(exam, end).has_value(); });
+    if (old_errors_at(exam, worst) > 0 && exam.fabric[socket].peer && !rising &&
+        exam.cause_at(socket) == nullptr)
+      scarred.push_back(worst);
+  }
+  if (scarred.empty()) return;
+  std::ranges::stable_sort(scarred, std::greater(), [&](PortRef port) { return old_errors_at(exam, port); });
+
+  Finding& note = exam.add(Kind::link_errors, Severity::info, Certainty::confirmed, "old");
+  const bool watched = !exam.fabric.earlier.empty();
+  note.summary = fmt::format("Errors were once counted on {}{}", counted(scarred.size(), "cable"),
+                             watched ? ", and are not rising" : "; one sweep cannot say when");
+  note.action = watched ? "Nothing, unless they rise." : "Check again with an --interval.";
+  for (const PortRef port : scarred) {
+    exam.blame_cable(note, port);
+    std::vector<std::string> parts;
+    evidence::Values values;
+    for (const Counter counter : kPhysicalErrors) {
+      const std::uint64_t total = exam.fabric.latest.at(port).get(counter).value_or(0);
+      if (total == 0) continue;
+      parts.push_back(fmt::format("{} {}", info_of(counter).title, grouped(total)));
+      values.emplace_back(info_of(counter).key, total);
+    }
+    exam.observe(note, port, fmt::format("{} has {}", exam.name(port), listed(parts, parts.size())),
+                 std::move(values));
+  }
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,100 @@
+// No subnet manager, two of them, or ports that it has not set up.
+#include <algorithm>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+/// A port with a cable, and without a LID or not active.
+std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
+  const evidence::Fabric& fabric = exam.fabric;
+  std::vector<PortRef> found;
+  for (const PortRef socket : exam.sockets) {
+    if (!fabric[socket].peer || fabric[socket].subnet != subnet || exam.cause_at(socket) != nullptr) continue;
+    std::vector<PortRef> ends = exam.ends(socket);
+    std::erase_if(ends, [&](PortRef end) {
+      const bool waits = fabric[end].state == evidence::PortState::initializing ||
+                         fabric[end].state == evidence::PortState::armed;
+      return !waits && !(fabric[fabric.addressed(end)].lid && !fabric.lid_of(end));
+    });
+    if (!ends.empty()) found.push_back(ends.back());
+  }
+  return found;
+}
+
+/// Null if the subnet has one master, or nobody looked.
+Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const std::string& subject) {
+  if (!subnet.managers) return nullptr;
+  const std::vector<evidence::Manager>& managers = *subnet.managers;
+  const auto masters = std::ranges::count(managers, "master", &evidence::Manager::state);
+  const bool could_be_hidden = !exam.fabric.silences.empty() ||
+                               std::ranges::count(managers, "discovering", &evidence::Manager::state) > 0;
+  if (masters == 1) return nullptr;
+  if (masters == 0 && could_be_hidden) {
+    exam.coverage.doubts.push_back("no master subnet manager was found on " + subnet.source +
+                                   "; it may be starting, or among the nodes that did not answer");
+    return nullptr;
+  }
+  const bool mute = std::ranges::count(managers, "", &evidence::Manager::state) > 0;
+  Finding& finding = exam.add(Kind::subnet_manager, Severity::critical,
+                              masters == 0 && mute ? Certainty::likely : Certainty::confirmed,
+                              (masters == 0 ? "none/" : "several/") + subject);
+  for (const evidence::Manager& manager : managers) {
+    exam.blame_port(finding, manager.port);
+    exam.observe(finding, manager.port,
+                 manager.state.empty()
+                     ? fmt::format("the manager on {} did not answer", exam.name(manager.port))
+                     : fmt::format("the manager on {} is {}, with priority {}", exam.name(manager.port),
+                                   manager.state, manager.priority));
+  }
+  if (managers.empty())
+    finding.evidence.push_back({subnet.source, "no port says that it runs a subnet manager"});
+  finding.summary =
+      masters == 0 ? fmt::format(
+                         "The subnet of {} has no master subnet manager, so no new link comes up and no "
+                         "route is mended",
+                         subnet.source)
+                   : fmt::format("The subnet of {} has {} master subnet managers", subnet.source, masters);
+  finding.action = masters == 0 ? "Start the subnet manager: opensm, UFM or the one in a switch."
+                                : "Stop all but one, or give them the same SM_Key so that they can agree.";
+  return &finding;
+}
+
+}  // namespace
+
+void find_manager_faults(Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  for (std::size_t index = 0; index < fabric.subnets.size(); ++index) {
+    const evidence::Subnet& subnet = fabric.subnets[index];
+    const auto member =
+        std::ranges::find(exam.sockets, index, [&](PortRef socket) { return fabric[socket].subnet; });
+    if (member == exam.sockets.end()) continue;
+    const std::string subject = fabric.nodes[member->node].guid.text();
+    Finding* finding = judge_managers(exam, subnet, subject);
+    const std::vector<PortRef> waiting = unconfigured_in(exam, index);
+    if (waiting.empty()) continue;
+
+    const bool explained = finding != nullptr;
+    if (!explained)
+      finding =
+          &exam.add(Kind::subnet_manager, Severity::warning, Certainty::confirmed, "unconfigured/" + subject);
+    std::vector<std::string> names;
+    for (const PortRef port : waiting) {
+      names.push_back(exam.name(port));
+      exam.explain(*finding, port);
+      if (!explained) exam.blame_cable(*finding, port);
+      exam.observe(*finding, port,
+                   fabric.lid_of(port) ? fmt::format("{} is {}", names.back(), name_of(fabric[port].state))
+                                       : names.back() + " has a link and no LID");
+    }
+    if (explained) continue;
+    finding->summary = fmt::format("The subnet manager has not set up {} with a link: {}",
+                                   counted(waiting.size(), "port"), listed(names));
+    finding->action =
+        "If they did not come up just now, read the subnet manager's log for them: it may be stuck, or have "
+        "the wrong M_Key.";
+  }
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,41 @@
+// The rules about a fabric, one topic a file.
+#pragma once
+
+#include "diagnose/fabric/examination.h"
+
+namespace fabscope::diagnose {
+
+void find_duplicate_ids(Examination& exam);
+void find_absent_nodes(Examination& exam);
+void find_changed_cables(Examination& exam);
+void find_silent_neighbours(Examination& exam);
+void find_flapping(Examination& exam);
+void find_link_errors(Examination& exam);
+void find_degraded_links(Examination& exam);
+void find_manager_faults(Examination& exam);
+void find_broken_routes(Examination& exam);
+void find_credit_loops(Examination& exam);
+void find_route_imbalance(Examination& exam);
+void find_congestion(Examination& exam);
+void find_silent_nodes(Examination& exam);
+void find_saturated_counters(Examination& exam);
+void find_old_errors(Examination& exam);
+
+/// Causes come before their effects: a rule adds to the finding that already explains a cable.
+inline constexpr std::array kFabricRules{
+    find_duplicate_ids, find_absent_nodes,       find_changed_cables,  find_silent_neighbours,
+    find_flapping,      find_link_errors,        find_degraded_links,  find_manager_faults,
+    find_broken_routes, find_credit_loops,       find_route_imbalance, find_congestion,
+    find_silent_nodes,  find_saturated_counters, find_old_errors,
+};
+
+/// Runs them all, and adds what was and was not examined to `coverage`.
+std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
+                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage);
+
+/// Whether `port` has a link, and yet nothing is known of its far end.
+inline bool leads_to_silence(const evidence::Fabric& fabric, PortRef port) {
+  return fabric.has(port) && fabric[port].has_link() && !fabric[port].peer;
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,82 @@
+// Nodes that did not answer.
+#include <algorithm>
+#include <utility>
+
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using Subject = evidence::Silence::Subject;
+
+std::vector<evidence::Silence> in_stable_order(const evidence::Fabric& fabric) {
+  std::vector<evidence::Silence> silences = fabric.silences;
+  std::ranges::sort(silences, {}, [&](const evidence::Silence& silence) {
+    return std::tuple(fabric.nodes[silence.port.node].guid, silence.port, silence.subject);
+  });
+  return silences;
+}
+
+}  // namespace
+
+void find_silent_neighbours(Examination& exam) {
+  std::vector<evidence::Silence> silences = in_stable_order(exam.fabric);
+  std::erase_if(silences, [&](const evidence::Silence& silence) {
+    return silence.subject != Subject::neighbour || exam.cause_at(silence.port) != nullptr;
+  });
+  if (silences.empty()) return;
+
+  // One hung switch and several hung devices look alike from outside.
+  Finding& finding =
+      exam.add(Kind::no_response, Severity::warning, Certainty::one_of, exam.key(silences.front().port));
+  std::vector<std::string> names;
+  for (const evidence::Silence& silence : silences) {
+    names.push_back(exam.name(silence.port));
+    exam.blame_cable(finding, silence.port);
+    exam.explain(finding, silence.port);
+    exam.observe(finding, silence.port,
+                 fmt::format("{} has a link; from its far end, {}", names.back(), silence.reason));
+  }
+  finding.summary = names.size() == 1 ? fmt::format(
+                                            "Nothing answers at the far end of {}: the device there has "
+                                            "hung, or the cable passes nothing",
+                                            names.front())
+                                      : fmt::format(
+                                            "Nothing answers at the far ends of {}: one switch that they all "
+                                            "lead to has hung, or several devices have",
+                                            listed(names));
+  finding.action =
+      "Follow the cable and restart the device there; --baseline would name it. If the subnet has an M_Key, "
+      "give it with --m-key.";
+}
+
+void find_silent_nodes(Examination& exam) {
+  Finding* finding = nullptr;
+  std::vector<std::string> names;
+  std::optional<PortRef> last;
+  for (const evidence::Silence& silence : in_stable_order(exam.fabric)) {
+    if (silence.subject == Subject::neighbour) continue;
+    const std::string text =
+        fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason);
+    if (Finding* cause = exam.cause_at(silence.port)) {
+      exam.observe(*cause, silence.port, text);
+      continue;
+    }
+    const PortRef node = exam.fabric.addressed(silence.port);
+    if (finding == nullptr)
+      finding =
+          &exam.add(Kind::no_response, Severity::warning, Certainty::confirmed, "queries/" + exam.key(node));
+    exam.observe(*finding, silence.port, text);
+    if (std::exchange(last, node) == node) continue;
+    names.push_back(exam.name(node));
+    exam.blame_port(*finding, node);
+    if (exam.fabric[node].peer) exam.blame_cable(*finding, node);
+  }
+  if (finding == nullptr) return;
+  finding->summary = fmt::format("{} left queries unanswered, so faults there would not show", listed(names));
+  finding->action =
+      "Run the check again, with a longer --timeout if the fabric is busy. A node that stays silent has a "
+      "hung driver or firmware, or a lossy link on the way to it.";
+}
+
+}  // namespace fabscope::diagnose

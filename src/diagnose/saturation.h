@@ -1,0 +1,24 @@
+// Counters that have stuck at their maximum.
+#pragma once
+
+#include "evidence/finding.h"
+
+namespace fabscope::diagnose {
+
+/// Whether a fault could hide behind this counter. The others fill up on any busy fabric.
+constexpr bool hides_faults(evidence::Counter counter) {
+  using evidence::Counter;
+  return counter == Counter::fec_uncorrectable ||
+         (counter <= Counter::buffer_overruns && counter != Counter::rcv_relay_errors &&
+          counter != Counter::rcv_remote_errors);
+}
+
+/// The counter's bit in the mask of `perfquery -R`; zero for one that it cannot reset.
+constexpr std::uint32_t reset_bit(evidence::Counter counter) {
+  using evidence::Counter;
+  if (counter == Counter::xmit_wait) return 1U << 16;
+  if (counter >= Counter::fec_corrected) return 0;
+  return 1U << (static_cast<unsigned>(counter) - (counter > Counter::xmit_wait ? 1 : 0));
+}
+
+}  // namespace fabscope::diagnose

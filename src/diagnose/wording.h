@@ -1,0 +1,27 @@
+// Lists in sentences.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace fabscope::diagnose {
+
+/// A finding lists all its culprits, and spells out the worst.
+inline constexpr std::size_t kMostObservations = 20;
+
+/// "a", "a and b", "a, b and c", or "a, b, c and 7 more".
+inline std::string listed(const std::vector<std::string>& items, std::size_t most = 3) {
+  const std::size_t shown = items.size() <= most + 1 ? items.size() : most;
+  std::string text;
+  for (std::size_t index = 0; index < shown; ++index) {
+    if (index > 0) text += index + 1 == items.size() ? " and " : ", ";
+    text += items[index];
+  }
+  return shown == items.size() ? text : fmt::format("{} and {} more", text, grouped(items.size() - shown));
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,41 @@
+// What a site counts as a fault, and which faults it already knows of.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace fabscope::evidence {
+
+/// docs/fabric.md gives the reason for each default.
+struct Thresholds {
+  /// Fewer errors than this between two sweeps are no measure of a rate.
+  double least_errors = 2;
+  double bit_error_rate = 1e-12;
+  double bit_error_rate_12_minutes = 1e-14;
+  double bit_error_rate_125_minutes = 1e-15;
+  double critical_bit_error_rate = 1e-8;
+  double link_downs = 1;
+  double wait_ticks_per_second = 250'000;
+  double wait_share = 0.2;
+  double discards = 10;
+  double route_imbalance = 2;
+  double resend_share = 1e-4;
+  double paused_share = 0.05;
+};
+
+struct Acknowledgement {
+  std::string id;
+  Time expires;
+  std::string reason;
+};
+
+struct Policy {
+  Thresholds thresholds;
+  std::vector<Acknowledgement> acknowledged;
+  /// Decides which acknowledgements have expired.
+  Time now;
+};
+
+}  // namespace fabscope::evidence

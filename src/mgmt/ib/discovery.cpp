@@ -1,0 +1,225 @@
+// Breadth first. A cable is asked about from one end only, which saves a third of ibnetdiscover's queries.
+#include "mgmt/ib/discovery.h"
+
+#include "wire/smp.h"
+
+namespace fabscope::mgmt {
+namespace {
+
+using evidence::NodeIndex;
+using evidence::NodeType;
+using evidence::PortRef;
+using evidence::PortState;
+using Subject = evidence::Silence::Subject;
+using PortInfo = wire::View<wire::kPortInfo>;
+using NodeInfo = wire::View<wire::kNodeInfo>;
+
+std::string code_name(std::span<const wire::Code> codes, unsigned code) {
+  const std::string_view name = wire::name_of(codes, code);
+  return name.empty() ? fmt::format("{:#x}", code) : std::string(name);
+}
+
+evidence::LinkRate rate_in(PortInfo info, const NodeAccess& node) {
+  evidence::LinkRate rate =
+      evidence::LinkRate::parse(wire::name_of(wire::kLinkWidths, info.get<"linkwidthactive">()));
+  if (rate.lanes == 0) rate.width_code = info.get<"linkwidthactive">();
+  const bool extended = (node.capabilities & NodeAccess::kHasExtendedSpeeds) != 0;
+  if ((node.second_capabilities & NodeAccess::kHasSecondExtendedSpeeds) != 0 &&
+      info.get<"linkspeedextactive2">() != 0) {
+    rate.speed = code_name(wire::kSecondExtendedLinkSpeeds, info.get<"linkspeedextactive2">());
+  } else if (extended && info.get<"linkspeedextactive">() != 0) {
+    rate.speed = code_name(wire::kExtendedLinkSpeeds, info.get<"linkspeedextactive">());
+  } else {
+    rate.speed = code_name(wire::kLinkSpeeds, info.get<"linkspeedactive">());
+  }
+  return rate;
+}
+
+PortState state_in(PortInfo info) {
+  constexpr unsigned kDisabled = 3;
+  constexpr unsigned kLinkUp = 5;
+  if (info.get<"portphysicalstate">() == kDisabled) return PortState::disabled;
+  if (info.get<"portphysicalstate">() != kLinkUp) return PortState::down;
+  constexpr std::array kStates{PortState::initializing, PortState::armed, PortState::active};
+  return kStates.at(std::clamp<unsigned>(info.get<"portstate">(), 2, 4) - 2);
+}
+
+/// FDR10 shows as QDR, but for a vendor's attribute that chips from SwitchX and ConnectX-3 on have.
+bool may_run_fdr10(const evidence::Node& node) {
+  constexpr std::uint32_t kBull = 0x119f;
+  const unsigned id = node.device_id;
+  return (id >= 0x1003 && id <= 0x101b) || id == 0xa2d2 || (id >= 0xc738 && id <= 0xd2f0) ||
+         (node.vendor_id == kBull && id >> 8 == 0x1b);
+}
+
+class Discovery {
+ public:
+  Discovery(SmpClient& client, evidence::Fabric& fabric) : client_(client), fabric_(fabric) {}
+
+  Result<> run() {
+    std::string failure = "its reply makes no sense";
+    client_.get({{},
+                 wire::smp::kNodeInfo,
+                 0,
+                 [this](Bytes data) { arrive(std::nullopt, *NodeInfo::of(data)); },
+                 [&](const std::string& reason) { failure = reason; }});
+    Result<> ran = client_.run();
+    // A port that was silent may since have been reached from its other end.
+    std::erase_if(fabric_.silences, [&](const evidence::Silence& silence) {
+      return silence.subject == Subject::neighbour && fabric_[silence.port].peer;
+    });
+    if (ran && fabric_.nodes.empty())
+      return fail("{} itself did not answer: {}; if the subnet has an M_Key, give it with --m-key",
+                  fabric_.subnets.front().source, failure);
+    return ran;
+  }
+
+ private:
+  auto silence(PortRef port, Subject subject) {
+    return [this, port, subject](const std::string& reason) {
+      fabric_.silences.push_back({port, subject, reason});
+    };
+  }
+
+  void ask(PortRef port, std::uint16_t attribute, std::uint32_t modifier, std::function<void(Bytes)> then) {
+    client_.get({port, attribute, modifier, std::move(then), silence(port, Subject::details)});
+  }
+
+  /// `from` is nothing for our own port.
+  void arrive(std::optional<PortRef> from, NodeInfo info) {
+    const unsigned type = info.get<"nodetype">();
+    const unsigned ports = info.get<"numports">();
+    const unsigned number = info.get<"localportnum">();
+    const Guid guid{info.get<"nodeguid">()};
+    if (type < 1 || type > 3 || ports > evidence::Node::kMostPorts || number > ports || !guid ||
+        (number == 0 && (from || type != 2)) || fabric_.nodes.size() == evidence::Fabric::kMostNodes) {
+      if (from) silence(*from, Subject::neighbour)("its NodeInfo makes no sense");
+      return;
+    }
+    const auto known = fabric_.find(guid);
+    const PortRef at{known ? *known : add_node(info), number};
+    if (from && fabric_[*from].peer == at) return;
+    if (from && !join(*from, at, !known)) return;
+    if (!from) fabric_.subnets.front().origin = fabric_.addressed(at);
+
+    const PortRef addressed = fabric_.addressed(at);
+    if (!known) {
+      ask(addressed, wire::smp::kNodeDescription, 0,
+          [this, at](Bytes data) { fabric_.nodes[at.node].description = padded_text(data); });
+    }
+    if (known && addressed != at) return;
+    fabric_[addressed].guid = {info.get<"portguid">()};
+    ask(addressed, wire::smp::kPortInfo, addressed.number,
+        [this, addressed](Bytes data) { take_address(addressed, *PortInfo::of(data)); });
+  }
+
+  NodeIndex add_node(NodeInfo info) {
+    constexpr std::array kTypes{NodeType::adapter, NodeType::switch_node, NodeType::router};
+    client_.access.emplace_back();
+    return fabric_.add({.guid = {info.get<"nodeguid">()},
+                        .system_guid = {info.get<"systemimageguid">()},
+                        .type = kTypes.at(info.get<"nodetype">() - 1U),
+                        .vendor_id = info.get<"vendorid">(),
+                        .device_id = info.get<"deviceid">(),
+                        .ports = std::vector<evidence::Port>(info.get<"numports">() + 1U)});
+  }
+
+  /// False if `to` cannot be where this cable leads, so that another device has the same GUID.
+  bool join(PortRef from, PortRef to, bool is_new) {
+    if (!fabric_.has(to) || !fabric_.connect(from, to)) {
+      // The cable that `from` was thought to have is then the one that leads to the twin.
+      const bool from_is_taken = fabric_[from].peer.has_value();
+      fabric_.twins.push_back(from_is_taken && fabric_.has(to)
+                                  ? evidence::Twin{from, to}
+                                  : evidence::Twin{fabric_.has(to) ? to : PortRef{to.node, 0}, from});
+      return false;
+    }
+    fabric_[to].rate = fabric_[from].rate;
+    fabric_[to].state = fabric_[from].state;
+    if (!fabric_.nodes[to.node].is_switch()) return true;
+    DirectedPath path = client_.path_to(from);
+    path.push_back(static_cast<std::uint8_t>(from.number));
+    NodeAccess& access = client_.access[to.node];
+    if (is_new) {
+      access.path = std::move(path);
+    } else if (path.size() == access.path.size()) {
+      access.spare_path = std::move(path);
+    }
+    return true;
+  }
+
+  void take_address(PortRef port, PortInfo info) {
+    NodeAccess& access = client_.access[port.node];
+    access.capabilities = info.get<"capabilitymask">();
+    if ((access.capabilities & NodeAccess::kHasSecondMask) != 0)
+      access.second_capabilities = info.get<"capabilitymask2">();
+    fabric_[port].lid = Lid{info.get<"lid">()};
+    fabric_[port].lmc = info.get<"lmc">();
+    if ((access.capabilities & NodeAccess::kIsManager) != 0) ask_manager(port);
+
+    if (!fabric_.nodes[port.node].is_switch()) {
+      fabric_[port].state = state_in(info);
+      if (!fabric_[port].peer) take_link(port, info);
+      return;
+    }
+    ask(port, wire::smp::kSwitchInfo, 0, [this, port](Bytes data) {
+      fabric_.nodes[port.node].enhanced_port0 =
+          wire::View<wire::kSwitchInfo>::of(data)->get<"enhancedportzero">() != 0;
+    });
+    for (unsigned number = 1; number <= fabric_.nodes[port.node].port_count(); ++number) {
+      client_.later([this, next = PortRef{port.node, number}] {
+        if (fabric_[next].peer) return;
+        client_.get({next, wire::smp::kPortInfo, next.number,
+                     [this, next](Bytes data) { take_link(next, *PortInfo::of(data)); },
+                     [this, next](const std::string& reason) {
+                       if (!fabric_[next].peer) silence(next, Subject::details)(reason);
+                     }});
+      });
+    }
+  }
+
+  void take_link(PortRef port, PortInfo info) {
+    if (fabric_[port].peer) return;
+    fabric_[port].state = state_in(info);
+    if (!fabric_[port].has_link()) return;
+    fabric_[port].rate = rate_in(info, client_.access[port.node]);
+    if (fabric_[port].rate.speed == "QDR" && may_run_fdr10(fabric_.nodes[port.node])) {
+      client_.get({port, wire::smp::kMellanoxPortInfo, port.number, [this, port](Bytes data) {
+                     if ((wire::View<wire::kMellanoxPortInfo>::of(data)->get<"linkspeedactive">() & 1) == 0)
+                       return;
+                     for (const PortRef end : {port, fabric_[port].peer.value_or(port)})
+                       fabric_[end].rate.speed = "FDR10";
+                   }});
+    }
+    client_.get({port, wire::smp::kNodeInfo, 0,
+                 [this, port](Bytes data) { arrive(port, *NodeInfo::of(data)); },
+                 silence(port, Subject::neighbour), true});
+  }
+
+  std::vector<evidence::Manager>& managers() {
+    auto& managers = fabric_.subnets.front().managers;
+    return managers ? *managers : managers.emplace();
+  }
+
+  void ask_manager(PortRef port) {
+    client_.get({port, wire::smp::kSmInfo, 0,
+                 [this, port](Bytes data) {
+                   const auto info = *wire::View<wire::kSmInfo>::of(data);
+                   managers().push_back(
+                       {port, info.get<"priority">(), code_name(wire::kSmStates, info.get<"smstate">())});
+                 },
+                 [this, port](const std::string& /*reason*/) { managers().push_back({port}); }});
+  }
+
+  SmpClient& client_;
+  evidence::Fabric& fabric_;
+};
+
+}  // namespace
+
+Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric) {
+  fabric.subnets.front().managers.emplace();
+  return Discovery(client, fabric).run();
+}
+
+}  // namespace fabscope::mgmt

@@ -1,0 +1,44 @@
+#include "mgmt/probe.h"
+
+#include "mgmt/ib/discovery.h"
+#include "mgmt/ib/sweeper.h"
+#include "mgmt/ib/tables.h"
+
+namespace fabscope::mgmt {
+namespace {
+
+class InfinibandProbe final : public Probe {
+ public:
+  InfinibandProbe(Engine& engine, std::string source, std::uint64_t m_key)
+      : engine_(engine), client_(engine, fabric_, m_key) {
+    fabric_.subnets.push_back({std::move(source), std::chrono::system_clock::now()});
+  }
+
+  Result<> discover() override { return discover_subnet(client_, fabric_); }
+  Result<> read_routes(std::optional<Lid> only) override {
+    return read_forwarding_tables(client_, fabric_, only);
+  }
+  Result<> identify_cables(const std::vector<evidence::PortRef>& ports) override {
+    return read_cable_identities(client_, fabric_, ports);
+  }
+
+  Result<> sweep() override {
+    // Counters travel by LID, which takes a port that a subnet manager has set up.
+    const auto& origin = fabric_.subnets.front().origin;
+    if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
+    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+  }
+
+ private:
+  Engine& engine_;
+  SmpClient client_;
+  std::optional<Sweeper> sweeper_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key) {
+  return std::make_unique<InfinibandProbe>(engine, std::move(source), m_key);
+}
+
+}  // namespace fabscope::mgmt

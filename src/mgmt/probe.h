@@ -1,0 +1,38 @@
+// Asks one live subnet about itself. It only reads.
+#pragma once
+
+#include <memory>
+
+#include "evidence/fabric.h"
+#include "mgmt/engine.h"
+
+namespace fabscope::mgmt {
+
+/// A node that does not answer is one of the fabric's `silences`. A call fails only if the transport broke,
+/// and what was gathered until then is kept.
+class Probe {
+ public:
+  Probe() = default;
+  Probe(const Probe&) = delete;
+  Probe& operator=(const Probe&) = delete;
+  virtual ~Probe() = default;
+
+  /// Nodes, cables and subnet managers. It comes before the other calls.
+  virtual Result<> discover() = 0;
+  /// The forwarding tables: whole, or at least their entries for `only`.
+  virtual Result<> read_routes(std::optional<Lid> only) = 0;
+  /// Reads every port's counters into the latest sweep. What was there becomes the earlier one.
+  virtual Result<> sweep() = 0;
+  /// Reads the serial number and length of the cables in these ports, where the port can tell.
+  virtual Result<> identify_cables(const std::vector<evidence::PortRef>& ports) = 0;
+
+  [[nodiscard]] const evidence::Fabric& fabric() const { return fabric_; }
+
+ protected:
+  evidence::Fabric fabric_;
+};
+
+/// By directed routes, so that it needs no subnet manager until it reads counters. `engine` must outlive it.
+std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key);
+
+}  // namespace fabscope::mgmt

@@ -1,0 +1,39 @@
+// A fabric and its routes, for people and for other tools.
+#pragma once
+
+#include <span>
+
+#include "evidence/naming.h"
+#include "evidence/route.h"
+#include "report/sink.h"
+#include "report/style.h"
+
+namespace fabscope::report {
+
+/// "4xHDR, 2 m, serial number MT2012VS01234"
+std::string cable_details(const evidence::Cable& cable);
+
+void write_topology_text(const evidence::Fabric& fabric, const Style& style, const Sink& sink);
+void write_topology_json(const evidence::Fabric& fabric, const Sink& sink);
+void write_ibnetdiscover(const evidence::Fabric& fabric, const Sink& sink);
+
+/// `tiers` is by node. Gives the adapters that were left out for want of a host name that Slurm can take.
+std::uint64_t write_slurm_topology(const evidence::Fabric& fabric, std::span<const unsigned> tiers,
+                                   const Sink& sink);
+void write_graphviz(const evidence::Fabric& fabric, std::span<const unsigned> tiers, const Sink& sink);
+
+/// "node[01-04,07],login"
+std::string host_list(std::vector<std::string> names);
+
+std::string route_text(const evidence::Fabric& fabric, const evidence::Route& route, const Style& style);
+void write_route_json(const evidence::Fabric& fabric, const evidence::Route& route, const Sink& sink);
+
+/// Calls its argument with each pair. It may be called more than once, so that millions are never in memory.
+using PairSource = std::function<void(const std::function<void(evidence::HostPair)>&)>;
+
+void write_crossing_text(const evidence::Cable& cable, std::uint64_t count, const PairSource& pairs,
+                         const Sink& sink);
+void write_crossing_json(const evidence::Cable& cable, std::uint64_t count, bool approximate,
+                         const PairSource& pairs, const Sink& sink);
+
+}  // namespace fabscope::report

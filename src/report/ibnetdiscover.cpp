@@ -1,0 +1,84 @@
+// A fabric as ibnetdiscover prints it, which ibsim and many scripts read.
+#include <fmt/chrono.h>
+
+#include <algorithm>
+
+#include "report/fabric.h"
+
+namespace fabscope::report {
+namespace {
+
+/// As the tool does, but for the quote, which it lets through and its readers then trip on.
+std::string plain_description(const evidence::Node& node) {
+  std::string text = node.mapped_name.empty() ? node.description : node.mapped_name;
+  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, ' ');
+  std::ranges::replace(text, '"', '\'');
+  return text;
+}
+
+std::string quoted_id(const evidence::Node& node) {
+  const char* prefix = node.type == evidence::NodeType::router ? "R" : "H";
+  if (!node.guid) return '"' + plain_description(node) + '"';
+  return fmt::format("\"{}-{:016x}\"", node.is_switch() ? "S" : prefix, node.guid.value);
+}
+
+std::uint32_t raw_lid(const evidence::Fabric& fabric, evidence::PortRef port) {
+  return fabric[fabric.addressed(port)].lid.value_or(Lid{}).value;
+}
+
+std::string cable_line(const evidence::Fabric& fabric, evidence::PortRef port, evidence::PortRef peer) {
+  const bool on_switch = fabric.nodes[port.node].is_switch();
+  const evidence::Node& far = fabric.nodes[peer.node];
+  std::string line = fmt::format("[{}]", port.number);
+  if (!on_switch) line += fmt::format("({:x}) ", fabric[port].guid.value);
+  line += fmt::format("\t{}[{}]", quoted_id(far), peer.number);
+  if (!far.is_switch()) line += fmt::format("{}({:x}) ", on_switch ? "" : " ", fabric[peer].guid.value);
+  line += "\t\t# ";
+  if (!on_switch) line += fmt::format("lid {} lmc {} ", raw_lid(fabric, port), fabric[port].lmc);
+  evidence::LinkRate rate =
+      fabric[port].rate == evidence::LinkRate{} ? fabric.rate_of(port) : fabric[port].rate;
+  rate.width_code.reset();
+  return fmt::format("{}\"{}\" lid {} {}\n", line, plain_description(far), raw_lid(fabric, peer),
+                     plain_description({.description = rate.text()}));
+}
+
+std::string node_record(const evidence::Fabric& fabric, evidence::NodeIndex index) {
+  const evidence::Node& node = fabric.nodes[index];
+  const bool is_router = node.type == evidence::NodeType::router;
+  std::string out = fmt::format("\nvendid={:#x}\ndevid={:#x}\n", node.vendor_id, node.device_id);
+  if (node.system_guid) out += fmt::format("sysimgguid={:#x}\n", node.system_guid.value);
+  if (node.is_switch()) {
+    out += fmt::format("switchguid={:#x}({:x})\nSwitch\t{} {}\t\t# \"{}\" {} port 0 lid {} lmc {}\n",
+                       node.guid.value, node.ports[0].guid.value, node.port_count(), quoted_id(node),
+                       plain_description(node), node.enhanced_port0 ? "enhanced" : "base",
+                       raw_lid(fabric, {index, 0}), node.ports[0].lmc);
+  } else {
+    out += fmt::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", is_router ? "rt" : "ca", node.guid.value,
+                       is_router ? "Rt" : "Ca", node.port_count(), quoted_id(node), plain_description(node));
+  }
+  for (unsigned number = 1; number <= node.port_count(); ++number) {
+    if (const auto& peer = node.ports[number].peer) out += cable_line(fabric, {index, number}, *peer);
+  }
+  return out;
+}
+
+}  // namespace
+
+void write_ibnetdiscover(const evidence::Fabric& fabric, const Sink& sink) {
+  const evidence::Subnet& first = fabric.subnets.front();
+  sink("#\n# Topology file: generated ");
+  sink(first.seen_at ? fmt::format("on {:%a %b %e %T %Y}",
+                                   fmt::localtime(std::chrono::system_clock::to_time_t(*first.seen_at)))
+                     : "by fabscope");
+  sink("\n#\n");
+  if (first.origin)
+    sink(fmt::format("# Initiated from node {:016x} port {:016x}\n",
+                     fabric.nodes[first.origin->node].guid.value, fabric[*first.origin].guid.value));
+  for (const bool switches : {true, false}) {
+    for (evidence::NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
+      if (fabric.nodes[index].is_switch() == switches) sink(node_record(fabric, index));
+    }
+  }
+}
+
+}  // namespace fabscope::report

@@ -1,0 +1,98 @@
+#include "topology/directory.h"
+
+#include <fmt/format.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "evidence/naming.h"
+
+namespace fabscope::topology {
+
+using evidence::NodeIndex;
+using evidence::PortRef;
+
+Directory::Directory(const evidence::Fabric& fabric) : fabric_(fabric) {
+  for (NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
+    const evidence::Node& node = fabric.nodes[index];
+    const auto list = [&](std::size_t rank, std::string_view name) {
+      std::vector<NodeIndex>& nodes = indexes_.at(rank)[lower_case(trimmed(name))];
+      if (nodes.empty() || nodes.back() != index) nodes.push_back(index);
+    };
+    for (const std::string& name : {node.name, node.description, node.guid.text()}) list(0, name);
+    if (!node.mapped_name.empty()) list(0, node.mapped_name);
+    if (node.is_switch()) list(0, evidence::switch_name_in(node.description));
+    for (const evidence::Port& port : node.ports) {
+      if (port.guid) list(0, port.guid.text());
+    }
+    if (!node.host) continue;
+    list(1, *node.host);
+    list(2, std::string_view(*node.host).substr(0, node.host->find('.')));
+  }
+}
+
+std::vector<NodeIndex> Directory::nodes_called(std::string_view name) const {
+  const auto guid = Guid::parse(name);
+  const std::string key = lower_case(trimmed(name));
+  for (const Index& index : indexes_) {
+    auto found = index.find(key);
+    if (found == index.end() && guid) found = index.find(guid->text());
+    if (found != index.end()) return found->second;
+  }
+  return {};
+}
+
+/// A port's own GUID or LID picks that port; any other name gives all that a packet could start from.
+std::vector<PortRef> Directory::ports_called(std::string_view text) const {
+  const Guid guid = Guid::parse(text).value_or(Guid{});
+  std::vector<PortRef> ports;
+  for (const NodeIndex index : nodes_called(text)) {
+    const evidence::Node& node = fabric_.nodes[index];
+    const bool by_port_guid =
+        guid && guid != node.guid && std::ranges::count(node.ports, guid, &evidence::Port::guid) > 0;
+    const std::size_t before = ports.size();
+    for (unsigned number = 1; !node.is_switch() && number <= node.port_count(); ++number) {
+      if (by_port_guid ? node.ports[number].guid == guid : node.ports[number].peer.has_value())
+        ports.push_back({index, number});
+    }
+    if (ports.size() == before)
+      ports.push_back({index, node.is_switch() ? 0 : std::min(1U, node.port_count())});
+  }
+  const auto lid = parse_count(text.starts_with("lid:") ? text.substr(4) : text, 1, Lid::kLastUnicast);
+  if (!ports.empty() || !lid) return ports;
+  for (NodeIndex index = 0; index < fabric_.nodes.size(); ++index) {
+    for (unsigned number = 0; number <= fabric_.nodes[index].port_count(); ++number) {
+      const evidence::Port& port = fabric_[{index, number}];
+      if (port.lid && *port.lid && *lid - port.lid->value < (1U << port.lmc))
+        ports.push_back({index, number});
+    }
+  }
+  return ports;
+}
+
+Result<PortRef> Directory::port(std::string_view text) const {
+  constexpr std::size_t kMostListed = 8;
+  std::vector<PortRef> ports = ports_called(text);
+  const std::size_t mark = text.ends_with(']') ? text.rfind('[') : text.rfind(':');
+  if (ports.empty() && mark != std::string_view::npos) {
+    const std::string_view name = text.substr(0, mark);
+    const std::string_view number = text.substr(mark + 1, text.size() - mark - (text.ends_with(']') ? 2 : 1));
+    const std::vector<PortRef> of_node = ports_called(name);
+    for (PortRef port : of_node) {
+      for (port.number = 0; fabric_.has(port); ++port.number) {
+        const bool fits = whole_number(number) == port.number ||
+                          (!number.empty() && named_port(fabric_, port).label == number);
+        if (fits && (ports.empty() || ports.back() != port)) ports.push_back(port);
+      }
+    }
+    if (!of_node.empty() && ports.empty()) return fail("'{}' has no port {}", name, number);
+  }
+  if (ports.empty()) return fail("no node has the name, GUID or LID '{}'", text);
+  if (ports.size() == 1) return ports.front();
+  std::vector<std::string> choices;
+  for (std::size_t index = 0; index < std::min(ports.size(), kMostListed); ++index)
+    choices.push_back(fmt::format("'{}:{}'", fabric_.nodes[ports[index].node].name, ports[index].number));
+  return fail("'{}' is ambiguous: it could be {}{}", text, fmt::join(choices, ", "),
+              ports.size() > kMostListed ? " or others" : "");
+}
+
+}  // namespace fabscope::topology

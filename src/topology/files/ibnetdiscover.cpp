@@ -1,0 +1,218 @@
+// ibnetdiscover's own format, which ibsim shares.
+#include "base/parse.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "topology/files/formats.h"
+
+namespace fabscope::topology {
+namespace {
+
+using evidence::Node;
+using evidence::NodeIndex;
+using evidence::NodeType;
+using evidence::PortRef;
+
+struct NodeLine {
+  NodeType type;
+  unsigned ports;
+  std::string_view id;
+};
+
+/// Takes `Switch 36 "S-0002c90200000010"`.
+std::optional<NodeLine> take_node_line(Scanner& line) {
+  NodeType type = NodeType::adapter;
+  if (line.take("Switch")) {
+    type = NodeType::switch_node;
+  } else if (line.take("Rt")) {
+    type = NodeType::router;
+  } else if (!line.take("Ca") && !line.take("Hca")) {
+    return std::nullopt;
+  }
+  const auto ports = line.decimal(Node::kMostPorts);
+  const auto id = line.between('"', '"');
+  if (!ports || !id) return std::nullopt;
+  return NodeLine{type, static_cast<unsigned>(*ports), *id};
+}
+
+struct PortMention {
+  unsigned number;
+  std::string_view label;
+  Guid guid;
+};
+
+/// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`.
+std::optional<PortMention> take_port(Scanner& line) {
+  const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMostPorts);
+  if (!number || *number == 0) return std::nullopt;
+  PortMention port{static_cast<unsigned>(*number)};
+  if (Scanner label(line.between('[', ']').value_or("")); label.take("ext")) port.label = label.rest();
+  port.guid = {Scanner(line.between('(', ')').value_or("")).hex().value_or(0)};
+  return port;
+}
+
+/// Takes `lid 6` and then perhaps `lmc 0`.
+void take_lid(Scanner& line, evidence::Port& port) {
+  if (!line.take("lid")) return;
+  if (const auto lid = line.decimal(UINT32_MAX)) port.lid = Lid{static_cast<std::uint32_t>(*lid)};
+  if (line.take("lmc")) port.lmc = static_cast<std::uint8_t>(line.decimal(7).value_or(0));
+}
+
+class IbnetdiscoverReader {
+ public:
+  explicit IbnetdiscoverReader(Reading& reading) : reading_(reading), builder_(reading) {}
+
+  evidence::Fabric read() {
+    while (const auto text = reading_.next()) {
+      Scanner line(*text);
+      if (text->starts_with('[')) {
+        read_port(line);
+      } else if (line.take("#")) {
+        read_comment(line);
+      } else if (const auto node = take_node_line(line)) {
+        read_node(*node, line);
+      } else {
+        read_other(*text);
+      }
+    }
+    find_origin();
+    if (const auto lacking = std::ranges::count(has_record_, false); lacking > 0) {
+      reading_.note(fmt::format("is cut short: it has no record of {} that its cables lead to",
+                                counted(static_cast<std::uint64_t>(lacking), "node")));
+    }
+    return std::move(builder_.fabric);
+  }
+
+ private:
+  void read_comment(Scanner& line) {
+    if (line.take("Initiated from node")) {
+      origin_node_ = {line.hex().value_or(0)};
+      if (line.take("port")) origin_port_ = {line.hex().value_or(0)};
+    }
+  }
+
+  /// Anything that is not a setting is a banner, a prompt, a chassis heading or the tool's own complaint.
+  void read_other(std::string_view text) {
+    Scanner line(text);
+    if (line.take("vendid=")) {
+      next_ = {.vendor_id = static_cast<std::uint32_t>(line.hex().value_or(0))};
+      current_.reset();
+    } else if (line.take("devid=")) {
+      next_.device_id = static_cast<std::uint16_t>(line.hex().value_or(0));
+    } else if (line.take("sysimgguid=")) {
+      next_.system_guid = {line.hex().value_or(0)};
+    } else if (line.take("switchguid=") || line.take("caguid=") || line.take("rtguid=")) {
+      next_.guid = {line.hex().value_or(0)};
+      next_.ports[0].guid = {Scanner(line.between('(', ')').value_or("")).hex().value_or(0)};
+    } else if ((line.take("Switch") || line.take("Ca") || line.take("Rt")) && line.decimal(UINT64_MAX)) {
+      current_.reset();
+      reading_.reject("expected a node such as: Switch 36 \"S-0002c90200000010\", with at most 254 ports");
+    } else if (text.find("bad status") != std::string_view::npos && !std::exchange(complained_, true)) {
+      reading_.note(
+          fmt::format("line {}: a node did not answer ibnetdiscover, so part of the fabric may be missing",
+                      reading_.lines().number()));
+    }
+  }
+
+  /// ibnetdiscover calls a node by its type and GUID; ibsim allows any name.
+  std::optional<NodeIndex> node_called(std::string_view id) {
+    if (const auto known = by_id_.find(std::string(id)); known != by_id_.end()) return known->second;
+    Node node;
+    if (id.size() == 18 && id[1] == '-') {
+      node.guid = Guid::parse(id.substr(2)).value_or(Guid{});
+      if (id[0] == 'S') node.type = NodeType::switch_node;
+      if (id[0] == 'R') node.type = NodeType::router;
+    }
+    if (!node.guid) node.description = id;
+    const auto index = builder_.add(std::move(node));
+    if (index) by_id_.emplace(id, *index);
+    if (index) has_record_.push_back(false);
+    return index;
+  }
+
+  void read_node(const NodeLine& header, Scanner& line) {
+    const Node given = std::exchange(next_, {});
+    current_ = node_called(header.id);
+    if (!current_ || !builder_.reach({*current_, header.ports})) return;
+    has_record_[*current_] = true;
+    if (given.guid) builder_.fabric.identify(*current_, given.guid);
+    Node& node = builder_.fabric.nodes[*current_];
+    node.type = header.type;
+    node.vendor_id = given.vendor_id;
+    node.device_id = given.device_id;
+    node.system_guid = given.system_guid;
+    line.take("#");
+    node.description = line.widely_quoted('"').value_or(node.description);
+    if (!node.is_switch()) return;
+    node.ports[0].guid = given.ports[0].guid ? given.ports[0].guid : node.guid;
+    node.enhanced_port0 = line.take("enhanced");
+    line.take("base");
+    line.take("port 0");
+    take_lid(line, node.ports[0]);
+  }
+
+  void read_port(Scanner& line) {
+    const auto near = take_port(line);
+    const auto far_id = line.between('"', '"');
+    const auto far = take_port(line);
+    // A shell's prompt may begin with a bracket too.
+    if (!near && !far_id) return;
+    if (!near || !far_id || !far)
+      return reading_.reject("expected a cable such as: [1] \"H-0002c90300000010\"[1]");
+    if (!current_) return reading_.reject("this cable has no node above it");
+    const auto far_node = node_called(*far_id);
+    if (!far_node) return;
+    const PortRef from{*current_, near->number};
+    const PortRef to{*far_node, far->number};
+    if (!builder_.reach(from) || !builder_.reach(to)) return;
+    builder_.connect(from, to);
+
+    evidence::Fabric& fabric = builder_.fabric;
+    for (const auto& [port, mention] : {std::pair(from, *near), std::pair(to, *far)}) {
+      if (mention.guid) fabric[port].guid = mention.guid;
+      if (!mention.label.empty()) fabric[port].label = mention.label;
+    }
+    if (!line.take("#")) return;
+    take_lid(line, fabric[from]);
+    const auto description = line.widely_quoted('"');
+    evidence::Port remote;
+    take_lid(line, remote);
+    if (!has_record_[to.node] && description) {
+      fabric.nodes[to.node].description = *description;
+      fabric[fabric.addressed(to)].lid = remote.lid;
+    }
+    fabric[from].rate = evidence::LinkRate::parse(line.word());
+  }
+
+  void find_origin() {
+    evidence::Fabric& fabric = builder_.fabric;
+    const auto node = fabric.find(origin_node_);
+    for (unsigned number = 0; node && number <= fabric.nodes[*node].port_count(); ++number) {
+      if (fabric[{*node, number}].guid == origin_port_) fabric.subnets[0].origin = {*node, number};
+    }
+  }
+
+  Reading& reading_;
+  Builder builder_;
+  std::unordered_map<std::string, NodeIndex> by_id_;
+  std::vector<bool> has_record_;  ///< by node
+  Node next_;                     ///< the settings that come before a node's line
+  std::optional<NodeIndex> current_;
+  Guid origin_node_;
+  Guid origin_port_;
+  bool complained_ = false;
+};
+
+bool claims_ibnetdiscover(std::string_view text) {
+  Scanner line(text);
+  return take_node_line(line).has_value();
+}
+
+void read_ibnetdiscover(Reading& reading, Contents& contents) {
+  contents.fabrics.push_back(IbnetdiscoverReader(reading).read());
+}
+
+}  // namespace
+
+const Format kIbnetdiscover{claims_ibnetdiscover, read_ibnetdiscover};
+
+}  // namespace fabscope::topology

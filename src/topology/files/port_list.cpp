@@ -1,0 +1,89 @@
+// The output of `ibnetdiscover --ports`: one line for each port.
+#include "base/text.h"
+#include "topology/files/formats.h"
+
+namespace fabscope::topology {
+namespace {
+
+struct ListedPort {
+  evidence::NodeType type;
+  Lid lid;
+  unsigned number;
+  Guid guid;  ///< the port's: this format never gives an adapter's own
+};
+
+/// Takes `CA 134 1 0x7cfe9003003b4bde`.
+std::optional<ListedPort> take_listed_port(Scanner& line) {
+  auto type = evidence::NodeType::adapter;
+  if (line.take("SW")) {
+    type = evidence::NodeType::switch_node;
+  } else if (line.take("RT")) {
+    type = evidence::NodeType::router;
+  } else if (!line.take("CA")) {
+    return std::nullopt;
+  }
+  const auto lid = line.decimal(UINT32_MAX);
+  const auto number = line.decimal(evidence::Node::kMostPorts);
+  const auto guid = Guid::parse(line.word());
+  if (!lid || !number || *number == 0 || !guid || !*guid) return std::nullopt;
+  return ListedPort{type, {static_cast<std::uint32_t>(*lid)}, static_cast<unsigned>(*number), *guid};
+}
+
+std::optional<evidence::PortRef> add_listed(Builder& builder, const ListedPort& listed,
+                                            std::string_view description) {
+  evidence::Fabric& fabric = builder.fabric;
+  auto node = fabric.find(listed.guid);
+  if (!node)
+    node = builder.add({.guid = listed.guid, .type = listed.type, .description = std::string(description)});
+  if (!node || !builder.reach({*node, listed.number})) return std::nullopt;
+  const evidence::PortRef port{*node, listed.number};
+  fabric[fabric.addressed(port)].guid = listed.guid;
+  fabric[fabric.addressed(port)].lid = listed.lid;
+  return port;
+}
+
+void read_listed_port(Reading& reading, Builder& builder, const ListedPort& near, Scanner& line) {
+  const std::string width(line.word());
+  const std::string_view speed = line.word();
+  if (!line.take("- ")) {
+    const auto port = add_listed(builder, near, line.widely_quoted('\'').value_or(line.rest()));
+    if (port && !builder.fabric[*port].peer) builder.fabric[*port].state = evidence::PortState::down;
+    return;
+  }
+  constexpr std::string_view kBetween = "' - '";
+  const auto far = take_listed_port(line);
+  line.take("(");
+  const std::string_view names = line.widely_quoted('\'').value_or("");
+  const std::size_t split = names.find(kBetween);
+  if (!far || split == std::string_view::npos)
+    return reading.reject("expected a far end such as: - SW 12 3 0x0002c90200000010 ( 'near' - 'far' )");
+  const auto from = add_listed(builder, near, names.substr(0, split));
+  const auto to = add_listed(builder, *far, names.substr(split + kBetween.size()));
+  if (!from || !to) return;
+  builder.connect(*from, *to);
+  builder.fabric[*from].rate = evidence::LinkRate::parse(width + std::string(speed));
+}
+
+bool claims_port_list(std::string_view text) {
+  Scanner line(text);
+  return take_listed_port(line).has_value();
+}
+
+void read_port_list(Reading& reading, Contents& contents) {
+  Builder builder(reading);
+  while (const auto text = reading.next()) {
+    Scanner line(*text);
+    if (const auto near = take_listed_port(line)) {
+      read_listed_port(reading, builder, *near, line);
+    } else if (text->starts_with("CA ") || text->starts_with("SW ") || text->starts_with("RT ")) {
+      reading.reject("expected a port such as: CA 134 1 0x0002c90300000011");
+    }
+  }
+  contents.fabrics.push_back(std::move(builder.fabric));
+}
+
+}  // namespace
+
+const Format kPortList{claims_port_list, read_port_list};
+
+}  // namespace fabscope::topology

@@ -1,0 +1,115 @@
+#include "topology/files/reading.h"
+
+#include <strings.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace fabscope::topology {
+namespace {
+
+constexpr std::uint64_t kMostLinesNamed = 5;
+
+}  // namespace
+
+std::optional<std::string_view> Reading::next() {
+  while (!stopped_) {
+    const auto line = lines_.next();
+    if (!line || !line->empty()) return line;
+  }
+  return std::nullopt;
+}
+
+void Reading::reject(std::string_view why) {
+  if (++rejected_ <= kMostLinesNamed) note(fmt::format("line {}: {}", lines_.number(), why));
+}
+
+void Reading::give_up(std::string why) {
+  if (!std::exchange(stopped_, true)) note(fmt::format("line {}: {}", lines_.number(), std::move(why)));
+}
+
+void Reading::note(std::string text, bool loses_evidence) {
+  problems_.push_back({source_, std::move(text), loses_evidence});
+}
+
+void Reading::report_to(std::vector<evidence::Problem>& problems) {
+  if (rejected_ > kMostLinesNamed)
+    note(fmt::format("{} in all could not be read", counted(rejected_, "line")));
+  if (const auto& error = lines_.error()) note(error->message);
+  problems.insert(problems.end(), problems_.begin(), problems_.end());
+}
+
+std::string_view Scanner::rest() {
+  while (rest_.starts_with(' ') || rest_.starts_with('\t')) rest_.remove_prefix(1);
+  return rest_;
+}
+
+bool Scanner::take(std::string_view word) {
+  if (rest().size() < word.size() || ::strncasecmp(rest_.data(), word.data(), word.size()) != 0) return false;
+  rest_.remove_prefix(word.size());
+  return true;
+}
+
+std::string_view Scanner::take_while_in(std::string_view letters) {
+  const std::string_view taken = rest_.substr(0, rest_.find_first_not_of(letters));
+  rest_.remove_prefix(taken.size());
+  return taken;
+}
+
+std::optional<std::uint64_t> Scanner::decimal(std::uint64_t most) {
+  rest();
+  const auto number = whole_number(take_while_in("0123456789"));
+  return number <= most ? number : std::nullopt;
+}
+
+std::optional<std::uint64_t> Scanner::hex() {
+  take("0x");
+  return whole_number(take_while_in("0123456789abcdefABCDEF"), 16);
+}
+
+std::string_view Scanner::word() {
+  const std::string_view taken = rest().substr(0, rest_.find_first_of(" \t"));
+  rest_.remove_prefix(taken.size());
+  return taken;
+}
+
+std::optional<std::string_view> Scanner::between(char open, char close) {
+  const std::size_t end = rest().find(close, 1);
+  if (!rest_.starts_with(open) || end == std::string_view::npos) return std::nullopt;
+  return std::exchange(rest_, rest_.substr(end + 1)).substr(1, end - 1);
+}
+
+std::optional<std::string_view> Scanner::widely_quoted(char quote) {
+  const std::size_t end = rest().rfind(quote);
+  if (!rest_.starts_with(quote) || end == 0) return std::nullopt;
+  return std::exchange(rest_, rest_.substr(end + 1)).substr(1, end - 1);
+}
+
+Builder::Builder(Reading& reading) : reading_(reading) { fabric.subnets.push_back({reading.source()}); }
+
+std::optional<evidence::NodeIndex> Builder::add(evidence::Node node) {
+  if (fabric.nodes.size() < evidence::Fabric::kMostNodes) return fabric.add(std::move(node));
+  reading_.give_up(fmt::format("more than {} nodes", grouped(evidence::Fabric::kMostNodes)));
+  return std::nullopt;
+}
+
+bool Builder::reach(evidence::PortRef port) {
+  std::vector<evidence::Port>& ports = fabric.nodes[port.node].ports;
+  if (port.number < ports.size()) return true;
+  ports_ += port.number + 1 - ports.size();
+  if (ports_ > kMostPorts) {
+    reading_.give_up(fmt::format("more than {} ports", grouped(kMostPorts)));
+    return false;
+  }
+  ports.resize(port.number + 1, {.subnet = ports.front().subnet});
+  return true;
+}
+
+void Builder::connect(evidence::PortRef from, evidence::PortRef to) {
+  if (fabric.connect(from, to)) return;
+  if (fabric[to].peer.value_or(from) == from) std::swap(from, to);
+  fabric.twins.push_back({to, from});
+}
+
+}  // namespace fabscope::topology

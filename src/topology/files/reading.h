@@ -1,0 +1,83 @@
+// What the readers of text files share.
+#pragma once
+
+#include "base/text_file.h"
+#include "evidence/fabric.h"
+#include "evidence/problem.h"
+
+namespace fabscope::topology {
+
+/// One file being read. A bad line is counted, and does not stop the rest.
+class Reading {
+ public:
+  Reading(std::string source, Lines lines) : source_(std::move(source)), lines_(std::move(lines)) {}
+
+  /// The next line that is not blank.
+  std::optional<std::string_view> next();
+  /// Skips the line that `next` last gave.
+  void reject(std::string_view why);
+  /// Reads no further.
+  void give_up(std::string why);
+  /// A problem of the file as a whole.
+  void note(std::string text, bool loses_evidence = true);
+  /// Once, at the end.
+  void report_to(std::vector<evidence::Problem>& problems);
+
+  [[nodiscard]] const std::string& source() const { return source_; }
+  Lines& lines() { return lines_; }
+
+ private:
+  std::string source_;
+  Lines lines_;
+  std::vector<evidence::Problem> problems_;
+  std::uint64_t rejected_ = 0;
+  bool stopped_ = false;
+};
+
+/// Takes one line apart from left to right. Blanks between the parts are optional.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  /// Takes `word` if it comes next, in either case.
+  bool take(std::string_view word);
+  std::optional<std::uint64_t> decimal(std::uint64_t most);
+  /// With or without "0x".
+  std::optional<std::uint64_t> hex();
+  /// Up to the next blank.
+  std::string_view word();
+  /// What lies between `open`, if it comes next, and the first `close`.
+  std::optional<std::string_view> between(char open, char close);
+  /// What lies between `quote`, if it comes next, and the last one on the line: descriptions are not escaped.
+  std::optional<std::string_view> widely_quoted(char quote);
+  std::string_view rest();
+
+ private:
+  std::string_view take_while_in(std::string_view letters);
+
+  std::string_view rest_;
+};
+
+/// Keeps a fabric read from a file within the stated limits.
+class Builder {
+ public:
+  /// Four times the ports of eight rails of 49,151 nodes.
+  static constexpr std::size_t kMostPorts = 8'000'000;
+
+  explicit Builder(Reading& reading);
+
+  /// Nothing, having given up the file, past a limit.
+  std::optional<evidence::NodeIndex> add(evidence::Node node);
+  /// Gives the node ports up to that one. False, having given up the file, past a limit.
+  bool reach(evidence::PortRef port);
+  /// A port that already has another cable is recorded as a twin.
+  void connect(evidence::PortRef from, evidence::PortRef to);
+
+  evidence::Fabric fabric;
+
+ private:
+  Reading& reading_;
+  std::size_t ports_ = 0;
+};
+
+}  // namespace fabscope::topology

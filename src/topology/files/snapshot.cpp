@@ -1,0 +1,325 @@
+// JSON Lines: a header, a line for each node, a line for each thing that refers to nodes, and an end.
+#include "topology/snapshot.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/date.h"
+#include "base/parse.h"
+#include "base/text_buffer.h"
+#include "topology/files/formats.h"
+
+namespace fabscope::topology {
+namespace {
+
+using Json = nlohmann::json;
+using evidence::Fabric;
+using evidence::PortCounters;
+
+constexpr std::uint64_t kSnapshotVersion = 1;
+
+Json reference_to(evidence::PortRef port) { return {port.node, port.number}; }
+
+Json saved(const PortCounters& counters) {
+  Json json{{"at", rfc3339(counters.at)}};
+  for (const evidence::CounterInfo& info : evidence::kCounters) {
+    if (const auto value = counters.get(info.counter)) json[std::string(info.key)] = *value;
+    if (counters.is_saturated(info.counter)) json["saturated"].push_back(info.key);
+  }
+  return json;
+}
+
+Json saved(const Fabric& fabric, evidence::PortRef at) {
+  const evidence::Port& port = fabric[at];
+  Json json = Json::object();
+  if (port.peer) json["peer"] = reference_to(*port.peer);
+  if (port.state != evidence::PortState::unknown) json["state"] = name_of(port.state);
+  if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
+  if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
+  if (!port.rate.speed.empty()) json["speed"] = port.rate.speed;
+  if (port.subnet != 0) json["subnet"] = port.subnet;
+  if (port.guid) json["guid"] = port.guid.text();
+  if (port.lid) json["lid"] = port.lid->value;
+  if (port.lmc != 0) json["lmc"] = port.lmc;
+  if (!port.label.empty()) json["label"] = port.label;
+  if (const auto& cable = port.cable) {
+    json["cable"] = {{"vendor", cable->vendor},
+                     {"part_number", cable->part_number},
+                     {"serial_number", cable->serial_number}};
+    if (cable->length_meters) json["cable"]["length_meters"] = *cable->length_meters;
+  }
+  if (!fabric.earlier.at(at).empty()) json["earlier_counters"] = saved(fabric.earlier.at(at));
+  if (!fabric.latest.at(at).empty()) json["counters"] = saved(fabric.latest.at(at));
+  return json;
+}
+
+Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
+  const evidence::Node& node = fabric.nodes[index];
+  Json json{{"index", index},
+            {"guid", node.guid.text()},
+            {"system_guid", node.system_guid.text()},
+            {"type", name_of(node.type)},
+            {"vendor_id", node.vendor_id},
+            {"device_id", node.device_id},
+            {"description", node.description}};
+  if (!node.mapped_name.empty()) json["mapped_name"] = node.mapped_name;
+  if (node.enhanced_port0) json["enhanced_port0"] = true;
+  for (unsigned number = 0; number <= node.port_count(); ++number)
+    json["ports"].push_back(saved(fabric, {index, number}));
+  TextBuffer table;
+  for (const std::uint8_t port : node.forwarding) table.hex_digits(port, 2);
+  if (!node.forwarding.empty()) json["forwarding"] = table.view();
+  return json;
+}
+
+Json saved(const evidence::Subnet& subnet) {
+  Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
+  if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
+  if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
+  if (!subnet.managers) return json;
+  json["managers"] = Json::array();
+  for (const evidence::Manager& manager : *subnet.managers)
+    json["managers"].push_back(
+        {{"port", reference_to(manager.port)}, {"priority", manager.priority}, {"state", manager.state}});
+  return json;
+}
+
+/// Thrown for a line that is JSON but not what the format says.
+struct Malformed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename Number>
+Number number_in(const Json& json, Number most = std::numeric_limits<Number>::max()) {
+  if (!json.is_number_unsigned() || json.get<std::uint64_t>() > most)
+    throw Malformed("a number is out of range");
+  return json.get<Number>();
+}
+
+template <typename Number>
+Number number_at(const Json& json, const char* key, Number most = std::numeric_limits<Number>::max()) {
+  return json.contains(key) ? number_in(json[key], most) : Number{};
+}
+
+const std::string& text_at(const Json& json, const char* key) {
+  static const std::string kNone;
+  return json.contains(key) ? json[key].get_ref<const std::string&>() : kNone;
+}
+
+template <typename Enum>
+Enum named_at(const Json& json, const char* key, Enum last) {
+  for (unsigned value = 0; value <= static_cast<unsigned>(last); ++value) {
+    if (name_of(static_cast<Enum>(value)) == text_at(json, key)) return static_cast<Enum>(value);
+  }
+  if (json.contains(key)) throw Malformed(fmt::format("'{}' has an unknown value", key));
+  return {};
+}
+
+Time time_at(const Json& json, const char* key) {
+  const Result<Date> date = parse_date(text_at(json, key));
+  if (!date) throw Malformed(date.error().message);
+  return date->time;
+}
+
+Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(json, key)).value_or(Guid{}); }
+
+PortCounters loaded_counters(const Json& json) {
+  PortCounters counters;
+  counters.at = time_at(json, "at");
+  const auto stuck = json.find("saturated");
+  for (const evidence::CounterInfo& info : evidence::kCounters) {
+    const auto value = json.find(info.key);
+    if (value == json.end()) continue;
+    const auto names_it = [&](const Json& key) { return key.get_ref<const std::string&>() == info.key; };
+    counters.set(info.counter, number_in<std::uint64_t>(*value),
+                 stuck != json.end() && std::ranges::any_of(*stuck, names_it));
+  }
+  return counters;
+}
+
+class SnapshotReader {
+ public:
+  SnapshotReader(Reading& reading, Contents& contents)
+      : reading_(reading), contents_(contents), builder_(reading) {}
+
+  void read() {
+    while (const auto text = reading_.next()) {
+      try {
+        const Json line = Json::parse(*text);
+        if (line.contains("fabscope_snapshot") && !read_header(line)) return;
+        if (line.contains("index")) read_node(line);
+        if (line.contains("subnet")) read_subnet(line["subnet"]);
+        if (line.contains("silence")) read_silence(line["silence"]);
+        if (line.contains("twin")) read_twin(line["twin"]);
+        whole_ = line.contains("end");
+      } catch (const std::bad_alloc&) {
+        throw;
+      } catch (const std::exception& error) {
+        reading_.reject(fmt::format("is damaged: {:.160}", error.what()));
+      }
+    }
+    if (!whole_) reading_.note("is cut short");
+    for (const auto& [from, to] : cables_) {
+      const auto near = resolved(from);
+      const auto far = resolved(to);
+      if (near && far && far->number != 0) builder_.connect(*near, *far);
+    }
+    contents_.fabrics.push_back(std::move(builder_.fabric));
+  }
+
+ private:
+  bool read_header(const Json& line) {
+    if (const auto version = number_at<std::uint64_t>(line, "fabscope_snapshot");
+        version != kSnapshotVersion) {
+      reading_.note(fmt::format("is a version {} snapshot, from a newer fabscope; this one reads version {}",
+                                version, kSnapshotVersion));
+      return false;
+    }
+    std::vector<evidence::Subnet>& subnets = builder_.fabric.subnets;
+    subnets.resize(std::max<std::size_t>(subnets.size(), number_at<std::uint8_t>(line, "subnets")),
+                   subnets.front());
+    return true;
+  }
+
+  static evidence::PortRef reference_in(const Json& json) {
+    return {number_in<evidence::NodeIndex>(json.at(0)), number_in(json.at(1), evidence::Node::kMostPorts)};
+  }
+
+  /// Nothing if the node's line was lost.
+  [[nodiscard]] std::optional<evidence::PortRef> resolved(evidence::PortRef port) const {
+    const auto node = by_index_.find(port.node);
+    if (node == by_index_.end() || !builder_.fabric.has({node->second, port.number})) return std::nullopt;
+    return evidence::PortRef{node->second, port.number};
+  }
+
+  [[nodiscard]] evidence::Port loaded_port(const Json& json) const {
+    evidence::Port port{
+        .state = named_at(json, "state", evidence::PortState::active),
+        .rate = {number_at(json, "width", 16U), text_at(json, "speed")},
+        .subnet = number_at(json, "subnet", static_cast<std::uint16_t>(builder_.fabric.subnets.size() - 1)),
+        .guid = guid_at(json, "guid"),
+        .lmc = number_at<std::uint8_t>(json, "lmc", 7),
+        .label = text_at(json, "label")};
+    if (json.contains("width_code")) port.rate.width_code = number_at<unsigned>(json, "width_code");
+    if (json.contains("lid")) port.lid = Lid{number_at<std::uint32_t>(json, "lid")};
+    if (const auto cable = json.find("cable"); cable != json.end()) {
+      evidence::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
+                                       text_at(*cable, "serial_number")};
+      if (cable->contains("length_meters")) identity.length_meters = cable->at("length_meters").get<double>();
+      port.cable = std::move(identity);
+    }
+    return port;
+  }
+
+  static std::vector<std::uint8_t> loaded_table(std::string_view digits) {
+    std::vector<std::uint8_t> table(digits.size() / 2);
+    for (std::size_t lid = 0; lid < table.size(); ++lid) {
+      const auto port = whole_number(digits.substr(2 * lid, 2), 16);
+      if (!port) throw Malformed("a forwarding table is not hexadecimal");
+      table[lid] = static_cast<std::uint8_t>(*port);
+    }
+    return table;
+  }
+
+  void read_node(const Json& line) {
+    const auto saved_index = number_at<evidence::NodeIndex>(line, "index");
+    const Json& ports = line.at("ports");
+    if (!ports.is_array() || ports.empty() || ports.size() > evidence::Node::kMostPorts + 1)
+      throw Malformed("a node has 1 to 255 ports");
+    if (by_index_.contains(saved_index)) throw Malformed("another node has this index");
+    const auto index = builder_.add({.guid = guid_at(line, "guid"),
+                                     .system_guid = guid_at(line, "system_guid"),
+                                     .type = named_at(line, "type", evidence::NodeType::aggregation),
+                                     .vendor_id = number_at<std::uint32_t>(line, "vendor_id"),
+                                     .device_id = number_at<std::uint16_t>(line, "device_id"),
+                                     .enhanced_port0 = line.contains("enhanced_port0"),
+                                     .description = text_at(line, "description"),
+                                     .mapped_name = text_at(line, "mapped_name"),
+                                     .forwarding = loaded_table(text_at(line, "forwarding"))});
+    Fabric& fabric = builder_.fabric;
+    if (!index || !builder_.reach({*index, static_cast<unsigned>(ports.size() - 1)}) ||
+        !has_room_for_table(reading_, contents_, fabric.nodes[*index].forwarding.size()))
+      return;
+    by_index_.emplace(saved_index, *index);
+    fabric[{*index, 0}] = loaded_port(ports[0]);
+    for (unsigned number = 1; number < ports.size(); ++number) {
+      const Json& port = ports[number];
+      fabric[{*index, number}] = loaded_port(port);
+      if (port.contains("peer"))
+        cables_.emplace_back(evidence::PortRef{saved_index, number}, reference_in(port["peer"]));
+      if (port.contains("earlier_counters"))
+        fabric.earlier.add({*index, number}) = loaded_counters(port["earlier_counters"]);
+      if (port.contains("counters")) fabric.latest.add({*index, number}) = loaded_counters(port["counters"]);
+    }
+  }
+
+  void read_subnet(const Json& json) {
+    evidence::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
+    subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
+    if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
+    if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
+    if (!json.contains("managers")) return;
+    std::vector<evidence::Manager> managers;
+    for (const Json& manager : json["managers"]) {
+      const auto port = resolved(reference_in(manager.at("port")));
+      if (!port) return;
+      managers.push_back({*port, number_at<unsigned>(manager, "priority"), text_at(manager, "state")});
+    }
+    subnet.managers = std::move(managers);
+  }
+
+  void read_silence(const Json& json) {
+    const auto subject = named_at(json, "subject", evidence::Silence::Subject::counters);
+    if (const auto port = resolved(reference_in(json.at("port"))))
+      builder_.fabric.silences.push_back({*port, subject, text_at(json, "reason")});
+  }
+
+  void read_twin(const Json& json) {
+    const auto claimed = resolved(reference_in(json.at("claimed")));
+    const auto seen_from = resolved(reference_in(json.at("seen_from")));
+    if (claimed && seen_from) builder_.fabric.twins.push_back({*claimed, *seen_from});
+  }
+
+  Reading& reading_;
+  Contents& contents_;
+  Builder builder_;
+  std::unordered_map<evidence::NodeIndex, evidence::NodeIndex> by_index_;
+  std::vector<std::pair<evidence::PortRef, evidence::PortRef>> cables_;  ///< by saved index
+  std::size_t subnets_read_ = 0;
+  bool whole_ = false;
+};
+
+bool claims_snapshot(std::string_view text) {
+  return text.starts_with('{') && text.find("\"fabscope_snapshot\"") != std::string_view::npos;
+}
+
+void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
+
+}  // namespace
+
+const Format kSnapshot{claims_snapshot, read_snapshot};
+
+Result<> write_snapshot(const Fabric& fabric, const File& file) {
+  constexpr std::size_t kChunk = 1 << 16;
+  std::string pending;
+  Result<> written;
+  const auto write = [&](const Json& line) {
+    pending += line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+    if (pending.size() < kChunk && !line.contains("end")) return;
+    if (written) written = file.write(as_bytes(pending));
+    pending.clear();
+  };
+  write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
+  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) write(saved_node(fabric, node));
+  for (const evidence::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
+  for (const evidence::Silence& silence : fabric.silences)
+    write({{"silence",
+            {{"port", reference_to(silence.port)},
+             {"subject", name_of(silence.subject)},
+             {"reason", silence.reason}}}});
+  for (const evidence::Twin& twin : fabric.twins)
+    write({{"twin", {{"claimed", reference_to(twin.claimed)}, {"seen_from", reference_to(twin.seen_from)}}}});
+  write({{"end", true}});
+  return written;
+}
+
+}  // namespace fabscope::topology

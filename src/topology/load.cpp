@@ -1,0 +1,159 @@
+#include "topology/load.h"
+
+#include "base/units.h"
+#include "evidence/naming.h"
+
+namespace fabscope::topology {
+namespace {
+
+using evidence::Fabric;
+using evidence::Node;
+using evidence::NodeIndex;
+using evidence::PortRef;
+using Problems = std::vector<evidence::Problem>;
+
+/// A switch, and a port with a cable, is in one subnet only.
+bool overlap(const Fabric& one, const Fabric& other) {
+  return std::ranges::any_of(other.nodes, [&](const Node& node) {
+    const auto same = one.find(node.guid);
+    for (unsigned number = 1; same && number <= node.port_count(); ++number) {
+      if (node.ports[number].peer && one.has({*same, number}) && one[{*same, number}].peer) return true;
+    }
+    return same && node.is_switch();
+  });
+}
+
+void take_earlier_counters(Fabric& later, const Fabric& earlier) {
+  for (const PortRef port : later.ports()) {
+    const auto node = earlier.find(later.nodes[port.node].guid);
+    if (node && !earlier.latest.at({*node, port.number}).empty())
+      later.earlier.add(port) = earlier.latest.at({*node, port.number});
+  }
+}
+
+void append(Fabric& whole, Fabric part) {
+  const auto first_subnet = static_cast<std::uint16_t>(whole.subnets.size());
+  std::vector<NodeIndex> moved;
+  for (const Node& node : part.nodes) {
+    const auto known = whole.find(node.guid);
+    moved.push_back(known ? *known : whole.add(node));
+  }
+  const auto now = [&](PortRef port) { return PortRef{moved[port.node], port.number}; };
+  for (NodeIndex index = 0; index < part.nodes.size(); ++index) {
+    Node& node = whole.nodes[moved[index]];
+    node.ports.resize(std::max(node.ports.size(), part.nodes[index].ports.size()));
+    for (PortRef at{index, 0}; part.has(at); ++at.number) {
+      evidence::Port port = part[at];
+      if (!node.is_switch() && !port.has_link() && !port.lid) continue;
+      port.subnet = static_cast<std::uint16_t>(port.subnet + first_subnet);
+      if (port.peer) port.peer = now(*port.peer);
+      whole[now(at)] = std::move(port);
+      if (!part.earlier.at(at).empty()) whole.earlier.add(now(at)) = part.earlier.at(at);
+      if (!part.latest.at(at).empty()) whole.latest.add(now(at)) = part.latest.at(at);
+    }
+  }
+  for (evidence::Subnet& subnet : part.subnets) {
+    if (subnet.origin) subnet.origin = now(*subnet.origin);
+    for (std::size_t index = 0; subnet.managers && index < subnet.managers->size(); ++index)
+      (*subnet.managers)[index].port = now((*subnet.managers)[index].port);
+    whole.subnets.push_back(std::move(subnet));
+  }
+  for (const evidence::Silence& silence : part.silences)
+    whole.silences.push_back({now(silence.port), silence.subject, silence.reason});
+  for (const evidence::Twin& twin : part.twins)
+    whole.twins.push_back({now(twin.claimed), now(twin.seen_from)});
+}
+
+std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& problems) {
+  std::vector<Fabric> kept;
+  for (Fabric& view : views) {
+    const auto same = std::ranges::find_if(kept, [&](const Fabric& other) { return overlap(other, view); });
+    if (same == kept.end()) {
+      kept.push_back(std::move(view));
+      continue;
+    }
+    if (view.subnets.front().seen_at >= same->subnets.front().seen_at) std::swap(view, *same);
+    if (!view.latest.empty() && !same->latest.empty()) {
+      take_earlier_counters(*same, view);
+    } else {
+      problems.push_back(
+          {view.subnets.front().source,
+           fmt::format("shows the same subnet as {}, and is left out; to compare them, use --baseline",
+                       same->subnets.front().source),
+           false});
+    }
+  }
+  return kept;
+}
+
+void attach_tables(Fabric& fabric, std::vector<ForwardingTable> tables, Problems& problems) {
+  std::vector<const ForwardingTable*> strays;
+  for (ForwardingTable& table : tables) {
+    const auto node = fabric.find(table.guid);
+    if (node && fabric.nodes[*node].is_switch()) {
+      fabric.nodes[*node].forwarding = std::move(table.ports);
+    } else {
+      strays.push_back(&table);
+    }
+  }
+  if (strays.empty()) return;
+  problems.push_back({strays.front()->source,
+                      fmt::format("the topology has no switch {}{}", strays.front()->guid.text(),
+                                  strays.size() > 1 ? fmt::format(", nor those of {}",
+                                                                  counted(strays.size() - 1, "more table"))
+                                                    : ""),
+                      strays.size() == tables.size()});
+}
+
+void apply_names(Fabric& fabric, const std::vector<std::pair<Guid, std::string>>& names) {
+  for (const auto& [guid, name] : names) {
+    if (const auto node = fabric.find(guid)) fabric.nodes[*node].mapped_name = name;
+  }
+  name_nodes(fabric);
+}
+
+}  // namespace
+
+void read_file(const std::string& path, Contents& contents, Problems& problems) {
+  const std::string source = path == "-" ? "standard input" : path;
+  Result<File> file = File::open(path);
+  if (!file) return problems.push_back({source, file.error().message});
+  Reading reading(source, Lines(std::move(*file)));
+  read_any(reading, contents);
+  reading.report_to(problems);
+}
+
+std::optional<Fabric> join(Contents contents, Problems& problems) {
+  constexpr std::size_t kMostSubnets = 255;
+  if (!contents.plan.empty())
+    problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
+  if (contents.fabrics.empty()) {
+    if (!contents.tables.empty())
+      problems.push_back({contents.tables.front().source,
+                          "forwarding tables need a topology; give ibnetdiscover's output too"});
+    return std::nullopt;
+  }
+  std::vector<Fabric> parts = distinct_subnets(std::move(contents.fabrics), problems);
+  Fabric fabric = std::move(parts.front());
+  for (std::size_t index = 1; index < parts.size(); ++index) {
+    if (fabric.subnets.size() + parts[index].subnets.size() > kMostSubnets) {
+      problems.push_back({parts[index].subnets.front().source, "more than 255 subnets"});
+      break;
+    }
+    append(fabric, std::move(parts[index]));
+  }
+  attach_tables(fabric, std::move(contents.tables), problems);
+  apply_names(fabric, contents.names);
+  return fabric;
+}
+
+std::optional<Fabric> join_baseline(Contents contents, const Fabric& fabric, Problems& problems) {
+  if (!contents.plan.empty())
+    contents.fabrics.push_back(baseline_from(std::exchange(contents.plan, {}), fabric, problems));
+  for (const Node& node : fabric.nodes) {
+    if (!node.mapped_name.empty()) contents.names.emplace_back(node.guid, node.mapped_name);
+  }
+  return join(std::move(contents), problems);
+}
+
+}  // namespace fabscope::topology

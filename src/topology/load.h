@@ -1,0 +1,20 @@
+// From files, or from the subnets of a live run, to one fabric.
+#pragma once
+
+#include "topology/files/formats.h"
+
+namespace fabscope::topology {
+
+/// Reads one more file of any format into `contents`.
+void read_file(const std::string& path, Contents& contents, std::vector<evidence::Problem>& problems);
+
+/// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
+/// of two subnets is one node. Of two views of one subnet the later is kept, and the other's counters become
+/// its earlier ones. Nothing if `contents` has no topology.
+std::optional<evidence::Fabric> join(Contents contents, std::vector<evidence::Problem>& problems);
+
+/// As `join`, and a cabling plan is read with the names of `fabric`.
+std::optional<evidence::Fabric> join_baseline(Contents contents, const evidence::Fabric& fabric,
+                                              std::vector<evidence::Problem>& problems);
+
+}  // namespace fabscope::topology
