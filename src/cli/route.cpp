@@ -111,7 +111,7 @@ class Route final : public Command {
 
   [[nodiscard]] bool show_crossing(const Fabric& fabric, PortRef port, const report::Sink& sink) const {
     const bool complete = std::ranges::none_of(fabric.nodes, [&](const evidence::Node& node) {
-      return node.is_switch() && node.forwarding.empty() && node.ports[0].subnet == fabric[port].subnet;
+      return node.is_switch() && !node.has_whole_table() && node.ports[0].subnet == fabric[port].subnet;
     });
     if (!complete)
       Console::say(fabric.has_routes() ? "some switches' tables are not known, so pairs may be missing"

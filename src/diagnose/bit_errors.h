@@ -8,9 +8,10 @@ namespace fabscope::diagnose {
 /// The counters that a damaged signal raises at the port that receives it. PortRcvRemotePhysicalErrors is not
 /// one: it counts packets that were damaged on an earlier cable.
 inline constexpr std::array kPhysicalErrors{
-    evidence::Counter::symbol_errors,   evidence::Counter::rcv_errors,
-    evidence::Counter::link_recoveries, evidence::Counter::link_integrity_errors,
-    evidence::Counter::buffer_overruns, evidence::Counter::fec_uncorrectable,
+    evidence::Counter::symbol_errors,        evidence::Counter::rcv_errors,
+    evidence::Counter::link_recoveries,      evidence::Counter::link_integrity_errors,
+    evidence::Counter::buffer_overruns,      evidence::Counter::fec_uncorrectable,
+    evidence::Counter::uncorrectable_errors, evidence::Counter::config_errors,
 };
 
 struct BitErrors {

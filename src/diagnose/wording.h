@@ -13,6 +13,9 @@ namespace fabscope::diagnose {
 /// A finding lists all its culprits, and spells out the worst.
 inline constexpr std::size_t kMostObservations = 20;
 
+/// "once", "3 times"
+inline std::string times(std::uint64_t count) { return count == 1 ? "once" : counted(count, "time"); }
+
 /// "a", "a and b", "a, b and c", or "a, b, c and 7 more".
 inline std::string listed(const std::vector<std::string>& items, std::size_t most = 3) {
   const std::size_t shown = items.size() <= most + 1 ? items.size() : most;

@@ -32,6 +32,17 @@ enum class Counter : std::uint8_t {
   rcv_packets,
   fec_corrected,
   fec_uncorrectable,
+  // Only Omni-Path has the rest.
+  uncorrectable_errors,
+  config_errors,
+  congestion_discards,
+  congested_time,
+  marked_fecn,
+  rcv_fecn,
+  rcv_becn,
+  wasted_flits,
+  wait_data,
+  rcv_bubbles,
 };
 
 struct CounterInfo {
@@ -61,6 +72,17 @@ inline constexpr auto kCounters = std::to_array<CounterInfo>({
     {Counter::rcv_packets, "port_rcv_packets", "PortRcvPkts", 32},
     {Counter::fec_corrected, "fec_corrected_blocks", "FECCorrectableBlocks", 32},
     {Counter::fec_uncorrectable, "fec_uncorrectable_blocks", "FECUncorrectableBlocks", 32},
+    {Counter::uncorrectable_errors, "uncorrectable_errors", "UncorrectableErrors", 8},
+    {Counter::config_errors, "fm_config_errors", "FMConfigErrors", 64},
+    {Counter::congestion_discards, "congestion_discards", "CongDiscards", 64},
+    {Counter::congested_time, "xmit_time_congested", "XmitTimeCong", 64},
+    {Counter::marked_fecn, "marked_fecn", "MarkFECN", 64},
+    {Counter::rcv_fecn, "rcv_fecn", "RcvFECN", 64},
+    {Counter::rcv_becn, "rcv_becn", "RcvBECN", 64},
+    {Counter::wasted_flits, "xmit_wasted_flits", "XmitWastedBW", 64},
+    {Counter::wait_data, "xmit_wait_data", "XmitWaitData", 64},
+    {Counter::rcv_bubbles, "rcv_bubbles", "RcvBubble", 64},
+
 });
 
 constexpr const CounterInfo& info_of(Counter counter) {

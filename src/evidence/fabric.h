@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -56,6 +57,7 @@ struct Node {
   static constexpr std::uint8_t kNoRoute = 255;
 
   [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
+  [[nodiscard]] bool has_whole_table() const { return !forwarding.empty() && !forwarding_is_partial; }
   [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports.size()) - 1; }
   [[nodiscard]] std::uint8_t route_to(Lid lid) const {
     return lid.value < forwarding.size() ? forwarding[lid.value] : kNoRoute;
@@ -75,6 +77,8 @@ struct Node {
   std::vector<Port> ports = std::vector<Port>(1);  ///< by number, from 0
   /// A switch's way out for each LID. Empty if unknown.
   std::vector<std::uint8_t> forwarding;
+  /// Part of the table was lost or not asked for, so a LID with no route may have one.
+  bool forwarding_is_partial = false;
 };
 
 struct Manager {
@@ -89,6 +93,7 @@ struct Subnet {
   std::optional<PortRef> origin;                 ///< where discovery began
   std::optional<std::vector<Manager>> managers;  ///< nothing if nobody looked
   bool adaptive_routing = false;
+  bool is_omni_path = false;
 };
 
 /// A query that got no answer.
@@ -109,6 +114,30 @@ struct Silence {
 struct Twin {
   PortRef claimed;
   PortRef seen_from;
+};
+
+/// What an Omni-Path manager knows of a port beyond its counters.
+struct LinkHealth {
+  struct Fall {
+    Time at;
+    std::string reason;  ///< this port's and its neighbour's, in words
+  };
+
+  /// From 1, for a link that is about to fail, to 5, for an excellent one. Zero if unknown.
+  unsigned quality = 0;
+  /// Lanes that trained and have since been given up.
+  unsigned lanes_down = 0;
+  std::vector<Fall> falls;  ///< oldest first
+  /// The start of the run of the manager's sweeps, up to the latest, in which errors kept rising.
+  std::optional<Time> errors_since;
+};
+
+/// A node that the manager keeps off the fabric.
+struct Quarantine {
+  PortRef behind;  ///< the trusted port that it is plugged into
+  Guid guid;
+  std::string description;
+  std::string reasons;
 };
 
 /// One reading of every port.
@@ -164,6 +193,8 @@ class Fabric {
   std::vector<Subnet> subnets;
   std::vector<Silence> silences;
   std::vector<Twin> twins;
+  std::map<PortRef, LinkHealth> health;
+  std::vector<Quarantine> quarantined;
   /// `earlier` is empty unless there were two sweeps.
   Sweep earlier;
   Sweep latest;

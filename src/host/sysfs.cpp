@@ -23,7 +23,7 @@ using evidence::HostPort;
 using evidence::LinkLayer;
 
 constexpr std::string_view kDeviceClass = "/sys/class/infiniband";
-constexpr Duration kPatience = 2s;
+constexpr Duration kPatience = 4s;
 
 /// Empty if it cannot be read.
 std::string attribute(const fs::path& file) {
@@ -126,12 +126,15 @@ class AdapterReader {
   static std::optional<std::vector<evidence::GidEntry>> gids(const fs::path& port) {
     if (!is_folder(port / "gids")) return std::nullopt;
     std::vector<evidence::GidEntry> entries;
-    for (const std::string& name : names_in(port / "gids")) {
-      const auto index = small_number(name);
+    // The kernel fills the lowest free entry of up to 1,024, so a long gap is the end.
+    constexpr unsigned kLongestGap = 32;
+    for (unsigned index = 0, end = kLongestGap; index < end; ++index) {
+      const std::string name = std::to_string(index);
       const auto address = gid_in_use(attribute(port / "gids" / name));
-      if (!index || !address) continue;
-      entries.push_back({*index, *address, attribute(port / "gid_attrs" / "types" / name),
+      if (!address) continue;
+      entries.push_back({index, *address, attribute(port / "gid_attrs" / "types" / name),
                          attribute(port / "gid_attrs" / "ndevs" / name)});
+      end = index + 1 + kLongestGap;
     }
     return entries;
   }
@@ -152,8 +155,9 @@ class AdapterReader {
     const fs::path net = folder_.parent_path().parent_path() / "net" / port.interface;
     if (!is_folder(net)) return;
     port.interface_mtu = small_number(attribute(net / "mtu"));
-    add_counter(port, "carrier_down_count", net / "carrier_down_count");
-    add_counter(port, "rx_crc_errors", net / "statistics" / "rx_crc_errors");
+    for (const fs::path& file : {net / "carrier_down_count", net / "statistics" / "rx_crc_errors"}) {
+      if (const auto value = whole_number(attribute(file))) port.counters[file.filename()] = *value;
+    }
     if (live_) port.counters.merge(link_statistics(port.interface));
   }
 

@@ -9,7 +9,7 @@
 
 namespace fabscope::host {
 
-/// This machine. An adapter whose driver does not answer in two seconds is left out, and is a problem.
+/// This machine. An adapter whose driver does not answer in four seconds is left out, and is a problem.
 evidence::Host read_this_machine(std::vector<evidence::Problem>& problems);
 
 /// A copy of /sys, of /sys/class or of /sys/class/infiniband.

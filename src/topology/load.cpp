@@ -62,6 +62,9 @@ void append(Fabric& whole, Fabric part) {
     whole.silences.push_back({now(silence.port), silence.subject, silence.reason});
   for (const evidence::Twin& twin : part.twins)
     whole.twins.push_back({now(twin.claimed), now(twin.seen_from)});
+  for (auto& [port, health] : part.health) whole.health[now(port)] = std::move(health);
+  for (const evidence::Quarantine& held : part.quarantined)
+    whole.quarantined.push_back({now(held.behind), held.guid, held.description, held.reasons});
 }
 
 std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& problems) {
@@ -92,6 +95,7 @@ void attach_tables(Fabric& fabric, std::vector<ForwardingTable> tables, Problems
     const auto node = fabric.find(table.guid);
     if (node && fabric.nodes[*node].is_switch()) {
       fabric.nodes[*node].forwarding = std::move(table.ports);
+      fabric.nodes[*node].forwarding_is_partial = table.is_partial;
     } else {
       strays.push_back(&table);
     }

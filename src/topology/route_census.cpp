@@ -73,8 +73,8 @@ class RouteCensus::Walker {
   }
 
   [[nodiscard]] End end_at(PortRef exit, PortRef target) const {
-    if (fabric_.nodes[exit.node].forwarding.empty()) return End::no_table;
-    if (exit.number == evidence::Node::kNoRoute) return End::no_entry;
+    if (exit.number == evidence::Node::kNoRoute)
+      return fabric_.nodes[exit.node].has_whole_table() ? End::no_entry : End::no_table;
     if (!fabric_.has(exit) || exit.number == 0 || !fabric_[exit].has_link()) return End::dead_port;
     if (!fabric_[exit].peer) return End::unexplored;
     return fabric_[exit].peer == target ? End::arrived : End::wrong_node;

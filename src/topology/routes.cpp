@@ -26,8 +26,8 @@ End follow(const Fabric& fabric, PortRef exit, PortRef to, Lid lid, const auto& 
     if (!node.is_switch()) return End::wrong_node;
     if (arrival->node == marked) return End::loop;
     if (std::has_single_bit(hops)) marked = arrival->node;
-    if (node.forwarding.empty()) return End::no_table;
-    if (node.route_to(lid) == evidence::Node::kNoRoute) return End::no_entry;
+    if (node.route_to(lid) == evidence::Node::kNoRoute)
+      return node.has_whole_table() ? End::no_entry : End::no_table;
     exit = {arrival->node, node.route_to(lid)};
   }
 }
@@ -52,7 +52,7 @@ evidence::Route trace(const Fabric& fabric, PortRef from, PortRef to, Lid lid) {
   if (!lid) {
     route.end = End::no_lid;
   } else if (first.is_switch() && first.route_to(lid) == evidence::Node::kNoRoute) {
-    route.end = first.forwarding.empty() ? End::no_table : End::no_entry;
+    route.end = first.has_whole_table() ? End::no_entry : End::no_table;
   } else {
     const PortRef exit{from.node, first.is_switch() ? first.route_to(lid) : from.number};
     route.end = follow(fabric, exit, route.to, lid, [&](PortRef port) { route.exits.push_back(port); });

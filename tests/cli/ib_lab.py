@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 
@@ -38,7 +39,14 @@ def fat_tree(*arguments):
 def fabric(folder, topology, opensm=""):
     """`topology` is text, as from `fat_tree`. `opensm` holds more arguments for the subnet manager."""
     (folder / "topology").write_text(topology)
-    command = ["env", f"IB_SIM_OPENSM_ARGS={opensm}", ROOT / "lab" / "ib-sim", "topology", "--"]
+    command = [
+        "env",
+        f"PATH={os.environ['PATH']}:/usr/sbin",
+        f"IB_SIM_OPENSM_ARGS={opensm}",
+        ROOT / "lab" / "ib-sim",
+        "topology",
+        "--",
+    ]
     with subprocess.Popen(
         [*command, sys.executable, "-c", KEEPER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder
     ) as lab:

@@ -36,7 +36,7 @@ def start(*arguments):
     )
 
 
-@pytest.mark.parametrize("command", ["check", "flows", "decode"])
+@pytest.mark.parametrize("command", ["check", "flows", "decode", "topo", "route"])
 def test_help_has_examples(command):
     result = run(command, "--help")
     assert result.returncode == 0 and f"Examples:\n  fabscope {command} " in result.stdout
@@ -47,7 +47,10 @@ def test_help_has_examples(command):
     [
         ([], 2, "name a command"),
         (["frobnicate"], 2, "frobnicate"),
-        (["check"], 3, "name a capture"),
+        (["check", "--state", "s"], 3, "goes with --local"),
+        (["check", "--interval", "soon"], 3, "--interval: 'soon' is not a length of time"),
+        (["topo", "--device", "a:b"], 2, "--device: 'a:b' is not a device"),
+        (["route"], 2, "give --from and --to"),
         (["check", "--nope", LOSSY], 3, "--nope"),
         (["check", "--format", "xml", LOSSY], 3, "xml"),
         (["flows"], 2, "name a capture"),
@@ -167,7 +170,8 @@ def test_mixed_link_types_are_written_as_pcapng(tmp_path):
 def test_the_readme_shows_real_output():
     block = (ROOT / "README.md").read_text().split("```console\n$ fabscope ")[1].split("```")[0]
     command, shown = block.split("\n", 1)
-    assert run(*command.split(), cwd=ROOT).stdout.split() == shown.split()
+    words = shown.removesuffix("...\n").split()
+    assert len(words) > 50 and run(*command.split(), cwd=ROOT).stdout.split()[: len(words)] == words
 
 
 def test_the_demo_names_each_fault():
@@ -181,5 +185,7 @@ def test_the_demo_names_each_fault():
         "peer-silent",
         "remote-error",
         "OK: nothing wrong",
+        "link-errors",
+        "cables-swapped",
     ):
         assert kind in result.stdout

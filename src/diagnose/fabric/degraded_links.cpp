@@ -89,7 +89,8 @@ class Peers {
     }
   }
 
-  using Tier = std::pair<unsigned, unsigned>;
+  /// The subnet, since rails may differ, and the tiers of the two ends.
+  using Tier = std::pair<unsigned, std::pair<unsigned, unsigned>>;
 
   [[nodiscard]] const std::map<Tier, ByRate>& tiers() const { return by_tier_; }
 
@@ -106,7 +107,8 @@ class Peers {
   using Model = std::pair<std::uint32_t, std::uint32_t>;
 
   [[nodiscard]] Tier tier_of(PortRef socket) const {
-    return std::minmax(exam_.tiers[socket.node], exam_.tiers[fabric_[socket].peer.value_or(socket).node]);
+    return {fabric_[socket].subnet,
+            std::minmax(exam_.tiers[socket.node], exam_.tiers[fabric_[socket].peer.value_or(socket).node])};
   }
 
   /// Without a device id, a switch is a model of its own, and nothing is known of an adapter.
@@ -139,11 +141,12 @@ class Peers {
 void judge_tier(Examination& exam, const Peers& peers, const ByRate& tier, const std::vector<PortRef>& open) {
   for (auto group = tier.begin(); group != tier.end(); ++group) {
     const auto& [rate, cables] = *group;
-    const auto first_faster = std::find_if(
-        group, tier.end(), [&](const auto& other) { return group->first.slower_than(other.first); });
-    const auto usual = std::max_element(first_faster, tier.end(), [](const auto& one, const auto& other) {
-      return one.second.size() < other.second.size();
-    });
+    auto usual = tier.end();
+    for (auto other = group; other != tier.end(); ++other) {
+      if (rate.slower_than(other->first) &&
+          (usual == tier.end() || other->second.size() >= usual->second.size()))
+        usual = other;
+    }
     if (usual == tier.end()) continue;
     const auto& [due, faster] = *usual;
     std::vector<PortRef> suspects = cables;

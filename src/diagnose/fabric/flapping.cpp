@@ -66,7 +66,7 @@ void find_flapping(Examination& exam) {
       finding = &exam.add_for_cable(Kind::link_flapping, Severity::warning,
                                     falls > 1 ? Certainty::confirmed : Certainty::one_of, socket);
       finding->summary = falls > 1 ? fmt::format("The link {} went down {} while it was watched",
-                                                 exam.cable_name(socket), counted(falls, "time"))
+                                                 exam.cable_name(socket), times(falls))
                                    : fmt::format(
                                          "The link {} went down once while it was watched: it flaps, or one "
                                          "end was restarted or unplugged",

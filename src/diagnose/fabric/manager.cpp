@@ -1,15 +1,16 @@
 // No subnet manager, two of them, or ports that it has not set up.
 #include <algorithm>
+#include <set>
 
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-/// A port with a cable, and without a LID or not active.
+/// Ports with a cable that are not active or have no LID. A switch with no LID is its port 0.
 std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
   const evidence::Fabric& fabric = exam.fabric;
-  std::vector<PortRef> found;
+  std::set<PortRef> found;
   for (const PortRef socket : exam.sockets) {
     if (!fabric[socket].peer || fabric[socket].subnet != subnet || exam.cause_at(socket) != nullptr) continue;
     std::vector<PortRef> ends = exam.ends(socket);
@@ -18,9 +19,20 @@ std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet
                          fabric[end].state == evidence::PortState::armed;
       return !waits && !(fabric[fabric.addressed(end)].lid && !fabric.lid_of(end));
     });
-    if (!ends.empty()) found.push_back(ends.back());
+    for (const PortRef end : ends) {
+      if (fabric[fabric.addressed(end)].lid && !fabric.lid_of(end)) {
+        found.insert(fabric.addressed(end));
+      } else if (end == ends.back()) {
+        found.insert(end);
+      }
+    }
   }
-  return found;
+  std::vector<PortRef> ports(found.begin(), found.end());
+  std::ranges::sort(ports, {}, [&](PortRef port) {
+    return std::tuple<bool, std::string_view, unsigned>(port.number != 0, fabric.nodes[port.node].name,
+                                                        port.number);
+  });
+  return ports;
 }
 
 /// Null if the subnet has one master, or nobody looked.
@@ -83,7 +95,8 @@ void find_manager_faults(Examination& exam) {
     for (const PortRef port : waiting) {
       names.push_back(exam.name(port));
       exam.explain(*finding, port);
-      if (!explained) exam.blame_cable(*finding, port);
+      if (!explained) exam.blame_port(*finding, port);
+      if (!explained && port.number != 0) exam.blame_cable(*finding, port);
       exam.observe(*finding, port,
                    fabric.lid_of(port) ? fmt::format("{} is {}", names.back(), name_of(fabric[port].state))
                                        : names.back() + " has a link and no LID");

@@ -1,5 +1,6 @@
 // A counter at its maximum is blind, not clean.
 #include <algorithm>
+#include <set>
 
 #include "diagnose/fabric/rules.h"
 #include "diagnose/saturation.h"
@@ -44,12 +45,11 @@ void find_saturated_counters(Examination& exam) {
       exam.add(Kind::counter_saturated, found.front().matters ? Severity::warning : Severity::info,
                Certainty::confirmed, "fabric");
   std::vector<std::string> names;
+  std::set<PortRef> cables;
   for (const BlindPort& blind : found) {
     names.push_back(exam.name(blind.port));
     exam.blame_port(finding, blind.port);
-    const auto& peer = exam.fabric[blind.port].peer;
-    const bool listed_already = &blind != found.data() && peer == (&blind - 1)->port;
-    if (!listed_already) exam.blame_cable(finding, blind.port);
+    if (cables.insert(exam.fabric.first_end(blind.port)).second) exam.blame_cable(finding, blind.port);
     // Every port is spelt out, since each has its own command.
     finding.evidence.push_back(
         {exam.fabric.subnets[exam.fabric[blind.port].subnet].source,
@@ -59,6 +59,7 @@ void find_saturated_counters(Examination& exam) {
           {"port", std::uint64_t{blind.port.number}},
           {"reset_command", reset_command(exam, blind)}}});
   }
+  exam.count_pairs(finding, std::vector(cables.begin(), cables.end()));
   finding.summary = fmt::format("Counters are stuck at their maximum on {}, so new {} would not show: {}",
                                 counted(found.size(), "port"),
                                 found.front().matters ? "errors" : "congestion", listed(names));

@@ -89,11 +89,10 @@ class Watch {
     if (cause != nullptr) {
       support(*cause, falls);
     } else if (static_cast<double>(falls.most) >= std::max(exam_.thresholds.link_downs, 1.0)) {
-      cause = &add(
-          Kind::link_flapping, Severity::warning, falls.most > 1 ? Certainty::confirmed : Certainty::one_of,
-          falls,
-          fmt::format("{} went down {} in {}", local_.name(), counted(falls.most, "time"), readable(span_)),
-          "Unless its switch was restarted, reseat the cable at both ends, then replace it.");
+      cause = &add(Kind::link_flapping, Severity::warning,
+                   falls.most > 1 ? Certainty::confirmed : Certainty::one_of, falls,
+                   fmt::format("{} went down {} in {}", local_.name(), times(falls.most), readable(span_)),
+                   "Unless its switch was restarted, reseat the cable at both ends, then replace it.");
     }
     Rises errors = rises({"symbol_error", "port_rcv_errors", "link_error_recovery",
                           "local_link_integrity_errors", "excessive_buffer_overrun_errors", "*crc_err*",
@@ -136,7 +135,7 @@ class Watch {
       // A job that is killed leaves its peers talking to nobody, so this alone is no fault of this host.
       support(add(Kind::peer_silent, Severity::info, Certainty::one_of, failed,
                   fmt::format("{} gave up on a peer {}: a job ended abruptly, or a path is dead",
-                              local_.name(), counted(failed.most, "time")),
+                              local_.name(), times(failed.most)),
                   "If a job failed with status 12, check the fabric and the job's other hosts."),
               lost);
     } else if (is_frequent(lost.most)) {
@@ -219,7 +218,7 @@ void find_stuck_counters(HostExamination& exam) {
     for (const evidence::CounterInfo& info : evidence::kCounters) {
       const auto counter = local.port->counters.find(info.key);
       // Omni-Path's counters are all 64 bits wide.
-      if (counter == local.port->counters.end() || counter->second != (1ULL << info.bits) - 1 ||
+      if (counter == local.port->counters.end() || counter->second != UINT64_MAX >> (64 - info.bits) ||
           local.port->link_layer == evidence::LinkLayer::omni_path)
         continue;
       stuck.emplace_back(info.key);
@@ -228,8 +227,9 @@ void find_stuck_counters(HostExamination& exam) {
     }
     if (stuck.empty() || !local.port->is_active()) continue;
     const std::string command =
-        fmt::format("perfquery -C {0} -P {1} -R {2} {1} {3:#x}", local.adapter->name, local.port->number,
-                    local.port->lid ? std::to_string(local.port->lid.value) : "LID", mask);
+        local.port->lid ? fmt::format("perfquery -C {0} -P {1} -R {2} {1} {3:#x}", local.adapter->name,
+                                      local.port->number, local.port->lid.value, mask)
+                        : fmt::format("perfquery -C {} -P {} -R", local.adapter->name, local.port->number);
     const bool can_reset = local.port->link_layer == evidence::LinkLayer::infiniband;
     const std::string text =
         fmt::format("{} has {} at the maximum{}", local.name(), listed(stuck, stuck.size()),

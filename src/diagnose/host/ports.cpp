@@ -26,7 +26,8 @@ bool looks_spare(const HostExamination& exam, const LocalPort& local) {
       std::ranges::any_of(exam.ports, [](const LocalPort& other) { return other.port->is_active(); });
   const bool like_active = std::ranges::any_of(
       exam.ports, [&](const LocalPort& other) { return other.port->is_active() && other.is_like(local); });
-  return any_active && !has_been_used(local) && (is_second || !like_active);
+  return any_active && !has_been_used(local) &&
+         (is_second || (!like_active && !local.adapter->model.empty()));
 }
 
 void find_vanished_ports(HostExamination& exam) {

@@ -14,7 +14,8 @@ struct LocalPort {
   [[nodiscard]] std::string name() const { return DeviceChoice{adapter->name, port->number}.text(); }
   /// The same card and link layer, and so meant to do the same.
   [[nodiscard]] bool is_like(const LocalPort& other) const {
-    return port != other.port && adapter->model == other.adapter->model &&
+    const bool is_known = !adapter->model.empty() || !adapter->board.empty();
+    return is_known && port != other.port && adapter->model == other.adapter->model &&
            adapter->board == other.adapter->board && port->link_layer == other.port->link_layer;
   }
 

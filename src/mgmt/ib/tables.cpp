@@ -23,6 +23,7 @@ class TableReader {
                    const std::uint32_t top = std::min<std::uint32_t>(
                        wire::View<wire::kSwitchInfo>::of(data)->get<"linearfdbtop">(), Lid::kLastUnicast);
                    fabric_.nodes[node].forwarding.assign(top + 1, evidence::Node::kNoRoute);
+                   fabric_.nodes[node].forwarding_is_partial = only.has_value();
                    const std::uint32_t first = only.value_or(Lid{}).value / kLidsInBlock;
                    if (first <= top / kLidsInBlock)
                      read_block(node, first, only ? first : top / kLidsInBlock);
@@ -33,7 +34,7 @@ class TableReader {
  private:
   std::function<void(const std::string&)> give_up(evidence::NodeIndex node) {
     return [this, node](const std::string& reason) {
-      fabric_.nodes[node].forwarding.clear();
+      fabric_.nodes[node].forwarding_is_partial = true;
       fabric_.silences.push_back({{node, 0}, evidence::Silence::Subject::routes, reason});
     };
   }

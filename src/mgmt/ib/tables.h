@@ -5,7 +5,7 @@
 
 namespace fabscope::mgmt {
 
-/// A table is whole, or has the block that holds `only`, or is left empty.
+/// With `only`, just the block that holds that LID.
 Result<> read_forwarding_tables(SmpClient& client, evidence::Fabric& fabric, std::optional<Lid> only);
 
 Result<> read_cable_identities(SmpClient& client, evidence::Fabric& fabric,

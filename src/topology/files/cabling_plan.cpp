@@ -76,7 +76,7 @@ void read_cabling_plan(Reading& reading, Contents& contents) {
       continue;
     }
     if (columns->rate) cable.rate = evidence::LinkRate::parse(cells[*columns->rate]);
-    if (contents.plan.size() == Builder::kMostPorts / 4) return reading.give_up("more than 2,000,000 cables");
+    if (contents.plan.size() == Builder::kMostPorts / 2) return reading.give_up("more than 1,500,000 cables");
     contents.plan.push_back(std::move(cable));
   }
   if (contents.plan.empty()) reading.note("has no cables under its header");

@@ -10,6 +10,7 @@ struct ForwardingTable {
   std::string source;
   Guid guid;
   std::vector<std::uint8_t> ports;  ///< by LID
+  bool is_partial = false;
 };
 
 /// What the files of one run hold, before it is joined.

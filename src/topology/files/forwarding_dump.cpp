@@ -1,6 +1,5 @@
 // Unicast forwarding tables as ibroute and dump_fts print them, and as OpenSM saves them.
 #include "base/parse.h"
-#include "base/units.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
@@ -15,15 +14,15 @@ class DumpReader {
   void read() {
     while (const auto text = reading_.next()) {
       if (text->starts_with("0x")) {
-        if (table_) read_entry(*text);
+        if (table_) read_entry(*text, *table_);
       } else if (claims_forwarding_dump(*text) || text->starts_with("Multicast mlids")) {
-        drop_unfinished();
+        finish(false);
         if (claims_forwarding_dump(*text)) read_heading(*text);
       } else if (table_ && text->find("lids dumped") != std::string_view::npos) {
-        finish();
+        finish(true);
       }
     }
-    drop_unfinished();
+    finish(false);
   }
 
  private:
@@ -32,49 +31,44 @@ class DumpReader {
     Scanner rest(text.substr(std::min(text.find(" guid "), text.size())));
     const auto guid = rest.take("guid") ? rest.hex() : std::nullopt;
     if (!guid) return reading_.reject("this table does not give its switch's GUID");
-    // A table of a few LIDs would make every other route look missing.
-    if (range.hex() > 1)
-      return reading_.reject("this table has only some of the LIDs; dump it without a range");
-    table_ = {reading_.source(), {*guid}, {evidence::Node::kNoRoute}};
-    damaged_ = false;
+    table_ = {reading_.source(), {*guid}, {evidence::Node::kNoRoute}, range.hex() > 1};
+    last_lid_.reset();
   }
 
   /// By far the commonest line, so it is read without a Scanner.
-  void read_entry(std::string_view text) {
+  void read_entry(std::string_view text, ForwardingTable& table) {
     const auto blank = [](char letter) { return letter == ' ' || letter == '\t'; };
     const auto* lid_end = std::ranges::find_if(text, blank);
     const auto* port_start = std::find_if_not(lid_end, text.end(), blank);
     const auto lid = whole_number({text.begin() + 2, lid_end}, 16);
     const auto port = whole_number({port_start, std::find_if(port_start, text.end(), blank)});
     if (!lid || *lid > Lid::kLastUnicast || !port || *port > evidence::Node::kNoRoute) {
-      damaged_ = true;
-      return reading_.reject(
-          "expected a unicast LID and a port, such as: 0x0001 003; this switch's table is left out");
+      table.is_partial = true;
+      return reading_.reject("expected a unicast LID and a port, such as: 0x0001 003");
     }
-    if (!table_) return;
-    if (*lid >= table_->ports.size()) table_->ports.resize(*lid + 1, evidence::Node::kNoRoute);
-    table_->ports[*lid] = static_cast<std::uint8_t>(*port);
+    if (*lid >= table.ports.size()) table.ports.resize(*lid + 1, evidence::Node::kNoRoute);
+    table.ports[*lid] = static_cast<std::uint8_t>(*port);
+    if (std::exchange(last_lid_, lid) != lid) return;
+    table.ports[*lid] = evidence::Node::kNoRoute;
+    table.is_partial = true;
+    reading_.reject(fmt::format("LID {:#06x} is listed twice", *lid));
   }
 
-  /// A table with a gap is no evidence of a missing route.
-  void finish() {
+  void finish(bool whole) {
     std::optional<ForwardingTable> table = std::exchange(table_, std::nullopt);
-    if (!table || damaged_ || !has_room_for_table(reading_, contents_, table->ports.size() + sizeof *table))
-      return;
+    if (!table || !has_room_for_table(reading_, contents_, table->ports.size() + sizeof *table)) return;
+    if (!whole)
+      reading_.reject(
+          fmt::format("the table of {} is cut short: it lacks its 'lids dumped' line", table->guid.text()));
+    table->is_partial = table->is_partial || !whole;
     table->ports.shrink_to_fit();
     contents_.tables.push_back(std::move(*table));
-  }
-
-  void drop_unfinished() {
-    if (const auto table = std::exchange(table_, std::nullopt))
-      reading_.reject(fmt::format("the table of {} ends before its 'lids dumped' line, and is left out",
-                                  table->guid.text()));
   }
 
   Reading& reading_;
   Contents& contents_;
   std::optional<ForwardingTable> table_;
-  bool damaged_ = false;
+  std::optional<std::uint64_t> last_lid_;
 };
 
 void read_forwarding_dump(Reading& reading, Contents& contents) { DumpReader(reading, contents).read(); }

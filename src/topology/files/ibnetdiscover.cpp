@@ -178,7 +178,8 @@ class IbnetdiscoverReader {
     take_lid(line, remote);
     if (!has_record_[to.node] && description) {
       fabric.nodes[to.node].description = *description;
-      fabric[fabric.addressed(to)].lid = remote.lid;
+      // Only ibnetdiscover's own ids say whether the node is a switch, with one LID for all its ports.
+      if (fabric.nodes[to.node].guid) fabric[fabric.addressed(to)].lid = remote.lid;
     }
     fabric[from].rate = evidence::LinkRate::parse(line.word());
   }

@@ -61,8 +61,8 @@ class Scanner {
 /// Keeps a fabric read from a file within the stated limits.
 class Builder {
  public:
-  /// Four times the ports of eight rails of 49,151 nodes.
-  static constexpr std::size_t kMostPorts = 8'000'000;
+  /// Eight rails, each a fat tree with every LID in use, have fewer.
+  static constexpr std::size_t kMostPorts = 3'000'000;
 
   explicit Builder(Reading& reading);
 

@@ -62,6 +62,7 @@ Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
             {"device_id", node.device_id},
             {"description", node.description}};
   if (!node.mapped_name.empty()) json["mapped_name"] = node.mapped_name;
+  if (node.forwarding_is_partial) json["forwarding_is_partial"] = true;
   if (node.enhanced_port0) json["enhanced_port0"] = true;
   for (unsigned number = 0; number <= node.port_count(); ++number)
     json["ports"].push_back(saved(fabric, {index, number}));
@@ -234,7 +235,8 @@ class SnapshotReader {
                                      .enhanced_port0 = line.contains("enhanced_port0"),
                                      .description = text_at(line, "description"),
                                      .mapped_name = text_at(line, "mapped_name"),
-                                     .forwarding = loaded_table(text_at(line, "forwarding"))});
+                                     .forwarding = loaded_table(text_at(line, "forwarding")),
+                                     .forwarding_is_partial = line.contains("forwarding_is_partial")});
     Fabric& fabric = builder_.fabric;
     if (!index || !builder_.reach({*index, static_cast<unsigned>(ports.size() - 1)}) ||
         !has_room_for_table(reading_, contents_, fabric.nodes[*index].forwarding.size()))

@@ -1,0 +1,168 @@
+"""check --local, on saved trees and on Soft-RoCE."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tool import CORPUS, FABSCOPE, ROOT, check, findings, run, validate
+
+COUNTERS = ["symbol_error", "link_downed", "port_rcv_packets", "port_xmit_packets", "port_xmit_wait", "port_xmit_data"]
+HW_COUNTERS = [
+    "packet_seq_err",
+    "out_of_buffer",
+    "rp_cnp_handled",
+    "rx_prio3_pause_duration",
+    "tx_pause_storm_error_events",
+]
+
+
+class Machine:
+    """Two InfiniBand and two RoCE adapters, all well."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for index in range(4):
+            port = {
+                "state": "4: ACTIVE",
+                "phys_state": "5: LinkUp",
+                "rate": "200 Gb/sec (4X HDR)",
+                "lid": "0x7",
+                "link_layer": "InfiniBand",
+            }
+            port |= {f"counters/{name}": 0 for name in COUNTERS} | {f"hw_counters/{name}": 0 for name in HW_COUNTERS}
+            if index >= 2:
+                port |= {
+                    "link_layer": "Ethernet",
+                    "gids/0": "fe80::1",
+                    "gids/1": f"::ffff:192.0.2.{index}",
+                    "gids/2": "::",
+                }
+                port |= {"gid_attrs/types/0": "RoCE v2", "gid_attrs/ndevs/0": f"eth{index}"}
+                self.write(f"../net/eth{index}/mtu", 9000)
+            for name, value in port.items():
+                self.write(f"mlx5_{index}/ports/1/{name}", value)
+            for name, value in {"hca_type": "MT4123", "node_desc": f"gpu7 mlx5_{index}"}.items():
+                self.write(f"mlx5_{index}/{name}", value)
+            for limit in ("current", "max"):
+                self.write(f"mlx5_{index}/device/{limit}_link_width", 16)
+                self.write(f"mlx5_{index}/device/{limit}_link_speed", "16.0 GT/s PCIe")
+
+    def write(self, name, value):
+        path = self.folder / os.path.normpath(f"class/infiniband/{name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{value}\n")
+
+    def check(self):
+        return check("--sysfs", self.folder, "--state", self.folder / "state")
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+def port(index, **files):
+    return {f"mlx5_{index}/ports/1/{name.replace('__', '/')}": value for name, value in files.items()}
+
+
+@pytest.mark.parametrize(
+    "changes, expected",
+    [
+        ({}, []),
+        (port(1, state="1: DOWN", phys_state="2: Polling", counters__link_downed=1), ["critical port-down"]),
+        (port(1, state="2: INIT"), ["critical subnet-manager"]),
+        (port(1, rate="2.5 Gb/sec (1X SDR)", counters__symbol_error=900), ["warning link-degraded"]),
+        ({"mlx5_1/device/current_link_width": 8}, ["warning host-config"]),
+        ({"mlx5_1/device/max_link_speed": "32.0 GT/s PCIe"}, ["info host-config"]),
+        (port(2, gids__1="::"), ["warning host-config"]),
+        ({"../net/eth3/mtu": 1500}, ["warning host-config"]),
+        (port(0, counters__symbol_error=50, hw_counters__packet_seq_err=50), ["warning link-errors"]),
+        (port(0, counters__link_downed=4), ["warning link-flapping"]),
+        (port(2, hw_counters__packet_seq_err=5000, counters__port_xmit_packets=10**6), ["warning packet-loss"]),
+        (port(2, hw_counters__packet_seq_err=50, counters__port_xmit_packets=10**9), []),
+        (port(2, hw_counters__out_of_buffer=500), ["warning receiver-not-ready"]),
+        (port(2, hw_counters__rp_cnp_handled=10**5, counters__port_xmit_packets=10**6), ["warning congestion"]),
+        (port(2, hw_counters__rx_prio3_pause_duration=10**9), ["warning pause-storm"]),
+        (port(2, hw_counters__tx_pause_storm_error_events=1), ["critical pause-storm"]),
+        (port(0, counters__port_xmit_wait=10**9), ["info congestion"]),
+        (port(0, counters__symbol_error="N/A (no PMA)"), []),
+    ],
+)
+def test_one_change_is_one_finding(machine, changes, expected):
+    assert machine.check()["status"] == "ok"
+    for name, value in changes.items():
+        machine.write(name, value)
+    verdict = machine.check()
+    # How fast the errors came depends on how soon the second run follows.
+    assert [each.replace("critical link-errors", "warning link-errors") for each in findings(verdict)] == expected
+    assert all(each["hosts"] == ["gpu7"] for each in verdict["findings"])
+
+
+def test_old_totals_and_a_cleared_counter_are_no_rise(machine):
+    machine.write("mlx5_0/ports/1/counters/symbol_error", 5000)
+    assert machine.check()["findings"] == machine.check()["findings"] == []
+    machine.write("mlx5_0/ports/1/counters/symbol_error", 0)
+    assert machine.check()["findings"] == []
+
+
+def test_an_adapter_that_vanishes_stays_missed(machine):
+    machine.check()
+    shutil.rmtree(machine.folder / "class/infiniband/mlx5_3")
+    assert findings(machine.check()) == findings(machine.check()) == ["critical port-down"]
+
+
+def test_a_second_port_that_never_had_a_cable_is_a_note(machine):
+    machine.write("mlx5_0/ports/2/state", "1: DOWN")
+    assert findings(machine.check()) == ["info port-down"]
+
+
+def test_a_file_that_is_not_our_state_is_left_alone(machine):
+    (machine.folder / "state").write_text("precious\n")
+    assert machine.check()["status"] == "unknown"
+    assert (machine.folder / "state").read_text() == "precious\n"
+
+
+def test_odd_trees_neither_hang_nor_pass(machine):
+    os.mkfifo(machine.folder / "class/infiniband/mlx5_0/ports/1/counters/pipe")
+    assert "1 counter cannot be read" in str(machine.check()["coverage"])
+    assert check("--sysfs", machine.folder / "class" / "net")["status"] == "unknown"
+    assert "is not a folder" in run("check", "--sysfs", machine.folder / "nowhere").stderr
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="the public corpus is not beside this checkout")
+@pytest.mark.parametrize(
+    "name, ports, expected",
+    [
+        ("gpud-h100", 9, ["warning counter-saturated"]),
+        ("node_exporter", 3, ["info counter-saturated"]),
+        ("procfs", 4, []),
+    ],
+)
+def test_public_trees(name, ports, expected):
+    verdict = check("--sysfs", CORPUS / "sysfs" / name)
+    assert (verdict["coverage"]["examined"]["local_ports"], findings(verdict)) == (ports, expected)
+
+
+@pytest.mark.lab
+def test_soft_roce(tmp_path):
+    local = f"{FABSCOPE} check --local --state state --json"
+    script = f"""
+        ulimit -l unlimited; {local} >well
+        {FABSCOPE} check 2>plain
+        ulimit -l 64; SLURMD_NODENAME=n {local} >limited; ulimit -l unlimited
+        ip link set eth0 down; ip link set eth0 up; ip link set veth1 down; sleep 3
+        {local} >unwell; true
+    """
+    subprocess.run(
+        [ROOT / "lab" / "rdma-vm", "--veth", "--", "bash", "-c", script], cwd=tmp_path, check=True, timeout=400
+    )
+    well, limited, unwell = (
+        validate(json.loads((tmp_path / name).read_text()), "check") for name in ("well", "limited", "unwell")
+    )
+    assert (well["status"], well["coverage"]["examined"]["local_ports"]) == ("ok", 3)
+    assert findings(limited) == ["warning host-config"]
+    assert [each["ports"][0]["name"] for each in unwell["findings"] if each["kind"] == "port-down"] == ["rxe1", "rxe2"]
+    assert "RoCE has no subnet to query. 'fabscope check --local'" in (tmp_path / "plain").read_text()

@@ -1,0 +1,145 @@
+#include "fuzz/fabric.h"
+
+#include "base/date.h"
+#include "base/parse.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/policy_files.h"
+#include "host/attributes.h"
+#include "host/state_file.h"
+#include "mgmt/probe.h"
+#include "report/fabric.h"
+#include "report/json.h"
+#include "report/text.h"
+#include "support/fake_subnet.h"
+#include "topology/directory.h"
+#include "topology/load.h"
+#include "topology/routes.h"
+#include "topology/shape.h"
+#include "wire/cable.h"
+
+namespace fabscope::fuzz {
+namespace {
+
+void promise(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+void stays_text(std::string_view text) {
+  promise(std::ranges::none_of(text,
+                               [](char letter) {
+                                 return (static_cast<unsigned char>(letter) < ' ' && letter != '\n' &&
+                                         letter != '\t') ||
+                                        letter == 0x7f;
+                               }),
+          "output holds no control characters");
+}
+
+void judge_and_show(const evidence::Evidence& evidence) {
+  const evidence::Verdict verdict = diagnose::diagnose(evidence);
+  for (const evidence::Finding& finding : verdict.findings)
+    promise(!finding.summary.empty() && !finding.action.empty(),
+            "a finding says what is wrong and what to do");
+  promise(verdict.coverage.silent.empty() || verdict.status != evidence::Status::ok, "silence is never ok");
+  stays_text(report::verdict_text(verdict, {}));
+  report::write_verdict_json(verdict, stays_text);
+  if (!evidence.fabric) return;
+
+  const evidence::Fabric& fabric = *evidence.fabric;
+  for (const evidence::PortRef port : fabric.ports()) {
+    const auto& peer = fabric[port].peer;
+    promise(!peer || (fabric.has(*peer) && fabric[*peer].peer == port), "a cable has two ends");
+  }
+  report::write_topology_text(fabric, {}, stays_text);
+  report::write_topology_json(fabric, stays_text);
+  report::write_ibnetdiscover(fabric, stays_text);
+  report::write_slurm_topology(fabric, topology::tiers(fabric), stays_text);
+  report::write_graphviz(fabric, topology::tiers(fabric), stays_text);
+  if (const auto cables = fabric.cables(); !cables.empty()) {
+    stays_text(report::route_text(
+        fabric, topology::trace(fabric, cables.front(), fabric[cables.back()].peer.value_or(cables.back())),
+        {}));
+    if (const auto port = topology::Directory(fabric).port(fabric.nodes.back().description))
+      promise(fabric.has(*port), "a port that is found exists");
+  }
+}
+
+topology::Contents contents_in(std::string_view text, std::vector<evidence::Problem>& problems) {
+  topology::Contents contents;
+  while (!text.empty()) {
+    const std::string_view file = text.substr(0, text.find('\f'));
+    text.remove_prefix(std::min(file.size() + 1, text.size()));
+    topology::Reading reading("file", Lines(file));
+    read_any(reading, contents);
+    reading.report_to(problems);
+  }
+  return contents;
+}
+
+}  // namespace
+
+void fabric_files(Bytes input) {
+  const std::string_view text = as_text(input);
+  const std::size_t split = std::min(text.find('\v'), text.size());
+  evidence::Evidence evidence;
+  evidence.fabric = join(contents_in(text.substr(0, split), evidence.problems), evidence.problems);
+  if (evidence.fabric)
+    evidence.baseline = join_baseline(contents_in(text.substr(split), evidence.problems), *evidence.fabric,
+                                      evidence.problems);
+  judge_and_show(evidence);
+}
+
+void small_texts(Bytes input) {
+  const std::string_view text = as_text(input);
+  const auto explains = [](const auto& result) {
+    promise(result || !result.error().message.empty(), "an error has a message");
+  };
+  const auto from_lines = [&](auto read) {
+    Lines lines(text);
+    explains(read(lines));
+  };
+  from_lines(diagnose::read_thresholds);
+  from_lines(diagnose::read_acknowledgements);
+  from_lines(host::read_state);
+  explains(parse_size(text));
+  explains(parse_duration(text));
+  explains(parse_device(text));
+  if (const auto date = parse_date(text); date && date->time > Time() + 24h) {
+    const auto again = parse_date(rfc3339(date->time));
+    promise(!again || again->time == date->time, "a date reads back as itself");
+  }
+  promise(host::port_rate(text).first.lanes <= 16, "a width is plausible");
+  promise(host::gid_in_use(std::string(text)) != Address(), "an empty GID is not in use");
+  promise(wire::read_cable_page(input).value_or(wire::CableLabel{}).serial_number.size() <= 16,
+          "a serial number fits its field");
+}
+
+void subnet_replies(Bytes input) {
+  using test::FakeSubnet;
+  FakeSubnet subnet;
+  const int host = subnet.add(FakeSubnet::adapter, "a mlx5_0", 1);
+  const int near = subnet.add(FakeSubnet::switch_node, "near", 3);
+  const int far = subnet.add(FakeSubnet::switch_node, "far", 3);
+  subnet.link(host, 1, near, 1);
+  subnet.link(near, 2, far, 2);
+  subnet.link(near, 3, far, 3);
+  subnet.link(far, 1, subnet.add(FakeSubnet::adapter, "b mlx5_0", 2), 2);
+  subnet.network = [&](test::Octets reply) {
+    if (input.size() >= 3) {
+      reply[input[0]] = input[1];
+      if (input[2] > 200) reply.resize(input[0]);
+    }
+    input = after(input, 3);
+    return std::multimap<Duration, test::Octets>{{10us, reply}};
+  };
+  mgmt::Engine engine(subnet, {});
+  const auto probe = mgmt::infiniband_probe(engine, "fake", 0);
+  if (!probe->discover()) return;
+  promise(probe->sweep() && probe->read_routes({}) && probe->sweep() &&
+              probe->identify_cables(probe->fabric().cables()),
+          "a bad reply stops nothing");
+  evidence::Evidence evidence;
+  evidence.fabric = topology::join({{probe->fabric()}}, evidence.problems);
+  judge_and_show(evidence);
+}
+
+}  // namespace fabscope::fuzz

@@ -1,0 +1,15 @@
+// The parsers of what describes a fabric or a host.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace fabscope::fuzz {
+
+/// Text files of any format, split at each form feed. Those after a vertical tab are the baseline.
+void fabric_files(Bytes input);
+/// As thresholds, as acknowledgements, as a host's state, as a sysfs attribute, and as an option's value.
+void small_texts(Bytes input);
+/// Three bytes for each reply of a small subnet, which damage it.
+void subnet_replies(Bytes input);
+
+}  // namespace fabscope::fuzz

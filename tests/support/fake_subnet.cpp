@@ -1,0 +1,135 @@
+#include "support/fake_subnet.h"
+
+namespace fabscope::test {
+namespace {
+
+std::uint64_t peek(Bytes bytes, std::size_t offset, std::size_t size) {
+  std::uint64_t value = 0;
+  for (const std::uint8_t byte : bytes.subspan(offset, size)) value = value << 8 | byte;
+  return value;
+}
+
+void refuse(Octets& mad) { mad[5] = 0x0c; }
+
+}  // namespace
+
+void poke(MutableBytes bytes, std::size_t offset, std::size_t size, std::uint64_t value) {
+  for (std::size_t index = size; index-- > 0; value >>= 8)
+    bytes[offset + index] = static_cast<std::uint8_t>(value);
+}
+
+int FakeSubnet::add(Type type, std::string description, unsigned ports) {
+  nodes_.push_back(
+      {type, 0x1000 * (nodes_.size() + 1), std::move(description), std::vector<Port>(ports + 1)});
+  return static_cast<int>(nodes_.size()) - 1;
+}
+
+void FakeSubnet::link(int one, unsigned one_port, int other, unsigned other_port) {
+  (*this)[one].ports.at(one_port) = {other, other_port};
+  (*this)[other].ports.at(other_port) = {one, one_port};
+}
+
+void FakeSubnet::port_info(int node, unsigned number, MutableBytes data) {
+  const Port& port = (*this)[node].ports.at(number);
+  const bool up = port.peer >= 0 || number == 0;
+  poke(data, 16, 2, (4U * static_cast<unsigned>(node)) + number + 1);
+  poke(data, 20, 4, (*this)[node].capabilities | ((*this)[node].manager_state != 0 ? 2U : 0U));
+  data[31] = 2;
+  data[32] = up ? 4 : 1;
+  data[33] = up ? 0x50 : 0x20;
+  data[35] = 0x40;
+  data[62] = 0x40;
+  for (const auto& [offset, byte] : port.info) data[offset] = byte;
+}
+
+bool FakeSubnet::answer_smp(Octets& mad) {
+  int at = 0;
+  unsigned arrival = 1;
+  for (unsigned hop = 1; hop <= mad[7]; ++hop) {
+    if (mad[128 + hop] >= (*this)[at].ports.size()) return false;
+    const Port& exit = (*this)[at].ports[mad[128 + hop]];
+    if (exit.peer < 0 || (hop > 1 && ((*this)[at].type != switch_node || (*this)[at].hung))) return false;
+    std::tie(at, arrival) = std::pair(exit.peer, exit.peer_port);
+  }
+  const Node& node = (*this)[at];
+  if (node.hung || peek(mad, 24, 8) != m_key) return false;
+  const auto attribute = static_cast<unsigned>(peek(mad, 16, 2));
+  const auto modifier = static_cast<unsigned>(peek(mad, 20, 4));
+  const MutableBytes data = std::span(mad).subspan(64, 64);
+  mad[4] = 0x80;
+  if (modifier >= node.ports.size() && attribute != 0x19) {
+    refuse(mad);
+  } else if (attribute == 0x10) {
+    std::ranges::copy(node.description, data.begin());
+  } else if (attribute == 0x11) {
+    data[2] = node.type;
+    poke(data, 3, 1, node.ports.size() - 1);
+    poke(data, 12, 8, node.guid);
+    poke(data, 20, 8, node.guid + (node.type == switch_node ? 0 : arrival));
+    poke(data, 30, 2, node.type == switch_node ? 0xd2f0 : 0x101b);
+    poke(data, 36, 4, arrival << 24 | 0x2c9);
+  } else if (attribute == 0x15) {
+    port_info(at, modifier, data);
+  } else if (attribute == 0x20) {
+    poke(data, 20, 1, node.manager_state);
+  } else if (attribute == 0x32 && !node.ports.at(modifier).cable_page.empty()) {
+    std::ranges::copy(
+        Bytes(node.ports[modifier].cable_page).subspan(peek(data, 0, 2) - 128, peek(data, 6, 2)),
+        data.begin() + 16);
+  } else if (attribute != 0x19 && node.ports[modifier].attributes.contains(attribute)) {
+    std::ranges::copy(node.ports[modifier].attributes.at(attribute), data.begin());
+  } else if (attribute != 0x12 && attribute != 0x19) {
+    refuse(mad);
+  }
+  return true;
+}
+
+bool FakeSubnet::answer_counters(Lid lid, Octets& mad) {
+  const std::size_t index = (lid.value - 1) / 4;
+  if (index >= nodes_.size() || nodes_[index].hung) return false;
+  const Node& node = nodes_[index];
+  const auto attribute = static_cast<unsigned>(peek(mad, 16, 2));
+  const std::uint8_t port = mad[65];
+  if (attribute == 1) {
+    poke(mad, 66, 2, node.counter_capabilities);
+    poke(mad, 68, 4, std::uint64_t{node.second_counter_capabilities} << 5);
+  } else if (port < node.ports.size() && node.ports[port].attributes.contains(0x1000 + attribute)) {
+    std::ranges::copy(node.ports[port].attributes.at(0x1000 + attribute), mad.begin() + 64);
+    mad[65] = port;
+  }
+  return true;
+}
+
+Result<> FakeSubnet::send(const mgmt::Destination& to, Bytes mad, Duration /*timeout*/) {
+  Octets reply = requests.emplace_back(mad.begin(), mad.end());
+  const bool is_smp = mad[1] == 0x81;
+  reply[3] = 0x81;
+  if (!(is_smp ? answer_smp(reply) : answer_counters(to.lid, reply))) return {};
+  for (auto& [delay, bytes] : network ? network(reply) : std::multimap<Duration, Octets>{{10us, reply}})
+    pending_.emplace(now_ + delay, Reply{std::move(bytes), to.lid});
+
+  const auto in_flight = [&](auto is_counted) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        pending_, [&](const auto& entry) { return is_counted(entry.second.from.value); }));
+  };
+  most_smps_in_flight =
+      std::max(most_smps_in_flight, in_flight([](std::uint32_t lid) { return lid == 0xffff; }));
+  most_others_in_flight =
+      std::max(most_others_in_flight, in_flight([](std::uint32_t lid) { return lid != 0xffff; }));
+  if (!is_smp)
+    most_to_one_lid =
+        std::max(most_to_one_lid, in_flight([&](std::uint32_t lid) { return lid == to.lid.value; }));
+  return {};
+}
+
+Result<mgmt::Arrival> FakeSubnet::receive(Duration wait) {
+  if (pending_.empty() || pending_.begin()->first > now_ + wait) {
+    now_ += wait;
+    return mgmt::Arrival{};
+  }
+  now_ = std::max(now_, pending_.begin()->first);
+  delivered_ = std::move(pending_.extract(pending_.begin()).mapped());
+  return mgmt::Arrival{mgmt::Arrival::Kind::mad, delivered_.mad, delivered_.from};
+}
+
+}  // namespace fabscope::test

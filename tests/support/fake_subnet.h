@@ -1,0 +1,79 @@
+// An InfiniBand subnet behind a Transport, for what the simulator lacks: late and repeated replies, M_Keys,
+// FEC and 64-bit error counters, cable memory, and speeds past HDR. It writes bytes at the specification's
+// offsets, and not through our tables.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "mgmt/transport.h"
+
+namespace fabscope::test {
+
+using Octets = std::vector<std::uint8_t>;
+
+/// Big-endian.
+void poke(MutableBytes bytes, std::size_t offset, std::size_t size, std::uint64_t value);
+
+class FakeSubnet final : public mgmt::Transport {
+ public:
+  enum Type : std::uint8_t { adapter = 1, switch_node = 2, router = 3 };
+
+  struct Port {
+    int peer = -1;
+    unsigned peer_port = 0;
+    /// Bytes of PortInfo that differ from those of an active 4xHDR port, by offset.
+    std::map<std::size_t, std::uint8_t> info;
+    /// Other replies, by attribute. Those of the performance class have 0x1000 added.
+    std::map<unsigned, Octets> attributes;
+    Octets cable_page;
+  };
+
+  struct Node {
+    Type type = adapter;
+    std::uint64_t guid = 0;
+    std::string description;
+    std::vector<Port> ports;
+    std::uint32_t capabilities = 0x4000;
+    std::uint16_t counter_capabilities = 0x1200;
+    std::uint32_t second_counter_capabilities = 0;
+    unsigned manager_state = 0;
+    bool hung = false;
+  };
+
+  /// The first node is ours, and sends from its port 1. Port p of node n has LID 4n + p + 1.
+  int add(Type type, std::string description, unsigned ports);
+  void link(int one, unsigned one_port, int other, unsigned other_port);
+  Node& operator[](int node) { return nodes_.at(static_cast<std::size_t>(node)); }
+
+  Result<> send(const mgmt::Destination& to, Bytes mad, Duration timeout) override;
+  Result<mgmt::Arrival> receive(Duration wait) override;
+  Duration uptime() override { return now_; }
+
+  std::uint64_t m_key = 0;
+  /// Sees each reply, and gives what arrives in its place and how late.
+  std::function<std::multimap<Duration, Octets>(Octets reply)> network;
+  std::vector<Octets> requests;
+  std::size_t most_smps_in_flight = 0;
+  std::size_t most_others_in_flight = 0;
+  std::size_t most_to_one_lid = 0;
+
+ private:
+  struct Reply {
+    Octets mad;
+    Lid from;
+  };
+
+  bool answer_smp(Octets& mad);
+  bool answer_counters(Lid lid, Octets& mad);
+  void port_info(int node, unsigned number, MutableBytes data);
+
+  std::deque<Node> nodes_;
+  std::multimap<Duration, Reply> pending_;
+  Reply delivered_;
+  Duration now_{};
+};
+
+}  // namespace fabscope::test

@@ -1,0 +1,191 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <fstream>
+#include <random>
+#include <set>
+
+#include "base/date.h"
+#include "base/parse.h"
+#include "base/text_file.h"
+#include "evidence/naming.h"
+#include "fuzz/fabric.h"
+#include "report/fabric.h"
+#include "topology/route_census.h"
+#include "topology/routes.h"
+
+namespace fabscope::test {
+namespace {
+
+using evidence::PortRef;
+
+/// Any wiring at all, with tables that are right in part.
+evidence::Fabric random_fabric(std::uint32_t seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](std::size_t limit) { return static_cast<unsigned>(random() % limit); };
+  evidence::Fabric fabric;
+  fabric.subnets.resize(1);
+  const unsigned switches = 1 + below(5);
+  const unsigned nodes = switches + 2 + below(7);
+  for (unsigned index = 0; index < nodes; ++index) {
+    const bool is_switch = index < switches;
+    fabric.add({.guid = {index + 1},
+                .type = is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
+                .description = fmt::format("n{} mlx5_{}", is_switch ? index : switches + (index / 2), index),
+                .ports = std::vector<evidence::Port>(is_switch ? 6 : 2)});
+    fabric.nodes.back().ports[is_switch ? 0 : 1].lid = Lid{index + 1};
+    if (!is_switch) fabric.connect({index, 1}, {below(switches), 1 + below(5)});
+  }
+  for (unsigned tries = 0; tries < 4 * switches; ++tries) {
+    const PortRef one{below(switches), 1 + below(5)};
+    const PortRef other{below(switches), 1 + below(5)};
+    if (one.node != other.node) fabric.connect(one, other);
+  }
+  for (unsigned index = 0; index < switches; ++index) {
+    evidence::Node& node = fabric.nodes[index];
+    for (unsigned lid = 0; lid <= nodes; ++lid)
+      node.forwarding.push_back(static_cast<std::uint8_t>(below(7)));
+    for (std::uint8_t number = 1; number <= 5; ++number) {
+      if (const auto& peer = node.ports[number].peer; peer && below(8) > 0)
+        node.forwarding[peer->node + 1] = number;
+    }
+  }
+  name_nodes(fabric);
+  return fabric;
+}
+
+std::vector<evidence::Route> every_route(const evidence::Fabric& fabric) {
+  std::vector<PortRef> ends = fabric.ports();
+  std::erase_if(ends,
+                [&](PortRef port) { return fabric.nodes[port.node].is_switch() || !fabric[port].peer; });
+  std::vector<evidence::Route> routes;
+  for (const PortRef from : ends) {
+    for (const PortRef to : ends) {
+      if (from != to) routes.push_back(topology::trace(fabric, from, to));
+    }
+  }
+  return routes;
+}
+
+TEST(Routes, TheCensusAgreesWithTracingEveryPair) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed) {
+    const evidence::Fabric fabric = random_fabric(seed);
+    const topology::RouteCensus census(fabric);
+    const std::vector<evidence::Route> routes = every_route(fabric);
+    std::map<evidence::Route::End, std::uint64_t> traced;
+    std::map<evidence::Route::End, std::uint64_t> counted;
+    for (const evidence::Route& route : routes) {
+      if (route.end != evidence::Route::End::arrived) ++traced[route.end];
+    }
+    for (const auto& broken : census.breaks) counted[broken.end] += broken.routes;
+    RC_ASSERT(census.routes == routes.size());
+    RC_ASSERT((counted == traced));
+  }));
+}
+
+TEST(Routes, ThePairsOnACableAreThoseWhoseTracesCrossIt) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed) {
+    const evidence::Fabric fabric = random_fabric(seed);
+    const topology::HostPairs pairs(fabric);
+    const std::vector<evidence::Route> routes = every_route(fabric);
+    for (const PortRef cable : fabric.cables()) {
+      std::set<std::pair<std::string, std::string>> traced;
+      for (const evidence::Route& route : routes) {
+        const std::pair hosts(fabric.nodes[route.from.node].host.value_or(""),
+                              fabric.nodes[route.to.node].host.value_or(""));
+        const bool crosses =
+            std::ranges::any_of(route.exits, [&](PortRef exit) { return fabric.first_end(exit) == cable; });
+        if (crosses && route.end == evidence::Route::End::arrived && hosts.first != hosts.second)
+          traced.insert(hosts);
+      }
+      std::set<std::pair<std::string, std::string>> listed;
+      pairs.crossing({&cable, 1},
+                     [&](evidence::HostPair pair) { RC_ASSERT(listed.emplace(pair.from, pair.to).second); });
+      RC_ASSERT(listed == traced);
+    }
+  }));
+}
+
+std::string damaged(std::string text, std::mt19937& random) {
+  constexpr std::string_view kLetters = "0123456789[]\"'#,\n x-\x1b";
+  for (auto count = random() % 8; count > 0; --count)
+    text[random() % text.size()] = kLetters[random() % kLetters.size()];
+  return text;
+}
+
+std::string as_files(const evidence::Fabric& fabric) {
+  std::string text;
+  report::write_ibnetdiscover(fabric, [&](std::string_view part) { text += part; });
+  for (const evidence::Node& node : fabric.nodes) {
+    text += fmt::format("\fUnicast lids [0x0-0xf] of switch guid {} ():\n", node.guid.text());
+    for (std::size_t lid = 0; lid < node.forwarding.size(); ++lid)
+      text += fmt::format("{:#06x} {:03}\n", lid, node.forwarding[lid]);
+    text += "9 valid lids dumped\n";
+  }
+  return text;
+}
+
+TEST(FabricParsers, KeepTheirPromisesOnDamagedInput) {
+  std::ifstream example(FABSCOPE_CAPTURES "/../../examples/faulty.fabric");
+  std::string snapshot;
+  std::string line;
+  for (int count = 0; count < 3 && std::getline(example, line); ++count) snapshot += line + '\n';
+  ASSERT_FALSE(snapshot.empty());
+  EXPECT_TRUE(rc::check([&](std::uint32_t seed) {
+    std::mt19937 random(seed);
+    const std::string files = as_files(random_fabric(seed));
+    const std::string others =
+        "CA 4 1 0x44 4x EDR - SW 1 2 0x1 ( 'n9 HCA-1' - 'x' )\n\fnode,port,node,port\nn1,Port "
+        "2,n4,mlx5_4\nn0 mlx5_0,3,n8,1/2\n\f0x0000000000100000 \"a\"\n";
+    for (const std::string& text :
+         {files + '\v' + as_files(random_fabric(seed + 1)), files + '\v' + others, others, snapshot})
+      fuzz::fabric_files(as_bytes(damaged(text, random)));
+    for (const char* text :
+         {"wait_share = 0.5\n", "congestion/0x1:2 2027-01-31 known\n", "fabscope host state 1\na:1\tb\t7\n",
+          "31 Jan 2027 10:00:01+01", "2.5 Gb/sec (1X SDR)"})
+      fuzz::small_texts(as_bytes(damaged(text, random)));
+    std::vector<std::uint8_t> damage(120);
+    std::ranges::generate(damage, [&] { return static_cast<std::uint8_t>(64 + (random() % 150)); });
+    fuzz::subnet_replies(damage);
+  }));
+}
+
+TEST(Lines, EndAtAnyKindOfLineEnd) {
+  Lines lines(
+      "\xef\xbb\xbf"
+      "a\r\n b\t\r\r\nc\rd");
+  std::vector<std::string> all;
+  while (const auto line = lines.next()) all.emplace_back(*line);
+  EXPECT_EQ(all, (std::vector<std::string>{"a", "b", "", "c", "d"}));
+}
+
+TEST(Dates, AreReadInTheUsualSpellingsAndNeverGuessed) {
+  const auto read = [](const char* text) {
+    const Result<Date> date = parse_date(text);
+    return date ? rfc3339(date->time).substr(0, 19) : date.error().message;
+  };
+  for (const char* text : {"2027-01-31", "2027/1/31", "31.01.2027", "1/31/2027", "31/01/27", "31-JAN-2027",
+                           "Sunday, January 31, 2027"})
+    EXPECT_EQ(read(text), "2027-01-31T00:00:00") << text;
+  for (const char* text : {"2027-01-31T14:05:00Z", "2027-01-31 15:05 +01:00", "1/31/2027 2:05:00 PM"})
+    EXPECT_EQ(read(text), "2027-01-31T14:05:00") << text;
+  EXPECT_EQ(read("01/02/2027"), "'01/02/2027' may have the day or the month first; write it as YYYY-MM-DD");
+  EXPECT_EQ(read("2027-02-30"), "'2027-02-30' is not a date such as 2027-01-31");
+}
+
+TEST(Quantities, TakeTheirUnitsAndRefuseTheRest) {
+  EXPECT_EQ(parse_size("64KiB").value_or(0), 65'536);
+  EXPECT_EQ(parse_size("1.5 gb").value_or(0), 1'500'000'000);
+  EXPECT_EQ(parse_duration("0.25").value_or(0s), 250ms);
+  EXPECT_EQ(parse_duration("2h").value_or(0s), 7200s);
+  for (const char* text : {"", "-1", "nan", "1e99", "5 parsecs"})
+    EXPECT_FALSE(parse_duration(text) || parse_size(text)) << text;
+}
+
+TEST(HostLists, FoldRunsAsSlurmDoes) {
+  EXPECT_EQ(report::host_list({"n02", "login", "n01", "n03", "n07", "n01", "gpu9", "gpu10"}),
+            "gpu9,gpu10,login,n[01-03,07]");
+}
+
+}  // namespace
+}  // namespace fabscope::test
