@@ -39,7 +39,7 @@ def start(*arguments):
 @pytest.mark.parametrize("command", ["check", "flows", "decode", "topo", "route"])
 def test_help_has_examples(command):
     result = run(command, "--help")
-    assert result.returncode == 0 and f"Examples:\n  fabscope {command} " in result.stdout
+    assert result.returncode == 0 and f"Examples:\n  fabscope {command}" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -216,7 +216,7 @@ def test_a_file_that_is_cut_or_damaged_is_never_ok_and_blames_nothing(tmp_path):
         ([snapshot.replace('"fabscope_snapshot":1', '"fabscope_snapshot":2')], "from a newer fabscope"),
         ([tables], "need a topology"),
         (["x" * (2 << 20)], "longer than 1 MiB"),
-        (["Some notes about the cluster.\n"], "is not a capture, a snapshot"),
+        (["Some notes about the cluster.\n"], "is not a snapshot"),
     ):
         result = run("check", *(written(tmp_path, text, str(index)) for index, text in enumerate(texts)))
         assert result.returncode == 3 and cause in result.stderr, result.stdout

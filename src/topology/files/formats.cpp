@@ -23,7 +23,8 @@ void read_any(Reading& reading, Contents& contents) {
   }
   if (reading.lines().error()) return;
   reading.note(
-      "is not a capture, a snapshot, output of ibnetdiscover, ibroute or dump_fts, a node name map, or a "
+      "it looks like text, and is not a snapshot, output of ibnetdiscover, ibroute or dump_fts, a node name "
+      "map, or a "
       "cabling "
       "plan with a header such as 'node A,port A,node B,port B'");
 }
