@@ -49,8 +49,8 @@ Wording word_capture_gaps(const Group& group) {
       group.total([](const Symptom& symptom) { return symptom.flow == nullptr ? symptom.events.count : 0; });
   return {fmt::format("The capture missed {}; that is no fault of the fabric",
                       counted(std::max(in_flows, admitted), "packet")),
-          "For exact counts, capture again with a larger buffer or a shorter snap length, such as tcpdump -B "
-          "262144 -s 128."};
+          "For exact counts, capture again with a larger buffer or a shorter snap length, such as "
+          "fabscope capture --buffer 256M --headers-only."};
 }
 
 }  // namespace

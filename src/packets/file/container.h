@@ -42,6 +42,8 @@ class Container {
 
   /// Packets that the capture says it dropped, if it says.
   [[nodiscard]] virtual std::optional<std::uint64_t> dropped() const { return std::nullopt; }
+  /// Packets that passed unrecorded between the previous part of the capture and this one.
+  [[nodiscard]] virtual std::uint64_t left_out_before() const { return 0; }
   /// The link's speed in bits a second, if the capture says.
   [[nodiscard]] virtual std::optional<std::uint64_t> link_speed(std::uint16_t /*interface*/) const {
     return std::nullopt;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace fabscope::packets {
 
@@ -27,12 +28,17 @@ inline constexpr std::size_t kBlockOverhead = 12;
 inline constexpr std::size_t kPacketFieldsSize = 20;
 
 inline constexpr std::uint16_t kEndOfOptions = 0;
+inline constexpr std::uint16_t kComment = 1;
+inline constexpr std::uint16_t kInterfaceName = 2;
 inline constexpr std::uint16_t kPacketDropCount = 4;
 inline constexpr std::uint16_t kInterfaceDrops = 5;
 inline constexpr std::uint16_t kSystemDrops = 7;
 inline constexpr std::uint16_t kInterfaceSpeed = 8;
 inline constexpr std::uint16_t kTimeResolution = 9;
 inline constexpr std::uint16_t kTimeOffset = 14;
+
+/// Our own comment on a section, which a number follows.
+inline constexpr std::string_view kLeftOutComment = "Packets left out since the previous file: ";
 
 constexpr std::size_t padded(std::size_t size) { return (size + 3) / 4 * 4; }
 }  // namespace pcapng

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "packets/file/container.h"
 #include "packets/file/pcap_format.h"
 
@@ -90,12 +92,15 @@ class Pcapng final : public Container {
 
   [[nodiscard]] std::optional<std::uint64_t> dropped() const override {
     std::optional<std::uint64_t> total;
+    if (left_out_between_ > 0) total = left_out_between_;
     for (const Interface& interface : interfaces_) {
       if (const auto drops = std::max(interface.drops_by_packet, interface.drops_in_total))
         total = total.value_or(0) + *drops;
     }
     return total;
   }
+
+  [[nodiscard]] std::uint64_t left_out_before() const override { return left_out_before_; }
 
   [[nodiscard]] std::optional<std::uint64_t> link_speed(std::uint16_t interface) const override {
     return interface < interfaces_.size() ? interfaces_[interface].speed : std::nullopt;
@@ -111,16 +116,36 @@ class Pcapng final : public Container {
     return load<std::uint32_t>(bytes.data() + offset, order_);
   }
 
-  /// Calls `visit(code, value)` for each option that is a number of one or eight bytes.
+  /// Calls `visit(code, bytes)` for each.
   template <typename Visit>
-  void for_each_number(Bytes options, Visit visit) const {
+  void for_each_option(Bytes options, Visit visit) const {
     while (options.size() >= 4 && half(options, 0) != kEndOfOptions) {
       const std::size_t size = half(options, 2);
       if (options.size() < 4 + size) return;
-      if (size == 1) visit(half(options, 0), std::uint64_t{options[4]});
-      if (size == 8) visit(half(options, 0), load<std::uint64_t>(options.data() + 4, order_));
+      visit(half(options, 0), options.subspan(4, size));
       options = after(options, 4 + padded(size));
     }
+  }
+
+  /// Calls `visit(code, value)` for each option that is a number of one or eight bytes.
+  template <typename Visit>
+  void for_each_number(Bytes options, Visit visit) const {
+    for_each_option(options, [&](std::uint16_t code, Bytes value) {
+      if (value.size() == 1) visit(code, std::uint64_t{value[0]});
+      if (value.size() == 8) visit(code, load<std::uint64_t>(value.data(), order_));
+    });
+  }
+
+  void read_section(Bytes body) {
+    constexpr std::size_t kFieldsSize = 16;
+    section_start_ = interfaces_.size();
+    for_each_option(after(body, kFieldsSize), [&](std::uint16_t code, Bytes value) {
+      const std::string_view text = as_text(value);
+      if (code != kComment || !text.starts_with(kLeftOutComment)) return;
+      std::uint64_t count = 0;
+      std::from_chars(text.data() + kLeftOutComment.size(), text.data() + text.size(), count);
+      (interfaces_.empty() ? left_out_before_ : left_out_between_) += count;
+    });
   }
 
   // Each of these gives what is wrong with the block, or nothing.
@@ -132,7 +157,7 @@ class Pcapng final : public Container {
       case kSimplePacketBlock: return read_simple_packet(body, records);
       case kInterfaceBlock: return read_interface(body);
       case kStatisticsBlock: return read_statistics(body);
-      case kSectionBlock: section_start_ = interfaces_.size(); return {};
+      case kSectionBlock: read_section(body); return {};
       default: return {};
     }
   }
@@ -206,6 +231,8 @@ class Pcapng final : public Container {
   std::vector<Interface> interfaces_;  ///< of all sections so far
   std::size_t section_start_ = 0;
   Time latest_time_;
+  std::uint64_t left_out_before_ = 0;
+  std::uint64_t left_out_between_ = 0;  ///< where `cat` has joined parts
 };
 
 }  // namespace

@@ -49,7 +49,9 @@ void Tracker::add_datagram(const Packet& packet) {
   const auto mad = MadView::of(packet);
   if (!mad) ++capture_.census.cut_management;
   if (!mad || mad->header.get<"mgmtclass">() != wire::mad_class::kConnection) return;
-  if (mad->data.size() < wire::kCmReply.size) ++capture_.census.cut_management;
+  const wire::Layout* message = mad->attribute != nullptr ? mad->attribute->parts[0].layout : nullptr;
+  if (message != nullptr && mad->data.size() < std::min(message->size, wire::kCmReply.size))
+    ++capture_.census.cut_management;
   if (const auto connection = manager_.add(packet, *mad)) connected_.connect(*connection);
 }
 
@@ -92,6 +94,8 @@ void Tracker::count_drops(std::uint64_t drops) {
 }
 
 void Tracker::end_file(std::string name, const Container& container) {
+  // What a flight recorder let pass is a gap only to someone who reads on from its previous file.
+  if (!capture_.files.empty() && container.left_out_before() > 0) count_drops(container.left_out_before());
   capture_.files.push_back(std::move(name));
   if (const auto drops = container.dropped()) count_drops(*drops);
 }

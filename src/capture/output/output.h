@@ -1,0 +1,64 @@
+// Where the chosen packets go: one file or a series of them, up to the limits.
+#pragma once
+
+#include "capture/output/capture_file.h"
+#include "capture/output/file_maker.h"
+
+namespace fabscope::capture {
+
+struct OutputPlan {
+  FileMaker::Plan files;
+  FileFormat format;
+  Buffering buffering;
+
+  // Sizes are before compression. A file takes its first packet whatever its size.
+  std::optional<std::uint64_t> most_packets;
+  std::optional<std::uint64_t> most_bytes;
+  /// With `most_bytes`: write the packet that passes the limit, as ibdump does, and stop after it.
+  bool pass_most_bytes = false;
+  std::optional<std::uint64_t> rotate_bytes;
+  std::optional<Duration> rotate_time;
+};
+
+/// Counts every packet that it is given into the summary: as written, discarded or dropped.
+class Output {
+ public:
+  /// `summary` must outlive it. A live source knows its `link_type` before the first packet.
+  Output(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
+         evidence::CaptureSummary& summary);
+
+  /// Begins a file unless one is open. `left_out` counts the packets that passed since the last one.
+  void open(std::uint64_t left_out = 0);
+  void close();
+
+  void add(const packets::Record& record);
+  /// For the open file's own count. Zero makes the place known, to later files too.
+  void add_drops(evidence::DropPlace place, std::uint64_t count);
+  void flush();
+
+  /// Why it takes no more.
+  [[nodiscard]] std::optional<evidence::CaptureEnd> end() const { return end_; }
+  [[nodiscard]] const std::string& file_name() const { return name_; }
+
+ private:
+  [[nodiscard]] bool has_failed() const;
+  [[nodiscard]] bool is_due_to_rotate(const packets::Record& record) const;
+  void make_room(const packets::Record& record);
+  void turn_away();
+  void fail_with(std::string message);
+
+  OutputPlan plan_;
+  FileMaker maker_;
+  std::optional<std::uint16_t> link_type_;
+  evidence::CaptureSummary& summary_;
+  bool watches_size_;
+
+  std::unique_ptr<CaptureFile> file_;
+  std::string name_;
+  Time file_start_;
+  std::uint64_t bytes_before_ = 0;  ///< in earlier files
+  evidence::Drops known_places_;
+  std::optional<evidence::CaptureEnd> end_;
+};
+
+}  // namespace fabscope::capture
