@@ -1,0 +1,3 @@
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+
+fabscope_layer(capture USES packets verbs host LIBRARIES PkgConfig::pcap PkgConfig::zstd ${CMAKE_DL_LIBS})

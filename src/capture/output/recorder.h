@@ -1,0 +1,56 @@
+// The flight recorder: keeps the latest packets in memory, and writes those around each incident.
+#pragma once
+
+#include "capture/output/output.h"
+#include "capture/output/packet_ring.h"
+
+namespace fabscope::capture {
+
+struct RecorderPlan {
+  std::size_t before = 64'000'000;
+  /// By the packets' own times. Triggers within it belong to the same incident.
+  Duration after = 2s;
+  /// Zero for no limit.
+  std::uint64_t incidents = 1;
+};
+
+/// Writing out the whole ring at once would stall the source just when it matters. So the ring
+/// stays a queue in front of the file, and is emptied a piece at a time.
+class Recorder {
+ public:
+  /// `output` and `summary` must outlive it.
+  Recorder(const RecorderPlan& plan, Output& output, evidence::CaptureSummary& summary);
+
+  /// Ends an incident whose time is over. Call it before each packet.
+  void advance(Time now) {
+    if (deadline_ && now > *deadline_) end_incident();
+  }
+  [[nodiscard]] bool is_waiting() const { return !deadline_ && !is_done() && !output_.end(); }
+  [[nodiscard]] bool is_done() const { return plan_.incidents != 0 && finished_ == plan_.incidents; }
+
+  /// It must be waiting. The packet that fired comes next.
+  void fire(Time time);
+  void add(const packets::Record& record) { push({.record = record}); }
+  void add_drops(evidence::DropPlace place, std::uint64_t count);
+
+  /// Between batches. On a silent link no packet comes to end an incident, so the clock does.
+  void work(bool idle);
+  /// Writes the rest of an incident, or else discards what it holds.
+  void finish();
+
+ private:
+  void push(const PacketRing::Entry& entry);
+  void pass_on(const PacketRing::Entry& entry);
+  void end_incident();
+
+  RecorderPlan plan_;
+  Output& output_;
+  evidence::CaptureSummary& summary_;
+  PacketRing ring_;
+  std::optional<Time> deadline_;  ///< set during an incident
+  std::chrono::steady_clock::time_point fired_at_;
+  std::uint64_t finished_ = 0;
+  std::uint64_t left_out_ = 0;
+};
+
+}  // namespace fabscope::capture

@@ -1,0 +1,68 @@
+// Decides of each packet whether it is kept, how much of it, and whether it fires the flight recorder.
+#pragma once
+
+#include "capture/select/resend_watch.h"
+#include "evidence/live_capture.h"
+#include "packets/dissect/header_finder.h"
+#include "packets/view/filter.h"
+
+namespace fabscope::capture {
+
+struct Triggers {
+  /// Takes "nak,resend", or else an expression of `decode`'s. Those of several calls are alternatives.
+  Result<> add(std::string_view text);
+  [[nodiscard]] bool watches_transport() const { return nak || rnr || resend; }
+  [[nodiscard]] bool any() const { return watches_transport() || signal || !expressions.empty(); }
+
+  bool nak = false;
+  bool rnr = false;
+  bool resend = false;
+  /// SIGUSR1 always fires a flight recorder; this asks for one that nothing else does.
+  bool signal = false;
+  std::vector<packets::Filter> expressions;
+};
+
+struct Selection {
+  /// How much of a packet the selector looks at, which may be more than is kept.
+  [[nodiscard]] std::uint32_t bytes_needed() const;
+
+  std::optional<packets::Filter> filter;
+  Triggers triggers;
+  std::uint32_t snap_length = packets::kLargestRecord;
+  bool headers_only = false;
+};
+
+class Selector {
+ public:
+  struct Verdict {
+    bool keep = true;
+    /// Only a packet that is kept can fire.
+    std::optional<evidence::Trigger> trigger;
+    std::uint32_t length = 0;  ///< to keep
+  };
+
+  explicit Selector(Selection selection);
+
+  Verdict judge(const packets::Record& record) {
+    if (inspects_) return inspect(record);
+    return {.length = std::min(selection_.snap_length, static_cast<std::uint32_t>(record.data.size()))};
+  }
+
+  /// The packet that has just fired, in `decode`'s words.
+  [[nodiscard]] std::string describe_trigger() const;
+
+ private:
+  Verdict inspect(const packets::Record& record);
+  std::optional<evidence::Trigger> trigger_in(const packets::Decoded& decoded);
+
+  Selection selection_;
+  bool has_expressions_;
+  bool decodes_;
+  bool inspects_;
+  packets::Decoder decoder_;
+  const packets::Decoded* latest_ = nullptr;
+  packets::HeaderFinder headers_;
+  std::optional<ResendWatch> resends_;
+};
+
+}  // namespace fabscope::capture

@@ -1,0 +1,32 @@
+// The firmware sniffer, which the InfiniBand ports of ConnectX-4 and later need.
+#pragma once
+
+#include "capture/process/helper.h"
+#include "capture/source/source.h"
+
+namespace fabscope::capture {
+
+/// The attachment outlives a process, so a helper holds it and detaches however the capture ends,
+/// SIGKILL included. The helper shares the open device, which keeps the queue pair alive until then.
+class FirmwareSniffer {
+ public:
+  /// Call it with the device open and nothing made from it yet. `adapter` is mstflint's name for it.
+  /// It checks the library and the adapter, and writes nothing.
+  static Result<FirmwareSniffer> prepare(const evidence::CapturePort& port, const std::string& adapter,
+                                         Direction direction);
+
+  /// If one direction fails, the other is detached again.
+  Result<> attach(std::uint32_t queue_pair);
+  /// The destructor does it too, but can tell no one of a failure except on standard error.
+  Result<> detach();
+
+ private:
+  explicit FirmwareSniffer(std::unique_ptr<Helper> helper) : helper_(std::move(helper)) {}
+
+  std::unique_ptr<Helper> helper_;
+};
+
+/// For when the helper was killed as well. It refuses while a capture runs on the port.
+Result<> detach_firmware_sniffer(const evidence::CapturePort& port);
+
+}  // namespace fabscope::capture
