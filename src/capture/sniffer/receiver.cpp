@@ -76,10 +76,11 @@ Result<> Receiver::read_device_event() const {
 }
 
 Result<bool> Receiver::sleep(std::chrono::milliseconds limit) {
-  if (!std::exchange(armed_, true)) return queue_.arm().map([] { return true; });
+  const auto awake = [](const Result<>& result) { return result ? Result<bool>(true) : fail(result.error()); };
+  if (!std::exchange(armed_, true)) return awake(queue_.arm());
   std::array<pollfd, 2> events{{{queue_.descriptor(), POLLIN, 0}, {pair_->context->async_fd, POLLIN, 0}}};
   if (::poll(events.data(), events.size(), static_cast<int>(limit.count())) <= 0) return false;
-  if (events[1].revents != 0) return read_device_event().map([] { return true; });
+  if (events[1].revents != 0) return awake(read_device_event());
   queue_.take_event();
   armed_ = false;
   return true;

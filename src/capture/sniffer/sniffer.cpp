@@ -168,7 +168,8 @@ class SnifferSource final : public Source {
         sink.count_filtered(1);
       }
     }
-    return receiver_->give_back(*arrivals).map([&] { return arrivals->size(); });
+    if (const Result<> posted = receiver_->give_back(*arrivals); !posted) return fail(posted.error());
+    return arrivals->size();
   }
 
   /// The adapter counts no drops, but it cannot have run out of buffers unless as many packets as
