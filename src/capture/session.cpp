@@ -47,7 +47,9 @@ class Pipeline final : public Sink {
     summary_.ended = std::chrono::system_clock::now();
     if (!ran && summary_.error) warn(*summary_.error);
     if (!ran) summary_.error = ran.error().message;
-    summary_.end = summary_.error ? CaptureEnd::error : end_ ? *end_ : reason_to_end().value_or(CaptureEnd::input);
+    summary_.end = summary_.error ? CaptureEnd::error
+                   : end_         ? *end_
+                                  : reason_to_end().value_or(CaptureEnd::input);
     return summary_;
   }
 
@@ -137,7 +139,8 @@ Result<std::unique_ptr<Source>> open_source(const SourcePlan& plan, const Listen
   for (const evidence::Problem& problem : problems) listener.warn(problem.source + ": " + problem.text);
   if (plan.interface) {
     auto source = open_interface(plan, *plan.interface, nullptr);
-    if (const auto warning = bypass_warning(host, *plan.interface); warning && source) listener.warn(*warning);
+    if (const auto warning = bypass_warning(host, *plan.interface); warning && source)
+      listener.warn(*warning);
     return source;
   }
   const auto port = choose_port(host, plan.device);
@@ -178,7 +181,8 @@ Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
 
   // The kernel's ring bridges a slow disk. A sniffer's buffers are too few, and compressing takes too long.
   const evidence::CaptureMethod method = source.tap().method;
-  const bool is_sniffer = method == evidence::CaptureMethod::verbs || method == evidence::CaptureMethod::firmware;
+  const bool is_sniffer =
+      method == evidence::CaptureMethod::verbs || method == evidence::CaptureMethod::firmware;
   if (Buffering& buffering = plan.output.buffering;
       (is_sniffer || plan.output.format.compress) && !buffering.threaded && !buffering.hold) {
     buffering = {.chunk_size = std::size_t{2} << 20, .threaded = true};

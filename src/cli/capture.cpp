@@ -37,7 +37,8 @@ class CaptureProgress {
  public:
   void show(const evidence::CaptureSummary& summary) {
     if (!is_terminal_) return;
-    put(fmt::format("\r{} written, {} dropped\x1b[K", grouped(summary.written), grouped(summary.drops.counted())));
+    put(fmt::format("\r{} written, {} dropped\x1b[K", grouped(summary.written),
+                    grouped(summary.drops.counted())));
     shown_ = true;
   }
   void say(const std::string& message) {
@@ -79,13 +80,14 @@ class Capture final : public Command {
          into(source.device, parse_device)},
         {"-i,--interface", "NAME", "A network interface, or any", &source.interface},
         {"-r,--read", "FILE", "A capture that another program writes; - is standard input", &source.stream},
-        {"-w,--write", "FILE", "pcap if it ends in .pcap, else pcapng; then .zst compresses. - is standard output",
-         &path_},
+        {"-w,--write", "FILE",
+         "pcap if it ends in .pcap, else pcapng; then .zst compresses. - is standard output", &path_},
         {"--file-format", "FORMAT", "pcap or pcapng, whatever the name", &container_, {"pcap", "pcapng"}},
         {"--zstd", "", "Compress, whatever the name", &output.format.compress},
         {"-s,--snap-length", "BYTES", "Keep this much of each packet; 0 for all",
          into(selection.snap_length, count_from<std::uint32_t>(0, packets::kLargestRecord))},
-        {"--headers-only", "", "Keep each packet's headers and none of its user's data", &selection.headers_only},
+        {"--headers-only", "", "Keep each packet's headers and none of its user's data",
+         &selection.headers_only},
         {"-f,--bpf", "EXPR", "Keep the packets that match a filter of tcpdump's", &bpf_},
         {"-Y,--filter", "EXPR", "Keep the packets that match a filter of decode's",
          into(selection.filter, packets::Filter::parse)},
@@ -93,15 +95,18 @@ class Capture final : public Command {
         {"-c,--count", "N", "Stop after writing this many packets", into(output.most_packets, at_least_one)},
         {"--max-size", "SIZE", "Stop before writing more than this", into(output.most_bytes, file_size)},
         {"--duration", "TIME", "Stop after this long", into(plan_.duration, capture_time_span)},
-        {"--rotate-size", "SIZE", "Start the next numbered file at this size", into(output.rotate_bytes, file_size)},
+        {"--rotate-size", "SIZE", "Start the next numbered file at this size",
+         into(output.rotate_bytes, file_size)},
         {"--rotate-time", "TIME", "Start the next numbered file after this long",
          into(output.rotate_time, capture_time_span)},
         {"--keep", "N", "Keep only the latest N numbered files", into(output.files.keep, at_least_one)},
-        {"-t,--trigger", "WHEN", "Write only around a nak, resend, rnr or signal, or a packet that matches a filter",
+        {"-t,--trigger", "WHEN",
+         "Write only around a nak, resend, rnr or signal, or a packet that matches a filter",
          ValueParser([&selection](const std::string& text) { return selection.triggers.add(text); })},
         {"--before", "SIZE", "Memory for the packets before a trigger (default 64MB)",
          into(before_, capture_size_from(1'000'000, 1'000'000'000'000))},
-        {"--after", "TIME", "Go on writing this long after a trigger (default 2s)", into(after_, parse_duration)},
+        {"--after", "TIME", "Go on writing this long after a trigger (default 2s)",
+         into(after_, parse_duration)},
         {"--incidents", "N", "Stop after this many, each in a numbered file (default 1; 0 for no limit)",
          into(incidents_, count_from<std::uint64_t>(0, UINT64_MAX))},
         {"-B,--buffer", "SIZE", "Room for packets that wait to be read (default 64MiB)",

@@ -16,7 +16,9 @@ std::string_view name_of(CaptureMethod method) {
   return word_for(method, "interface", "verbs", "firmware", "stream");
 }
 
-std::string_view name_of(CaptureClock clock) { return word_for(clock, "kernel", "adapter", "host", "stream"); }
+std::string_view name_of(CaptureClock clock) {
+  return word_for(clock, "kernel", "adapter", "host", "stream");
+}
 
 std::string_view name_of(DropPlace place) {
   return word_for(place, "upstream", "adapter", "interface", "kernel", "output");
@@ -45,13 +47,15 @@ std::string Tap::drops_by_place(const Drops& drops) const {
   std::string text;
   for (const DropPlace place : places) {
     const auto count = drops.at(place);
-    text += (text.empty() ? "" : ", ") + std::string(name_of(place)) + ' ' + (count ? grouped(*count) : "unknown");
+    text += (text.empty() ? "" : ", ") + std::string(name_of(place)) + ' ' +
+            (count ? grouped(*count) : "unknown");
   }
   return text;
 }
 
 std::optional<std::uint64_t> CaptureSummary::dropped() const {
-  const bool known = std::ranges::all_of(tap.places, [&](DropPlace place) { return drops.at(place).has_value(); });
+  const bool known =
+      std::ranges::all_of(tap.places, [&](DropPlace place) { return drops.at(place).has_value(); });
   return known ? std::optional(drops.counted()) : std::nullopt;
 }
 

@@ -9,7 +9,7 @@ namespace fabscope::report {
 namespace {
 
 std::string_view ending_in_words(evidence::CaptureEnd end) {
-  constexpr std::array kWords{"a signal",         "the packet limit", "the size limit",  "the time limit",
+  constexpr std::array kWords{"a signal",          "the packet limit", "the size limit",     "the time limit",
                               "the last incident", "the input's end",  "the pipe's closing", "an error"};
   return kWords.at(static_cast<std::size_t>(end));
 }
@@ -30,23 +30,25 @@ std::string tap_line(const evidence::Tap& tap) {
   using evidence::CaptureMethod;
   if (tap.method == CaptureMethod::stream) return "capturing from " + tap.name();
   if (tap.method == CaptureMethod::interface) {
-    return fmt::format("capturing on {}interface {}, with libpcap", tap.device ? tap.name() + " through its " : "",
-                       tap.interface.value_or(""));
+    return fmt::format("capturing on {}interface {}, with libpcap",
+                       tap.device ? tap.name() + " through its " : "", tap.interface.value_or(""));
   }
-  return fmt::format("capturing on {} with the {} sniffer, by the {}'s clock", tap.name(), name_of(tap.method),
-                     name_of(tap.clock));
+  return fmt::format("capturing on {} with the {} sniffer, by the {}'s clock", tap.name(),
+                     name_of(tap.method), name_of(tap.clock));
 }
 
 std::string incident_line(const evidence::Incident& incident) {
-  return fmt::format("triggered by {} at {}{}; writing {}", name_of(incident.trigger), readable(incident.time),
-                     incident.packet.empty() ? "" : ": " + incident.packet, incident.file);
+  return fmt::format("triggered by {} at {}{}; writing {}", name_of(incident.trigger),
+                     readable(incident.time), incident.packet.empty() ? "" : ": " + incident.packet,
+                     incident.file);
 }
 
 std::string counts_line(const evidence::CaptureSummary& summary) {
   std::string text = fmt::format("{}: {} written, {} filtered, ", counted(summary.packets(), "packet"),
                                  grouped(summary.written), grouped(summary.filtered));
   if (summary.discarded > 0)
-    text += grouped(summary.discarded) + (summary.incidents ? " outside any incident, " : " past the limit, ");
+    text +=
+        grouped(summary.discarded) + (summary.incidents ? " outside any incident, " : " past the limit, ");
   const std::uint64_t known = summary.drops.counted();
   if (summary.dropped()) {
     text += grouped(known) + " dropped";

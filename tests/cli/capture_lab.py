@@ -127,7 +127,7 @@ class Running:
 
 class Machine:
     def __init__(self, keeper, folder):
-        self.enter = ["nsenter", f"--target={keeper.pid}", "--net", "--mount", f"--wd={folder}"]
+        self.enter = ["nsenter", f"--target={keeper.pid}", "--net", "--mount", "env", f"--chdir={folder}"]
         self.started = []
 
     def run(self, *command, **options):

@@ -36,7 +36,8 @@ Hardware& hardware() {
   static Hardware* const kShared = [] {
     const int file = open(path_of("state").c_str(), O_RDWR | O_CREAT, 0666);
     if (ftruncate(file, sizeof(Hardware)) != 0) std::abort();
-    return static_cast<Hardware*>(mmap(nullptr, sizeof(Hardware), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+    return static_cast<Hardware*>(
+        mmap(nullptr, sizeof(Hardware), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
   }();
   return *kShared;
 }

@@ -1,7 +1,8 @@
 // libibverbs for one receiving queue pair, with the rules of order that real adapters have.
 //
 //   mlx4_0  InfiniBand, a sniffer flow, a 48-bit tick counter     mlx5_0  InfiniBand, firmware, wall clock
-//   mlx4_1  InfiniBand, a sniffer flow, no time stamps            mlx5_1  Ethernet, a sniffer flow, wall clock
+//   mlx4_1  InfiniBand, a sniffer flow, no time stamps            mlx5_1  Ethernet, a sniffer flow, wall
+//   clock
 #include <infiniband/verbs.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -72,8 +73,10 @@ bool is_attached() {
 void read_traffic() {
   std::ifstream file(path_of("traffic"), std::ios::binary);
   file.ignore(24);
-  for (std::array<std::uint32_t, 4> header{}; file.read(reinterpret_cast<char*>(header.data()), sizeof header);) {
-    Frame& frame = provider.frames.emplace_back((header[0] * 1'000'000'000ULL) + header[1], std::vector<char>(header[2]));
+  for (std::array<std::uint32_t, 4> header{};
+       file.read(reinterpret_cast<char*>(header.data()), sizeof header);) {
+    Frame& frame = provider.frames.emplace_back((header[0] * 1'000'000'000ULL) + header[1],
+                                                std::vector<char>(header[2]));
     file.read(frame.bytes.data(), header[2]);
   }
   provider.packets = setting("FAKE_ADAPTER_PACKETS", provider.frames.size());
@@ -89,7 +92,8 @@ bool advance() {
   provider.current = &provider.frames[provider.completions % provider.frames.size()];
   const std::vector<char>& bytes = provider.current->bytes;
   const bool fits = bytes.size() <= buffer.size;
-  if (fits && (provider.copies || provider.completions < kMostBuffers)) std::copy(bytes.begin(), bytes.end(), buffer.memory);
+  if (fits && (provider.copies || provider.completions < kMostBuffers))
+    std::copy(bytes.begin(), bytes.end(), buffer.memory);
   provider.queue.wr_id = buffer.id;
   provider.queue.status = fits ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR;
   ++provider.completions;
@@ -138,16 +142,20 @@ ibv_cq_ex* create_extended_queue(ibv_context* context, ibv_cq_init_attr_ex* want
   errno = EOPNOTSUPP;
   if (provider.is("mlx4_1") || (provider.is("mlx4_0") && wall_clock)) return nullptr;
   ibv_cq_ex& queue = provider.queue;
-  if (ibv_create_cq(context, static_cast<int>(wanted->cqe), nullptr, wanted->channel, 0) == nullptr) return nullptr;
+  if (ibv_create_cq(context, static_cast<int>(wanted->cqe), nullptr, wanted->channel, 0) == nullptr)
+    return nullptr;
   queue.start_poll = [](ibv_cq_ex*, ibv_poll_cq_attr*) {
     require(!provider.polling, "a poll is ended before the next starts");
     provider.polling = has_begun() && advance();
     return provider.polling ? 0 : ENOENT;
   };
   queue.next_poll = [](ibv_cq_ex*) { return advance() ? 0 : ENOENT; };
-  queue.end_poll = [](ibv_cq_ex*) { require(std::exchange(provider.polling, false), "only a started poll is ended"); };
+  queue.end_poll = [](ibv_cq_ex*) {
+    require(std::exchange(provider.polling, false), "only a started poll is ended");
+  };
   queue.read_byte_len = [](ibv_cq_ex*) { return static_cast<std::uint32_t>(provider.current->bytes.size()); };
-  if (wall_clock) queue.read_completion_wallclock_ns = [](ibv_cq_ex*) { return provider.current->nanoseconds; };
+  if (wall_clock)
+    queue.read_completion_wallclock_ns = [](ibv_cq_ex*) { return provider.current->nanoseconds; };
   queue.read_completion_ts = [](ibv_cq_ex*) {
     const std::uint64_t elapsed = provider.current->nanoseconds - provider.frames.front().nanoseconds;
     return (kFirstTick + (elapsed * kKilohertz / 1'000'000)) & kTickMask;
@@ -162,7 +170,8 @@ void fill_extended_operations(verbs_context& verbs) {
     port->link_layer = provider.is("mlx5_1") ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
     return 0;
   };
-  verbs.query_device_ex = [](ibv_context*, const ibv_query_device_ex_input*, ibv_device_attr_ex* device, std::size_t) {
+  verbs.query_device_ex = [](ibv_context*, const ibv_query_device_ex_input*, ibv_device_attr_ex* device,
+                             std::size_t) {
     device->completion_timestamp_mask = provider.is("mlx4_1") ? 0 : kTickMask;
     device->hca_core_clock = kKilohertz;
     return 0;
@@ -196,7 +205,8 @@ using namespace fake_adapter;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 ibv_device** ibv_get_device_list(int* count) {
-  static std::array<ibv_device, 4> devices{{{.name = "mlx4_0"}, {.name = "mlx4_1"}, {.name = "mlx5_0"}, {.name = "mlx5_1"}}};
+  static std::array<ibv_device, 4> devices{
+      {{.name = "mlx4_0"}, {.name = "mlx4_1"}, {.name = "mlx5_0"}, {.name = "mlx5_1"}}};
   static std::array<ibv_device*, 5> list{devices.data(), &devices[1], &devices[2], &devices[3], nullptr};
   *count = devices.size();
   return list.data();
@@ -247,7 +257,8 @@ ibv_mr* ibv_reg_mr(ibv_pd* domain, void* memory, std::size_t size, int access) {
   return provider.has_region ? &provider.region : nullptr;
 }
 
-ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* memory, std::size_t size, std::uint64_t /*iova*/, unsigned access) {
+ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* memory, std::size_t size, std::uint64_t /*iova*/,
+                         unsigned access) {
   return ibv_reg_mr(domain, memory, size, static_cast<int>(access));
 }
 
@@ -264,14 +275,16 @@ ibv_comp_channel* ibv_create_comp_channel(ibv_context* context) {
 
 int ibv_destroy_comp_channel(ibv_comp_channel* channel) { return close(channel->fd); }
 
-ibv_cq* ibv_create_cq(ibv_context* context, int entries, void* /*owner*/, ibv_comp_channel* /*channel*/, int /*vector*/) {
+ibv_cq* ibv_create_cq(ibv_context* context, int entries, void* /*owner*/, ibv_comp_channel* /*channel*/,
+                      int /*vector*/) {
   provider.queue.context = context;
   provider.queue.cqe = entries;
   return call("create_cq") ? ibv_cq_ex_to_cq(&provider.queue) : nullptr;
 }
 
 int ibv_destroy_cq(ibv_cq* /*queue*/) {
-  require(!provider.has_pair && provider.unacknowledged_events == 0, "the queue goes unused, its events acknowledged");
+  require(!provider.has_pair && provider.unacknowledged_events == 0,
+          "the queue goes unused, its events acknowledged");
   return status_of(call("destroy_cq"));
 }
 
@@ -292,8 +305,10 @@ int ibv_get_async_event(ibv_context* /*context*/, ibv_async_event* event) {
 void ibv_ack_async_event(ibv_async_event* /*event*/) {}
 
 ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
-  require(wanted->qp_type == (provider.is("mlx5_1") ? IBV_QPT_RAW_PACKET : IBV_QPT_UD), "the type suits the link");
-  provider.pair = {.context = domain->context, .qp_num = kQueuePair, .state = IBV_QPS_RESET, .qp_type = wanted->qp_type};
+  require(wanted->qp_type == (provider.is("mlx5_1") ? IBV_QPT_RAW_PACKET : IBV_QPT_UD),
+          "the type suits the link");
+  provider.pair = {
+      .context = domain->context, .qp_num = kQueuePair, .state = IBV_QPS_RESET, .qp_type = wanted->qp_type};
   provider.has_pair = call("create_qp", std::to_string(wanted->cap.max_recv_wr));
   return provider.has_pair ? &provider.pair : nullptr;
 }
@@ -301,7 +316,8 @@ ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
 int ibv_modify_qp(ibv_qp* pair, ibv_qp_attr* wanted, int mask) {
   const bool to_init = pair->state == IBV_QPS_RESET;
   const int init_mask = IBV_QP_PORT | (pair->qp_type == IBV_QPT_UD ? IBV_QP_PKEY_INDEX | IBV_QP_QKEY : 0);
-  require(wanted->qp_state == (to_init ? IBV_QPS_INIT : IBV_QPS_RTR) && mask == (IBV_QP_STATE | (to_init ? init_mask : 0)),
+  require(wanted->qp_state == (to_init ? IBV_QPS_INIT : IBV_QPS_RTR) &&
+              mask == (IBV_QP_STATE | (to_init ? init_mask : 0)),
           "the states are INIT and then RTR, each with just its own attributes");
   if (!call(to_init ? "init" : "rtr")) return errno;
   pair->state = wanted->qp_state;

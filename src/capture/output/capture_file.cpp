@@ -25,7 +25,8 @@ bool CaptureFile::goes_into_erf(std::uint16_t link_type) const {
 packets::Writer::Header CaptureFile::header(std::uint16_t link_type) const {
   // libpcap cuts what is longer than the header says, and a stream may go on to bring InfiniBand.
   std::size_t longest = format_.snap_length;
-  if (goes_into_erf(link_type) || (tap_.method == evidence::CaptureMethod::stream && format_.container == Container::pcapng))
+  if (goes_into_erf(link_type) ||
+      (tap_.method == evidence::CaptureMethod::stream && format_.container == Container::pcapng))
     longest = std::max(longest, std::min(longest, ErfHeader::kMostData) + ErfHeader::kLongest);
   return {static_cast<std::uint32_t>(longest), true, tap_.name(), left_out_};
 }
@@ -34,7 +35,8 @@ void CaptureFile::start(std::uint16_t link_type, std::uint16_t interface) {
   started_ = true;
   writer_ = packets::Writer(format_.container, header(link_type));
   // The first link type is never refused.
-  static_cast<void>(writer_.describe(goes_into_erf(link_type) ? wire::link_type::kErf : link_type, interface));
+  static_cast<void>(
+      writer_.describe(goes_into_erf(link_type) ? wire::link_type::kErf : link_type, interface));
   spool_.write({{writer_.pending().begin(), writer_.pending().end()}, writer_.pending().size()});
   sent_ = writer_.pending().size();
   writer_.clear_pending();
@@ -42,7 +44,7 @@ void CaptureFile::start(std::uint16_t link_type, std::uint16_t interface) {
 }
 
 std::uint64_t CaptureFile::size_with(const packets::Record& record) const {
-  const std::size_t header_size = !goes_into_erf(record.link_type)                  ? 0
+  const std::size_t header_size = !goes_into_erf(record.link_type)                 ? 0
                                   : record.link_type == wire::link_type::kEthernet ? ErfHeader::kLongest
                                                                                    : wire::kErf.size;
   return size() + writer_.record_size(header_size + record.data.size()) +
@@ -96,7 +98,13 @@ void CaptureFile::send() {
   writer_.exchange_pending(chunk_.storage);
   if (buffering_.threaded) {
     // Not before now: a thread would keep the capabilities that it was born with.
-    if (!conveyor_) conveyor_.emplace([this](Chunk& chunk) { spool_.write(chunk); });
+    if (!conveyor_) {
+      conveyor_.emplace([this](Chunk& chunk) {
+        spool_.write(chunk);
+        --chunks_waiting_;
+      });
+    }
+    ++chunks_waiting_;
     std::swap(chunk_, conveyor_->current());
     conveyor_->send();
   } else {
@@ -107,7 +115,8 @@ void CaptureFile::send() {
 }
 
 void CaptureFile::flush() {
-  if (buffering_.hold || !started_) return;
+  // While the disk is behind, a chunk sent half empty would waste the room that bridges the wait.
+  if (buffering_.hold || !started_ || chunks_waiting_ > 0) return;
   if (drops_unrecorded_ > 0) add_statistics();
   send();
 }

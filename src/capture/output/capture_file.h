@@ -71,6 +71,7 @@ class CaptureFile {
   evidence::Drops drops_;
   std::uint64_t drops_unrecorded_ = 0;
   Spool spool_;
+  std::atomic<unsigned> chunks_waiting_ = 0;
   std::optional<Conveyor<Chunk>> conveyor_;  ///< after the spool, which its thread uses
 };
 

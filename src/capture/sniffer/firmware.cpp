@@ -24,7 +24,8 @@ class PortSniffer {
   Result<> open(const std::string& adapter) {
     const std::string path = fmt::format("/run/fabscope-sniffer-{}-{}", port_.device, port_.port);
     file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    if (!file_ && errno == EACCES) return fail("the firmware sniffer needs root, with the capability CAP_SYS_ADMIN");
+    if (!file_ && errno == EACCES)
+      return fail("the firmware sniffer needs root, with the capability CAP_SYS_ADMIN");
     if (!file_) return fail("{}: cannot create: {}", path, errno_text());
     if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return fail("another capture is using its sniffer");
     if (pread(file_.get(), &state_, sizeof state_, 0) != sizeof state_) state_ = {};
@@ -93,7 +94,8 @@ class Guardian final : public Helper::Job {
 
   ~Guardian() override {
     if (const Result<> detached = detach(); !detached)
-      static_cast<void>(std::fputs(("fabscope: " + printable(detached.error().message) + '\n').c_str(), stderr));
+      static_cast<void>(
+          std::fputs(("fabscope: " + printable(detached.error().message) + '\n').c_str(), stderr));
   }
 
   Result<Helper::Answer> answer(std::uint32_t request) override {
@@ -108,9 +110,11 @@ class Guardian final : public Helper::Job {
   enum class Stage : std::uint8_t { unprepared, prepared, attached, over };
 
   Result<> prepare() {
-    if (std::exchange(stage_, Stage::over) != Stage::unprepared) return fail("the sniffer was prepared twice");
+    if (std::exchange(stage_, Stage::over) != Stage::unprepared)
+      return fail("the sniffer was prepared twice");
     if (Result<> opened = sniffer_.open(adapter_); !opened) return opened;
-    if (sniffer_.is_attached()) return fail("an earlier capture left its sniffer attached; {}", sniffer_.advice());
+    if (sniffer_.is_attached())
+      return fail("an earlier capture left its sniffer attached; {}", sniffer_.advice());
     stage_ = Stage::prepared;
     return {};
   }
@@ -135,12 +139,14 @@ class Guardian final : public Helper::Job {
   Stage stage_ = Stage::unprepared;
 };
 
-Result<> outcome_of(const Result<Helper::Answer>& answer) { return answer ? Result<>() : fail(answer.error()); }
+Result<> outcome_of(const Result<Helper::Answer>& answer) {
+  return answer ? Result<>() : fail(answer.error());
+}
 
 }  // namespace
 
-Result<FirmwareSniffer> FirmwareSniffer::prepare(const evidence::CapturePort& port, const std::string& adapter,
-                                                 Direction direction) {
+Result<FirmwareSniffer> FirmwareSniffer::prepare(const evidence::CapturePort& port,
+                                                 const std::string& adapter, Direction direction) {
   auto helper = Helper::start("the process that holds the firmware sniffer",
                               [&] { return std::make_unique<Guardian>(port, adapter, direction); });
   if (!helper) return fail(helper.error());
@@ -153,7 +159,8 @@ Result<> FirmwareSniffer::attach(std::uint32_t queue_pair) { return outcome_of(h
 Result<> FirmwareSniffer::detach() { return outcome_of(helper_->ask(kDetachRequest)); }
 
 Result<> detach_firmware_sniffer(const evidence::CapturePort& port) {
-  if (port.method != evidence::CaptureMethod::firmware) return fail("{} has no firmware sniffer", port.name());
+  if (port.method != evidence::CaptureMethod::firmware)
+    return fail("{} has no firmware sniffer", port.name());
   PortSniffer sniffer(port);
   Result<> done = sniffer.open(port.device);
   // With nothing noted it may be ibdump's attachment, so both directions are tried.

@@ -43,13 +43,16 @@ constexpr auto kKnownAdapters = std::to_array<KnownAdapter>({
 
 Result<std::string> find_library() {
   // Not in a process with file capabilities, whose user could run any code with them.
-  if (const char* named = secure_getenv("FABSCOPE_MSTFLINT")) return std::filesystem::absolute(named).string();
+  if (const char* named = secure_getenv("FABSCOPE_MSTFLINT"))
+    return std::filesystem::absolute(named).string();
   glob_t found{};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
-  glob("/usr/{,local/}{lib/*-linux-gnu,lib64,lib}/mstflint/python_tools/ccmdif.so", GLOB_BRACE, nullptr, &found);
+  glob("/usr/{,local/}{lib/*-linux-gnu,lib64,lib}/mstflint/python_tools/ccmdif.so", GLOB_BRACE, nullptr,
+       &found);
   const std::string path = found.gl_pathc > 0 ? found.gl_pathv[0] : "";
   globfree(&found);
-  if (path.empty()) return fail("mstflint is not installed; install it, or name its ccmdif.so in FABSCOPE_MSTFLINT");
+  if (path.empty())
+    return fail("mstflint is not installed; install it, or name its ccmdif.so in FABSCOPE_MSTFLINT");
   return path;
 }
 

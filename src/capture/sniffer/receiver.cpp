@@ -22,25 +22,29 @@ Result<std::unique_ptr<Receiver>> Receiver::create(const verbs::Device& device, 
   if (!queue) return fail(queue.error());
   auto memory = verbs::Region::allocate(domain->get(), std::size_t{shape.buffers} * shape.buffer_size,
                                         IBV_ACCESS_LOCAL_WRITE);
-  if (!memory) return fail("{}, have the capability CAP_IPC_LOCK, or ask for a smaller buffer", memory.error().message);
-  auto receiver = std::make_unique<Receiver>(shape, std::move(*domain), std::move(*memory), std::move(*queue));
+  if (!memory)
+    return fail("{}, have the capability CAP_IPC_LOCK, or ask for a smaller buffer", memory.error().message);
+  auto receiver =
+      std::make_unique<Receiver>(shape, std::move(*domain), std::move(*memory), std::move(*queue));
   if (const Result<> connected = receiver->connect(); !connected) return fail(connected.error());
   return receiver;
 }
 
 Result<> Receiver::connect() {
-  ibv_qp_init_attr wanted{.send_cq = queue_.get(),
-                          .recv_cq = queue_.get(),
-                          .cap = {.max_send_wr = 1, .max_recv_wr = shape_.buffers, .max_send_sge = 1, .max_recv_sge = 1},
-                          .qp_type = shape_.ethernet ? IBV_QPT_RAW_PACKET : IBV_QPT_UD};
+  ibv_qp_init_attr wanted{
+      .send_cq = queue_.get(),
+      .recv_cq = queue_.get(),
+      .cap = {.max_send_wr = 1, .max_recv_wr = shape_.buffers, .max_send_sge = 1, .max_recv_sge = 1},
+      .qp_type = shape_.ethernet ? IBV_QPT_RAW_PACKET : IBV_QPT_UD};
   auto pair = verbs::create_queue_pair(domain_.get(), wanted);
   if (!pair && errno == EPERM) return fail("capturing needs the capability CAP_NET_RAW; run it with sudo");
   if (!pair) return fail(pair.error());
   pair_ = std::move(*pair);
 
   constexpr std::uint32_t kIbdumpQkey = 0x12345;
-  Result<> done = verbs::change_state(pair_.get(), {.qp_state = IBV_QPS_INIT, .qkey = kIbdumpQkey, .port_num = shape_.port},
-                                      IBV_QP_PORT | (shape_.ethernet ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_QKEY));
+  Result<> done = verbs::change_state(
+      pair_.get(), {.qp_state = IBV_QPS_INIT, .qkey = kIbdumpQkey, .port_num = shape_.port},
+      IBV_QP_PORT | (shape_.ethernet ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_QKEY));
   for (std::uint32_t buffer = 0; done && buffer < shape_.buffers; ++buffer) {
     const Arrival unused{.id = buffer};
     done = give_back({&unused, 1});
@@ -76,7 +80,9 @@ Result<> Receiver::read_device_event() const {
 }
 
 Result<bool> Receiver::sleep(std::chrono::milliseconds limit) {
-  const auto awake = [](const Result<>& result) { return result ? Result<bool>(true) : fail(result.error()); };
+  const auto awake = [](const Result<>& result) {
+    return result ? Result<bool>(true) : fail(result.error());
+  };
   if (!std::exchange(armed_, true)) return awake(queue_.arm());
   std::array<pollfd, 2> events{{{queue_.descriptor(), POLLIN, 0}, {pair_->context->async_fd, POLLIN, 0}}};
   if (::poll(events.data(), events.size(), static_cast<int>(limit.count())) <= 0) return false;

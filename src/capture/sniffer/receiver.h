@@ -34,7 +34,8 @@ class Receiver {
   /// The next batch, which may be empty. Its buffers are the caller's until `give_back`.
   Result<std::span<const Arrival>> poll();
   [[nodiscard]] Bytes data(const Arrival& arrival) const {
-    return memory_.bytes().subspan(arrival.id * shape_.buffer_size, std::min(arrival.length, shape_.buffer_size));
+    return memory_.bytes().subspan(arrival.id * shape_.buffer_size,
+                                   std::min(arrival.length, shape_.buffer_size));
   }
   /// Posts them again, with one ring of the doorbell.
   Result<> give_back(std::span<const Arrival> arrivals);

@@ -41,7 +41,9 @@ Result<std::uint64_t> mac_address_of(const std::optional<std::string>& interface
   interface.value_or("").copy(request.ifr_name, IFNAMSIZ - 1);
   if (ioctl(probe.get(), SIOCGIFHWADDR, &request) != 0)
     return fail("cannot tell the directions apart without the port's MAC address: {}", errno_text());
-  return load<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(request.ifr_hwaddr.sa_data), std::endian::big) >> 16;
+  return load<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(request.ifr_hwaddr.sa_data),
+                             std::endian::big) >>
+         16;
 }
 
 /// ConnectX-3 sniffed wrongly or not at all before these releases. Later adapters' numbers start above 2.
@@ -72,7 +74,8 @@ class SnifferSource final : public Source {
     if (!shape) return fail(shape.error());
 
     if (tap_.method == CaptureMethod::firmware) {
-      auto firmware = FirmwareSniffer::prepare(port, plan.firmware_device.value_or(port.device), plan.direction);
+      auto firmware =
+          FirmwareSniffer::prepare(port, plan.firmware_device.value_or(port.device), plan.direction);
       if (!firmware) return fail(firmware.error());
       firmware_ = std::move(*firmware);
     } else if (plan.direction != Direction::both) {
@@ -84,7 +87,8 @@ class SnifferSource final : public Source {
     auto receiver = Receiver::create(device_, *shape);
     if (!receiver) return fail(receiver.error());
     receiver_ = std::move(*receiver);
-    tap_.clock = receiver_->has_adapter_clock() ? evidence::CaptureClock::adapter : evidence::CaptureClock::host;
+    tap_.clock =
+        receiver_->has_adapter_clock() ? evidence::CaptureClock::adapter : evidence::CaptureClock::host;
     return firmware_ ? firmware_->attach(receiver_->queue_pair()->qp_num) : create_flow(port);
   }
 
@@ -102,24 +106,30 @@ class SnifferSource final : public Source {
       left = count.value_or(0) == 0 ? 0 : left - std::min(left, *count);
     }
     if (backlogs_ > 0) {
-      sink.warn(fmt::format("{} the capture fell {} behind, and the adapter may have dropped some; enlarge the buffer",
-                            counted(backlogs_, "time"), counted(receiver_->shape().buffers, "packet")));
+      sink.warn(fmt::format(
+          "{} the capture fell {} behind, and the adapter may have dropped some; enlarge the buffer",
+          counted(backlogs_, "time"), counted(receiver_->shape().buffers, "packet")));
     }
     return result ? result : fail("{}: {}", tap_.name(), result.error().message);
   }
 
  private:
   [[nodiscard]] Result<Receiver::Shape> shape_for(const SourcePlan& plan, const ibv_port_attr& state) const {
-    const auto most = static_cast<std::uint32_t>(std::min(device_.limits().max_qp_wr, device_.limits().max_cqe));
-    if (plan.buffer_count > most) return fail("the adapter takes at most {}", counted(most, "receive buffer"));
+    const auto most =
+        static_cast<std::uint32_t>(std::min(device_.limits().max_qp_wr, device_.limits().max_cqe));
+    if (plan.buffer_count > most)
+      return fail("the adapter takes at most {}", counted(most, "receive buffer"));
     const std::uint32_t size = buffer_size_for(state, plan.jumbo);
-    const auto fitting = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(plan.buffer_size / size, 1, most));
-    return Receiver::Shape{static_cast<std::uint8_t>(tap_.port.value_or(1)), link_type_ == wire::link_type::kEthernet,
+    const auto fitting =
+        static_cast<std::uint32_t>(std::clamp<std::uint64_t>(plan.buffer_size / size, 1, most));
+    return Receiver::Shape{static_cast<std::uint8_t>(tap_.port.value_or(1)),
+                           link_type_ == wire::link_type::kEthernet,
                            plan.buffer_count.value_or(std::bit_floor(fitting)), size};
   }
 
   Result<> create_flow(const CapturePort& port) {
-    ibv_flow_attr wanted{.type = IBV_FLOW_ATTR_SNIFFER, .size = sizeof wanted, .port = receiver_->shape().port};
+    ibv_flow_attr wanted{
+        .type = IBV_FLOW_ATTR_SNIFFER, .size = sizeof wanted, .port = receiver_->shape().port};
     auto flow = verbs::own(ibv_create_flow(receiver_->queue_pair(), &wanted), "create a sniffer flow");
     if (!flow && errno == EPERM) return fail("capturing needs the capability CAP_NET_RAW; run it with sudo");
     if (!flow && port.driver.starts_with("mlx4"))
@@ -156,8 +166,9 @@ class SnifferSource final : public Source {
     if (arrivals->empty()) return 0;
     for (const Receiver::Arrival& arrival : *arrivals) {
       if (arrival.status != IBV_WC_SUCCESS) [[unlikely]] {
-        return fail("the sniffer has stopped: {}{}", ibv_wc_status_str(arrival.status),
-                    arrival.status == IBV_WC_LOC_LEN_ERR ? "; a packet was too long, so ask for jumbo buffers" : "");
+        return fail(
+            "the sniffer has stopped: {}{}", ibv_wc_status_str(arrival.status),
+            arrival.status == IBV_WC_LOC_LEN_ERR ? "; a packet was too long, so ask for jumbo buffers" : "");
       }
       packets::Record record{arrival.time, receiver_->data(arrival), arrival.length, link_type_.value_or(0)};
       const bool goes_our_way = direction_.passes(record);

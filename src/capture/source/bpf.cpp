@@ -24,7 +24,8 @@ Result<BpfProgram> BpfProgram::compile(std::uint16_t link_type, const std::strin
   if (!handle) throw std::bad_alloc();
   auto compiled = compile(handle.get(), expression);
   if (compiled || link_type != wire::link_type::kInfiniband) return compiled;
-  return fail("{}; on InfiniBand it knows only link[OFFSET] and len, so try --filter", compiled.error().message);
+  return fail("{}; on InfiniBand it knows only link[OFFSET] and len, so try --filter",
+              compiled.error().message);
 }
 
 bool BpfProgram::matches(const packets::Record& record) const {

@@ -67,7 +67,8 @@ bool carries(const HostAdapter& adapter, const HostPort& port, const std::string
              const std::string& sysfs) {
   std::error_code unreadable;
   if (port.link_layer != LinkLayer::ethernet)
-    return std::filesystem::exists(fmt::format("{}/{}/device/net/{}", sysfs, adapter.name, interface), unreadable);
+    return std::filesystem::exists(fmt::format("{}/{}/device/net/{}", sysfs, adapter.name, interface),
+                                   unreadable);
   return port.interface == interface ||
          (port.gids && std::ranges::count(*port.gids, interface, &evidence::GidEntry::interface) > 0);
 }

@@ -10,7 +10,8 @@ namespace fabscope::capture {
 std::vector<evidence::CapturePort> capture_ports(const evidence::Host& host);
 
 /// With no device named, the first active port that can be captured. The port is 1 unless given.
-Result<evidence::CapturePort> choose_port(const evidence::Host& host, const std::optional<DeviceChoice>& choice);
+Result<evidence::CapturePort> choose_port(const evidence::Host& host,
+                                          const std::optional<DeviceChoice>& choice);
 
 /// A sentence, if a hardware adapter's RDMA traffic goes by this interface without showing on it.
 std::optional<std::string> bypass_warning(const evidence::Host& host, const std::string& interface);

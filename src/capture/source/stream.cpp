@@ -73,7 +73,8 @@ class StreamSource final : public Source {
   Result<> run(Sink& sink) override {
     WatchedInput input(input_.get(), sink);
     auto reader = packets::Reader::open(std::make_unique<BorrowedInput>(input), tap_.stream);
-    if (!reader) return input.was_stopped() ? Result<>() : fail("{}: {}", tap_.stream, reader.error().message);
+    if (!reader)
+      return input.was_stopped() ? Result<>() : fail("{}: {}", tap_.stream, reader.error().message);
 
     for (bool more = true; more;) {
       const auto records = reader->next();

@@ -25,10 +25,11 @@ class Extcap {
   explicit Extcap(Console& console) : console_(console) {}
 
   int run(const std::vector<std::string>& arguments) {
-    scan_long_options("fabscope-extcap", arguments, "h", long_names(), [&](int code, const std::string& value) {
-      given_[code] = value;
-      return true;
-    });
+    scan_long_options("fabscope-extcap", arguments, "h", long_names(),
+                      [&](int code, const std::string& value) {
+                        given_[code] = value;
+                        return true;
+                      });
     if (has('?') || has('h') || given_.empty()) {
       console_.print(kExtcapUsage);
       return console_.flush() && has('h') ? kSuccess : kBadUsage;
@@ -86,7 +87,8 @@ class Extcap {
       return {};
     }
     if (const std::string& tap = given_[tap_code]; tap != kExtcapName) {
-      const auto device = parse_device(std::string_view(tap).substr(std::min(kExtcapName.size() + 1, tap.size())));
+      const auto device =
+          parse_device(std::string_view(tap).substr(std::min(kExtcapName.size() + 1, tap.size())));
       const auto port = device ? capture::choose_port(this_machine(), *device) : fail(device.error());
       if (!port) return fail(port.error());
       port_ = *port;
@@ -110,7 +112,8 @@ class Extcap {
   void list() {
     console_.print("extcap {version=" FABSCOPE_VERSION "}\n");
     if (!has(list_code)) return;
-    console_.print(fmt::format("interface {{value={}}}{{display=fabscope on a network interface}}\n", kExtcapName));
+    console_.print(
+        fmt::format("interface {{value={}}}{{display=fabscope on a network interface}}\n", kExtcapName));
     for (const evidence::CapturePort& port : capture::capture_ports(this_machine())) {
       // The protocol has no way to quote a brace.
       if (!port.method || port.device.find_first_of("{}") != std::string::npos) continue;
@@ -125,7 +128,8 @@ class Extcap {
         "{tooltip=Keep none of the users' data}\n"
         "arg {number=1}{call=--snap-length}{display=Snap length}{type=unsigned}{range=0,262144}{default=0}"
         "{tooltip=Bytes to keep of each packet; 0 for all}\n"
-        "arg {number=2}{call=--filter}{display=Filter}{type=string}{tooltip=An expression of fabscope decode}\n");
+        "arg {number=2}{call=--filter}{display=Filter}{type=string}{tooltip=An expression of fabscope "
+        "decode}\n");
     if (!port_) {
       console_.print("arg {number=3}{call=--interface}{display=Interface}{type=string}{default=any}\n");
     } else if (port_->method == evidence::CaptureMethod::firmware) {
@@ -144,7 +148,8 @@ class Extcap {
     plan.source.bpf = given_[bpf_code];
     plan.source.firmware = has(firmware_code);
     plan.selection.headers_only = has(headers_code);
-    const auto snap_length = parse_count(has(snap_code) ? given_[snap_code] : "0", 0, packets::kLargestRecord);
+    const auto snap_length =
+        parse_count(has(snap_code) ? given_[snap_code] : "0", 0, packets::kLargestRecord);
     if (!snap_length) return fail("--snap-length: {}", snap_length.error().message);
     if (*snap_length > 0) plan.selection.snap_length = static_cast<std::uint32_t>(*snap_length);
     if (given_[filter_code].empty()) return plan;
@@ -157,8 +162,9 @@ class Extcap {
   Result<> capture() {
     auto wanted = plan();
     if (!wanted) return fail(wanted.error());
-    const auto summary = capture::run_capture(
-        std::move(*wanted), {.warn = [](const std::string& message) { Console::say("warning: " + message); }});
+    const auto summary = capture::run_capture(std::move(*wanted), {.warn = [](const std::string& message) {
+                                                Console::say("warning: " + message);
+                                              }});
     if (!summary) return fail(summary.error());
     // Wireshark stops reading before it stops us, so what our own output lost is no news to it.
     if (summary->drops.counted() > summary->drops.at(evidence::DropPlace::output))

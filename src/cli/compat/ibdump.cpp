@@ -1,4 +1,6 @@
 // ibdump's flags, output and exit codes, on `capture`.
+#include <unistd.h>
+
 #include <cstdio>
 
 #include "base/text.h"
@@ -13,7 +15,8 @@
 namespace fabscope::cli {
 namespace {
 
-constexpr std::string_view kIbdumpUsage = R"(   ibdump - Capture the traffic of an RDMA port into a pcap file, with fabscope
+constexpr std::string_view kIbdumpUsage =
+    R"(   ibdump - Capture the traffic of an RDMA port into a pcap file, with fabscope
 
 Usage:
   ibdump [options]
@@ -66,20 +69,33 @@ class Ibdump {
   static constexpr int kOddFailure = 255;
 
   static std::vector<option> long_names() {
-    return {{"ib-dev", 1, nullptr, 'd'},        {"mst-dev", 1, nullptr, 'm'},
-            {"ib-port", 1, nullptr, 'i'},       {"output", 1, nullptr, 'o'},
-            {"write", 1, nullptr, 'w'},         {"max-burst", 1, nullptr, 'b'},
-            {"mem-mode", 1, nullptr, 'M'},      {"writer-thread", 1, nullptr, 'p'},
-            {"direction", 1, nullptr, 'I'},     {"decap", 0, nullptr, 'E'},
-            {"src_qp", 1, nullptr, 'q'},        {"silent", 0, nullptr, 's'},
-            {"conti", 0, nullptr, 'T'},         {"jumbo-mtu", 0, nullptr, 'j'},
-            {"help", 0, nullptr, 'h'},          {"version", 0, nullptr, 'v'},
-            {"erf", 1, nullptr, erf_code},      {"a0-mode", 0, nullptr, a0_code},
+    return {{"ib-dev", 1, nullptr, 'd'},
+            {"mst-dev", 1, nullptr, 'm'},
+            {"ib-port", 1, nullptr, 'i'},
+            {"output", 1, nullptr, 'o'},
+            {"write", 1, nullptr, 'w'},
+            {"max-burst", 1, nullptr, 'b'},
+            {"mem-mode", 1, nullptr, 'M'},
+            {"writer-thread", 1, nullptr, 'p'},
+            {"direction", 1, nullptr, 'I'},
+            {"decap", 0, nullptr, 'E'},
+            {"src_qp", 1, nullptr, 'q'},
+            {"silent", 0, nullptr, 's'},
+            {"conti", 0, nullptr, 'T'},
+            {"jumbo-mtu", 0, nullptr, 'j'},
+            {"help", 0, nullptr, 'h'},
+            {"version", 0, nullptr, 'v'},
+            {"erf", 1, nullptr, erf_code},
+            {"a0-mode", 0, nullptr, a0_code},
             {"firmware", 0, nullptr, firmware_code}};
   }
 
+  static std::string shown(std::string_view text, int descriptor = STDOUT_FILENO) {
+    return isatty(descriptor) != 0 ? printable(text) : std::string(text);
+  }
+
   static void complain(std::string_view line) {
-    static_cast<void>(std::fputs((printable(line) + '\n').c_str(), stderr));
+    static_cast<void>(std::fputs((shown(line, STDERR_FILENO) + '\n').c_str(), stderr));
   }
 
   void end_with(int status, std::string_view text) {
@@ -123,7 +139,9 @@ class Ibdump {
         if (value != "rx" && value != "tx") refuse("-E- Bad parameter for direction flag");
         break;
       case 'q': source_queue_pairs_ = value; break;
-      case 'T': complain("-W- --conti needs the experimental verbs of old MLNX_OFED; using ordinary pages"); break;
+      case 'T':
+        complain("-W- --conti needs the experimental verbs of old MLNX_OFED; using ordinary pages");
+        break;
       case 'j': source.jumbo = true; break;
       case 'E': source.decapsulate = true; break;
       case 's': silent_ = true; break;
@@ -165,7 +183,8 @@ class Ibdump {
       complain("-E- This tool does not support A0 mode, which only ConnectX-2 needs");
       return end_with(kFailure, "");
     }
-    if (source_queue_pairs_) complain("-W- Only the A0 mode of ConnectX-2 can select source QPs; capturing all QPs");
+    if (source_queue_pairs_)
+      complain("-W- Only the A0 mode of ConnectX-2 can select source QPs; capturing all QPs");
 
     plan_.source.device = device_;
     plan_.source.buffer_count = buffers_;
@@ -192,12 +211,13 @@ class Ibdump {
     const bool is_infiniband = source.link_type() == wire::link_type::kInfiniband;
     const std::string rule = ' ' + std::string(48, '-') + '\n';
     const auto row = [](std::string_view label, const auto& value) {
-      return fmt::format(" {:<31}: {}\n", label, printable(fmt::format("{}", value)));
+      return fmt::format(" {:<31}: {}\n", label, value);
     };
-    tell(rule + row("Device", '"' + source.tap().device.value_or("") + '"') +
+    tell(rule + row("Device", '"' + shown(source.tap().device.value_or("")) + '"') +
          row("Physical port", source.tap().port.value_or(1)) +
-         row("Link layer", is_infiniband ? "Infiniband" : "Ethernet") + row("Dump file", plan_.output.files.path) +
-         row("Sniffer WQEs (max burst size)", buffers_) + rule + '\n');
+         row("Link layer", is_infiniband ? "Infiniband" : "Ethernet") +
+         row("Dump file", shown(plan_.output.files.path)) + row("Sniffer WQEs (max burst size)", buffers_) +
+         rule + '\n');
     if (!is_infiniband || erf_.value_or(true)) return {};
     status_ = kOddFailure;
     return fail("Can not dump Infiniband traffic without an ERF header (--erf 0)");
@@ -231,7 +251,7 @@ class Ibdump {
     complain("Dropped:   " + summary->tap.drops_by_place(summary->drops));
     if (summary->error) return kFailure;
     if (plan_.output.buffering.hold && summary->written > 0)
-      tell("-I- Wrote file " + printable(plan_.output.files.path) + '\n');
+      tell("-I- Wrote file " + shown(plan_.output.files.path) + '\n');
     return kSuccess;
   }
 

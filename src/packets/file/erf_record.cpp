@@ -25,7 +25,8 @@ ErfHeader::ErfHeader(const Record& packet, std::uint16_t lost)
   set_erf_field<"flags">(header, static_cast<std::uint8_t>(kVariableLength | (packet.interface & kPortMask)));
   set_erf_field<"rlen">(header, static_cast<std::uint16_t>(size_ + packet.data.size()));
   set_erf_field<"lctr">(header, lost);
-  set_erf_field<"wlen">(header, static_cast<std::uint16_t>(std::min<std::uint32_t>(packet.length, UINT16_MAX)));
+  set_erf_field<"wlen">(header,
+                        static_cast<std::uint16_t>(std::min<std::uint32_t>(packet.length, UINT16_MAX)));
 }
 
 std::optional<ErfContent> unwrap_erf(Bytes record) {

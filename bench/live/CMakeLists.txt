@@ -1,0 +1,5 @@
+add_executable(send_frames EXCLUDE_FROM_ALL send_frames.cpp ${PROJECT_SOURCE_DIR}/tests/support/frames.cpp)
+target_include_directories(send_frames PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(send_frames PRIVATE fabscope::wire)
+fabscope_warnings(send_frames)
+add_dependencies(bench_helpers send_frames)

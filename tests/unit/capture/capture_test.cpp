@@ -1,0 +1,147 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <deque>
+
+#include "capture/output/packet_ring.h"
+#include "capture/select/selector.h"
+#include "capture/sniffer/mstflint.h"
+#include "fuzz/capture_targets.h"
+#include "packets/file/erf_record.h"
+#include "support/frames.h"
+
+namespace fabscope::test {
+namespace {
+
+using evidence::Trigger;
+
+std::size_t any_below(std::size_t limit) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, limit));
+}
+
+Buffer with_damage(Buffer bytes) {
+  for (std::size_t count = any_below(4); count > 0; --count)
+    bytes[any_below(bytes.size())] = static_cast<std::uint8_t>(any_below(256));
+  bytes.resize(bytes.size() - (any_below(3) == 0 ? any_below(bytes.size()) : 0));
+  return bytes;
+}
+
+Buffer bytes_of_text(std::string_view text) { return {text.begin(), text.end()}; }
+
+class Watching {
+ public:
+  explicit Watching(capture::Triggers triggers) : selector_({.triggers = std::move(triggers)}) {}
+
+  std::optional<Trigger> sees(const Roce& packet, Duration after = 1ms) {
+    const Buffer frame = frame_of(packet);
+    now_ += after;
+    return selector_
+        .judge({now_, frame, static_cast<std::uint32_t>(frame.size()), wire::link_type::kEthernet})
+        .trigger;
+  }
+
+ private:
+  capture::Selector selector_;
+  Time now_ = time_from(1'700'000'000, 0);
+};
+
+TEST(Trigger, EachAnswerFiresOnlyItsOwn) {
+  Watching naks({.nak = true});
+  Watching rnrs({.rnr = true});
+  const auto answer = [](std::uint8_t syndrome) { return Roce{.opcode = op::kAck, .syndrome = syndrome}; };
+  EXPECT_EQ(naks.sees(answer(syndrome::kSequenceError)), Trigger::nak);
+  EXPECT_EQ(naks.sees(answer(syndrome::kAccessError)), Trigger::nak);
+  EXPECT_EQ(naks.sees(answer(syndrome::kNotReady)), std::nullopt);
+  EXPECT_EQ(rnrs.sees(answer(syndrome::kNotReady)), Trigger::rnr);
+  EXPECT_EQ(rnrs.sees(answer(syndrome::kSequenceError)), std::nullopt);
+  EXPECT_EQ(rnrs.sees(answer(syndrome::kAck)), std::nullopt);
+}
+
+TEST(Trigger, AResendIsSeenAcrossTheWrapAndTheWrapIsNone) {
+  Watching watch({.resend = true});
+  for (const std::uint32_t psn : {0xfffffeU, 0xffffffU, 0U, 1U})
+    EXPECT_EQ(watch.sees({.psn = psn}), std::nullopt);
+  EXPECT_EQ(watch.sees({.psn = 0xffffff}), Trigger::resend);
+  EXPECT_EQ(watch.sees({.psn = 2}), std::nullopt);
+  EXPECT_EQ(watch.sees({.psn = 2}), Trigger::resend);
+}
+
+TEST(Trigger, CopiesAndNewConnectionsAreNoResends) {
+  Watching watch({.resend = true});
+  watch.sees({.psn = 500'000});
+  EXPECT_EQ(watch.sees({.psn = 500'000}, 2us), std::nullopt) << "a mirror's second copy";
+  EXPECT_EQ(watch.sees({.psn = 500'000, .ttl = 63}), std::nullopt) << "after a router";
+  EXPECT_EQ(watch.sees({.qp = 0x21, .psn = 499'999}), std::nullopt) << "another queue pair";
+  EXPECT_EQ(watch.sees({.opcode = op::kResponseOnly, .psn = 499'999}), std::nullopt) << "the other sequence";
+  EXPECT_EQ(watch.sees({.psn = 1000}), std::nullopt) << "further back than any window";
+  EXPECT_EQ(watch.sees({.psn = 999}, 60s), std::nullopt) << "after a long silence";
+}
+
+TEST(Trigger, ThousandsOfFlowsAreWatchedAtOnce) {
+  Watching watch({.resend = true});
+  constexpr std::uint32_t kFlows = 5000;
+  std::uint32_t noticed = 0;
+  for (std::uint32_t qp = 0; qp < kFlows; ++qp) ASSERT_EQ(watch.sees({.qp = qp, .psn = 7}), std::nullopt);
+  for (std::uint32_t qp = 0; qp < kFlows; ++qp) noticed += watch.sees({.qp = qp, .psn = 7}) ? 1U : 0U;
+  EXPECT_GE(noticed, kFlows * 99 / 100);
+}
+
+TEST(Erf, AHeaderHasIbdumpsBytes) {
+  const Buffer data(30);
+  const packets::ErfHeader header(
+      {time_from(0x01020304, 500'000'000), data, 90, wire::link_type::kInfiniband}, 7);
+  EXPECT_THAT(from_hex("00 00 00 80 04 03 02 01 15 04 00 2e 00 07 00 5a"),
+              testing::ElementsAreArray(header.bytes()));
+}
+
+TEST(Mstflint, TheVersionIsThatOfItsOwnLine) {
+  using capture::mstflint_version;
+  EXPECT_EQ(mstflint_version("# mstflint 1.2\nMSTFLINT_VERSION_STR = \"mstflint 4.26.0\"\n"),
+            (capture::MstflintVersion{4, 26}));
+  EXPECT_EQ(mstflint_version("MSTFLINT_VERSION_STR=\"@MSTFLINT_VERSION_STR@\"\nmstflint 4.21"), std::nullopt);
+  EXPECT_EQ(mstflint_version("MSTFLINT_VERSION_STR=\"mstflint 4"), std::nullopt);
+}
+
+TEST(CaptureProperty, TheRingIsAQueueThatWastesLittle) {
+  EXPECT_TRUE(rc::check([] {
+    constexpr std::size_t kCapacity = 2000;
+    constexpr std::size_t kLargest = 300;
+    constexpr std::size_t kOverhead = 24;
+    capture::PacketRing ring(kCapacity);
+    std::deque<Buffer> model;
+    std::size_t held = 0;
+    const auto pop = [&] {
+      RC_ASSERT(std::ranges::equal(ring.pop().record.data, model.front()));
+      held -= model.front().size() + kOverhead;
+      model.pop_front();
+    };
+    for (std::uint8_t step = 0; step < 200; ++step) {
+      const Buffer data(any_below(kLargest), step);
+      while (!ring.push({.record = {.data = data}})) {
+        RC_ASSERT(held > kCapacity - (2 * (kLargest + kOverhead)));
+        pop();
+      }
+      model.push_back(data);
+      held += data.size() + kOverhead;
+      for (std::size_t count = any_below(10) == 0 ? any_below(model.size() + 1) : 0; count > 0; --count)
+        pop();
+      RC_ASSERT(ring.empty() == model.empty());
+    }
+  }));
+}
+
+TEST(CaptureProperty, DamagedInputKeepsEveryPromise) {
+  EXPECT_TRUE(rc::check([] {
+    const Buffer frame = frame_of({.opcode = static_cast<std::uint8_t>(any_below(0x70)), .size = 40});
+    const packets::ErfHeader header({time_from(any_below(UINT32_MAX), any_below(1'000'000'000)), frame,
+                                     static_cast<std::uint32_t>(frame.size()), wire::link_type::kEthernet},
+                                    3);
+    fuzz::erf_record(with_damage(joined({{header.bytes().begin(), header.bytes().end()}, frame})));
+    fuzz::sniffed_packet(with_damage(joined({{0}, frame})));
+    fuzz::trigger(with_damage(bytes_of_text(any_below(2) == 0 ? "nak,rnr,resend" : "ip.ttl in {1,2}")));
+    fuzz::mstflint_version(with_damage(bytes_of_text("MSTFLINT_VERSION_STR=\"mstflint 4.21.0\"")));
+  }));
+}
+
+}  // namespace
+}  // namespace fabscope::test
