@@ -164,11 +164,11 @@ def bench_verbs(board: Scoreboard) -> None:
     print("\nThe verbs sniffer, for each packet, the null provider's own work included")
     counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
     for what, payload, options in (
-        ("90 bytes", 64, []),
-        ("1,050 bytes", 1024, []),
-        ("1,050 bytes, --headers-only", 1024, ["--headers-only"]),
+        ("90 bytes", 64, ""),
+        ("1,050 bytes", 1024, ""),
+        ("1,050 bytes, --headers-only", 1024, "--headers-only"),
     ):
-        instructions = each_packet(counter, r"I\s+refs:\s+([\d,]+)", payload, options)
+        instructions = each_packet(counter, r"I\s+refs:\s+([\d,]+)", payload, options.split())
         print(f"  instructions     {instructions:4.0f} for {what}", flush=True)
     allocations = each_packet(["valgrind"], r"([\d,]+) allocs", 64, [])
     board.note("allocations", f"{max(allocations, 0):.5f}, target under 0.001", allocations < 0.001)

@@ -90,8 +90,12 @@ bool Helper::await_message() const {
 
 Helper::~Helper() {
   shutdown(socket_.get(), SHUT_WR);
-  char unread = 0;
-  if (await_message() && recv(socket_.get(), &unread, 1, 0) <= 0) waitpid(child_, nullptr, 0);
+  // An answer that came too late may still lie before the end.
+  for (char late = 0; await_message();) {
+    if (recv(socket_.get(), &late, 1, 0) > 0) continue;
+    waitpid(child_, nullptr, 0);
+    return;
+  }
 }
 
 Result<Helper::Answer> Helper::ask(std::uint32_t request) {

@@ -84,7 +84,7 @@ std::vector<CapturePort> capture_ports(const evidence::Host& host) {
 }
 
 Result<CapturePort> choose_port(const evidence::Host& host, const std::optional<DeviceChoice>& choice) {
-  if (host.adapters.empty()) return fail("this machine has no RDMA device");
+  if (host.adapters.empty()) return fail("found no RDMA device on this machine");
   if (!choice || choice->name.empty()) return first_capturable(host, choice ? choice->port : std::nullopt);
 
   std::vector<std::string> names;
