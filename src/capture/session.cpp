@@ -21,7 +21,7 @@ constexpr std::size_t kMostIncidentsListed = 10'000;
 /// From the source, through the selector and perhaps the recorder, to the output.
 class Pipeline final : public Sink {
  public:
-  Pipeline(Plan plan, FileMaker maker, const Source& source, const Listener& listener)
+  Pipeline(const Plan& plan, FileMaker maker, const Source& source, const Listener& listener)
       : listener_(listener),
         duration_(plan.duration),
         summary_{.tap = source.tap()},
@@ -188,7 +188,7 @@ Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
     buffering = {.chunk_size = std::size_t{2} << 20, .threaded = true};
   }
 
-  Pipeline pipeline(std::move(plan), std::move(*maker), source, listener);
+  Pipeline pipeline(plan, std::move(*maker), source, listener);
   if (const Result<> ready = pipeline.open(); !ready) return fail(ready.error());
   if (const Result<> dropped = give_up_privileges(*account); !dropped) listener.warn(dropped.error().message);
   if (listener.started) listener.started(source.tap());

@@ -221,7 +221,7 @@ class Capture final : public Command {
       Console::say(summary.error().message);
       return kFailure;
     }
-    if (summary->error) Console::say(*summary->error);
+    if (const auto& error = summary->error) Console::say(*error);
     if (summary->drops.counted() > 0 && plan_.output.format.container == packets::Writer::Format::pcap)
       Console::say("warning: only pcapng is sure to keep the count of drops, which 'check' needs");
     if (!format_.json()) {

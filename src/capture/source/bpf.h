@@ -9,7 +9,7 @@
 #include "packets/file/record.h"
 
 struct pcap;
-struct bpf_program;
+struct bpf_program;  // NOLINT(readability-identifier-naming): libpcap's
 
 namespace fabscope::capture {
 

@@ -82,7 +82,7 @@ class StreamSource final : public Source {
       for (const packets::Record& record : records) {
         if (Result<> delivered = deliver(record, sink); !delivered) return delivered;
       }
-      if (const auto total = reader->container().dropped(); total >= drops_reported_)
+      if (const auto total = reader->container().dropped(); total && *total >= drops_reported_)
         sink.count_dropped(DropPlace::upstream, *total - std::exchange(drops_reported_, *total));
     }
 

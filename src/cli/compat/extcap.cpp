@@ -169,7 +169,8 @@ class Extcap {
     // Wireshark stops reading before it stops us, so what our own output lost is no news to it.
     if (summary->drops.counted() > summary->drops.at(evidence::DropPlace::output))
       Console::say(report::counts_line(*summary));
-    return summary->error ? fail(Error{*summary->error}) : Result<>();
+    const auto& error = summary->error;
+    return error ? fail(Error{*error}) : Result<>();
   }
 
   Console& console_;

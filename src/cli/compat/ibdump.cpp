@@ -245,7 +245,7 @@ class Ibdump {
     if (summary->end == evidence::CaptureEnd::signal)
       tell(fmt::format("\n\nInterrupted (signal {}) - exiting ...\n", capture::stop_signal()));
     tell(summary->end == evidence::CaptureEnd::size ? "\nBuffer full ...\n" : "\n");
-    if (summary->error) complain("-E- " + *summary->error);
+    if (const auto& error = summary->error) complain("-E- " + *error);
     complain("");
     complain(fmt::format("Captured:  {:8} packets, {:8} bytes", summary->written, summary->written_bytes));
     complain("Dropped:   " + summary->tap.drops_by_place(summary->drops));
