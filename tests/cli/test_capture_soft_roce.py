@@ -18,8 +18,6 @@ perftest() {
   timeout 200 ib_write_bw -d rxe1 -x 1 -F -s 4096 -t 4 -Q 1 -u 22 "$@" 198.51.100.2 >client.log
   wait $!
 }
-# A busy emulator cannot read the 1,024 GIDs of each device in the 2 s that fabscope allows a driver.
-for table in /sys/class/infiniband/*/ports/1/gids; do mount -t tmpfs none $table; done
 $fabscope capture --list --json >list.json
 rdma link delete rxe0
 
