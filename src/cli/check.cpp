@@ -22,12 +22,12 @@ bool starts_as_text(std::string_view start) {
   return start.size() >= 16 && !has_magic && start.find('\0') == std::string_view::npos;
 }
 
-template <typename Read>
-auto read_policy_file(const std::string& path, Read read) -> decltype(read(std::declval<Lines&>())) {
+template <typename Policy>
+Result<Policy> read_policy_file(const std::string& path, Result<Policy> (*read)(Lines&)) {
   Result<File> file = File::open(path);
   if (!file) return fail("{}: {}", path, file.error().message);
   Lines lines(std::move(*file));
-  auto result = read(lines);
+  Result<Policy> result = read(lines);
   if (!result) return fail("{}: {}", path, result.error().message);
   return result;
 }
@@ -131,6 +131,8 @@ class Check final : public Command {
       ask_fabric();
     }
     evidence.fabric = input_.take();
+    if (baselines_.empty() && !input_.earlier.empty())
+      baseline.fabrics = oldest_views(std::move(input_.earlier));
     if (evidence.fabric)
       evidence.baseline = topology::join_baseline(std::move(baseline), *evidence.fabric, evidence.problems);
     evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
@@ -139,6 +141,18 @@ class Check final : public Command {
                                                            ? "holds no topology"
                                                            : "there is no fabric to compare it with"});
     return evidence;
+  }
+
+  static std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) {
+    std::ranges::stable_sort(views, {},
+                             [](const evidence::Fabric& view) { return view.subnets.front().seen_at; });
+    std::vector<evidence::Fabric> oldest;
+    for (evidence::Fabric& view : views) {
+      if (std::ranges::none_of(oldest,
+                               [&](const evidence::Fabric& kept) { return topology::overlap(kept, view); }))
+        oldest.push_back(std::move(view));
+    }
+    return oldest;
   }
 
   void ask_fabric() {

@@ -33,8 +33,9 @@ std::optional<evidence::Fabric> FabricInput::take() {
   if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
   auto fabric =
       topology::join(live_ ? topology::Contents{.fabrics = live_->subnets(), .names = contents_.names}
-                           : std::move(contents_),
-                     problems);
+                           : std::exchange(contents_, {}),
+                     problems, &earlier);
+  if (fabric) fabric->is_chosen_part = live_ && !live_options_.devices.empty();
   if (fabric && adaptive_routing_) fabric->subnets.front().adaptive_routing = true;
   return fabric;
 }

@@ -26,6 +26,8 @@ class FabricInput {
   [[nodiscard]] bool report(const std::optional<evidence::Fabric>& fabric) const;
 
   std::vector<evidence::Problem> problems;
+  /// Older views of the subnets that `take` gave.
+  std::vector<evidence::Fabric> earlier;
 
  private:
   LiveOptions live_options_;

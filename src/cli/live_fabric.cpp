@@ -150,7 +150,10 @@ void LiveFabric::identify_all() {
 std::vector<evidence::Fabric> LiveFabric::subnets() const {
   std::vector<evidence::Fabric> fabrics;
   fabrics.reserve(subnets_.size());
-  for (const Subnet& subnet : subnets_) fabrics.push_back(subnet.probe->fabric());
+  for (const Subnet& subnet : subnets_) {
+    if (const auto& before = subnet.probe->before_change()) fabrics.push_back(*before);
+    fabrics.push_back(subnet.probe->fabric());
+  }
   return fabrics;
 }
 

@@ -29,7 +29,8 @@ class LiveFabric {
   void identify(const std::vector<evidence::Cable*>& cables);
   void identify_all();
 
-  /// A copy of each subnet as it is known so far.
+  /// A copy of each subnet as it is known so far, and before that as it was, if it changed while it was
+  /// watched.
   [[nodiscard]] std::vector<evidence::Fabric> subnets() const;
 
  private:

@@ -34,6 +34,13 @@ bool is_finding_id(std::string_view text) {
   return false;
 }
 
+bool mentions_an_id(std::string_view line) {
+  const std::size_t slash = line.find("/0x");
+  const std::string_view before = line.substr(0, slash == std::string_view::npos ? line.find('/') : slash);
+  return before.size() < line.size() && (slash != std::string_view::npos ||
+                                         is_finding_id(before.substr(before.find_last_of(" \t,;|\"") + 1)));
+}
+
 /// Split by blanks, the reason is all that follows the second word.
 std::vector<std::string> acknowledgement_cells(std::string_view line) {
   const std::size_t end = std::min(line.find_first_of(" \t,;|"), line.size());
@@ -78,6 +85,8 @@ Result<Thresholds> read_thresholds(Lines& lines) {
                   line.substr(0, end));
     }
     if (!number) return fail("line {}: '{}' is not a number such as 0.2 or 1e-12", lines.number(), value);
+    if (name.ends_with("_share") && *number > 1)
+      return fail("line {}: a share is at most 1; write 20% as 0.2", lines.number());
     thresholds.*(known->second) = *number;
     begun = true;
   }
@@ -92,10 +101,10 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     std::vector<std::string> cells = acknowledgement_cells(*line);
     if (cells.empty() || cells.front().empty() || cells.front().starts_with('#')) continue;
     if (!is_finding_id(cells.front())) {
-      const bool is_title = found.empty() && cells.front().find('/') == std::string::npos;
+      const bool is_title = found.empty() && !mentions_an_id(*line);
       if (is_title) continue;
-      return fail("line {}: '{}' is not the id of a finding; 'fabscope check --json' gives them",
-                  lines.number(), cells.front());
+      return fail("line {}: '{}' is not the id of a finding, which must come first", lines.number(),
+                  cells.front());
     }
     auto acknowledgement = acknowledgement_in(std::move(cells));
     if (!acknowledgement) return fail("line {}: {}", lines.number(), acknowledgement.error().message);

@@ -3,15 +3,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "base/hash.h"
 #include "base/units.h"
 
 namespace fabscope::diagnose {
 
 /// A finding lists all its culprits, and spells out the worst.
 inline constexpr std::size_t kMostObservations = 20;
+
+/// For the id of a finding with several culprits, so that acknowledging it does not cover the next one to
+/// join them.
+inline std::string fingerprint(std::vector<std::string> culprits) {
+  std::ranges::sort(culprits);
+  std::uint64_t hash = 0;
+  for (const std::string& culprit : culprits) {
+    for (const char letter : culprit + '\n') hash = mix(hash, static_cast<unsigned char>(letter));
+  }
+  return fmt::format("{:08x}", hash >> 32);
+}
 
 /// "once", "3 times"
 inline std::string times(std::uint64_t count) { return count == 1 ? "once" : counted(count, "time"); }

@@ -75,13 +75,13 @@ inline constexpr auto kCounters = std::to_array<CounterInfo>({
     {Counter::uncorrectable_errors, "uncorrectable_errors", "UncorrectableErrors", 8},
     {Counter::config_errors, "fm_config_errors", "FMConfigErrors", 64},
     {Counter::congestion_discards, "congestion_discards", "CongDiscards", 64},
-    {Counter::congested_time, "xmit_time_congested", "XmitTimeCong", 64},
-    {Counter::marked_fecn, "marked_fecn", "MarkFECN", 64},
-    {Counter::rcv_fecn, "rcv_fecn", "RcvFECN", 64},
-    {Counter::rcv_becn, "rcv_becn", "RcvBECN", 64},
-    {Counter::wasted_flits, "xmit_wasted_flits", "XmitWastedBW", 64},
-    {Counter::wait_data, "xmit_wait_data", "XmitWaitData", 64},
-    {Counter::rcv_bubbles, "rcv_bubbles", "RcvBubble", 64},
+    {Counter::congested_time, "port_xmit_time_congested", "XmitTimeCong", 64},
+    {Counter::marked_fecn, "port_mark_fecn", "MarkFECN", 64},
+    {Counter::rcv_fecn, "port_rcv_fecn", "RcvFECN", 64},
+    {Counter::rcv_becn, "port_rcv_becn", "RcvBECN", 64},
+    {Counter::wasted_flits, "port_xmit_wasted_bandwidth", "XmitWastedBW", 64},
+    {Counter::wait_data, "port_xmit_wait_data", "XmitWaitData", 64},
+    {Counter::rcv_bubbles, "port_rcv_bubble", "RcvBubble", 64},
 
 });
 

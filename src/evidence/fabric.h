@@ -118,17 +118,27 @@ struct Twin {
 
 /// What an Omni-Path manager knows of a port beyond its counters.
 struct LinkHealth {
+  static constexpr unsigned kBestQuality = 5;
+
+  /// In one of the performance manager's categories, for its latest sweep.
+  struct Score {
+    std::string category;
+    std::uint64_t value = 0;
+    std::uint64_t threshold = 0;
+  };
+
   struct Fall {
     Time at;
     std::string reason;  ///< this port's and its neighbour's, in words
   };
 
-  /// From 1, for a link that is about to fail, to 5, for an excellent one. Zero if unknown.
+  /// From 1, for a link that is about to fail, to 5, for an excellent one. Zero if there is nothing to say.
   unsigned quality = 0;
   /// Lanes that trained and have since been given up.
   unsigned lanes_down = 0;
-  std::vector<Fall> falls;  ///< oldest first
-  /// The start of the run of the manager's sweeps, up to the latest, in which errors kept rising.
+  std::vector<Fall> falls;    ///< oldest first
+  std::vector<Score> scores;  ///< only those at or over their thresholds
+  /// The first of the manager's sweeps to show the errors that are still rising.
   std::optional<Time> errors_since;
 };
 
@@ -195,6 +205,8 @@ class Fabric {
   std::vector<Twin> twins;
   std::map<PortRef, LinkHealth> health;
   std::vector<Quarantine> quarantined;
+  /// The user asked for these subnets alone.
+  bool is_chosen_part = false;
   /// `earlier` is empty unless there were two sweeps.
   Sweep earlier;
   Sweep latest;

@@ -26,8 +26,8 @@ constexpr auto kLaneSpeeds = std::to_array<LaneSpeed>({
     {"NDR", 100'000, 100'000},
     {"XDR", 200'000, 200'000},
     // Omni-Path's lanes.
-    {"12.5Gb", 12'500, 12'500},
-    {"25Gb", 25'000, 25'000},
+    {"12.5G", 12'500, 12'500},
+    {"25G", 25'000, 25'000},
 });
 
 const LaneSpeed* lane_speed(std::string_view name) {

@@ -28,8 +28,13 @@ class Probe {
 
   [[nodiscard]] const evidence::Fabric& fabric() const { return fabric_; }
 
+  /// If a sweep showed that links had changed, the subnet was discovered again, and this is how it was
+  /// before.
+  [[nodiscard]] const std::optional<evidence::Fabric>& before_change() const { return before_change_; }
+
  protected:
   evidence::Fabric fabric_;
+  std::optional<evidence::Fabric> before_change_;
 };
 
 /// By directed routes, so that it needs no subnet manager until it reads counters. `engine` must outlive it.

@@ -12,17 +12,6 @@ using evidence::NodeIndex;
 using evidence::PortRef;
 using Problems = std::vector<evidence::Problem>;
 
-/// A switch, and a port with a cable, is in one subnet only.
-bool overlap(const Fabric& one, const Fabric& other) {
-  return std::ranges::any_of(other.nodes, [&](const Node& node) {
-    const auto same = one.find(node.guid);
-    for (unsigned number = 1; same && number <= node.port_count(); ++number) {
-      if (node.ports[number].peer && one.has({*same, number}) && one[{*same, number}].peer) return true;
-    }
-    return same && node.is_switch();
-  });
-}
-
 void take_earlier_counters(Fabric& later, const Fabric& earlier) {
   for (const PortRef port : later.ports()) {
     const auto node = earlier.find(later.nodes[port.node].guid);
@@ -67,7 +56,8 @@ void append(Fabric& whole, Fabric part) {
     whole.quarantined.push_back({now(held.behind), held.guid, held.description, held.reasons});
 }
 
-std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& problems) {
+std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& problems,
+                                     std::vector<Fabric>* earlier) {
   std::vector<Fabric> kept;
   for (Fabric& view : views) {
     const auto same = std::ranges::find_if(kept, [&](const Fabric& other) { return overlap(other, view); });
@@ -76,15 +66,16 @@ std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& proble
       continue;
     }
     if (view.subnets.front().seen_at >= same->subnets.front().seen_at) std::swap(view, *same);
-    if (!view.latest.empty() && !same->latest.empty()) {
-      take_earlier_counters(*same, view);
-    } else {
+    const std::string& source = view.subnets.front().source;
+    const std::string& later = same->subnets.front().source;
+    if (earlier == nullptr) {
       problems.push_back(
-          {view.subnets.front().source,
-           fmt::format("shows the same subnet as {}, and is left out; to compare them, use --baseline",
-                       same->subnets.front().source),
-           false});
+          {source, fmt::format("describes the same subnet as {}; give only one of them", later)});
+      continue;
     }
+    if (source != later) problems.push_back({source, "is taken as an earlier view of " + later, false});
+    take_earlier_counters(*same, view);
+    earlier->push_back(std::move(view));
   }
   return kept;
 }
@@ -118,6 +109,16 @@ void apply_names(Fabric& fabric, const std::vector<std::pair<Guid, std::string>>
 
 }  // namespace
 
+bool overlap(const Fabric& one, const Fabric& other) {
+  return std::ranges::any_of(other.nodes, [&](const Node& node) {
+    const auto same = one.find(node.guid);
+    for (unsigned number = 1; same && number <= node.port_count(); ++number) {
+      if (node.ports[number].peer && one.has({*same, number}) && one[{*same, number}].peer) return true;
+    }
+    return same && node.is_switch();
+  });
+}
+
 void read_file(const std::string& path, Contents& contents, Problems& problems) {
   const std::string source = path == "-" ? "standard input" : path;
   Result<File> file = File::open(path);
@@ -127,7 +128,7 @@ void read_file(const std::string& path, Contents& contents, Problems& problems) 
   reading.report_to(problems);
 }
 
-std::optional<Fabric> join(Contents contents, Problems& problems) {
+std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fabric>* earlier) {
   constexpr std::size_t kMostSubnets = 255;
   if (!contents.plan.empty())
     problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
@@ -137,7 +138,7 @@ std::optional<Fabric> join(Contents contents, Problems& problems) {
                           "forwarding tables need a topology; give ibnetdiscover's output too"});
     return std::nullopt;
   }
-  std::vector<Fabric> parts = distinct_subnets(std::move(contents.fabrics), problems);
+  std::vector<Fabric> parts = distinct_subnets(std::move(contents.fabrics), problems, earlier);
   Fabric fabric = std::move(parts.front());
   for (std::size_t index = 1; index < parts.size(); ++index) {
     if (fabric.subnets.size() + parts[index].subnets.size() > kMostSubnets) {

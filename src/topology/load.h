@@ -5,13 +5,17 @@
 
 namespace fabscope::topology {
 
+/// Whether they show the same subnet. A switch, and a port with a cable, is in one only.
+bool overlap(const evidence::Fabric& one, const evidence::Fabric& other);
+
 /// Reads one more file of any format into `contents`.
 void read_file(const std::string& path, Contents& contents, std::vector<evidence::Problem>& problems);
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
-/// of two subnets is one node. Of two views of one subnet the later is kept, and the other's counters become
-/// its earlier ones. Nothing if `contents` has no topology.
-std::optional<evidence::Fabric> join(Contents contents, std::vector<evidence::Problem>& problems);
+/// of two subnets is one node. Of two views of one subnet the later is kept; the other gives it its earlier
+/// counters and goes into `earlier`, without which it is a problem. Nothing if `contents` has no topology.
+std::optional<evidence::Fabric> join(Contents contents, std::vector<evidence::Problem>& problems,
+                                     std::vector<evidence::Fabric>* earlier = nullptr);
 
 /// As `join`, and a cabling plan is read with the names of `fabric`.
 std::optional<evidence::Fabric> join_baseline(Contents contents, const evidence::Fabric& fabric,

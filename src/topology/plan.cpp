@@ -48,6 +48,8 @@ std::optional<Place> place_of(const PlannedEnd& end) {
   std::string_view device = end.port;
   if (lower_case(device).starts_with(lower_case(end.node) + ' '))
     device = trimmed(device.substr(end.node.size()));
+  // A spreadsheet turns the label 2/1 into a date.
+  if (device.empty() || std::isalpha(static_cast<unsigned char>(device.front())) == 0) return std::nullopt;
   const std::size_t mark = std::min(device.find_last_of(":/"), device.size());
   const auto number =
       mark < device.size() ? parse_count(device.substr(mark + 1), 1, kMost) : Result<std::uint64_t>(1);
@@ -68,6 +70,10 @@ class Planner {
       if (!place) return fail("'{}' is not a port such as 7, 18/1 or mlx5_0", cable.ends.at(side).port);
       places.at(side) = *place;
       candidates.at(side) = nodes_for(*place);
+      const std::vector<NodeIndex> owners = directory_.nodes_called(place->host);
+      if (!place->host.empty() && owners.size() == 1 && fabric_.nodes[owners.front()].is_switch())
+        return fail("{} is a switch, and '{}' is not one of its ports", place->host,
+                    cable.ends.at(side).port);
     }
     std::array<PortRef, 2> ends;
     for (const std::size_t side : {0U, 1U}) {
@@ -79,9 +85,7 @@ class Planner {
     }
     if (ends[0] == ends[1] || !baseline.connect(ends[0], ends[1]))
       return fail("one of its ports is in another row too");
-    evidence::LinkRate rate = cable.rate;
-    if (rate.lanes == 0 && !rate.speed.empty()) rate.lanes = 4;
-    if (rate.bits_per_second()) baseline[ends[0]].rate = rate;
+    baseline[ends[0]].rate = cable.rate;
     return {};
   }
 
@@ -134,6 +138,9 @@ class Planner {
               .mapped_name = real.mapped_name};
       key = std::to_string(candidates.front()) + '\n';
       number = number_on(candidates.front(), place);
+      // A list of ports does not say how many a node has.
+      if (number > real.port_count() && real.device_id != 0)
+        return fail("{} has no port {}", real.name, place.number);
     } else if (candidates.size() > 1) {
       if (!fabric_.nodes[candidates.front()].host)
         return fail("several nodes are called '{}'; give a GUID", place.name);

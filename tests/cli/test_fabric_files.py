@@ -47,7 +47,7 @@ def test_moved_crossed_and_missing_cables(tmp_path, form):
     found = blamed(against(tmp_path, tree, form(Tree())))
     assert found == [
         ("cables-swapped", "leaf01:1 node0003:1", "leaf01:2 node0001:1", "leaf01:3 node0002:1"),
-        ("link-missing", *(f"leaf0{n}:8 spine04:{n}" for n in (1, 2, 4, 5, 6, 7, 8))),
+        ("link-missing", *(f"leaf0{n}:8 spine04:{n}" for n in range(1, 9))),
         ("link-missing", "leaf02:4 node0008:1"),
         ("link-missing", "leaf05:6 spine02:5"),
         ("link-miswired", "leaf03:8 spine01:3"),
@@ -109,7 +109,7 @@ def test_a_slow_link_is_judged_by_the_baseline_before_its_peers(tmp_path):
     slow.rates = {("leaf02", 5): "4xEDR"}
     assert blamed(check(*slow.save(tmp_path))) == [("link-degraded", "leaf02:5 spine01:2")]
     assert against(tmp_path, slow, slow.topology())["findings"] == []
-    plan = "node,port,node,port,speed\nleaf01,5,spine01,1,NDR\n"
+    plan = "node,port,node,port,speed\nleaf01,5,spine01,1,400G\nleaf01,6,spine02,1,HDR\n"
     assert blamed(against(tmp_path, Tree(), plan)) == [("link-degraded", "leaf01:5 spine01:1")]
 
 
@@ -117,9 +117,55 @@ def test_generations_mixed_on_purpose_are_no_warning(tmp_path):
     tree = Tree(128, 16)
     tree.rates = {("leaf01", port): "4xEDR" for port in range(1, 9)}
     tree.rates |= {(f"leaf{leaf:02}", port): "2xHDR" for leaf in range(2, 17) for port in (1, 2, 3)}
-    assert findings(check(*tree.save(tmp_path))) == ["info link-degraded"]
+    assert findings(check(*tree.save(tmp_path))) == ["info link-degraded"] * 2
     tree.rates["leaf01", 4] = "1xEDR"
     assert blamed(check(*tree.save(tmp_path))) == [("link-degraded", "leaf01:4 node0004:1")]
+
+
+def test_many_slow_links_with_one_cause_are_one_finding(tmp_path):
+    tree = Tree()
+    tree.rates = {("leaf02", port): "4xSDR" for port in range(5, 9)}
+    (finding,) = check(*tree.save(tmp_path))["findings"]
+    assert finding["severity"] == "warning" and "4 cables of leaf02 run at 4xSDR" in finding["summary"]
+    assert findings(against(tmp_path, Tree(), Tree().topology().replace("4xHDR", "4xNDR"))) == [SLOW]
+
+
+def test_acknowledging_a_cable_does_not_hide_its_switch(tmp_path):
+    tree = Tree()
+    tree.unlink("leaf01", 6)
+    (cable,) = against(tmp_path, tree, Tree().topology())["findings"]
+    tree.remove("spine02")
+    ids = {against(tmp_path, tree, form(Tree()))["findings"][0]["id"] for form in (Tree.topology, Tree.plan)}
+    assert len(ids) == 1 and cable["id"] not in ids
+
+
+def test_a_host_is_missed_though_another_has_taken_its_port(tmp_path):
+    tree = Tree()
+    tree.remove("node0005")
+    tree.link("leaf02", 1, *tree.unlink("leaf02", 2))
+    assert findings(against(tmp_path, tree, Tree().topology())) == ["critical link-missing", "warning link-miswired"]
+
+
+def test_a_leaf_that_is_cut_off_blames_its_uplinks(tmp_path):
+    tree = Tree()
+    tree.remove(*(name for name in list(tree.nodes) if name != "leaf01" and not "node0001" <= name <= "node0004"))
+    (finding,) = against(tmp_path, tree, Tree().topology())["findings"]
+    assert "all 4 uplinks of leaf01" in finding["summary"]
+
+
+def test_baselines_that_overlap_or_reach_further_are_never_ok(tmp_path):
+    files, plan = Tree().save(tmp_path), written(tmp_path, Tree().plan())
+    assert check(*files, "--baseline", plan, "--baseline", files[0])["status"] == "unknown"
+    for row in ("other,7,more,1", "leaf01,99,leaf02,98", "leaf01,2-Jan,leaf02,1"):
+        assert against(tmp_path, Tree(), f"{Tree().plan()}{row}\n")["status"] == "unknown"
+
+
+def test_the_earlier_of_two_views_is_the_baseline(tmp_path):
+    tree = Tree()
+    tree.remove("node0007")
+    assert blamed(check(Tree().save(tmp_path, "a")[0], tree.save(tmp_path, "b")[0])) == [
+        ("link-missing", "leaf02:3 node0007:1")
+    ]
 
 
 def misroute(tree):
@@ -215,6 +261,7 @@ def test_a_file_that_is_cut_or_damaged_is_never_ok_and_blames_nothing(tmp_path):
         ([snapshot.replace('"index":3,', '"index":-3,')], "line 5: is damaged"),
         ([snapshot.replace('"fabscope_snapshot":1', '"fabscope_snapshot":2')], "from a newer fabscope"),
         ([tables], "need a topology"),
+        ([topology, tables.replace("Unicast", "?", 1)], "no 'Unicast lids' heading"),
         (["x" * (2 << 20)], "longer than 1 MiB"),
         (["Some notes about the cluster.\n"], "is not a snapshot"),
     ):
@@ -275,6 +322,18 @@ def test_one_cause_is_one_finding(tmp_path):
     assert "restarts" in verdict["findings"][0]["summary"] and "a victim" in str(verdict["findings"][1])
 
 
+def test_a_finding_is_as_severe_as_the_worst_of_its_evidence(tmp_path):
+    verdict = check(later_snapshot(tmp_path, 5, {("leaf01", 2): {"link_downed": 1, "symbol_error": 60_000}}))
+    assert findings(verdict)[0] == "critical link-flapping"
+
+
+def test_a_few_errors_do_not_hide_a_slow_host(tmp_path):
+    verdict = check(
+        later_snapshot(tmp_path, 5, {("leaf01", 2): {"port_xmit_wait": 10**9, "symbol_error": 3, "VL15_dropped": 50}})
+    )
+    assert {"warning congestion", "warning link-errors", "info congestion"} < set(findings(verdict))
+
+
 def test_many_senders_to_one_host_and_a_busy_port_that_is_fine(tmp_path):
     busy = {"port_xmit_bytes": 120 * 10**9, "port_xmit_wait": 10**7}
     assert blamed(check(later_snapshot(tmp_path, 5, {("leaf01", 2): busy}))) == [NARROW]
@@ -309,6 +368,8 @@ def test_thresholds_and_acknowledgements(tmp_path):
         ("--ignore", "link-errors/x 01/02/2099 why", "line 1: '01/02/2099' may have the day or the month first"),
         ("--ignore", "\nlink-errors/x 2099-01-01", "line 2: give a reason"),
         ("--thresholds", "bit_eror_rate = 1", "line 1: there is no threshold 'bit_eror_rate'"),
+        ("--ignore", "why,2099-01-01,link-errors/0x1:2", "line 1: 'why' is not the id of a finding"),
+        ("--thresholds", "wait_share = 20", "a share is at most 1"),
         ("--thresholds", "wait_share = 0,5", "line 1: '0,5' is not a number"),
     ):
         result = run("check", EXAMPLE, option, written(tmp_path, text))

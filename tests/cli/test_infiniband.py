@@ -91,7 +91,7 @@ def test_two_port_hosts_routers_every_rate_and_lmc(tmp_path):
     start = topology.index("\n", topology.index(leaf)) + 1
     topology = topology[:start] + '[7]\t"twin"[1]\n[8]\t"twin"[2]\n' + topology[start:]
     topology += 'Ca\t2 "twin"\n[1]\t"leaf03"[7]\n[2]\t"leaf03"[8]\n\n'
-    topology = topology.replace('caguid=0x2c90300000160\nCa\t1', "rtguid=0x2c90300000160\nRt\t1")
+    topology = topology.replace("caguid=0x2c90300000160\nCa\t1", "rtguid=0x2c90300000160\nRt\t1")
     with ib_lab.fabric(tmp_path, topology, "--lmc 2") as lab:
         theirs = lab.peer("ibnetdiscover")
         assert all(word in theirs for word in [*rates, "Rt\t", "lmc 2"])
@@ -286,6 +286,19 @@ def test_what_does_not_answer_is_named_and_never_ok(healthy, tmp_path):
         verdict = check("--interval", 0, "--baseline", healthy.folder / "good.fabric", **lab.client)
         assert [kind for kind, *_ in blamed(verdict)] == ["no-response"]
         assert {node["name"] for node in verdict["coverage"]["silent"]} == {"leaf16"}
+
+
+def test_a_cable_that_is_pulled_between_the_sweeps_is_missing(tmp_path):
+    with ib_lab.fabric(tmp_path, TREE) as lab:
+        verdict = live_check(lab, rising=['Unlink "leaf11"[8]'])
+    assert blamed(verdict) == [("link-missing", "leaf11:8 node0088:1")]
+
+
+def test_hosts_behind_a_cable_that_passes_nothing_are_its_evidence(healthy, tmp_path):
+    with ib_lab.fabric(tmp_path, TREE) as lab:
+        lab.console('Error "spine02"[1] 100')
+        verdict = check("--interval", 0, "--baseline", healthy.folder / "good.fabric", **lab.client)
+    assert [cables for _, *cables in blamed(verdict)] == [["leaf01:10 spine02:1"]]
 
 
 def test_a_dead_subnet_manager_and_the_routes_that_it_leaves_broken(tmp_path):

@@ -57,9 +57,29 @@ void join_holes(std::vector<Hole>& holes, Key key, Whole is_whole) {
   holes = std::move(kept);
 }
 
-/// All the adapters of a host, and all the hosts of a switch.
+struct Casualties {
+  std::vector<std::string> switches;
+  std::vector<std::string> hosts;  ///< or adapters, where the host is not known
+};
+
+Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
+  std::set<std::string> switches;
+  std::set<std::string> hosts;
+  for (const NodeIndex index : hole.nodes) {
+    const evidence::Node& node = before.nodes[index];
+    if (node.is_switch()) {
+      switches.insert(node.name);
+    } else if (node.type != evidence::NodeType::aggregation || hole.nodes.size() == 1) {
+      hosts.insert(node.host.value_or(node.name));
+    }
+  }
+  return {{switches.begin(), switches.end()}, {hosts.begin(), hosts.end()}};
+}
+
+/// All the adapters of a host, all the hosts of a switch, and more hosts than fail by chance.
 void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evidence::Fabric& before) {
   constexpr std::size_t kLeastForRack = 4;
+  constexpr std::size_t kMostHostsSingledOut = 10;
   const evidence::Fabric& fabric = exam.fabric;
   std::set<std::string_view> hosts_up;
   for (const evidence::Node& node : fabric.nodes) {
@@ -90,25 +110,9 @@ void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evid
                  return port.peer && fabric.nodes[port.peer->node].type == evidence::NodeType::adapter;
                });
       });
-}
-
-struct Casualties {
-  std::vector<std::string> switches;
-  std::vector<std::string> hosts;  ///< or adapters, where the host is not known
-};
-
-Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
-  std::set<std::string> switches;
-  std::set<std::string> hosts;
-  for (const NodeIndex index : hole.nodes) {
-    const evidence::Node& node = before.nodes[index];
-    if (node.is_switch()) {
-      switches.insert(node.name);
-    } else if (node.type != evidence::NodeType::aggregation || hole.nodes.size() == 1) {
-      hosts.insert(node.host.value_or(node.name));
-    }
-  }
-  return {{switches.begin(), switches.end()}, {hosts.begin(), hosts.end()}};
+  join_holes(
+      holes, [&](const Hole& hole) { return casualties_of(hole, before).switches.empty() ? "hosts" : ""; },
+      [](const std::vector<Hole>& group) { return group.size() > kMostHostsSingledOut; });
 }
 
 void word_hole(Finding& finding, const Casualties& lost, bool silent) {
@@ -133,7 +137,7 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
   } else if (cables > 1) {
     finding.summary = fmt::format("All {} to {} are down", counted(cables, "cable"), listed(lost.hosts));
     finding.action = lost.hosts.size() == 1 ? "Check that the host is on, and that its driver has loaded."
-                                            : "Check the power to these hosts. Their switch is up.";
+                                            : "Check the power to these hosts. Their switches are up.";
   } else {
     finding.summary = fmt::format("The cable {} is down, or {} is off{}", finding.cables.front().text(),
                                   listed(lost.switches.empty() ? lost.hosts : lost.switches),
@@ -155,21 +159,25 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   const bool only_aggregation =
       hole.nodes.size() == 1 && before.nodes[hole.nodes.front()].type == evidence::NodeType::aggregation;
   const Certainty certainty = hole.edge.size() == 1 ? Certainty::one_of : Certainty::likely;
-  Finding& finding =
-      exam.add(silent ? Kind::no_response : Kind::link_missing,
-               only_aggregation ? Severity::warning : Severity::critical,
-               silent ? Certainty::confirmed : certainty, key_of(cable_at(before, hole.edge.front().first)));
+  // A plan has no GUID for a switch that is not there, so the port that led to it names the finding.
+  const PortRef first = hole.edge.front().second;
+  const std::string subject = hole.edge.size() == 1 || !exam.fabric.has(first)
+                                  ? key_of(cable_at(before, hole.edge.front().first))
+                                  : exam.key(first);
+  Finding& finding = exam.add(silent ? Kind::no_response : Kind::link_missing,
+                              only_aggregation ? Severity::warning : Severity::critical,
+                              silent ? Certainty::confirmed : certainty, subject);
   std::vector<PortRef> cables;
   for (const auto& [was, now] : hole.edge) {
     cables.push_back(was);
     exam.blame_former_cable(finding, was);
     if (!exam.fabric.has(now)) continue;
-    exam.explain(finding, now);
-    exam.observe(
-        finding, now,
-        fmt::format("{} {}; it led to {}", exam.name(now),
-                    leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link",
-                    named_port(before, was).text()));
+    const auto& occupant = exam.fabric[now].peer;
+    if (!occupant) exam.explain(finding, now);
+    std::string state = leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link";
+    if (occupant) state = "leads to " + exam.name(*occupant);
+    exam.observe(finding, now,
+                 fmt::format("{} {}; it led to {}", exam.name(now), state, named_port(before, was).text()));
   }
   for (const NodeIndex node : hole.nodes) {
     if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
@@ -177,6 +185,19 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   }
   exam.count_pairs(finding, cables, true);
   word_hole(finding, lost, silent);
+
+  const auto switches_left =
+      static_cast<std::size_t>(std::ranges::count_if(exam.fabric.nodes, &evidence::Node::is_switch));
+  if (silent || lost.switches.size() <= std::max<std::size_t>(switches_left, 1)) return;
+  finding.summary = fmt::format(
+      "This side of the fabric is cut off from {} switches and {}: it has lost {}",
+      grouped(lost.switches.size()), counted(lost.hosts.size(), "host"),
+      hole.edge.size() == 1
+          ? "the cable " + finding.cables.front().text()
+          : fmt::format("all {} of {}", counted(cables.size(), "uplink"), exam.name({first.node, 0})));
+  finding.action =
+      "The fault is probably near: check these cables and ports, and run the check from a host on the other "
+      "side.";
 }
 
 }  // namespace
@@ -188,10 +209,11 @@ void find_absent_nodes(Examination& exam) {
   std::uint64_t elsewhere = 0;
   std::erase_if(holes, [&](Hole& hole) {
     if (hole.edge.empty()) elsewhere += hole.nodes.size();
-    // A port that now leads somewhere else is miswired, and one that we could not ask may be fine.
+    // A stranger in the node's place is one fault, a miswiring.
     std::erase_if(hole.edge, [&](const auto& edge) {
-      return exam.fabric.has(edge.second) &&
-             (exam.fabric[edge.second].peer || exam.cause_at(edge.second) != nullptr);
+      if (!exam.fabric.has(edge.second)) return false;
+      const auto& occupant = exam.fabric[edge.second].peer;
+      return (occupant && baseline.matching.is_new(occupant->node)) || exam.cause_at(edge.second) != nullptr;
     });
     return hole.edge.empty();
   });
@@ -199,9 +221,11 @@ void find_absent_nodes(Examination& exam) {
     exam.coverage.doubts.push_back(baseline.fabric.subnets.front().source +
                                    " has no node in common with this fabric");
   } else if (elsewhere > 0) {
-    exam.coverage.skipped.push_back(
-        {"cabling", fmt::format("the baseline has {} with no cable to this fabric, as on another rail",
-                                counted(elsewhere, "node"))});
+    const std::string unseen =
+        fmt::format("the baseline has {} with no cable to this fabric, as on a rail that was not seen",
+                    counted(elsewhere, "node"));
+    if (exam.fabric.is_chosen_part) exam.coverage.skipped.push_back({"cabling", unseen});
+    if (!exam.fabric.is_chosen_part) exam.coverage.doubts.push_back(unseen);
   }
   join_by_cause(holes, exam, baseline.fabric);
   for (Hole& hole : holes) report_hole(exam, baseline, hole);

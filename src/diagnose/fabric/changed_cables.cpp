@@ -104,6 +104,7 @@ class Untangler {
     const std::vector<PortRef> actual(tangle.actual.begin(), tangle.actual.end());
     std::vector<std::string> now;
     std::vector<std::string> wanted;
+    wanted.reserve(tangle.wanted.size());
     for (const PortRef port : actual) {
       exam_.blame_cable(finding, port);
       now.push_back(exam_.cable_name(port));

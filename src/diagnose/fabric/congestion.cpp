@@ -44,6 +44,10 @@ class BackPressure {
     return capacity ? per_second(port, Counter::xmit_bytes) * 8 / static_cast<double>(*capacity) : 0;
   }
 
+  [[nodiscard]] bool is_blind(PortRef port) const {
+    return fabric_.latest.at(port).is_saturated(Counter::xmit_wait);
+  }
+
   [[nodiscard]] bool is_stalled(PortRef port) const {
     const evidence::Thresholds& limits = exam_.thresholds;
     const bool waits = exam_.rise(port, Counter::xmit_wait) > 0 &&
@@ -53,7 +57,11 @@ class BackPressure {
     const bool discards =
         static_cast<double>(exam_.rise(port, Counter::xmit_discards)) >= std::max(limits.discards, 1.0) &&
         exam_.rise(port, Counter::link_downs) == 0;
-    return fabric_[port].peer && (waits || discards);
+    const auto health = fabric_.health.find(port);
+    const bool scores =
+        health != fabric_.health.end() &&
+        std::ranges::count(health->second.scores, "congestion", &evidence::LinkHealth::Score::category) > 0;
+    return fabric_[port].peer && (waits || discards || scores);
   }
 
   /// The port of the next switch that holds `port` up, or `port` itself if there is none.
@@ -78,6 +86,8 @@ class BackPressure {
       std::pair<int, double> claim;
       if (exam_.cause_at(exit) != nullptr && exam_.cause_at(exit)->kind == Kind::link_degraded)
         claim = {1, 0};
+      // The port that has waited longest is the first whose counter fills.
+      if (is_blind(exit)) claim = {1, 1};
       if (use_of(exit) >= kFull) claim = {2, use_of(exit)};
       if (next_.contains(exit)) claim = {3, per_second(exit, Counter::xmit_wait)};
       if (claim > best_claim) std::tie(best, best_claim) = std::pair(exit, claim);
@@ -103,7 +113,14 @@ class BackPressure {
     const evidence::Node& receiver = fabric_.nodes[far.node];
     const std::string spread =
         victims == 0 ? "" : fmt::format(", and holds up {} behind it", counted(victims, "more port"));
-    if (!next_.contains(root)) {
+    if (!next_.contains(root) && is_blind(root)) {
+      finding.certainty = Certainty::one_of;
+      finding.summary = fmt::format(
+          "Back-pressure leads to {}, whose own wait counter is saturated{}: the cause is {} or lies beyond "
+          "it",
+          exam_.name(root), spread, receiver.name);
+      finding.action = "Reset that counter, as the counter-saturated finding says, and check again.";
+    } else if (!next_.contains(root)) {
       finding.summary =
           fmt::format("The link from {} to {} is full{}", exam_.name(root), exam_.name(far), spread);
       finding.action =
@@ -129,8 +146,13 @@ class BackPressure {
   void report(PortRef root, const std::vector<PortRef>& stalled) {
     Finding* finding = exam_.cause_at(root);
     const bool at_host = !fabric_.nodes[fabric_[root].peer.value_or(root).node].is_switch();
-    // A cable that is merely slow does not make its own port wait.
-    if (finding == nullptr || (finding->kind == Kind::link_degraded && at_host && next_.contains(root))) {
+    // Neither a trickle of errors nor a slow cable to a host makes its own port wait.
+    const bool is_beside_the_point =
+        finding != nullptr &&
+        ((finding->kind == Kind::link_errors && finding->severity != Severity::critical) ||
+         (finding->kind == Kind::link_degraded && at_host)) &&
+        next_.contains(root);
+    if (finding == nullptr || is_beside_the_point) {
       finding = &exam_.add_for_cable(Kind::congestion, Severity::warning, Certainty::likely, root);
       word(*finding, root, stalled.size() - (next_.contains(root) ? 1 : 0));
     }

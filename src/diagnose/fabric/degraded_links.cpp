@@ -1,7 +1,9 @@
 // Links that run narrower or slower than they should. Every port claims more than its fabric was built for,
 // so the measure is the baseline, or else the other cables of the same tier.
 #include <algorithm>
+#include <utility>
 
+#include "diagnose/fabric/peers.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -9,167 +11,117 @@ namespace {
 
 using evidence::LinkRate;
 
-/// More cables than this at one rate are a decision, and not that many faults.
+/// More cables than this at one rate have one cause, and are not that many faults.
 constexpr std::size_t kMostSingledOut = 10;
 
-struct Slower {
-  bool operator()(const LinkRate& one, const LinkRate& other) const {
-    return one.slower_than(other) || (!other.slower_than(one) && one.lanes < other.lanes);
-  }
+/// Cables that all run at one rate, below what is `due`.
+struct Laggards {
+  std::vector<PortRef> cables;
+  LinkRate due;
+  Certainty certainty = Certainty::confirmed;
+  std::string measure;  ///< who says what is due
 };
 
-using ByRate = std::map<LinkRate, std::vector<PortRef>, Slower>;
+void observe_rate(const Examination& exam, Finding& finding, PortRef socket, const Laggards& slow) {
+  const LinkRate& rate = exam.fabric.rate_of(socket);
+  exam.observe(finding, socket,
+               fmt::format("{} is {}; {} {}", exam.name(socket), rate.text(), slow.measure, slow.due.text()),
+               {{"bits_per_second", rate.bits_per_second().value_or(0)},
+                {"expected_bits_per_second", slow.due.bits_per_second().value_or(0)}});
+}
 
-void report_degraded(Examination& exam, PortRef socket, const LinkRate& due, Certainty certainty,
-                     const std::string& measure) {
+void report_one(Examination& exam, PortRef socket, const Laggards& slow) {
   const LinkRate& rate = exam.fabric.rate_of(socket);
   Finding* finding = exam.cause_at(socket);
   if (finding == nullptr) {
-    finding = &exam.add_for_cable(Kind::link_degraded, Severity::warning, certainty, socket);
+    finding = &exam.add_for_cable(Kind::link_degraded, Severity::warning, slow.certainty, socket);
     finding->summary = fmt::format("The link {} runs at {}, and should run at {}", exam.cable_name(socket),
-                                   rate.text(), due.text());
-    finding->action = rate.lanes < due.lanes
+                                   rate.text(), slow.due.text());
+    finding->action = rate.lanes < slow.due.lanes
                           ? "Lanes failed to train. Reseat the cable at both ends, then replace it."
                           : fmt::format(
                                 "Check that the cable is rated for {} and that neither port is capped, then "
                                 "reseat or replace it.",
-                                due.speed);
+                                slow.due.speed);
   }
-  exam.observe(*finding, socket,
-               fmt::format("{} is {}; {} {}", exam.name(socket), rate.text(), measure, due.text()),
-               {{"bits_per_second", rate.bits_per_second().value_or(0)},
-                {"expected_bits_per_second", due.bits_per_second().value_or(0)}});
+  observe_rate(exam, *finding, socket, slow);
 }
 
-void report_many(Examination& exam, const std::vector<PortRef>& cables, Severity severity,
-                 const std::string& summary) {
-  const LinkRate& rate = exam.fabric.rate_of(cables.front());
-  Finding& finding = exam.add(Kind::link_degraded, severity, Certainty::one_of,
-                              fmt::format("{}/{}", rate.text(), exam.key(cables.front())));
-  finding.summary = summary;
+void report_together(Examination& exam, const Laggards& slow, Severity severity,
+                     std::string_view where = "") {
+  const LinkRate& rate = exam.fabric.rate_of(slow.cables.front());
+  const bool is_note = severity == Severity::info;
+  Finding& finding = exam.add(Kind::link_degraded, severity, is_note ? Certainty::one_of : slow.certainty,
+                              fmt::format("{}/{}", rate.text(), exam.key(slow.cables.front())));
+  finding.summary = fmt::format("{}{} run at {}, where {} {}", counted(slow.cables.size(), "cable"), where,
+                                rate.text(), slow.measure, slow.due.text());
   finding.action =
-      severity == Severity::info
-          ? "Nothing, if that is how they were bought. With a --baseline each is judged by its own past."
-          : "So many have one cause: look for a width or speed limit in the subnet manager's or the "
-            "switches' settings.";
-  for (const PortRef socket : cables) {
+      is_note ? "Nothing, if that is how they were bought. With a --baseline each is judged by its own past."
+              : "So many have one cause: look for a width or speed limit in the subnet manager's or the "
+                "switch's settings.";
+  for (const PortRef socket : slow.cables) {
     exam.blame_cable(finding, socket);
-    exam.observe(finding, socket, fmt::format("{} is {}", exam.cable_name(socket), rate.text()));
+    observe_rate(exam, finding, socket, slow);
+    if (!is_note) exam.explain(finding, socket);
   }
+  if (!is_note) exam.count_pairs(finding, slow.cables);
+}
+
+/// One finding for each cable, unless they are many or are all that one switch has of their tier.
+void report_faulty(Examination& exam, const Peers& peers, const Laggards& slow) {
+  if (slow.cables.size() > kMostSingledOut) return report_together(exam, slow, Severity::warning);
+  for (const PortRef end : exam.ends(slow.cables.front())) {
+    const auto is_on_it = [&](PortRef socket) {
+      return std::ranges::count(exam.ends(socket), end.node, &PortRef::node) > 0 &&
+             peers.is_like_its_switch(socket);
+    };
+    if (slow.cables.size() > 1 && std::ranges::all_of(slow.cables, is_on_it))
+      return report_together(exam, slow, Severity::warning, " of " + exam.name({end.node, 0}));
+  }
+  for (const PortRef socket : slow.cables) report_one(exam, socket, slow);
 }
 
 /// Gives the cables of which the baseline says nothing.
-std::vector<PortRef> judge_by_baseline(Examination& exam, std::vector<PortRef> cables) {
+std::vector<PortRef> judge_by_baseline(Examination& exam, const Peers& peers, std::vector<PortRef> cables) {
   if (!exam.baseline) return cables;
   const Examination::Baseline& baseline = *exam.baseline;
+  std::map<std::pair<std::string, std::string>, Laggards> by_change;
   std::erase_if(cables, [&](PortRef socket) {
     const auto was = baseline.matching.was(socket);
     const auto planned = was ? baseline.fabric[*was].peer : std::nullopt;
     if (!was || !planned || baseline.matching.now(*planned) != exam.fabric[socket].peer) return false;
     const LinkRate& due = baseline.fabric.rate_of(*was);
-    if (exam.fabric.rate_of(socket).slower_than(due))
-      report_degraded(exam, socket, due, Certainty::confirmed, "the baseline has");
+    if (const LinkRate& rate = exam.fabric.rate_of(socket); rate.slower_than(due)) {
+      by_change
+          .try_emplace({rate.text(), due.text()}, Laggards{{}, due, Certainty::confirmed, "the baseline has"})
+          .first->second.cables.push_back(socket);
+    }
     return due.bits_per_second().has_value();
   });
+  for (const auto& [change, slow] : by_change) report_faulty(exam, peers, slow);
   return cables;
 }
 
-class Peers {
- public:
-  Peers(const Examination& exam, const std::vector<PortRef>& cables) : exam_(exam), fabric_(exam.fabric) {
-    for (const PortRef socket : cables) {
-      const LinkRate& rate = fabric_.rate_of(socket);
-      by_tier_[tier_of(socket)][rate].push_back(socket);
-      for (const PortRef end : exam.ends(socket)) {
-        const auto model = model_of(end.node);
-        if (!model) continue;
-        LinkRate& best = best_.try_emplace(*model, rate).first->second;
-        if (best.slower_than(rate)) best = rate;
-      }
-    }
-  }
+/// `faster` other cables of the tier run at `due`.
+void judge_by_peers(Examination& exam, const Peers& peers, std::vector<PortRef> cables, const LinkRate& due,
+                    std::size_t faster) {
+  const LinkRate& rate = exam.fabric.rate_of(cables.front());
+  // One lane and SDR are where a link ends up when training fails. Nobody builds them beside faster ones.
+  const bool fell_back = (rate.lanes == 1 && due.lanes > 1) || (rate.speed == "SDR" && due.speed != "SDR");
+  std::erase_if(cables, [&](PortRef socket) { return rate.lanes > 1 && peers.has_older_end(socket); });
+  Laggards odd{{},
+               due,
+               Certainty::likely,
+               fmt::format("{} of the tier {}", counted(faster, "cable"), faster == 1 ? "is" : "are")};
+  Laggards meant = odd;
+  for (const PortRef socket : cables)
+    (fell_back || !peers.is_like_its_switch(socket) ? odd : meant).cables.push_back(socket);
 
-  /// The subnet, since rails may differ, and the tiers of the two ends.
-  using Tier = std::pair<unsigned, std::pair<unsigned, unsigned>>;
-
-  [[nodiscard]] const std::map<Tier, ByRate>& tiers() const { return by_tier_; }
-
-  /// An older device at either end, or a switch that runs all its cables of this tier so.
-  [[nodiscard]] bool is_as_built(PortRef socket) const {
-    const LinkRate& rate = fabric_.rate_of(socket);
-    return rate.lanes > 1 && std::ranges::any_of(exam_.ends(socket), [&](PortRef end) {
-             const auto model = model_of(end.node);
-             return (model && !rate.slower_than(best_.at(*model))) || is_uniform(end.node, socket);
-           });
-  }
-
- private:
-  using Model = std::pair<std::uint32_t, std::uint32_t>;
-
-  [[nodiscard]] Tier tier_of(PortRef socket) const {
-    return {fabric_[socket].subnet,
-            std::minmax(exam_.tiers[socket.node], exam_.tiers[fabric_[socket].peer.value_or(socket).node])};
-  }
-
-  /// Without a device id, a switch is a model of its own, and nothing is known of an adapter.
-  [[nodiscard]] std::optional<Model> model_of(NodeIndex index) const {
-    const evidence::Node& node = fabric_.nodes[index];
-    if (node.device_id != 0) return Model(node.vendor_id, node.device_id);
-    return node.is_switch() ? std::optional(Model(UINT32_MAX, index)) : std::nullopt;
-  }
-
-  [[nodiscard]] bool is_uniform(NodeIndex node, PortRef socket) const {
-    constexpr unsigned kLeastCables = 3;
-    unsigned alike = 0;
-    for (PortRef port{node, 1}; fabric_.has(port); ++port.number) {
-      const auto& peer = fabric_[port].peer;
-      if (!peer || tier_of(port) != tier_of(socket) ||
-          fabric_.nodes[peer->node].type == evidence::NodeType::aggregation)
-        continue;
-      if (fabric_.rate_of(socket).slower_than(fabric_.rate_of(port))) return false;
-      ++alike;
-    }
-    return alike >= kLeastCables;
-  }
-
-  const Examination& exam_;
-  const evidence::Fabric& fabric_;
-  std::map<Tier, ByRate> by_tier_;
-  std::map<Model, LinkRate> best_;
-};
-
-void judge_tier(Examination& exam, const Peers& peers, const ByRate& tier, const std::vector<PortRef>& open) {
-  for (auto group = tier.begin(); group != tier.end(); ++group) {
-    const auto& [rate, cables] = *group;
-    auto usual = tier.end();
-    for (auto other = group; other != tier.end(); ++other) {
-      if (rate.slower_than(other->first) &&
-          (usual == tier.end() || other->second.size() >= usual->second.size()))
-        usual = other;
-    }
-    if (usual == tier.end()) continue;
-    const auto& [due, faster] = *usual;
-    std::vector<PortRef> suspects = cables;
-    std::erase_if(suspects, [&](PortRef socket) {
-      return !std::ranges::binary_search(open, socket) || peers.is_as_built(socket);
-    });
-    if (suspects.empty()) continue;
-
-    // Nobody builds a fabric of one-lane links beside wider ones.
-    const bool lost_lanes = rate.lanes == 1 && due.lanes > 1;
-    const bool rare =
-        suspects.size() <= 2 ? suspects.size() <= faster.size() : 4 * suspects.size() <= faster.size();
-    if (suspects.size() <= kMostSingledOut && (rare || lost_lanes)) {
-      for (const PortRef socket : suspects)
-        report_degraded(exam, socket, due, Certainty::likely,
-                        fmt::format("{} of its tier {}", counted(faster.size(), "cable"),
-                                    faster.size() == 1 ? "is" : "are"));
-    } else if (lost_lanes || suspects.size() <= faster.size()) {
-      report_many(exam, suspects, lost_lanes ? Severity::warning : Severity::info,
-                  fmt::format("{} run at {}, beside {} at {}", counted(suspects.size(), "cable"), rate.text(),
-                              grouped(faster.size()), due.text()));
-    }
-  }
+  const std::size_t count = odd.cables.size();
+  const bool rare = count <= kMostSingledOut && (count <= 2 ? count : 4 * count) <= faster;
+  if (!fell_back && !rare) std::ranges::copy(std::exchange(odd.cables, {}), std::back_inserter(meant.cables));
+  if (!odd.cables.empty()) report_faulty(exam, peers, odd);
+  if (!meant.cables.empty() && meant.cables.size() <= faster) report_together(exam, meant, Severity::info);
 }
 
 }  // namespace
@@ -189,9 +141,23 @@ void find_degraded_links(Examination& exam) {
         {"link-rates", fmt::format("the width or speed of {} is not known", counted(unknown, "cable"))});
 
   const Peers peers(exam, cables);
-  std::vector<PortRef> open = judge_by_baseline(exam, std::move(cables));
+  std::vector<PortRef> open = judge_by_baseline(exam, peers, std::move(cables));
   std::ranges::sort(open);
-  for (const auto& [level, tier] : peers.tiers()) judge_tier(exam, peers, tier, open);
+  for (const auto& [level, tier] : peers.tiers()) {
+    for (const auto& [rate, sockets] : tier) {
+      const Peers::ByRate::value_type* usual = nullptr;
+      for (const auto& other : tier) {
+        if (rate.slower_than(other.first) &&
+            (usual == nullptr || other.second.size() >= usual->second.size()))
+          usual = &other;
+      }
+      std::vector<PortRef> unjudged;
+      std::ranges::copy_if(sockets, std::back_inserter(unjudged),
+                           [&](PortRef socket) { return std::ranges::binary_search(open, socket); });
+      if (usual != nullptr && !unjudged.empty())
+        judge_by_peers(exam, peers, std::move(unjudged), usual->first, usual->second.size());
+    }
+  }
 }
 
 }  // namespace fabscope::diagnose

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -68,6 +69,19 @@ void note_silent(const Examination& exam) {
   }
 }
 
+/// By name, which a plan and a topology spell alike.
+std::vector<std::string> culprit_names(const Finding& finding) {
+  const auto name = [](const evidence::NamedPort& port) {
+    return fmt::format("{}:{}", lower_case(port.host.value_or(port.name)), port.number.value_or(0));
+  };
+  std::vector<std::string> names;
+  for (const evidence::Cable& cable : finding.cables)
+    names.push_back(std::min(name(cable.ends[0]), name(cable.ends[1])) +
+                    std::max(name(cable.ends[0]), name(cable.ends[1])));
+  std::ranges::transform(finding.ports, std::back_inserter(names), name);
+  return names;
+}
+
 }  // namespace
 
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
@@ -78,6 +92,8 @@ std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evide
   note_silent(exam);
   for (const auto rule : kFabricRules) rule(exam);
   for (Finding& finding : exam.findings) {
+    if (finding.severity != Severity::info && finding.cables.size() + finding.ports.size() > 1)
+      finding.id += '/' + fingerprint(culprit_names(finding));
     std::ranges::sort(finding.hosts);
     finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
   }

@@ -24,25 +24,32 @@ void observe_falls(const Examination& exam, Finding& finding, PortRef socket) {
   }
 }
 
-/// A switch that restarts takes all its links down at once.
+/// A switch or a host that restarts takes all its links down at once.
 void find_restarts(Examination& exam, const std::vector<PortRef>& fallen) {
-  constexpr std::ptrdiff_t kLeastCables = 3;
-  std::map<NodeIndex, std::vector<PortRef>> by_switch;
+  const evidence::Fabric& fabric = exam.fabric;
+  const auto device_of = [&](PortRef port) {
+    return fabric.nodes[port.node].host.value_or(fabric.nodes[port.node].name);
+  };
+  std::map<std::string, std::vector<PortRef>> by_device;
   for (const PortRef socket : fallen) {
-    for (const PortRef end : exam.ends(socket)) by_switch[end.node].push_back(end);
+    for (const PortRef end : exam.ends(socket)) by_device[device_of(end)].push_back(end);
   }
-  for (const auto& [node, ports] : by_switch) {
-    const auto cabled = std::ranges::count_if(
-        exam.fabric.nodes[node].ports, [](const evidence::Port& port) { return port.peer.has_value(); });
+  if (by_device.empty()) return;
+  std::map<std::string, std::ptrdiff_t> cabled;
+  for (const PortRef port : fabric.ports()) cabled[device_of(port)] += fabric[port].peer ? 1 : 0;
+
+  for (const auto& [device, ports] : by_device) {
+    const PortRef first = fabric.addressed(ports.front());
+    const bool is_switch = first.number == 0;
     const auto unexplained =
         std::ranges::count_if(ports, [&](PortRef port) { return exam.cause_at(port) == nullptr; });
-    if (unexplained < kLeastCables || 4 * unexplained < 3 * cabled) continue;
-    Finding& finding =
-        exam.add(Kind::link_flapping, Severity::critical, Certainty::likely, exam.key({node, 0}));
-    finding.summary = fmt::format("{} of {} went down together, as when a switch restarts",
-                                  counted(ports.size(), "link"), exam.name({node, 0}));
-    finding.action = "Read the switch's log, and check its power and temperature.";
-    exam.blame_port(finding, {node, 0});
+    if (unexplained < (is_switch ? 3 : 2) || 4 * unexplained < 3 * cabled[device]) continue;
+    Finding& finding = exam.add(Kind::link_flapping, is_switch ? Severity::critical : Severity::warning,
+                                Certainty::likely, exam.key(first));
+    finding.summary = fmt::format("{} of {} went down together, as when a {} restarts",
+                                  counted(ports.size(), "link"), device, is_switch ? "switch" : "host");
+    finding.action = "Read its log, and check its power and temperature.";
+    exam.blame_port(finding, first);
     for (const PortRef port : ports) {
       exam.blame_cable(finding, port);
       exam.explain(finding, port);
@@ -71,9 +78,11 @@ void find_flapping(Examination& exam) {
                                          "The link {} went down once while it was watched: it flaps, or one "
                                          "end was restarted or unplugged",
                                          exam.cable_name(socket));
+      const bool between_switches =
+          exam.fabric.nodes[exam.fabric[socket].peer.value_or(socket).node].is_switch();
       finding->action =
-          "Reseat the cable at both ends, then replace it. Until then, disable the port so that routes avoid "
-          "it.";
+          fmt::format("Reseat the cable at both ends, then replace it. Until then, {}.",
+                      between_switches ? "disable the port so that routes avoid it" : "drain the host");
     }
     observe_falls(exam, *finding, socket);
   }

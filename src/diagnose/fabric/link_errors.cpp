@@ -7,6 +7,12 @@
 namespace fabscope::diagnose {
 namespace {
 
+/// Omni-Path mends these two on the link without losing a packet, and sums them up as its link quality.
+bool harms_packets(const Examination& exam, PortRef port, Counter counter) {
+  const bool is_mended = counter == Counter::link_integrity_errors || counter == Counter::link_recoveries;
+  return !is_mended || !exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path;
+}
+
 struct ErrorsAtPort {
   PortRef port;
   BitErrors errors;
@@ -25,7 +31,9 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
     rises.emplace_back(fmt::format("{}_rise", info_of(counter).key), rise);
     return rise;
   };
-  for (const Counter counter : kPhysicalErrors) most = std::max(most, note(counter));
+  for (const Counter counter : kPhysicalErrors) {
+    if (harms_packets(exam, port, counter)) most = std::max(most, note(counter));
+  }
   if (most == 0) return std::nullopt;
   note(Counter::fec_corrected);
   BitErrors errors(most, exam.span(port), exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
@@ -39,7 +47,8 @@ std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
   const evidence::PortCounters& counters = exam.fabric.latest.at(port);
   std::uint64_t most = 0;
   for (const Counter counter : kPhysicalErrors) {
-    if (!counters.is_saturated(counter)) most = std::max(most, counters.get(counter).value_or(0));
+    if (!counters.is_saturated(counter) && harms_packets(exam, port, counter))
+      most = std::max(most, counters.get(counter).value_or(0));
   }
   return most;
 }
@@ -70,12 +79,13 @@ void find_link_errors(Examination& exam) {
           "port.",
           exam.name(worst.port));
     }
+    finding->severity = std::max(finding->severity, worst.errors.severity);
     for (const ErrorsAtPort& at : seen) exam.observe(*finding, at.port, at.text, at.errors.values);
   }
   if (few.empty()) return;
 
   Finding& note = exam.add(Kind::link_errors, Severity::info, Certainty::confirmed, "few");
-  note.summary = fmt::format("{} had errors, too few to call a fault", counted(few.size(), "cable"));
+  note.summary = fmt::format("{} had errors, at a rate within the thresholds", counted(few.size(), "cable"));
   note.action = "A longer --interval can tell a slow trickle from chance.";
   for (const ErrorsAtPort& at : few) {
     exam.blame_cable(note, at.port);

@@ -10,6 +10,9 @@ namespace {
 /// Ports with a cable that are not active or have no LID. A switch with no LID is its port 0.
 std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
   const evidence::Fabric& fabric = exam.fabric;
+  const auto lacks_lid = [&](PortRef port) {
+    return fabric[fabric.addressed(port)].lid && !fabric.lid_of(port);
+  };
   std::set<PortRef> found;
   for (const PortRef socket : exam.sockets) {
     if (!fabric[socket].peer || fabric[socket].subnet != subnet || exam.cause_at(socket) != nullptr) continue;
@@ -17,10 +20,10 @@ std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet
     std::erase_if(ends, [&](PortRef end) {
       const bool waits = fabric[end].state == evidence::PortState::initializing ||
                          fabric[end].state == evidence::PortState::armed;
-      return !waits && !(fabric[fabric.addressed(end)].lid && !fabric.lid_of(end));
+      return !waits && !lacks_lid(end);
     });
     for (const PortRef end : ends) {
-      if (fabric[fabric.addressed(end)].lid && !fabric.lid_of(end)) {
+      if (lacks_lid(end)) {
         found.insert(fabric.addressed(end));
       } else if (end == ends.back()) {
         found.insert(end);

@@ -17,6 +17,28 @@ std::vector<evidence::Silence> in_stable_order(const evidence::Fabric& fabric) {
   return silences;
 }
 
+/// The finding that already explains the node's own cable, or one that its counters would have had to cross.
+Finding* cause_of_silence(const Examination& exam, const evidence::Silence& silence) {
+  const evidence::Fabric& fabric = exam.fabric;
+  if (Finding* own = exam.cause_at(silence.port)) return own;
+  const auto& origin = fabric.subnets[fabric[silence.port].subnet].origin;
+  if (!origin || silence.subject != Subject::counters) return nullptr;
+  for (const evidence::Route& route :
+       {topology::trace(fabric, *origin, silence.port), topology::trace(fabric, silence.port, *origin)}) {
+    std::vector<PortRef> exits = route.exits;
+    const NodeIndex last =
+        exits.empty() ? route.from.node : fabric[exits.back()].peer.value_or(route.from).node;
+    const PortRef dead_end{last, fabric.nodes[last].route_to(fabric.lid_of(route.to))};
+    if (route.end != evidence::Route::End::arrived && fabric.has(dead_end)) exits.push_back(dead_end);
+    for (const PortRef exit : exits) {
+      Finding* cause = exam.cause_at(exit);
+      if (cause != nullptr && cause->kind != Kind::link_degraded && cause->kind != Kind::congestion)
+        return cause;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void find_silent_neighbours(Examination& exam) {
@@ -58,7 +80,7 @@ void find_silent_nodes(Examination& exam) {
     if (silence.subject == Subject::neighbour) continue;
     const std::string text =
         fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason);
-    if (Finding* cause = exam.cause_at(silence.port)) {
+    if (Finding* cause = cause_of_silence(exam, silence)) {
       exam.observe(*cause, silence.port, text);
       continue;
     }

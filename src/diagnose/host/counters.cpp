@@ -89,7 +89,11 @@ class Watch {
     if (cause != nullptr) {
       support(*cause, falls);
     } else if (static_cast<double>(falls.most) >= std::max(exam_.thresholds.link_downs, 1.0)) {
-      cause = &add(Kind::link_flapping, Severity::warning,
+      // Over a long time, a few falls are restarts.
+      constexpr double kFallsInADay = 5;
+      const bool is_rare =
+          span_ > 24h && static_cast<double>(falls.most) < kFallsInADay * in_seconds(span_) / in_seconds(24h);
+      cause = &add(Kind::link_flapping, is_rare ? Severity::info : Severity::warning,
                    falls.most > 1 ? Certainty::confirmed : Certainty::one_of, falls,
                    fmt::format("{} went down {} in {}", local_.name(), times(falls.most), readable(span_)),
                    "Unless its switch was restarted, reseat the cable at both ends, then replace it.");
@@ -102,6 +106,7 @@ class Watch {
     errors.values.pop_back();
     errors.values.insert(errors.values.end(), judged.values.begin(), judged.values.end());
     if (cause != nullptr) {
+      cause->severity = std::max(cause->severity, judged.severity);
       support(*cause, errors);
       return cause;
     }
@@ -127,7 +132,7 @@ class Watch {
     const Rises lost =
         rises({"packet_seq_err", "out_of_sequence", "implied_nak_seq_err", "local_ack_timeout_err",
                "roce_adp_retrans", "to_retransmits", "seq_err_naks_rcvd", "oos_drop_count", "rcvd_seq_err",
-               "out_of_seq_request", "completer_retry_err", "rx_discards_phy"});
+               "out_of_seq_request", "completer_retry_err", "rx_discards_phy", "port_xmit_discards"});
     if (cause != nullptr) {
       support(*cause, failed);
       support(*cause, lost);
@@ -243,6 +248,7 @@ void find_stuck_counters(HostExamination& exam) {
     names.push_back(local.name());
   }
   if (finding == nullptr) return;
+  finding->id += '/' + fingerprint(names);
   finding->summary =
       fmt::format("Counters are stuck at their maximum on {}, so a new fault would not show: {}",
                   counted(names.size(), "port"), listed(names));

@@ -11,6 +11,10 @@ using evidence::Finding;
 using evidence::Kind;
 using evidence::Severity;
 
+bool waits_for_manager(const evidence::HostPort& port) {
+  return port.state == "INIT" || port.state == "ARMED";
+}
+
 bool has_been_used(const LocalPort& local) {
   const auto received = local.port->counters.find("port_rcv_packets");
   return (local.earlier != nullptr && local.earlier->best_bits_per_second) ||
@@ -32,15 +36,32 @@ bool looks_spare(const HostExamination& exam, const LocalPort& local) {
 
 void find_vanished_ports(HostExamination& exam) {
   if (!exam.host.earlier) return;
+  std::vector<std::string> gone;
   for (const auto& [name, before] : exam.host.earlier->ports) {
-    if (!before.best_bits_per_second || std::ranges::count(exam.ports, name, &LocalPort::name) > 0) continue;
-    Finding& finding = exam.add(Kind::port_down, Severity::critical, Certainty::confirmed, name,
-                                name + " was active in an earlier run");
-    finding.summary = fmt::format("The adapter of {} is gone", name);
-    finding.action =
-        "Read dmesg: the card may have fallen off the PCIe bus. If it was removed on purpose, delete the "
-        "state file.";
+    if (before.best_bits_per_second && std::ranges::count(exam.ports, name, &LocalPort::name) == 0)
+      gone.push_back(name);
   }
+  if (gone.empty()) return;
+  Finding& finding =
+      exam.add(Kind::port_down, Severity::critical, Certainty::confirmed, "gone/" + fingerprint(gone),
+               "an earlier run saw them active: " + listed(gone, gone.size()));
+  finding.summary = fmt::format("{} no longer {}", listed(gone), gone.size() == 1 ? "exists" : "exist");
+  finding.action =
+      "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "
+      "purpose, delete the state file.";
+}
+
+void find_unmanaged_ports(HostExamination& exam) {
+  std::vector<std::string> waiting;
+  for (const LocalPort& local : exam.ports) {
+    if (waits_for_manager(*local.port)) waiting.push_back(local.name());
+  }
+  if (waiting.empty()) return;
+  Finding& finding =
+      exam.add(Kind::subnet_manager, Severity::critical, Certainty::likely, fingerprint(waiting),
+               "with a link and not active: " + listed(waiting, waiting.size()));
+  finding.summary = "No subnet manager has set up " + listed(waiting);
+  finding.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
 }
 
 std::string gigabits(std::uint64_t bits_per_second) {
@@ -51,17 +72,13 @@ std::string gigabits(std::uint64_t bits_per_second) {
 
 void find_down_ports(HostExamination& exam) {
   find_vanished_ports(exam);
+  find_unmanaged_ports(exam);
   for (const LocalPort& local : exam.ports) {
     const evidence::HostPort& port = *local.port;
-    if (port.is_active() || port.state.empty()) continue;
+    if (port.is_active() || port.state.empty() || waits_for_manager(port)) continue;
     const std::string seen = fmt::format("{} is {}, physically {}", local.name(), port.state,
                                          port.physical_state.empty() ? "unknown" : port.physical_state);
-    if (port.state == "INIT" || port.state == "ARMED") {
-      Finding& finding =
-          exam.add(Kind::subnet_manager, Severity::critical, Certainty::likely, local, "", seen);
-      finding.summary = fmt::format("{} has a link, and no subnet manager has set it up", local.name());
-      finding.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
-    } else if (looks_spare(exam, local)) {
+    if (looks_spare(exam, local)) {
       Finding& finding = exam.add(Kind::port_down, Severity::info, Certainty::one_of, local, "", seen);
       finding.summary = fmt::format(
           "{} is down and has carried nothing: it is spare, or its cable never came up", local.name());
@@ -90,14 +107,17 @@ void find_slow_ports(HostExamination& exam) {
       if (other.port->bits_per_second > rate) ++faster;
       due = std::max(due, other.port->bits_per_second.value_or(0));
     }
-    // Several ports at one lower rate are a second network, such as one for storage.
-    if (!was_faster && (faster == 0 || (as_slow > 1 && local.port->rate.lanes != 1))) continue;
-    Finding& finding =
-        exam.add(Kind::link_degraded, Severity::warning,
-                 was_faster ? Certainty::confirmed : Certainty::likely, local, "",
-                 fmt::format("{} is {}; {} {}", local.name(), local.port->rate.text(),
-                             was_faster ? "it has run at" : "the same model here runs at", gigabits(due)),
-                 {{"bits_per_second", *rate}, {"expected_bits_per_second", due}});
+    // One lane and SDR are where an InfiniBand link ends up when training fails. Several ports at any other
+    // lower rate are a second network, such as one for storage.
+    const evidence::LinkRate& link = local.port->rate;
+    if (link.lanes == 1 && local.port->lid) due = std::max(due, 4 * *rate);
+    const bool fell_back = due > *rate && (link.lanes == 1 || link.speed == "SDR");
+    if (!was_faster && !fell_back && (faster == 0 || as_slow > 1)) continue;
+    Finding& finding = exam.add(Kind::link_degraded, Severity::warning,
+                                was_faster ? Certainty::confirmed : Certainty::likely, local, "",
+                                fmt::format("{} is {}; {} {}", local.name(), local.port->rate.text(),
+                                            was_faster ? "it has run at" : "its like run at", gigabits(due)),
+                                {{"bits_per_second", *rate}, {"expected_bits_per_second", due}});
     finding.summary =
         fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(*rate), gigabits(due));
     finding.action =

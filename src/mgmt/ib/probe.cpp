@@ -1,5 +1,6 @@
 #include "mgmt/probe.h"
 
+#include "base/interrupt.h"
 #include "mgmt/ib/discovery.h"
 #include "mgmt/ib/sweeper.h"
 #include "mgmt/ib/tables.h"
@@ -26,10 +27,35 @@ class InfinibandProbe final : public Probe {
     // Counters travel by LID, which takes a port that a subnet manager has set up.
     const auto& origin = fabric_.subnets.front().origin;
     if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
-    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+    const std::size_t silences = fabric_.silences.size();
+    Result<> done = (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+    const auto fell = [&](evidence::PortRef port) {
+      return rise(fabric_.earlier.at(port), fabric_.latest.at(port), evidence::Counter::link_downs) > 0;
+    };
+    const bool changed = !fabric_.earlier.empty() &&
+                         (fabric_.silences.size() > silences || std::ranges::any_of(fabric_.ports(), fell));
+    return done && changed && !interrupted() ? start_again() : done;
   }
 
  private:
+  /// Counters cannot say whether a link that fell is back, nor whether a silent node is still plugged in.
+  Result<> start_again() {
+    evidence::Fabric before = std::exchange(fabric_, {});
+    fabric_.subnets.push_back({before.subnets.front().source, std::chrono::system_clock::now()});
+    const std::vector<NodeAccess> access = std::exchange(client_.access, {});
+    Result<> done = discover();
+    sweeper_.reset();
+    if (!done) {
+      fabric_ = std::move(before);
+      client_.access = access;
+      return done;
+    }
+    if (before.has_routes()) done = read_routes(std::nullopt);
+    before.latest = std::exchange(before.earlier, {});
+    before_change_ = std::move(before);
+    return done ? sweeper_.emplace(engine_, fabric_).sweep() : done;
+  }
+
   Engine& engine_;
   SmpClient client_;
   std::optional<Sweeper> sweeper_;

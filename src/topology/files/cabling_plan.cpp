@@ -46,6 +46,20 @@ std::optional<PlanColumns> plan_columns(std::string_view row) {
   return columns;
 }
 
+/// "HDR", "2xNDR", or gigabits as in "400", "400G", "100 Gb/s" and "NDR200". Nothing for anything else.
+std::optional<evidence::LinkRate> planned_rate(std::string_view text) {
+  evidence::LinkRate rate = evidence::LinkRate::parse(text);
+  if (rate.lanes == 0) rate.lanes = 4;
+  if (rate.bits_per_second()) return rate;
+  const auto gigabits =
+      Scanner(text.substr(std::min(text.find_first_of("0123456789"), text.size()))).decimal(UINT32_MAX);
+  for (const char* speed : {"DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR"}) {
+    rate = {4, speed};
+    if (rate.bits_per_second() == gigabits.value_or(0) * 1'000'000'000) return rate;
+  }
+  return std::nullopt;
+}
+
 bool claims_cabling_plan(std::string_view text) { return plan_columns(text).has_value(); }
 
 void read_cabling_plan(Reading& reading, Contents& contents) {
@@ -75,7 +89,11 @@ void read_cabling_plan(Reading& reading, Contents& contents) {
       reading.reject("a cable needs a node at each end");
       continue;
     }
-    if (columns->rate) cable.rate = evidence::LinkRate::parse(cells[*columns->rate]);
+    if (const std::string speed = columns->rate ? cells[*columns->rate] : ""; !speed.empty()) {
+      cable.rate = planned_rate(speed).value_or(evidence::LinkRate{});
+      if (cable.rate.speed.empty())
+        reading.reject(fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
+    }
     if (contents.plan.size() == Builder::kMostPorts / 2) return reading.give_up("more than 1,500,000 cables");
     contents.plan.push_back(std::move(cable));
   }

@@ -15,11 +15,15 @@ class DumpReader {
     while (const auto text = reading_.next()) {
       if (text->starts_with("0x")) {
         if (table_) read_entry(*text, *table_);
+        if (!table_ && !std::exchange(skipping_, true))
+          reading_.reject("these entries have no 'Unicast lids' heading above them");
       } else if (claims_forwarding_dump(*text) || text->starts_with("Multicast mlids")) {
         finish(false);
+        skipping_ = true;
         if (claims_forwarding_dump(*text)) read_heading(*text);
       } else if (table_ && text->find("lids dumped") != std::string_view::npos) {
         finish(true);
+        skipping_ = false;
       }
     }
     finish(false);
@@ -69,6 +73,8 @@ class DumpReader {
   Contents& contents_;
   std::optional<ForwardingTable> table_;
   std::optional<std::uint64_t> last_lid_;
+  /// Entries with no table are a multicast table's, or have been reported.
+  bool skipping_ = false;
 };
 
 void read_forwarding_dump(Reading& reading, Contents& contents) { DumpReader(reading, contents).read(); }

@@ -28,6 +28,20 @@ Json saved(const PortCounters& counters) {
   return json;
 }
 
+Json saved(const evidence::LinkHealth& health) {
+  Json json{{"quality", health.quality},
+            {"lanes_down", health.lanes_down},
+            {"falls", Json::array()},
+            {"scores", Json::array()}};
+  for (const auto& fall : health.falls)
+    json["falls"].push_back({{"at", rfc3339(fall.at)}, {"reason", fall.reason}});
+  for (const auto& score : health.scores)
+    json["scores"].push_back(
+        {{"category", score.category}, {"value", score.value}, {"threshold", score.threshold}});
+  if (health.errors_since) json["errors_since"] = rfc3339(*health.errors_since);
+  return json;
+}
+
 Json saved(const Fabric& fabric, evidence::PortRef at) {
   const evidence::Port& port = fabric[at];
   Json json = Json::object();
@@ -47,6 +61,8 @@ Json saved(const Fabric& fabric, evidence::PortRef at) {
                      {"serial_number", cable->serial_number}};
     if (cable->length_meters) json["cable"]["length_meters"] = *cable->length_meters;
   }
+  if (const auto health = fabric.health.find(at); health != fabric.health.end())
+    json["health"] = saved(health->second);
   if (!fabric.earlier.at(at).empty()) json["earlier_counters"] = saved(fabric.earlier.at(at));
   if (!fabric.latest.at(at).empty()) json["counters"] = saved(fabric.latest.at(at));
   return json;
@@ -74,6 +90,7 @@ Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
 
 Json saved(const evidence::Subnet& subnet) {
   Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
+  if (subnet.is_omni_path) json["omni_path"] = true;
   if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
   if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
   if (!subnet.managers) return json;
@@ -137,6 +154,17 @@ PortCounters loaded_counters(const Json& json) {
   return counters;
 }
 
+evidence::LinkHealth loaded_health(const Json& json) {
+  evidence::LinkHealth health{number_at<unsigned>(json, "quality"), number_at<unsigned>(json, "lanes_down")};
+  for (const Json& fall : json.at("falls"))
+    health.falls.push_back({time_at(fall, "at"), text_at(fall, "reason")});
+  for (const Json& score : json.at("scores"))
+    health.scores.push_back({text_at(score, "category"), number_at<std::uint64_t>(score, "value"),
+                             number_at<std::uint64_t>(score, "threshold")});
+  if (json.contains("errors_since")) health.errors_since = time_at(json, "errors_since");
+  return health;
+}
+
 class SnapshotReader {
  public:
   SnapshotReader(Reading& reading, Contents& contents)
@@ -151,6 +179,7 @@ class SnapshotReader {
         if (line.contains("subnet")) read_subnet(line["subnet"]);
         if (line.contains("silence")) read_silence(line["silence"]);
         if (line.contains("twin")) read_twin(line["twin"]);
+        if (line.contains("quarantined")) read_quarantined(line["quarantined"]);
         whole_ = line.contains("end");
       } catch (const std::bad_alloc&) {
         throw;
@@ -248,6 +277,7 @@ class SnapshotReader {
       fabric[{*index, number}] = loaded_port(port);
       if (port.contains("peer"))
         cables_.emplace_back(evidence::PortRef{saved_index, number}, reference_in(port["peer"]));
+      if (port.contains("health")) fabric.health[{*index, number}] = loaded_health(port["health"]);
       if (port.contains("earlier_counters"))
         fabric.earlier.add({*index, number}) = loaded_counters(port["earlier_counters"]);
       if (port.contains("counters")) fabric.latest.add({*index, number}) = loaded_counters(port["counters"]);
@@ -257,6 +287,7 @@ class SnapshotReader {
   void read_subnet(const Json& json) {
     evidence::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
     subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
+    subnet.is_omni_path = json.contains("omni_path");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
     if (!json.contains("managers")) return;
@@ -273,6 +304,12 @@ class SnapshotReader {
     const auto subject = named_at(json, "subject", evidence::Silence::Subject::counters);
     if (const auto port = resolved(reference_in(json.at("port"))))
       builder_.fabric.silences.push_back({*port, subject, text_at(json, "reason")});
+  }
+
+  void read_quarantined(const Json& json) {
+    if (const auto behind = resolved(reference_in(json.at("behind"))))
+      builder_.fabric.quarantined.push_back(
+          {*behind, guid_at(json, "guid"), text_at(json, "description"), text_at(json, "reasons")});
   }
 
   void read_twin(const Json& json) {
@@ -320,6 +357,12 @@ Result<> write_snapshot(const Fabric& fabric, const File& file) {
              {"reason", silence.reason}}}});
   for (const evidence::Twin& twin : fabric.twins)
     write({{"twin", {{"claimed", reference_to(twin.claimed)}, {"seen_from", reference_to(twin.seen_from)}}}});
+  for (const evidence::Quarantine& held : fabric.quarantined)
+    write({{"quarantined",
+            {{"behind", reference_to(held.behind)},
+             {"guid", held.guid.text()},
+             {"description", held.description},
+             {"reasons", held.reasons}}}});
   write({{"end", true}});
   return written;
 }

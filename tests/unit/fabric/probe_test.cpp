@@ -252,7 +252,7 @@ TEST_F(Probing, ASwitchThatDiesCostsAFewQueriesAndNotOneForEachPort) {
   subnet[edge].hung = true;
   subnet.requests.clear();
   ASSERT_TRUE(probe->sweep());
-  EXPECT_LT(subnet.requests.size(), 60);
+  EXPECT_LT(subnet.requests.size(), 100);
   EXPECT_THAT(findings(), ElementsAre("warning no-response"));
 }
 

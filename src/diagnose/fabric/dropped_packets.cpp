@@ -1,0 +1,56 @@
+// Packets that a port refused. Multicast, a host that has left and a tool's own queries all cause some, and
+// no cable is to blame, so they are only ever a note.
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+
+void find_dropped_packets(Examination& exam) {
+  struct Drop {
+    std::vector<Counter> counters;
+    Kind kind;
+    std::string_view topic;
+    std::string_view what;
+    std::string_view action;
+  };
+  const std::array<Drop, 3> drops{{
+      {{Counter::rcv_relay_errors},
+       Kind::route_broken,
+       "relay-errors",
+       "packets that it had no route for",
+       "If this goes on, look for a job that still sends to a host that has left."},
+      {{Counter::xmit_constraint_errors, Counter::rcv_constraint_errors},
+       Kind::host_config,
+       "constraint-errors",
+       "packets of a partition that it is not in",
+       "Check the P_Keys that the job uses."},
+      {{Counter::vl15_dropped},
+       Kind::congestion,
+       "management",
+       "management packets",
+       "Look for a tool that floods the fabric with queries."},
+  }};
+  for (const Drop& drop : drops) {
+    Finding* note = nullptr;
+    for (const PortRef port : exam.fabric.ports()) {
+      for (const Counter counter : drop.counters) {
+        const std::uint64_t rise = exam.rise(port, counter);
+        // Omni-Path's manager scores these itself.
+        if (static_cast<double>(rise) < std::max(exam.thresholds.discards, 1.0) ||
+            exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path)
+          continue;
+        if (note == nullptr) {
+          note = &exam.add(drop.kind, Severity::info, Certainty::confirmed, std::string(drop.topic));
+          note->summary = fmt::format("{} dropped {}", exam.name(port), drop.what);
+          note->action = drop.action;
+        }
+        exam.blame_port(*note, port);
+        exam.observe(*note, port,
+                     fmt::format("in {}, {} raised {} by {}", readable(exam.span(port)), exam.name(port),
+                                 info_of(counter).title, grouped(rise)),
+                     {{fmt::format("{}_rise", info_of(counter).key), rise}});
+      }
+    }
+  }
+}
+
+}  // namespace fabscope::diagnose
