@@ -16,6 +16,17 @@ namespace fabscope::wire {
 
 enum class Format : std::uint8_t { decimal, hex, mac, ipv4, ipv6, bytes, text, seconds };
 
+/// What a field of an administrator's record stands for, where that is more than its format says.
+enum class Sense : std::uint8_t {
+  plain,
+  truth,       ///< any value but zero is true
+  bit_set,     ///< its codes are masks
+  amount,      ///< its codes' names are numbers
+  time_code,   ///< 4.096 us times two to this power
+  unix_time,   ///< zero for never
+  number_set,  ///< bit N, from the last byte's lowest, stands for the number N
+};
+
 /// One value of an enumerated field, in words.
 struct Code {
   std::uint32_t value;
@@ -44,6 +55,12 @@ struct Field {
   unsigned stride = 0;          ///< bits from one element of an array to the next
   std::span<const Code> codes;  ///< the values that have a meaning in words
   std::string_view full_name;   ///< where it is not the layout's prefix, a dot and `name`
+  /// Neighbours of one group form an object, or a list of objects if they are arrays.
+  std::string_view group;
+  Sense sense = Sense::plain;
+  std::uint32_t scale = 1;  ///< turns the number into the unit that `name` states
+  bool marks_use = false;   ///< in a group of arrays, an element is unused where this field is zero
+  bool backwards = false;   ///< arrives little-endian, which `RecordTable` puts right
 
   [[nodiscard]] constexpr Field meaning(std::span<const Code> table) const {
     Field copy = *this;
@@ -61,6 +78,34 @@ struct Field {
     copy.stride = every_bits;
     return copy;
   }
+  [[nodiscard]] constexpr Field as(Sense other, std::span<const Code> table = {}) const {
+    Field copy = meaning(table);
+    copy.sense = other;
+    return copy;
+  }
+  [[nodiscard]] constexpr Field times(std::uint32_t factor) const {
+    Field copy = *this;
+    copy.scale = factor;
+    return copy;
+  }
+  [[nodiscard]] constexpr Field zero_if_unused() const {
+    Field copy = *this;
+    copy.marks_use = true;
+    return copy;
+  }
+
+  [[nodiscard]] constexpr Field sent_backwards() const {
+    Field copy = *this;
+    copy.backwards = true;
+    return copy;
+  }
+
+  /// `wanted` is the name, after the group and a dot if there is a group.
+  [[nodiscard]] constexpr bool is_called(std::string_view wanted) const {
+    if (group.empty()) return wanted == name;
+    return wanted.size() == group.size() + 1 + name.size() && wanted.starts_with(group) &&
+           wanted[group.size()] == '.' && wanted.ends_with(name);
+  }
 
   /// Numbers are read with `read_number`, the rest with `read_bytes`.
   [[nodiscard]] constexpr bool is_number() const {
@@ -76,6 +121,9 @@ constexpr Field dec(std::string_view name, Offset at, unsigned bits) { return {n
 /// Printed with as many digits as its whole bytes need, unless `digits` says otherwise.
 constexpr Field hex(std::string_view name, Offset at, unsigned bits, unsigned digits = 0) {
   return {name, at.bits, bits, Format::hex, digits != 0 ? digits : (bits + 7) / 8 * 2};
+}
+constexpr Field flag(std::string_view name, Offset at, unsigned bits = 1) {
+  return dec(name, at, bits).as(Sense::truth);
 }
 constexpr Field mac(std::string_view name, Offset at) { return {name, at.bits, 48, Format::mac}; }
 constexpr Field ipv4(std::string_view name, Offset at) { return {name, at.bits, 32, Format::ipv4}; }
@@ -98,7 +146,7 @@ struct Layout {
   /// Throws, which at compile time is an error, if there is no such field.
   [[nodiscard]] constexpr const Field& operator[](std::string_view name) const {
     for (const Field& field : fields) {
-      if (field.name == name) return field;
+      if (field.is_called(name)) return field;
     }
     throw std::bad_optional_access();
   }
@@ -106,8 +154,8 @@ struct Layout {
 
 /// `header` must reach `field.end(index)`.
 std::uint64_t read_number(const Field& field, std::endian order, Bytes header, unsigned index = 0);
-inline Bytes read_bytes(const Field& field, Bytes header) {
-  return header.subspan(field.offset / 8, field.width / 8);
+inline Bytes read_bytes(const Field& field, Bytes header, unsigned index = 0) {
+  return header.subspan((field.offset + (index * field.stride)) / 8, field.width / 8);
 }
 
 /// Sets a numeric field and leaves its neighbours alone. `header` must reach `field.end()`.
@@ -147,6 +195,16 @@ class View {
       return Bytes(data_ + (kField.offset / 8), kField.width / 8);
     }
   }
+
+  /// Element `index` of an array of numbers, which must have that many.
+  template <Literal Name>
+  [[nodiscard]] std::uint64_t at(unsigned index) const {
+    constexpr Field kField = Header[Name.view()];
+    static_assert(kField.is_number() && kField.end(kField.count - 1) <= Header.size);
+    return read_number(kField, Header.order, bytes(), index);
+  }
+
+  [[nodiscard]] Bytes bytes() const { return {data_, Header.size}; }
 
  private:
   template <std::size_t Bits>
