@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "wire/exchange.h"
 #include "wire/mad.h"
 
 namespace fabscope::mgmt {
@@ -76,7 +77,11 @@ class Umad final : public Transport {
       incoming_.resize(umad_size() + static_cast<std::size_t>(length));
       return Arrival{};
     }
-    const Bytes mad = up_to(after(incoming_, umad_size()), static_cast<std::size_t>(length));
+    Bytes mad = up_to(after(incoming_, umad_size()), static_cast<std::size_t>(length));
+    if (const auto header = wire::View<wire::kMad>::of(mad);
+        header && header->get<"mgmtclass">() == wire::kPaClass)
+      mad =
+          mad.first(wire::drop_repeated_pa_headers(MutableBytes(incoming_).subspan(umad_size(), mad.size())));
     if (umad_status(incoming_.data()) != 0) return Arrival{Arrival::Kind::gave_up, mad};
     return Arrival{Arrival::Kind::mad, mad, {be16toh(umad_get_mad_addr(incoming_.data())->lid)}};
   }
@@ -89,13 +94,24 @@ class Umad final : public Transport {
     const std::uint8_t version = header.get<"classversion">();
     if (const auto known = agents_.find({mad_class, version}); known != agents_.end()) return known->second;
     const std::uint8_t rmpp_version = mad_class == wire::mad_class::kAdministration ? 1 : 0;
-    const int agent = umad_register(descriptor_, mad_class, version, rmpp_version, nullptr);
+    const int agent = mad_class == wire::kPaClass
+                          ? register_for_pa(version)
+                          : umad_register(descriptor_, mad_class, version, rmpp_version, nullptr);
     if (agent < 0) {
       return fail("{}: cannot register for management class {:#04x}: {}; a virtual function may not send it",
                   name_, mad_class, errno_text());
     }
     agents_[{mad_class, version}] = agent;
     return agent;
+  }
+
+  /// Only the newer call takes both a vendor's OUI and a class version.
+  [[nodiscard]] int register_for_pa(std::uint8_t version) const {
+    umad_reg_attr wanted{
+        .mgmt_class = wire::kPaClass, .mgmt_class_version = version, .oui = wire::kPaOui, .rmpp_version = 1};
+    std::uint32_t agent = 0;
+    errno = umad_register2(descriptor_, &wanted, &agent);
+    return errno == 0 ? static_cast<int>(agent) : -1;
   }
 
   int descriptor_;

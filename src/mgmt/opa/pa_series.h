@@ -1,0 +1,41 @@
+// The PA's history as a series of samples.
+#pragma once
+
+#include "evidence/series.h"
+#include "mgmt/opa/images.h"
+
+namespace fabscope::mgmt {
+
+std::vector<evidence::SeriesCounter> pa_counters();
+
+struct SeriesRange {
+  std::optional<Time> since;
+  std::optional<Time> until;
+  std::optional<std::size_t> last;  ///< at most so many of the newest
+  /// Also the sample before these, from which the first of them rose.
+  bool with_baseline = false;
+};
+
+/// What went wrong short of stopping a walk.
+class ReadingLosses {
+ public:
+  void count(const ImageReading& reading);
+
+  /// Of counters that the PA has, and we failed to get.
+  [[nodiscard]] std::optional<std::string> problem() const;
+  /// Of counters that the manager itself failed to get.
+  [[nodiscard]] std::optional<std::string> remark() const;
+
+ private:
+  std::size_t bad_replies_ = 0;
+  Error first_bad_reply_;
+  std::size_t silent_ports_ = 0;
+};
+
+/// Gives the samples oldest first, and never while an image is frozen. Memory does not grow with the
+/// history on the manager's disk. After a failure, all that was read has been given.
+Result<> read_series(const Administrator& pa, const SeriesRange& range, const PortChoice& choice,
+                     std::span<const evidence::SeriesCounter> counters, ReadingLosses& losses,
+                     const std::function<void(const evidence::CounterSample&)>& take);
+
+}  // namespace fabscope::mgmt

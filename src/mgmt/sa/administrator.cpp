@@ -1,0 +1,76 @@
+#include "mgmt/sa/administrator.h"
+
+#include "base/units.h"
+#include "wire/opa/pa_records.h"
+
+namespace fabscope::mgmt {
+namespace {
+
+Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64_t strays) {
+  Reply reply{.status = answer.status, .arrived = !answer.mad.empty()};
+  const auto failed = [&](const std::string& why) {
+    reply.failure = {fmt::format("asking the {} for {}: {}",
+                                 type.service == wire::Service::omni_path_pa ? "PA" : "SA",
+                                 type.layout->title, why)};
+    return std::move(reply);
+  };
+  if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && strays > 0)
+    return failed(answer.failure() + "; what came was late, or for another request");
+  if (!answer) {
+    const std::string_view meaning = wire::status_meaning(type.service, answer.status);
+    return failed(meaning.empty() ? answer.failure()
+                                  : fmt::format("{} (status {:#06x})", meaning, answer.status));
+  }
+
+  Result<wire::RecordTable> table = wire::RecordTable::of(type, answer.mad);
+  if (!table) return failed(table.error().message);
+  reply.records = std::move(*table);
+  if (reply.records.is_cut_short())
+    return failed("the table was cut short after " + counted(reply.records.size(), "record"));
+  return reply;
+}
+
+}  // namespace
+
+void Administrator::submit(const wire::Request& request, std::function<void(Reply)> then) const {
+  const wire::RecordType& type = request.type();
+  Query query{.to = destination_, .mad = request.mad(), .despite_interrupt = &type == &wire::opa::kRelease};
+  query.then = [this, &type, then = std::move(then),
+                strays = engine_->counts().strays](const Answer& answer) {
+    then(reply_from(type, answer, engine_->counts().strays - strays));
+  };
+  engine_->submit(std::move(query));
+}
+
+Reply Administrator::ask(const wire::Request& request) const {
+  Reply result;
+  submit(request, [&](Reply reply) { result = std::move(reply); });
+  // The reply carries the engine's failure too.
+  std::ignore = engine_->run();
+  return result;
+}
+
+Result<wire::RecordTable> Administrator::table(const wire::Request& request) const {
+  Reply reply = ask(request);
+  if (reply.failure) return fail(*reply.failure);
+  return std::move(reply.records);
+}
+
+void Administrator::ask_each(std::size_t count, const std::function<wire::Request(std::size_t)>& request,
+                             const std::function<bool(std::size_t, Reply)>& then) const {
+  std::size_t next = 0;
+  // Each reply makes room for one more request, so that a failure leaves only a window's worth to time out.
+  const std::function<void()> ask_next = [&] {
+    if (next == count) return;
+    const std::size_t index = next++;
+    submit(request(index), [&, index](Reply reply) {
+      if (!then(index, std::move(reply))) next = count;
+      ask_next();
+    });
+  };
+  const Limits& limits = engine_->limits();
+  for (unsigned slot = 0; slot < std::min(limits.window, limits.node_window); ++slot) ask_next();
+  std::ignore = engine_->run();
+}
+
+}  // namespace fabscope::mgmt
