@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include "cli/access_options.h"
+#include "cli/console.h"
+#include "cli/query_selectors.h"
+#include "mgmt/sa/catalogue.h"
+#include "mgmt/sa/decode.h"
+#include "report/records.h"
+
+namespace fabscope::cli {
+namespace {
+
+std::string list_of_query_types() {
+  std::string text;
+  std::string_view section;
+  for (const mgmt::QueryType& type : mgmt::query_types()) {
+    std::string_view where = type.omni_path == nullptr ? "InfiniBand's SA" : "Omni-Path's SA";
+    if (type.omni_path != nullptr && type.infiniband != nullptr) where = "either fabric's SA";
+    if (type.omni_path != nullptr && type.omni_path->service == wire::Service::omni_path_pa)
+      where = "Omni-Path's PA";
+    if (std::exchange(section, where) != where) text += fmt::format("From {}:\n", where);
+    text += fmt::format("  {:<21} {}\n",
+                        type.alias.empty() ? type.name : fmt::format("{}, {}", type.name, type.alias),
+                        type.summary);
+  }
+  return text;
+}
+
+class Query final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {"query", "Show the records of a subnet or performance administrator",
+            list_of_query_types() +
+                "\nExamples:\n"
+                "  fabscope query node --node-type switch\n"
+                "  fabscope query port --node leaf7 --port 23 --verbose\n"
+                "  fabscope query path --to node42 --json\n"
+                "  fabscope query pa-focus --focus integrity --fe fm1 --tls-ca ca.pem --tls-cert me.pem\n\n"
+                "Exits 0, 1 on failure or if the table was cut short, or 2 on bad usage."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"TYPE", "", "The records to show; see below", &type_name_},
+        {"--fields", "A,B", "Only these fields", &fields_},
+        {"-v,--verbose", "", "Every field, as JSON has, in place of a table of the main ones", &verbose_}};
+    selectors_.add_to(options);
+    access_.add_to(options);
+    format_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    if (!type_name_) return misuse({"name a type of record, such as 'node'"});
+    const mgmt::QueryType* kind = mgmt::find_query_type(*type_name_);
+    if (kind == nullptr) return misuse({fmt::format("there is no type of record '{}'", *type_name_)});
+    const Result<mgmt::Access> access = access_.access();
+    if (!access) return misuse(access.error());
+
+    const Result<mgmt::Session> session = mgmt::Session::open(*access);
+    if (!session) return failure(session.error());
+    const wire::RecordType* type = session->is_omni_path() ? kind->omni_path : kind->infiniband;
+    if (type == nullptr)
+      return failure({fmt::format("{} has no {} records",
+                                  session->is_omni_path() ? "Omni-Path" : "InfiniBand", kind->name)});
+    if (selectors_.names_a_vf() && kind->of_a_vf != nullptr) type = kind->of_a_vf;
+
+    const Result<std::vector<std::string>> fields = choose_fields(*kind, *type);
+    if (!fields) return misuse(fields.error());
+    Result<wire::Request> request = selectors_.request(*type, kind->name, session->port().has_value());
+    if (!request) return misuse(request.error());
+    if (const Result<> added = selectors_.add_nodes(*request, *session); !added)
+      return failure(added.error());
+    const Result<mgmt::Administrator> administrator =
+        type->service == wire::Service::omni_path_pa ? session->performance() : session->subnet();
+    if (!administrator) return failure(administrator.error());
+
+    const mgmt::Reply reply = administrator->ask(*request);
+    if (reply || reply.records.is_cut_short())
+      print(console, {session->is_omni_path() ? "omni-path" : "infiniband", kind->name, !reply.failure},
+            *type, reply.records, *fields);
+    const bool written = console.flush();
+    if (reply.failure) return failure(*reply.failure);
+    if (reply.records.empty() && !format_.json()) Console::say("no records");
+    return written ? kSuccess : kFailure;
+  }
+
+ private:
+  static int misuse(const Error& error) {
+    Console::say(error.message + "; see 'fabscope query --help'");
+    return kBadUsage;
+  }
+
+  static int failure(const Error& error) {
+    Console::say(error.message);
+    return kFailure;
+  }
+
+  /// None stands for all.
+  [[nodiscard]] Result<std::vector<std::string>> choose_fields(const mgmt::QueryType& kind,
+                                                               const wire::RecordType& type) const {
+    const std::vector<std::string_view> known = mgmt::field_names(type);
+    const auto is_unknown = [&](const std::string& name) { return std::ranges::count(known, name) == 0; };
+    std::vector<std::string> fields = split_at_commas(fields_);
+    for (const std::string& name : fields) {
+      if (is_unknown(name))
+        return fail("{} has no field '{}'; it has {}", kind.name, name, fmt::join(known, ", "));
+      if (std::ranges::count(fields, name) > 1) return fail("--fields names '{}' twice", name);
+    }
+    if (!fields.empty()) return fields;
+
+    fields = split_at_commas(std::array{std::string(kind.columns)});
+    std::erase_if(fields, is_unknown);
+    if (fields.size() > 1 && (verbose_ || format_.json())) fields.clear();
+    return fields;
+  }
+
+  void print(Console& console, const report::RecordsJson::Head& head, const wire::RecordType& type,
+             const wire::RecordTable& table, std::span<const std::string> fields) const {
+    const report::Sink sink = [&](std::string_view text) { console.print(text); };
+    const auto write_with = [&](auto writer) {
+      mgmt::decode_records(type, table, fields, [&](const evidence::Record& record) { writer.add(record); });
+      writer.finish();
+    };
+    if (format_.json()) return write_with(report::RecordsJson(head, sink));
+    write_with(report::RecordsText(!fields.empty() && !verbose_, console.style(), sink));
+  }
+
+  std::optional<std::string> type_name_;
+  std::vector<std::string> fields_;
+  bool verbose_ = false;
+  QuerySelectors selectors_;
+  AccessOptions access_;
+  FormatOptions format_;
+};
+
+const Registered<Query> kQuery;
+
+}  // namespace
+}  // namespace fabscope::cli

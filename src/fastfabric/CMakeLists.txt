@@ -1,0 +1,1 @@
+fabscope_layer(fastfabric USES wire mgmt report)

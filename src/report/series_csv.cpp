@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "base/moment.h"
+#include "report/csv.h"
+#include "report/series.h"
+
+namespace fabscope::report {
+
+using evidence::Measure;
+
+std::vector<std::string> series_keys(const evidence::SeriesShape& shape) {
+  std::vector<std::string> keys;
+  keys.reserve(shape.counters.size());
+  for (const evidence::SeriesCounter& counter : shape.counters)
+    keys.push_back(std::string(counter.key) +
+                   (shape.measure == Measure::rates && !counter.is_level ? "_per_second" : ""));
+  return keys;
+}
+
+void append_series_value(TextBuffer& out, const evidence::SeriesShape& shape,
+                         const evidence::SeriesRow::End& end, std::size_t index, std::string_view unknown) {
+  const std::optional<std::uint64_t> value = end.values[index];
+  const bool is_rate = shape.measure == Measure::rates && !shape.counters[index].is_level;
+  const double seconds = in_seconds(end.span.value_or(Duration::zero()));
+  if (!value || (is_rate && seconds <= 0)) {
+    out << unknown;
+  } else if (is_rate && *value != 0) {
+    out << fmt::format("{}", static_cast<double>(*value) / seconds);
+  } else {
+    out << *value;
+  }
+}
+
+SeriesCsv::SeriesCsv(evidence::SeriesShape shape, Sink sink)
+    : shape_(std::move(shape)), sink_(std::move(sink)) {
+  std::vector<std::string> columns{"node", "guid", "port", "host", "seconds", "reset"};
+  std::ranges::copy(series_keys(shape_), std::back_inserter(columns));
+  out_ << "time";
+  for (const std::string& column : columns) out_ << ',' << column;
+  for (std::size_t index = 0; shape_.per_link && index < columns.size(); ++index)
+    out_ << ",peer_" << columns[index];
+  sink_((out_ << '\n').view());
+}
+
+void SeriesCsv::add(const evidence::SeriesRow& row) {
+  out_.clear();
+  out_ << moment_text(row.time);
+  for (const evidence::SeriesRow::End& end : row.ends) {
+    const evidence::SeriesPort& port = *end.port;
+    out_ << ',' << printable_csv_cell(port.description) << ',' << Hex{port.guid.value, 16} << ','
+         << port.number << ',' << printable_csv_cell(port.host.value_or("")) << ',';
+    if (end.span) out_ << fmt::format("{}", in_seconds(*end.span));
+    out_ << (end.reset ? ",1" : ",0");
+    for (std::size_t index = 0; index < end.values.size(); ++index)
+      append_series_value(out_ << ',', shape_, end, index, "");
+  }
+  sink_((out_ << '\n').view());
+}
+
+}  // namespace fabscope::report
