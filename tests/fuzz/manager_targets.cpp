@@ -1,0 +1,167 @@
+#include "fuzz/manager_targets.h"
+
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "base/moment.h"
+#include "fastfabric/outputs.h"
+#include "fastfabric/settings.h"
+#include "mgmt/opa/pa_series.h"
+#include "mgmt/sa/catalogue.h"
+#include "mgmt/sa/decode.h"
+#include "report/records.h"
+#include "report/series.h"
+#include "wire/opa/frame.h"
+
+namespace fabscope::fuzz {
+namespace {
+
+using Mad = std::vector<std::uint8_t>;
+
+void insist(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+void insist_harmless(std::string_view text) {
+  const auto is_control = [](char letter) {
+    return letter != '\n' && static_cast<unsigned char>(letter) < ' ';
+  };
+  insist(std::ranges::none_of(text, is_control), "text holds no control characters");
+}
+
+/// The MADs, and then an empty one if the stream broke.
+std::vector<Mad> mads_in(Bytes stream, std::size_t piece) {
+  std::vector<Mad> mads;
+  wire::opa::FrameReader reader;
+  for (; !stream.empty(); stream = after(stream, piece)) {
+    reader.feed(up_to(stream, piece));
+    for (;;) {
+      const Result<std::optional<Bytes>> next = reader.next();
+      if (!next) mads.emplace_back();
+      if (!next) return mads;
+      const std::optional<Bytes>& mad = *next;
+      if (!mad) break;
+      mads.emplace_back(mad->begin(), mad->end());
+    }
+  }
+  return mads;
+}
+
+std::vector<const wire::RecordType*> every_record_type() {
+  std::vector<const wire::RecordType*> types;
+  for (const mgmt::QueryType& kind : mgmt::query_types()) {
+    for (const wire::RecordType* type : {kind.omni_path, kind.infiniband, kind.of_a_vf}) {
+      if (type != nullptr && std::ranges::count(types, type) == 0) types.push_back(type);
+    }
+  }
+  return types;
+}
+
+/// Answers each request with the next part of a script, and notes what is left frozen.
+class ScriptedPa final : public mgmt::Transport {
+ public:
+  explicit ScriptedPa(Bytes script) : script_(script) {}
+
+  Result<> send(const mgmt::Destination& /*to*/, Bytes request, Duration /*timeout*/) override {
+    const std::uint16_t attribute = wire::View<wire::kMad>::of(request)->get<"attributeid">();
+    if (attribute == wire::opa::kRelease.attribute) --leases;
+    // Past its end the script refuses everything, which must end the walk.
+    const std::uint8_t status = script_.size() < 3 ? 0x0a : script_[0];
+    const Bytes data = script_.size() < 3 ? Bytes() : up_to(after(script_, 3), std::size_t{script_[1]} * 8);
+
+    Mad& reply = replies_.emplace_back(request.begin(), request.begin() + wire::kSaDataOffset);
+    wire::put<wire::kMad, "method">(reply, 0x81);
+    wire::put<wire::kMad, "status">(reply, std::uint64_t{status} << 8);
+    wire::put<wire::kSa, "attributeoffset">(MutableBytes(reply).subspan(wire::kMad.size + wire::kRmpp.size),
+                                            script_.size() < 3 ? 0 : script_[2]);
+    std::ranges::copy(data, std::back_inserter(reply));
+    script_ = after(script_, 3 + data.size());
+    if (attribute == wire::opa::kFreeze.attribute && status == 0 && data.size() >= wire::opa::kFrozen.size &&
+        reply.size() <= wire::kOmniPathMadSize)
+      ++leases;
+    return {};
+  }
+
+  Result<mgmt::Arrival> receive(Duration /*wait*/) override {
+    insist(!replies_.empty(), "nothing is awaited that was not asked for");
+    last_ = std::move(replies_.front());
+    replies_.pop_front();
+    return mgmt::Arrival{mgmt::Arrival::Kind::mad, last_};
+  }
+
+  Duration uptime() override { return {}; }
+
+  int leases = 0;
+
+ private:
+  Bytes script_;
+  std::deque<Mad> replies_;
+  Mad last_;
+};
+
+}  // namespace
+
+void executive_stream(Bytes input) {
+  if (input.empty()) return;
+  insist(mads_in(after(input, 1), input[0] + 1U) == mads_in(after(input, 1), input.size()),
+         "how a stream is split changes nothing");
+}
+
+void administrator_reply(Bytes input) {
+  static const std::vector<const wire::RecordType*> kTypes = every_record_type();
+  if (input.empty()) return;
+  const wire::RecordType& type = *kTypes[input[0] % kTypes.size()];
+  const Result<wire::RecordTable> table = wire::RecordTable::of(type, after(input, 1));
+  Mad joined(input.begin(), input.end());
+  insist(wire::drop_repeated_pa_headers(joined) <= joined.size(), "a reply never grows");
+  if (!table) return;
+  insist(table->size() * type.layout->size < input.size(), "no record is made up");
+
+  std::string json;
+  report::RecordsJson as_json({}, [&](std::string_view text) { json += text; });
+  report::RecordsText as_text(false, {}, insist_harmless);
+  mgmt::decode_records(type, *table, {}, [&](const evidence::Record& record) {
+    as_json.add(record);
+    as_text.add(record);
+  });
+  as_json.finish();
+  insist(nlohmann::json::accept(json), "JSON is well formed");
+  for (const bool legacy : {false, true}) {
+    for (const fastfabric::Output& output : fastfabric::outputs(legacy)) {
+      if (output.type == &type) print_table(output, *table, true, insist_harmless);
+    }
+  }
+}
+
+void image_walk(Bytes input) {
+  ScriptedPa pa(input);
+  mgmt::Engine engine(pa, {});
+  const evidence::SeriesShape shape{mgmt::pa_counters(), evidence::Measure::rates, true};
+  evidence::SeriesRows rows(shape);
+  report::SeriesCsv csv(shape, insist_harmless);
+  mgmt::ReadingLosses losses;
+  std::ignore = mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,
+                                  [&](const evidence::CounterSample& sample) {
+                                    insist(pa.leases == 0, "nothing is frozen while a sample is written out");
+                                    rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
+                                  });
+  insist(pa.leases == 0, "every frozen image is released");
+}
+
+void manager_settings(Bytes input) {
+  const std::string_view text = as_text(input);
+  if (const auto endpoint = mgmt::Endpoint::parse(text, 1)) {
+    const auto again = mgmt::Endpoint::parse(endpoint->text(), 2);
+    insist(again && again->host == endpoint->host && again->port == endpoint->port, "an address reads back");
+  }
+  if (const Result<Time> time = parse_moment(text, time_from(1'800'000'000, 0)))
+    insist(parse_moment(moment_text(*time), {}) == *time, "a time reads back");
+  if (const auto number = fastfabric::parse_number(text, 1000, ""))
+    insist(*number <= 1000, "a number keeps its limit");
+  std::ignore = fastfabric::parse_gid(text);
+  const auto settings = fastfabric::parse_tls_parameters(text);
+  if (const std::optional<mgmt::TlsSettings> tls = settings.value_or(std::nullopt))
+    insist(!tls->authority.empty(), "TLS has an authority to trust");
+}
+
+}  // namespace fabscope::fuzz
