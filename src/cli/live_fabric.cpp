@@ -7,7 +7,7 @@
 
 #include "base/interrupt.h"
 #include "cli/console.h"
-#include "mgmt/umad.h"
+#include "mgmt/opa/probe.h"
 
 namespace fabscope::cli {
 namespace {
@@ -66,43 +66,67 @@ void LiveOptions::add_to(std::vector<Option>& options) {
                      into(limits.timeout, timeout)});
   options.push_back(
       {"--retries", "N", "How often to ask again (default 3)", into(limits.retries, count_from(0U, 100U))});
+  executive.add_to(options);
 }
 
 Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
                                         std::vector<evidence::Problem>& problems) {
-  const auto ports = ports_to_ask(options.devices);
+  const auto executive = options.executive.address();
+  if (!executive) return fail(executive.error());
+  const auto ports =
+      *executive && options.devices.empty() ? std::vector<mgmt::LocalPort>() : ports_to_ask(options.devices);
   if (!ports) return fail(ports.error());
+
   LiveFabric live(problems);
   std::vector<evidence::Problem> failures;
+  const auto note = [&](const std::string& source, const Result<>& added) {
+    if (!added) failures.push_back({source, added.error().message});
+  };
+  if (*executive) note("the Fabric Executive", live.add({.executive = *executive}, "the Fabric Executive"));
   for (const mgmt::LocalPort& port : *ports) {
-    if (std::ranges::any_of(live.subnets_,
-                            [&](const Subnet& known) { return has_port(known.probe->fabric(), port.guid); }))
-      continue;
-    auto transport = open_umad(port);
-    if (!transport) {
-      failures.push_back({port.name(), transport.error().message});
-      continue;
-    }
-    tell_terminal("discovering the subnet of " + port.name());
-    Subnet subnet{std::move(*transport)};
-    subnet.engine = std::make_unique<mgmt::Engine>(*subnet.transport, options.limits);
-    subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key);
-    const Result<> found = subnet.probe->discover();
-    subnet.broken = !found;
-    if (!found) failures.push_back({port.name(), found.error().message});
-    if (!subnet.probe->fabric().nodes.empty()) live.subnets_.push_back(std::move(subnet));
+    if (std::ranges::none_of(live.subnets_,
+                             [&](const Subnet& known) { return has_port(known.probe->fabric(), port.guid); }))
+      note(port.name(), live.add(port, options));
   }
   if (live.subnets_.empty()) return fail(Error{failures.front().text});
   problems.insert(problems.end(), failures.begin(), failures.end());
   return live;
 }
 
+Result<> LiveFabric::add(const mgmt::LocalPort& port, const LiveOptions& options) {
+  if (port.link == mgmt::LocalPort::Link::omni_path)
+    return add({.device = {port.device, port.number}}, port.name());
+  auto transport = open_umad(port);
+  if (!transport) return fail(transport.error());
+  Subnet subnet{std::move(*transport)};
+  subnet.engine = std::make_unique<mgmt::Engine>(*subnet.transport, options.limits);
+  subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key);
+  return add(std::move(subnet));
+}
+
+Result<> LiveFabric::add(const mgmt::Access& access, const std::string& source) {
+  Result<mgmt::Session> session = mgmt::Session::open(access);
+  if (!session) return fail(session.error());
+  return add(Subnet{.probe = omni_path_probe(std::move(*session), source)});
+}
+
+Result<> LiveFabric::add(Subnet subnet) {
+  const evidence::Fabric& fabric = subnet.probe->fabric();
+  tell_terminal("discovering the subnet of " + fabric.subnets.front().source);
+  Result<> found = subnet.probe->discover();
+  // Half of an administrator's tables would make every cable look missing.
+  if (fabric.nodes.empty() || (!found && fabric.subnets.front().is_omni_path))
+    return found ? fail("the subnet has no nodes") : found;
+  if (!found) subnet.failure = found.error().message;
+  subnets_.push_back(std::move(subnet));
+  return found;
+}
+
 void LiveFabric::for_each(const std::function<Result<>(mgmt::Probe&)>& step) {
   for (Subnet& subnet : subnets_) {
-    if (subnet.broken || interrupted()) continue;
-    const Result<> done = step(*subnet.probe);
-    subnet.broken = !done;
-    if (!done) problems_->push_back({subnet.probe->fabric().subnets.front().source, done.error().message});
+    const Result<> done = interrupted() ? Result<>() : step(*subnet.probe);
+    if (!done && std::exchange(subnet.failure, done.error().message) != done.error().message)
+      problems_->push_back({subnet.probe->fabric().subnets.front().source, subnet.failure});
   }
 }
 

@@ -1,7 +1,7 @@
 // The subnets that this machine is on, for the commands that ask them.
 #pragma once
 
-#include "cli/command.h"
+#include "cli/access_options.h"
 #include "evidence/naming.h"
 #include "evidence/problem.h"
 #include "mgmt/probe.h"
@@ -14,6 +14,7 @@ struct LiveOptions {
   std::vector<DeviceChoice> devices;
   mgmt::Limits limits;
   std::uint64_t m_key = 0;
+  ExecutiveOptions executive;
 };
 
 /// What goes wrong with one subnet is a problem, and does not stop the others.
@@ -38,11 +39,16 @@ class LiveFabric {
     std::unique_ptr<mgmt::Transport> transport;
     std::unique_ptr<mgmt::Engine> engine;
     std::unique_ptr<mgmt::Probe> probe;
-    bool broken = false;
+    /// The last thing that went wrong, which is said once.
+    std::string failure;
   };
 
   explicit LiveFabric(std::vector<evidence::Problem>& problems) : problems_(&problems) {}
 
+  /// A subnet of which anything was found is kept, even if discovery then failed.
+  Result<> add(const mgmt::LocalPort& port, const LiveOptions& options);
+  Result<> add(const mgmt::Access& access, const std::string& source);
+  Result<> add(Subnet subnet);
   void for_each(const std::function<Result<>(mgmt::Probe&)>& step);
 
   std::vector<Subnet> subnets_;

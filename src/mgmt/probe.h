@@ -8,8 +8,8 @@
 
 namespace fabscope::mgmt {
 
-/// A node that does not answer is one of the fabric's `silences`. A call fails only if the transport broke,
-/// and what was gathered until then is kept.
+/// A node that does not answer is one of the fabric's `silences`. A call fails only if the transport or an
+/// administrator does, and what was gathered until then is kept.
 class Probe {
  public:
   Probe() = default;

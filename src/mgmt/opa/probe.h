@@ -1,0 +1,13 @@
+// Omni-Path behind the interface that `check`, `topo` and `route` use.
+#pragma once
+
+#include "mgmt/probe.h"
+#include "mgmt/sa/session.h"
+
+namespace fabscope::mgmt {
+
+/// Its counters are the performance manager's. The first sweep gives that manager's last two images, and each
+/// later one replaces only the latest, so there is always a rise to judge however short the wait.
+std::unique_ptr<Probe> omni_path_probe(Session session, std::string source);
+
+}  // namespace fabscope::mgmt

@@ -1,0 +1,128 @@
+"""check, topo and route under the real Omni-Path manager, and on made-up records for what it never shows."""
+
+import datetime
+import json
+import re
+import struct
+
+import pytest
+
+import fake_executive
+import opa_lab
+from fabric_model import blamed
+from opa_lab import FE, opa_fabric  # noqa: F401
+from tool import check, findings, run, validate
+
+
+def verdict_of(lab, *arguments):
+    return check("--interval", 0, *arguments, **lab.client)
+
+
+@pytest.mark.lab
+def test_a_healthy_fabric_in_band_and_through_the_executive(opa_fabric):  # noqa: F811
+    opa_fabric.console("wait", "wait")
+    for way in ([], FE):
+        verdict = verdict_of(opa_fabric, *way)
+        assert (verdict["status"], verdict["findings"]) == ("ok", [])
+        assert [
+            verdict["coverage"]["examined"][key] for key in ("hosts", "switches", "routes", "ports_with_counters")
+        ] == [3, 2, 6, 10]
+
+
+@pytest.mark.lab
+def test_topo_and_route_equal_the_vendors(opa_fabric):  # noqa: F811
+    cables = validate(json.loads(opa_fabric.run("topo", "--json", "--cables").stdout), "topo")["cables"]
+    report = re.findall(r"(0x[0-9a-f]{16}) +(\d+) (?:FI|SW)", opa_fabric.peer("opareport", "-q", "-o", "links"))
+    assert sorted((end["guid"], str(end["port"])) for cable in cables for end in cable["ends"]) == sorted(report)
+    assert {(cable["width"], cable["speed"], cable["bits_per_second"]) for cable in cables} == {
+        (4, "25G", 100 * 10**9)
+    }
+    pages = opa_fabric.peer("opasaquery", "-o", "cableinfo")
+    assert all(cable["serial_number"] in pages for cable in cables)
+
+    hops = validate(json.loads(opa_fabric.run("route", "--json", "--from", "node1", "--to", 3).stdout), "route")["hops"]
+    traced = opa_fabric.peer("opareport", "-q", "-o", "route", "-S", "lid:2", "-D", "lid:3")
+    ends = [(end["guid"], str(end["port"])) for hop in hops for end in hop["ends"]]
+    assert len(hops) == 3 and ends == re.findall(r"(0x[0-9a-f]{16}) +(\d+) (?:FI|SW)", traced)[-6:]
+
+
+@pytest.mark.lab
+def test_faults_come_with_their_time_and_a_reset_is_none(tmp_path):
+    with opa_lab.fabric(tmp_path) as lab:
+        lab.console("set node1[1] RcvErrors 50", "wait", "wait")
+        assert lab.run("topo", "--save", "good.fabric").returncode == 0
+        assert findings(verdict_of(lab)) == ["info link-errors"]
+        lab.console("reset node1[1]", "wait")
+        assert findings(verdict_of(lab)) == []
+
+        planted = datetime.datetime.now(datetime.timezone.utc)
+        lab.console("rate node2[1] RcvErrors 20", "quality edge1[47] 2", "wait", "wait", "wait")
+        verdict = verdict_of(lab, "--baseline", "good.fabric")
+        assert blamed(verdict) == [("link-errors", "edge1:47 edge2:47"), ("link-errors", "edge2:1 rack2,node2:1")]
+        (errors,) = [each for each in verdict["findings"] if each["hosts"]]
+        since = datetime.datetime.fromisoformat(errors["since"][:19] + "+00:00")
+        assert -2 <= (since - planted).total_seconds() <= 5
+        assert "integrity" in str(errors["evidence"]) and errors["cables"][0]["serial_number"]
+
+        assert lab.run("topo", "--save", "bad.fabric").returncode == 0
+        saved = check(tmp_path / "bad.fabric")
+        assert blamed(saved) == blamed(verdict) and errors["since"] in [each["since"] for each in saved["findings"]]
+
+        lab.console("rate node2[1] RcvErrors 0", "quality edge1[47] 5", "unlink edge1[2]", "wait", "wait")
+        assert blamed(verdict_of(lab, "--baseline", "good.fabric")) == [("link-missing", "edge1:2 node1:1")]
+
+
+@pytest.mark.lab
+def test_back_pressure_and_the_managers_other_categories(tmp_path):
+    with opa_lab.fabric(tmp_path) as lab:
+        lab.console("rate edge2[1] CongDiscards 5", "rate mgmt[1] XmitConstraintErrors 50", "wait", "wait")
+        assert blamed(verdict_of(lab)) == [("congestion", "edge2:1 rack2,node2:1"), ("host-config", "edge1:1 mgmt:1")]
+
+
+def made_up_manager():
+    """A switch with hosts on ports 1 and 2, and a node in quarantine behind port 3. It has no PA."""
+
+    def node(lid, kind, ports, name):
+        return struct.pack(">I4xBBBB4xQQQ8xB3x64s", lid, 0x80, 0x80, kind, ports, lid, lid, lid, kind % 2, name)
+
+    def port(lid, number, lanes=8, log=b""):
+        record = bytearray(struct.pack(">IB", lid, number).ljust(250, b"\0") + log.ljust(128, b"\0"))
+        record[8 + 19] = 0x54
+        for offset, value in ((52, 2), (58, 8), (64, lanes), (66, 8)):
+            struct.pack_into(">H", record, 8 + offset, value)
+        return record
+
+    fall = struct.pack(">6xBBQ", 35, 32, 1_800_000_000)
+    tables = {
+        0x11: [node(1, 2, 3, b"edge"), node(2, 1, 1, b"a hfi1_0"), node(3, 1, 1, b"b hfi1_0")],
+        0x12: [port(1, 1), port(1, 2, 4, fall), port(1, 3), port(2, 1), port(3, 1)],
+        0x18: [struct.pack(">I29xB", 2, 3)],
+        0x20: [struct.pack(">IBB2xI", 1, number, 1, number + 1) for number in (1, 2)],
+        0x90: [struct.pack(">IB3xQQ64s44xI64sQQ", 1, 3, 1, 0xB, b"impostor hfi1_0", 0x5, b"", 0, 0)],
+    }
+
+    def answer(request):
+        status = fake_executive.NO_IMAGE if request[1] != 3 else 0
+        records = tables.get(fake_executive.attribute_of(request), [])
+        return [fake_executive.frame(fake_executive.reply(request, records, status))]
+
+    return fake_executive.Executive(answer)
+
+
+def test_quarantine_lost_lanes_and_why_a_link_went_down(tmp_path):
+    with made_up_manager() as manager:
+        verdict = check("--interval", 0, *manager.fe)
+        run("topo", "--save", tmp_path / "saved", *manager.fe)
+    assert findings(verdict) == findings(check(tmp_path / "saved")) == ["critical quarantined", "warning link-degraded"]
+    held, narrow = verdict["findings"]
+    assert "edge[3] off the fabric: spoofed GUID or type, unexpected description" in held["summary"]
+    assert held["hosts"] == []
+    assert "runs at 3x25G" in narrow["summary"]
+    assert "2027-01-15 08:00:00.000 UTC: excessive buffer overrun; its neighbour said reboot" in str(narrow["evidence"])
+
+    # The PA would say so too, of a link with nothing to compare it with.
+    lines = [json.loads(line) for line in (tmp_path / "saved").read_text().splitlines()]
+    lines[1]["ports"][2]["width"] = 4
+    lines[1]["ports"][2]["health"]["lanes_down"] = 1
+    (tmp_path / "saved").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert "has given up 1 lane" in check(tmp_path / "saved")["findings"][1]["summary"]
