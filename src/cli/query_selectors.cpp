@@ -134,7 +134,7 @@ bool QuerySelectors::has(By by) const {
 Result<wire::Request> QuerySelectors::request(const wire::RecordType& type, std::string_view type_name,
                                               bool in_band) const {
   wire::Request request(type);
-  if (type.service == wire::Service::omni_path_pa && type.selector(By::group) != nullptr)
+  if (type.addressee == wire::Addressee::omni_path_pa && type.selector(By::group) != nullptr)
     request.where(By::group, as_bytes("All"));
   if (type.selector(By::focus) != nullptr)
     request.where(By::limit, kDefaultFocusLimit)

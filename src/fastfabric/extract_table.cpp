@@ -11,7 +11,7 @@ namespace fabscope::fastfabric {
 std::string calendar_text(Time time) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
   std::tm local{};
-  localtime_r(&seconds, &local);
+  if (localtime_r(&seconds, &local) == nullptr) return {};
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local)};
 }

@@ -84,7 +84,7 @@ inline constexpr auto kNodeSelectors = std::to_array<Selector>({
     {By::port_guid, "port_guid", 0x100},
     {By::name, "description", 0x4000},
 });
-inline constexpr RecordType kNodes{Service::infiniband_sa, 0x11, &kNode, kNodeSelectors};
+inline constexpr RecordType kNodes{Addressee::infiniband_sa, 0x11, &kNode, kNodeSelectors};
 
 inline constexpr auto kPortFields = [] {
   const From id{kPortRecord};
@@ -145,7 +145,7 @@ inline constexpr auto kPortFields = [] {
       info("round_trip_latency_ns", "linkroundtriplatency").times(4)};
 }();
 inline constexpr Layout kPort{"PortInfoRecord", "", 68, kPortFields};
-inline constexpr RecordType kPorts{Service::infiniband_sa, 0x12, &kPort, kByLidAndPort};
+inline constexpr RecordType kPorts{Addressee::infiniband_sa, 0x12, &kPort, kByLidAndPort};
 
 inline constexpr auto kSlToVlMapFields = [] {
   const From id{kSlToVlRecord};
@@ -155,7 +155,7 @@ inline constexpr auto kSlToVlMapFields = [] {
 inline constexpr Layout kSlToVlMap{"SLtoVLMappingTableRecord", "", 16, kSlToVlMapFields};
 inline constexpr auto kPortPairSelectors = std::to_array<Selector>(
     {{By::lid, "lid", 0x1}, {By::input_port, "input_port", 0x2}, {By::port, "output_port", 0x4}});
-inline constexpr RecordType kSlToVlMaps{Service::infiniband_sa, 0x13, &kSlToVlMap, kPortPairSelectors};
+inline constexpr RecordType kSlToVlMaps{Addressee::infiniband_sa, 0x13, &kSlToVlMap, kPortPairSelectors};
 
 inline constexpr auto kSwitchFields = [] {
   const From info{kSwitchInfo, 4};
@@ -180,14 +180,14 @@ inline constexpr auto kSwitchFields = [] {
                     info.flag("enhanced_port_zero")};
 }();
 inline constexpr Layout kSwitch{"SwitchInfoRecord", "", 24, kSwitchFields};
-inline constexpr RecordType kSwitches{Service::infiniband_sa, 0x14, &kSwitch, kByLid};
+inline constexpr RecordType kSwitches{Addressee::infiniband_sa, 0x14, &kSwitch, kByLid};
 
 inline constexpr std::array kLinearBlockFields{kLid, From{kBlockRecord}("block", "blocknumsixteenbit"),
                                                From{kLinearForwarding, 8}("ports", "port")};
 inline constexpr Layout kLinearBlock{"LinearForwardingTableRecord", "", 72, kLinearBlockFields};
 inline constexpr auto kBlockSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x2}});
-inline constexpr RecordType kLinearBlocks{Service::infiniband_sa, 0x15, &kLinearBlock, kBlockSelectors};
+inline constexpr RecordType kLinearBlocks{Addressee::infiniband_sa, 0x15, &kLinearBlock, kBlockSelectors};
 
 inline constexpr std::array kMulticastBlockFields{
     kLid, dec("position", 2, 4), dec("block", {2, 7}, 9),
@@ -195,7 +195,7 @@ inline constexpr std::array kMulticastBlockFields{
 inline constexpr Layout kMulticastBlock{"MulticastForwardingTableRecord", "", 72, kMulticastBlockFields};
 inline constexpr auto kMulticastBlockSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x8}});
-inline constexpr RecordType kMulticastBlocks{Service::infiniband_sa, 0x17, &kMulticastBlock,
+inline constexpr RecordType kMulticastBlocks{Addressee::infiniband_sa, 0x17, &kMulticastBlock,
                                              kMulticastBlockSelectors};
 
 inline constexpr auto kManagerFields = [] {
@@ -208,7 +208,7 @@ inline constexpr auto kManagerFields = [] {
                     info.hex("sm_key")};
 }();
 inline constexpr Layout kManager{"SMInfoRecord", "", 25, kManagerFields};
-inline constexpr RecordType kManagers{Service::infiniband_sa, 0x18, &kManager, kByLid};
+inline constexpr RecordType kManagers{Addressee::infiniband_sa, 0x18, &kManager, kByLid};
 
 inline constexpr auto kLinkFields = [] {
   const From link{kLinkRecord};
@@ -217,12 +217,12 @@ inline constexpr auto kLinkFields = [] {
 inline constexpr Layout kLink{"LinkRecord", "", 6, kLinkFields};
 inline constexpr auto kLinkSelectors =
     std::to_array<Selector>({{By::lid, "from_lid", 0x1}, {By::port, "from_port", 0x2}});
-inline constexpr RecordType kLinks{Service::infiniband_sa, 0x20, &kLink, kLinkSelectors};
+inline constexpr RecordType kLinks{Addressee::infiniband_sa, 0x20, &kLink, kLinkSelectors};
 
 inline constexpr std::array kGuidBlockFields{kLid, dec("block", 2, 8),
                                              From{kGuidInfo, 8}.hex("guids", "guid")};
 inline constexpr Layout kGuidBlock{"GuidInfoRecord", "", 72, kGuidBlockFields};
-inline constexpr RecordType kGuidBlocks{Service::infiniband_sa, 0x30, &kGuidBlock, kBlockSelectors};
+inline constexpr RecordType kGuidBlocks{Addressee::infiniband_sa, 0x30, &kGuidBlock, kBlockSelectors};
 
 inline constexpr std::array kServiceDataFields{
     hex("data8", 0, 8).repeated(16, 8), hex("data16", 16, 16).repeated(8, 16),
@@ -239,7 +239,7 @@ inline constexpr auto kServiceFields = [] {
 inline constexpr Layout kService{"ServiceRecord", "", 176, kServiceFields};
 inline constexpr auto kServiceSelectors = std::to_array<Selector>(
     {{By::service_id, "service_id", 0x1}, {By::gid, "gid", 0x2}, {By::name, "name", 0x40}});
-inline constexpr RecordType kServices{Service::infiniband_sa, 0x31, &kService, kServiceSelectors};
+inline constexpr RecordType kServices{Addressee::infiniband_sa, 0x31, &kService, kServiceSelectors};
 
 inline constexpr auto kPkeyBlockFields = [] {
   const From id{kPkeyRecord};
@@ -249,7 +249,7 @@ inline constexpr auto kPkeyBlockFields = [] {
 inline constexpr Layout kPkeyBlock{"P_KeyTableRecord", "", 72, kPkeyBlockFields};
 inline constexpr auto kPkeySelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x2}, {By::port, "port", 0x4}});
-inline constexpr RecordType kPkeyBlocks{Service::infiniband_sa, 0x33, &kPkeyBlock, kPkeySelectors};
+inline constexpr RecordType kPkeyBlocks{Addressee::infiniband_sa, 0x33, &kPkeyBlock, kPkeySelectors};
 
 inline constexpr auto kPathFields = [] {
   const From path{kPathRecord};
@@ -283,7 +283,7 @@ inline constexpr auto kPathSelectors = std::to_array<Selector>({
 });
 inline constexpr auto kPathPresets =
     std::to_array<Preset>({{"reversible", 1, 0x800}, {"path_count", 32, 0x1000}});
-inline constexpr RecordType kPaths{.service = Service::infiniband_sa,
+inline constexpr RecordType kPaths{.addressee = Addressee::infiniband_sa,
                                    .attribute = 0x35,
                                    .layout = &kPath,
                                    .selectors = kPathSelectors,
@@ -297,7 +297,7 @@ inline constexpr auto kArbitrationBlockFields = [] {
 inline constexpr Layout kArbitrationBlock{"VLArbitrationTableRecord", "", 72, kArbitrationBlockFields};
 inline constexpr auto kArbitrationSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::port, "port", 0x2}, {By::block, "block", 0x4}});
-inline constexpr RecordType kArbitrationBlocks{Service::infiniband_sa, 0x36, &kArbitrationBlock,
+inline constexpr RecordType kArbitrationBlocks{Addressee::infiniband_sa, 0x36, &kArbitrationBlock,
                                                kArbitrationSelectors};
 
 inline constexpr auto kMemberFields = [] {
@@ -326,7 +326,7 @@ inline constexpr auto kMemberSelectors = std::to_array<Selector>({
     {By::pkey, "pkey", 0x80},
     {By::sl, "sl", 0x1000},
 });
-inline constexpr RecordType kMembers{Service::infiniband_sa, 0x38, &kMember, kMemberSelectors};
+inline constexpr RecordType kMembers{Addressee::infiniband_sa, 0x38, &kMember, kMemberSelectors};
 
 inline constexpr auto kSubscriptionFields = [] {
   const From inform{kInformInfo, 24};
@@ -345,7 +345,7 @@ inline constexpr auto kSubscriptionFields = [] {
 }();
 inline constexpr Layout kSubscription{"InformInfoRecord", "", 60, kSubscriptionFields};
 inline constexpr auto kSubscriptionSelectors = std::to_array<Selector>({{By::gid, "subscriber_gid", 0x1}});
-inline constexpr RecordType kSubscriptions{Service::infiniband_sa, 0xf3, &kSubscription,
+inline constexpr RecordType kSubscriptions{Addressee::infiniband_sa, 0xf3, &kSubscription,
                                            kSubscriptionSelectors};
 
 /// What ClassPortInfo has in the same place in both formats.
@@ -375,6 +375,6 @@ inline constexpr auto kClassFields = [] {
                            info("trap_lid"), hex("trap_pkey", 62, 16), dec("trap_sl", 57, 4)});
 }();
 inline constexpr Layout kClass{"ClassPortInfo", "", 72, kClassFields};
-inline constexpr RecordType kClassInfo{Service::infiniband_sa, 0x01, &kClass, {}, Method::get};
+inline constexpr RecordType kClassInfo{Addressee::infiniband_sa, 0x01, &kClass, {}, Method::get};
 
 }  // namespace fabscope::wire::ib

@@ -73,6 +73,8 @@ def test_selectors_are_identical_to_opasaquerys(lab):
         "-h 1 -p 1 -l 2",
     ):
         assert "No Records" not in same_as_vendor(lab, *selection.split())
+    by_guid = lab.run("opasaquery", "-o", "service", "-g", opa_lab.GUIDS["mgmt"]).stdout
+    assert by_guid == lab.peer("opasaquery", "-o", "service", "-u", GID) and "Performance Manager" in by_guid
     assert lab.run("opasaquery", "-h", "2").returncode == lab.try_peer("opasaquery", "-h", "2").returncode == 1
 
 
@@ -253,8 +255,7 @@ def test_a_lease_is_renewed_moved_and_released(lab, troubled):
     }
     assert steps["freeze"] == steps["renew"] and steps["freeze"][0] == 0
     assert steps["move"] == steps["moved"] and 0 < steps["move"][1] < steps["freeze"][1]
-    # With no lease left, the number leads to the image's copy on disk at best.
-    assert steps["first"] != steps["moved"] and steps["released"][0] in (0, 0x0F00)
+    assert steps["first"] == steps["released"] == (0x0F00, 0)
 
 
 def test_a_planted_error_a_reset_and_an_unplugged_host(lab):
@@ -263,7 +264,6 @@ def test_a_planted_error_a_reset_and_an_unplugged_host(lab):
         "wait", "set node1[1] LocalLinkIntegrityErrors 50", "wait", "set node1[1] LocalLinkIntegrityErrors 3", "wait"
     )
     lab.console("unlink node1[1]", "wait", "relink node1[1]", "wait", "wait")
-    count = len(document(lab, "history", "--node", "1", "--since", start)["rows"])
     for route in ([], FE):
         rows = document(lab, "history", "--node", "node1", "--since", start, *route)["rows"]
         rises = [(row["values"]["local_link_integrity_errors"], row["reset"]) for row in rows]
@@ -271,7 +271,7 @@ def test_a_planted_error_a_reset_and_an_unplugged_host(lab):
         (back,) = [row for row in rows if row["values"]["link_downed"]]
         assert back["values"]["link_downed"] == 1 and back["seconds"] >= 4
 
-        table = list(csv.reader(lab.run("opapaextract", "-r", count + 10, *route).stdout.splitlines()))
+        table = list(csv.reader(lab.run("opapaextract", "-r", len(rows) + 20, *route).stdout.splitlines()))
         assert table[0] == table[-1] and table[0][3] == "rack2,node2 hfi1_0:1" and {len(row) for row in table} == {13}
         cells = [row[2] for row in table[1:-1]]
         assert [cell for cell in cells if cell not in ("", "0")] == ["3", "50"] and cells.count("") >= 2
@@ -323,7 +323,9 @@ def test_a_larger_fabric_over_tls(tmp_path):
         assert ports == [(int(lid, 16), int(port)) for lid, port in listed] and len(ports) > 288
 
         first = records(lab, "pa-image")[0]["image"]
-        while records(lab, "pa-image", "--image", first)[0]["image"] == first:
+        for _ in range(30):
+            if records(lab, "pa-image", "--image", first)[0]["image"] != first:
+                break
             lab.console("wait")
         for route in ([], secure):
             rows = document(lab, "history", "--per", "link", "--counter", "XmitPkts", "--since", "1h", *route)["rows"]

@@ -9,7 +9,9 @@ namespace {
 
 void show(std::string_view step, const mgmt::Reply& reply, const wire::Layout& layout) {
   fmt::print("{} {:#x} {}\n", step, reply.status,
-             reply ? read_number(layout["image_time"], layout.order, reply.records[0]) : 0);
+             reply ? read_number(layout[&layout == &wire::opa::kImage ? "sweep_start" : "image_time"],
+                                 layout.order, reply.records[0])
+                   : 0);
 }
 
 int exercise() {
@@ -17,10 +19,11 @@ int exercise() {
   const Result<mgmt::Administrator> pa = session ? session->performance() : fail(session.error());
   if (!pa) return 1;
   const auto ask_for = [&](std::optional<std::uint64_t> number) {
-    return pa->ask(wire::Request(wire::opa::kPortCounters)
-                       .where(wire::By::lid, 1)
-                       .where(wire::By::port, 1)
-                       .where({number.value_or(1)}));
+    mgmt::Reply reply = pa->ask(wire::Request(wire::opa::kImageInfo).where({number.value_or(1)}));
+    // With no lease left, the number may lead to the image's copy on disk.
+    if (reply && reply.records.views<wire::opa::kImage>().at(0).get<"image">() != number)
+      return mgmt::Reply{.failure = Error(), .status = wire::opa::pa_status::kNoImage};
+    return reply;
   };
 
   std::optional<std::uint64_t> last;
@@ -31,10 +34,10 @@ int exercise() {
     show("renew", frozen.renew(), wire::opa::kFrozen);
     show("move", frozen.move_to({first.value_or(1), -1}), wire::opa::kMoved);
     last = frozen.number();
-    show("first", ask_for(first), wire::opa::kCounters);
-    show("moved", ask_for(last), wire::opa::kCounters);
+    show("first", ask_for(first), wire::opa::kImage);
+    show("moved", ask_for(last), wire::opa::kImage);
   }
-  show("released", ask_for(last), wire::opa::kCounters);
+  show("released", ask_for(last), wire::opa::kImage);
   return 0;
 }
 

@@ -10,14 +10,14 @@ Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64
   Reply reply{.status = answer.status, .arrived = !answer.mad.empty()};
   const auto failed = [&](const std::string& why) {
     reply.failure = {fmt::format("asking the {} for {}: {}",
-                                 type.service == wire::Service::omni_path_pa ? "PA" : "SA",
+                                 type.addressee == wire::Addressee::omni_path_pa ? "PA" : "SA",
                                  type.layout->title, why)};
     return std::move(reply);
   };
   if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && strays > 0)
     return failed(answer.failure() + "; what came was late, or for another request");
   if (!answer) {
-    const std::string_view meaning = wire::status_meaning(type.service, answer.status);
+    const std::string_view meaning = wire::status_meaning(type.addressee, answer.status);
     return failed(meaning.empty() ? answer.failure()
                                   : fmt::format("{} (status {:#06x})", meaning, answer.status));
   }

@@ -33,15 +33,15 @@ inline constexpr auto kByVf = std::to_array<Selector>({{By::vf, "name"}, {By::im
 
 inline constexpr auto kFrozenFields = image_at(0);
 inline constexpr Layout kFrozen{"ImageID", "", 16, kFrozenFields};
-inline constexpr RecordType kFreeze{Service::omni_path_pa, 0xa7, &kFrozen, kByImage, Method::set};
-inline constexpr RecordType kRelease{Service::omni_path_pa, 0xa8, &kFrozen, kByImage, Method::set};
-inline constexpr RecordType kRenew{Service::omni_path_pa, 0xa9, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kFreeze{Addressee::omni_path_pa, 0xa7, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kRelease{Addressee::omni_path_pa, 0xa8, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kRenew{Addressee::omni_path_pa, 0xa9, &kFrozen, kByImage, Method::set};
 
 inline constexpr auto kMovedFields = joined(std::array{hex("old_image", 0, 64)}, image_at(16));
 inline constexpr Layout kMoved{"MoveFreezeFrame", "", 32, kMovedFields};
 inline constexpr auto kMoveSelectors =
     std::to_array<Selector>({{By::index, "old_image"}, {By::image, "image"}});
-inline constexpr RecordType kMove{Service::omni_path_pa, 0xac, &kMoved, kMoveSelectors, Method::set};
+inline constexpr RecordType kMove{Addressee::omni_path_pa, 0xac, &kMoved, kMoveSelectors, Method::set};
 
 inline constexpr auto kImageFields =
     joined(std::array{hex("image", 0, 64), dec("sweep_start", 16, 64).as(Sense::unix_time),
@@ -55,13 +55,13 @@ inline constexpr auto kImageFields =
                              dec("state", {4, 4}, 4).meaning(kSmStates), dec("priority", 4, 4),
                              text("description", 16, 64)}));
 inline constexpr Layout kImage{"ImageInfo", "", 232, kImageFields};
-inline constexpr RecordType kImageInfo{Service::omni_path_pa, 0xab, &kImage, kByImage};
+inline constexpr RecordType kImageInfo{Addressee::omni_path_pa, 0xab, &kImage, kByImage};
 
 inline constexpr std::array kNameFields{text("name", 0, 64)};
 inline constexpr Layout kGroupName{"GroupList", "", 64, kNameFields};
-inline constexpr RecordType kGroupList{Service::omni_path_pa, 0xa0, &kGroupName};
+inline constexpr RecordType kGroupList{Addressee::omni_path_pa, 0xa0, &kGroupName};
 inline constexpr Layout kVfName{"VFList", "", 64, kNameFields};
-inline constexpr RecordType kVfList{Service::omni_path_pa, 0xad, &kVfName};
+inline constexpr RecordType kVfList{Addressee::omni_path_pa, 0xad, &kVfName};
 
 inline constexpr auto kGroupRequestFields = joined(kNameFields, image_at(64));
 inline constexpr Layout kGroupRequest{"GroupConfig", "", 80, kGroupRequestFields};
@@ -71,10 +71,10 @@ inline constexpr auto kGroupPortFields = joined(
     std::array{text("description", 24, 64), hex("node_guid", 16, 64), dec("lid", 88, 32), dec("port", 92, 8)},
     image_at(0));
 inline constexpr Layout kGroupPort{"GroupConfig", "", 96, kGroupPortFields};
-inline constexpr RecordType kGroupPorts{Service::omni_path_pa, 0xa2,          &kGroupPort, kByGroup,
-                                        Method::get_table,     &kGroupRequest};
-inline constexpr RecordType kVfPorts{Service::omni_path_pa, 0xaf,       &kGroupPort, kByVf,
-                                     Method::get_table,     &kVfRequest};
+inline constexpr RecordType kGroupPorts{Addressee::omni_path_pa, 0xa2,          &kGroupPort, kByGroup,
+                                        Method::get_table,       &kGroupRequest};
+inline constexpr RecordType kVfPorts{Addressee::omni_path_pa, 0xaf,       &kGroupPort, kByVf,
+                                     Method::get_table,       &kVfRequest};
 
 inline constexpr auto kPortStatuses = std::to_array<Code>(
     {{0, "ok"}, {1, "ignored"}, {2, "no answer"}, {3, "topology incomplete"}, {4, "unexpectedly cleared"}});
@@ -90,8 +90,8 @@ inline constexpr auto kGroupLinkFields = joined(
         dec("neighbor_status", {28, 4}, 4).meaning(kPortStatuses)},
     image_at(0));
 inline constexpr Layout kGroupLink{"GroupLinkInfo", "", 32, kGroupLinkFields};
-inline constexpr RecordType kGroupLinks{Service::omni_path_pa, 0xb6,         &kGroupLink, kByGroup,
-                                        Method::get_table,     &kLinkRequest};
+inline constexpr RecordType kGroupLinks{Addressee::omni_path_pa, 0xb6,         &kGroupLink, kByGroup,
+                                        Method::get_table,       &kLinkRequest};
 
 /// The PM's six categories of trouble, in its order.
 inline constexpr std::array kCategoryFields{dec("integrity", 0, 32),      dec("congestion", 4, 32),
@@ -128,7 +128,7 @@ inline constexpr auto kGroupSummaryFields = joined(
     listed("internal_buckets", 392, 5, 24, kCategoryFields), placed(kWorstFields, 512, "external_worst"),
     listed("external_buckets", 552, 5, 24, kCategoryFields));
 inline constexpr Layout kGroupSummary{"GroupInfo", "", 684, kGroupSummaryFields};
-inline constexpr RecordType kGroupInfo{Service::omni_path_pa, 0xa1, &kGroupSummary, kByGroup};
+inline constexpr RecordType kGroupInfo{Addressee::omni_path_pa, 0xa1, &kGroupSummary, kByGroup};
 
 inline constexpr auto kVfSummaryFields =
     joined(kVfRequestFields,
@@ -139,7 +139,7 @@ inline constexpr auto kVfSummaryFields =
            placed(kTrafficFields, 92, "internal"), placed(kWorstFields, 180, "internal_worst"),
            listed("internal_buckets", 220, 5, 24, kCategoryFields));
 inline constexpr Layout kVfSummary{"VFInfo", "", 346, kVfSummaryFields};
-inline constexpr RecordType kVfInfo{Service::omni_path_pa, 0xae, &kVfSummary, kByVf};
+inline constexpr RecordType kVfInfo{Addressee::omni_path_pa, 0xae, &kVfSummary, kByVf};
 
 inline constexpr std::uint32_t kDeltaFlag = 0x1;
 inline constexpr std::uint32_t kUnexpectedClearFlag = 0x2;
@@ -180,7 +180,7 @@ inline constexpr auto kCountersFields =
 inline constexpr Layout kCounters{"PortCounters", "", 248, kCountersFields};
 inline constexpr auto kCounterSelectors = std::to_array<Selector>(
     {{By::lid, "lid"}, {By::port, "port"}, {By::flags, "flags"}, {By::image, "image"}});
-inline constexpr RecordType kPortCounters{Service::omni_path_pa, 0xa3, &kCounters, kCounterSelectors,
+inline constexpr RecordType kPortCounters{Addressee::omni_path_pa, 0xa3, &kCounters, kCounterSelectors,
                                           Method::get};
 
 /// The manager sends only the low 16 bits of the discards, at the start of their 64.
@@ -190,7 +190,7 @@ inline constexpr auto kVfCountersFields = joined(
 inline constexpr Layout kVfCounters{"VFPortCounters", "", 224, kVfCountersFields};
 inline constexpr auto kVfCounterSelectors = std::to_array<Selector>(
     {{By::lid, "lid"}, {By::port, "port"}, {By::flags, "flags"}, {By::vf, "name"}, {By::image, "image"}});
-inline constexpr RecordType kVfPortCounters{Service::omni_path_pa, 0xb0, &kVfCounters, kVfCounterSelectors,
+inline constexpr RecordType kVfPortCounters{Addressee::omni_path_pa, 0xb0, &kVfCounters, kVfCounterSelectors,
                                             Method::get};
 
 /// What the worst ports can be ranked by. Those that begin "vf-" count one virtual fabric's share.
@@ -231,11 +231,11 @@ inline constexpr Layout kFocusLink{"FocusPorts", "", 192, kFocusLinkFields};
 inline constexpr auto kGroupFocusSelectors = std::to_array<Selector>(
     {{By::group, "name"}, {By::focus, "focus"}, {By::limit, "limit"}, {By::image, "image"}});
 inline constexpr RecordType kGroupFocus{
-    Service::omni_path_pa, 0xaa, &kFocusLink, kGroupFocusSelectors, Method::get_table, &kGroupFocusRequest};
+    Addressee::omni_path_pa, 0xaa, &kFocusLink, kGroupFocusSelectors, Method::get_table, &kGroupFocusRequest};
 inline constexpr auto kVfFocusSelectors = std::to_array<Selector>(
     {{By::vf, "name"}, {By::focus, "focus"}, {By::limit, "limit"}, {By::image, "image"}});
 inline constexpr RecordType kVfFocus{
-    Service::omni_path_pa, 0xb2, &kFocusLink, kVfFocusSelectors, Method::get_table, &kVfFocusRequest};
+    Addressee::omni_path_pa, 0xb2, &kFocusLink, kVfFocusSelectors, Method::get_table, &kVfFocusRequest};
 
 inline constexpr auto kPmFlags = std::to_array<Code>({{0x01, "VL counters"},
                                                       {0x02, "adapter counters"},
@@ -262,8 +262,8 @@ inline constexpr auto kSettingsFields = joined(
                       dec("port_xmit_time_congested", 4, 8), dec("port_mark_fecn", 5, 8)},
            24, "congestion_weights"));
 inline constexpr Layout kSettings{"PMConfig", "", 104, kSettingsFields};
-inline constexpr RecordType kPmSettings{Service::omni_path_pa, 0xa6, &kSettings, {}, Method::get};
+inline constexpr RecordType kPmSettings{Addressee::omni_path_pa, 0xa6, &kSettings, {}, Method::get};
 
-inline constexpr RecordType kPaClassInfo{Service::omni_path_pa, 0x01, &kClass, {}, Method::get};
+inline constexpr RecordType kPaClassInfo{Addressee::omni_path_pa, 0x01, &kClass, {}, Method::get};
 
 }  // namespace fabscope::wire::opa

@@ -124,6 +124,6 @@ inline constexpr auto kPortFields =
                              dec("reason", 7, 8).meaning(kLinkDownReasons),
                              dec("neighbor_reason", 6, 8).meaning(kLinkDownReasons)}));
 inline constexpr Layout kPort{"PortInfoRecord", "", 378, kPortFields};
-inline constexpr RecordType kPorts{Service::omni_path_sa, 0x12, &kPort, kByLidAndPort};
+inline constexpr RecordType kPorts{Addressee::omni_path_sa, 0x12, &kPort, kByLidAndPort};
 
 }  // namespace fabscope::wire::opa
