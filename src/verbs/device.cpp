@@ -67,14 +67,12 @@ Result<ibv_port_attr> Device::port(unsigned number) const {
 }
 
 Result<std::vector<ibv_gid_entry>> Device::gids(unsigned port_number) const {
-  const auto state = port(port_number);
-  if (!state) return fail(state.error());
-  std::vector<ibv_gid_entry> entries;
-  for (std::uint32_t index = 0; index < static_cast<std::uint32_t>(state->gid_tbl_len); ++index) {
-    // An empty entry, or one of another network namespace, is an error.
-    ibv_gid_entry entry{};
-    if (ibv_query_gid_ex(context_, port_number, index, &entry, 0) == 0) entries.push_back(entry);
-  }
+  // Only those in use need room, and one call can carry no more than 64 KiB.
+  std::vector<ibv_gid_entry> entries(UINT16_MAX / sizeof(ibv_gid_entry));
+  const ssize_t count = ibv_query_gid_table(context_, entries.data(), entries.size(), 0);
+  if (count < 0) return fail(checked(static_cast<int>(-count), "read the GIDs of " + name()).error());
+  entries.resize(static_cast<std::size_t>(count));
+  std::erase_if(entries, [&](const ibv_gid_entry& entry) { return entry.port_num != port_number; });
   return entries;
 }
 
