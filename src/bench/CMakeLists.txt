@@ -1,0 +1,2 @@
+fabscope_layer(bench USES wire verbs host)
+target_compile_definitions(fabscope_bench PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

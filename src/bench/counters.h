@@ -1,0 +1,21 @@
+// The counters that move while a test runs, and what they say about it.
+#pragma once
+
+#include <map>
+
+#include "bench/catalogue.h"
+#include "evidence/link_test.h"
+
+namespace fabscope::bench {
+
+/// By source.
+using CounterSample = std::map<std::string, evidence::NamedCounters>;
+
+/// Those of the RDMA port, or else of the network device and the protocol. They count all the traffic of the
+/// host, not only the test's.
+CounterSample sample_counters(const evidence::TestEnd& end, Transport transport);
+
+/// Those that rose, the ones that mean trouble first.
+std::vector<evidence::CounterChange> changes_between(const CounterSample& before, const CounterSample& after);
+
+}  // namespace fabscope::bench

@@ -1,0 +1,52 @@
+// What a test needs to know of the host that it runs on.
+#pragma once
+
+#include <sched.h>
+
+#include "bench/net.h"
+#include "evidence/link_test.h"
+#include "wire/qperf.h"
+
+namespace fabscope::bench {
+
+/// The host's name, its processors and this program's version.
+evidence::TestEnd identify_host();
+
+/// The answer to `conf`.
+wire::qperf::Configuration describe_host();
+/// "8 Cores: Intel Xeon 2.1GHz", from the text of /proc/cpuinfo.
+std::string describe_processors(std::string_view cpuinfo);
+
+/// Since the host started.
+evidence::CpuTimes read_cpu_times();
+evidence::CpuTimes operator-(const evidence::CpuTimes& end, const evidence::CpuTimes& start);
+
+/// In qperf's order.
+inline constexpr std::array kCpuClasses{
+    &evidence::CpuTimes::real,   &evidence::CpuTimes::user,     &evidence::CpuTimes::nice,
+    &evidence::CpuTimes::kernel, &evidence::CpuTimes::idle,     &evidence::CpuTimes::io_wait,
+    &evidence::CpuTimes::irq,    &evidence::CpuTimes::soft_irq, &evidence::CpuTimes::steal};
+
+struct Interface {
+  std::string name;
+  std::optional<std::uint64_t> bits_per_second;
+  /// Of the port under an IPoIB interface.
+  std::optional<std::uint64_t> port_guid;
+};
+
+/// The one that has this address. Its name is empty if none does.
+Interface interface_with(const HostBytes& address);
+
+/// Keeps the calling thread on one processor for as long as it lives. May throw Abort.
+class Pinned {
+ public:
+  explicit Pinned(std::optional<std::uint32_t> cpu);
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  ~Pinned();
+
+ private:
+  std::optional<cpu_set_t> before_;
+};
+
+}  // namespace fabscope::bench

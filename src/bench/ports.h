@@ -1,0 +1,38 @@
+// Chooses each end's RDMA port and GID, and checks that the two can talk.
+#pragma once
+
+#include "bench/messages.h"
+#include "bench/net.h"
+#include "verbs/device.h"
+
+namespace fabscope::bench {
+
+struct PortWishes {
+  Side side;
+  /// The one that the control connection uses.
+  HostBytes address{};
+  bool prefer_infiniband = false;
+  /// The peer's, if it chose first.
+  std::optional<evidence::TestGid> like;
+};
+
+struct ChosenPort {
+  verbs::Device device;
+  ibv_port_attr state;
+  evidence::TestPort port;
+  /// Whether the address in use belongs to it.
+  bool has_address = false;
+};
+
+// Any of these may throw Abort.
+
+/// Of the active ports that the wishes allow, the one that has the address, or else the first.
+ChosenPort choose_port(const PortWishes& wishes);
+
+/// The port that rdma_cm chose for a connection from `source`.
+ChosenPort port_of(ibv_context* context, unsigned number, const HostBytes& source);
+
+/// Refuses ports that cannot exchange packets.
+void compare_ports(const evidence::TestPort& client, const evidence::TestPort& server);
+
+}  // namespace fabscope::bench

@@ -1,0 +1,186 @@
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/units.h"
+#include "bench/acceptance.h"
+#include "bench/client.h"
+#include "cli/console.h"
+#include "cli/test_options.h"
+#include "report/link_test.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// On a terminal, one line of standard error that is written over and then rubbed out.
+class TestProgress {
+ public:
+  TestProgress(const bench::Plan& plan, bool forced) : plan_(plan), forced_(forced) {}
+  TestProgress(const TestProgress&) = delete;
+  TestProgress& operator=(const TestProgress&) = delete;
+  ~TestProgress() {
+    if (drawn_) draw("");
+  }
+
+  void show(const bench::Progress& now) {
+    std::string line = fmt::format("{}: ", plan_.test().name);
+    if (now.tests_ahead > 0) {
+      line += fmt::format("waiting for the server, which has {} ahead", counted(now.tests_ahead, "test"));
+      if (terminal_ || !std::exchange(said_waiting_, true)) write(line);
+      return;
+    }
+    if (!terminal_ && (!forced_ || now.elapsed - before_.elapsed < plan_.interval * 0.9)) return;
+    const double seconds = in_seconds(now.elapsed - before_.elapsed);
+    line += fmt::format("{:.1f} s", in_seconds(now.elapsed));
+    if (plan_.duration > 0s) line += " of " + readable(plan_.duration);
+    line += ", " + (plan_.test().is_bandwidth()
+                        ? report::bandwidth_text(static_cast<double>(now.bytes - before_.bytes) / seconds)
+                        : counted(now.messages, "message"));
+    before_ = now;
+    write(line);
+  }
+
+ private:
+  void write(const std::string& line) { terminal_ ? draw(line) : Console::say(line); }
+  void draw(const std::string& line) {
+    drawn_ = true;
+    static_cast<void>(std::fputs(("\r" + line + "\x1b[K").c_str(), stderr));
+  }
+
+  const bench::Plan& plan_;
+  bool forced_;
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool drawn_ = false, said_waiting_ = false;
+  bench::Progress before_;
+};
+
+class Bench final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    std::string tests = "Tests:\n ";
+    for (std::size_t column = 0; const bench::Test& test : bench::all_tests()) {
+      if ((column += test.name.size() + 1) > 90) column = test.name.size() + 1, tests += "\n ";
+      tests.append(" ").append(test.name);
+    }
+    return {"bench", "Measure bandwidth, latency and message rate to a host that runs 'serve' or qperf",
+            tests +
+                "\n\nExamples:\n"
+                "  fabscope bench node7 rc_bw rc_lat\n"
+                "  fabscope bench node7 rc_rdma_write_bw --size 1:1MiB --time 0.5\n"
+                "  fabscope bench node7 rc_bw rc_lat --min-bandwidth 93% --max-latency p99=5us --json\n\n"
+                "Exits 0, 1 if a test failed or could not run, 2 on bad usage, or 4 if a limit was missed."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{{"HOST", "", "The server", &host_},
+                                {"TEST", "", "One or more of those below", &tests_},
+                                {"-p,--port", "PORT", "The server's control port (19765)",
+                                 into(target_.port, count_from<std::uint16_t>(1, UINT16_MAX))}};
+    test_options_.add_to(options);
+    const ValueParser add_latency_limit = [this](const std::string& text) {
+      return into(latency_limits_.emplace_back(), bench::LatencyLimit::parse)(text);
+    };
+    options.insert(
+        options.end(),
+        {{"--min-bandwidth", "RATE", "Exit 4 below this: 90Gb/s, 11GB/s, or 95% of line rate",
+          into(bandwidth_limit_, bench::BandwidthLimit::parse)},
+         {"--max-latency", "[STAT=]TIME",
+          "Exit 4 above this: 2us for the median, or p99=5us; may be repeated", add_latency_limit},
+         {"--wait-server", "TIME", "For the server to start (1s)",
+          into(target_.wait_to_connect, parse_duration)},
+         {"--wait-turn", "TIME", "For a busy server (5m)", into(target_.wait_for_turn, parse_duration)},
+         {"--progress", "", "Show progress even if standard error is not a terminal", &progress_}});
+    format_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    const auto sweeps = plan();
+    if (!sweeps) {
+      Console::say(sweeps.error().message + "; see 'fabscope bench --help'");
+      return kBadUsage;
+    }
+    target_.host = host_.value_or("");
+    for (const Sweep& sweep : *sweeps) {
+      const std::size_t first = results_.size();
+      const bool can_go_on = measure(sweep);
+      const auto latest = std::span(results_).subspan(first);
+      if (!format_.json()) {
+        console.print(first == 0 ? "" : "\n");
+        console.print(latest.size() == 1 ? report::test_text(latest[0], console.style())
+                                         : report::sweep_text(latest, console.style()));
+        console.flush();
+      }
+      if (!can_go_on) break;
+    }
+    if (format_.json())
+      report::write_bench_json(results_, [&](std::string_view text) { console.print(text); });
+    return console.flush() ? conclude() : kFailure;
+  }
+
+ private:
+  using Sweep = std::vector<bench::Plan>;
+  using Kind = evidence::TestFailure::Kind;
+
+  [[nodiscard]] Result<std::vector<Sweep>> plan() const {
+    if (tests_.empty()) return fail("name a host, and then a test such as tcp_bw or rc_lat");
+    std::vector<Sweep> sweeps;
+    bool has_bandwidth = false;
+    bool has_latency = false;
+    for (const std::string& name : tests_) {
+      auto sweep = test_options_.plans_for(name);
+      if (!sweep) return fail(sweep.error());
+      has_bandwidth |= sweep->front().test().is_bandwidth();
+      has_latency |= sweep->front().test().shape == bench::Shape::latency;
+      sweeps.push_back(std::move(*sweep));
+    }
+    if (bandwidth_limit_ && !has_bandwidth) return fail("--min-bandwidth needs a bandwidth test");
+    if (!latency_limits_.empty() && !has_latency) return fail("--max-latency needs a latency test");
+    return sweeps;
+  }
+
+  /// False if there is no point in further tests.
+  bool measure(const Sweep& sweep) {
+    for (const bench::Plan& plan : sweep) {
+      TestProgress progress(plan, progress_);
+      evidence::TestResult& result = results_.emplace_back(
+          bench::run_test(target_, plan, [&](const bench::Progress& now) { progress.show(now); }));
+      if (bandwidth_limit_) bandwidth_limit_->apply(result);
+      for (const bench::LatencyLimit& limit : latency_limits_) limit.apply(result);
+      const Kind kind = result.failure ? result.failure->kind : Kind::error;
+      if (interrupted() || kind == Kind::unreachable) return false;
+      if (kind == Kind::unsupported) break;
+    }
+    return true;
+  }
+
+  /// Standard output may be going to a file, so what went wrong is said once more in brief.
+  [[nodiscard]] int conclude() const {
+    int status = interrupted() ? kFailure : kSuccess;
+    const bool repeat = format_.json() || isatty(STDOUT_FILENO) == 0;
+    for (const evidence::TestResult& result : results_) {
+      if (result.failure && repeat) Console::say(result.test + ": " + result.failure->cause);
+      for (const std::string& miss : result.missed) {
+        if (repeat) Console::say(result.test + ": " + miss);
+      }
+      if (result.failure) status = kFailure;
+      if (!result.missed.empty() && status == kSuccess) status = kMissedThreshold;
+    }
+    return status;
+  }
+
+  std::optional<std::string> host_;
+  std::vector<std::string> tests_;
+  bench::Target target_{.wait_to_connect = 1s};
+  TestOptions test_options_;
+  std::optional<bench::BandwidthLimit> bandwidth_limit_;
+  std::vector<bench::LatencyLimit> latency_limits_;
+  bool progress_ = false;
+  FormatOptions format_;
+  std::vector<evidence::TestResult> results_;
+};
+
+const Registered<Bench> kBench;
+
+}  // namespace
+}  // namespace fabscope::cli

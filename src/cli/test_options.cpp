@@ -1,0 +1,111 @@
+#include "cli/test_options.h"
+
+#include "bench/acceptance.h"
+
+namespace fabscope::cli {
+namespace {
+
+auto up_to_count(std::uint32_t most) { return count_from<std::uint32_t>(0, most); }
+
+Result<std::uint32_t> parse_small_size(std::string_view text) {
+  const auto size = parse_size(text);
+  if (!size) return fail(size.error());
+  if (*size > bench::kLargestSize) return fail("'{}' is over 1 GiB", text);
+  return static_cast<std::uint32_t>(*size);
+}
+
+}  // namespace
+
+void TestOptions::add_to(std::vector<Option>& options) {
+  add_shape_options(options);
+  add_path_options(options);
+}
+
+void TestOptions::add_shape_options(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"-s,--size", "SIZES", "Of each message: 4KiB, a list (64,1KiB) or a range that doubles (1:1MiB)",
+        into(sizes_, bench::parse_sizes)},
+       {"-t,--time", "TIME", "Of each test (2s)", into(duration_, parse_duration)},
+       {"-n,--count", "N", "End after this many messages or round trips in each stream",
+        into(plan_.count, count_from<std::uint64_t>(1, std::uint64_t{1} << 48))},
+       {"--warm-up", "TIME", "Leave the first round trips out (100ms, or a tenth of the time)",
+        into(warm_up_, parse_duration)},
+       {"--interval", "TIME", "Show bandwidth for each such stretch (1s)",
+        into(plan_.interval, parse_duration)},
+       {"--streams", "N", "Sockets or queue pairs, each with a thread (1)",
+        into(plan_.streams, count_from<std::uint32_t>(1, bench::kMostStreams))},
+       {"--verify", "", "Check every byte that arrives", &plan_.verify},
+       {"--batch", "N", "Most datagrams for one system call, or requests for one post (64)",
+        into(plan_.batch, count_from<std::uint32_t>(1, bench::kLargestBatch))},
+       {"--depth", "N", "RDMA requests in flight (as many as the link needs, up to 512)",
+        into(plan_.depth, count_from<std::uint32_t>(1, bench::kGreatestDepth))},
+       {"--poll", "", "Never sleep while waiting for a message", &poll_},
+       {"--events", "", "Sleep at once, where RDMA would first poll for 50 us", &events_},
+       {"--cpu", "N", "Run on this processor, and further streams on the next ones",
+        into(client_.cpu, up_to_count(1023))},
+       {"--remote-cpu", "N", "The same for the server", into(server_.cpu, up_to_count(1023))},
+       {"--timeout", "TIME", "For each step, and for traffic that stops (5s)",
+        into(side_.timeout, parse_duration)}});
+}
+
+void TestOptions::add_path_options(std::vector<Option>& options) {
+  options.insert(options.end(),
+                 {{"-d,--device", "NAME[:PORT]", "This end's RDMA port (the one with the address in use)",
+                   into(client_.device, parse_device)},
+                  {"--remote-device", "NAME[:PORT]", "The server's", into(server_.device, parse_device)},
+                  {"--gid-index", "N", "This end's GID (that of the address in use)",
+                   into(client_.gid_index, up_to_count(255))},
+                  {"--remote-gid-index", "N", "The server's", into(server_.gid_index, up_to_count(255))},
+                  {"--traffic-class", "N", "The DSCP and ECN byte, for RoCE and for sockets",
+                   into(side_.traffic_class, up_to_count(255))},
+                  {"--service-level", "N", "From 0 to 15", into(side_.service_level, up_to_count(15))},
+                  {"--mtu", "SIZE", "Of the RDMA path (the smaller of the two ports')",
+                   into(plan_.mtu, parse_small_size)},
+                  {"--alt-port", "N", "InfiniBand port of an alternate path, at both ends",
+                   into(side_.alternate_port, up_to_count(255))},
+                  {"--cm", "", "Connect RC tests with rdma_cm", &plan_.use_cm},
+                  {"--data-port", "PORT", "The server's port for a socket test's first stream (any)",
+                   into(plan_.data_port, up_to_count(UINT16_MAX))},
+                  {"--socket-buffer", "SIZE", "For sending and for receiving",
+                   into(side_.socket_buffer, parse_small_size)}});
+}
+
+Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name) const {
+  const bench::Test* test = bench::find_test(name);
+  if (test == nullptr) return fail("there is no test '{}'", name);
+  if (poll_ && events_) return fail("--poll and --events exclude each other");
+  bench::Plan plan = plan_;
+  plan.test_number = test->number();
+  plan.duration = duration_.value_or(plan.count == 0 ? plan.duration : 0s);
+  plan.warm_up =
+      warm_up_.value_or(plan.duration == 0s ? plan.warm_up : std::min(plan.warm_up, plan.duration / 10));
+  if (plan.duration > 0s && plan.warm_up >= plan.duration)
+    return fail("--warm-up must be shorter than --time");
+  for (const auto& [side, end] : {std::pair(&plan.client, &client_), {&plan.server, &server_}}) {
+    *side = side_;
+    side->device = end->device.name;
+    side->port = end->device.port.value_or(0);
+    side->gid_index = end->gid_index;
+    side->cpu = end->cpu;
+    if (poll_ || events_) side->waiting = poll_ ? bench::Waiting::poll : bench::Waiting::events;
+    if (plan.use_cm && test->transport == bench::Transport::rc &&
+        (!side->device.empty() || side->gid_index || side->service_level != 0 || side->alternate_port != 0 ||
+         plan.mtu))
+      return fail("with --cm, rdma_cm chooses the device, GID, service level, path and MTU from the address");
+  }
+
+  std::vector<bench::Plan> plans;
+  for (const std::uint32_t size :
+       test->transport == bench::Transport::none || test->is_atomic() ? decltype(sizes_)() : sizes_) {
+    plans.push_back(plan);
+    plans.back().size = size;
+  }
+  if (plans.empty()) plans.push_back(plan);
+  for (const bench::Plan& each : plans) {
+    if (const Result<> valid = validate(each); !valid) return fail(valid.error());
+  }
+  return plans;
+}
+
+}  // namespace fabscope::cli

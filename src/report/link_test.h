@@ -1,0 +1,25 @@
+// The results of link tests, for people and as JSON.
+#pragma once
+
+#include <span>
+
+#include "evidence/link_test.h"
+#include "report/sink.h"
+#include "report/style.h"
+
+namespace fabscope::report {
+
+/// One test in full.
+std::string test_text(const evidence::TestResult& result, const Style& style);
+
+/// One test at several sizes, a row each.
+std::string sweep_text(std::span<const evidence::TestResult> results, const Style& style);
+
+/// One element of `results`, as compact JSON.
+std::string test_json(const evidence::TestResult& result);
+void write_bench_json(std::span<const evidence::TestResult> results, const Sink& sink);
+
+/// "2.31 GB/s (18.5 Gb/s)"
+std::string bandwidth_text(double bytes_per_second);
+
+}  // namespace fabscope::report
