@@ -1,0 +1,123 @@
+"""Servers on loopback for the link tests, and the output of their clients."""
+
+import contextlib
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+
+from tool import BUILD, FABSCOPE, run, validate
+
+HOST = "127.0.0.1"
+SERVE = [FABSCOPE, "serve", "--bind", HOST, "--port"]
+DROP_IN = [FABSCOPE, "qperf"]
+STOCK = ["qperf"]
+
+SOCKET_TESTS = ["tcp_bw", "tcp_lat", "udp_bw", "udp_lat"]
+RC_TESTS = """rc_bi_bw rc_bw rc_compare_swap_mr rc_fetch_add_mr rc_lat rc_rdma_read_bw rc_rdma_read_lat rc_rdma_write_bw
+    rc_rdma_write_lat rc_rdma_write_poll_lat ver_rc_compare_swap ver_rc_fetch_add""".split()
+UC_TESTS = "uc_bi_bw uc_bw uc_lat uc_rdma_write_bw uc_rdma_write_lat uc_rdma_write_poll_lat".split()
+UD_TESTS = ["ud_bi_bw", "ud_bw", "ud_lat"]
+XRC_TESTS = ["xrc_bi_bw", "xrc_bw", "xrc_lat"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found
+
+
+def is_listening(port):
+    tables = "".join(
+        open(f"/proc/net/{name}").read() for name in ("tcp", "tcp6") if os.path.exists(f"/proc/net/{name}")
+    )
+    return re.search(rf":{port:04X} 0+:0000 0A", tables)
+
+
+class Server(contextlib.AbstractContextManager):
+    """`fabscope serve` with these options, or else the qperf that `program` names."""
+
+    def __init__(self, *options, program=None, env=None):
+        self.port = free_port()
+        self.output = tempfile.TemporaryFile()
+        command = [*(SERVE if program is None else [*program, "-lp"]), self.port, *options]
+        self.process = subprocess.Popen(list(map(str, command)), stdout=self.output, stderr=self.output, env=env)
+        eventually(lambda: is_listening(self.port) or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def log(self):
+        return os.pread(self.output.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def command(self, *arguments):
+        return list(map(str, [FABSCOPE, "bench", HOST, "--port", self.port, *arguments]))
+
+    def text(self, *arguments, **options):
+        return run(*self.command(*arguments)[1:], **options)
+
+    def bench(self, *arguments, status=0, **options):
+        """The results, validated."""
+        done = self.text("--json", *arguments, **options)
+        assert done.returncode == status, done.stderr + done.stdout
+        return results_of(done.stdout)
+
+    def qperf(self, program, *arguments, env=None):
+        command = list(map(str, [*program, HOST, "-lp", self.port, *arguments]))
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, env=env)
+
+
+def results_of(text):
+    return validate(json.loads(text), "bench")["results"]
+
+
+def figures_of(text):
+    """The numbers that `qperf -uu` printed for one test."""
+    return {name: float(value) for name, value in re.findall(r"^    (\w+) +=  +([\d.]+) ", text, re.M)}
+
+
+def check_qperf_figures(test, text):
+    """For `qperf -uu -vvs -un`: traffic flowed, and the two ends' counts fit each other and the headline."""
+    assert text.startswith(f"{test}:\n") and "warning" not in text, text
+    figures = figures_of(text)
+    sent, received = (sum(figures.get(f"{end}_{way}_msgs", 0) for end in ("loc", "rem")) for way in ("send", "recv"))
+    # qperf counts a send when it is posted, with up to 1,024 at once, and one more mark than it saw.
+    assert 0 < received <= sent + 2050, text
+    headline = "latency" if test.endswith("_lat") else "msg_rate" if "_bw" not in test else "bw"
+    assert figures.get(headline, figures.get("recv_bw")) > 0, text
+    if test.endswith("_lat"):
+        assert abs(sent - received) <= 4, text
+
+
+class FakeFabric:
+    """Environments in which programs find tests/fake_verbs in place of an adapter."""
+
+    def __init__(self, folder):
+        self.name, self.folder = uuid.uuid4().hex, folder
+
+    def host(self, lid, **settings):
+        settings = {"fabric": self.name, "lid": lid, "log": self.folder / f"{self.name}-{lid}", **settings}
+        library = BUILD / "lib" / "libfake_verbs.so"
+        assert library.exists(), "build the target test_helpers"
+        fake = {f"FAKE_VERBS_{name.upper()}": str(value) for name, value in settings.items()}
+        return {**os.environ, "LD_PRELOAD": str(library), **fake}
+
+    def queue_pairs(self, lid):
+        """Those that the host has destroyed, as they were set up and used."""
+        log = self.folder / f"{self.name}-{lid}"
+        return [json.loads(line) for line in eventually(lambda: log.exists() and log.read_text()).splitlines()]

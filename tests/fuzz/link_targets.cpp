@@ -1,0 +1,116 @@
+#include "fuzz/link_targets.h"
+
+#include "bench/acceptance.h"
+#include "bench/control.h"
+#include "bench/endpoint.h"
+#include "bench/machine.h"
+#include "bench/qperf_options.h"
+#include "bench/server.h"
+#include "bench/statistics.h"
+#include "report/link_test.h"
+#include "report/qperf_text.h"
+
+namespace fabscope::fuzz {
+namespace {
+
+void promise(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+template <typename Record>
+Record record_from(Bytes bytes) {
+  wire::qperf::Encoded<Record> padded{};
+  std::ranges::copy(up_to(bytes, padded.size()), padded.begin());
+  return wire::qperf::decode<Record>(padded);
+}
+
+void check_plan(const bench::Plan& plan) {
+  const bench::ServerRules rules;
+  if (!permit(rules, plan) || plan.test().transport == bench::Transport::none) return;
+  promise(plan.duration <= rules.longest_test && (plan.duration > 0s || plan.count > 0), "a test ends");
+  const bench::Job job{.plan = plan, .size = plan.test().is_atomic() ? 8 : plan.wanted_size()};
+  const bench::Geometry geometry(job, {.max_qp_wr = 4096, .max_cqe = 8192});
+  promise(geometry.slots > 0 && geometry.send_depth > 0 && geometry.receive_depth > 0, "no queue is empty");
+  promise(std::uint64_t{geometry.slots} * geometry.slot_size * plan.streams <= 5 * rules.largest_size,
+          "a permitted test takes bounded memory");
+}
+
+void check_reports(evidence::TestResult result) {
+  for (const char* name : {"udp_bw", "rc_fetch_add_mr"}) {
+    result.measured = true;
+    result.client.line_bits_per_second = 1'000'000;
+    add_figures(*bench::find_test(name), result);
+    const std::string text =
+        report::test_text(result, {}) + report::sweep_text({&result, 1}, {}) + report::test_json(result);
+    promise(
+        std::ranges::none_of(as_bytes(text), [](std::uint8_t byte) { return byte < ' ' && byte != '\n'; }),
+        "a peer's text cannot act on a terminal");
+    promise(!report::qperf_lines(result, true, {}, {.debug = true, .statistics = 2, .times = 2}).empty(),
+            "there is always a headline");
+  }
+}
+
+}  // namespace
+
+void qperf_records(Bytes input) {
+  check_plan(bench::from_request(record_from<wire::qperf::Request>(input)));
+  evidence::TestResult result;
+  const auto statistics = record_from<wire::qperf::Statistics>(after(input, wire::qperf::Request::kSize));
+  if (bench::read_statistics(statistics, result.server)) check_reports(result);
+}
+
+void bench_frames(Bytes input) {
+  std::array<int, 2> ends{};
+  promise(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there are descriptors to spare");
+  const bench::Descriptor peer(ends[1]);
+  bench::Control control(bench::Descriptor{ends[0]}, "peer", 1s);
+  send(peer.get(), input.data(), input.size(), MSG_DONTWAIT);
+  shutdown(peer.get(), SHUT_WR);
+  evidence::TestResult result;
+  try {
+    control.accept_offer();
+    check_plan(control.receive<bench::Plan>(bench::Tag::plan, "a plan"));
+    result.client.port = control.receive<bench::PortOffer>(bench::Tag::port, "a port").port;
+    control.receive<bench::Done>(bench::Tag::done, "the end");
+    auto report = control.receive<bench::Report>(bench::Tag::report, "a report");
+    result.server = std::move(report.end);
+    bench::merge_intervals(result.intervals, report.intervals);
+  } catch (const bench::Abort& abort) {
+    result.failure = abort.failure;
+  }
+  check_reports(result);
+}
+
+void qperf_arguments(Bytes input) {
+  std::vector<std::string> words(1);
+  for (const char letter : as_text(input)) letter == '\0' ? words.emplace_back() : words.back() += letter;
+  bench::QperfOptions options;
+  for (std::span<const std::string> rest = words; !rest.empty();) {
+    const std::size_t before = rest.size();
+    if (!options.take(rest)) return;
+    promise(rest.size() < before, "an option is used up");
+  }
+  for (const bench::QperfOptions::Loop& loop : options.loops)
+    promise((loop.multiplies ? loop.first * loop.step : loop.first + loop.step) > loop.first, "a loop ends");
+  for (const char* name : {"udp_bw", "ver_rc_fetch_add"}) {
+    const bench::Test& test = *bench::find_test(name);
+    options.unused_after(test);
+    check_plan(options.plan_for(test));
+  }
+}
+
+void bench_values(Bytes input) {
+  const std::string text(as_text(input));
+  if (const auto sizes = bench::parse_sizes(text))
+    promise(!sizes->empty() && std::ranges::max(*sizes) <= bench::kLargestSize, "sizes are within the limit");
+  if (const auto limit = bench::BandwidthLimit::parse(text))
+    promise(limit->least >= 0, "a limit is a number");
+  if (const auto limit = bench::LatencyLimit::parse(text)) promise(limit->most >= 0s, "a limit is a time");
+  if (const auto network = bench::Network::parse(text)) {
+    const bench::HostBytes four{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, 1};
+    promise(!network->holds(four) || !network->holds({0x20, 0x01}), "a network is of one family");
+  }
+  promise(bench::describe_processors(text).find('\n') == std::string::npos, "a processor's name is one line");
+}
+
+}  // namespace fabscope::fuzz

@@ -1,0 +1,127 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "bench/messages.h"
+#include "bench/statistics.h"
+#include "fuzz/link_targets.h"
+
+namespace fabscope::bench {
+namespace {
+
+using wire::tagged::Buffer;
+
+template <typename Message>
+Buffer framed(Tag tag, const Message& message) {
+  Buffer bytes;
+  wire::tagged::write(bytes, static_cast<std::uint8_t>(tag), message);
+  return bytes;
+}
+
+template <typename Message>
+bool unframe(const Buffer& bytes, Message& message) {
+  return wire::tagged::read(after(bytes, wire::tagged::kHeaderSize), message);
+}
+
+Buffer damaged(Buffer bytes) {
+  for (int count = *rc::gen::inRange(0, 8); count > 0; --count) {
+    const auto at = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bytes.size()));
+    bytes[at] = *rc::gen::arbitrary<std::uint8_t>();
+  }
+  return bytes;
+}
+
+TEST(QperfProtocol, TestsHaveQperfsNumbers) {
+  for (const auto& [name, number] : {std::pair("rds_bw", 2),
+                                     {"udp_lat", 11},
+                                     {"rc_bi_bw", 12},
+                                     {"uc_bi_bw", 22},
+                                     {"ud_lat", 30},
+                                     {"ver_rc_fetch_add", 32},
+                                     {"xrc_lat", 35}})
+    EXPECT_EQ(find_test(name)->number(), number) << name;
+}
+
+TEST(QperfProtocol, RequestIsLittleEndianAndItsTextAlwaysEnds) {
+  const auto bytes = wire::qperf::encode(wire::qperf::Request{
+      .test = 8, .settings = {.msg_size = 0x10203, .use_cm = 1, .id = std::string(70, 'x')}});
+  EXPECT_THAT(up_to(bytes, 8), testing::ElementsAre(0, 0, 4, 0, 11, 0, 8, 0));
+  EXPECT_THAT(up_to(after(bytes, 24), 4), testing::ElementsAre(3, 2, 1, 0));
+  EXPECT_THAT((std::array{bytes[68], bytes[134], bytes[135]}), testing::ElementsAre(1, 'x', 0));
+}
+
+TEST(QperfProtocol, TextWithoutATerminatorEndsWithItsField) {
+  wire::qperf::Encoded<wire::qperf::Configuration> bytes{};
+  bytes.fill('x');
+  EXPECT_EQ(wire::qperf::decode<wire::qperf::Configuration>(bytes).node, std::string(64, 'x'));
+}
+
+TEST(QperfProtocol, TicksBecomeTimes) {
+  evidence::TestEnd end;
+  ASSERT_TRUE(read_statistics(
+      {.ticks_per_second = 100, .start = {1000, 50}, .end = {1200, 80}, .received = {64, 1}}, end));
+  EXPECT_EQ(end.received.time, 2s);
+  EXPECT_EQ(end.cpu.busy(), 300ms);
+  EXPECT_FALSE(read_statistics({.ticks_per_second = 0}, end));
+}
+
+TEST(Frames, TheirBytesAreFixed) {
+  EXPECT_EQ(framed(Tag::done, Done{0x102, true}), (Buffer{7, 26, 0, 0, 0, 1, 8, 0, 0, 0, 2, 1, 0, 0, 0, 0,
+                                                          0, 0,  2, 8, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0}));
+}
+
+TEST(Frames, ALaterVersionsMembersAreSkippedAndBadOnesRefused) {
+  Buffer bytes = framed(Tag::done, Done{5});
+  wire::tagged::write(bytes, 99, std::string("from the future"));
+  Done done;
+  EXPECT_TRUE(unframe(bytes, done));
+  EXPECT_EQ(done.messages, 5U);
+  bytes.pop_back();
+  EXPECT_FALSE(unframe(bytes, done));
+  std::uint16_t narrow = 0;
+  EXPECT_FALSE(unframe(framed(Tag::turn, std::uint64_t{65536}), narrow));
+}
+
+TEST(Frames, AnyPlanSurvivesTheTrip) {
+  EXPECT_TRUE(rc::check([](std::uint64_t count, std::uint32_t size, const std::string& device, bool verify) {
+    const Plan sent{
+        .size = size, .count = count, .verify = verify, .server = {.device = device, .cpu = size}};
+    Plan got;
+    RC_ASSERT(unframe(framed(Tag::plan, sent), got));
+    RC_ASSERT(got.size == size && got.count == count && got.verify == verify && !got.mtu);
+    RC_ASSERT(got.server.device == device && got.server.cpu == size && !got.client.cpu);
+  }));
+}
+
+TEST(LinkParsers, KeepTheirPromisesOnDamagedFrames) {
+  const evidence::TestPort port{.device = "a", .gid = evidence::TestGid{}};
+  Buffer whole;
+  for (const Buffer& frame :
+       {framed(Tag::plan, Plan{.test_number = 19, .size = 64, .verify = true}),
+        framed(Tag::port, PortOffer{port}), framed(Tag::done, Done{}),
+        framed(Tag::report, Report{{.host = "b", .port = port, .counters = {{"c", "d", 1, "e"}}},
+                                   {{0s, 1s, 9}, {1s, 1s, 9}}})})
+    whole.insert(whole.end(), frame.begin(), frame.end());
+  EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(damaged(whole)); }));
+}
+
+TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
+  const auto request = wire::qperf::encode(to_request({.test_number = 13}));
+  const auto statistics = wire::qperf::encode(to_statistics({.received = {9, 9}, .cpu = {1s, 1s}}));
+  Buffer whole(request.begin(), request.end());
+  whole.insert(whole.end(), statistics.begin(), statistics.end());
+  EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(damaged(whole)); }));
+}
+
+TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
+  EXPECT_TRUE(rc::check([] {
+    std::string text = *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K",
+                                                      "64,1KiB:1MiB", "90Gb/s", "p99=5us", "192.0.2.0/24");
+    std::ranges::replace(text, ' ', '\0');
+    const Buffer bytes = damaged({text.begin(), text.end()});
+    fuzz::qperf_arguments(bytes);
+    fuzz::bench_values(bytes);
+  }));
+}
+
+}  // namespace
+}  // namespace fabscope::bench
