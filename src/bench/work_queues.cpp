@@ -7,7 +7,7 @@ namespace {
 
 /// Longer than a round trip on any healthy fabric, and short enough not to starve a software adapter.
 constexpr Duration kSpin = 50us;
-constexpr unsigned kPollsBetweenOrders = 4096;
+constexpr Duration kBetweenOrders = 500us;
 
 ibv_send_wr model_send(const Job& job, const Endpoint& end, unsigned flags) {
   constexpr std::array kOpcodes{IBV_WR_SEND,      IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_WRITE,
@@ -86,14 +86,14 @@ void WorkQueues::post_receives(std::size_t count) {
 
 std::span<const ibv_wc> WorkQueues::wait_longer() {
   if (waiting_ != Waiting::events) {
-    const Instant enough = waiting_ == Waiting::poll ? Instant::max() : Clock::now() + kSpin;
+    const Instant enough = Clock::now() + (waiting_ == Waiting::poll ? kBetweenOrders : kSpin);
     for (unsigned polls = 1; polls % 64 != 0 || Clock::now() < enough; ++polls) {
       if (const auto found = poll(); !found.empty()) return found;
-      if (polls == kPollsBetweenOrders && waiting_ == Waiting::poll) {
-        sched_yield();
-        return {};
-      }
     }
+  }
+  if (waiting_ == Waiting::poll) {
+    sched_yield();
+    return {};
   }
   if (!armed_) {
     if (auto armed = end_.completions.arm(); !armed) give_up("running the test", armed.error().message);

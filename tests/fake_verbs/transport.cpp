@@ -241,7 +241,7 @@ int poll_queue(ibv_cq* base, int room, ibv_wc* into) {
     if (entries.front().pair != nullptr) entries.front().pair->retired = entries.front().posted;
   }
   lock.unlock();
-  if (count == 0) std::this_thread::yield();
+  if (count == 0) std::this_thread::yield();  // to the thread that plays the adapter
   return count;
 }
 
