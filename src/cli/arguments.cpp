@@ -87,7 +87,8 @@ int run(int argc, const char* const* argv) {
                "fabscope");
   app.set_version_flag("--version", "fabscope " FABSCOPE_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Start with:\n  fabscope check job.pcap\n\n'fabscope COMMAND --help' has examples.");
+  app.footer(
+      "Start with:\n  fabscope check\n  fabscope check job.pcap\n\n'fabscope COMMAND --help' has examples.");
   for (const auto& command : commands) {
     const Command::Manual manual = command->manual();
     CLI::App* parser = app.add_subcommand(manual.name, manual.summary)->footer(manual.footer);

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "evidence/capture.h"
+#include "evidence/evidence.h"
 
 namespace fabscope::diagnose {
 

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "evidence/fabric.h"
 #include "evidence/flow.h"
-#include "evidence/host.h"
 #include "evidence/problem.h"
 
 namespace fabscope::evidence {
@@ -91,16 +89,6 @@ struct Capture {
   std::vector<FailedConnection> failed_connections;
   std::vector<Pauses> pauses;
   std::map<Address, std::string> host_names;
-};
-
-/// All that a run has gathered.
-struct Evidence {
-  std::vector<Capture> captures;
-  std::vector<Problem> problems;
-  std::optional<Fabric> fabric;
-  /// How the fabric was, or was meant to be.
-  std::optional<Fabric> baseline;
-  std::optional<Host> host;
 };
 
 }  // namespace fabscope::evidence

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "evidence/capture.h"
+#include "evidence/evidence.h"
 #include "evidence/naming.h"
 #include "evidence/policy.h"
 

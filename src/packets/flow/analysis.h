@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "evidence/capture.h"
+#include "evidence/evidence.h"
 
 namespace fabscope::packets {
 

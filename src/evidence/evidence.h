@@ -1,0 +1,19 @@
+// All that a run has gathered.
+#pragma once
+
+#include "evidence/capture.h"
+#include "evidence/fabric.h"
+#include "evidence/host.h"
+
+namespace fabscope::evidence {
+
+struct Evidence {
+  std::vector<Capture> captures;
+  std::vector<Problem> problems;
+  std::optional<Fabric> fabric;
+  /// How the fabric was, or was meant to be.
+  std::optional<Fabric> baseline;
+  std::optional<Host> host;
+};
+
+}  // namespace fabscope::evidence
