@@ -39,7 +39,8 @@ void each_record_type(Visit visit) {
 TEST(RecordTypes, EveryFieldLiesWithinItsRecordAndHasItsOwnName) {
   each_record_type([](const mgmt::QueryType& kind, const wire::RecordType& type) {
     for (const wire::Layout* layout : {type.layout, type.request, type.other_layout}) {
-      for (const wire::Field& field : layout != nullptr ? layout->fields : std::span<const wire::Field>()) {
+      if (layout == nullptr) continue;
+      for (const wire::Field& field : layout->fields) {
         EXPECT_LE(field.end(field.count - 1), layout->size) << kind.name << ' ' << field.name;
         const auto same = [&](const wire::Field& other) {
           return other.name == field.name && other.group == field.group;
