@@ -193,12 +193,11 @@ def main() -> int:
     board = Scoreboard()
     if "load" in parts:
         for load in (
-            Load(64, 100_000, 100_000),
-            Load(64, 0, 2_000_000),
-            Load(64, 0, 2_000_000, "udp port 4791"),
-            Load(1024, 100_000, 100_000),
-            Load(1024, 400_000, 400_000),
-            Load(1024, 0, 800_000),
+            Load(64, 100_000, 50_000),
+            Load(64, 0, 1_000_000),
+            Load(64, 0, 1_000_000, "udp port 4791"),
+            Load(1024, 100_000, 50_000),
+            Load(1024, 0, 400_000),
         ):
             bench_load(load, arguments.rounds, board)
     if "idle" in parts:

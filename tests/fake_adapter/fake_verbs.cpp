@@ -53,6 +53,7 @@ struct Provider {
   bool has_region = false;
   bool has_pair = false;
   bool has_flow = false;
+  bool had_flow = false;
   bool polling = false;
   unsigned unacknowledged_events = 0;
 
@@ -83,7 +84,8 @@ void read_traffic() {
   provider.copies = setting("FAKE_ADAPTER_NULL", 0) == 0;
 }
 
-bool has_begun() { return is_attached() && Clock::now() >= provider.first_arrival; }
+/// What has arrived stays in the queue when the flow is gone.
+bool has_begun() { return (provider.had_flow || is_attached()) && Clock::now() >= provider.first_arrival; }
 
 /// Completes the next receive, if there is a packet and a buffer for it.
 bool advance() {
@@ -186,7 +188,7 @@ void fill_extended_operations(verbs_context& verbs) {
                 wanted->num_of_specs == 0 && !provider.is("mlx5_0"),
             "the flow is a bare sniffer, on a port that has one");
     provider.flow.context = pair->context;
-    provider.has_flow = call("create_flow");
+    provider.had_flow = provider.has_flow = call("create_flow");
     return provider.has_flow ? &provider.flow : nullptr;
   };
   verbs.ibv_destroy_flow = [](ibv_flow*) {

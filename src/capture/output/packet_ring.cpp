@@ -32,7 +32,7 @@ bool PacketRing::push(const Entry& entry) {
                                      record.interface,
                                      false};
   std::memcpy(&bytes_[tail_], &header, sizeof header);
-  std::ranges::copy(record.data, bytes_.data() + tail_ + sizeof header);
+  std::copy_n(record.data.data(), record.data.size(), bytes_.data() + tail_ + sizeof header);
   tail_ += size;
   ++entries_;
   return true;

@@ -136,7 +136,8 @@ Result<> Writer::add(const Record& record, Bytes prefix) {
     store_words(at + size - 8, 0, size);
     at = store_words(at, pcapng::kPacketBlock, size, latest_number_, ticks >> 32, ticks, captured, length);
   }
-  std::ranges::copy(record.data, std::ranges::copy(prefix, at).out);
+  // Not `ranges::copy`, which GCC 12 does not turn into memcpy here.
+  std::copy_n(record.data.data(), record.data.size(), std::copy_n(prefix.data(), prefix.size(), at));
   return {};
 }
 
