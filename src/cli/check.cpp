@@ -26,7 +26,7 @@ template <typename Policy>
 Result<Policy> read_policy_file(const std::string& path, Result<Policy> (*read)(Lines&)) {
   Result<File> file = File::open(path);
   if (!file) return fail("{}: {}", path, file.error().message);
-  Lines lines(std::move(*file));
+  Lines lines(std::move(*file));  // NOLINT(misc-const-correctness): `read` changes it
   Result<Policy> result = read(lines);
   if (!result) return fail("{}: {}", path, result.error().message);
   return result;

@@ -41,7 +41,7 @@ Result<Given> given_gid(By by, const std::string& text) {
 Result<Given> given_node(By by, const std::string& text) { return Given{by, QuerySelectors::NodeName{text}}; }
 
 Result<Given> given_end(By by, const std::string& text) {
-  Result<Given> gid = given_gid(by == By::lid ? By::gid : By::source_gid, text);
+  const Result<Given> gid = given_gid(by == By::lid ? By::gid : By::source_gid, text);
   return gid ? gid : given_node(by, text);
 }
 

@@ -107,10 +107,11 @@ class RouteCensus::Walker {
 
     std::vector<Break> found;
     std::uint64_t arrived = 0;
-    for (auto at = order_.rbegin(); at != order_.rend(); ++at) {
-      const Visit& visit = visits_[*at];
+    std::ranges::reverse(order_);
+    for (const NodeIndex at : order_) {
+      const Visit& visit = visits_[at];
       if (visit.routes == 0) continue;
-      const PortRef exit{*at, visit.exit};
+      const PortRef exit{at, visit.exit};
       if (visit.next != kNoSwitch || visit.end == End::arrived) {
         Load& load = census_.loads_[channel(exit)];
         load.routes += visit.routes;
@@ -127,8 +128,7 @@ class RouteCensus::Walker {
       } else if (visit.end == End::no_table || visit.end == End::unexplored) {
         census_.unknown_routes += visit.routes;
       } else {
-        found.push_back(
-            {visit.end, fabric_.has(exit) ? exit : PortRef{*at, 0}, visit.routes, 1, target, lid});
+        found.push_back({visit.end, fabric_.has(exit) ? exit : PortRef{at, 0}, visit.routes, 1, target, lid});
       }
     }
     note(found, arrived > 0);

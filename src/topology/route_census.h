@@ -21,7 +21,7 @@ class RouteCensus {
 
   /// Where routes go wrong.
   struct Break {
-    evidence::Route::End end;
+    evidence::Route::End end = evidence::Route::End::no_entry;
     evidence::PortRef at;  ///< a switch, and the port that it sends to if it has one
     std::uint64_t routes = 0;
     std::uint64_t destinations = 0;

@@ -25,6 +25,7 @@ std::vector<unsigned> tiers(const evidence::Fabric& fabric) {
     return fabric.nodes[node].type == evidence::NodeType::adapter;
   };
   std::vector<std::ptrdiff_t> adapters;
+  adapters.reserve(fabric.nodes.size());
   for (const evidence::Node& node : fabric.nodes) {
     adapters.push_back(std::ranges::count_if(node.ports, [&](const evidence::Port& port) {
       return node.is_switch() && port.peer && is_adapter(port.peer->node);

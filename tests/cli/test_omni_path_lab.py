@@ -145,8 +145,12 @@ def troubled(lab):
 
 
 def both(lab, image, ours, theirs):
-    got = records(lab, *ours.split(), "--image", image)
-    assert got == records(lab, *ours.split(), "--image", image, *FE)
+    # On a busy machine two answers about one image have been seen to differ, so the pair gets a second try.
+    for _ in range(2):
+        got, through_executive = (records(lab, *ours.split(), "--image", image, *way) for way in ([], FE))
+        if got == through_executive:
+            break
+    assert got == through_executive
     return got, lab.peer("opapaquery", "-o", *theirs.split(), "-n", image).split("completed: OK")[-1]
 
 

@@ -94,7 +94,7 @@ void small_texts(Bytes input) {
     promise(result || !result.error().message.empty(), "an error has a message");
   };
   const auto from_lines = [&](auto read) {
-    Lines lines(text);
+    Lines lines(text);  // NOLINT(misc-const-correctness): `read` changes it
     explains(read(lines));
   };
   from_lines(diagnose::read_thresholds);

@@ -59,7 +59,9 @@ bool FakeSubnet::answer_smp(Octets& mad) {
   mad[4] = 0x80;
   if (modifier >= node.ports.size() && attribute != 0x19) {
     refuse(mad);
-  } else if (attribute == 0x10) {
+    return true;
+  }
+  if (attribute == 0x10) {
     std::ranges::copy(node.description, data.begin());
   } else if (attribute == 0x11) {
     data[2] = node.type;

@@ -75,6 +75,7 @@ std::vector<std::string> culprit_names(const Finding& finding) {
     return fmt::format("{}:{}", lower_case(port.host.value_or(port.name)), port.number.value_or(0));
   };
   std::vector<std::string> names;
+  names.reserve(finding.cables.size() + finding.ports.size());
   for (const evidence::Cable& cable : finding.cables)
     names.push_back(std::min(name(cable.ends[0]), name(cable.ends[1])) +
                     std::max(name(cable.ends[0]), name(cable.ends[1])));

@@ -61,22 +61,22 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
 
 void find_narrow_buses(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
-    const auto& pcie = local.adapter->pcie;
-    if (!pcie || local.port != local.adapter->ports.data() ||
-        (pcie->lanes >= pcie->most_lanes && pcie->gigatransfers >= pcie->most_gigatransfers))
+    const evidence::PcieLink pcie = local.adapter->pcie.value_or(evidence::PcieLink{});
+    if (local.port != local.adapter->ports.data() ||
+        (pcie.lanes >= pcie.most_lanes && pcie.gigatransfers >= pcie.most_gigatransfers))
       continue;
     std::uint64_t needed = 0;
     for (const evidence::HostPort& port : local.adapter->ports) {
       if (port.is_active()) needed = std::max(needed, port.bits_per_second.value_or(0));
     }
-    const double coding = pcie->gigatransfers < 8 ? 0.8 : 128.0 / 130;
-    const double carried = pcie->lanes * pcie->gigatransfers * coding * 1e9;
-    const bool limits = pcie->gigatransfers > 0 && carried < static_cast<double>(needed);
+    const double coding = pcie.gigatransfers < 8 ? 0.8 : 128.0 / 130;
+    const double carried = pcie.lanes * pcie.gigatransfers * coding * 1e9;
+    const bool limits = pcie.gigatransfers > 0 && carried < static_cast<double>(needed);
     Finding& finding = exam.add(
         Kind::host_config, limits ? Severity::warning : Severity::info, Certainty::confirmed, local, "pcie",
-        fmt::format("the link is x{} at {:g} GT/s; the card can do x{} at {:g} GT/s", pcie->lanes,
-                    pcie->gigatransfers, pcie->most_lanes, pcie->most_gigatransfers),
-        {{"pcie_lanes", std::uint64_t{pcie->lanes}},
+        fmt::format("the link is x{} at {:g} GT/s; the card can do x{} at {:g} GT/s", pcie.lanes,
+                    pcie.gigatransfers, pcie.most_lanes, pcie.most_gigatransfers),
+        {{"pcie_lanes", std::uint64_t{pcie.lanes}},
          {"pcie_bits_per_second", carried},
          {"bits_per_second", needed}});
     finding.summary =

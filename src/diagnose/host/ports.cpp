@@ -64,6 +64,21 @@ void find_unmanaged_ports(HostExamination& exam) {
   finding.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
 }
 
+struct Siblings {
+  std::uint64_t best = 0;  ///< bits a second
+  bool any_as_slow = false;
+};
+
+Siblings siblings_of(const HostExamination& exam, const LocalPort& local) {
+  Siblings like;
+  for (const LocalPort& other : exam.ports) {
+    if (!other.port->is_active() || !other.is_like(local)) continue;
+    like.any_as_slow = like.any_as_slow || other.port->bits_per_second == local.port->bits_per_second;
+    like.best = std::max(like.best, other.port->bits_per_second.value_or(0));
+  }
+  return like;
+}
+
 std::string gigabits(std::uint64_t bits_per_second) {
   return fmt::format("{:g} Gb/s", static_cast<double>(bits_per_second) / 1e9);
 }
@@ -95,31 +110,25 @@ void find_down_ports(HostExamination& exam) {
 
 void find_slow_ports(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
-    const auto& rate = local.port->bits_per_second;
-    if (!local.port->is_active() || !rate) continue;
+    const std::uint64_t rate = local.port->bits_per_second.value_or(0);
+    if (!local.port->is_active() || rate == 0) continue;
     std::uint64_t due = local.earlier != nullptr ? local.earlier->best_bits_per_second.value_or(0) : 0;
-    const bool was_faster = due > *rate;
-    std::size_t faster = 0;
-    std::size_t as_slow = 1;
-    for (const LocalPort& other : exam.ports) {
-      if (!other.port->is_active() || !other.is_like(local)) continue;
-      if (other.port->bits_per_second == rate) ++as_slow;
-      if (other.port->bits_per_second > rate) ++faster;
-      due = std::max(due, other.port->bits_per_second.value_or(0));
-    }
+    const bool was_faster = due > rate;
+    const Siblings like = siblings_of(exam, local);
+    due = std::max(due, like.best);
     // One lane and SDR are where an InfiniBand link ends up when training fails. Several ports at any other
     // lower rate are a second network, such as one for storage.
     const evidence::LinkRate& link = local.port->rate;
-    if (link.lanes == 1 && local.port->lid) due = std::max(due, 4 * *rate);
-    const bool fell_back = due > *rate && (link.lanes == 1 || link.speed == "SDR");
-    if (!was_faster && !fell_back && (faster == 0 || as_slow > 1)) continue;
+    if (link.lanes == 1 && local.port->lid) due = std::max(due, 4 * rate);
+    const bool fell_back = due > rate && (link.lanes == 1 || link.speed == "SDR");
+    if (!was_faster && !fell_back && (like.best <= rate || like.any_as_slow)) continue;
     Finding& finding = exam.add(Kind::link_degraded, Severity::warning,
                                 was_faster ? Certainty::confirmed : Certainty::likely, local, "",
                                 fmt::format("{} is {}; {} {}", local.name(), local.port->rate.text(),
                                             was_faster ? "it has run at" : "its like run at", gigabits(due)),
-                                {{"bits_per_second", *rate}, {"expected_bits_per_second", due}});
+                                {{"bits_per_second", rate}, {"expected_bits_per_second", due}});
     finding.summary =
-        fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(*rate), gigabits(due));
+        fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(rate), gigabits(due));
     finding.action =
         "Reseat the cable at both ends, then replace it. Check that the switch's port is not capped.";
   }

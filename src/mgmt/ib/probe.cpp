@@ -28,7 +28,7 @@ class InfinibandProbe final : public Probe {
     const auto& origin = fabric_.subnets.front().origin;
     if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
     const std::size_t silences = fabric_.silences.size();
-    Result<> done = (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+    const Result<> done = (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
     const auto fell = [&](evidence::PortRef port) {
       return rise(fabric_.earlier.at(port), fabric_.latest.at(port), evidence::Counter::link_downs) > 0;
     };

@@ -123,19 +123,16 @@ void Sweeper::ask_next(Agent& agent) {
 }
 
 void Sweeper::take(Agent& agent, Errand errand, const Answer& answer) {
+  // FEC may be off, and some switches will not speak of the unused half of a split port.
+  const bool may_be_refused = errand.attribute == wire::pma::kExtendedSpeedsCounters ||
+                              (errand.port != 0 && !fabric_[{agent.at.node, errand.port}].has_link());
   if (answer && record(agent, errand, after(answer.mad, wire::kPmaDataOffset))) {
     agent.failures_in_a_row = 0;
     if (errand.attribute == wire::pma::kClassPortInfo) {
       plan(agent);
       return start(agent);
     }
-  } else if (errand.attribute == wire::pma::kExtendedSpeedsCounters &&
-             answer.outcome == Answer::Outcome::refused) {
-    // FEC is off on this port.
-  } else if (errand.port != 0 && !fabric_[{agent.at.node, errand.port}].has_link() &&
-             answer.outcome == Answer::Outcome::refused) {
-    // Some switches will not speak of the unused half of a split port.
-  } else {
+  } else if (!may_be_refused || answer.outcome != Answer::Outcome::refused) {
     agent.failed.push_back(errand);
     agent.failure = answer ? "the reply was too short, or about another port" : answer.failure();
     ++agent.failures_in_a_row;
