@@ -16,12 +16,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from measure import describe_machine
+from measure import BUILD, FABSCOPE, describe_machine
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
-FABSCOPE = str(BUILD / "bin" / "fabscope")
 HOST = "127.0.0.1"
 PROCESSORS = sorted(os.sched_getaffinity(0))
 CLIENT, SERVER = (["taskset", "-c", str(cpu)] for cpu in (PROCESSORS[0], PROCESSORS[1 % len(PROCESSORS)]))
