@@ -1,6 +1,8 @@
 #include "cli/console.h"
 #include "cli/fabric_input.h"
 #include "cli/local_host.h"
+#include "cli/mesh/input.h"
+#include "cli/page/page.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/policy_files.h"
 #include "packets/flow/analysis.h"
@@ -60,6 +62,7 @@ class Check final : public Command {
          into(interval_, parse_interval)},
         {"--ignore", "FILE", "Known faults, as lines of: ID EXPIRY REASON", &ignore_},
         {"--thresholds", "FILE", "Limits, as lines of: NAME = NUMBER", &thresholds_},
+        {"--html", "FILE", "Also write the verdict as one page that works offline", &page_},
         {"--local", "", "Check this machine's adapters, and send nothing", &local_},
         {"--sysfs", "DIR", "As --local, from a saved copy of /sys", &sysfs_},
         {"--state", "FILE", "With --local, compare counters with the last run's, and keep these for the next",
@@ -80,6 +83,9 @@ class Check final : public Command {
     if (LiveFabric* live = input_.live()) live->identify(cables_to_pull(verdict));
     Console::say(evidence.problems);
     for (const std::string& lapse : verdict.lapsed) Console::say(lapse);
+    const Result<> page = page_ ? write_page(*page_, evidence, verdict, captures_) : Result<>{};
+    if (!page) Console::say(page.error().message);
+    if (page_ == "-") return page ? exit_code(verdict.status) : kCouldNotTell;
     if (format_.json()) {
       report::write_verdict_json(verdict, [&](std::string_view text) { console.print(text); });
     } else if (!verdict.coverage.examined.empty()) {
@@ -87,7 +93,7 @@ class Check final : public Command {
     } else if (evidence.problems.empty()) {
       Console::say(verdict.coverage.doubts.front());
     }
-    const bool delivered = console.flush();
+    const bool delivered = console.flush() && page;
     return delivered || verdict.status != evidence::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
   }
 
@@ -110,24 +116,31 @@ class Check final : public Command {
 
   evidence::Evidence gather() {
     constexpr std::size_t kEnoughToTell = 512;
-    std::vector<std::string> captures;
+    std::vector<std::string>& captures = captures_;
     std::vector<std::string> texts;
+    std::vector<std::string> meshes;
     // A named pipe loses its writer once nobody has it open.
     std::vector<File> pipes;
     for (const std::string& path : files_) {
       Result<File> file = File::open(path);
-      (file && starts_as_text(file->peek(kEnoughToTell)) ? texts : captures).push_back(path);
+      const std::string_view start = file ? file->peek(kEnoughToTell) : "";
+      if (starts_as_mesh_results(start)) {
+        meshes.push_back(path);
+      } else {
+        (starts_as_text(start) ? texts : captures).push_back(path);
+      }
       if (file && !file->is_regular()) pipes.push_back(std::move(*file));
     }
     evidence::Evidence evidence =
         captures.empty() ? evidence::Evidence{} : packets::analyse_captures(captures);
+    for (const std::string& path : meshes) read_mesh_results(path, evidence);
     input_.read(texts);
     topology::Contents baseline;
     for (const std::string& path : baselines_) topology::read_file(path, baseline, evidence.problems);
 
     if (local_ || sysfs_) {
       evidence.host = examine_host(sysfs_, state_, evidence.problems);
-    } else if (captures.empty() && input_.lacks_fabric()) {
+    } else if (captures.empty() && meshes.empty() && input_.lacks_fabric()) {
       ask_fabric();
     }
     evidence.fabric = input_.take();
@@ -177,6 +190,8 @@ class Check final : public Command {
   std::vector<std::string> files_;
   std::vector<std::string> baselines_;
   Duration interval_ = 5s;
+  std::vector<std::string> captures_;
+  std::optional<std::string> page_;
   std::optional<std::string> ignore_;
   std::optional<std::string> thresholds_;
   bool local_ = false;

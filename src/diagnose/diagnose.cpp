@@ -7,6 +7,7 @@
 #include "diagnose/coverage.h"
 #include "diagnose/fabric/rules.h"
 #include "diagnose/host/rules.h"
+#include "diagnose/mesh/findings.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -52,6 +53,7 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
     add(fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
                         policy.thresholds, coverage));
   if (evidence.host) add(host_findings(*evidence.host, policy.thresholds, coverage));
+  if (!evidence.meshes.empty()) add(mesh_findings(evidence, policy.thresholds, coverage));
   if (!coverage.silent.empty())
     coverage.doubts.push_back(fmt::format("{} went unanswered", counted(coverage.silent.size(), "request")));
   if (coverage.examined.empty() && coverage.doubts.empty())

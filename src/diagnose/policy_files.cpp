@@ -19,6 +19,7 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"bit_error_rate_125_minutes", &Thresholds::bit_error_rate_125_minutes},
     {"critical_bit_error_rate", &Thresholds::critical_bit_error_rate},
     {"link_downs", &Thresholds::link_downs},
+    {"link_downs_a_day", &Thresholds::link_downs_a_day},
     {"wait_ticks_per_second", &Thresholds::wait_ticks_per_second},
     {"wait_share", &Thresholds::wait_share},
     {"discards", &Thresholds::discards},

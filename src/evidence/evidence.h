@@ -3,7 +3,9 @@
 
 #include "evidence/capture.h"
 #include "evidence/fabric.h"
+#include "evidence/history.h"
 #include "evidence/host.h"
+#include "evidence/mesh.h"
 
 namespace fabscope::evidence {
 
@@ -14,6 +16,8 @@ struct Evidence {
   /// How the fabric was, or was meant to be.
   std::optional<Fabric> baseline;
   std::optional<Host> host;
+  std::vector<History> histories;
+  std::vector<Mesh> meshes;
 };
 
 }  // namespace fabscope::evidence

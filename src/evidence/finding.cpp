@@ -17,6 +17,8 @@ std::string_view name_of(Kind kind) {
     case Kind::link_degraded: return "link-degraded";
     case Kind::cables_swapped: return "cables-swapped";
     case Kind::link_miswired: return "link-miswired";
+    case Kind::slow_link: return "slow-link";
+    case Kind::slow_host: return "slow-host";
     case Kind::peer_silent: return "peer-silent";
     case Kind::mtu_mismatch: return "mtu-mismatch";
     case Kind::connection_refused: return "connection-refused";

@@ -29,6 +29,8 @@ enum class Kind : std::uint8_t {
   link_degraded,
   cables_swapped,
   link_miswired,
+  slow_link,
+  slow_host,
   peer_silent,
   mtu_mismatch,
   connection_refused,

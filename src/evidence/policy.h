@@ -17,6 +17,7 @@ struct Thresholds {
   double bit_error_rate_125_minutes = 1e-15;
   double critical_bit_error_rate = 1e-8;
   double link_downs = 1;
+  double link_downs_a_day = 5;
   double wait_ticks_per_second = 250'000;
   double wait_share = 0.2;
   double discards = 10;
