@@ -1,0 +1,19 @@
+// Lists of hosts as Slurm writes them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace fabscope {
+
+inline constexpr std::size_t kMostListedHosts = 500'000;
+inline constexpr std::size_t kLongestHostName = 255;
+
+/// The names in "node[01-04,07],rack[1-2]n[1-8] login", in order and with any repeats. A number keeps the
+/// width of its range's first. A list past either limit is refused before it is expanded.
+Result<std::vector<std::string>> expand_host_list(std::string_view list);
+
+}  // namespace fabscope
