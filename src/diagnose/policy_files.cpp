@@ -26,6 +26,9 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"route_imbalance", &Thresholds::route_imbalance},
     {"resend_share", &Thresholds::resend_share},
     {"paused_share", &Thresholds::paused_share},
+    {"slow_share", &Thresholds::slow_share},
+    {"slow_latency", &Thresholds::slow_latency},
+    {"loss_share", &Thresholds::loss_share},
 });
 
 bool is_finding_id(std::string_view text) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/address.h"
@@ -40,6 +41,9 @@ struct MeshProbe {
   std::uint32_t message_bytes = 0;
 };
 
+/// Indexes into `Mesh::ranks`.
+using RankPair = std::pair<std::uint32_t, std::uint32_t>;
+
 /// One probe between two ranks.
 struct PairResult {
   enum class Outcome : std::uint8_t {
@@ -67,7 +71,9 @@ struct PairResult {
   std::optional<double> bytes_per_second;
   /// The median, of half the round trip unless the test is an RDMA read.
   std::optional<Duration> latency;
-  /// Messages that were sent, and how many of them were lost or had to be sent again, if that is known.
+  /// The quickest, which shows the path's slowest link whatever else was queued on it.
+  std::optional<Duration> least_latency;
+  /// Messages that both ends sent. `lost` is known of a latency test over datagrams.
   std::uint64_t sent = 0;
   std::optional<std::uint64_t> lost;
   std::string cause;  ///< of a failure

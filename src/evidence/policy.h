@@ -24,6 +24,9 @@ struct Thresholds {
   double route_imbalance = 2;
   double resend_share = 1e-4;
   double paused_share = 0.05;
+  double slow_share = 0.2;
+  double slow_latency = 2;
+  double loss_share = 1e-4;
 };
 
 struct Acknowledgement {
