@@ -18,7 +18,7 @@ Result<std::uint32_t> parse_message_size(std::string_view text) {
 
 /// In bytes a second.
 std::optional<double> rate_unit(std::string_view unit) {
-  if (unit.empty()) return 1;
+  if (unit.empty()) return std::nullopt;
   double scale = 1;
   if (const std::size_t power = std::string_view("kKMGT").find(unit[0]); power != std::string_view::npos) {
     const bool binary = unit.substr(1).starts_with('i');
@@ -55,8 +55,9 @@ Result<BandwidthLimit> BandwidthLimit::parse(std::string_view text) {
   const auto number = real_number(text.substr(0, digits));
   const std::string_view unit = text.substr(digits);
   const auto scale = unit == "%" ? 0.01 : rate_unit(unit);
+  if (number && unit.empty()) return fail("'{0}' needs a unit, as in {0}Gb/s, {0}GB/s or {0}%", text);
   if (!number || !scale) return fail("'{}' is not a bandwidth such as 90Gb/s, 11GB/s or 95%", text);
-  return BandwidthLimit{std::string(text) + (unit.empty() ? " B/s" : ""), *number * *scale, unit == "%"};
+  return BandwidthLimit{std::string(text), *number * *scale, unit == "%"};
 }
 
 void BandwidthLimit::apply(evidence::TestResult& result) const {
@@ -86,7 +87,10 @@ Result<LatencyLimit> LatencyLimit::parse(std::string_view text) {
   const std::string_view wanted = equals == std::string_view::npos ? "p50" : text.substr(0, equals);
   const auto* found = std::ranges::find(kStatistics, wanted, &LatencyLimit::name);
   if (found == kStatistics.end()) return fail("'{}' is not min, mean, p50, p90, p99, p999 or max", wanted);
-  const auto time = parse_duration(text.substr(equals + 1));
+  const std::string_view most = text.substr(equals + 1);
+  // As seconds, a bare number would be a limit that every link meets.
+  if (real_number(most)) return fail("'{0}' needs a unit, as in {0}us or {0}ms", most);
+  const auto time = parse_duration(most);
   if (!time) return fail(time.error());
   return LatencyLimit{found->name, found->statistic, *time};
 }

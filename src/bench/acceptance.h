@@ -10,7 +10,7 @@ namespace fabscope::bench {
 Result<std::vector<std::uint32_t>> parse_sizes(std::string_view text);
 
 struct BandwidthLimit {
-  /// "90Gb/s", "11GB/s", "95%" of line rate, or a bare number of bytes a second.
+  /// "90Gb/s", "11GB/s", or "95%" of line rate. A bare number is refused.
   static Result<BandwidthLimit> parse(std::string_view text);
   /// Adds to `missed` if this was a bandwidth test that fell short.
   void apply(evidence::TestResult& result) const;

@@ -104,7 +104,7 @@ void take_statistics(Session& session) {
 
 void judge(Session& session) {
   evidence::TestResult& result = session.result;
-  add_figures(session.test(), result);
+  add_figures(session.test(), result, session.plan().warm_up);
   result.measured = true;
   result.verified = session.plan().verify || session.test().always_verifies();
   const std::uint64_t corrupt = result.client.corrupt_messages + result.server.corrupt_messages;

@@ -1,4 +1,4 @@
-// Descriptors, and the addresses of IP sockets.
+// IP sockets and their addresses.
 #pragma once
 
 #include <sys/socket.h>
@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/result.h"
 #include "base/time.h"
 
@@ -16,25 +17,6 @@ namespace fabscope::bench {
 
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  explicit operator bool() const { return number_ >= 0; }
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// An IPv6 address, or an IPv4 one as RoCE maps it into a GID.
 using HostBytes = std::array<std::uint8_t, 16>;

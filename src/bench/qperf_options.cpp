@@ -116,6 +116,10 @@ Result<> QperfOptions::set(const QperfSetting& setting, const std::string& optio
   if (is_text && value.size() >= wire::qperf::kTextSize) return fail("{}: too long", value);
   const auto number = is_text ? 0 : qperf_number(setting.value, value, option);
   if (!number) return fail(number.error());
+  // qperf cuts the time down to zero, which to it means for ever.
+  if (setting.name == "time" && *number == 0 && std::strtold(value.c_str(), nullptr) > 0)
+    return fail("{}: {} is less than qperf's shortest test, 1 second; 'fabscope bench --time' takes less",
+                option, value);
   if (setting.letters == "sl" && *number > 15)
     return fail("service level must be between 0 and 15: {} given", *number);
   for (const char end : ends) {

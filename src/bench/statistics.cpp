@@ -63,7 +63,7 @@ void merge_intervals(std::vector<evidence::TestInterval>& into,
   }
 }
 
-void add_figures(const Test& test, evidence::TestResult& result) {
+void add_figures(const Test& test, evidence::TestResult& result, Duration warm_up) {
   evidence::TestEnd& client = result.client;
   evidence::TestEnd& server = result.server;
   if (test.is_atomic()) server.received = std::exchange(client.received, {});
@@ -81,7 +81,10 @@ void add_figures(const Test& test, evidence::TestResult& result) {
     messages += per_second(received.messages, time);
     sent_bytes += per_second(sent.bytes, sent.time);
   }
-  result.messages_per_second = messages;
+  result.messages_per_second =
+      test.shape == Shape::latency
+          ? per_second(result.latency ? result.latency->samples : 0, client.received.time - warm_up)
+          : messages;
   if (test.is_lossy() && !server.version.empty())
     result.lost_messages =
         std::max(result.sent_messages(), result.received_messages()) - result.received_messages();

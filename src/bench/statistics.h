@@ -17,6 +17,6 @@ void merge_intervals(std::vector<evidence::TestInterval>& into,
                      const std::vector<evidence::TestInterval>& other);
 
 /// Works out the rates and the loss from the tallies of both ends.
-void add_figures(const Test& test, evidence::TestResult& result);
+void add_figures(const Test& test, evidence::TestResult& result, Duration warm_up = {});
 
 }  // namespace fabscope::bench

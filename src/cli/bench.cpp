@@ -145,6 +145,9 @@ class Bench final : public Command {
       TestProgress progress(plan, progress_);
       evidence::TestResult& result = results_.emplace_back(
           bench::run_test(target_, plan, [&](const bench::Progress& now) { progress.show(now); }));
+      titles_.push_back(sweep.size() == 1
+                            ? result.test
+                            : fmt::format("{} at {} B", result.test, grouped(plan.size.value_or(0))));
       if (bandwidth_limit_) bandwidth_limit_->apply(result);
       for (const bench::LatencyLimit& limit : latency_limits_) limit.apply(result);
       const Kind kind = result.failure ? result.failure->kind : Kind::error;
@@ -158,10 +161,11 @@ class Bench final : public Command {
   [[nodiscard]] int conclude() const {
     int status = interrupted() ? kFailure : kSuccess;
     const bool repeat = format_.json() || isatty(STDOUT_FILENO) == 0;
-    for (const evidence::TestResult& result : results_) {
-      if (result.failure && repeat) Console::say(result.test + ": " + result.failure->cause);
+    for (std::size_t index = 0; index < results_.size(); ++index) {
+      const evidence::TestResult& result = results_[index];
+      if (result.failure && repeat) Console::say(titles_[index] + ": " + result.failure->cause);
       for (const std::string& miss : result.missed) {
-        if (repeat) Console::say(result.test + ": " + miss);
+        if (repeat) Console::say(titles_[index] + ": " + miss);
       }
       if (result.failure) status = kFailure;
       if (!result.missed.empty() && status == kSuccess) status = kMissedThreshold;
@@ -178,6 +182,7 @@ class Bench final : public Command {
   bool progress_ = false;
   FormatOptions format_;
   std::vector<evidence::TestResult> results_;
+  std::vector<std::string> titles_;  ///< of each result
 };
 
 const Registered<Bench> kBench;

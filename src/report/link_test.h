@@ -9,6 +9,9 @@
 
 namespace fabscope::report {
 
+/// The kernel counts the processors' time in hundredths of a second, which says nothing of a shorter test.
+inline constexpr Duration kShortestCpuSample = 100ms;
+
 /// One test in full.
 std::string test_text(const evidence::TestResult& result, const Style& style);
 

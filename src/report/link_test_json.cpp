@@ -32,7 +32,9 @@ Json test_end_json(const evidence::TestEnd& end) {
   object("line_bits_per_second", or_null(end.line_bits_per_second));
   object("sent", ran ? tally_json(end.sent) : Json())("received", ran ? tally_json(end.received) : Json());
   object("processors", end.processors > 0 ? Json(end.processors) : Json());
-  object("busy_processors", ran ? Json(in_seconds(end.cpu.busy()) / in_seconds(end.cpu.real)) : Json());
+  object("busy_processors", end.cpu.real >= kShortestCpuSample
+                                ? Json(in_seconds(end.cpu.busy()) / in_seconds(end.cpu.real))
+                                : Json());
   object("counters", ran && !end.version.empty() ? array_of(end.counters, counter_change_json) : Json());
   object("configuration", summary ? Object(4)("node", summary->node)("cpu", summary->cpu)("os", summary->os)(
                                         "qperf", summary->qperf)

@@ -113,11 +113,13 @@ std::string figures_text(const TestResult& result, const Style& style) {
     out += histogram_text(*latency);
   }
   if (result.intervals.size() > 1) out += intervals_text(result.intervals);
-  out += labelled(
-      style, "messages",
-      fmt::format("{} a second; {} in {}{}", message_rate_text(result.messages_per_second.value_or(0)),
-                  grouped(result.received_messages()), readable(result.elapsed),
-                  result.verified && !result.failure ? ", all verified" : ""));
+  const std::string rate = message_rate_text(result.messages_per_second.value_or(0));
+  out +=
+      labelled(style, "messages",
+               (result.latency ? rate + " round trips a second"
+                               : fmt::format("{} a second; {} in {}", rate,
+                                             grouped(result.received_messages()), readable(result.elapsed))) +
+                   (result.verified && !result.failure ? ", all verified" : ""));
   if (result.lost_messages) out += labelled(style, "lost", loss_text(result, *result.lost_messages));
   if (const std::uint64_t errors = result.client.sent.errors + result.server.sent.errors; errors > 0)
     out += labelled(style, "errors",
@@ -126,8 +128,7 @@ std::string figures_text(const TestResult& result, const Style& style) {
     return fmt::format("{:.2f} of {}", in_seconds(end.cpu.busy()) / in_seconds(std::max(end.cpu.real, 1ns)),
                        end.processors);
   };
-  // The kernel counts in hundredths of a second.
-  if (result.elapsed >= 100ms)
+  if (result.elapsed >= kShortestCpuSample)
     out += labelled(
         style, "processors",
         fmt::format("{} busy on the client, {} on the server", busy(result.client), busy(result.server)));

@@ -205,7 +205,11 @@ std::vector<std::string> qperf_lines(const evidence::TestResult& result, bool lo
   if (result.bytes_per_second) sheet.bandwidth(lossy ? "recv_bw" : "bw", *result.bytes_per_second);
   const bool is_rate = !is_latency && !result.bytes_per_second;
   sheet.headline(is_rate);
-  if (is_rate || style.statistics >= 1) sheet.rate("msg_rate", result.messages_per_second.value_or(0));
+  // In a latency test qperf counts the replies as well.
+  const double rate = is_latency && result.elapsed > 0s
+                          ? static_cast<double>(result.received_messages()) / in_seconds(result.elapsed)
+                          : result.messages_per_second.value_or(0);
+  if (is_rate || style.statistics >= 1) sheet.rate("msg_rate", rate);
   sheet.headline(false);
   for (const QperfParameter& parameter : parameters) add_parameter(sheet, parameter);
   add_ends(sheet, result, style);

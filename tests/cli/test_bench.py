@@ -57,6 +57,9 @@ def test_every_sample_after_the_warm_up_is_in_the_percentiles(server):
     ordered = [latency[name] for name in ("min", "p50", "p90", "p99", "p999", "max")]
     assert 0 < ordered[0] and ordered == sorted(ordered)
     assert 2 * 300 * latency["mean"] <= result["duration_ns"] - 50e6
+    # The rate is of those round trips, each of which takes twice the latency.
+    assert 300 / (result["duration_ns"] - 50e6) <= result["messages_per_second"] / 0.999e9
+    assert result["messages_per_second"] <= 1.001e9 / (2 * latency["mean"])
 
 
 def test_lost_datagrams_come_with_the_counter_that_explains_them(server):
@@ -93,6 +96,12 @@ def test_a_sweep_is_a_table(server):
 def test_a_missed_limit_exits_4(server, limits, statuses):
     results = server.bench("tcp_bw", "tcp_lat", "-n", 10, "--warm-up", 0, *limits, status=4 * ("missed" in statuses))
     assert [result["status"] for result in results] == statuses
+
+
+def test_a_miss_in_a_sweep_names_its_size(server):
+    command = server.command("tcp_lat", "--size", "1,1500", "-n", 5, "--warm-up", 0, "--max-latency", "1ns")
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 4 and re.findall(r"tcp_lat at (.*): p50", done.stderr) == ["1 B", "1,500 B"]
 
 
 def test_a_transport_that_is_lacking_does_not_stop_the_rest(server):
@@ -174,6 +183,9 @@ def test_a_server_that_talks_nonsense(reply, cause):
         (["tcp_bw", "--size", "2GiB"], "1 GiB"),
         (["tcp_bw", "--time", "0"], "never end"),
         (["tcp_bw", "--min-bandwidth", "10G"], "not a bandwidth"),
+        (["tcp_bw", "--min-bandwidth", "90"], "'90' needs a unit"),
+        (["tcp_lat", "--max-latency", "5"], "'5' needs a unit"),
+        (["tcp_lat", "--max-latency", "p99=0.5"], "'0.5' needs a unit"),
         (["tcp_bw", "--max-latency", "1us"], "needs a latency test"),
         (["tcp_lat", "--warm-up", "3"], "shorter than"),
         (["rc_bw", "--mtu", "1500"], "bad MTU"),

@@ -170,3 +170,8 @@ def test_ctrl_c_ends_the_test_on_a_stock_server_too(stock):
         (result,) = results_of(client.communicate(timeout=25)[0])
     assert result["failure"]["kind"] == "interrupted" and result["bytes_per_second"] > 0
     stock.bench("conf")
+
+
+def test_a_time_under_a_second_is_refused_as_that():
+    done = subprocess.run([*DROP_IN, HOST, "-t", "0.2", "tcp_bw"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and done.stdout.startswith("-t: 0.2 is less than qperf's shortest test")

@@ -61,8 +61,8 @@ void qperf_records(Bytes input) {
 void bench_frames(Bytes input) {
   std::array<int, 2> ends{};
   uphold(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there are descriptors to spare");
-  const bench::Descriptor peer(ends[1]);
-  bench::Control control(bench::Descriptor{ends[0]}, "peer", 1s);
+  const Descriptor peer(ends[1]);
+  bench::Control control(Descriptor{ends[0]}, "peer", 1s);
   send(peer.get(), input.data(), input.size(), MSG_DONTWAIT);
   shutdown(peer.get(), SHUT_WR);
   evidence::TestResult result;

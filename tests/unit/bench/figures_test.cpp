@@ -9,6 +9,7 @@
 #include "bench/machine.h"
 #include "bench/server.h"
 #include "bench/statistics.h"
+#include "report/link_test.h"
 #include "report/qperf_text.h"
 
 namespace fabscope::bench {
@@ -67,15 +68,23 @@ TEST(Figures, CountersThatMeanTroubleComeFirstAndResetOnesAreLeftOut) {
                                    FieldsAre("p", "rx_corrected_bits_phy", 7, "")));
 }
 
+TEST(Figures, ProcessorsAreUnknownForATestOfAFewTicks) {
+  const auto json = [](Duration real) {
+    return report::test_json({.client = {.cpu = {real}}, .server = {.cpu = {real}}});
+  };
+  EXPECT_THAT(json(5ms), testing::ContainsRegex("busy_processors\": ?null"));
+  EXPECT_THAT(json(1s), testing::ContainsRegex("busy_processors\": ?0"));
+}
+
 TEST(Acceptance, BitsAndBytesAreNeverGuessed) {
   for (const auto& [text, bytes] : {std::pair("80Gb/s", 1e10),
                                     {"80Gbit/s", 1e10},
                                     {"80Gbps", 1e10},
                                     {"1.5GB/s", 1.5e9},
                                     {"2KiB/s", 2048},
-                                    {"1e6", 1e6}})
+                                    {"1e6B/s", 1e6}})
     EXPECT_EQ(BandwidthLimit::parse(text).value().least, bytes) << text;
-  for (const char* text : {"", "10G", "GB/s", "-1GB/s", "10 furlongs"})
+  for (const char* text : {"", "90", "10G", "GB/s", "-1GB/s", "10 furlongs"})
     EXPECT_FALSE(BandwidthLimit::parse(text)) << text;
 }
 
