@@ -5,6 +5,7 @@
 #include "capture/process/signals.h"
 #include "capture/source/ports.h"
 #include "host/sysfs.h"
+#include "packets/file/reader.h"
 
 namespace fabscope::capture {
 namespace {
@@ -63,7 +64,7 @@ class Pipeline final : public Sink {
     latest_packet_ = record.time;
     recorder_->advance(record.time);
     if (verdict.trigger && recorder_->is_waiting()) [[unlikely]] {
-      fire({record.time, *verdict.trigger, selector_.describe_trigger()});
+      fire({record.time, *verdict.trigger, selector_.describe_trigger()}, &kept);
     }
     recorder_->add(kept);
   }
@@ -110,9 +111,9 @@ class Pipeline final : public Sink {
     return is_foreign && latest_packet_ ? *latest_packet_ : std::chrono::system_clock::now();
   }
 
-  void fire(evidence::Incident incident) {
+  void fire(evidence::Incident incident, const packets::Record* trigger = nullptr) {
     if (!recorder_ || !summary_.incidents) return;
-    recorder_->fire(incident.time);
+    recorder_->fire(incident.time, trigger);
     incident.file = output_.file_name();
     if (listener_.fired) listener_.fired(incident);
     if (summary_.incidents->size() < kMostIncidentsListed) summary_.incidents->push_back(std::move(incident));
@@ -161,11 +162,29 @@ Result<> check_not_input(const Plan& plan) {
   return {};
 }
 
+bool holds_packets(const std::string& path) {
+  std::error_code missing;
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
+  Result<File> file = File::open(path);
+  if (!file) return false;
+  Result<packets::Reader> reader = packets::Reader::open(packets::file_source(std::move(*file)), path);
+  return reader && !reader->next().empty();
+}
+
+/// A recorder that is started again, perhaps by a service manager, must not replace what it caught.
+void spare_last_incident(Plan& plan, const Listener& listener) {
+  FileMaker::Plan& files = plan.output.files;
+  if (!plan.selection.triggers.any() || files.numbered || !holds_packets(files.path)) return;
+  files.numbered = true;
+  listener.warn(files.path + " already holds packets, so the next incident gets a numbered file");
+}
+
 }  // namespace
 
 Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
   catch_capture_signals();
   if (const Result<> distinct = check_not_input(plan); !distinct) return fail(distinct.error());
+  spare_last_incident(plan, listener);
   const auto account = account_to_become(plan.user);
   if (!account) return fail(account.error());
   auto maker = FileMaker::prepare(plan.output.files, *account);
@@ -188,6 +207,7 @@ Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
     buffering = {.chunk_size = std::size_t{2} << 20, .threaded = true};
   }
 
+  if (plan.duration) plan.output.buffering.stop_at = Clock::now() + *plan.duration;
   Pipeline pipeline(plan, std::move(*maker), source, listener);
   if (const Result<> ready = pipeline.open(); !ready) return fail(ready.error());
   if (const Result<> dropped = give_up_privileges(*account); !dropped) listener.warn(dropped.error().message);

@@ -213,6 +213,31 @@ def test_the_recorder_writes_what_came_before_and_after_each_incident(tmp_path):
     assert summary["ended_by"] == "incidents" and frames_in(tmp_path / "night.pcapng") == frames_in(first)
 
 
+@pytest.mark.parametrize("limit", ["--count 1", "--count 21", "--max-size 50kB", "--max-size 50kB --rotate-size 4kB"])
+def test_a_limit_below_the_history_costs_the_oldest_packets_and_never_the_trigger(tmp_path, limit):
+    frames = numbered_frames(1000, size=1000)
+    frames[500] = nak(1)
+    summary = capture(craft.pcap(frames), "--trigger", "nak", *limit.split(), "--write", tmp_path / "out.pcapng")
+    kept = [frame for path in sorted(tmp_path.iterdir()) for frame in frames_in(path)]
+    before = kept.index(nak(1))
+    assert kept == frames[500 - before :][: summary["written"]] and len(kept) // 4 <= before <= len(kept) // 2
+
+
+def test_a_limit_with_no_room_for_the_trigger_is_a_failure(tmp_path):
+    stream = craft.pcap(numbered_frames(3, size=4000))
+    arguments = ["--trigger", "infiniband.bth.psn == 2", "--max-size", "2kB", "--write", tmp_path / "out.pcapng"]
+    assert "no room for the packet that fired" in capture(stream, *arguments, status=1)["error"]
+
+
+def test_a_recorder_that_is_started_again_spares_what_it_caught(tmp_path):
+    path = tmp_path / "night.pcapng"
+    for frames in (numbered_frames(1), [nak(1)], [nak(2)]):
+        summary = capture(craft.pcap(frames), "--trigger", "nak", "--write", path)
+    second = tmp_path / "night-00001.pcapng"
+    assert sorted(tmp_path.iterdir()) == [second, path] and summary["incidents"][0]["file"] == str(second)
+    assert (frames_in(path), frames_in(second)) == ([nak(1)], [nak(2)])
+
+
 def test_check_does_not_blame_the_fabric_for_the_gap_between_incidents(tmp_path):
     frames = [craft.roce(craft.bth(0x24, psn=psn) + bytes(1000)) for psn in range(5000)]
     stream = craft.pcapng([(0, frame) for frame in frames], drops=0)
@@ -272,6 +297,19 @@ def test_a_stuck_reader_does_not_keep_a_signal_from_ending_it(tmp_path):
     summary = summary_of(running.messages.splitlines()[-1])
     assert running.status == 1 and "stopped reading" in summary["error"]
     assert flows("-", stdin=delivered)["packets"] == summary["written"] and summary["dropped_at"]["output"] > 0
+
+
+def test_a_stuck_reader_does_not_outlast_the_time_limit(tmp_path):
+    (tmp_path / "in.pcap").write_bytes(craft.pcap(numbered_frames(4000, size=1000)))
+    command = [FABSCOPE, "capture", "--json", "-r", tmp_path / "in.pcap", "--duration", "1", "-w", "-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
+        summary = summary_of(process.stderr.read().splitlines()[-1])
+    # On a very slow machine the time may be over before the pipe is full.
+    assert "stopped reading" in summary["error"] if process.returncode else summary["ended_by"] == "duration"
 
 
 @pytest.mark.parametrize("name", ["a.pcap", "a.pcapng", "a.pcapng.zst"])

@@ -15,7 +15,7 @@ CaptureFile::CaptureFile(Descriptor file, const FileFormat& format, const Buffer
       tap_(tap),
       left_out_(left_out),
       writer_(format.container),
-      spool_(std::move(file), format.compress) {}
+      spool_(std::move(file), format.compress, buffering.stop_at) {}
 
 bool CaptureFile::goes_into_erf(std::uint16_t link_type) const {
   return link_type == wire::link_type::kInfiniband ||

@@ -23,6 +23,8 @@ struct Buffering {
   bool threaded = false;
   /// Write a chunk only when it is full, or at the end.
   bool hold = false;
+  /// When the capture is due to end, after which a pipe that is full is not waited for long.
+  Spool::Instant stop_at = Spool::Instant::max();
 };
 
 class CaptureFile {

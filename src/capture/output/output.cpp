@@ -1,5 +1,7 @@
 #include "capture/output/output.h"
 
+#include "packets/file/erf_record.h"
+
 namespace fabscope::capture {
 
 using evidence::CaptureEnd;
@@ -81,6 +83,19 @@ void Output::make_room(const packets::Record& record) {
     open();
   }
   if (file_ && file_->packets() == 0) file_start_ = record.time;
+}
+
+bool Output::has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const {
+  if (plan_.most_packets && summary_.written + packets > *plan_.most_packets) return false;
+  if (!plan_.most_bytes) return true;
+  const std::uint64_t around_each =
+      packets::Writer(plan_.format.container).record_size(packets::ErfHeader::kLongest + 1);
+  const std::uint64_t records = data_bytes + (packets * around_each);
+  // A file is rotated no sooner than when it is half full, or else by a packet that fills half of the next.
+  const std::uint64_t files =
+      1 + (plan_.rotate_bytes ? std::min(packets, 2 * records / *plan_.rotate_bytes) : 0);
+  return bytes_before_ + (file_ ? file_->size() : 0) + records + (files * 2 * Spool::kLongestTrailer) <=
+         *plan_.most_bytes;
 }
 
 void Output::turn_away() {

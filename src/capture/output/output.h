@@ -36,6 +36,9 @@ class Output {
   void add_drops(evidence::DropPlace place, std::uint64_t count);
   void flush();
 
+  /// Whether the limits are sure to let in so many more packets, with so many bytes of data in all.
+  [[nodiscard]] bool has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const;
+
   /// Why it takes no more.
   [[nodiscard]] std::optional<evidence::CaptureEnd> end() const { return end_; }
   [[nodiscard]] const std::string& file_name() const { return name_; }

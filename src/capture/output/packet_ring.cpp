@@ -35,6 +35,8 @@ bool PacketRing::push(const Entry& entry) {
   std::copy_n(record.data.data(), record.data.size(), bytes_.data() + tail_ + sizeof header);
   tail_ += size;
   ++entries_;
+  packets_ += header.is_drops ? 0 : 1;
+  data_bytes_ += header.captured;
   return true;
 }
 
@@ -49,6 +51,8 @@ PacketRing::Entry PacketRing::pop() {
     wrap_.reset();
   }
   if (header.is_drops) return {header.number, static_cast<evidence::DropPlace>(header.link_type)};
+  --packets_;
+  data_bytes_ -= header.captured;
   return {.record = {Time(Duration(header.number)), data, header.length, header.link_type, header.interface}};
 }
 

@@ -25,6 +25,9 @@ class PacketRing {
   explicit PacketRing(std::size_t capacity) : bytes_(capacity) {}
 
   [[nodiscard]] bool empty() const { return entries_ == 0; }
+  /// Of the packets alone.
+  [[nodiscard]] std::uint64_t packets() const { return packets_; }
+  [[nodiscard]] std::uint64_t data_bytes() const { return data_bytes_; }
   /// False if there is no room until some have been taken out.
   bool push(const Entry& entry);
   /// The oldest, whose data lives until the next `push`. The ring must not be empty.
@@ -37,6 +40,8 @@ class PacketRing {
   /// While the newer entries lie before the older: where the older end.
   std::optional<std::size_t> wrap_;
   std::size_t entries_ = 0;
+  std::uint64_t packets_ = 0;
+  std::uint64_t data_bytes_ = 0;
 };
 
 }  // namespace fabscope::capture

@@ -28,8 +28,9 @@ class Recorder {
   [[nodiscard]] bool is_waiting() const { return !deadline_ && !is_done() && !output_.end(); }
   [[nodiscard]] bool is_done() const { return plan_.incidents != 0 && finished_ == plan_.incidents; }
 
-  /// It must be waiting. The packet that fired comes next.
-  void fire(Time time);
+  /// It must be waiting. `trigger` is the packet that fired, if one did, and is added next. Where the
+  /// output's limits would end the file before it, the oldest of the history is discarded.
+  void fire(Time time, const packets::Record* trigger);
   void add(const packets::Record& record) { push({.record = record}); }
   void add_drops(evidence::DropPlace place, std::uint64_t count);
 
@@ -41,6 +42,7 @@ class Recorder {
  private:
   void push(const PacketRing::Entry& entry);
   void pass_on(const PacketRing::Entry& entry);
+  void write(const packets::Record& record);
   void end_incident();
 
   RecorderPlan plan_;
@@ -51,6 +53,8 @@ class Recorder {
   std::chrono::steady_clock::time_point fired_at_;
   std::uint64_t finished_ = 0;
   std::uint64_t left_out_ = 0;
+  /// Packets still to be written, up to and including the one that fired.
+  std::uint64_t until_trigger_ = 0;
 };
 
 }  // namespace fabscope::capture

@@ -25,8 +25,10 @@ std::vector<std::uint8_t> last_zstd_block(Bytes content) {
 
 }  // namespace
 
-Spool::Spool(Descriptor file, bool compress)
-    : file_(std::move(file)), compressor_(compress ? ZSTD_createCCtx() : nullptr, ZSTD_freeCCtx) {
+Spool::Spool(Descriptor file, bool compress, Instant stop_at)
+    : file_(std::move(file)),
+      stop_at_(stop_at),
+      compressor_(compress ? ZSTD_createCCtx() : nullptr, ZSTD_freeCCtx) {
   struct stat status{};
   fstat(file_.get(), &status);
   is_regular_ = S_ISREG(status.st_mode);
@@ -62,7 +64,8 @@ void Spool::note_failure(const std::string& reason) {
 
 bool Spool::await_reader() {
   constexpr auto kStep = 100ms;
-  for (Duration waited{}; waited < kPatience; waited += stop_signal() != 0 ? kStep : 0ms) {
+  const auto should_stop = [&] { return stop_signal() != 0 || std::chrono::steady_clock::now() >= stop_at_; };
+  for (Duration waited{}; waited < kPatience; waited += should_stop() ? kStep : 0ms) {
     if (wait_for(file_.get(), POLLOUT, kStep) != 0) return true;
   }
   note_failure("the reader has stopped reading");

@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
-#include "capture/process/descriptor.h"
+#include "capture/process/wait.h"
 
 struct ZSTD_CCtx_s;
 
@@ -25,12 +25,14 @@ struct Chunk {
 
 class Spool {
  public:
+  using Instant = std::chrono::steady_clock::time_point;
+
   /// The most that `finish` may be given.
   static constexpr std::size_t kLongestTrailer = 400;
-  /// How long a reader may take nothing, once a signal has asked for a stop.
+  /// How long a reader may take nothing, once a signal or the time has asked for a stop.
   static constexpr std::chrono::seconds kPatience{2};
 
-  Spool(Descriptor file, bool compress);
+  Spool(Descriptor file, bool compress, Instant stop_at);
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
   ~Spool();
@@ -68,6 +70,7 @@ class Spool {
   void release_pipe();
 
   Descriptor file_;
+  Instant stop_at_;
   bool is_regular_ = false;
   bool is_pipe_ = false;
   int original_flags_ = 0;

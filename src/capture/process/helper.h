@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "base/result.h"
-#include "capture/process/descriptor.h"
+#include "capture/process/wait.h"
 
 namespace fabscope::capture {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "capture/process/descriptor.h"
+#include "capture/process/wait.h"
 
 namespace fabscope::capture {
 

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "capture/process/descriptor.h"
 #include "capture/process/signals.h"
+#include "capture/process/wait.h"
 #include "capture/source/bpf.h"
 #include "capture/source/plan.h"
 #include "packets/file/erf_record.h"
