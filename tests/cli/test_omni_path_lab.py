@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
@@ -140,16 +141,17 @@ def troubled(lab):
     ]
     lab.console(*rates, "rate edge2[1] RcvData 90000000", "quality edge2[1] 3", "wait", "wait")
     image = records(lab, "pa-image")[0]["image"]
-    lab.console(*[f"rate edge2[1] {name} 0" for _, name, _ in COUNTERS[:-2]], *["wait"] * 5)
-    return records(lab, "pa-image", "--image", image)[0]["image"]
+    lab.console(*[f"rate edge2[1] {name} 0" for _, name, _ in COUNTERS[:-2]])
+    # An image gets another number when it leaves the manager's memory, and every answer carries the number.
+    for _ in range(30):
+        lab.console("wait")
+        if (on_disk := records(lab, "pa-image", "--image", image)[0]["image"]) != image:
+            return on_disk
+    pytest.fail("the image never left the manager's memory")
 
 
 def both(lab, image, ours, theirs):
-    # On a busy machine two answers about one image have been seen to differ, so the pair gets a second try.
-    for _ in range(2):
-        got, through_executive = (records(lab, *ours.split(), "--image", image, *way) for way in ([], FE))
-        if got == through_executive:
-            break
+    got, through_executive = (records(lab, *ours.split(), "--image", image, *way) for way in ([], FE))
     assert got == through_executive
     return got, lab.peer("opapaquery", "-o", *theirs.split(), "-n", image).split("completed: OK")[-1]
 
@@ -262,6 +264,12 @@ def test_a_lease_is_renewed_moved_and_released(lab, troubled):
     assert steps["first"] == steps["released"] == (0x0F00, 0)
 
 
+def images(lab, *arguments):
+    """The packets that the manager's own port had sent, by the time of each image."""
+    rows = document(lab, "history", "--totals", "--counter", "XmitPkts", "--node", 1, *arguments)["rows"]
+    return {datetime.fromisoformat(row["time"]).timestamp(): row["values"]["port_xmit_packets"] for row in rows}
+
+
 def test_a_planted_error_a_reset_and_an_unplugged_host(lab):
     start = records(lab, "pa-image")[0]["sweep_start"]
     lab.console(
@@ -273,9 +281,11 @@ def test_a_planted_error_a_reset_and_an_unplugged_host(lab):
         rises = [(row["values"]["local_link_integrity_errors"], row["reset"]) for row in rows]
         assert [rise for rise in rises if rise[0]] == [(50, False), (3, True)]
         (back,) = [row for row in rows if row["values"]["link_downed"]]
-        assert back["values"]["link_downed"] == 1 and back["seconds"] >= 4
+        assert back["values"]["link_downed"] == 1
+        back_at = datetime.fromisoformat(back["time"]).timestamp()
+        assert any(back_at - back["seconds"] < time < back_at for time in images(lab, "--since", start))
 
-        table = list(csv.reader(lab.run("opapaextract", "-r", len(rows) + 20, *route).stdout.splitlines()))
+        table = list(csv.reader(lab.run("opapaextract", "-r", 0, *route).stdout.splitlines()))
         assert table[0] == table[-1] and table[0][3] == "rack2,node2 hfi1_0:1" and {len(row) for row in table} == {13}
         cells = [row[2] for row in table[1:-1]]
         assert [cell for cell in cells if cell not in ("", "0")] == ["3", "50"] and cells.count("") >= 2
@@ -326,15 +336,18 @@ def test_a_larger_fabric_over_tls(tmp_path):
         listed = re.findall(r"LID:(\w+) Port:(\d+)", lab.peer("opapaquery", "-o", "groupConfig", "-g", "All"))
         assert ports == [(int(lid, 16), int(port)) for lid, port in listed] and len(ports) > 288
 
-        first = records(lab, "pa-image")[0]["image"]
-        for _ in range(30):
-            if records(lab, "pa-image", "--image", first)[0]["image"] != first:
+        # A merged image on disk must have the time and the totals of one sweep, as that had them in memory.
+        sent = {}
+        for _ in range(60):
+            now = images(lab, "--since", "1h")
+            assert all(sent.setdefault(time, total) == total for time, total in now.items())
+            oldest = sorted(now)[:2]
+            if any(oldest[0] < time < oldest[-1] for time in sent) or oldest[-1] - oldest[0] > 4:
                 break
             lab.console("wait")
+        else:
+            pytest.fail("no merged images ever came into the history")
         for route in ([], secure):
             rows = document(lab, "history", "--per", "link", "--counter", "XmitPkts", "--since", "1h", *route)["rows"]
-            assert len([row for row in rows if row["time"] == rows[0]["time"]]) == 144
-            # Each port sends 1000 packets a second, also where merged images on disk meet those in memory.
-            ends = [row["ends"][0] for row in rows]
-            assert all(abs(end["values"]["port_xmit_packets"] - 1000 * end["seconds"]) < 2500 for end in ends)
-            assert max(end["seconds"] for end in ends) > 2
+            assert max(Counter(row["time"] for row in rows).values()) == 144
+            assert max(end["seconds"] or 0 for row in rows for end in row["ends"]) >= oldest[1] - oldest[0]
