@@ -168,7 +168,9 @@ class History final : public Command {
     mgmt::ReadingLosses losses;
     std::size_t samples = 0;
     const Result<> done = mgmt::read_series(pa, range_, choice, shape.counters, losses,
-                                            [&](const evidence::CounterSample& sample) {
+                                            [&](const evidence::CounterSample& sample, bool is_baseline) {
+                                              if (is_baseline)
+                                                return rows.add(sample, [](const auto& /*row*/) {});
                                               ++samples;
                                               rows.add(sample, take);
                                             });
@@ -178,7 +180,7 @@ class History final : public Command {
     if (const auto problem = losses.problem()) problems.push_back(*problem);
     if (!done) {
       problems.push_back(done.error().message);
-    } else if (samples <= (range_.with_baseline ? 1 : 0)) {
+    } else if (samples == 0) {
       problems.emplace_back("the PA has too few images in that range");
     } else if (const auto problem = filter_.problem()) {
       problems.push_back(*problem);

@@ -34,6 +34,16 @@ bool has_port(const evidence::Fabric& fabric, Guid guid) {
   });
 }
 
+/// As `into`, for an option that has a second target.
+template <typename Target, typename Parse>
+ValueParser into_both(Target& one, Target& other, Parse parse) {
+  return [&one, &other, parse](const std::string& text) {
+    Result<> parsed = into(one, parse)(text);
+    other = one;
+    return parsed;
+  };
+}
+
 /// Progress, for someone who is waiting.
 void tell_terminal(std::string_view message) {
   if (::isatty(STDERR_FILENO) != 0) Console::say(message);
@@ -58,14 +68,14 @@ void LiveOptions::add_to(std::vector<Option>& options) {
                      into(m_key, count_from<std::uint64_t>(0, UINT64_MAX))});
   options.push_back({"--smp-window", "N", "Subnet management packets in flight (default 4)",
                      into(limits.smp_window, count_from(1U, 256U))});
-  options.push_back({"--window", "N", "Counter queries in flight (default 128)",
-                     into(limits.window, count_from(1U, 4096U))});
+  options.push_back({"--window", "N", "Counter queries in flight (default 128; on Omni-Path 16)",
+                     into_both(limits.window, administrators.window, count_from(1U, 4096U))});
   options.push_back({"--node-window", "N", "Counter queries in flight to one node (default 2)",
                      into(limits.node_window, count_from(1U, 256U))});
-  options.push_back({"--timeout", "SECONDS", "How long to wait for each reply (default 0.2)",
-                     into(limits.timeout, timeout)});
-  options.push_back(
-      {"--retries", "N", "How often to ask again (default 3)", into(limits.retries, count_from(0U, 100U))});
+  options.push_back({"--timeout", "SECONDS", "How long to wait for each reply (default 0.2; on Omni-Path 5)",
+                     into_both(limits.timeout, administrators.timeout, timeout)});
+  options.push_back({"--retries", "N", "How often to ask again (default 3; on Omni-Path 1)",
+                     into_both(limits.retries, administrators.retries, count_from(0U, 100U))});
   executive.add_to(options);
 }
 
@@ -82,7 +92,11 @@ Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
   const auto note = [&](const std::string& source, const Result<>& added) {
     if (!added) failures.push_back({source, added.error().message});
   };
-  if (*executive) note("the Fabric Executive", live.add({.executive = *executive}, "the Fabric Executive"));
+  if (*executive) {
+    mgmt::Access access = options.administrators;
+    access.executive = *executive;
+    note("the Fabric Executive", live.add(access, "the Fabric Executive"));
+  }
   for (const mgmt::LocalPort& port : *ports) {
     if (std::ranges::none_of(live.subnets_,
                              [&](const Subnet& known) { return has_port(known.probe->fabric(), port.guid); }))
@@ -94,8 +108,11 @@ Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
 }
 
 Result<> LiveFabric::add(const mgmt::LocalPort& port, const LiveOptions& options) {
-  if (port.link == mgmt::LocalPort::Link::omni_path)
-    return add({.device = {port.device, port.number}}, port.name());
+  if (port.link == mgmt::LocalPort::Link::omni_path) {
+    mgmt::Access access = options.administrators;
+    access.device = {port.device, port.number};
+    return add(access, port.name());
+  }
   auto transport = open_umad(port);
   if (!transport) return fail(transport.error());
   Subnet subnet{std::move(*transport)};

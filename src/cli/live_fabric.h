@@ -13,6 +13,8 @@ struct LiveOptions {
 
   std::vector<DeviceChoice> devices;
   mgmt::Limits limits;
+  /// The same options for Omni-Path's administrators, which have defaults of their own.
+  mgmt::Access administrators;
   std::uint64_t m_key = 0;
   ExecutiveOptions executive;
 };

@@ -19,7 +19,8 @@ class Route final : public Command {
         "  fabscope route --from node01 --to node42\n"
         "  fabscope route --through leaf07:23\n"
         "  fabscope route fabric.txt tables.txt --from 'gpu1 mlx5_2' --to 0x0002c90300000010\n\n"
-        "A node is a name, a GUID or a LID, and then perhaps :PORT. Exits 1 if the route does not arrive."};
+        "A node is a name, a GUID or a LID, and then perhaps :PORT. Exits 1 if the route does not arrive,\n"
+        "or the node or cable is not there."};
   }
 
   std::vector<Option> options() override {
@@ -48,7 +49,7 @@ class Route final : public Command {
     if (!question) {
       const bool incomplete = input_.report(fabric);
       Console::say(question.error().message);
-      return incomplete ? kFailure : kBadUsage;
+      return incomplete || is_absent_ ? kFailure : kBadUsage;
     }
     if (LiveFabric* live = input_.live()) {
       live->read_routes(through_ ? std::nullopt : std::optional(question->lid));
@@ -71,24 +72,32 @@ class Route final : public Command {
     Lid lid;
   };
 
-  [[nodiscard]] Result<Question> question_for(const Fabric& fabric) const {
+  /// A name that fits several nodes is bad usage. One that fits none is a question with no answer.
+  Result<PortRef> find_port(const topology::Directory& directory, const std::string& name) {
+    Result<PortRef> port = directory.port(name);
+    is_absent_ = !port && port.error().message.find("' is ambiguous: ") == std::string::npos;
+    return port;
+  }
+
+  [[nodiscard]] Result<Question> question_for(const Fabric& fabric) {
     const topology::Directory directory(fabric);
     if (through_) {
-      const Result<PortRef> port = directory.port(*through_);
+      const Result<PortRef> port = find_port(directory, *through_);
       if (!port) return fail(port.error());
       if (port->number == 0)
         return fail("'{0}' is a switch; give one of its ports, as in '{0}:1'", *through_);
-      if (!fabric[*port].peer) return fail("{} has no cable", named_port(fabric, *port).text());
+      is_absent_ = !fabric[*port].peer;
+      if (is_absent_) return fail("{} has no cable", named_port(fabric, *port).text());
       return Question{*port};
     }
     const std::string destination = to_.value_or("");
-    const Result<PortRef> to = directory.port(destination);
+    const Result<PortRef> to = find_port(directory, destination);
     if (!to) return fail(to.error());
     const unsigned subnet = fabric[*to].subnet;
     const auto& origin = fabric.subnets[subnet].origin;
     Result<PortRef> from = fail("give --from");
     if (origin) from = *origin;
-    if (from_) from = directory.port(*from_);
+    if (from_) from = find_port(directory, *from_);
     if (!from) return fail(from.error());
     if (fabric[*from].subnet != subnet)
       return fail("'{}' and '{}' are in different subnets", from_.value_or(""), destination);
@@ -130,6 +139,7 @@ class Route final : public Command {
   std::optional<std::string> from_;
   std::optional<std::string> to_;
   std::optional<std::string> through_;
+  bool is_absent_ = false;  ///< the question is about a node, port or cable that the fabric lacks
   FormatOptions format_;
   FabricInput input_;
 };

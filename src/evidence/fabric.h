@@ -94,6 +94,8 @@ struct Subnet {
   std::optional<std::vector<Manager>> managers;  ///< nothing if nobody looked
   bool adaptive_routing = false;
   bool is_omni_path = false;
+  /// Set if the time for reading the manager's history ran out: the oldest sweep that was reached.
+  std::optional<Time> history_cut_at;
 };
 
 /// A query that got no answer.
@@ -132,14 +134,22 @@ struct LinkHealth {
     std::string reason;  ///< this port's and its neighbour's, in words
   };
 
+  /// Errors that the manager's sweeps showed a short while ago, and that have stopped.
+  struct Burst {
+    Time last;
+    Duration span{};  ///< of the sweeps in which they rose
+    std::uint64_t errors = 0;
+  };
+
   /// From 1, for a link that is about to fail, to 5, for an excellent one. Zero if there is nothing to say.
   unsigned quality = 0;
   /// Lanes that trained and have since been given up.
   unsigned lanes_down = 0;
   std::vector<Fall> falls;    ///< oldest first
   std::vector<Score> scores;  ///< only those at or over their thresholds
-  /// The first of the manager's sweeps to show the errors that are still rising.
+  /// The first of the manager's sweeps to show the errors that are still rising, or those of the burst.
   std::optional<Time> errors_since;
+  std::optional<Burst> burst;
 };
 
 /// A node that the manager keeps off the fabric.

@@ -81,9 +81,9 @@ class Executive:
 
 
 class Port:
-    def __init__(self, name, guid, lid, number=1, errors=0, packets=0, status=0):
+    def __init__(self, name, guid, lid, number=1, errors=0, packets=0, status=0, rcv_errors=0):
         self.name, self.guid, self.lid, self.number = name, guid, lid, number
-        self.errors, self.packets, self.status = errors, packets, status
+        self.errors, self.packets, self.status, self.rcv_errors = errors, packets, status, rcv_errors
 
 
 class Pa:
@@ -153,4 +153,6 @@ class Pa:
         port = self._by_address[index].get(struct.unpack_from(">IB", data))
         if port is None or port.status:
             return [], port.status if port else NO_PORT
-        return [data[:24] + image_id + struct.pack(">16xQ24xQ145xB6x", port.packets, port.errors, 5)], 0
+        return [
+            data[:24] + image_id + struct.pack(">16xQ24xQ8xQ129xB6x", port.packets, port.errors, port.rcv_errors, 5)
+        ], 0

@@ -37,7 +37,8 @@ def endless(request):
 
 
 FAULTS = {
-    "silence": (lambda request: [], "no reply in 2 attempts"),
+    "silence": (lambda request: [], "no reply in 2 attempts; the Fabric Executive, or the manager behind it"),
+    "hung manager": (serving(status=0x0100), "the Fabric Executive is up, but the fabric manager has hung"),
     "late": (late(), "what came was late, or for another request"),
     "other transaction": (lambda r: [frame(changed(reply(r, NODES), 15, b"\x77"))], "late, or for another request"),
     "other attribute": (lambda r: [frame(changed(reply(r, NODES), 17, b"\x12"))], "was about attribute 0x0012"),

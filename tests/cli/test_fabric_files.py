@@ -218,7 +218,7 @@ def test_route_says_where_a_packet_is_lost(tmp_path):
     loop(tree)
     result = run("route", *tree.save(tmp_path), "--from", "NODE0001", "--to", "20")
     assert result.returncode == 1 and "leaf01 sends the packet round a loop" in result.stdout
-    assert run("route", *tree.save(tmp_path), "--from", "node0001", "--to", "nobody").returncode == 2
+    assert run("route", *tree.save(tmp_path), "--from", "node0001", "--to", "nobody").returncode == 1
 
 
 def test_adaptive_routing_makes_paths_approximate(tmp_path):

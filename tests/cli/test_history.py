@@ -112,6 +112,20 @@ def test_ports_are_followed_by_guid_and_a_rise_spans_an_absence():
         assert series(history(Pa(churn()), "--totals", "--node", name)) == [(0, 5), (20, 7)]
 
 
+@pytest.mark.parametrize("on_disk", [0, 4])
+@pytest.mark.parametrize("window", ["--last 1", "--since 2027-01-15T08:00:35Z"])
+def test_a_rise_spans_an_absence_that_began_before_the_range(window, on_disk):
+    other = Port("other", 0xA2, 9)
+    images = [[*one_port(errors)[0], other] if errors else [other] for errors in (1, 5, 0, 0, 7)]
+    images[-1].append(Port("new", 0xA3, 8))
+    rows = history(Pa(images, on_disk), *window.split())["rows"]
+    assert [(row["node"], row["seconds"], row["values"][ERRORS]) for row in rows] == [
+        ("node1 hfi1_0", 30, 2),
+        ("other", 10, 0),
+        ("new", None, None),
+    ]
+
+
 def test_csv_is_rectangular_and_text_stays_text():
     with Executive(Pa(churn())) as executive:
         rows = list(csv.reader(run("history", "--totals", *executive.fe).stdout.splitlines()))
@@ -136,7 +150,7 @@ def test_a_row_for_each_link_has_both_ends():
     [
         ("--node nobody", "has a node called 'nobody'"),
         ("--port 9", "has such a port"),
-        ("--group Some", "no such group"),
+        ("--group Some", "no such group as 'Some'; it has All"),
         ("--until 2020-01-01T00:00:00Z", "too few images"),
     ],
 )

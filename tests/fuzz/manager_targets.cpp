@@ -141,7 +141,7 @@ void image_walk(Bytes input) {
   report::SeriesCsv csv(shape, insist_harmless);
   mgmt::ReadingLosses losses;
   std::ignore = mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,
-                                  [&](const evidence::CounterSample& sample) {
+                                  [&](const evidence::CounterSample& sample, bool /*is_baseline*/) {
                                     insist(pa.leases == 0, "nothing is frozen while a sample is written out");
                                     rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
                                   });

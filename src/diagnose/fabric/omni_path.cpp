@@ -2,6 +2,7 @@
 // a link went down.
 #include <algorithm>
 
+#include "diagnose/bit_errors.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -42,6 +43,38 @@ void judge_lanes(Examination& exam, PortRef port, unsigned lanes_down) {
   }
   exam.observe(*finding, port, fmt::format("{} has {} down", exam.name(port), counted(lanes_down, "lane")),
                {{"lanes_down", std::uint64_t{lanes_down}}});
+}
+
+void judge_burst(Examination& exam, PortRef port, const LinkHealth::Burst& burst) {
+  BitErrors errors(burst.errors, burst.span, exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+  Finding* finding = exam.cause_at(port);
+  if (finding == nullptr && errors.severity == Severity::info) return;
+  if (finding == nullptr) {
+    finding = &exam.add_for_cable(Kind::link_errors, Severity::warning, Certainty::confirmed, port);
+    finding->summary = fmt::format("The cable {} had a burst of {}, which ended at {}", exam.cable_name(port),
+                                   counted(burst.errors, "error"), readable(burst.last));
+    finding->action =
+        "Unless someone was handling the cable then, reseat and clean it at both ends. If the errors return, "
+        "replace it.";
+  }
+  errors.values.emplace_back("errors", burst.errors);
+  errors.values.emplace_back("last_at", rfc3339(burst.last));
+  exam.observe(
+      *finding, port,
+      fmt::format("{} counted {} in {} up to {}: {}", exam.name(port), counted(burst.errors, "error"),
+                  readable(burst.span), readable(burst.last), errors.text),
+      std::move(errors.values));
+}
+
+/// The site's own weights and threshold may count what the other rules let pass.
+Finding& add_for_integrity(Examination& exam, PortRef port) {
+  Finding& finding = exam.add_for_cable(Kind::link_errors, Severity::warning, Certainty::likely, port);
+  finding.summary = fmt::format("The manager's integrity score for the cable {} has reached its threshold",
+                                exam.cable_name(port));
+  finding.action =
+      "See which counters rise with 'fabscope history'. If they go on, reseat and clean the cable at both "
+      "ends, then replace it.";
+  return finding;
 }
 
 /// What a score over its threshold means where no other rule has explained it.
@@ -89,6 +122,9 @@ void find_quarantined_nodes(Examination& exam) {
 void find_weak_links(Examination& exam) {
   for (const auto& [port, health] : exam.fabric.health) judge_lanes(exam, port, health.lanes_down);
   for (const auto& [port, health] : exam.fabric.health) judge_quality(exam, port, health.quality);
+  for (const auto& [port, health] : exam.fabric.health) {
+    if (health.burst) judge_burst(exam, port, *health.burst);
+  }
 }
 
 void find_high_scores(Examination& exam) {
@@ -107,6 +143,8 @@ void find_high_scores(Examination& exam) {
         exam.blame_cable(*shared, port);
         finding = shared;
       }
+      if (finding == nullptr && score.category == "integrity") finding = &add_for_integrity(exam, port);
+      // A congested port is part of the back-pressure that has been reported, as its root or a victim.
       if (finding == nullptr) continue;
       exam.observe(
           *finding, port,
@@ -118,6 +156,14 @@ void find_high_scores(Examination& exam) {
 }
 
 void add_link_history(Examination& exam) {
+  for (const evidence::Subnet& subnet : exam.fabric.subnets) {
+    if (!subnet.history_cut_at) continue;
+    exam.coverage.skipped.push_back(
+        {"history",
+         fmt::format("time ran out when the manager's history had been searched back to {}, so a "
+                     "fault may be older than it seems, and one that was over by then would not show",
+                     readable(*subnet.history_cut_at))});
+  }
   for (const auto& [port, health] : exam.fabric.health) {
     Finding* finding = exam.cause_at(port);
     if (finding == nullptr) continue;

@@ -9,6 +9,8 @@ namespace {
 
 using wire::By;
 
+constexpr std::uint16_t kNoGroup = 0x0b00;
+
 class ImageReader {
  public:
   ImageReader(const Administrator& pa, const Image& image, const PortChoice& choice)
@@ -37,8 +39,17 @@ class ImageReader {
     Reply reply =
         pa_.ask(wire::Request(type).where(By::group, as_bytes(choice_.group)).where({reading_.image.number}));
     if (!check_image(reply, *type.layout)) return fail("the image has gone");
+    if (reply.status == kNoGroup) return unknown_group();
     if (reply.failure && reply.status != wire::opa::pa_status::kNoRecords) return fail(*reply.failure);
     return std::move(reply.records);
+  }
+
+  [[nodiscard]] tl::unexpected<Error> unknown_group() const {
+    const Reply groups = pa_.ask(wire::Request(wire::opa::kGroupList));
+    std::string names;
+    for (const auto group : groups.records.views<wire::opa::kGroupName>())
+      names.append(names.empty() ? "; it has " : ", ").append(padded_text(group.get<"name">()));
+    return fail("the PA has no such group as '{}'{}", choice_.group, names);
   }
 
   Result<> list_ports() {

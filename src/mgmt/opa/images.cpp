@@ -22,6 +22,16 @@ wire::ImageId image_at(Time time) {
           static_cast<std::uint32_t>(std::clamp<std::int64_t>(seconds, 1, UINT32_MAX))};
 }
 
+decltype(PortChoice::choose) choosing(std::function<bool(const ImagePort&)> is_wanted) {
+  return [is_wanted = std::move(is_wanted)](const std::vector<ImagePort>& ports) {
+    std::vector<std::size_t> chosen;
+    for (std::size_t index = 0; index < ports.size(); ++index) {
+      if (is_wanted(ports[index])) chosen.push_back(index);
+    }
+    return Result<std::vector<std::size_t>>(std::move(chosen));
+  };
+}
+
 Result<std::optional<Image>> Images::find(wire::ImageId id) const {
   const Reply reply = pa_.ask(wire::Request(wire::opa::kImageInfo).where(id));
   // The second is what a step back from a manager's first sweep gives.

@@ -48,6 +48,12 @@ struct PortChoice {
   bool deltas = false;
 };
 
+/// For `PortChoice::choose`.
+decltype(PortChoice::choose) choosing(std::function<bool(const ImagePort&)> is_wanted);
+
+/// How long a search of the history that the user did not ask for may go on.
+inline constexpr Duration kSearchPatience = 5s;
+
 class Images {
  public:
   explicit Images(const Administrator& pa) : pa_(pa) {}

@@ -1,7 +1,10 @@
 #include "mgmt/opa/pa_series.h"
 
+#include <set>
+
 #include "base/units.h"
 #include "evidence/naming.h"
+#include "mgmt/opa/stream.h"
 #include "mgmt/sa/decode.h"
 
 namespace fabscope::mgmt {
@@ -29,7 +32,15 @@ class SeriesReader {
     return images_.walk_back(*image, [this](const Image& each) { return visit(each); });
   }
 
-  Result<> give(const std::function<void(const evidence::CounterSample&)>& take) {
+  Result<> give(const SampleTaker& take) {
+    bool is_oldest = true;
+    const auto pass_on = [&](const evidence::CounterSample& sample) {
+      const bool is_baseline = std::exchange(is_oldest, false) && range_.with_baseline;
+      if (is_baseline) {
+        for (const evidence::CounterSample& earlier : last_readings_before(sample)) take(earlier, true);
+      }
+      take(sample, is_baseline);
+    };
     Result<> outcome;
     std::ranges::reverse(listed_);
     std::ranges::reverse(held_);
@@ -39,19 +50,59 @@ class SeriesReader {
         outcome = fail(sample.error());
         break;
       }
-      take(*sample);
+      pass_on(*sample);
     }
-    for (const evidence::CounterSample& sample : held_) take(sample);
+    for (const evidence::CounterSample& sample : held_) pass_on(sample);
     return outcome;
   }
 
  private:
+  using PortKey = std::pair<Guid, unsigned>;
+
+  static std::set<PortKey> ports_read_in(const evidence::CounterSample& sample) {
+    std::set<PortKey> ports;
+    for (const auto& [port, totals, peer] : sample.readings) {
+      if (!totals.empty() && totals.front()) ports.emplace(port.guid, port.number);
+    }
+    return ports;
+  }
+
+  /// Of the ports that were away when the range began, oldest first.
+  std::vector<evidence::CounterSample> last_readings_before(const evidence::CounterSample& baseline) {
+    if (!baseline_) return {};
+    std::set<PortKey> away;
+    for (const evidence::CounterSample& sample : held_) away.merge(ports_read_in(sample));
+    for (const PortKey& port : ports_read_in(baseline)) away.erase(port);
+    if (away.empty()) return {};
+
+    const PortChoice choice{choice_.group, choosing([&](const ImagePort& port) {
+                              return away.contains({port.guid, port.number});
+                            })};
+    std::vector<evidence::CounterSample> found;
+    const Deadline deadline(kSearchPatience);
+    const Result<> walked = images_.walk_back(*baseline_, [&](const Image& image) -> Result<bool> {
+      if (image.start >= baseline.time) return true;
+      Result<ImageReading> reading = images_.read(image, choice);
+      if (!reading) return fail(reading.error());
+      found.push_back(sample_of(*reading));
+      for (const PortKey& port : ports_read_in(found.back())) away.erase(port);
+      return !away.empty() && !deadline.passed();
+    });
+    if (!walked || deadline.passed()) losses_.count_unsought(away.size());
+    std::ranges::reverse(found);
+    return found;
+  }
+
   Result<evidence::CounterSample> read(const Image& image) {
     Result<ImageReading> reading = images_.read(image, choice_);
     if (!reading) return fail(reading.error());
     losses_.count(*reading);
-    evidence::CounterSample sample{reading->image.start};
-    for (ImagePort& port : reading->ports) {
+    return sample_of(*reading);
+  }
+
+  [[nodiscard]] evidence::CounterSample sample_of(ImageReading& reading) const {
+    evidence::CounterSample sample{reading.image.start};
+    for (ImagePort& port : reading.ports) {
       evidence::SeriesValues totals(fields_.size());
       for (std::size_t index = 0; port.counters() && index < totals.size(); ++index)
         totals[index] = scaled_number(*fields_[index], port.record);
@@ -81,6 +132,7 @@ class SeriesReader {
         (range_.since && time < *range_.since) || range_.last == held_.size() + listed_.size();
     if (is_baseline && !range_.with_baseline) return false;
     oldest_ = time;
+    if (is_baseline) baseline_ = image;
     if (sample) {
       held_bytes_ +=
           sample->readings.size() * (sizeof(evidence::CounterSample::Reading) +
@@ -98,6 +150,7 @@ class SeriesReader {
   ReadingLosses& losses_;
   std::vector<const wire::Field*> fields_;
   std::optional<Time> oldest_;
+  std::optional<Image> baseline_;  ///< nothing if the history begins within the range
   std::size_t held_bytes_ = 0;
   /// Both newest first, and all of the first newer than the second.
   std::vector<evidence::CounterSample> held_;
@@ -127,14 +180,20 @@ std::optional<std::string> ReadingLosses::problem() const {
 }
 
 std::optional<std::string> ReadingLosses::remark() const {
-  if (silent_ports_ == 0) return std::nullopt;
-  return fmt::format("the manager lacks {} of ports that did not answer its sweep",
-                     counted(silent_ports_, "reading"));
+  std::string text;
+  if (silent_ports_ > 0)
+    text = fmt::format("the manager lacks {} of ports that did not answer its sweep",
+                       counted(silent_ports_, "reading"));
+  if (unsought_ports_ > 0)
+    text +=
+        fmt::format("{}the first delta of {} is empty, since the search for an earlier reading was cut short",
+                    text.empty() ? "" : "; ", counted(unsought_ports_, "port"));
+  return text.empty() ? std::nullopt : std::optional(text);
 }
 
 Result<> read_series(const Administrator& pa, const SeriesRange& range, const PortChoice& choice,
                      std::span<const evidence::SeriesCounter> counters, ReadingLosses& losses,
-                     const std::function<void(const evidence::CounterSample&)>& take) {
+                     const SampleTaker& take) {
   SeriesReader reader(pa, range, choice, counters, losses);
   const Result<> walked = reader.walk();
   const Result<> given = reader.give(take);

@@ -1,37 +1,26 @@
 #include "mgmt/opa/probe.h"
 
-#include "mgmt/opa/images.h"
+#include "base/moment.h"
+#include "mgmt/opa/hindsight.h"
 #include "mgmt/opa/subnet.h"
 #include "mgmt/sa/decode.h"
 
 namespace fabscope::mgmt {
 namespace {
 
-using evidence::Counter;
 using evidence::PortRef;
 
-/// The errors that the manager's own integrity score counts.
-constexpr std::array kIntegrityErrors{Counter::rcv_errors, Counter::uncorrectable_errors,
-                                      Counter::config_errors, Counter::buffer_overruns};
-
-evidence::PortCounters counters_in(const ImagePort& port, Time at) {
-  static const auto kFields = [] {
-    std::vector<std::pair<Counter, const wire::Field*>> fields;
-    for (const evidence::CounterInfo& info : evidence::kCounters) {
-      const auto* field = std::ranges::find(wire::opa::kCounterFields, info.key, &wire::Field::name);
-      if (field != wire::opa::kCounterFields.end()) fields.emplace_back(info.counter, field);
-    }
-    return fields;
-  }();
-  evidence::PortCounters counters;
-  counters.at = at;
-  for (const auto& [counter, field] : kFields) counters.set(counter, scaled_number(*field, port.record));
-  return counters;
-}
-
-bool errors_rose(const evidence::PortCounters& before, const evidence::PortCounters& after) {
-  return std::ranges::any_of(kIntegrityErrors,
-                             [&](Counter counter) { return rise(before, after, counter) > 0; });
+/// The two clocks may differ by a little, and a sweep of a large fabric takes a while.
+Result<> check_current(const Image& newest) {
+  constexpr Duration kLeeway = 1min;
+  constexpr int kMissedSweeps = 3;
+  const Duration interval = std::min<Duration>(newest.interval, 24h);
+  if (std::chrono::system_clock::now() - newest.start <= (kMissedSweeps * interval) + kLeeway) return {};
+  return fail(
+      "the performance manager sweeps every {}, and its latest sweep is of {}: it has stalled, or its clock "
+      "is "
+      "behind this host's",
+      readable(interval), moment_text(newest.start));
 }
 
 class OmniPathProbe final : public Probe {
@@ -56,22 +45,17 @@ class OmniPathProbe final : public Probe {
     if (!found) return fail(found.error());
     const std::optional<Image>& newest = *found;
     if (!newest) return fail("the performance manager has made no sweep yet");
-    if (newest->start == latest_start_) return {};
-    latest_start_ = newest->start;
+    if (newest->start == latest_start_) return check_current(*newest);
+    const bool is_first = !std::exchange(latest_start_, newest->start);
 
     Result<> done = read_sweeps(images, *newest);
     if (done) done = read_scores(*pa, *newest);
-    if (done) done = date_errors(images, *newest);
-    return done;
+    if (done) done = date_errors(images, *newest, is_first, fabric_);
+    if (done && is_first) done = recall_lost_cables(images, *newest, fabric_, before_change_);
+    return done ? check_current(*newest) : done;
   }
 
  private:
-  [[nodiscard]] std::optional<PortRef> port_of(Guid guid, unsigned number) const {
-    const auto node = fabric_.find(guid);
-    return node && number != 0 && fabric_.has({*node, number}) ? std::optional(PortRef{*node, number})
-                                                               : std::nullopt;
-  }
-
   Result<> read_sweeps(Images& images, const Image& newest) {
     if (fabric_.earlier.empty()) fabric_.earlier = fabric_.latest;
     return images.walk_back(newest, [&](const Image& image) -> Result<bool> {
@@ -81,7 +65,7 @@ class OmniPathProbe final : public Probe {
       if (is_newest) take_levels(*reading);
       evidence::Sweep& sweep = (is_newest ? fabric_.latest : fabric_.earlier) = {};
       for (const ImagePort& port : reading->ports) {
-        if (const auto at = port_of(port.guid, port.number); at && port.counters())
+        if (const auto at = port_in(fabric_, port.guid, port.number); at && port.counters())
           sweep.add(*at) = counters_in(port, reading->image.start);
       }
       return is_newest && fabric_.earlier.empty();
@@ -90,9 +74,13 @@ class OmniPathProbe final : public Probe {
 
   void take_levels(const ImageReading& reading) {
     fabric_.silences.clear();
-    for (auto& [port, health] : fabric_.health) health = {.falls = std::move(health.falls)};
+    for (auto& [port, health] : fabric_.health) {
+      health = {.falls = std::move(health.falls),
+                .errors_since = health.burst ? health.errors_since : std::nullopt,
+                .burst = health.burst};
+    }
     for (const ImagePort& port : reading.ports) {
-      const auto at = port_of(port.guid, port.number);
+      const auto at = port_in(fabric_, port.guid, port.number);
       const auto counters = port.counters();
       if (!at || port.status == wire::opa::pa_status::kPortSkipped) continue;
       if (!counters) {
@@ -125,7 +113,7 @@ class OmniPathProbe final : public Probe {
           wire::By::focus, std::ranges::find(wire::opa::kFocuses, name, &wire::Code::name)->value));
       if (reply.failure && reply.status != wire::opa::pa_status::kNoRecords) return fail(*reply.failure);
       const auto note = [&](std::uint64_t guid, unsigned number, std::uint64_t score) {
-        if (const auto at = port_of({guid}, number); at && threshold != 0 && score >= threshold)
+        if (const auto at = port_in(fabric_, {guid}, number); at && threshold != 0 && score >= threshold)
           fabric_.health[*at].scores.push_back({name, score, threshold});
       };
       for (const auto link : reply.records.views<wire::opa::kFocusLink>()) {
@@ -134,42 +122,6 @@ class OmniPathProbe final : public Probe {
       }
     }
     return {};
-  }
-
-  /// Walks back through history for each port whose errors are rising, until it has been quiet for a while.
-  Result<> date_errors(Images& images, const Image& newest) {
-    constexpr Duration kQuietSpell = 10min;
-    constexpr Duration kPatience = 5s;
-    std::map<PortRef, evidence::PortCounters> later;
-    for (const PortRef port : fabric_.ports()) {
-      if (errors_rose(fabric_.earlier.at(port), fabric_.latest.at(port)))
-        later[port] = fabric_.latest.at(port);
-    }
-    if (later.empty()) return {};
-    const PortChoice choice{
-        .choose = [&](const std::vector<ImagePort>& ports) -> Result<std::vector<std::size_t>> {
-          std::vector<std::size_t> chosen;
-          for (std::size_t index = 0; index < ports.size(); ++index) {
-            if (const auto at = port_of(ports[index].guid, ports[index].number); at && later.contains(*at))
-              chosen.push_back(index);
-          }
-          return chosen;
-        }};
-    const auto deadline = std::chrono::steady_clock::now() + kPatience;
-    return images.walk_back(newest, [&](const Image& image) -> Result<bool> {
-      const Result<ImageReading> reading = images.read(image, choice);
-      if (!reading) return fail(reading.error());
-      for (const ImagePort& port : reading->ports) {
-        const auto at = port_of(port.guid, port.number);
-        if (!at || !port.counters()) continue;
-        std::optional<Time>& since = fabric_.health[*at].errors_since;
-        const evidence::PortCounters then = counters_in(port, reading->image.start);
-        if (errors_rose(then, later[*at])) since = later[*at].at;
-        later[*at] = then;
-        if (since && *since - then.at > kQuietSpell) later.erase(*at);
-      }
-      return !later.empty() && std::chrono::steady_clock::now() < deadline;
-    });
   }
 
   Session session_;

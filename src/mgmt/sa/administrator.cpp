@@ -6,7 +6,20 @@
 namespace fabscope::mgmt {
 namespace {
 
-Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64_t strays) {
+/// When the manager does not answer it, the Fabric Executive replies with one of the manager's own statuses.
+std::string_view executive_meaning(wire::Addressee addressee, std::uint16_t status) {
+  constexpr std::uint16_t kSaUnavailable = 0x0100;
+  constexpr std::uint16_t kPaUnavailable = 0x0a00;
+  if (addressee == wire::Addressee::omni_path_pa)
+    return status == kPaUnavailable
+               ? "the Fabric Executive is up, but the performance manager has hung or is not running"
+               : "";
+  return status == kSaUnavailable ? "the Fabric Executive is up, but the fabric manager has hung, is not "
+                                    "running or is out of resources"
+                                  : "";
+}
+
+Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64_t strays, bool in_band) {
   Reply reply{.status = answer.status, .arrived = !answer.mad.empty()};
   const auto failed = [&](const std::string& why) {
     reply.failure = {fmt::format("asking the {} for {}: {}",
@@ -16,8 +29,11 @@ Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64
   };
   if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && strays > 0)
     return failed(answer.failure() + "; what came was late, or for another request");
+  if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && !in_band)
+    return failed(answer.failure() + "; the Fabric Executive, or the manager behind it, is busy or has hung");
   if (!answer) {
-    const std::string_view meaning = wire::status_meaning(type.addressee, answer.status);
+    std::string_view meaning = in_band ? "" : executive_meaning(type.addressee, answer.status);
+    if (meaning.empty()) meaning = wire::status_meaning(type.addressee, answer.status);
     return failed(meaning.empty() ? answer.failure()
                                   : fmt::format("{} (status {:#06x})", meaning, answer.status));
   }
@@ -37,7 +53,7 @@ void Administrator::submit(const wire::Request& request, std::function<void(Repl
   Query query{.to = destination_, .mad = request.mad(), .despite_interrupt = &type == &wire::opa::kRelease};
   query.then = [this, &type, then = std::move(then),
                 strays = engine_->counts().strays](const Answer& answer) {
-    then(reply_from(type, answer, engine_->counts().strays - strays));
+    then(reply_from(type, answer, engine_->counts().strays - strays, static_cast<bool>(destination_.lid)));
   };
   engine_->submit(std::move(query));
 }

@@ -36,9 +36,10 @@ Result<Session> Session::open(const Access& access) {
       session.port_ ? open_umad(*session.port_) : open_executive(*access.executive, access.timeout);
   if (!transport) return fail(transport.error());
   session.transport_ = std::move(*transport);
-  session.engine_ = std::make_unique<Engine>(
-      *session.transport_,
-      Limits{.window = access.window, .node_window = access.window, .retries = 1, .timeout = access.timeout});
+  session.engine_ = std::make_unique<Engine>(*session.transport_, Limits{.window = access.window,
+                                                                         .node_window = access.window,
+                                                                         .retries = access.retries,
+                                                                         .timeout = access.timeout});
   return session;
 }
 

@@ -10,9 +10,10 @@ namespace fabscope::mgmt {
 struct Access {
   DeviceChoice device;
   std::optional<ExecutiveAddress> executive;  ///< in place of a device
-  Duration timeout = 5s;                      ///< for each of two tries
+  Duration timeout = 5s;                      ///< for each try
   /// Requests in flight. The manager answers one at a time, so this only has to cover the round trip.
   unsigned window = 16;
+  unsigned retries = 1;
 };
 
 class Session {
