@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "base/parse.h"
+
 namespace fabscope {
 
 void append_ipv6(TextBuffer& out, Bytes bytes) {
@@ -27,6 +29,16 @@ void Address::append_to(TextBuffer& out) const {
     store(bytes.data() + 8, low_, std::endian::big);
     append_ipv6(out, bytes);
   }
+}
+
+std::optional<Address> Address::parse(const std::string& text) {
+  std::array<std::uint8_t, 16> bytes{};
+  if (inet_pton(AF_INET6, text.c_str(), bytes.data()) == 1) return gid(bytes);
+  if (inet_pton(AF_INET, text.c_str(), bytes.data()) == 1)
+    return ipv4(load<std::uint32_t>(bytes.data(), std::endian::big));
+  const auto number = text.starts_with("lid:") ? whole_number(text.substr(4)) : std::nullopt;
+  return number && *number <= UINT16_MAX ? std::optional(lid(static_cast<std::uint16_t>(*number)))
+                                         : std::nullopt;
 }
 
 std::string Address::text() const {

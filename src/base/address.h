@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/bytes.h"
@@ -26,6 +27,11 @@ class Address {
             load<std::uint64_t>(bytes.data() + 8, std::endian::big)};
   }
 
+  /// What `text` gives, but for a MAC address.
+  static std::optional<Address> parse(const std::string& text);
+
+  /// The low half of a GID.
+  [[nodiscard]] constexpr std::uint64_t interface_id() const { return low_; }
   [[nodiscard]] constexpr bool is_set() const { return *this != Address(); }
   [[nodiscard]] constexpr bool is_lid() const { return high_ == kLidPrefix; }
   [[nodiscard]] constexpr bool is_ipv4() const { return high_ == 0 && (low_ >> 32 << 32) == kIpv4Mapped; }

@@ -50,8 +50,8 @@ std::optional<Duration> zone_offset(std::string_view text) {
   return behind ? -ahead : ahead;
 }
 
-/// From midnight UTC.
-std::optional<Duration> time_of_day(std::string_view text) {
+/// From midnight UTC. Leaves the zone in `text`.
+std::optional<Duration> time_of_day(std::string_view& text) {
   auto hour = take_number(text);
   const auto minute = take_prefix(text, ":") ? take_number(text) : std::nullopt;
   if (!hour || !minute || *hour > 23 || *minute > 59) return std::nullopt;
@@ -128,7 +128,7 @@ Result<Date> parse_date(std::string_view text) {
   if (rest.empty()) return Date{chrono::sys_days(date)};
   const auto since_midnight = time_of_day(rest);
   if (!since_midnight) return no_date();
-  return Date{chrono::sys_days(date) + *since_midnight, true};
+  return Date{chrono::sys_days(date) + *since_midnight, true, !rest.empty()};
 }
 
 }  // namespace fabscope

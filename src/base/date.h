@@ -10,6 +10,7 @@ struct Date {
   /// Midnight if no time of day was given. A time with no zone is UTC.
   Time time;
   bool has_time_of_day = false;
+  bool has_zone = false;
 };
 
 /// "2027-01-31", "2027/1/31", "31.01.2027", "1/31/2027", "31 Jan 2027" or "January 31, 2027", and then

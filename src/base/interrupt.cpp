@@ -30,4 +30,6 @@ void leave_interrupts_to_other_threads() {
 
 bool interrupted() { return signal_seen; }
 
+void interrupt() { signal_seen = true; }
+
 }  // namespace fabscope

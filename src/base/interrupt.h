@@ -10,5 +10,7 @@ void catch_interrupts();
 void leave_interrupts_to_other_threads();
 
 bool interrupted();
+/// As if a signal had come, so that other threads stop.
+void interrupt();
 
 }  // namespace fabscope

@@ -1,4 +1,4 @@
-// Points in time as users type and read them, to the second.
+// Points in time as users type and read them.
 #pragma once
 
 #include "base/result.h"
@@ -6,7 +6,8 @@
 
 namespace fabscope {
 
-/// "2026-12-25T11:50:05Z", with an offset in place of the Z, or a duration such as "15m" before `now`.
+/// A date as for `parse_date`, or a duration such as "15m" before `now`. A time with no zone is local, as
+/// those that Slurm and the journal print are.
 Result<Time> parse_moment(std::string_view text, Time now);
 
 /// RFC 3339, with no fraction if the second is whole.

@@ -9,6 +9,15 @@ std::string printable(std::string_view text) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
+std::string printable_but_quotes(std::string_view text) {
+  std::string shown;
+  for (std::size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
+    shown += printable(text.substr(0, quote)) + '"';
+    text.remove_prefix(quote + 1);
+  }
+  return shown + printable(text);
+}
+
 std::string lower_case(std::string_view text) {
   std::string out(text);
   for (char& letter : out) {

@@ -10,6 +10,9 @@ namespace fabscope {
 /// not printable UTF-8 is escaped as in a C string. Apply it once, where the text is written out.
 std::string printable(std::string_view text);
 
+/// The same, for a format that has its own way with quotation marks.
+std::string printable_but_quotes(std::string_view text);
+
 /// ASCII letters in lower case; other bytes as they are.
 std::string lower_case(std::string_view text);
 

@@ -31,7 +31,9 @@ std::string readable(Duration duration) {
   const double seconds = in_seconds(duration);
   if (duration < 1ms) return three_digits(seconds * 1e6) + " us";
   if (duration < 1s) return three_digits(seconds * 1e3) + " ms";
-  return three_digits(seconds) + " s";
+  if (duration < 10min) return three_digits(seconds) + " s";
+  if (duration < 3h) return three_digits(seconds / 60) + " min";
+  return duration < 72h ? three_digits(seconds / 3600) + " h" : three_digits(seconds / 86'400) + " days";
 }
 
 }  // namespace fabscope

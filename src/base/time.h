@@ -36,7 +36,7 @@ std::string rfc3339(Time time);
 /// "2026-12-25 11:50:05.330 UTC"
 std::string readable(Time time);
 
-/// Three significant digits and a unit: "1.07 s", "412 us".
+/// Three significant digits and a unit: "412 us", "1.07 s", "12.0 min", "24.0 h".
 std::string readable(Duration duration);
 
 }  // namespace fabscope

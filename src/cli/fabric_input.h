@@ -12,6 +12,8 @@ class FabricInput {
 
   /// Reads the name maps of the options, and `files`.
   void read(const std::vector<std::string>& files);
+  /// One that came from elsewhere, such as a store.
+  void add(evidence::Fabric fabric) { contents_.fabrics.push_back(std::move(fabric)); }
   /// Whether the files say nothing of a fabric but its names.
   [[nodiscard]] bool lacks_fabric() const;
   /// Discovers the live fabric. False, having noted why, if that cannot be done.

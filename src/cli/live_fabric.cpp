@@ -44,11 +44,6 @@ ValueParser into_both(Target& one, Target& other, Parse parse) {
   };
 }
 
-/// Progress, for someone who is waiting.
-void tell_terminal(std::string_view message) {
-  if (::isatty(STDERR_FILENO) != 0) Console::say(message);
-}
-
 }  // namespace
 
 void LiveOptions::add_to(std::vector<Option>& options) {
@@ -87,7 +82,7 @@ Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
       *executive && options.devices.empty() ? std::vector<mgmt::LocalPort>() : ports_to_ask(options.devices);
   if (!ports) return fail(ports.error());
 
-  LiveFabric live(problems);
+  LiveFabric live(problems, options.tells_progress);
   std::vector<evidence::Problem> failures;
   const auto note = [&](const std::string& source, const Result<>& added) {
     if (!added) failures.push_back({source, added.error().message});
@@ -162,6 +157,24 @@ void LiveFabric::watch(Duration interval) {
   while (!interrupted() && Clock::now() < second_sweep)
     std::this_thread::sleep_until(std::min(second_sweep, Clock::now() + 50ms));
   for_each(&mgmt::Probe::sweep);
+}
+
+LiveFabric::Followed LiveFabric::follow(bool rediscover) {
+  Followed followed;
+  for (Subnet& subnet : subnets_) {
+    const evidence::Fabric& fabric = subnet.probe->fabric();
+    // After a failure, the topology that is kept may be stale.
+    const Result<bool> rediscovered = subnet.probe->follow(rediscover || !subnet.failure.empty());
+    subnet.failure = rediscovered ? "" : rediscovered.error().message;
+    if (rediscovered) followed.swept.push_back(&fabric);
+    if (!rediscovered) followed.failures.push_back({fabric.subnets.front().source, subnet.failure});
+    followed.rediscovered = followed.rediscovered || rediscovered.value_or(false);
+  }
+  return followed;
+}
+
+void LiveFabric::tell_terminal(std::string_view message) const {
+  if (tells_progress_ && ::isatty(STDERR_FILENO) != 0) Console::say(message);
 }
 
 void LiveFabric::identify(const std::vector<evidence::Cable*>& cables) {

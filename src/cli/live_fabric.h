@@ -17,6 +17,8 @@ struct LiveOptions {
   mgmt::Access administrators;
   std::uint64_t m_key = 0;
   ExecutiveOptions executive;
+  /// To a terminal, for someone who is waiting.
+  bool tells_progress = true;
 };
 
 /// What goes wrong with one subnet is a problem, and does not stop the others.
@@ -28,6 +30,14 @@ class LiveFabric {
   void read_routes(std::optional<Lid> only = std::nullopt);
   /// Sweeps, reads the routes, and sweeps again once `interval` has passed. Zero sweeps once.
   void watch(Duration interval);
+  struct Followed {
+    /// The subnets whose counters are fresh, until the next call.
+    std::vector<const evidence::Fabric*> swept;
+    std::vector<evidence::Problem> failures;
+    bool rediscovered = false;
+  };
+  /// One sweep of a long watch, as `Probe::follow`.
+  Followed follow(bool rediscover);
   /// Fills in the serial numbers and lengths that the ports can give.
   void identify(const std::vector<evidence::Cable*>& cables);
   void identify_all();
@@ -45,7 +55,10 @@ class LiveFabric {
     std::string failure;
   };
 
-  explicit LiveFabric(std::vector<evidence::Problem>& problems) : problems_(&problems) {}
+  LiveFabric(std::vector<evidence::Problem>& problems, bool tells_progress)
+      : problems_(&problems), tells_progress_(tells_progress) {}
+
+  void tell_terminal(std::string_view message) const;
 
   /// A subnet of which anything was found is kept, even if discovery then failed.
   Result<> add(const mgmt::LocalPort& port, const LiveOptions& options);
@@ -55,6 +68,7 @@ class LiveFabric {
 
   std::vector<Subnet> subnets_;
   std::vector<evidence::Problem>* problems_;
+  bool tells_progress_;
 };
 
 }  // namespace fabscope::cli

@@ -82,7 +82,7 @@ Finding finding_of(const Group& group) {
 
 }  // namespace
 
-std::vector<Finding> capture_findings(const evidence::Evidence& evidence) {
+std::vector<Finding> capture_findings(const evidence::Evidence& evidence, const AddressMap& addresses) {
   Symptoms symptoms;
   for (const Capture& capture : evidence.captures) {
     for (const Rule* rule : kRules) rule->find(capture, symptoms);
@@ -90,7 +90,7 @@ std::vector<Finding> capture_findings(const evidence::Evidence& evidence) {
   fold_effects(symptoms);
 
   std::vector<Finding> findings;
-  const Names names(evidence);
+  const Names names(evidence, addresses);
   for (const Group& group : group_symptoms(symptoms, evidence, names)) findings.push_back(finding_of(group));
   return findings;
 }

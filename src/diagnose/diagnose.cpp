@@ -7,7 +7,9 @@
 #include "diagnose/coverage.h"
 #include "diagnose/fabric/rules.h"
 #include "diagnose/host/rules.h"
+#include "diagnose/join/join.h"
 #include "diagnose/mesh/findings.h"
+#include "diagnose/past/dating.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -44,16 +46,24 @@ void set_aside_acknowledged(evidence::Verdict& verdict, const evidence::Policy& 
 }  // namespace
 
 evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::Policy& policy) {
-  evidence::Verdict verdict{.findings = capture_findings(evidence), .coverage = coverage_of(evidence)};
+  evidence::Verdict verdict{.coverage = coverage_of(evidence)};
   evidence::Coverage& coverage = verdict.coverage;
-  const auto add = [&](std::vector<Finding> more) {
-    std::ranges::move(more, std::back_inserter(verdict.findings));
-  };
+  const Past past(evidence.histories);
+  const AddressMap addresses(evidence);
+  SourcedFindings found{.of_captures = capture_findings(evidence, addresses)};
   if (evidence.fabric)
-    add(fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
-                        policy.thresholds, coverage));
-  if (evidence.host) add(host_findings(*evidence.host, policy.thresholds, coverage));
-  if (!evidence.meshes.empty()) add(mesh_findings(evidence, policy.thresholds, coverage));
+    found.of_fabric = fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
+                                      policy.thresholds, coverage, past);
+  for (const evidence::Host& host : evidence.hosts)
+    std::ranges::move(host_findings(host, policy.thresholds, coverage, past),
+                      std::back_inserter(found.of_hosts));
+  if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
+  date_findings(found.of_fabric, past);
+  date_findings(found.of_hosts, past);
+  note_histories(past, policy.now, coverage);
+  verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
+  if (!evidence.job.empty() && !coverage.examined.empty())
+    keep_those_of_job(verdict.findings, evidence.job, evidence, addresses, coverage);
   if (!coverage.silent.empty())
     coverage.doubts.push_back(fmt::format("{} went unanswered", counted(coverage.silent.size(), "request")));
   if (coverage.examined.empty() && coverage.doubts.empty())

@@ -2,9 +2,8 @@
 
 namespace fabscope::diagnose {
 
-Names::Names(const evidence::Evidence& evidence) {
+Names::Names(const evidence::Evidence& evidence, const AddressMap& addresses) : addresses_(addresses) {
   for (const evidence::Capture& capture : evidence.captures) {
-    names_.insert(capture.host_names.begin(), capture.host_names.end());
     for (const evidence::Path& path : capture.paths) {
       if (!path.src_mac.is_set()) continue;
       std::optional<Address>& owner = mac_owners_.try_emplace(path.src_mac, path.src).first->second;
@@ -19,8 +18,7 @@ Address Names::owner(Address address) const {
 }
 
 std::string Names::host(Address address) const {
-  const auto name = names_.find(owner(address));
-  return name == names_.end() ? owner(address).text() : name->second;
+  return addresses_.host_at(owner(address)).value_or(owner(address).text());
 }
 
 std::string Names::label(Address address) const {

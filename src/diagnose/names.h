@@ -3,13 +3,13 @@
 
 #include <map>
 
-#include "evidence/evidence.h"
+#include "diagnose/join/address_map.h"
 
 namespace fabscope::diagnose {
 
 class Names {
  public:
-  explicit Names(const evidence::Evidence& evidence);
+  Names(const evidence::Evidence& evidence, const AddressMap& addresses);
 
   /// The host's name if the evidence gives it, and otherwise its address. A MAC address that only
   /// one host sends from stands for that host.
@@ -20,7 +20,7 @@ class Names {
  private:
   [[nodiscard]] Address owner(Address address) const;
 
-  std::map<Address, std::string> names_;
+  const AddressMap& addresses_;
   std::map<Address, std::optional<Address>> mac_owners_;  ///< nothing for one that several hosts share
 };
 

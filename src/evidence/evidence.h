@@ -15,9 +15,13 @@ struct Evidence {
   std::optional<Fabric> fabric;
   /// How the fabric was, or was meant to be.
   std::optional<Fabric> baseline;
-  std::optional<Host> host;
+  std::vector<Host> hosts;
   std::vector<History> histories;
   std::vector<Mesh> meshes;
+  /// As the user gave them.
+  std::map<Address, std::string> host_names;
+  /// The hosts of the job that is asked about. Empty if the question is about everything.
+  std::vector<std::string> job;
 };
 
 }  // namespace fabscope::evidence

@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "evidence/host.h"
 
 namespace fabscope::evidence {
 
@@ -17,9 +18,38 @@ struct PortId {
 
   Guid guid;  ///< the node's
   unsigned number = 0;
-  /// Empty, unless this machine has an adapter with no GUID or two with the same.
+  /// Empty, unless the adapter has no GUID or shares it with another of its host: then the names of both.
   std::string device;
 };
+
+inline PortId id_of(const Host& host, const HostAdapter& adapter, unsigned port) {
+  const bool is_unique =
+      adapter.guid && std::ranges::count(host.adapters, adapter.guid, &HostAdapter::guid) == 1;
+  return {adapter.guid, port, is_unique ? "" : (host.name.value_or("") + ' ' + adapter.name)};
+}
+
+/// The kinds of event, as JSON and stores spell them.
+namespace change {
+inline constexpr const char* kLinkDown = "link-down";
+inline constexpr const char* kLinkUp = "link-up";
+inline constexpr const char* kLinkRate = "link-rate";
+inline constexpr const char* kLinkState = "link-state";
+inline constexpr const char* kLinkQuality = "link-quality";
+inline constexpr const char* kNodeGone = "node-gone";
+inline constexpr const char* kNodeJoined = "node-joined";
+inline constexpr const char* kNodeRenamed = "node-renamed";
+inline constexpr const char* kLid = "lid-changed";
+inline constexpr const char* kRoutes = "routes-changed";
+inline constexpr const char* kManager = "manager-changed";
+inline constexpr const char* kDiscovery = "discovery-changed";
+inline constexpr const char* kCleared = "counters-cleared";
+inline constexpr const char* kClockStep = "clock-step";
+inline constexpr const char* kReboot = "reboot";
+inline constexpr const char* kStarted = "recording-started";
+}  // namespace change
+
+/// Among a port's spells, as if it were a counter: sweeps that found its link gone.
+inline constexpr const char* kSeenDown = "seen_down";
 
 /// Something that changed between two sweeps.
 struct Event {
@@ -63,6 +93,9 @@ struct History {
   std::uint64_t sweeps = 0;
   /// The user named a time range, so what happened in it counts even if it was over by `last`.
   bool is_chosen_range = false;
+  /// The user named the time of `last`.
+  bool is_chosen_time = false;
+  bool is_of_fabric = false;
   /// Of the counters of errors, by the counter's key. Oldest first, as are the events.
   std::map<PortId, std::map<std::string, std::vector<Spell>, std::less<>>> spells;
   std::vector<Event> events;

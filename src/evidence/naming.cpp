@@ -81,9 +81,10 @@ std::string NamedPort::text() const {
 NamedPort named_port(const Fabric& fabric, PortRef port) {
   const Node& node = fabric.nodes[port.node];
   const std::string& label = fabric[port].label;
-  return {node.name,          node.description, node.guid,
-          port.number,        node.host,        label.empty() ? label_by_model(node, port.number) : label,
-          fabric.lid_of(port)};
+  return {node.name,           node.description,
+          node.guid,           port.number,
+          node.host,           label.empty() ? label_by_model(node, port.number) : label,
+          fabric.lid_of(port), node.type == NodeType::adapter};
 }
 
 Cable cable_at(const Fabric& fabric, PortRef port) {

@@ -27,6 +27,7 @@ struct NamedPort {
   std::optional<std::string> host;
   std::string label;
   Lid lid;
+  bool is_adapter = false;
 };
 
 struct Cable {

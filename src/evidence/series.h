@@ -45,6 +45,8 @@ struct SeriesShape {
   std::vector<SeriesCounter> counters;
   Measure measure = Measure::deltas;
   bool per_link = false;
+  /// The source knows which counters are stuck at their maximum.
+  bool tells_saturation = false;
 };
 
 struct SeriesRow {
@@ -54,11 +56,30 @@ struct SeriesRow {
     std::optional<Duration> span;
     /// A counter fell, so its rise is only what it has counted since it was cleared.
     bool reset = false;
-    SeriesValues values;  ///< totals, or else rises over `span`
+    SeriesValues values;                      ///< totals, or else rises over `span`
+    std::vector<std::string_view> saturated;  ///< keys
   };
 
   Time time;
   std::vector<End> ends;  ///< one port, or the two of a link
+};
+
+/// The ports that counted most in some time, most first.
+struct Ranking {
+  struct Place {
+    SeriesPort port;
+    std::string name;  ///< "leaf7[23]"
+    std::optional<SeriesPort> peer;
+    std::string peer_name;
+    std::uint64_t rise = 0;
+    std::optional<double> utilisation;
+  };
+
+  std::string by;
+  Time first;
+  Time last;
+  Duration length{};
+  std::vector<Place> places;
 };
 
 /// Turns samples, oldest first, into rows. Ports are known by GUID and number, never by LID.

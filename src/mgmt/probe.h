@@ -23,6 +23,9 @@ class Probe {
   virtual Result<> read_routes(std::optional<Lid> only) = 0;
   /// Reads every port's counters into the latest sweep. What was there becomes the earlier one.
   virtual Result<> sweep() = 0;
+  /// As `sweep`, for a long watch. It keeps the topology, makes sure that the counters belong to it, and
+  /// otherwise, or if told to, discovers the subnet and its routes again. True if it did.
+  virtual Result<bool> follow(bool rediscover) = 0;
   /// Reads the serial number and length of the cables in these ports, where the port can tell.
   virtual Result<> identify_cables(const std::vector<evidence::PortRef>& ports) = 0;
 

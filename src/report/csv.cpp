@@ -11,13 +11,6 @@ std::string csv_cell(std::string_view text) {
   return '"' + cell + '"';
 }
 
-std::string printable_csv_cell(std::string_view text) {
-  std::string shown;
-  for (std::size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
-    shown += printable(text.substr(0, quote)) + '"';
-    text.remove_prefix(quote + 1);
-  }
-  return csv_cell(shown + printable(text));
-}
+std::string printable_csv_cell(std::string_view text) { return csv_cell(printable_but_quotes(text)); }
 
 }  // namespace fabscope::report

@@ -122,6 +122,9 @@ void SeriesJson::add_end(const evidence::SeriesRow::End& end) {
   enclose(out_, '{', keys_.size(), '}', [&](std::size_t index) {
     append_series_value(out_ << '"' << keys_[index] << "\":", shape_, end, index, "null");
   });
+  if (!shape_.tells_saturation) return;
+  enclose(out_ << ",\"saturated\":", '[', end.saturated.size(), ']',
+          [&](std::size_t index) { out_ << '"' << end.saturated[index] << '"'; });
 }
 
 void SeriesJson::finish(const std::vector<std::string>& problems) {

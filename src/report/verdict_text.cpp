@@ -45,9 +45,16 @@ std::string scope_of(const evidence::Coverage& coverage) {
     parts.push_back(grouped(switches) + (switches == 1 ? " switch" : " switches"));
   add("cables", "cable");
   add("local_ports", "local port");
+  add("sweeps", "sweep");
+  add("pair_results", "pair result");
   add("flows", "flow");
   add("rdma_packets", "RDMA packet");
-  return fmt::format("{}", fmt::join(parts, ", "));
+  std::string scope = fmt::format("{}", fmt::join(parts, ", "));
+  if (coverage.examined.contains("job_hosts"))
+    scope +=
+        fmt::format("; for a job on {}, with {} elsewhere", counted(examined(coverage, "job_hosts"), "host"),
+                    counted(examined(coverage, "findings_elsewhere"), "finding"));
+  return scope;
 }
 
 std::string headline(const evidence::Verdict& verdict, const Style& style) {
@@ -66,6 +73,15 @@ std::string headline(const evidence::Verdict& verdict, const Style& style) {
                      scope_of(coverage),
                      verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
                      unchecked.empty() ? "" : "; not checked in full: ", fmt::join(unchecked, ", "));
+}
+
+bool has_several_sources(const evidence::Verdict& verdict) {
+  std::set<std::string_view> sources;
+  for (const Finding& finding : verdict.findings) {
+    for (const evidence::Observation& seen : finding.evidence) sources.insert(seen.source);
+  }
+  return sources.size() > 1 ||
+         examined(verdict.coverage, "files") + examined(verdict.coverage, "subnets") > 1;
 }
 
 std::string finding_text(const Finding& finding, bool name_sources, const Style& style) {
@@ -105,8 +121,8 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
 std::string verdict_text(const evidence::Verdict& verdict, const Style& style) {
   const evidence::Coverage& coverage = verdict.coverage;
   std::string out = headline(verdict, style);
-  for (const Finding& finding : verdict.findings)
-    out += finding_text(finding, examined(coverage, "files") + examined(coverage, "subnets") > 1, style);
+  const bool names_sources = has_several_sources(verdict);
+  for (const Finding& finding : verdict.findings) out += finding_text(finding, names_sources, style);
   if (!verdict.ignored.empty()) out += "\nIgnored:\n";
   for (const auto& [finding, known] : verdict.ignored)
     out += style.paragraph(

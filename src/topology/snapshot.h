@@ -6,6 +6,7 @@
 
 namespace fabscope::topology {
 
+std::string snapshot_text(const evidence::Fabric& fabric);
 Result<> write_snapshot(const evidence::Fabric& fabric, const File& file);
 
 }  // namespace fabscope::topology

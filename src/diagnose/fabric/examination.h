@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "diagnose/past/past.h"
 #include "diagnose/wording.h"
 #include "evidence/finding.h"
 #include "topology/matching.h"
@@ -63,6 +64,10 @@ class Examination {
   /// The port, and its peer if it has one.
   [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
 
+  [[nodiscard]] evidence::PortId id(PortRef port) const {
+    return {fabric.nodes[port.node].guid, port.number};
+  }
+
   /// Between the two sweeps. Zero for a port that was not read twice.
   [[nodiscard]] std::uint64_t rise(PortRef port, Counter counter) const {
     return evidence::rise(fabric.earlier.at(port), fabric.latest.at(port), counter);
@@ -73,6 +78,7 @@ class Examination {
   const evidence::Thresholds& thresholds;
   evidence::Coverage& coverage;
   std::optional<Baseline> baseline;
+  Past past{{}};
   const std::vector<unsigned> tiers;
   const topology::RouteCensus census;
   /// One end of each cable, and each port that has none.

@@ -86,8 +86,10 @@ std::vector<std::string> culprit_names(const Finding& finding) {
 }  // namespace
 
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
-                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage) {
+                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage,
+                                     const Past& past) {
   Examination exam(fabric, baseline, thresholds, coverage);
+  exam.past = past;
   count_examined(exam);
   note_skipped(exam);
   note_silent(exam);

@@ -1,4 +1,4 @@
-// Links that went down between the two sweeps.
+// Links that went down between the two sweeps, or that a store shows to flap.
 #include <algorithm>
 
 #include "diagnose/fabric/rules.h"
@@ -13,7 +13,52 @@ std::uint64_t falls_of(const Examination& exam, PortRef socket) {
   return most;
 }
 
+std::optional<Falls> past_falls(const Examination& exam, PortRef socket) {
+  if (exam.past.empty()) return std::nullopt;
+  const std::array ends{exam.id(socket), exam.id(exam.fabric[socket].peer.value_or(socket))};
+  return exam.past.falls(ends, exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
+                         exam.thresholds);
+}
+
+/// An old flap must not keep a host drained.
+void note_stable_links(Examination& exam) {
+  std::vector<std::pair<PortRef, Falls>> stable;
+  for (const PortRef socket : exam.sockets) {
+    auto falls = exam.fabric[socket].peer ? past_falls(exam, socket) : std::nullopt;
+    const Finding* cause = exam.cause_at(socket);
+    if (falls && !falls->is_flapping && cause == nullptr) stable.emplace_back(socket, std::move(*falls));
+  }
+  if (stable.empty()) return;
+  std::ranges::stable_sort(stable, {}, [](const auto& link) { return link.second.last.last_age; });
+  Finding& note = exam.add(Kind::link_flapping, Severity::info, Certainty::confirmed, "stable");
+  note.summary =
+      fmt::format("{} went down in the last {}, and {} stable since {}",
+                  stable.size() == 1 ? "The link " + exam.cable_name(stable.front().first)
+                                     : counted(stable.size(), "link"),
+                  readable(stable.front().second.span), stable.size() == 1 ? "has been" : "have been",
+                  readable(stable.front().second.last.last));
+  note.action = "Nothing, unless it happens again.";
+  for (const auto& [socket, falls] : stable) {
+    exam.blame_cable(note, socket);
+    exam.observe(note, socket, falls.seen.text, falls.seen.values);
+  }
+}
+
+std::string summary_of_falls(const Examination& exam, PortRef socket, std::uint64_t count) {
+  const std::string link = exam.cable_name(socket);
+  if (count < 2)
+    return fmt::format(
+        "The link {} went down once while it was watched: it flaps, or one end was restarted or unplugged",
+        link);
+  const auto past = exam.past.is_of_range() ? std::nullopt : past_falls(exam, socket);
+  if (!past) return fmt::format("The link {} went down {} while it was watched", link, times(count));
+  return fmt::format("The link {} is still flapping: it went down {} in {}", link, times(count),
+                     readable(past->span));
+}
+
 void observe_falls(const Examination& exam, Finding& finding, PortRef socket) {
+  if (const auto past = past_falls(exam, socket))
+    return exam.observe(finding, socket, past->seen.text, past->seen.values);
   for (const PortRef end : exam.ends(socket)) {
     const std::uint64_t falls = exam.rise(end, Counter::link_downs);
     if (falls == 0) continue;
@@ -63,21 +108,18 @@ void find_restarts(Examination& exam, const std::vector<PortRef>& fallen) {
 void find_flapping(Examination& exam) {
   std::vector<PortRef> fallen = exam.sockets;
   std::erase_if(fallen, [&](PortRef socket) {
-    return static_cast<double>(falls_of(exam, socket)) < std::max(exam.thresholds.link_downs, 1.0);
+    return static_cast<double>(falls_of(exam, socket)) < std::max(exam.thresholds.link_downs, 1.0) &&
+           !past_falls(exam, socket).value_or(Falls{}).is_flapping;
   });
   find_restarts(exam, fallen);
   for (const PortRef socket : fallen) {
     Finding* finding = exam.cause_at(socket);
     if (finding == nullptr) {
-      const std::uint64_t falls = falls_of(exam, socket);
+      const std::uint64_t falls =
+          std::max(falls_of(exam, socket), past_falls(exam, socket).value_or(Falls{}).count);
       finding = &exam.add_for_cable(Kind::link_flapping, Severity::warning,
                                     falls > 1 ? Certainty::confirmed : Certainty::one_of, socket);
-      finding->summary = falls > 1 ? fmt::format("The link {} went down {} while it was watched",
-                                                 exam.cable_name(socket), times(falls))
-                                   : fmt::format(
-                                         "The link {} went down once while it was watched: it flaps, or one "
-                                         "end was restarted or unplugged",
-                                         exam.cable_name(socket));
+      finding->summary = summary_of_falls(exam, socket, falls);
       const bool between_switches =
           exam.fabric.nodes[exam.fabric[socket].peer.value_or(socket).node].is_switch();
       finding->action =
@@ -86,6 +128,7 @@ void find_flapping(Examination& exam) {
     }
     observe_falls(exam, *finding, socket);
   }
+  note_stable_links(exam);
 }
 
 }  // namespace fabscope::diagnose

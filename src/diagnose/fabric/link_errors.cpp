@@ -17,9 +17,11 @@ struct ErrorsAtPort {
   PortRef port;
   BitErrors errors;
   std::string text;
+  /// Set if they had stopped by the last sweep.
+  std::optional<Time> until;
 };
 
-std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
+std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortRef port) {
   // One burst raises several counters, so the largest rise stands for them all.
   std::uint64_t most = 0;
   std::vector<std::string> parts;
@@ -41,6 +43,32 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
   std::string text = fmt::format("in {}, {} raised {}: {}", readable(exam.span(port)), exam.name(port),
                                  listed(parts, parts.size()), errors.text);
   return ErrorsAtPort{port, std::move(errors), std::move(text)};
+}
+
+/// Between the two sweeps, unless a store shows them to be worse over a longer time.
+std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
+  std::optional<ErrorsAtPort> now = errors_between_sweeps(exam, port);
+  const auto is_physical = [&](std::string_view key) {
+    return std::ranges::any_of(kPhysicalErrors, [&](Counter counter) {
+      return info_of(counter).key == key && harms_packets(exam, port, counter);
+    });
+  };
+  std::optional<PastErrors> past =
+      exam.past.empty() ? std::nullopt
+                        : exam.past.errors(exam.id(port), is_physical,
+                                           exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+  if (!past) return now;
+  if (now && now->errors.severity >= past->judged.severity) {
+    std::ranges::move(past->long_rates, std::back_inserter(now->errors.values));
+    return now;
+  }
+  ErrorsAtPort found{port, past->judged,
+                     fmt::format("in {}, {} raised {}: {}", readable(past->span), exam.name(port),
+                                 listed(past->parts, past->parts.size()), past->judged.text)};
+  for (const evidence::Values* more : {&past->rises, &past->long_rates})
+    found.errors.values.insert(found.errors.values.end(), more->begin(), more->end());
+  if (!now && past->last.last_age >= 1min) found.until = past->last.last;
+  return found;
 }
 
 std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
@@ -73,7 +101,11 @@ void find_link_errors(Examination& exam) {
     if (finding == nullptr) {
       finding = &exam.add_for_cable(Kind::link_errors, worst.errors.severity, Certainty::confirmed, socket);
       finding->summary =
-          fmt::format("Errors are rising on the cable {}: {}", exam.cable_name(socket), worst.errors.text);
+          worst.until
+              ? fmt::format("Errors rose on the cable {} until {}: {}", exam.cable_name(socket),
+                            readable(*worst.until), worst.errors.text)
+              : fmt::format("Errors {} on the cable {}: {}", exam.past.is_of_range() ? "rose" : "are rising",
+                            exam.cable_name(socket), worst.errors.text);
       finding->action = fmt::format(
           "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
           "port.",

@@ -16,6 +16,21 @@ using evidence::Finding;
 using evidence::Kind;
 using evidence::Severity;
 
+const std::initializer_list<const char*> kErrorPatterns{"symbol_error",
+                                                        "port_rcv_errors",
+                                                        "link_error_recovery",
+                                                        "local_link_integrity_errors",
+                                                        "excessive_buffer_overrun_errors",
+                                                        "*crc_err*",
+                                                        "*fcs_err*",
+                                                        "*symbol_err*",
+                                                        "*fec_uncorrect*"};
+
+bool matches_any(const std::string& counter, std::initializer_list<const char*> patterns) {
+  return std::ranges::any_of(
+      patterns, [&](const char* pattern) { return ::fnmatch(pattern, counter.c_str(), 0) == 0; });
+}
+
 struct Rises {
   /// One event may raise several of the counters, so the largest stands for them all.
   std::uint64_t most = 0;
@@ -27,10 +42,13 @@ struct Rises {
 class Watch {
  public:
   Watch(HostExamination& exam, const LocalPort& local, Duration span)
-      : exam_(exam), local_(local), span_(std::max<Duration>(span, 1ms)) {}
+      : exam_(exam),
+        local_(local),
+        id_(id_of(exam.host, *local.adapter, local.port->number)),
+        span_(std::max<Duration>(span, 1ms)) {}
 
   void judge() {
-    Finding* cause = judge_link();
+    Finding* cause = judge_errors(judge_falls());
     judge_resends(cause);
     judge_receiver();
     judge_congestion();
@@ -43,11 +61,8 @@ class Watch {
     std::vector<std::string> parts;
     for (const auto& [name, value] : local_.port->counters) {
       const auto before = local_.earlier->counters.find(name);
-      const auto matches = [&, counter = name.c_str()](const char* pattern) {
-        return ::fnmatch(pattern, counter, 0) == 0;
-      };
-      if (before == local_.earlier->counters.end() || value == before->second ||
-          std::ranges::none_of(patterns, matches))
+
+      if (before == local_.earlier->counters.end() || value == before->second || !matches_any(name, patterns))
         continue;
       const std::uint64_t rise = evidence::rise(before->second, value);
       if (rise == 0) continue;
@@ -79,31 +94,59 @@ class Watch {
   }
 
   /// Gives the finding that makes the link itself the culprit, if there is one.
-  Finding* judge_link() {
+  Finding* judge_falls() {
     const auto earlier = std::ranges::find_if(exam_.findings, [&](const Finding& finding) {
       return (finding.kind == Kind::port_down || finding.kind == Kind::link_degraded) &&
              finding.id.ends_with('/' + local_.name());
     });
     Finding* cause = earlier == exam_.findings.end() ? nullptr : &*earlier;
     const Rises falls = rises({"link_downed", "carrier_down_count", "link_down_events_phy"});
+    const auto past = exam_.past.falls({&id_, 1}, local_.name(), exam_.thresholds);
     if (cause != nullptr) {
       support(*cause, falls);
+    } else if (past) {
+      Finding& finding =
+          add(Kind::link_flapping, past->is_flapping ? Severity::warning : Severity::info,
+              past->count > 1 ? Certainty::confirmed : Certainty::one_of,
+              {past->count, past->seen.text, past->seen.values},
+              fmt::format("{} went down {} in {}", local_.name(), times(past->count), readable(past->span)),
+              past->is_flapping
+                  ? "Unless its switch was restarted, reseat the cable at both ends, then replace it."
+                  : "Nothing, unless it happens again.");
+      if (!past->is_flapping) finding.summary += ", and has been stable since " + readable(past->last.last);
+      if (past->is_flapping && !exam_.past.is_of_range()) finding.summary += ", and is still flapping";
+      cause = past->is_flapping ? &finding : nullptr;
     } else if (static_cast<double>(falls.most) >= std::max(exam_.thresholds.link_downs, 1.0)) {
       // Over a long time, a few falls are restarts.
-      constexpr double kFallsInADay = 5;
+
       const bool is_rare =
-          span_ > 24h && static_cast<double>(falls.most) < kFallsInADay * in_seconds(span_) / in_seconds(24h);
+          span_ > 24h && static_cast<double>(falls.most) <
+                             exam_.thresholds.link_downs_a_day * in_seconds(span_) / in_seconds(24h);
       cause = &add(Kind::link_flapping, is_rare ? Severity::info : Severity::warning,
                    falls.most > 1 ? Certainty::confirmed : Certainty::one_of, falls,
                    fmt::format("{} went down {} in {}", local_.name(), times(falls.most), readable(span_)),
                    "Unless its switch was restarted, reseat the cable at both ends, then replace it.");
     }
-    Rises errors = rises({"symbol_error", "port_rcv_errors", "link_error_recovery",
-                          "local_link_integrity_errors", "excessive_buffer_overrun_errors", "*crc_err*",
-                          "*fcs_err*", "*symbol_err*", "*fec_uncorrect*"});
-    if (errors.most == 0) return cause;
-    const BitErrors judged(errors.most, span_, local_.port->bits_per_second, exam_.thresholds);
+    return cause;
+  }
+
+  /// The same, given what its falls showed.
+  Finding* judge_errors(Finding* cause) {
+    Rises errors = rises(kErrorPatterns);
+    BitErrors judged(errors.most, span_, local_.port->bits_per_second, exam_.thresholds);
     errors.values.pop_back();
+    const auto past = exam_.past.errors(
+        id_, [](std::string_view counter) { return matches_any(std::string(counter), kErrorPatterns); },
+        local_.port->bits_per_second, exam_.thresholds);
+    if (past && past->judged.severity > judged.severity) {
+      judged = past->judged;
+      errors = {1,
+                fmt::format("in {}, {} raised {}", readable(past->span), local_.name(),
+                            listed(past->parts, past->parts.size())),
+                past->rises};
+    }
+    if (errors.most == 0) return cause;
+    if (past) errors.values.insert(errors.values.end(), past->long_rates.begin(), past->long_rates.end());
     errors.values.insert(errors.values.end(), judged.values.begin(), judged.values.end());
     if (cause != nullptr) {
       cause->severity = std::max(cause->severity, judged.severity);
@@ -200,6 +243,7 @@ class Watch {
 
   HostExamination& exam_;
   const LocalPort& local_;
+  evidence::PortId id_;
   Duration span_;
 };
 

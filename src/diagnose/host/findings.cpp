@@ -31,8 +31,8 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
 }
 
 std::vector<Finding> host_findings(const evidence::Host& host, const evidence::Thresholds& thresholds,
-                                   evidence::Coverage& coverage) {
-  HostExamination exam{host, thresholds, coverage};
+                                   evidence::Coverage& coverage, const Past& past) {
+  HostExamination exam{host, thresholds, coverage, past};
   for (const evidence::HostAdapter& adapter : host.adapters) {
     for (const evidence::HostPort& port : adapter.ports) {
       LocalPort& local = exam.ports.emplace_back(LocalPort{&adapter, &port, nullptr});
@@ -42,8 +42,8 @@ std::vector<Finding> host_findings(const evidence::Host& host, const evidence::T
         coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
     }
   }
-  coverage.examined["local_adapters"] = host.adapters.size();
-  coverage.examined["local_ports"] = exam.ports.size();
+  coverage.examined["local_adapters"] += host.adapters.size();
+  coverage.examined["local_ports"] += exam.ports.size();
   if (exam.ports.empty()) coverage.doubts.push_back(host.source + " holds no RDMA device");
   if (!host.earlier)
     coverage.skipped.push_back(
@@ -52,7 +52,7 @@ std::vector<Finding> host_findings(const evidence::Host& host, const evidence::T
     coverage.skipped.push_back(
         {"counters", counted(host.unreadable_counters, "counter") + " cannot be read"});
   if (!host.locked_memory)
-    coverage.skipped.push_back({"locked-memory", "a saved tree does not show the limit"});
+    coverage.skipped.push_back({"locked-memory", "only a running machine shows the limit"});
   if (std::ranges::none_of(host.adapters,
                            [](const evidence::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
     coverage.skipped.push_back({"pcie", "no adapter shows a PCIe link"});

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "diagnose/past/past.h"
 #include "diagnose/wording.h"
 #include "evidence/finding.h"
 
@@ -36,6 +37,7 @@ struct HostExamination {
   const evidence::Host& host;
   const evidence::Thresholds& thresholds;
   evidence::Coverage& coverage;
+  const Past& past;
   std::vector<LocalPort> ports;
   std::deque<evidence::Finding> findings;
 };
@@ -55,6 +57,6 @@ inline constexpr std::array kHostRules{find_down_ports,    find_slow_ports,   fi
 /// Runs them all, and adds what was and was not examined to `coverage`.
 std::vector<evidence::Finding> host_findings(const evidence::Host& host,
                                              const evidence::Thresholds& thresholds,
-                                             evidence::Coverage& coverage);
+                                             evidence::Coverage& coverage, const Past& past);
 
 }  // namespace fabscope::diagnose

@@ -1,6 +1,8 @@
 // Breadth first. A cable is asked about from one end only, which saves a third of ibnetdiscover's queries.
 #include "mgmt/ib/discovery.h"
 
+#include <set>
+
 #include "wire/smp.h"
 
 namespace fabscope::mgmt {
@@ -50,6 +52,42 @@ bool may_run_fdr10(const evidence::Node& node) {
   const unsigned id = node.device_id;
   return (id >= 0x1003 && id <= 0x101b) || id == 0xa2d2 || (id >= 0xc738 && id <= 0xd2f0) ||
          (node.vendor_id == kBull && id >> 8 == 0x1b);
+}
+
+std::vector<PortRef> ports_to_watch(const evidence::Fabric& fabric, unsigned turn) {
+  constexpr std::size_t kAlwaysWatched = 512;
+  constexpr std::size_t kMostTurns = 6;
+  std::set<PortRef> silent;
+  for (const evidence::Silence& silence : fabric.silences) {
+    if (silence.subject == Subject::details) silent.insert(silence.port);
+  }
+  std::vector<PortRef> ports;
+  std::vector<PortRef> by_turns;
+  for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    for (PortRef port{node, 0}; fabric.has(port); ++port.number) {
+      const auto& peer = fabric[port].peer;
+      // An adapter answers for its own cable.
+      const bool is_of_switches =
+          fabric.nodes[node].is_switch() && port.number > 0 && !silent.contains(port) &&
+          (!peer || (fabric.nodes[peer->node].is_switch() && fabric.first_end(port) == port));
+      if (fabric[port].lid) ports.push_back(port);
+      if (is_of_switches) by_turns.push_back(port);
+    }
+  }
+  const std::size_t turns = std::min((by_turns.size() / kAlwaysWatched) + 1, kMostTurns);
+  for (std::size_t index = turn % turns; index < by_turns.size(); index += turns)
+    ports.push_back(by_turns[index]);
+  return ports;
+}
+
+bool is_as_discovered(const evidence::Fabric& fabric, PortRef port, PortInfo info, const NodeAccess& access) {
+  const evidence::Port& known = fabric[port];
+  if (known.lid && known.lid != Lid{info.get<"lid">()}) return false;
+  if (port.number == 0) return true;
+  if (state_in(info) != known.state) return false;
+  const evidence::LinkRate rate = rate_in(info, access);
+  return !known.has_link() ||
+         (rate.lanes == known.rate.lanes && (rate.speed == known.rate.speed || known.rate.speed == "FDR10"));
 }
 
 class Discovery {
@@ -216,6 +254,21 @@ class Discovery {
 };
 
 }  // namespace
+
+Result<std::vector<PortRef>> changed_ports(SmpClient& client, const evidence::Fabric& fabric, unsigned turn) {
+  std::set<PortRef> changed;
+  for (const PortRef port : ports_to_watch(fabric, turn)) {
+    changed.insert(port);
+    client.later([&, port] {
+      client.get({port, wire::smp::kPortInfo, port.number, [&, port](Bytes data) {
+                    if (is_as_discovered(fabric, port, *PortInfo::of(data), client.access[port.node]))
+                      changed.erase(port);
+                  }});
+    });
+  }
+  if (const Result<> ran = client.run(); !ran) return fail(ran.error());
+  return std::vector(changed.begin(), changed.end());
+}
 
 Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric) {
   fabric.subnets.front().managers.emplace();

@@ -8,4 +8,9 @@ namespace fabscope::mgmt {
 /// Fills `fabric`, which `client` was made with and which has one subnet and no nodes.
 Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric);
 
+/// The ports that no longer answer, or whose LID, state or rate is not as it was discovered. It asks each
+/// port that has a LID, and of the switches' other ports a share that moves on with `turn`.
+Result<std::vector<evidence::PortRef>> changed_ports(SmpClient& client, const evidence::Fabric& fabric,
+                                                     unsigned turn);
+
 }  // namespace fabscope::mgmt

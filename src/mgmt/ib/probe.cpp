@@ -17,6 +17,7 @@ class InfinibandProbe final : public Probe {
 
   Result<> discover() override { return discover_subnet(client_, fabric_); }
   Result<> read_routes(std::optional<Lid> only) override {
+    wants_routes_ = true;
     return read_forwarding_tables(client_, fabric_, only);
   }
   Result<> identify_cables(const std::vector<evidence::PortRef>& ports) override {
@@ -24,20 +25,45 @@ class InfinibandProbe final : public Probe {
   }
 
   Result<> sweep() override {
-    // Counters travel by LID, which takes a port that a subnet manager has set up.
-    const auto& origin = fabric_.subnets.front().origin;
-    if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
     const std::size_t silences = fabric_.silences.size();
-    const Result<> done = (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
-    const auto fell = [&](evidence::PortRef port) {
-      return rise(fabric_.earlier.at(port), fabric_.latest.at(port), evidence::Counter::link_downs) > 0;
-    };
-    const bool changed = !fabric_.earlier.empty() &&
-                         (fabric_.silences.size() > silences || std::ranges::any_of(fabric_.ports(), fell));
+    const Result<> done = read_counters();
+    const bool changed = !fabric_.earlier.empty() && (fabric_.silences.size() > silences || a_link_fell());
     return done && changed && !interrupted() ? start_again() : done;
   }
 
+  Result<bool> follow(bool rediscover) override {
+    if (!rediscover) {
+      // Counters are asked for by LID, so they are only known to be a port's own if it still has that LID
+      // afterwards.
+      const Result<> done = read_counters();
+      const auto changed = done ? changed_ports(client_, fabric_, turn_++) : fail(done.error());
+      if (!changed) return fail(changed.error());
+      if (changed->empty() && !a_link_fell()) return false;
+    }
+    const Result<> done = start_again();
+    before_change_.reset();
+    const auto changed = done ? changed_ports(client_, fabric_, turn_) : fail(done.error());
+    if (!changed) return fail(changed.error());
+    for (const evidence::PortRef port : fabric_.ports()) {
+      if (std::ranges::binary_search(*changed, fabric_.addressed(port))) fabric_.latest.add(port) = {};
+    }
+    return true;
+  }
+
  private:
+  Result<> read_counters() {
+    // Counters travel by LID, which takes a port that a subnet manager has set up.
+    const auto& origin = fabric_.subnets.front().origin;
+    if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
+    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+  }
+
+  [[nodiscard]] bool a_link_fell() const {
+    return std::ranges::any_of(fabric_.ports(), [&](evidence::PortRef port) {
+      return rise(fabric_.earlier.at(port), fabric_.latest.at(port), evidence::Counter::link_downs) > 0;
+    });
+  }
+
   /// Counters cannot say whether a link that fell is back, nor whether a silent node is still plugged in.
   Result<> start_again() {
     evidence::Fabric before = std::exchange(fabric_, {});
@@ -50,15 +76,17 @@ class InfinibandProbe final : public Probe {
       client_.access = access;
       return done;
     }
-    if (before.has_routes()) done = read_routes(std::nullopt);
+    if (wants_routes_) done = read_routes(std::nullopt);
     before.latest = std::exchange(before.earlier, {});
     before_change_ = std::move(before);
-    return done ? sweeper_.emplace(engine_, fabric_).sweep() : done;
+    return done ? read_counters() : done;
   }
 
   Engine& engine_;
   SmpClient client_;
   std::optional<Sweeper> sweeper_;
+  bool wants_routes_ = false;
+  unsigned turn_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "mgmt/opa/probe.h"
 
+#include "base/hash.h"
 #include "base/moment.h"
 #include "mgmt/opa/hindsight.h"
 #include "mgmt/opa/subnet.h"
@@ -23,6 +24,27 @@ Result<> check_current(const Image& newest) {
       readable(interval), moment_text(newest.start));
 }
 
+Result<Image> newest_image(const Images& images) {
+  const auto found = images.find({});
+  if (!found) return fail(found.error());
+  const std::optional<Image>& newest = *found;
+  if (!newest) return fail("the performance manager has made no sweep yet");
+  return *newest;
+}
+
+/// Changes when a port comes, goes or gets another LID, and when a link falls, weakens or gives up lanes.
+std::uint64_t roster_of(const ImageReading& reading) {
+  std::uint64_t roster = 0;
+  for (const ImagePort& port : reading.ports) {
+    std::uint64_t hash = mix(mix(port.guid.value, port.number), port.lid.value);
+    if (const auto counters = port.counters())
+      hash = mix(mix(mix(hash, counters->get<"link_downed">()), counters->get<"link_quality">()),
+                 counters->get<"lanes_down">());
+    roster += hash;
+  }
+  return roster;
+}
+
 class OmniPathProbe final : public Probe {
  public:
   OmniPathProbe(Session session, std::string source)
@@ -41,10 +63,8 @@ class OmniPathProbe final : public Probe {
     const Result<Administrator> pa = session_.performance();
     if (!pa) return fail(pa.error());
     Images images(*pa);
-    const auto found = images.find({});
-    if (!found) return fail(found.error());
-    const std::optional<Image>& newest = *found;
-    if (!newest) return fail("the performance manager has made no sweep yet");
+    const Result<Image> newest = newest_image(images);
+    if (!newest) return fail(newest.error());
     if (newest->start == latest_start_) return check_current(*newest);
     const bool is_first = !std::exchange(latest_start_, newest->start);
 
@@ -55,7 +75,48 @@ class OmniPathProbe final : public Probe {
     return done ? check_current(*newest) : done;
   }
 
+  Result<bool> follow(bool rediscover) override {
+    const Result<Administrator> pa = session_.performance();
+    if (!pa) return fail(pa.error());
+    Images images(*pa);
+    const Result<Image> newest = newest_image(images);
+    const Result<> current = newest ? check_current(*newest) : fail(newest.error());
+    if (!current) return fail(current.error());
+    if (newest->start == latest_start_) return false;
+    const Result<ImageReading> reading = images.read(*newest, {});
+    if (!reading) return fail(reading.error());
+    latest_start_ = newest->start;
+
+    const std::uint64_t roster = roster_of(*reading);
+    const bool has_changed = std::exchange(roster_, roster).value_or(roster) != roster;
+    if (const Result<> found = has_changed || rediscover ? start_again() : Result<>(); !found)
+      return fail(found.error());
+    take_levels(*reading);
+    fabric_.latest = sweep_in(*reading);
+    return has_changed || rediscover;
+  }
+
  private:
+  Result<> start_again() {
+    evidence::Fabric before = std::exchange(fabric_, {});
+    fabric_.subnets.push_back({.source = before.subnets.front().source,
+                               .seen_at = std::chrono::system_clock::now(),
+                               .is_omni_path = true});
+    Result<> done = discover();
+    if (done) done = read_routes(std::nullopt);
+    if (!done) fabric_ = std::move(before);
+    return done;
+  }
+
+  [[nodiscard]] evidence::Sweep sweep_in(const ImageReading& reading) const {
+    evidence::Sweep sweep;
+    for (const ImagePort& port : reading.ports) {
+      if (const auto at = port_in(fabric_, port.guid, port.number); at && port.counters())
+        sweep.add(*at) = counters_in(port, reading.image.start);
+    }
+    return sweep;
+  }
+
   Result<> read_sweeps(Images& images, const Image& newest) {
     if (fabric_.earlier.empty()) fabric_.earlier = fabric_.latest;
     return images.walk_back(newest, [&](const Image& image) -> Result<bool> {
@@ -63,11 +124,7 @@ class OmniPathProbe final : public Probe {
       if (!reading) return fail(reading.error());
       const bool is_newest = image.start == newest.start;
       if (is_newest) take_levels(*reading);
-      evidence::Sweep& sweep = (is_newest ? fabric_.latest : fabric_.earlier) = {};
-      for (const ImagePort& port : reading->ports) {
-        if (const auto at = port_in(fabric_, port.guid, port.number); at && port.counters())
-          sweep.add(*at) = counters_in(port, reading->image.start);
-      }
+      (is_newest ? fabric_.latest : fabric_.earlier) = sweep_in(*reading);
       return is_newest && fabric_.earlier.empty();
     });
   }
@@ -127,6 +184,7 @@ class OmniPathProbe final : public Probe {
   Session session_;
   OmniPathSubnet subnet_;
   std::optional<Time> latest_start_;
+  std::optional<std::uint64_t> roster_;
 };
 
 }  // namespace

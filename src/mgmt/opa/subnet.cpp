@@ -71,6 +71,7 @@ std::optional<PortRef> OmniPathSubnet::port_at(std::uint32_t lid, unsigned numbe
 }
 
 Result<> OmniPathSubnet::discover(Lid own_lid) {
+  by_lid_.clear();
   for (const auto step :
        {&OmniPathSubnet::read_nodes, &OmniPathSubnet::read_ports, &OmniPathSubnet::read_links,
         &OmniPathSubnet::read_managers, &OmniPathSubnet::read_quarantine}) {

@@ -327,25 +327,9 @@ class SnapshotReader {
   bool whole_ = false;
 };
 
-bool claims_snapshot(std::string_view text) {
-  return text.starts_with('{') && text.find("\"fabscope_snapshot\"") != std::string_view::npos;
-}
-
-void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
-
-}  // namespace
-
-const Format kSnapshot{claims_snapshot, read_snapshot};
-
-Result<> write_snapshot(const Fabric& fabric, const File& file) {
-  constexpr std::size_t kChunk = 1 << 16;
-  std::string pending;
-  Result<> written;
+void each_snapshot_line(const Fabric& fabric, const std::function<void(const std::string&)>& take) {
   const auto write = [&](const Json& line) {
-    pending += line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
-    if (pending.size() < kChunk && !line.contains("end")) return;
-    if (written) written = file.write(as_bytes(pending));
-    pending.clear();
+    take(line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
   };
   write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
   for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) write(saved_node(fabric, node));
@@ -364,7 +348,33 @@ Result<> write_snapshot(const Fabric& fabric, const File& file) {
              {"description", held.description},
              {"reasons", held.reasons}}}});
   write({{"end", true}});
-  return written;
+}
+
+bool claims_snapshot(std::string_view text) {
+  return text.starts_with('{') && text.find("\"fabscope_snapshot\"") != std::string_view::npos;
+}
+
+void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
+
+}  // namespace
+
+const Format kSnapshot{claims_snapshot, read_snapshot};
+
+std::string snapshot_text(const Fabric& fabric) {
+  std::string text;
+  each_snapshot_line(fabric, [&](const std::string& line) { text += line; });
+  return text;
+}
+
+Result<> write_snapshot(const Fabric& fabric, const File& file) {
+  constexpr std::size_t kChunk = 1 << 16;
+  std::string pending;
+  Result<> written;
+  each_snapshot_line(fabric, [&](const std::string& line) {
+    pending += line;
+    if (pending.size() >= kChunk && written) written = file.write(as_bytes(std::exchange(pending, {})));
+  });
+  return written ? file.write(as_bytes(pending)) : written;
 }
 
 }  // namespace fabscope::topology

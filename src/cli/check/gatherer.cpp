@@ -1,0 +1,214 @@
+#include "cli/check/gatherer.h"
+
+#include "base/host_list.h"
+#include "cli/check/policy_options.h"
+#include "cli/local_host.h"
+#include "cli/mesh/input.h"
+#include "diagnose/join/hosts_file.h"
+#include "diagnose/past/dating.h"
+#include "packets/flow/analysis.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// Every capture format has a zero byte in its header, or is compressed. UTF-16 has them too.
+bool starts_as_text(std::string_view start) {
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return true;
+  const bool has_magic = start.starts_with("\x1f\x8b") || start.starts_with("\x28\xb5\x2f\xfd");
+  return start.size() >= 16 && !has_magic && start.find('\0') == std::string_view::npos;
+}
+
+/// Files, by what they hold.
+struct SortedFiles {
+  explicit SortedFiles(const std::vector<std::string>& paths) {
+    constexpr std::size_t kEnoughToTell = 512;
+    for (const std::string& path : paths) {
+      Result<File> file = File::open(path);
+      const std::string start = file ? file->peek(kEnoughToTell) : "";
+      kind_of(start).push_back(path);
+      if (file && !file->is_regular()) pipes.push_back(std::move(*file));
+    }
+  }
+
+  std::vector<std::string>& kind_of(std::string_view start) {
+    if (history::starts_as_store(start)) return stores;
+    if (starts_as_mesh_results(start)) return meshes;
+    return starts_as_text(start) ? texts : captures;
+  }
+
+  std::vector<std::string> stores;
+  std::vector<std::string> meshes;
+  std::vector<std::string> texts;
+  std::vector<std::string> captures;
+  /// A named pipe loses its writer once nobody has it open.
+  std::vector<File> pipes;
+};
+
+std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) {
+  std::ranges::stable_sort(views, {},
+                           [](const evidence::Fabric& view) { return view.subnets.front().seen_at; });
+  std::vector<evidence::Fabric> oldest;
+  for (evidence::Fabric& view : views) {
+    if (std::ranges::none_of(oldest,
+                             [&](const evidence::Fabric& kept) { return topology::overlap(kept, view); }))
+      oldest.push_back(std::move(view));
+  }
+  return oldest;
+}
+
+}  // namespace
+
+void Gatherer::add_to(std::vector<Option>& options) {
+  const ValueParser add_hosts = [this](const std::string& text) -> Result<> {
+    Result<std::vector<std::string>> hosts = expand_host_list(text);
+    if (!hosts || hosts->empty()) return hosts ? fail("it names no host") : fail(hosts.error());
+    std::ranges::move(*hosts, std::back_inserter(job_));
+    return {};
+  };
+  options.insert(
+      options.end(),
+      {{"FILE", "",
+        "Captures, stores, mesh results, snapshots, topologies, forwarding tables and name maps; - is "
+        "standard input (default: the live fabric)",
+        &files_},
+       {"--baseline", "FILE", "An earlier topology, or a cabling plan as CSV; repeat it for more",
+        &baselines_},
+       {"--interval", "SECONDS", "Time between the two sweeps of the counters (default 5; 0 sweeps once)",
+        into(interval_, parse_interval)},
+       {"--since", "TIME", "Judge all that happened from this time, or age such as 6h",
+        into(range_.since, parse_past)},
+       {"--at,--until", "TIME", "Judge things as they were at this time or age",
+        into(range_.until, parse_past)},
+       {"--nodelist", "HOSTS", "Only what can have touched a job on these hosts, such as 'gpu[01-16]'",
+        add_hosts},
+       {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files_},
+       {"--local", "", "Check this machine's adapters, and send nothing", &local_},
+       {"--sysfs", "DIR", "As --local, from a saved copy of /sys", &sysfs_},
+       {"--state", "FILE", "With --local, compare counters with the last run's, and keep these for the next",
+        &state_}});
+  input_.add_to(options);
+}
+
+Result<> Gatherer::check_usage() const {
+  if (state_ && !local_ && !sysfs_) return fail("--state goes with --local");
+  if (range_.since && range_.until && *range_.since > *range_.until)
+    return fail("--since is later than --until");
+  if ((range_.since || range_.until) && files_.empty())
+    return fail("only a store knows of the past; give one that 'fabscope record' made");
+  return {};
+}
+
+evidence::Evidence Gatherer::gather() {
+  const SortedFiles files(files_);
+  captures_ = files.captures;
+  evidence::Evidence evidence =
+      captures_.empty() ? evidence::Evidence{} : packets::analyse_captures(captures_);
+  for (const std::string& path : files.meshes) read_mesh_results(path, evidence);
+  for (const std::string& path : files.stores) read_store(path, evidence);
+  for (const std::string& path : hosts_files_) {
+    auto names = read_text_file(path, diagnose::read_host_names);
+    if (names) evidence.host_names.merge(*names);
+    if (!names) evidence.problems.push_back({"--hosts", names.error().message});
+  }
+  input_.read(files.texts);
+  if (local_ || sysfs_) {
+    evidence.hosts.push_back(examine_host(sysfs_, state_, evidence.problems));
+  } else if (files.texts.size() == files_.size() && input_.lacks_fabric()) {
+    ask_fabric();
+  }
+  evidence.fabric = input_.take();
+  evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
+  read_baseline(evidence);
+  evidence.job = job_;
+  if (range_.since || range_.until) keep_to_range(evidence);
+  return evidence;
+}
+
+void Gatherer::read_store(const std::string& path, evidence::Evidence& evidence) {
+  Result<history::Reader> reader = history::Reader::open({path});
+  Result<history::Recollection> found = reader ? recall(*reader, question(path)) : fail(reader.error());
+  for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
+    evidence.problems.push_back({path, std::move(problem)});
+  if (!found) return evidence.problems.push_back({path, found.error().message});
+  if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
+  if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) input_.add(std::move(*fabric));
+  if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
+  evidence.histories.push_back(std::move(found->history));
+  stores_.push_back(std::move(*reader));
+}
+
+void Gatherer::read_baseline(evidence::Evidence& evidence) {
+  topology::Contents baseline;
+  for (const std::string& path : baselines_) topology::read_file(path, baseline, evidence.problems);
+  if (baselines_.empty()) {
+    std::ranges::move(store_baselines_, std::back_inserter(input_.earlier));
+    baseline.fabrics = oldest_views(std::move(input_.earlier));
+  }
+  if (evidence.fabric)
+    evidence.baseline = topology::join_baseline(std::move(baseline), *evidence.fabric, evidence.problems);
+  if (!baselines_.empty() && !evidence.baseline && evidence.problems.empty())
+    evidence.problems.push_back({baselines_.front(), evidence.fabric
+                                                         ? "holds no topology"
+                                                         : "there is no fabric to compare it with"});
+}
+
+void Gatherer::ask_fabric() {
+  if (input_.go_live()) return input_.live()->watch(interval_);
+  input_.problems.back().text +=
+      ". 'fabscope check --local' checks this host's adapters, and 'fabscope check FILE' a capture or a "
+      "saved fabric";
+}
+
+/// A capture is analysed whole, so it counts if any of it is in the range.
+void Gatherer::keep_to_range(evidence::Evidence& evidence) const {
+  const auto is_outside = [&](Time first, Time last) {
+    return last < range_.since.value_or(Time::min()) || first > range_.until.value_or(Time::max());
+  };
+  const auto leave_out = [&](const std::string& source) {
+    evidence.problems.push_back({source, "is from outside the time range, and is left out", false});
+    return true;
+  };
+  if (evidence.histories.empty() && evidence.captures.empty() && evidence.meshes.empty() &&
+      evidence.problems.empty())
+    evidence.problems.push_back(
+        {files_.front(), "is of one moment; only a store that 'fabscope record' made has a time range"});
+  std::erase_if(evidence.captures, [&](const evidence::Capture& capture) {
+    return is_outside(capture.first_seen, capture.last_seen) && leave_out(capture.name());
+  });
+  std::erase_if(evidence.meshes, [&](evidence::Mesh& mesh) {
+    std::erase_if(mesh.results, [&](const evidence::PairResult& result) {
+      return is_outside(result.at, result.at + result.elapsed);
+    });
+    return mesh.results.empty() && leave_out(mesh.source);
+  });
+}
+
+/// A cable's memory is slow to read, so only those that someone may go and look for are asked.
+void Gatherer::identify_cables(evidence::Verdict& verdict) {
+  constexpr std::size_t kMost = 256;
+  std::vector<evidence::Cable*> cables;
+  for (evidence::Finding& finding : verdict.findings) {
+    for (evidence::Cable& cable : finding.cables) {
+      if (finding.severity != evidence::Severity::info && cables.size() < kMost) cables.push_back(&cable);
+    }
+  }
+  if (LiveFabric* live = input_.live()) live->identify(cables);
+}
+
+void Gatherer::add_timelines(evidence::Evidence& evidence, const evidence::Verdict& verdict) {
+  constexpr std::size_t kMostCables = 4;
+  constexpr std::size_t kMostPorts = 100;
+  std::vector<evidence::PortId> ports;
+  for (const evidence::Finding& finding : verdict.findings) {
+    if (finding.severity == evidence::Severity::info || finding.cables.size() > kMostCables) continue;
+    for (const evidence::PortId& port : diagnose::ports_blamed(finding)) {
+      if (ports.size() < kMostPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
+    }
+  }
+  for (std::size_t index = 0; index < stores_.size(); ++index) {
+    evidence::History& history = evidence.histories[index];
+    history.timelines = recall_timelines(stores_[index], question(history.source), ports);
+  }
+}
+
+}  // namespace fabscope::cli

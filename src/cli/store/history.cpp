@@ -1,0 +1,81 @@
+#include "cli/store/history_request.h"
+
+namespace fabscope::cli {
+namespace {
+
+class History final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {"history", "Show port counters over time, from a store or from Omni-Path's manager",
+            "Examples:\n"
+            "  fabscope history --store fabric.db --node leaf7 --port 23 --since 2h --format text\n"
+            "  fabscope history --store fabric.db --top 10 --by errors --since 1d --format text\n"
+            "  fabscope history --store fabric.db --events --since '2026-12-22 03:00'\n"
+            "  fabscope history --node node42 --counter port_rcv_errors,link_downed --since 6h\n"
+            "  fabscope history --rates --counter port_xmit_bytes --per link --fe fm1 > traffic.csv\n\n"
+            "Exits 0, 1 on failure or if the series is not whole, or 2 on bad usage."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"--store", "FILE", "What 'fabscope record' kept (default: ask Omni-Path's manager)", &store_},
+        {"--node", "NODE", "Only this node: a name, GUID or LID; may be repeated", &request_.nodes},
+        {"--port", "N", "Only ports of this number", into(request_.port, count_from(0U, 255U))},
+        {"--group", "NAME", "Only adapters, switches, or this port group of the manager (default: All)",
+         &request_.group},
+        {"--counter", "A,B", "Only these counters", &request_.counters},
+        {"--totals", "", "The counters themselves, in place of what they rose by", &request_.totals},
+        {"--rates", "", "What they rose by in a second", &request_.rates},
+        {"--per", "WHAT", "A row for each port (the default) or link", &request_.per, {"port", "link"}},
+        {"--since", "TIME", "From this time, or age such as 6h", into(request_.since, parse_past)},
+        {"--until", "TIME", "Up to this time or age", into(request_.until, parse_past)},
+        {"--last", "N", "Only the newest N samples (default for rows, without --since: 10)",
+         into(request_.last, count_from<std::size_t>(1, UINT32_MAX))},
+        {"--top", "N", "From a store: the N ports that counted most",
+         into(request_.top, count_from<std::size_t>(1, UINT32_MAX))},
+        {"--by", "WHAT",
+         "For --top: errors (the default), discards, congestion, traffic, utilisation or a counter",
+         &request_.by},
+        {"--events", "", "From a store: what changed, such as links, LIDs and routes", &request_.events},
+        {"--window", "N", "Requests in flight to the manager (default: 16)",
+         into(window_, count_from(1U, 256U))}};
+    access_.add_to(options);
+    request_.format.add_to(options, {"csv", "json", "text"});
+    return options;
+  }
+
+  int run(Console& console) override {
+    Result<mgmt::Access> access = access_.access();
+    const Result<> usage = access ? check_usage(*access) : fail(access.error());
+    if (!usage) return refuse_history(usage.error().message);
+    if (store_) return history_from_store(console, request_, *store_);
+    access->window = window_.value_or(access->window);
+    return history_from_manager(console, request_, *access);
+  }
+
+ private:
+  [[nodiscard]] Result<> check_usage(const mgmt::Access& access) const {
+    if (request_.totals && request_.rates) return fail("give --totals or --rates, not both");
+    if (request_.since && request_.until && *request_.since > *request_.until)
+      return fail("--since is later than --until");
+    if (request_.by && !request_.top) return fail("--by goes with --top");
+    if (request_.top && request_.events) return fail("give --top or --events, not both");
+    if ((request_.top || request_.events) && (request_.totals || request_.rates || request_.per))
+      return fail("--totals, --rates and --per are for rows of counters, not for --top or --events");
+    if (!store_ && (request_.top || request_.events || request_.format.name() == "text"))
+      return fail("--top, --events and --format text need a --store");
+    if (store_ && (access.executive || !access.device.name.empty()))
+      return fail("give --store, or --device or --fe, not both");
+    return {};
+  }
+
+  std::optional<std::string> store_;
+  HistoryRequest request_;
+  std::optional<unsigned> window_;
+  AccessOptions access_;
+};
+
+const Registered<History> kHistory;
+
+}  // namespace
+}  // namespace fabscope::cli

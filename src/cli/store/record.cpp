@@ -1,0 +1,119 @@
+#include <csignal>
+
+#include "cli/check/policy_options.h"
+#include "cli/console.h"
+#include "cli/store/sources.h"
+#include "monitor/recorder.h"
+
+namespace fabscope::cli {
+namespace {
+
+Result<std::uint64_t> parse_store_size(std::string_view text) {
+  Result<std::uint64_t> size = parse_size(text);
+  if (size && *size < 1'000'000) return fail("'{}' is less than 1MB", text);
+  return size;
+}
+
+/// A bare number is seconds, which is never what is meant here, and would delete history.
+Result<Duration> parse_age(std::string_view text) {
+  return real_number(text) ? fail("'{}' needs a unit, as in 30d or 12h", text) : parse_duration(text);
+}
+
+class Record final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {"record", "Keep the history of every port's counters, and serve it to Prometheus",
+            "Examples:\n"
+            "  fabscope record --store /var/lib/fabscope/fabric.db\n"
+            "  fabscope record --store fabric.db --listen 9687 --quiet\n"
+            "  fabscope record --local --textfile /var/lib/prometheus/node-exporter/fabscope.prom\n"
+            "  fabscope record --store burst.db --interval 0.2 --count 300\n\n"
+            "A sweep is on the disk by the time that its line is printed.\n"
+            "Exits 0, 1 if any sweep was lost, or 2 on bad usage."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"--store", "FILE", "The store, which is made if it is missing", &store_},
+        {"--interval", "SECONDS", "Time from one sweep to the next (default 10)",
+         into(schedule_.interval, parse_sweep_interval)},
+        {"--count", "N", "Stop after so many sweeps",
+         into(schedule_.count, count_from<std::uint64_t>(1, UINT64_MAX))},
+        {"--keep", "AGE", "Drop sweeps older than this (default 90d)", into(retention_.keep, parse_age)},
+        {"--max-size", "SIZE", "Merge and drop the oldest sweeps to stay under this (default 10GB)",
+         into(retention_.most_bytes, parse_store_size)},
+        {"--merge-after", "AGE", "Merge each 32 sweeps older than this into one (default 1d)",
+         into(retention_.merge_after, parse_age)},
+        {"--rediscover", "SECONDS",
+         "Read the topology and routes this often, even with no sign of change (default 10m)",
+         into(schedule_.rediscover, parse_sweep_interval)},
+        {"--listen", "[ADDRESS:]PORT", "Serve /metrics, on loopback unless an address is given",
+         into(listen_, monitor::ListenAddress::parse)},
+        {"--textfile", "FILE", "Write the metrics there after each sweep", &textfile_},
+        {"-q,--quiet", "", "Print only what changed, and no line for each sweep", &quiet_}};
+    policy_.add_to(options);
+    format_.add_to(options);
+    source_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    if (store_ == "-" || (!store_ && !listen_ && !textfile_)) {
+      Console::say("give --store FILE, --listen PORT or --textfile FILE; see 'fabscope record --help'");
+      return kBadUsage;
+    }
+    const Result<bool> whole = record(console);
+    if (!whole) Console::say(whole.error().message);
+    return whole.value_or(false) ? kSuccess : kFailure;
+  }
+
+ private:
+  Result<bool> record(Console& console) {
+    // Past a limit on file size a write must fail, as on a full disk, and not end the process.
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    const history::Place place = store_ ? history::Place{*store_} : history::Place::in_memory();
+    const auto source = source_.make();
+    auto exporter = source ? make_exporter(place) : fail(source.error());
+    if (!exporter) return fail(exporter.error());
+    const auto writer =
+        history::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
+    if (!writer) return fail("{}: {}", place.path, writer.error().message);
+
+    const auto stored = [&](const report::SweepNote& note) {
+      if (textfile_ == "-" || (quiet_ && note.events.empty())) return;
+      console.print(format_.json()
+                        ? report::sweep_json(note)
+                        : report::events_text(note.events) + (quiet_ ? "" : report::sweep_text(note)));
+      console.flush();
+    };
+    const auto trouble = [](const std::string& text) { Console::say(text); };
+    return monitor::Recorder(**source, **writer, place.path, exporter->get(), schedule_, {stored, trouble})
+        .run();
+  }
+
+  /// Null if nobody wants metrics.
+  [[nodiscard]] Result<std::unique_ptr<monitor::Exporter>> make_exporter(const history::Place& place) const {
+    Result<evidence::Policy> policy = policy_.read();
+    if (!policy) return fail(policy.error());
+    if (!listen_ && !textfile_) return nullptr;
+    auto server = listen_ ? monitor::MetricsServer::start(*listen_) : nullptr;
+    if (!server) return fail(server.error());
+    if (*server) Console::say(fmt::format("serving http://{}/metrics", (*server)->address().text()));
+    return std::make_unique<monitor::Exporter>(std::move(*server), textfile_, place, std::move(*policy));
+  }
+
+  std::optional<std::string> store_;
+  monitor::Schedule schedule_;
+  history::Retention retention_;
+  std::optional<monitor::ListenAddress> listen_;
+  std::optional<std::string> textfile_;
+  bool quiet_ = false;
+  PolicyOptions policy_;
+  FormatOptions format_;
+  SourceOptions source_;
+};
+
+const Registered<Record> kRecord;
+
+}  // namespace
+}  // namespace fabscope::cli

@@ -1,0 +1,144 @@
+#include "cli/store/sources.h"
+
+#include "cli/local_host.h"
+#include "topology/load.h"
+
+namespace fabscope::cli {
+namespace {
+
+class HostSource final : public monitor::Source {
+ public:
+  explicit HostSource(std::optional<std::string> sysfs) : sysfs_(std::move(sysfs)) {}
+
+  [[nodiscard]] std::string kind() const override { return "host"; }
+
+  Result<monitor::Swept> sweep(bool /*rediscover*/) override {
+    monitor::Swept swept{&scene_, true, history::Moment::now()};
+    evidence::Host host = examine_host(sysfs_, std::nullopt, swept.problems);
+    // Later, the loss of the last adapter is itself worth recording.
+    if (host.adapters.empty() && !std::exchange(has_swept_, true))
+      return fail("{} {}", host.source,
+                  swept.problems.empty() ? "holds no RDMA device" : swept.problems.front().text);
+    has_swept_ = true;
+    scene_ = std::move(host);
+    return swept;
+  }
+
+ private:
+  std::optional<std::string> sysfs_;
+  history::Scene scene_;
+  bool has_swept_ = false;
+};
+
+class FabricSource final : public monitor::Source {
+ public:
+  FabricSource(LiveOptions options, topology::Contents names)
+      : options_(std::move(options)), names_(std::move(names)) {
+    options_.tells_progress = false;
+  }
+
+  [[nodiscard]] std::string kind() const override { return "fabric"; }
+
+  Result<monitor::Swept> sweep(bool rediscover) override {
+    problems_.clear();
+    const bool is_new = !live_;
+    if (is_new) {
+      Result<LiveFabric> found = LiveFabric::discover(options_, problems_);
+      if (!found)
+        return fail("{}. 'fabscope record --local' records this host's adapters", found.error().message);
+      found->read_routes();
+      live_.emplace(std::move(*found));
+    }
+    monitor::Swept swept{.moment = history::Moment::now()};
+    const LiveFabric::Followed followed = live_->follow(rediscover && !is_new);
+    if (followed.swept.empty()) {
+      // A manager that was restarted has closed our connection.
+      live_.reset();
+      return fail("{}: {}", followed.failures.front().source, followed.failures.front().text);
+    }
+    swept.rediscovered = is_new || followed.rediscovered;
+    if (swept.rediscovered) scene_ = join_subnets(*live_);
+    auto& fabric = std::get<evidence::Fabric>(scene_);
+    if (fabric.subnets.size() > 1 && std::ranges::any_of(fabric.subnets, &evidence::Subnet::is_omni_path))
+      return fail(
+          "an Omni-Path subnet has its manager's times, and needs a store of its own; choose one with "
+          "--device");
+    take_counters(fabric, followed.swept);
+    swept.problems = problems_;
+    swept.problems.insert(swept.problems.end(), followed.failures.begin(), followed.failures.end());
+    if (!fabric.subnets.front().is_omni_path || take_manager_time(fabric, swept.moment))
+      swept.scene = &scene_;
+    return swept;
+  }
+
+ private:
+  evidence::Fabric join_subnets(const LiveFabric& live) {
+    return topology::join({.fabrics = live.subnets(), .names = names_.names}, problems_)
+        .value_or(evidence::Fabric{});
+  }
+
+  static void take_counters(evidence::Fabric& whole, const std::vector<const evidence::Fabric*>& parts) {
+    whole.earlier = {};
+    whole.latest = {};
+    for (const evidence::Fabric* part : parts) {
+      for (evidence::NodeIndex node = 0; node < part->nodes.size(); ++node) {
+        const std::optional<evidence::NodeIndex> same = whole.find(part->nodes[node].guid);
+        for (unsigned number = part->nodes[node].port_count(); same && number > 0; --number) {
+          if (const auto& counters = part->latest.at({node, number}); !counters.empty())
+            whole.latest.add({*same, number}) = counters;
+        }
+      }
+    }
+  }
+
+  /// Omni-Path's counters are as of its manager's last sweep. False if that one has been stored.
+  bool take_manager_time(const evidence::Fabric& fabric, history::Moment& moment) {
+    for (const evidence::PortRef port : fabric.ports()) {
+      if (fabric.latest.at(port).empty()) continue;
+      const Time at = fabric.latest.at(port).at;
+      moment = {at, at.time_since_epoch(), "manager"};
+      return std::exchange(last_image_, at) != at;
+    }
+    return false;
+  }
+
+  LiveOptions options_;
+  topology::Contents names_;
+  std::vector<evidence::Problem> problems_;
+  std::optional<LiveFabric> live_;
+  history::Scene scene_;
+  Time last_image_;
+};
+
+}  // namespace
+
+void SourceOptions::add_to(std::vector<Option>& options) {
+  options.push_back(
+      {"--local", "", "This machine's ports, in place of the fabric's; nothing is sent", &local_});
+  options.push_back({"--sysfs", "DIR", "As --local, with /sys at another place", &sysfs_});
+  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
+  live_.add_to(options);
+}
+
+Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
+  if (local_ || sysfs_) return std::make_unique<HostSource>(sysfs_);
+  topology::Contents names;
+  std::vector<evidence::Problem> problems;
+  for (const std::string& path : name_maps_) topology::read_file(path, names, problems);
+  if (const auto lost = std::ranges::find_if(problems, &evidence::Problem::loses_evidence);
+      lost != problems.end())
+    return fail("{}: {}", lost->source, lost->text);
+  return std::make_unique<FabricSource>(live_, std::move(names));
+}
+
+Result<Duration> parse_sweep_interval(std::string_view text) {
+  Result<Duration> interval = parse_duration(text);
+  if (interval && (*interval < 1ms || *interval > 24h)) return fail("'{}' is not from 1ms to a day", text);
+  return interval;
+}
+
+history::Retention retention_in_memory() {
+  return {.keep = 25h, .merge_after = 3h, .most_bytes = 256'000'000};
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,149 @@
+// `history --store`.
+#include <set>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "cli/store/history_request.h"
+#include "history/events.h"
+#include "history/ranking.h"
+#include "report/recording/chart.h"
+#include "report/recording/tables.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// Omni-Path's manager calls them All, HFIs and SWs.
+Result<history::PortChoice::Nodes> group_called(const std::string& name) {
+  using Nodes = history::PortChoice::Nodes;
+  const std::string plain = lower_case(name);
+  if (plain == "all") return Nodes::all;
+  if (plain == "adapters" || plain == "hfis") return Nodes::adapters;
+  if (plain == "switches" || plain == "sws") return Nodes::switches;
+  return fail("there is no group '{}'; a store has all, adapters and switches", name);
+}
+
+Result<std::string> ranking_key(const history::Reader& reader, const std::string& name) {
+  const std::string plain = lower_case(name);
+  if (plain == history::kUtilisation || plain == "utilization") return std::string(history::kUtilisation);
+  if (std::ranges::count(history::kCategoryNames, plain) > 0) return plain;
+  const auto counter = counter_called(counters_of(reader), name);
+  if (!counter)
+    return fail("--by takes errors, discards, congestion, traffic, utilisation or a counter, and {}",
+                counter.error().message);
+  return std::string(counter->key);
+}
+
+class StoreHistory {
+ public:
+  StoreHistory(Console& console, const HistoryRequest& request, std::string path, history::Reader& reader)
+      : console_(console),
+        request_(request),
+        path_(std::move(path)),
+        reader_(reader),
+        format_(request.format.name()) {}
+
+  int run() {
+    const auto nodes = group_called(request_.group.value_or("all"));
+    if (!nodes) return refuse_history(nodes.error().message);
+    const history::PortChoice choice{request_.nodes, request_.port, *nodes};
+    const bool is_series = !request_.top && !request_.events;
+    if (is_series || !choice.is_all()) {
+      Result<history::Ports> chosen = choose_ports(reader_, choice);
+      if (!chosen) return give_up(chosen.error());
+      ports_ = std::move(*chosen);
+    }
+    history::Range range{request_.since, request_.until, request_.last};
+    if (is_series && format_ != "text" && !range.since && !range.last) range.last = kDefaultSamples;
+    Result<std::vector<history::SweepEntry>> sweeps = reader_.sweeps(range);
+    if (!sweeps) return give_up(sweeps.error());
+    sweeps_ = std::move(*sweeps);
+    if (request_.top) return print_ranking(*request_.top);
+    return request_.events ? print_events() : print_rows();
+  }
+
+ private:
+  int give_up(const Error& error) {
+    std::vector<std::string> texts = problems();
+    if (texts.empty()) texts.push_back(path_ + ": " + error.message);
+    return finish_history(console_, texts);
+  }
+
+  std::vector<std::string> problems() {
+    std::vector<std::string> texts = reader_.problems();
+    for (std::string& text : texts) text.insert(0, path_ + ": ");
+    if (interrupted()) texts.emplace_back("interrupted before the end");
+    return texts;
+  }
+
+  int print_rows() {
+    Result<evidence::SeriesShape> shape = request_.shape(counters_of(reader_));
+    if (!shape) return refuse_history(shape.error().message);
+    shape->tells_saturation = true;
+    if (format_ != "text") {
+      return print_series(console_, request_, *shape, [&](const auto& take) {
+        read_series(reader_, sweeps_, ports_, *shape, take);
+        return problems();
+      });
+    }
+    if (ports_.size() > report::SeriesChart::kMostPorts)
+      return refuse_history(fmt::format(
+          "{} ports are too many to draw; choose some with --node and --port, or rank them with --top",
+          ports_.size()));
+    report::SeriesChart chart(*shape, sweeps_.size(), console_.style());
+    read_series(reader_, sweeps_, ports_, *shape, [&](const evidence::SeriesRow& row) { chart.add(row); });
+    console_.print(chart.text());
+    return finish_history(console_, problems());
+  }
+
+  int print_ranking(std::size_t most) {
+    const std::vector<std::string> counters = split_at_commas(request_.counters);
+    if (counters.size() + (request_.by ? 1 : 0) > 1)
+      return refuse_history("--top ranks by one thing; give it with --by");
+    const Result<std::string> by =
+        ranking_key(reader_, request_.by.value_or(counters.empty() ? "errors" : counters.front()));
+    if (!by) return refuse_history(by.error().message);
+    const evidence::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, most);
+    const std::vector<std::string> flaws = problems();
+    if (format_ == "json") console_.print(report::ranking_json(ranking, flaws));
+    if (format_ == "csv") console_.print(report::ranking_csv(ranking));
+    if (format_ == "text") console_.print(report::ranking_text(ranking, console_.style()));
+    return finish_history(console_, flaws);
+  }
+
+  int print_events() {
+    std::set<evidence::PortId> chosen;
+    for (const auto& [slot, port] : ports_) chosen.insert({port.id, {port.id.guid}});
+    const auto is_chosen = [&](const std::optional<evidence::PortId>& id) {
+      return id && chosen.contains(*id);
+    };
+    std::vector<evidence::Event> events;
+    for (history::StoredEvent& stored : read_events(reader_.database, sweeps_)) {
+      if (chosen.empty() || is_chosen(stored.event.port) || is_chosen(stored.event.peer))
+        events.push_back(std::move(stored.event));
+    }
+    const std::vector<std::string> flaws = problems();
+    if (format_ == "json") console_.print(report::events_json(events, flaws));
+    if (format_ == "csv") console_.print(report::events_csv(events));
+    if (format_ == "text") console_.print(report::events_text(events));
+    return finish_history(console_, flaws);
+  }
+
+  Console& console_;
+  const HistoryRequest& request_;
+  std::string path_;
+  history::Reader& reader_;
+  std::string format_;
+  /// Empty for all, unless a series is wanted.
+  history::Ports ports_;
+  std::vector<history::SweepEntry> sweeps_;
+};
+
+}  // namespace
+
+int history_from_store(Console& console, const HistoryRequest& request, const std::string& path) {
+  Result<history::Reader> reader = history::Reader::open({path});
+  if (!reader) return finish_history(console, {path + ": " + reader.error().message});
+  return StoreHistory(console, request, path, *reader).run();
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include <atomic>
+#include <clocale>
+#include <thread>
+
+#include "base/interrupt.h"
+#include "cli/console.h"
+#include "cli/store/sources.h"
+#include "monitor/recorder.h"
+#include "monitor/top/screen.h"
+
+namespace fabscope::cli {
+namespace {
+
+class Top final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {"top", "Watch the busiest and the sickest ports",
+            "Examples:\n"
+            "  fabscope top                               the live fabric\n"
+            "  fabscope top --local --interval 0.5\n"
+            "  fabscope top --store fabric.db --sort errors --at '2026-12-22 03:10'\n\n"
+            "Keys: u, e and c sort by utilisation, errors and congestion. Up and Down choose a port, Enter "
+            "shows its\n"
+            "cable, and Esc goes back. Left and Right step in time, < and > leap, and n returns to the "
+            "newest. q quits.\n\n"
+            "Exits 0, 1 on failure, or 2 on bad usage."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options{
+        {"--store", "FILE", "Follow a store, and send nothing", &store_},
+        {"--at", "TIME", "Begin at this time of the store, or age such as 6h", into(at_, parse_past)},
+        {"--sort",
+         "WHAT",
+         "utilisation (the default), errors or congestion",
+         &sort_,
+         {"utilisation", "utilization", "errors", "congestion"}},
+        {"--interval", "SECONDS", "Time from one sweep to the next (default 2)",
+         into(schedule_.interval, parse_sweep_interval)}};
+    source_.add_to(options);
+    return options;
+  }
+
+  int run(Console& /*console*/) override {
+    const bool has_terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
+    if (!has_terminal || (at_ && !store_)) {
+      Console::say(has_terminal
+                       ? "--at goes with --store; see 'fabscope top --help'"
+                       : "top needs a terminal; 'fabscope history --store FILE --top 20' prints a ranking");
+      return kBadUsage;
+    }
+    std::ignore = std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is one thread so far
+    const monitor::Order other = sort_ == "errors" ? monitor::Order::errors : monitor::Order::utilisation;
+    monitor::Viewer viewer(store_ ? history::Place{*store_} : history::Place::in_memory(),
+                           sort_ == "congestion" ? monitor::Order::congestion : other, at_);
+    const Result<> shown = store_ ? show_store(viewer, *store_) : show_live(viewer);
+    if (!shown) Console::say(shown.error().message);
+    return shown ? kSuccess : kFailure;
+  }
+
+ private:
+  static Result<> show_store(monitor::Viewer& viewer, const std::string& path) {
+    if (const Result<> read = viewer.refresh(); !read) return fail("{}: {}", path, read.error().message);
+    return show_on_terminal(viewer, [] { return std::string(); }, [] { return false; });
+  }
+
+  /// Records into memory on another thread, so that keys work during a sweep.
+  Result<> show_live(monitor::Viewer& viewer) const {
+    const auto source = source_.make();
+    const auto writer =
+        source ? history::Writer::open(history::Place::in_memory(), (*source)->kind(), retention_in_memory())
+               : fail(source.error());
+    if (!writer) return fail(writer.error());
+    std::mutex mutex;
+    std::string trouble;
+    std::atomic<bool> gave_up = false;
+    const auto set_trouble = [&](const std::string& text) {
+      const std::scoped_lock lock(mutex);
+      trouble = text;
+    };
+    const auto notice = [&] {
+      const std::scoped_lock lock(mutex);
+      return trouble;
+    };
+    std::thread recording([&] {
+      leave_interrupts_to_other_threads();
+      monitor::Recorder(**source, **writer, "memory", nullptr, schedule_,
+                        {[&](const auto& /*note*/) { set_trouble(""); }, set_trouble})
+          .run();
+      gave_up = !interrupted();
+    });
+    const Result<> shown = show_on_terminal(viewer, notice, [&] { return gave_up.load(); });
+    interrupt();
+    recording.join();
+    return gave_up ? fail(Error{trouble}) : shown;
+  }
+
+  std::optional<std::string> store_;
+  std::optional<Time> at_;
+  std::optional<std::string> sort_;
+  monitor::Schedule schedule_{.interval = 2s};
+  SourceOptions source_;
+};
+
+const Registered<Top> kTop;
+
+}  // namespace
+}  // namespace fabscope::cli

@@ -1,0 +1,105 @@
+#include "diagnose/join/address_map.h"
+
+#include <set>
+
+#include "base/text.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+/// The nodes whose LIDs may have been others when the packets were captured.
+std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
+  std::set<Guid> nodes;
+  if (evidence.captures.empty()) return nodes;
+  const Time start = std::ranges::min(evidence.captures, {}, &evidence::Capture::first_seen).first_seen;
+  for (const evidence::History& history : evidence.histories) {
+    for (const evidence::Event& event : history.events) {
+      if (event.kind == evidence::change::kLid && event.at >= start && event.port)
+        nodes.insert(event.port->guid);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace
+
+std::string plain_host_name(std::string_view name) { return lower_case(name.substr(0, name.find('.'))); }
+
+AddressMap::AddressMap(const evidence::Evidence& evidence)
+    : fabric_(evidence.fabric ? &*evidence.fabric : nullptr) {
+  if (evidence.fabric) add_fabric(evidence, *evidence.fabric);
+  for (const evidence::Mesh& mesh : evidence.meshes) {
+    for (const evidence::MeshRank& rank : mesh.ranks) {
+      for (const Address address : rank.addresses) add(address, rank.host, port_with(rank.guid, rank.port));
+    }
+  }
+  for (const evidence::Host& host : evidence.hosts) {
+    for (const evidence::HostAdapter& adapter : host.adapters) {
+      for (const evidence::HostPort& port : adapter.ports) {
+        for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
+          add(gid.address, host.name, port_with(adapter.guid, port.number));
+      }
+    }
+  }
+  for (const evidence::Capture& capture : evidence.captures) {
+    for (const auto& [address, name] : capture.host_names) add(address, name, std::nullopt);
+  }
+  // What the user says stands.
+  for (const auto& [address, name] : evidence.host_names) {
+    add(address, name, std::nullopt);
+    if (owners_[address].is_disputed) owners_[address] = {name};
+  }
+}
+
+void AddressMap::add_fabric(const evidence::Evidence& evidence, const evidence::Fabric& fabric) {
+  const std::set<Guid> renumbered = renumbered_since_capture(evidence);
+  for (const evidence::PortRef port : fabric.ports()) {
+    const evidence::Node& node = fabric.nodes[port.node];
+    if (node.is_switch() || !fabric[port].peer) continue;
+    if (node.host) host_ports_[plain_host_name(*node.host)].push_back(port);
+    if (fabric[port].guid) by_port_guid_[fabric[port].guid] = {node.host, port};
+    const Lid lid = renumbered.contains(node.guid) ? Lid{} : fabric.lid_of(port);
+    for (unsigned path = 0; lid && path < 1U << fabric[port].lmc; ++path)
+      add(Address::lid(static_cast<std::uint16_t>(lid.value + path)), node.host, port);
+  }
+}
+
+void AddressMap::add(Address address, const std::optional<std::string>& host,
+                     std::optional<evidence::PortRef> port) {
+  Owner& owner = owners_[address];
+  owner.is_disputed = owner.is_disputed || (owner.port && port && owner.port != port) ||
+                      (owner.host && host && plain_host_name(*owner.host) != plain_host_name(*host));
+  if (!owner.host) owner.host = host;
+  if (!owner.port) owner.port = port;
+}
+
+std::optional<evidence::PortRef> AddressMap::port_with(Guid node, unsigned number) const {
+  const auto found = fabric_ != nullptr ? fabric_->find(node) : std::nullopt;
+  return found && fabric_->has({*found, number}) ? std::optional(evidence::PortRef{*found, number})
+                                                 : std::nullopt;
+}
+
+const AddressMap::Owner* AddressMap::owner_of(Address address) const {
+  if (const auto found = owners_.find(address); found != owners_.end())
+    return found->second.is_disputed ? nullptr : &found->second;
+  const auto found = by_port_guid_.find(Guid{address.interface_id()});
+  return found == by_port_guid_.end() ? nullptr : &found->second;
+}
+
+std::optional<std::string> AddressMap::host_at(Address address) const {
+  const Owner* owner = owner_of(address);
+  return owner == nullptr ? std::nullopt : owner->host;
+}
+
+std::vector<evidence::PortRef> AddressMap::ports_at(Address address) const {
+  const Owner* owner = owner_of(address);
+  if (owner == nullptr) return {};
+  return owner->port ? std::vector{*owner->port} : ports_of(owner->host.value_or(""));
+}
+
+std::vector<evidence::PortRef> AddressMap::ports_of(std::string_view host) const {
+  const auto found = host_ports_.find(plain_host_name(host));
+  return found == host_ports_.end() ? std::vector<evidence::PortRef>() : found->second;
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,70 @@
+// Questions to the stores' histories that several rules ask.
+#pragma once
+
+#include <span>
+
+#include "diagnose/bit_errors.h"
+
+namespace fabscope::diagnose {
+
+/// Some counters of some ports, as one store remembers them.
+struct Trail {
+  /// One event may raise several counters, at both ends of a cable, so the largest rise stands for them all.
+  [[nodiscard]] std::uint64_t risen_within(Duration age) const;
+  /// All their spells, by their first sweeps.
+  [[nodiscard]] std::vector<evidence::Spell> spells() const;
+
+  /// Null, with no counters, if none of them ever rose.
+  const evidence::History* history = nullptr;
+  std::vector<std::pair<std::string_view, const std::vector<evidence::Spell>*>> counters;
+};
+
+/// How often a link went down in the last day, or in the range that the user chose.
+struct Falls {
+  std::uint64_t count = 0;
+  evidence::Spell last;
+  Duration span{};
+  /// Enough to count, and not yet followed by enough peace.
+  bool is_flapping = false;
+  evidence::Observation seen;
+};
+
+/// The errors of the long window in which they look worst.
+struct PastErrors {
+  BitErrors judged;
+  Duration span{};
+  evidence::Spell last;
+  /// "SymbolErrorCounter by 412"
+  std::vector<std::string> parts;
+  evidence::Values rises;
+  /// The bit error rate of each long window that the store fills.
+  evidence::Values long_rates;
+  std::string source;
+};
+
+class Past {
+ public:
+  using Choice = std::function<bool(std::string_view counter)>;
+
+  explicit Past(std::span<const evidence::History> histories) : histories_(histories) {}
+
+  [[nodiscard]] bool empty() const { return histories_.empty(); }
+  [[nodiscard]] bool is_of_range() const { return !empty() && histories_.front().is_chosen_range; }
+  [[nodiscard]] std::span<const evidence::History> histories() const { return histories_; }
+  /// From the first store in which any of them rose.
+  [[nodiscard]] Trail trail(std::span<const evidence::PortId> ports, const Choice& choice) const;
+
+  [[nodiscard]] std::optional<Falls> falls(std::span<const evidence::PortId> ends, const std::string& name,
+                                           const evidence::Thresholds& thresholds) const;
+  /// Nothing for a range that the user chose, which is judged whole.
+  [[nodiscard]] std::optional<PastErrors> errors(const evidence::PortId& port, const Choice& choice,
+                                                 std::optional<std::uint64_t> bits_per_second,
+                                                 const evidence::Thresholds& thresholds) const;
+
+ private:
+  std::span<const evidence::History> histories_;
+};
+
+bool counts_falls(std::string_view counter);
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,20 @@
+// zstd frames with checksums, which is how damage to a blob is noticed.
+#pragma once
+
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace fabscope::history {
+
+using Blob = std::vector<std::uint8_t>;
+
+enum class Effort : std::uint8_t { least, usual };
+
+Blob compressed(Bytes bytes, Effort effort);
+
+/// Fails on a damaged frame, and on one that holds more than `most` bytes.
+Result<Blob> decompressed(Bytes frame, std::size_t most);
+
+}  // namespace fabscope::history

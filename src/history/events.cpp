@@ -1,0 +1,223 @@
+#include "history/events.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/units.h"
+#include "evidence/naming.h"
+
+namespace fabscope::history {
+namespace {
+
+using evidence::Event;
+using evidence::PortId;
+using evidence::PortRef;
+namespace change = evidence::change;
+
+PortId port_id(const evidence::Fabric& fabric, PortRef port) {
+  return {fabric.nodes[port.node].guid, port.number};
+}
+
+std::optional<PortRef> same_port(const evidence::Fabric& fabric, const PortId& id) {
+  const auto node = fabric.find(id.guid);
+  return node && fabric.has({*node, id.number}) ? std::optional(PortRef{*node, id.number}) : std::nullopt;
+}
+
+/// `port` of `fabric` as a port of `other`, if it has the same cable there.
+std::optional<PortRef> same_cable(const evidence::Fabric& fabric, PortRef port,
+                                  const evidence::Fabric& other) {
+  const auto same = same_port(other, port_id(fabric, port));
+  if (!same) return std::nullopt;
+  const auto& peer = other[*same].peer;
+  return peer && port_id(other, *peer) == port_id(fabric, fabric[port].peer.value_or(port)) ? same
+                                                                                            : std::nullopt;
+}
+
+std::string masters_of(const evidence::Fabric& fabric) {
+  std::set<std::string> names;
+  for (const evidence::Subnet& subnet : fabric.subnets) {
+    for (const evidence::Manager& manager : subnet.managers.value_or(std::vector<evidence::Manager>())) {
+      if (manager.state == "master") names.insert(named_port(fabric, manager.port).text());
+    }
+  }
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string oddities_of(const evidence::Fabric& fabric) {
+  return fmt::format("{}, {} and {}", counted(fabric.silences.size(), "unanswered request"),
+                     counted(fabric.twins.size(), "duplicate GUID"),
+                     counted(fabric.quarantined.size(), "quarantined node"));
+}
+
+unsigned quality_of(const evidence::Fabric& fabric, PortRef port) {
+  const auto found = fabric.health.find(port);
+  return found == fabric.health.end() || found->second.quality == 0 ? evidence::LinkHealth::kBestQuality
+                                                                    : found->second.quality;
+}
+
+class FabricChanges {
+ public:
+  FabricChanges(const evidence::Fabric& before, const evidence::Fabric& after)
+      : before_(before), after_(after) {}
+
+  std::vector<Event> list() {
+    for (const PortRef was : before_.cables()) {
+      if (!same_cable(before_, was, after_)) add_cable(change::kLinkDown, before_, was, "went down");
+    }
+    for (const PortRef port : after_.cables()) compare_cable(port);
+    for (const evidence::Node& node : before_.nodes) {
+      if (!after_.find(node.guid)) add_node(change::kNodeGone, node, "is gone");
+    }
+    for (const evidence::Node& node : after_.nodes) compare_node(node);
+    if (rerouted_ > 0)
+      events_.push_back(
+          {.kind = change::kRoutes, .text = "routes changed in " + counted(rerouted_, "forwarding table")});
+    if (const std::string now = masters_of(after_); now != masters_of(before_))
+      events_.push_back(
+          {.kind = change::kManager,
+           .text = fmt::format("the master subnet manager is {}, and was {}", now, masters_of(before_))});
+    if (const std::string now = oddities_of(after_); now != oddities_of(before_))
+      events_.push_back({.kind = change::kDiscovery, .text = "discovery found " + now});
+    return std::move(events_);
+  }
+
+ private:
+  void add_cable(const char* kind, const evidence::Fabric& fabric, PortRef port, std::string_view what) {
+    events_.push_back({{},
+                       kind,
+                       port_id(fabric, port),
+                       port_id(fabric, fabric[port].peer.value_or(port)),
+                       fmt::format("the link {} {}", cable_at(fabric, port).text(), what)});
+  }
+
+  void add_node(const char* kind, const evidence::Node& node, std::string_view what) {
+    events_.push_back({{}, kind, PortId{node.guid}, std::nullopt, fmt::format("{} {}", node.name, what)});
+  }
+
+  void compare_cable(PortRef port) {
+    const evidence::LinkRate& rate = after_.rate_of(port);
+    const auto was = same_cable(after_, port, before_);
+    if (!was) return add_cable(change::kLinkUp, after_, port, "came up at " + rate.text());
+    if (rate != before_.rate_of(*was))
+      add_cable(change::kLinkRate, after_, port,
+                fmt::format("went from {} to {}", before_.rate_of(*was).text(), rate.text()));
+    if (after_[port].state != before_[*was].state)
+      add_cable(change::kLinkState, after_, port, fmt::format("is now {}", name_of(after_[port].state)));
+    const auto quality = [](const evidence::Fabric& fabric, PortRef end) {
+      return std::min(quality_of(fabric, end), quality_of(fabric, fabric[end].peer.value_or(end)));
+    };
+    if (quality(after_, port) != quality(before_, *was))
+      add_cable(change::kLinkQuality, after_, port,
+                fmt::format("now has a quality of {}", quality(after_, port)));
+  }
+
+  void compare_node(const evidence::Node& node) {
+    const auto known = before_.find(node.guid);
+    if (!known) return add_node(change::kNodeJoined, node, "joined");
+    const evidence::Node& was = before_.nodes[*known];
+    if (was.description != node.description || was.mapped_name != node.mapped_name)
+      add_node(change::kNodeRenamed, node, "was called " + was.name);
+    if (was.forwarding != node.forwarding) ++rerouted_;
+    for (std::size_t number = 0; number < std::min(node.ports.size(), was.ports.size()); ++number) {
+      const auto& lid = node.ports[number].lid;
+      const auto& old_lid = was.ports[number].lid;
+      if (lid && old_lid && lid != old_lid)
+        add_node(change::kLid, node, fmt::format("went from LID {} to {}", old_lid->value, lid->value));
+    }
+  }
+
+  const evidence::Fabric& before_;
+  const evidence::Fabric& after_;
+  std::vector<Event> events_;
+  std::uint64_t rerouted_ = 0;
+};
+
+struct LocalState {
+  std::string name;
+  bool is_active = false;
+  std::string rate;
+  std::string settings;
+};
+
+std::map<PortId, LocalState> states_of(const evidence::Host& host) {
+  std::map<PortId, LocalState> states;
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    for (const evidence::HostPort& port : adapter.ports) {
+      std::string settings = fmt::format("{} ({}), LID {}", port.state, port.physical_state, port.lid.value);
+      if (port.interface_mtu) settings += fmt::format(", MTU {}", *port.interface_mtu);
+      if (const auto& pcie = adapter.pcie)
+        settings += fmt::format(", PCIe x{} at {} GT/s", pcie->lanes, pcie->gigatransfers);
+      for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
+        settings += fmt::format(", GID {} {}", gid.index, gid.address.text());
+      states[id_of(host, adapter, port.number)] = {DeviceChoice{adapter.name, port.number}.text(),
+                                                   port.is_active(), port.rate.text(), std::move(settings)};
+    }
+  }
+  return states;
+}
+
+std::vector<Event> host_changes(const evidence::Host& before, const evidence::Host& after) {
+  std::vector<Event> events;
+  std::map<PortId, LocalState> earlier = states_of(before);
+  const auto add = [&](const char* kind, const PortId& id, const LocalState& state, const std::string& what) {
+    events.push_back({{}, kind, id, std::nullopt, state.name + ' ' + what});
+  };
+  for (const auto& [id, now] : states_of(after)) {
+    const auto was = earlier.extract(id);
+    if (!was) {
+      add(change::kNodeJoined, id, now, "appeared");
+    } else if (was.mapped().is_active != now.is_active) {
+      add(now.is_active ? change::kLinkUp : change::kLinkDown, id, now,
+          now.is_active ? "came up at " + now.rate : "went down");
+    } else if (was.mapped().rate != now.rate) {
+      add(change::kLinkRate, id, now, fmt::format("went from {} to {}", was.mapped().rate, now.rate));
+    } else if (was.mapped().settings != now.settings) {
+      add(change::kLinkState, id, now, "is now " + now.settings);
+    }
+  }
+  for (const auto& [id, was] : earlier) add(change::kNodeGone, id, was, "is gone");
+  return events;
+}
+
+}  // namespace
+
+std::vector<Event> changes_between(const Scene& before, const Scene& after) {
+  if (const auto* fabric = std::get_if<evidence::Fabric>(&after))
+    return FabricChanges(std::get<evidence::Fabric>(before), *fabric).list();
+  return host_changes(std::get<evidence::Host>(before), std::get<evidence::Host>(after));
+}
+
+void write_event(Database& database, SweepId sweep, const Event& event) {
+  const auto guid = [](const std::optional<PortId>& id) {
+    return id ? std::optional(id->guid.value) : std::nullopt;
+  };
+  const PortId port = event.port.value_or(PortId{});
+  database.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sweep, event.at, event.kind,
+               guid(event.port), port.number, port.device, guid(event.peer),
+               event.peer.value_or(PortId{}).number, event.text);
+}
+
+std::vector<StoredEvent> read_events(Database& database, std::span<const SweepEntry> sweeps) {
+  std::vector<StoredEvent> events;
+  if (sweeps.empty()) return events;
+  Database::Query rows = database.query(
+      "SELECT sweep, time, kind, text, device, guid, number, peer_guid, peer_number FROM events "
+      "WHERE sweep BETWEEN ? AND ? ORDER BY sweep, rowid",
+      sweeps.front().id - (sweeps.front().is_merged ? kMergedSweeps - 1 : 0), sweeps.back().id);
+  const auto port_at = [&](int column, std::string device) -> std::optional<PortId> {
+    if (rows.is_null(column)) return std::nullopt;
+    return PortId{{static_cast<std::uint64_t>(rows.number(column))},
+                  static_cast<unsigned>(rows.number(column + 1)),
+                  std::move(device)};
+  };
+  while (rows.next()) {
+    const auto nanoseconds = static_cast<std::uint64_t>(rows.number(1));
+    events.push_back({rows.number(0),
+                      {time_from(nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000), rows.text(2),
+                       port_at(5, rows.text(4)), port_at(7, ""), rows.text(3)}});
+  }
+  return events;
+}
+
+}  // namespace fabscope::history

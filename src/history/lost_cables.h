@@ -1,0 +1,17 @@
+// A baseline from the store itself, so that a cable that was there this morning is missed.
+#pragma once
+
+#include "history/events.h"
+#include "history/reader.h"
+
+namespace fabscope::history {
+
+/// `now` with each cable that went down in `events` and whose ports are both still free, with the rates that
+/// links have fallen from, and with the routes from before. Nothing if there is no such cable or link.
+std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence::Fabric& now,
+                                                 std::span<const StoredEvent> events);
+
+/// The same for a host: its earlier sample learns what each port could do before `events`.
+void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events);
+
+}  // namespace fabscope::history

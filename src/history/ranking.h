@@ -1,0 +1,34 @@
+// How much each port counted over many sweeps, from the blocks' sums.
+#pragma once
+
+#include <unordered_map>
+
+#include "history/categories.h"
+#include "history/series.h"
+
+namespace fabscope::history {
+
+/// A port that counted nothing is left out.
+using Sums = std::unordered_map<Slot, std::uint64_t>;
+
+/// The columns that are added up.
+using ColumnSet = std::vector<bool>;
+
+ColumnSet columns_in(const Reader& reader, Category category);
+ColumnSet column_called(const Reader& reader, std::string_view name);
+
+/// One for each of `sets`.
+std::vector<Sums> sum_up(Reader& reader, std::span<const SweepEntry> sweeps, std::span<const ColumnSet> sets);
+
+/// The busier direction's share of the link's nominal rate. Nothing if that is not known.
+std::optional<double> utilisation(std::uint64_t sent, std::uint64_t received, const PortEntry& port,
+                                  Duration length);
+
+inline constexpr std::string_view kUtilisation = "utilisation";
+
+/// `by` is the key of a counter, the name of a category, or `kUtilisation`. Among `ports`, or all if that is
+/// null.
+evidence::Ranking rank(Reader& reader, std::span<const SweepEntry> sweeps, const Ports* ports,
+                       std::string_view by, std::size_t most);
+
+}  // namespace fabscope::history

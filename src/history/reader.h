@@ -1,0 +1,62 @@
+// One consistent view of a store, however long it is kept and whatever is written meanwhile.
+#pragma once
+
+#include "history/shelves.h"
+#include "history/store_file.h"
+
+namespace fabscope::history {
+
+struct Range {
+  std::optional<Time> since;
+  std::optional<Time> until;
+  /// Only so many of the newest.
+  std::optional<std::size_t> last;
+};
+
+/// Part of a block, for work that needs rises but no totals.
+struct Slice {
+  /// The rise of a track in all of `sweeps`.
+  [[nodiscard]] std::uint64_t sum(const Block::Track& track) const;
+  [[nodiscard]] Slot slot(const Block::Track& track) const {
+    return (group * Slot{kGroupPorts}) + track.port;
+  }
+
+  Group group;
+  const Block& block;
+  std::size_t first_entry;
+  std::span<const SweepEntry> sweeps;  ///< of that entry and those after it
+};
+
+class Reader {
+ public:
+  /// Errors leave naming the file to the caller.
+  static Result<Reader> open(const Place& place);
+
+  /// Oldest first. An error says what the store does hold.
+  Result<std::vector<SweepEntry>> sweeps(const Range& range);
+
+  enum class Need : std::uint8_t { sums, sums_of_errors, rises_of_errors };
+  /// Passes on the blocks that hold `sweeps`, each group's oldest first. For errors it reads only those that
+  /// have some, and it reads data only where sums will not do.
+  void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take);
+
+  /// What kept the answers so far from being whole.
+  std::vector<std::string> problems();
+
+  Database database;
+  std::vector<Column> columns;
+  Damage damage;
+
+ private:
+  std::vector<std::int64_t> blocks_of(Shelf shelf, std::span<const SweepEntry> sweeps, bool only_errors);
+  void scan_block(Shelf shelf, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,
+                  const std::function<void(const Slice&)>& take);
+};
+
+/// The sum of their spans.
+Duration length_of(std::span<const SweepEntry> sweeps);
+
+/// The newest of them that cover at least `length`, if there are so many.
+std::span<const SweepEntry> newest_within(std::span<const SweepEntry> sweeps, Duration length);
+
+}  // namespace fabscope::history

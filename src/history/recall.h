@@ -1,0 +1,32 @@
+// A store as evidence for `check`.
+#pragma once
+
+#include "history/reader.h"
+#include "history/scene.h"
+
+namespace fabscope::history {
+
+struct Question {
+  std::string source;
+  /// With `since`, the rises are those of the whole range.
+  Range range;
+  /// Otherwise a fabric's are those of the last sweeps that cover this.
+  Duration interval{};
+};
+
+struct Recollection {
+  /// As at the last sweep of the range, with its counters and those to compare them with.
+  Scene scene;
+  evidence::History history;
+  /// The fabric with the cables that it has lately lost, and the rates that they lately had. Nothing if it
+  /// has lost none.
+  std::optional<evidence::Fabric> baseline;
+};
+
+Result<Recollection> recall(Reader& reader, const Question& question);
+
+/// For each of those ports: its traffic and waiting, and each counter of errors that rose.
+std::vector<evidence::Timeline> recall_timelines(Reader& reader, const Question& question,
+                                                 std::span<const evidence::PortId> ports);
+
+}  // namespace fabscope::history

@@ -1,0 +1,163 @@
+#include "history/scene.h"
+
+#include <set>
+
+#include "evidence/naming.h"
+#include "history/categories.h"
+
+namespace fabscope::history {
+namespace {
+
+using evidence::Fabric;
+using evidence::Host;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kDataCounters{
+    {{"port_xmit_data", kSentBytes}, {"port_rcv_data", kReceivedBytes}}};
+
+Reading reading_of(std::uint64_t total, bool saturated) {
+  return {total, saturated ? std::uint8_t{Cell::kPresent | Cell::kSaturated} : Cell::kPresent};
+}
+
+std::vector<PortEntry> entries_in(const Fabric& fabric) {
+  const std::vector<evidence::PortRef> ports = fabric.ports();
+  std::vector<PortEntry> entries;
+  entries.reserve(ports.size());
+  for (const evidence::PortRef port : ports) {
+    evidence::NamedPort named = named_port(fabric, port);
+    PortEntry entry{{named.guid, port.number},
+                    fabric.nodes[port.node].is_switch(),
+                    std::move(named.name),
+                    std::move(named.description),
+                    std::move(named.host),
+                    std::move(named.label),
+                    named.lid};
+    if (const auto& peer = fabric[port].peer)
+      entry.peer = static_cast<Slot>(std::ranges::lower_bound(ports, *peer) - ports.begin());
+    if (fabric[port].has_link()) entry.bits_per_second = fabric.rate_of(port).bits_per_second();
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::vector<PortEntry> entries_in(const Host& host) {
+  std::vector<PortEntry> entries;
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    for (const evidence::HostPort& port : adapter.ports) {
+      entries.push_back({id_of(host, adapter, port.number), false, adapter.name,
+                         adapter.description.empty() ? adapter.name : adapter.description, host.name, "",
+                         port.lid, std::nullopt, port.is_active() ? port.bits_per_second : std::nullopt});
+    }
+  }
+  return entries;
+}
+
+Image image_in(const Fabric& fabric) {
+  const std::vector<evidence::PortRef> ports = fabric.ports();
+  std::vector<const evidence::PortCounters*> all;
+  all.reserve(ports.size());
+  for (const evidence::PortRef port : ports) all.push_back(&fabric.latest.at(port));
+  Image image;
+  std::vector<evidence::Counter> present;
+  for (const evidence::CounterInfo& info : evidence::kCounters) {
+    if (std::ranges::none_of(all,
+                             [&](const auto* counters) { return counters->get(info.counter).has_value(); }))
+      continue;
+    present.push_back(info.counter);
+    image.counters.emplace_back(info.key);
+  }
+  image.readings.reserve(ports.size() * present.size());
+  for (const evidence::PortCounters* counters : all) {
+    for (const evidence::Counter counter : present) {
+      const auto total = counters->get(counter);
+      image.readings.push_back(total ? reading_of(*total, counters->is_saturated(counter)) : Reading{});
+    }
+  }
+  return image;
+}
+
+/// sysfs does not say how wide a counter is, so one that stands at the top of its narrowest form is taken to
+/// be stuck.
+bool is_stuck(const evidence::HostPort& port, std::string_view name, std::uint64_t total) {
+  const auto* info = std::ranges::find(evidence::kCounters, name, &evidence::CounterInfo::key);
+  if (info == evidence::kCounters.end() || port.link_layer == evidence::LinkLayer::omni_path) return false;
+  return total / (category_of(name) == Category::traffic ? 4 : 1) == UINT64_MAX >> (64 - info->bits);
+}
+
+Image image_in(const Host& host) {
+  std::vector<std::pair<const evidence::HostPort*, evidence::NamedCounters>> ports;
+  std::set<std::string> names;
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    for (const evidence::HostPort& port : adapter.ports) {
+      for (const auto& [name, total] : ports.emplace_back(&port, in_bytes(port)).second) names.insert(name);
+    }
+  }
+  Image image{{names.begin(), names.end()}};
+  for (const auto& [port, counters] : ports) {
+    for (const std::string& name : names) {
+      const auto found = counters.find(name);
+      image.readings.push_back(found == counters.end()
+                                   ? Reading{}
+                                   : reading_of(found->second, is_stuck(*port, name, found->second)));
+    }
+  }
+  return image;
+}
+
+void drop_counters(Fabric& fabric) {
+  fabric.earlier = {};
+  fabric.latest = {};
+  std::erase_if(fabric.silences, [](const evidence::Silence& silence) {
+    return silence.subject == evidence::Silence::Subject::counters;
+  });
+  for (auto& [port, health] : fabric.health)
+    health = {health.quality, health.lanes_down, std::move(health.falls)};
+}
+
+void drop_counters(Host& host) {
+  host.earlier.reset();
+  for (evidence::HostAdapter& adapter : host.adapters) {
+    for (evidence::HostPort& port : adapter.ports) port.counters.clear();
+  }
+}
+
+}  // namespace
+
+std::string kind_of(const Scene& scene) { return std::holds_alternative<Fabric>(scene) ? "fabric" : "host"; }
+
+std::vector<PortEntry> ports_of(const Scene& scene) {
+  return std::visit([](const auto& seen) { return entries_in(seen); }, scene);
+}
+
+Image image_of(const Scene& scene) {
+  return std::visit([](const auto& seen) { return image_in(seen); }, scene);
+}
+
+Scene lasting_part(const Scene& scene) {
+  Scene copy = scene;
+  std::visit([](auto& seen) { drop_counters(seen); }, copy);
+  return copy;
+}
+
+evidence::NamedCounters in_bytes(const evidence::HostPort& port) {
+  evidence::NamedCounters counters;
+  for (const auto& [name, total] : port.counters) {
+    const auto* data =
+        std::ranges::find(kDataCounters, name, &std::pair<std::string_view, std::string_view>::first);
+    std::string key = data == kDataCounters.end() ? name : std::string(data->second);
+    std::ranges::replace_if(
+        key, [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) == 0; }, '_');
+    counters[key] = data == kDataCounters.end() ? total : total * data_word_bytes(port.link_layer);
+  }
+  return counters;
+}
+
+void to_words(evidence::NamedCounters& counters, evidence::LinkLayer link_layer) {
+  for (const auto& [words, bytes] : kDataCounters) {
+    const auto found = counters.find(bytes);
+    if (found == counters.end()) continue;
+    counters[std::string(words)] = found->second / data_word_bytes(link_layer);
+    counters.erase(found);
+  }
+}
+
+}  // namespace fabscope::history

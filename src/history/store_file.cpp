@@ -1,0 +1,157 @@
+#include "history/store_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+namespace fabscope::history {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// "FBSC"
+constexpr std::int64_t kApplicationId = 0x46425343;
+
+constexpr const char* kTables = R"(
+CREATE TABLE facts(name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE counters(id INTEGER PRIMARY KEY, name TEXT NOT NULL, is_error INTEGER NOT NULL);
+CREATE TABLE ports(id INTEGER PRIMARY KEY, guid INTEGER NOT NULL, number INTEGER NOT NULL, device TEXT NOT NULL,
+  is_switch INTEGER NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL, host TEXT, label TEXT NOT NULL,
+  lid INTEGER NOT NULL, peer INTEGER, bits_per_second INTEGER);
+CREATE TABLE sweeps(id INTEGER PRIMARY KEY, time INTEGER NOT NULL, span INTEGER NOT NULL, clock INTEGER NOT NULL,
+  ports INTEGER NOT NULL, is_merged INTEGER NOT NULL);
+CREATE TABLE scenes(sweep INTEGER PRIMARY KEY, text BLOB NOT NULL);
+CREATE TABLE events(sweep INTEGER NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, guid INTEGER,
+  number INTEGER, device TEXT, peer_guid INTEGER, peer_number INTEGER, text TEXT NOT NULL);
+CREATE INDEX events_by_sweep ON events(sweep);
+CREATE TABLE recent(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
+CREATE TABLE sealed(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
+CREATE TABLE merged(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
+CREATE INDEX recent_errors ON recent(id) WHERE has_errors;
+CREATE INDEX sealed_errors ON sealed(id) WHERE has_errors;
+CREATE INDEX merged_errors ON merged(id) WHERE has_errors;
+)";
+
+std::string uri_of(const Place& place) {
+  if (place.is_in_memory) return "file:/fabscope?vfs=memdb";
+  std::string uri = place.path.starts_with('/') ? "file://" : "file:./";
+  for (const char letter : place.path) {
+    const bool is_special = letter == '%' || letter == '?' || letter == '#';
+    uri += is_special ? fmt::format("%{:02x}", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return uri;
+}
+
+bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+/// Empty for a local disk. A write-ahead log needs memory that all who use the file share.
+std::string_view network_file_system(const std::string& path) {
+  constexpr auto kKinds = std::to_array<std::pair<std::uint32_t, std::string_view>>({{0x6969, "NFS"},
+                                                                                     {0xff534d42, "SMB"},
+                                                                                     {0xfe534d42, "SMB"},
+                                                                                     {0x0bd00bd0, "Lustre"},
+                                                                                     {0x47504653, "GPFS"},
+                                                                                     {0x19830326, "BeeGFS"},
+                                                                                     {0x00c36400, "CephFS"}});
+  const std::string existing = file_exists(path) ? path : (fs::path(path).parent_path() / ".").string();
+  struct statfs system{};
+  if (::statfs(existing.c_str(), &system) != 0) return {};
+  const auto* kind = std::ranges::find(kKinds, static_cast<std::uint32_t>(system.f_type),
+                                       &std::pair<std::uint32_t, std::string_view>::first);
+  return kind == kKinds.end() ? "" : kind->second;
+}
+
+/// False for a database with nothing in it yet.
+Result<bool> is_made(Database& database) {
+  const auto application = database.number("PRAGMA application_id");
+  const auto version = database.number("PRAGMA user_version").value_or(0);
+  const auto tables = database.number("SELECT count(*) FROM sqlite_schema");
+  if (const Result<> read = database.status(); !read) return fail(read.error());
+  if (application == 0 && tables == 0) return false;
+  if (application != kApplicationId) return fail("is an SQLite database, but not a fabscope store");
+  if (version != kFormatVersion)
+    return fail("is a version {} store, from a newer fabscope; this one reads version {}", version,
+                kFormatVersion);
+  return true;
+}
+
+Result<int> lock_for_writing(const std::string& path) {
+  if (const std::string_view kind = network_file_system(path); !kind.empty())
+    return fail("is on {}, where readers could not be kept safe; record to a local disk", kind);
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
+  if (descriptor < 0) return fail(Error{errno_text()});
+  std::error_code ignored;
+  const bool is_file = fs::is_regular_file(path, ignored);
+  if (is_file && ::flock(descriptor, LOCK_EX | LOCK_NB) == 0) return descriptor;
+  ::close(descriptor);
+  return fail(Error{is_file ? "another 'fabscope record' is writing to it" : "is not a regular file"});
+}
+
+}  // namespace
+
+bool starts_as_store(std::string_view start) { return start.starts_with("SQLite format 3"); }
+
+Result<Database> open_to_read(const Place& place) {
+  const bool is_file = !place.is_in_memory;
+  std::error_code error;
+  if (is_file && !fs::is_regular_file(place.path, error))
+    return fail(Error{error ? error.message() : "is not a regular file, as a store must be"});
+  if (const std::string_view kind = is_file ? network_file_system(place.path) : "";
+      !kind.empty() && file_exists(place.path + "-wal"))
+    return fail("is on {} and is being recorded to; read it on the machine that records it", kind);
+  // Only a connection that may write can finish what a recorder was killed in as it started or stopped.
+  const bool needs_repair = is_file && file_exists(place.path + "-journal");
+  Result<Database> database =
+      Database::open(uri_of(place), needs_repair ? Database::Access::write : Database::Access::read);
+  const Result<bool> made = database ? is_made(*database) : fail(database.error());
+  if (!made) return fail(made.error());
+  if (!*made) return fail("holds no sweeps yet");
+  return database;
+}
+
+Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
+  auto store = std::make_unique<WritableStore>();
+  if (!place.is_in_memory) {
+    const Result<int> lock = lock_for_writing(place.path);
+    if (!lock) return fail(lock.error());
+    store->lock_ = *lock;
+  }
+  Result<Database> opened = Database::open(uri_of(place), Database::Access::write);
+  const Result<bool> made = opened ? is_made(*opened) : fail(opened.error());
+  if (!made) return fail(made.error());
+  Database& database = store->database_ = std::move(*opened);
+  if (!*made) {
+    database.run_script("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
+    const Result<> done = database.transact([&] {
+      database.run_script(kTables);
+      database.run_script(
+          fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormatVersion)
+              .c_str());
+    });
+    if (!done) return fail(done.error());
+  }
+  // Debian's SQLite would write zeroes over every page that is freed.
+  database.run_script("PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384");
+  if (!place.is_in_memory)
+    database.run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864");
+  if (const Result<> ready = database.status(); !ready) return fail(ready.error());
+  store->is_logging_ = !place.is_in_memory;
+  return store;
+}
+
+WritableStore::~WritableStore() {
+  if (is_logging_) {
+    database_.run_script("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE");
+    // A user who may not write to the folder can read a logged store only while the log's files are there.
+    if (!database_.status()) database_.keep_log_files();
+  }
+  database_ = {};
+  if (lock_ >= 0) ::close(lock_);
+}
+
+}  // namespace fabscope::history

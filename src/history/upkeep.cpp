@@ -1,0 +1,146 @@
+#include "history/upkeep.h"
+
+#include "base/units.h"
+#include "history/cursor.h"
+
+namespace fabscope::history {
+
+std::vector<std::string> Upkeep::run(const SweepEntry& newest, std::span<const Column> columns) {
+  newest_ = newest;
+  columns_ = columns;
+  damage_ = {};
+  const Group groups = groups_for(newest.ports);
+  for (Group group = 0; group < groups; ++group) {
+    if (sealed_with(group, newest.id) == newest.id) seal(group);
+  }
+
+  // A clock that is far ahead after a restart must not empty the store, so age goes a few sweeps at a time.
+  const std::vector<SweepEntry> oldest =
+      read_sweeps(database_, first_sweep(), first_sweep() + (2 * kMergedSweeps));
+  const auto kept = std::ranges::find_if(
+      oldest, [&](const SweepEntry& sweep) { return newest.clock - sweep.clock <= retention_.keep; });
+  if (kept != oldest.begin()) drop_before(kept == oldest.end() ? oldest.back().id : kept->id);
+
+  const std::vector<SweepEntry> end =
+      read_sweeps(database_, first_unmerged() | (kStretch - 1), first_unmerged() | (kStretch - 1));
+  if (!end.empty() && newest.clock - end.front().clock > retention_.merge_after) merge((groups / 256) + 1);
+  discard((groups / 16) + 8);
+  fit();
+  if (const auto text = damage_.text()) remarks_.push_back(*text);
+  return std::exchange(remarks_, {});
+}
+
+std::uint64_t Upkeep::bytes() {
+  const auto pragma = [&](std::string_view sql) { return database_.number(sql).value_or(0); };
+  return static_cast<std::uint64_t>((pragma("PRAGMA page_count") - pragma("PRAGMA freelist_count")) *
+                                    pragma("PRAGMA page_size"));
+}
+
+void Upkeep::seal(Group group) {
+  const SweepId first = first_sealed_with(group, newest_.id);
+  const std::size_t size = kGroupPorts * columns_.size();
+  std::vector<Cell> cells(static_cast<std::size_t>(newest_.id - first + 1) * size);
+  Cursor cursor(database_, group, columns_.size(), damage_);
+  for (const SweepEntry& sweep : read_sweeps(database_, first, newest_.id)) {
+    if (sweep.is_merged) continue;
+    cursor.move_to(sweep);
+    std::ranges::copy(cursor.cells(), &cells[static_cast<std::size_t>(sweep.id - first) * size]);
+  }
+  write_block(database_, Shelf::sealed, block_id(newest_.id, group), cells, columns_);
+  for (SweepId sweep = first; sweep <= newest_.id; ++sweep)
+    database_.run("DELETE FROM recent WHERE id = ?", block_id(sweep, group));
+}
+
+bool Upkeep::merge(Group groups) {
+  const SweepId first = first_unmerged();
+  const SweepId last = first | (kStretch - 1);
+  if (last >= newest_.id) return false;
+  const std::vector<SweepEntry> sweeps = read_sweeps(database_, first, last);
+  if (sweeps.empty()) return false;
+  if (std::exchange(merging_, last) != last) merged_groups_ = 0;
+  const Group all = groups_for(std::min(sweeps.back().ports, newest_.ports));
+  for (; groups > 0 && merged_groups_ < all; --groups) merge_group(merged_groups_++, sweeps);
+  if (merged_groups_ < all) return true;
+
+  database_.run("DELETE FROM sweeps WHERE id BETWEEN ? AND ?", first, last);
+  Duration span{};
+  for (SweepEntry sweep : sweeps) {
+    accumulate(span, sweep.span);
+    if (sweep.id % kMergedSweeps != kMergedSweeps - 1) continue;
+    sweep.span = std::exchange(span, {});
+    sweep.is_merged = true;
+    write_sweep(database_, sweep);
+  }
+  return true;
+}
+
+void Upkeep::merge_group(Group group, std::span<const SweepEntry> sweeps) {
+  const std::size_t columns = columns_.size();
+  std::vector<Cell> cells((kStretch / kMergedSweeps) * kGroupPorts * columns);
+  Cursor cursor(database_, group, columns, damage_);
+  for (const SweepEntry& sweep : sweeps) {
+    cursor.move_to(sweep);
+    const auto entry = static_cast<std::size_t>((sweep.id % kStretch) / kMergedSweeps);
+    for (Slot port = 0; port < kGroupPorts; ++port)
+      merge_into(std::span(cells).subspan(((entry * kGroupPorts) + port) * columns, columns),
+                 cursor.port(port), sweep.span);
+  }
+  for (Cell& cell : cells) cell.rise = cell.has(Cell::kHasRise) ? cell.rise : 0;
+  write_block(database_, Shelf::merged, block_id(merging_, group), cells, columns_);
+}
+
+void Upkeep::drop_before(SweepId first) {
+  database_.run("DELETE FROM sweeps WHERE id < ?", first);
+  // The first sweep that is left may be, or become, one of several that were merged.
+  const SweepId needed = first - (first % kMergedSweeps);
+  database_.run("DELETE FROM events WHERE sweep < ?", needed);
+  database_.run("DELETE FROM scenes WHERE sweep < (SELECT max(sweep) FROM scenes WHERE sweep < ?)", needed);
+  if (first > merging_ - kStretch + 1) merging_ = -1;
+}
+
+void Upkeep::discard(std::int64_t blocks) {
+  const auto before = [&](Shelf shelf, SweepId sweep) {
+    database_.run(
+        fmt::format("DELETE FROM {0} WHERE id IN (SELECT id FROM {0} WHERE id < ? LIMIT ?)", table_of(shelf)),
+        block_id(std::max<SweepId>(sweep, 0), 0), blocks);
+  };
+  before(Shelf::merged, first_sweep());
+  before(Shelf::sealed, first_unmerged());
+  before(Shelf::recent, first_unmerged() - kSealedSweeps);
+}
+
+/// Detail and merged sweeps share the room about evenly.
+void Upkeep::fit() {
+  if (bytes() > retention_.most_bytes) discard(INT64_MAX);
+  for (SweepId progress = -1; bytes() > retention_.most_bytes;) {
+    const SweepId first = first_sweep();
+    const SweepId unmerged = first_unmerged();
+    if (newest_.id - first <= kSealedSweeps ||
+        std::exchange(progress, first + unmerged) == first + unmerged) {
+      remarks_.push_back(fmt::format("cannot be kept under {}, since the newest {} sweeps always stay",
+                                     readable_bytes(static_cast<double>(retention_.most_bytes)),
+                                     kSealedSweeps));
+      break;
+    }
+    const bool is_mostly_detail = newest_.id - unmerged > (unmerged - first) / kMergedSweeps;
+    const bool has_old_stretch = (unmerged | (kStretch - 1)) + kSealedSweeps <= newest_.id;
+    if (!is_mostly_detail || !has_old_stretch || !merge(UINT32_MAX))
+      drop_before(std::min(first + kMergedSweeps, newest_.id - kSealedSweeps));
+    discard(INT64_MAX);
+  }
+  const auto file_bytes =
+      database_.number("PRAGMA page_count").value_or(0) * database_.number("PRAGMA page_size").value_or(0);
+  if (std::cmp_greater(file_bytes, retention_.most_bytes)) database_.run("PRAGMA incremental_vacuum(512)");
+}
+
+SweepId Upkeep::first_sweep() { return database_.number("SELECT min(id) FROM sweeps").value_or(0); }
+
+SweepId Upkeep::first_unmerged() {
+  // Merged sweeps come first, and are passed over once.
+  const auto first = database_.number(
+      "SELECT id FROM sweeps WHERE id >= ? AND NOT is_merged ORDER BY id LIMIT 1", unmerged_from_);
+  unmerged_from_ = std::max<SweepId>(first.value_or(0) - (2 * kStretch), 0);
+  return first.value_or(newest_.id);
+}
+
+}  // namespace fabscope::history

@@ -1,0 +1,76 @@
+// Adds sweeps to a store.
+#pragma once
+
+#include "history/scene.h"
+#include "history/store_file.h"
+#include "history/upkeep.h"
+
+namespace fabscope::history {
+
+/// When a sweep began.
+struct Moment {
+  /// This machine's clocks.
+  static Moment now();
+
+  Time time;
+  /// By a clock that never steps, and that can be compared while `boot_id` stays the same.
+  Duration uptime{};
+  std::string boot_id;
+};
+
+class Writer {
+ public:
+  struct Stored {
+    SweepId sweep = 0;
+    std::vector<evidence::Event> events;
+    /// What the user should hear of, though the sweep is safe.
+    std::vector<std::string> remarks;
+    std::uint64_t store_bytes = 0;
+  };
+
+  /// `kind` is as from `kind_of`. Errors leave naming the file to the caller.
+  static Result<std::unique_ptr<Writer>> open(const Place& place, const std::string& kind,
+                                              const Retention& retention);
+
+  Writer(std::unique_ptr<WritableStore> store, const Retention& retention)
+      : store_(std::move(store)), database_(store_->database()), upkeep_(database_, retention) {}
+
+  /// Once it succeeds the sweep is on the disk; if it fails, the store is as it was. Unless `rediscovered`,
+  /// only the counters of `scene` differ from the last call's.
+  Result<Stored> append(const Scene& scene, bool rediscovered, const Moment& moment);
+
+ private:
+  /// Takes up where the store leaves off.
+  void resume();
+  /// Sets the id, span and clock of the sweep, and says whether the machine was restarted.
+  bool take_time(const Moment& moment);
+  void take_scene(const Scene& scene);
+  void take_ports(const Scene& scene);
+  /// The column of each, or 0 for one that there is no room for.
+  std::vector<std::size_t> take_counters(const std::vector<std::string>& names);
+  void take_image(const Image& image, const Step& step);
+  void note_resets();
+
+  std::unique_ptr<WritableStore> store_;
+  Database& database_;
+  Upkeep upkeep_;
+  bool is_resumed_ = false;
+  bool has_started_ = false;
+  Stored stored_;
+
+  std::optional<SweepEntry> last_;
+  SweepEntry sweep_;
+  Moment last_moment_;
+  std::optional<Scene> scene_;
+  std::vector<Column> columns_;
+  std::vector<PortEntry> ports_;
+  /// By slot: the port's place in the scene's image.
+  std::vector<std::optional<std::uint32_t>> in_image_;
+  /// Whole groups.
+  std::vector<Cell> cells_;
+  /// The groups from this one on have nothing to continue from.
+  Group continuing_groups_ = 0;
+  std::vector<Slot> reset_;
+};
+
+}  // namespace fabscope::history

@@ -1,0 +1,35 @@
+// Turns each sweep into metrics, for a server, a file or both.
+#pragma once
+
+#include "history/scene.h"
+#include "history/store_file.h"
+#include "monitor/metrics_server.h"
+#include "report/recording/metrics.h"
+
+namespace fabscope::monitor {
+
+class Exporter {
+ public:
+  /// The findings are those of `check` on the store at `place`. `server` may be null.
+  Exporter(std::unique_ptr<MetricsServer> server, std::optional<std::string> textfile, history::Place place,
+           evidence::Policy policy)
+      : server_(std::move(server)),
+        textfile_(std::move(textfile)),
+        place_(std::move(place)),
+        policy_(std::move(policy)) {}
+
+  /// `scene` is null if the sweep failed: then no counter is given out as if it were fresh.
+  Result<> publish(const history::Scene* scene, const report::RecorderHealth& health);
+
+ private:
+  void judge(Duration interval);
+
+  std::unique_ptr<MetricsServer> server_;
+  std::optional<std::string> textfile_;
+  history::Place place_;
+  evidence::Policy policy_;
+  TextBuffer findings_;
+  std::chrono::steady_clock::time_point next_judgement_;
+};
+
+}  // namespace fabscope::monitor

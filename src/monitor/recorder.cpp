@@ -1,0 +1,128 @@
+#include "monitor/recorder.h"
+
+#include <thread>
+
+#include "base/interrupt.h"
+
+namespace fabscope::monitor {
+namespace {
+
+struct PortTally {
+  std::uint64_t read = 0;
+  std::uint64_t silent = 0;
+
+  void add(bool was_read, bool is_active) {
+    read += was_read ? 1 : 0;
+    silent += !was_read && is_active ? 1 : 0;
+  }
+};
+
+PortTally tally_of(const evidence::Fabric& fabric) {
+  PortTally tally;
+  for (const evidence::PortRef port : fabric.ports())
+    tally.add(!fabric.latest.at(port).empty(), fabric[port].state == evidence::PortState::active);
+  return tally;
+}
+
+PortTally tally_of(const evidence::Host& host) {
+  PortTally tally;
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    for (const evidence::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
+  }
+  return tally;
+}
+
+bool is_of_topology(const evidence::Event& event) {
+  namespace change = evidence::change;
+  return event.kind != change::kStarted && event.kind != change::kCleared &&
+         event.kind != change::kClockStep && event.kind != change::kReboot;
+}
+
+}  // namespace
+
+bool Recorder::run() {
+  bool has_warned = false;
+  Clock::time_point next = Clock::now();
+  for (std::uint64_t turns = 0; !interrupted();) {
+    const Clock::time_point start = Clock::now();
+    const std::set<std::string> said = std::exchange(troubles_, {});
+    const std::uint64_t discoveries = health_.discoveries;
+    turns += take_turn() ? 1U : 0U;
+    for (const std::string& trouble : troubles_) {
+      if (!said.contains(trouble)) listener_.trouble(trouble);
+    }
+    if (turns == schedule_.count || (health_.sweeps == 0 && health_.sweep_failures > 0)) break;
+
+    const Duration took = Clock::now() - start;
+    const bool was_plain_sweep =
+        turns > 1 && (health_.discoveries == discoveries || source_.kind() == "host");
+    if (took > schedule_.interval && was_plain_sweep && !std::exchange(has_warned, true))
+      listener_.trouble(fmt::format(
+          "warning: a sweep took {}, which is longer than the interval of {}; the next starts when it ends",
+          readable(took), readable(schedule_.interval)));
+    next = std::max(next + schedule_.interval, Clock::now());
+    while (!interrupted() && Clock::now() < next)
+      std::this_thread::sleep_until(std::min(next, Clock::now() + 100ms));
+  }
+  return health_.sweep_failures == 0 && health_.store_failures == 0 && !export_failed_;
+}
+
+bool Recorder::take_turn() {
+  const Clock::time_point start = Clock::now();
+  const Result<Swept> swept = source_.sweep(start >= next_discovery_);
+  // Half a sweep would read as silent ports.
+  if (interrupted()) return false;
+  if (swept) {
+    for (const evidence::Problem& problem : swept->problems)
+      troubles_.insert(problem.source + ": " + problem.text);
+    is_scene_new_ = is_scene_new_ || swept->rediscovered;
+    if (swept->scene == nullptr) return false;
+    health_.sweeping = Clock::now() - start;
+    store(*swept);
+  } else {
+    troubles_.insert(swept.error().message);
+    ++health_.sweep_failures;
+  }
+  if (exporter_ == nullptr) return true;
+  if (const Result<> published = exporter_->publish(swept ? swept->scene : nullptr, health_); !published) {
+    troubles_.insert(published.error().message);
+    export_failed_ = true;
+  }
+  return true;
+}
+
+void Recorder::store(const Swept& swept) {
+  const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.scene);
+  const bool rediscovered = std::exchange(is_scene_new_, false);
+  ++health_.sweeps;
+  health_.discoveries += rediscovered ? 1 : 0;
+  health_.swept_at = swept.moment.time;
+  health_.ports = tally.read;
+  health_.silent = tally.silent;
+  if (tally.read == 0) troubles_.insert("no port gave its counters; 'fabscope check' says why");
+
+  const Clock::time_point start = Clock::now();
+  Result<history::Writer::Stored> stored = writer_.append(*swept.scene, rediscovered, swept.moment);
+  if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, is_of_topology));
+  if (!stored) {
+    troubles_.insert(fmt::format("{}: {}; sweeps are being lost, and those that were stored are safe",
+                                 store_name_, stored.error().message));
+    ++health_.store_failures;
+    return;
+  }
+  health_.store_bytes = stored->store_bytes;
+  for (const std::string& remark : stored->remarks) troubles_.insert(store_name_ + ": " + remark);
+  listener_.stored({stored->sweep, swept.moment.time, health_.sweeping, Clock::now() - start, tally.read,
+                    tally.silent, std::move(stored->events)});
+}
+
+/// A manager sets new routes some time after a change, and a host names its adapter some time after it has a
+/// link.
+void Recorder::plan_discovery(bool changed) {
+  constexpr int kBackOff = 8;
+  discovery_pause_ = std::min<Duration>(
+      changed ? 1s : std::min<Duration>(discovery_pause_, 24h * 365) * kBackOff, schedule_.rediscover);
+  next_discovery_ = Clock::now() + discovery_pause_;
+}
+
+}  // namespace fabscope::monitor

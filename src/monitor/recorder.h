@@ -1,0 +1,65 @@
+// Sweeps, stores and exports, at an interval.
+#pragma once
+
+#include <set>
+
+#include "monitor/exporter.h"
+#include "monitor/source.h"
+#include "report/recording/tables.h"
+
+namespace fabscope::monitor {
+
+struct Schedule {
+  Duration interval = 10s;
+  std::optional<std::uint64_t> count;
+  /// The longest that a topology is kept without being read again.
+  Duration rediscover = 10min;
+};
+
+class Recorder {
+ public:
+  struct Listener {
+    std::function<void(const report::SweepNote&)> stored;
+    /// Something is wrong. It is said again only once it has been right in between.
+    std::function<void(const std::string&)> trouble;
+  };
+
+  /// Messages call the store `store_name`. `exporter` may be null. All must outlive it.
+  Recorder(Source& source, history::Writer& writer, std::string store_name, Exporter* exporter,
+           const Schedule& schedule, Listener listener)
+      : source_(source),
+        writer_(writer),
+        store_name_(std::move(store_name)),
+        exporter_(exporter),
+        schedule_(schedule),
+        listener_(std::move(listener)),
+        health_{schedule.interval} {}
+
+  /// Until the count is reached or it is interrupted, or at once if the first sweep fails. False if any sweep
+  /// was lost.
+  bool run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// False if there was nothing new.
+  bool take_turn();
+  void store(const Swept& swept);
+  void plan_discovery(bool changed);
+
+  Source& source_;
+  history::Writer& writer_;
+  std::string store_name_;
+  Exporter* exporter_;
+  Schedule schedule_;
+  Listener listener_;
+  report::RecorderHealth health_;
+  bool export_failed_ = false;
+  /// The writer has not heard of the last discovery.
+  bool is_scene_new_ = false;
+  std::set<std::string> troubles_;
+  Duration discovery_pause_ = schedule_.rediscover;
+  Clock::time_point next_discovery_ = Clock::now() + schedule_.rediscover;
+};
+
+}  // namespace fabscope::monitor

@@ -1,0 +1,31 @@
+// Whatever is swept again and again.
+#pragma once
+
+#include "evidence/problem.h"
+#include "history/writer.h"
+
+namespace fabscope::monitor {
+
+struct Swept {
+  /// Valid until the next sweep. Null if there is nothing new, as when a manager sweeps less often than it is
+  /// asked.
+  const history::Scene* scene = nullptr;
+  bool rediscovered = false;
+  history::Moment moment;
+  std::vector<evidence::Problem> problems;
+};
+
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// As `history::kind_of` its scenes.
+  [[nodiscard]] virtual std::string kind() const = 0;
+  /// The first call discovers, whatever it is told. A call that fails may be made again.
+  virtual Result<Swept> sweep(bool rediscover) = 0;
+};
+
+}  // namespace fabscope::monitor

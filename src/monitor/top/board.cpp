@@ -1,0 +1,69 @@
+#include "monitor/top/board.h"
+
+#include "history/cursor.h"
+#include "history/ranking.h"
+
+namespace fabscope::monitor {
+
+Board Board::read(history::Reader& reader, std::span<const history::SweepEntry> sweeps) {
+  using history::Category;
+  const std::span<const history::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
+  Board board{sweeps.back(), length_of(lately), history::read_ports(reader.database)};
+  std::vector<history::Sums> now = sum_up(
+      reader, sweeps.last(1),
+      std::array{column_called(reader, history::kSentBytes), column_called(reader, history::kReceivedBytes),
+                 columns_in(reader, Category::congestion)});
+  std::vector<history::Sums> errors =
+      sum_up(reader, lately,
+             std::array{columns_in(reader, Category::errors), columns_in(reader, Category::discards)});
+  const auto a_second = [&](std::uint64_t rise) {
+    return board.sweep.span > Duration::zero() ? static_cast<double>(rise) / in_seconds(board.sweep.span) : 0;
+  };
+  for (history::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
+    const history::PortEntry& port = board.ports[slot];
+    const Row row{slot,
+                  a_second(now[0][slot]),
+                  a_second(now[1][slot]),
+                  a_second(now[2][slot]),
+                  utilisation(now[0][slot], now[1][slot], port, board.sweep.span),
+                  errors[0][slot] + errors[1][slot]};
+    if (port.peer || port.bits_per_second || row.errors > 0) board.rows.push_back(row);
+  }
+  return board;
+}
+
+void Board::sort(Order order) {
+  std::ranges::sort(rows, {}, [&](const Row& row) {
+    const std::array keys{row.utilisation.value_or(0), static_cast<double>(row.errors), row.congestion};
+    return std::tuple(-keys.at(static_cast<std::size_t>(order)), -row.sent - row.received, row.slot);
+  });
+}
+
+EndDetail EndDetail::read(history::Reader& reader, std::span<const history::SweepEntry> sweeps,
+                          history::Slot slot) {
+  constexpr std::size_t kMostShown = 240;
+  EndDetail detail{slot, std::vector<Counter>(reader.columns.size() - 1)};
+  history::Cursor cursor(reader.database, slot / history::kGroupPorts, reader.columns.size(), reader.damage,
+                         std::uint64_t{1} << (slot % history::kGroupPorts));
+  for (const history::SweepEntry& sweep : sweeps.last(std::min(sweeps.size(), kMostShown))) {
+    cursor.move_to(sweep);
+    const std::span<const history::Cell> cells = cursor.port(slot);
+    const std::optional<Duration> span = span_of(cells, sweep.span);
+    for (std::size_t index = 0; index < detail.counters.size(); ++index) {
+      Counter& counter = detail.counters[index];
+      counter.cell = cells[index + 1];
+      const auto rise = counter.cell.known_rise();
+      counter.rates.push_back(rise && span ? std::optional(static_cast<double>(*rise) / in_seconds(*span))
+                                           : std::nullopt);
+    }
+  }
+  for (std::size_t index = 0; index < detail.counters.size(); ++index)
+    detail.counters[index].name = reader.columns[index + 1].name;
+  std::erase_if(detail.counters, [](const Counter& counter) {
+    return counter.cell.total == 0 &&
+           std::ranges::none_of(counter.rates, [](const auto& rate) { return rate > 0.0; });
+  });
+  return detail;
+}
+
+}  // namespace fabscope::monitor

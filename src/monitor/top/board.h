@@ -1,0 +1,51 @@
+// What `top` shows of one sweep.
+#pragma once
+
+#include "history/reader.h"
+
+namespace fabscope::monitor {
+
+enum class Order : std::uint8_t { utilisation, errors, congestion };
+
+struct Board {
+  /// Errors are rare, so they are summed over this much and not over one sweep.
+  static constexpr Duration kErrorWindow = 10min;
+
+  struct Row {
+    history::Slot slot = 0;
+    /// Each a second.
+    double sent = 0;
+    double received = 0;
+    double congestion = 0;
+    std::optional<double> utilisation;
+    std::uint64_t errors = 0;
+  };
+
+  /// Of the last of `sweeps`, with a row for each port that has ever had a link.
+  static Board read(history::Reader& reader, std::span<const history::SweepEntry> sweeps);
+  void sort(Order order);
+
+  history::SweepEntry sweep;
+  Duration error_span{};
+  std::vector<history::PortEntry> ports;  ///< by slot
+  std::vector<Row> rows;
+};
+
+/// One end of a cable, up to the same sweep.
+struct EndDetail {
+  struct Counter {
+    std::string name;
+    history::Cell cell;
+    /// Oldest first, each a second.
+    std::vector<std::optional<double>> rates;
+  };
+
+  /// With the counters that have ever counted anything.
+  static EndDetail read(history::Reader& reader, std::span<const history::SweepEntry> sweeps,
+                        history::Slot slot);
+
+  history::Slot slot = 0;
+  std::vector<Counter> counters;
+};
+
+}  // namespace fabscope::monitor

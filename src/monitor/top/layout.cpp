@@ -1,0 +1,116 @@
+#include "monitor/top/layout.h"
+
+#include <langinfo.h>
+
+#include <cwchar>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/recording/chart.h"
+
+namespace fabscope::monitor {
+namespace {
+
+constexpr std::size_t kNumberWidth = 9;
+constexpr std::size_t kLeastNameWidth = 14;
+
+/// The port, its peer, and then the figures: use, sent, received, errors and congestion.
+using LineCells = std::array<std::string, 7>;
+
+/// A narrow screen keeps the port and the figure that is sorted by, and gains the rest as there is room.
+std::string arranged(const LineCells& cells, std::size_t width, Order order) {
+  constexpr std::array<std::size_t, 3> kSortedBy{2, 5, 6};
+  std::array<bool, 7> shown{true};
+  std::size_t used = kLeastNameWidth + kNumberWidth;
+  shown.at(kSortedBy.at(static_cast<std::size_t>(order))) = true;
+  for (const std::size_t column : {5U, 2U, 6U, 1U, 3U, 4U}) {
+    const std::size_t need = column == 1 ? kLeastNameWidth : kNumberWidth;
+    if (shown.at(column) || used + need > width) continue;
+    shown.at(column) = true;
+    used += need;
+  }
+  constexpr std::size_t kWidestName = 40;
+  const std::size_t names = shown[1] ? 2 : 1;
+  const std::size_t name_width = std::min(
+      (width + (names * kLeastNameWidth) - std::min(used, width + kLeastNameWidth - 2)) / names, kWidestName);
+  std::string line;
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    if (!shown.at(column)) continue;
+    line += column < 2 ? fitted(cells.at(column), name_width - 1) + ' '
+                       : fmt::format("{:>{}}", cells.at(column), kNumberWidth);
+  }
+  return line;
+}
+
+std::string port_name(const Board& board, std::optional<history::Slot> slot) {
+  return slot && *slot < board.ports.size() ? printable(board.ports[*slot].text()) : "";
+}
+
+}  // namespace
+
+std::string fitted(std::string_view text, std::size_t width) {
+  std::string out;
+  std::mbstate_t state{};
+  while (!text.empty()) {
+    wchar_t letter = 0;
+    const std::size_t size = std::mbrtowc(&letter, text.data(), text.size(), &state);
+    const bool is_shown = size > 0 && size <= text.size() && ::wcwidth(letter) >= 0;
+    const auto columns = is_shown ? static_cast<std::size_t>(::wcwidth(letter)) : 1;
+    if (columns > width) break;
+    out += is_shown ? text.substr(0, size) : "?";
+    if (!is_shown) state = {};
+    text.remove_prefix(is_shown ? size : 1);
+    width -= columns;
+  }
+  return out.append(width, ' ');
+}
+
+std::string table_heading(std::size_t width, Order order) {
+  LineCells cells{"PORT", "PEER", "USE", "TX B/s", "RX B/s", "ERRORS", "WAIT/s"};
+  constexpr std::array<std::size_t, 3> kColumns{2, 5, 6};
+  cells.at(kColumns.at(static_cast<std::size_t>(order))).insert(0, "*");
+  return arranged(cells, width, order);
+}
+
+std::string table_line(const Board& board, const Board::Row& row, std::size_t width, Order order) {
+  using report::with_prefix;
+  return arranged(
+      {port_name(board, row.slot), port_name(board, board.ports[row.slot].peer),
+       row.utilisation ? fmt::format("{:.1f}%", *row.utilisation * 100) : "-", with_prefix(row.sent),
+       with_prefix(row.received), with_prefix(static_cast<double>(row.errors)), with_prefix(row.congestion)},
+      width, order);
+}
+
+std::vector<std::string> detail_lines(const Board& board, std::span<const EndDetail> ends,
+                                      std::size_t width) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the locale is set once, before there are threads
+  const bool in_ascii = ::nl_langinfo(CODESET) != std::string_view("UTF-8");
+  const std::size_t name_width = std::clamp<std::size_t>(width / 3, 8, 34);
+  const std::size_t room = width - std::min(width, name_width + (2 * kNumberWidth) + 3);
+  std::vector<std::string> lines;
+  for (const EndDetail& end : ends) {
+    const history::PortEntry& port = board.ports.at(end.slot);
+    std::string title = fmt::format("{}  {}", port_name(board, end.slot), port.id.guid.text());
+    if (const auto bits = port.bits_per_second)
+      title += fmt::format("  {:g} Gb/s", static_cast<double>(*bits) / 1e9);
+    lines.push_back(std::move(title));
+    lines.push_back(
+        fmt::format("  {}{:>9}{:>9} {}", fitted("COUNTER", name_width), "TOTAL", "RATE/s", "RECENT"));
+    for (const EndDetail::Counter& counter : end.counters) {
+      const std::optional<double> rate = counter.rates.back();
+      const auto total = counter.cell.known_total();
+      const std::string unknown = counter.cell.has(history::Cell::kSaturated) ? "stuck" : "-";
+      lines.push_back(fmt::format(
+          "  {}{:>9}{:>9} {}", fitted(counter.name, name_width),
+          total ? report::with_prefix(static_cast<double>(*total)) : "-",
+          rate ? report::with_prefix(*rate) : unknown,
+          report::bars(std::span(counter.rates).last(std::min(room, counter.rates.size())), 1, in_ascii)
+              .front()));
+    }
+    if (end.counters.empty()) lines.emplace_back("  none has counted anything");
+    lines.emplace_back();
+  }
+  return lines;
+}
+
+}  // namespace fabscope::monitor

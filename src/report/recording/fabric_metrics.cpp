@@ -1,0 +1,106 @@
+// A fabric's ports, as infiniband_exporter names them.
+#include "report/recording/exposition.h"
+#include "report/recording/metrics.h"
+
+namespace fabscope::report {
+namespace {
+
+using evidence::Counter;
+using evidence::PortRef;
+
+/// The others go by their keys.
+constexpr auto kExporterNames = std::to_array<std::pair<Counter, std::string_view>>({
+    {Counter::rcv_errors, "receive_errors"},
+    {Counter::rcv_remote_errors, "receive_remote_physical_errors"},
+    {Counter::rcv_relay_errors, "receive_switch_relay_errors"},
+    {Counter::xmit_discards, "transmit_discards"},
+    {Counter::xmit_constraint_errors, "transmit_constraint_errors"},
+    {Counter::rcv_constraint_errors, "receive_constraint_errors"},
+    {Counter::xmit_wait, "transmit_wait"},
+    {Counter::xmit_bytes, "transmit_data_bytes"},
+    {Counter::rcv_bytes, "receive_data_bytes"},
+    {Counter::xmit_packets, "transmit_packets"},
+    {Counter::rcv_packets, "receive_packets"},
+});
+
+std::string exporter_name(const evidence::CounterInfo& info) {
+  const auto* known =
+      std::ranges::find(kExporterNames, info.counter, &std::pair<Counter, std::string_view>::first);
+  if (known != kExporterNames.end()) return std::string(known->second);
+  return lower_case(info.key.substr(info.key.starts_with("port_") ? 5 : 0));
+}
+
+/// That exporter knows an adapter's port by the port's own GUID.
+std::string exported_guid(const evidence::Fabric& fabric, PortRef port) {
+  const evidence::Node& node = fabric.nodes[port.node];
+  return (!node.is_switch() && fabric[port].guid ? fabric[port].guid : node.guid).text();
+}
+
+struct ExportedPort {
+  PortRef port;
+  std::string labels;
+};
+
+void append_topology(TextBuffer& out, const evidence::Fabric& fabric, std::string_view kind,
+                     std::span<const ExportedPort> ports) {
+  const auto lid = [&](PortRef port) { return std::to_string(fabric.lid_of(port).value); };
+  Family info(out, fmt::format("infiniband_{}_info", kind), "Its name and LID.");
+  std::string last_guid;
+  for (const auto& [port, text] : ports) {
+    if (std::string guid = exported_guid(fabric, port); std::exchange(last_guid, guid) != guid)
+      info.add(labels({{"guid", guid}, {kind, fabric.nodes[port.node].name}, {"lid", lid(port)}}),
+               std::uint64_t{1});
+  }
+  Family uplink(out, fmt::format("infiniband_{}_uplink_info", kind), "The far end of the port's cable.");
+  for (const auto& [port, text] : ports) {
+    const auto& peer = fabric[port].peer;
+    if (!peer) continue;
+    const evidence::Node& far = fabric.nodes[peer->node];
+    uplink.add(text + ',' +
+                   labels({{kind, fabric.nodes[port.node].name},
+                           {"uplink", far.name},
+                           {"uplink_guid", exported_guid(fabric, *peer)},
+                           {"uplink_type", far.is_switch() ? "SW" : "CA"},
+                           {"uplink_port", std::to_string(peer->number)},
+                           {"uplink_lid", lid(*peer)}}),
+               std::uint64_t{1});
+  }
+  Family rate(out, fmt::format("infiniband_{}_port_rate_bytes_per_second", kind),
+              "The nominal rate of the port's link.");
+  for (const auto& [port, text] : ports) {
+    if (const auto bits = fabric[port].has_link() ? fabric.rate_of(port).bits_per_second() : std::nullopt)
+      rate.add(text, *bits / 8);
+  }
+}
+
+}  // namespace
+
+void append_metrics(TextBuffer& out, const evidence::Fabric& fabric) {
+  std::array<std::vector<ExportedPort>, 2> of_kind;
+  for (const PortRef port : fabric.ports()) {
+    if (fabric[port].has_link() || !fabric.latest.at(port).empty())
+      of_kind.at(fabric.nodes[port.node].is_switch() ? 0 : 1)
+          .push_back(
+              {port, labels({{"guid", exported_guid(fabric, port)}, {"port", std::to_string(port.number)}})});
+  }
+  TextBuffer stuck_text;
+  Family stuck(stuck_text, "fabscope_counter_saturated",
+               "The counter is stuck at its maximum, and counts nothing more.");
+  for (std::size_t index = 0; index < of_kind.size(); ++index) {
+    const std::string_view kind = index == 0 ? "switch" : "hca";
+    append_topology(out, fabric, kind, of_kind.at(index));
+    for (const evidence::CounterInfo& info : evidence::kCounters) {
+      Family family(out, fmt::format("infiniband_{}_port_{}_total", kind, exporter_name(info)),
+                    fmt::format("The port's {}.", info.title));
+      for (const auto& [port, text] : of_kind.at(index)) {
+        const evidence::PortCounters& counters = fabric.latest.at(port);
+        if (const auto total = counters.get(info.counter)) family.add(text, *total);
+        if (counters.is_saturated(info.counter))
+          stuck.add(text + ',' + labels({{"counter", std::string(info.key)}}), std::uint64_t{1});
+      }
+    }
+  }
+  out << stuck_text.view();
+}
+
+}  // namespace fabscope::report
