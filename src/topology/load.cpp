@@ -130,8 +130,11 @@ void read_file(const std::string& path, Contents& contents, Problems& problems) 
 
 std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fabric>* earlier) {
   constexpr std::size_t kMostSubnets = 255;
-  if (!contents.plan.empty())
+  if (!contents.plan.empty() && contents.fabrics.empty()) {
+    contents.fabrics.push_back(topology_from(contents.plan, problems));
+  } else if (!contents.plan.empty()) {
     problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
+  }
   if (contents.fabrics.empty()) {
     if (!contents.tables.empty())
       problems.push_back({contents.tables.front().source,

@@ -13,7 +13,8 @@ void read_file(const std::string& path, Contents& contents, std::vector<evidence
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
 /// of two subnets is one node. Of two views of one subnet the later is kept; the other gives it its earlier
-/// counters and goes into `earlier`, without which it is a problem. Nothing if `contents` has no topology.
+/// counters and goes into `earlier`, without which it is a problem. A cabling plan is the topology if there
+/// is no other. Nothing if `contents` has none.
 std::optional<evidence::Fabric> join(Contents contents, std::vector<evidence::Problem>& problems,
                                      std::vector<evidence::Fabric>* earlier = nullptr);
 

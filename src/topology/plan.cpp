@@ -171,19 +171,24 @@ class Planner {
 
 }  // namespace
 
-Fabric baseline_from(const std::vector<PlannedCable>& plan, const Fabric& fabric,
-                     std::vector<evidence::Problem>& problems) {
+void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
+              std::vector<evidence::Problem>& problems) {
   constexpr std::uint64_t kMostNamed = 5;
-  Planner planner(fabric);
-  planner.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
   std::uint64_t rejected = 0;
   for (const PlannedCable& cable : plan) {
-    const Result<> added = planner.add(cable);
+    const Result<> added = add(cable);
     if (!added && ++rejected <= kMostNamed)
       problems.push_back({cable.source, fmt::format("line {}: {}", cable.line, added.error().message)});
   }
   if (rejected > kMostNamed)
     problems.push_back({plan.front().source, counted(rejected, "row") + " in all could not be used"});
+}
+
+Fabric baseline_from(const std::vector<PlannedCable>& plan, const Fabric& fabric,
+                     std::vector<evidence::Problem>& problems) {
+  Planner planner(fabric);
+  planner.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
+  add_rows(plan, [&](const PlannedCable& cable) { return planner.add(cable); }, problems);
   return std::move(planner.baseline);
 }
 

@@ -1,11 +1,178 @@
 #include "diagnose/mesh/findings.h"
 
-namespace fabscope::diagnose {
+#include <set>
 
-std::vector<evidence::Finding> mesh_findings(const evidence::Evidence& /*evidence*/,
-                                             const evidence::Thresholds& /*thresholds*/,
-                                             evidence::Coverage& /*coverage*/) {
-  return {};
+#include "diagnose/mesh/blame.h"
+#include "diagnose/wording.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Coverage;
+using evidence::Finding;
+using topology::Paths;
+
+/// Bad results that are this common are a finding even with no culprit.
+constexpr double kWidespread = 0.1;
+/// A cable that is slow is slow for all who cross it.
+constexpr double kLeastSlowShare = 0.25;
+
+bool is_mostly_unused(const Survey& survey, std::uint64_t unused) {
+  return 2 * unused > unused + survey.samples.size();
+}
+
+void note_unused_results(const Survey& survey, Coverage& coverage) {
+  const auto note = [&](std::uint64_t count, const std::string& reason) {
+    if (count == 0) return;
+    if (is_mostly_unused(survey, count)) coverage.doubts.push_back(reason);
+    if (!is_mostly_unused(survey, count)) coverage.skipped.push_back({"mesh", reason});
+  };
+  if (!survey.errors.empty()) {
+    coverage.doubts.push_back(fmt::format("{} could not run: {}", counted(survey.errors.size(), "mesh test"),
+                                          survey.errors.front()->cause));
+  }
+  note(survey.within_a_port,
+       fmt::format("{} never left their host's port", counted(survey.within_a_port, "mesh test")));
+  if (survey.unrouted.empty()) return;
+  const Visit& first = survey.unrouted.front();
+  coverage.doubts.push_back(fmt::format("the fabric as given has no route for {}, such as {} to {}",
+                                        counted(survey.unrouted.size(), "pair test"),
+                                        survey.ranks[first.from].text(), survey.ranks[first.to].text()));
+}
+
+void note_paths(const Survey& survey, Coverage& coverage) {
+  const auto skip = [&](std::string reason) {
+    coverage.skipped.push_back({"mesh-paths", std::move(reason)});
+  };
+  if (survey.fabric == nullptr) return skip("with no topology, a mesh can name hosts and not cables");
+  std::set<std::string> strangers;
+  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
+    if (!survey.paths.is_placed(rank)) strangers.insert(survey.ranks[rank].text());
+  }
+  if (!strangers.empty())
+    skip("the topology does not show the port of " + listed({strangers.begin(), strangers.end()}));
+  if (survey.paths.knowledge() == Paths::Knowledge::topology)
+    skip("with no fixed routes, parallel cables are named together");
+
+  std::vector<bool> crossed(survey.paths.links().size());
+  for (const Visit& visit : survey.visits) {
+    for (const topology::Hop hop : survey.round_trip(visit)) crossed[hop / 2] = true;
+  }
+  std::set<evidence::PortRef> tested;
+  for (std::size_t link = 0; link < crossed.size(); ++link) {
+    if (crossed[link])
+      tested.insert(survey.paths.links()[link].cables.begin(), survey.paths.links()[link].cables.end());
+  }
+  coverage.examined["mesh_cables"] = tested.size();
+  if (const std::size_t all = survey.fabric->cables().size(); all > tested.size())
+    skip(fmt::format("no test crossed {} of {}", grouped(all - tested.size()), counted(all, "cable")));
+}
+
+void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
+  coverage.examined["mesh_ranks"] = survey.ranks.size();
+  for (const evidence::Mesh& mesh : meshes) {
+    coverage.examined["pair_results"] += mesh.results.size();
+    if (!mesh.is_complete) coverage.doubts.push_back(mesh.source + " is of a mesh that was cut short");
+    if (mesh.results.empty()) coverage.doubts.push_back(mesh.source + " holds no results");
+  }
+  note_unused_results(survey, coverage);
+  note_paths(survey, coverage);
+  if (!survey.visits.empty() && survey.ranks.size() < 3)
+    coverage.skipped.push_back({"mesh-speed", "it takes three ranks to tell what speed is usual"});
+  const auto counts_loss = [](const Sample& sample) { return sample.result->lost.has_value(); };
+  if (!survey.visits.empty() && std::ranges::none_of(survey.samples, counts_loss))
+    coverage.skipped.push_back({"mesh-loss", "only udp_lat, ud_lat and uc_lat count lost packets"});
+}
+
+class MeshVerdict {
+ public:
+  MeshVerdict(const Survey& survey, Coverage& coverage)
+      : survey_(survey), coverage_(coverage), blame_(survey) {}
+
+  void add_ports(const std::vector<evidence::Mesh>& meshes) {
+    std::uint32_t rank = 0;
+    std::set<std::uint32_t> links;
+    for (const evidence::Mesh& mesh : meshes) {
+      for (const evidence::MeshRank& port : mesh.ranks) {
+        if (!port.fault.empty() && links.insert(survey_.paths.link_of(rank)).second)
+          findings.push_back(blame_.of_port(rank, mesh));
+        ++rank;
+      }
+    }
+  }
+
+  void add(const Localisation& found, bool of_speed) {
+    std::vector<Trial> vague;
+    std::vector<std::string> worst;
+    std::uint64_t strays = found.unexplained.size();
+    for (const Culprit& culprit : found.culprits) {
+      const Symptoms symptoms(survey_, culprit.trials, of_speed);
+      const Place& best = culprit.places.front();
+      const Paths::Link* link = best.type == Place::Type::link ? &survey_.paths.links()[best.index] : nullptr;
+      const bool is_host = link != nullptr && link->rank;
+      const bool is_one_cable = is_host || survey_.paths.knowledge() == Paths::Knowledge::routes;
+      if (is_host && !survey_.paths.is_placed(link->rank.value_or(0)) && !symptoms.is_steady() &&
+          !symptoms.passes_alone()) {
+        // What spares some of a host's pairs may as well be a cable that nothing is known of.
+        vague.insert(vague.end(), culprit.trials.begin(), culprit.trials.end());
+        worst.push_back(blame_.name(best));
+      } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kLeastSlowShare) {
+        strays += symptoms.bad;
+      } else {
+        findings.push_back(blame_.of_culprit(culprit, symptoms));
+      }
+    }
+    coverage_.examined["mesh_stray_results"] += strays;
+    add_the_rest(found, std::move(vague), listed(worst), of_speed);
+  }
+
+  std::vector<Finding> findings;
+
+ private:
+  /// A pair that never got through counts by itself. Other bad results count only if they are many.
+  void add_the_rest(const Localisation& found, std::vector<Trial> trials, const std::string& hint,
+                    bool of_speed) {
+    const std::uint64_t rest = found.unexplained.size() + found.clean;
+    const bool are_many = found.unexplained.size() > 2 && share(found.unexplained.size(), rest) > kWidespread;
+    const std::set<evidence::RankPair> reached =
+        found.unexplained.empty() ? decltype(reached)() : pairs_reached();
+    std::ranges::copy_if(found.unexplained, std::back_inserter(trials), [&](const Trial& trial) {
+      return are_many || !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
+    });
+    if (trials.empty()) return;
+    Finding& finding = findings.emplace_back(blame_.of_nobody(Symptoms(survey_, trials, of_speed), hint));
+    if (are_many)
+      finding.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
+    // Pairs that are slow here and there, as they are under load, point at nothing to mend.
+    if (of_speed && hint.empty()) finding.severity = evidence::Severity::info;
+  }
+
+  [[nodiscard]] std::set<evidence::RankPair> pairs_reached() const {
+    std::set<evidence::RankPair> pairs;
+    for (const Visit& visit : survey_.visits) {
+      if (std::ranges::none_of(survey_.samples_of(visit), &Sample::failed))
+        pairs.insert(std::minmax(visit.from, visit.to));
+    }
+    return pairs;
+  }
+
+  const Survey& survey_;
+  Coverage& coverage_;
+  Blame blame_;
+};
+
+}  // namespace
+
+std::vector<Finding> mesh_findings(const evidence::Evidence& evidence, const evidence::Thresholds& thresholds,
+                                   Coverage& coverage) {
+  const Survey survey(evidence.meshes, evidence.fabric ? &*evidence.fabric : nullptr, thresholds);
+  note_mesh_coverage(evidence.meshes, survey, coverage);
+  const Localisations found = localise(survey);
+  MeshVerdict verdict(survey, coverage);
+  verdict.add_ports(evidence.meshes);
+  verdict.add(found.delivery, false);
+  verdict.add(found.speed, true);
+  return std::move(verdict.findings);
 }
 
 }  // namespace fabscope::diagnose

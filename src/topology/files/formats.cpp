@@ -24,9 +24,7 @@ void read_any(Reading& reading, Contents& contents) {
   if (reading.lines().error()) return;
   reading.note(
       "it looks like text, and is not a snapshot, output of ibnetdiscover, ibroute or dump_fts, a node name "
-      "map, or a "
-      "cabling "
-      "plan with a header such as 'node A,port A,node B,port B'");
+      "map, Slurm's topology.conf, or a cabling plan with a header such as 'node A,port A,node B,port B'");
 }
 
 }  // namespace fabscope::topology

@@ -34,10 +34,11 @@ extern const Format kIbnetdiscover;
 extern const Format kPortList;
 extern const Format kForwardingDump;
 extern const Format kNameMap;
+extern const Format kSlurmTopology;
 extern const Format kCablingPlan;
 
-inline constexpr std::array kFormats{&kSnapshot,       &kIbnetdiscover, &kPortList,
-                                     &kForwardingDump, &kNameMap,       &kCablingPlan};
+inline constexpr std::array kFormats{&kSnapshot, &kIbnetdiscover, &kPortList,   &kForwardingDump,
+                                     &kNameMap,  &kSlurmTopology, &kCablingPlan};
 
 /// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.
 bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes);

@@ -1,0 +1,216 @@
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/mesh/options.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/mesh/retests.h"
+#include "diagnose/policy_files.h"
+#include "mesh/job/job.h"
+#include "mesh/results_file.h"
+#include "report/link_test.h"
+#include "report/mesh/mesh.h"
+#include "report/text.h"
+#include "topology/load.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// What rank 0 does with the results as they come.
+class MeshRecord {
+ public:
+  MeshRecord(const evidence::Mesh& mesh, Console& console, bool as_json) : mesh_(mesh), console_(console) {
+    if (as_json) json_.emplace(mesh, [&console](std::string_view text) { console.print(text); });
+  }
+
+  void save_in(std::string path, File file) {
+    path_ = std::move(path);
+    file_ = std::move(file);
+    save(mesh::file_head(mesh_));
+  }
+
+  void after_step(const std::vector<std::string>& descriptions) {
+    const auto results = std::span(mesh_.results).subspan(std::exchange(recorded_, mesh_.results.size()));
+    save(mesh::file_results(results, mesh_.started));
+    for (std::size_t index = 0; json_ && index < descriptions.size(); ++index)
+      json_->add(results[index], descriptions[index]);
+  }
+
+  /// A launcher puts a pipe between us and the terminal, so progress comes as whole lines, and few.
+  void after_round(const mesh::Progress& now) {
+    progress = now;
+    if (json_) json_->end_round();
+    console_.flush();
+    const bool is_last = now.retest_rounds == 0 && now.rounds == now.planned_rounds;
+    if (!is_last && bench::Clock::now() < next_word_) return;
+    next_word_ = bench::Clock::now() + 2s;
+    Console::say(fmt::format("{}: {}, {} failed",
+                             now.retest_rounds > 0 ? fmt::format("retest round {}", now.retest_rounds)
+                                                   : fmt::format("round {} of {}", grouped(now.rounds),
+                                                                 grouped(now.planned_rounds)),
+                             counted(now.results, "result"), grouped(now.failures)));
+  }
+
+  /// False if anything could not be saved.
+  bool finish() {
+    if (mesh_.is_complete) save(mesh::kFileEnd);
+    if (json_) json_->finish(progress.rounds, progress.retest_rounds);
+    return is_saved_;
+  }
+
+  mesh::Progress progress;
+
+ private:
+  /// A full disk does not stop the mesh, whose verdict is still printed.
+  void save(std::string_view text) {
+    if (!file_ || !is_saved_) return;
+    const Result<> written = file_->write(as_bytes(text));
+    is_saved_ = written.has_value();
+    if (!written) Console::say(path_ + ": " + written.error().message);
+  }
+
+  const evidence::Mesh& mesh_;
+  Console& console_;
+  std::optional<report::MeshJson> json_;
+  std::string path_;
+  std::optional<File> file_;
+  bool is_saved_ = true;
+  std::size_t recorded_ = 0;
+  bench::Instant next_word_;
+};
+
+class MeshCommand final : public Command {
+ public:
+  [[nodiscard]] Manual manual() const override {
+    return {
+        "mesh", "Test all the hosts of a job against each other, under mpirun or srun",
+        "Examples:\n"
+        "  srun --ntasks-per-node 1 fabscope mesh --device mlx5_0 --save mesh.jsonl\n"
+        "  srun fabscope mesh --device mlx5_0 --cover --fabric today.fabric --save mesh.jsonl\n"
+        "  srun --ntasks-per-node 2 fabscope mesh --device mlx5_0,mlx5_1 --pattern rails\n"
+        "  mpirun --map-by node fabscope mesh tcp_bw --interface eth1 --saturate\n"
+        "  fabscope check mesh.jsonl today.fabric\n\n"
+        "Exits 0, 1 if a test failed or could not run, 2 on bad usage, or 4 if something is slow or loses "
+        "packets."};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options;
+    options_.add_to(options);
+    options.insert(
+        options.end(),
+        {{"-w,--save", "FILE", "Write the results as they come, for check; - is standard output", &save_},
+         {"--fabric", "FILE",
+          "A snapshot, topology, tables, cabling plan or topology.conf; repeat it for more", &fabrics_},
+         {"--thresholds", "FILE", "Limits, as for check", &thresholds_}});
+    format_.add_to(options);
+    return options;
+  }
+
+  int run(Console& console) override {
+    Result<mesh::Course> course = options_.course();
+    if (save_ == "-" && format_.json()) course = fail("--save - and --json would share standard output");
+    Result<mesh::Settings> settings = course ? options_.settings() : fail(course.error());
+    if (!settings) {
+      Console::say(settings.error().message + "; see 'fabscope mesh --help'");
+      return kBadUsage;
+    }
+    if (format_.json()) settings->describe = report::test_json;
+    for (mesh::Settings::Probe& probe : settings->probes) probe.plan.counters = format_.json();
+
+    const auto team = mesh::join_mpi_job();
+    Result<int> status = team ? Result<int>(kSuccess) : fail(team.error());
+    if (team && (*team)->rank == 0) {
+      status = lead(**team, *settings, *course, console);
+    } else if (const Result<> followed = team ? mesh::follow(**team, *settings) : Result<>{}; !followed) {
+      status = fail(followed.error());
+    }
+    if (!status) Console::say(status.error().message);
+    return status.value_or(kFailure);
+  }
+
+ private:
+  Result<> read_files() {
+    topology::Contents contents;
+    std::vector<evidence::Problem> problems;
+    for (const std::string& path : fabrics_) topology::read_file(path, contents, problems);
+    evidence_.fabric = topology::join(std::move(contents), problems);
+    Console::say(problems);
+    if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");
+    policy_.now = std::chrono::system_clock::now();
+    if (!thresholds_) return {};
+    Result<File> file = File::open(*thresholds_);
+    if (!file) return fail("{}: {}", *thresholds_, file.error().message);
+    Lines lines(std::move(*file));
+    const Result<evidence::Thresholds> thresholds = diagnose::read_thresholds(lines);
+    if (!thresholds) return fail("{}: {}", *thresholds_, thresholds.error().message);
+    policy_.thresholds = *thresholds;
+    return {};
+  }
+
+  Result<int> lead(mesh::Team& team, const mesh::Settings& settings, const mesh::Course& course,
+                   Console& console) {
+    mesh::Leader leader(team, settings);
+    if (team.size > mesh::kMostRanks) return fail("more than {} ranks", grouped(mesh::kMostRanks));
+    if (const Result<> read = read_files(); !read) return fail(read.error());
+    Result<evidence::Mesh> mustered = leader.muster();
+    if (!mustered) return fail(mustered.error());
+    evidence::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
+    mesh.source = save_.value_or("the mesh");
+    mesh.pattern = course.pattern;
+    const evidence::Fabric* fabric = evidence_.fabric ? &*evidence_.fabric : nullptr;
+    const topology::Paths paths(fabric, mesh.ranks);
+    const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
+    if (!schedule) return fail(schedule.error());
+
+    Result<File> file = save_ ? File::create(*save_) : Result<File>(File::standard_output());
+    if (!file) return fail("{}: {}", mesh.source, file.error().message);
+    MeshRecord record(mesh, console, format_.json());
+    if (save_) record.save_in(*save_, std::move(*file));
+    const auto run_step = [&](const mesh::Step& step) -> Result<> {
+      if (interrupted()) return fail("interrupted");
+      const auto descriptions = leader.run(step, mesh);
+      if (!descriptions) return fail(descriptions.error());
+      record.after_step(*descriptions);
+      return {};
+    };
+    const Result<> ran =
+        conduct(mesh, paths, course, *schedule,
+                {run_step, [&] { return diagnose::pairs_to_retest(mesh, fabric, policy_.thresholds); },
+                 [&](const mesh::Progress& now) { record.after_round(now); }});
+    if (!ran) Console::say(ran.error().message);
+    mesh.is_complete = ran.has_value();
+    const bool is_saved = record.finish();
+    const int status = conclude(record.progress, console);
+    return is_saved && console.flush() ? status : kFailure;
+  }
+
+  int conclude(const mesh::Progress& progress, Console& console) const {
+    const evidence::Mesh& mesh = evidence_.meshes.front();
+    const evidence::Verdict verdict = diagnose::diagnose(evidence_, policy_);
+    // With no colour: mpirun gives a rank a terminal even when its own output goes to a file.
+    if (!format_.json() && save_ != "-") {
+      console.print(fmt::format("{}, {} and {} of retests\n\n{}\n{}", counted(mesh.ranks.size(), "rank"),
+                                counted(progress.rounds, "round"), progress.retest_rounds,
+                                report::mesh_text(mesh, {}), report::verdict_text(verdict, {})));
+    }
+    console.flush();
+    const auto has_fault = [](const evidence::MeshRank& rank) { return !rank.fault.empty(); };
+    if (!mesh.is_complete || progress.failures > 0 || std::ranges::any_of(mesh.ranks, has_fault))
+      return kFailure;
+    const bool warns =
+        verdict.status == evidence::Status::warning || verdict.status == evidence::Status::critical;
+    return warns ? kMissedThreshold : kSuccess;
+  }
+
+  MeshOptions options_;
+  std::optional<std::string> save_;
+  std::vector<std::string> fabrics_;
+  std::optional<std::string> thresholds_;
+  FormatOptions format_;
+  evidence::Evidence evidence_;
+  evidence::Policy policy_;
+};
+
+const Registered<MeshCommand> kMesh;
+
+}  // namespace
+}  // namespace fabscope::cli

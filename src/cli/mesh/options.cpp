@@ -1,0 +1,131 @@
+#include "cli/mesh/options.h"
+
+#include "base/text_file.h"
+#include "mesh/results_file.h"
+
+namespace fabscope::cli {
+namespace {
+
+constexpr std::uint32_t kSmallMessage = 8;
+constexpr std::uint32_t kLargeMessage = 64 << 10;
+/// Of a test that does not saturate. Ten times as many full packets show a loss of one in a thousand.
+constexpr std::uint64_t kRoundTrips = 200;
+constexpr Duration kLongestLoad = 10min;
+
+/// Adds each of the items between commas.
+template <typename Item, typename Parse>
+ValueParser each_into(std::vector<Item>& items, Parse parse) {
+  return [&items, parse](const std::string& text) -> Result<> {
+    const std::vector<std::string> cells = cells_of(text, ',');
+    if (cells.empty() || std::ranges::count(cells, "") > 0) return fail("'{}' has an empty name", text);
+    for (const std::string& cell : cells) {
+      if (Result<> parsed = into(items.emplace_back(), parse)(cell); !parsed) return parsed;
+    }
+    return {};
+  };
+}
+
+}  // namespace
+
+void MeshOptions::add_to(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"TEST", "", "Any of bench's (default: a light probe, over verbs with --device and else over sockets)",
+        &tests_},
+       {"-d,--device", "NAME[:PORT],...", "The RDMA port to test; with several, one for each rank of a host",
+        each_into(settings_.devices, parse_device)},
+       {"-i,--interface", "NAME,...", "The network interface to test, likewise (that of the host's name)",
+        each_into(settings_.interfaces, [](const std::string& name) { return Result<std::string>(name); })},
+       {"--pattern",
+        "PATTERN",
+        "pairs (the default), rails, ring, incast or cover",
+        &pattern_,
+        {"pairs", "rails", "ring", "incast", "cover"}},
+       {"--cover", "", "Short for --pattern cover: few pairs that cross and tell apart every cable", &cover_},
+       {"--saturate", "", "Allow bandwidth tests and incast, which slow other jobs", &saturate_},
+       {"--senders", "N", "To each rank in an incast (8)",
+        into(course_.senders, count_from<std::uint32_t>(2, 64))},
+       {"--retests", "ROUNDS", "The most that go to testing suspects alone (24)",
+        into(course_.most_retest_rounds, count_from<std::uint32_t>(0, 10'000))},
+       {"-t,--time", "TIME", "Of a bandwidth test (1s), and the limit of any other (250ms)",
+        into(duration_, parse_duration)},
+       {"-n,--count", "N", "End a test after this many messages (200 round trips; 2000 of full datagrams)",
+        into(count_, count_from<std::uint64_t>(1, std::uint64_t{1} << 32))},
+       {"-p,--port", "PORT", "The first TCP port that a host's ranks listen on (any)",
+        into(settings_.first_port, count_from<std::uint16_t>(1, UINT16_MAX))}});
+  std::vector<Option> of_bench;
+  test_options_.add_to(of_bench);
+  constexpr std::array kShared{"-s,--size",       "--streams",       "--verify",  "--depth",
+                               "--poll",          "--events",        "--timeout", "--gid-index",
+                               "--traffic-class", "--service-level", "--mtu"};
+  std::ranges::copy_if(of_bench, std::back_inserter(options),
+                       [&](const Option& option) { return std::ranges::count(kShared, option.names) > 0; });
+}
+
+Result<mesh::Course> MeshOptions::course() const {
+  mesh::Course course = course_;
+  course.pattern = pattern_.value_or(cover_ ? "cover" : "pairs");
+  if (cover_ && course.pattern != "cover")
+    return fail("--cover and --pattern {} exclude each other", course.pattern);
+  if (course.pattern == "incast" && !saturate_)
+    return fail("an incast slows other jobs, and needs --saturate");
+  return course;
+}
+
+std::vector<std::string> MeshOptions::tests() const {
+  const bool verbs = !settings_.devices.empty();
+  if (!tests_.empty()) return tests_;
+  if (saturate_) return {verbs ? "rc_bw" : "tcp_bw"};
+  return {verbs ? "ud_lat" : "udp_lat", verbs ? "rc_lat" : "tcp_lat"};
+}
+
+Result<> MeshOptions::permit(const bench::Test& test) const {
+  if (test.transport == bench::Transport::none) return fail("{} measures nothing", test.name);
+  if (test.shape != bench::Shape::latency && !saturate_)
+    return fail("{} fills every link at once, which slows other jobs, and needs --saturate", test.name);
+  if (pattern_ == "incast" && (test.shape != bench::Shape::one_way || test.is_one_sided()))
+    return fail("an incast needs a test that sends one way, such as rc_bw or tcp_bw, and not {}", test.name);
+  if (!test.is_rdma() && !settings_.devices.empty() && settings_.interfaces.empty())
+    return fail("{} runs over sockets, and would not use --device; name an --interface", test.name);
+  if (duration_ && (*duration_ == 0s || *duration_ > kLongestLoad))
+    return fail("--time must be above 0, and at most 10m");
+  return {};
+}
+
+Result<> MeshOptions::add_probes(bench::Plan plan, mesh::Settings& settings) const {
+  const bench::Test& test = plan.test();
+  const bool is_light = test.shape == bench::Shape::latency;
+  plan.duration = duration_.value_or(is_light ? Duration(250ms) : 1s);
+  plan.count = count_.value_or(is_light ? kRoundTrips : 0);
+  plan.warm_up = 0s;
+  plan.server.gid_index = plan.client.gid_index;
+  if (!is_light || plan.size) {
+    settings.probes.push_back({plan});
+    return validate(plan);
+  }
+  // Some faults drop only large packets. The default probe's datagrams have shown the small ones.
+  plan.size = kSmallMessage;
+  if (test.is_lossy() || !tests_.empty()) settings.probes.push_back({plan});
+  if (test.is_lossy()) plan.count = count_.value_or(10 * kRoundTrips);
+  if (!test.is_lossy()) plan.size = kLargeMessage;
+  settings.probes.push_back({plan, test.is_lossy()});
+  return validate(plan);
+}
+
+Result<mesh::Settings> MeshOptions::settings() const {
+  mesh::Settings settings = settings_;
+  if (pattern_ == "incast") settings.servers = course_.senders;
+  for (const std::string& name : tests()) {
+    const auto plans = test_options_.plans_for(name);
+    if (!plans) return fail(plans.error());
+    if (const Result<> permitted = permit(plans->front().test()); !permitted) return fail(permitted.error());
+    for (const bench::Plan& plan : *plans) {
+      if (const Result<> added = add_probes(plan, settings); !added) return fail(added.error());
+    }
+  }
+  if (settings.probes.size() > mesh::kMostProbes)
+    return fail("more than {} tests and sizes", mesh::kMostProbes);
+  return settings;
+}
+
+}  // namespace fabscope::cli

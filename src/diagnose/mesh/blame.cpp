@@ -1,0 +1,212 @@
+#include "diagnose/mesh/blame.h"
+
+#include "diagnose/fabric/examination.h"
+#include "diagnose/mesh/retests.h"
+#include "topology/plan.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using Knowledge = topology::Paths::Knowledge;
+
+std::string as_id(std::string text) {
+  std::ranges::replace(text, ' ', '/');
+  return text;
+}
+
+std::string_view remedy(Kind kind, bool is_host) {
+  if (kind == Kind::mtu_mismatch) return "Set the MTU of the ports at both ends to that of the rest.";
+  if (kind == Kind::corruption)
+    return "Take it out of service. Suspect memory, PCIe, the adapter or the switch, and not the cable.";
+  if (kind == Kind::congestion)
+    return "The link is sound, and was shared. Look at the routing and the oversubscription if jobs suffer.";
+  if (kind == Kind::slow_host) {
+    return "Run 'fabscope check --local' there, which shows a narrow link or PCIe slot. Then look for "
+           "another job or a throttled processor, and reseat the cable.";
+  }
+  if (kind == Kind::slow_link)
+    return "Check the width, speed and error counters of its ports. Reseat the cable, then replace it.";
+  if (kind == Kind::packet_loss)
+    return "Read the error and discard counters of its ports. Clean and reseat the cable, then replace it.";
+  return is_host ? "Check the host's cable, its switch port, and its address, partition and firewall."
+                 : "Check that its ports are up and forwarding, and for a filter on them. Reseat the cable.";
+}
+
+Finding finding_for(const Symptoms& symptoms, bool is_host) {
+  Finding finding{.kind = symptoms.kind, .since = symptoms.since, .evidence = symptoms.observations()};
+  const bool slows = finding.kind == Kind::slow_link || finding.kind == Kind::packet_loss;
+  finding.severity = slows ? Severity::warning : Severity::critical;
+  if (finding.kind == Kind::slow_link && is_host) finding.kind = Kind::slow_host;
+  if (symptoms.passes_alone()) {
+    finding.kind = Kind::congestion;
+    finding.severity = Severity::info;
+  }
+  return finding;
+}
+
+std::string capitalised(std::string text) {
+  if (text.starts_with("the ") || text.starts_with("one "))
+    text[0] = static_cast<char>(std::toupper(text[0]));
+  return text;
+}
+
+}  // namespace
+
+Blame::Blame(const Survey& survey) : survey_(survey) {
+  if (survey.paths.knowledge() == Knowledge::routes) pairs_.emplace(*survey.fabric);
+}
+
+const evidence::MeshRank* Blame::owner(std::uint32_t link) const {
+  const auto& rank = survey_.paths.links()[link].rank;
+  return rank ? &survey_.ranks[*rank] : nullptr;
+}
+
+const evidence::MeshRank* Blame::sole_host(std::span<const Place> places) const {
+  const evidence::MeshRank* first = nullptr;
+  for (const Place& place : places) {
+    const bool may_be_host = place.type == Place::Type::link || place.type == Place::Type::host;
+    const evidence::MeshRank* rank = may_be_host ? owner(place.index) : nullptr;
+    if (first == nullptr) first = rank;
+    if (rank == nullptr || rank->host != first->host) return nullptr;
+  }
+  return first;
+}
+
+evidence::Cable Blame::cable(PortRef port) const {
+  evidence::Cable cable = cable_at(*survey_.fabric, port);
+  for (evidence::NamedPort& end : cable.ends) {
+    if (end.label != topology::kUnnumbered) continue;
+    end.label.clear();
+    end.number.reset();
+  }
+  return cable;
+}
+
+std::string Blame::name(const Place& place) const {
+  if (place.type == Place::Type::switch_node) return "the switch " + survey_.fabric->nodes[place.index].name;
+  if (place.type == Place::Type::host) return owner(place.index)->host + ", on all of its ports,";
+  if (place.type == Place::Type::pair)
+    return fmt::format("the path between {} and {}", owner(place.index)->text(), owner(place.other)->text());
+  if (const evidence::MeshRank* rank = owner(place.index)) return rank->text();
+  const topology::Paths::Link& link = survey_.paths.links()[place.index];
+  const std::string first = cable(link.cables.front()).text();
+  if (link.cables.size() == 1) return "the link " + first;
+  if (link.switches.empty())
+    return fmt::format("one of {} parallel links, such as {},", link.cables.size(), first);
+  return fmt::format("one of {} parallel links of {}", link.cables.size(),
+                     survey_.fabric->nodes[link.switches.front()].name);
+}
+
+std::string Blame::key(const Place& place) const {
+  if (place.type == Place::Type::switch_node)
+    return key_of({{named_port(*survey_.fabric, {place.index, 0})}});
+  if (place.type == Place::Type::host) return as_id(owner(place.index)->host);
+  if (place.type == Place::Type::pair)
+    return "pair/" + fingerprint({owner(place.index)->text(), owner(place.other)->text()});
+  if (const evidence::MeshRank* rank = owner(place.index)) return as_id(rank->text());
+  std::vector<std::string> keys;
+  for (const PortRef port : survey_.paths.links()[place.index].cables) {
+    const evidence::Cable each = cable(port);
+    keys.push_back(each.ends[0].number ? key_of(each) : as_id(each.ends[0].name + ' ' + each.ends[1].name));
+  }
+  return keys.size() == 1 ? keys.front() : std::ranges::min(keys) + '/' + fingerprint(keys);
+}
+
+void Blame::add_cables(Finding& finding, std::span<const Place> places) const {
+  std::vector<PortRef> ports;
+  for (const Place& place : places) {
+    if (place.type == Place::Type::switch_node)
+      finding.ports.push_back(named_port(*survey_.fabric, {place.index, 0}));
+    if (place.type != Place::Type::link) continue;
+    for (const PortRef port : survey_.paths.links()[place.index].cables) {
+      if (std::ranges::count(ports, port) == 0) ports.push_back(port);
+    }
+  }
+  for (const PortRef port : ports) finding.cables.push_back(cable(port));
+  if (pairs_ && ports.size() == 1) finding.host_pairs = pairs_->count_crossing(ports);
+}
+
+std::string Blame::how_to_narrow(const Culprit& culprit) const {
+  for (const Place& rival : std::span(culprit.places).subspan(1)) {
+    for (const Separation& test : separations(survey_, culprit, rival, 1)) {
+      return fmt::format("To tell them apart, test {} with {}: their path crosses {} and not {}. ",
+                         survey_.ranks[test.pair.first].text(), survey_.ranks[test.pair.second].text(),
+                         name(*test.crossed), name(test.crossed == &rival ? culprit.places.front() : rival));
+    }
+  }
+  if (culprit.places.size() > 1)
+    return "No pair of these hosts was found to tell them apart: add hosts to the mesh, or read the "
+           "counters. ";
+  return "Packets may take any of them. To tell which, give check the forwarding tables, or shut one at a "
+         "time and run the mesh again. ";
+}
+
+Finding Blame::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
+  const Place& best = culprit.places.front();
+  const evidence::MeshRank* host = sole_host(culprit.places);
+  Finding finding = finding_for(symptoms, host != nullptr);
+  add_cables(finding, culprit.places);
+  if (host != nullptr) finding.hosts = {host->host};
+
+  const auto places = std::span(culprit.places).first(host != nullptr ? 1 : culprit.places.size());
+  std::vector<std::string> names;
+  std::vector<std::string> keys;
+  for (const Place& place : places) {
+    names.push_back(name(place));
+    keys.push_back(key(place));
+  }
+  const bool is_open = host == nullptr && (places.size() > 1 || finding.cables.size() > 1);
+  const bool is_sure =
+      symptoms.bad_alone > 0 && symptoms.is_steady() && best.type != Place::Type::pair &&
+      survey_.paths.knowledge() >= (host != nullptr ? Knowledge::topology : Knowledge::routes);
+  finding.certainty = is_sure ? Certainty::confirmed : Certainty::likely;
+  if (is_open) finding.certainty = Certainty::one_of;
+  finding.id = fmt::format("{}/{}", name_of(finding.kind), std::ranges::min(keys));
+  if (places.size() > 1) finding.id += '/' + fingerprint(keys);
+
+  finding.summary =
+      fmt::format("{}{} {}{}", places.size() > 1 ? "One of " : "",
+                  places.size() > 1 ? listed(names) : capitalised(names.front()), symptoms.effect,
+                  symptoms.passes_alone() ? ", but only beside other traffic" : "");
+  finding.action =
+      (is_open ? how_to_narrow(culprit) : "") + std::string(remedy(finding.kind, host != nullptr));
+  if (best.type == Place::Type::pair && !is_open)
+    finding.action =
+        "Both reach other hosts well. Check for a route, partition or filter that only they meet.";
+  if (best.type == Place::Type::switch_node && !is_open)
+    finding.action =
+        "Its cables are all affected alike. Check the switch's log, settings, power and cooling.";
+  return finding;
+}
+
+Finding Blame::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
+  Finding finding = finding_for(symptoms, false);
+  finding.id = fmt::format("{}/mesh", name_of(finding.kind));
+  finding.certainty = Certainty::likely;
+  finding.summary = fmt::format("Something between the hosts, which no one host or cable accounts for, {}{}",
+                                symptoms.effect, hint.empty() ? "" : "; it is worst for " + hint);
+  finding.action =
+      survey_.paths.knowledge() == Knowledge::hosts
+          ? "Give check a topology as well, so that it can name cables."
+          : "Check that the topology is that of the time of the tests. Then look at what all ports "
+            "have in common: MTU, flow control, filters and other traffic.";
+  return finding;
+}
+
+Finding Blame::of_port(std::uint32_t rank, const evidence::Mesh& mesh) const {
+  const evidence::MeshRank& port = survey_.ranks[rank];
+  const Place place{.index = survey_.paths.link_of(rank)};
+  Finding finding{
+      .id = fmt::format("{}/{}", name_of(Kind::port_down), key(place)),
+      .kind = Kind::port_down,
+      .severity = Severity::critical,
+      .summary = fmt::format("{} could not be tested: {}", port.text(), port.fault),
+      .action = "Check its cable and its switch port, and run 'fabscope check --local' there.",
+      .since = mesh.started,
+      .hosts = {port.host},
+      .evidence = {{mesh.source, fmt::format("{} says so itself", port.host), {{"fault", port.fault}}}}};
+  add_cables(finding, {&place, 1});
+  return finding;
+}
+
+}  // namespace fabscope::diagnose

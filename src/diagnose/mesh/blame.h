@@ -1,0 +1,35 @@
+// Puts culprits into words.
+#pragma once
+
+#include "diagnose/mesh/symptoms.h"
+#include "topology/routes.h"
+
+namespace fabscope::diagnose {
+
+class Blame {
+ public:
+  explicit Blame(const Survey& survey);
+
+  [[nodiscard]] evidence::Finding of_culprit(const Culprit& culprit, const Symptoms& symptoms) const;
+  /// For bad results that no place accounts for. `hint` names the hosts that they gather round, if any.
+  [[nodiscard]] evidence::Finding of_nobody(const Symptoms& symptoms, const std::string& hint) const;
+  /// For a rank that found its own port unusable.
+  [[nodiscard]] evidence::Finding of_port(std::uint32_t rank, const evidence::Mesh& mesh) const;
+
+  /// "node7 mlx5_0:1", "the link leaf1[5] <-> spine1[1]", "the switch leaf1"
+  [[nodiscard]] std::string name(const Place& place) const;
+
+ private:
+  [[nodiscard]] const evidence::MeshRank* owner(std::uint32_t link) const;
+  /// The host that every place is on, or null.
+  [[nodiscard]] const evidence::MeshRank* sole_host(std::span<const Place> places) const;
+  [[nodiscard]] std::string key(const Place& place) const;
+  [[nodiscard]] evidence::Cable cable(evidence::PortRef port) const;
+  void add_cables(evidence::Finding& finding, std::span<const Place> places) const;
+  [[nodiscard]] std::string how_to_narrow(const Culprit& culprit) const;
+
+  const Survey& survey_;
+  std::optional<topology::HostPairs> pairs_;
+};
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,64 @@
+#include "diagnose/mesh/survey.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+std::vector<evidence::MeshRank> ranks_in(std::span<const evidence::Mesh> meshes) {
+  std::vector<evidence::MeshRank> ranks;
+  for (const evidence::Mesh& mesh : meshes) ranks.insert(ranks.end(), mesh.ranks.begin(), mesh.ranks.end());
+  return ranks;
+}
+
+}  // namespace
+
+Survey::Survey(std::span<const evidence::Mesh> meshes, const evidence::Fabric* known,
+               const evidence::Thresholds& thresholds)
+    : fabric(known), ranks(ranks_in(meshes)), paths(known, ranks) {
+  std::uint32_t first_rank = 0;
+  for (const evidence::Mesh& mesh : meshes) {
+    add_visits(mesh, first_rank, thresholds.loss_share);
+    first_rank += static_cast<std::uint32_t>(mesh.ranks.size());
+  }
+  compare_speeds(*this, thresholds);
+}
+
+void Survey::add_visits(const evidence::Mesh& mesh, std::uint32_t first_rank, double loss_share) {
+  const std::size_t first = samples.size();
+  for (const evidence::PairResult& result : mesh.results) {
+    if (result.outcome == evidence::PairResult::Outcome::error) {
+      errors.push_back(&result);
+    } else if (paths.link_of(first_rank + result.from) == paths.link_of(first_rank + result.to)) {
+      ++within_a_port;
+    } else {
+      samples.push_back({.result = &result,
+                         .probe = &mesh.probes[result.probe],
+                         .is_lossy = share(result.lost.value_or(0), result.sent) > loss_share});
+    }
+  }
+  const auto key = [](const Sample& sample) {
+    return std::tuple(sample.result->round, sample.result->to, sample.result->from);
+  };
+  std::ranges::stable_sort(std::span(samples).subspan(first), {}, key);
+  for (auto start = static_cast<std::uint32_t>(first), end = start; start < samples.size(); start = end) {
+    while (end < samples.size() && key(samples[end]) == key(samples[start])) ++end;
+    const evidence::PairResult& result = *samples[start].result;
+    lay({first_rank + result.from, first_rank + result.to, &mesh, result.round, result.company, 0, start,
+         end});
+  }
+}
+
+void Survey::lay(Visit visit) {
+  visit.first_hop = hops_.size();
+  const topology::Paths::Way there = paths.between(visit.from, visit.to, hops_);
+  visit.turn = hops_.size();
+  const topology::Paths::Way back = paths.between(visit.to, visit.from, hops_);
+  visit.end_hop = hops_.size();
+  visit.length = there.length;
+  (there.exists && back.exists ? visits : unrouted).push_back(visit);
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,202 @@
+#include "mesh/job/member.h"
+
+#include "bench/machine.h"
+#include "bench/server.h"
+#include "mesh/lines.h"
+
+namespace fabscope::mesh {
+namespace {
+
+using evidence::PairResult;
+using Outcome = PairResult::Outcome;
+
+constexpr std::string_view kRunStep = "step\n";
+/// In an Ethernet frame of the usual size, over IPv6.
+constexpr std::uint32_t kUsualDatagram = 1452;
+
+void each_json_line(std::string_view text, const auto& visit) {
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
+    visit(Json::parse(text.substr(0, end)));
+}
+
+Outcome outcome_of(const evidence::TestFailure& failure, bool ran_out_of_time) {
+  using Kind = evidence::TestFailure::Kind;
+  if (failure.kind == Kind::unreachable) return Outcome::unreachable;
+  if (failure.kind == Kind::corrupt) return Outcome::corrupt;
+  const bool lost_traffic = ran_out_of_time || failure.step == "sending" || failure.step == "receiving" ||
+                            failure.step == "making the data connection";
+  return failure.kind == Kind::silent || (failure.kind == Kind::error && lost_traffic) ? Outcome::silent
+                                                                                       : Outcome::error;
+}
+
+}  // namespace
+
+std::optional<PairResult> pair_result(const evidence::TestResult& test, Duration taken, Duration timeout) {
+  if (test.failure && test.failure->kind == evidence::TestFailure::Kind::interrupted) return std::nullopt;
+  PairResult result{.elapsed = taken, .sent = test.sent_messages()};
+  const bench::Test* kind = bench::find_test(test.test);
+  // A stream of datagrams outruns its receiver, so its losses are not the path's.
+  if (kind != nullptr && kind->shape == bench::Shape::latency) result.lost = test.lost_messages;
+  if (test.failure) {
+    result.outcome = outcome_of(*test.failure, taken >= timeout);
+    result.cause = test.failure->cause;
+    return result;
+  }
+  result.bytes_per_second = test.bytes_per_second;
+  if (test.latency) {
+    result.latency = test.latency->p50;
+    result.least_latency = test.latency->min;
+  }
+  return result;
+}
+
+std::string order_for(const Step& step) {
+  return std::string(kRunStep) + line_of({{"probe", step.probe}, {"pairs", step.pairs}});
+}
+
+Member::Member(const Settings& settings, std::uint32_t rank, std::uint32_t size)
+    : settings_(settings), rank_(rank), peers_(size) {}
+
+Result<std::string> Member::obey(std::string_view order) try {
+  const std::string_view content = order.substr(order.find('\n') + 1);
+  if (order.starts_with(kRunStep)) return run(content);
+  if (order.starts_with(kSayHost)) return line_of({{"rank", rank_}, {"host", bench::identify_host().host}});
+  if (order.starts_with(kOpenPort)) return open_port(content);
+  if (!order.starts_with(kMeetOthers)) throw std::invalid_argument("it is of an unknown kind");
+  meet(content);
+  start_servers();
+  return "";
+} catch (const std::exception& error) {
+  return fail(
+      "rank {} cannot follow an order: {}. Do all ranks run the same fabscope, with the same arguments?",
+      rank_, error.what());
+}
+
+std::string Member::open_port(std::string_view hosts) {
+  const std::string host = bench::identify_host().host;
+  std::uint32_t place = 0;
+  each_json_line(hosts, [&](const Json& line) {
+    place += text_at(line, "host") == host && count_at(line, "rank") < rank_ ? 1U : 0U;
+  });
+  const auto own = [&](const auto& choices) {
+    return choices.empty() ? std::remove_cvref_t<decltype(choices[0])>() : choices[place % choices.size()];
+  };
+  const bool needs_device =
+      std::ranges::any_of(settings_.probes, [](const auto& probe) { return probe.plan.test().is_rdma(); });
+  OwnPort port = examine_port(host, own(settings_.interfaces),
+                              needs_device ? std::optional(own(settings_.devices)) : std::nullopt,
+                              settings_.probes.front().plan.client.gid_index);
+  Json listening = Json::array();
+  for (std::uint32_t server = 0; server < settings_.servers && port.rank.fault.empty(); ++server) {
+    const std::uint32_t number =
+        settings_.first_port == 0 ? 0 : settings_.first_port + (place * settings_.servers) + server;
+    Result<Descriptor> listener =
+        number > UINT16_MAX ? fail("there is no port {}", number)
+                            : bench::Doorway::listen_on(port.address, static_cast<std::uint16_t>(number));
+    if (!listener) {
+      port.rank.fault = listener.error().message;
+      break;
+    }
+    listening.push_back(bench::SocketAddress::local_of(*listener).port());
+    listeners_.push_back(std::move(*listener));
+  }
+  Json line = to_json(port.rank, rank_);
+  line.update({{"address", port.address},
+               {"listening", listening},
+               {"udp_bytes", port.udp_bytes},
+               {"verbs_bytes", port.verbs_bytes}});
+  return line_of(line);
+}
+
+void Member::meet(std::string_view ports) {
+  each_json_line(ports, [&](const Json& line) {
+    peers_.at(count_at(line, "rank")) = {
+        {rank_from(line), text_at(line, "address"), static_cast<std::uint32_t>(count_at(line, "udp_bytes")),
+         static_cast<std::uint32_t>(count_at(line, "verbs_bytes"))},
+        line.at("listening").get<std::vector<std::uint16_t>>()};
+  });
+  for (const auto& [plan, fills_a_packet] : settings_.probes) {
+    plans_.push_back(plan);
+    if (!fills_a_packet) continue;
+    std::optional<std::uint32_t> least = plan.test().is_rdma() ? plan.mtu : std::nullopt;
+    for (const Peer& peer : peers_) {
+      const std::uint32_t bytes = plan.test().is_rdma() ? peer.port.verbs_bytes : peer.port.udp_bytes;
+      if (bytes != 0) least = std::min(least.value_or(bytes), bytes);
+    }
+    plans_.back().size = least.value_or(kUsualDatagram);
+  }
+}
+
+void Member::start_servers() {
+  // The servers take no more than this job would ask of them, and from its own ranks where those are known.
+  bench::ServerRules rules{.largest_size = 0, .longest_test = 0s};
+  for (const bench::Plan& plan : plans_) {
+    rules.largest_size = std::max(rules.largest_size, std::uint64_t{plan.wanted_size()} * plan.streams);
+    rules.longest_test = std::max(rules.longest_test, plan.duration);
+    rules.wait_for_request = rules.longest_timeout = plan.server.timeout;
+  }
+  for (const Peer& peer : peers_) {
+    if (peer.port.address.empty()) continue;
+    for (const Address& address : peer.port.rank.addresses) {
+      if (const auto network = bench::Network::parse(address.text())) rules.allowed.push_back(*network);
+    }
+  }
+  for (Descriptor& listener : listeners_) {
+    servers_.emplace_back([rules, socket = std::move(listener)](const std::stop_token& token) mutable {
+      leave_interrupts_to_other_threads();
+      bench::serve(
+          std::move(socket), rules, [](const std::string& /*line*/) {},
+          [&] { return token.stop_requested(); });
+    });
+  }
+}
+
+std::string Member::run(std::string_view step) const {
+  const Json order = Json::parse(step);
+  const auto pairs = order.at("pairs").get<Round>();
+  const auto own = std::ranges::find(pairs, rank_, &evidence::RankPair::first);
+  if (own == pairs.end()) return {};
+  const evidence::MeshRank& me = peers_[rank_].port.rank;
+  const Peer& peer = peers_.at(own->second);
+  const auto server = std::ranges::count(pairs.begin(), own, own->second, &evidence::RankPair::second);
+
+  bench::Plan plan = plans_.at(count_at(order, "probe"));
+  for (const auto& [side, rank] : {std::pair(&plan.client, &me), {&plan.server, &peer.port.rank}}) {
+    side->device = rank->device;
+    side->port = rank->port;
+  }
+  const bench::Instant start = bench::Clock::now();
+  const evidence::TestResult test =
+      bench::run_test({.host = peer.port.address.empty() ? peer.port.rank.host : peer.port.address,
+                       .port = peer.listening.at(static_cast<std::size_t>(server)),
+                       .wait_for_turn = 2 * plan.client.timeout},
+                      plan);
+  std::optional<PairResult> result = pair_result(test, bench::Clock::now() - start, plan.client.timeout);
+  if (!result) return {};
+  const std::string& used = test.client.interface;
+  if (!me.interface.empty() && !used.empty() && used != me.interface && used != "lo") {
+    result = {.outcome = Outcome::error,
+              .cause = fmt::format("{} routes to {} by {}, not {}", me.host, peer.port.address, used,
+                                   me.interface)};
+  }
+  std::tie(result->from, result->to) = *own;
+  if (plan.test().operation == bench::Operation::read && plan.test().is_bandwidth())
+    std::swap(result->from, result->to);
+  return line_of(*result, {}) + (settings_.describe ? settings_.describe(test) + '\n' : "");
+}
+
+std::vector<evidence::MeshRank> Member::ranks() const {
+  std::vector<evidence::MeshRank> all;
+  all.reserve(peers_.size());
+  for (const Peer& peer : peers_) all.push_back(peer.port.rank);
+  return all;
+}
+
+std::vector<evidence::MeshProbe> Member::probes() const {
+  std::vector<evidence::MeshProbe> all;
+  all.reserve(plans_.size());
+  for (const bench::Plan& plan : plans_) all.push_back({std::string(plan.test().name), plan.wanted_size()});
+  return all;
+}
+
+}  // namespace fabscope::mesh

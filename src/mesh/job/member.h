@@ -1,0 +1,75 @@
+// One rank's part in a mesh: its servers, and the tests that it is told to run.
+#pragma once
+
+#include <thread>
+
+#include "bench/client.h"
+#include "mesh/conductor.h"
+#include "mesh/job/own_port.h"
+
+namespace fabscope::mesh {
+
+/// The same on every rank.
+struct Settings {
+  struct Probe {
+    bench::Plan plan;
+    /// Its messages are to be as large as one packet can be between any two ranks.
+    bool fills_a_packet = false;
+  };
+
+  std::vector<Probe> probes;
+  /// The n-th rank of a host takes the n-th of each, or starts again at the first.
+  std::vector<std::string> interfaces;
+  std::vector<DeviceChoice> devices;
+  /// The first port that a host's servers listen on. Zero for any.
+  std::uint16_t first_port = 0;
+  /// A server runs one test at a time, so an incast needs one for each sender.
+  std::uint32_t servers = 1;
+  /// If set, its text goes to rank 0 with each result.
+  std::function<std::string(const evidence::TestResult&)> describe;
+};
+
+/// What a test says of its path. Nothing if it was interrupted.
+std::optional<evidence::PairResult> pair_result(const evidence::TestResult& test, Duration taken,
+                                                Duration timeout);
+
+// Orders, of which these come first and in this order. Each answer is lines of JSON.
+inline constexpr std::string_view kSayHost = "host\n";
+/// With the answers to the one before.
+inline constexpr std::string_view kOpenPort = "port\n";
+/// Likewise.
+inline constexpr std::string_view kMeetOthers = "meet\n";
+std::string order_for(const Step& step);
+
+class Member {
+ public:
+  /// Borrows the settings.
+  Member(const Settings& settings, std::uint32_t rank, std::uint32_t size);
+
+  /// A result's line is followed by that of its description, if there is to be one.
+  Result<std::string> obey(std::string_view order);
+
+  // Once it has met the others.
+  [[nodiscard]] std::vector<evidence::MeshRank> ranks() const;
+  [[nodiscard]] std::vector<evidence::MeshProbe> probes() const;
+
+ private:
+  struct Peer {
+    OwnPort port;
+    std::vector<std::uint16_t> listening;
+  };
+
+  std::string open_port(std::string_view hosts);
+  void meet(std::string_view ports);
+  void start_servers();
+  std::string run(std::string_view step) const;
+
+  const Settings& settings_;
+  std::uint32_t rank_;
+  std::vector<Peer> peers_;
+  std::vector<bench::Plan> plans_;
+  std::vector<Descriptor> listeners_;
+  std::vector<std::jthread> servers_;
+};
+
+}  // namespace fabscope::mesh

@@ -1,0 +1,135 @@
+#include "topology/paths/paths.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "topology/paths/placement.h"
+#include "topology/routes.h"
+
+namespace fabscope::topology {
+
+using evidence::NodeIndex;
+using evidence::PortRef;
+
+Paths::Paths(const evidence::Fabric* fabric, std::span<const evidence::MeshRank> ranks) : fabric_(fabric) {
+  seat(ranks);
+  if (fabric != nullptr) lay_out(*fabric);
+  if (fabric == nullptr || !layout_) return;
+  const bool has_tables = std::ranges::all_of(fabric->nodes, [](const evidence::Node& node) {
+    return !node.is_switch() || !node.forwarding.empty();
+  });
+  knowledge_ = has_tables && !fabric->routes_adaptively() ? Knowledge::routes : Knowledge::topology;
+  knowledge_ == Knowledge::routes ? link_cables(*fabric) : link_groups(*layout_);
+}
+
+void Paths::seat(std::span<const evidence::MeshRank> ranks) {
+  const auto directory = fabric_ == nullptr ? std::nullopt : std::optional(Directory(*fabric_));
+  std::unordered_map<std::string, std::uint32_t> by_port;
+  for (const evidence::MeshRank& rank : ranks) {
+    const auto [known, is_new] = by_port.try_emplace(rank.text(), own_links_);
+    const auto port = directory ? port_of(rank, *fabric_, *directory) : std::nullopt;
+    if (is_new) {
+      ++own_links_;
+      links_.push_back({.rank = rank_count()});
+      if (port) links_.back().cables = {fabric_->first_end(*port)};
+    }
+    seats_.push_back({known->second, port});
+  }
+}
+
+void Paths::lay_out(const evidence::Fabric& fabric) {
+  std::vector<NodeIndex> leaves;
+  std::unordered_map<NodeIndex, std::uint32_t> leaf_of;
+  for (std::uint32_t rank = 0; rank < seats_.size(); ++rank) {
+    Seat& seat = seats_[rank];
+    if (!seat.port) continue;
+    const NodeIndex node = fabric[*seat.port].peer.value_or(*seat.port).node;
+    if (!fabric.nodes[node].is_switch()) continue;
+    const auto [known, is_new] = leaf_of.try_emplace(node, static_cast<std::uint32_t>(leaves.size()));
+    if (is_new) leaves.push_back(node);
+    leaf_ranks_.resize(leaves.size());
+    leaf_ranks_[known->second].push_back(rank);
+    seat.leaf = known->second;
+    links_[seat.link].switches = {node};
+  }
+  const auto switches =
+      static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, &evidence::Node::is_switch));
+  if (leaves.empty() || leaves.size() * switches > Layout::kMostDistances) return;
+
+  const Layout& layout = layout_.emplace(fabric, leaves);
+  rings_.resize(leaves.size());
+  for (std::uint32_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    auto& rings = rings_[leaf];
+    for (std::uint32_t other = 0; other < leaves.size(); ++other) {
+      const std::size_t distance = layout.distance(leaf, other);
+      if (distance == Layout::kApart) continue;
+      rings.resize(std::max(rings.size(), distance + 1));
+      rings[distance].push_back(other);
+    }
+    std::erase_if(rings, [](const auto& ring) { return ring.empty(); });
+  }
+}
+
+void Paths::link_cables(const evidence::Fabric& fabric) {
+  exits_.resize(fabric.nodes.size());
+  for (const PortRef near : fabric.cables()) {
+    const PortRef far = fabric[near].peer.value_or(near);
+    if (!fabric.nodes[far.node].is_switch()) continue;
+    auto hop = static_cast<Hop>(2 * links_.size());
+    for (const PortRef end : {near, far}) {
+      exits_[end.node].resize(fabric.nodes[end.node].ports.size());
+      exits_[end.node][end.number] = hop++;
+    }
+    links_.push_back({.cables = {near}, .switches = {near.node, far.node}});
+  }
+}
+
+void Paths::link_groups(const Layout& layout) {
+  for (const Layout::Bundle& bundle : layout.bundles) {
+    Link& link = links_.emplace_back(Link{bundle.cables});
+    for (const std::uint32_t group : bundle.groups) {
+      if (layout.groups[group].size() == 1) link.switches.push_back(layout.groups[group].front());
+    }
+  }
+}
+
+Paths::Way Paths::between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const {
+  const Seat& sender = seats_[from];
+  const Seat& receiver = seats_[to];
+  hops.push_back(2 * sender.link);
+  Way way;
+  if (layout_ && sender.leaf && receiver.leaf && sender.port && receiver.port) {
+    if (knowledge_ == Knowledge::routes) {
+      const evidence::Route route = trace(*fabric_, *sender.port, *receiver.port);
+      way = {route.end == evidence::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
+      for (std::size_t index = 1; way.exists && index + 1 < route.exits.size(); ++index)
+        hops.push_back(exits_[route.exits[index].node][route.exits[index].number]);
+    } else {
+      const std::size_t first = hops.size();
+      layout_->walk(*sender.leaf, *receiver.leaf, hops);
+      for (Hop& hop : std::span(hops).subspan(first)) hop += 2 * own_links_;
+      const unsigned distance = layout_->distance(*sender.leaf, *receiver.leaf);
+      way = {distance != Layout::kApart, distance + 2};
+    }
+  }
+  hops.push_back((2 * receiver.link) + 1);
+  return way;
+}
+
+Paths::Way Paths::round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const {
+  Way way = between(one, other, hops);
+  way.exists = between(other, one, hops).exists && way.exists;
+  return way;
+}
+
+std::uint32_t Paths::partner(std::uint32_t rank, std::uint64_t draw) const {
+  const auto pick = [&](const auto& choices) -> const auto& {
+    draw = mix(draw, rank);
+    return choices[draw % choices.size()];
+  };
+  const auto& leaf = seats_[rank].leaf;
+  if (!layout_ || !leaf) return static_cast<std::uint32_t>(mix(draw, rank) % seats_.size());
+  return pick(leaf_ranks_[pick(pick(rings_[*leaf]))]);
+}
+
+}  // namespace fabscope::topology

@@ -1,0 +1,44 @@
+#include "topology/paths/placement.h"
+
+#include <algorithm>
+
+namespace fabscope::topology {
+namespace {
+
+using evidence::NodeIndex;
+using evidence::PortRef;
+
+std::optional<PortRef> cabled_port(const evidence::Fabric& fabric, const std::vector<NodeIndex>& nodes,
+                                   unsigned wanted) {
+  std::vector<PortRef> ports;
+  for (const NodeIndex node : nodes) {
+    if (fabric.nodes[node].type != evidence::NodeType::adapter) continue;
+    for (PortRef port{node, 1}; fabric.has(port); ++port.number) {
+      if (fabric[port].peer && (wanted == 0 || port.number == wanted)) ports.push_back(port);
+    }
+  }
+  return ports.size() == 1 ? std::optional(ports.front()) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<PortRef> port_of(const evidence::MeshRank& rank, const evidence::Fabric& fabric,
+                               const Directory& directory) {
+  if (const auto node = rank.guid ? fabric.find(rank.guid) : std::nullopt)
+    return cabled_port(fabric, {*node}, rank.port);
+  for (const std::string& host : {rank.host, rank.host.substr(0, rank.host.find('.'))}) {
+    for (const auto& [name, number] : {std::pair(rank.device, rank.port), {rank.interface, 0}}) {
+      if (name.empty()) continue;
+      const std::vector<NodeIndex> nodes = directory.nodes_called(fmt::format("{} {}", host, name));
+      if (!nodes.empty()) return cabled_port(fabric, nodes, number);
+    }
+    std::vector<NodeIndex> nodes = directory.nodes_called(host);
+    if (nodes.empty()) continue;
+    // Another GUID under another name is another adapter, on another network.
+    std::erase_if(nodes, [&](NodeIndex node) { return rank.guid && fabric.nodes[node].guid; });
+    return cabled_port(fabric, nodes, 0);
+  }
+  return std::nullopt;
+}
+
+}  // namespace fabscope::topology

@@ -1,0 +1,164 @@
+#include "model.h"
+
+#include <algorithm>
+
+#include "topology/routes.h"
+#include "topology/shape.h"
+
+namespace fabscope::model {
+namespace {
+
+using evidence::PairResult;
+using evidence::PortRef;
+
+constexpr std::uint32_t kSmallPacket = 1024;
+constexpr std::uint64_t kUsualBitsPerSecond = 200'000'000'000;
+// As `fabscope mesh` runs its tests.
+constexpr Duration kTimeLimit = 250ms;
+constexpr Duration kWaitForALostDatagram = 100ms;
+constexpr Duration kTimeout = 5s;
+
+Duration from_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+}  // namespace
+
+FlowModel::FlowModel(const evidence::Fabric& fabric, std::uint64_t seed) : fabric_(fabric), random_(seed) {
+  ports_ = fabric.ports();
+  std::erase_if(ports_, [&](PortRef port) { return !fabric.nodes[port.node].host || !fabric[port].peer; });
+  std::ranges::stable_sort(ports_, {},
+                           [&](PortRef port) -> const std::string& { return fabric.nodes[port.node].name; });
+  std::lognormal_distribution<double> factor(0, kHostNoise);
+  std::generate_n(std::back_inserter(host_factors_), ports_.size(), [&] { return factor(random_); });
+}
+
+std::vector<evidence::MeshRank> FlowModel::ranks() const {
+  std::vector<evidence::MeshRank> all;
+  for (const PortRef port : ports_) {
+    const evidence::Node& node = fabric_.nodes[port.node];
+    const std::size_t blank = node.name.find(' ');
+    all.push_back({.host = node.host.value_or(""),
+                   .device = blank == std::string::npos ? "mlx5_0" : node.name.substr(blank + 1),
+                   .port = port.number,
+                   .guid = node.guid,
+                   .lid = fabric_.lid_of(port),
+                   .line_bits_per_second = fabric_.rate_of(port).bits_per_second().value_or(0)});
+  }
+  return all;
+}
+
+FlowModel::Way FlowModel::way(std::uint32_t from, std::uint32_t to) {
+  if (fabric_.has_routes()) {
+    evidence::Route route = topology::trace(fabric_, ports_[from], ports_[to]);
+    return route.end == evidence::Route::End::arrived ? std::move(route.exits) : Way();
+  }
+  const auto beyond = [&](PortRef port) { return fabric_[port].peer.value_or(port); };
+  const PortRef last = beyond(ports_[to]);
+  std::vector<unsigned>& distance = distances_[last.node];
+  if (distance.empty()) distance = topology::distances(fabric_, {&last.node, 1});
+  Way exits{ports_[from]};
+  for (PortRef at = beyond(exits.back()); at.node != last.node; at = beyond(exits.back())) {
+    Way choices;
+    for (at.number = 1; fabric_.has(at); ++at.number) {
+      if (distance[beyond(at).node] < distance[at.node]) choices.push_back(at);
+    }
+    if (choices.empty()) return {};
+    exits.push_back(choices[random_() % choices.size()]);
+  }
+  exits.push_back(last);
+  return exits;
+}
+
+FlowModel::Passage FlowModel::passage(const Way& way, std::uint32_t message_bytes, const Flows& flows) const {
+  Passage whole{INFINITY, way.empty() ? 1 : kBackgroundLoss, way.size()};
+  for (const PortRef exit : way) {
+    const Damage harm = damage.contains(exit) ? damage.at(exit) : Damage{};
+    const auto bits =
+        static_cast<double>(fabric_.rate_of(exit).bits_per_second().value_or(kUsualBitsPerSecond));
+    const unsigned sharers = flows.contains(exit) ? flows.at(exit) : 1;
+    whole.bytes_per_second = std::min(whole.bytes_per_second, bits / 8 * harm.speed / sharers);
+    whole.loss =
+        harm.drops_large && message_bytes > kSmallPacket ? 1 : 1 - ((1 - whole.loss) * (1 - harm.loss));
+  }
+  return whole;
+}
+
+void FlowModel::count_datagrams(PairResult& result, std::uint64_t round_trips, double loss_there,
+                                double loss_back) {
+  const double loss = 1 - ((1 - loss_there) * (1 - loss_back));
+  std::uint64_t lost = 0;
+  std::uint64_t done = 0;
+  for (Duration waited{}; done + lost < round_trips && waited < kTimeLimit; waited += kWaitForALostDatagram) {
+    const std::uint64_t run = loss < 1 ? std::geometric_distribution<std::uint64_t>(loss)(random_) : 0;
+    done += std::min(run, round_trips - done - lost);
+    if (done + lost < round_trips) ++lost;
+  }
+  result.sent = (2 * done) + lost;
+  result.lost = lost;
+  result.elapsed = kWaitForALostDatagram * static_cast<int>(lost);
+  if (done > 0) return;
+  result.outcome = PairResult::Outcome::silent;
+  result.cause = "no message arrived for 300 ms";
+}
+
+double FlowModel::noise(const PairResult& result) {
+  const double hiccup =
+      std::bernoulli_distribution(kHiccups)(random_) ? std::uniform_real_distribution(1.3, 3.0)(random_) : 1;
+  return hiccup * std::lognormal_distribution<double>(0, kResultNoise)(random_) *
+         std::max(host_factors_[result.from], host_factors_[result.to]);
+}
+
+void FlowModel::measure(PairResult& result, const evidence::MeshProbe& probe, const Passage& there,
+                        const Passage& back) {
+  const bool is_datagram = probe.test.starts_with("ud");
+  const std::uint64_t round_trips = is_datagram && probe.message_bytes > kSmallPacket ? 2000 : 200;
+  if (is_datagram) {
+    count_datagrams(result, round_trips, there.loss, back.loss);
+  } else if (std::max(there.loss, back.loss) == 1) {
+    result.outcome = PairResult::Outcome::silent;
+    result.elapsed = kTimeout;
+    result.cause = "the peer did not answer, and the retries ran out";
+  }
+  if (result.outcome != PairResult::Outcome::measured) return;
+  if (probe.test.ends_with("_bw")) {
+    // Going back after each loss sends a window of packets again.
+    constexpr double kWindow = 64;
+    result.bytes_per_second = 0.97 * there.bytes_per_second / (1 + (kWindow * there.loss)) / noise(result);
+    result.elapsed = 1s;
+    result.sent = static_cast<std::uint64_t>(*result.bytes_per_second / probe.message_bytes);
+    return;
+  }
+  const auto crossing = [&](const Passage& way) {
+    return 700e-9 + (130e-9 * static_cast<double>(way.cables)) + (probe.message_bytes / way.bytes_per_second);
+  };
+  const double least = (crossing(there) + crossing(back)) / 2 * noise(result);
+  result.least_latency = from_seconds(least);
+  result.latency = from_seconds(least * 1.04);
+  if (!is_datagram) result.sent = 2 * round_trips;
+  result.elapsed += from_seconds(least * static_cast<double>(result.sent));
+}
+
+void FlowModel::run(const mesh::Step& step, evidence::Mesh& mesh) {
+  const evidence::MeshProbe& probe = mesh.probes[step.probe];
+  std::vector<Way> ways;
+  Flows flows;
+  for (const auto& [from, to] : step.pairs) {
+    ways.push_back(way(from, to));
+    if (!probe.test.ends_with("_bw")) continue;
+    for (const PortRef exit : ways.back()) ++flows[exit];
+  }
+  Duration longest{};
+  for (std::size_t index = 0; index < ways.size(); ++index) {
+    const auto [from, to] = step.pairs[index];
+    PairResult& result = mesh.results.emplace_back(
+        PairResult{from, to, step.probe, step.round, mesh.started + clock_, {}, {}, step.company});
+    const std::uint32_t answer = probe.test.ends_with("_bw") ? 0 : probe.message_bytes;
+    measure(result, probe, passage(ways[index], probe.message_bytes, flows),
+            passage(way(to, from), answer, {}));
+    longest = std::max(longest, result.elapsed);
+  }
+  clock_ += longest + 20ms;
+}
+
+}  // namespace fabscope::model

@@ -1,0 +1,64 @@
+// A flow-level model of a fabric, which answers a mesh's steps in place of a job.
+#pragma once
+
+#include <random>
+
+#include "mesh/conductor.h"
+
+namespace fabscope::model {
+
+/// Of what leaves by one port.
+struct Damage {
+  double speed = 1;
+  double loss = 0;
+  bool drops_large = false;
+};
+
+class FlowModel {
+ public:
+  // The noise, as standard deviations and chances.
+  static constexpr double kResultNoise = 0.03;
+  static constexpr double kHostNoise = 0.02;
+  /// Such a result is 1.3 to 3 times slower.
+  static constexpr double kHiccups = 0.005;
+  static constexpr double kBackgroundLoss = 1e-6;
+
+  /// With forwarding tables, packets follow them. Without, each test takes one shortest path at random, as a
+  /// hash of its ports would. Borrows the fabric.
+  FlowModel(const evidence::Fabric& fabric, std::uint64_t seed);
+
+  /// One for each cabled port of an adapter that has a host's name.
+  [[nodiscard]] std::vector<evidence::MeshRank> ranks() const;
+  [[nodiscard]] const std::vector<evidence::PortRef>& ports() const { return ports_; }
+
+  void run(const mesh::Step& step, evidence::Mesh& mesh);
+
+  std::map<evidence::PortRef, Damage> damage;
+
+ private:
+  using Way = std::vector<evidence::PortRef>;
+  using Flows = std::map<evidence::PortRef, unsigned>;
+
+  struct Passage {
+    double bytes_per_second = 0;
+    double loss = 0;
+    std::size_t cables = 0;
+  };
+
+  Way way(std::uint32_t from, std::uint32_t to);
+  [[nodiscard]] Passage passage(const Way& way, std::uint32_t message_bytes, const Flows& flows) const;
+  void count_datagrams(evidence::PairResult& result, std::uint64_t round_trips, double loss_there,
+                       double loss_back);
+  double noise(const evidence::PairResult& result);
+  void measure(evidence::PairResult& result, const evidence::MeshProbe& probe, const Passage& there,
+               const Passage& back);
+
+  const evidence::Fabric& fabric_;
+  std::mt19937_64 random_;
+  std::vector<evidence::PortRef> ports_;
+  std::vector<double> host_factors_;
+  std::unordered_map<evidence::NodeIndex, std::vector<unsigned>> distances_;  ///< by leaf
+  Duration clock_{};
+};
+
+}  // namespace fabscope::model
