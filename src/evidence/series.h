@@ -18,11 +18,15 @@ struct SeriesCounter {
 };
 
 struct SeriesPort {
+  /// "leaf7[23]"
+  [[nodiscard]] std::string text() const { return name + '[' + std::to_string(number) + ']'; }
+
   Guid guid;  ///< the node's
   unsigned number = 0;
   std::string description;
   std::optional<std::string> host;
   std::string label;
+  std::string name;  ///< what reports call the node; only a store has it
 };
 
 using SeriesValues = std::vector<std::optional<std::uint64_t>>;
@@ -45,8 +49,8 @@ struct SeriesShape {
   std::vector<SeriesCounter> counters;
   Measure measure = Measure::deltas;
   bool per_link = false;
-  /// The source knows which counters are stuck at their maximum.
-  bool tells_saturation = false;
+  /// Then rows have the names of nodes, and tell which counters are stuck at their maximum.
+  bool is_from_store = false;
 };
 
 struct SeriesRow {
@@ -68,9 +72,7 @@ struct SeriesRow {
 struct Ranking {
   struct Place {
     SeriesPort port;
-    std::string name;  ///< "leaf7[23]"
     std::optional<SeriesPort> peer;
-    std::string peer_name;
     std::uint64_t rise = 0;
     std::optional<double> utilisation;
   };

@@ -16,7 +16,7 @@ struct PortEntry {
   /// "leaf7[23]"
   [[nodiscard]] std::string text() const { return fmt::format("{}[{}]", name, id.number); }
   [[nodiscard]] evidence::SeriesPort for_series() const {
-    return {id.guid, id.number, description, host, label};
+    return {id.guid, id.number, description, host, label, name};
   }
   bool operator==(const PortEntry&) const = default;
 

@@ -91,11 +91,9 @@ evidence::Ranking rank(Reader& reader, std::span<const SweepEntry> sweeps, const
   for (const Score& score : std::span(scores).first(std::min(most, scores.size()))) {
     const auto port = read_port(reader.database, score.slot);
     if (!port) continue;
-    evidence::Ranking::Place place{port->for_series(), port->text(), std::nullopt, "", score.rise};
-    if (const auto peer = port->peer ? read_port(reader.database, *port->peer) : std::nullopt) {
+    evidence::Ranking::Place place{port->for_series(), std::nullopt, score.rise};
+    if (const auto peer = port->peer ? read_port(reader.database, *port->peer) : std::nullopt)
       place.peer = peer->for_series();
-      place.peer_name = peer->text();
-    }
     if (by == kUtilisation) place.utilisation = score.share;
     ranking.places.push_back(std::move(place));
   }

@@ -35,7 +35,7 @@ SeriesCsv::SeriesCsv(evidence::SeriesShape shape, Sink sink)
     : shape_(std::move(shape)), sink_(std::move(sink)) {
   std::vector<std::string> columns{"node", "guid", "port", "host", "seconds", "reset"};
   std::ranges::copy(series_keys(shape_), std::back_inserter(columns));
-  if (shape_.tells_saturation) columns.emplace_back("saturated");
+  if (shape_.is_from_store) columns.insert(columns.end(), {"saturated", "name"});
   out_ << "time";
   for (const std::string& column : columns) out_ << ',' << column;
   for (std::size_t index = 0; shape_.per_link && index < columns.size(); ++index)
@@ -54,9 +54,11 @@ void SeriesCsv::add(const evidence::SeriesRow& row) {
     out_ << (end.reset ? ",1" : ",0");
     for (std::size_t index = 0; index < end.values.size(); ++index)
       append_series_value(out_ << ',', shape_, end, index, "");
-    if (shape_.tells_saturation) out_ << ',';
+    if (!shape_.is_from_store) continue;
+    out_ << ',';
     for (std::size_t index = 0; index < end.saturated.size(); ++index)
       out_ << (index > 0 ? " " : "") << end.saturated[index];
+    out_ << ',' << printable_csv_cell(port.name);
   }
   sink_((out_ << '\n').view());
 }

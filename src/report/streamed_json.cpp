@@ -122,7 +122,8 @@ void SeriesJson::add_end(const evidence::SeriesRow::End& end) {
   enclose(out_, '{', keys_.size(), '}', [&](std::size_t index) {
     append_series_value(out_ << '"' << keys_[index] << "\":", shape_, end, index, "null");
   });
-  if (!shape_.tells_saturation) return;
+  if (!shape_.is_from_store) return;
+  out_ << ",\"name\":" << dump(port.name);
   enclose(out_ << ",\"saturated\":", '[', end.saturated.size(), ']',
           [&](std::size_t index) { out_ << '"' << end.saturated[index] << '"'; });
 }

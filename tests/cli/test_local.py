@@ -7,56 +7,9 @@ import subprocess
 
 import pytest
 
+from machine_model import Machine
+from store_model import series
 from tool import CORPUS, FABSCOPE, ROOT, check, findings, run, validate
-
-COUNTERS = ["symbol_error", "link_downed", "port_rcv_packets", "port_xmit_packets", "port_xmit_wait", "port_xmit_data"]
-HW_COUNTERS = [
-    "packet_seq_err",
-    "out_of_buffer",
-    "rp_cnp_handled",
-    "rx_prio3_pause_duration",
-    "tx_pause_storm_error_events",
-]
-
-
-class Machine:
-    """Two InfiniBand and two RoCE adapters, all well."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        for index in range(4):
-            port = {
-                "state": "4: ACTIVE",
-                "phys_state": "5: LinkUp",
-                "rate": "200 Gb/sec (4X HDR)",
-                "lid": "0x7",
-                "link_layer": "InfiniBand",
-            }
-            port |= {f"counters/{name}": 0 for name in COUNTERS} | {f"hw_counters/{name}": 0 for name in HW_COUNTERS}
-            if index >= 2:
-                port |= {
-                    "link_layer": "Ethernet",
-                    "gids/0": "fe80::1",
-                    "gids/1": f"::ffff:192.0.2.{index}",
-                    "gids/2": "::",
-                }
-                port |= {"gid_attrs/types/0": "RoCE v2", "gid_attrs/ndevs/0": f"eth{index}"}
-                self.write(f"../net/eth{index}/mtu", 9000)
-            for name, value in port.items():
-                self.write(f"mlx5_{index}/ports/1/{name}", value)
-            for name, value in {"hca_type": "MT4123", "node_desc": f"gpu7 mlx5_{index}"}.items():
-                self.write(f"mlx5_{index}/{name}", value)
-            for limit in ("current", "max"):
-                self.write(f"mlx5_{index}/device/{limit}_link_width", 16)
-                self.write(f"mlx5_{index}/device/{limit}_link_speed", "16.0 GT/s PCIe")
-
-    def write(self, name, value):
-        path = self.folder / os.path.normpath(f"class/infiniband/{name}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{value}\n")
-
-    def check(self):
-        return check("--sysfs", self.folder, "--state", self.folder / "state")
 
 
 @pytest.fixture
@@ -153,6 +106,10 @@ def test_soft_roce(tmp_path):
     script = f"""
         ulimit -l unlimited; {local} >well
         {FABSCOPE} check 2>plain
+        record="{FABSCOPE} record --local --store /tmp/host.db --count 1"
+        $record; timeout 100 ibv_rc_pingpong -d rxe0 -g 1 -n 20 &
+        until ibv_rc_pingpong -d rxe0 -g 1 -n 20 127.0.0.1 || ! kill -0 $!; do sleep 0.2; done; wait
+        $record; cp /tmp/host.db .; cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts >sent
         ulimit -l 64; SLURMD_NODENAME=n {local} >limited; ulimit -l unlimited
         ip link set eth0 down; ip link set eth0 up; ip link set veth1 down; sleep 3
         {local} >unwell; true
@@ -167,3 +124,4 @@ def test_soft_roce(tmp_path):
     assert findings(limited) == ["warning host-config"]
     assert [each["ports"][0]["name"] for each in unwell["findings"] if each["kind"] == "port-down"] == ["rxe1", "rxe2"]
     assert "RoCE has no subnet to query. 'fabscope check --local'" in (tmp_path / "plain").read_text()
+    assert series(tmp_path / "host.db", "rxe0", 1, "sent_pkts") == [int((tmp_path / "sent").read_text())] != [0]

@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/policy_files.h"
+#include "fuzz/promise.h"
 #include "host/attributes.h"
 #include "host/state_file.h"
 #include "mgmt/probe.h"
@@ -19,20 +20,6 @@
 
 namespace fabscope::fuzz {
 namespace {
-
-void promise(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(what);
-}
-
-void stays_text(std::string_view text) {
-  promise(std::ranges::none_of(text,
-                               [](char letter) {
-                                 return (static_cast<unsigned char>(letter) < ' ' && letter != '\n' &&
-                                         letter != '\t') ||
-                                        letter == 0x7f;
-                               }),
-          "output holds no control characters");
-}
 
 void judge_and_show(const evidence::Evidence& evidence) {
   const evidence::Verdict verdict = diagnose::diagnose(evidence);

@@ -7,15 +7,12 @@
 #include "bench/qperf_options.h"
 #include "bench/server.h"
 #include "bench/statistics.h"
+#include "fuzz/promise.h"
 #include "report/link_test.h"
 #include "report/qperf_text.h"
 
 namespace fabscope::fuzz {
 namespace {
-
-void uphold(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(what);
-}
 
 template <typename Record>
 Record record_from(Bytes bytes) {
@@ -27,12 +24,12 @@ Record record_from(Bytes bytes) {
 void check_plan(const bench::Plan& plan) {
   const bench::ServerRules rules;
   if (!permit(rules, plan) || plan.test().transport == bench::Transport::none) return;
-  uphold(plan.duration <= rules.longest_test && (plan.duration > 0s || plan.count > 0), "a test ends");
+  promise(plan.duration <= rules.longest_test && (plan.duration > 0s || plan.count > 0), "a test ends");
   const bench::Job job{.plan = plan, .size = plan.test().is_atomic() ? 8 : plan.wanted_size()};
   const bench::Geometry geometry(job, {.max_qp_wr = 4096, .max_cqe = 8192});
-  uphold(geometry.slots > 0 && geometry.send_depth > 0 && geometry.receive_depth > 0, "no queue is empty");
-  uphold(std::uint64_t{geometry.slots} * geometry.slot_size * plan.streams <= 5 * rules.largest_size,
-         "a permitted test takes bounded memory");
+  promise(geometry.slots > 0 && geometry.send_depth > 0 && geometry.receive_depth > 0, "no queue is empty");
+  promise(std::uint64_t{geometry.slots} * geometry.slot_size * plan.streams <= 5 * rules.largest_size,
+          "a permitted test takes bounded memory");
 }
 
 void check_reports(evidence::TestResult result) {
@@ -42,10 +39,11 @@ void check_reports(evidence::TestResult result) {
     add_figures(*bench::find_test(name), result);
     const std::string text =
         report::test_text(result, {}) + report::sweep_text({&result, 1}, {}) + report::test_json(result);
-    uphold(std::ranges::none_of(as_bytes(text), [](std::uint8_t byte) { return byte < ' ' && byte != '\n'; }),
-           "a peer's text cannot act on a terminal");
-    uphold(!report::qperf_lines(result, true, {}, {.debug = true, .statistics = 2, .times = 2}).empty(),
-           "there is always a headline");
+    promise(
+        std::ranges::none_of(as_bytes(text), [](std::uint8_t byte) { return byte < ' ' && byte != '\n'; }),
+        "a peer's text cannot act on a terminal");
+    promise(!report::qperf_lines(result, true, {}, {.debug = true, .statistics = 2, .times = 2}).empty(),
+            "there is always a headline");
   }
 }
 
@@ -60,7 +58,7 @@ void qperf_records(Bytes input) {
 
 void bench_frames(Bytes input) {
   std::array<int, 2> ends{};
-  uphold(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there are descriptors to spare");
+  promise(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there are descriptors to spare");
   const Descriptor peer(ends[1]);
   bench::Control control(Descriptor{ends[0]}, "peer", 1s);
   send(peer.get(), input.data(), input.size(), MSG_DONTWAIT);
@@ -87,10 +85,10 @@ void qperf_arguments(Bytes input) {
   for (std::span<const std::string> rest = words; !rest.empty();) {
     const std::size_t before = rest.size();
     if (!options.take(rest)) return;
-    uphold(rest.size() < before, "an option is used up");
+    promise(rest.size() < before, "an option is used up");
   }
   for (const bench::QperfOptions::Loop& loop : options.loops)
-    uphold((loop.multiplies ? loop.first * loop.step : loop.first + loop.step) > loop.first, "a loop ends");
+    promise((loop.multiplies ? loop.first * loop.step : loop.first + loop.step) > loop.first, "a loop ends");
   for (const char* name : {"udp_bw", "ver_rc_fetch_add"}) {
     const bench::Test& test = *bench::find_test(name);
     options.unused_after(test);
@@ -101,14 +99,15 @@ void qperf_arguments(Bytes input) {
 void bench_values(Bytes input) {
   const std::string text(as_text(input));
   if (const auto sizes = bench::parse_sizes(text))
-    uphold(!sizes->empty() && std::ranges::max(*sizes) <= bench::kLargestSize, "sizes are within the limit");
-  if (const auto limit = bench::BandwidthLimit::parse(text)) uphold(limit->least >= 0, "a limit is a number");
-  if (const auto limit = bench::LatencyLimit::parse(text)) uphold(limit->most >= 0s, "a limit is a time");
+    promise(!sizes->empty() && std::ranges::max(*sizes) <= bench::kLargestSize, "sizes are within the limit");
+  if (const auto limit = bench::BandwidthLimit::parse(text))
+    promise(limit->least >= 0, "a limit is a number");
+  if (const auto limit = bench::LatencyLimit::parse(text)) promise(limit->most >= 0s, "a limit is a time");
   if (const auto network = bench::Network::parse(text)) {
     const bench::HostBytes four{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, 1};
-    uphold(!network->holds(four) || !network->holds({0x20, 0x01}), "a network is of one family");
+    promise(!network->holds(four) || !network->holds({0x20, 0x01}), "a network is of one family");
   }
-  uphold(bench::describe_processors(text).find('\n') == std::string::npos, "a processor's name is one line");
+  promise(bench::describe_processors(text).find('\n') == std::string::npos, "a processor's name is one line");
 }
 
 }  // namespace fabscope::fuzz

@@ -6,6 +6,7 @@
 #include "base/moment.h"
 #include "fastfabric/outputs.h"
 #include "fastfabric/settings.h"
+#include "fuzz/promise.h"
 #include "mgmt/opa/pa_series.h"
 #include "mgmt/sa/catalogue.h"
 #include "mgmt/sa/decode.h"
@@ -17,17 +18,6 @@ namespace fabscope::fuzz {
 namespace {
 
 using Mad = std::vector<std::uint8_t>;
-
-void insist(bool holds, const char* promise) {
-  if (!holds) throw std::logic_error(promise);
-}
-
-void insist_harmless(std::string_view text) {
-  const auto is_control = [](char letter) {
-    return letter != '\n' && static_cast<unsigned char>(letter) < ' ';
-  };
-  insist(std::ranges::none_of(text, is_control), "text holds no control characters");
-}
 
 /// The MADs, and then an empty one if the stream broke.
 std::vector<Mad> mads_in(Bytes stream, std::size_t piece) {
@@ -83,7 +73,7 @@ class ScriptedPa final : public mgmt::Transport {
   }
 
   Result<mgmt::Arrival> receive(Duration /*wait*/) override {
-    insist(!replies_.empty(), "nothing is awaited that was not asked for");
+    promise(!replies_.empty(), "nothing is awaited that was not asked for");
     last_ = std::move(replies_.front());
     replies_.pop_front();
     return mgmt::Arrival{mgmt::Arrival::Kind::mad, last_};
@@ -103,8 +93,8 @@ class ScriptedPa final : public mgmt::Transport {
 
 void executive_stream(Bytes input) {
   if (input.empty()) return;
-  insist(mads_in(after(input, 1), input[0] + 1U) == mads_in(after(input, 1), input.size()),
-         "how a stream is split changes nothing");
+  promise(mads_in(after(input, 1), input[0] + 1U) == mads_in(after(input, 1), input.size()),
+          "how a stream is split changes nothing");
 }
 
 void administrator_reply(Bytes input) {
@@ -113,9 +103,9 @@ void administrator_reply(Bytes input) {
   const wire::RecordType& type = *kTypes[input[0] % kTypes.size()];
   const Result<wire::RecordTable> table = wire::RecordTable::of(type, after(input, 1));
   Mad joined(input.begin(), input.end());
-  insist(wire::drop_repeated_pa_headers(joined) <= joined.size(), "a reply never grows");
+  promise(wire::drop_repeated_pa_headers(joined) <= joined.size(), "a reply never grows");
   if (!table) return;
-  insist(table->size() * type.layout->size < input.size(), "no record is made up");
+  promise(table->size() * type.layout->size < input.size(), "no record is made up");
 
   std::string json;
   report::RecordsJson as_json({}, [&](std::string_view text) { json += text; });
@@ -125,7 +115,7 @@ void administrator_reply(Bytes input) {
     as_text.add(record);
   });
   as_json.finish();
-  insist(nlohmann::json::accept(json), "JSON is well formed");
+  promise(nlohmann::json::accept(json), "JSON is well formed");
   for (const bool legacy : {false, true}) {
     for (const fastfabric::Output& output : fastfabric::outputs(legacy)) {
       if (output.type == &type) print_table(output, *table, true, insist_harmless);
@@ -140,28 +130,29 @@ void image_walk(Bytes input) {
   evidence::SeriesRows rows(shape);
   report::SeriesCsv csv(shape, insist_harmless);
   mgmt::ReadingLosses losses;
-  std::ignore = mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,
-                                  [&](const evidence::CounterSample& sample, bool /*is_baseline*/) {
-                                    insist(pa.leases == 0, "nothing is frozen while a sample is written out");
-                                    rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
-                                  });
-  insist(pa.leases == 0, "every frozen image is released");
+  std::ignore =
+      mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,
+                        [&](const evidence::CounterSample& sample, bool /*is_baseline*/) {
+                          promise(pa.leases == 0, "nothing is frozen while a sample is written out");
+                          rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
+                        });
+  promise(pa.leases == 0, "every frozen image is released");
 }
 
 void manager_settings(Bytes input) {
   const std::string_view text = as_text(input);
   if (const auto endpoint = mgmt::Endpoint::parse(text, 1)) {
     const auto again = mgmt::Endpoint::parse(endpoint->text(), 2);
-    insist(again && again->host == endpoint->host && again->port == endpoint->port, "an address reads back");
+    promise(again && again->host == endpoint->host && again->port == endpoint->port, "an address reads back");
   }
   if (const Result<Time> time = parse_moment(text, time_from(1'800'000'000, 0)))
-    insist(parse_moment(moment_text(*time), {}) == *time, "a time reads back");
+    promise(parse_moment(moment_text(*time), {}) == *time, "a time reads back");
   if (const auto number = fastfabric::parse_number(text, 1000, ""))
-    insist(*number <= 1000, "a number keeps its limit");
+    promise(*number <= 1000, "a number keeps its limit");
   std::ignore = fastfabric::parse_gid(text);
   const auto settings = fastfabric::parse_tls_parameters(text);
   if (const std::optional<mgmt::TlsSettings> tls = settings.value_or(std::nullopt))
-    insist(!tls->authority.empty(), "TLS has an authority to trust");
+    promise(!tls->authority.empty(), "TLS has an authority to trust");
 }
 
 }  // namespace fabscope::fuzz

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "fuzz/promise.h"
 #include "packets/file/reader.h"
 #include "packets/view/columns.h"
 #include "packets/view/details.h"
@@ -17,16 +18,12 @@
 namespace fabscope::fuzz {
 namespace {
 
-void require(bool holds, const char* promise) {
-  if (!holds) throw std::logic_error(promise);
-}
-
 void require_printable(std::string_view text, std::string_view allowed = "") {
   const auto is_control = [&](char letter) {
     return (static_cast<unsigned char>(letter) < 0x20 || letter == 0x7f) &&
            allowed.find(letter) == std::string_view::npos;
   };
-  require(std::ranges::none_of(text, is_control), "output holds no control characters");
+  promise(std::ranges::none_of(text, is_control), "output holds no control characters");
 }
 
 void show(const packets::Decoded& decoded) {
@@ -45,16 +42,16 @@ void check_and_report(test::Buffer file) {
   std::uint64_t in_flows = 0;
   for (const evidence::Flow& flow : outcome.capture().flows) {
     in_flows += flow.packets();
-    require(flow.sequence.retransmitted + flow.sequence.duplicates.count <= flow.request_packets,
+    promise(flow.sequence.retransmitted + flow.sequence.duplicates.count <= flow.request_packets,
             "no more is resent than was sent");
-    require(flow.goodput_bytes <= flow.payload_bytes, "goodput is part of the payload");
+    promise(flow.goodput_bytes <= flow.payload_bytes, "goodput is part of the payload");
   }
-  require(in_flows + census.copies + census.rdma_unread + census.strays == census.rdma,
+  promise(in_flows + census.copies + census.rdma_unread + census.strays == census.rdma,
           "every RDMA packet is accounted for");
 
   std::set<std::string> ids;
   for (const evidence::Finding& finding : outcome.verdict.findings)
-    require(ids.insert(finding.id).second, "findings have distinct ids");
+    promise(ids.insert(finding.id).second, "findings have distinct ids");
   require_printable(report::verdict_text(outcome.verdict, {.width = 60}), "\n");
   require_printable(report::flows_text(outcome.capture(), {}), "\n");
   const auto sink = [](std::string_view text) { require_printable(text, "\n"); };
@@ -101,7 +98,7 @@ void capture(Bytes input) {
   std::size_t count = 0;
   while (!reader->peek().empty()) {
     for (const packets::Record& record : reader->next()) {
-      require(record.data.size() <= record.length, "no more is captured than was on the wire");
+      promise(record.data.size() <= record.length, "no more is captured than was on the wire");
       if (++count <= kMostShown) show(decoder.decode(record));
     }
     if (count > kMostTracked) return;
@@ -161,11 +158,11 @@ void traffic(Bytes input) {
 void filter(Bytes input) {
   const std::string text(as_text(input));
   const auto parsed = packets::Filter::parse(text);
-  require(parsed || !parsed.error().message.empty(), "a refusal has a reason");
+  promise(parsed || !parsed.error().message.empty(), "a refusal has a reason");
   const auto negated = parsed ? packets::Filter::parse("not (" + text + ")") : parsed;
   if (!negated) return;
   with_sample([&](const packets::Decoded& decoded) {
-    require(parsed->matches(decoded) != negated->matches(decoded), "'not' inverts");
+    promise(parsed->matches(decoded) != negated->matches(decoded), "'not' inverts");
   });
 }
 

@@ -78,7 +78,7 @@ class StoreHistory {
   int print_rows() {
     Result<evidence::SeriesShape> shape = request_.shape(counters_of(reader_));
     if (!shape) return refuse_history(shape.error().message);
-    shape->tells_saturation = true;
+    shape->is_from_store = true;
     if (format_ != "text") {
       return print_series(console_, request_, *shape, [&](const auto& take) {
         read_series(reader_, sweeps_, ports_, *shape, take);

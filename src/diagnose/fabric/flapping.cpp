@@ -29,14 +29,14 @@ void note_stable_links(Examination& exam) {
     if (falls && !falls->is_flapping && cause == nullptr) stable.emplace_back(socket, std::move(*falls));
   }
   if (stable.empty()) return;
-  std::ranges::stable_sort(stable, {}, [](const auto& link) { return link.second.last.last_age; });
+  std::ranges::stable_sort(stable, std::greater(), [](const auto& link) { return link.second.up_since; });
   Finding& note = exam.add(Kind::link_flapping, Severity::info, Certainty::confirmed, "stable");
   note.summary =
       fmt::format("{} went down in the last {}, and {} stable since {}",
                   stable.size() == 1 ? "The link " + exam.cable_name(stable.front().first)
                                      : counted(stable.size(), "link"),
                   readable(stable.front().second.span), stable.size() == 1 ? "has been" : "have been",
-                  readable(stable.front().second.last.last));
+                  readable(stable.front().second.up_since));
   note.action = "Nothing, unless it happens again.";
   for (const auto& [socket, falls] : stable) {
     exam.blame_cable(note, socket);

@@ -80,6 +80,11 @@ std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const s
   } else {
     falls.is_flapping = count >= std::max(thresholds.link_downs, 2.0) && falls.last.last_age < kSettlingTime;
   }
+  falls.up_since = falls.last.last;
+  for (const evidence::Event& event : history.events) {
+    if (event.kind == evidence::change::kLinkUp && std::ranges::count(ends, event.port) > 0)
+      falls.up_since = std::max(falls.up_since, event.at);
+  }
   falls.seen = {history.source,
                 fmt::format("{} went down {} in {}, last at {}", name, times(falls.count),
                             readable(falls.span), readable(falls.last.last)),

@@ -26,6 +26,8 @@ struct Falls {
   Duration span{};
   /// Enough to count, and not yet followed by enough peace.
   bool is_flapping = false;
+  /// When it came back, if a sweep saw it down.
+  Time up_since;
   evidence::Observation seen;
 };
 

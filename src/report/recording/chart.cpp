@@ -66,8 +66,7 @@ void SeriesChart::add(const evidence::SeriesRow& row) {
   for (const evidence::SeriesRow::End& end : row.ends) {
     const auto [place, is_new] = places_.try_emplace(end.port, plots_.size());
     if (is_new)
-      plots_.push_back({fmt::format("{}[{}]", printable(end.port->description), end.port->number),
-                        std::vector<std::vector<Bucket>>(end.values.size())});
+      plots_.push_back({printable(end.port->text()), std::vector<std::vector<Bucket>>(end.values.size())});
     for (std::size_t index = 0; index < end.values.size(); ++index) {
       std::vector<Bucket>& buckets = plots_[place->second].counters[index];
       buckets.resize(column + 1);

@@ -84,7 +84,7 @@ void append_metrics(TextBuffer& out, const evidence::Fabric& fabric) {
               {port, labels({{"guid", exported_guid(fabric, port)}, {"port", std::to_string(port.number)}})});
   }
   TextBuffer stuck_text;
-  Family stuck(stuck_text, "fabscope_counter_saturated",
+  Family stuck(stuck_text, "fabscope_port_saturated",
                "The counter is stuck at its maximum, and counts nothing more.");
   for (std::size_t index = 0; index < of_kind.size(); ++index) {
     const std::string_view kind = index == 0 ? "switch" : "hca";

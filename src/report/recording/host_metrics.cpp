@@ -99,7 +99,7 @@ void append_metrics(TextBuffer& out, const evidence::Host& host) {
         family.add(text, found->second * (file.ends_with("_data") ? data_word_bytes(port->link_layer) : 1));
     }
   }
-  Family others(out, "fabscope_port_counter_total", "A driver's counter that node_exporter has no name for.");
+  Family others(out, "fabscope_port_driver_total", "A driver's counter that node_exporter has no name for.");
   for (const auto& [port, text] : ports) {
     for (const auto& [name, total] : port->counters) {
       if (std::ranges::count(kNodeExporterNames, name,

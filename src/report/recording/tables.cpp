@@ -12,13 +12,13 @@ namespace {
 
 Json series_port_json(const evidence::SeriesPort& port) {
   return Object()("node", port.description)("guid", port.guid.text())("port", port.number)(
-             "host", or_null(port.host))("label", or_null(port.label))
+             "host", or_null(port.host))("label", or_null(port.label))("name", port.name)
       .done();
 }
 
 std::string series_port_cells(const evidence::SeriesPort& port) {
-  return fmt::format("{},{},{},{}", printable_csv_cell(port.description), port.guid.text(), port.number,
-                     printable_csv_cell(port.host.value_or("")));
+  return fmt::format("{},{},{},{},{}", printable_csv_cell(port.description), port.guid.text(), port.number,
+                     printable_csv_cell(port.host.value_or("")), printable_csv_cell(port.name));
 }
 
 Json event_json(const evidence::Event& event) {
@@ -39,17 +39,18 @@ std::string ranking_text(const evidence::Ranking& ranking, const Style& style) {
   Table table(
       {{"PORT", false}, {"PEER", false}, {ranking.places.front().utilisation ? "OF LINE RATE" : "RISE"}});
   for (const evidence::Ranking::Place& place : ranking.places)
-    table.add_row({printable(place.name), printable(place.peer_name),
+    table.add_row({printable(place.port.text()), place.peer ? printable(place.peer->text()) : "",
                    place.utilisation ? percent(*place.utilisation) : grouped(place.rise)});
   return heading + table.text(style);
 }
 
 std::string ranking_csv(const evidence::Ranking& ranking) {
-  std::string out = "node,guid,port,host,seconds,rise,utilisation,peer_node,peer_guid,peer_port,peer_host\n";
+  std::string out =
+      "node,guid,port,host,name,seconds,rise,utilisation,peer_node,peer_guid,peer_port,peer_host,peer_name\n";
   for (const evidence::Ranking::Place& place : ranking.places)
     out += fmt::format("{},{},{},{},{}\n", series_port_cells(place.port), in_seconds(ranking.length),
                        place.rise, place.utilisation ? fmt::format("{}", *place.utilisation) : "",
-                       place.peer ? series_port_cells(*place.peer) : ",,,");
+                       place.peer ? series_port_cells(*place.peer) : ",,,,");
   return out;
 }
 

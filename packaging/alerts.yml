@@ -1,0 +1,53 @@
+# Alert rules for `fabscope record --listen` or `--textfile`. Name this file under rule_files in prometheus.yml.
+# Faults are judged by fabscope, so that --thresholds and --ignore hold here as they do for `fabscope check`.
+groups:
+  - name: fabscope
+    rules:
+      - alert: FabricCritical
+        expr: fabscope_finding{severity="critical"}
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.kind }} {{ $labels.culprit }}'
+          description: Run 'fabscope check' on the store of {{ $labels.instance }} for what to do about {{ $labels.id }}.
+      - alert: FabricWarning
+        expr: fabscope_finding{severity="warning"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.kind }} {{ $labels.culprit }}'
+          description: Run 'fabscope check' on the store of {{ $labels.instance }} for what to do about {{ $labels.id }}.
+      - alert: FabricPortsSilent
+        expr: fabscope_ports_silent > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $value }} active ports do not give their counters'
+      - alert: FabscopeSweepsStopped
+        expr: time() - fabscope_last_sweep_timestamp_seconds > 5 * fabscope_sweep_interval_seconds + 120
+        labels:
+          severity: critical
+        annotations:
+          summary: The fabric has not been swept for {{ $value | humanizeDuration }}
+      - alert: FabscopeSweepsTooSlow
+        expr: fabscope_sweep_duration_seconds > fabscope_sweep_interval_seconds
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A sweep takes {{ $value | humanizeDuration }}, which is longer than the interval
+      - alert: FabscopeStoreFailing
+        expr: increase(fabscope_store_failures_total[10m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Sweeps are being lost; the recorder's log says why
+      - alert: FabscopeAbsent
+        expr: absent(fabscope_sweeps_total)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No fabscope recorder is being scraped

@@ -1,0 +1,99 @@
+"""`record` under the real subnet managers."""
+
+import re
+
+import pytest
+
+import ib_lab
+from fabric_model import Tree, blamed
+from opa_lab import FE, opa_fabric  # noqa: F401
+from recorder import recording, time_of, wait_for
+from store_model import ask, epoch, rows, series
+from tool import check
+
+pytestmark = pytest.mark.lab
+
+NODES = Tree(16).nodes
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with ib_lab.fabric(tmp_path, ib_lab.fat_tree(16, "--radix", 8)) as running:
+        yield running
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "fabric.db"
+
+
+def plant(lab, node, port, value):
+    lab.console(f'PerformanceSet "{node}"[{port}] PortCounters.SymbolErrorCounter={value}')
+
+
+def test_errors_planted_at_a_known_moment_give_that_since(lab, store):
+    plant(lab, "leaf02", 6, 300)
+    with recording("--store", store, "--interval", 0.2, **lab.client) as recorder:
+        for _ in range(4):
+            clean = recorder.sweep()
+        assert clean["ports"] == 64 and clean["silent_ports"] == 0
+        plant(lab, "leaf02", 6, 400)
+        sure = recorder.fresh_sweep()
+        plant(lab, "leaf02", 6, 500)
+        recorder.fresh_sweep()
+        assert recorder.stop() == 0
+    assert re.search(r"SymbolErrorCounter:\.+500\n", lab.peer("perfquery", NODES["leaf02"].lid, 6))
+    verdict = check(store)
+    assert blamed(verdict) == [("link-errors", "leaf02:6 spine02:3")]
+    assert time_of(clean) < epoch(verdict["findings"][0]["since"]) <= time_of(sure)
+    assert sum(series(store, "leaf02", 6, "symbol_error")) == 200
+    assert check(store, "--at", clean["time"])["status"] == "ok"
+
+
+def test_a_quiet_fabric_is_discovered_once_and_a_pulled_cable_is_noticed(lab, store):
+    metrics = store.with_name("metrics")
+    with recording("--store", store, "--interval", 0.1, "--textfile", metrics, **lab.client) as recorder:
+        for _ in range(4):
+            recorder.sweep()
+        assert "fabscope_discoveries_total 1\n" in metrics.read_text()
+        lab.console('Unlink "leaf03"[7]')
+        down = recorder.event("link-down")
+        assert down["text"] == "the link leaf03[7] <-> spine01[6] went down"
+        lab.sweep()
+        wait_for(lambda: blamed(check(store)) == [("link-missing", "leaf03:7 spine01:6")], "the new routes")
+        assert check(store)["findings"][0]["since"] == down["time"]
+        lab.console('ReLink "leaf03"[7]')
+        lab.sweep()
+        recorder.event("link-up")
+
+
+def test_neither_swapped_lids_nor_a_clear_give_a_false_delta(tmp_path, store):
+    with ib_lab.fabric(tmp_path, ib_lab.fat_tree(16, "--radix", 8)) as lab:
+        plant(lab, "node0005", 1, 5000)
+        one, other = NODES["node0005"].lid, NODES["node0010"].lid
+        with recording("--store", store, "--interval", 0.05, **lab.client) as recorder:
+            recorder.sweep()
+            lab.console(f'Baselid "node0005"[1] {other}', f'Baselid "node0010"[1] {one}')
+            recorder.event("lid-changed")
+            lab.sweep()
+            wait_for(lambda: recorder.fresh_sweep()["ports"] == 64, "every port to answer again")
+            lab.peer("perfquery", "--Reset_only", "-G", hex(NODES["node0005"].guid + 1), 1)
+            recorder.event("counters-cleared")
+    assert set(series(store, "node0010", 1, "symbol_error", "--totals")) <= {0, None}
+    found = rows(store, "node0005", 1, "symbol_error")
+    assert {row["values"]["symbol_error"] for row in found} <= {0, None}
+    assert [row["reset"] for row in found].count(True) == 1
+
+
+@pytest.mark.parametrize("route", [[], FE], ids=["in band", "fabric executive"])
+def test_omni_path(opa_fabric, store, route):  # noqa: F811
+    with recording("--store", store, "--interval", 0.2, *route, **opa_fabric.client) as recorder:
+        clean = recorder.sweep()
+        opa_fabric.console("add node1[1] RcvErrors 700")
+        wait_for(lambda: recorder.sweep() and sum(series(store, "node1", 1, "port_rcv_errors")), "the errors")
+        assert recorder.stop() == 0
+    assert sum(series(store, "node1", 1, "port_rcv_errors")) == 700
+    times = [row["time"] for row in ask(store, "--node", "node1", "--totals", "--last", 1000)["rows"]]
+    assert len(times) == len(set(times)), "each of the manager's sweeps is stored once"
+    (finding,) = [each for each in check(store)["findings"] if each["kind"] == "link-errors"]
+    assert "node1" in finding["hosts"] and epoch(finding["since"]) > time_of(clean)

@@ -1,0 +1,23 @@
+"""Starting inputs for the targets that read a store."""
+
+import contextlib
+import random
+import sqlite3
+import subprocess
+from pathlib import Path
+
+STORES = Path(__file__).resolve().parents[1] / "stores"
+
+
+def unpacked(query):
+    for path in sorted(STORES.glob("*.db")):
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as store:
+            for (frame,) in store.execute(query).fetchall():
+                yield subprocess.check_output(["zstd", "-dc"], input=frame)
+
+
+SEEDS = {
+    "store_block": lambda: unpacked("SELECT heads FROM recent UNION SELECT heads FROM sealed"),
+    "store_scene": lambda: [*unpacked("SELECT text FROM scenes"), b"[::]:9687"],
+    "store_file": lambda: (random.Random(seed).randbytes(24) for seed in range(40)),
+}

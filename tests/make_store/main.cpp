@@ -1,0 +1,178 @@
+// make_store STORE: records modelled sweeps through the real writer, so that days take seconds.
+//
+// Each line of standard input is a JSON object, whose keys take effect in this order:
+//   keep, merge_after, max_size   seconds and bytes, as for `record`; on the first line only
+//   counters    how many of the fabric's counters each port has (default 17)
+//   fabric      files of topology and routes, which the next sweep discovers
+//   time        what the wall clock shows at the next sweep, in seconds since 1970
+//   pause       seconds that pass with no sweep
+//   boot        a new name for the recording machine's boot
+//   set         {"leaf03[7]": {"symbol_error": 5}}: totals; the port "*" is each one with a cable
+//   sweeps      how many to make, each `interval` seconds (default 10) before the next, with:
+//     rise      as `set`: what each sweep adds
+//     noise     the standard deviation of a rise, as a share of it
+//     silent    the ports that do not answer
+// At the end it prints the mean time that storing a sweep took, in seconds.
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <set>
+
+#include "evidence/naming.h"
+#include "history/writer.h"
+#include "topology/load.h"
+
+namespace fabscope {
+namespace {
+
+using evidence::CounterInfo;
+using evidence::PortRef;
+using Json = nlohmann::json;
+using Totals = std::array<std::uint64_t, evidence::kCounters.size()>;
+
+template <typename Value>
+Value sure(Result<Value> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return std::move(*result);
+}
+
+Duration seconds_at(const Json& step, const char* key, Duration otherwise) {
+  if (!step.contains(key)) return otherwise;
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(step[key].get<double>()));
+}
+
+class Model {
+ public:
+  Model(const std::string& path, const Json& first) {
+    const history::Retention usual;
+    writer_ = sure(history::Writer::open(
+        {path}, "fabric",
+        {seconds_at(first, "keep", usual.keep), seconds_at(first, "merge_after", usual.merge_after),
+         first.value("max_size", usual.most_bytes)}));
+  }
+
+  void take(const Json& step) {
+    counters_ = step.value("counters", counters_);
+    if (step.contains("fabric")) discover(step["fabric"]);
+    moment_.time = Time(seconds_at(step, "time", moment_.time.time_since_epoch()));
+    pass(seconds_at(step, "pause", {}));
+    moment_.boot_id = step.value("boot", moment_.boot_id);
+    for (const Change& change : changes(step.value("set", Json::object()))) *change.total = change.amount;
+
+    const std::vector<Change> rises = changes(step.value("rise", Json::object()));
+    const auto silent = step.value("silent", std::set<std::string>());
+    const double noise = step.value("noise", 0.0);
+    for (int left = step.value("sweeps", 0); left > 0; --left) {
+      for (const Change& rise : rises) *rise.total += noise > 0 ? with_noise(rise, noise) : rise.amount;
+      sweep(silent);
+      pass(seconds_at(step, "interval", 10s));
+    }
+  }
+
+  [[nodiscard]] double mean_seconds() const { return in_seconds(storing_) / std::max(sweeps_, 1); }
+
+ private:
+  struct Cabled {
+    PortRef port;
+    std::string name;
+    Totals* totals = nullptr;
+  };
+
+  struct Change {
+    std::uint64_t* total = nullptr;
+    std::uint64_t amount = 0;
+    /// Data is counted in words.
+    std::uint64_t unit = 1;
+  };
+
+  void pass(Duration time) {
+    moment_.time += time;
+    moment_.uptime += time;
+  }
+
+  void discover(const std::vector<std::string>& files) {
+    topology::Contents contents;
+    std::vector<evidence::Problem> problems;
+    for (const std::string& file : files) topology::read_file(file, contents, problems);
+    std::optional<evidence::Fabric> found = topology::join(std::move(contents), problems);
+    if (!found) throw std::runtime_error(problems.empty() ? "no topology" : problems.front().text);
+    auto& fabric = scene_.emplace<evidence::Fabric>(std::move(*found));
+    ports_.clear();
+    for (const PortRef port : fabric.ports()) {
+      if (!fabric[port].peer) continue;
+      fabric[port].state = evidence::PortState::active;
+      ports_.push_back(
+          {port, named_port(fabric, port).text(), &totals_[{fabric.nodes[port.node].guid, port.number}]});
+    }
+    is_rediscovered_ = true;
+  }
+
+  std::vector<Change> changes(const Json& by_port) {
+    std::vector<Change> found;
+    for (const auto& [name, by_counter] : by_port.items()) {
+      for (const auto& [key, amount] : by_counter.items()) {
+        const auto index = static_cast<std::size_t>(
+            std::ranges::find(evidence::kCounters, key, &CounterInfo::key) - evidence::kCounters.begin());
+        const std::size_t before = found.size();
+        for (const Cabled& port : ports_) {
+          if (name == "*" || name == port.name)
+            found.push_back({&port.totals->at(index), amount, key.ends_with("_bytes") ? 4U : 1U});
+        }
+        if (found.size() == before) throw std::runtime_error("no cabled port is called " + name);
+      }
+    }
+    return found;
+  }
+
+  std::uint64_t with_noise(const Change& rise, double noise) {
+    const double drawn = static_cast<double>(rise.amount) * std::max(1 + (noise * normal_(random_)), 0.0);
+    return static_cast<std::uint64_t>(drawn) / rise.unit * rise.unit;
+  }
+
+  void sweep(const std::set<std::string>& silent) {
+    auto& fabric = std::get<evidence::Fabric>(scene_);
+    for (const Cabled& port : ports_) {
+      evidence::PortCounters& counters = fabric.latest.add(port.port) = {};
+      if (silent.contains(port.name)) continue;
+      for (const CounterInfo& info : std::span(evidence::kCounters).first(counters_)) {
+        // The counters of traffic have a form that is 64 bits wide.
+        const std::uint64_t most = info.bits < 32 ? (1U << info.bits) - 1 : UINT64_MAX;
+        const std::uint64_t total = port.totals->at(static_cast<std::size_t>(info.counter));
+        counters.set(info.counter, std::min(total, most), total >= most);
+      }
+    }
+    const auto start = std::chrono::steady_clock::now();
+    const auto stored = sure(writer_->append(scene_, std::exchange(is_rediscovered_, false), moment_));
+    storing_ += std::chrono::steady_clock::now() - start;
+    ++sweeps_;
+    for (const std::string& remark : stored.remarks) std::cerr << remark << '\n';
+  }
+
+  std::unique_ptr<history::Writer> writer_;
+  history::Scene scene_;
+  history::Moment moment_{std::chrono::system_clock::now(), {}, "first"};
+  std::size_t counters_ = 17;
+  std::map<evidence::PortId, Totals> totals_;
+  std::vector<Cabled> ports_;
+  bool is_rediscovered_ = false;
+  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same script makes the same store
+  std::normal_distribution<double> normal_;
+  Duration storing_{};
+  int sweeps_ = 0;
+};
+
+}  // namespace
+}  // namespace fabscope
+
+int main(int count, char** arguments) try {
+  if (count != 2) throw std::runtime_error("usage: make_store STORE < SCRIPT");
+  std::optional<fabscope::Model> model;
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto step = nlohmann::json::parse(line);
+    (model ? *model : model.emplace(arguments[1], step)).take(step);
+  }
+  if (model) std::cout << model->mean_seconds() << '\n';
+} catch (const std::exception& error) {
+  std::cerr << "make_store: " << error.what() << '\n';
+  return 1;
+}
