@@ -8,9 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, output_of, peak_megabytes
+from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, peak_megabytes
 
 LAB = BUILD.parent / "lab"
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
 
 
 def mads_sent_by(command: list[str]) -> int:
@@ -89,6 +93,30 @@ def bench_files(rounds: int, folder: Path) -> int:
     board.note("memory", f"{peak:7.1f} MB, target 1,000", peak <= 1000)
     growth = large.median / many / (small.median / few)
     board.note("growth", f"{growth:7.2f} times the time for each entry at 2,916 hosts, target 1.5", growth <= 1.5)
+    return board.misses + bench_page(rounds, folder)
+
+
+def bench_page(rounds: int, folder: Path) -> int:
+    board = Scoreboard()
+    faults = [f"--degrade=leaf{leaf:03}:30=1xHDR" for leaf in range(1, 501, 25)]
+    (folder / "faulty.txt").write_text(output_of(LAB / "fat-tree", 10000, "--radix", 40, *faults))
+    page = folder / "page.html"
+    command = [
+        "sh",
+        "-c",
+        '"$@" || [ $? = 1 ]',
+        "sh",
+        FABSCOPE,
+        "check",
+        str(folder / "faulty.txt"),
+        "--html",
+        str(page),
+    ]
+    checking = Contender(command)
+    alternate([checking], rounds)
+    print(f"\nA page of 10,000 hosts and {len(faults)} faults")
+    board.note("check --html", f"{checking.median:7.3f} s, target 2", checking.median <= 2)
+    board.note("size", f"{page.stat().st_size / 1000:7.1f} kB, target 500", page.stat().st_size <= 500_000)
     return board.misses
 
 

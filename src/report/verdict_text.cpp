@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "report/fabric.h"
 #include "report/text.h"
+#include "report/verdict_summary.h"
 
 namespace fabscope::report {
 namespace {
@@ -23,38 +24,12 @@ std::uint64_t examined(const evidence::Coverage& coverage, const std::string& wh
   return found == coverage.examined.end() ? 0 : found->second;
 }
 
-std::string tally(const std::vector<Finding>& findings) {
-  const auto count = [&](Severity severity) {
-    return static_cast<std::uint64_t>(std::ranges::count(findings, severity, &Finding::severity));
-  };
+std::string scope_text(const evidence::Coverage& coverage) {
   std::vector<std::string> parts;
-  if (count(Severity::critical) > 0) parts.push_back(counted(count(Severity::critical), "critical finding"));
-  if (count(Severity::warning) > 0) parts.push_back(counted(count(Severity::warning), "warning"));
-  if (parts.empty()) parts.emplace_back("nothing wrong");
-  if (count(Severity::info) > 0) parts.push_back(counted(count(Severity::info), "note"));
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-std::string scope_of(const evidence::Coverage& coverage) {
-  std::vector<std::string> parts;
-  const auto add = [&](const std::string& key, std::string_view noun) {
-    if (coverage.examined.contains(key)) parts.push_back(counted(examined(coverage, key), noun));
-  };
-  add("adapters", "adapter");
-  if (const std::uint64_t switches = examined(coverage, "switches"); switches > 0)
-    parts.push_back(grouped(switches) + (switches == 1 ? " switch" : " switches"));
-  add("cables", "cable");
-  add("local_ports", "local port");
-  add("sweeps", "sweep");
-  add("pair_results", "pair result");
-  add("flows", "flow");
-  add("rdma_packets", "RDMA packet");
-  std::string scope = fmt::format("{}", fmt::join(parts, ", "));
-  if (coverage.examined.contains("job_hosts"))
-    scope +=
-        fmt::format("; for a job on {}, with {} elsewhere", counted(examined(coverage, "job_hosts"), "host"),
-                    counted(examined(coverage, "findings_elsewhere"), "finding"));
-  return scope;
+  for (const auto& [count, noun] : scope_of(coverage))
+    parts.push_back(fmt::format("{} {}", grouped(count), noun));
+  const std::string job = job_scope_of(coverage);
+  return fmt::format("{}{}{}", fmt::join(parts, ", "), job.empty() ? "" : "; ", job);
 }
 
 std::string headline(const evidence::Verdict& verdict, const Style& style) {
@@ -69,8 +44,8 @@ std::string headline(const evidence::Verdict& verdict, const Style& style) {
   std::set<std::string_view> unchecked;
   for (const evidence::SkippedCheck& skipped : coverage.skipped) unchecked.insert(skipped.check);
   if (!coverage.doubts.empty()) unchecked.insert("input");
-  return fmt::format("{}: {} in {}{}{}{}\n", style.paint(ink, status), tally(verdict.findings),
-                     scope_of(coverage),
+  return fmt::format("{}: {} in {}{}{}{}\n", style.paint(ink, status),
+                     tally(verdict.findings, "nothing wrong"), scope_text(coverage),
                      verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
                      unchecked.empty() ? "" : "; not checked in full: ", fmt::join(unchecked, ", "));
 }

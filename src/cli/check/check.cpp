@@ -64,7 +64,8 @@ class Check final : public Command {
     for (const std::string& lapse : verdict.lapsed) Console::say(lapse);
 
     if (page_) gatherer_.add_timelines(evidence, verdict);
-    const Result<> page = page_ ? write_page(*page_, evidence, verdict, gatherer_.captures()) : Result<>{};
+    const Result<> page =
+        page_ ? write_page(*page_, evidence, verdict, policy->thresholds, gatherer_.captures()) : Result<>{};
     if (!page) Console::say(page.error().message);
     if (page_ != "-") print(console, verdict, evidence);
     const bool delivered = console.flush() && page;

@@ -1,10 +1,74 @@
 #include "cli/page/page.h"
 
-namespace fabscope::cli {
+#include <filesystem>
 
-Result<> write_page(const std::string& /*path*/, const evidence::Evidence& /*evidence*/,
-                    const evidence::Verdict& /*verdict*/, const std::vector<std::string>& /*captures*/) {
-  return fail("this build cannot write a page");
+#include "base/text.h"
+#include "base/text_file.h"
+#include "packets/trace/trace.h"
+#include "page/page.h"
+
+namespace fabscope::cli {
+namespace {
+
+bool can_be_read_again(const evidence::Capture& capture, const std::vector<std::string>& given) {
+  return std::ranges::all_of(capture.files, [&](const std::string& file) {
+    std::error_code missing;
+    return std::ranges::count(given, file) > 0 && std::filesystem::is_regular_file(file, missing);
+  });
+}
+
+std::vector<evidence::FlowTrace> traces_for(const evidence::Evidence& evidence,
+                                            const evidence::Verdict& verdict,
+                                            const std::vector<std::string>& given) {
+  const std::vector<const evidence::Flow*> wanted = page::flows_to_draw(evidence, verdict);
+  std::vector<evidence::FlowTrace> traces;
+  for (const evidence::Capture& capture : evidence.captures) {
+    std::vector<const evidence::Flow*> flows = wanted;
+    std::erase_if(flows, [&](const evidence::Flow* flow) {
+      return std::less()(flow, capture.flows.data()) ||
+             !std::less()(flow, capture.flows.data() + capture.flows.size());
+    });
+    if (flows.empty()) continue;
+    if (can_be_read_again(capture, given)) {
+      std::ranges::move(packets::trace_flows(capture, flows), std::back_inserter(traces));
+      continue;
+    }
+    for (const evidence::Flow* flow : flows)
+      traces.push_back(
+          {.flow = flow,
+           .source = capture.name(),
+           .obstacle = "the capture came through a pipe, which can be read only once; save it to a file"});
+  }
+  std::ranges::sort(traces, {},
+                    [&](const evidence::FlowTrace& trace) { return std::ranges::find(wanted, trace.flow); });
+  return traces;
+}
+
+/// `check --html job.pcap other.pcap` is an easy slip, and would cost the capture.
+bool holds_something_else(const std::string& path) {
+  const std::string name = lower_case(path);
+  std::error_code missing;
+  if (path == "-" || name.ends_with(".html") || name.ends_with(".htm") ||
+      !std::filesystem::is_regular_file(path, missing))
+    return false;
+  const Result<File> file = File::open(path);
+  const std::string start = file ? lower_case(file->peek(page::kDoctype.size())) : "";
+  return !start.empty() && start != page::kDoctype;
+}
+
+}  // namespace
+
+Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
+                    const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
+                    const std::vector<std::string>& captures) {
+  if (holds_something_else(path))
+    return fail("{}: it exists and is not a page, so it was left alone; --html takes the file to write",
+                path);
+  const std::vector<evidence::FlowTrace> traces = traces_for(evidence, verdict, captures);
+  const std::string text = page::render(
+      {evidence, verdict, traces, std::chrono::system_clock::now(), FABSCOPE_VERSION, thresholds});
+  const Result<> written = replace_file(path, [&](const File& file) { return file.write(as_bytes(text)); });
+  return written ? written : fail("{}: {}", path, written.error().message);
 }
 
 }  // namespace fabscope::cli

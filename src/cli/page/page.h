@@ -8,6 +8,7 @@ namespace fabscope::cli {
 
 /// `captures` are the capture files as the user gave them. A `path` of "-" is standard output.
 Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
-                    const evidence::Verdict& verdict, const std::vector<std::string>& captures);
+                    const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
+                    const std::vector<std::string>& captures);
 
 }  // namespace fabscope::cli

@@ -17,7 +17,7 @@ class MirrorFilter {
 
   [[nodiscard]] bool is_active() const { return verdict_ == Verdict::doubled; }
 
-  /// Needs `is_active`, and a packet with a transport header.
+  /// Only for a capture that is doubled, and a packet with a transport header.
   bool is_copy(const Packet& packet);
 
  private:

@@ -1,0 +1,37 @@
+#include "page/html.h"
+
+#include <vector>
+
+#include "base/text.h"
+
+namespace fabscope::page {
+
+std::string escaped(std::string_view text) {
+  const std::string plain = printable_but_quotes(text);
+  std::string out;
+  out.reserve(plain.size());
+  for (const char letter : plain) {
+    switch (letter) {
+      case '&': out += "&amp;"; break;
+      case '<': out += "&lt;"; break;
+      case '>': out += "&gt;"; break;
+      case '\'': out += "&#39;"; break;
+      case '"': out += "&quot;"; break;
+      default: out += letter;
+    }
+  }
+  return out;
+}
+
+std::string shortened(std::string_view text, std::size_t most) {
+  std::vector<std::size_t> starts;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if ((static_cast<unsigned char>(text[index]) & 0xc0U) != 0x80) starts.push_back(index);
+  }
+  if (starts.size() <= most || most < 2) return std::string(text);
+  const std::size_t head = (most - 1) / 2;
+  return fmt::format("{}…{}", text.substr(0, starts[head]),
+                     text.substr(starts[starts.size() - (most - 1 - head)]));
+}
+
+}  // namespace fabscope::page

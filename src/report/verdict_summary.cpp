@@ -1,0 +1,51 @@
+#include "report/verdict_summary.h"
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+
+namespace fabscope::report {
+
+std::string tally(const std::vector<evidence::Finding>& findings, std::string_view calm) {
+  std::vector<std::string> parts;
+  const auto add = [&](evidence::Severity severity, std::string_view noun) {
+    const auto count = std::ranges::count(findings, severity, &evidence::Finding::severity);
+    if (count > 0) parts.push_back(counted(static_cast<std::uint64_t>(count), noun));
+  };
+  add(evidence::Severity::critical, "critical finding");
+  add(evidence::Severity::warning, "warning");
+  if (parts.empty()) parts.emplace_back(calm);
+  add(evidence::Severity::info, "note");
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::vector<Amount> scope_of(const evidence::Coverage& coverage) {
+  struct Thing {
+    const char* key;
+    std::string_view one, many;
+  };
+  constexpr auto kThings = std::to_array<Thing>({{"adapters", "adapter", "adapters"},
+                                                 {"switches", "switch", "switches"},
+                                                 {"cables", "cable", "cables"},
+                                                 {"local_ports", "local port", "local ports"},
+                                                 {"sweeps", "sweep", "sweeps"},
+                                                 {"pair_results", "pair result", "pair results"},
+                                                 {"flows", "flow", "flows"},
+                                                 {"rdma_packets", "RDMA packet", "RDMA packets"}});
+  std::vector<Amount> amounts;
+  for (const auto& [key, one, many] : kThings) {
+    const auto found = coverage.examined.find(key);
+    // Two hosts back to back lack nothing.
+    if (found == coverage.examined.end() || (found->second == 0 && one == "switch")) continue;
+    amounts.push_back({found->second, found->second == 1 ? one : many});
+  }
+  return amounts;
+}
+
+std::string job_scope_of(const evidence::Coverage& coverage) {
+  if (!coverage.examined.contains("job_hosts")) return {};
+  return fmt::format("for a job on {}, with {} elsewhere", counted(coverage.examined.at("job_hosts"), "host"),
+                     counted(coverage.examined.at("findings_elsewhere"), "finding"));
+}
+
+}  // namespace fabscope::report

@@ -1,0 +1,22 @@
+// The words with which every report of a verdict opens.
+#pragma once
+
+#include "evidence/finding.h"
+
+namespace fabscope::report {
+
+/// "2 warnings, 1 note". With neither a warning nor worse, it starts with `calm`.
+std::string tally(const std::vector<evidence::Finding>& findings, std::string_view calm);
+
+struct Amount {
+  std::uint64_t count = 0;
+  std::string_view noun;  ///< singular or plural, to suit
+};
+
+/// The main things that were examined.
+std::vector<Amount> scope_of(const evidence::Coverage& coverage);
+
+/// "for a job on 4 hosts, with 1 finding elsewhere". Empty unless a job was asked about.
+std::string job_scope_of(const evidence::Coverage& coverage);
+
+}  // namespace fabscope::report
