@@ -18,6 +18,18 @@ void FabricInput::read(const std::vector<std::string>& files) {
   for (const std::string& path : files) topology::read_file(path, contents_, problems);
 }
 
+void FabricInput::prefer_added() {
+  std::vector<evidence::Fabric>& views = contents_.fabrics;
+  const auto added = std::span(views).first(added_);
+  const auto is_superseded = [&](const evidence::Fabric& view) {
+    if (std::ranges::none_of(added, [&](const auto& kept) { return topology::overlap(kept, view); }))
+      return false;
+    problems.push_back({view.subnets.front().source, "is left out for the store's view of that time", false});
+    return true;
+  };
+  views.erase(std::remove_if(views.begin() + std::ssize(added), views.end(), is_superseded), views.end());
+}
+
 bool FabricInput::lacks_fabric() const {
   return problems.empty() && contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
 }

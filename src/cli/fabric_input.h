@@ -12,8 +12,13 @@ class FabricInput {
 
   /// Reads the name maps of the options, and `files`.
   void read(const std::vector<std::string>& files);
-  /// One that came from elsewhere, such as a store.
-  void add(evidence::Fabric fabric) { contents_.fabrics.push_back(std::move(fabric)); }
+  /// One that came from elsewhere, such as a store. Before `read`.
+  void add(evidence::Fabric fabric) {
+    contents_.fabrics.push_back(std::move(fabric));
+    ++added_;
+  }
+  /// Leaves out the files' views of the subnets that were added, even if they are newer.
+  void prefer_added();
   /// Whether the files say nothing of a fabric but its names.
   [[nodiscard]] bool lacks_fabric() const;
   /// Discovers the live fabric. False, having noted why, if that cannot be done.
@@ -36,6 +41,7 @@ class FabricInput {
   std::vector<std::string> name_maps_;
   bool adaptive_routing_ = false;
   topology::Contents contents_;
+  std::size_t added_ = 0;  ///< so many, at the start of its fabrics
   std::optional<LiveFabric> live_;
 };
 

@@ -82,12 +82,16 @@ Finding finding_of(const Group& group) {
 
 }  // namespace
 
-std::vector<Finding> capture_findings(const evidence::Evidence& evidence, const AddressMap& addresses) {
+std::vector<Finding> capture_findings(const evidence::Evidence& evidence, const AddressMap& addresses,
+                                      const Troubles& left_out) {
   Symptoms symptoms;
   for (const Capture& capture : evidence.captures) {
     for (const Rule* rule : kRules) rule->find(capture, symptoms);
   }
   fold_effects(symptoms);
+  std::erase_if(symptoms, [&](const Symptom& symptom) {
+    return left_out.contains({symptom.kind, std::minmax(symptom.from, symptom.to)});
+  });
 
   std::vector<Finding> findings;
   const Names names(evidence, addresses);

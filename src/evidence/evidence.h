@@ -9,6 +9,9 @@
 
 namespace fabscope::evidence {
 
+/// For each address, its host's name and then any aliases.
+using HostNames = std::map<Address, std::vector<std::string>>;
+
 struct Evidence {
   std::vector<Capture> captures;
   std::vector<Problem> problems;
@@ -19,7 +22,7 @@ struct Evidence {
   std::vector<History> histories;
   std::vector<Mesh> meshes;
   /// As the user gave them.
-  std::map<Address, std::string> host_names;
+  HostNames host_names;
   /// The hosts of the job that is asked about. Empty if the question is about everything.
   std::vector<std::string> job;
 };

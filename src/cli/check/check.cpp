@@ -18,7 +18,7 @@ static_assert(exit_code(evidence::Status::critical) == 2 && kCouldNotTell == 3);
 void print_drain_list(Console& console, const evidence::Verdict& verdict) {
   const diagnose::DrainList list = diagnose::hosts_to_drain(verdict);
   for (const std::string& host : list.hosts) console.print(host + '\n');
-  for (const std::string& remark : list.unnamed) Console::say(remark);
+  for (const std::string& remark : list.remarks) Console::say(remark);
 }
 
 class Check final : public Command {

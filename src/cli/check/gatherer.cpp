@@ -1,6 +1,7 @@
 #include "cli/check/gatherer.h"
 
 #include "base/host_list.h"
+#include "base/units.h"
 #include "cli/check/policy_options.h"
 #include "cli/local_host.h"
 #include "cli/mesh/input.h"
@@ -56,6 +57,18 @@ std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) 
   return oldest;
 }
 
+void read_host_names(const std::string& path, evidence::Evidence& evidence) {
+  Result<diagnose::HostsFile> file = read_text_file(path, diagnose::read_hosts_file);
+  if (!file) return evidence.problems.push_back({"--hosts", file.error().message});
+  evidence.host_names.merge(file->names);
+  if (file->bad_lines > 0)
+    evidence.problems.push_back(
+        {path,
+         fmt::format("line {}: expected an address and then a host's name; {} passed over",
+                     file->first_bad_line, counted(file->bad_lines, "line")),
+         false});
+}
+
 }  // namespace
 
 void Gatherer::add_to(std::vector<Option>& options) {
@@ -105,12 +118,10 @@ evidence::Evidence Gatherer::gather() {
       captures_.empty() ? evidence::Evidence{} : packets::analyse_captures(captures_);
   for (const std::string& path : files.meshes) read_mesh_results(path, evidence);
   for (const std::string& path : files.stores) read_store(path, evidence);
-  for (const std::string& path : hosts_files_) {
-    auto names = read_text_file(path, diagnose::read_host_names);
-    if (names) evidence.host_names.merge(*names);
-    if (!names) evidence.problems.push_back({"--hosts", names.error().message});
-  }
+  for (const std::string& path : hosts_files_) read_host_names(path, evidence);
   input_.read(files.texts);
+  // Only a store's own view has the counters of the range.
+  if (range_.since || range_.until) input_.prefer_added();
   if (local_ || sysfs_) {
     evidence.hosts.push_back(examine_host(sysfs_, state_, evidence.problems));
   } else if (files.texts.size() == files_.size() && input_.lacks_fabric()) {

@@ -27,6 +27,7 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
       port.adapter->description.empty() ? port.adapter->name : port.adapter->description;
   finding.ports.push_back(
       {port.adapter->name, description, port.adapter->guid, port.port->number, host.name});
+  finding.ports.back().is_adapter = true;
   return finding;
 }
 

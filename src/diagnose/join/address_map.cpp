@@ -1,6 +1,6 @@
 #include "diagnose/join/address_map.h"
 
-#include <set>
+#include <span>
 
 #include "base/text.h"
 
@@ -23,7 +23,10 @@ std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
 
 }  // namespace
 
-std::string plain_host_name(std::string_view name) { return lower_case(name.substr(0, name.find('.'))); }
+std::string plain_host_name(std::string_view name) {
+  const bool is_address = Address::parse(std::string(name)).has_value();
+  return lower_case(is_address ? name : name.substr(0, name.find('.')));
+}
 
 AddressMap::AddressMap(const evidence::Evidence& evidence)
     : fabric_(evidence.fabric ? &*evidence.fabric : nullptr) {
@@ -31,6 +34,9 @@ AddressMap::AddressMap(const evidence::Evidence& evidence)
   for (const evidence::Mesh& mesh : evidence.meshes) {
     for (const evidence::MeshRank& rank : mesh.ranks) {
       for (const Address address : rank.addresses) add(address, rank.host, port_with(rank.guid, rank.port));
+      // With no fabric, nothing else can say whose a LID is.
+      if (rank.lid && !evidence.fabric)
+        add(Address::lid(static_cast<std::uint16_t>(rank.lid.value)), rank.host, std::nullopt);
     }
   }
   for (const evidence::Host& host : evidence.hosts) {
@@ -44,8 +50,32 @@ AddressMap::AddressMap(const evidence::Evidence& evidence)
   for (const evidence::Capture& capture : evidence.captures) {
     for (const auto& [address, name] : capture.host_names) add(address, name, std::nullopt);
   }
-  // What the user says stands.
-  for (const auto& [address, name] : evidence.host_names) {
+  add_given_names(evidence);
+}
+
+/// What the user says stands. Of "node7-ib node7", the name is the one that another source knows.
+void AddressMap::add_given_names(const evidence::Evidence& evidence) {
+  if (evidence.host_names.empty()) return;
+  std::map<std::string, std::string_view> spellings;
+  const auto learn = [&](const std::string& host) { spellings.try_emplace(plain_host_name(host), host); };
+  for (const auto* fabric : {&evidence.fabric, &evidence.baseline}) {
+    for (const evidence::Node& node :
+         *fabric ? std::span((*fabric)->nodes) : std::span<const evidence::Node>()) {
+      if (node.host) learn(*node.host);
+    }
+  }
+  for (const evidence::Mesh& mesh : evidence.meshes) {
+    for (const evidence::MeshRank& rank : mesh.ranks) learn(rank.host);
+  }
+  for (const evidence::Host& host : evidence.hosts) {
+    if (host.name) learn(*host.name);
+  }
+  std::ranges::for_each(evidence.job, learn);
+
+  for (const auto& [address, names] : evidence.host_names) {
+    const auto known = std::ranges::find_if(
+        names, [&](const std::string& name) { return spellings.contains(plain_host_name(name)); });
+    const std::string name(known == names.end() ? names.at(0) : spellings[plain_host_name(*known)]);
     add(address, name, std::nullopt);
     if (owners_[address].is_disputed) owners_[address] = {name};
   }
@@ -57,7 +87,7 @@ void AddressMap::add_fabric(const evidence::Evidence& evidence, const evidence::
     const evidence::Node& node = fabric.nodes[port.node];
     if (node.is_switch() || !fabric[port].peer) continue;
     if (node.host) host_ports_[plain_host_name(*node.host)].push_back(port);
-    if (fabric[port].guid) by_port_guid_[fabric[port].guid] = {node.host, port};
+    if (fabric[port].guid) by_port_guid_[fabric[port].guid] = {node.host, {port}};
     const Lid lid = renumbered.contains(node.guid) ? Lid{} : fabric.lid_of(port);
     for (unsigned path = 0; lid && path < 1U << fabric[port].lmc; ++path)
       add(Address::lid(static_cast<std::uint16_t>(lid.value + path)), node.host, port);
@@ -67,10 +97,11 @@ void AddressMap::add_fabric(const evidence::Evidence& evidence, const evidence::
 void AddressMap::add(Address address, const std::optional<std::string>& host,
                      std::optional<evidence::PortRef> port) {
   Owner& owner = owners_[address];
-  owner.is_disputed = owner.is_disputed || (owner.port && port && owner.port != port) ||
-                      (owner.host && host && plain_host_name(*owner.host) != plain_host_name(*host));
+  const bool is_one_host = owner.host && host && plain_host_name(*owner.host) == plain_host_name(*host);
+  const bool has_two_ports = !owner.ports.empty() && port && !owner.ports.contains(*port);
+  owner.is_disputed = owner.is_disputed || (!is_one_host && (has_two_ports || (owner.host && host)));
   if (!owner.host) owner.host = host;
-  if (!owner.port) owner.port = port;
+  if (port) owner.ports.insert(*port);
 }
 
 std::optional<evidence::PortRef> AddressMap::port_with(Guid node, unsigned number) const {
@@ -82,6 +113,7 @@ std::optional<evidence::PortRef> AddressMap::port_with(Guid node, unsigned numbe
 const AddressMap::Owner* AddressMap::owner_of(Address address) const {
   if (const auto found = owners_.find(address); found != owners_.end())
     return found->second.is_disputed ? nullptr : &found->second;
+  if (address.is_lid() || address.is_ipv4()) return nullptr;
   const auto found = by_port_guid_.find(Guid{address.interface_id()});
   return found == by_port_guid_.end() ? nullptr : &found->second;
 }
@@ -94,11 +126,8 @@ std::optional<std::string> AddressMap::host_at(Address address) const {
 std::vector<evidence::PortRef> AddressMap::ports_at(Address address) const {
   const Owner* owner = owner_of(address);
   if (owner == nullptr) return {};
-  return owner->port ? std::vector{*owner->port} : ports_of(owner->host.value_or(""));
-}
-
-std::vector<evidence::PortRef> AddressMap::ports_of(std::string_view host) const {
-  const auto found = host_ports_.find(plain_host_name(host));
+  if (!owner->ports.empty()) return {owner->ports.begin(), owner->ports.end()};
+  const auto found = host_ports_.find(plain_host_name(owner->host.value_or("")));
   return found == host_ports_.end() ? std::vector<evidence::PortRef>() : found->second;
 }
 

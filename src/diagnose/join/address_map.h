@@ -1,6 +1,8 @@
 // Ties the IP addresses, GIDs and LIDs of a capture to hosts and to ports of the fabric.
 #pragma once
 
+#include <set>
+
 #include "evidence/evidence.h"
 
 namespace fabscope::diagnose {
@@ -16,19 +18,19 @@ class AddressMap {
   [[nodiscard]] std::optional<std::string> host_at(Address address) const;
   /// The ports that the address may be on: one, or all those of its host. Empty if it is not known.
   [[nodiscard]] std::vector<evidence::PortRef> ports_at(Address address) const;
-  /// The cabled ports of a host's adapters.
-  [[nodiscard]] std::vector<evidence::PortRef> ports_of(std::string_view host) const;
 
  private:
   struct Owner {
     std::optional<std::string> host;
-    std::optional<evidence::PortRef> port;
+    /// Several, where the rails of one host have the same LID.
+    std::set<evidence::PortRef> ports;
     /// Two sources, or two subnets, give the address to different owners.
     bool is_disputed = false;
   };
 
   void add(Address address, const std::optional<std::string>& host, std::optional<evidence::PortRef> port);
   void add_fabric(const evidence::Evidence& evidence, const evidence::Fabric& fabric);
+  void add_given_names(const evidence::Evidence& evidence);
   [[nodiscard]] std::optional<evidence::PortRef> port_with(Guid node, unsigned number) const;
   [[nodiscard]] const Owner* owner_of(Address address) const;
 

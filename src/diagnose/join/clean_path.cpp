@@ -1,86 +1,79 @@
 // A flow in trouble, on a route whose counters saw nothing.
-#include "diagnose/bit_errors.h"
 #include "diagnose/join/join.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Counter;
-
-struct Period {
-  Time first = Time::max();
-  Time last;
-};
-
-/// The counters in which a packet that the fabric lost or damaged would show.
-std::vector<Counter> loss_counters() {
-  std::vector<Counter> counters(kPhysicalErrors.begin(), kPhysicalErrors.end());
-  counters.insert(counters.end(), {Counter::link_downs, Counter::rcv_relay_errors, Counter::xmit_discards,
-                                   Counter::xmit_constraint_errors, Counter::rcv_constraint_errors,
-                                   Counter::congestion_discards});
-  return counters;
-}
-
-bool rose_during(const evidence::History& history, const evidence::PortId& port, std::string_view counter,
-                 const Period& period) {
-  const auto counters = history.spells.find(port);
-  if (counters == history.spells.end()) return false;
-  const auto spells = counters->second.find(counter);
-  // A rise shows in the sweep after it, which may be one of several that were merged.
-  return spells != counters->second.end() &&
-         std::ranges::any_of(spells->second, [&](const evidence::Spell& spell) {
-           return spell.last >= period.first && spell.first <= period.last + 10min;
-         });
-}
-
 /// False also if the evidence does not reach over the period.
 bool was_quiet(const evidence::Evidence& evidence, const evidence::Fabric& fabric, evidence::PortRef port,
                const Period& period) {
-  static const std::vector<Counter> kCounters = loss_counters();
+  using evidence::Counter;
   const evidence::PortCounters& earlier = fabric.earlier.at(port);
   const evidence::PortCounters& latest = fabric.latest.at(port);
-  if (latest.empty() || latest.at < period.last) return false;
-  const auto history = std::ranges::find_if(evidence.histories, [&](const evidence::History& each) {
-    return each.is_of_fabric && each.first <= period.first && each.last >= period.last;
+  if (!latest.get(Counter::rcv_errors) || !latest.get(Counter::xmit_discards) || latest.at < period.last ||
+      std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return latest.is_saturated(counter); }))
+    return false;
+  if (const evidence::History* history = witness_of(period, evidence.histories))
+    return !counted_harm(*history, {fabric.nodes[port.node].guid, port.number}, period);
+  const bool was_watched = !earlier.empty() && earlier.at <= period.first;
+  return std::ranges::all_of(counters_of_harm(), [&](Counter counter) {
+    return (was_watched ? rise(earlier, latest, counter) : latest.get(counter).value_or(0)) == 0;
   });
-  return std::ranges::all_of(kCounters, [&](Counter counter) {
-    if (latest.is_saturated(counter)) return false;
-    if (history != evidence.histories.end())
-      return !rose_during(*history, {fabric.nodes[port.node].guid, port.number}, info_of(counter).key,
-                          period);
-    const bool was_watched = !earlier.empty() && earlier.at <= period.first;
-    return was_watched ? rise(earlier, latest, counter) == 0 : latest.get(counter).value_or(0) == 0;
-  });
+}
+
+/// The host that every lost packet was on its way to when the tap saw it.
+std::optional<Address> sole_loser(const evidence::Finding& finding) {
+  std::set<Address> losers;
+  for (const evidence::Flow* flow : finding.flows) {
+    for (const auto& [losses, receiver] :
+         {std::pair(&flow->sequence.lost, flow->dst), {&flow->sequence.lost_replies, flow->src}}) {
+      if (losses->before_tap || losses->unplaced) return std::nullopt;
+      if (losses->after_tap) losers.insert(receiver);
+    }
+  }
+  return losers.size() == 1 ? std::optional(*losers.begin()) : std::nullopt;
+}
+
+void blame_hosts_for_loss(evidence::Finding& finding) {
+  const auto loser = std::ranges::find(finding.addresses, sole_loser(finding).value_or(Address()));
+  if (loser != finding.addresses.end()) {
+    finding.hosts = {finding.hosts.at(static_cast<std::size_t>(loser - finding.addresses.begin()))};
+    finding.addresses = {*loser};
+  }
+  finding.certainty = std::min(finding.certainty, finding.hosts.size() == 1 ? evidence::Certainty::likely
+                                                                            : evidence::Certainty::one_of);
+  finding.action =
+      fmt::format("Run 'fabscope check --local' on {}, and read dmesg there for the adapter and PCIe.",
+                  finding.hosts.empty() ? "the hosts" : listed(finding.hosts));
 }
 
 }  // namespace
 
 void judge_by_clean_path(evidence::Finding& finding, const std::set<evidence::PortRef>& routes,
-                         const evidence::Evidence& evidence) {
-  if (!evidence.fabric || finding.kind == evidence::Kind::congestion) return;
+                         const Period& period, const evidence::Evidence& evidence) {
+  using evidence::Kind;
+  if (!evidence.fabric || routes.empty() ||
+      (finding.kind != Kind::packet_loss && finding.kind != Kind::peer_silent &&
+       finding.kind != Kind::corruption))
+    return;
   const evidence::Fabric& fabric = *evidence.fabric;
-  Period period;
-  for (const evidence::Flow* flow : finding.flows)
-    period = {std::min(period.first, flow->first_seen), std::max(period.last, flow->last_seen)};
   if (!std::ranges::all_of(routes,
                            [&](evidence::PortRef port) { return was_quiet(evidence, fabric, port, period); }))
     return;
 
   const std::uint64_t cables = routes.size() / 2;
-  finding.evidence.insert(
-      finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1),
-      {fabric.subnets[fabric[*routes.begin()].subnet].source,
-       fmt::format("the {} on the way counted no errors and no discards", counted(cables, "cable")),
-       {{"clean_cables", cables}}});
-  const std::string hosts = finding.hosts.empty() ? "the hosts" : listed(finding.hosts);
-  if (finding.hosts.size() > 1) finding.certainty = evidence::Certainty::one_of;
-  finding.summary += fmt::format("; the path is clean, which points at {}{}",
-                                 finding.hosts.size() > 1 ? "one of " : "", hosts);
-  finding.action = fmt::format(
-      "Leave the cables alone. Run 'fabscope check --local' on {}, and read dmesg there for the adapter and "
-      "PCIe.",
-      hosts);
+  add_evidence(finding,
+               {{fabric.subnets[fabric[*routes.begin()].subnet].source,
+                 fmt::format("the {} on the way counted no errors and no discards", counted(cables, "cable")),
+                 {{"clean_cables", cables}}}});
+  finding.summary += "; the path is clean";
+  // A switch's memory can damage a packet, and give it a good link checksum afterwards.
+  if (finding.kind == Kind::corruption) return;
+  if (finding.kind == Kind::packet_loss) blame_hosts_for_loss(finding);
+  finding.summary += fmt::format(", which points at {}{}", finding.hosts.size() > 1 ? "one of " : "",
+                                 finding.hosts.empty() ? "the hosts" : listed(finding.hosts));
+  finding.action.insert(0, "Leave the cables alone. ");
 }
 
 }  // namespace fabscope::diagnose

@@ -1,5 +1,6 @@
 #include "diagnose/join/drain.h"
 
+#include "base/text.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
@@ -11,26 +12,48 @@ bool is_cured_by_draining(evidence::Kind kind) {
   constexpr std::array kKinds{Kind::duplicate_id, Kind::port_down,     Kind::no_response, Kind::link_missing,
                               Kind::quarantined,  Kind::link_flapping, Kind::link_errors, Kind::link_degraded,
                               Kind::slow_link,    Kind::slow_host,     Kind::peer_silent, Kind::pause_storm,
-                              Kind::corruption,   Kind::packet_loss,   Kind::host_config};
+                              Kind::corruption,   Kind::packet_loss,   Kind::host_config, Kind::mtu_mismatch};
   return std::ranges::count(kKinds, kind) > 0;
 }
 
-bool is_plain_word(std::string_view name) {
+/// Any host can give its adapter any description, and to Slurm "ALL" is every node.
+bool is_safe_name(const std::string& name) {
   const auto is_alphanumeric = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0;
   };
-  return !name.empty() && is_alphanumeric(name.front()) && std::ranges::all_of(name, [&](char letter) {
+  const bool is_word = std::ranges::all_of(name, [&](char letter) {
     return is_alphanumeric(letter) || letter == '-' || letter == '_' || letter == '.';
   });
+  return is_word && !name.empty() && is_alphanumeric(name.front()) && lower_case(name) != "all" &&
+         !Address::parse(name);
 }
 
 /// Whether the fault may lie somewhere other than with the hosts that the finding names.
 bool may_lie_elsewhere(const evidence::Finding& finding) {
-  if (finding.addresses.size() > 1) return true;
-  if (finding.certainty != evidence::Certainty::one_of) return false;
-  return finding.hosts.size() > 1 || std::ranges::any_of(finding.cables, [](const evidence::Cable& cable) {
-           return !cable.ends[0].host && !cable.ends[1].host;
-         });
+  using evidence::Kind;
+  const bool is_open = finding.certainty == evidence::Certainty::one_of;
+  // In a capture, silence may be a process that ended, and a pause may be from a switch in front of the host.
+  if (!finding.addresses.empty())
+    return is_open || finding.addresses.size() > 1 ||
+           (finding.kind != Kind::packet_loss && finding.kind != Kind::corruption);
+  // A host's own counters show what it suffered, unless it was the one to stop.
+  if (finding.cables.empty() && !finding.ports.empty())
+    return is_open || finding.kind == Kind::packet_loss ||
+           (finding.kind == Kind::pause_storm && finding.severity != evidence::Severity::critical);
+  return is_open && (finding.hosts.size() > 1 || finding.cables.size() != 1);
+}
+
+void note_nameless_adapters(const evidence::Finding& finding, DrainList& list) {
+  std::vector<evidence::NamedPort> ports = finding.ports;
+  for (const evidence::Cable& cable : finding.cables)
+    ports.insert(ports.end(), cable.ends.begin(), cable.ends.end());
+  if (!finding.hosts.empty() &&
+      std::ranges::none_of(ports, [](const auto& port) { return port.host.has_value(); }))
+    return;
+  for (const evidence::NamedPort& port : ports) {
+    if (port.is_adapter && !port.host)
+      list.remarks.push_back(fmt::format("{} is at {}, whose host is not known", finding.id, port.text()));
+  }
 }
 
 }  // namespace
@@ -40,22 +63,18 @@ DrainList hosts_to_drain(const evidence::Verdict& verdict) {
   for (const evidence::Finding& finding : verdict.findings) {
     if (finding.severity == evidence::Severity::info || !is_cured_by_draining(finding.kind)) continue;
     if (!finding.hosts.empty() && may_lie_elsewhere(finding)) {
-      list.unnamed.push_back(fmt::format("{} may be {}, which is not certain enough to drain", finding.id,
-                                         listed(finding.hosts)));
+      list.remarks.push_back(fmt::format("{} involves {}, but is not certain enough to drain a host",
+                                         finding.id, listed(finding.hosts)));
       continue;
     }
     for (const std::string& host : finding.hosts) {
-      const bool is_address = finding.addresses.size() == 1 && finding.addresses.front().text() == host;
-      if (!is_address && is_plain_word(host)) {
+      if (is_safe_name(host)) {
         list.hosts.insert(host);
       } else {
-        list.unnamed.push_back(fmt::format("{} is at '{}', which is not a host's name", finding.id, host));
+        list.remarks.push_back(fmt::format("{} is at '{}', which is not a host's name", finding.id, host));
       }
     }
-    for (const evidence::Cable& cable : finding.cables) {
-      if (const evidence::NamedPort& end = cable.ends[1]; !end.host && end.is_adapter)
-        list.unnamed.push_back(fmt::format("{} is at {}, whose host is not known", finding.id, end.text()));
-    }
+    note_nameless_adapters(finding, list);
   }
   return list;
 }

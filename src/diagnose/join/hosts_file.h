@@ -1,15 +1,24 @@
 // Names for addresses, as /etc/hosts has them.
 #pragma once
 
-#include <map>
-
-#include "base/address.h"
 #include "base/text_file.h"
+#include "evidence/evidence.h"
 
 namespace fabscope::diagnose {
 
-/// Lines of an address and then its host's name. Aliases and `#` comments are passed over, as are titles
-/// above the first address. A comma, semicolon or tab may part the two.
-Result<std::map<Address, std::string>> read_host_names(Lines& lines);
+struct HostsFile {
+  static constexpr std::size_t kMostAddresses = 1'000'000;
+  static constexpr std::size_t kMostAliases = 35;
+
+  evidence::HostNames names;
+  /// Those that were passed over because they cannot be read.
+  std::uint64_t bad_lines = 0;
+  std::uint64_t first_bad_line = 0;
+};
+
+/// Lines of an address, its host's name and any aliases, or of a name and then its address. `#` comments are
+/// passed over, as are titles above the first address. A comma, semicolon, bar or tab may part the words.
+/// The first line for an address stands.
+Result<HostsFile> read_hosts_file(Lines& lines);
 
 }  // namespace fabscope::diagnose

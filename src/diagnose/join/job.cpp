@@ -9,9 +9,12 @@ class JobFootprint {
  public:
   JobFootprint(std::span<const std::string> job, const evidence::Evidence& evidence) {
     for (const std::string& host : job) hosts_.insert(plain_host_name(host));
+    const bool was_rerouted = std::ranges::any_of(evidence.histories, [](const evidence::History& history) {
+      return history.is_chosen_range && was_rerouted_since(history.first, {&history, 1});
+    });
     // A cable that has since gone is on the baseline's routes.
     for (const auto* fabric : {&evidence.fabric, &evidence.baseline}) {
-      if (*fabric) add_routes(**fabric);
+      if (*fabric) add_routes(**fabric, was_rerouted);
     }
     for (const evidence::Mesh& mesh : evidence.meshes) {
       for (const evidence::MeshRank& rank : mesh.ranks) known_.insert(plain_host_name(rank.host));
@@ -33,7 +36,7 @@ class JobFootprint {
       const auto host = addresses.host_at(address);
       return !host || is_ours(*host);
     };
-    const std::set<PortKey> blamed = keys_blamed(finding);
+    const std::set<PortKey> blamed = keys_affected(finding);
     const bool is_everywhere = finding.kind == evidence::Kind::subnet_manager ||
                                finding.kind == evidence::Kind::credit_loop ||
                                (blamed.empty() && finding.hosts.empty() && finding.flows.empty());
@@ -55,7 +58,7 @@ class JobFootprint {
   bool is_exact = true;
 
  private:
-  void add_routes(const evidence::Fabric& fabric) {
+  void add_routes(const evidence::Fabric& fabric, bool was_rerouted) {
     std::vector<evidence::PortRef> ends;
     for (const evidence::PortRef port : fabric.ports()) {
       const auto& host = fabric.nodes[port.node].host;
@@ -63,7 +66,7 @@ class JobFootprint {
       known_.insert(plain_host_name(*host));
       if (fabric[port].peer) ends.push_back(port);
     }
-    Reach reach = reach_between(fabric, ends, ends);
+    Reach reach = reach_between(fabric, ends, ends, was_rerouted);
     if (ports_.empty()) is_exact = reach.is_exact;
     // A whole switch is its port 0.
     for (const evidence::PortRef port : std::set(reach.ports)) reach.ports.insert(fabric.addressed(port));
@@ -93,8 +96,9 @@ void keep_those_of_job(std::vector<evidence::Finding>& findings, std::span<const
     coverage.doubts.push_back(fmt::format("nothing is known of {} of the job: {}",
                                           counted(unknown.size(), "host"), listed(unknown)));
   if (!footprint.is_exact)
-    coverage.skipped.push_back(
-        {"job-routes", "the job's routes are not known, so every shortest path between its hosts counts"});
+    coverage.skipped.push_back({"job-routes",
+                                "the job's routes are not known for the whole time, so every shortest path "
+                                "between its hosts counts"});
 }
 
 }  // namespace fabscope::diagnose

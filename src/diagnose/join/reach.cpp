@@ -84,6 +84,7 @@ class ReachWalk {
       const PortRef exit{node, fabric_.nodes[node].route_to(lid)};
       if (!fabric_.has(exit)) return false;
       cross(exit);
+      if (!fabric_[exit].peer) return false;
       node = fabric_[exit].peer.value_or(exit).node;
     }
     return true;
@@ -113,22 +114,16 @@ class ReachWalk {
 
 }  // namespace
 
-Reach reach_between(const Fabric& fabric, std::span<const PortRef> from, std::span<const PortRef> to) {
+Reach reach_between(const Fabric& fabric, std::span<const PortRef> from, std::span<const PortRef> to,
+                    bool was_rerouted) {
   ReachWalk walk(fabric);
   for (const std::span<const PortRef> ends : {from, to}) {
     for (const PortRef port : ends) walk.cross(port);
   }
-  const bool is_exact = fabric.has_routes() && !fabric.routes_adaptively() && walk.follow_routes(from, to) &&
-                        (from.data() == to.data() || walk.follow_routes(to, from));
+  const bool is_exact =
+      !was_rerouted && fabric.has_routes() && !fabric.routes_adaptively() && walk.follow_routes(from, to);
   if (!is_exact) walk.follow_shortest_paths(from, to);
   return {walk.ends(), is_exact};
-}
-
-std::set<PortKey> keys_of(const Fabric& fabric, const std::set<PortRef>& ports) {
-  std::set<PortKey> keys;
-  for (const PortRef port : ports)
-    keys.insert(port_key_of(fabric.nodes[port.node].guid, fabric.nodes[port.node].name, port.number));
-  return keys;
 }
 
 }  // namespace fabscope::diagnose

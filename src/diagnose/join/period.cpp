@@ -1,0 +1,92 @@
+#include "diagnose/join/period.h"
+
+#include "diagnose/bit_errors.h"
+#include "diagnose/past/dating.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Counter;
+using evidence::History;
+
+/// A rise shows only in the sweep after it, and the clocks of two hosts differ.
+Duration leeway_of(const History& history) {
+  const auto gaps = static_cast<Duration::rep>(std::max<std::uint64_t>(history.sweeps, 2) - 1);
+  return std::min<Duration>(history.length / gaps, 24h) * 2 + 1min;
+}
+
+bool happened_since(const History& history, std::string_view kind, Time time) {
+  return std::ranges::any_of(
+      history.events, [&](const evidence::Event& event) { return event.kind == kind && event.at > time; });
+}
+
+}  // namespace
+
+std::span<const Counter> counters_of_harm() {
+  static const std::vector<Counter> kHarmful = [] {
+    std::vector<Counter> counters(kPhysicalErrors.begin(), kPhysicalErrors.end());
+    counters.insert(counters.end(), {Counter::link_downs, Counter::rcv_relay_errors, Counter::xmit_discards,
+                                     Counter::xmit_constraint_errors, Counter::rcv_constraint_errors,
+                                     Counter::congestion_discards});
+    return counters;
+  }();
+  return kHarmful;
+}
+
+std::optional<Period> period_of_sources(const evidence::Finding& finding,
+                                        const evidence::Evidence& evidence) {
+  const auto is_source = [&](const std::string& name) {
+    return std::ranges::count(finding.evidence, name, &evidence::Observation::source) > 0;
+  };
+  Period period;
+  for (const evidence::Capture& capture : evidence.captures) {
+    if (is_source(capture.name())) period.include(capture.first_seen, capture.last_seen);
+  }
+  for (const evidence::Mesh& mesh : evidence.meshes) {
+    if (!mesh.results.empty() && is_source(mesh.source))
+      period.include(mesh.results.front().at, mesh.results.back().at + mesh.results.back().elapsed);
+  }
+  return period.first <= period.last ? std::optional(period) : std::nullopt;
+}
+
+const History* witness_of(const Period& period, std::span<const History> histories) {
+  const auto found = std::ranges::find_if(histories, [&](const History& history) {
+    return history.is_of_fabric && history.first <= period.first && history.last >= period.last &&
+           !happened_since(history, evidence::change::kStarted, period.first);
+  });
+  return found == histories.end() ? nullptr : &*found;
+}
+
+bool was_rerouted_since(Time time, std::span<const History> histories) {
+  return std::ranges::any_of(histories, [&](const History& history) {
+    return happened_since(history, evidence::change::kRoutes, time);
+  });
+}
+
+bool counted_harm(const History& history, const evidence::PortId& port, const Period& period) {
+  const auto counters = history.spells.find(port);
+  if (counters == history.spells.end()) return false;
+  const auto rose = [&](std::string_view counter) {
+    const auto spells = counters->second.find(counter);
+    return spells != counters->second.end() &&
+           std::ranges::any_of(spells->second, [&](const evidence::Spell& spell) {
+             return elapsed(spell.last, period.first) <= leeway_of(history) &&
+                    elapsed(period.last, spell.first) <= leeway_of(history);
+           });
+  };
+  return rose(evidence::kSeenDown) ||
+         std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return rose(info_of(counter).key); });
+}
+
+bool was_dormant(const evidence::Finding& fault, const Period& period, std::span<const History> histories) {
+  const History* history = witness_of(period, histories);
+  // A fault with no date is one that the store knows nothing of.
+  if (history == nullptr || !fault.since) return false;
+  if (fault.kind != evidence::Kind::link_errors && fault.kind != evidence::Kind::link_flapping)
+    return elapsed(period.last, *fault.since) > leeway_of(*history);
+  return std::ranges::none_of(ports_blamed(fault), [&](const evidence::PortId& port) {
+    return counted_harm(*history, port, period);
+  });
+}
+
+}  // namespace fabscope::diagnose

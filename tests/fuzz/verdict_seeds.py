@@ -1,0 +1,8 @@
+"""Starting inputs for the targets of verdict_targets.h."""
+
+SEEDS = {
+    "hosts_file": lambda: [
+        b"127.0.0.1 localhost\n192.0.2.1\tnode1-ib node1.example.org # rack 1\nfe80::1%ib0 node2\n",
+        b'Hosts\r\nname;address\r\n"node1";192.0.2.1/24\r\n<b>$(x);lid:4\r\n192.0.2 short\r\n',
+    ],
+}
