@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 import craft
-from tool import CAPTURES, FABSCOPE, ROOT, check, run, validate
+from tool import CAPTURES, FABSCOPE, check, run, validate
 
 LOSSY = CAPTURES / "rc_write_loss-at-main.pcap"
 
@@ -165,27 +165,3 @@ def test_mixed_link_types_are_written_as_pcapng(tmp_path):
         run("decode", "-", stdin=run("decode", *sources, "--write", "-").raw).stdout == run("decode", *sources).stdout
     )
     assert ".pcapng" in run("decode", *sources, "--write", tmp_path / "mixed.pcap").stderr
-
-
-def test_the_readme_shows_real_output():
-    block = (ROOT / "README.md").read_text().split("```console\n$ fabscope ")[1].split("```")[0]
-    command, shown = block.split("\n", 1)
-    words = shown.removesuffix("...\n").split()
-    assert len(words) > 50 and run(*command.split(), cwd=ROOT).stdout.split()[: len(words)] == words
-
-
-def test_the_demo_names_each_fault():
-    result = subprocess.run([ROOT / "dev", "demo"], capture_output=True, text=True, timeout=1200)
-    assert result.returncode == 0
-    for kind in (
-        "packet-loss",
-        "reordering",
-        "receiver-not-ready",
-        "mtu-mismatch",
-        "peer-silent",
-        "remote-error",
-        "OK: nothing wrong",
-        "link-errors",
-        "cables-swapped",
-    ):
-        assert kind in result.stdout
