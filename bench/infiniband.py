@@ -8,13 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, peak_megabytes
+from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, output_of, peak_megabytes
 
 LAB = BUILD.parent / "lab"
-
-
-def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
 
 
 def mads_sent_by(command: list[str]) -> int:

@@ -46,6 +46,10 @@ def alternate(contenders: list[Contender], rounds: int) -> None:
                 contender.run()
 
 
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+
+
 def peak_megabytes(command: list[str]) -> float:
     """Through GNU time, since a child's peak would otherwise include this interpreter's."""
     with tempfile.NamedTemporaryFile("r") as report:

@@ -2,6 +2,8 @@ include(GNUInstallDirs)
 
 install(TARGETS fabscope)
 install(DIRECTORY examples schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope)
+install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope)
+install(FILES packaging/fabscope-record.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)

@@ -109,7 +109,7 @@ void administrator_reply(Bytes input) {
 
   std::string json;
   report::RecordsJson as_json({}, [&](std::string_view text) { json += text; });
-  report::RecordsText as_text(false, {}, insist_harmless);
+  report::RecordsText as_text(false, {}, stays_text);
   mgmt::decode_records(type, *table, {}, [&](const evidence::Record& record) {
     as_json.add(record);
     as_text.add(record);
@@ -118,7 +118,7 @@ void administrator_reply(Bytes input) {
   promise(nlohmann::json::accept(json), "JSON is well formed");
   for (const bool legacy : {false, true}) {
     for (const fastfabric::Output& output : fastfabric::outputs(legacy)) {
-      if (output.type == &type) print_table(output, *table, true, insist_harmless);
+      if (output.type == &type) print_table(output, *table, true, stays_text);
     }
   }
 }
@@ -128,7 +128,7 @@ void image_walk(Bytes input) {
   mgmt::Engine engine(pa, {});
   const evidence::SeriesShape shape{mgmt::pa_counters(), evidence::Measure::rates, true};
   evidence::SeriesRows rows(shape);
-  report::SeriesCsv csv(shape, insist_harmless);
+  report::SeriesCsv csv(shape, stays_text);
   mgmt::ReadingLosses losses;
   std::ignore =
       mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,

@@ -39,7 +39,8 @@ void change_store(const std::string& path, Bytes change) {
        {"recent", "id"},    {"recent", "heads"},     {"sealed", "id"},         {"sealed", "data"},
        {"merged", "id"},    {"merged", "heads"}});
   const auto place = load<std::uint16_t>(&change[1], std::endian::little);
-  const auto value = load<std::int64_t>(&change[4], std::endian::little) >> (change[3] % 64);
+  const auto value =
+      static_cast<std::int64_t>(load<std::uint64_t>(&change[4], std::endian::little)) >> (change[3] % 64);
   if (change[0] >= 8 * kValues.size()) {
     std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
     file.seekp((place * 16) + (change[3] % 16)).put(static_cast<char>(change[4]));
