@@ -178,7 +178,7 @@ def bench_storing(board: Scoreboard, folder: Path, rounds: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench history", description=__doc__)
     parser.add_argument("parts", nargs="*", default=["day", "storing", "memory"], help="default: day storing memory")
-    parser.add_argument("--hosts", type=int, default=144, help="in the day that Prometheus gets too (default: 144)")
+    parser.add_argument("--hosts", type=int, default=72, help="in the day that Prometheus gets too (default: 72)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each program gets (default: 3)")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -8,6 +8,29 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
+set(generated ${PROJECT_BINARY_DIR}/share)
+add_custom_command(OUTPUT ${generated}/man/man1/fabscope.1.gz
+                   COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}
+                   COMMAND fabscope generate ${generated}
+                   COMMAND gzip -9nr ${generated}/man
+                   DEPENDS fabscope VERBATIM)
+add_custom_target(manuals ALL DEPENDS ${generated}/man/man1/fabscope.1.gz)
+install(DIRECTORY ${generated}/ DESTINATION ${CMAKE_INSTALL_DATAROOTDIR})
+
+# Installs FOLDER/NAME as a link to the program. It is relative, so that it holds under any prefix.
+function(fabscope_link folder name)
+  file(RELATIVE_PATH program /${folder} /${CMAKE_INSTALL_BINDIR}/fabscope)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+  file(CREATE_LINK ${program} ${PROJECT_BINARY_DIR}/links/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/links/${name} DESTINATION ${folder})
+endfunction()
+
+# Not on PATH, so that the originals can stay installed.
+foreach(name qperf ibdump opasaquery opapaextract)
+  fabscope_link(lib/fabscope/bin ${name})
+endforeach()
+fabscope_link(lib/${CMAKE_LIBRARY_ARCHITECTURE}/wireshark/extcap fabscope-extcap)
+
 # fabscope-mpi is a package of its own, so that fabscope's needs no MPI. A site builds its own from the source.
 install(FILES src/mesh/mpi/main.cpp DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope RENAME fabscope-mpi.cpp)
 if(TARGET fabscope-mpi)
@@ -16,6 +39,8 @@ endif()
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME fabscope)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "fabscope-mpi, mstflint")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS ibverbs-providers)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/prerm)
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS fabscope)
 set(CPACK_DEBIAN_MPI_DESCRIPTION "Lets fabscope mesh run under the distribution's MPI.")
 

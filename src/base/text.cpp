@@ -32,4 +32,16 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::vector<std::string> split_at_commas(std::span<const std::string> lists) {
+  std::vector<std::string> items;
+  for (const std::string_view list : lists) {
+    for (std::size_t start = 0; start < list.size();) {
+      const std::size_t end = std::min(list.find(',', start), list.size());
+      items.emplace_back(trimmed(list.substr(start, end - start)));
+      start = end + 1;
+    }
+  }
+  return items;
+}
+
 }  // namespace fabscope

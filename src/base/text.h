@@ -1,8 +1,10 @@
 // Text that came from a user, a file or the fabric.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fabscope {
 
@@ -18,5 +20,8 @@ std::string lower_case(std::string_view text);
 
 /// Without the ASCII white space at either end.
 std::string_view trimmed(std::string_view text);
+
+/// The items of lists such as "a,b".
+std::vector<std::string> split_at_commas(std::span<const std::string> lists);
 
 }  // namespace fabscope

@@ -56,16 +56,4 @@ Result<Time> parse_past(std::string_view text) {
   return parse_moment(text, std::chrono::system_clock::now());
 }
 
-std::vector<std::string> split_at_commas(std::span<const std::string> lists) {
-  std::vector<std::string> items;
-  for (const std::string_view list : lists) {
-    for (std::size_t start = 0; start < list.size();) {
-      const std::size_t end = std::min(list.find(',', start), list.size());
-      items.emplace_back(trimmed(list.substr(start, end - start)));
-      start = end + 1;
-    }
-  }
-  return items;
-}
-
 }  // namespace fabscope::cli

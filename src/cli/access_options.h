@@ -37,7 +37,4 @@ class AccessOptions {
 /// For `into`: a time, or an age counted back from now.
 Result<Time> parse_past(std::string_view text);
 
-/// The items of lists such as "a,b".
-std::vector<std::string> split_at_commas(std::span<const std::string> lists);
-
 }  // namespace fabscope::cli

@@ -27,7 +27,7 @@ void declare(CLI::App& app, const Option& option) {
   };
   CLI::Option* declared = app.add_option(option.names, store, option.help)->type_name(option.value_name);
   if (std::holds_alternative<ValueParser>(option.target)) declared->take_all();
-  if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
+  if (option.repeats()) {
     declared->take_all();
     if (declared->get_positional()) declared->expected(0, -1)->allow_extra_args();
   }
@@ -77,12 +77,18 @@ Registry& Registry::instance() {
   return registry;
 }
 
+std::vector<std::unique_ptr<Command>> Registry::make_commands() const {
+  std::vector<std::unique_ptr<Command>> made;
+  made.reserve(commands.size());
+  for (const auto make : commands) made.push_back(make());
+  std::ranges::sort(made, {}, [](const auto& command) { return command->manual().name; });
+  return made;
+}
+
 int run(int argc, const char* const* argv) {
   if (const auto status = run_drop_in({argv, static_cast<std::size_t>(argc)})) return *status;
 
-  std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : Registry::instance().commands) commands.push_back(make());
-  std::ranges::sort(commands, {}, [](const auto& command) { return command->manual().name; });
+  const std::vector<std::unique_ptr<Command>> commands = Registry::instance().make_commands();
   CLI::App app("fabscope finds what is wrong with an RDMA fabric, and names the cable, host or flow.",
                "fabscope");
   app.set_version_flag("--version", "fabscope " FABSCOPE_VERSION);

@@ -73,7 +73,7 @@ class Bench final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{{"HOST", "", "The server", &host_},
-                                {"TEST", "", "One or more of those below", &tests_},
+                                {"TEST", "", "One or more of those below", &tests_, {}, test_names()},
                                 {"-p,--port", "PORT", "The server's control port (19765)",
                                  into(target_.port, count_from<std::uint16_t>(1, UINT16_MAX))}};
     test_options_.add_to(options);

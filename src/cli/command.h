@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -43,12 +44,17 @@ auto count_from(Number least, Number most) {
 }
 
 struct Option {
+  [[nodiscard]] bool is_positional() const { return !names.starts_with('-'); }
+  [[nodiscard]] bool repeats() const { return std::holds_alternative<std::vector<std::string>*>(target); }
+
   /// "-w,--write", or a name in capitals for the arguments that have no flag.
   std::string names;
   std::string value_name;
   std::string help;
   std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*, ValueParser> target;
   std::vector<std::string> choices;
+  /// For the shell to complete, where the command checks the value itself.
+  std::vector<std::string> suggestions;
 };
 
 class Command {
@@ -98,6 +104,8 @@ struct DropIn {
 
 struct Registry {
   static Registry& instance();
+  /// In the order of their names.
+  [[nodiscard]] std::vector<std::unique_ptr<Command>> make_commands() const;
 
   std::vector<std::unique_ptr<Command> (*)()> commands;
   std::vector<DropIn> drop_ins;

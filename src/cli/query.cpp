@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "cli/access_options.h"
 #include "cli/console.h"
 #include "cli/query_selectors.h"
@@ -40,8 +41,10 @@ class Query final : public Command {
   }
 
   std::vector<Option> options() override {
+    std::vector<std::string> types;
+    for (const mgmt::QueryType& type : mgmt::query_types()) types.emplace_back(type.name);
     std::vector<Option> options{
-        {"TYPE", "", "The records to show; see below", &type_name_},
+        {"TYPE", "", "The records to show; see below", &type_name_, {}, types},
         {"--fields", "A,B", "Only these fields", &fields_},
         {"-v,--verbose", "", "Every field, as JSON has, in place of a table of the main ones", &verbose_}};
     selectors_.add_to(options);

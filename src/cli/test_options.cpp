@@ -108,4 +108,10 @@ Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name)
   return plans;
 }
 
+std::vector<std::string> test_names() {
+  std::vector<std::string> names;
+  for (const bench::Test& test : bench::all_tests()) names.emplace_back(test.name);
+  return names;
+}
+
 }  // namespace fabscope::cli

@@ -6,6 +6,8 @@
 
 namespace fabscope::cli {
 
+std::vector<std::string> test_names();
+
 class TestOptions {
  public:
   void add_to(std::vector<Option>& options);

@@ -4,9 +4,11 @@ import subprocess
 
 import pytest
 
-from tool import ROOT
+from tool import ROOT, run
 
 pytestmark = pytest.mark.package
+
+DROP_INS = ["qperf", "ibdump", "opasaquery", "opapaextract"]
 
 
 def assert_works(prefix):
@@ -14,6 +16,19 @@ def assert_works(prefix):
     result = subprocess.run([prefix / "bin" / "fabscope", "check", example], cwd=prefix, capture_output=True, text=True)
     assert result.returncode == 1 and "packet-loss (confirmed)" in result.stdout
     assert (prefix / "share" / "fabscope" / "schemas" / "check.schema.json").is_file()
+    for name in (
+        "share/fabscope/alerts.yml",
+        "lib/systemd/system/fabscope-record.service",
+        "share/man/man1/fabscope.1.gz",
+    ):
+        assert (prefix / name).is_file()
+    for name in DROP_INS:
+        assert not (prefix / "bin" / name).exists()
+        usage = subprocess.run([prefix / "lib" / "fabscope" / "bin" / name, "--help"], capture_output=True, text=True)
+        assert usage.stdout + usage.stderr == (same := run(name, "--help")).stdout + same.stderr
+    (extcap,) = prefix.glob("lib/*/wireshark/extcap/fabscope-extcap")
+    assert "{value=fabscope}" in subprocess.check_output([extcap, "--extcap-interfaces"], text=True)
+    return extcap
 
 
 def test_cmake_install(tmp_path):
@@ -27,4 +42,8 @@ def test_deb(tmp_path):
     depends = subprocess.run(["dpkg-deb", "--field", deb, "Depends"], check=True, capture_output=True, text=True).stdout
     assert all(library in depends for library in ("libfmt", "libisal", "libzstd"))
     subprocess.run(["dpkg-deb", "--extract", deb, tmp_path], check=True)
-    assert_works(tmp_path / "usr")
+    extcap = assert_works(tmp_path / "usr")
+    assert f"/{extcap.parent.relative_to(tmp_path)}\n" in subprocess.check_output(
+        ["tshark", "-G", "folders"], text=True
+    )
+    assert "mpi" not in depends and "mstflint" not in depends

@@ -1,57 +1,20 @@
 """`top`, driven through tmux."""
 
-import contextlib
 import os
-import re
 import shlex
-import subprocess
 
 import pytest
 
 import ib_lab
 from fabric_model import Tree
-from recorder import wait_for
 from store_model import BUSY, at, make_store
+from terminal import running
 from tool import FABSCOPE, run
 
 
-class Terminal:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def tmux(self, *words):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", "socket", *map(str, words)]
-        environment = {**os.environ, "SHELL": "/bin/sh"}
-        return subprocess.check_output(command, cwd=self.folder, env=environment, text=True, timeout=30)
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def shows(self, pattern):
-        """Waits for it, and gives the screen."""
-        screens = [""]
-
-        def look():
-            screens[0] = self.tmux("capture-pane", "-p")
-            return re.search(pattern, screens[0], re.M)
-
-        try:
-            wait_for(look, pattern)
-        except AssertionError as error:
-            raise AssertionError(f"{error} in\n{screens[0]}") from None
-        return screens[0]
-
-
-@contextlib.contextmanager
 def top(folder, *arguments, env=None):
-    terminal = Terminal(folder)
     settings = {"TZ": "UTC", "LC_ALL": "C.UTF-8", **(env or {})}
-    command = shlex.join(map(str, ["env", *map("=".join, settings.items()), FABSCOPE, "top", *arguments]))
-    terminal.tmux("new-session", "-d", "-x", 110, "-y", 20, f"trap : INT; {command}; echo exit $?; sleep 100")
-    try:
-        yield terminal
-    finally:
-        terminal.tmux("kill-server")
+    return running(folder, shlex.join(map(str, ["env", *map("=".join, settings.items()), FABSCOPE, "top", *arguments])))
 
 
 @pytest.fixture(scope="module")

@@ -30,8 +30,12 @@ ValueParser each_into(std::vector<Item>& items, Parse parse) {
 void MeshOptions::add_to(std::vector<Option>& options) {
   options.insert(
       options.end(),
-      {{"TEST", "", "Any of bench's (default: a light probe, over verbs with --device and else over sockets)",
-        &tests_},
+      {{"TEST",
+        "",
+        "Any of bench's (default: a light probe, over verbs with --device and else over sockets)",
+        &tests_,
+        {},
+        test_names()},
        {"-d,--device", "NAME[:PORT],...", "The RDMA port to test; with several, one for each rank of a host",
         each_into(settings_.devices, parse_device)},
        {"-i,--interface", "NAME,...", "The network interface to test, likewise (that of the host's name)",
