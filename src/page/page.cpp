@@ -34,7 +34,8 @@ Html caveat(const evidence::Coverage& coverage) {
   for (const evidence::SkippedCheck& skipped : coverage.skipped) checks.insert(skipped.check);
   if (!checks.empty())
     out.add(R"(<p class="muted"><a href="#coverage">Not checked in full</a>: {}.</p>)",
-            fmt::format("{}", fmt::join(checks, ", ")));
+            coverage.skipped.size() == 1 ? coverage.skipped.front().reason
+                                         : fmt::format("{}", fmt::join(checks, ", ")));
   return out;
 }
 

@@ -73,7 +73,7 @@ class Sketcher {
     if (port.name.empty()) return std::nullopt;
     const auto [entry, is_new] = by_name_.try_emplace(port.name, sketch_.nodes.size());
     if (!is_new) return entry->second;
-    Sketch::Node node{.name = port.name, .label = port.name, .is_absent = true};
+    Sketch::Node node{.name = port.name, .label = port.host.value_or(port.name), .is_absent = true};
     for (std::size_t index = 0; baseline_ != nullptr && index < baseline_->nodes.size(); ++index) {
       if (baseline_->nodes[index].name != port.name || !baseline_->nodes[index].is_switch()) continue;
       node.shape = Shape::switch_node;

@@ -58,6 +58,9 @@ class TierPainter {
   static constexpr double kMargin = 10;
   static constexpr double kArch = 32;
   static constexpr double kBoxHeight = 24;
+  static constexpr double kBoldLetterWidth = 7.6;
+  /// Such as "leaf03", which is better cramped than cut.
+  static constexpr std::size_t kShortLabel = 6;
   static constexpr std::size_t kMostTiersAtFullHeight = 6;
   // The narrowest slots for a name in a box, for a name on its side, and for a node at all.
   static constexpr double kBoxSlot = 44;
@@ -110,6 +113,9 @@ class TierPainter {
         cables_below[std::max(sketch_.nodes[link.ends[0]].tier, sketch_.nodes[link.ends[1]].tier)] +=
             link.cables;
     }
+    const double top = spots_[rows_.front().front()].y;
+    out_.add(R"(<rect class="cabling" x="{}" y="{}" width="{}" height="{}"/>)", kMargin + 3, top,
+             kWidth - (2 * kMargin) - 6, spots_[rows_.back().front()].y - top);
     for (const auto& row : rows_) {
       const unsigned tier = sketch_.nodes[row.front()].tier;
       const double y = spots_[row.front()].y;
@@ -172,13 +178,17 @@ class TierPainter {
     out_.add(R"(<g class="{}"><title>{}{}</title>)", look, node.name, node.is_absent ? " (not there)" : "");
     const bool is_boxed = detail_ != Detail::as_bands && slot >= (node.tier == 0 ? 2 * kBoxSlot : kBoxSlot);
     const double width =
-        is_boxed ? std::min(slot - 5, 132.0) : std::clamp(slot - 2, stands_out ? 7.0 : 2.0, 11.0);
+        is_boxed ? std::min(slot - 5,
+                            std::max(132.0, kBoldLetterWidth * static_cast<double>(node.label.size() + 2)))
+                 : std::clamp(slot - 2, stands_out ? 7.0 : 2.0, 11.0);
     const double height = is_boxed ? kBoxHeight : node.tier == 0 ? width : 14;
     out_.add(R"(<rect x="{}" y="{}" width="{}" height="{}" rx="{}"/>)", x - (width / 2), y - (height / 2),
              width, height, node.tier == 0 ? height / 2 : 2.0);
     if (is_boxed)
       out_.add(R"(<text class="middle" x="{}" y="{}">{}</text>)", x, y + 4,
-               shortened(node.label, letters_in(width - 2)));
+               shortened(node.label, letters_in((width - 2) * (stands_out && node.label.size() > kShortLabel
+                                                                   ? kLetterWidth / kBoldLetterWidth
+                                                                   : 1))));
     if (!is_boxed && node.tier == 0 && slot >= kUprightSlot && detail_ != Detail::as_bands)
       name_upright(node, spots_[index]);
     out_.add("</g>");
@@ -191,7 +201,7 @@ class TierPainter {
 
   void name_upright(const Sketch::Node& node, Spot spot) {
     constexpr std::size_t kMostLetters = 18;
-    constexpr double kBoldLetterWidth = 7.6;
+
     const std::string name = shortened(node.label, kMostLetters);
     out_.add(R"svg(<text class="end" transform="translate({} {})rotate(-90)">{}</text>)svg", spot.x + 4,
              spot.y + 11, name);

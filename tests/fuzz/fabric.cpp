@@ -8,6 +8,7 @@
 #include "host/attributes.h"
 #include "host/state_file.h"
 #include "mgmt/probe.h"
+#include "page/page.h"
 #include "report/fabric.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -29,6 +30,7 @@ void judge_and_show(const evidence::Evidence& evidence) {
   promise(verdict.coverage.silent.empty() || verdict.status != evidence::Status::ok, "silence is never ok");
   stays_text(report::verdict_text(verdict, {}));
   report::write_verdict_json(verdict, stays_text);
+  stays_text(page::render({evidence, verdict, {}, {}, "1"}));
   if (!evidence.fabric) return;
 
   const evidence::Fabric& fabric = *evidence.fabric;

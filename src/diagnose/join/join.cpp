@@ -185,7 +185,7 @@ class Joiner {
   [[nodiscard]] bool explains(std::size_t cause, const Finding& effect,
                               const std::optional<Period>& period) const {
     return can_explain(kept_[cause], effect.kind) &&
-           !(period && cause < of_fabric_ && was_dormant(kept_[cause], *period, evidence_.histories));
+           (!period || cause >= of_fabric_ || !was_dormant(kept_[cause], *period, evidence_.histories));
   }
 
   bool absorb(const Finding& effect, const Indexes& causes) {

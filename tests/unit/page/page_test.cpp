@@ -94,7 +94,7 @@ TEST(Grades, APairCountsByItsRetest) {
 
 TEST(Page, AHeatMapOfTenThousandRanksIsSmallAndStillShowsOneSlowPair) {
   evidence::Evidence evidence{.meshes = {even_mesh(10'000, 20)}};
-  evidence.meshes[0].results[7777 * 20].bytes_per_second = 0.2e9;
+  evidence.meshes[0].results[7777UL * 20].bytes_per_second = 0.2e9;
   const std::string text = page_of(evidence);
   EXPECT_LT(text.size(), 60'000U);
   EXPECT_THAT(text, HasSubstr("<title>node7777 to node8253: 200 MB/s, 20% of the usual</title>"));
