@@ -101,6 +101,17 @@ void add_skipped(const Capture& capture, const std::string& prefix, Coverage& co
   if (census.rdma_unread > 0) skip("unreadable-packets", unread_packets(census));
 }
 
+/// A cabling plan and a topology.conf know neither GUIDs nor LIDs.
+bool is_only_a_plan(const evidence::Evidence& evidence) {
+  if (!evidence.fabric || evidence.baseline || !evidence.meshes.empty() || !evidence.captures.empty() ||
+      !evidence.hosts.empty())
+    return false;
+  const evidence::Fabric& fabric = *evidence.fabric;
+  return std::ranges::none_of(fabric.ports(), [&](evidence::PortRef port) {
+    return fabric.nodes[port.node].guid || fabric.lid_of(port);
+  });
+}
+
 }  // namespace
 
 Coverage coverage_of(const evidence::Evidence& evidence) {
@@ -114,6 +125,9 @@ Coverage coverage_of(const evidence::Evidence& evidence) {
     add_doubts(capture, coverage);
     add_skipped(capture, evidence.captures.size() > 1 ? capture.name() + ": " : "", coverage);
   }
+  if (is_only_a_plan(evidence))
+    coverage.doubts.push_back(evidence.fabric->subnets.front().source +
+                              " is only a plan of the cables; give it with mesh results, or with --baseline");
   if (!evidence.fabric)
     coverage.skipped.push_back({"fabric", "only a live or saved fabric shows cables, switches and routes"});
   return coverage;

@@ -81,6 +81,7 @@ std::string NamedPort::text() const {
 NamedPort named_port(const Fabric& fabric, PortRef port) {
   const Node& node = fabric.nodes[port.node];
   const std::string& label = fabric[port].label;
+  if (label == kUnnumbered) return {node.name, node.description};
   return {node.name,           node.description,
           node.guid,           port.number,
           node.host,           label.empty() ? label_by_model(node, port.number) : label,

@@ -14,6 +14,9 @@ std::string switch_name_in(std::string_view description);
 /// Tells aggregation nodes from adapters, and gives each node its `name` and `host`.
 void name_nodes(Fabric& fabric);
 
+/// The label of a switch's port whose number the file does not give. Its made-up one is never shown.
+inline constexpr std::string_view kUnnumbered = "?";
+
 /// A port as a report shows it, complete without its fabric.
 struct NamedPort {
   /// "leaf7[23]", or "leaf7" for a switch itself, and then its label if it has one; "?" for an end that

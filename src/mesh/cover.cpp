@@ -11,6 +11,8 @@ using topology::Hop;
 
 /// Of each cable in each direction: enough for a fault that spoils most tests to stand out of the noise.
 constexpr std::size_t kCrossings = 6;
+/// There a cable's tests are drawn by chance, and are judged among those of all the others.
+constexpr std::size_t kCrossingsInAGroup = 15;
 constexpr std::size_t kPartnersTried = 10;
 constexpr std::size_t kMostRounds = 64;
 
@@ -19,8 +21,10 @@ class Wants {
  public:
   explicit Wants(const topology::Paths& paths)
       : twins_of_(2 * paths.links().size()), sizes_{twins_of_.size()} {
-    for (const topology::Paths::Link& link : paths.links())
-      crossings_.insert(crossings_.end(), 2, kCrossings * std::max<std::size_t>(link.cables.size(), 1));
+    for (const topology::Paths::Link& link : paths.links()) {
+      const std::size_t cables = link.cables.size();
+      crossings_.insert(crossings_.end(), 2, cables > 1 ? kCrossingsInAGroup * cables : kCrossings);
+    }
   }
 
   /// The crossings that this path would give, and the sets of twins that it would split.

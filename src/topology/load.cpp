@@ -156,6 +156,13 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
 }
 
 std::optional<Fabric> join_baseline(Contents contents, const Fabric& fabric, Problems& problems) {
+  std::erase_if(contents.fabrics, [&](const Fabric& given) {
+    const bool lacks_numbers = std::ranges::any_of(
+        given.ports(), [&](evidence::PortRef port) { return given[port].label == evidence::kUnnumbered; });
+    if (lacks_numbers)
+      problems.push_back({given.subnets.front().source, "has no port numbers, so it cannot be a baseline"});
+    return lacks_numbers;
+  });
   if (!contents.plan.empty())
     contents.fabrics.push_back(baseline_from(std::exchange(contents.plan, {}), fabric, problems));
   for (const Node& node : fabric.nodes) {

@@ -9,9 +9,6 @@
 
 namespace fabscope::topology {
 
-/// The label of a switch's port whose number the file does not give, and which has a made-up one.
-inline constexpr std::string_view kUnnumbered = "?";
-
 struct PlannedEnd {
   std::string node;  ///< a switch, a host, a description or a GUID
   std::string port;  ///< "7", "Port 7", "18/1", "mlx5_0", "mlx5_0:2" or "Blade 16_Port 2/20"

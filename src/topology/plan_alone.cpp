@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "evidence/naming.h"
 #include "topology/files/reading.h"
 #include "topology/plan.h"
 
@@ -101,7 +102,7 @@ class PlanSurveyor {
         return fail("more than 3,000,000 ports");
       ports.resize(place + 1);
     }
-    if (!number) ports[place].label = end.port.empty() ? kUnnumbered : end.port;
+    if (!number) ports[place].label = end.port.empty() ? evidence::kUnnumbered : end.port;
     return evidence::PortRef{known->second, static_cast<unsigned>(place)};
   }
 

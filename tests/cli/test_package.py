@@ -18,6 +18,7 @@ def assert_works(prefix):
     assert (prefix / "share" / "fabscope" / "schemas" / "check.schema.json").is_file()
     for name in (
         "share/fabscope/alerts.yml",
+        "share/fabscope/fabscope-mpi.cpp",
         "lib/systemd/system/fabscope-record.service",
         "share/man/man1/fabscope.1.gz",
     ):
@@ -41,9 +42,10 @@ def test_deb(tmp_path):
     deb = max((ROOT / "build").glob("fabscope_*.deb"), key=lambda path: path.stat().st_mtime)
     depends = subprocess.run(["dpkg-deb", "--field", deb, "Depends"], check=True, capture_output=True, text=True).stdout
     assert all(library in depends for library in ("libfmt", "libisal", "libzstd"))
+    assert "mpi" not in depends and list((ROOT / "build").glob("fabscope-mpi_*.deb"))
     subprocess.run(["dpkg-deb", "--extract", deb, tmp_path], check=True)
     extcap = assert_works(tmp_path / "usr")
     assert f"/{extcap.parent.relative_to(tmp_path)}\n" in subprocess.check_output(
         ["tshark", "-G", "folders"], text=True
     )
-    assert "mpi" not in depends and "mstflint" not in depends
+    assert "mstflint" not in depends

@@ -26,6 +26,7 @@ FILE describes the fabric, as for check. A cable runs at the rate that it gives.
   --down HOST                 its port is down, and it knows
   --start TIME                such as 2026-12-25T11:50:05Z (default: now)
   --seed N, --pattern PATTERN, --retests ROUNDS
+  --repeat N                  go through the pattern N times
   --probes light|bandwidth
   --told fabric|nothing       what the mesh knows as it runs
   --votes N                   print the N cables that each kind of voting names
@@ -118,7 +119,11 @@ void run_model(const Arguments& arguments) {
   const evidence::Fabric* told = arguments.last("--told", "") == "nothing" ? nullptr : &fabric;
   const topology::Paths paths(told, mesh.ranks);
   mesh::Progress progress;
-  or_throw(conduct(mesh, paths, course, or_throw(plan_rounds(mesh, paths, course)),
+  const mesh::Schedule once = or_throw(plan_rounds(mesh, paths, course));
+  mesh::Schedule schedule;
+  for (std::uint64_t left = or_throw(parse_count(arguments.last("--repeat", "1"))); left > 0; --left)
+    schedule.insert(schedule.end(), once.begin(), once.end());
+  or_throw(conduct(mesh, paths, course, schedule,
                    {[&](const mesh::Step& step) {
                       model.run(step, mesh);
                       return Result<>{};
@@ -136,9 +141,11 @@ void run_model(const Arguments& arguments) {
   if (count == 0) return;
   const diagnose::Survey survey({&mesh, 1}, &fabric, {});
   for (const bool in_turn : {false, true}) {
-    for (const evidence::PortRef cable : vote(survey, count, in_turn))
-      fmt::print("{}\t{}:{}\n", in_turn ? "vote_in_turn" : "vote", fabric.nodes[cable.node].name,
+    for (const evidence::PortRef cable : vote(survey, count, in_turn)) {
+      const evidence::Node& node = fabric.nodes[cable.node];
+      fmt::print("{}\t{}:{}\n", in_turn ? "vote_in_turn" : "vote", node.host.value_or(node.name),
                  cable.number);
+    }
   }
 }
 

@@ -29,6 +29,11 @@ FlowModel::FlowModel(const evidence::Fabric& fabric, std::uint64_t seed) : fabri
   std::erase_if(ports_, [&](PortRef port) { return !fabric.nodes[port.node].host || !fabric[port].peer; });
   std::ranges::stable_sort(ports_, {},
                            [&](PortRef port) -> const std::string& { return fabric.nodes[port.node].name; });
+  neighbours_.resize(fabric.nodes.size());
+  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    for (const evidence::Port& port : fabric.nodes[node].ports)
+      neighbours_[node].push_back(port.peer ? port.peer->node : node);
+  }
   std::lognormal_distribution<double> factor(0, kHostNoise);
   std::generate_n(std::back_inserter(host_factors_), ports_.size(), [&] { return factor(random_); });
 }
@@ -60,8 +65,8 @@ FlowModel::Way FlowModel::way(std::uint32_t from, std::uint32_t to) {
   Way exits{ports_[from]};
   for (PortRef at = beyond(exits.back()); at.node != last.node; at = beyond(exits.back())) {
     Way choices;
-    for (at.number = 1; fabric_.has(at); ++at.number) {
-      if (distance[beyond(at).node] < distance[at.node]) choices.push_back(at);
+    for (at.number = 1; at.number < neighbours_[at.node].size(); ++at.number) {
+      if (distance[neighbours_[at.node][at.number]] < distance[at.node]) choices.push_back(at);
     }
     if (choices.empty()) return {};
     exits.push_back(choices[random_() % choices.size()]);

@@ -57,6 +57,7 @@ class FlowModel {
   std::mt19937_64 random_;
   std::vector<evidence::PortRef> ports_;
   std::vector<double> host_factors_;
+  std::vector<std::vector<evidence::NodeIndex>> neighbours_;                  ///< by node and port
   std::unordered_map<evidence::NodeIndex, std::vector<unsigned>> distances_;  ///< by leaf
   Duration clock_{};
 };

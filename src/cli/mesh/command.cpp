@@ -14,6 +14,14 @@
 namespace fabscope::cli {
 namespace {
 
+/// Results are no secret, so who may read a new file is up to the umask.
+Result<File> create_results(const std::string& path) {
+  if (path != "-") {
+    if (Result<File> fresh = File::create_new(path)) return fresh;
+  }
+  return File::create(path);
+}
+
 /// What rank 0 does with the results as they come.
 class MeshRecord {
  public:
@@ -161,7 +169,7 @@ class MeshCommand final : public Command {
     const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
     if (!schedule) return fail(schedule.error());
 
-    Result<File> file = save_ ? File::create(*save_) : Result<File>(File::standard_output());
+    Result<File> file = create_results(save_.value_or("-"));
     if (!file) return fail("{}: {}", mesh.source, file.error().message);
     MeshRecord record(mesh, console, format_.json());
     if (save_) record.save_in(*save_, std::move(*file));

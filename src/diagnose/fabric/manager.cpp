@@ -43,7 +43,11 @@ Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const
   if (!subnet.managers) return nullptr;
   const std::vector<evidence::Manager>& managers = *subnet.managers;
   const auto masters = std::ranges::count(managers, "master", &evidence::Manager::state);
-  const bool could_be_hidden = !exam.fabric.silences.empty() ||
+  const auto hides_a_port = [](const evidence::Silence& silence) {
+    using enum evidence::Silence::Subject;
+    return silence.subject == neighbour || silence.subject == details;
+  };
+  const bool could_be_hidden = std::ranges::any_of(exam.fabric.silences, hides_a_port) ||
                                std::ranges::count(managers, "discovering", &evidence::Manager::state) > 0;
   if (masters == 1) return nullptr;
   if (masters == 0 && could_be_hidden) {

@@ -2,7 +2,6 @@
 
 #include "diagnose/fabric/examination.h"
 #include "diagnose/mesh/retests.h"
-#include "topology/plan.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -52,16 +51,16 @@ std::string capitalised(std::string text) {
 
 }  // namespace
 
-Blame::Blame(const Survey& survey) : survey_(survey) {
+Accuser::Accuser(const Survey& survey) : survey_(survey) {
   if (survey.paths.knowledge() == Knowledge::routes) pairs_.emplace(*survey.fabric);
 }
 
-const evidence::MeshRank* Blame::owner(std::uint32_t link) const {
+const evidence::MeshRank* Accuser::owner(std::uint32_t link) const {
   const auto& rank = survey_.paths.links()[link].rank;
   return rank ? &survey_.ranks[*rank] : nullptr;
 }
 
-const evidence::MeshRank* Blame::sole_host(std::span<const Place> places) const {
+const evidence::MeshRank* Accuser::sole_host(std::span<const Place> places) const {
   const evidence::MeshRank* first = nullptr;
   for (const Place& place : places) {
     const bool may_be_host = place.type == Place::Type::link || place.type == Place::Type::host;
@@ -72,24 +71,14 @@ const evidence::MeshRank* Blame::sole_host(std::span<const Place> places) const 
   return first;
 }
 
-evidence::Cable Blame::cable(PortRef port) const {
-  evidence::Cable cable = cable_at(*survey_.fabric, port);
-  for (evidence::NamedPort& end : cable.ends) {
-    if (end.label != topology::kUnnumbered) continue;
-    end.label.clear();
-    end.number.reset();
-  }
-  return cable;
-}
-
-std::string Blame::name(const Place& place) const {
+std::string Accuser::name(const Place& place) const {
   if (place.type == Place::Type::switch_node) return "the switch " + survey_.fabric->nodes[place.index].name;
   if (place.type == Place::Type::host) return owner(place.index)->host + ", on all of its ports,";
   if (place.type == Place::Type::pair)
     return fmt::format("the path between {} and {}", owner(place.index)->text(), owner(place.other)->text());
   if (const evidence::MeshRank* rank = owner(place.index)) return rank->text();
   const topology::Paths::Link& link = survey_.paths.links()[place.index];
-  const std::string first = cable(link.cables.front()).text();
+  const std::string first = cable_at(*survey_.fabric, link.cables.front()).text();
   if (link.cables.size() == 1) return "the link " + first;
   if (link.switches.empty())
     return fmt::format("one of {} parallel links, such as {},", link.cables.size(), first);
@@ -97,7 +86,7 @@ std::string Blame::name(const Place& place) const {
                      survey_.fabric->nodes[link.switches.front()].name);
 }
 
-std::string Blame::key(const Place& place) const {
+std::string Accuser::key(const Place& place) const {
   if (place.type == Place::Type::switch_node)
     return key_of({{named_port(*survey_.fabric, {place.index, 0})}});
   if (place.type == Place::Type::host) return as_id(owner(place.index)->host);
@@ -106,13 +95,13 @@ std::string Blame::key(const Place& place) const {
   if (const evidence::MeshRank* rank = owner(place.index)) return as_id(rank->text());
   std::vector<std::string> keys;
   for (const PortRef port : survey_.paths.links()[place.index].cables) {
-    const evidence::Cable each = cable(port);
+    const evidence::Cable each = cable_at(*survey_.fabric, port);
     keys.push_back(each.ends[0].number ? key_of(each) : as_id(each.ends[0].name + ' ' + each.ends[1].name));
   }
   return keys.size() == 1 ? keys.front() : std::ranges::min(keys) + '/' + fingerprint(keys);
 }
 
-void Blame::add_cables(Finding& finding, std::span<const Place> places) const {
+void Accuser::add_cables(Finding& finding, std::span<const Place> places) const {
   std::vector<PortRef> ports;
   for (const Place& place : places) {
     if (place.type == Place::Type::switch_node)
@@ -122,11 +111,11 @@ void Blame::add_cables(Finding& finding, std::span<const Place> places) const {
       if (std::ranges::count(ports, port) == 0) ports.push_back(port);
     }
   }
-  for (const PortRef port : ports) finding.cables.push_back(cable(port));
+  for (const PortRef port : ports) finding.cables.push_back(cable_at(*survey_.fabric, port));
   if (pairs_ && ports.size() == 1) finding.host_pairs = pairs_->count_crossing(ports);
 }
 
-std::string Blame::how_to_narrow(const Culprit& culprit) const {
+std::string Accuser::how_to_narrow(const Culprit& culprit) const {
   for (const Place& rival : std::span(culprit.places).subspan(1)) {
     for (const Separation& test : separations(survey_, culprit, rival, 1)) {
       return fmt::format("To tell them apart, test {} with {}: their path crosses {} and not {}. ",
@@ -141,7 +130,7 @@ std::string Blame::how_to_narrow(const Culprit& culprit) const {
          "time and run the mesh again. ";
 }
 
-Finding Blame::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
+Finding Accuser::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
   const Place& best = culprit.places.front();
   const evidence::MeshRank* host = sole_host(culprit.places);
   Finding finding = finding_for(symptoms, host != nullptr);
@@ -179,7 +168,7 @@ Finding Blame::of_culprit(const Culprit& culprit, const Symptoms& symptoms) cons
   return finding;
 }
 
-Finding Blame::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
+Finding Accuser::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
   Finding finding = finding_for(symptoms, false);
   finding.id = fmt::format("{}/mesh", name_of(finding.kind));
   finding.certainty = Certainty::likely;
@@ -193,7 +182,7 @@ Finding Blame::of_nobody(const Symptoms& symptoms, const std::string& hint) cons
   return finding;
 }
 
-Finding Blame::of_port(std::uint32_t rank, const evidence::Mesh& mesh) const {
+Finding Accuser::of_port(std::uint32_t rank, const evidence::Mesh& mesh) const {
   const evidence::MeshRank& port = survey_.ranks[rank];
   const Place place{.index = survey_.paths.link_of(rank)};
   Finding finding{

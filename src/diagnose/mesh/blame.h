@@ -6,9 +6,9 @@
 
 namespace fabscope::diagnose {
 
-class Blame {
+class Accuser {
  public:
-  explicit Blame(const Survey& survey);
+  explicit Accuser(const Survey& survey);
 
   [[nodiscard]] evidence::Finding of_culprit(const Culprit& culprit, const Symptoms& symptoms) const;
   /// For bad results that no place accounts for. `hint` names the hosts that they gather round, if any.
@@ -24,7 +24,6 @@ class Blame {
   /// The host that every place is on, or null.
   [[nodiscard]] const evidence::MeshRank* sole_host(std::span<const Place> places) const;
   [[nodiscard]] std::string key(const Place& place) const;
-  [[nodiscard]] evidence::Cable cable(evidence::PortRef port) const;
   void add_cables(evidence::Finding& finding, std::span<const Place> places) const;
   [[nodiscard]] std::string how_to_narrow(const Culprit& culprit) const;
 

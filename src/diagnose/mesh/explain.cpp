@@ -11,8 +11,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// However clean the results, one trial in a thousand may go badly by itself.
-constexpr double kLeastBackground = 1e-3;
+/// However clean the results, one trial may go badly by itself, and in a small mesh one in a thousand.
+constexpr double kSmallBackground = 1e-3;
 /// And however bad a cause, one may get through.
 constexpr double kGreatestChance = 0.99;
 /// Imagined good trials, so that a small mesh is not explained by "everything is like that".
@@ -26,7 +26,8 @@ class CauseSearch {
   CauseSearch(std::span<const Suspect> suspects, std::uint32_t bad_trials, std::uint32_t good_trials)
       : suspects_(suspects),
         everywhere_{std::vector<std::uint32_t>(bad_trials), good_trials + kBackgroundPrior},
-        passing_(bad_trials, 1 - kLeastBackground),
+        least_background_(std::min(kSmallBackground, 1.0 / (bad_trials + everywhere_.good))),
+        passing_(bad_trials, 1 - least_background_),
         chances_(suspects.size() + 1),
         present_(bad_trials) {
     std::iota(everywhere_.bad.begin(), everywhere_.bad.end(), 0);
@@ -90,8 +91,9 @@ class CauseSearch {
     double worth = 0;
   };
 
+  /// So that it takes two or three bad trials to blame anything, however many good ones there are elsewhere.
   static bool could_pay(const Suspect& suspect, double margin) {
-    return static_cast<double>(suspect.bad.size()) * -std::log(kLeastBackground) > suspect.cost - margin;
+    return static_cast<double>(suspect.bad.size()) * -std::log(kSmallBackground) > suspect.cost - margin;
   }
 
   [[nodiscard]] std::uint32_t background() const { return static_cast<std::uint32_t>(suspects_.size()); }
@@ -122,7 +124,7 @@ class CauseSearch {
   [[nodiscard]] Fit fit(std::uint32_t index) const {
     constexpr int kHalvings = 14;
     const Suspect& suspect = at(index);
-    double low = std::max(suspect.least_chance, kLeastBackground / 100);
+    double low = std::max(suspect.least_chance, least_background_ / 100);
     double high = kGreatestChance;
     for (int step = 0; step < kHalvings; ++step) {
       const double middle = std::sqrt(low * high);
@@ -189,6 +191,7 @@ class CauseSearch {
 
   std::span<const Suspect> suspects_;
   Suspect everywhere_;
+  double least_background_;
   std::vector<double> passing_;  ///< by bad trial: the chance that it would have passed
   std::vector<double> chances_;  ///< by suspect, and then the background; zero unless blamed
   std::vector<std::uint32_t> hopefuls_;

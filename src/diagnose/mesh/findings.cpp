@@ -87,7 +87,7 @@ void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey&
 class MeshVerdict {
  public:
   MeshVerdict(const Survey& survey, Coverage& coverage)
-      : survey_(survey), coverage_(coverage), blame_(survey) {}
+      : survey_(survey), coverage_(coverage), accuser_(survey) {}
 
   void add_ports(const std::vector<evidence::Mesh>& meshes) {
     std::uint32_t rank = 0;
@@ -95,7 +95,7 @@ class MeshVerdict {
     for (const evidence::Mesh& mesh : meshes) {
       for (const evidence::MeshRank& port : mesh.ranks) {
         if (!port.fault.empty() && links.insert(survey_.paths.link_of(rank)).second)
-          findings.push_back(blame_.of_port(rank, mesh));
+          findings.push_back(accuser_.of_port(rank, mesh));
         ++rank;
       }
     }
@@ -111,15 +111,16 @@ class MeshVerdict {
       const Paths::Link* link = best.type == Place::Type::link ? &survey_.paths.links()[best.index] : nullptr;
       const bool is_host = link != nullptr && link->rank;
       const bool is_one_cable = is_host || survey_.paths.knowledge() == Paths::Knowledge::routes;
-      if (is_host && !survey_.paths.is_placed(link->rank.value_or(0)) && !symptoms.is_steady() &&
-          !symptoms.passes_alone()) {
-        // What spares some of a host's pairs may as well be a cable that nothing is known of.
+      if (is_host && !survey_.paths.is_placed(link->rank.value_or(0)) && !symptoms.passes_alone() &&
+          (!symptoms.is_steady() || culprit.passed_with_another)) {
+        // What spares some of a host's pairs, or those with its fellow sufferers, may as well be a cable that
+        // nothing is known of.
         vague.insert(vague.end(), culprit.trials.begin(), culprit.trials.end());
-        worst.push_back(blame_.name(best));
+        worst.push_back(accuser_.name(best));
       } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kLeastSlowShare) {
         strays += symptoms.bad;
       } else {
-        findings.push_back(blame_.of_culprit(culprit, symptoms));
+        findings.push_back(accuser_.of_culprit(culprit, symptoms));
       }
     }
     coverage_.examined["mesh_stray_results"] += strays;
@@ -140,7 +141,7 @@ class MeshVerdict {
       return are_many || !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
     });
     if (trials.empty()) return;
-    Finding& finding = findings.emplace_back(blame_.of_nobody(Symptoms(survey_, trials, of_speed), hint));
+    Finding& finding = findings.emplace_back(accuser_.of_nobody(Symptoms(survey_, trials, of_speed), hint));
     if (are_many)
       finding.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
@@ -158,7 +159,7 @@ class MeshVerdict {
 
   const Survey& survey_;
   Coverage& coverage_;
-  Blame blame_;
+  Accuser accuser_;
 };
 
 }  // namespace

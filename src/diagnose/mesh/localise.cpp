@@ -145,6 +145,7 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
       (met.size() == 1 ? found.culprits[culprit].trials : shared[culprit]).push_back(trial);
   }
   for (std::size_t index = 0; index < shared.size(); ++index) {
+    found.culprits[index].passed_with_another = !std::ranges::all_of(shared[index], &Trial::is_bad);
     std::vector<Trial>& own = found.culprits[index].trials;
     if (std::ranges::none_of(own, &Trial::is_bad))
       own.insert(own.end(), shared[index].begin(), shared[index].end());

@@ -34,6 +34,8 @@ struct Culprit {
   std::vector<Place> places;
   /// All that met the first place and no other culprit, or if none of those is bad, all that met it.
   std::vector<Trial> trials;
+  /// Whether a trial that met another culprit too went well.
+  bool passed_with_another = false;
 };
 
 struct Localisation {

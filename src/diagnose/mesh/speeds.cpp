@@ -65,13 +65,15 @@ class SpeedJudge {
     each([&](const Visit& visit, Sample& sample) { count_flow(visit, sample); });
     each([&](const Visit& visit, Sample& sample) {
       sample.cost = cost_of(visit, sample);
-      Norm& norm = norm_for(visit, sample);
+      Norm& norm = norm_for(visit, sample, visit.company == Company::incast);
       if (sample.cost > 0 && visit.company != Company::alone && sharers(visit, sample) == 1)
         norm.costs.push_back(sample.cost);
     });
     for (auto& [kind, norms] : norms_) settle_norms(norms);
     each([&](const Visit& visit, Sample& sample) {
-      const Norm& norm = norm_for(visit, sample);
+      const Norm& own = norm_for(visit, sample, visit.company == Company::incast);
+      // The retests of an incast have no like but its totals.
+      const Norm& norm = own.usual > 0 ? own : norm_for(visit, sample, true);
       const bool shows_rate = sample.result->bytes_per_second || sample.probe->message_bytes >= kLargeMessage;
       const double factor = shows_rate ? 1 / (1 - thresholds.slow_share) : thresholds.slow_latency;
       const double limit = norm.usual * std::max(factor, norm.noise);
@@ -142,8 +144,7 @@ class SpeedJudge {
     return 1 / std::max(rate, 1.0);
   }
 
-  Norm& norm_for(const Visit& visit, const Sample& sample) {
-    const bool is_incast = visit.company == Company::incast;
+  Norm& norm_for(const Visit& visit, const Sample& sample, bool is_incast) {
     Norms*& norms = by_probe_[{sample.probe, is_incast}];
     if (norms == nullptr) {
       const evidence::MeshRank& first = visit.mesh->ranks.front();

@@ -27,6 +27,9 @@ Survey::Survey(std::span<const evidence::Mesh> meshes, const evidence::Fabric* k
 }
 
 void Survey::add_visits(const evidence::Mesh& mesh, std::uint32_t first_rank, double loss_share) {
+  // One bad cable spoils so few of its group's tests that the odd lost packet of a sound fabric would hide
+  // it.
+  const std::uint64_t least_lost = paths.knowledge() == topology::Paths::Knowledge::topology ? 2 : 1;
   const std::size_t first = samples.size();
   for (const evidence::PairResult& result : mesh.results) {
     if (result.outcome == evidence::PairResult::Outcome::error) {
@@ -36,7 +39,8 @@ void Survey::add_visits(const evidence::Mesh& mesh, std::uint32_t first_rank, do
     } else {
       samples.push_back({.result = &result,
                          .probe = &mesh.probes[result.probe],
-                         .is_lossy = share(result.lost.value_or(0), result.sent) > loss_share});
+                         .is_lossy = result.lost >= least_lost &&
+                                     share(result.lost.value_or(0), result.sent) > loss_share});
     }
   }
   const auto key = [](const Sample& sample) {

@@ -1,6 +1,7 @@
 // Slurm's topology.conf for its tree plugin: each switch, and the hosts or switches below it.
 #include "base/host_list.h"
 #include "base/text.h"
+#include "evidence/naming.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
@@ -61,7 +62,7 @@ class SlurmReader {
     const evidence::PortRef port{known->second, builder_.fabric.nodes[known->second].port_count() + 1};
     if (port.number > evidence::Node::kMostPorts) return fail("{} has more than 254 neighbours", name);
     if (!builder_.reach(port)) return fail("there is no room for {}", name);
-    if (is_switch) builder_.fabric[port].label = kUnnumbered;
+    if (is_switch) builder_.fabric[port].label = evidence::kUnnumbered;
     return port;
   }
 

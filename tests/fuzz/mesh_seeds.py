@@ -1,0 +1,32 @@
+"""Starting inputs for the targets that read a mesh's results, its topologies and host lists."""
+
+import itertools
+import json
+
+from fabric_model import Tree
+
+
+def results(test):
+    lines = [
+        {"fabscope_mesh": 1, "started": "2026-12-25T10:00:00Z", "probes": [{"test": test, "message_bytes": 65536}]},
+        *({"rank": rank, "host": f"node000{rank + 1}", "addresses": [f"192.0.2.{rank}"]} for rank in range(6)),
+    ]
+    for number, (one, other) in enumerate(itertools.permutations(range(6), 2)):
+        is_bad = (one < 2) != (other < 2)
+        figures = {
+            "ud_lat": {"sent": 400, "lost": 3 * is_bad, "least_latency_ns": 900},
+            "rc_bw": {"bytes_per_second": 1e9 if is_bad else 9e9},
+            "rc_lat": {"outcome": "silent", "company": "alone", "cause": "x"} if is_bad else {"latency_ns": 900},
+        }
+        lines.append({"from": one, "to": other, "round": number, **figures[test]})
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in [*lines, {"end": True}])
+
+
+def mesh_results():
+    tree = Tree(6, 4)
+    slurm = "SwitchName=a Nodes=node000[1-2]\nSwitchName=b Nodes=node000[3-6]\nSwitchName=c Switches=a,b\n"
+    for test, topology in itertools.product(("ud_lat", "rc_bw", "rc_lat"), ("", slurm, tree.plan(), tree.topology())):
+        yield f"{results(test)}\f{topology}".encode()
+
+
+SEEDS = {"mesh_results": mesh_results, "host_lists": lambda: [b"node[01-04,07],rack[1-2]n[1-8] login"]}

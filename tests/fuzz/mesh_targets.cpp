@@ -1,0 +1,71 @@
+#include "fuzz/mesh_targets.h"
+
+#include "base/host_list.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/mesh/retests.h"
+#include "fuzz/promise.h"
+#include "mesh/conductor.h"
+#include "mesh/results_file.h"
+#include "report/json.h"
+#include "report/mesh/mesh.h"
+#include "report/text.h"
+#include "topology/load.h"
+
+namespace fabscope::fuzz {
+namespace {
+
+std::string as_results_file(const evidence::Mesh& mesh) {
+  return mesh::file_head(mesh) + mesh::file_results(mesh.results, mesh.started);
+}
+
+void plan_more_tests(const evidence::Mesh& mesh, const evidence::Fabric* fabric) {
+  const topology::Paths paths(fabric, mesh.ranks);
+  mesh::Schedule schedule = plan_rounds(mesh, paths, {.pattern = "cover"}).value_or(mesh::Schedule());
+  schedule.push_back(diagnose::pairs_to_retest(mesh, fabric, {}));
+  for (const mesh::Round& round : schedule) {
+    for (const auto& [one, other] : round)
+      promise(one < other && other < mesh.ranks.size(), "a pair is of two ranks");
+  }
+}
+
+}  // namespace
+
+void mesh_results(Bytes input) {
+  const std::string_view text = as_text(input);
+  const std::size_t split = std::min(text.find('\f'), text.size());
+  evidence::Evidence evidence;
+  const auto mesh = mesh::read_results("file", Lines(text.substr(0, split)), evidence.problems);
+  promise(mesh || !evidence.problems.empty(), "a file that is refused has a problem");
+
+  topology::Contents contents;
+  topology::Reading reading("topology", Lines(text.substr(std::min(split + 1, text.size()))));
+  read_any(reading, contents);
+  evidence.fabric = join(std::move(contents), evidence.problems);
+  if (!mesh) return;
+
+  const std::string written = as_results_file(*mesh);
+  std::vector<evidence::Problem> problems;
+  const auto again = mesh::read_results("file", Lines(written), problems);
+  promise(again && problems.empty() && as_results_file(*again) == written, "results read back as themselves");
+
+  evidence.meshes = {*mesh};
+  const evidence::Verdict verdict = diagnose::diagnose(evidence);
+  promise(mesh->is_complete || verdict.status != evidence::Status::ok, "half a mesh is never ok");
+  stays_text(report::verdict_text(verdict, {}));
+  stays_text(report::mesh_text(*mesh, {}));
+  report::write_verdict_json(verdict, stays_text);
+  plan_more_tests(*mesh, evidence.fabric ? &*evidence.fabric : nullptr);
+}
+
+void host_lists(Bytes input) {
+  const auto names = expand_host_list(as_text(input));
+  if (!names) return promise(!names.error().message.empty(), "an error has a message");
+  promise(!names->empty() && names->size() <= kMostListedHosts, "a list is within its limit");
+  for (const std::string& name : *names) {
+    promise(
+        !name.empty() && name.size() <= kLongestHostName && name.find_first_of("[], ") == std::string::npos,
+        "a name is one whole name");
+  }
+}
+
+}  // namespace fabscope::fuzz

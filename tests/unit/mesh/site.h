@@ -1,0 +1,31 @@
+// Leaves under one spine, and a mesh with a rank on each of their hosts.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "evidence/mesh.h"
+#include "topology/load.h"
+
+namespace fabscope::test {
+
+struct Site {
+  Site(unsigned leaves, unsigned hosts_each) {
+    slurm = fmt::format("SwitchName=spine Switches=leaf[0-{}]\n", leaves - 1);
+    for (unsigned leaf = 0; leaf < leaves; ++leaf)
+      slurm += fmt::format("SwitchName=leaf{} Nodes=n[{}-{}]\n", leaf, leaf * hosts_each,
+                           ((leaf + 1) * hosts_each) - 1);
+    for (unsigned host = 0; host < leaves * hosts_each; ++host)
+      mesh.ranks.push_back({fmt::format("n{}", host)});
+    topology::Contents contents;
+    topology::Reading reading("topology.conf", Lines(slurm));
+    read_any(reading, contents);
+    std::vector<evidence::Problem> problems;
+    fabric = join(std::move(contents), problems).value_or(evidence::Fabric());
+  }
+
+  std::string slurm;
+  evidence::Fabric fabric;
+  evidence::Mesh mesh{.probes = {{"ud_lat", 8}}};
+};
+
+}  // namespace fabscope::test
