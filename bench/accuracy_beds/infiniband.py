@@ -46,7 +46,7 @@ def at(end: End) -> str:
 
 
 class Plan:
-    """What to do to one fabric. Each method that is named after a kind plants it, on leaves that have no other fault."""
+    """What to do to one fabric. Each method named after a kind plants it, on leaves that have no other fault."""
 
     def __init__(self, dice: random.Random) -> None:
         self.dice, self.tree = dice, Tree(HALF * LEAVES, 2 * HALF, 2)

@@ -23,9 +23,9 @@ def save_fabric(tree: Tree, folder: Path, has_routes: bool, dice: random.Random)
         write_tables(text, files[1])
     lines = [json.loads(line) for line in output_of(FABSCOPE, "topo", *files, "--save", "-").splitlines()]
     for port in (port for line in lines for port in line.get("ports", []) if "peer" in port):
-        stale = {"symbol_error": dice.randint(1, 60_000) if dice.random() < 0.05 else 0}
-        port["earlier_counters"] = {"at": "2026-01-01T00:00:00Z", **stale}
-        port["counters"] = {"at": "2026-01-01T00:00:05Z", **stale}
+        stale = dice.randint(1, 60_000) if dice.random() < 0.05 else 0
+        port["earlier_counters"] = {"at": "2026-01-01T00:00:00Z", "symbol_error": stale}
+        port["counters"] = {"at": "2026-01-01T00:00:05Z", "symbol_error": stale}
     (folder / "saved.fabric").write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
     return folder / "saved.fabric"
 
@@ -93,7 +93,7 @@ class PathModel(Bed):
         if self.pattern == "cover" and (most := max(self.rounds, default=0)):
             board.note("rounds", f"at most {most} with the retests, target under 100", most < 100)
         if self.wrong_cables["check"]:
-            ours, plain, in_turn = map(sum, self.wrong_cables.values())
+            ours, plain, in_turn = (sum(counts) for counts in self.wrong_cables.values())
             figures = f"{ours}; voting, told how many to name, {plain} (and {in_turn} if a winner's voters leave)"
             board.note("wrong cables", figures, ours < plain)
 
