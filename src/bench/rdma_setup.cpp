@@ -22,7 +22,7 @@ PortWishes wishes_of(const Session& session) {
 
 void record_port(Session& session, const ChosenPort& chosen) {
   session.me().port = chosen.port;
-  session.me().line_bits_per_second = verbs::bits_per_second(chosen.state);
+  session.me().line_bits_per_second = chosen.device.bits_per_second(chosen.port.number);
 }
 
 /// The end whose GID was named chooses first, and the other finds one of the same kind.
@@ -219,8 +219,8 @@ void check_rdma() {
 }
 
 void connect_rdma(Session& session) {
-  session.plan().use_cm&& session.test().transport == Transport::rc ? connect_by_cm(session)
-                                                                    : connect_directly(session);
+  if (session.plan().use_cm && session.test().transport == Transport::rc) return connect_by_cm(session);
+  connect_directly(session);
 }
 
 }  // namespace fabscope::bench

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <fstream>
 #include <span>
 
 namespace fabscope::verbs {
@@ -83,17 +84,24 @@ std::optional<ibv_mtu> mtu_code(std::uint64_t bytes) {
   return std::nullopt;
 }
 
-std::optional<std::uint64_t> bits_per_second(const ibv_port_attr& port) {
+std::optional<std::uint64_t> Device::bits_per_second(unsigned port_number) const {
+  const ibv_port_attr state = port(port_number).value_or(ibv_port_attr{});
   // Each code is one bit. The speeds are SDR, DDR, QDR, FDR10, FDR, EDR, HDR and NDR.
   constexpr std::array<std::uint64_t, 5> kLanes{1, 4, 8, 12, 2};
   constexpr std::array<std::uint64_t, 8> kInfiniBandMegabits{2000,  4000,  8000,  10000,
                                                              13636, 25000, 50000, 100000};
   constexpr std::array<std::uint64_t, 8> kEthernetMegabits{2500,  5000,  10000, 10000,
                                                            14000, 25000, 50000, 100000};
-  const auto width = static_cast<std::size_t>(std::countr_zero(port.active_width));
-  const auto speed = static_cast<std::size_t>(std::countr_zero(port.active_speed));
+  const auto width = static_cast<std::size_t>(std::countr_zero(state.active_width));
+  const auto speed = static_cast<std::size_t>(std::countr_zero(state.active_speed));
   if (width >= kLanes.size() || speed >= kEthernetMegabits.size()) return std::nullopt;
-  const auto& megabits = port.link_layer == IBV_LINK_LAYER_ETHERNET ? kEthernetMegabits : kInfiniBandMegabits;
+  // The field has no room beyond NDR, and says that for XDR too. The kernel's own text is right.
+  if (std::uint32_t gigabits = 0;
+      speed + 1 == kInfiniBandMegabits.size() &&
+      std::ifstream(fmt::format("{}/ports/{}/rate", context_->device->ibdev_path, port_number)) >> gigabits)
+    return std::uint64_t{gigabits} * 1'000'000'000;
+  const auto& megabits =
+      state.link_layer == IBV_LINK_LAYER_ETHERNET ? kEthernetMegabits : kInfiniBandMegabits;
   return kLanes[width] * megabits[speed] * 1'000'000;
 }
 

@@ -28,6 +28,8 @@ class Device {
   [[nodiscard]] Result<ibv_port_attr> port(unsigned number) const;
   /// The entries that are in use.
   [[nodiscard]] Result<std::vector<ibv_gid_entry>> gids(unsigned port_number) const;
+  /// What the link can carry after its line code. Nothing for a width or speed that is not known.
+  [[nodiscard]] std::optional<std::uint64_t> bits_per_second(unsigned port_number) const;
 
  private:
   Device() = default;
@@ -40,8 +42,5 @@ class Device {
 constexpr std::uint32_t mtu_bytes(ibv_mtu mtu) { return 128U << mtu; }
 /// Nothing unless `bytes` is 256, 512, 1024, 2048 or 4096.
 std::optional<ibv_mtu> mtu_code(std::uint64_t bytes);
-
-/// What the link can carry after its line code. Nothing for a width or speed that is not known.
-std::optional<std::uint64_t> bits_per_second(const ibv_port_attr& port);
 
 }  // namespace fabscope::verbs

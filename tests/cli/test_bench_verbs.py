@@ -63,6 +63,13 @@ def test_line_rate_counts_both_directions(lab):
     assert both_ways["line_rate_share"] == pytest.approx(both_ways["bytes_per_second"] * 8 / 200e9)
 
 
+def test_an_xdr_port_is_not_taken_for_the_ndr_that_verbs_calls_it(lab, tmp_path):
+    (tmp_path / "ports" / "1").mkdir(parents=True)
+    (tmp_path / "ports" / "1" / "rate").write_text("800 Gb/sec (4X XDR)\n")
+    (result,) = lab.bench("rc_bw", *BRIEF, client={"sysfs": tmp_path}, server={"sysfs": tmp_path / "absent"})
+    assert [result[end]["line_bits_per_second"] for end in ("client", "server")] == [800e9, 400e9]
+
+
 def test_qperfs_local_and_remote_options_reach_the_queue_pairs(lab):
     options = "-li fake0:2 -lsl 3 -rsl 5 -lsp 1 -rsp 2 -lsr 4xQDR -mt 1K -rnr 4 -n 5 rc_rdma_read_bw".split()
     done = lab.serve().qperf(DROP_IN, *options, env=lab.fabric.host(CLIENT))

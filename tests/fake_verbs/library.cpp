@@ -81,7 +81,7 @@ int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* st
             .lid = ethernet ? std::uint16_t{0} : lid_of(port),
             .lmc = ethernet ? std::uint8_t{0} : kLmc,
             .active_width = 2,
-            .active_speed = 32,
+            .active_speed = static_cast<std::uint8_t>(setting("SYSFS").empty() ? 32 : 128),
             .link_layer =
                 static_cast<std::uint8_t>(ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND)};
   return port == 1 || port == 2 ? 0 : EINVAL;
@@ -142,7 +142,11 @@ using namespace fake;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 ibv_device** ibv_get_device_list(int* count) {
-  static ibv_device device{.name = "fake0"};
+  static ibv_device device = [] {
+    ibv_device made{.name = "fake0"};
+    setting("SYSFS").copy(made.ibdev_path, sizeof made.ibdev_path - 1);
+    return made;
+  }();
   // qperf releases it with free().
   auto** list = static_cast<ibv_device**>(std::calloc(2, sizeof(void*)));
   list[0] = &device;

@@ -5,6 +5,7 @@
 //   FAKE_VERBS_FABRIC  Processes with the same name are cabled together
 //   FAKE_VERBS_LID     Of port 1; port 2's is 100 more. The LMC is 2
 //   FAKE_VERBS_MTU     4096 unless set
+//   FAKE_VERBS_SYSFS   The device's folder in sysfs. Its ports then run at NDR or above, and not at EDR
 //   FAKE_VERBS_ROCE    "v1" or "v1,v2" makes the ports Ethernet, with GIDs of those types for loopback
 //   FAKE_VERBS_FAULT   For the sender. "corrupt" and "drop" hit every tenth message; "cut" takes port 1 down,
 //                      "key" spoils the remote key and "repeat" doubles an atomic add, each after twenty

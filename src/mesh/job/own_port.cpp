@@ -63,7 +63,7 @@ Result<> examine_device(OwnPort& port, const bench::PortWishes& wishes) {
     rank.device = chosen.port.device;
     rank.port = chosen.port.number;
     rank.lid = {chosen.port.lid};
-    rank.line_bits_per_second = verbs::bits_per_second(chosen.state).value_or(0);
+    rank.line_bits_per_second = chosen.device.bits_per_second(rank.port).value_or(0);
     for (const ibv_gid_entry& entry : chosen.device.gids(rank.port).value_or(std::vector<ibv_gid_entry>())) {
       const Address address = Address::gid(entry.gid.raw);
       if (std::ranges::count(rank.addresses, address) == 0) rank.addresses.push_back(address);
