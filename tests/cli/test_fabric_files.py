@@ -269,6 +269,11 @@ def test_a_file_that_is_cut_or_damaged_is_never_ok_and_blames_nothing(tmp_path):
         assert result.returncode == 3 and cause in result.stderr, result.stdout
 
 
+def test_a_file_of_bad_lines_is_not_read_to_its_end():
+    result = run("check", "-", stdin=b'{"fabscope_snapshot":1,"subnets":1}\n' + b"{x\n" * 200_000)
+    assert result.returncode == 3 and "line 100001: too many lines cannot be read" in result.stderr
+
+
 def test_a_pipe_may_hold_a_topology():
     assert check("-", stdin=Tree().topology().encode())["coverage"]["examined"]["hosts"] == 32
 

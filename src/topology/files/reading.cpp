@@ -10,6 +10,7 @@ namespace fabscope::topology {
 namespace {
 
 constexpr std::uint64_t kMostLinesNamed = 5;
+constexpr std::uint64_t kMostBadLines = 100'000;
 
 }  // namespace
 
@@ -23,6 +24,7 @@ std::optional<std::string_view> Reading::next() {
 
 void Reading::reject(std::string_view why) {
   if (++rejected_ <= kMostLinesNamed) note(fmt::format("line {}: {}", lines_.number(), why));
+  if (rejected_ == kMostBadLines) give_up("too many lines cannot be read, so the rest is left");
 }
 
 void Reading::give_up(std::string why) {
