@@ -150,7 +150,7 @@ def test_a_textfile_has_node_exporters_names(tmp_path):
 
 def test_a_scrape_never_sweeps_and_idle_or_rude_clients_do_not_stop_it(tmp_path):
     with serving("--sysfs", Machine(tmp_path).folder, "--interval", "1h") as recorder, contextlib.ExitStack() as stack:
-        for index in range(900):
+        for index in range(1000):
             client = stack.enter_context(socket.create_connection(("127.0.0.1", recorder.port), timeout=30))
             client.sendall([b"", b"GET /metrics HTTP/1.1\r\nHo", bytes(range(256))][index % 3])
         for _ in range(3):

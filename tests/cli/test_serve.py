@@ -96,11 +96,14 @@ def test_a_qperf_that_stalls_at_any_step_loses_its_turn(server, steps):
         server.bench(*QUICK, "--wait-turn", 20)
 
 
-def test_idle_connections_keep_nobody_out(server):
-    with contextlib.ExitStack() as idle:
-        for number in range(400):
-            idle.enter_context(connect(server, request(TCP_BW)[: number % 199]))
-        server.bench(*QUICK)
+def test_a_thousand_idle_slow_and_rude_connections_keep_nobody_out():
+    with Server() as server:
+        with contextlib.ExitStack() as crowd:
+            for number in range(1000):
+                start = [b"", request(TCP_BW)[: number % 199], random.Random(number).randbytes(300)][number % 3]
+                crowd.enter_context(connect(server, start))
+            server.bench(*QUICK)
+        eventually(lambda: len(os.listdir(f"/proc/{server.process.pid}/fd")) < 10)
 
 
 def test_rubbish_is_refused_and_the_server_goes_on(server):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,10 @@ CAPTURES = ROOT / "tests" / "captures"
 CORPUS = ROOT.parent / "shared" / "corpus"
 
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")}
+
+# The servers are tried with a thousand connections, and a login's soft limit is 1,024 descriptors.
+SOFT_LIMIT, HARD_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (max(SOFT_LIMIT, min(4096, HARD_LIMIT)), HARD_LIMIT))
 
 
 def run(*arguments, stdin=b"", **options):
