@@ -17,7 +17,7 @@ Result<Time> parse_moment(std::string_view text, Time now) {
   const std::time_t as_if_utc =
       std::chrono::floor<std::chrono::seconds>(date->time).time_since_epoch().count();
   std::tm parts{};
-  gmtime_r(&as_if_utc, &parts);
+  if (gmtime_r(&as_if_utc, &parts) == nullptr) return fail("'{}' is too far from now", text);
   parts.tm_isdst = -1;
   return std::max(date->time + std::chrono::seconds(std::mktime(&parts) - as_if_utc), Time());
 }

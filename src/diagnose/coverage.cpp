@@ -125,7 +125,7 @@ Coverage coverage_of(const evidence::Evidence& evidence) {
     add_doubts(capture, coverage);
     add_skipped(capture, evidence.captures.size() > 1 ? capture.name() + ": " : "", coverage);
   }
-  if (is_only_a_plan(evidence))
+  if (evidence.fabric && is_only_a_plan(evidence))
     coverage.doubts.push_back(evidence.fabric->subnets.front().source +
                               " is only a plan of the cables; give it with mesh results, or with --baseline");
   if (!evidence.fabric)

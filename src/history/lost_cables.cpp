@@ -1,5 +1,6 @@
 #include "history/lost_cables.h"
 
+#include <ranges>
 #include <set>
 
 #include "evidence/naming.h"
@@ -17,12 +18,12 @@ using Losses = std::map<SweepId, std::vector<std::array<evidence::PortId, 2>>, s
 Losses losses_in(const evidence::Fabric& now, std::span<const StoredEvent> events) {
   Losses losses;
   std::set<evidence::PortId> seen;
-  for (auto stored = events.rbegin(); stored != events.rend(); ++stored) {
-    const evidence::Event& event = stored->event;
+  for (const StoredEvent& stored : std::views::reverse(events)) {
+    const evidence::Event& event = stored.event;
     const bool counts =
         event.kind == evidence::change::kLinkDown || event.kind == evidence::change::kLinkRate;
     if (counts && event.port && event.peer && seen.insert(*event.port).second)
-      losses[stored->sweep].push_back({*event.port, *event.peer});
+      losses[stored.sweep].push_back({*event.port, *event.peer});
   }
   const auto has_cable = [&](const evidence::PortId& id) {
     const auto node = now.find(id.guid);

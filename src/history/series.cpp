@@ -16,7 +16,7 @@ class SeriesWalk {
           std::ranges::find(reader.columns, counter.key, &Column::name) - reader.columns.begin()));
     std::map<Group, std::uint64_t> wanted;
     const auto end_at = [&](Slot slot, const PortEntry& port) {
-      wanted[slot / kGroupPorts] |= std::uint64_t{1} << (slot % kGroupPorts);
+      wanted[group_of(slot)] |= std::uint64_t{1} << (slot % kGroupPorts);
       return End{slot, port.for_series()};
     };
     for (const auto& [slot, port] : ports) {
@@ -56,7 +56,7 @@ class SeriesWalk {
   };
 
   void fill(SeriesRow::End& out, End& end, const SweepEntry& sweep) const {
-    const std::span<const Cell> cells = cursors_.at(end.slot / kGroupPorts).port(end.slot);
+    const std::span<const Cell> cells = cursors_.at(group_of(end.slot)).port(end.slot);
     end.was_read = end.was_read || cells[kPortColumn].flags != 0;
     out.port = &end.port;
     out.span = span_of(cells, sweep.span);
@@ -126,7 +126,7 @@ std::vector<evidence::Timeline> read_timelines(Reader& reader, std::span<const S
   for (const evidence::SeriesCounter& counter : counters_of(reader))
     lines.push_back({port->id, port->text(), std::string(counter.key)});
   const Duration least_span = length_of(sweeps) / std::max<std::size_t>(most_points, 1);
-  Cursor cursor(reader.database, slot / kGroupPorts, reader.columns.size(), reader.damage,
+  Cursor cursor(reader.database, group_of(slot), reader.columns.size(), reader.damage,
                 std::uint64_t{1} << (slot % kGroupPorts));
   for (const SweepEntry& sweep : sweeps) {
     cursor.move_to(sweep);

@@ -37,6 +37,8 @@ constexpr Group groups_for(std::size_t ports) {
   return static_cast<Group>((ports + kGroupPorts - 1) / kGroupPorts);
 }
 
+constexpr Group group_of(std::size_t slot) { return static_cast<Group>(slot / kGroupPorts); }
+
 /// The last sweep of the sealed block that `sweep` will be in. Groups take turns, so that each sweep seals as
 /// many; neighbours go together, since their rows share pages.
 constexpr SweepId sealed_with(Group group, SweepId sweep) {

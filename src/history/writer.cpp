@@ -31,7 +31,7 @@ Moment Moment::now() {
     return id;
   }();
   timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  std::ignore = clock_gettime(CLOCK_BOOTTIME, &uptime);  // It fails only for a clock that does not exist.
   return {std::chrono::system_clock::now(), std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec),
           kBootId};
 }

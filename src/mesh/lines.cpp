@@ -1,6 +1,5 @@
 #include "mesh/lines.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -24,10 +23,7 @@ Enum named_at(const Json& json, const char* key, std::span<const std::string_vie
 }
 
 Address address_from(const std::string& text) {
-  std::array<std::uint8_t, 16> bytes{};
-  if (inet_pton(AF_INET6, text.c_str(), bytes.data()) == 1) return Address::gid(bytes);
-  if (inet_pton(AF_INET, text.c_str(), bytes.data()) == 1)
-    return Address::ipv4(load<std::uint32_t>(bytes.data(), std::endian::big));
+  if (const auto address = Address::parse(text)) return *address;
   throw std::invalid_argument(fmt::format("'{:.60}' is not an address", text));
 }
 

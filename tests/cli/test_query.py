@@ -279,7 +279,7 @@ def test_infiniband_as_text(infiniband):
     assert (
         text("lid", "--node", "node0003 mlx5_0").stdout == text("lid", "--node", "0x0002c90300000031").stdout == "3\n"
     )
-    assert text("link", "--node", "2").stdout.split() == "from_lid from_port to_lid to_port 2 1 41 2".split()
+    assert text("link", "--node", "lid:2").stdout.split() == "from_lid from_port to_lid to_port 2 1 41 2".split()
     assert re.search(r"^extended_speed_active +HDR$", text("port", "--node", "2", "-v").stdout, re.M)
     assert query("service", **infiniband.client)["records"] == []
     assert "InfiniBand has no pa-image records" in text("pa-image").stderr

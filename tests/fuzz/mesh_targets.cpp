@@ -20,7 +20,7 @@ std::string as_results_file(const evidence::Mesh& mesh) {
 
 void plan_more_tests(const evidence::Mesh& mesh, const evidence::Fabric* fabric) {
   const topology::Paths paths(fabric, mesh.ranks);
-  mesh::Schedule schedule = plan_rounds(mesh, paths, {.pattern = "cover"}).value_or(mesh::Schedule());
+  mesh::Schedule schedule = mesh::plan_rounds(mesh, paths, {.pattern = "cover"}).value_or(mesh::Schedule());
   schedule.push_back(diagnose::pairs_to_retest(mesh, fabric, {}));
   for (const mesh::Round& round : schedule) {
     for (const auto& [one, other] : round)

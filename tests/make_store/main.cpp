@@ -155,7 +155,7 @@ class Model {
   std::map<evidence::PortId, Totals> totals_;
   std::vector<Cabled> ports_;
   bool is_rediscovered_ = false;
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same script makes the same store
+  std::mt19937_64 random_{1};  // The same script makes the same store
   std::normal_distribution<double> normal_;
   Duration storing_{};
   int sweeps_ = 0;

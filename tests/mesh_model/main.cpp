@@ -39,9 +39,9 @@ T or_throw(Result<T> result) {
 }
 
 struct Arguments {
-  [[nodiscard]] std::string last(const std::string& name, std::string otherwise) const {
+  [[nodiscard]] std::string last(const std::string& name, const std::string& otherwise) const {
     const auto [first, end] = options.equal_range(name);
-    return first == end ? std::move(otherwise) : std::prev(end)->second;
+    return first == end ? otherwise : std::prev(end)->second;
   }
 
   std::vector<std::string> files;

@@ -9,7 +9,7 @@ namespace fabscope::diagnose {
 class Symptoms {
  public:
   /// At least one of the trials must be bad.
-  Symptoms(const Survey& survey, std::span<const Trial> trials, bool of_speed);
+  Symptoms(const Survey& survey, std::span<const Trial> all, bool of_speed);
 
   /// Whether the good trials are no more than a fault that is always there would let through.
   [[nodiscard]] bool is_steady() const;

@@ -61,9 +61,9 @@ class Relay {
   void sleep_until(IsDone is_done) const {
     constexpr long kLongestNap = 4'000'000;
     pollfd closed{socket_, POLLRDHUP, 0};
-    // Some libraries look at the network only on every few calls.
-    for (timespec nap{0, 50'000}; !is_done() && !is_done();
-         nap.tv_nsec = std::min(2 * nap.tv_nsec, kLongestNap)) {
+    for (timespec nap{0, 50'000}; !is_done(); nap.tv_nsec = std::min(2 * nap.tv_nsec, kLongestNap)) {
+      // Some libraries look at the network only on every few calls.
+      if (is_done()) return;
       if (ppoll(&closed, 1, &nap, nullptr) > 0) abandon();
     }
   }

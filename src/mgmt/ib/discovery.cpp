@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "mgmt/code_names.h"
 #include "wire/smp.h"
 
 namespace fabscope::mgmt {
@@ -16,11 +17,6 @@ using Subject = evidence::Silence::Subject;
 using PortInfo = wire::View<wire::kPortInfo>;
 using NodeInfo = wire::View<wire::kNodeInfo>;
 
-std::string code_name(std::span<const wire::Code> codes, unsigned code) {
-  const std::string_view name = wire::name_of(codes, code);
-  return name.empty() ? fmt::format("{:#x}", code) : std::string(name);
-}
-
 evidence::LinkRate rate_in(PortInfo info, const NodeAccess& node) {
   evidence::LinkRate rate =
       evidence::LinkRate::parse(wire::name_of(wire::kLinkWidths, info.get<"linkwidthactive">()));
@@ -28,11 +24,11 @@ evidence::LinkRate rate_in(PortInfo info, const NodeAccess& node) {
   const bool extended = (node.capabilities & NodeAccess::kHasExtendedSpeeds) != 0;
   if ((node.second_capabilities & NodeAccess::kHasSecondExtendedSpeeds) != 0 &&
       info.get<"linkspeedextactive2">() != 0) {
-    rate.speed = code_name(wire::kSecondExtendedLinkSpeeds, info.get<"linkspeedextactive2">());
+    rate.speed = name_or_number(wire::kSecondExtendedLinkSpeeds, info.get<"linkspeedextactive2">());
   } else if (extended && info.get<"linkspeedextactive">() != 0) {
-    rate.speed = code_name(wire::kExtendedLinkSpeeds, info.get<"linkspeedextactive">());
+    rate.speed = name_or_number(wire::kExtendedLinkSpeeds, info.get<"linkspeedextactive">());
   } else {
-    rate.speed = code_name(wire::kLinkSpeeds, info.get<"linkspeedactive">());
+    rate.speed = name_or_number(wire::kLinkSpeeds, info.get<"linkspeedactive">());
   }
   return rate;
 }
@@ -243,8 +239,8 @@ class Discovery {
     client_.get({port, wire::smp::kSmInfo, 0,
                  [this, port](Bytes data) {
                    const auto info = *wire::View<wire::kSmInfo>::of(data);
-                   managers().push_back(
-                       {port, info.get<"priority">(), code_name(wire::kSmStates, info.get<"smstate">())});
+                   managers().push_back({port, info.get<"priority">(),
+                                         name_or_number(wire::kSmStates, info.get<"smstate">())});
                  },
                  [this, port](const std::string& /*reason*/) { managers().push_back({port}); }});
   }

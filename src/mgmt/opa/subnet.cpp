@@ -1,5 +1,6 @@
 #include "mgmt/opa/subnet.h"
 
+#include "mgmt/code_names.h"
 #include "wire/opa/cable.h"
 #include "wire/opa/pa_records.h"
 #include "wire/opa/table_records.h"
@@ -11,11 +12,6 @@ namespace opa = wire::opa;
 using evidence::PortRef;
 using PortRecord = wire::View<opa::kPort>;
 
-std::string code_in_words(std::span<const wire::Code> codes, std::uint64_t code) {
-  const std::string_view name = wire::name_of(codes, code);
-  return name.empty() ? fmt::format("{:#x}", code) : std::string(name);
-}
-
 /// A link that has given lanes up runs at the narrower of its two directions.
 evidence::LinkRate rate_of_record(PortRecord port) {
   std::uint16_t width = port.get<"width_active">();
@@ -25,7 +21,7 @@ evidence::LinkRate rate_of_record(PortRecord port) {
   }
   evidence::LinkRate rate = evidence::LinkRate::parse(wire::name_of(opa::kWidths, width));
   if (rate.lanes == 0) rate.width_code = width;
-  rate.speed = code_in_words(opa::kSpeeds, port.get<"speed_active">());
+  rate.speed = name_or_number(opa::kSpeeds, port.get<"speed_active">());
   return rate;
 }
 
@@ -45,8 +41,9 @@ std::vector<evidence::LinkHealth::Fall> falls_in(PortRecord port) {
     const std::uint64_t own = port.at<"link_down_log.reason">(entry);
     const std::uint64_t neighbours = port.at<"link_down_log.neighbor_reason">(entry);
     if (time == 0) continue;
-    std::string reason = own != 0 ? code_in_words(opa::kLinkDownReasons, own) : "no reason given";
-    if (neighbours != 0) reason += "; its neighbour said " + code_in_words(opa::kLinkDownReasons, neighbours);
+    std::string reason = own != 0 ? name_or_number(opa::kLinkDownReasons, own) : "no reason given";
+    if (neighbours != 0)
+      reason += "; its neighbour said " + name_or_number(opa::kLinkDownReasons, neighbours);
     falls.push_back({time_from(time, 0), std::move(reason)});
   }
   std::ranges::sort(falls, {}, &evidence::LinkHealth::Fall::at);
@@ -132,7 +129,7 @@ Result<> OmniPathSubnet::read_managers() {
   Result<> done = each<opa::kManager>(wire::Request(opa::kManagers), [&](wire::View<opa::kManager> manager) {
     if (const auto port = by_lid_.find(manager.get<"lid">()); port != by_lid_.end())
       managers.push_back(
-          {port->second, manager.get<"priority">(), code_in_words(wire::kSmStates, manager.get<"state">())});
+          {port->second, manager.get<"priority">(), name_or_number(wire::kSmStates, manager.get<"state">())});
   });
   if (done) fabric_.subnets.front().managers = std::move(managers);
   return done;
@@ -144,7 +141,7 @@ Result<> OmniPathSubnet::read_quarantine() {
     std::string reasons;
     for (unsigned bit = 0; bit < 32; ++bit) {
       if ((held.get<"reasons">() >> bit & 1U) != 0)
-        reasons += (reasons.empty() ? "" : ", ") + code_in_words(opa::kQuarantineReasons, 1U << bit);
+        reasons += (reasons.empty() ? "" : ", ") + name_or_number(opa::kQuarantineReasons, 1U << bit);
     }
     if (behind)
       fabric_.quarantined.push_back({*behind,

@@ -14,7 +14,8 @@ namespace {
 
 std::optional<Lid> lid_in(std::string_view name) {
   constexpr std::uint64_t kLastLid = 0xff'ffff;
-  const Result<std::uint64_t> number = parse_count(name, 1, kLastLid);
+  const Result<std::uint64_t> number =
+      parse_count(name.starts_with("lid:") ? name.substr(4) : name, 1, kLastLid);
   if (!number || name.size() >= 16) return std::nullopt;
   return Lid{static_cast<std::uint32_t>(*number)};
 }

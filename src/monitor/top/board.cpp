@@ -43,7 +43,7 @@ EndDetail EndDetail::read(history::Reader& reader, std::span<const history::Swee
                           history::Slot slot) {
   constexpr std::size_t kMostShown = 240;
   EndDetail detail{slot, std::vector<Counter>(reader.columns.size() - 1)};
-  history::Cursor cursor(reader.database, slot / history::kGroupPorts, reader.columns.size(), reader.damage,
+  history::Cursor cursor(reader.database, history::group_of(slot), reader.columns.size(), reader.damage,
                          std::uint64_t{1} << (slot % history::kGroupPorts));
   for (const history::SweepEntry& sweep : sweeps.last(std::min(sweeps.size(), kMostShown))) {
     cursor.move_to(sweep);

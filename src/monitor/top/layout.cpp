@@ -53,6 +53,7 @@ std::string fitted(std::string_view text, std::size_t width) {
   std::mbstate_t state{};
   while (!text.empty()) {
     wchar_t letter = 0;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it is given a state of its own
     const std::size_t size = std::mbrtowc(&letter, text.data(), text.size(), &state);
     const bool is_shown = size > 0 && size <= text.size() && ::wcwidth(letter) >= 0;
     const auto columns = is_shown ? static_cast<std::size_t>(::wcwidth(letter)) : 1;
