@@ -7,20 +7,25 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// Damage to an address makes up a path of one bad packet. It goes to the busiest path that shares its other
-/// address.
+/// Damage to an address makes up a path of one bad packet. Either address may be the damaged one, and may
+/// have become another host's. So of the paths that share one, it goes to one with damage of its own, else to
+/// the busiest.
 std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> paths) {
+  const auto claim = [](const evidence::Path* path) {
+    return path == nullptr ? std::pair(false, std::uint64_t{0})
+                           : std::pair(path->icrc.bad.count > 0, path->packets);
+  };
   std::map<Address, evidence::Path*> from;
   std::map<Address, evidence::Path*> to;
   for (evidence::Path& path : paths) {
     if (path.icrc.good == 0) continue;
-    for (evidence::Path** busiest : {&from[path.src], &to[path.dst]}) {
-      if (*busiest == nullptr || path.packets > (*busiest)->packets) *busiest = &path;
+    for (evidence::Path** best : {&from[path.src], &to[path.dst]}) {
+      if (claim(&path) > claim(*best)) *best = &path;
     }
   }
   for (evidence::Path& path : paths) {
     if (path.packets != 1 || !path.icrc.bad) continue;
-    evidence::Path* home = from[path.src] != nullptr ? from[path.src] : to[path.dst];
+    evidence::Path* home = std::ranges::max(from[path.src], to[path.dst], {}, claim);
     if (home == nullptr) continue;
     home->icrc.bad.add(std::exchange(path.icrc, {}).bad);
     home->vcrc.bad.add(std::exchange(path.vcrc, {}).bad);

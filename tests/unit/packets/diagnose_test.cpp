@@ -119,6 +119,22 @@ TEST(Corruption, ADamagedAddressMakesUpNoHost) {
   EXPECT_EQ(outcome.finding().id, "corruption/10.0.0.1/10.0.0.2");
 }
 
+TEST(Corruption, AnAddressDamagedIntoAnotherHostsDoesNotBlameThatHost) {
+  Recording recording;
+  for (std::uint32_t psn = 0; psn < 20; ++psn) {
+    const Roce innocent{.src = 5, .dst = 6, .psn = psn, .size = 64, .ack_request = true};
+    recording.add(innocent).add(answer_to(innocent));
+  }
+  Buffer in_payload = frame_of({.psn = 3, .size = 64});
+  Buffer in_source = in_payload;
+  in_payload.at(70) ^= 1;
+  in_source.at(29) ^= 4;
+  const Outcome outcome =
+      recording.exchange(0, 3).add_frame(in_payload).add_frame(in_source).exchange(3, 2).check();
+  ASSERT_THAT(outcome.findings(), ElementsAre("warning corruption"));
+  EXPECT_EQ(outcome.finding().id, "corruption/10.0.0.1/10.0.0.2");
+}
+
 TEST(Silence, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
   Recording requests;
   Recording replies;
