@@ -1,4 +1,5 @@
-// Records and series run to millions of values, so only their text goes through the JSON library.
+// Records and series run to millions of values, so only text that needs escapes goes through the JSON
+// library.
 #include <fmt/core.h>
 
 #include "base/moment.h"
@@ -10,6 +11,22 @@ namespace fabscope::report {
 namespace {
 
 using evidence::RecordField;
+
+void append_quoted(TextBuffer& out, const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) {
+    out << '"' << text << '"';
+  } else {
+    out << dump(text);
+  }
+}
+
+void append_quoted(TextBuffer& out, const std::optional<std::string>& text) {
+  if (text) return append_quoted(out, *text);
+  out << "null";
+}
 
 struct ValueJson {
   void operator()(std::monostate /*unknown*/) const { out << "null"; }
@@ -23,7 +40,7 @@ struct ValueJson {
   }
   void operator()(Time time) const { out << '"' << moment_text(time) << '"'; }
   void operator()(std::string_view word) const { out << '"' << word << '"'; }
-  void operator()(const std::string& text) const { out << dump(text); }
+  void operator()(const std::string& text) const { append_quoted(out, text); }
 
   TextBuffer& out;
 };
@@ -114,16 +131,17 @@ void SeriesJson::add(const evidence::SeriesRow& row) {
 
 void SeriesJson::add_end(const evidence::SeriesRow::End& end) {
   const evidence::SeriesPort& port = *end.port;
-  out_ << "\"node\":" << dump(port.description) << R"(,"guid":")" << Hex{port.guid.value, 16}
-       << R"(","port":)" << port.number << ",\"host\":" << dump(or_null(port.host))
-       << ",\"label\":" << dump(or_null(port.label))
-       << ",\"seconds\":" << (end.span ? fmt::format("{}", in_seconds(*end.span)) : "null")
+  append_quoted(out_ << "\"node\":", port.description);
+  out_ << R"(,"guid":")" << Hex{port.guid.value, 16} << R"(","port":)" << port.number;
+  append_quoted(out_ << ",\"host\":", port.host);
+  append_quoted(out_ << ",\"label\":", port.label.empty() ? std::nullopt : std::optional(port.label));
+  out_ << ",\"seconds\":" << (end.span ? fmt::format("{}", in_seconds(*end.span)) : "null")
        << ",\"reset\":" << (end.reset ? "true" : "false") << ",\"values\":";
   enclose(out_, '{', keys_.size(), '}', [&](std::size_t index) {
     append_series_value(out_ << '"' << keys_[index] << "\":", shape_, end, index, "null");
   });
   if (!shape_.is_from_store) return;
-  out_ << ",\"name\":" << dump(port.name);
+  append_quoted(out_ << ",\"name\":", port.name);
   enclose(out_ << ",\"saturated\":", '[', end.saturated.size(), ']',
           [&](std::size_t index) { out_ << '"' << end.saturated[index] << '"'; });
 }
