@@ -49,9 +49,8 @@ Axis seconds_axis(double first, double last) {
                                            : std::pair(1e-6, "us");
   // Late in a long flow, only the last digits differ.
   const unsigned ticks = last / length > 1000 ? 3 : 5;
-  return Axis::of_numbers(
-      first - (length / 40), first + length + (length / 40), ticks, 1e-7,
-      [&, unit = unit, name = name](double value) { return fmt::format("{:.10g} {}", value / unit, name); });
+  return Axis::of_numbers(first - (length / 40), first + length + (length / 40), ticks, 1e-7,
+                          [&](double value) { return fmt::format("{:.10g} {}", value / unit, name); });
 }
 
 Axis psn_axis(const Flow& flow, std::span<const Mark> marks) {

@@ -79,7 +79,7 @@ Result<> SmpClient::run() {
       }
       if (request.target.node < access.size() && !access[request.target.node].spare_path.empty())
         std::swap(access[request.target.node].path, access[request.target.node].spare_path);
-      later([this, request = std::move(request)]() mutable { get(std::move(request)); });
+      later([this, retry = std::move(request)]() mutable { get(std::move(retry)); });
     }
   }
 }
