@@ -37,6 +37,7 @@ bool is_meant_as_address(std::string_view word) {
 Result<HostsFile> read_hosts_file(Lines& lines) {
   HostsFile file;
   while (const auto line = lines.next()) {
+    if (lines.number() > HostsFile::kMostLines) return fail("has more than a million lines");
     std::vector<std::string> words = words_before_comment(*line);
     if (words.empty()) continue;
     if (words.size() > 1 && !address_in(words[0]) && address_in(words[1])) std::swap(words[0], words[1]);
@@ -48,8 +49,6 @@ Result<HostsFile> read_hosts_file(Lines& lines) {
       continue;
     }
     file.names.try_emplace(*address, std::move(words));
-    if (file.names.size() > HostsFile::kMostAddresses)
-      return fail("line {}: more than a million addresses", lines.number());
   }
   if (const auto& error = lines.error()) return fail(*error);
   if (file.names.empty()) return fail("has no line of an address and then a host's name");

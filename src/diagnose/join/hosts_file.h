@@ -7,7 +7,7 @@
 namespace fabscope::diagnose {
 
 struct HostsFile {
-  static constexpr std::size_t kMostAddresses = 1'000'000;
+  static constexpr std::size_t kMostLines = 1'000'000;
   static constexpr std::size_t kMostAliases = 35;
 
   evidence::HostNames names;

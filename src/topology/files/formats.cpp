@@ -12,9 +12,11 @@ bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes)
 void read_any(Reading& reading, Contents& contents) {
   // `ibnetdiscover --show` prints a line for each cable of the fabric before its result.
   constexpr std::size_t kLongestPreamble = 32 << 20;
+  constexpr std::uint64_t kMostPreambleLines = 500'000;
   for (const std::size_t size : {std::size_t{1} << 16, kLongestPreamble}) {
     Lines preview(reading.lines().preview(size));
     while (const auto line = preview.next()) {
+      if (preview.number() > kMostPreambleLines) break;
       for (const Format* format : kFormats) {
         if (format->claims(*line)) return format->read(reading, contents);
       }
