@@ -34,6 +34,11 @@ std::optional<PortRef> same_cable(const evidence::Fabric& fabric, PortRef port,
                                                                                             : std::nullopt;
 }
 
+/// A node without a GUID cannot be known again, so nothing is said of it or its cables.
+bool has_guids(const evidence::Fabric& fabric, PortRef port) {
+  return fabric.nodes[port.node].guid && fabric.nodes[fabric[port].peer.value_or(port).node].guid;
+}
+
 std::string masters_of(const evidence::Fabric& fabric) {
   std::set<std::string> names;
   for (const evidence::Subnet& subnet : fabric.subnets) {
@@ -63,11 +68,12 @@ class FabricChanges {
 
   std::vector<Event> list() {
     for (const PortRef was : before_.cables()) {
-      if (!same_cable(before_, was, after_)) add_cable(change::kLinkDown, before_, was, "went down");
+      if (has_guids(before_, was) && !same_cable(before_, was, after_))
+        add_cable(change::kLinkDown, before_, was, "went down");
     }
     for (const PortRef port : after_.cables()) compare_cable(port);
     for (const evidence::Node& node : before_.nodes) {
-      if (!after_.find(node.guid)) add_node(change::kNodeGone, node, "is gone");
+      if (node.guid && !after_.find(node.guid)) add_node(change::kNodeGone, node, "is gone");
     }
     for (const evidence::Node& node : after_.nodes) compare_node(node);
     if (rerouted_ > 0)
@@ -96,6 +102,7 @@ class FabricChanges {
   }
 
   void compare_cable(PortRef port) {
+    if (!has_guids(after_, port)) return;
     const evidence::LinkRate& rate = after_.rate_of(port);
     const auto was = same_cable(after_, port, before_);
     if (!was) return add_cable(change::kLinkUp, after_, port, "came up at " + rate.text());
@@ -113,6 +120,7 @@ class FabricChanges {
   }
 
   void compare_node(const evidence::Node& node) {
+    if (!node.guid) return;
     const auto known = before_.find(node.guid);
     if (!known) return add_node(change::kNodeJoined, node, "joined");
     const evidence::Node& was = before_.nodes[*known];

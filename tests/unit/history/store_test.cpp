@@ -1,6 +1,7 @@
 #include <random>
 
 #include "fuzz/store_targets.h"
+#include "history/events.h"
 #include "history/ranking.h"
 #include "history/scene_table.h"
 #include "history/writer.h"
@@ -105,6 +106,17 @@ TEST(Store, SurvivesDamageOfEveryKind) {
       EXPECT_NO_THROW(fuzz::store_block(spoil(history::decompressed(row.blob(1), 1 << 20).value())));
     }
   }
+}
+
+TEST(Scene, ANodeWithoutAGuidIsNoChange) {
+  constexpr std::string_view kScene = R"({"fabscope_snapshot":1,"subnets":1}
+{"index":0,"type":"adapter","guid":"0x0000000000000000","ports":[{},{"peer":[1,1]}]}
+{"index":1,"type":"switch","guid":"0x0002c90200000090","ports":[{},{"peer":[0,1]}]}
+{"subnet":{"adaptive_routing":false,"source":"a"}}
+{"end":true}
+)";
+  const history::Scene scene = history::parse_scene(kScene, "store").value();
+  EXPECT_TRUE(history::changes_between(scene, scene).empty());
 }
 
 TEST(ListenAddress, IsLoopbackUnlessOneIsGiven) {
