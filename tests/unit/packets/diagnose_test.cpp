@@ -130,7 +130,7 @@ TEST(Corruption, AnAddressDamagedIntoAnotherHostsDoesNotBlameThatHost) {
   in_payload.at(70) ^= 1;
   in_source.at(29) ^= 4;
   const Outcome outcome =
-      recording.exchange(0, 3).add_frame(in_payload).add_frame(in_source).exchange(3, 2).check();
+      recording.exchange(0, 3).add_frame(in_payload).add_frame(in_source).wait(70ms).exchange(3, 2).check();
   ASSERT_THAT(outcome.findings(), ElementsAre("warning corruption"));
   EXPECT_EQ(outcome.finding().id, "corruption/10.0.0.1/10.0.0.2");
 }
