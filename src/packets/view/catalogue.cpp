@@ -53,7 +53,13 @@ std::map<std::string, NamedField, std::less<>> build_catalogue() {
   return fields;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
+/// Gives `limit` for any distance that is no less.
+std::size_t edit_distance(std::string_view from, std::string_view to, std::size_t limit) {
+  if (std::max(from.size(), to.size()) - std::min(from.size(), to.size()) >= limit) return limit;
+  while (!from.empty() && to.starts_with(from.front())) {
+    from.remove_prefix(1);
+    to.remove_prefix(1);
+  }
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
@@ -62,8 +68,9 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
       const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
       diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
     }
+    if (std::ranges::min(row) >= limit) return limit;
   }
-  return row.back();
+  return std::min(row.back(), limit);
 }
 
 /// A name that ends in `name` ("psn"), or else one within a few slips of it.
@@ -71,10 +78,10 @@ std::string_view nearest_name(const std::string& name) {
   constexpr std::size_t kMostSlips = 3;
   std::string_view nearest;
   std::size_t best = kMostSlips + 1;
+  const std::string ending = '.' + name;
   for (const auto& [known, field] : catalogue()) {
-    if (known.ends_with('.' + name)) return known;
-    if (name.size() > known.size() + kMostSlips) continue;
-    if (const std::size_t distance = edit_distance(name, known); distance < best) {
+    if (known.ends_with(ending)) return known;
+    if (const std::size_t distance = edit_distance(name, known, best); distance < best) {
       best = distance;
       nearest = known;
     }
