@@ -1,5 +1,7 @@
 #include "wire/ucp.h"
 
+#include "wire/record.h"
+
 namespace fabscope::wire {
 namespace {
 
@@ -13,6 +15,9 @@ constexpr auto kWireupTypes = std::to_array<Code>({
     {3, "ACK"},
     {4, "EP_CHECK"},
     {5, "EP_REMOVED"},
+    {6, "REP_RECONFIG"},
+    {7, "LANES_ADDR_REQ"},
+    {8, "LANES_ADDR_REP"},
 });
 
 constexpr std::array kWireup{
@@ -29,9 +34,8 @@ constexpr std::array kSyncFirst{
     word("tag", 0), dec("total_len", 8, 64), word("msg_id", 16), word("ep_id", 24), word("req_id", 32),
 };
 constexpr std::array kRequestId{word("req_id", 0)};
-constexpr std::array kReadyToSend{
-    word("tag", 0), word("ep_id", 8), word("req_id", 16), word("address", 24), dec("total_len", 32, 64),
-};
+constexpr std::array kReadyToSend{word("ep_id", 8), word("req_id", 16), word("address", 24),
+                                  dec("total_len", 32, 64)};
 constexpr std::array kReadyToReceive{
     word("req_id", 0),        word("recv_req_id", 8), word("address", 16),
     dec("total_len", 24, 64), dec("offset", 32, 64),
@@ -44,6 +48,8 @@ constexpr std::array kGetRequest{word("address", 0), dec("total_len", 8, 64), wo
 constexpr std::array kAtomicRequest{word("address", 0), word("ep_id", 8), word("req_id", 16)};
 constexpr std::array kUserMessage{dec("user_am_id", 0, 16), dec("user_header_len", 4, 32)};
 constexpr std::array kUserMessageMiddle{dec("offset", 0, 64)};
+constexpr auto kTagReadyToSend = joined(kEagerOnly, kReadyToSend);
+constexpr auto kUserReadyToSend = joined(kUserMessage, kReadyToSend);
 
 constexpr Layout header(std::size_t size, std::span<const Field> fields) {
   return {"UCP", "ucx.ucp", size, fields, std::endian::little};
@@ -58,7 +64,9 @@ constexpr auto kHandlers = std::to_array<UcpHandler>({
     {6, header(24, kSyncOnly), true},
     {7, header(40, kSyncFirst), true},
     {8, header(8, kRequestId)},
-    {9, header(40, kReadyToSend)},
+    {.id = 9, .header = header(40, kUserReadyToSend), .byte_after_header = 1},
+    {.id = 9, .header = header(40, kReadyToSend), .byte_after_header = 2},
+    {9, header(40, kTagReadyToSend)},
     {10, header(8, kRequestId)},
     {11, header(40, kReadyToReceive)},
     {12, header(16, kRendezvousData), true},
@@ -74,14 +82,20 @@ constexpr auto kHandlers = std::to_array<UcpHandler>({
     {24, header(8, kUserMessage), true, 24},
     {25, header(8, kUserMessageMiddle), true, 16},
     {26, header(8, kUserMessage), true, 8},
+    {27, header(8, kUserMessage), true, 24},
+    {28, header(8, kUserMessageMiddle), true, 16},
 });
 
 }  // namespace
 
 std::span<const UcpHandler> ucp_handlers() { return kHandlers; }
 
-const UcpHandler* find_ucp_handler(std::uint8_t id) {
-  const auto* found = std::ranges::find(kHandlers, id, &UcpHandler::id);
+const UcpHandler* find_ucp_handler(std::uint8_t id, Bytes message) {
+  const auto* found = std::ranges::find_if(kHandlers, [&](const UcpHandler& handler) {
+    const Bytes rest = after(message, handler.header.size);
+    return handler.id == id &&
+           (!handler.byte_after_header || (!rest.empty() && rest.front() == handler.byte_after_header));
+  });
   return found == kHandlers.end() ? nullptr : found;
 }
 

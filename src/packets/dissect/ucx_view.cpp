@@ -16,7 +16,7 @@ void list_ucp(Layers& layers, const std::optional<ActiveMessage>& message) {
 }  // namespace
 
 const wire::UcpHandler* ActiveMessage::ucp_handler() const {
-  const wire::UcpHandler* handler = wire::find_ucp_handler(id);
+  const wire::UcpHandler* handler = wire::find_ucp_handler(id, body);
   return handler != nullptr && length >= handler->header.size + handler->footer_size ? handler : nullptr;
 }
 

@@ -82,6 +82,17 @@ TEST(UcxTrace, CoversEveryKindOfPacket) {
   EXPECT_THAT(ucx_trace("070000 22 0100 0100 02000000"), HasSubstr("CREP [malformed: too short]"));
 }
 
+TEST(UcxTrace, ARendezvousHasATagOnlyIfItIsForOne) {
+  const std::string request =
+      "050000 49 0300 0200 0700000010000000 0100000000000000 0200000000000000 0030000000000000 "
+      "0001000000000000";
+  const std::string rest = " ep_id 0x1 req_id 0x2 address 0x3000 total_len 256";
+  EXPECT_THAT(ucx_trace(request + "00"), testing::EndsWith("RNDV_RTS tag 0x1000000007" + rest));
+  EXPECT_THAT(ucx_trace(request + "01"),
+              testing::EndsWith("RNDV_RTS user_am_id 7 user_header_len 16" + rest));
+  EXPECT_THAT(ucx_trace(request + "02"), testing::EndsWith("RNDV_RTS" + rest));
+}
+
 TEST(UcxTrace, ReadsBothRcTransports) {
   EXPECT_THAT(describe(frame_of({.payload = from_hex("22 0100000000000000 aa")})),
               HasSubstr("UCX s- am 2 EAGER_ONLY tag 0x1 len 1"));
