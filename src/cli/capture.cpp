@@ -152,9 +152,16 @@ class Capture final : public Command {
     std::vector<evidence::Problem> problems;
     const auto port = capture::choose_port(host::read_this_machine(problems), plan_.source.device);
     Console::say(problems);
-    const Result<> detached = port ? capture::detach_firmware_sniffer(*port) : fail(port.error());
-    Console::say(detached ? port->name() + ": the firmware sniffer is detached" : detached.error().message);
-    return detached ? kSuccess : kFailure;
+    const Result<bool> was_ours = port ? capture::detach_firmware_sniffer(*port) : fail(port.error());
+    if (!was_ours) {
+      Console::say(was_ours.error().message);
+      return kFailure;
+    }
+    Console::say(port->name() + (*was_ours
+                                     ? ": the firmware sniffer is detached"
+                                     : ": no attachment of ours was noted. The firmware took the command to "
+                                       "detach, but may keep another program's"));
+    return kSuccess;
   }
 
   Result<> read_source() {

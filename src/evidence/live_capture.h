@@ -117,6 +117,7 @@ struct CapturePort {
   std::optional<CaptureMethod> method;
   /// What the method takes, or why there is none.
   std::string note;
+  std::optional<std::string> pci_address;
 };
 
 }  // namespace fabscope::evidence

@@ -25,32 +25,35 @@ std::optional<StampedQueue::Ticks> StampedQueue::read_ticks(ibv_context* context
                static_cast<std::uint64_t>(values.raw_clock.tv_nsec)};
 }
 
-bool StampedQueue::create_extended(ibv_context* context, unsigned entries, std::uint64_t clock_flag) {
-  ibv_cq_init_attr_ex wanted{.cqe = entries,
-                             .channel = channel_.get(),
-                             .wc_flags = IBV_WC_EX_WITH_BYTE_LEN | clock_flag,
-                             .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
-                             .flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED};
-  extended_ = ibv_create_cq_ex(context, &wanted);
-  queue_.reset(ibv_cq_ex_to_cq(extended_));
-  return extended_ != nullptr;
-}
-
 Result<StampedQueue> StampedQueue::create(ibv_context* context, unsigned entries) {
   StampedQueue made;
   auto channel = own(ibv_create_comp_channel(context), "create a completion channel");
   if (!channel) return fail(channel.error());
   made.channel_ = std::move(*channel);
 
-  // mlx5 converts its stamps itself, mlx4 gives ticks, and other providers have neither.
-  if (made.create_extended(context, entries, IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)) return made;
-  made.ticks_ = read_ticks(context);
-  if (made.ticks_ && made.create_extended(context, entries, IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)) return made;
-  auto queue = own(ibv_create_cq(context, static_cast<int>(entries), nullptr, made.channel_.get(), 0),
+  if (const std::optional<Ticks> ticks = read_ticks(context)) {
+    ibv_cq_init_attr_ex wanted{.cqe = entries,
+                               .channel = made.channel_.get(),
+                               .wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+                               .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+                               .flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED};
+    made.ticks_ = *ticks;
+    made.extended_ = ibv_create_cq_ex(context, &wanted);
+    made.queue_.reset(ibv_cq_ex_to_cq(made.extended_));
+  }
+  if (made.has_adapter_clock()) return made;
+  if (const Result<> plain = made.use_host_clock(entries); !plain) return fail(plain.error());
+  return made;
+}
+
+Result<> StampedQueue::use_host_clock(unsigned entries) {
+  extended_ = nullptr;
+  queue_.reset();
+  auto queue = own(ibv_create_cq(channel_->context, static_cast<int>(entries), nullptr, channel_.get(), 0),
                    "create a completion queue");
   if (!queue) return fail(queue.error());
-  made.queue_ = std::move(*queue);
-  return made;
+  queue_ = std::move(*queue);
+  return {};
 }
 
 int StampedQueue::poll_plain(std::span<Arrival, kBatch> into) const {
@@ -67,8 +70,7 @@ int StampedQueue::poll(std::span<Arrival, kBatch> into) {
   if (extended_ == nullptr) return poll_plain(into);
   ibv_poll_cq_attr none{};
   int status = ibv_start_poll(extended_, &none);
-  // mlx5 is busy while the kernel updates the clock's parameters.
-  if (status != 0) return status == ENOENT || status == EBUSY ? 0 : -1;
+  if (status != 0) return status == ENOENT ? 0 : -1;
   std::size_t count = 0;
   while (status == 0) {
     Arrival& arrival = into[count++];
@@ -76,8 +78,7 @@ int StampedQueue::poll(std::span<Arrival, kBatch> into) {
     arrival.status = extended_->status;
     if (arrival.status == IBV_WC_SUCCESS) [[likely]] {
       arrival.length = ibv_wc_read_byte_len(extended_);
-      arrival.time = ticks_ ? ticks_->time_of(ibv_wc_read_completion_ts(extended_))
-                            : Time(Duration(ibv_wc_read_completion_wallclock_ns(extended_)));
+      arrival.time = ticks_.time_of(ibv_wc_read_completion_ts(extended_));
     }
     status = count < kBatch ? ibv_next_poll(extended_) : ENOENT;
   }

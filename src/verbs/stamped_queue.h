@@ -21,8 +21,10 @@ class StampedQueue {
     ibv_wc_status status = IBV_WC_SUCCESS;
   };
 
-  /// Takes the best clock that the adapter offers, or else the host's.
+  /// Takes the adapter's clock if it offers one, or else the host's.
   static Result<StampedQueue> create(ibv_context* context, unsigned entries);
+  /// No queue pair may use the queue yet.
+  Result<> use_host_clock(unsigned entries);
 
   [[nodiscard]] ibv_cq* get() const { return queue_.get(); }
   [[nodiscard]] int descriptor() const { return channel_->fd; }
@@ -35,7 +37,8 @@ class StampedQueue {
   void take_event() const;
 
  private:
-  /// An adapter's free-running counter, tied to the host's clock once.
+  /// An adapter's free-running counter, tied to the host's clock once. mlx5 also offers a wall clock, but
+  /// that is not in nanoseconds on every adapter, and a poll that meets an update of it loses its completion.
   struct Ticks {
     Time time_of(std::uint64_t reading);
 
@@ -47,14 +50,13 @@ class StampedQueue {
   };
 
   StampedQueue() = default;
-  bool create_extended(ibv_context* context, unsigned entries, std::uint64_t clock_flag);
   static std::optional<Ticks> read_ticks(ibv_context* context);
   [[nodiscard]] int poll_plain(std::span<Arrival, kBatch> into) const;
 
   Owned<ibv_comp_channel> channel_;
   Owned<ibv_cq> queue_;
   ibv_cq_ex* extended_ = nullptr;
-  std::optional<Ticks> ticks_;
+  Ticks ticks_;
 };
 
 }  // namespace fabscope::verbs

@@ -4,6 +4,7 @@ import os
 import signal
 import struct
 import subprocess
+import time
 
 import capture_lab
 import craft
@@ -57,6 +58,7 @@ def erf_records(path):
 def test_the_verbs_sniffer_goes_round_its_buffers_in_order(lab, tmp_path, device, clock):
     frames = numbered_frames(1000) if device == "mlx5_1" else packets(1000)
     adapter = Adapter(tmp_path, [(craft.START * 10**9 + index * 1002, frame) for index, frame in enumerate(frames)])
+    started = time.time()
     result = capture(lab, adapter, "-d", device, "--buffer", "1MB", "-c", 1000, "-w", "out.pcap", delay_ms=150)
     summary = summary_of(result.stdout)
 
@@ -66,11 +68,19 @@ def test_the_verbs_sniffer_goes_round_its_buffers_in_order(lab, tmp_path, device
     assert (summary["dropped"], summary["dropped_at"]) == (None, {"adapter": None, "output": 0})
     times = run("decode", "-e", "frame.time_relative,frame.time_epoch", tmp_path / "out.pcap").stdout.split()
     if device == "mlx5_1":
-        assert frames_in(tmp_path / "out.pcap") == frames and times[-1] == f"{craft.START}.001000000"
+        assert frames_in(tmp_path / "out.pcap") == frames and times[-2] in ("0.001000000", "0.001001000")
     else:
         assert erf_records(tmp_path / "out.pcap") == [(21, 4, 0, frame) for frame in frames]
     if device == "mlx4_0":
         assert times[::2] == [f"0.{index * 1002:09}" for index in range(1000)]
+    assert started < float(times[1]) < time.time()
+
+
+def test_an_adapter_that_will_not_stamp_in_ticks_leaves_it_to_the_host(lab, tmp_path):
+    adapter = Adapter(tmp_path, numbered_frames(3))
+    result = capture(lab, adapter, "-d", "mlx5_1", "-c", 3, "-w", "out.pcap", fault="real_time_only")
+    assert "by the host's clock" in result.stderr and frames_in(tmp_path / "out.pcap") == numbered_frames(3)
+    assert names(adapter).count("create_cq") == names(adapter).count("destroy_cq") == 2
 
 
 def test_a_sniffer_gives_up_root_and_its_file_claims_no_count(lab, tmp_path):
@@ -143,7 +153,7 @@ def test_the_firmware_sniffer(lab, tmp_path, hardware_id):
         (["--firmware"], "4.9.0", {}, "mstflint 4.9 has not been checked"),
         (["--firmware"], "", {}, "cannot tell mstflint's version"),
         (["--firmware"], "4.21.0", {"fault": "layout"}, "in an unknown way"),
-        (["--firmware"], "4.21.0", {"fault": "mopen"}, "cannot open mlx5_0"),
+        (["--firmware"], "4.21.0", {"fault": "mopen"}, "cannot open 0000:04:00.0"),
         (["--firmware"], "4.21.0", {"fault": "read_id"}, "cannot read the hardware id"),
         (["--firmware"], "4.21.0", {"id": 0x216}, "0x216 is not one"),
     ],
@@ -194,6 +204,14 @@ def test_detach_recovers_when_the_helper_was_killed_too(lab, tmp_path):
     assert capture(lab, adapter, "-d", "mlx5_0", "--detach", fault="detach_tx").returncode == 1
     assert capture(lab, adapter, "-d", "mlx5_0", "--detach").returncode == 0 and not adapter.is_attached()
     assert capture(lab, adapter, *FIRMWARE, "-c", 5).returncode == 0 and adapter.calls()
+
+
+def test_an_attachment_that_timed_out_is_remembered(lab, tmp_path):
+    adapter = Adapter(tmp_path, packets(5))
+    for fault in "slow_firmware", "":
+        assert "--detach" in capture(lab, adapter, *FIRMWARE, fault=fault).stderr and adapter.is_attached()
+    assert "is detached" in capture(lab, adapter, "-d", "mlx5_0", "--detach").stderr and not adapter.is_attached()
+    assert "no attachment of ours" in capture(lab, adapter, "-d", "mlx5_0", "--detach").stderr
 
 
 def test_ibdump_through_a_link_has_its_layout_and_its_file(lab, tmp_path):

@@ -64,6 +64,12 @@ int gcif_set_port_sniffer(void* /*file*/, SnifferCommand* command) {
   require(!attaches || (attached == 0 && command->sniffer_qpn == hardware().ready_queue_pair),
           "a free sniffer is attached to a queue pair that is ready to receive");
   require(attaches || attached == 0 || attached == command->sniffer_qpn, "what was attached is detached");
+  constexpr int kTimedOut = 8;
+  constexpr int kBusy = 9;
+  if (has_fault("slow_firmware")) {
+    if (attaches) attached = command->sniffer_qpn;
+    return attaches ? kTimedOut : kBusy;
+  }
   if (!call(std::string(attaches ? "attach_" : "detach_") + (command->sx_rx != 0 ? "tx" : "rx"))) return 1;
   attached = attaches ? command->sniffer_qpn : 0;
   return 0;

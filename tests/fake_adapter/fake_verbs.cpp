@@ -1,8 +1,7 @@
 // libibverbs for one receiving queue pair, with the rules of order that real adapters have.
 //
-//   mlx4_0  InfiniBand, a sniffer flow, a 48-bit tick counter     mlx5_0  InfiniBand, firmware, wall clock
-//   mlx4_1  InfiniBand, a sniffer flow, no time stamps            mlx5_1  Ethernet, a sniffer flow, wall
-//   clock
+//   mlx4_0  InfiniBand, a sniffer flow                    mlx5_0  InfiniBand, firmware
+//   mlx4_1  InfiniBand, a sniffer flow, no time stamps    mlx5_1  Ethernet, a sniffer flow
 #include <infiniband/verbs.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -140,9 +139,9 @@ int request_event(ibv_cq* /*queue*/, int /*solicited*/) {
 }
 
 ibv_cq_ex* create_extended_queue(ibv_context* context, ibv_cq_init_attr_ex* wanted) {
-  const bool wall_clock = (wanted->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK) != 0;
+  require((wanted->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK) == 0, "stamps are in ticks");
   errno = EOPNOTSUPP;
-  if (provider.is("mlx4_1") || (provider.is("mlx4_0") && wall_clock)) return nullptr;
+  if (provider.is("mlx4_1")) return nullptr;
   ibv_cq_ex& queue = provider.queue;
   if (ibv_create_cq(context, static_cast<int>(wanted->cqe), nullptr, wanted->channel, 0) == nullptr)
     return nullptr;
@@ -156,8 +155,6 @@ ibv_cq_ex* create_extended_queue(ibv_context* context, ibv_cq_init_attr_ex* want
     require(std::exchange(provider.polling, false), "only a started poll is ended");
   };
   queue.read_byte_len = [](ibv_cq_ex*) { return static_cast<std::uint32_t>(provider.current->bytes.size()); };
-  if (wall_clock)
-    queue.read_completion_wallclock_ns = [](ibv_cq_ex*) { return provider.current->nanoseconds; };
   queue.read_completion_ts = [](ibv_cq_ex*) {
     const std::uint64_t elapsed = provider.current->nanoseconds - provider.frames.front().nanoseconds;
     return (kFirstTick + (elapsed * kKilohertz / 1'000'000)) & kTickMask;
@@ -279,8 +276,7 @@ int ibv_destroy_comp_channel(ibv_comp_channel* channel) { return close(channel->
 
 ibv_cq* ibv_create_cq(ibv_context* context, int entries, void* /*owner*/, ibv_comp_channel* /*channel*/,
                       int /*vector*/) {
-  provider.queue.context = context;
-  provider.queue.cqe = entries;
+  provider.queue = {.context = context, .cqe = entries};
   return call("create_cq") ? ibv_cq_ex_to_cq(&provider.queue) : nullptr;
 }
 
@@ -309,6 +305,8 @@ void ibv_ack_async_event(ibv_async_event* /*event*/) {}
 ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   require(wanted->qp_type == (provider.is("mlx5_1") ? IBV_QPT_RAW_PACKET : IBV_QPT_UD),
           "the type suits the link");
+  errno = EOPNOTSUPP;
+  if (has_fault("real_time_only") && provider.queue.read_completion_ts != nullptr) return nullptr;
   provider.pair = {
       .context = domain->context, .qp_num = kQueuePair, .state = IBV_QPS_RESET, .qp_type = wanted->qp_type};
   provider.has_pair = call("create_qp", std::to_string(wanted->cap.max_recv_wr));

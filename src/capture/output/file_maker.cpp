@@ -88,7 +88,7 @@ class NumberedFiles final : public Helper::Job {
 Result<FileMaker> FileMaker::prepare(Plan plan, std::optional<Account> owner) {
   FileMaker maker;
   if (plan.numbered) {
-    auto helper = Helper::start("the process that creates the files",
+    auto helper = Helper::start("the process that creates the files", 30s,
                                 [&] { return std::make_unique<NumberedFiles>(plan, owner); });
     if (!helper) return fail(helper.error());
     maker.helper_ = std::move(*helper);

@@ -64,7 +64,7 @@ void send_answer(int socket, const Result<Helper::Answer>& answer) {
 
 }  // namespace
 
-Result<std::unique_ptr<Helper>> Helper::start(std::string name,
+Result<std::unique_ptr<Helper>> Helper::start(std::string name, std::chrono::seconds patience,
                                               const std::function<std::unique_ptr<Job>()>& make_job) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -77,11 +77,11 @@ Result<std::unique_ptr<Helper>> Helper::start(std::string name,
     close(ours.release());
     serve(theirs.get(), make_job);
   }
-  return std::make_unique<Helper>(std::move(name), std::move(ours), child);
+  return std::make_unique<Helper>(std::move(name), patience, std::move(ours), child);
 }
 
 bool Helper::await_message() const {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + patience_;
   while (wait_for(socket_.get(), POLLIN, 1s) == 0) {
     if (std::chrono::steady_clock::now() > deadline) return false;
   }
@@ -100,7 +100,7 @@ Helper::~Helper() {
 
 Result<Helper::Answer> Helper::ask(std::uint32_t request) {
   if (send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL) < 0) return fail("{} has ended", name_);
-  if (!await_message()) return fail("{} did not answer in {} s", name_, kPatience.count());
+  if (!await_message()) return fail("{} did not answer in {} s", name_, patience_.count());
 
   std::string text(std::size_t{2} * PATH_MAX, '\0');
   Envelope envelope(text);

@@ -31,14 +31,13 @@ class Helper {
     virtual Result<Answer> answer(std::uint32_t request) = 0;
   };
 
-  static constexpr std::chrono::seconds kPatience{30};
-
-  /// The process must have one thread, and no memory registered with an adapter. `name` is for errors.
-  static Result<std::unique_ptr<Helper>> start(std::string name,
+  /// The process must have one thread, and no memory registered with an adapter. `name` is for errors, and
+  /// `patience` is how long each answer may take.
+  static Result<std::unique_ptr<Helper>> start(std::string name, std::chrono::seconds patience,
                                                const std::function<std::unique_ptr<Job>()>& make_job);
 
-  Helper(std::string name, Descriptor socket, pid_t child)
-      : name_(std::move(name)), socket_(std::move(socket)), child_(child) {}
+  Helper(std::string name, std::chrono::seconds patience, Descriptor socket, pid_t child)
+      : name_(std::move(name)), patience_(patience), socket_(std::move(socket)), child_(child) {}
   Helper(const Helper&) = delete;
   Helper& operator=(const Helper&) = delete;
   /// Hangs up, and waits for the job's destructor.
@@ -50,6 +49,7 @@ class Helper {
   [[nodiscard]] bool await_message() const;
 
   std::string name_;
+  std::chrono::seconds patience_;
   Descriptor socket_;
   pid_t child_;
 };

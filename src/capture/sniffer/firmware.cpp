@@ -14,6 +14,8 @@ namespace {
 // Any other request is the number of the queue pair to attach, which has 24 bits.
 constexpr std::uint32_t kPrepareRequest = 1U << 24;
 constexpr std::uint32_t kDetachRequest = 2U << 24;
+/// mstflint waits 41 s for each command, and a request may take three.
+constexpr std::chrono::seconds kFirmwarePatience{150};
 
 /// A port's sniffer, with a file under /run that locks it and says what is attached. Like the
 /// attachment, the file survives its process and not a reboot.
@@ -21,7 +23,7 @@ class PortSniffer {
  public:
   explicit PortSniffer(evidence::CapturePort port) : port_(std::move(port)) {}
 
-  Result<> open(const std::string& adapter) {
+  Result<> open(const std::optional<std::string>& adapter) {
     const std::string path = fmt::format("/run/fabscope-sniffer-{}-{}", port_.device, port_.port);
     file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (!file_ && errno == EACCES)
@@ -29,7 +31,8 @@ class PortSniffer {
     if (!file_) return fail("{}: cannot create: {}", path, errno_text());
     if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return fail("another capture is using its sniffer");
     if (pread(file_.get(), &state_, sizeof state_, 0) != sizeof state_) state_ = {};
-    auto library = Mstflint::open(adapter);
+    // mstflint knows no device by a name that udev gave it.
+    auto library = Mstflint::open(adapter.value_or(port_.pci_address.value_or(port_.device)));
     if (!library) return fail(library.error());
     library_ = std::move(*library);
     return {};
@@ -41,13 +44,12 @@ class PortSniffer {
   Result<> attach(std::uint32_t queue_pair, std::uint8_t transmit) {
     state_.queue_pair = queue_pair;
     if (!note(transmit, 1)) return fail("cannot note the attachment under /run: {}", errno_text());
-    Result<> sent = send(transmit, 1);
-    // A command that timed out may have taken effect all the same.
-    if (!sent) {
-      static_cast<void>(send(transmit, 0));
-      note(transmit, 0);
-    }
-    return sent;
+    const Result<> sent = send(transmit, 1);
+    if (sent) return {};
+    const bool may_take_effect = library_->left_command_running();
+    if (!send(transmit, 0) && may_take_effect) return fail("{}; {}", sent.error().message, advice());
+    note(transmit, 0);
+    return fail(sent.error());
   }
 
   /// One direction's failure does not keep the other attached.
@@ -89,7 +91,7 @@ class PortSniffer {
 
 class Guardian final : public Helper::Job {
  public:
-  Guardian(const evidence::CapturePort& port, std::string adapter, Direction direction)
+  Guardian(const evidence::CapturePort& port, std::optional<std::string> adapter, Direction direction)
       : sniffer_(port), adapter_(std::move(adapter)), direction_(direction) {}
 
   ~Guardian() override {
@@ -134,7 +136,7 @@ class Guardian final : public Helper::Job {
   }
 
   PortSniffer sniffer_;
-  std::string adapter_;
+  std::optional<std::string> adapter_;
   Direction direction_;
   Stage stage_ = Stage::unprepared;
 };
@@ -146,8 +148,9 @@ Result<> outcome_of(const Result<Helper::Answer>& answer) {
 }  // namespace
 
 Result<FirmwareSniffer> FirmwareSniffer::prepare(const evidence::CapturePort& port,
-                                                 const std::string& adapter, Direction direction) {
-  auto helper = Helper::start("the process that holds the firmware sniffer",
+                                                 const std::optional<std::string>& adapter,
+                                                 Direction direction) {
+  auto helper = Helper::start("the process that holds the firmware sniffer", kFirmwarePatience,
                               [&] { return std::make_unique<Guardian>(port, adapter, direction); });
   if (!helper) return fail(helper.error());
   if (const auto prepared = (*helper)->ask(kPrepareRequest); !prepared) return fail(prepared.error());
@@ -158,14 +161,16 @@ Result<> FirmwareSniffer::attach(std::uint32_t queue_pair) { return outcome_of(h
 
 Result<> FirmwareSniffer::detach() { return outcome_of(helper_->ask(kDetachRequest)); }
 
-Result<> detach_firmware_sniffer(const evidence::CapturePort& port) {
+Result<bool> detach_firmware_sniffer(const evidence::CapturePort& port) {
   if (port.method != evidence::CaptureMethod::firmware)
     return fail("{} has no firmware sniffer", port.name());
   PortSniffer sniffer(port);
-  Result<> done = sniffer.open(port.device);
+  Result<> done = sniffer.open(std::nullopt);
+  const bool was_noted = sniffer.is_attached();
   // With nothing noted it may be ibdump's attachment, so both directions are tried.
-  if (done) done = sniffer.detach(!sniffer.is_attached());
-  return done ? done : fail("{}: {}", port.name(), done.error().message);
+  if (done) done = sniffer.detach(!was_noted);
+  if (!done) return fail("{}: {}", port.name(), done.error().message);
+  return was_noted;
 }
 
 }  // namespace fabscope::capture

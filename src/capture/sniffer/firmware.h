@@ -10,10 +10,10 @@ namespace fabscope::capture {
 /// SIGKILL included. The helper shares the open device, which keeps the queue pair alive until then.
 class FirmwareSniffer {
  public:
-  /// Call it with the device open and nothing made from it yet. `adapter` is mstflint's name for it.
-  /// It checks the library and the adapter, and writes nothing.
-  static Result<FirmwareSniffer> prepare(const evidence::CapturePort& port, const std::string& adapter,
-                                         Direction direction);
+  /// Call it with the device open and nothing made from it yet. `adapter` is the user's name for it
+  /// in mstflint. It checks the library and the adapter, and writes nothing.
+  static Result<FirmwareSniffer> prepare(const evidence::CapturePort& port,
+                                         const std::optional<std::string>& adapter, Direction direction);
 
   /// If one direction fails, the other is detached again.
   Result<> attach(std::uint32_t queue_pair);
@@ -26,7 +26,9 @@ class FirmwareSniffer {
   std::unique_ptr<Helper> helper_;
 };
 
-/// For when the helper was killed as well. It refuses while a capture runs on the port.
-Result<> detach_firmware_sniffer(const evidence::CapturePort& port);
+/// For when the helper was killed as well. It refuses while a capture runs on the port. False if no
+/// attachment was noted: the command is then sent without the number of the queue pair, which the firmware
+/// may need.
+Result<bool> detach_firmware_sniffer(const evidence::CapturePort& port);
 
 }  // namespace fabscope::capture

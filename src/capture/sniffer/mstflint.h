@@ -42,6 +42,8 @@ class Mstflint {
 
   /// Writes to the adapter.
   Result<> send(Command command);
+  /// Whether the last `send` failed without a word from the firmware, which may yet carry it out.
+  [[nodiscard]] bool left_command_running() const;
 
  private:
   Result<> load(const std::string& path);
@@ -59,6 +61,7 @@ class Mstflint {
 
   void* adapter_ = nullptr;
   unsigned unlock_address_ = 0;
+  int status_ = 0;
 };
 
 }  // namespace fabscope::capture

@@ -37,6 +37,12 @@ Result<> Receiver::connect() {
       .cap = {.max_send_wr = 1, .max_recv_wr = shape_.buffers, .max_send_sge = 1, .max_recv_sge = 1},
       .qp_type = shape_.ethernet ? IBV_QPT_RAW_PACKET : IBV_QPT_UD};
   auto pair = verbs::create_queue_pair(domain_.get(), wanted);
+  // An mlx5 adapter that stamps only in real time refuses a queue pair whose queue asks for ticks.
+  if (!pair && errno == EOPNOTSUPP && has_adapter_clock()) {
+    if (Result<> plain = queue_.use_host_clock(shape_.buffers); !plain) return plain;
+    wanted.send_cq = wanted.recv_cq = queue_.get();
+    pair = verbs::create_queue_pair(domain_.get(), wanted);
+  }
   if (!pair && errno == EPERM) return fail("capturing needs the capability CAP_NET_RAW; run it with sudo");
   if (!pair) return fail(pair.error());
   pair_ = std::move(*pair);

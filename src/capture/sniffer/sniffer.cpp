@@ -74,8 +74,7 @@ class SnifferSource final : public Source {
     if (!shape) return fail(shape.error());
 
     if (tap_.method == CaptureMethod::firmware) {
-      auto firmware =
-          FirmwareSniffer::prepare(port, plan.firmware_device.value_or(port.device), plan.direction);
+      auto firmware = FirmwareSniffer::prepare(port, plan.firmware_device, plan.direction);
       if (!firmware) return fail(firmware.error());
       firmware_ = std::move(*firmware);
     } else if (plan.direction != Direction::both) {

@@ -45,7 +45,8 @@ CapturePort capture_port(const HostAdapter& adapter, const HostPort& port) {
           kLinkLayers.at(static_cast<std::size_t>(port.link_layer)),
           port.interface.empty() ? std::nullopt : std::optional(port.interface),
           method,
-          std::move(note)};
+          std::move(note),
+          adapter.pcie ? std::optional(adapter.pcie->address) : std::nullopt};
 }
 
 Result<CapturePort> first_capturable(const evidence::Host& host, std::optional<unsigned> number) {
