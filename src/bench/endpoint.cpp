@@ -181,6 +181,8 @@ Node Endpoint::node_for(const Job& job, const ibv_qp* pair) const {
     const ibv_port_attr state = need(port->device.port(side.alternate_port), kCreating);
     if (state.link_layer == IBV_LINK_LAYER_ETHERNET)
       give_up(Failure::Kind::unsupported, kCreating, "an alternate path needs InfiniBand");
+    if (state.state != IBV_PORT_ACTIVE)
+      give_up(kCreating, fmt::format("the alternate port {} is not active", side.alternate_port));
     node.alternate_lid = state.lid + (side.path_bits & ((1U << state.lmc) - 1));
   }
   return node;

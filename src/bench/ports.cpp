@@ -78,8 +78,8 @@ void check_usable(const ChosenPort& chosen, const Side& side) {
 
 ChosenPort choose_port(const PortWishes& wishes) {
   const auto merit = [&](const ChosenPort& chosen) {
-    return std::tuple(chosen.state.state == IBV_PORT_ACTIVE,
-                      wishes.prefer_infiniband && !chosen.port.is_ethernet(), chosen.has_address);
+    const bool preferred = wishes.prefer_infiniband && !chosen.port.is_ethernet();
+    return std::tuple(chosen.state.state == IBV_PORT_ACTIVE, preferred, !preferred && chosen.has_address);
   };
   const Side& side = wishes.side;
   std::optional<ChosenPort> best;

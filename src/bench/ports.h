@@ -11,6 +11,7 @@ struct PortWishes {
   Side side;
   /// The one that the control connection uses.
   HostBytes address{};
+  /// The first InfiniBand port, whichever has the address: stock qperf at the other end takes its first too.
   bool prefer_infiniband = false;
   /// The peer's, if it chose first.
   std::optional<evidence::TestGid> like;

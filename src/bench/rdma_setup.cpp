@@ -57,7 +57,9 @@ std::uint32_t agree_mtu(Session& session, const TestPort& own, const std::option
   const std::uint32_t mtu = plan.mtu.value_or(!peer                 ? kMtuOfQperf
                                               : plan.qperf_defaults ? std::min(most, kMtuOfQperf)
                                                                     : most);
-  if (mtu > most) {
+  const bool is_datagram = session.test().transport == Transport::ud;
+  // Stock qperf sends its default MTU with every request, and a datagram needs none.
+  if (mtu > most && (peer || !is_datagram)) {
     give_up(Failure::Kind::mismatch, kComparing,
             fmt::format("an MTU of {} was asked for, and the ports allow only {}", mtu, most),
             "Ask for less, or raise the MTU of both ports and of every switch between them.");
@@ -69,7 +71,7 @@ std::uint32_t agree_mtu(Session& session, const TestPort& own, const std::option
                     "them may hang.",
                     own.mtu, peer->mtu, mtu));
   }
-  if (session.test().transport != Transport::ud) return mtu;
+  if (!is_datagram) return mtu;
   if (!plan.size && peer) session.job.size = std::min(session.job.size, most);
   if (session.job.size > most) {
     give_up(

@@ -59,7 +59,7 @@ class WorkQueues {
   [[gnu::always_inline]] std::span<const ibv_wc> poll() {
     const int count = end_.completions.poll(completions_);
     if (count < 0) [[unlikely]]
-      failed_to("poll the completion queue", count);
+      failed_to("poll the completion queue", EIO);  // the providers' codes are their own
     const auto found = std::span(completions_).first(static_cast<std::size_t>(count));
     for (const ibv_wc& completion : found) {
       if (completion.status != IBV_WC_SUCCESS) [[unlikely]]

@@ -3,6 +3,7 @@
 
 #include <infiniband/verbs.h>
 
+#include <cstdlib>
 #include <memory>
 #include <string_view>
 
@@ -38,10 +39,11 @@ Result<Owned<T>> own(T* object, std::string_view action) {
   return error;
 }
 
-/// For the calls that return zero or an error number; some providers return -1 and set `errno`.
+/// For the calls that return zero or an error number. Some providers negate it, and others return -1 and set
+/// `errno`.
 inline Result<> checked(int status, std::string_view action) {
   if (status == 0) return {};
-  if (status > 0) errno = status;
+  if (status != -1) errno = std::abs(status);
   return fail("cannot {}: {}", action, errno_text());
 }
 

@@ -98,6 +98,15 @@ def test_the_alternate_path_carries_the_test_when_the_first_is_cut(lab, test):
     assert result["server"]["received"]["messages"] == 50 and lab.fabric.queue_pairs(CLIENT)[0]["migrated"]
 
 
+def test_an_alternate_port_that_is_not_active_is_refused(lab):
+    failure = lab.failure("rc_bw", *BRIEF, "--alt-port", 2, client={"fault": "unmanaged"})
+    assert failure["cause"] == "the alternate port 2 is not active"
+
+
+def test_a_provider_that_negates_its_error_numbers(lab):
+    assert lab.failure("rc_bw", *BRIEF, client={"fault": "negated"})["cause"] == "cannot post a send: Invalid argument"
+
+
 def test_a_completion_error_is_explained(lab):
     text = lab.serve().text("rc_bw", *BRIEF, env=lab.fabric.host(CLIENT, fault="cut")).stdout
     assert "on the client, sending: completion status 12" in text and "acknowledged nothing" in text

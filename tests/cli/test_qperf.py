@@ -62,6 +62,14 @@ def test_a_counted_run_and_quit(pair, tmp_path):
     assert figures_of(done.stdout)["recv_bytes"] == 50_000
 
 
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_datagram_needs_no_more_than_its_own_size(pair, tmp_path):
+    (client, server), fabric = PAIRS[pair], FakeFabric(tmp_path)
+    with Server(program=server, env=fabric.host(8, mtu=1024)) as peer:
+        done = peer.qperf(client, "-t", 1, "ud_lat", env=fabric.host(16, mtu=1024))
+    assert done.returncode == 0 and "latency" in done.stdout, done.stdout + done.stderr
+
+
 def rows(text):
     """Without what a measurement decides: its value, its prefix, and the rows that are left out at zero."""
     text = re.sub(r"^.*_cpus_(user|intr|kernel|iowait) .*\n", "", text, flags=re.M)

@@ -73,7 +73,7 @@ int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* st
   const bool ethernet = !setting("ROCE").empty();
   const std::map<std::string, ibv_mtu> mtus{
       {"", IBV_MTU_4096}, {"2048", IBV_MTU_2048}, {"1024", IBV_MTU_1024}};
-  *state = {.state = IBV_PORT_ACTIVE,
+  *state = {.state = port == 2 && setting("FAULT") == "unmanaged" ? IBV_PORT_INIT : IBV_PORT_ACTIVE,
             .max_mtu = IBV_MTU_4096,
             .active_mtu = mtus.at(setting("MTU")),
             .gid_tbl_len = 16,

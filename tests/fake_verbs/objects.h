@@ -8,7 +8,8 @@
 //   FAKE_VERBS_SYSFS   The device's folder in sysfs. Its ports then run at NDR or above, and not at EDR
 //   FAKE_VERBS_ROCE    "v1" or "v1,v2" makes the ports Ethernet, with GIDs of those types for loopback
 //   FAKE_VERBS_FAULT   For the sender. "corrupt" and "drop" hit every tenth message; "cut" takes port 1 down,
-//                      "key" spoils the remote key and "repeat" doubles an atomic add, each after twenty
+//                      "key" spoils the remote key and "repeat" doubles an atomic add, each after twenty.
+//                      "unmanaged" leaves port 2 without a subnet manager, and "negated" refuses every send
 //   FAKE_VERBS_NULL    Moves nothing, and completes at once. With "echo" each send also completes a receive;
 //                      with "flood" every receive completes as soon as it is polled for
 //   FAKE_VERBS_LOG     A file that gains a line of JSON for each queue pair that is destroyed

@@ -203,6 +203,8 @@ ibv_wc_status carry(Pair& pair, const ibv_send_wr& request) {
 }
 
 int post_send(ibv_qp* base, ibv_send_wr* request, ibv_send_wr** /*refused*/) {
+  static const bool kRefuses = setting("FAULT") == "negated";
+  if (kRefuses) return -EINVAL;
   Pair& pair = *static_cast<Pair*>(base);
   for (; request != nullptr; request = request->next) {
     const bool inlined = (request->send_flags & IBV_SEND_INLINE) != 0 && request->num_sge > 0;
