@@ -70,6 +70,8 @@ class Query final : public Command {
 
     const Result<std::vector<std::string>> fields = choose_fields(*kind, *type);
     if (!fields) return misuse(fields.error());
+    if (session->is_omni_path() && selectors_.has_key())
+      return misuse({"--sm-key is for InfiniBand; Omni-Path's SA ignores a request that has one"});
     Result<wire::Request> request = selectors_.request(*type, kind->name, session->port().has_value());
     if (!request) return misuse(request.error());
     if (const Result<> added = selectors_.add_nodes(*request, *session); !added)

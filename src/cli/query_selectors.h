@@ -13,6 +13,7 @@ class QuerySelectors {
   void add_to(std::vector<Option>& options);
 
   [[nodiscard]] bool names_a_vf() const { return given_.contains("--vf"); }
+  [[nodiscard]] bool has_key() const { return key_.has_value(); }
 
   /// With everything that needs no look-up. An error is bad usage.
   [[nodiscard]] Result<wire::Request> request(const wire::RecordType& type, std::string_view type_name,

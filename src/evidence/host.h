@@ -15,6 +15,12 @@ namespace fabscope::evidence {
 
 enum class LinkLayer : std::uint8_t { infiniband, ethernet, omni_path };
 
+/// The kernel calls Omni-Path's link layer InfiniBand. A device is named hfi..., or by udev opa..., or as the
+/// site likes; and a saved tree may lack the driver.
+constexpr bool is_omni_path_device(std::string_view name, std::string_view driver) {
+  return driver.empty() ? name.starts_with("hfi") || name.starts_with("opa") : driver.starts_with("hfi");
+}
+
 /// What one count of port_xmit_data or port_rcv_data stands for: a word, or on Omni-Path a flit.
 constexpr std::uint64_t data_word_bytes(LinkLayer link_layer) {
   return link_layer == LinkLayer::omni_path ? 8 : 4;

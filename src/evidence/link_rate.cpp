@@ -28,6 +28,8 @@ constexpr auto kLaneSpeeds = std::to_array<LaneSpeed>({
     // Omni-Path's lanes.
     {"12.5G", 12'500, 12'500},
     {"25G", 25'000, 25'000},
+    {"50G", 50'000, 50'000},
+    {"100G", 100'000, 100'000},
 });
 
 const LaneSpeed* lane_speed(std::string_view name) {

@@ -72,7 +72,7 @@ class AdapterReader {
                         .description = attribute(folder_ / "node_desc"),
                         .model = attribute(folder_ / "hca_type"),
                         .board = attribute(folder_ / "board_id"),
-                        .driver = link_target(folder_ / "device" / "driver"),
+                        .driver = driver(),
                         .guid = Guid::parse(attribute(folder_ / "node_guid")).value_or(Guid{}),
                         .pcie = pcie()};
     for (const std::string& name : names_in(folder_ / "ports")) {
@@ -88,8 +88,8 @@ class AdapterReader {
                   .physical_state = state_name(attribute(folder / "phys_state")),
                   .lid = {small_number(attribute(folder / "lid")).value_or(0)}};
     std::tie(port.rate, port.bits_per_second) = port_rate(attribute(folder / "rate"));
-    // The kernel calls Omni-Path's link layer InfiniBand.
-    if (folder_.filename().string().starts_with("hfi")) port.link_layer = LinkLayer::omni_path;
+    if (evidence::is_omni_path_device(folder_.filename().string(), driver()))
+      port.link_layer = LinkLayer::omni_path;
     if (attribute(folder / "link_layer") == "Ethernet") port.link_layer = LinkLayer::ethernet;
 
     port.gids = gids(folder);
@@ -110,6 +110,8 @@ class AdapterReader {
   [[nodiscard]] std::uint64_t unreadable() const { return unreadable_; }
 
  private:
+  [[nodiscard]] std::string driver() const { return link_target(folder_ / "device" / "driver"); }
+
   [[nodiscard]] std::optional<evidence::PcieLink> pcie() const {
     const fs::path device = folder_ / "device";
     const evidence::PcieLink link{link_target(device),

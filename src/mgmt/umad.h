@@ -19,6 +19,9 @@ struct LocalPort {
   Link link = Link::infiniband;
   bool has_link = false;   ///< the cable is up, which is all that directed routes need
   bool is_active = false;  ///< a subnet manager has set it up
+  bool takes_smps = true;
+  /// For a port of several planes, which sends subnet management packets through another device.
+  std::optional<DeviceChoice> first_plane;
   Guid guid;
   std::uint64_t subnet_prefix = 0;
   Lid lid;

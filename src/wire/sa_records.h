@@ -105,6 +105,10 @@ inline constexpr auto kPortFields = [] {
       info("extended_speed_active", "linkspeedextactive"),
       info("extended_speed_enabled", "linkspeedextenabled").as(Sense::bit_set, kExtendedLinkSpeeds),
       info("extended_speed_supported", "linkspeedextsupported").as(Sense::bit_set, kExtendedLinkSpeeds),
+      info("extended_speed2_active", "linkspeedextactive2"),
+      info("extended_speed2_enabled", "linkspeedextenabled2").as(Sense::bit_set, kSecondExtendedLinkSpeeds),
+      info("extended_speed2_supported", "linkspeedextsupported2")
+          .as(Sense::bit_set, kSecondExtendedLinkSpeeds),
       info("base_lid", "lid"),
       info("lmc"),
       info("local_port", "localportnum"),
@@ -288,6 +292,13 @@ inline constexpr RecordType kPaths{.addressee = Addressee::infiniband_sa,
                                    .layout = &kPath,
                                    .selectors = kPathSelectors,
                                    .presets = kPathPresets};
+inline constexpr auto kOnePathPresets =
+    std::to_array<Preset>({{"reversible", 1, 0x800}, {"path_count", 1, 0x1000}});
+inline constexpr RecordType kOnePathEach = [] {
+  RecordType type = kPaths;
+  type.presets = kOnePathPresets;
+  return type;
+}();
 
 inline constexpr auto kArbitrationBlockFields = [] {
   const From table{kVlArbitration};

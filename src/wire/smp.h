@@ -126,6 +126,8 @@ inline constexpr std::array kPortInfoFields{
     hex("overrunerrors", {53, 4}, 4),
     hex("maxcredithint", 54, 16),
     hex("linkspeedextactive2", {56, 1}, 2).meaning(kSecondExtendedLinkSpeeds),
+    hex("linkspeedextsupported2", {56, 3}, 2),
+    hex("linkspeedextenabled2", {56, 5}, 3),
     hex("linkroundtriplatency", 57, 24),
     hex("capabilitymask2", 60, 16),
     hex("linkspeedextactive", 62, 4).meaning(kExtendedLinkSpeeds),

@@ -22,7 +22,7 @@ PATIENCE = 60
 # Each has its driver, link layer and network interface.
 DEVICES = {
     "bnxt_re0": ("bnxt_en", "Ethernet", "other"),
-    "hfi1_0": ("hfi1", "InfiniBand", None),
+    "omni0": ("hfi1", "InfiniBand", None),
     "mlx4_0": ("mlx4_core", "InfiniBand", None),
     "mlx4_1": ("mlx4_core", "InfiniBand", None),
     "mlx5_0": ("mlx5_core", "InfiniBand", None),
@@ -165,7 +165,11 @@ def make_devices(folder):
         if not driver:
             (device / "parent").write_text(interface + "\n")
             continue
-        (device / "device" / "net" / (interface or "ib" + name)).mkdir(parents=True)
+        function = folder / "class" / "pci" / f"0000:{list(DEVICES).index(name):02x}:00.0"
+        (function / "net" / (interface or "ib" + name)).mkdir(parents=True)
+        for width in "current_link_width", "max_link_width":
+            (function / width).write_text("16\n")
+        (device / "device").symlink_to(f"../../pci/{function.name}")
         (device / "device" / "driver").symlink_to(driver)
 
 

@@ -142,7 +142,7 @@ def test_what_keeps_it_from_starting_is_named_and_spares_the_file(lab, tmp_path)
         ([], ["-i", "rxe0"], "no network interface 'rxe0'"),
         ([], ["-i", "wire"], "wire: the interface is down"),
         ([], ["-d", "rxe0:2"], "there is no RDMA port rxe0:2; this machine has rxe0:1, "),
-        ([], ["-d", "hfi1_0"], "Omni-Path adapters have no sniffer"),
+        ([], ["-d", "omni0"], "Omni-Path adapters have no sniffer"),
         ([], ["-i", "tap", "--user", "no such user"], "there is no user"),
     ]:
         result = lab.run(*under, FABSCOPE, "capture", "--duration", 1, *arguments, "-w", "out.pcap")
@@ -154,7 +154,7 @@ def test_the_list_and_the_warning_that_rdma_bypasses_an_interface(lab):
     ports = validate(json.loads(lab.run(FABSCOPE, "capture", "--list", "--json").stdout), "capture-list")["ports"]
     assert {port["device"]: port["method"] for port in ports} == {
         "bnxt_re0": None,
-        "hfi1_0": None,
+        "omni0": None,
         "mlx4_0": "verbs",
         "mlx4_1": "verbs",
         "mlx5_0": "firmware",
@@ -177,7 +177,7 @@ def test_tshark_captures_through_the_extcap(lab, tmp_path):
     fields = ["-T", "fields", "-e", "infiniband.bth.psn", "-e", "frame.cap_len", "-a", "duration:60"]
 
     listed = lab.run("tshark", "-D").stdout
-    assert "fabscope-rxe0:1 (RDMA port rxe0:1, Ethernet)" in listed and "hfi1_0" not in listed
+    assert "fabscope-rxe0:1 (RDMA port rxe0:1, Ethernet)" in listed and "omni0" not in listed
 
     options = ["-o", "extcap.fabscope.interface:tap", "-o", "extcap.fabscope.headersonly:true", "-f", "udp port 4791"]
     tshark = lab.start("tshark", "-i", "fabscope", *options, "-c", 20, *fields, ready="Capturing on")

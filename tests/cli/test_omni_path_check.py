@@ -123,7 +123,7 @@ def test_back_pressure_and_the_managers_other_categories(tmp_path):
         assert ("congestion", "edge1:47 edge2:47") in blamed(verdict_of(lab))
 
 
-def made_up_manager(pa=None):
+def made_up_manager(pa=None, last_lid=3, speed=2):
     """A switch with hosts on ports 1 and 2, and a node in quarantine behind port 3."""
 
     def node(lid, kind, ports, name):
@@ -132,16 +132,16 @@ def made_up_manager(pa=None):
     def port(lid, number, lanes=8, log=b""):
         record = bytearray(struct.pack(">IB", lid, number).ljust(250, b"\0") + log.ljust(128, b"\0"))
         record[8 + 19] = 0x54
-        for offset, value in ((52, 2), (58, 8), (64, lanes), (66, 8)):
+        for offset, value in ((52, speed), (58, 8), (64, lanes), (66, 8)):
             struct.pack_into(">H", record, 8 + offset, value)
         return record
 
     fall = struct.pack(">6xBBQ", 35, 32, 1_800_000_000)
     tables = {
-        0x11: [node(1, 2, 3, b"edge"), node(2, 1, 1, b"a hfi1_0"), node(3, 1, 1, b"b hfi1_0")],
-        0x12: [port(1, 1), port(1, 2, 4, fall), port(1, 3), port(2, 1), port(3, 1)],
+        0x11: [node(1, 2, 3, b"edge"), node(2, 1, 1, b"a hfi1_0"), node(last_lid, 1, 1, b"b hfi1_0")],
+        0x12: [port(1, 1), port(1, 2, 4, fall), port(1, 3), port(2, 1), port(last_lid, 1)],
         0x18: [struct.pack(">I29xB", 2, 3)],
-        0x20: [struct.pack(">IBB2xI", 1, number, 1, number + 1) for number in (1, 2)],
+        0x20: [struct.pack(">IBB2xI", 1, number, 1, lid) for number, lid in ((1, 2), (2, last_lid))],
         0x90: [struct.pack(">IB3xQQ64s44xI64sQQ", 1, 3, 1, 0xB, b"impostor hfi1_0", 0x5, b"", 0, 0)],
     }
 
@@ -191,6 +191,13 @@ def made_up_pa(sweeps, start, meddle=lambda request: None):
 
 def reasons(verdict, check):
     return " ".join(each["reason"] for each in verdict["coverage"]["skipped"] if each["check"] == check)
+
+
+def test_a_lid_of_24_bits_is_a_lid_and_a_lane_may_run_at_100g():
+    with made_up_manager(last_lid=0x10003, speed=8) as manager:
+        verdict = check("--interval", 0, *manager.fe)
+    assert findings(verdict) == ["critical quarantined", "warning link-degraded"]
+    assert "runs at 3x100G" in verdict["findings"][1]["summary"] and "above 0xbfff" in reasons(verdict, "routes")
 
 
 @pytest.mark.parametrize("age, stalled", [(3600, True), (-3600, False)])

@@ -15,7 +15,7 @@ from certificates import make_certificates, tls_arguments
 from ib_lab import fat_tree
 from opa_lab import FE
 from test_opasaquery import GID, LEGACY_SIZES, OTHER_GID, SIZES
-from tool import BUILD, validate
+from tool import BUILD, run, validate
 
 pytestmark = pytest.mark.lab
 
@@ -319,6 +319,17 @@ def test_the_walk_resumes_after_the_manager_ends_a_lease(lab):
         readings = int(proxy.communicate("\n", timeout=60)[0])
     packets = [row["values"]["port_xmit_packets"] for row in rows]
     assert packets == sorted(set(packets)) and len(packets) == 3 and readings > 3
+
+
+def test_a_compute_node_is_told_at_once_what_it_may_not_ask(lab):
+    client = {**lab.client, "env": {**lab.client["env"], "OPA_SIM_LIMITED": "1"}}
+    for output, refused in ("node", False), ("path", False), ("portinfo", True), ("link", True):
+        theirs = subprocess.run(["opasaquery", "-o", output], capture_output=True, text=True, timeout=60, **client)
+        ours = run("opasaquery", "-o", output, **client)
+        assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
+        assert ("FPROTECTION" in ours.stdout) == refused
+    assert "not a management port" in run("check", **client).stderr
+    assert "--sm-key" in lab.run("query", "node", "--sm-key", 1).stderr
 
 
 def test_a_larger_fabric_over_tls(tmp_path):

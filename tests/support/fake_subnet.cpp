@@ -86,9 +86,23 @@ bool FakeSubnet::answer_smp(Octets& mad) {
   return true;
 }
 
-bool FakeSubnet::answer_counters(Lid lid, Octets& mad) {
-  const std::size_t index = (lid.value - 1) / 4;
-  if (index >= nodes_.size() || nodes_[index].hung) return false;
+void FakeSubnet::answer_paths(Octets& mad) {
+  constexpr std::size_t kHeaders = 56;
+  constexpr std::size_t kRecord = 64;
+  mad.resize(kHeaders);
+  mad[3] = 0x92;
+  poke(mad, 44, 2, kRecord / 8);
+  for (std::size_t lid = 1; lid <= 4 * nodes_.size(); ++lid) {
+    mad.resize(mad.size() + kRecord);
+    poke(mad, mad.size() - kRecord + 40, 2, lid);
+    poke(mad, mad.size() - kRecord + 53, 1, nodes_[(lid - 1) / 4].service_level);
+  }
+}
+
+bool FakeSubnet::answer_counters(const mgmt::Destination& to, Octets& mad) {
+  const std::size_t index = (to.lid.value - 1) / 4;
+  if (index >= nodes_.size() || nodes_[index].hung || to.service_level != nodes_[index].service_level)
+    return false;
   const Node& node = nodes_[index];
   const auto attribute = static_cast<unsigned>(peek(mad, 16, 2));
   const std::uint8_t port = mad[65];
@@ -106,7 +120,11 @@ Result<> FakeSubnet::send(const mgmt::Destination& to, Bytes mad, Duration /*tim
   Octets reply = requests.emplace_back(mad.begin(), mad.end());
   const bool is_smp = mad[1] == 0x81;
   reply[3] = 0x81;
-  if (!(is_smp ? answer_smp(reply) : answer_counters(to.lid, reply))) return {};
+  if (mad[1] == 0x03) {
+    answer_paths(reply);
+  } else if (!(is_smp ? answer_smp(reply) : answer_counters(to, reply))) {
+    return {};
+  }
   for (auto& [delay, bytes] : network ? network(reply) : std::multimap<Duration, Octets>{{10us, reply}})
     pending_.emplace(now_ + delay, Reply{std::move(bytes), to.lid});
 

@@ -1,6 +1,6 @@
 // An InfiniBand subnet behind a Transport, for what the simulator lacks: late and repeated replies, M_Keys,
-// FEC and 64-bit error counters, cable memory, and speeds past HDR. It writes bytes at the specification's
-// offsets, and not through our tables.
+// FEC and 64-bit error counters, cable memory, service levels, and speeds past HDR. It writes bytes at the
+// specification's offsets, and not through our tables.
 #pragma once
 
 #include <deque>
@@ -41,6 +41,8 @@ class FakeSubnet final : public mgmt::Transport {
     std::uint32_t second_counter_capabilities = 0;
     unsigned manager_state = 0;
     bool hung = false;
+    /// What the SA gives for the path to its ports, which ignore queries for counters on any other.
+    std::uint8_t service_level = 0;
   };
 
   /// The first node is ours, and sends from its port 1. Port p of node n has LID 4n + p + 1.
@@ -67,7 +69,8 @@ class FakeSubnet final : public mgmt::Transport {
   };
 
   bool answer_smp(Octets& mad);
-  bool answer_counters(Lid lid, Octets& mad);
+  bool answer_counters(const mgmt::Destination& to, Octets& mad);
+  void answer_paths(Octets& mad);
   void port_info(int node, unsigned number, MutableBytes data);
 
   std::deque<Node> nodes_;

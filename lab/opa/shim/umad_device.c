@@ -50,6 +50,10 @@ int umad_get_port(const char* name, int number, umad_port_t* port) {
   };
   if (!port->pkeys) return fail(ENOMEM);
   memcpy(port->pkeys, status.pkeys, sizeof status.pkeys);
+  for (int index = 0; index < PKEY_COUNT; ++index) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here sets the environment
+    if (port->pkeys[index] == 0xffff && getenv("OPA_SIM_LIMITED")) port->pkeys[index] = 0;
+  }
   return 0;
 }
 

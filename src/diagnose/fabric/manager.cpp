@@ -11,7 +11,8 @@ namespace {
 std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
   const evidence::Fabric& fabric = exam.fabric;
   const auto lacks_lid = [&](PortRef port) {
-    return fabric[fabric.addressed(port)].lid && !fabric.lid_of(port);
+    const std::optional<Lid>& lid = fabric[fabric.addressed(port)].lid;
+    return lid && !fabric.lid_of(port) && !(*lid && fabric.subnets[subnet].is_omni_path);
   };
   std::set<PortRef> found;
   for (const PortRef socket : exam.sockets) {

@@ -187,6 +187,7 @@ class Discovery {
     access.capabilities = info.get<"capabilitymask">();
     if ((access.capabilities & NodeAccess::kHasSecondMask) != 0)
       access.second_capabilities = info.get<"capabilitymask2">();
+    if (port == fabric_.subnets.front().origin) access.manager_service_level = info.get<"mastersmsl">();
     fabric_[port].lid = Lid{info.get<"lid">()};
     fabric_[port].lmc = info.get<"lmc">();
     if ((access.capabilities & NodeAccess::kIsManager) != 0) ask_manager(port);

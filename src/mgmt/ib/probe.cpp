@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "mgmt/ib/discovery.h"
+#include "mgmt/ib/service_levels.h"
 #include "mgmt/ib/sweeper.h"
 #include "mgmt/ib/tables.h"
 
@@ -55,7 +56,17 @@ class InfinibandProbe final : public Probe {
     // Counters travel by LID, which takes a port that a subnet manager has set up.
     const auto& origin = fabric_.subnets.front().origin;
     if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
-    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_)).sweep();
+    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_, service_levels(*origin))).sweep();
+  }
+
+  std::map<Lid, std::uint8_t> service_levels(evidence::PortRef origin) {
+    for (const auto& manager : fabric_.subnets.front().managers.value_or(std::vector<evidence::Manager>())) {
+      if (manager.state != "master" || !fabric_.lid_of(manager.port)) continue;
+      return service_levels_from(
+          fabric_.lid_of(origin), engine_,
+          {fabric_.lid_of(manager.port), client_.access[origin.node].manager_service_level});
+    }
+    return {};
   }
 
   [[nodiscard]] bool a_link_fell() const {

@@ -22,6 +22,7 @@ struct NodeAccess {
   DirectedPath spare_path;
   std::uint32_t capabilities = 0;
   std::uint16_t second_capabilities = 0;
+  std::uint8_t manager_service_level = 0;
 };
 
 class SmpClient {

@@ -77,12 +77,15 @@ void copy_fec(Bytes data, PortCounters& counters) {
 
 }  // namespace
 
-Sweeper::Sweeper(Engine& engine, evidence::Fabric& fabric)
+Sweeper::Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels)
     : engine_(engine), fabric_(fabric), uptime_at_start_(engine.uptime()) {
   for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     for (evidence::PortRef at{node, 0}; fabric.has(at); ++at.number) {
       const bool reachable = at.number == 0 || fabric[at].state == evidence::PortState::active;
-      if (fabric.addressed(at) == at && fabric.lid_of(at) && reachable) agents_.push_back({at});
+      const Lid lid = fabric.lid_of(at);
+      if (fabric.addressed(at) != at || !lid || !reachable) continue;
+      const auto level = service_levels.find(lid);
+      agents_.push_back({at, {lid, level == service_levels.end() ? std::uint8_t{0} : level->second}});
     }
   }
 }
@@ -117,9 +120,8 @@ void Sweeper::ask_next(Agent& agent) {
   std::vector<std::uint8_t> mad =
       make_mad(1, wire::mad_class::kPerformance, 1, wire::kGet, errand.attribute, 0, wire::kMadSize);
   wire::put<wire::kPortCounters, "portselect">(std::span(mad).subspan(wire::kPmaDataOffset), errand.port);
-  engine_.submit({{fabric_.lid_of(agent.at)}, std::move(mad), [this, &agent, errand](const Answer& answer) {
-                    take(agent, errand, answer);
-                  }});
+  engine_.submit({agent.address, std::move(mad),
+                  [this, &agent, errand](const Answer& answer) { take(agent, errand, answer); }});
 }
 
 void Sweeper::take(Agent& agent, Errand errand, const Answer& answer) {

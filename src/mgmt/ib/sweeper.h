@@ -1,6 +1,8 @@
 // Reads the counters of every port, with as few queries as each node's abilities allow.
 #pragma once
 
+#include <map>
+
 #include "evidence/fabric.h"
 #include "mgmt/engine.h"
 
@@ -8,8 +10,8 @@ namespace fabscope::mgmt {
 
 class Sweeper {
  public:
-  /// The topology is complete, and stays as it is.
-  Sweeper(Engine& engine, evidence::Fabric& fabric);
+  /// The topology is complete, and stays as it is. A LID without a service level is asked on 0.
+  Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels);
 
   /// As `Probe::sweep`. The silences of counters are then those of this sweep and the one before.
   Result<> sweep();
@@ -30,6 +32,7 @@ class Sweeper {
   /// Whatever answers at one LID: a switch, or one port of an adapter.
   struct Agent {
     evidence::PortRef at;
+    Destination address;
     std::optional<Abilities> abilities;
     std::vector<Errand> errands;
     std::vector<Errand> failed;

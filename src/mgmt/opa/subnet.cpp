@@ -174,7 +174,7 @@ Result<> OmniPathSubnet::read_routes(std::optional<Lid> only) {
 Result<> OmniPathSubnet::identify_cables(const std::vector<PortRef>& ports) {
   const auto request = [&](std::size_t index) {
     wire::Request cable(opa::kCableParts);
-    return cable.where(wire::By::lid, fabric_.lid_of(ports[index]).value)
+    return cable.where(wire::By::lid, fabric_[fabric_.addressed(ports[index])].lid.value_or(Lid{}).value)
         .where(wire::By::port, ports[index].number);
   };
   // A port with no cable, or with a fixed one, has no page to give.

@@ -19,6 +19,15 @@ std::string_view executive_meaning(wire::Addressee addressee, std::uint16_t stat
                                   : "";
 }
 
+/// The SA drops any other request from a limited member, without a reply.
+bool is_open_to_limited_members(const wire::RecordType& type) {
+  constexpr std::uint16_t kPortInfo = 0x12;
+  // Class, node, service, path, multicast member, multipath, virtual fabric and subscription records.
+  constexpr auto kOpen = std::to_array<std::uint16_t>({0x01, 0x11, 0x31, 0x35, 0x38, 0x3a, 0x89, 0xf3});
+  return std::ranges::count(kOpen, type.attribute) > 0 ||
+         (type.attribute == kPortInfo && type.addressee == wire::Addressee::infiniband_sa);
+}
+
 Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64_t strays, bool in_band) {
   Reply reply{.status = answer.status, .arrived = !answer.mad.empty()};
   const auto failed = [&](const std::string& why) {
@@ -50,6 +59,12 @@ Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64
 
 void Administrator::submit(const wire::Request& request, std::function<void(Reply)> then) const {
   const wire::RecordType& type = request.type();
+  if (standing_ == Standing::limited && !is_open_to_limited_members(type)) {
+    return then(
+        {.failure = Error{fmt::format(
+             "this is not a management port, so the SA will not give it {}; use --fe", type.layout->title)},
+         .is_forbidden = true});
+  }
   Query query{.to = destination_, .mad = request.mad(), .despite_interrupt = &type == &wire::opa::kRelease};
   query.then = [this, &type, then = std::move(then),
                 strays = engine_->counts().strays](const Answer& answer) {

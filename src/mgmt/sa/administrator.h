@@ -15,11 +15,16 @@ struct Reply {
   /// Not zero if the failure is the administrator's own refusal.
   std::uint16_t status = 0;
   bool arrived = false;
+  bool is_forbidden = false;  ///< not sent, since this port may not ask it
 };
 
 class Administrator {
  public:
-  Administrator(Engine& engine, Destination destination) : engine_(&engine), destination_(destination) {}
+  /// Omni-Path's SA tells a port that is no management port only what it needs to communicate.
+  enum class Standing : std::uint8_t { full, limited };
+
+  Administrator(Engine& engine, Destination destination, Standing standing = Standing::full)
+      : engine_(&engine), destination_(destination), standing_(standing) {}
 
   Reply ask(const wire::Request& request) const;
 
@@ -39,6 +44,7 @@ class Administrator {
 
   Engine* engine_;
   Destination destination_;
+  Standing standing_;
 };
 
 }  // namespace fabscope::mgmt

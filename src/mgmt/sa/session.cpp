@@ -5,6 +5,8 @@
 namespace fabscope::mgmt {
 namespace {
 
+bool is_management_port(const LocalPort& port) { return std::ranges::count(port.pkeys, 0xffff) > 0; }
+
 /// Of the management partition, as a full member if the port is one.
 std::uint16_t management_pkey_index(const LocalPort& port) {
   auto found = std::ranges::find(port.pkeys, 0xffff);
@@ -43,12 +45,17 @@ Result<Session> Session::open(const Access& access) {
   return session;
 }
 
+Administrator Session::subnet() const {
+  const bool limited = port_ && is_omni_path() && !is_management_port(*port_);
+  return {*engine_, subnet_, limited ? Administrator::Standing::limited : Administrator::Standing::full};
+}
+
 Result<Administrator> Session::performance() const {
   using wire::By;
   if (!port_) return Administrator(*engine_, {});
   if (!is_omni_path())
     return fail("{} is on InfiniBand, which has no performance administrator", port_->name());
-  if (std::ranges::count(port_->pkeys, 0xffff) == 0)
+  if (!is_management_port(*port_))
     return fail("{} is not a management port, so the PA will not answer it; use --fe", port_->name());
 
   const auto services =

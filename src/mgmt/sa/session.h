@@ -26,7 +26,7 @@ class Session {
   [[nodiscard]] const Engine::Counts& counts() const { return engine_->counts(); }
 
   /// Clients must not outlive the session.
-  [[nodiscard]] Administrator subnet() const { return {*engine_, subnet_}; }
+  [[nodiscard]] Administrator subnet() const;
   /// In band this asks the SA where the PA is.
   [[nodiscard]] Result<Administrator> performance() const;
 

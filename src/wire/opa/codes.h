@@ -11,7 +11,7 @@ inline constexpr std::uint8_t kSwitchNode = 2;
 inline constexpr std::uint32_t kFirstMulticastLid = 0xf000'0000;
 
 inline constexpr auto kWidths = std::to_array<Code>({{1, "1X"}, {2, "2X"}, {4, "3X"}, {8, "4X"}});
-inline constexpr auto kSpeeds = std::to_array<Code>({{1, "12.5G"}, {2, "25G"}});
+inline constexpr auto kSpeeds = std::to_array<Code>({{1, "12.5G"}, {2, "25G"}, {4, "50G"}, {8, "100G"}});
 
 /// InfiniBand's rate codes, of which Omni-Path gives four a slower meaning.
 inline constexpr auto kRateBits = [] {

@@ -88,7 +88,28 @@ TEST_F(Probing, KeepsWithinTheSafeWindowsAndOnlyReads) {
   EXPECT_EQ(subnet.most_smps_in_flight, 4);
   EXPECT_EQ(subnet.most_others_in_flight, 128);
   EXPECT_EQ(subnet.most_to_one_lid, 2);
-  EXPECT_TRUE(std::ranges::all_of(subnet.requests, [](const Octets& mad) { return mad[3] == 0x01; }));
+  EXPECT_TRUE(std::ranges::all_of(subnet.requests, [](const Octets& mad) {
+    return mad[3] == 0x01 || (mad[1] == 0x03 && mad[3] == 0x12);
+  }));
+}
+
+TEST_F(Probing, CountersAreAskedForOnTheServiceLevelOfTheirPath) {
+  subnet[edge].service_level = 1;
+  subnet[third].service_level = 5;
+  ASSERT_TRUE(discover().sweep());
+  ASSERT_TRUE(probe->sweep());
+  EXPECT_THAT(probe->fabric().silences, IsEmpty());
+  EXPECT_FALSE(read_on_edge(3).empty());
+  EXPECT_EQ(asked_for(0x03, 0x35), 1);
+}
+
+TEST_F(Probing, CountersAreReadAlthoughTheAdministratorIsSilent) {
+  subnet.network = [](const Octets& reply) {
+    return reply[1] == 0x03 ? Arrivals{} : Arrivals{{10us, reply}};
+  };
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_FALSE(read_on_edge(3).empty());
+  EXPECT_LT(subnet.uptime(), 4s);
 }
 
 TEST_F(Probing, TheWindowNarrowsWhileQueriesTimeOut) {

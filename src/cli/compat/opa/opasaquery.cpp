@@ -172,7 +172,8 @@ class SaQuery {
       console.print(fmt::format("Failed: FSUCCESS MadStatus {:#x}: {}\n", reply.status,
                                 wording("refusal")(reply.status)));
     } else if (reply.failure) {
-      console.print(session->counts().timeouts > 0 ? "Failed: FTIMEOUT\n" : "Failed: FERROR\n");
+      const char* cause = session->counts().timeouts > 0 ? "FTIMEOUT" : "FERROR";
+      console.print(fmt::format("Failed: {}\n", reply.is_forbidden ? "FPROTECTION" : cause));
       complain(kSaQuery, reply.failure->message);
     } else {
       print_table(*output_, reply.records, File::standard_output().is_terminal(),
