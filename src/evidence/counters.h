@@ -111,6 +111,8 @@ class PortCounters {
  private:
   static constexpr std::uint32_t bit(Counter counter) { return 1U << static_cast<unsigned>(counter); }
 
+  static_assert(kCounters.size() <= 32, "each has a bit of the masks");
+
   std::array<std::uint64_t, kCounters.size()> values_{};
   std::uint32_t present_ = 0;
   std::uint32_t saturated_ = 0;
@@ -120,6 +122,11 @@ class PortCounters {
 /// shows.
 constexpr std::uint64_t rise(std::uint64_t before, std::uint64_t after) {
   return after >= before ? after - before : after;
+}
+
+/// The share of its time that a port waited to send. A tick is about the time that eight bytes take.
+constexpr double wait_share(double ticks, double bytes_sent) {
+  return ticks == 0 ? 0 : ticks / (ticks + (bytes_sent / 8));
 }
 
 /// Zero unless both readings have the counter.

@@ -55,6 +55,15 @@ def test_one_change_is_one_finding(machine, changes, expected):
     assert all(each["hosts"] == ["gpu7"] for each in verdict["findings"])
 
 
+@pytest.mark.parametrize("driver, expected", [("mlx5_core", ["info congestion"]), ("hfi1", [])])
+def test_omni_path_counts_its_traffic_in_words_twice_as_long(machine, driver, expected):
+    (machine.folder / "class/infiniband/mlx5_0/device/driver").symlink_to(driver)
+    machine.check()
+    for name, value in port(0, counters__port_xmit_wait=10**9, counters__port_xmit_data=6 * 10**9).items():
+        machine.write(name, value)
+    assert findings(machine.check()) == expected
+
+
 def test_old_totals_and_a_cleared_counter_are_no_rise(machine):
     machine.write("mlx5_0/ports/1/counters/symbol_error", 5000)
     assert machine.check()["findings"] == machine.check()["findings"] == []

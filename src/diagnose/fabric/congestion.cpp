@@ -33,10 +33,8 @@ class BackPressure {
            in_seconds(std::max<Duration>(exam_.span(port), 1ms));
   }
 
-  /// A tick is about the time that eight bytes take.
   [[nodiscard]] double wait_share(PortRef port) const {
-    const double ticks = per_second(port, Counter::xmit_wait);
-    return ticks == 0 ? 0 : ticks / (ticks + (per_second(port, Counter::xmit_bytes) / 8));
+    return evidence::wait_share(per_second(port, Counter::xmit_wait), per_second(port, Counter::xmit_bytes));
   }
 
   [[nodiscard]] double use_of(PortRef port) const {

@@ -57,13 +57,16 @@ class Watch {
  private:
   /// Of the counters that match any of the shell patterns.
   [[nodiscard]] Rises rises(std::initializer_list<const char*> patterns) const {
+    return rises_of([&](const std::string& name) { return matches_any(name, patterns); });
+  }
+
+  [[nodiscard]] Rises rises_of(const std::function<bool(const std::string&)>& is_wanted) const {
     Rises found;
     std::vector<std::string> parts;
     for (const auto& [name, value] : local_.port->counters) {
       const auto before = local_.earlier->counters.find(name);
 
-      if (before == local_.earlier->counters.end() || value == before->second || !matches_any(name, patterns))
-        continue;
+      if (before == local_.earlier->counters.end() || value == before->second || !is_wanted(name)) continue;
       const std::uint64_t rise = evidence::rise(before->second, value);
       if (rise == 0) continue;
       found.most = std::max(found.most, rise);
@@ -100,7 +103,7 @@ class Watch {
              finding.id.ends_with('/' + local_.name());
     });
     Finding* cause = earlier == exam_.findings.end() ? nullptr : &*earlier;
-    const Rises falls = rises({"link_downed", "carrier_down_count", "link_down_events_phy"});
+    const Rises falls = rises_of(counts_falls);
     const auto past = exam_.past.falls({&id_, 1}, local_.name(), exam_.thresholds);
     if (cause != nullptr) {
       support(*cause, falls);
@@ -211,10 +214,11 @@ class Watch {
         {"rp_cnp_handled", "np_ecn_marked_roce_packets", "rx_cnp_pkts", "rx_ecn_marked_pkts", "cnpHandled"});
     const Rises waits = rises({"port_xmit_wait"});
     const auto ticks = static_cast<double>(waits.most);
-    // Pause durations are in microseconds, and a tick is about the time of two data words.
+    // Pause durations are in microseconds.
     const double paused_share = static_cast<double>(paused.most) / 1e6 / seconds;
     const double wait_share =
-        ticks / std::max(ticks + (static_cast<double>(rises({"port_xmit_data"}).most) / 2), 1.0);
+        evidence::wait_share(ticks, static_cast<double>(rises({"port_xmit_data"}).most) *
+                                        static_cast<double>(data_word_bytes(local_.port->link_layer)));
     Finding* finding = nullptr;
     if (storms.most > 0) {
       finding = &add(Kind::pause_storm, Severity::critical, Certainty::confirmed, storms,
