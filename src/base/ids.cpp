@@ -16,6 +16,14 @@ std::optional<Guid> Guid::parse(std::string_view text) {
   return number ? std::optional(Guid{*number}) : std::nullopt;
 }
 
+std::optional<Lid> Lid::parse(std::string_view text) {
+  constexpr std::uint64_t kLongest = 0xff'ffff;
+  const Result<std::uint64_t> number =
+      parse_count(text.starts_with("lid:") ? text.substr(4) : text, 1, kLongest);
+  if (!number || text.size() >= 16) return std::nullopt;
+  return Lid{static_cast<std::uint32_t>(*number)};
+}
+
 std::string Guid::text() const { return fmt::format("0x{:016x}", value); }
 
 }  // namespace fabscope

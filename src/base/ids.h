@@ -27,6 +27,9 @@ struct Guid {
 struct Lid {
   static constexpr std::uint32_t kLastUnicast = 0xbfff;
 
+  /// "17", "0x11" or "lid:17", but no number as long as a GUID.
+  static std::optional<Lid> parse(std::string_view text);
+
   explicit constexpr operator bool() const { return value != 0; }
   constexpr auto operator<=>(const Lid&) const = default;
 

@@ -75,7 +75,7 @@ class Route final : public Command {
   /// A name that fits several nodes is bad usage. One that fits none is a question with no answer.
   Result<PortRef> find_port(const topology::Directory& directory, const std::string& name) {
     Result<PortRef> port = directory.port(name);
-    is_absent_ = !port && port.error().message.find("' is ambiguous: ") == std::string::npos;
+    is_absent_ = !port && !directory.candidates(name);
     return port;
   }
 
@@ -104,10 +104,9 @@ class Route final : public Command {
 
     // With LMC, each of a port's LIDs has routes of its own.
     const Lid first = fabric.lid_of(*to);
-    const std::uint64_t asked =
-        parse_count(destination.substr(destination.starts_with("lid:") ? 4 : 0)).value_or(0);
-    const bool is_own = asked - first.value < 1U << fabric[fabric.addressed(*to)].lmc;
-    return Question{*from, *to, is_own ? Lid{static_cast<std::uint32_t>(asked)} : first};
+    const Lid asked = Lid::parse(destination).value_or(first);
+    const bool is_own = asked.value - first.value < 1U << fabric[fabric.addressed(*to)].lmc;
+    return Question{*from, *to, is_own ? asked : first};
   }
 
   [[nodiscard]] bool show_route(const Fabric& fabric, const Question& question, const report::Style& style,

@@ -32,10 +32,7 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
 });
 
 bool is_finding_id(std::string_view text) {
-  for (unsigned kind = 0; kind <= static_cast<unsigned>(evidence::Kind::capture_gaps); ++kind) {
-    if (lower_case(text.substr(0, text.find('/'))) == name_of(static_cast<evidence::Kind>(kind))) return true;
-  }
-  return false;
+  return evidence::kind_named(lower_case(text.substr(0, text.find('/')))).has_value();
 }
 
 bool mentions_an_id(std::string_view line) {

@@ -38,6 +38,13 @@ std::string_view name_of(Kind kind) {
   return {};
 }
 
+std::optional<Kind> kind_named(std::string_view name) {
+  for (std::uint8_t value = 0; !name_of(Kind{value}).empty(); ++value) {
+    if (name_of(Kind{value}) == name) return Kind{value};
+  }
+  return std::nullopt;
+}
+
 std::string_view name_of(Severity severity) {
   constexpr std::array<std::string_view, 3> kNames{"info", "warning", "critical"};
   return kNames.at(static_cast<std::size_t>(severity));

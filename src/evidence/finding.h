@@ -117,6 +117,7 @@ struct Verdict {
 
 // The spellings that JSON and text share.
 std::string_view name_of(Kind kind);
+std::optional<Kind> kind_named(std::string_view name);
 std::string_view name_of(Severity severity);
 std::string_view name_of(Certainty certainty);
 std::string_view name_of(Status status);

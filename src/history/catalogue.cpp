@@ -68,14 +68,14 @@ void write_port(Database& database, Slot slot, const PortEntry& port) {
 Result<std::vector<Slot>> slots_of_node(Database& database, const std::string& name) {
   const std::string text(trimmed(name));
   const auto guid = Guid::parse(text);
-  const auto lid = parse_count(text.starts_with("lid:") ? text.substr(4) : text, 1, UINT32_MAX);
+  const auto lid = Lid::parse(text);
   // The lowest rank that matches anything decides.
   Database::Query rows = database.query(
       "SELECT CASE WHEN guid = ?2 OR name = ?1 COLLATE NOCASE OR host = ?1 COLLATE NOCASE THEN 0 "
       "WHEN substr(host, 1, instr(host, '.') - 1) = ?1 COLLATE NOCASE THEN 1 "
       "WHEN description = ?1 COLLATE NOCASE THEN 2 WHEN lid = ?3 THEN 3 END AS rank, id, guid, host "
       "FROM ports WHERE rank IS NOT NULL ORDER BY rank, id",
-      text, guid ? std::optional(guid->value) : std::nullopt, lid ? std::optional(*lid) : std::nullopt);
+      text, guid ? std::optional(guid->value) : std::nullopt, lid ? std::optional(lid->value) : std::nullopt);
   std::vector<Slot> slots;
   std::set<std::string> owners;
   for (std::optional<std::int64_t> rank; rows.next() && rank.value_or(rows.number(0)) == rows.number(0);) {

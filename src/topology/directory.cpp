@@ -57,20 +57,19 @@ std::vector<PortRef> Directory::ports_called(std::string_view text) const {
     if (ports.size() == before)
       ports.push_back({index, node.is_switch() ? 0 : std::min(1U, node.port_count())});
   }
-  const auto lid = parse_count(text.starts_with("lid:") ? text.substr(4) : text, 1, Lid::kLastUnicast);
+  const auto lid = Lid::parse(text);
   if (!ports.empty() || !lid) return ports;
   for (NodeIndex index = 0; index < fabric_.nodes.size(); ++index) {
     for (unsigned number = 0; number <= fabric_.nodes[index].port_count(); ++number) {
       const evidence::Port& port = fabric_[{index, number}];
-      if (port.lid && *port.lid && *lid - port.lid->value < (1U << port.lmc))
+      if (port.lid && *port.lid && lid->value - port.lid->value < (1U << port.lmc))
         ports.push_back({index, number});
     }
   }
   return ports;
 }
 
-Result<PortRef> Directory::port(std::string_view text) const {
-  constexpr std::size_t kMostListed = 8;
+Result<std::vector<PortRef>> Directory::candidates(std::string_view text) const {
   std::vector<PortRef> ports = ports_called(text);
   const std::size_t mark = text.ends_with(']') ? text.rfind('[') : text.rfind(':');
   if (ports.empty() && mark != std::string_view::npos) {
@@ -87,6 +86,14 @@ Result<PortRef> Directory::port(std::string_view text) const {
     if (!of_node.empty() && ports.empty()) return fail("'{}' has no port {}", name, number);
   }
   if (ports.empty()) return fail("no node has the name, GUID or LID '{}'", text);
+  return ports;
+}
+
+Result<PortRef> Directory::port(std::string_view text) const {
+  constexpr std::size_t kMostListed = 8;
+  const Result<std::vector<PortRef>> found = candidates(text);
+  if (!found) return fail(found.error());
+  const std::vector<PortRef>& ports = *found;
   if (ports.size() == 1) return ports.front();
   std::vector<std::string> choices;
   for (std::size_t index = 0; index < std::min(ports.size(), kMostListed); ++index)

@@ -17,6 +17,8 @@ class Directory {
   /// "NODE", "NODE:PORT" or "NODE[PORT]", where NODE may also be a LID. With no port, a switch's port 0 or an
   /// adapter's only cabled port. An ambiguous name is an error that lists the choices.
   [[nodiscard]] Result<evidence::PortRef> port(std::string_view text) const;
+  /// All that `text` fits. It is an error if there is none.
+  [[nodiscard]] Result<std::vector<evidence::PortRef>> candidates(std::string_view text) const;
 
  private:
   using Index = std::unordered_map<std::string, std::vector<evidence::NodeIndex>>;

@@ -4,21 +4,12 @@
 
 #include <set>
 
-#include "base/parse.h"
 #include "base/text.h"
 #include "evidence/naming.h"
 #include "wire/opa/sa_records.h"
 
 namespace fabscope::mgmt {
 namespace {
-
-std::optional<Lid> lid_in(std::string_view name) {
-  constexpr std::uint64_t kLastLid = 0xff'ffff;
-  const Result<std::uint64_t> number =
-      parse_count(name.starts_with("lid:") ? name.substr(4) : name, 1, kLastLid);
-  if (!number || name.size() >= 16) return std::nullopt;
-  return Lid{static_cast<std::uint32_t>(*number)};
-}
 
 template <const wire::Layout& Node>
 std::vector<KnownNode> nodes_in(const wire::RecordTable& table) {
@@ -34,16 +25,20 @@ std::vector<KnownNode> nodes_in(const wire::RecordTable& table) {
 
 Result<std::vector<std::size_t>> nodes_named(std::span<const KnownNode> nodes, std::string_view name) {
   const std::string wanted = lower_case(name);
-  const std::optional<Lid> lid = lid_in(name);
+  const std::optional<Lid> lid = Lid::parse(name);
   const std::optional<Guid> guid = Guid::parse(name);
   const auto is_called = [&](std::string_view text) { return lower_case(text) == wanted; };
-  const std::array<std::function<bool(const KnownNode&)>, 2> tests{
+  const std::array<std::function<bool(const KnownNode&)>, 3> tests{
       [&](const KnownNode& node) {
         return node.lid == lid || node.guid == guid || is_called(node.description);
       },
       [&](const KnownNode& node) {
         const std::optional<std::string> host = evidence::host_in(node.description);
         return (host && is_called(*host)) || is_called(evidence::switch_name_in(node.description));
+      },
+      [&](const KnownNode& node) {
+        const std::optional<std::string> host = evidence::host_in(node.description);
+        return host && is_called(host->substr(0, host->find('.')));
       }};
 
   std::vector<std::size_t> found;
@@ -66,7 +61,7 @@ Result<std::vector<std::size_t>> nodes_named(std::span<const KnownNode> nodes, s
 
 Result<Lid> find_lid(const Session& session, std::string_view name) {
   using wire::By;
-  if (const std::optional<Lid> lid = lid_in(name)) return *lid;
+  if (const std::optional<Lid> lid = Lid::parse(name)) return *lid;
 
   // The whole table is the last resort, since it is slow on a large fabric.
   const wire::Request all(session.is_omni_path() ? wire::opa::kNodes : wire::ib::kNodes);
