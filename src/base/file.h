@@ -1,6 +1,7 @@
 // An open file, or standard input or output.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/bytes.h"
@@ -43,5 +44,12 @@ class File {
   int descriptor_;
   bool owned_;
 };
+
+/// What messages call the input at `path`.
+inline std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+/// Has `write` fill a new file, which then takes the place of `path` in one step. So a full disk or a crash
+/// leaves the old file whole. A pipe, a device or "-" is simply written to.
+Result<> replace_file(const std::string& path, const std::function<Result<>(const File&)>& write);
 
 }  // namespace fabscope

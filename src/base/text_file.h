@@ -1,7 +1,6 @@
 // Text files as people and spreadsheets save them.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,8 +46,15 @@ std::vector<std::string> cells_of(std::string_view row, char separator);
 /// Whichever of comma, semicolon, tab and bar splits `row` into the most cells.
 char separator_of(std::string_view row);
 
-/// Has `write` fill a new file, which then takes the place of `path` in one step. So a full disk or a crash
-/// leaves the old file whole. A pipe, a device or "-" is simply written to.
-Result<> replace_file(const std::string& path, const std::function<Result<>(const File&)>& write);
+/// An error names the file.
+template <typename Value>
+Result<Value> read_text_file(const std::string& path, Result<Value> (*read)(Lines&)) {
+  Result<File> file = File::open(path);
+  if (!file) return fail("{}: {}", path, file.error().message);
+  Lines lines(std::move(*file));  // NOLINT(misc-const-correctness): `read` changes it
+  Result<Value> result = read(lines);
+  if (!result) return fail("{}: {}", path, result.error().message);
+  return result;
+}
 
 }  // namespace fabscope

@@ -5,11 +5,11 @@
 #include <netdb.h>
 #include <poll.h>
 
-#include <charconv>
 #include <cstring>
 #include <memory>
 
 #include "base/interrupt.h"
+#include "base/parse.h"
 
 namespace fabscope::bench {
 namespace {
@@ -104,13 +104,10 @@ Result<Network> Network::parse(const std::string& text) {
   if (!four && inet_pton(AF_INET6, host.c_str(), network.prefix_.data()) != 1)
     return fail("'{}' is not an address or a network such as 192.0.2.0/24", text);
   const unsigned most = four ? 32 : 128;
-  unsigned length = most;
-  if (slash != std::string::npos) {
-    const auto [end, error] = std::from_chars(text.data() + slash + 1, text.data() + text.size(), length);
-    if (error != std::errc() || end != text.data() + text.size() || length > most)
-      return fail("the prefix length in '{}' must be from 0 to {}", text, most);
-  }
-  network.bits_ = 128 - most + length;
+  const std::optional<std::uint64_t> length =
+      slash == std::string::npos ? most : whole_number(text.substr(slash + 1));
+  if (!length || *length > most) return fail("the prefix length in '{}' must be from 0 to {}", text, most);
+  network.bits_ = 128 - most + static_cast<unsigned>(*length);
   return network;
 }
 

@@ -8,9 +8,6 @@
 namespace fabscope::bench {
 namespace {
 
-constexpr std::uint32_t kQperfMtu = 2048;
-constexpr std::uint32_t kLargestDatagram = 65507;
-
 struct Bound {
   std::string_view what;
   std::uint64_t value, least, most;
@@ -85,7 +82,7 @@ wire::qperf::Request to_request(const Plan& plan) {
                        .affinity = side.cpu ? *side.cpu + 1 : 0,
                        .alt_port = side.alternate_port,
                        .msg_size = plan.wanted_size(),
-                       .mtu_size = plan.mtu.value_or(kQperfMtu),
+                       .mtu_size = plan.mtu.value_or(wire::qperf::kDefaultMtu),
                        .no_msgs = counted ? static_cast<std::uint32_t>(plan.count) : 0,
                        .poll_mode = side.waiting == Waiting::events ? 0U : 1U,
                        .port = plan.data_port,

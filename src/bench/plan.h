@@ -11,6 +11,9 @@
 
 namespace fabscope::bench {
 
+/// What one UDP datagram can hold.
+inline constexpr std::uint32_t kLargestDatagram = 65507;
+
 inline constexpr std::uint32_t kMostStreams = 64;
 inline constexpr std::uint32_t kLargestBatch = 64;
 inline constexpr std::uint32_t kGreatestDepth = 4096;

@@ -13,7 +13,6 @@ constexpr std::string_view kComparing = "comparing the two ports";
 constexpr std::string_view kUsingCm = "connecting with rdma_cm";
 constexpr std::string_view kCmAdvice =
     "rdma_cm needs the server's address on the RDMA port itself, and the same MTU and GID type at both ends.";
-constexpr std::uint32_t kMtuOfQperf = 2048;
 
 PortWishes wishes_of(const Session& session) {
   return {session.job.side(), session.control.local().host(),
@@ -54,8 +53,8 @@ std::uint32_t agree_mtu(Session& session, const TestPort& own, const std::option
   const Plan& plan = session.plan();
   const std::uint32_t most = std::min(own.mtu, peer ? peer->mtu : own.mtu);
   if (!verbs::mtu_code(most)) give_up(kComparing, fmt::format("the peer has an MTU of {}", most));
-  const std::uint32_t mtu = plan.mtu.value_or(!peer                 ? kMtuOfQperf
-                                              : plan.qperf_defaults ? std::min(most, kMtuOfQperf)
+  const std::uint32_t mtu = plan.mtu.value_or(!peer                 ? wire::qperf::kDefaultMtu
+                                              : plan.qperf_defaults ? std::min(most, wire::qperf::kDefaultMtu)
                                                                     : most);
   const bool is_datagram = session.test().transport == Transport::ud;
   // Stock qperf sends its default MTU with every request, and a datagram needs none.

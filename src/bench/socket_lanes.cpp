@@ -148,8 +148,8 @@ class DatagramLane final : public SocketLane {
   }
 
  private:
-  /// What one UDP datagram can hold, and so also one send that the kernel or the adapter cuts into several.
-  static constexpr std::size_t kLargestSend = 65507;
+  /// Even if the kernel or the adapter cuts it into several datagrams.
+  static constexpr std::size_t kLargestSend = kLargestDatagram;
 
   static std::size_t batch_for(const Job& job) {
     // RDS refuses the flag with which the kernel passes on all but the last of a batch.

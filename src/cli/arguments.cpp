@@ -85,6 +85,16 @@ std::vector<std::unique_ptr<Command>> Registry::make_commands() const {
   return made;
 }
 
+int refuse_usage(std::string_view command, std::string_view why) {
+  Console::say(fmt::format("{}; see 'fabscope {}{}--help'", why, command, command.empty() ? "" : " "));
+  return kBadUsage;
+}
+
+int Command::refuse(std::string_view why) const {
+  refuse_usage(manual().name, why);
+  return manual().bad_usage_code;
+}
+
 int run(int argc, const char* const* argv) {
   if (const auto status = run_drop_in({argv, static_cast<std::size_t>(argc)})) return *status;
 
@@ -109,9 +119,7 @@ int run(int argc, const char* const* argv) {
   };
   const auto bad_usage = [&](const std::string& message) {
     const Command* command = chosen();
-    Console::say(message + "; see 'fabscope " + (command != nullptr ? command->manual().name + ' ' : "") +
-                 "--help'");
-    return command != nullptr ? command->manual().bad_usage_code : kBadUsage;
+    return command != nullptr ? command->refuse(message) : refuse_usage("", message);
   };
 
   try {

@@ -96,10 +96,7 @@ class Bench final : public Command {
 
   int run(Console& console) override {
     const auto sweeps = plan();
-    if (!sweeps) {
-      Console::say(sweeps.error().message + "; see 'fabscope bench --help'");
-      return kBadUsage;
-    }
+    if (!sweeps) return refuse(sweeps.error().message);
     target_.host = host_.value_or("");
     for (const Sweep& sweep : *sweeps) {
       const std::size_t first = results_.size();
@@ -113,8 +110,7 @@ class Bench final : public Command {
       }
       if (!can_go_on) break;
     }
-    if (format_.json())
-      report::write_bench_json(results_, [&](std::string_view text) { console.print(text); });
+    if (format_.json()) report::write_bench_json(results_, console.sink());
     return console.flush() ? conclude() : kFailure;
   }
 

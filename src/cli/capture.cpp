@@ -127,10 +127,7 @@ class Capture final : public Command {
     if (detach_) return detach();
     Result<> understood = read_source();
     if (understood) understood = read_output();
-    if (!understood) {
-      Console::say(understood.error().message);
-      return kBadUsage;
-    }
+    if (!understood) return refuse(understood.error().message);
     return capture(console);
   }
 
@@ -145,10 +142,7 @@ class Capture final : public Command {
   }
 
   [[nodiscard]] int detach() const {
-    if (!plan_.source.device) {
-      Console::say("--detach writes to an adapter, so name it with --device");
-      return kBadUsage;
-    }
+    if (!plan_.source.device) return refuse("--detach writes to an adapter, so name it with --device");
     std::vector<evidence::Problem> problems;
     const auto port = capture::choose_port(host::read_this_machine(problems), plan_.source.device);
     Console::say(problems);
@@ -186,7 +180,7 @@ class Capture final : public Command {
   }
 
   Result<> read_output() {
-    if (!path_) return fail("name a file with --write; see 'fabscope capture --help'");
+    if (!path_) return fail("name a file with --write");
     if (!plan_.selection.triggers.any() && (before_ || after_ || incidents_))
       return fail("--before, --after and --incidents need a --trigger");
     capture::RecorderPlan& recorder = plan_.recorder;

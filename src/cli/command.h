@@ -78,9 +78,15 @@ class Command {
   virtual std::vector<Option> options() = 0;
   /// Gives the exit code.
   virtual int run(Console& console) = 0;
+
+  /// Says what is wrong with the arguments and where the help is, and gives the exit code.
+  [[nodiscard]] int refuse(std::string_view why) const;
 };
 
-/// `--format` and `--json`, which every command has.
+/// The same for a part of a command that does not have it at hand.
+int refuse_usage(std::string_view command, std::string_view why);
+
+/// `--format` and `--json`, for the commands that print results.
 class FormatOptions {
  public:
   /// The first of `formats` is the default.

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "evidence/capture.h"
+#include "report/sink.h"
 #include "report/style.h"
 
 namespace fabscope::cli {
@@ -16,6 +17,9 @@ class Console {
 
   /// Buffered. After an error the rest is dropped, and `flush` reports it.
   void print(std::string_view text);
+  [[nodiscard]] report::Sink sink() {
+    return [this](std::string_view text) { print(text); };
+  }
   /// False, having said why once, if anything could not be written.
   bool flush();
 

@@ -48,10 +48,7 @@ class Decode final : public Command {
       for (const auto& [name, field] : packets::catalogue()) console.print(name + '\n');
       return console.flush() ? kSuccess : kFailure;
     }
-    if (const Result<> understood = read_options(); !understood) {
-      Console::say(understood.error().message);
-      return kBadUsage;
-    }
+    if (const Result<> understood = read_options(); !understood) return refuse(understood.error().message);
     packets::Parts parts(files_);
     const Result<> done = parts.empty() ? Result<>() : decode(parts, console);
     const bool partial = Console::say(parts.problems());
@@ -63,7 +60,7 @@ class Decode final : public Command {
   [[nodiscard]] bool lists_fields() const { return verbose_ || format_.json() || !field_lists_.empty(); }
 
   Result<> read_options() {
-    if (files_.empty()) return fail("name a capture; see 'fabscope decode --help'");
+    if (files_.empty()) return fail("name a capture");
     if (!field_lists_.empty() && (verbose_ || format_.json()))
       return fail("--fields does not go with --verbose or --json, which give every field");
     if (write_path_ == "-" && lists_fields())

@@ -25,16 +25,13 @@ class Flows final : public Command {
   }
 
   int run(Console& console) override {
-    if (files_.empty()) {
-      Console::say("name a capture; see 'fabscope flows --help'");
-      return kBadUsage;
-    }
+    if (files_.empty()) return refuse("name a capture");
     const evidence::Evidence evidence = packets::analyse_captures(files_);
     const bool partial = Console::say(evidence.problems);
     if (evidence.captures.empty()) return kFailure;
 
     if (format_.json()) {
-      report::write_flows_json(evidence, [&](std::string_view text) { console.print(text); });
+      report::write_flows_json(evidence, console.sink());
     } else {
       for (const evidence::Capture& capture : evidence.captures) {
         if (&capture != &evidence.captures.front()) console.print("\n");

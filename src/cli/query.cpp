@@ -54,11 +54,11 @@ class Query final : public Command {
   }
 
   int run(Console& console) override {
-    if (!type_name_) return misuse({"name a type of record, such as 'node'"});
+    if (!type_name_) return refuse("name a type of record, such as 'node'");
     const mgmt::QueryType* kind = mgmt::find_query_type(*type_name_);
-    if (kind == nullptr) return misuse({fmt::format("there is no type of record '{}'", *type_name_)});
+    if (kind == nullptr) return refuse(fmt::format("there is no type of record '{}'", *type_name_));
     const Result<mgmt::Access> access = access_.access();
-    if (!access) return misuse(access.error());
+    if (!access) return refuse(access.error().message);
 
     const Result<mgmt::Session> session = mgmt::Session::open(*access);
     if (!session) return failure(session.error());
@@ -69,11 +69,11 @@ class Query final : public Command {
     if (selectors_.names_a_vf() && kind->of_a_vf != nullptr) type = kind->of_a_vf;
 
     const Result<std::vector<std::string>> fields = choose_fields(*kind, *type);
-    if (!fields) return misuse(fields.error());
+    if (!fields) return refuse(fields.error().message);
     if (session->is_omni_path() && selectors_.has_key())
-      return misuse({"--sm-key is for InfiniBand; Omni-Path's SA ignores a request that has one"});
+      return refuse("--sm-key is for InfiniBand; Omni-Path's SA ignores a request that has one");
     Result<wire::Request> request = selectors_.request(*type, kind->name, session->port().has_value());
-    if (!request) return misuse(request.error());
+    if (!request) return refuse(request.error().message);
     if (const Result<> added = selectors_.add_nodes(*request, *session); !added)
       return failure(added.error());
     const Result<mgmt::Administrator> administrator =
@@ -91,11 +91,6 @@ class Query final : public Command {
   }
 
  private:
-  static int misuse(const Error& error) {
-    Console::say(error.message + "; see 'fabscope query --help'");
-    return kBadUsage;
-  }
-
   static int failure(const Error& error) {
     Console::say(error.message);
     return kFailure;
@@ -122,7 +117,7 @@ class Query final : public Command {
 
   void print(Console& console, const report::RecordsJson::Head& head, const wire::RecordType& type,
              const wire::RecordTable& table, std::span<const std::string> fields) const {
-    const report::Sink sink = [&](std::string_view text) { console.print(text); };
+    const report::Sink sink = console.sink();
     const auto write_with = [&](auto writer) {
       mgmt::decode_records(type, table, fields, [&](const evidence::Record& record) { writer.add(record); });
       writer.finish();

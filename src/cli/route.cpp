@@ -36,10 +36,7 @@ class Route final : public Command {
   }
 
   int run(Console& console) override {
-    if (through_ ? from_ || to_ : !to_) {
-      Console::say("give --from and --to, or else --through; see 'fabscope route --help'");
-      return kBadUsage;
-    }
+    if (through_ ? from_ || to_ : !to_) return refuse("give --from and --to, or else --through");
     input_.read(files_);
     if (input_.lacks_fabric()) input_.go_live();
     std::optional<Fabric> fabric = input_.take();
@@ -59,7 +56,7 @@ class Route final : public Command {
     if (!fabric) return kFailure;
     if (fabric->routes_adaptively())
       Console::say("routing is adaptive: this is what the tables say, and packets may go other ways");
-    const report::Sink sink = [&](std::string_view text) { console.print(text); };
+    const report::Sink sink = console.sink();
     const bool answered = through_ ? show_crossing(*fabric, question->from, sink) && !incomplete
                                    : show_route(*fabric, *question, console.style(), sink);
     return console.flush() && answered ? kSuccess : kFailure;

@@ -57,7 +57,7 @@ class Topo final : public Command {
 
  private:
   void print(const evidence::Fabric& fabric, Console& console) const {
-    const report::Sink sink = [&](std::string_view text) { console.print(text); };
+    const report::Sink sink = console.sink();
     const std::string format = format_.name();
     if (format == "text") report::write_topology_text(fabric, console.style(), sink);
     if (format == "json") report::write_topology_json(fabric, sink);

@@ -120,7 +120,7 @@ bool overlap(const Fabric& one, const Fabric& other) {
 }
 
 void read_file(const std::string& path, Contents& contents, Problems& problems) {
-  const std::string source = path == "-" ? "standard input" : path;
+  const std::string source = input_name(path);
   Result<File> file = File::open(path);
   if (!file) return problems.push_back({source, file.error().message});
   Reading reading(source, Lines(std::move(*file)));

@@ -19,6 +19,7 @@ inline constexpr std::size_t kTextSize = 64;
 /// For RDS, each end tells the other its address as text in a field of this size.
 inline constexpr std::size_t kHostSize = 1025;
 inline constexpr std::uint32_t kQueueKey = 0x11111111;
+inline constexpr std::uint32_t kDefaultMtu = 2048;
 /// The first and last byte of a message in the write-poll tests.
 inline constexpr std::uint8_t kClientMark = 0x55;
 inline constexpr std::uint8_t kServerMark = 0xaa;

@@ -8,6 +8,8 @@
 namespace fabscope::wire {
 
 inline constexpr std::uint32_t kUcxQkey = 0x1ee7a330;
+/// The most packets that an endpoint leaves unacknowledged.
+inline constexpr int kLargestUcxWindow = 1025;
 /// The destination of a connection request, whose peer has no endpoint yet.
 inline constexpr std::uint32_t kUcxNoEndpoint = 0xffffff;
 

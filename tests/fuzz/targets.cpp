@@ -10,6 +10,7 @@
 #include "packets/view/summary.h"
 #include "report/json.h"
 #include "report/text.h"
+#include "support/memory_source.h"
 #include "support/recording.h"
 #include "wire/cm.h"
 #include "wire/link.h"
@@ -92,7 +93,7 @@ test::Buffer datagram_payload(Bytes bytes, bool management) {
 void capture(Bytes input) {
   constexpr std::size_t kMostShown = 64;
   constexpr std::size_t kMostTracked = 20'000;  // a compressed input may hold any number
-  auto reader = packets::Reader::open(packets::memory_source(input), "input");
+  auto reader = packets::Reader::open(std::make_unique<test::MemorySource>(input), "input");
   if (!reader) return;
   packets::Decoder decoder({});
   std::size_t count = 0;

@@ -4,6 +4,7 @@
 #include "packets/file/reader.h"
 #include "packets/flow/analysis.h"
 #include "packets/flow/tracker.h"
+#include "support/memory_source.h"
 #include "wire/link.h"
 
 namespace fabscope::test {
@@ -20,7 +21,7 @@ Outcome check(const std::vector<Buffer>& files) {
   Outcome outcome;
   outcome.evidence = std::make_unique<evidence::Evidence>();
   for (const Buffer& file : files) {
-    auto reader = packets::Reader::open(packets::memory_source(file),
+    auto reader = packets::Reader::open(std::make_unique<MemorySource>(file),
                                         fmt::format("tap{}", outcome.evidence->captures.size() + 1));
     if (!reader) continue;
     packets::Tracker tracker;

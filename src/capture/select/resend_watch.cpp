@@ -1,6 +1,7 @@
 #include "capture/select/resend_watch.h"
 
 #include "packets/dissect/ucx_view.h"
+#include "wire/ucx.h"
 
 namespace fabscope::capture {
 namespace {
@@ -11,7 +12,6 @@ constexpr Duration kLongestSilence = 30s;
 constexpr Duration kCopyLag = 100us;
 /// Further back than any window, a number belongs to a new connection.
 constexpr Position kLargestRcWindow = 1 << 16;
-constexpr Position kLargestUcxWindow = 1025;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ bool ResendWatch::is_resend(const packets::Packet& packet) {
     return false;
   const std::uint64_t endpoints = std::uint64_t{deth->get<"srcqp">()} << 32 | ucx->header.get<"dest_ep">();
   return steps_back(mix(channel, endpoints), wire::UcxPsn(ucx->header.get<"psn">()), packet.time,
-                    kLargestUcxWindow);
+                    wire::kLargestUcxWindow);
 }
 
 }  // namespace fabscope::capture

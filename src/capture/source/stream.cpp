@@ -127,7 +127,7 @@ class StreamSource final : public Source {
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_stream(const SourcePlan& plan, const std::string& path) {
-  const std::string name = packets::input_name(path);
+  const std::string name = input_name(path);
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, past any limit.
   Descriptor input(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));

@@ -50,9 +50,8 @@ class Check final : public Command {
   }
 
   int run(Console& console) override {
-    const Result<> usage = gatherer_.check_usage();
-    const Result<evidence::Policy> policy =
-        usage ? policy_.read() : fail("{}; see 'fabscope check --help'", usage.error().message);
+    if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
+    const Result<evidence::Policy> policy = policy_.read();
     if (!policy) {
       Console::say(policy.error().message);
       return kCouldNotTell;
@@ -74,8 +73,7 @@ class Check final : public Command {
 
  private:
   void print(Console& console, const evidence::Verdict& verdict, const evidence::Evidence& evidence) const {
-    if (format_.json())
-      return report::write_verdict_json(verdict, [&](std::string_view text) { console.print(text); });
+    if (format_.json()) return report::write_verdict_json(verdict, console.sink());
     const bool drains = format_.name() == "drain";
     if (drains) print_drain_list(console, verdict);
     if (!drains && !verdict.coverage.examined.empty())

@@ -17,15 +17,4 @@ class PolicyOptions {
   std::optional<std::string> thresholds_;
 };
 
-/// An error names the file.
-template <typename Value>
-Result<Value> read_text_file(const std::string& path, Result<Value> (*read)(Lines&)) {
-  Result<File> file = File::open(path);
-  if (!file) return fail("{}: {}", path, file.error().message);
-  Lines lines(std::move(*file));  // NOLINT(misc-const-correctness): `read` changes it
-  Result<Value> result = read(lines);
-  if (!result) return fail("{}: {}", path, result.error().message);
-  return result;
-}
-
 }  // namespace fabscope::cli

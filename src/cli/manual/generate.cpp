@@ -21,10 +21,7 @@ class Generate final : public Command {
   }
 
   int run(Console& /*console*/) override {
-    if (!folder_) {
-      Console::say("name a folder; see 'fabscope generate --help'");
-      return kBadUsage;
-    }
+    if (!folder_) return refuse("name a folder");
     std::vector<Described> commands;
     for (const auto& command : Registry::instance().make_commands())
       commands.push_back({command->manual(), command->options()});

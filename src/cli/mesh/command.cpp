@@ -26,7 +26,7 @@ Result<File> create_results(const std::string& path) {
 class MeshRecord {
  public:
   MeshRecord(const evidence::Mesh& mesh, Console& console, bool as_json) : mesh_(mesh), console_(console) {
-    if (as_json) json_.emplace(mesh, [&console](std::string_view text) { console.print(text); });
+    if (as_json) json_.emplace(mesh, console.sink());
   }
 
   void save_in(std::string path, File file) {
@@ -117,10 +117,7 @@ class MeshCommand final : public Command {
     Result<mesh::Course> course = options_.course();
     if (save_ == "-" && format_.json()) course = fail("--save - and --json would share standard output");
     Result<mesh::Settings> settings = course ? options_.settings() : fail(course.error());
-    if (!settings) {
-      Console::say(settings.error().message + "; see 'fabscope mesh --help'");
-      return kBadUsage;
-    }
+    if (!settings) return refuse(settings.error().message);
     if (format_.json()) settings->describe = report::test_json;
     for (mesh::Settings::Probe& probe : settings->probes) probe.plan.counters = format_.json();
 
@@ -145,11 +142,8 @@ class MeshCommand final : public Command {
     if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");
     policy_.now = std::chrono::system_clock::now();
     if (!thresholds_) return {};
-    Result<File> file = File::open(*thresholds_);
-    if (!file) return fail("{}: {}", *thresholds_, file.error().message);
-    Lines lines(std::move(*file));
-    const Result<evidence::Thresholds> thresholds = diagnose::read_thresholds(lines);
-    if (!thresholds) return fail("{}: {}", *thresholds_, thresholds.error().message);
+    const Result<evidence::Thresholds> thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
+    if (!thresholds) return fail(thresholds.error());
     policy_.thresholds = *thresholds;
     return {};
   }

@@ -47,7 +47,7 @@ Result<evidence::SeriesShape> HistoryRequest::shape(std::vector<evidence::Series
 
 int print_series(Console& console, const HistoryRequest& request, const evidence::SeriesShape& shape,
                  const RowSource& read) {
-  const report::Sink sink = [&](std::string_view text) { console.print(text); };
+  const report::Sink sink = console.sink();
   if (!request.format.json()) {
     report::SeriesCsv csv(shape, sink);
     return finish_history(console, read([&](const evidence::SeriesRow& row) { csv.add(row); }));
@@ -64,9 +64,6 @@ int finish_history(Console& console, const std::vector<std::string>& problems) {
   return written && problems.empty() ? kSuccess : kFailure;
 }
 
-int refuse_history(const std::string& why) {
-  Console::say(why + "; see 'fabscope history --help'");
-  return kBadUsage;
-}
+int refuse_history(const std::string& why) { return refuse_usage("history", why); }
 
 }  // namespace fabscope::cli

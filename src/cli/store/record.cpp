@@ -58,10 +58,8 @@ class Record final : public Command {
   }
 
   int run(Console& console) override {
-    if (store_ == "-" || (!store_ && !listen_ && !textfile_)) {
-      Console::say("give --store FILE, --listen PORT or --textfile FILE; see 'fabscope record --help'");
-      return kBadUsage;
-    }
+    if (store_ == "-" || (!store_ && !listen_ && !textfile_))
+      return refuse("give --store FILE, --listen PORT or --textfile FILE");
     const Result<bool> whole = record(console);
     if (!whole) Console::say(whole.error().message);
     return whole.value_or(false) ? kSuccess : kFailure;

@@ -45,12 +45,9 @@ class Top final : public Command {
 
   int run(Console& /*console*/) override {
     const bool has_terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
-    if (!has_terminal || (at_ && !store_)) {
-      Console::say(has_terminal
-                       ? "--at goes with --store; see 'fabscope top --help'"
-                       : "top needs a terminal; 'fabscope history --store FILE --top 20' prints a ranking");
-      return kBadUsage;
-    }
+    if (!has_terminal)
+      return refuse("top needs a terminal; 'fabscope history --store FILE --top 20' prints a ranking");
+    if (at_ && !store_) return refuse("--at goes with --store");
     std::ignore = std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is one thread so far
     const monitor::Order other = sort_ == "errors" ? monitor::Order::errors : monitor::Order::utilisation;
     monitor::Viewer viewer(store_ ? history::Place{*store_} : history::Place::in_memory(),

@@ -28,7 +28,6 @@ std::vector<bench::SocketAddress> addresses_on(const std::string& interface) {
 }
 
 Result<bench::SocketAddress> examine_interface(OwnPort& port) {
-  constexpr int kLargestDatagram = 65507;
   const std::string& name = port.rank.interface;
   const Descriptor socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ifreq request{};
@@ -47,7 +46,8 @@ Result<bench::SocketAddress> examine_interface(OwnPort& port) {
   port.rank.line_bits_per_second = bench::interface_with(address.host()).bits_per_second.value_or(0);
   const int headers = address.family() == AF_INET ? 28 : 48;
   if (ioctl(socket.get(), SIOCGIFMTU, &request) == 0)
-    port.udp_bytes = static_cast<std::uint32_t>(std::clamp(request.ifr_mtu - headers, 0, kLargestDatagram));
+    port.udp_bytes =
+        static_cast<std::uint32_t>(std::clamp(request.ifr_mtu - headers, 0, int{bench::kLargestDatagram}));
   return address;
 }
 

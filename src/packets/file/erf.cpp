@@ -32,7 +32,7 @@ class Erf final : public Container {
     const std::uint8_t type = header->get<"types.type">();
     const std::size_t size = header->get<"rlen">();
     const std::size_t wire_length = header->get<"wlen">();
-    const bool fixed_size = (header->get<"flags">() & kVariableLength) == 0;
+    const bool fixed_size = (header->get<"flags">() & wire::kErfVariableLength) == 0;
     return {(type == wire::kErfEthernet || type == wire::kErfInfiniband || type == kMetadata) &&
                 size > wire::kErf.size && wire_length > 0 &&
                 (size <= wire_length + kMostOverhead || (fixed_size && size % 8 == 0)),
@@ -42,7 +42,6 @@ class Erf final : public Container {
  private:
   static constexpr std::uint8_t kMetadata = 27;
   static constexpr std::uint8_t kPadding = 48;
-  static constexpr std::uint8_t kVariableLength = 0x04;
 
   static bool is_known(std::uint8_t type) { return type >= 1 && type <= kPadding; }
 };

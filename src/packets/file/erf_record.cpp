@@ -15,14 +15,14 @@ void set_erf_field(std::uint8_t* header, T value) {
 ErfHeader::ErfHeader(const Record& packet, std::uint16_t lost)
     : size_(packet.link_type == wire::link_type::kEthernet ? kLongest : wire::kErf.size) {
   constexpr std::uint64_t kSecond = 1'000'000'000;
-  constexpr unsigned kVariableLength = 4;
   constexpr unsigned kPortMask = 3;
   const auto time = static_cast<std::uint64_t>(packet.time.time_since_epoch().count());
   const std::uint64_t fraction = ((time % kSecond << 32) + (kSecond / 2)) / kSecond;
   std::uint8_t* header = bytes_.data();
   store(header, (time / kSecond << 32) + fraction, std::endian::little);
   set_erf_field<"types.type">(header, size_ == kLongest ? wire::kErfEthernet : wire::kErfInfiniband);
-  set_erf_field<"flags">(header, static_cast<std::uint8_t>(kVariableLength | (packet.interface & kPortMask)));
+  set_erf_field<"flags">(
+      header, static_cast<std::uint8_t>(wire::kErfVariableLength | (packet.interface & kPortMask)));
   set_erf_field<"rlen">(header, static_cast<std::uint16_t>(size_ + packet.data.size()));
   set_erf_field<"lctr">(header, lost);
   set_erf_field<"wlen">(header,

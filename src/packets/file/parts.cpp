@@ -8,8 +8,6 @@
 
 namespace fabscope::packets {
 
-std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
-
 Parts::Parts(const std::vector<std::string>& paths) {
   std::set<std::filesystem::path> seen;
   std::set<std::uint16_t> link_types;

@@ -7,9 +7,6 @@
 
 namespace fabscope::packets {
 
-/// How messages name a path, which may be "-".
-std::string input_name(const std::string& path);
-
 /// The files that turned out to be captures, in the order of their first packets, since the names
 /// of rotated parts neither sort (cap, cap1, cap10, cap2) nor start at the oldest.
 class Parts {

@@ -25,7 +25,4 @@ class Source {
 
 std::unique_ptr<Source> file_source(File file);
 
-/// `bytes` must outlive the source.
-std::unique_ptr<Source> memory_source(Bytes bytes);
-
 }  // namespace fabscope::packets

@@ -6,8 +6,6 @@ namespace fabscope::packets {
 namespace {
 
 constexpr wire::UcxPsn kFirstPsn(1);
-/// The most packets that an endpoint leaves unacknowledged.
-constexpr Position kLargestWindow = 1025;
 
 wire::MaybeView<wire::kUcxCreq> request_of(const UcxUdView& ucx) {
   return ucx.control_type() == wire::kUcxCreqType ? wire::View<wire::kUcxCreq>::of(ucx.body) : std::nullopt;
@@ -55,7 +53,8 @@ UcxLink::Connection* UcxLink::half_open_connection(Side from, const UcxUdView& u
       return &*connection;
     } else if (!receiver.identity.endpoint) {
       const Sequence& answered = receiver.sequence;
-      if (!answered.started() || std::abs(acknowledged_in(ucx, answered) - answered.next()) <= kLargestWindow)
+      if (!answered.started() ||
+          std::abs(acknowledged_in(ucx, answered) - answered.next()) <= wire::kLargestUcxWindow)
         return &*connection;
     }
   }

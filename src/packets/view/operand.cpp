@@ -2,22 +2,14 @@
 
 #include <arpa/inet.h>
 
-#include <charconv>
-
+#include "base/parse.h"
 #include "base/text.h"
 
 namespace fabscope::packets {
 namespace {
 
-std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
-  std::uint64_t value = 0;
-  const char* end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value, base);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
-}
-
 std::optional<std::uint64_t> parse_number(const wire::Field& field, const std::string& text) {
-  if (const auto number = text.starts_with("0x") ? parse_digits(text.substr(2), 16) : parse_digits(text, 10))
+  if (const auto number = text.starts_with("0x") ? whole_number(text.substr(2), 16) : whole_number(text, 10))
     return number;
   if (field.width == 1 && (text == "true" || text == "false")) return text == "true" ? 1 : 0;
   for (const wire::Code& code : field.codes) {
@@ -34,7 +26,7 @@ std::optional<std::uint64_t> parse_nanoseconds(std::string_view text) {
   std::string decimals(text.substr(std::min(point + 1, text.size())));
   if (decimals.size() > 9 || (point == 0 && decimals.empty())) return std::nullopt;
   decimals.resize(9, '0');
-  const auto value = parse_digits(std::string(text.substr(0, point)) + decimals, 10);
+  const auto value = whole_number(std::string(text.substr(0, point)) + decimals, 10);
   if (!value || *value > INT64_MAX) return std::nullopt;
   return negative ? 0 - *value : *value;
 }
@@ -46,7 +38,7 @@ std::optional<std::vector<std::uint8_t>> parse_bytes(std::string text) {
   if (text.empty() || text.size() % 2 != 0) return std::nullopt;
   std::vector<std::uint8_t> bytes;
   for (std::size_t at = 0; at < text.size(); at += 2) {
-    const auto byte = parse_digits(std::string_view(text).substr(at, 2), 16);
+    const auto byte = whole_number(std::string_view(text).substr(at, 2), 16);
     if (!byte) return std::nullopt;
     bytes.push_back(static_cast<std::uint8_t>(*byte));
   }
@@ -97,7 +89,7 @@ Result<Operand> Operand::parse(const wire::Field& field, std::string_view text) 
     case wire::Format::ipv6: {
       const std::size_t slash = lower.find('/');
       const auto prefix =
-          slash == std::string::npos ? field.width : parse_digits(lower.substr(slash + 1), 10);
+          slash == std::string::npos ? field.width : whole_number(lower.substr(slash + 1), 10);
       auto bytes = parse_address(field, lower.substr(0, slash));
       if (!bytes || bytes->size() * 8 != field.width || !prefix || *prefix > field.width) return refuse();
       operand.bytes_ = std::move(*bytes);

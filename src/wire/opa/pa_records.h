@@ -17,8 +17,8 @@ inline constexpr std::uint16_t kPortSkipped = 0x1000;
 inline constexpr std::uint16_t kPortSilent = 0x1100;
 }  // namespace pa_status
 
-/// In a request: the image `offset` sweeps after `number`, or for `kImageByTime` the one that covers `time`.
-inline constexpr std::uint64_t kNewestImage = 0;
+/// In a request: the image `offset` sweeps after `number` (0 is the newest), or for `kImageByTime` the one
+/// that covers `time`.
 inline constexpr std::uint64_t kImageByTime = UINT64_MAX;
 inline constexpr std::array kImageIdFields{hex("number", 0, 64), dec("offset", 8, 32), dec("time", 12, 32)};
 inline constexpr Layout kImageId{"ImageID", "", 16, kImageIdFields};

@@ -6,6 +6,7 @@
 
 #include "fuzz/targets.h"
 #include "packets/file/reader.h"
+#include "support/memory_source.h"
 #include "unit/expect.h"
 
 namespace fabscope::test {
@@ -44,7 +45,7 @@ Buffer mutated(Buffer bytes) {
 /// A pipe that delivers `step` bytes at a time.
 class Trickle final : public packets::Source {
  public:
-  Trickle(Bytes bytes, std::size_t step) : source_(packets::memory_source(bytes)), step_(step) {}
+  Trickle(Bytes bytes, std::size_t step) : source_(std::make_unique<MemorySource>(bytes)), step_(step) {}
   Result<std::size_t> read(MutableBytes into) override {
     return source_->read(into.first(std::min(step_, into.size())));
   }

@@ -194,7 +194,7 @@ class PaExtract {
   void print_rows(ExtractTable& table, Console& console) {
     if (table.columns() == 0) return;
     if (std::exchange(columns_named_, table.columns()) != table.columns()) console.print(table.header());
-    table.drain([&](std::string_view text) { console.print(text); });
+    table.drain(console.sink());
   }
 
   Route route_;

@@ -176,8 +176,7 @@ class SaQuery {
       console.print(fmt::format("Failed: {}\n", reply.is_forbidden ? "FPROTECTION" : cause));
       complain(kSaQuery, reply.failure->message);
     } else {
-      print_table(*output_, reply.records, File::standard_output().is_terminal(),
-                  [&](std::string_view text) { console.print(text); });
+      print_table(*output_, reply.records, File::standard_output().is_terminal(), console.sink());
     }
     return console.flush() && reply ? kSuccess : kFailure;
   }

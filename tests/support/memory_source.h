@@ -1,0 +1,26 @@
+// A capture file that is never written.
+#pragma once
+
+#include <algorithm>
+
+#include "packets/file/source.h"
+
+namespace fabscope::test {
+
+/// The bytes must outlive it.
+class MemorySource final : public packets::Source {
+ public:
+  explicit MemorySource(Bytes bytes) : rest_(bytes) {}
+
+  Result<std::size_t> read(MutableBytes into) override {
+    const Bytes part = up_to(rest_, into.size());
+    std::ranges::copy(part, into.begin());
+    rest_ = rest_.subspan(part.size());
+    return part.size();
+  }
+
+ private:
+  Bytes rest_;
+};
+
+}  // namespace fabscope::test
