@@ -19,6 +19,9 @@ from tool import BUILD, FABSCOPE, validate
 FAKE_ADAPTER = BUILD / "lib" / "fake_adapter.so"
 PATIENCE = 60
 
+# A capture would become whoever ran the tests through sudo, and not nobody.
+os.environ.pop("SUDO_USER", None)
+
 # Each has its driver, link layer and network interface.
 DEVICES = {
     "bnxt_re0": ("bnxt_en", "Ethernet", "other"),
