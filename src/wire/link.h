@@ -55,8 +55,8 @@ inline constexpr std::uint8_t kErfInfiniband = 21;
 inline constexpr std::size_t kErfExtensionSize = 8;
 inline constexpr std::size_t kErfEthernetPadding = 2;
 
-// The first eight bytes are a little-endian time, which `erf_time` reads.
 inline constexpr std::uint8_t kErfVariableLength = 0x04;  ///< one of the flags
+// The first eight bytes are a little-endian time, which `erf_time` reads.
 inline constexpr std::array kErfFields{
     dec("types.ext_header", 8, 1), dec("types.type", {8, 1}, 7), hex("flags", 9, 8),
     dec("flags.cap", {9, 6}, 2),   dec("rlen", 10, 16),          dec("lctr", 12, 16),
