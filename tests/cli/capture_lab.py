@@ -11,13 +11,11 @@ import signal
 import struct
 import subprocess
 import sys
-import time
 
 import craft
-from tool import BUILD, FABSCOPE, validate
+from tool import BUILD, FABSCOPE, PATIENCE, validate
 
 FAKE_ADAPTER = BUILD / "lib" / "fake_adapter.so"
-PATIENCE = 60
 
 # A capture would become whoever ran the tests through sudo, and not nobody.
 os.environ.pop("SUDO_USER", None)
@@ -52,13 +50,6 @@ line.bind((sys.argv[1], 0))
 while size := sys.stdin.buffer.read(4):
     line.send(sys.stdin.buffer.read(*struct.unpack("I", size)))
 """
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
 
 
 def read_until(pipe, wanted):
@@ -122,8 +113,11 @@ class Running:
         """The effective user and the permitted capabilities of each thread."""
         found = set()
         for thread in os.listdir(f"/proc/{self.process.pid}/task"):
-            with open(f"/proc/{self.process.pid}/task/{thread}/status") as status:
-                fields = {name: values for name, *values in map(str.split, status)}
+            try:
+                with open(f"/proc/{self.process.pid}/task/{thread}/status") as status:
+                    fields = {name: values for name, *values in map(str.split, status)}
+            except (FileNotFoundError, ProcessLookupError):
+                continue  # Each file has its own writing thread, which ends with it.
             found.add((int(fields["Uid:"][1]), int(fields["CapPrm:"][0], 16)))
         return found
 

@@ -7,10 +7,9 @@ import re
 import socket
 import subprocess
 import tempfile
-import time
 import uuid
 
-from tool import BUILD, FABSCOPE, run, validate
+from tool import BUILD, FABSCOPE, run, validate, wait_until
 
 HOST = "127.0.0.1"
 SERVE = [FABSCOPE, "serve", "--bind", HOST, "--port"]
@@ -24,19 +23,17 @@ UC_TESTS = "uc_bi_bw uc_bw uc_lat uc_rdma_write_bw uc_rdma_write_lat uc_rdma_wri
 UD_TESTS = ["ud_bi_bw", "ud_bw", "ud_lat"]
 XRC_TESTS = ["xrc_bi_bw", "xrc_bw", "xrc_lat"]
 
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+# A datagram counts as lost after a tenth of the time-out, so this costs nothing unless one is.
+LOSE_NOTHING = ["--timeout", 30]
 
 
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return found
+@contextlib.contextmanager
+def reserved_port():
+    """Nothing listens there, and the kernel gives it to nobody. A server that sets SO_REUSEADDR can still bind it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((HOST, 0))
+        yield holder.getsockname()[1]
 
 
 def is_listening(port):
@@ -50,11 +47,11 @@ class Server(contextlib.AbstractContextManager):
     """`fabscope serve` with these options, or else the qperf that `program` names."""
 
     def __init__(self, *options, program=None, env=None):
-        self.port = free_port()
         self.output = tempfile.TemporaryFile()
-        command = [*(SERVE if program is None else [*program, "-lp"]), self.port, *options]
-        self.process = subprocess.Popen(list(map(str, command)), stdout=self.output, stderr=self.output, env=env)
-        eventually(lambda: is_listening(self.port) or self.process.poll() is not None)
+        with reserved_port() as self.port:
+            command = [*(SERVE if program is None else [*program, "-lp"]), self.port, *options]
+            self.process = subprocess.Popen(list(map(str, command)), stdout=self.output, stderr=self.output, env=env)
+            wait_until(lambda: is_listening(self.port) or self.process.poll() is not None, "the server to listen")
         assert self.process.poll() is None, self.log
 
     def __exit__(self, *_):
@@ -80,6 +77,15 @@ class Server(contextlib.AbstractContextManager):
     def qperf(self, program, *arguments, env=None):
         command = list(map(str, [*program, HOST, "-lp", self.port, *arguments]))
         return subprocess.run(command, capture_output=True, text=True, timeout=60, env=env)
+
+
+def first_progress(client):
+    """Of `bench --progress`, once its test runs. It may first have to wait for the server to end an earlier one."""
+    for line in client.stderr:
+        if "waiting for the server" not in line:
+            assert " s of " in line, line
+            return line
+    raise AssertionError("the test never began")
 
 
 def results_of(text):
@@ -120,4 +126,5 @@ class FakeFabric:
     def queue_pairs(self, lid):
         """Those that the host has destroyed, as they were set up and used."""
         log = self.folder / f"{self.name}-{lid}"
-        return [json.loads(line) for line in eventually(lambda: log.exists() and log.read_text()).splitlines()]
+        text = wait_until(lambda: log.exists() and log.read_text(), "a queue pair to be destroyed")
+        return [json.loads(line) for line in text.splitlines()]

@@ -17,7 +17,6 @@ from ib_lab import KEEPER
 
 # The Fabric Executive, in the lab's own network namespace.
 FE = ["--fe", "127.0.0.1"]
-LIDS = {"mgmt": 1, "node1": 2, "node2": 3, "edge1": 4, "edge2": 5}
 GUIDS = {
     "mgmt": 0x0011750101000001,
     "node1": 0x0011750101000002,

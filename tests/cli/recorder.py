@@ -9,18 +9,7 @@ import threading
 import time
 
 from store_model import epoch
-from tool import FABSCOPE, validate
-
-PATIENCE = 90
-
-
-def wait_for(condition, what):
-    """Gives the first true value."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
+from tool import FABSCOPE, PATIENCE, validate, wait_until
 
 
 class Recorder:
@@ -57,7 +46,7 @@ class Recorder:
         return found[0]
 
     def says(self, pattern):
-        return wait_for(lambda: re.search(pattern, "".join(self.said)), f"'{pattern}' in {self.said}")
+        return wait_until(lambda: re.search(pattern, "".join(self.said)), f"'{pattern}' in {self.said}")
 
     def stop(self):
         self.process.terminate()

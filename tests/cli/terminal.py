@@ -1,11 +1,26 @@
-"""A terminal to type into and to read, through tmux."""
+"""Terminals: a bare one to read, and one to type into and to read through tmux."""
 
 import contextlib
 import os
 import re
 import subprocess
 
-from recorder import wait_for
+from tool import PATIENCE, wait_until
+
+
+def run_on_terminal(command, stream="stdout", **options):
+    """The result, with all that was written to `stream`. That must be little, since it is read only afterwards."""
+    leader, follower = os.openpty()
+    with open(leader, "rb", buffering=0) as screen:
+        with open(follower, "wb") as line:
+            result = subprocess.run(command, timeout=PATIENCE, **{stream: line}, **options)
+        # The kernel passes it on in pieces and in its own time. The end comes as EIO.
+        shown = b""
+        with contextlib.suppress(OSError):
+            while piece := screen.read(65536):
+                shown += piece
+    setattr(result, stream, shown)
+    return result
 
 
 class Terminal:
@@ -20,19 +35,18 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
-    def shows(self, pattern):
-        """Waits for it, and gives the screen."""
+    def shows(self, pattern, without=None):
+        """Waits for it, and for the text `without` to be gone, since a screen may be caught half drawn."""
         screens = [""]
 
         def look():
             screens[0] = self.tmux("capture-pane", "-p")
-            return re.search(pattern, screens[0], re.M)
+            return re.search(pattern, screens[0], re.M) and not (without and without in screens[0])
 
         try:
-            wait_for(look, pattern)
+            wait_until(look, pattern)
         except AssertionError as error:
             raise AssertionError(f"{error} in\n{screens[0]}") from None
-        return screens[0]
 
 
 @contextlib.contextmanager

@@ -1,14 +1,13 @@
 """`fabscope bench` against `fabscope serve`, over TCP and UDP on loopback."""
 
-import os
-import pty
 import re
 import signal
 import socket
 import subprocess
 
 import pytest
-from links import HOST, SOCKET_TESTS, Server, free_port, results_of
+from links import HOST, LOSE_NOTHING, SOCKET_TESTS, Server, first_progress, reserved_port, results_of
+from terminal import run_on_terminal
 from tool import FABSCOPE, run
 
 
@@ -22,7 +21,7 @@ def server():
 @pytest.mark.parametrize("waiting", [[], ["--poll"]], ids=["asleep", "polling"])
 def test_a_counted_test_moves_exactly_that_many(server, streams, waiting):
     options = ["--count", 40, "--size", 1000, "--streams", streams, "--verify", "--warm-up", 0, *waiting]
-    for result in server.bench(*SOCKET_TESTS, *options):
+    for result in server.bench(*SOCKET_TESTS, *options, *LOSE_NOTHING):
         traffic = {"bytes": 40_000 * streams, "messages": 40 * streams, "errors": 0}
         assert result["client"]["sent"] == result["server"]["received"] == traffic
         assert result["corrupt_messages"] == 0
@@ -33,7 +32,7 @@ def test_a_counted_test_moves_exactly_that_many(server, streams, waiting):
 @pytest.mark.parametrize("batch", [1, 64])
 def test_batched_datagrams_arrive_one_by_one(server, size, batch):
     count = 70 if size < 2000 else 3
-    (result,) = server.bench("udp_bw", "--count", count, "--size", size, "--batch", batch, "--verify")
+    (result,) = server.bench("udp_bw", "--count", count, "--size", size, "--batch", batch, "--verify", *LOSE_NOTHING)
     assert result["server"]["received"] == {"bytes": count * size, "messages": count, "errors": 0}
 
 
@@ -121,7 +120,7 @@ def test_a_failure_on_the_server_is_named_as_the_servers(server):
 def test_ctrl_c_gives_what_has_been_gathered(server):
     command = server.command("tcp_bw", "tcp_lat", "--time", 30, "--json", "--progress", "--interval", 0.1)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as client:
-        assert re.match(r"fabscope: tcp_bw: [\d.]+ s of 30.0 s, .*B/s", client.stderr.readline())
+        assert re.match(r"fabscope: tcp_bw: [\d.]+ s of 30.0 s, .*B/s", first_progress(client))
         client.send_signal(signal.SIGINT)
         (result,) = results_of(client.communicate(timeout=25)[0])
     assert client.returncode == 1 and result["failure"]["kind"] == "interrupted"
@@ -129,9 +128,8 @@ def test_ctrl_c_gives_what_has_been_gathered(server):
 
 
 def test_progress_on_a_terminal_is_rubbed_out(server):
-    reader, terminal = pty.openpty()
-    subprocess.run(server.command("udp_lat", "--time", 0.6), stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    shown = os.read(reader, 4096)
+    command = server.command("udp_lat", "--time", 0.6)
+    shown = run_on_terminal(command, "stderr", stdout=subprocess.DEVNULL, check=True).stderr
     assert shown.startswith(b"\rudp_lat: ") and shown.endswith(b"\r\x1b[K")
 
 
@@ -140,7 +138,7 @@ def test_a_server_that_dies_or_stalls_ends_the_test(fate):
     with Server() as doomed:
         command = doomed.command("tcp_lat", "--time", 50, "--timeout", 2, "--json", "--progress", "--interval", 0.1)
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as client:
-            client.stderr.readline()
+            first_progress(client)
             doomed.process.send_signal(fate)
             (result,) = results_of(client.communicate(timeout=25)[0])
     assert client.returncode == 1 and result["status"] == "failed"
@@ -148,7 +146,8 @@ def test_a_server_that_dies_or_stalls_ends_the_test(fate):
 
 
 def test_no_server_is_one_failure():
-    done = run("bench", HOST, "tcp_bw", "tcp_lat", "--port", free_port(), "--wait-server", 0, "--json")
+    with reserved_port() as port:
+        done = run("bench", HOST, "tcp_bw", "tcp_lat", "--port", port, "--wait-server", 0, "--json")
     (result,) = results_of(done.stdout)
     assert done.returncode == 1 and result["failure"]["kind"] == "unreachable" and "refused" in done.stderr
 

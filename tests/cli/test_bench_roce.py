@@ -22,7 +22,7 @@ counters() {{ for file in /sys/class/infiniband/rxe0/ports/1/hw_counters/*; do
     read -r value <$file; echo ${{file##*/}} $value; done >$1; }}
 {FABSCOPE} bench peer conf --wait-server 200 >/dev/null
 
-tcpdump -i eth0 -s 160 -B 16384 --immediate-mode -Z root -w /run/all.pcap udp port 4791 2>tcpdump.err &
+tcpdump -i eth0 -s 160 -B 16384 --immediate-mode -U -Z root -w /run/all.pcap udp port 4791 or 9 2>tcpdump.err &
 until grep -q listening tcpdump.err; do sleep 0.1; done
 for test in {" ".join(COUNTED_TESTS)}; do
     case $test in ud_*) size=1000 ;; *) size=2500 ;; esac
@@ -30,7 +30,10 @@ for test in {" ".join(COUNTED_TESTS)}; do
     bench $test peer $test --count {COUNT} --size $size --warm-up 0 --verify
     counters $test.after
 done
-sleep 0.3; kill $!; wait; cp /run/all.pcap .
+# tcpdump drops what it has not read when it is ended, so wait for a last packet to reach the file.
+echo the-last-packet >/dev/udp/peer/9
+until grep -q the-last-packet /run/all.pcap; do sleep 0.1; done
+kill $!; wait; cp /run/all.pcap .
 
 bench timed peer rc_bw uc_bi_bw ud_bw rc_lat --time 0.3 --warm-up 0 --traffic-class 104
 bench polled peer rc_bw rc_lat ud_lat --count 8 --size 64 --warm-up 0 --poll --streams 2

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from links import DROP_IN, RC_TESTS, UC_TESTS, UD_TESTS, XRC_TESTS, FakeFabric, Server
+from links import DROP_IN, LOSE_NOTHING, RC_TESTS, UC_TESTS, UD_TESTS, XRC_TESTS, FakeFabric, Server
 
 ALL = RC_TESTS + UC_TESTS + UD_TESTS + XRC_TESTS
 CLIENT, SERVER = 16, 8
@@ -35,7 +35,7 @@ def lab(tmp_path):
 )
 def test_every_test_by_lid(lab, options):
     streams = 2 if "--streams" in options else 1
-    for result in lab.bench(*ALL, *BRIEF, "--verify", *options):
+    for result in lab.bench(*ALL, *BRIEF, *LOSE_NOTHING, "--verify", *options):
         test, client, server = result["test"], result["client"], result["server"]
         assert (client if "read" in test else server)["received"]["messages"] == 50 * streams, test
         assert client["received"] == server["sent"] and result["corrupt_messages"] == 0

@@ -8,8 +8,8 @@ import signal
 import capture_lab
 import craft
 import pytest
-from capture_lab import Adapter, frames_in, numbered_frames, wait_until
-from tool import FABSCOPE, check, findings, flows, run, validate
+from capture_lab import Adapter, frames_in, numbered_frames
+from tool import FABSCOPE, check, findings, flows, run, validate, wait_until
 
 pytestmark = pytest.mark.lab
 

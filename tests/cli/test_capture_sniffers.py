@@ -9,8 +9,8 @@ import time
 import capture_lab
 import craft
 import pytest
-from capture_lab import Adapter, frames_in, numbered_frames, summary_of, wait_until
-from tool import FABSCOPE, flows, run
+from capture_lab import Adapter, frames_in, numbered_frames, summary_of
+from tool import FABSCOPE, flows, run, wait_until
 
 pytestmark = pytest.mark.lab
 

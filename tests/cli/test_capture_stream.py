@@ -1,16 +1,16 @@
 """`capture --read`: formats, filters, limits, rotation and the flight recorder, which need no live source."""
 
-import os
 import random
 import resource
 import signal
 import struct
 import subprocess
+from pathlib import Path
 
 import craft
 import pytest
 from capture_lab import Running, frames_in, numbered_frames, read_until, summary_of
-from tool import CAPTURES, FABSCOPE, check, findings, flows, own_captures, run
+from tool import CAPTURES, FABSCOPE, check, findings, flows, own_captures, run, wait_until
 
 LOSS = CAPTURES / "rc_write_loss-at-main.pcap"
 SECOND = 10**9
@@ -285,12 +285,8 @@ def test_a_stuck_reader_does_not_keep_a_signal_from_ending_it(tmp_path):
     (tmp_path / "in.pcap").write_bytes(craft.pcap(numbered_frames(4000, size=1000)))
     command = [FABSCOPE, "capture", "--json", "-r", tmp_path / "in.pcap", "-w", "-"]
     running = Running(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE), "capturing from")
-    # Wait until the capture is asleep on the full pipe.
-    while True:
-        with open(f"/proc/{running.process.pid}/stat") as status:
-            if status.read().split()[2] == "S":
-                break
-        os.sched_yield()
+    stat = Path(f"/proc/{running.process.pid}/stat")
+    wait_until(lambda: stat.read_text().split()[2] == "S", "the capture to sleep on the full pipe")
     running.process.terminate()
     running.process.wait(60)
     delivered = running.end()

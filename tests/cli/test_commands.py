@@ -1,8 +1,6 @@
 """How the commands behave in scripts, pipes and terminals."""
 
 import json
-import os
-import pty
 import select
 import signal
 import stat
@@ -11,18 +9,14 @@ import subprocess
 import pytest
 
 import craft
+from terminal import run_on_terminal
 from tool import CAPTURES, FABSCOPE, check, run, validate
 
 LOSSY = CAPTURES / "rc_write_loss-at-main.pcap"
 
 
 def on_terminal(*arguments, **environment):
-    leader, follower = pty.openpty()
-    subprocess.run([FABSCOPE, *arguments], stdout=follower, env={"TERM": "xterm", **environment}, timeout=60)
-    text = os.read(leader, 65536).decode()
-    os.close(leader)
-    os.close(follower)
-    return text
+    return run_on_terminal([FABSCOPE, *arguments], env={"TERM": "xterm", **environment}).stdout.decode()
 
 
 def next_line(stream):

@@ -7,13 +7,12 @@ import random
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
 import ib_lab
 from fabric_model import blamed
-from tool import FABSCOPE, check, findings, run, validate
+from tool import FABSCOPE, check, findings, run, validate, wait_until
 
 pytestmark = pytest.mark.lab
 
@@ -265,8 +264,9 @@ def test_a_switch_that_drops_a_fifth_of_the_mads_loses_nothing(healthy, tmp_path
     whole = records(healthy.peer("ibnetdiscover"))
     with ib_lab.fabric(tmp_path, TREE) as lab:
         lab.console('Error "leaf04" 20', 'Error "spine01" 20')
+        # The drops are random. With the default of 3 retries, about one discovery in 75 loses every try of some MAD.
         for _ in range(5):
-            result = run("topo", "--format", "ibnetdiscover", **lab.client)
+            result = run("topo", "--format", "ibnetdiscover", "--retries", 12, **lab.client)
             assert (result.returncode, records(result.stdout)) == (0, whole)
         lab.console('Error "leaf04" 90')
         result = run("topo", "--format", "ibnetdiscover", "--retries", 0, **lab.client)
@@ -304,9 +304,7 @@ def test_hosts_behind_a_cable_that_passes_nothing_are_its_evidence(healthy, tmp_
 def test_a_dead_subnet_manager_and_the_routes_that_it_leaves_broken(tmp_path):
     with ib_lab.fabric(tmp_path, TREE) as lab:
         os.kill(int(lab.client["env"]["IB_SIM_SM_PID"]), signal.SIGTERM)
-        deadline = time.monotonic() + 60
-        while "IsSM" in lab.peer("smpquery", "-D", "portinfo", 0, 1) and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(lambda: "IsSM" not in lab.peer("smpquery", "-D", "portinfo", 0, 1), "the manager to go")
         assert findings(check("--interval", 0, **lab.client)) == ["critical subnet-manager"]
         lab.console('Unlink "leaf05"[10]')
         assert "critical route-broken" in findings(check("--interval", 0, **lab.client))

@@ -120,7 +120,9 @@ def test_soft_roce(tmp_path):
         until ibv_rc_pingpong -d rxe0 -g 1 -n 20 127.0.0.1 || ! kill -0 $!; do sleep 0.2; done; wait
         $record; cp /tmp/host.db .; cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts >sent
         ulimit -l 64; SLURMD_NODENAME=n {local} >limited; ulimit -l unlimited
-        ip link set eth0 down; ip link set eth0 up; ip link set veth1 down; sleep 3
+        ip link set eth0 down; ip link set eth0 up; ip link set veth1 down
+        is() {{ grep -q $2 /sys/class/infiniband/$1/ports/1/state; }}
+        for _ in $(seq 300); do is rxe0 ACTIVE && is rxe1 DOWN && is rxe2 DOWN && break; sleep 0.2; done
         {local} >unwell; true
     """
     subprocess.run(

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from fake_executive import HEADER, Executive, serving
+from terminal import run_on_terminal
 from tool import FABSCOPE, run, validate
 
 GID = "0xfe80000000000000:0x0011750101000001"
@@ -190,7 +191,4 @@ def test_a_link_of_its_name_runs_it_and_only_a_terminal_gets_escapes(tmp_path):
     with Executive(serving(bytes(52) + b"a\x1b[2Jb".ljust(64, b"\0"))) as executive:
         command = [tmp_path / "opasaquery", *executive.fe, "-o", "desc"]
         assert subprocess.run(command, capture_output=True, timeout=60).stdout == b"a\x1b[2Jb\n"
-        terminal, line = os.openpty()
-        subprocess.run(command, stdout=line, timeout=60, check=True)
-        assert os.read(terminal, 100) == b"a\\x1b[2Jb\r\n"
-        os.close(terminal), os.close(line)
+        assert run_on_terminal(command, check=True).stdout == b"a\\x1b[2Jb\r\n"

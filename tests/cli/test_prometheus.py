@@ -13,8 +13,8 @@ import pytest
 
 import ib_lab
 from machine_model import Machine
-from recorder import recording, wait_for
-from tool import ROOT, run
+from recorder import recording
+from tool import ROOT, run, wait_until
 
 PEERS = ROOT / "build" / "peers" / "usr" / "bin"
 ALERTS = ROOT / "packaging" / "alerts.yml"
@@ -46,7 +46,7 @@ def serving(*arguments, **options):
             with contextlib.suppress(urllib.error.HTTPError):
                 return get(recorder.url + "/metrics")
 
-        wait_for(has_page, "the first sweep")
+        wait_until(has_page, "the first sweep")
         yield recorder
 
 
@@ -63,8 +63,8 @@ def prometheus(folder, port):
         [*command, "--web.listen-address=127.0.0.1:0"], cwd=folder, stderr=output
     ) as process:
         try:
-            wait_for(lambda: "ready to receive" in log.read_text(), "Prometheus to start")
-            address = wait_for(lambda: re.search(r'"Listening on" address=(\S+)', log.read_text()), "its port")[1]
+            wait_until(lambda: "ready to receive" in log.read_text(), "Prometheus to start")
+            address = wait_until(lambda: re.search(r'"Listening on" address=(\S+)', log.read_text()), "its port")[1]
 
             def query(text):
                 answer = json.loads(get(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text})}"))
@@ -83,16 +83,17 @@ def test_real_prometheus_scrapes_a_fabric_and_raises_the_alert(tmp_path):
         options = ["--interval", 0.5, "--node-name-map", "names"]
         with serving(*options, **lab.client) as recorder, prometheus(tmp_path, recorder.port) as query:
             promtool("check", "metrics", input=get(recorder.url + "/metrics"))
-            ((labels, value),) = wait_for(lambda: query("infiniband_switch_port_symbol_error_total > 0"), "a scrape")
+            ((labels, value),) = wait_until(lambda: query("infiniband_switch_port_symbol_error_total > 0"), "a scrape")
             assert (labels["guid"], labels["port"], value) == ("0x0002c90200000120", "6", 65535)
             assert query('infiniband_switch_info{guid="0x0002c90200000120"}')[0][0]["switch"] == r"=a, \\c \x1b[31m"
             assert query("fabscope_port_saturated")[0][0]["counter"] == "symbol_error"
             assert query("count(infiniband_hca_port_transmit_data_bytes_total)") == [({}, 16)]
-            assert query('ALERTS{alertname=~"Fabric.*"}') == []
+            ((alert, _),) = wait_until(lambda: query('ALERTS{alertname=~"Fabric.*"}'), "the rules to be evaluated")
+            assert (alert["kind"], alert["alertstate"]) == ("counter-saturated", "pending")
 
             lab.console('Unlink "leaf03"[7]')
             lab.sweep()
-            ((alert, _),) = wait_for(lambda: query('ALERTS{kind="link-missing"}'), "the alert")
+            ((alert, _),) = wait_until(lambda: query('ALERTS{kind="link-missing"}'), "the alert")
             assert alert["culprit"] == "leaf03[7] <-> spine01[6]"
 
 

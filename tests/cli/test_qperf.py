@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from links import DROP_IN, HOST, RC_TESTS, SOCKET_TESTS, STOCK, UC_TESTS, UD_TESTS, FakeFabric, Server
-from links import check_qperf_figures, figures_of, free_port, results_of
+from links import check_qperf_figures, figures_of, first_progress, reserved_port, results_of
 from tool import FABSCOPE
 
 pytestmark = pytest.mark.lab
@@ -143,7 +143,8 @@ def test_every_option_in_qperfs_help_is_taken():
 def test_the_same_warnings_about_unused_options(cm, tmp_path):
     options = "-ar1 -lca 0 -f1 -li a -ri b -m 8 -mt 1K -cp1 -ip 9 -lnr 1 -sl 1 -sb 8K -sp 1 -rsr 10 -t 1 -to 9".split()
     for test in ["quit", *SOCKET_TESTS, "sctp_bw", "rds_bw", *RC_TESTS, *UC_TESTS, *UD_TESTS]:
-        runs = both(HOST, "-lp", free_port(), "-ws", 0, *options, *cm, test, env=FakeFabric(tmp_path).host(8))
+        with reserved_port() as port:
+            runs = both(HOST, "-lp", port, "-ws", 0, *options, *cm, test, env=FakeFabric(tmp_path).host(8))
         theirs, ours = (re.findall("^warning.*", done.stdout, re.M) for done in runs)
         assert ours == theirs and runs[1].returncode == 1
     assert runs[1].stdout == runs[0].stdout
@@ -173,7 +174,7 @@ def test_bench_takes_percentiles_from_a_stock_server(stock):
 def test_ctrl_c_ends_the_test_on_a_stock_server_too(stock):
     command = stock.command("tcp_bw", "--time", 50, "--json", "--progress", "--interval", 0.1)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as client:
-        client.stderr.readline()
+        first_progress(client)
         client.send_signal(signal.SIGINT)
         (result,) = results_of(client.communicate(timeout=25)[0])
     assert result["failure"]["kind"] == "interrupted" and result["bytes_per_second"] > 0

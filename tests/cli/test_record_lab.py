@@ -7,9 +7,9 @@ import pytest
 import ib_lab
 from fabric_model import Tree, blamed
 from opa_lab import FE, opa_fabric  # noqa: F401
-from recorder import recording, time_of, wait_for
+from recorder import recording, time_of
 from store_model import ask, epoch, rows, series
-from tool import check
+from tool import check, wait_until
 
 pytestmark = pytest.mark.lab
 
@@ -60,7 +60,7 @@ def test_a_quiet_fabric_is_discovered_once_and_a_pulled_cable_is_noticed(lab, st
         down = recorder.event("link-down")
         assert down["text"] == "the link leaf03[7] <-> spine01[6] went down"
         lab.sweep()
-        wait_for(lambda: blamed(check(store)) == [("link-missing", "leaf03:7 spine01:6")], "the new routes")
+        wait_until(lambda: blamed(check(store)) == [("link-missing", "leaf03:7 spine01:6")], "the new routes")
         assert check(store)["findings"][0]["since"] == down["time"]
         lab.console('ReLink "leaf03"[7]')
         lab.sweep()
@@ -76,7 +76,7 @@ def test_neither_swapped_lids_nor_a_clear_give_a_false_delta(tmp_path, store):
             lab.console(f'Baselid "node0005"[1] {other}', f'Baselid "node0010"[1] {one}')
             recorder.event("lid-changed")
             lab.sweep()
-            wait_for(lambda: recorder.fresh_sweep()["ports"] == 64, "every port to answer again")
+            wait_until(lambda: recorder.fresh_sweep()["ports"] == 64, "every port to answer again")
             lab.peer("perfquery", "--Reset_only", "-G", hex(NODES["node0005"].guid + 1), 1)
             recorder.event("counters-cleared")
     assert set(series(store, "node0010", 1, "symbol_error", "--totals")) <= {0, None}
@@ -90,7 +90,7 @@ def test_omni_path(opa_fabric, store, route):  # noqa: F811
     with recording("--store", store, "--interval", 0.2, *route, **opa_fabric.client) as recorder:
         clean = recorder.sweep()
         opa_fabric.console("add node1[1] RcvErrors 700")
-        wait_for(lambda: recorder.sweep() and sum(series(store, "node1", 1, "port_rcv_errors")), "the errors")
+        wait_until(lambda: recorder.sweep() and sum(series(store, "node1", 1, "port_rcv_errors")), "the errors")
         assert recorder.stop() == 0
     assert sum(series(store, "node1", 1, "port_rcv_errors")) == 700
     times = [row["time"] for row in ask(store, "--node", "node1", "--totals", "--last", 1000)["rows"]]

@@ -7,11 +7,11 @@ import signal
 import socket
 import struct
 import subprocess
-from datetime import datetime
+import time
 
 import pytest
-from links import DROP_IN, HOST, Server, eventually, results_of
-from tool import BUILD, run
+from links import DROP_IN, HOST, Server, first_progress, results_of
+from tool import BUILD, run, wait_until
 
 TCP_BW, TCP_LAT, UDP_BW = 8, 9, 10
 BEFORE, AFTER = b"synchronization before test", b"synchronization after test"
@@ -47,9 +47,9 @@ def complaint(control):
 def busy(server):
     """A long test, under way."""
     command = server.command("udp_lat", "--time", 50, "--progress", "--interval", 0.1, "--timeout", 2)
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as client:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as client:
         try:
-            assert b" s of " in client.stderr.readline()
+            first_progress(client)
             yield client
         finally:
             client.kill()
@@ -63,11 +63,11 @@ def server():
 
 def test_tests_run_one_at_a_time(server):
     command = server.command("tcp_lat", "--time", 0.4, "--json")
-    began = datetime.now()
+    began = time.monotonic()
     clients = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(4)]
     results = [results_of(client.communicate(timeout=60)[0])[0] for client in clients]
     assert [result["status"] for result in results] == ["ok"] * 4
-    assert (datetime.now() - began).total_seconds() > 4 * 0.4
+    assert time.monotonic() - began > 4 * 0.4
 
 
 def test_a_busy_server_answers_conf_and_tells_others_to_wait(server):
@@ -103,7 +103,7 @@ def test_a_thousand_idle_slow_and_rude_connections_keep_nobody_out():
                 start = [b"", request(TCP_BW)[: number % 199], random.Random(number).randbytes(300)][number % 3]
                 crowd.enter_context(connect(server, start))
             server.bench(*QUICK)
-        eventually(lambda: len(os.listdir(f"/proc/{server.process.pid}/fd")) < 10)
+        wait_until(lambda: len(os.listdir(f"/proc/{server.process.pid}/fd")) < 10, "the connections to be closed")
 
 
 def test_rubbish_is_refused_and_the_server_goes_on(server):
@@ -134,7 +134,7 @@ def test_limits_cover_all_streams_and_tests_that_end_by_count():
     with Server("--max-size", "1MiB", "--max-time", "0.3", "--max-clients", 1) as strict:
         for options in ["-n", 1, "--size", "1MiB", "--streams", 2], ["-n", 10**12]:
             assert strict.bench("tcp_lat", *options, status=1)[0]["failure"]["kind"] == "refused"
-            eventually(lambda: len(os.listdir(f"/proc/{strict.process.pid}/task")) == 1)
+            wait_until(lambda: len(os.listdir(f"/proc/{strict.process.pid}/task")) == 1, "the client's thread to end")
 
 
 def test_the_number_of_clients_is_limited():
@@ -163,7 +163,7 @@ def test_a_reply_holds_only_the_pattern(server):
     """The same bytes whatever an earlier client left in the server's memory, and whatever this one sent."""
     replies = []
     for filler in b"secret", b"public":
-        with connect(server, request(TCP_LAT, size=6000)) as control:
+        with connect(server, request(TCP_LAT, size=6000, seconds=50)) as control:
             with socket.create_connection((HOST, data_port(control))) as data:
                 start(control)
                 data.sendall(filler * 1000)

@@ -44,7 +44,7 @@ def test_ranking_a_cable_and_stepping_back(store, tmp_path):
         terminal.press("Left")
         terminal.shows(r"00:09:50.*back\)(.*\n)+  symbol_error +400 ")
         terminal.press("Enter", "<", "u")
-        assert "90.0%" not in terminal.shows(r"00:04:50.*\n.*\*USE.*\n.* 50\.0%")
+        terminal.shows(r"00:04:50.*\n.*\*USE.*\n.* 50\.0%", without="90.0%")
         terminal.press("n")
         terminal.shows(r"\(newest\)")
         terminal.press("q")
@@ -55,7 +55,7 @@ def test_any_size_and_a_name_that_stays_text(store, tmp_path):
     with top(tmp_path, "--store", store, "--at", at(550)) as terminal:
         terminal.shows(r"00:09:10.*(.*\n)+.*\\x1b\]2;title")
         assert "title" not in terminal.tmux("display-message", "-p", "#{pane_title}")
-        for width, height, pattern in ((24, 3, r"\Aleaf01\[2\] +90\.0%"), (2, 2, r"\Al"), (300, 90, "TX B/s")):
+        for width, height, pattern in ((24, 3, r"\Aleaf01\[2\] +90\.0%"), (2, 2, r"\Al\nn$"), (300, 90, "TX B/s")):
             terminal.tmux("resize-window", "-x", width, "-y", height)
             terminal.shows(pattern)
             terminal.press("Enter", "NPage", "Enter")

@@ -1,9 +1,10 @@
-"""Runs the built program."""
+"""Runs the built program, and waits for what it does."""
 
 import json
 import os
 import resource
 import subprocess
+import time
 from pathlib import Path
 
 import jsonschema
@@ -14,6 +15,8 @@ BUILD = ROOT / os.environ.get("FABSCOPE_BUILD", "build")
 FABSCOPE = BUILD / "bin" / "fabscope"
 CAPTURES = ROOT / "tests" / "captures"
 CORPUS = ROOT.parent / "shared" / "corpus"
+# In seconds, for what should take a moment. Only a test that fails waits this long.
+PATIENCE = 90
 
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")}
 
@@ -31,6 +34,15 @@ def run(*arguments, stdin=b"", **options):
         result.stderr.decode(),
     )
     return result
+
+
+def wait_until(condition, what):
+    """Gives the first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
 
 
 def closed(schema):
