@@ -45,7 +45,15 @@ bool Fabric::connect(PortRef one, PortRef other) {
 }
 
 Lid Fabric::lid_of(PortRef port) const {
-  const Lid lid = (*this)[addressed(port)].lid.value_or(Lid{});
+  const Port& owner = (*this)[addressed(port)];
+  const Lid lid = owner.lid.value_or(Lid{});
+  const bool is_unicast =
+      lid.value <= Lid::kLastUnicast || (owner.subnet < subnets.size() && subnets[owner.subnet].is_omni_path);
+  return is_unicast ? lid : Lid{};
+}
+
+Lid Fabric::routed_lid_of(PortRef port) const {
+  const Lid lid = lid_of(port);
   return lid.value <= Lid::kLastUnicast ? lid : Lid{};
 }
 

@@ -197,6 +197,8 @@ class Fabric {
   }
   /// Zero unless the subnet manager has given the port a LID.
   [[nodiscard]] Lid lid_of(PortRef port) const;
+  /// Zero also for a LID beyond the part of the forwarding tables that is kept, as Omni-Path's may be.
+  [[nodiscard]] Lid routed_lid_of(PortRef port) const;
   /// The end by which a cable is known: a switch before anything else, then the lower GUID and port.
   [[nodiscard]] PortRef first_end(PortRef port) const;
   /// The first end of each cable, in the order of the nodes. A switch's link to its own aggregation node is

@@ -22,7 +22,8 @@ class RouteCensus::Walker {
       const auto& peer = fabric[port].peer;
       if (!peer || !fabric.nodes[peer->node].is_switch()) continue;
       if (fabric.nodes[port.node].is_switch()) next_switch_[channel(port)] = peer->node;
-      if (fabric.nodes[port.node].type != evidence::NodeType::adapter || !fabric.lid_of(port)) continue;
+      if (fabric.nodes[port.node].type != evidence::NodeType::adapter || !fabric.routed_lid_of(port))
+        continue;
       subnets_[fabric[port].subnet].targets.push_back(port);
       if (visits_[peer->node].senders++ == 0) subnets_[fabric[port].subnet].leaves.push_back(peer->node);
     }
@@ -31,15 +32,15 @@ class RouteCensus::Walker {
   void walk() {
     for (auto& [index, subnet] : subnets_) {
       // In the order of the tables' entries, for the cache's sake.
-      std::ranges::sort(subnet.targets, {}, [&](PortRef port) { return fabric_.lid_of(port); });
+      std::ranges::sort(subnet.targets, {}, [&](PortRef port) { return fabric_.routed_lid_of(port); });
       std::vector<Lid> shared;
       for (std::size_t at = 1; at < subnet.targets.size(); ++at) {
-        if (fabric_.lid_of(subnet.targets[at]) == fabric_.lid_of(subnet.targets[at - 1]))
-          shared.push_back(fabric_.lid_of(subnet.targets[at]));
+        if (fabric_.routed_lid_of(subnet.targets[at]) == fabric_.routed_lid_of(subnet.targets[at - 1]))
+          shared.push_back(fabric_.routed_lid_of(subnet.targets[at]));
       }
       std::uint32_t next_free = 0;
       for (const PortRef target : subnet.targets) {
-        const std::uint32_t first = fabric_.lid_of(target).value;
+        const std::uint32_t first = fabric_.routed_lid_of(target).value;
         // A LID that two ports claim is another fault, and no table can be right about it.
         if (first < next_free || std::ranges::binary_search(shared, Lid{first})) continue;
         next_free = first + (1U << fabric_[target].lmc);

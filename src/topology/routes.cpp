@@ -51,6 +51,8 @@ evidence::Route trace(const Fabric& fabric, PortRef from, PortRef to, Lid lid) {
   if (route.from == route.to) return route;
   if (!lid) {
     route.end = End::no_lid;
+  } else if (!fabric.routed_lid_of(to)) {
+    route.end = End::no_table;
   } else if (first.is_switch() && first.route_to(lid) == evidence::Node::kNoRoute) {
     route.end = first.has_whole_table() ? End::no_entry : End::no_table;
   } else {
@@ -65,7 +67,7 @@ HostPairs::HostPairs(const Fabric& fabric) : fabric_(fabric), host_of_(fabric.no
   std::map<std::string, std::vector<PortRef>> by_name;
   for (const PortRef port : fabric.ports()) {
     const evidence::Node& node = fabric.nodes[port.node];
-    if (node.type == evidence::NodeType::adapter && fabric[port].peer && fabric.lid_of(port))
+    if (node.type == evidence::NodeType::adapter && fabric[port].peer && fabric.routed_lid_of(port))
       by_name[node.host.value_or(node.guid.text())].push_back(port);
   }
   for (auto& [name, ports] : by_name) {
@@ -82,7 +84,7 @@ void HostPairs::senders(PortRef exit, Lid lid, const std::function<void(std::uin
     exits.pop_back();
     const evidence::Node& node = fabric_.nodes[at.node];
     if (!node.is_switch()) {
-      if (host_of_[at.node] != kNoHost && fabric_.lid_of(at)) visit(host_of_[at.node]);
+      if (host_of_[at.node] != kNoHost && fabric_.routed_lid_of(at)) visit(host_of_[at.node]);
       continue;
     }
     for (unsigned number = 1; number <= node.port_count(); ++number) {

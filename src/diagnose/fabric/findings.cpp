@@ -54,10 +54,7 @@ void note_skipped(const Examination& exam) {
         {"routes", fmt::format("{} of {} reach a switch whose table is not known",
                                grouped(exam.census.unknown_routes), counted(exam.census.routes, "route"))});
   }
-  const auto has_long_lid = [&](PortRef port) {
-    return fabric.subnets[fabric[port].subnet].is_omni_path &&
-           fabric[port].lid.value_or(Lid{}).value > Lid::kLastUnicast;
-  };
+  const auto has_long_lid = [&](PortRef port) { return fabric.lid_of(port) != fabric.routed_lid_of(port); };
   if (std::ranges::any_of(fabric.ports(), has_long_lid))
     coverage.skipped.push_back({"routes", "those to LIDs above 0xbfff are not followed"});
   if (fabric.has_routes() && fabric.routes_adaptively())

@@ -11,8 +11,7 @@ namespace {
 std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
   const evidence::Fabric& fabric = exam.fabric;
   const auto lacks_lid = [&](PortRef port) {
-    const std::optional<Lid>& lid = fabric[fabric.addressed(port)].lid;
-    return lid && !fabric.lid_of(port) && !(*lid && fabric.subnets[subnet].is_omni_path);
+    return fabric[fabric.addressed(port)].lid && !fabric.lid_of(port);
   };
   std::set<PortRef> found;
   for (const PortRef socket : exam.sockets) {

@@ -19,7 +19,7 @@ class ReachWalk {
     const std::vector<NodeIndex> starts = first_switches(from);
     bool is_whole = true;
     for (const PortRef target : to) {
-      const Lid lid = fabric_.lid_of(target);
+      const Lid lid = fabric_.routed_lid_of(target);
       is_whole = is_whole && lid;
       for (unsigned path = 0; lid && path < 1U << fabric_[target].lmc; ++path) {
         ++turn_;
