@@ -62,9 +62,9 @@ class InfinibandProbe final : public Probe {
   std::map<Lid, std::uint8_t> service_levels(evidence::PortRef origin) {
     for (const auto& manager : fabric_.subnets.front().managers.value_or(std::vector<evidence::Manager>())) {
       if (manager.state != "master" || !fabric_.lid_of(manager.port)) continue;
-      return service_levels_from(
-          fabric_.lid_of(origin), engine_,
-          {fabric_.lid_of(manager.port), client_.access[origin.node].manager_service_level});
+      return service_levels_from(fabric_.lid_of(origin),
+                                 Administrator(engine_, {fabric_.lid_of(manager.port),
+                                                         client_.access[origin.node].manager_service_level}));
     }
     return {};
   }

@@ -5,23 +5,13 @@
 
 namespace fabscope::mgmt {
 
-std::map<Lid, std::uint8_t> service_levels_from(Lid source, Engine& engine, Destination administrator) {
+std::map<Lid, std::uint8_t> service_levels_from(Lid source, const Administrator& administrator) {
+  const Reply paths = administrator.asked_once(3s).ask(
+      wire::Request(wire::ib::kOnePathEach).where(wire::By::source_lid, source.value));
   std::map<Lid, std::uint8_t> levels;
-  const auto take = [&](const Answer& answer) {
-    if (!answer) return;
-    const Result<wire::RecordTable> paths = wire::RecordTable::of(wire::ib::kOnePathEach, answer.mad);
-    if (!paths) return;
-    for (const auto path : paths->views<wire::ib::kPath>()) {
-      if (path.get<"sl">() != 0) levels[Lid{path.get<"destination_lid">()}] = path.get<"sl">();
-    }
-  };
-  engine.submit({.to = administrator,
-                 .mad = wire::Request(wire::ib::kOnePathEach).where(wire::By::source_lid, source.value).mad(),
-                 .then = take,
-                 .timeout = 3s,
-                 .retries = 0});
-  // A broken transport fails the sweep that follows.
-  std::ignore = engine.run();
+  for (const auto path : paths.records.views<wire::ib::kPath>()) {
+    if (path.get<"sl">() != 0) levels[Lid{path.get<"destination_lid">()}] = path.get<"sl">();
+  }
   return levels;
 }
 

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "mgmt/engine.h"
+#include "mgmt/sa/administrator.h"
 
 namespace fabscope::mgmt {
 
 /// By LID, and only where it is not 0. What the SA does not tell within three seconds is left out.
-std::map<Lid, std::uint8_t> service_levels_from(Lid source, Engine& engine, Destination administrator);
+std::map<Lid, std::uint8_t> service_levels_from(Lid source, const Administrator& administrator);
 
 }  // namespace fabscope::mgmt

@@ -65,7 +65,11 @@ void Administrator::submit(const wire::Request& request, std::function<void(Repl
              "this is not a management port, so the SA will not give it {}; use --fe", type.layout->title)},
          .is_forbidden = true});
   }
-  Query query{.to = destination_, .mad = request.mad(), .despite_interrupt = &type == &wire::opa::kRelease};
+  Query query{.to = destination_,
+              .mad = request.mad(),
+              .timeout = only_try_,
+              .despite_interrupt = &type == &wire::opa::kRelease};
+  if (only_try_) query.retries = 0;
   query.then = [this, &type, then = std::move(then),
                 strays = engine_->counts().strays](const Answer& answer) {
     then(reply_from(type, answer, engine_->counts().strays - strays, static_cast<bool>(destination_.lid)));

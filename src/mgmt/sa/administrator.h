@@ -26,6 +26,13 @@ class Administrator {
   Administrator(Engine& engine, Destination destination, Standing standing = Standing::full)
       : engine_(&engine), destination_(destination), standing_(standing) {}
 
+  /// The same administrator, with one try of `limit` for each request whatever the engine's limits.
+  [[nodiscard]] Administrator asked_once(Duration limit) const {
+    Administrator hurried = *this;
+    hurried.only_try_ = limit;
+    return hurried;
+  }
+
   Reply ask(const wire::Request& request) const;
 
   /// Fails unless the table is whole.
@@ -45,6 +52,7 @@ class Administrator {
   Engine* engine_;
   Destination destination_;
   Standing standing_;
+  std::optional<Duration> only_try_;
 };
 
 }  // namespace fabscope::mgmt
