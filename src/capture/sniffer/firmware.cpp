@@ -44,10 +44,9 @@ class PortSniffer {
   Result<> attach(std::uint32_t queue_pair, std::uint8_t transmit) {
     state_.queue_pair = queue_pair;
     if (!note(transmit, 1)) return fail("cannot note the attachment under /run: {}", errno_text());
-    const Result<> sent = send(transmit, 1);
+    const auto [sent, may_take_effect] = send(transmit, 1);
     if (sent) return {};
-    const bool may_take_effect = library_->left_command_running();
-    if (!send(transmit, 0) && may_take_effect) return fail("{}; {}", sent.error().message, advice());
+    if (!send(transmit, 0).done && may_take_effect) return fail("{}; {}", sent.error().message, advice());
     note(transmit, 0);
     return fail(sent.error());
   }
@@ -57,7 +56,7 @@ class PortSniffer {
     Result<> result;
     for (const std::uint8_t transmit : std::array<std::uint8_t, 2>{0, 1}) {
       if (state_.attached.at(transmit) == 0 && !even_if_not_noted) continue;
-      const Result<> sent = send(transmit, 0);
+      const Result<> sent = send(transmit, 0).done;
       if (sent) note(transmit, 0);
       if (!sent) result = sent;
     }
@@ -79,7 +78,7 @@ class PortSniffer {
     return pwrite(file_.get(), &state_, sizeof state_, 0) == sizeof state_;
   }
 
-  Result<> send(std::uint8_t transmit, std::uint8_t attach) {
+  Mstflint::Outcome send(std::uint8_t transmit, std::uint8_t attach) {
     return library_->send({0, transmit, attach, static_cast<std::uint8_t>(port_.port), state_.queue_pair});
   }
 

@@ -150,19 +150,16 @@ Mstflint::~Mstflint() {
   if (adapter_ != nullptr) close_(adapter_);
 }
 
-Result<> Mstflint::send(Command command) {
-  // ibdump goes on whatever comes of this write, and lets the command tell.
-  write_(adapter_, unlock_address_, kUnlockValue);
-  status_ = set_sniffer_(adapter_, &command);
-  if (status_ == 0) return {};
-  return fail("the firmware refused to {} the sniffer: {}", command.attach != 0 ? "attach" : "detach",
-              error_text_(status_));
-}
-
-bool Mstflint::left_command_running() const {
+Mstflint::Outcome Mstflint::send(Command command) {
   constexpr int kRegisterAccessFailed = 5;
   constexpr int kExecutionTimedOut = 8;
-  return status_ == kRegisterAccessFailed || status_ == kExecutionTimedOut;
+  // ibdump goes on whatever comes of this write, and lets the command tell.
+  write_(adapter_, unlock_address_, kUnlockValue);
+  const int status = set_sniffer_(adapter_, &command);
+  if (status == 0) return {};
+  return {fail("the firmware refused to {} the sniffer: {}", command.attach != 0 ? "attach" : "detach",
+               error_text_(status)),
+          status == kRegisterAccessFailed || status == kExecutionTimedOut};
 }
 
 }  // namespace fabscope::capture

@@ -31,6 +31,12 @@ class Mstflint {
     std::uint32_t queue_pair = 0;
   };
 
+  struct Outcome {
+    Result<> done;
+    /// It failed without a word from the firmware, which may yet carry it out.
+    bool may_take_effect = false;
+  };
+
   /// It refuses a library or an adapter that is not known to fit, having written nothing.
   /// FABSCOPE_MSTFLINT names the library if it is not in a usual place.
   static Result<std::unique_ptr<Mstflint>> open(const std::string& device);
@@ -41,9 +47,7 @@ class Mstflint {
   ~Mstflint();
 
   /// Writes to the adapter.
-  Result<> send(Command command);
-  /// Whether the last `send` failed without a word from the firmware, which may yet carry it out.
-  [[nodiscard]] bool left_command_running() const;
+  Outcome send(Command command);
 
  private:
   Result<> load(const std::string& path);
@@ -61,7 +65,6 @@ class Mstflint {
 
   void* adapter_ = nullptr;
   unsigned unlock_address_ = 0;
-  int status_ = 0;
 };
 
 }  // namespace fabscope::capture
