@@ -1,4 +1,4 @@
-// Lists of hosts as Slurm writes them.
+// Names of hosts, and lists of them as Slurm writes them.
 #pragma once
 
 #include <string>
@@ -11,6 +11,8 @@ namespace fabscope {
 
 inline constexpr std::size_t kMostListedHosts = 500'000;
 inline constexpr std::size_t kLongestHostName = 255;
+
+constexpr std::string_view without_domain(std::string_view host) { return host.substr(0, host.find('.')); }
 
 /// The names in "node[01-04,07],rack[1-2]n[1-8] login", in order and with any repeats. A number keeps the
 /// width of its range's first. A list past either limit is refused before it is expanded.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/host_list.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "evidence/naming.h"
@@ -26,7 +27,7 @@ Directory::Directory(const evidence::Fabric& fabric) : fabric_(fabric) {
     }
     if (!node.host) continue;
     list(1, *node.host);
-    list(2, std::string_view(*node.host).substr(0, node.host->find('.')));
+    list(2, without_domain(*node.host));
   }
 }
 

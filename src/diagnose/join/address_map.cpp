@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/host_list.h"
 #include "base/text.h"
 
 namespace fabscope::diagnose {
@@ -25,7 +26,7 @@ std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
 
 std::string plain_host_name(std::string_view name) {
   const bool is_address = Address::parse(std::string(name)).has_value();
-  return lower_case(is_address ? name : name.substr(0, name.find('.')));
+  return lower_case(is_address ? name : without_domain(name));
 }
 
 AddressMap::AddressMap(const evidence::Evidence& evidence)

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/host_list.h"
 #include "base/text.h"
 #include "evidence/naming.h"
 #include "wire/opa/sa_records.h"
@@ -38,7 +39,7 @@ Result<std::vector<std::size_t>> nodes_named(std::span<const KnownNode> nodes, s
       },
       [&](const KnownNode& node) {
         const std::optional<std::string> host = evidence::host_in(node.description);
-        return host && is_called(host->substr(0, host->find('.')));
+        return host && is_called(without_domain(*host));
       }};
 
   std::vector<std::size_t> found;

@@ -1,5 +1,7 @@
 #include "topology/paths/placement.h"
 
+#include "base/host_list.h"
+
 #include <algorithm>
 
 namespace fabscope::topology {
@@ -26,7 +28,7 @@ std::optional<PortRef> port_of(const evidence::MeshRank& rank, const evidence::F
                                const Directory& directory) {
   if (const auto node = rank.guid ? fabric.find(rank.guid) : std::nullopt)
     return cabled_port(fabric, {*node}, rank.port);
-  for (const std::string& host : {rank.host, rank.host.substr(0, rank.host.find('.'))}) {
+  for (const std::string_view host : {std::string_view(rank.host), without_domain(rank.host)}) {
     for (const auto& [name, number] : {std::pair(rank.device, rank.port), {rank.interface, 0}}) {
       if (name.empty()) continue;
       const std::vector<NodeIndex> nodes = directory.nodes_called(fmt::format("{} {}", host, name));
