@@ -1,25 +1,12 @@
 // The subnets that this machine is on, for the commands that ask them.
 #pragma once
 
-#include "cli/access_options.h"
+#include "cli/live_options.h"
 #include "evidence/naming.h"
 #include "evidence/problem.h"
 #include "mgmt/probe.h"
 
 namespace fabscope::cli {
-
-struct LiveOptions {
-  void add_to(std::vector<Option>& options);
-
-  std::vector<DeviceChoice> devices;
-  mgmt::Limits limits;
-  /// The same options for Omni-Path's administrators, which have defaults of their own.
-  mgmt::Access administrators;
-  std::uint64_t m_key = 0;
-  ExecutiveOptions executive;
-  /// To a terminal, for someone who is waiting.
-  bool tells_progress = true;
-};
 
 /// What goes wrong with one subnet is a problem, and does not stop the others.
 class LiveFabric {

@@ -2,6 +2,19 @@
 
 namespace fabscope::evidence {
 
+std::vector<PortId> ports_blamed(const Finding& finding) {
+  std::vector<PortId> ports;
+  const auto add = [&](const NamedPort& port) {
+    ports.push_back({port.guid, port.number.value_or(0)});
+    // That is how a store knows an adapter of this machine whose GUID does not tell it apart.
+    if (finding.cables.empty())
+      ports.push_back({port.guid, port.number.value_or(0), port.host.value_or("") + ' ' + port.name});
+  };
+  for (const Cable& cable : finding.cables) std::ranges::for_each(cable.ends, add);
+  std::ranges::for_each(finding.ports, add);
+  return ports;
+}
+
 std::string_view name_of(Kind kind) {
   switch (kind) {
     case Kind::subnet_manager: return "subnet-manager";

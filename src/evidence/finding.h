@@ -83,6 +83,9 @@ struct Finding {
   std::optional<std::uint64_t> host_pairs;
 };
 
+/// The ends of its cables, and its ports, as a store knows them.
+std::vector<PortId> ports_blamed(const Finding& finding);
+
 struct SkippedCheck {
   std::string check;
   std::string reason;

@@ -4,7 +4,7 @@
 
 #include "history/cursor.h"
 #include "history/events.h"
-#include "history/lost_cables.h"
+#include "history/former_state.h"
 #include "history/ranking.h"
 #include "history/scene_table.h"
 

@@ -6,7 +6,6 @@
 #include "cli/local_host.h"
 #include "cli/mesh/input.h"
 #include "diagnose/join/hosts_file.h"
-#include "diagnose/past/dating.h"
 #include "packets/flow/analysis.h"
 
 namespace fabscope::cli {
@@ -212,7 +211,7 @@ void Gatherer::add_timelines(evidence::Evidence& evidence, const evidence::Verdi
   std::vector<evidence::PortId> ports;
   for (const evidence::Finding& finding : verdict.findings) {
     if (finding.severity == evidence::Severity::info || finding.cables.size() > kMostCables) continue;
-    for (const evidence::PortId& port : diagnose::ports_blamed(finding)) {
+    for (const evidence::PortId& port : ports_blamed(finding)) {
       if (ports.size() < kMostPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
     }
   }

@@ -30,7 +30,7 @@ class Extcap {
                         given_[code] = value;
                         return true;
                       });
-    if (has('?') || has('h') || given_.empty()) {
+    if (has('?') || has(kStrayWord) || has('h') || given_.empty()) {
       console_.print(kExtcapUsage);
       return console_.flush() && has('h') ? kSuccess : kBadUsage;
     }

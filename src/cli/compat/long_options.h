@@ -9,21 +9,13 @@
 
 namespace fabscope::cli {
 
-/// Gives `take` each option's code and value, and '?' for one that is unknown or no option at all,
-/// until it returns false. getopt_long complains on standard error, under the name `program`.
-inline void scan_long_options(std::string program, std::vector<std::string> arguments, const char* letters,
-                              std::vector<option> names,
-                              const std::function<bool(int, const std::string&)>& take) {
-  std::vector<char*> words{program.data()};
-  for (std::string& argument : arguments) words.push_back(argument.data());
-  const auto count = static_cast<int>(words.size());
-  words.push_back(nullptr);
-  names.emplace_back();
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
-  for (int code = 0; (code = getopt_long(count, words.data(), letters, names.data(), nullptr)) != -1;) {
-    if (!take(code, optarg != nullptr ? optarg : "")) return;
-  }
-  if (optind < count) take('?', "");
-}
+/// The code of a word that is no option.
+inline constexpr int kStrayWord = 1;
+
+/// Gives `take` each option's code and value, until it returns false. An unknown option is '?', and one that
+/// lacks its value ':' if `letters` begins with that; their value is the option as it was typed. Without that
+/// colon, getopt_long itself complains on standard error, under the name `program`.
+void scan_long_options(std::string program, std::vector<std::string> arguments, const std::string& letters,
+                       std::vector<option> names, const std::function<bool(int, const std::string&)>& take);
 
 }  // namespace fabscope::cli

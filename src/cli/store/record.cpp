@@ -2,7 +2,7 @@
 
 #include "cli/check/policy_options.h"
 #include "cli/console.h"
-#include "cli/store/sources.h"
+#include "cli/store/source_options.h"
 #include "monitor/recorder.h"
 
 namespace fabscope::cli {

@@ -1,7 +1,7 @@
 #include "cli/store/sources.h"
 
+#include "cli/live_fabric.h"
 #include "cli/local_host.h"
-#include "topology/load.h"
 
 namespace fabscope::cli {
 namespace {
@@ -112,33 +112,12 @@ class FabricSource final : public monitor::Source {
 
 }  // namespace
 
-void SourceOptions::add_to(std::vector<Option>& options) {
-  options.push_back(
-      {"--local", "", "This machine's ports, in place of the fabric's; nothing is sent", &local_});
-  options.push_back({"--sysfs", "DIR", "As --local, with /sys at another place", &sysfs_});
-  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
-  live_.add_to(options);
+std::unique_ptr<monitor::Source> host_source(std::optional<std::string> sysfs) {
+  return std::make_unique<HostSource>(std::move(sysfs));
 }
 
-Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
-  if (local_ || sysfs_) return std::make_unique<HostSource>(sysfs_);
-  topology::Contents names;
-  std::vector<evidence::Problem> problems;
-  for (const std::string& path : name_maps_) topology::read_file(path, names, problems);
-  if (const auto lost = std::ranges::find_if(problems, &evidence::Problem::loses_evidence);
-      lost != problems.end())
-    return fail("{}: {}", lost->source, lost->text);
-  return std::make_unique<FabricSource>(live_, std::move(names));
-}
-
-Result<Duration> parse_sweep_interval(std::string_view text) {
-  Result<Duration> interval = parse_duration(text);
-  if (interval && (*interval < 1ms || *interval > 24h)) return fail("'{}' is not from 1ms to a day", text);
-  return interval;
-}
-
-history::Retention retention_in_memory() {
-  return {.keep = 25h, .merge_after = 3h, .most_bytes = 256'000'000};
+std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names) {
+  return std::make_unique<FabricSource>(std::move(options), std::move(names));
 }
 
 }  // namespace fabscope::cli

@@ -6,7 +6,7 @@
 
 #include "base/interrupt.h"
 #include "cli/console.h"
-#include "cli/store/sources.h"
+#include "cli/store/source_options.h"
 #include "monitor/recorder.h"
 #include "monitor/top/screen.h"
 

@@ -1,7 +1,7 @@
 #include "diagnose/join/period.h"
 
 #include "diagnose/bit_errors.h"
-#include "diagnose/past/dating.h"
+#include "diagnose/past/past.h"
 
 namespace fabscope::diagnose {
 namespace {

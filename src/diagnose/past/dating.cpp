@@ -159,19 +159,6 @@ void note_reach(const evidence::History& history, Time now, evidence::Coverage& 
 
 }  // namespace
 
-std::vector<PortId> ports_blamed(const Finding& finding) {
-  std::vector<PortId> ports;
-  const auto add = [&](const evidence::NamedPort& port) {
-    ports.push_back({port.guid, port.number.value_or(0)});
-    // That is how a store knows an adapter of this machine whose GUID does not tell it apart.
-    if (finding.cables.empty())
-      ports.push_back({port.guid, port.number.value_or(0), port.host.value_or("") + ' ' + port.name});
-  };
-  for (const evidence::Cable& cable : finding.cables) std::ranges::for_each(cable.ends, add);
-  std::ranges::for_each(finding.ports, add);
-  return ports;
-}
-
 void note_histories(const Past& past, Time now, evidence::Coverage& coverage) {
   for (const evidence::History& history : past.histories()) note_reach(history, now, coverage);
 }

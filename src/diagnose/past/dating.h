@@ -10,7 +10,4 @@ void date_findings(std::span<evidence::Finding> findings, const Past& past);
 
 void note_histories(const Past& past, Time now, evidence::Coverage& coverage);
 
-/// The ends of its cables, and its ports.
-std::vector<evidence::PortId> ports_blamed(const evidence::Finding& finding);
-
 }  // namespace fabscope::diagnose

@@ -12,29 +12,19 @@ namespace fabscope::cli::vendor {
 Result<> read_options(const std::vector<std::string>& arguments, const char* letters,
                       std::vector<option> names,
                       const std::function<Result<>(int, const std::string&)>& take) {
-  std::vector<std::string> words{"fabscope"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> argv;
-  std::ranges::transform(words, std::back_inserter(argv), [](std::string& word) { return word.data(); });
-  const int argc = static_cast<int>(argv.size());
-  argv.push_back(nullptr);
-  names.push_back({});
-  const std::string quiet = std::string(":") + letters;
-
-  optind = 0;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
-  for (int code = 0; (code = getopt_long(argc, argv.data(), quiet.c_str(), names.data(), nullptr)) != -1;) {
-    const bool is_letter = optopt > 0 && optopt < kHelpOption;
-    const auto given = [&] {
-      return is_letter ? fmt::format("-{}", static_cast<char>(optopt))
-                       : argv.at(static_cast<std::size_t>(optind - 1));
-    };
-    if (code == '?') return fail("Invalid option {}", given());
-    if (code == ':') return fail("Option {} needs a value", given());
-    if (Result<> taken = take(code, optarg != nullptr ? optarg : ""); !taken) return taken;
-  }
-  if (optind < argc) return fail("Invalid argument {}", argv.at(static_cast<std::size_t>(optind)));
-  return {};
+  Result<> taken;
+  scan_long_options("", arguments, std::string(":") + letters, std::move(names),
+                    [&](int code, const std::string& value) {
+                      if (code == '?') {
+                        taken = fail("Invalid option {}", value);
+                      } else if (code == ':') {
+                        taken = fail("Option {} needs a value", value);
+                      } else {
+                        taken = code == kStrayWord ? fail("Invalid argument {}", value) : take(code, value);
+                      }
+                      return taken.has_value();
+                    });
+  return taken;
 }
 
 Result<> Route::take(int code, const std::string& value) {

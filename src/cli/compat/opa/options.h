@@ -1,10 +1,9 @@
 // What the Omni-Path drop-ins' command lines share.
 #pragma once
 
-#include <getopt.h>
-
 #include <functional>
 
+#include "cli/compat/long_options.h"
 #include "mgmt/sa/session.h"
 
 namespace fabscope::cli::vendor {

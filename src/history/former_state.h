@@ -1,4 +1,4 @@
-// A baseline from the store itself, so that a cable that was there this morning is missed.
+// A baseline from the store itself, so that a cable or a rate that was there this morning is missed.
 #pragma once
 
 #include "history/events.h"

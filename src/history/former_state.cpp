@@ -1,4 +1,4 @@
-#include "history/lost_cables.h"
+#include "history/former_state.h"
 
 #include <ranges>
 #include <set>

@@ -1,0 +1,21 @@
+// The options that say which subnets to ask, and how hard.
+#pragma once
+
+#include "cli/access_options.h"
+
+namespace fabscope::cli {
+
+struct LiveOptions {
+  void add_to(std::vector<Option>& options);
+
+  std::vector<DeviceChoice> devices;
+  mgmt::Limits limits;
+  /// The same options for Omni-Path's administrators, which have defaults of their own.
+  mgmt::Access administrators;
+  std::uint64_t m_key = 0;
+  ExecutiveOptions executive;
+  /// To a terminal, for someone who is waiting.
+  bool tells_progress = true;
+};
+
+}  // namespace fabscope::cli

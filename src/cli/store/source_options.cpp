@@ -1,0 +1,36 @@
+#include "cli/store/source_options.h"
+
+#include "cli/store/sources.h"
+
+namespace fabscope::cli {
+
+void SourceOptions::add_to(std::vector<Option>& options) {
+  options.push_back(
+      {"--local", "", "This machine's ports, in place of the fabric's; nothing is sent", &local_});
+  options.push_back({"--sysfs", "DIR", "As --local, with /sys at another place", &sysfs_});
+  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
+  live_.add_to(options);
+}
+
+Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
+  if (local_ || sysfs_) return host_source(sysfs_);
+  topology::Contents names;
+  std::vector<evidence::Problem> problems;
+  for (const std::string& path : name_maps_) topology::read_file(path, names, problems);
+  if (const auto lost = std::ranges::find_if(problems, &evidence::Problem::loses_evidence);
+      lost != problems.end())
+    return fail("{}: {}", lost->source, lost->text);
+  return fabric_source(live_, std::move(names));
+}
+
+Result<Duration> parse_sweep_interval(std::string_view text) {
+  Result<Duration> interval = parse_duration(text);
+  if (interval && (*interval < 1ms || *interval > 24h)) return fail("'{}' is not from 1ms to a day", text);
+  return interval;
+}
+
+history::Retention retention_in_memory() {
+  return {.keep = 25h, .merge_after = 3h, .most_bytes = 256'000'000};
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,27 @@
+// The options that `record` and `top` share.
+#pragma once
+
+#include "cli/live_options.h"
+#include "monitor/source.h"
+
+namespace fabscope::cli {
+
+class SourceOptions {
+ public:
+  void add_to(std::vector<Option>& options);
+  [[nodiscard]] Result<std::unique_ptr<monitor::Source>> make() const;
+
+ private:
+  bool local_ = false;
+  std::optional<std::string> sysfs_;
+  std::vector<std::string> name_maps_;
+  LiveOptions live_;
+};
+
+/// For `--interval`: from a millisecond to a day.
+Result<Duration> parse_sweep_interval(std::string_view text);
+
+/// What is kept when there is no file.
+history::Retention retention_in_memory();
+
+}  // namespace fabscope::cli
