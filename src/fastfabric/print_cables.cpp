@@ -12,7 +12,7 @@ void print_cable_bytes(Sheet& sheet, const Row& row, unsigned first, unsigned co
   const Bytes page = read_bytes(row.layout["page"], row.bytes);
   sheet.write("CableInfo Dump of Received Address and Data:\n");
   for (unsigned line = first; line < first + count; line += 16) {
-    sheet.print_at(row, wire::opa::kCablePageAddress + line, "{#:8}:");
+    sheet.print_at(row, wire::kCablePageAddress + line, "{#:8}:");
     for (const std::uint8_t byte : page.subspan(line, 16)) sheet.print_at(row, byte, " {#:02x}");
     sheet.write("\n");
   }
@@ -27,11 +27,10 @@ std::string power_class(const Row& row) {
 
 std::string technology(const Row& row) {
   const std::uint64_t code = row("technology");
-  const std::string_view name = wire::name_of(wire::opa::kTechnologies, code);
+  const std::string_view name = wire::name_of(wire::kTechnologies, code);
   if (name.empty()) return "Undefined";
-  if (code >= wire::opa::kFirstCopperTechnology || code == wire::opa::kOtherTechnology)
-    return std::string(name);
-  return fmt::format("{}, {}", row("connector") == wire::opa::kAttachedCable ? "AOC" : "Optical transceiver",
+  if (code >= wire::kFirstCopperTechnology || code == wire::kOtherTechnology) return std::string(name);
+  return fmt::format("{}, {}", row("connector") == wire::kAttachedCable ? "AOC" : "Optical transceiver",
                      name);
 }
 
@@ -50,7 +49,7 @@ std::string date(const Row& row) {
 
 void print_cable_identity(Sheet& sheet, const CablePage& page, const Row& row) {
   const bool plain = &row.layout == &wire::opa::kCable;
-  const std::string_view connector = wire::name_of(wire::opa::kConnectors, row("connector"));
+  const std::string_view connector = wire::name_of(wire::kConnectors, row("connector"));
   sheet.print(row, "QSFP Interpreted CableInfo:\n    Identifier: 0x{module:x}\n");
   if (plain) sheet.print(row, "    PowerClass: {$}\n", {power_class(row)});
   if (!plain)
@@ -73,19 +72,19 @@ void print_cable_identity(Sheet& sheet, const CablePage& page, const Row& row) {
 }  // namespace
 
 void print_cables(Sheet& sheet, const wire::RecordTable& table) {
-  constexpr unsigned kHalf = wire::opa::kCablePageSize / 2;
+  constexpr unsigned kHalf = wire::kCablePageSize / 2;
   bool first = true;
   for (const CablePage& page : CablePage::join(table.views<wire::opa::kCablePart>())) {
     if (!std::exchange(first, false)) sheet.rule();
     const Row row{page.layout(), page.bytes()};
     sheet.print(row, "LID {lid|signed} Port {port}:\nPortType: {port_type|port_type}\n");
     if (page.has_half(0) && page.has_half(1)) {
-      print_cable_bytes(sheet, row, 0, wire::opa::kCablePageSize);
+      print_cable_bytes(sheet, row, 0, wire::kCablePageSize);
       if (row("port_type") == wire::opa::kStandardPort) print_cable_identity(sheet, page, row);
       continue;
     }
     const unsigned start = page.has_half(0) ? 0 : kHalf;
-    sheet.print_at(row, wire::opa::kCablePageAddress + start,
+    sheet.print_at(row, wire::kCablePageAddress + start,
                    "Only raw hex cable data available - Addr:{#} Len:64\n");
     print_cable_bytes(sheet, row, start, kHalf);
   }

@@ -12,6 +12,10 @@ using evidence::Fabric;
 using evidence::PortRef;
 using End = evidence::Route::End;
 
+End without_route(const evidence::Node& node, Lid lid) {
+  return node.has_whole_table() && lid.value <= Lid::kLastUnicast ? End::no_entry : End::no_table;
+}
+
 /// Calls `leave` with each port by which the packet leaves a node, the first of them being `exit`.
 End follow(const Fabric& fabric, PortRef exit, PortRef to, Lid lid, const auto& leave) {
   // Brent's way of noticing a loop, which needs no memory of the path.
@@ -26,8 +30,7 @@ End follow(const Fabric& fabric, PortRef exit, PortRef to, Lid lid, const auto& 
     if (!node.is_switch()) return End::wrong_node;
     if (arrival->node == marked) return End::loop;
     if (std::has_single_bit(hops)) marked = arrival->node;
-    if (node.route_to(lid) == evidence::Node::kNoRoute)
-      return node.has_whole_table() ? End::no_entry : End::no_table;
+    if (node.route_to(lid) == evidence::Node::kNoRoute) return without_route(node, lid);
     exit = {arrival->node, node.route_to(lid)};
   }
 }
@@ -51,10 +54,8 @@ evidence::Route trace(const Fabric& fabric, PortRef from, PortRef to, Lid lid) {
   if (route.from == route.to) return route;
   if (!lid) {
     route.end = End::no_lid;
-  } else if (!fabric.routed_lid_of(to)) {
-    route.end = End::no_table;
   } else if (first.is_switch() && first.route_to(lid) == evidence::Node::kNoRoute) {
-    route.end = first.has_whole_table() ? End::no_entry : End::no_table;
+    route.end = without_route(first, lid);
   } else {
     const PortRef exit{from.node, first.is_switch() ? first.route_to(lid) : from.number};
     route.end = follow(fabric, exit, route.to, lid, [&](PortRef port) { route.exits.push_back(port); });

@@ -73,7 +73,7 @@ void ask_about_adaptive_routing(SmpClient& client, evidence::Fabric& fabric) {
 }
 
 void read_cable(SmpClient& client, evidence::Fabric& fabric, evidence::PortRef port) {
-  const auto page = std::make_shared<std::vector<std::uint8_t>>(wire::kCablePageSize);
+  const auto page = std::make_shared<std::vector<std::uint8_t>>(wire::kCableLabelSize);
   const auto lacking = std::make_shared<std::size_t>(page->size());
   for (std::size_t start = 0; start < page->size(); start += wire::kCableBytesInSmp) {
     std::vector<std::uint8_t> question(wire::kCableInfo.size);

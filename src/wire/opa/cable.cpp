@@ -36,9 +36,7 @@ std::optional<double> CablePage::meters() const {
   const bool attached = technology >= kFirstCopperTechnology ||
                         (technology != kOtherTechnology && number("connector") == kAttachedCable);
   if (!attached || code == 0) return std::nullopt;
-  if (&layout() == &kCable) return static_cast<double>(code);
-  constexpr std::array<std::uint64_t, 4> kDecimeters{1, 10, 100, 1000};
-  return static_cast<double>((code & 0x3f) * kDecimeters.at(code >> 6)) / 10;
+  return cable_meters(code, &layout() != &kCable);
 }
 
 }  // namespace fabscope::wire::opa
