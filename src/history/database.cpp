@@ -110,6 +110,7 @@ Result<> Database::transact(const std::function<void()>& work) {
   run("COMMIT");
   if (sqlite3_get_autocommit(handle_.get()) == 0)
     sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+  has_met_damage_ = has_met_damage_ || failure_ == SQLITE_CORRUPT;
   return status();
 }
 

@@ -91,6 +91,8 @@ class Database {
   Result<> status();
   /// Forgets the error if it was a damaged page, which concerns one row and not the rest.
   bool forgive_damage();
+  /// Whether a transaction has ever failed on a damaged page.
+  [[nodiscard]] bool has_met_damage() const { return has_met_damage_; }
   /// Leaves the write-ahead log's files in place when the connection closes.
   void keep_log_files();
 
@@ -107,6 +109,7 @@ class Database {
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Closer>, std::less<>> statements_;
   int failure_ = 0;
   std::string failure_text_;
+  bool has_met_damage_ = false;
 };
 
 }  // namespace fabscope::history

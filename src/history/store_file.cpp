@@ -7,6 +7,7 @@
 
 #include <array>
 #include <filesystem>
+#include <fstream>
 
 namespace fabscope::history {
 namespace {
@@ -48,6 +49,27 @@ std::string uri_of(const Place& place) {
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+/// SQLite keeps its -wal and -journal files beside what a link leads to.
+std::string file_beside(const std::string& path, const char* suffix) {
+  std::error_code missing;
+  return fs::weakly_canonical(path, missing).string() + suffix;
+}
+
+/// A journal that ends with this names another file, which SQLite deletes once it has rolled back. Ours never
+/// do, and a store may come from anyone.
+Result<> check_journal(const std::string& path) {
+  constexpr std::string_view kNamesAFile = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+  const std::string journal = file_beside(path, "-journal");
+  if (!file_exists(journal)) return {};
+  std::string end(kNamesAFile.size(), 0);
+  std::error_code gone;
+  const fs::file_status status = fs::status(journal, gone);
+  if (fs::is_regular_file(status))
+    std::ifstream(journal).seekg(-std::ssize(end), std::ios::end).read(end.data(), std::ssize(end));
+  if (end != kNamesAFile && !fs::is_other(status)) return {};
+  return fail("{} was not written by fabscope; move it away", journal);
+}
+
 /// Empty for a local disk. A write-ahead log needs memory that all who use the file share.
 std::string_view network_file_system(const std::string& path) {
   constexpr auto kKinds = std::to_array<std::pair<std::uint32_t, std::string_view>>({{0x6969, "NFS"},
@@ -76,6 +98,12 @@ Result<bool> is_made(Database& database) {
   if (version != kFormatVersion)
     return fail("is a version {} store, from a newer fabscope; this one reads version {}", version,
                 kFormatVersion);
+  // A virtual table or a computed column would run what the file says, for as long as it likes.
+  const auto foreign = database.number(
+      "SELECT count(*) FROM sqlite_schema AS s WHERE type = 'table' AND "
+      "CASE WHEN rootpage = 0 THEN 1 ELSE (SELECT sum(hidden) FROM pragma_table_xinfo(s.name)) END");
+  if (const Result<> read = database.status(); !read) return fail(read.error());
+  if (foreign != 0) return fail("has tables that fabscope did not make");
   return true;
 }
 
@@ -101,10 +129,12 @@ Result<Database> open_to_read(const Place& place) {
   if (is_file && !fs::is_regular_file(place.path, error))
     return fail(Error{error ? error.message() : "is not a regular file, as a store must be"});
   if (const std::string_view kind = is_file ? network_file_system(place.path) : "";
-      !kind.empty() && file_exists(place.path + "-wal"))
+      !kind.empty() && file_exists(file_beside(place.path, "-wal")))
     return fail("is on {} and is being recorded to; read it on the machine that records it", kind);
   // Only a connection that may write can finish what a recorder was killed in as it started or stopped.
-  const bool needs_repair = is_file && file_exists(place.path + "-journal");
+  const bool needs_repair = is_file && file_exists(file_beside(place.path, "-journal"));
+  if (const Result<> safe = needs_repair ? check_journal(place.path) : Result<>(); !safe)
+    return fail(safe.error());
   Result<Database> database =
       Database::open(uri_of(place), needs_repair ? Database::Access::write : Database::Access::read);
   const Result<bool> made = database ? is_made(*database) : fail(database.error());
@@ -116,6 +146,7 @@ Result<Database> open_to_read(const Place& place) {
 Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
   auto store = std::make_unique<WritableStore>();
   if (!place.is_in_memory) {
+    if (const Result<> safe = check_journal(place.path); !safe) return fail(safe.error());
     const Result<int> lock = lock_for_writing(place.path);
     if (!lock) return fail(lock.error());
     store->lock_ = *lock;
@@ -144,12 +175,17 @@ Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
   return store;
 }
 
+bool WritableStore::stop_logging() {
+  if (!std::exchange(is_logging_, false)) return true;
+  database_.run_script("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE");
+  if (database_.status()) return true;
+  // A user who may not write to the folder can read a logged store only while the log's files are there.
+  database_.keep_log_files();
+  return false;
+}
+
 WritableStore::~WritableStore() {
-  if (is_logging_) {
-    database_.run_script("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE");
-    // A user who may not write to the folder can read a logged store only while the log's files are there.
-    if (!database_.status()) database_.keep_log_files();
-  }
+  stop_logging();
   database_ = {};
   if (lock_ >= 0) ::close(lock_);
 }

@@ -31,10 +31,11 @@ class WritableStore {
   WritableStore() = default;
   WritableStore(const WritableStore&) = delete;
   WritableStore& operator=(const WritableStore&) = delete;
-  /// Leaves one file, which can be read from anywhere, unless a reader is at work.
   ~WritableStore();
 
   Database& database() { return database_; }
+  /// Leaves one file, which can be read from anywhere. False if a reader is at work, and the log has to stay.
+  bool stop_logging();
 
  private:
   /// It is closed last: closing any descriptor of the file would release SQLite's own locks.

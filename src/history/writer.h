@@ -38,6 +38,10 @@ class Writer {
   /// Once it succeeds the sweep is on the disk; if it fails, the store is as it was. Unless `rediscovered`,
   /// only the counters of `scene` differ from the last call's.
   Result<Stored> append(const Scene& scene, bool rediscovered, const Moment& moment);
+  /// Whether something that must be written to is damaged, so that no later sweep will do better.
+  [[nodiscard]] bool is_damaged() const { return database_.has_met_damage(); }
+  /// After the last sweep. False if the newest sweeps stay in the log beside the file.
+  bool finish() { return store_->stop_logging(); }
 
  private:
   /// Takes up where the store leaves off.

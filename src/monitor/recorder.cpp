@@ -49,7 +49,7 @@ bool Recorder::run() {
     const std::uint64_t discoveries = health_.discoveries;
     turns += take_turn() ? 1U : 0U;
     for (const std::string& trouble : troubles_) {
-      if (!said.contains(trouble)) listener_.trouble(trouble);
+      if (listener_.repeats || !said.contains(trouble)) listener_.trouble(trouble);
     }
     if (turns == schedule_.count || (health_.sweeps == 0 && health_.sweep_failures > 0)) break;
 
@@ -64,6 +64,9 @@ bool Recorder::run() {
     while (!interrupted() && Clock::now() < next)
       std::this_thread::sleep_until(std::min(next, Clock::now() + 100ms));
   }
+  if (!writer_.finish())
+    listener_.trouble(fmt::format(
+        "{0} is being read, so its newest sweeps stay in {0}-wal; keep the two together", store_name_));
   return health_.sweep_failures == 0 && health_.store_failures == 0 && !export_failed_;
 }
 
@@ -104,12 +107,17 @@ void Recorder::store(const Swept& swept) {
   const Clock::time_point start = Clock::now();
   Result<history::Writer::Stored> stored = writer_.append(*swept.scene, rediscovered, swept.moment);
   if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, is_of_topology));
-  if (!stored) {
+  if (writer_.is_damaged()) {
+    troubles_.insert(store_name_ +
+                     ": is damaged, and may neither take sweeps nor drop old ones; keep it to read, "
+                     "and record to a new store");
+    ++health_.store_failures;
+  } else if (!stored) {
     troubles_.insert(fmt::format("{}: {}; sweeps are being lost, and those that were stored are safe",
                                  store_name_, stored.error().message));
     ++health_.store_failures;
-    return;
   }
+  if (!stored) return;
   health_.store_bytes = stored->store_bytes;
   for (const std::string& remark : stored->remarks) troubles_.insert(store_name_ + ": " + remark);
   listener_.stored({stored->sweep, swept.moment.time, health_.sweeping, Clock::now() - start, tally.read,

@@ -20,8 +20,9 @@ class Recorder {
  public:
   struct Listener {
     std::function<void(const report::SweepNote&)> stored;
-    /// Something is wrong. It is said again only once it has been right in between.
+    /// Something is wrong. Unless `repeats`, it is said again only once it has been right in between.
     std::function<void(const std::string&)> trouble;
+    bool repeats = false;
   };
 
   /// Messages call the store `store_name`. `exporter` may be null. All must outlive it.

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sqlite3
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -171,6 +172,8 @@ def test_a_store_on_nfs_is_refused_but_can_be_read_at_rest(machine, store):
     [
         (lambda store: sql(store, "PRAGMA user_version = 2"), "version 2 store, from a newer fabscope"),
         (lambda store: sql(store, "PRAGMA application_id = 5"), "an SQLite database, but not a fabscope store"),
+        (lambda store: sql(store, "ALTER TABLE sweeps ADD slow AS (hex(zeroblob(1e8)))"), "did not make"),
+        (lambda store: sql(store, "CREATE VIRTUAL TABLE pages USING dbstat"), "did not make"),
         (lambda store: store.write_text("my notes\n" * 100), "is not a fabscope store"),
     ],
 )
@@ -182,6 +185,40 @@ def test_a_file_that_is_not_ours_to_write_is_left_as_it_is(machine, store, spoil
         assert result.returncode == 1 and f"{store}: " in result.stderr and message in result.stderr
     assert run("check", store).returncode == 3
     assert store.read_bytes() == before and len(list(store.parent.glob("host.db*"))) == 1
+
+
+def test_a_journal_cannot_have_another_file_deleted(machine, store, tmp_path):
+    sweep_once(machine, store)
+    (tmp_path / "link.db").symlink_to(store)
+    victim = tmp_path / "notes"
+    victim.write_text("mine")
+    name, magic = bytes(victim), bytes.fromhex("d9d505f920a163d7")
+    header = (magic + struct.pack(">5I", 0, 0, store.stat().st_size // 8192, 512, 8192)).ljust(512, b"\0")
+    Path(f"{store}-journal").write_bytes(header + bytes(4) + name + struct.pack(">2I", len(name), sum(name)) + magic)
+    for path in (store, tmp_path / "link.db"):
+        for result in (record(machine, path, "--count", 1), run("history", "--store", path)):
+            assert result.returncode == 1 and "host.db-journal was not written by fabscope" in result.stderr
+    assert victim.exists()
+
+
+def test_a_recorder_that_stops_under_a_reader_says_where_the_newest_sweeps_are(machine, store):
+    with recording("--sysfs", machine.folder, "--store", store, "--interval", 0.05) as recorder:
+        recorder.sweep()
+        with contextlib.closing(sqlite3.connect(f"file:{store}?mode=ro", uri=True)) as reader:
+            reader.executescript("BEGIN; SELECT * FROM sweeps")
+            recorder.fresh_sweep()
+            assert recorder.stop() == 0
+    assert f"stay in {store}-wal" in "".join(recorder.said)
+    assert len(series(store, "mlx5_0", 1, "symbol_error", "--totals")) > recorder.sweeps[-1]["sweep"]
+
+
+def test_a_damaged_page_that_stops_recording_is_not_called_safe(machine, store):
+    sweep_once(machine, store)
+    ((page,),) = sql(store, "SELECT rootpage FROM sqlite_schema WHERE name = 'events'")
+    with open(store, "r+b") as file:
+        os.pwrite(file.fileno(), b"\xff" * 8192, (page - 1) * 8192)
+    result = record(machine, store, "--count", 2)
+    assert result.returncode == 1 and "record to a new store" in result.stderr and "safe" not in result.stderr
 
 
 def test_a_fabric_and_a_host_do_not_share_a_store(machine, store, tmp_path):

@@ -84,7 +84,7 @@ class Top final : public Command {
     std::thread recording([&] {
       leave_interrupts_to_other_threads();
       monitor::Recorder(**source, **writer, "memory", nullptr, schedule_,
-                        {[&](const auto& /*note*/) { set_trouble(""); }, set_trouble})
+                        {[&](const auto& /*note*/) { set_trouble(""); }, set_trouble, true})
           .run();
       gave_up = !interrupted();
     });
