@@ -18,6 +18,14 @@ groups:
         annotations:
           summary: '{{ $labels.kind }} {{ $labels.culprit }}'
           description: Run 'fabscope check' on the store of {{ $labels.instance }} for what to do about {{ $labels.id }}.
+      - alert: FabricNotJudged
+        expr: fabscope_check_status == 3
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The fabric may have faults that raise no alert
+          description: Run 'fabscope check' on the store of {{ $labels.instance }} for what it could not judge.
       - alert: FabricPortsSilent
         expr: fabscope_ports_silent > 0
         for: 5m

@@ -38,13 +38,8 @@ std::optional<std::string> element_text(std::string_view xml, std::string_view n
 }  // namespace
 
 Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t most, std::string_view what) {
-  const std::string_view digits = trimmed(text);
-  const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
-
-  const std::optional<std::uint64_t> number =
-      hexadecimal ? whole_number(digits.substr(2), 16) : whole_number(digits);
-  if (!number || *number > most) return fail("Invalid {}: {}", what, text);
-  return *number;
+  const Result<std::uint64_t> number = parse_count(trimmed(text), 0, most);
+  return number ? number : fail("Invalid {}: {}", what, text);
 }
 
 Result<mgmt::Gid> parse_gid(std::string_view text) {
@@ -92,6 +87,8 @@ Result<std::optional<mgmt::TlsSettings>> parse_tls_parameters(std::string_view x
   std::vector<std::pair<std::string_view, std::string*>> files{{"FFCaCertificate", &settings.authority},
                                                                {"FFCertificate", &settings.certificate},
                                                                {"FFPrivateKey", &settings.key}};
+  if (text->find("<SslSecurityFFCaCRLEnabled") != std::string::npos && !number("FFCaCRLEnabled"))
+    return fail("it has no number in <SslSecurityFFCaCRLEnabled>");
   if (number("FFCaCRLEnabled").value_or(0) != 0) files.emplace_back("FFCaCRL", &settings.revocations);
   for (const auto& [name, path] : files) {
     const std::string file = setting(name).value_or("");

@@ -26,6 +26,12 @@ std::optional<Duration> span_of(std::span<const Cell> port, Duration sweep_span)
   return own.has(Cell::kHasRise) && span > Duration::zero() ? std::optional(span) : std::nullopt;
 }
 
+Duration silence_before(std::span<const Cell> port, Duration clock_before) {
+  const Cell& own = port[kPortColumn];
+  const std::uint64_t ticks = own.has(Cell::kHeld) ? ticks_of(clock_before) - own.total : own.rise;
+  return std::max(Duration(static_cast<std::int64_t>(ticks)), Duration::zero());
+}
+
 void advance(std::span<Cell> port, std::span<const Reading> readings, const Step& step) {
   Cell& own = port[kPortColumn];
   if (std::ranges::none_of(readings.subspan(1), &Reading::flags)) {

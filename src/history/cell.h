@@ -45,6 +45,9 @@ inline constexpr std::size_t kPortColumn = 0;
 /// The time that the rises of a port's cells cover, in a sweep of that span.
 std::optional<Duration> span_of(std::span<const Cell> port, Duration sweep_span);
 
+/// How long the port had gone unread at `clock_before`, when the sweep of these cells began.
+Duration silence_before(std::span<const Cell> port, Duration clock_before);
+
 struct Step {
   /// The store's clock at the sweep before, which is the sum of all spans until then.
   Duration clock_before{};

@@ -1,4 +1,5 @@
 #include "history/ranking.h"
+#include "history/cursor.h"
 
 namespace fabscope::history {
 namespace {
@@ -10,13 +11,17 @@ struct Score {
 };
 
 std::vector<Score> scores_by_use(Reader& reader, std::span<const SweepEntry> sweeps) {
-  std::vector<Sums> sums = sum_up(
-      reader, sweeps, std::array{column_called(reader, kSentBytes), column_called(reader, kReceivedBytes)});
+  std::vector<Sums> sums = sum_up(reader, sweeps,
+                                  std::array{column_called(reader, kSentBytes),
+                                             column_called(reader, kReceivedBytes), silence_column(reader)});
+  Silences earlier = silences_before(reader, sweeps.front(), sums[2]);
   const Duration length = length_of(sweeps);
   std::vector<Score> scores;
   Slot slot = 0;
   for (const PortEntry& port : read_ports(reader.database)) {
-    const double share = utilisation(sums[0][slot], sums[1][slot], port, length).value_or(0);
+    Duration& covered = earlier[slot];
+    accumulate(covered, length);
+    const double share = utilisation(sums[0][slot], sums[1][slot], port, covered).value_or(0);
     if (share > 0) scores.push_back({slot, std::max(sums[0][slot], sums[1][slot]), share});
     ++slot;
   }
@@ -49,11 +54,30 @@ ColumnSet column_called(const Reader& reader, std::string_view name) {
   return set;
 }
 
+ColumnSet silence_column(const Reader& reader) {
+  ColumnSet set(reader.columns.size());
+  set[kPortColumn] = true;
+  return set;
+}
+
+Silences silences_before(Reader& reader, const SweepEntry& first, const Sums& silent) {
+  std::map<Group, std::vector<Slot>> groups;
+  for (const auto& [slot, missed] : silent) groups[group_of(slot)].push_back(slot);
+  Silences silences;
+  for (const auto& [group, slots] : groups) {
+    Cursor cursor(reader.database, group, reader.columns.size(), reader.damage);
+    cursor.move_to(first);
+    for (const Slot slot : slots)
+      silences[slot] = silence_before(cursor.port(slot), first.clock - first.span);
+  }
+  return silences;
+}
+
 std::vector<Sums> sum_up(Reader& reader, std::span<const SweepEntry> sweeps,
                          std::span<const ColumnSet> sets) {
   std::vector<std::vector<std::size_t>> sets_of(reader.columns.size());
   bool only_errors = true;
-  for (std::size_t column = 1; column < reader.columns.size(); ++column) {
+  for (std::size_t column = 0; column < reader.columns.size(); ++column) {
     for (std::size_t set = 0; set < sets.size(); ++set) {
       if (sets[set][column]) sets_of[column].push_back(set);
     }

@@ -27,7 +27,11 @@ void Exporter::judge(Duration interval) {
   Result<history::Reader> reader = history::Reader::open(place_);
   Result<history::Recollection> found =
       reader ? history::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());
-  if (found) {
+  for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
+    evidence.problems.push_back({place_.path, std::move(problem)});
+  if (!found) {
+    evidence.problems.push_back({place_.path, found.error().message});
+  } else {
     if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
     if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) evidence.fabric = std::move(*fabric);
     evidence.baseline = std::move(found->baseline);

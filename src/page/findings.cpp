@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "page/folded_list.h"
 #include "page/plot.h"
 #include "page/sections.h"
 #include "report/fabric.h"
@@ -7,27 +8,6 @@ namespace fabscope::page {
 namespace {
 
 using evidence::Finding;
-
-/// Of one finding's cables, ports, hosts or pieces of evidence.
-constexpr std::size_t kMostItems = 50;
-constexpr std::size_t kItemsInView = 3;
-
-/// The first few, and the rest folded away.
-template <typename Item, typename Show>
-Html row_of(std::string_view title, const std::vector<Item>& items, Show show) {
-  if (items.empty()) return {};
-  const std::size_t in_view = items.size() == kItemsInView + 1 ? items.size() : kItemsInView;
-  Html open;
-  Html folded;
-  for (std::size_t index = 0; index < std::min(items.size(), kMostItems); ++index)
-    (index < in_view ? open : folded).add("<li>{}</li>", show(items[index]));
-  if (items.size() > kMostItems)
-    folded.add("<li>and {} more, which --json lists</li>", grouped(items.size() - kMostItems));
-  if (!folded.empty())
-    folded = Html::of("<details><summary>{} more</summary><ul>{}</ul></details>",
-                      grouped(items.size() - in_view), folded);
-  return Html::of("<dt>{}</dt><dd><ul>{}</ul>{}</dd>", title, open, folded);
-}
 
 Html port_markup(const evidence::NamedPort& port) {
   Html out = Html::of(R"(<span class="end"><b>{}</b>)", port.text());
@@ -119,57 +99,6 @@ Html findings_section(const Contents& contents, const FigureLinks& links) {
     out.add(R"(<p class="panel">And {} more, none worse than these. --json lists them.</p>)",
             grouped(verdict.findings.size() - kMostFindings));
   return out;
-}
-
-Html coverage_section(const Contents& contents) {
-  const evidence::Evidence& evidence = contents.evidence;
-  const evidence::Coverage& coverage = contents.verdict.coverage;
-  std::vector<std::string> sources;
-  for (const auto& [fabric, what] :
-       {std::pair(&evidence.fabric, "fabric"), {&evidence.baseline, "baseline"}}) {
-    if (!*fabric) continue;
-    for (const evidence::Subnet& subnet : (*fabric)->subnets)
-      sources.push_back(fmt::format("{}: {}{}", subnet.source, what,
-                                    subnet.seen_at ? " of " + to_the_second(*subnet.seen_at) : ""));
-  }
-  for (const evidence::History& history : evidence.histories)
-    sources.push_back(fmt::format("{}: history from {} to {}", history.source, to_the_second(history.first),
-                                  to_the_second(history.last)));
-  for (const evidence::Mesh& mesh : evidence.meshes)
-    sources.push_back(fmt::format("{}: {} tests of {}", mesh.source,
-                                  mesh.is_modelled ? "modelled" : "measured", to_the_second(mesh.started)));
-  for (const evidence::Capture& capture : evidence.captures)
-    sources.push_back(fmt::format("{}: capture from {} to {}", capture.name(),
-                                  to_the_second(capture.first_seen), to_the_second(capture.last_seen)));
-  for (const evidence::Host& host : evidence.hosts)
-    sources.push_back(fmt::format("{}: the adapters of {}", host.source, host.name.value_or("one host")));
-
-  std::vector<std::string> amounts;
-  for (auto [what, count] : std::vector<std::pair<std::string, std::uint64_t>>(coverage.examined.begin(),
-                                                                               coverage.examined.end())) {
-    std::ranges::replace(what, '_', ' ');
-    amounts.push_back(fmt::format("{}: {}", what, grouped(count)));
-  }
-  std::vector<std::string> gaps = coverage.doubts;
-  for (const evidence::SkippedCheck& skipped : coverage.skipped)
-    gaps.push_back(skipped.check + ": " + skipped.reason);
-
-  const auto plain = [](const std::string& text) { return text; };
-  Html rows = row_of("Sources", sources, plain);
-  if (!amounts.empty()) rows.add("<dt>Examined</dt><dd>{}</dd>", fmt::format("{}", fmt::join(amounts, "; ")));
-  rows.add("{}{}{}{}", row_of("Not checked", gaps, plain),
-           row_of("Silent", coverage.silent,
-                  [](const evidence::SilentNode& silent) {
-                    return fmt::format("the {} of {}: {}", name_of(silent.subject),
-                                       silent.via.value_or(silent.port).text(), silent.reason);
-                  }),
-           row_of("Ignored", contents.verdict.ignored,
-                  [](const auto& entry) {
-                    return fmt::format("{}, until {}: {}", entry.first.id,
-                                       to_the_second(entry.second.expires), entry.second.reason);
-                  }),
-           row_of("Remarks", coverage.warnings, plain));
-  return Html::of(R"(<dl class="panel">{}</dl>)", rows);
 }
 
 }  // namespace fabscope::page

@@ -27,8 +27,10 @@ class Sketcher {
       sketch_.nodes.push_back(
           {node.name, node.name, tiers[index], node.is_switch() ? Shape::switch_node : Shape::adapter});
     }
-    for (const auto& [host, node] : by_host_) {
-      if (by_host_.count(host) == 1) sketch_.nodes[node].label = host;
+    for (auto entry = by_host_.begin(); entry != by_host_.end();) {
+      const auto others = by_host_.upper_bound(entry->first);
+      if (std::next(entry) == others) sketch_.nodes[entry->second].label = entry->first;
+      entry = others;
     }
     if (baseline != nullptr) baseline_tiers_ = topology::tiers(*baseline);
   }

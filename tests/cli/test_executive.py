@@ -149,8 +149,15 @@ def test_a_failed_handshake_is_not_a_connection(keys):
     assert result.returncode == 1 and "the TLS handshake failed" in result.stderr
 
 
-def test_settings_that_cannot_be_understood_do_not_mean_plain_text(tmp_path):
-    (tmp_path / "tls.xml").write_text("<!-- <SslSecurityEnabled>0</SslSecurityEnabled> --><SslSecurityEnabled>yes")
+@pytest.mark.parametrize(
+    "text, name",
+    [
+        ("<!-- <SslSecurityEnabled>0</SslSecurityEnabled> --><SslSecurityEnabled>yes", "Enabled"),
+        ("<SslSecurityEnabled>1</SslSecurityEnabled><SslSecurityFFCaCRLEnabled>yes", "FFCaCRLEnabled"),
+    ],
+)
+def test_settings_that_cannot_be_understood_do_not_mean_less_security(tmp_path, text, name):
+    (tmp_path / "tls.xml").write_text(text)
     with Executive(serving(*NODES)) as executive:
         result = run("opasaquery", *executive.oob, "-T", tmp_path / "tls.xml")
-    assert (result.returncode, executive.requests) == (2, []) and "no number in <SslSecurityEnabled>" in result.stderr
+    assert (result.returncode, executive.requests) == (2, []) and f"no number in <SslSecurity{name}>" in result.stderr

@@ -88,7 +88,7 @@ def test_real_prometheus_scrapes_a_fabric_and_raises_the_alert(tmp_path):
             assert query('infiniband_switch_info{guid="0x0002c90200000120"}')[0][0]["switch"] == r"=a, \\c \x1b[31m"
             assert query("fabscope_port_saturated")[0][0]["counter"] == "symbol_error"
             assert query("count(infiniband_hca_port_transmit_data_bytes_total)") == [({}, 16)]
-            ((alert, _),) = wait_until(lambda: query('ALERTS{alertname=~"Fabric.*"}'), "the rules to be evaluated")
+            ((alert, _),) = wait_until(lambda: query('ALERTS{kind!=""}'), "the rules to be evaluated")
             assert (alert["kind"], alert["alertstate"]) == ("counter-saturated", "pending")
 
             lab.console('Unlink "leaf03"[7]')
@@ -119,10 +119,12 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should(tmp_path):
         "fabscope_sweep_duration_seconds": "1+0x30",
         "fabscope_store_failures_total": "0+0x30",
         "fabscope_ports_silent": "0+0x30",
+        "fabscope_check_status": "0+0x30",
     }
     faults = {
         "FabricCritical": {'fabscope_finding{severity="critical"}': "1+0x30"},
         "FabricWarning": {'fabscope_finding{severity="warning"}': "1+0x30"},
+        "FabricNotJudged": {"fabscope_check_status": "3+0x30"},
         "FabricPortsSilent": {"fabscope_ports_silent": "3+0x30"},
         "FabscopeSweepsStopped": {"fabscope_last_sweep_timestamp_seconds": "0+0x30"},
         "FabscopeSweepsTooSlow": {"fabscope_sweep_duration_seconds": "11+0x30"},

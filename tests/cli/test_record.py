@@ -249,6 +249,14 @@ def test_recording_goes_on_after_the_newest_block_was_damaged(machine, store):
     assert series(store, "mlx5_0", 1, "port_xmit_packets", "--last", 1, whole=False) == [0]
 
 
+def test_the_metrics_do_not_call_a_damaged_history_well(machine, store, tmp_path):
+    sweep_once(machine, store)
+    sweep_once(machine, store)
+    sql(store, "UPDATE recent SET heads = x'00' WHERE id < 65536")
+    record(machine, store, "--count", 1, "--textfile", tmp_path / "ib.prom")
+    assert run("check", store).returncode == 3 and "\nfabscope_check_status 3\n" in (tmp_path / "ib.prom").read_text()
+
+
 def test_a_store_that_is_cut_short_gets_a_message(store, tmp_path):
     make_store(store, {"fabric": Tree().save(tmp_path), "sweeps": 300, "rise": {"*": BUSY}, "noise": 0.1})
     os.truncate(store, store.stat().st_size // 2)

@@ -52,7 +52,9 @@ bool holds_something_else(const std::string& path) {
       !std::filesystem::is_regular_file(path, missing))
     return false;
   const Result<File> file = File::open(path);
-  const std::string start = file ? lower_case(file->peek(page::kDoctype.size())) : "";
+  // One that cannot be read can still be replaced.
+  if (!file) return true;
+  const std::string start = lower_case(file->peek(page::kDoctype.size()));
   return !start.empty() && start != page::kDoctype;
 }
 

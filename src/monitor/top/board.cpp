@@ -12,22 +12,27 @@ Board Board::read(history::Reader& reader, std::span<const history::SweepEntry> 
   std::vector<history::Sums> now = sum_up(
       reader, sweeps.last(1),
       std::array{column_called(reader, history::kSentBytes), column_called(reader, history::kReceivedBytes),
-                 columns_in(reader, Category::congestion)});
+                 columns_in(reader, Category::congestion), silence_column(reader)});
+  history::Silences earlier = silences_before(reader, board.sweep, now[3]);
   std::vector<history::Sums> errors =
       sum_up(reader, lately,
              std::array{columns_in(reader, Category::errors), columns_in(reader, Category::discards)});
-  const auto a_second = [&](std::uint64_t rise) {
-    return board.sweep.span > Duration::zero() ? static_cast<double>(rise) / in_seconds(board.sweep.span) : 0;
-  };
   for (history::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
     const history::PortEntry& port = board.ports[slot];
+    Duration& span = earlier[slot];
+    accumulate(span, board.sweep.span);
+    const auto a_second = [&](std::uint64_t rise) {
+      return span > Duration::zero() ? static_cast<double>(rise) / in_seconds(span) : 0;
+    };
     const Row row{slot,
                   a_second(now[0][slot]),
                   a_second(now[1][slot]),
                   a_second(now[2][slot]),
-                  utilisation(now[0][slot], now[1][slot], port, board.sweep.span),
+                  utilisation(now[0][slot], now[1][slot], port, span),
                   errors[0][slot] + errors[1][slot]};
-    if (port.peer || port.bits_per_second || row.errors > 0) board.rows.push_back(row);
+    if (!port.peer && !port.bits_per_second && row.errors == 0) continue;
+    board.rows.push_back(row);
+    board.longest_name = std::max(board.longest_name, port.text().size());
   }
   return board;
 }

@@ -29,6 +29,7 @@ struct Board {
   Duration error_span{};
   std::vector<history::PortEntry> ports;  ///< by slot
   std::vector<Row> rows;
+  std::size_t longest_name = 0;  ///< of the rows' ports
 };
 
 /// One end of a cable, up to the same sweep.

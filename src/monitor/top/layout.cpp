@@ -12,27 +12,30 @@ namespace fabscope::monitor {
 namespace {
 
 constexpr std::size_t kNumberWidth = 9;
-constexpr std::size_t kLeastNameWidth = 14;
 
 /// The port, its peer, and then the figures: use, sent, received, errors and congestion.
 using LineCells = std::array<std::string, 7>;
 
+std::size_t column_of(Order order) {
+  constexpr std::array<std::size_t, 3> kColumns{2, 5, 6};
+  return kColumns.at(static_cast<std::size_t>(order));
+}
+
 /// A narrow screen keeps the port and the figure that is sorted by, and gains the rest as there is room.
-std::string arranged(const LineCells& cells, std::size_t width, Order order) {
-  constexpr std::array<std::size_t, 3> kSortedBy{2, 5, 6};
+/// Names differ most at their ends, so they are cut last.
+std::string arranged(const LineCells& cells, const Board& board, std::size_t width, Order order) {
+  const std::size_t whole_name = std::clamp<std::size_t>(board.longest_name + 1, 14, 40);
+  const std::size_t name_width =
+      std::clamp<std::size_t>(width - std::min(width, kNumberWidth), 2, whole_name);
   std::array<bool, 7> shown{true};
-  std::size_t used = kLeastNameWidth + kNumberWidth;
-  shown.at(kSortedBy.at(static_cast<std::size_t>(order))) = true;
+  std::size_t used = name_width + kNumberWidth;
+  shown.at(column_of(order)) = true;
   for (const std::size_t column : {5U, 2U, 6U, 1U, 3U, 4U}) {
-    const std::size_t need = column == 1 ? kLeastNameWidth : kNumberWidth;
+    const std::size_t need = column == 1 ? name_width : kNumberWidth;
     if (shown.at(column) || used + need > width) continue;
     shown.at(column) = true;
     used += need;
   }
-  constexpr std::size_t kWidestName = 40;
-  const std::size_t names = shown[1] ? 2 : 1;
-  const std::size_t name_width = std::min(
-      (width + (names * kLeastNameWidth) - std::min(used, width + kLeastNameWidth - 2)) / names, kWidestName);
   std::string line;
   for (std::size_t column = 0; column < cells.size(); ++column) {
     if (!shown.at(column)) continue;
@@ -66,11 +69,10 @@ std::string fitted(std::string_view text, std::size_t width) {
   return out.append(width, ' ');
 }
 
-std::string table_heading(std::size_t width, Order order) {
+std::string table_heading(const Board& board, std::size_t width, Order order) {
   LineCells cells{"PORT", "PEER", "USE", "TX B/s", "RX B/s", "ERRORS", "WAIT/s"};
-  constexpr std::array<std::size_t, 3> kColumns{2, 5, 6};
-  cells.at(kColumns.at(static_cast<std::size_t>(order))).insert(0, "*");
-  return arranged(cells, width, order);
+  cells.at(column_of(order)).insert(0, "*");
+  return arranged(cells, board, width, order);
 }
 
 std::string table_line(const Board& board, const Board::Row& row, std::size_t width, Order order) {
@@ -79,7 +81,7 @@ std::string table_line(const Board& board, const Board::Row& row, std::size_t wi
       {port_name(board, row.slot), port_name(board, board.ports[row.slot].peer),
        row.utilisation ? fmt::format("{:.1f}%", *row.utilisation * 100) : "-", with_prefix(row.sent),
        with_prefix(row.received), with_prefix(static_cast<double>(row.errors)), with_prefix(row.congestion)},
-      width, order);
+      board, width, order);
 }
 
 std::vector<std::string> detail_lines(const Board& board, std::span<const EndDetail> ends,

@@ -113,7 +113,7 @@ std::vector<ScreenLine> Viewer::frame(std::size_t width, std::size_t height, con
     for (const std::string& line : std::span(details).subspan(detail_line_))
       lines.push_back({line, line.starts_with(' ') ? Look::plain : Look::strong});
   } else if (board_) {
-    if (has_frame) lines.push_back({table_heading(width, order_), Look::strong});
+    if (has_frame) lines.push_back({table_heading(*board_, width, order_), Look::strong});
     page_ = std::max<std::size_t>(has_frame ? height - 3 : height, 1);
     first_line_ = std::clamp(first_line_, selected_ + 1 - std::min(page_, selected_ + 1), selected_);
     for (std::size_t index = first_line_; index < std::min(first_line_ + page_, board_->rows.size()); ++index)
