@@ -37,6 +37,8 @@ struct FailedConnection {
   std::string reason;
   std::optional<std::uint32_t> mtu;  ///< what the client asked for
   Tally requests;
+  /// The server's acceptance passed the tap. If it is also unanswered, the client went on asking.
+  bool was_accepted = false;
   /// A later request between the two hosts was accepted.
   bool succeeded_later = false;
 };

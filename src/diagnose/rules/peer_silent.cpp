@@ -9,6 +9,7 @@ namespace {
 using Cause = evidence::Stall::Cause;
 
 constexpr std::string_view kLastRequest = "last-request";
+constexpr std::string_view kAcceptanceLost = "acceptance-lost";
 
 std::string_view what_the_tap_saw(const Flow& flow, Cause cause) {
   if (cause == Cause::answer_ignored)
@@ -60,7 +61,9 @@ void find_peer_silent(const Capture& capture, Symptoms& symptoms) {
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome != evidence::FailedConnection::Outcome::unanswered) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::peer_silent, capture, failure);
-    symptom.text += " had no answer";
+    if (failure.was_accepted) symptom.cause = kAcceptanceLost;
+    symptom.text +=
+        failure.was_accepted ? " went on after the server's acceptance had passed the tap" : " had no answer";
     if (failure.succeeded_later) symptom.severity = Severity::warning;
   }
 }
@@ -70,7 +73,8 @@ std::string advice(const Group& group) {
   const Flow* flow = lead.flow;
   const std::string silent =
       group.culprit == Group::Culprit::host ? group.names->host(group.host) : group.names->host(lead.to);
-  if (flow != nullptr && flow->sequence.stall && flow->sequence.stall->cause == Cause::answer_ignored) {
+  if (lead.cause == kAcceptanceLost ||
+      (flow != nullptr && flow->sequence.stall && flow->sequence.stall->cause == Cause::answer_ignored)) {
     return fmt::format(
         "The answers are lost between the tap and {0}. Check the route and firewall toward {0}, and its "
         "adapter's "
@@ -118,6 +122,8 @@ Wording word_peer_silent(const Group& group) {
   }
   std::string subject = fmt::format("Nothing is answered {}", group.where());
   if (group.receivers().size() == 1) subject = fmt::format("{} does not answer {}", group.to(), group.from());
+  if (group.lead().cause == kAcceptanceLost)
+    subject = fmt::format("The answers of {} do not reach {}", group.to(), group.from());
   if (group.lead().certainty == Certainty::one_of)
     subject += ", or else it has no receive posted and the tap misses its RNR NAKs";
   return {fmt::format("{}; {}", subject, outcome), advice(group)};

@@ -42,6 +42,11 @@ struct UcxUdView {
   [[nodiscard]] std::optional<ActiveMessage> active_message() const;
   /// The type of a control packet, if it was captured.
   [[nodiscard]] std::optional<std::uint8_t> control_type() const;
+  [[nodiscard]] wire::MaybeView<wire::kUcxCreq> request() const {
+    return control_type() == wire::kUcxCreqType ? wire::View<wire::kUcxCreq>::of(body) : std::nullopt;
+  }
+  /// Whether it takes a PSN of its own.
+  [[nodiscard]] bool has_data() const { return kind != wire::UcxKind::ack && kind != wire::UcxKind::nack; }
   void list(Layers& layers) const;
 
   Bytes bytes;

@@ -34,6 +34,8 @@ struct alignas(kCacheLine) Channel {
   /// The pairing rests on the connection manager's messages, and not on PSNs.
   bool paired_by_manager = false;
   std::optional<std::uint32_t> agreed_mtu;
+  /// A CNP's PSN is zero, and says nothing of how far the replies have come.
+  CopyFilter cnp_copies;
   /// Replies whose requests the capture has not shown.
   std::unique_ptr<ConnectedFlow> orphan_replies;
 };

@@ -31,7 +31,12 @@ std::optional<Connection> CmTracker::add(const Packet& packet, const MadView& ma
   switch (mad.header.get<"attributeid">()) {
     case wire::cm_message::kRequest:
       if (const auto request = wire::View<wire::kCmRequestStart>::of(mad.data)) {
-        Attempt& attempt = on_request(packet, request->get<"localcommid">(), request->get<"serviceid">());
+        const Key key{{packet.src, packet.dst}, request->get<"localcommid">()};
+        // The number is in use again, and the capture lacks the end of its last handshake.
+        if (const auto last = attempts_.find(key);
+            last != attempts_.end() && last->second.client_qp != request->get<"localqpn">())
+          succeed(key, last->second.accepted);
+        Attempt& attempt = on_request(packet, key.second, request->get<"serviceid">());
         attempt.client_qp = request->get<"localqpn">();
         if (const auto whole = wire::View<wire::kCmRequest>::of(mad.data))
           attempt.failure.mtu = wire::mtu_bytes(whole->get<"pppmtu">());
@@ -49,6 +54,8 @@ std::optional<Connection> CmTracker::add(const Packet& packet, const MadView& ma
       }
       break;
     case wire::cm_message::kReply: return on_reply(packet, mad.data);
+    case wire::cm_message::kReadyToUse:
+    case wire::cm_message::kDisconnectRequest: on_connected(packet, mad.data); break;
     case wire::cm_message::kReject: on_reject(packet, mad.data); break;
     case wire::cm_message::kServiceReply: on_service_reply(packet, mad.data); break;
     default: break;
@@ -67,24 +74,37 @@ CmTracker::Attempt& CmTracker::on_request(const Packet& packet, std::uint32_t id
   attempt.failure.service_id = service_id;
   attempt.failure.port = wire::ip_service_port(service_id);
   attempt.failure.requests.add(moment_of(packet));
+  attempt.repeats += attempt.accepted ? 1U : 0U;
   return attempt;
 }
 
-void CmTracker::succeed(const Key& key, Time when) {
-  if (attempts_.erase(key) > 0) last_success_[unordered(key.first)] = when;
+void CmTracker::succeed(const Key& key, std::optional<Time> when) {
+  const auto attempt = attempts_.find(key);
+  if (!when || attempt == attempts_.end() || attempt->second.refused) return;
+  attempts_.erase(attempt);
+  ledger_.forget_entry();
+  Time& last = last_success_[unordered(key.first)];
+  last = std::max(last, *when);
 }
 
-/// A reply that is sent again finds its attempt gone, and so leaves the running connection alone.
+/// Either side may end a connection, which also shows that it was made.
+void CmTracker::on_connected(const Packet& packet, Bytes message) {
+  const auto ids = wire::View<wire::kCmReadyToUse>::of(message);
+  if (!ids) return;
+  succeed({{packet.src, packet.dst}, ids->get<"localcommid">()}, packet.time);
+  succeed({{packet.dst, packet.src}, ids->get<"remotecommid">()}, packet.time);
+}
+
+/// A reply that is sent again leaves the running connection alone.
 std::optional<Connection> CmTracker::on_reply(const Packet& packet, Bytes message) {
   const auto reply = wire::View<wire::kCmReply>::of(message);
   if (!reply) return std::nullopt;
   const Key key{{packet.dst, packet.src}, reply->get<"remotecommid">()};
   const auto attempt = attempts_.find(key);
-  if (attempt == attempts_.end()) return std::nullopt;
-  const Connection connection{key.first, attempt->second.client_qp, reply->get<"localqpn">(),
-                              attempt->second.failure.mtu};
-  succeed(key, packet.time);
-  return connection;
+  if (attempt == attempts_.end() || attempt->second.accepted) return std::nullopt;
+  attempt->second.accepted = packet.time;
+  return Connection{key.first, attempt->second.client_qp, reply->get<"localqpn">(),
+                    attempt->second.failure.mtu};
 }
 
 void CmTracker::on_reject(const Packet& packet, Bytes message) {
@@ -125,13 +145,23 @@ void CmTracker::on_service_reply(const Packet& packet, Bytes message) {
   failure.outcome = status <= kOutcomes.size() ? kOutcomes.at(status - 1U) : Outcome::other;
 }
 
+bool CmTracker::Attempt::has_failed() const {
+  if (refused) return true;
+  if (accepted) return repeats + 1 >= kRequestsThatShowSilence;
+  return !being_considered && failure.requests.count >= kRequestsThatShowSilence;
+}
+
 std::vector<evidence::FailedConnection> CmTracker::finish() {
+  for (auto next = attempts_.begin(); next != attempts_.end();) {
+    const auto& [key, attempt] = *next++;
+    if (!attempt.has_failed()) succeed(Key(key), attempt.accepted);
+  }
   std::map<std::tuple<HostPair, std::uint64_t, Outcome, std::uint16_t, bool>, evidence::FailedConnection>
       merged;
   for (auto& [key, attempt] : attempts_) {
     evidence::FailedConnection& failure = attempt.failure;
-    if (!attempt.refused && (attempt.being_considered || failure.requests.count < kRequestsThatShowSilence))
-      continue;
+    if (!attempt.has_failed()) continue;
+    failure.was_accepted = attempt.accepted.has_value();
     const auto success = last_success_.find(unordered(key.first));
     failure.succeeded_later =
         success != last_success_.end() && success->second >= failure.requests.first.time;

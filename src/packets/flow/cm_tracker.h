@@ -27,6 +27,11 @@ class CmTracker {
     std::uint32_t client_qp = 0;
     bool being_considered = false;  ///< the server has asked for more time
     bool refused = false;
+    std::optional<Time> accepted;
+    /// Requests that came after that, from a client that had not heard of it.
+    unsigned repeats = 0;
+
+    [[nodiscard]] bool has_failed() const;
   };
 
   Attempt& attempt_for(const Key& key);
@@ -34,10 +39,12 @@ class CmTracker {
   std::optional<Connection> on_reply(const Packet& packet, Bytes message);
   void on_reject(const Packet& packet, Bytes message);
   void on_service_reply(const Packet& packet, Bytes message);
-  void succeed(const Key& key, Time when);
+  void on_connected(const Packet& packet, Bytes message);
+  /// Does nothing without a time, or for an attempt that was refused.
+  void succeed(const Key& key, std::optional<Time> when);
 
   Ledger& ledger_;
-  /// Those that succeed are removed.
+  /// Those that the client is seen to complete are removed.
   std::map<Key, Attempt> attempts_;
   std::map<HostPair, Time> last_success_;  ///< the lesser address first
 };

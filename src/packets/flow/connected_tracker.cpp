@@ -57,7 +57,9 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
   channel.path->count_packet(packet);
   const bool damaged = channel.path->is_damaged(packet);
   const bool is_reply = packet.opcode->is_reply();
-  if ((is_reply ? channel.reply_copies : channel.request_copies).is_copy(packet)) [[unlikely]] {
+  CopyFilter& replies =
+      packet.opcode->operation == wire::Operation::cnp ? channel.cnp_copies : channel.reply_copies;
+  if ((is_reply ? replies : channel.request_copies).is_copy(packet)) [[unlikely]] {
     ledger_.count_copy();
   } else if (is_reply) {
     on_reply(channel, packet, damaged);
@@ -167,7 +169,7 @@ void ConnectedTracker::end_orphan(Channel& channel) {
   if (!channel.orphan_replies || channel.peer == nullptr || !channel.peer->flow) return;
   channel.peer->flow->absorb(*channel.orphan_replies);
   channel.orphan_replies.reset();
-  ledger_.forget_flow();
+  ledger_.forget_entry();
 }
 
 void ConnectedTracker::connect(const Connection& connection) {

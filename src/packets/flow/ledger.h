@@ -54,8 +54,8 @@ class Ledger {
   }
   /// Counts something other than a flow that takes memory as one does.
   void count_entry() { ++entries_; }
-  /// A flow was merged into another.
-  void forget_flow() { --entries_; }
+  /// A flow was merged into another, or something that was counted is gone.
+  void forget_entry() { --entries_; }
   [[nodiscard]] std::size_t entries() const { return std::max(entries_, paths_.size()); }
 
   /// All flows are about to be added.

@@ -18,20 +18,31 @@ std::uint64_t signature(const Packet& packet) {
   return packet.dst.hash(packet.src.hash(mix(header, packet.vantage)));
 }
 
+bool is_refusal(const Packet& packet) {
+  const auto aeth = aeth_of(packet);
+  return aeth && wire::Syndrome{aeth->get<"syndrome">()}.answer() != wire::Answer::ack;
+}
+
 }  // namespace
 
 void MirrorFilter::judge(std::span<const Packet> packets) {
   if (verdict_ != Verdict::undecided) return;
   struct Sightings {
     Time first;
+    unsigned refusals = 0;  ///< of any flow, until the first
     unsigned count = 0;
-    bool prompt = false;  ///< the second came soon after the first
+    bool prompt = false;  ///< the second came soon after the first, and nothing had asked for it
   };
   std::unordered_map<std::uint64_t, Sightings> seen;
+  unsigned refusals = 0;
   for (const Packet& packet : packets) {
     if (!packet.has_transport()) continue;
-    Sightings& sightings = seen.try_emplace(signature(packet), Sightings{packet.time}).first->second;
-    if (++sightings.count == 2) sightings.prompt = elapsed(sightings.first, packet.time) <= kLongestLag;
+    const auto [entry, is_new] = seen.try_emplace(signature(packet));
+    Sightings& sightings = entry->second;
+    if (is_new) sightings = {packet.time, is_refusal(packet) ? ++refusals : refusals};
+    if (++sightings.count == 2)
+      sightings.prompt =
+          elapsed(sightings.first, packet.time) <= kLongestLag && sightings.refusals == refusals;
   }
   if (seen.size() < kFewestToJudge) return;
   const auto paired = std::ranges::count_if(

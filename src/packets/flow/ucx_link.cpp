@@ -7,10 +7,6 @@ namespace {
 
 constexpr wire::UcxPsn kFirstPsn(1);
 
-wire::MaybeView<wire::kUcxCreq> request_of(const UcxUdView& ucx) {
-  return ucx.control_type() == wire::kUcxCreqType ? wire::View<wire::kUcxCreq>::of(ucx.body) : std::nullopt;
-}
-
 bool is_addressed(const UcxUdView& ucx) { return ucx.header.get<"dest_ep">() != wire::kUcxNoEndpoint; }
 
 /// One past the last position that the packet acknowledges.
@@ -21,7 +17,7 @@ Position acknowledged_in(const UcxUdView& ucx, const Sequence& sequence) {
 }  // namespace
 
 UcxLink::Connection* UcxLink::known_connection(Side from, const UcxUdView& ucx, Time now) {
-  const auto request = request_of(ucx);
+  const auto request = ucx.request();
   const auto& endpoints = by_endpoint_.at(request ? from : 1 - from);
   const auto found = endpoints.find(request ? request->get<"ep">() : ucx.header.get<"dest_ep">());
   if (found == endpoints.end()) return nullptr;
@@ -41,7 +37,7 @@ UcxLink::Connection* UcxLink::known_connection(Side from, const UcxUdView& ucx, 
 /// One of the latest connections, of which the capture has not yet shown the endpoint in question.
 UcxLink::Connection* UcxLink::half_open_connection(Side from, const UcxUdView& ucx) {
   constexpr int kMostSearched = 64;
-  const auto request = request_of(ucx);
+  const auto request = ucx.request();
   int searched = 0;
   for (auto connection = connections_.rbegin();
        connection != connections_.rend() && searched++ < kMostSearched; ++connection) {
@@ -69,7 +65,7 @@ void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView
   if (is_addressed(ucx)) learn(1 - from, ucx.header.get<"dest_ep">());
   if (ucx.kind != wire::UcxKind::control) return;
 
-  if (const auto request = request_of(ucx)) {
+  if (const auto request = ucx.request()) {
     learn(from, request->get<"ep">());
     connection.number = request->get<"conn_sn">();
   }
@@ -104,8 +100,8 @@ void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const U
   // A bare acknowledgement repeats the next PSN without using it up. It is a reply, unless it asks for one.
   End& sender = connection->ends.at(from);
   End& receiver = connection->ends.at(1 - from);
-  const bool has_data = ucx.kind != wire::UcxKind::ack && ucx.kind != wire::UcxKind::nack;
-  const bool is_request = has_data || (ucx.kind == wire::UcxKind::ack && ucx.header.get<"ack_req">() != 0);
+  const bool is_request =
+      ucx.has_data() || (ucx.kind == wire::UcxKind::ack && ucx.header.get<"ack_req">() != 0);
   evidence::Flow& flow = is_request ? sender.flow : receiver.flow;
   if (flow.packets() == 0) flow.first_seen = packet.time;
   flow.last_seen = packet.time;
@@ -113,7 +109,7 @@ void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const U
   count(is_request ? flow.request_icrc : flow.reply_icrc, packet.icrc, moment_of(packet));
   if (packet.congestion_marked) flow.ecn_marks.add(moment_of(packet));
 
-  if (has_data) on_data(sender, packet, ucx);
+  if (ucx.has_data()) on_data(sender, packet, ucx);
   if (is_addressed(ucx)) on_answer(receiver, packet, ucx);
 }
 

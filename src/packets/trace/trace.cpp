@@ -39,7 +39,8 @@ class FlowTracer {
     if (flow_->is_ucx_over_ud()) {
       if (forward || backward) add_ucx(packet, forward);
     } else if (packet.opcode->is_reply()) {
-      if (backward && !reply_copies_.is_copy(packet)) add_reply(packet);
+      CopyFilter& copies = packet.opcode->operation == wire::Operation::cnp ? cnp_copies_ : reply_copies_;
+      if (backward && !copies.is_copy(packet)) add_reply(packet);
     } else if (forward && !request_copies_.is_copy(packet)) {
       add_request(packet, place(packet.psn));
     }
@@ -97,14 +98,12 @@ class FlowTracer {
     const auto ucx = UcxUdView::of(packet);
     if (!ucx) return;
     const std::uint32_t endpoint = ucx->header.get<"dest_ep">();
-    const auto request =
-        ucx->control_type() == wire::kUcxCreqType ? wire::View<wire::kUcxCreq>::of(ucx->body) : std::nullopt;
+    const auto request = ucx->request();
     const bool is_ours = request ? forward && flow_->ucx_src.endpoint == request->get<"ep">()
                                  : (forward ? flow_->ucx_dst : flow_->ucx_src).endpoint == endpoint;
     if (!is_ours) return;
-    const bool has_data = ucx->kind != wire::UcxKind::ack && ucx->kind != wire::UcxKind::nack;
-    if (forward && has_data) add_request(packet, place(wire::UcxPsn(ucx->header.get<"psn">())));
-    if (forward || has_data) return;
+    if (forward && ucx->has_data()) add_request(packet, place(wire::UcxPsn(ucx->header.get<"psn">())));
+    if (forward || ucx->has_data()) return;
     const Position acknowledged = place(wire::UcxPsn(ucx->header.get<"ack_psn">()));
     const bool is_nack = ucx->kind == wire::UcxKind::nack;
     mark(packet, is_nack ? Kind::nak : Kind::answer, acknowledged + (is_nack ? 1 : 0));
@@ -113,6 +112,7 @@ class FlowTracer {
   const evidence::Flow* flow_;
   CopyFilter request_copies_;
   CopyFilter reply_copies_;
+  CopyFilter cnp_copies_;
   std::optional<Position> highest_;
   MarkKeeper marks_;
 };

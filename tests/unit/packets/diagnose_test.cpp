@@ -314,6 +314,19 @@ TEST_F(Handshake, PairsAFlowThatIsNeverAnsweredEvenUnderAShortSnapLength) {
   EXPECT_EQ(recording.send({77}).check().flow(2).src_qp, 0x10U);
 }
 
+TEST_F(Handshake, AClientThatGoesOnAskingHasNotHeardTheAnswer) {
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_THAT(recording.wait(1s).check().capture().failed_connections, IsEmpty());
+    request(5);
+    accept(5);
+  }
+  const Outcome outcome = recording.check();
+  ASSERT_THAT(outcome.findings(), ElementsAre("critical peer-silent"));
+  EXPECT_THAT(outcome.finding().summary, HasSubstr("answers of 10.0.0.2 do not reach 10.0.0.1"));
+  message(1, wire::cm_message::kReadyToUse, header(wire::kCmReadyToUse, {{"localcommid", 5}}));
+  EXPECT_THAT(recording.check().findings(), IsEmpty());
+}
+
 TEST_F(Handshake, ANewOneEndsTheOldFlowAndARepeatedReplyDoesNot) {
   request(5);
   accept(5);

@@ -113,6 +113,27 @@ TEST(Flows, APacketSeenOnTwoInterfacesCountsOnce) {
   EXPECT_THAT(outcome.findings(), IsEmpty());
 }
 
+TEST(Flows, ACnpThatTwoInterfacesSawCountsOnce) {
+  Recording recording;
+  for (std::uint32_t psn = 100; psn < 110; ++psn) {
+    const Roce request{.psn = 0x900000 + psn, .ack_request = true};
+    const Buffer answer = frame_of(answer_to(request));
+    const Buffer cnp = frame_of({.src = 2, .dst = 1, .opcode = op::kCnp, .qp = 0x10, .size = 16});
+    recording.add(request).add_frame(answer).add_frame(answer, 1).add_frame(cnp).add_frame(cnp, 1);
+  }
+  const Outcome outcome = recording.check();
+  EXPECT_EQ(outcome.capture().census.copies, 20U);
+  EXPECT_EQ(outcome.flow().cnps.count, 10U);
+}
+
+TEST(Flows, AWindowThatIsAskedForAgainIsNoMirror) {
+  Recording recording;
+  recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(0, syndrome::kSequenceError);
+  const Outcome outcome = recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(9).check();
+  EXPECT_FALSE(outcome.capture().census.doubled);
+  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
+}
+
 Recording& read(Recording& recording, std::uint32_t psn, std::initializer_list<std::uint32_t> order) {
   constexpr std::array kOpcodes{op::kResponseFirst, op::kResponseMiddle, op::kResponseLast};
   recording.add({.opcode = op::kRead, .psn = psn, .dma_length = 3072});
