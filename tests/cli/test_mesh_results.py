@@ -126,6 +126,18 @@ def test_a_bad_line_or_a_lost_end_costs_only_itself_and_is_never_ok(fabric):
     assert later.returncode == 3 and "is of version 2" in later.stderr
 
 
+def test_one_damaged_message_is_no_stray_result(fabric):
+    results = modelled(fabric, "--pattern", "pairs")
+    lines = results.read_text().splitlines(keepends=True)
+    lines[50] = json.dumps(json.loads(lines[50]) | {"outcome": "corrupt", "cause": "1 message was damaged"}) + "\n"
+    assert findings(check(written(results, "".join(lines)), *fabric)) == ["critical corruption"]
+
+
+def test_the_same_ranks_in_two_meshes_count_once(fabric):
+    results = modelled(fabric)
+    assert check(results, written(results, results.read_text()))["coverage"]["examined"]["mesh_ranks"] == 32
+
+
 def test_a_host_name_stays_text(fabric):
     results = modelled(fabric, "--down", "node0001")
     said = run("check", written(results, results.read_text().replace("node0001", "a\\u001b[2Jb"))).stdout

@@ -196,6 +196,7 @@ def reasons(verdict, check):
 def test_a_lid_of_24_bits_is_a_lid_and_a_lane_may_run_at_100g():
     with made_up_manager(last_lid=0x10003, speed=8) as manager:
         verdict = check("--interval", 0, *manager.fe)
+        assert "lid 65539 " in run("topo", "--format", "ibnetdiscover", *manager.fe).stdout
     assert findings(verdict) == ["critical quarantined", "warning link-degraded"]
     assert "runs at 3x100G" in verdict["findings"][1]["summary"] and "above 0xbfff" in reasons(verdict, "routes")
 

@@ -19,6 +19,8 @@ constexpr double kGreatestChance = 0.99;
 constexpr std::uint32_t kBackgroundPrior = 20;
 /// A rival is at most 100 times less likely.
 constexpr double kRivalMargin = 4.6;
+/// Neighbours have at least one in so many bad trials in common, of whichever has fewer.
+constexpr std::size_t kNeighbourShare = 20;
 constexpr int kMostPasses = 5;
 
 class CauseSearch {
@@ -66,8 +68,8 @@ class CauseSearch {
     return total;
   }
 
-  Explanation conclude() {
-    Explanation explanation{.background = chances_[background()]};
+  std::vector<Suspicion> conclude() {
+    std::vector<Suspicion> blamed;
     for (const std::uint32_t cause : chosen()) {
       const double chance = chances_[cause];
       set(cause, 0);
@@ -78,10 +80,10 @@ class CauseSearch {
       }
       set(cause, chance);
       std::ranges::sort(rivals);
-      Explanation::Cause& found = explanation.causes.emplace_back(Explanation::Cause{cause, chance});
+      Suspicion& found = blamed.emplace_back(Suspicion{cause});
       for (const auto& rival : rivals) found.rivals.push_back(rival.second);
     }
-    return explanation;
+    return blamed;
   }
 
  private:
@@ -108,7 +110,8 @@ class CauseSearch {
     return causes;
   }
 
-  /// Those not yet blamed that share a bad trial with it.
+  /// Those not yet blamed that could stand in for it, or for a part of it. In a mesh of all pairs any two
+  /// share a trial, and weighing each against each would take the cube of the hosts.
   [[nodiscard]] std::vector<std::uint32_t> neighbours(std::uint32_t cause) const {
     std::vector<std::uint32_t> others;
     for (const std::uint32_t trial : at(cause).bad) {
@@ -116,8 +119,14 @@ class CauseSearch {
                            [&](std::uint32_t other) { return other != cause && chances_[other] == 0; });
     }
     std::ranges::sort(others);
-    others.erase(std::ranges::unique(others).begin(), others.end());
-    return others;
+    std::vector<std::uint32_t> close;
+    for (auto run = others.begin(); run != others.end();) {
+      const auto end = std::upper_bound(run, others.end(), *run);
+      const std::size_t fewer = std::min(at(cause).bad.size(), at(*run).bad.size());
+      if (static_cast<std::size_t>(end - run) * kNeighbourShare >= fewer) close.push_back(*run);
+      run = end;
+    }
+    return close;
   }
 
   /// For one that is not blamed now. The likelihood has one peak, which bisection finds.
@@ -200,7 +209,8 @@ class CauseSearch {
 
 }  // namespace
 
-Explanation explain(std::span<const Suspect> suspects, std::uint32_t bad_trials, std::uint32_t good_trials) {
+std::vector<Suspicion> explain(std::span<const Suspect> suspects, std::uint32_t bad_trials,
+                               std::uint32_t good_trials) {
   CauseSearch in_noise(suspects, bad_trials, good_trials);
   CauseSearch in_quiet = in_noise;
   in_noise.run(true);

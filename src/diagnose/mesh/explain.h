@@ -17,22 +17,15 @@ struct Suspect {
   double least_chance = 0;
 };
 
-struct Explanation {
-  struct Cause {
-    std::uint32_t suspect = 0;
-    /// That it spoils a trial.
-    double chance = 0;
-    /// Suspects that would do nearly as well in its place, best first.
-    std::vector<std::uint32_t> rivals;
-  };
-
-  std::vector<Cause> causes;
-  /// That a trial goes badly for no reason in any one place.
-  double background = 0;
+struct Suspicion {
+  std::uint32_t suspect = 0;
+  /// Suspects that would do nearly as well in its place, best first.
+  std::vector<std::uint32_t> rivals;
 };
 
 /// Each cause spoils each of its trials with a chance of its own, so partial loss and a bad cable in a group
 /// are the same case. Good trials enter only as counts: the work grows with the bad ones.
-Explanation explain(std::span<const Suspect> suspects, std::uint32_t bad_trials, std::uint32_t good_trials);
+std::vector<Suspicion> explain(std::span<const Suspect> suspects, std::uint32_t bad_trials,
+                               std::uint32_t good_trials);
 
 }  // namespace fabscope::diagnose

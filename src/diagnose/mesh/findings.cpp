@@ -69,7 +69,9 @@ void note_paths(const Survey& survey, Coverage& coverage) {
 }
 
 void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
-  coverage.examined["mesh_ranks"] = survey.ranks.size();
+  std::set<std::uint32_t> ports;
+  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) ports.insert(survey.paths.link_of(rank));
+  coverage.examined["mesh_ranks"] = ports.size();
   for (const evidence::Mesh& mesh : meshes) {
     coverage.examined["pair_results"] += mesh.results.size();
     if (!mesh.is_complete) coverage.doubts.push_back(mesh.source + " is of a mesh that was cut short");
@@ -77,7 +79,7 @@ void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey&
   }
   note_unused_results(survey, coverage);
   note_paths(survey, coverage);
-  if (!survey.visits.empty() && survey.ranks.size() < 3)
+  if (!survey.visits.empty() && ports.size() < 3)
     coverage.skipped.push_back({"mesh-speed", "it takes three ranks to tell what speed is usual"});
   const auto counts_loss = [](const Sample& sample) { return sample.result->lost.has_value(); };
   if (!survey.visits.empty() && std::ranges::none_of(survey.samples, counts_loss))
@@ -130,7 +132,8 @@ class MeshVerdict {
   std::vector<Finding> findings;
 
  private:
-  /// A pair that never got through counts by itself. Other bad results count only if they are many.
+  /// A damaged message, or a pair that never got through, counts by itself. Other bad results count only if
+  /// they are many.
   void add_the_rest(const Localisation& found, std::vector<Trial> trials, const std::string& hint,
                     bool of_speed) {
     const std::uint64_t rest = found.unexplained.size() + found.clean;
@@ -138,7 +141,8 @@ class MeshVerdict {
     const std::set<evidence::RankPair> reached =
         found.unexplained.empty() ? decltype(reached)() : pairs_reached();
     std::ranges::copy_if(found.unexplained, std::back_inserter(trials), [&](const Trial& trial) {
-      return are_many || !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
+      return are_many || std::ranges::any_of(survey_.samples_of(*trial.visit), &Sample::is_corrupt) ||
+             !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
     });
     if (trials.empty()) return;
     Finding& finding = findings.emplace_back(accuser_.of_nobody(Symptoms(survey_, trials, of_speed), hint));

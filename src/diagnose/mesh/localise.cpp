@@ -94,11 +94,11 @@ bool is_same_place(const Place& one, const Place& other) {
 }
 
 /// Gives each blamed suspect's culprit. The two directions of one link are one culprit.
-std::vector<std::uint32_t> name_culprits(const Lineup& lineup, const Explanation& explanation,
+std::vector<std::uint32_t> name_culprits(const Lineup& lineup, const std::vector<Suspicion>& causes,
                                          std::vector<Culprit>& culprits) {
   std::vector<std::uint32_t> culprit_of(lineup.suspects.size(), kNoSuspect);
   std::map<std::tuple<Place::Type, std::uint32_t, std::uint32_t>, std::uint32_t> by_place;
-  for (const Explanation::Cause& cause : explanation.causes) {
+  for (const Suspicion& cause : causes) {
     const Place& best = lineup.places[cause.suspect];
     const auto [known, is_new] = by_place.try_emplace({best.type, best.index, best.other},
                                                       static_cast<std::uint32_t>(culprits.size()));

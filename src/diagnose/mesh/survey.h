@@ -9,6 +9,7 @@ namespace fabscope::diagnose {
 /// One result that says something of its path.
 struct Sample {
   [[nodiscard]] bool failed() const { return result->outcome != evidence::PairResult::Outcome::measured; }
+  [[nodiscard]] bool is_corrupt() const { return result->outcome == evidence::PairResult::Outcome::corrupt; }
   /// Whether only the way from sender to receiver sets its speed.
   [[nodiscard]] bool is_one_way() const {
     return result->bytes_per_second && probe->test.find("_bi_") == std::string::npos;

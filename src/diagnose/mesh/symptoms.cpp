@@ -8,8 +8,6 @@
 namespace fabscope::diagnose {
 namespace {
 
-using Outcome = evidence::PairResult::Outcome;
-
 std::string rate_text(double seconds_a_byte) { return readable_bytes(1 / seconds_a_byte) + "/s"; }
 
 std::string seconds_text(double seconds) {
@@ -32,13 +30,16 @@ Symptoms::Symptoms(const Survey& survey, std::span<const Trial> all, bool of_spe
     bad += trial.is_bad ? 1 : 0;
     alone += is_alone ? 1 : 0;
     bad_alone += is_alone && trial.is_bad ? 1 : 0;
-    for (const Sample& sample : survey.samples_of(*trial.visit)) {
+    const std::span<const Sample> samples = survey.samples_of(*trial.visit);
+    std::uint32_t smallest = UINT32_MAX;
+    for (const Sample& sample : samples) smallest = std::min(smallest, sample.probe->message_bytes);
+    for (const Sample& sample : samples) {
       if (sample.result->lost) sent_ += sample.result->sent;
       lost_ += sample.result->lost.value_or(0);
       if (!trial.is_bad) continue;
       const double badness = badness_of(sample, of_speed);
       if (badness == 0) continue;
-      cases_.push_back({trial.visit, &sample, badness});
+      cases_.push_back({trial.visit, &sample, badness, sample.probe->message_bytes == smallest});
       since = std::min(since, sample.result->at);
     }
   }
@@ -63,14 +64,11 @@ void Symptoms::judge_delivery() {
   std::uint64_t small = 0;
   std::uint32_t smallest_failed = UINT32_MAX;
   for (const Case& each : cases_) {
-    const std::span<const Sample> samples = survey_.samples_of(*each.visit);
-    const std::uint32_t size = each.sample->probe->message_bytes;
-    const bool is_smallest =
-        std::ranges::none_of(samples, [&](const Sample& other) { return other.probe->message_bytes < size; });
     failed += each.sample->failed() ? 1U : 0U;
-    corrupt += each.sample->result->outcome == Outcome::corrupt ? 1U : 0U;
-    small += is_smallest ? 1 : 0;
-    if (each.sample->failed() && !is_smallest) smallest_failed = std::min(smallest_failed, size);
+    corrupt += each.sample->is_corrupt() ? 1U : 0U;
+    small += each.is_smallest ? 1 : 0;
+    if (each.sample->failed() && !each.is_smallest)
+      smallest_failed = std::min(smallest_failed, each.sample->probe->message_bytes);
   }
   if (2 * corrupt >= cases_.size()) {
     kind = evidence::Kind::corruption;

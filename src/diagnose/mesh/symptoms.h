@@ -31,6 +31,7 @@ class Symptoms {
     const Visit* visit;
     const Sample* sample;
     double badness;
+    bool is_smallest;  ///< of the messages of its visit
   };
 
   void judge_speed();

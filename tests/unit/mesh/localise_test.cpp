@@ -32,10 +32,10 @@ TEST(Explain, TakesOneCauseOverTwoAndListsWhatWouldDoAsWell) {
                                                 {{0, 1, 2, 3, 4, 5}, 0, 8},
                                                 {{0, 1, 2, 3, 4, 5}, 0, 9},
                                                 {{0, 1, 2, 3, 4, 5}, 90, 8}};
-  const diagnose::Explanation found = explain(suspects, 6, 200);
-  ASSERT_EQ(found.causes.size(), 1);
-  EXPECT_EQ(found.causes[0].suspect, 2);
-  EXPECT_THAT(found.causes[0].rivals, ElementsAre(3));
+  const std::vector<diagnose::Suspicion> found = explain(suspects, 6, 200);
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].suspect, 2);
+  EXPECT_THAT(found[0].rivals, ElementsAre(3));
 }
 
 TEST(Explain, BlamesNobodyForNoise) {
@@ -51,7 +51,7 @@ TEST(Explain, BlamesNobodyForNoise) {
       }
       bad += is_bad ? 1 : 0;
     }
-    RC_ASSERT(explain(suspects, bad, 2000 - bad).causes.empty());
+    RC_ASSERT(explain(suspects, bad, 2000 - bad).empty());
   }));
 }
 
