@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace fabscope {
 
 std::string three_digits(double value) {
@@ -27,6 +29,14 @@ std::string readable_bytes(double bytes) {
     if (bytes < 999.5) return three_digits(bytes) + unit;
   }
   return three_digits(bytes / 1000) + " TB";
+}
+
+std::string with_prefix(double value) {
+  constexpr std::string_view kPrefixes = " kMGTPE";
+  std::size_t power = 0;
+  for (; value >= 999.5 && power + 1 < kPrefixes.size(); ++power) value /= 1000;
+  if (power > 0) return fmt::format("{} {}", three_digits(value), kPrefixes[power]);
+  return value == std::floor(value) ? fmt::format("{}", value) : three_digits(value);
 }
 
 double share(std::uint64_t part, std::uint64_t whole) {

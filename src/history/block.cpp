@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::uint64_t kTrackRises = 1;
 constexpr std::uint64_t kTrackHasMarks = 2;
-/// A field of bits is read as two words.
-constexpr std::size_t kDataPadding = 16;
 
 void put_number(Blob& out, std::uint64_t value) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<std::uint8_t>(value | 0x80));

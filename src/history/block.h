@@ -22,6 +22,9 @@ PackedBlock pack(std::span<const Cell> cells, std::size_t columns, std::span<con
 
 class Block {
  public:
+  /// What `attach` adds to the data, so that any field can be read as whole words.
+  static constexpr std::size_t kDataPadding = 16;
+
   /// One counter of one port. One that never rose and has no marks has no track.
   struct Track {
     std::uint16_t port = 0;

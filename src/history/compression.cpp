@@ -19,12 +19,14 @@ Blob compressed(Bytes bytes, Effort effort) {
   return frame;
 }
 
-Result<Blob> decompressed(Bytes frame, std::size_t most) {
+Result<Blob> decompressed(Bytes frame, std::size_t most, std::size_t spare) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kContext(ZSTD_createDCtx(),
                                                                                    ZSTD_freeDCtx);
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (size > most) return fail("it is not a zstd frame of at most {} bytes", most);
-  Blob bytes(size);
+  Blob bytes;
+  bytes.reserve(size + spare);
+  bytes.resize(size);
   const std::size_t made =
       ZSTD_decompressDCtx(kContext.get(), bytes.data(), bytes.size(), frame.data(), frame.size());
   if (made != size) return fail("{}", ZSTD_isError(made) != 0 ? ZSTD_getErrorName(made) : "it is cut short");

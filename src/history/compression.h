@@ -15,6 +15,7 @@ enum class Effort : std::uint8_t { least, usual };
 Blob compressed(Bytes bytes, Effort effort);
 
 /// Fails on a damaged frame, and on one that holds more than `most` bytes.
-Result<Blob> decompressed(Bytes frame, std::size_t most);
+/// The result can grow by `spare` bytes without moving.
+Result<Blob> decompressed(Bytes frame, std::size_t most, std::size_t spare = 0);
 
 }  // namespace fabscope::history

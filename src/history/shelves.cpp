@@ -64,7 +64,7 @@ Result<std::optional<Block>> read_block(Database& database, Shelf shelf, std::in
   Result<Block> block = heads ? Block::unpack(*heads) : fail(heads.error());
   if (!block) return fail(block.error());
   if (with_data && block->data_size() > 0) {
-    Result<Blob> data = decompressed(row.blob(1), block->data_size());
+    Result<Blob> data = decompressed(row.blob(1), block->data_size(), Block::kDataPadding);
     const Result<> attached = data ? block->attach(std::move(*data)) : fail(data.error());
     if (!attached) return fail(attached.error());
   }

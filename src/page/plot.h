@@ -58,7 +58,4 @@ class Plot {
 /// "2026-12-25 11:50:05 UTC"
 std::string to_the_second(Time time);
 
-/// "0.25", "12", "1.5k", "40M"
-std::string compact(double value);
-
 }  // namespace fabscope::page

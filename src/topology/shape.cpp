@@ -1,6 +1,7 @@
 #include "topology/shape.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace fabscope::topology {
 
@@ -18,6 +19,45 @@ std::vector<unsigned> distances(const evidence::Fabric& fabric, std::span<const 
     }
   }
   return distance;
+}
+
+/// Sixty-four searches advance together, one in each bit.
+void measure_from_each(const evidence::Fabric& fabric, std::span<const NodeIndex> starts,
+                       const std::function<void(const Reached&)>& take) {
+  constexpr std::size_t kAtOnce = 64;
+  std::vector<std::vector<NodeIndex>> neighbours(fabric.nodes.size());
+  for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    if (!fabric.nodes[node].is_switch()) continue;
+    for (const evidence::Port& port : fabric.nodes[node].ports) {
+      if (port.peer && fabric.nodes[port.peer->node].is_switch()) neighbours[node].push_back(port.peer->node);
+    }
+  }
+  std::vector<std::uint64_t> seen;
+  std::vector<std::uint64_t> arriving(fabric.nodes.size());
+  for (std::size_t first = 0; first < starts.size(); first += kAtOnce) {
+    seen.assign(fabric.nodes.size(), 0);
+    std::vector<NodeIndex> next;
+    const auto arrive = [&](NodeIndex node, std::uint64_t from) {
+      const std::uint64_t news = from & ~seen[node];
+      if (news == 0) return;
+      if (arriving[node] == 0) next.push_back(node);
+      arriving[node] |= news;
+      seen[node] |= news;
+    };
+    for (std::size_t bit = 0; bit < std::min(kAtOnce, starts.size() - first); ++bit)
+      arrive(starts[first + bit], std::uint64_t{1} << bit);
+    std::vector<Reached> front;
+    for (unsigned distance = 0; !next.empty(); ++distance) {
+      front.clear();
+      for (const NodeIndex node : next)
+        front.push_back({node, distance, first, std::exchange(arriving[node], 0)});
+      next.clear();
+      for (const Reached& reached : front) {
+        take(reached);
+        for (const NodeIndex neighbour : neighbours[reached.node]) arrive(neighbour, reached.starts);
+      }
+    }
+  }
 }
 
 std::vector<unsigned> tiers(const evidence::Fabric& fabric) {

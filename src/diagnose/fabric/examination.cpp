@@ -83,9 +83,8 @@ void Examination::count_pairs(Finding& finding, std::span<const PortRef> cables,
   constexpr std::size_t kMostFindings = 2000;
   if (cables.size() > kMostCables || findings.size() > kMostFindings) return;
   if (in_baseline) {
-    if (baseline && baseline->fabric.has_routes())
-      finding.host_pairs = baseline->pairs.count_crossing(cables);
-  } else if (fabric.has_routes() &&
+    if (baseline && baseline->has_routes) finding.host_pairs = baseline->pairs.count_crossing(cables);
+  } else if (has_routes_ &&
              std::ranges::all_of(cables, [&](PortRef port) { return fabric[port].peer.has_value(); })) {
     finding.host_pairs = pairs_.count_crossing(cables);
   }

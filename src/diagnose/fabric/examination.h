@@ -29,6 +29,7 @@ class Examination {
     const evidence::Fabric& fabric;
     topology::Matching matching;
     topology::HostPairs pairs;
+    bool has_routes = fabric.has_routes();
   };
 
   /// `before` may be null.
@@ -89,6 +90,7 @@ class Examination {
   [[nodiscard]] evidence::Cable cable(PortRef port) const;
 
   topology::HostPairs pairs_;
+  bool has_routes_ = fabric.has_routes();
   std::map<PortRef, Finding*> causes_;
 };
 

@@ -17,13 +17,15 @@ struct Imbalance {
 
 /// Equal for two switches that are equally far from every leaf, and so equally good for every destination.
 std::vector<std::uint64_t> vantage_points(const Examination& exam) {
-  std::vector<std::uint64_t> signatures(exam.fabric.nodes.size());
-  for (NodeIndex leaf = 0; leaf < signatures.size(); ++leaf) {
-    if (exam.tiers[leaf] != 1 || exam.fabric.nodes[leaf].forwarding.empty()) continue;
-    const std::vector<unsigned> distance = topology::distances(exam.fabric, {&leaf, 1});
-    for (std::size_t node = 0; node < signatures.size(); ++node)
-      signatures[node] = mix(signatures[node], distance[node]);
+  std::vector<NodeIndex> leaves;
+  for (NodeIndex node = 0; node < exam.fabric.nodes.size(); ++node) {
+    if (exam.tiers[node] == 1 && !exam.fabric.nodes[node].forwarding.empty()) leaves.push_back(node);
   }
+  std::vector<std::uint64_t> signatures(exam.fabric.nodes.size());
+  topology::measure_from_each(exam.fabric, leaves, [&](const topology::Reached& reached) {
+    std::uint64_t& signature = signatures[reached.node];
+    signature = mix(mix(mix(signature, reached.first_start), reached.distance), reached.starts);
+  });
   return signatures;
 }
 

@@ -76,7 +76,6 @@ std::string table_heading(const Board& board, std::size_t width, Order order) {
 }
 
 std::string table_line(const Board& board, const Board::Row& row, std::size_t width, Order order) {
-  using report::with_prefix;
   return arranged(
       {port_name(board, row.slot), port_name(board, board.ports[row.slot].peer),
        row.utilisation ? fmt::format("{:.1f}%", *row.utilisation * 100) : "-", with_prefix(row.sent),
@@ -105,8 +104,7 @@ std::vector<std::string> detail_lines(const Board& board, std::span<const EndDet
       const std::string unknown = counter.cell.has(history::Cell::kSaturated) ? "stuck" : "-";
       lines.push_back(fmt::format(
           "  {}{:>9}{:>9} {}", fitted(counter.name, name_width),
-          total ? report::with_prefix(static_cast<double>(*total)) : "-",
-          rate ? report::with_prefix(*rate) : unknown,
+          total ? with_prefix(static_cast<double>(*total)) : "-", rate ? with_prefix(*rate) : unknown,
           report::bars(std::span(counter.rates).last(std::min(room, counter.rates.size())), 1, in_ascii)
               .front()));
     }

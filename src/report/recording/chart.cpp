@@ -42,14 +42,6 @@ std::vector<std::string> bars(std::span<const std::optional<double>> values, std
   return lines;
 }
 
-std::string with_prefix(double value) {
-  constexpr std::string_view kPrefixes = " kMGTPE";
-  std::size_t power = 0;
-  for (; value >= 999.5 && power + 1 < kPrefixes.size(); ++power) value /= 1000;
-  if (power > 0) return fmt::format("{} {}", three_digits(value), kPrefixes[power]);
-  return value == std::floor(value) ? fmt::format("{}", value) : three_digits(value);
-}
-
 SeriesChart::SeriesChart(evidence::SeriesShape shape, std::size_t rows, Style style)
     : shape_(std::move(shape)),
       style_(style),

@@ -13,9 +13,6 @@ namespace fabscope::report {
 std::vector<std::string> bars(std::span<const std::optional<double>> values, std::size_t height,
                               bool in_ascii = false);
 
-/// "1.25 G"
-std::string with_prefix(double value);
-
 /// Gathers rows, and draws each counter of each port that moved.
 class SeriesChart {
  public:

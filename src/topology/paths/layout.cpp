@@ -1,6 +1,9 @@
 #include "topology/paths/layout.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "topology/shape.h"
 
 namespace fabscope::topology {
 namespace {
@@ -11,29 +14,16 @@ using evidence::PortRef;
 /// By node, a byte for each leaf. Empty for what is not a switch.
 std::vector<std::string> distances_to_leaves(const evidence::Fabric& fabric,
                                              std::span<const NodeIndex> leaves) {
-  constexpr auto kUnseen = static_cast<char>(Layout::kApart);
-  std::vector<std::vector<NodeIndex>> neighbours(fabric.nodes.size());
   std::vector<std::string> distances(fabric.nodes.size());
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    if (!fabric.nodes[node].is_switch()) continue;
-    distances[node].assign(leaves.size(), kUnseen);
-    for (const evidence::Port& port : fabric.nodes[node].ports) {
-      if (port.peer && fabric.nodes[port.peer->node].is_switch()) neighbours[node].push_back(port.peer->node);
-    }
+    if (fabric.nodes[node].is_switch())
+      distances[node].assign(leaves.size(), static_cast<char>(Layout::kApart));
   }
-  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    std::vector<NodeIndex> queue{leaves[leaf]};
-    distances[leaves[leaf]][leaf] = 0;
-    for (std::size_t next = 0; next < queue.size(); ++next) {
-      const auto farther = static_cast<char>(distances[queue[next]][leaf] + 1);
-      if (farther == kUnseen) break;
-      for (const NodeIndex neighbour : neighbours[queue[next]]) {
-        if (distances[neighbour][leaf] != kUnseen) continue;
-        distances[neighbour][leaf] = farther;
-        queue.push_back(neighbour);
-      }
-    }
-  }
+  measure_from_each(fabric, leaves, [&](const Reached& reached) {
+    for (std::uint64_t rest = reached.starts; rest != 0; rest &= rest - 1)
+      distances[reached.node][reached.first_start + static_cast<std::size_t>(std::countr_zero(rest))] =
+          static_cast<char>(std::min(reached.distance, Layout::kApart));
+  });
   return distances;
 }
 
