@@ -43,8 +43,8 @@ void sniffed_packet(Bytes input) {
   };
   promise(passes(capture::Direction::sent) || passes(capture::Direction::received), "it went some way");
 
-  static capture::Selector selector(
-      {.triggers = {.nak = true, .rnr = true, .resend = true}, .headers_only = true});
+  capture::Selector selector({.triggers = {.nak = true, .rnr = true, .resend = true}, .headers_only = true});
+  std::ignore = selector.judge(record);  // so that the next is a resend
   const capture::Selector::Verdict verdict = selector.judge(record);
   promise(verdict.keep && verdict.length <= record.data.size(), "the headers lie within the packet");
   if (verdict.trigger) promise(!selector.describe_trigger().empty(), "what fired can be described");

@@ -1,5 +1,7 @@
 #include "fuzz/fabric.h"
 
+#include <cmath>
+
 #include "base/date.h"
 #include "base/parse.h"
 #include "diagnose/diagnose.h"
@@ -21,6 +23,20 @@
 
 namespace fabscope::fuzz {
 namespace {
+
+topology::Contents contents_in(std::string_view text, std::vector<evidence::Problem>& problems) {
+  topology::Contents contents;
+  while (!text.empty()) {
+    const std::string_view file = text.substr(0, text.find('\f'));
+    text.remove_prefix(std::min(file.size() + 1, text.size()));
+    topology::Reading reading("file", Lines(file));
+    read_any(reading, contents);
+    reading.report_to(problems);
+  }
+  return contents;
+}
+
+}  // namespace
 
 void judge_and_show(const evidence::Evidence& evidence) {
   const evidence::Verdict verdict = diagnose::diagnose(evidence);
@@ -52,20 +68,6 @@ void judge_and_show(const evidence::Evidence& evidence) {
   }
 }
 
-topology::Contents contents_in(std::string_view text, std::vector<evidence::Problem>& problems) {
-  topology::Contents contents;
-  while (!text.empty()) {
-    const std::string_view file = text.substr(0, text.find('\f'));
-    text.remove_prefix(std::min(file.size() + 1, text.size()));
-    topology::Reading reading("file", Lines(file));
-    read_any(reading, contents);
-    reading.report_to(problems);
-  }
-  return contents;
-}
-
-}  // namespace
-
 void fabric_files(Bytes input) {
   const std::string_view text = as_text(input);
   const std::size_t split = std::min(text.find('\v'), text.size());
@@ -96,6 +98,8 @@ void small_texts(Bytes input) {
     const auto again = parse_date(rfc3339(date->time));
     promise(!again || again->time == date->time, "a date reads back as itself");
   }
+  promise(text.find(host::state_name(text)) != text.npos, "a state is a part of its attribute");
+  promise(std::isfinite(host::leading_number(text).value_or(0)), "a number is finite");
   promise(host::port_rate(text).first.lanes <= 16, "a width is plausible");
   promise(host::gid_in_use(std::string(text)) != Address(), "an empty GID is not in use");
   promise(wire::read_cable_page(input).value_or(wire::CableLabel{}).serial_number.size() <= 16,

@@ -6,12 +6,15 @@
 #include "base/moment.h"
 #include "fastfabric/outputs.h"
 #include "fastfabric/settings.h"
+#include "fuzz/fabric.h"
 #include "fuzz/promise.h"
 #include "mgmt/opa/pa_series.h"
+#include "mgmt/opa/subnet.h"
 #include "mgmt/sa/catalogue.h"
 #include "mgmt/sa/decode.h"
 #include "report/records.h"
 #include "report/series.h"
+#include "topology/load.h"
 #include "wire/opa/frame.h"
 
 namespace fabscope::fuzz {
@@ -48,9 +51,9 @@ std::vector<const wire::RecordType*> every_record_type() {
 }
 
 /// Answers each request with the next part of a script, and notes what is left frozen.
-class ScriptedPa final : public mgmt::Transport {
+class ScriptedAdministrator final : public mgmt::Transport {
  public:
-  explicit ScriptedPa(Bytes script) : script_(script) {}
+  explicit ScriptedAdministrator(Bytes script) : script_(script) {}
 
   Result<> send(const mgmt::Destination& /*to*/, Bytes request, Duration /*timeout*/) override {
     const std::uint16_t attribute = wire::View<wire::kMad>::of(request)->get<"attributeid">();
@@ -124,7 +127,7 @@ void administrator_reply(Bytes input) {
 }
 
 void image_walk(Bytes input) {
-  ScriptedPa pa(input);
+  ScriptedAdministrator pa(input);
   mgmt::Engine engine(pa, {});
   const evidence::SeriesShape shape{mgmt::pa_counters(), evidence::Measure::rates, true};
   evidence::SeriesRows rows(shape);
@@ -137,6 +140,20 @@ void image_walk(Bytes input) {
                           rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
                         });
   promise(pa.leases == 0, "every frozen image is released");
+}
+
+void omni_path_subnet(Bytes input) {
+  ScriptedAdministrator sa(input);
+  mgmt::Engine engine(sa, {});
+  evidence::Fabric fabric;
+  fabric.subnets.push_back({.source = "script", .is_omni_path = true});
+  mgmt::OmniPathSubnet subnet({engine, {}}, fabric);
+  if (!subnet.discover(Lid{1})) return;
+  std::ignore = subnet.read_routes(std::nullopt);
+  promise(subnet.identify_cables(fabric.cables()).has_value(), "a cable without a page stops nothing");
+  evidence::Evidence evidence;
+  evidence.fabric = topology::join({{std::move(fabric)}}, evidence.problems);
+  judge_and_show(evidence);
 }
 
 void manager_settings(Bytes input) {

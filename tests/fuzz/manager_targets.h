@@ -11,6 +11,8 @@ void executive_stream(Bytes input);
 void administrator_reply(Bytes input);
 /// What a PA says to each request of a walk, as a status, a length and records.
 void image_walk(Bytes input);
+/// In the same form, what an SA says to each request for the topology, the routes and the cables.
+void omni_path_subnet(Bytes input);
 /// An address, a time, a number, a GID or a file of TLS settings.
 void manager_settings(Bytes input);
 

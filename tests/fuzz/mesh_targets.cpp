@@ -6,6 +6,7 @@
 #include "fuzz/promise.h"
 #include "mesh/conductor.h"
 #include "mesh/results_file.h"
+#include "page/page.h"
 #include "report/json.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
@@ -54,6 +55,7 @@ void mesh_results(Bytes input) {
   stays_text(report::verdict_text(verdict, {}));
   stays_text(report::mesh_text(*mesh, {}));
   report::write_verdict_json(verdict, stays_text);
+  stays_text(page::render({evidence, verdict, {}, {}, "1"}));
   plan_more_tests(*mesh, evidence.fabric ? &*evidence.fabric : nullptr);
 }
 

@@ -1,17 +1,21 @@
 #include "fuzz/targets.h"
 
+#include <fstream>
 #include <set>
 
 #include "fuzz/promise.h"
 #include "packets/file/reader.h"
+#include "packets/trace/trace.h"
 #include "packets/view/columns.h"
 #include "packets/view/details.h"
 #include "packets/view/filter.h"
 #include "packets/view/summary.h"
+#include "page/page.h"
 #include "report/json.h"
 #include "report/text.h"
 #include "support/memory_source.h"
 #include "support/recording.h"
+#include "support/scratch_file.h"
 #include "wire/cm.h"
 #include "wire/link.h"
 #include "wire/ucx_address.h"
@@ -19,25 +23,32 @@
 namespace fabscope::fuzz {
 namespace {
 
-void require_printable(std::string_view text, std::string_view allowed = "") {
-  const auto is_control = [&](char letter) {
-    return (static_cast<unsigned char>(letter) < 0x20 || letter == 0x7f) &&
-           allowed.find(letter) == std::string_view::npos;
-  };
-  promise(std::ranges::none_of(text, is_control), "output holds no control characters");
-}
-
 void show(const packets::Decoded& decoded) {
   TextBuffer line;
   packets::append_summary(line, decoded);
-  require_printable(line.view());
+  stays_one_line(line.view());
   const evidence::DecodedPacket details = packets::details_of(decoded);
-  require_printable(report::fields_text(details, {}), "\n");
-  require_printable(report::packet_json(details));
+  has_no_controls_but("\n", report::fields_text(details, {}));
+  stays_one_line(report::packet_json(details));
 }
 
-void check_and_report(test::Buffer file) {
-  const test::Outcome outcome = test::check({std::move(file)});
+/// The flows that are drawn come from a second reading, which needs a real file.
+void draw(const test::Outcome& outcome, Bytes file) {
+  static const test::ScratchFile kCopy;
+  const std::vector<const evidence::Flow*> flows = page::flows_to_draw(*outcome.evidence, outcome.verdict);
+  std::vector<evidence::FlowTrace> traces;
+  if (!flows.empty()) {
+    std::ofstream(kCopy.path()) << as_text(file);
+    outcome.evidence->captures.front().files = {kCopy.path()};
+    traces = packets::trace_flows(outcome.capture(), flows);
+  }
+  for (const evidence::FlowTrace& trace : traces)
+    promise(!trace.obstacle, "a second reading finds what the first did");
+  stays_text(page::render({*outcome.evidence, outcome.verdict, traces, {}, "1"}));
+}
+
+void check_and_report(const test::Buffer& file) {
+  const test::Outcome outcome = test::check({file});
   if (outcome.evidence->captures.empty()) return;
   const evidence::Census& census = outcome.capture().census;
   std::uint64_t in_flows = 0;
@@ -53,11 +64,12 @@ void check_and_report(test::Buffer file) {
   std::set<std::string> ids;
   for (const evidence::Finding& finding : outcome.verdict.findings)
     promise(ids.insert(finding.id).second, "findings have distinct ids");
-  require_printable(report::verdict_text(outcome.verdict, {.width = 60}), "\n");
-  require_printable(report::flows_text(outcome.capture(), {}), "\n");
-  const auto sink = [](std::string_view text) { require_printable(text, "\n"); };
+  has_no_controls_but("\n", report::verdict_text(outcome.verdict, {.width = 60}));
+  has_no_controls_but("\n", report::flows_text(outcome.capture(), {}));
+  const auto sink = [](std::string_view text) { has_no_controls_but("\n", text); };
   report::write_verdict_json(outcome.verdict, sink);
   report::write_flows_json(*outcome.evidence, sink);
+  draw(outcome, file);
 }
 
 /// A packet with most kinds of field, for filters and columns to be tried on.
@@ -172,9 +184,9 @@ void fields(Bytes input) {
   if (!columns) return;
   TextBuffer line;
   with_sample([&](const packets::Decoded& decoded) { columns->append(line, decoded); });
-  require_printable(line.view(), "\t");
+  has_no_controls_but("\t", line.view());
 }
 
-void ucx_address(Bytes input) { require_printable(wire::ucx_address_text(input)); }
+void ucx_address(Bytes input) { stays_one_line(wire::ucx_address_text(input)); }
 
 }  // namespace fabscope::fuzz

@@ -1,5 +1,5 @@
-// One function for each parser. libFuzzer drives them, and so do the seeded property tests. Each
-// throws std::logic_error if a promise that must hold for any input does not.
+// The parsers of capture files and packets. libFuzzer drives the targets, and so do the seeded property
+// tests. Each throws std::logic_error if a promise that must hold for any input does not.
 #pragma once
 
 #include "base/bytes.h"

@@ -4,6 +4,7 @@
 #include "bench/messages.h"
 #include "bench/statistics.h"
 #include "fuzz/link_targets.h"
+#include "unit/generate.h"
 
 namespace fabscope::bench {
 namespace {
@@ -20,14 +21,6 @@ Buffer framed(Tag tag, const Message& message) {
 template <typename Message>
 bool unframe(const Buffer& bytes, Message& message) {
   return wire::tagged::read(after(bytes, wire::tagged::kHeaderSize), message);
-}
-
-Buffer damaged(Buffer bytes) {
-  for (int count = *rc::gen::inRange(0, 8); count > 0; --count) {
-    const auto at = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bytes.size()));
-    bytes[at] = *rc::gen::arbitrary<std::uint8_t>();
-  }
-  return bytes;
 }
 
 TEST(QperfProtocol, TestsHaveQperfsNumbers) {
@@ -101,7 +94,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedFrames) {
         framed(Tag::report, Report{{.host = "b", .port = port, .counters = {{"c", "d", 1, "e"}}},
                                    {{0s, 1s, 9}, {1s, 1s, 9}}})})
     whole.insert(whole.end(), frame.begin(), frame.end());
-  EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(damaged(whole)); }));
+  EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(mutated(whole)); }));
 }
 
 TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
@@ -109,7 +102,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
   const auto statistics = wire::qperf::encode(to_statistics({.received = {9, 9}, .cpu = {1s, 1s}}));
   Buffer whole(request.begin(), request.end());
   whole.insert(whole.end(), statistics.begin(), statistics.end());
-  EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(damaged(whole)); }));
+  EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(mutated(whole)); }));
 }
 
 TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
@@ -117,7 +110,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
     std::string text = *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K",
                                                       "64,1KiB:1MiB", "90Gb/s", "p99=5us", "192.0.2.0/24");
     std::ranges::replace(text, ' ', '\0');
-    const Buffer bytes = damaged({text.begin(), text.end()});
+    const Buffer bytes = mutated({text.begin(), text.end()});
     fuzz::qperf_arguments(bytes);
     fuzz::bench_values(bytes);
   }));

@@ -9,19 +9,15 @@
 #include "fuzz/capture_targets.h"
 #include "packets/file/erf_record.h"
 #include "support/frames.h"
+#include "unit/generate.h"
 
 namespace fabscope::test {
 namespace {
 
 using evidence::Trigger;
 
-std::size_t any_below(std::size_t limit) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, limit));
-}
-
 Buffer with_damage(Buffer bytes) {
-  for (std::size_t count = any_below(4); count > 0; --count)
-    bytes[any_below(bytes.size())] = static_cast<std::uint8_t>(any_below(256));
+  bytes = mutated(std::move(bytes));
   bytes.resize(bytes.size() - (any_below(3) == 0 ? any_below(bytes.size()) : 0));
   return bytes;
 }

@@ -1,31 +1,17 @@
 #include <rapidcheck.h>
 
-#include <random>
-
 #include "base/moment.h"
 #include "fastfabric/settings.h"
 #include "fuzz/manager_targets.h"
 #include "mgmt/sa/catalogue.h"
 #include "mgmt/sa/decode.h"
 #include "unit/expect.h"
+#include "unit/generate.h"
 #include "wire/opa/frame.h"
 #include "wire/opa/pa_records.h"
 
 namespace fabscope::test {
 namespace {
-
-std::size_t any_below(std::size_t limit) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, limit));
-}
-
-/// Mostly small numbers, so that lengths fit and enumerations are hit.
-Buffer any_bytes(std::size_t size) {
-  Buffer bytes(size);
-  std::mt19937 random(static_cast<std::uint32_t>(any_below(UINT32_MAX)));
-  for (std::uint8_t& byte : bytes)
-    byte = static_cast<std::uint8_t>(random() >> (random() % 2 == 0 ? 24 : 30));
-  return bytes;
-}
 
 template <typename Visit>
 void each_record_type(Visit visit) {
@@ -116,6 +102,26 @@ TEST(ManagerParsers, ReleaseEveryImageWhateverThePaSays) {
       std::ranges::copy(record, std::back_inserter(script));
     }
     fuzz::image_walk(script);
+  }));
+}
+
+TEST(ManagerParsers, MakeASoundFabricOfAnyTables) {
+  EXPECT_TRUE(rc::check([] {
+    Buffer script;
+    // Nodes, ports, links, managers, the quarantine, switches, routes and a cable, by the words of a record.
+    for (const std::uint8_t words : std::array<std::uint8_t, 8>{15, 48, 2, 5, 27, 12, 9, 9}) {
+      script.insert(script.end(), {0, static_cast<std::uint8_t>(4 * words), words});
+      for (int count = 0; count < 4; ++count) {
+        Buffer record = any_bytes(std::size_t{words} * 8);
+        // The LIDs that tie one table to another.
+        for (const std::size_t lid : {0U, words == 2 ? 8U : 0U}) {
+          std::fill_n(&record[lid], 3, 0);
+          record[lid + 3] %= 4;
+        }
+        std::ranges::copy(record, std::back_inserter(script));
+      }
+    }
+    fuzz::omni_path_subnet(script);
   }));
 }
 

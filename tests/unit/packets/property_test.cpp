@@ -2,12 +2,12 @@
 #include <zstd.h>
 
 #include <fstream>
-#include <random>
 
 #include "fuzz/targets.h"
 #include "packets/file/reader.h"
 #include "support/memory_source.h"
 #include "unit/expect.h"
+#include "unit/generate.h"
 
 namespace fabscope::test {
 namespace {
@@ -21,25 +21,6 @@ Buffer compressed(const Buffer& plain) {
   Buffer packed(ZSTD_compressBound(plain.size()));
   packed.resize(ZSTD_compress(packed.data(), packed.size(), plain.data(), plain.size(), 1));
   return packed;
-}
-
-std::size_t below(std::size_t limit) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, limit));
-}
-
-Buffer random_bytes(std::size_t size) {
-  Buffer bytes(size);
-  std::mt19937 random(static_cast<std::uint32_t>(below(UINT32_MAX)));
-  // Small numbers, so that sequence numbers meet and enumerations are hit.
-  for (std::uint8_t& byte : bytes)
-    byte = static_cast<std::uint8_t>(random() >> (random() % 2 == 0 ? 24 : 29));
-  return bytes;
-}
-
-Buffer mutated(Buffer bytes) {
-  for (std::size_t count = below(6); count > 0; --count)
-    bytes[below(bytes.size())] = static_cast<std::uint8_t>(below(256));
-  return bytes;
 }
 
 /// A pipe that delivers `step` bytes at a time.
@@ -71,7 +52,7 @@ const std::vector<Buffer>& sample_files() {
   return kFiles;
 }
 
-const Buffer& any_file() { return sample_files().at(below(sample_files().size())); }
+const Buffer& any_file() { return sample_files().at(any_below(sample_files().size())); }
 
 void holds(const std::function<void()>& property) {
   EXPECT_TRUE(rc::check([&] { property(); }));
@@ -82,7 +63,7 @@ TEST(Reading, DoesNotDependOnHowTheBytesArrive) {
     const Buffer& file = any_file();
     const std::vector<Buffer> expected = packets_in(file);
     RC_ASSERT(expected.size() > 40U);
-    RC_ASSERT(packets_in(below(2) == 0 ? file : compressed(file), 1 + below(300)) == expected);
+    RC_ASSERT(packets_in(any_below(2) == 0 ? file : compressed(file), 1 + any_below(300)) == expected);
   });
 }
 
@@ -90,7 +71,7 @@ TEST(Reading, ACutFileGivesAPrefixOfItsPackets) {
   holds([] {
     const Buffer& file = any_file();
     const std::vector<Buffer> all = packets_in(file);
-    const std::size_t size = below(file.size());
+    const std::size_t size = any_below(file.size());
     const std::vector<Buffer> some =
         packets_in({file.begin(), file.begin() + static_cast<std::ptrdiff_t>(size)});
     RC_ASSERT(some.size() <= all.size());
@@ -103,32 +84,32 @@ TEST(Reading, ARecordWithAWrongLengthCostsOnlyItself) {
   holds([] {
     Buffer file = sample_files().front();
     std::vector<Buffer> expected = packets_in(file);
-    const std::size_t victim = 1 + below(expected.size() - 2);
+    const std::size_t victim = 1 + any_below(expected.size() - 2);
     std::size_t offset = 24;
     for (std::size_t index = 0; index < victim; ++index) offset += 16 + expected[index].size();
-    file[offset + 10 + below(2)] = static_cast<std::uint8_t>(1 + below(255));
+    file[offset + 10 + any_below(2)] = static_cast<std::uint8_t>(1 + any_below(255));
     expected.erase(expected.begin() + static_cast<std::ptrdiff_t>(victim));
     RC_ASSERT(packets_in(file) == expected);
   });
 }
 
 TEST(AnyBytes, InACaptureFile) {
-  holds([] { fuzz::capture(mutated(below(4) == 0 ? compressed(any_file()) : any_file())); });
+  holds([] { fuzz::capture(mutated(any_below(4) == 0 ? compressed(any_file()) : any_file())); });
 }
 
 TEST(AnyBytes, InAPacket) {
   holds([] {
     for (const Buffer& packet : packets_in(any_file())) {
-      Buffer input = joined({{0, static_cast<std::uint8_t>(below(2) * 200)}, mutated(packet)});
-      input.resize(2 + below(packet.size() + 1));
-      if (below(8) == 0) fuzz::packet(input);
+      Buffer input = joined({{0, static_cast<std::uint8_t>(any_below(2) * 200)}, mutated(packet)});
+      input.resize(2 + any_below(packet.size() + 1));
+      if (any_below(8) == 0) fuzz::packet(input);
     }
-    fuzz::packet(random_bytes(below(300)));
+    fuzz::packet(any_bytes(any_below(300)));
   });
 }
 
 TEST(AnyBytes, AsTraffic) {
-  holds([] { fuzz::traffic(random_bytes(8 * below(400))); });
+  holds([] { fuzz::traffic(any_bytes(8 * any_below(400))); });
 }
 
 TEST(AnyBytes, AsAFilterOrAFieldList) {
@@ -147,14 +128,14 @@ TEST(AnyBytes, AsAFilterOrAFieldList) {
                                          "::1",      "/8",
                                          "10.0.0.1", " "};
     std::string text;
-    for (std::size_t count = below(9); count > 0; --count) text += words.at(below(words.size()));
+    for (std::size_t count = any_below(9); count > 0; --count) text += words.at(any_below(words.size()));
     fuzz::filter(as_bytes(text));
     fuzz::fields(as_bytes(text));
   });
 }
 
 TEST(AnyBytes, AsAUcxAddress) {
-  holds([] { fuzz::ucx_address(random_bytes(below(30))); });
+  holds([] { fuzz::ucx_address(any_bytes(any_below(30))); });
 }
 
 }  // namespace
