@@ -14,9 +14,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, output_of
+from measure import (
+    BUILD,
+    FABSCOPE,
+    LAB,
+    Contender,
+    Scoreboard,
+    alternate,
+    describe_machine,
+    output_of,
+    run_again_in_simulator,
+)
 
-LAB = BUILD.parent / "lab"
 PEERS = BUILD / "peers" / "usr" / "bin"
 DAY = 8640
 # The start of one of Prometheus's blocks of 54 hours, so that the day is compacted into one.
@@ -177,11 +186,14 @@ def bench_storing(board: Scoreboard, folder: Path, rounds: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench history", description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["day", "storing", "memory"], help="default: day storing memory")
+    parts = ["day", "storing", "memory"]
+    parser.add_argument("parts", nargs="*", default=parts, help=f"default: {' '.join(parts)}")
     parser.add_argument("--hosts", type=int, default=72, help="in the day that Prometheus gets too (default: 72)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each program gets (default: 3)")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"there is no part {min(unknown)}")
     board = Scoreboard()
     # The temporary folder may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=BUILD) as name:
@@ -194,11 +206,7 @@ def main() -> int:
             bench_day(board, folder, arguments.hosts, arguments.rounds)
         if "storing" in arguments.parts:
             print("\n5,832 hosts under OpenSM", flush=True)
-            (folder / "topology").write_text(output_of(LAB / "fat-tree", 5832))
-            inside = [sys.executable, os.path.abspath(__file__), "--inside", f"--rounds={arguments.rounds}"]
-            environment = {**os.environ, "IB_SIM_TIMEOUT": "600", "PATH": os.environ["PATH"] + ":/usr/sbin"}
-            command = [str(LAB / "ib-sim"), "topology", "--", *inside]
-            board.misses += subprocess.run(command, cwd=folder, env=environment).returncode
+            board.misses += run_again_in_simulator(folder, 5832, arguments.rounds)
         if "memory" in arguments.parts:
             ports, _, peak = make_store(folder / "huge.db", [17000, "--radix", 42, "--levels", 3], busy(140))
             board.note("memory", f"{peak:7.0f} MB for {ports:,} ports, target 512", peak <= 512 and ports >= 100_000)

@@ -1,16 +1,24 @@
 """Discovery and sweeps on a simulated fabric against the infiniband-diags, and route analysis from files."""
 
 import argparse
-import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine, output_of, peak_megabytes
-
-LAB = BUILD.parent / "lab"
+from measure import (
+    BUILD,
+    FABSCOPE,
+    LAB,
+    Contender,
+    Scoreboard,
+    alternate,
+    describe_machine,
+    output_of,
+    peak_megabytes,
+    run_again_in_simulator,
+)
 
 
 def mads_sent_by(command: list[str]) -> int:
@@ -139,12 +147,7 @@ def main() -> int:
                 misses += bench_files(arguments.rounds, Path(folder))
                 continue
             print(f"\n{int(part):,} hosts under OpenSM", flush=True)
-            Path(folder, "topology").write_text(output_of(LAB / "fat-tree", part))
-            inside = [sys.executable, os.path.abspath(__file__), "--inside", f"--rounds={arguments.rounds}"]
-            environment = {**os.environ, "IB_SIM_TIMEOUT": "600", "PATH": os.environ["PATH"] + ":/usr/sbin"}
-            misses += subprocess.run(
-                [str(LAB / "ib-sim"), "topology", "--", *inside], cwd=folder, env=environment
-            ).returncode
+            misses += run_again_in_simulator(Path(folder), int(part), arguments.rounds)
     return 1 if misses else 0
 
 

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from measure import BUILD, FABSCOPE, describe_machine
+from measure import BUILD, FABSCOPE, describe_machine, output_of
 
 HOST = "127.0.0.1"
 PROCESSORS = sorted(os.sched_getaffinity(0))
@@ -47,11 +47,6 @@ CASES = {
 }
 
 
-def output(*command: object, env: dict[str, str] | None = None) -> str:
-    words = list(map(str, command))
-    return subprocess.run(words, check=True, capture_output=True, text=True, timeout=120, env=env).stdout
-
-
 def number(pattern: str, text: str) -> float:
     found = re.search(pattern, text)
     if found is None:
@@ -79,28 +74,28 @@ def serving(*command: str, env: dict[str, str] | None = None) -> Iterator[int]:
 
 def fabscope(case: Case) -> float:
     with serving(FABSCOPE, "serve", "--bind", HOST, "--port") as port:
-        text = output(*CLIENT, FABSCOPE, "bench", HOST, case.test, "-p", port, "-s", case.size, "-t", 1, "--json")
+        text = output_of(*CLIENT, FABSCOPE, "bench", HOST, case.test, "-p", port, "-s", case.size, "-t", 1, "--json")
     (result,) = json.loads(text)["results"]
     return float(result["latency_ns"]["mean"] if case.is_latency else result["bytes_per_second"])
 
 
 def qperf(case: Case) -> float:
     with serving("qperf", "-lp") as port:
-        text = output(*CLIENT, "qperf", HOST, "-lp", port, "-m", case.size, "-t", 1, "-uu", case.test)
+        text = output_of(*CLIENT, "qperf", HOST, "-lp", port, "-m", case.size, "-t", 1, "-uu", case.test)
     return number(r"(?:latency|recv_bw| bw) += +([\d.]+)", text)
 
 
 def iperf3(case: Case) -> float:
     protocol = ["-u", "-b", "0"] if case.test.startswith("udp") else []
     with serving("iperf3", "-s", "-B", HOST, "-p") as port:
-        text = output(*CLIENT, "iperf3", "-c", HOST, "-p", port, "-l", case.size, "-t", 1, "-J", *protocol)
+        text = output_of(*CLIENT, "iperf3", "-c", HOST, "-p", port, "-l", case.size, "-t", 1, "-J", *protocol)
     return float(json.loads(text)["end"]["sum_received"]["bits_per_second"]) / 8
 
 
 def sockperf(case: Case) -> float:
     protocol = ["--tcp"] if case.test.startswith("tcp") else []
     with serving("sockperf", "server", *protocol, "-i", HOST, "-p") as port:
-        text = output(*CLIENT, "sockperf", "ping-pong", *protocol, "-i", HOST, "-p", port, "-m", case.size, "-t", 1)
+        text = output_of(*CLIENT, "sockperf", "ping-pong", *protocol, "-i", HOST, "-p", port, "-m", case.size, "-t", 1)
     return number(r"Latency is ([\d.]+) usec", text) * 1000
 
 
@@ -136,7 +131,7 @@ def instructions(program: list[str], test: str) -> float:
         with serving("qperf", "-lp", env=null_host("flood")) as port, tempfile.NamedTemporaryFile("r") as profile:
             valgrind = ["valgrind", "--tool=callgrind", "--fair-sched=yes", f"--callgrind-out-file={profile.name}"]
             options = ["-lp", port, "-t", seconds, "-m", 64, "-cp1", "-to", 30, "-uu", "-un", "-vvs", test]
-            text = output(*CLIENT, *valgrind, *program, HOST, *options, env=null_host("echo"))
+            text = output_of(*CLIENT, *valgrind, *program, HOST, *options, env=null_host("echo"))
             totals.append((number(r"summary: (\d+)", profile.read()), number(r"loc_send_msgs += +(\d+)", text)))
     return (totals[1][0] - totals[0][0]) / (totals[1][1] - totals[0][1])
 

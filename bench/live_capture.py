@@ -113,7 +113,7 @@ def bench_load(load: Load, rounds: int, board: Scoreboard) -> None:
     board.note(
         "dropped",
         ", ".join(f"{name} {count:,.0f}" for name, count in drops.items()),
-        drops["fabscope"] == 0 or min(drops["tcpdump"], drops["dumpcap"]) > 0,
+        drops["fabscope"] <= min(drops["tcpdump"], drops["dumpcap"]),
     )
     ratio = cost["fabscope"] / min(cost["tcpdump"], cost["dumpcap"])
     figures = ", ".join(f"{name} {each:.0f} ns" for name, each in cost.items())

@@ -3,12 +3,15 @@
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+LAB = BUILD.parent / "lab"
 FABSCOPE = str(BUILD / "bin" / "fabscope")
 
 
@@ -46,8 +49,19 @@ def alternate(contenders: list[Contender], rounds: int) -> None:
                 contender.run()
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+def output_of(*command: object, **options: Any) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=1800, **options)
+    if done.returncode != 0:
+        raise SystemExit(f"{command[0]} exited {done.returncode}: {done.stdout[-1000:]}{done.stderr[-1000:]}")
+    return str(done.stdout)
+
+
+def run_again_in_simulator(folder: Path, hosts: int, rounds: int) -> int:
+    """Runs this suite with --inside, on a fat tree under OpenSM. Gives its misses."""
+    (folder / "topology").write_text(output_of(LAB / "fat-tree", hosts))
+    inside = [sys.executable, os.path.abspath(sys.argv[0]), "--inside", f"--rounds={rounds}"]
+    environment = {**os.environ, "IB_SIM_TIMEOUT": "900", "PATH": os.environ["PATH"] + ":/usr/sbin"}
+    return subprocess.run([str(LAB / "ib-sim"), "topology", "--", *inside], cwd=folder, env=environment).returncode
 
 
 def peak_megabytes(command: list[str]) -> float:

@@ -9,9 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_machine
+from measure import FABSCOPE, LAB, Contender, Scoreboard, alternate, describe_machine
 
-LAB = BUILD.parent / "lab"
 FE = ["--fe", "127.0.0.1"]
 IMAGES = 2
 # The shipped interval. At the lab's two seconds, the model would do little but answer sweeps.

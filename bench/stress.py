@@ -13,9 +13,8 @@ from pathlib import Path
 
 from history import busy, make_store
 from infiniband import write_tables
-from measure import BUILD, FABSCOPE, Scoreboard, describe_machine, output_of
+from measure import BUILD, FABSCOPE, LAB, Scoreboard, describe_machine, output_of, run_again_in_simulator
 
-LAB = BUILD.parent / "lab"
 MEMORY_CAP = 4 * 2**30
 
 
@@ -227,10 +226,7 @@ def main() -> int:
             bench_limits(board, folder)
         if "endurance" in arguments.parts:
             print("\n10,000 sweeps of 4 hosts under OpenSM", flush=True)
-            (folder / "topology").write_text(output_of(LAB / "fat-tree", 4))
-            command = [str(LAB / "ib-sim"), "topology", "--", sys.executable, os.path.abspath(__file__), "--inside"]
-            environment = {**os.environ, "IB_SIM_TIMEOUT": "900", "PATH": os.environ["PATH"] + ":/usr/sbin"}
-            board.misses += subprocess.run(command, cwd=folder, env=environment).returncode
+            board.misses += run_again_in_simulator(folder, 4, arguments.rounds)
     return 1 if board.misses else 0
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import Any
 
-from measure import FABSCOPE
+from measure import FABSCOPE, LAB, output_of
 
-from .scoring import LAB, Bed, Fault, Finding, Run, cable, check, output_of
+from .scoring import Bed, Fault, Finding, Run, cable, check
 from .tree import End, Tree
 
 # Hands the lab's environment out, and keeps the lab up until its input closes.

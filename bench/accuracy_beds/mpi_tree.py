@@ -4,9 +4,9 @@ import random
 import subprocess
 from pathlib import Path
 
-from measure import FABSCOPE
+from measure import FABSCOPE, LAB
 
-from .scoring import LAB, Bed, Run, check
+from .scoring import Bed, Run, check
 from .tree import MESH_KINDS, Tree, mesh_faults
 
 

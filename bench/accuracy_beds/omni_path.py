@@ -5,9 +5,9 @@ import os
 import random
 from pathlib import Path
 
-from measure import FABSCOPE
+from measure import FABSCOPE, LAB, output_of
 
-from .scoring import LAB, Bed, Fault, Finding, Run, output_of
+from .scoring import Bed, Fault, Finding, Run
 from .tree import Tree
 
 SIMULATOR = LAB / "opa" / "opa-sim"

@@ -5,9 +5,9 @@ import random
 from pathlib import Path
 
 from infiniband import write_tables
-from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, peak_megabytes
+from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, output_of, peak_megabytes
 
-from .scoring import Bed, Run, check, counts, output_of
+from .scoring import Bed, Run, check, counts
 from .tree import MESH_KINDS, End, Tree, mesh_faults
 
 HOSTS, HALF = 10_000, 18

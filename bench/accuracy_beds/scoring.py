@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import BUILD, FABSCOPE, Scoreboard
+from measure import FABSCOPE, Scoreboard
 
-LAB = BUILD.parent / "lab"
 Finding = dict[str, Any]
 
 
@@ -74,13 +73,6 @@ def hands(kinds: Sequence[str], runs: int, dice: random.Random) -> list[list[str
     """One to five kinds for each run, dealt from shuffled decks so that all come up equally often."""
     deck = (kind for _ in range(5 * runs) for kind in dice.sample(kinds, len(kinds)))
     return [[next(deck) for _ in range(dice.randint(1, 5))] for _ in range(runs)]
-
-
-def output_of(*command: object, **options: Any) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=900, **options)
-    if done.returncode != 0:
-        raise SystemExit(f"{command[0]} exited {done.returncode}: {done.stdout[-1000:]}{done.stderr[-1000:]}")
-    return str(done.stdout)
 
 
 def check(*arguments: object, **options: Any) -> dict[str, Any]:

@@ -4,10 +4,10 @@ import random
 import re
 from pathlib import Path
 
-from measure import FABSCOPE
+from measure import FABSCOPE, LAB, output_of
 
 from .packet_model import addresses_of, fault_between
-from .scoring import LAB, Bed, Finding, Run, check, loss_rate, output_of
+from .scoring import Bed, Finding, Run, check, loss_rate
 
 PAIRS = 6
 NETEM = {"packet-loss": "loss", "duplication": "duplicate", "corruption": "corrupt"}

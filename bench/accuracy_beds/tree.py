@@ -5,7 +5,9 @@ import runpy
 from dataclasses import dataclass
 from typing import Any
 
-from .scoring import LAB, Fault, cable, loss_rate
+from measure import LAB
+
+from .scoring import Fault, cable, loss_rate
 
 FAT_TREE = runpy.run_path(str(LAB / "fat-tree"))
 MESH_KINDS = ("slow-host", "slow-link", "packet-loss", "peer-silent", "mtu-mismatch", "port-down")

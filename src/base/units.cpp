@@ -36,6 +36,7 @@ std::string with_prefix(double value) {
   std::size_t power = 0;
   for (; value >= 999.5 && power + 1 < kPrefixes.size(); ++power) value /= 1000;
   if (power > 0) return fmt::format("{} {}", three_digits(value), kPrefixes[power]);
+  if (value < 0.1) return fmt::format("{:.2g}", value);
   return value == std::floor(value) ? fmt::format("{}", value) : three_digits(value);
 }
 

@@ -19,7 +19,7 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// Powers of 1000: "512 B", "1.07 MB".
 std::string readable_bytes(double bytes);
 
-/// The same for any count: "40", "1.07 M".
+/// The same for any count: "0.003", "40", "1.07 M".
 std::string with_prefix(double value);
 
 /// `part` as a share of `whole`, which is 0 when there is no whole.

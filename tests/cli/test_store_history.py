@@ -103,7 +103,9 @@ def test_a_missed_sweep_is_empty_and_the_next_covers_its_time(modelled):
 def test_a_port_that_comes_back_from_a_silence_is_no_busier_for_it(modelled, last):
     steady = {"rise": {"*": BUSY}}
     store = modelled({"sweeps": 3, **steady}, {"sweeps": 3, "silent": ["leaf01[1]"], **steady}, {"sweeps": 1, **steady})
-    assert {port["utilisation"] for port in ranking(store, "--top", 200, "--by", "utilisation", "--last", last)} == {0.5}
+    assert {port["utilisation"] for port in ranking(store, "--top", 200, "--by", "utilisation", "--last", last)} == {
+        0.5
+    }
 
 
 @pytest.mark.parametrize("step, word", [(-3600, "back"), (3600, "forward")])

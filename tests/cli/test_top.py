@@ -66,7 +66,10 @@ def test_any_size_and_a_name_that_stays_text(store, tmp_path):
 def test_a_long_name_is_whole_and_a_port_that_was_silent_is_no_busier(tmp_path):
     tree = Tree(8)
     tree.nodes["leaf01"].description = name = "hall2-row07-rack13-leaf01"
-    steps = [{"sweeps": 3, "silent": [f"{name}[2]"]}, {"sweeps": 1, "rise": {"*": BUSY, f"{name}[2]": {"symbol_error": 1}}}]
+    steps = [
+        {"sweeps": 3, "silent": [f"{name}[2]"]},
+        {"sweeps": 1, "rise": {"*": BUSY, f"{name}[2]": {"symbol_error": 1}}},
+    ]
     steps = [{"rise": {"*": BUSY}} | step for step in [{"fabric": tree.save(tmp_path), "sweeps": 2}, *steps]]
     with top(tmp_path, "--store", make_store(tmp_path / "fabric.db", *steps), "--sort", "errors") as terminal:
         terminal.tmux("resize-window", "-x", 80, "-y", 24)
