@@ -99,7 +99,7 @@ Html timeline_chart(const evidence::Verdict& verdict, const Timeline& line, cons
   const std::string summary =
       fmt::format("rose by {}, at most {} a second",
                   is_bytes ? readable_bytes(static_cast<double>(total_of(line))) : grouped(total_of(line)),
-                  is_bytes ? readable_bytes(columns.peak) : with_prefix(columns.peak));
+                  is_bytes ? readable_bytes(columns.peak) : compact(columns.peak));
   return Html::of(
       R"(<div class="timeline"><p>{0}<b>{1}</b> <code>{2}</code> <span class="muted">{3}</span></p><svg viewBox="0 0 {4} 84" role="img" aria-label="{2} of {1} over time: it {3}">{5}{6}{7}</svg></div>
 )",

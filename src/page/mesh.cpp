@@ -40,7 +40,7 @@ std::string result_text(const GradedResult& graded) {
                        percent(graded.merit));
   return fmt::format("{}, {} times the usual",
                      readable(result.least_latency.value_or(result.latency.value_or(0s))),
-                     with_prefix(1 / graded.merit));
+                     compact(1 / graded.merit));
 }
 
 /// With its port only where the host has several.

@@ -61,4 +61,11 @@ Html Plot::frame() const {
 
 std::string to_the_second(Time time) { return readable(time).substr(0, 19) + " UTC"; }
 
+std::string compact(double value) {
+  constexpr std::array kPrefixes{"", "k", "M", "G", "T", "P", "E"};
+  std::size_t power = 0;
+  for (; value >= 999.5 && power + 1 < kPrefixes.size(); ++power) value /= 1000;
+  return fmt::format("{:.3g}{}", value, kPrefixes.at(power));
+}
+
 }  // namespace fabscope::page

@@ -58,4 +58,7 @@ class Plot {
 /// "2026-12-25 11:50:05 UTC"
 std::string to_the_second(Time time);
 
+/// As short as an axis needs it: "0.25", "12", "1.5k", "40M"
+std::string compact(double value);
+
 }  // namespace fabscope::page

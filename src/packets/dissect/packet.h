@@ -106,6 +106,12 @@ inline wire::MaybeView<wire::kAeth> aeth_of(const Packet& packet) {
   return wire::View<wire::kAeth>::of(packet.extensions);
 }
 
+/// A NAK of any kind.
+inline bool is_refusal(const Packet& packet) {
+  const auto aeth = aeth_of(packet);
+  return aeth && wire::Syndrome{aeth->get<"syndrome">()}.answer() != wire::Answer::ack;
+}
+
 inline wire::MaybeView<wire::kReth> reth_of(const Packet& packet) {
   if (!packet.opcode->has(wire::extension::kReth)) return std::nullopt;
   return wire::View<wire::kReth>::of(after(packet.extensions, packet.opcode->target_offset));

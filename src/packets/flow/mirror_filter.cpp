@@ -18,11 +18,6 @@ std::uint64_t signature(const Packet& packet) {
   return packet.dst.hash(packet.src.hash(mix(header, packet.vantage)));
 }
 
-bool is_refusal(const Packet& packet) {
-  const auto aeth = aeth_of(packet);
-  return aeth && wire::Syndrome{aeth->get<"syndrome">()}.answer() != wire::Answer::ack;
-}
-
 }  // namespace
 
 void MirrorFilter::judge(std::span<const Packet> packets) {

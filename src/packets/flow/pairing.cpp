@@ -8,11 +8,6 @@ using Fit = ConnectedFlow::Fit;
 constexpr int kOtherPort = 2;
 constexpr int kSamePort = 4;
 
-bool is_refusal(const Packet& reply) {
-  const auto aeth = aeth_of(reply);
-  return aeth && wire::Syndrome{aeth->get<"syndrome">()}.answer() != wire::Answer::ack;
-}
-
 /// Zero if a reply with this PSN and port cannot be for the channel's flow, or fits it less than `least`.
 int score(const Channel& channel, Psn psn, std::uint16_t port, Fit least) {
   if (channel.paired_by_manager || !channel.flow->record().is_reliable() || channel.flow->fit(psn) < least)
