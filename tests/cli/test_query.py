@@ -123,12 +123,13 @@ def test_bad_usage_is_explained_and_nothing_is_asked(arguments, words):
     assert (result.returncode, result.stdout, executive.requests) == (2, "", []) and words in result.stderr
 
 
-def test_an_ambiguous_name_lists_the_choices():
-    names = [b"node1 hfi1_0", b"node1 hfi1_1"]
+@pytest.mark.parametrize("host", ["node1", "node1.example.org"])
+def test_an_ambiguous_name_lists_the_choices(host):
+    names = [f"{host} hfi1_{port}".encode() for port in (0, 1)]
     nodes = [struct.pack(">I20xQ20x64s", lid, 0xA0 + lid, name) for lid, name in enumerate(names, 1)]
     with Executive(serving(*nodes)) as executive:
         result = run("query", "port", "--node", "node1", *executive.fe)
-    assert result.returncode == 1 and "0x00000000000000a1 (node1 hfi1_0), 0x00000000000000a2" in result.stderr
+    assert result.returncode == 1 and f"0x00000000000000a1 ({host} hfi1_0), 0x00000000000000a2" in result.stderr
 
 
 def joined_nodes(count):

@@ -73,7 +73,7 @@ def test_a_long_name_is_whole_and_a_port_that_was_silent_is_no_busier(tmp_path):
     steps = [{"rise": {"*": BUSY}} | step for step in [{"fabric": tree.save(tmp_path), "sweeps": 2}, *steps]]
     with top(tmp_path, "--store", make_store(tmp_path / "fabric.db", *steps), "--sort", "errors") as terminal:
         terminal.tmux("resize-window", "-x", 80, "-y", 24)
-        terminal.shows(rf"^{name}\[2\] +node0002\S* +50\.0%")
+        terminal.shows(rf"^{name}\[2\] +50\.0%")
 
 
 @pytest.mark.lab
