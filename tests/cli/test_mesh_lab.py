@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from fabric_model import blamed
+from links import FakeFabric
 from tool import FABSCOPE, ROOT, check, validate
 
 pytestmark = pytest.mark.lab
@@ -90,6 +91,15 @@ def test_a_job_that_is_killed_leaves_what_it_had():
     verdict = check("mesh", *ANY_SPEED)
     assert done.returncode == 137 and verdict["status"] == "unknown"
     assert verdict["coverage"]["examined"]["pair_results"] > 0 and "cut short" in str(verdict["coverage"])
+
+
+def test_of_ethernet_and_infiniband_ports_a_rank_takes_infiniband(tmp_path):
+    ranks = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "pml", "ob1"]
+    for lid in (8, 16):
+        fake = FakeFabric(tmp_path).host(lid, mixed=1, fabric=tmp_path.name).items() - os.environ.items()
+        ranks += ["-n", "1", "env", *map("=".join, fake), FABSCOPE, "mesh", "rc_lat", "--count", "5", "-w", "mesh", ":"]
+    done = subprocess.run(ranks[:-1], capture_output=True, text=True, timeout=120)
+    assert [line["port"] for line in saved_lines() if "rank" in line] == [2, 2], done.stderr
 
 
 # In place of ssh, the peer runs what it finds in the folder that the guests share.

@@ -70,7 +70,7 @@ ibv_qp* make_pair(ibv_context* context, ibv_qp_type type, ibv_cq* sends, ibv_cq*
 }
 
 int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* state, std::size_t /*size*/) {
-  const bool ethernet = !setting("ROCE").empty();
+  const bool ethernet = !setting("ROCE").empty() || (port == 1 && !setting("MIXED").empty());
   const std::map<std::string, ibv_mtu> mtus{
       {"", IBV_MTU_4096}, {"2048", IBV_MTU_2048}, {"1024", IBV_MTU_1024}};
   *state = {.state = port == 2 && setting("FAULT") == "unmanaged" ? IBV_PORT_INIT : IBV_PORT_ACTIVE,

@@ -7,6 +7,7 @@
 //   FAKE_VERBS_MTU     4096 unless set
 //   FAKE_VERBS_SYSFS   The device's folder in sysfs. Its ports then run at NDR or above, and not at EDR
 //   FAKE_VERBS_ROCE    "v1" or "v1,v2" makes the ports Ethernet, with GIDs of those types for loopback
+//   FAKE_VERBS_MIXED   makes port 1 Ethernet, and leaves port 2 InfiniBand
 //   FAKE_VERBS_FAULT   For the sender. "corrupt" and "drop" hit every tenth message; "cut" takes port 1 down,
 //                      "key" spoils the remote key and "repeat" doubles an atomic add, each after twenty.
 //                      "unmanaged" leaves port 2 without a subnet manager, and "negated" refuses every send
