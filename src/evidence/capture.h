@@ -1,6 +1,7 @@
 // Everything that one tap saw.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -86,7 +87,9 @@ struct Capture {
   Time first_seen;
   Time last_seen;
   Census census;
-  std::vector<Flow> flows;  ///< in the order of their first packets
+  /// In the order of their first packets. Not a vector, so that they fit in the memory that tracking has
+  /// freed.
+  std::deque<Flow> flows;
   std::vector<Path> paths;
   std::vector<FailedConnection> failed_connections;
   std::vector<Pauses> pauses;

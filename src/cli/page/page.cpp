@@ -23,11 +23,10 @@ std::vector<evidence::FlowTrace> traces_for(const evidence::Evidence& evidence,
   const std::vector<const evidence::Flow*> wanted = page::flows_to_draw(evidence, verdict);
   std::vector<evidence::FlowTrace> traces;
   for (const evidence::Capture& capture : evidence.captures) {
-    std::vector<const evidence::Flow*> flows = wanted;
-    std::erase_if(flows, [&](const evidence::Flow* flow) {
-      return std::less()(flow, capture.flows.data()) ||
-             !std::less()(flow, capture.flows.data() + capture.flows.size());
-    });
+    std::vector<const evidence::Flow*> flows;
+    for (const evidence::Flow& flow : capture.flows) {
+      if (std::ranges::count(wanted, &flow) > 0) flows.push_back(&flow);
+    }
     if (flows.empty()) continue;
     if (can_be_read_again(capture, given)) {
       std::ranges::move(packets::trace_flows(capture, flows), std::back_inserter(traces));

@@ -24,10 +24,13 @@ bool happened_since(const History& history, std::string_view kind, Time time) {
 
 std::span<const Counter> counters_of_harm() {
   static const std::vector<Counter> kHarmful = [] {
-    std::vector<Counter> counters(kPhysicalErrors.begin(), kPhysicalErrors.end());
-    counters.insert(counters.end(), {Counter::link_downs, Counter::rcv_relay_errors, Counter::xmit_discards,
-                                     Counter::xmit_constraint_errors, Counter::rcv_constraint_errors,
-                                     Counter::congestion_discards});
+    std::vector<Counter> counters{Counter::link_downs,
+                                  Counter::rcv_relay_errors,
+                                  Counter::xmit_discards,
+                                  Counter::xmit_constraint_errors,
+                                  Counter::rcv_constraint_errors,
+                                  Counter::congestion_discards};
+    counters.insert(counters.begin(), kPhysicalErrors.begin(), kPhysicalErrors.end());
     return counters;
   }();
   return kHarmful;

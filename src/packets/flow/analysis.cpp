@@ -80,6 +80,7 @@ evidence::Evidence analyse_captures(const std::vector<std::string>& paths) {
   });
 
   evidence.problems.insert(evidence.problems.begin(), parts.problems().begin(), parts.problems().end());
+  evidence.captures.reserve(trackers.size());
   for (; !trackers.empty(); trackers.pop_front()) evidence.captures.push_back(trackers.front().finish());
   return evidence;
 }

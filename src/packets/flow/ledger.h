@@ -1,7 +1,7 @@
 // What the trackers of one capture share: its paths, and its finished flows.
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "base/stable_table.h"
 #include "evidence/capture.h"
@@ -58,8 +58,6 @@ class Ledger {
   void forget_entry() { --entries_; }
   [[nodiscard]] std::size_t entries() const { return std::max(entries_, paths_.size()); }
 
-  /// All flows are about to be added.
-  void make_room() { flows_.reserve(entries_); }
   /// Flows without packets are dropped.
   void add(evidence::Flow&& flow) {
     if (flow.packets() > 0) flows_.push_back(std::move(flow));
@@ -74,7 +72,7 @@ class Ledger {
   void discount_unfilled_checksums();
 
   StableTable<PathEntry> paths_;
-  std::vector<evidence::Flow> flows_;
+  std::deque<evidence::Flow> flows_;
   std::size_t entries_ = 0;
   std::uint64_t copies_ = 0;
   std::uint64_t strays_ = 0;

@@ -101,7 +101,6 @@ void Tracker::end_file(std::string name, const Container& container) {
 }
 
 evidence::Capture Tracker::finish() {
-  ledger_.make_room();
   connected_.finish();
   datagrams_.finish();
   ledger_.finish(capture_);
