@@ -94,7 +94,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedFrames) {
         framed(Tag::report, Report{{.host = "b", .port = port, .counters = {{"c", "d", 1, "e"}}},
                                    {{0s, 1s, 9}, {1s, 1s, 9}}})})
     whole.insert(whole.end(), frame.begin(), frame.end());
-  EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(mutated(whole)); }));
+  EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(test::mutated(whole)); }));
 }
 
 TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
@@ -102,7 +102,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
   const auto statistics = wire::qperf::encode(to_statistics({.received = {9, 9}, .cpu = {1s, 1s}}));
   Buffer whole(request.begin(), request.end());
   whole.insert(whole.end(), statistics.begin(), statistics.end());
-  EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(mutated(whole)); }));
+  EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(test::mutated(whole)); }));
 }
 
 TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
@@ -110,7 +110,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
     std::string text = *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K",
                                                       "64,1KiB:1MiB", "90Gb/s", "p99=5us", "192.0.2.0/24");
     std::ranges::replace(text, ' ', '\0');
-    const Buffer bytes = mutated({text.begin(), text.end()});
+    const Buffer bytes = test::mutated({text.begin(), text.end()});
     fuzz::qperf_arguments(bytes);
     fuzz::bench_values(bytes);
   }));
