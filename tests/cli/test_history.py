@@ -236,7 +236,9 @@ def test_a_signal_does_not_leave_an_image_frozen(command, number):
 
     pa = Pa(one_port(1, 2, 4, 8, 16), meddle=once(fake.GROUP_PORTS, interrupt, skip=2))
     with Executive(pa) as executive:
-        process = subprocess.Popen([FABSCOPE, command, *executive.fe], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        # The tests may run under nohup, which fabscope honours.
+        line = ["env", "--default-signal", FABSCOPE, command, *executive.fe]
+        process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         started.set()
         output, messages = process.communicate(timeout=60)
     assert (pa.freezes, pa.leases) == (3, set())
