@@ -15,8 +15,8 @@ void scan_long_options(std::string program, std::vector<std::string> arguments, 
 
   optind = 0;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
-  for (int code = 0;
-       (code = getopt_long(count, words.data(), letters.c_str(), names.data(), nullptr)) != -1;) {
+  const auto next = [&] { return getopt_long(count, words.data(), letters.c_str(), names.data(), nullptr); };
+  for (int code = next(); code != -1; code = next()) {
     std::string value = optarg != nullptr ? optarg : "";
     if (code == '?' || code == ':')
       value =
