@@ -34,6 +34,7 @@ void append(Fabric& whole, Fabric part) {
     for (PortRef at{index, 0}; part.has(at); ++at.number) {
       evidence::Port port = part[at];
       if (!node.is_switch() && !port.has_link() && !port.lid) continue;
+      if (!port.peer && whole[now(at)].peer) continue;
       port.subnet = static_cast<std::uint16_t>(port.subnet + first_subnet);
       if (port.peer) port.peer = now(*port.peer);
       whole[now(at)] = std::move(port);
@@ -56,26 +57,39 @@ void append(Fabric& whole, Fabric part) {
     whole.quarantined.push_back({now(held.behind), held.guid, held.description, held.reasons});
 }
 
+void set_aside(Fabric view, Fabric& later, Problems& problems, std::vector<Fabric>* earlier) {
+  const std::string& source = view.subnets.front().source;
+  const std::string& other = later.subnets.front().source;
+  if (earlier == nullptr)
+    return problems.push_back(
+        {source, fmt::format("describes the same subnet as {}; give only one of them", other)});
+  if (source != other) problems.push_back({source, "is taken as an earlier view of " + other, false});
+  take_earlier_counters(later, view);
+  earlier->push_back(std::move(view));
+}
+
+/// The latest views, of which no two overlap. One may replace several, as when a split fabric has healed.
 std::vector<Fabric> distinct_subnets(std::vector<Fabric> views, Problems& problems,
                                      std::vector<Fabric>* earlier) {
   std::vector<Fabric> kept;
   for (Fabric& view : views) {
-    const auto same = std::ranges::find_if(kept, [&](const Fabric& other) { return overlap(other, view); });
-    if (same == kept.end()) {
+    std::vector<std::size_t> same;
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      if (overlap(kept[index], view)) same.push_back(index);
+    }
+    const auto later = std::ranges::find_if(same, [&](std::size_t index) {
+      return kept[index].subnets.front().seen_at > view.subnets.front().seen_at;
+    });
+    if (same.empty()) {
       kept.push_back(std::move(view));
-      continue;
+    } else if (later != same.end()) {
+      set_aside(std::move(view), kept[*later], problems, earlier);
+    } else {
+      for (const std::size_t index : same) set_aside(std::move(kept[index]), view, problems, earlier);
+      kept[same.front()] = std::move(view);
+      for (; same.size() > 1; same.pop_back())
+        kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(same.back()));
     }
-    if (view.subnets.front().seen_at >= same->subnets.front().seen_at) std::swap(view, *same);
-    const std::string& source = view.subnets.front().source;
-    const std::string& later = same->subnets.front().source;
-    if (earlier == nullptr) {
-      problems.push_back(
-          {source, fmt::format("describes the same subnet as {}; give only one of them", later)});
-      continue;
-    }
-    if (source != later) problems.push_back({source, "is taken as an earlier view of " + later, false});
-    take_earlier_counters(*same, view);
-    earlier->push_back(std::move(view));
   }
   return kept;
 }
@@ -115,7 +129,7 @@ bool overlap(const Fabric& one, const Fabric& other) {
     for (unsigned number = 1; same && number <= node.port_count(); ++number) {
       if (node.ports[number].peer && one.has({*same, number}) && one[{*same, number}].peer) return true;
     }
-    return same && node.is_switch();
+    return same && (node.is_switch() || one.nodes[*same].is_switch());
   });
 }
 

@@ -168,6 +168,16 @@ def test_the_earlier_of_two_views_is_the_baseline(tmp_path):
     ]
 
 
+def test_a_view_of_a_healed_fabric_replaces_those_of_both_its_halves(tmp_path):
+    halves = Tree(4, 4), Tree(4, 4)
+    halves[0].remove("spine01", "leaf02", "node0003", "node0004")
+    halves[1].remove("spine01", "leaf01", "node0001", "node0002")
+    files = [written(tmp_path, tree.topology(), name) for tree, name in zip((*halves, Tree(4, 4)), "abc")]
+    result = run("topo", "--json", *files)
+    assert result.stderr.count("describes the same subnet as") == 2
+    assert json.loads(result.stdout)["cables"] == topo(files[2])["cables"]
+
+
 def misroute(tree):
     del tree.routes["leaf02"][20]
 
@@ -255,6 +265,8 @@ def test_a_file_that_is_cut_or_damaged_is_never_ok_and_blames_nothing(tmp_path):
     for texts, cause in (
         ([topology[: len(topology) // 3]], "is cut short"),
         ([topology.replace('[3]\t"node0003"', "[3]\tnode0003")], "expected a cable"),
+        ([topology.replace("=0x2c90300000020", "=0x2c90300000010")], "line 10: another node has the GUID"),
+        ([snapshot.replace('"0x0002c90300000020"', '"0x0002c90300000010"')], "another node has the GUID"),
         ([topology, tables[:-200]], "is cut short"),
         ([topology, tables.replace("0x0007 0", "0x0007 x", 1)], "line 10: expected a unicast LID"),
         ([snapshot[:-100]], "is cut short"),

@@ -127,9 +127,14 @@ void subnet_replies(Bytes input) {
   mgmt::Engine engine(subnet, {});
   const auto probe = mgmt::infiniband_probe(engine, "fake", 0);
   if (!probe->discover()) return;
-  promise(probe->sweep() && probe->read_routes({}) && probe->sweep() &&
-              probe->identify_cables(probe->fabric().cables()),
-          "a bad reply stops nothing");
+  promise(probe->sweep() && probe->read_routes({}), "a bad reply stops nothing");
+  const std::size_t nodes = probe->fabric().nodes.size();
+  // The second sweep discovers again if a link fell, which takes our own adapter's answer.
+  if (const Result<> swept = probe->sweep(); !swept) {
+    promise(swept.error().message.starts_with("fake itself") && probe->fabric().nodes.size() == nodes,
+            "only our own adapter stops a sweep, and nothing is lost");
+  }
+  promise(probe->identify_cables(probe->fabric().cables()).has_value(), "a bad reply stops nothing");
   evidence::Evidence evidence;
   evidence.fabric = topology::join({{probe->fabric()}}, evidence.problems);
   judge_and_show(evidence);

@@ -122,6 +122,8 @@ class IbnetdiscoverReader {
       if (id[0] == 'S') node.type = NodeType::switch_node;
       if (id[0] == 'R') node.type = NodeType::router;
     }
+    // The same id in another letter case.
+    if (const auto known = builder_.fabric.find(node.guid)) return known;
     if (!node.guid) node.description = id;
     const auto index = builder_.add(std::move(node));
     if (index) by_id_.emplace(id, *index);
@@ -134,7 +136,7 @@ class IbnetdiscoverReader {
     current_ = node_called(header.id);
     if (!current_ || !builder_.reach({*current_, header.ports})) return;
     has_record_[*current_] = true;
-    if (given.guid) builder_.fabric.identify(*current_, given.guid);
+    builder_.identify(*current_, given.guid);
     Node& node = builder_.fabric.nodes[*current_];
     node.type = header.type;
     node.vendor_id = given.vendor_id;

@@ -91,9 +91,20 @@ std::optional<std::string_view> Scanner::widely_quoted(char quote) {
 Builder::Builder(Reading& reading) : reading_(reading) { fabric.subnets.push_back({reading.source()}); }
 
 std::optional<evidence::NodeIndex> Builder::add(evidence::Node node) {
-  if (fabric.nodes.size() < evidence::Fabric::kMostNodes) return fabric.add(std::move(node));
-  reading_.give_up(fmt::format("more than {} nodes", grouped(evidence::Fabric::kMostNodes)));
-  return std::nullopt;
+  if (fabric.nodes.size() == evidence::Fabric::kMostNodes) {
+    reading_.give_up(fmt::format("more than {} nodes", grouped(evidence::Fabric::kMostNodes)));
+    return std::nullopt;
+  }
+  const Guid guid = std::exchange(node.guid, {});
+  const evidence::NodeIndex index = fabric.add(std::move(node));
+  identify(index, guid);
+  return index;
+}
+
+void Builder::identify(evidence::NodeIndex node, Guid guid) {
+  if (!guid || fabric.nodes[node].guid) return;
+  if (fabric.find(guid)) return reading_.reject("another node has the GUID " + guid.text());
+  fabric.identify(node, guid);
 }
 
 bool Builder::reach(evidence::PortRef port) {

@@ -68,6 +68,8 @@ class Builder {
 
   /// Nothing, having given up the file, past a limit.
   std::optional<evidence::NodeIndex> add(evidence::Node node);
+  /// Nodes are known by their GUIDs, so one that repeats another's is reported and goes without.
+  void identify(evidence::NodeIndex node, Guid guid);
   /// Gives the node ports up to that one. False, having given up the file, past a limit.
   bool reach(evidence::PortRef port);
   /// A port that already has another cable is recorded as a twin.

@@ -150,6 +150,12 @@ TEST(FabricParsers, KeepTheirPromisesOnDamagedInput) {
   }));
 }
 
+TEST(FabricParsers, KeepCablesWholeWhenTwoNodesClaimOneGuid) {
+  const std::string rail = "switchguid=0x1\nSwitch 1 \"x\"\n\f";
+  const std::string twins = "switchguid=0x2\nSwitch 1 \"a\"\n[1] \"h\"[1]\nswitchguid=0x2\nSwitch 1 \"b\"\n";
+  EXPECT_NO_THROW(fuzz::fabric_files(as_bytes(rail + twins)));
+}
+
 TEST(Lines, EndAtAnyKindOfLineEnd) {
   Lines lines(
       "\xef\xbb\xbf"
