@@ -174,7 +174,7 @@ def test_a_view_of_a_healed_fabric_replaces_those_of_both_its_halves(tmp_path):
     halves[1].remove("spine01", "leaf01", "node0001", "node0002")
     files = [written(tmp_path, tree.topology(), name) for tree, name in zip((*halves, Tree(4, 4)), "abc")]
     result = run("topo", "--json", *files)
-    assert result.stderr.count("describes the same subnet as") == 2
+    assert result.stderr.count("is taken as an earlier view of") == 2
     assert json.loads(result.stdout)["cables"] == topo(files[2])["cables"]
 
 
