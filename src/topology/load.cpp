@@ -20,7 +20,8 @@ void take_earlier_counters(Fabric& later, const Fabric& earlier) {
   }
 }
 
-void append(Fabric& whole, Fabric part) {
+/// With their ports and counters. Gives the place in `whole` of each node of `part`.
+std::vector<NodeIndex> append_nodes(Fabric& whole, const Fabric& part) {
   const auto first_subnet = static_cast<std::uint16_t>(whole.subnets.size());
   std::vector<NodeIndex> moved;
   for (const Node& node : part.nodes) {
@@ -42,6 +43,12 @@ void append(Fabric& whole, Fabric part) {
       if (!part.latest.at(at).empty()) whole.latest.add(now(at)) = part.latest.at(at);
     }
   }
+  return moved;
+}
+
+void append(Fabric& whole, Fabric part) {
+  const std::vector<NodeIndex> moved = append_nodes(whole, part);
+  const auto now = [&](PortRef port) { return PortRef{moved[port.node], port.number}; };
   for (evidence::Subnet& subnet : part.subnets) {
     if (subnet.origin) subnet.origin = now(*subnet.origin);
     for (std::size_t index = 0; subnet.managers && index < subnet.managers->size(); ++index)
