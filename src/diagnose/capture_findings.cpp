@@ -82,7 +82,8 @@ Finding finding_of(const Group& group) {
 
 }  // namespace
 
-std::vector<Finding> capture_findings(const evidence::Evidence& evidence, const AddressMap& addresses,
+std::vector<Finding> capture_findings(const evidence::Evidence& evidence,
+                                      const evidence::Thresholds& /*thresholds*/, const AddressMap& addresses,
                                       const Troubles& left_out) {
   Symptoms symptoms;
   for (const Capture& capture : evidence.captures) {

@@ -7,6 +7,7 @@
 namespace fabscope::diagnose {
 
 std::vector<evidence::Finding> capture_findings(const evidence::Evidence& evidence,
+                                                const evidence::Thresholds& thresholds,
                                                 const AddressMap& addresses, const Troubles& left_out = {});
 
 }  // namespace fabscope::diagnose

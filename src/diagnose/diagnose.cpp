@@ -50,9 +50,9 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   evidence::Coverage& coverage = verdict.coverage;
   const Past past(evidence.histories);
   const AddressMap addresses(evidence);
-  SourcedFindings found{.of_captures = capture_findings(evidence, addresses),
+  SourcedFindings found{.of_captures = capture_findings(evidence, policy.thresholds, addresses),
                         .of_captures_without = [&](const Troubles& explained) {
-                          return capture_findings(evidence, addresses, explained);
+                          return capture_findings(evidence, policy.thresholds, addresses, explained);
                         }};
   if (evidence.fabric)
     found.of_fabric = fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,

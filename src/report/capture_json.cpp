@@ -1,8 +1,8 @@
-#include "report/json.h"
+#include "report/capture_json.h"
 
 #include <cmath>
 
-#include "report/fabric_json.h"
+#include "report/json.h"
 
 namespace fabscope::report {
 namespace {
@@ -40,7 +40,27 @@ Json fatal_naks_of(const Flow& flow) {
   return object.done();
 }
 
-Json to_json(const Flow& flow) {
+Json to_json(const evidence::Capture& capture) {
+  const evidence::Census& census = capture.census;
+  Object object;
+  object("files", capture.files);
+  object("first_seen", census.packets > 0 ? Json(rfc3339(capture.first_seen)) : Json());
+  object("last_seen", census.packets > 0 ? Json(rfc3339(capture.last_seen)) : Json());
+  object("packets", census.packets);
+  object("rdma_packets", census.rdma);
+  object("pause_frames", census.pause_frames);
+  object("other_packets", Json::object_t(census.other.begin(), census.other.end()));
+  object("cut_packets", census.cut);
+  object("malformed_packets", census.malformed.count);
+  object("unknown_opcode_packets", census.unknown_opcode.count);
+  object("copied_packets", census.copies);
+  object("dropped_packets", or_null(census.dropped));
+  return object.done();
+}
+
+}  // namespace
+
+Json flow_json(const Flow& flow) {
   const evidence::SequenceStats& stats = flow.sequence;
   const auto goodput = flow.goodput();
   Object object(40);
@@ -86,91 +106,6 @@ Json to_json(const Flow& flow) {
   return object.done();
 }
 
-Json to_json(const evidence::Observation& observation) {
-  Object values;
-  for (const auto& [key, value] : observation.values)
-    values(key, std::visit([](const auto& held) { return Json(held); }, value));
-  return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
-}
-
-Object finding_json(const evidence::Finding& finding) {
-  Object object;
-  object("id", finding.id);
-  object("kind", name_of(finding.kind));
-  object("severity", name_of(finding.severity));
-  object("certainty", name_of(finding.certainty));
-  object("summary", finding.summary);
-  object("action", finding.action);
-  object("since", finding.since ? Json(rfc3339(*finding.since)) : Json());
-  object("cables", array_of(finding.cables, cable_json));
-  object("ports", array_of(finding.ports, port_json));
-  object("host_pairs", or_null(finding.host_pairs));
-  object("hosts", finding.hosts);
-  object("addresses", array_of(finding.addresses, [](Address address) { return address.text(); }));
-  object("evidence",
-         array_of(finding.evidence, [](const auto& observation) { return to_json(observation); }));
-  return object;
-}
-
-Json to_json(const evidence::SilentNode& silent) {
-  Json json = port_json(silent.port);
-  json["via"] = silent.via ? port_json(*silent.via) : Json();
-  json["subject"] = name_of(silent.subject);
-  json["reason"] = silent.reason;
-  return json;
-}
-
-Json ignored_json(const std::pair<evidence::Finding, evidence::Acknowledgement>& ignored) {
-  const auto& [finding, known] = ignored;
-  return Object()("id", finding.id)("kind", name_of(finding.kind))("severity", name_of(finding.severity))(
-             "summary", finding.summary)("reason", known.reason)("expires", rfc3339(known.expires))
-      .done();
-}
-
-Json to_json(const evidence::Coverage& coverage) {
-  const auto skip = [](std::string_view check, const std::string& reason) {
-    return Object()("check", check)("reason", reason).done();
-  };
-  Json skipped = array_of(coverage.doubts, [&](const std::string& doubt) { return skip("input", doubt); });
-  for (const auto& [check, reason] : coverage.skipped) skipped.push_back(skip(check, reason));
-  return Object()("examined", Json::object_t(coverage.examined.begin(), coverage.examined.end()))(
-             "silent", array_of(coverage.silent, [](const auto& silent) { return to_json(silent); }))(
-             "skipped", std::move(skipped))("warnings", coverage.warnings)
-      .done();
-}
-
-Json to_json(const evidence::Capture& capture) {
-  const evidence::Census& census = capture.census;
-  Object object;
-  object("files", capture.files);
-  object("first_seen", census.packets > 0 ? Json(rfc3339(capture.first_seen)) : Json());
-  object("last_seen", census.packets > 0 ? Json(rfc3339(capture.last_seen)) : Json());
-  object("packets", census.packets);
-  object("rdma_packets", census.rdma);
-  object("pause_frames", census.pause_frames);
-  object("other_packets", Json::object_t(census.other.begin(), census.other.end()));
-  object("cut_packets", census.cut);
-  object("malformed_packets", census.malformed.count);
-  object("unknown_opcode_packets", census.unknown_opcode.count);
-  object("copied_packets", census.copies);
-  object("dropped_packets", or_null(census.dropped));
-  return object.done();
-}
-
-}  // namespace
-
-void write_verdict_json(const evidence::Verdict& verdict, const Sink& sink) {
-  const Json head =
-      Object()("schema", kSchema)("status", name_of(verdict.status))("coverage", to_json(verdict.coverage))(
-          "ignored", array_of(verdict.ignored, ignored_json))
-          .done();
-  write_with_list(head, "findings", verdict.findings, sink, [&](const evidence::Finding& finding) {
-    write_with_list(finding_json(finding).done(), "flows", finding.flows, sink,
-                    [&](const Flow* flow) { sink(dump(to_json(*flow))); });
-  });
-  sink("\n");
-}
-
 void write_flows_json(const evidence::Evidence& evidence, const Sink& sink) {
   std::uint64_t packets = 0;
   std::vector<std::pair<std::size_t, const Flow*>> flows;
@@ -185,7 +120,7 @@ void write_flows_json(const evidence::Evidence& evidence, const Sink& sink) {
   head("warnings",
        array_of(evidence.problems, [](const auto& problem) { return problem.source + ": " + problem.text; }));
   write_with_list(head.done(), "flows", flows, sink, [&](const auto& entry) {
-    Json flow = to_json(*entry.second);
+    Json flow = flow_json(*entry.second);
     flow["capture"] = entry.first;
     sink(dump(flow));
   });

@@ -1,0 +1,59 @@
+// The part of gathering that concerns stores and time ranges.
+#include "cli/check/gatherer.h"
+
+namespace fabscope::cli {
+
+void Gatherer::read_store(const std::string& path, evidence::Evidence& evidence) {
+  Result<history::Reader> reader = history::Reader::open({path});
+  Result<history::Recollection> found = reader ? recall(*reader, question(path)) : fail(reader.error());
+  for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
+    evidence.problems.push_back({path, std::move(problem)});
+  if (!found) return evidence.problems.push_back({path, found.error().message});
+  if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
+  if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) input_.add(std::move(*fabric));
+  if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
+  evidence.histories.push_back(std::move(found->history));
+  stores_.push_back(std::move(*reader));
+}
+
+/// A capture is analysed whole, so it counts if any of it is in the range.
+void Gatherer::keep_to_range(evidence::Evidence& evidence) const {
+  const auto is_outside = [&](Time first, Time last) {
+    return last < range_.since.value_or(Time::min()) || first > range_.until.value_or(Time::max());
+  };
+  const auto leave_out = [&](const std::string& source) {
+    evidence.problems.push_back({source, "is from outside the time range, and is left out", false});
+    return true;
+  };
+  if (evidence.histories.empty() && evidence.captures.empty() && evidence.meshes.empty() &&
+      evidence.problems.empty())
+    evidence.problems.push_back(
+        {files_.front(), "is of one moment; only a store that 'fabscope record' made has a time range"});
+  std::erase_if(evidence.captures, [&](const evidence::Capture& capture) {
+    return is_outside(capture.first_seen, capture.last_seen) && leave_out(capture.name());
+  });
+  std::erase_if(evidence.meshes, [&](evidence::Mesh& mesh) {
+    std::erase_if(mesh.results, [&](const evidence::PairResult& result) {
+      return is_outside(result.at, result.at + result.elapsed);
+    });
+    return mesh.results.empty() && leave_out(mesh.source);
+  });
+}
+
+void Gatherer::add_timelines(evidence::Evidence& evidence, const evidence::Verdict& verdict) {
+  constexpr std::size_t kMostCables = 4;
+  constexpr std::size_t kMostPorts = 100;
+  std::vector<evidence::PortId> ports;
+  for (const evidence::Finding& finding : verdict.findings) {
+    if (finding.severity == evidence::Severity::info || finding.cables.size() > kMostCables) continue;
+    for (const evidence::PortId& port : ports_blamed(finding)) {
+      if (ports.size() < kMostPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
+    }
+  }
+  for (std::size_t index = 0; index < stores_.size(); ++index) {
+    evidence::History& history = evidence.histories[index];
+    history.timelines = recall_timelines(stores_[index], question(history.source), ports);
+  }
+}
+
+}  // namespace fabscope::cli
