@@ -70,7 +70,8 @@ Result<> write_capture(const Settings& settings) {
     if (done && count % 1024 == 0) done = file->flush();
     if (!done) return done;
   }
-  return file->finish();
+  const Result<> finished = file->finish();
+  return finished ? file->output().publish() : finished;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -16,19 +15,6 @@ Result<File> File::open(const std::string& path) {
   if (path == "-") return File(STDIN_FILENO, false);
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return fail("cannot open: {}", errno_text());
-  return File(descriptor, true);
-}
-
-Result<File> File::create(const std::string& path) {
-  if (path == "-") return standard_output();
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0) return fail("cannot create: {}", errno_text());
-  return File(descriptor, true);
-}
-
-Result<File> File::create_new(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) return fail("cannot create: {}", errno_text());
   return File(descriptor, true);
 }
 
@@ -90,27 +76,5 @@ bool File::is_regular() const {
 }
 
 bool File::is_terminal() const { return ::isatty(descriptor_) != 0; }
-
-Result<> replace_file(const std::string& path, const std::function<Result<>(const File&)>& write) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (path == "-" || (fs::exists(status) && !fs::is_regular_file(status))) {
-    const Result<File> file = File::create(path);
-    return file ? write(*file) : fail(file.error());
-  }
-
-  const fs::path target = fs::exists(status) ? fs::canonical(path, error) : fs::path(path);
-  const std::string scratch = fmt::format("{}.{}.part", target.string(), ::getpid());
-  const Result<File> file = File::create_new(scratch);
-  if (!file) return fail(file.error());
-  if (fs::exists(status)) fs::permissions(scratch, status.permissions(), error);
-  Result<> written = write(*file);
-  if (written) written = file->sync();
-  if (written && ::rename(scratch.c_str(), target.c_str()) != 0)
-    written = fail("cannot replace: {}", errno_text());
-  if (!written) ::unlink(scratch.c_str());
-  return written;
-}
 
 }  // namespace fabscope

@@ -1,10 +1,10 @@
-// An open file, or standard input or output.
+// An open file, or standard input or output. Files are created through base/output.h.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "base/bytes.h"
+#include "base/descriptor.h"
 #include "base/result.h"
 
 namespace fabscope {
@@ -14,11 +14,8 @@ class File {
  public:
   /// "-" is standard input.
   static Result<File> open(const std::string& path);
-  /// Creates or empties a file; a new one is readable by its owner alone. "-" is standard output.
-  static Result<File> create(const std::string& path);
-  /// Fails if the file exists. Who may read it is up to the umask.
-  static Result<File> create_new(const std::string& path);
   static File standard_output();
+  explicit File(Descriptor owned) : File(owned.release(), true) {}
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -37,6 +34,7 @@ class File {
   /// False for a pipe, socket or device, which can be read only once and may keep a reader waiting.
   [[nodiscard]] bool is_regular() const;
   [[nodiscard]] bool is_terminal() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   File(int descriptor, bool owned) : descriptor_(descriptor), owned_(owned) {}
@@ -47,9 +45,5 @@ class File {
 
 /// What messages call the input at `path`.
 inline std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
-
-/// Has `write` fill a new file, which then takes the place of `path` in one step. So a full disk or a crash
-/// leaves the old file whole. A pipe, a device or "-" is simply written to.
-Result<> replace_file(const std::string& path, const std::function<Result<>(const File&)>& write);
 
 }  // namespace fabscope

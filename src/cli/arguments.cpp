@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/wildcard_slip.h"
 
 namespace fabscope::cli {
 namespace {
@@ -59,6 +60,14 @@ std::optional<int> run_drop_in(std::span<const char* const> words) {
     }
   }
   return std::nullopt;
+}
+
+/// The first file that the shell may have taken from the inputs, and made the one to write.
+std::optional<std::string> output_from_wildcard(const std::vector<std::string>& words) {
+  constexpr std::array<std::string_view, 4> kOutputFlags{"-w", "--write", "--save", "--html"};
+  const auto flag = std::ranges::find_first_of(words, kOutputFlags);
+  if (flag == words.end() || !starts_as_expanded_wildcard({flag + 1, words.end()})) return std::nullopt;
+  return flag[1];
 }
 
 }  // namespace
@@ -129,6 +138,11 @@ int run(int argc, const char* const* argv) {
   }
   Command* command = chosen();
   if (command == nullptr) return bad_usage("name a command, such as 'check'");
+  if (const auto output = output_from_wildcard({argv, argv + argc}))
+    return bad_usage(
+        fmt::format("{} was left alone: it seems to be the first of the files that a wildcard matched. To "
+                    "replace it all the same, put the option after the inputs",
+                    *output));
 
   return guarded(command->manual().failure_code, [&](Console& console) { return command->run(console); });
 }

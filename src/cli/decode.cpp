@@ -100,8 +100,18 @@ class Decode final : public Command {
     if (!output_) return result;
     const Result<> finished = output_->finish();
     if (!result || !finished) return result ? finished : result;
-    Console::say(fmt::format("wrote {} to {}", counted(output_->packets(), "packet"), output_->name()));
-    return {};
+    return publish(output_->output(), output_->packets(), parts);
+  }
+
+  static Result<> publish(Output& output, std::uint64_t packets, const packets::Parts& parts) {
+    if (output.would_replace() && std::ranges::any_of(parts.problems(), &evidence::Problem::loses_evidence)) {
+      if (!parts.can_be_read_again()) return fail("{}", output.keep_unfinished());
+      return fail("{} was left as it was, since not all of the input could be read; write to a new file",
+                  output.name());
+    }
+    Result<> published = output.publish();
+    if (published) Console::say(fmt::format("wrote {} to {}", counted(packets, "packet"), output.name()));
+    return published;
   }
 
   Result<> decode_batch(std::span<const packets::Record> records, packets::Decoder& decoder,

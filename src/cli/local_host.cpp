@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/output.h"
 #include "evidence/naming.h"
 #include "host/state_file.h"
 #include "host/sysfs.h"
@@ -9,7 +10,13 @@
 namespace fabscope::cli {
 namespace {
 
-Result<> exchange_state(evidence::Host& host, const std::string& path) {
+constexpr OutputKind kStateOutput{
+    "a host's state", [](File file) {
+      Lines lines(std::move(file));  // NOLINT(misc-const-correctness): `read_state` changes it
+      return host::read_state(lines).has_value();
+    }};
+
+Result<> read_earlier_state(evidence::Host& host, const std::string& path) {
   if (path == "-") return fail("--state takes a file");
   if (::access(path.c_str(), F_OK) == 0) {
     Result<File> file = File::open(path);
@@ -23,7 +30,7 @@ Result<> exchange_state(evidence::Host& host, const std::string& path) {
   if (host.earlier && (host.earlier->boot_id != host.boot_id || host.earlier->at >= host.at)) {
     for (auto& [name, port] : host.earlier->ports) port.counters.clear();
   }
-  return replace_file(path, [&](const File& file) { return file.write(as_bytes(host::state_text(host))); });
+  return {};
 }
 
 }  // namespace
@@ -34,9 +41,11 @@ evidence::Host examine_host(const std::optional<std::string>& sysfs, const std::
   for (const evidence::HostAdapter& adapter : host.adapters) {
     if (!host.name) host.name = evidence::host_in(adapter.description);
   }
-  if (state) {
-    if (const Result<> exchanged = exchange_state(host, *state); !exchanged)
-      problems.push_back({*state, exchanged.error().message});
+  if (!state) return host;
+  if (const Result<> read = read_earlier_state(host, *state); !read) {
+    problems.push_back({*state, read.error().message});
+  } else if (const Result<> written = write_output(*state, kStateOutput, host::state_text(host)); !written) {
+    problems.push_back({"--state", written.error().message});
   }
   return host;
 }

@@ -1,3 +1,4 @@
+#include "base/output.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/fabric_input.h"
@@ -7,6 +8,21 @@
 
 namespace fabscope::cli {
 namespace {
+
+constexpr OutputKind kSnapshotOutput{"a snapshot", [](File file) {
+                                       constexpr std::size_t kEnoughToTell = 512;
+                                       const std::string start = file.peek(kEnoughToTell);
+                                       return start.starts_with('{') &&
+                                              start.find("\"fabscope_snapshot\"") != std::string::npos;
+                                     }};
+
+Result<> save_snapshot(const evidence::Fabric& fabric, bool is_whole, Output& output) {
+  if (!is_whole && output.would_replace())
+    return fail("{} was left as it was, since only part of the fabric was seen; save that to a new file",
+                output.name());
+  const Result<> written = topology::write_snapshot(fabric, output.file());
+  return written ? output.publish() : fail("{}: {}", output.name(), written.error().message);
+}
 
 class Topo final : public Command {
  public:
@@ -37,6 +53,11 @@ class Topo final : public Command {
   }
 
   int run(Console& console) override {
+    Result<Output> output = Output::open(save_.value_or("-"), kSnapshotOutput, files_);
+    if (!output) {
+      Console::say(output.error().message);
+      return kFailure;
+    }
     input_.read(files_);
     if (input_.lacks_fabric() && input_.go_live()) {
       if (save_) input_.live()->watch(interval_);
@@ -46,9 +67,8 @@ class Topo final : public Command {
     bool failed = input_.report(fabric);
     if (!fabric) return kFailure;
     if (save_) {
-      const Result<> saved =
-          replace_file(*save_, [&](const File& file) { return topology::write_snapshot(*fabric, file); });
-      if (!saved) Console::say(*save_ + ": " + saved.error().message);
+      const Result<> saved = save_snapshot(*fabric, !failed, *output);
+      if (!saved) Console::say(saved.error().message);
       failed = failed || !saved;
     }
     if (!save_ || (format_.name() != "text" && save_ != "-")) print(*fabric, console);

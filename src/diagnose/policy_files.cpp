@@ -29,6 +29,11 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"slow_share", &Thresholds::slow_share},
     {"slow_latency", &Thresholds::slow_latency},
     {"loss_share", &Thresholds::loss_share},
+    {"marked_share", &Thresholds::marked_share},
+    {"time_lost_share", &Thresholds::time_lost_share},
+    {"stray_losses", &Thresholds::stray_losses},
+    {"pause_storm_share", &Thresholds::pause_storm_share},
+    {"pause_storm_seconds", &Thresholds::pause_storm_seconds},
 });
 
 bool is_finding_id(std::string_view text) {

@@ -8,7 +8,7 @@
 
 namespace fabscope::evidence {
 
-/// docs/fabric.md gives the reason for each default.
+/// docs/fabric.md gives the reason for each default, and docs/findings.md for those of captures.
 struct Thresholds {
   /// Fewer errors than this between two sweeps are no measure of a rate.
   double least_errors = 2;
@@ -27,6 +27,11 @@ struct Thresholds {
   double slow_share = 0.2;
   double slow_latency = 2;
   double loss_share = 1e-4;
+  double marked_share = 0.25;
+  double time_lost_share = 0.01;
+  double stray_losses = 3;
+  double pause_storm_share = 0.5;
+  double pause_storm_seconds = 0.1;
 };
 
 struct Acknowledgement {

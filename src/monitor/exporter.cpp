@@ -1,10 +1,29 @@
 #include "monitor/exporter.h"
 
-#include "base/text_file.h"
 #include "diagnose/diagnose.h"
 #include "history/recall.h"
 
 namespace fabscope::monitor {
+namespace {
+
+constexpr OutputKind kMetricsOutput{"a file of fabscope's metrics", [](File file) {
+                                      constexpr std::string_view kStart = "# HELP fabscope_";
+                                      return file.peek(kStart.size()) == kStart;
+                                    }};
+
+}  // namespace
+
+Result<Output> Exporter::open_textfile(const std::string& path) const {
+  // The store's own files can be empty, and then their kind does not show.
+  return Output::open(path, kMetricsOutput,
+                      std::array{place_.path, place_.path + "-wal", place_.path + "-shm"});
+}
+
+Result<> Exporter::check_textfile() const {
+  if (!textfile_) return {};
+  const Result<Output> output = open_textfile(*textfile_);
+  return output ? Result<>() : fail(output.error());
+}
 
 Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHealth& health) {
   if (scene != nullptr && std::chrono::steady_clock::now() >= next_judgement_) judge(health.interval);
@@ -14,9 +33,9 @@ Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHe
   page << findings_.view();
   if (server_) server_->publish(std::string(page.view()));
   if (!textfile_) return {};
-  const Result<> written =
-      replace_file(*textfile_, [&](const File& file) { return file.write(as_bytes(page.view())); });
-  return written ? written : fail("{}: {}", *textfile_, written.error().message);
+  Result<Output> output = open_textfile(*textfile_);
+  const Result<> written = output ? output->write(as_bytes(page.view())) : fail(output.error());
+  return written ? output->publish() : written;
 }
 
 /// Following every route of a large fabric takes seconds, so this gets a tenth of the time at most.

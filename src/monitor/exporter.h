@@ -1,6 +1,7 @@
 // Turns each sweep into metrics, for a server, a file or both.
 #pragma once
 
+#include "base/output.h"
 #include "history/scene.h"
 #include "history/store_file.h"
 #include "monitor/metrics_server.h"
@@ -18,10 +19,13 @@ class Exporter {
         place_(std::move(place)),
         policy_(std::move(policy)) {}
 
+  /// Whether the textfile could be written. Nothing is.
+  [[nodiscard]] Result<> check_textfile() const;
   /// `scene` is null if the sweep failed: then no counter is given out as if it were fresh.
   Result<> publish(const history::Scene* scene, const report::RecorderHealth& health);
 
  private:
+  [[nodiscard]] Result<Output> open_textfile(const std::string& path) const;
   void judge(Duration interval);
 
   std::unique_ptr<MetricsServer> server_;

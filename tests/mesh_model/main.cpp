@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/moment.h"
+#include "base/output.h"
 #include "base/parse.h"
 #include "diagnose/mesh/retests.h"
 #include "evidence/naming.h"
@@ -130,10 +131,9 @@ void run_model(const Arguments& arguments) {
                     },
                     [&] { return diagnose::pairs_to_retest(mesh, told, {}); },
                     [&](const mesh::Progress& now) { progress = now; }}));
-  or_throw(replace_file(arguments.last("--save", ""), [&](const File& file) {
-    return file.write(as_bytes(mesh::file_head(mesh) + mesh::file_results(mesh.results, mesh.started) +
-                               std::string(mesh::kFileEnd)));
-  }));
+  or_throw(write_output(
+      arguments.last("--save", ""), {"anything", [](File /*file*/) { return true; }},
+      mesh::file_head(mesh) + mesh::file_results(mesh.results, mesh.started) + std::string(mesh::kFileEnd)));
   fmt::print("rounds\t{}\nretest_rounds\t{}\nresults\t{}\n", progress.rounds, progress.retest_rounds,
              progress.results);
 

@@ -1,11 +1,14 @@
 #include <filesystem>
 
-#include "base/text_file.h"
+#include "base/output.h"
 #include "cli/console.h"
 #include "cli/manual/manual.h"
 
 namespace fabscope::cli {
 namespace {
+
+/// We choose these names, so what has one is ours.
+constexpr OutputKind kManualOutput{"a manual", [](File /*file*/) { return true; }};
 
 class Generate final : public Command {
  public:
@@ -42,9 +45,8 @@ class Generate final : public Command {
     std::error_code error;
     std::filesystem::create_directories(path.parent_path(), error);
     const Result<> written =
-        error ? fail(Error{error.message()})
-              : replace_file(path, [&](const File& file) { return file.write(as_bytes(text)); });
-    if (!written) Console::say(path.string() + ": " + written.error().message);
+        error ? fail("{}: {}", path.string(), error.message()) : write_output(path, kManualOutput, text);
+    if (!written) Console::say(written.error().message);
     return written.has_value();
   }
 

@@ -1,3 +1,4 @@
+#include "base/output.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/mesh/options.h"
@@ -14,13 +15,10 @@
 namespace fabscope::cli {
 namespace {
 
-/// Results are no secret, so who may read a new file is up to the umask.
-Result<File> create_results(const std::string& path) {
-  if (path != "-") {
-    if (Result<File> fresh = File::create_new(path)) return fresh;
-  }
-  return File::create(path);
-}
+constexpr OutputKind kResultsOutput{"a file of mesh results", [](File file) {
+                                      constexpr std::size_t kEnoughToTell = 512;
+                                      return mesh::starts_as_results(file.peek(kEnoughToTell));
+                                    }};
 
 /// What rank 0 does with the results as they come.
 class MeshRecord {
@@ -29,9 +27,10 @@ class MeshRecord {
     if (as_json) json_.emplace(mesh, console.sink());
   }
 
-  void save_in(std::string path, File file) {
-    path_ = std::move(path);
-    file_ = std::move(file);
+  /// Earlier results stay until these are whole. Without any, the file can be read as it grows.
+  void save_in(Output output) {
+    if (!output.would_replace()) note(output.publish());
+    output_ = std::move(output);
     save(mesh::file_head(mesh_));
   }
 
@@ -60,6 +59,8 @@ class MeshRecord {
   /// False if anything could not be saved.
   bool finish() {
     if (mesh_.is_complete) save(mesh::kFileEnd);
+    if (output_ && mesh_.is_complete && is_saved_) note(output_->publish());
+    if (output_ && output_->would_replace()) Console::say(output_->keep_unfinished());
     if (json_) json_->finish(progress.rounds, progress.retest_rounds);
     return is_saved_;
   }
@@ -69,17 +70,18 @@ class MeshRecord {
  private:
   /// A full disk does not stop the mesh, whose verdict is still printed.
   void save(std::string_view text) {
-    if (!file_ || !is_saved_) return;
-    const Result<> written = file_->write(as_bytes(text));
-    is_saved_ = written.has_value();
-    if (!written) Console::say(path_ + ": " + written.error().message);
+    if (output_ && is_saved_) note(output_->write(as_bytes(text)));
+  }
+
+  void note(const Result<>& saved) {
+    is_saved_ = saved.has_value();
+    if (!saved) Console::say(saved.error().message);
   }
 
   const evidence::Mesh& mesh_;
   Console& console_;
   std::optional<report::MeshJson> json_;
-  std::string path_;
-  std::optional<File> file_;
+  std::optional<Output> output_;
   bool is_saved_ = true;
   std::size_t recorded_ = 0;
   bench::Instant next_word_;
@@ -153,6 +155,8 @@ class MeshCommand final : public Command {
     mesh::Leader leader(team, settings);
     if (team.size > mesh::kMostRanks) return fail("more than {} ranks", grouped(mesh::kMostRanks));
     if (const Result<> read = read_files(); !read) return fail(read.error());
+    Result<Output> output = Output::open(save_.value_or("-"), kResultsOutput, fabrics_);
+    if (!output) return fail(output.error());
     Result<evidence::Mesh> mustered = leader.muster();
     if (!mustered) return fail(mustered.error());
     evidence::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
@@ -163,10 +167,8 @@ class MeshCommand final : public Command {
     const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
     if (!schedule) return fail(schedule.error());
 
-    Result<File> file = create_results(save_.value_or("-"));
-    if (!file) return fail("{}: {}", mesh.source, file.error().message);
     MeshRecord record(mesh, console, format_.json());
-    if (save_) record.save_in(*save_, std::move(*file));
+    if (save_) record.save_in(std::move(*output));
     const auto run_step = [&](const mesh::Step& step) -> Result<> {
       if (interrupted()) return fail("interrupted");
       const auto descriptions = leader.run(step, mesh);

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "base/output.h"
 #include "base/text.h"
-#include "base/text_file.h"
 #include "packets/trace/trace.h"
 #include "page/page.h"
 
@@ -43,33 +43,18 @@ std::vector<evidence::FlowTrace> traces_for(const evidence::Evidence& evidence,
   return traces;
 }
 
-/// `check --html job.pcap other.pcap` is an easy slip, and would cost the capture.
-bool holds_something_else(const std::string& path) {
-  const std::string name = lower_case(path);
-  std::error_code missing;
-  if (path == "-" || name.ends_with(".html") || name.ends_with(".htm") ||
-      !std::filesystem::is_regular_file(path, missing))
-    return false;
-  const Result<File> file = File::open(path);
-  // One that cannot be read can still be replaced.
-  if (!file) return true;
-  const std::string start = lower_case(file->peek(page::kDoctype.size()));
-  return !start.empty() && start != page::kDoctype;
-}
+constexpr OutputKind kPageOutput{
+    "a page", [](File file) { return lower_case(file.peek(page::kDoctype.size())) == page::kDoctype; }};
 
 }  // namespace
 
 Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
                     const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
                     const std::vector<std::string>& captures) {
-  if (holds_something_else(path))
-    return fail("{}: it exists and is not a page, so it was left alone; --html takes the file to write",
-                path);
   const std::vector<evidence::FlowTrace> traces = traces_for(evidence, verdict, captures);
   const std::string text = page::render(
       {evidence, verdict, traces, std::chrono::system_clock::now(), FABSCOPE_VERSION, thresholds});
-  const Result<> written = replace_file(path, [&](const File& file) { return file.write(as_bytes(text)); });
-  return written ? written : fail("{}: {}", path, written.error().message);
+  return write_output(path, kPageOutput, text);
 }
 
 }  // namespace fabscope::cli

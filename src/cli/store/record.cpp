@@ -76,6 +76,8 @@ class Record final : public Command {
     const auto writer =
         history::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
     if (!writer) return fail("{}: {}", place.path, writer.error().message);
+    if (const Result<> usable = *exporter ? (*exporter)->check_textfile() : Result<>(); !usable)
+      return fail(usable.error());
 
     const auto stored = [&](const report::SweepNote& note) {
       if (textfile_ == "-" || (quiet_ && note.events.empty())) return;

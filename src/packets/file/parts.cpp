@@ -27,6 +27,7 @@ Parts::Parts(const std::vector<std::string>& paths) {
     one_link_type_ = one_link_type_ && reader->container().has_one_link_type() && link_types.size() <= 1;
     // A part without packets is the newest, which the capture had only just begun.
     const Time start = first.empty() ? Time::max() : first.front().time;
+    can_be_read_again_ = can_be_read_again_ && can_reopen;
     if (can_reopen && paths.size() > 1) reader.reset();
     parts_.push_back({path, start, std::move(reader)});
   }

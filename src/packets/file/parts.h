@@ -17,6 +17,9 @@ class Parts {
   /// Whether every packet is sure to have the same link type.
   [[nodiscard]] bool has_one_link_type() const { return one_link_type_; }
 
+  /// False if any is a pipe.
+  [[nodiscard]] bool can_be_read_again() const { return can_be_read_again_; }
+
   /// Gives `read` each file in turn, until it returns false or the user interrupts.
   void for_each(const std::function<bool(Reader&)>& read);
 
@@ -36,6 +39,7 @@ class Parts {
   std::vector<Part> parts_;
   std::vector<evidence::Problem> problems_;
   bool one_link_type_ = true;
+  bool can_be_read_again_ = true;
 };
 
 }  // namespace fabscope::packets
