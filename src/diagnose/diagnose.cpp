@@ -65,6 +65,9 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   date_findings(found.of_hosts, past);
   note_histories(past, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
+  for (Finding& finding : verdict.findings) {
+    if (!finding.first_seen) finding.first_seen = finding.since;
+  }
   if (!evidence.job.empty() && !coverage.examined.empty())
     keep_those_of_job(verdict.findings, evidence.job, evidence, addresses, coverage);
   if (!coverage.silent.empty())

@@ -150,6 +150,8 @@ struct LinkHealth {
   /// The first of the manager's sweeps to show the errors that are still rising, or those of the burst.
   std::optional<Time> errors_since;
   std::optional<Burst> burst;
+  /// The manager's history shows no quiet time before `errors_since`, so they may have begun earlier.
+  bool errors_may_be_older = false;
 };
 
 /// A node that the manager keeps off the fabric.

@@ -71,7 +71,13 @@ struct Finding {
   Certainty certainty = Certainty::confirmed;
   std::string summary;
   std::string action;
+  /// When it began. Nothing unless the evidence also shows a time before that, when all was well.
   std::optional<Time> since;
+  /// The earliest time at which the evidence shows it. `diagnose` copies `since` here if a rule set only
+  /// that.
+  std::optional<Time> first_seen;
+  /// When it ended. Nothing unless the evidence also shows a time after that, when all was well.
+  std::optional<Time> until;
   std::vector<std::string> hosts;  ///< names; in a capture that gives none, addresses
   std::vector<Address> addresses;  ///< of the `hosts` of a capture, in the same order
   std::vector<const Flow*> flows;  ///< point into the Evidence that was diagnosed
@@ -98,6 +104,15 @@ struct SilentNode {
   std::string reason;
 };
 
+/// Something that was asked about, and seen only in part.
+struct PartialView {
+  std::string source;
+  std::string subject;  ///< "time" or "counters"
+  double share_seen = 0;
+  /// Of "time": the parts with no evidence, oldest first.
+  std::vector<Gap> gaps;
+};
+
 struct Coverage {
   std::map<std::string, std::uint64_t> examined;
   std::vector<SilentNode> silent;
@@ -106,6 +121,8 @@ struct Coverage {
   std::vector<std::string> doubts;
   /// Flaws of the input that cost no evidence.
   std::vector<std::string> warnings;
+  /// The figures behind some of `doubts` and `skipped`.
+  std::vector<PartialView> partial;
 };
 
 struct Verdict {

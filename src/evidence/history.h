@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "evidence/fabric.h"
 #include "evidence/host.h"
 
 namespace fabscope::evidence {
@@ -69,6 +70,36 @@ struct Spell {
   Duration first_age{};
   Duration last_age{};
   std::uint64_t amount = 0;
+  /// How many sweeps showed a rise.
+  std::uint64_t sweeps = 0;
+  /// The counter stood at zero until then, so it did not rise before recording began.
+  bool is_from_zero = false;
+};
+
+/// A time with no evidence.
+struct Gap {
+  Time since;
+  Time until;
+};
+
+/// How counters rose in each part of a range. A part is one sweep, unless there are too many.
+struct RangeProfile {
+  /// From the start of the first part to the end of the last, so one more than there are parts.
+  std::vector<Time> bounds;
+  /// The same, by a clock that never steps.
+  std::vector<Duration> clock;
+  /// By the counter's key: its rise from the first bound to each. One that never rose is left out.
+  std::map<PortId, std::map<std::string, std::vector<std::uint64_t>, std::less<>>> rises;
+};
+
+/// The links and subnet managers as they were earlier in a range, with no counters.
+struct EarlierState {
+  Time at;
+  /// The next sweep to show something else.
+  Time until;
+  std::optional<Fabric> fabric;
+  std::optional<Fabric> baseline;
+  std::optional<Host> host;
 };
 
 /// One counter of one port, for drawing.
@@ -93,12 +124,34 @@ struct History {
   std::uint64_t sweeps = 0;
   /// The user named a time range, so what happened in it counts even if it was over by `last`.
   bool is_chosen_range = false;
-  /// The user named the time of `last`.
-  bool is_chosen_time = false;
   bool is_of_fabric = false;
+  /// As the user gave them.
+  std::optional<Time> asked_since;
+  std::optional<Time> asked_until;
+  /// The store's first sweep, and how long before `last` that was. Spells, events and gaps go back so far.
+  Time recorded_from;
+  Duration recorded_length{};
+  /// The usual time between sweeps, around `first` and around `last`.
+  Duration first_interval{};
+  Duration last_interval{};
+  /// Times between two sweeps in which others are missing, oldest first.
+  std::vector<Gap> gaps;
+  /// The share of the range for which ports went unread, though there were sweeps.
+  double unread_share = 0;
+  /// The shortest time over which a rate is judged.
+  Duration window{};
   /// Of the counters of errors, by the counter's key. Oldest first, as are the events.
   std::map<PortId, std::map<std::string, std::vector<Spell>, std::less<>>> spells;
   std::vector<Event> events;
+  /// Only of a range.
+  RangeProfile profile;
+  std::vector<EarlierState> earlier_states;
+  /// They are compared with the baseline that the user gave, and not with their own.
+  bool has_given_baseline = false;
+  /// There were more of those than are looked at.
+  bool has_more_states = false;
+  /// The fabric as it lately was, if it then had more subnet managers at work.
+  std::optional<Fabric> with_more_managers;
   /// Of the culprits' ports, once the verdict is known.
   std::vector<Timeline> timelines;
 };

@@ -50,6 +50,8 @@ struct HostPort {
   std::string interface;                      ///< the network interface under a RoCE port
   std::optional<unsigned> interface_mtu;
   NamedCounters counters;
+  /// The counters that the kernel lists, and gives no number for.
+  std::vector<std::string> unreadable_counters;
 };
 
 struct PcieLink {
@@ -97,7 +99,6 @@ struct Host {
   std::string boot_id;
   std::vector<HostAdapter> adapters;
   std::optional<LockedMemory> locked_memory;  ///< not known of a saved tree
-  std::uint64_t unreadable_counters = 0;
   std::optional<HostSample> earlier;
 };
 

@@ -152,7 +152,7 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   const bool is_of_fabric = std::holds_alternative<evidence::Fabric>(*scene);
   Recollection found{std::move(*scene),
                      {question.source, sweeps->front().time, last.time, length_of(*sweeps), sweeps->size(),
-                      is_range, question.range.until.has_value(), is_of_fabric}};
+                      is_range, is_of_fabric, question.range.since, question.range.until}};
 
   const std::vector<PortEntry> ports = read_ports(reader.database);
   auto* host = std::get_if<evidence::Host>(&found.scene);

@@ -67,7 +67,7 @@ class AdapterReader {
  public:
   AdapterReader(fs::path folder, bool live) : folder_(std::move(folder)), live_(live) {}
 
-  HostAdapter adapter() {
+  [[nodiscard]] HostAdapter adapter() const {
     HostAdapter adapter{.name = folder_.filename(),
                         .description = attribute(folder_ / "node_desc"),
                         .model = attribute(folder_ / "hca_type"),
@@ -81,7 +81,7 @@ class AdapterReader {
     return adapter;
   }
 
-  HostPort port(unsigned number) {
+  [[nodiscard]] HostPort port(unsigned number) const {
     const fs::path folder = folder_ / "ports" / std::to_string(number);
     HostPort port{.number = number,
                   .state = state_name(attribute(folder / "state")),
@@ -106,8 +106,6 @@ class AdapterReader {
     if (port.link_layer == LinkLayer::ethernet) add_interface(port);
     return port;
   }
-
-  [[nodiscard]] std::uint64_t unreadable() const { return unreadable_; }
 
  private:
   [[nodiscard]] std::string driver() const { return link_target(folder_ / "device" / "driver"); }
@@ -141,13 +139,13 @@ class AdapterReader {
     return entries;
   }
 
-  void add_counter(HostPort& port, const std::string& name, const fs::path& file) {
+  static void add_counter(HostPort& port, const std::string& name, const fs::path& file) {
     const auto value = whole_number(attribute(file));
     if (value) port.counters[name] = *value;
-    if (!value) ++unreadable_;
+    if (!value) port.unreadable_counters.push_back(name);
   }
 
-  void add_interface(HostPort& port) {
+  void add_interface(HostPort& port) const {
     if (port.gids && !port.gids->empty()) port.interface = port.gids->front().interface;
     if (port.interface.empty()) port.interface = attribute(folder_ / "parent");
     if (const auto own = names_in(folder_ / "device" / "net"); port.interface.empty() && own.size() == 1)
@@ -165,25 +163,21 @@ class AdapterReader {
 
   fs::path folder_;
   bool live_;
-  std::uint64_t unreadable_ = 0;
 };
 
 /// Each counter of a real adapter is a firmware command, so the adapters are read side by side.
 evidence::Host read_class(const fs::path& folder, bool live, std::vector<evidence::Problem>& problems) {
   constexpr std::size_t kMostAdapters = 1024;
-  using Reading = std::pair<HostAdapter, std::uint64_t>;
   evidence::Host host{.source = folder, .at = std::chrono::system_clock::now()};
-  std::vector<std::pair<std::string, std::future<Reading>>> readings;
+  std::vector<std::pair<std::string, std::future<HostAdapter>>> readings;
   for (const std::string& name : names_in(folder)) {
     if (!is_folder(folder / name / "ports")) continue;
     if (readings.size() == kMostAdapters) {
       problems.push_back({host.source, "only the first 1,024 adapters were read"});
       break;
     }
-    std::packaged_task<Reading()> task([reader = AdapterReader(folder / name, live)]() mutable {
-      HostAdapter adapter = reader.adapter();
-      return Reading(std::move(adapter), reader.unreadable());
-    });
+    std::packaged_task<HostAdapter()> task(
+        [reader = AdapterReader(folder / name, live)] { return reader.adapter(); });
     readings.emplace_back(name, task.get_future());
     std::thread(std::move(task)).detach();
   }
@@ -193,9 +187,7 @@ evidence::Host read_class(const fs::path& folder, bool live, std::vector<evidenc
       problems.push_back({name, "its driver did not answer in " + readable(kPatience)});
       continue;
     }
-    auto [adapter, unreadable] = reading.get();
-    host.adapters.push_back(std::move(adapter));
-    host.unreadable_counters += unreadable;
+    host.adapters.push_back(reading.get());
   }
   return host;
 }

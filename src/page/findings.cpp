@@ -3,6 +3,7 @@
 #include "page/plot.h"
 #include "page/sections.h"
 #include "report/fabric.h"
+#include "report/verdict_summary.h"
 
 namespace fabscope::page {
 namespace {
@@ -56,6 +57,7 @@ Html card(const evidence::Verdict& verdict, std::size_t index, const FigureLinks
   const Finding& finding = verdict.findings[index];
   const std::string_view certainty =
       finding.certainty == evidence::Certainty::one_of ? "one of several causes" : name_of(finding.certainty);
+  const std::string period = report::period_text(finding, to_the_second);
   Html foot;
   for (const auto& [anchor, title] : links.of(index)) foot.add(R"(<a href="#{}">{}</a> )", anchor, title);
   Html body = Html::of("<dl>{}</dl><footer>{}<code>{}</code></footer>", facts_of(finding), foot, finding.id);
@@ -66,8 +68,7 @@ Html card(const evidence::Verdict& verdict, std::size_t index, const FigureLinks
 )",
       index + 1, name_of(finding.severity),
       finding.severity == evidence::Severity::info ? "note" : name_of(finding.severity),
-      name_of(finding.kind), certainty, finding.since ? " · since " + to_the_second(*finding.since) : "",
-      finding.summary, body);
+      name_of(finding.kind), certainty, period.empty() ? "" : " · " + period, finding.summary, body);
 }
 
 }  // namespace

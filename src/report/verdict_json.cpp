@@ -14,6 +14,8 @@ Json to_json(const evidence::Observation& observation) {
   return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
 }
 
+Json time_or_null(const std::optional<Time>& time) { return time ? Json(rfc3339(*time)) : Json(); }
+
 Object finding_json(const evidence::Finding& finding) {
   Object object;
   object("id", finding.id);
@@ -22,7 +24,9 @@ Object finding_json(const evidence::Finding& finding) {
   object("certainty", name_of(finding.certainty));
   object("summary", finding.summary);
   object("action", finding.action);
-  object("since", finding.since ? Json(rfc3339(*finding.since)) : Json());
+  object("since", time_or_null(finding.since));
+  object("first_seen", time_or_null(finding.first_seen));
+  object("until", time_or_null(finding.until));
   object("cables", array_of(finding.cables, cable_json));
   object("ports", array_of(finding.ports, port_json));
   object("host_pairs", or_null(finding.host_pairs));
@@ -48,6 +52,15 @@ Json ignored_json(const std::pair<evidence::Finding, evidence::Acknowledgement>&
       .done();
 }
 
+Json partial_view_json(const evidence::PartialView& view) {
+  const auto gap_json = [](const evidence::Gap& gap) {
+    return Object()("since", rfc3339(gap.since))("until", rfc3339(gap.until)).done();
+  };
+  return Object()("source", view.source)("subject", view.subject)("share_seen", view.share_seen)(
+             "gaps", array_of(view.gaps, gap_json))
+      .done();
+}
+
 Json to_json(const evidence::Coverage& coverage) {
   const auto skip = [](std::string_view check, const std::string& reason) {
     return Object()("check", check)("reason", reason).done();
@@ -56,7 +69,8 @@ Json to_json(const evidence::Coverage& coverage) {
   for (const auto& [check, reason] : coverage.skipped) skipped.push_back(skip(check, reason));
   return Object()("examined", Json::object_t(coverage.examined.begin(), coverage.examined.end()))(
              "silent", array_of(coverage.silent, [](const auto& silent) { return to_json(silent); }))(
-             "skipped", std::move(skipped))("warnings", coverage.warnings)
+             "skipped", std::move(skipped))("warnings", coverage.warnings)(
+             "partial", array_of(coverage.partial, partial_view_json))
       .done();
 }
 

@@ -48,4 +48,14 @@ std::string job_scope_of(const evidence::Coverage& coverage) {
                      counted(coverage.examined.at("findings_elsewhere"), "finding"));
 }
 
+std::string period_text(const evidence::Finding& finding, std::string (*time_text)(Time)) {
+  if (finding.since && finding.since == finding.until) return "at " + time_text(*finding.since);
+  const std::string end = finding.until ? "until " + time_text(*finding.until) : "";
+  if (finding.since)
+    return end.empty() ? "since " + time_text(*finding.since)
+                       : fmt::format("from {} {}", time_text(*finding.since), end);
+  if (!finding.first_seen) return end;
+  return fmt::format("already there at {}{}{}", time_text(*finding.first_seen), end.empty() ? "" : ", ", end);
+}
+
 }  // namespace fabscope::report

@@ -19,4 +19,7 @@ std::vector<Amount> scope_of(const evidence::Coverage& coverage);
 /// "for a job on 4 hosts, with 1 finding elsewhere". Empty unless a job was asked about.
 std::string job_scope_of(const evidence::Coverage& coverage);
 
+/// "since A", "from A until B", "already there at A", or empty if the finding has no date.
+std::string period_text(const evidence::Finding& finding, std::string (*time_text)(Time) = readable);
+
 }  // namespace fabscope::report

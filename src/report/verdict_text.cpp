@@ -65,7 +65,7 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
       "\n{} {} ({})",
       style.paint(kInks.at(static_cast<std::size_t>(finding.severity)), name_of(finding.severity)),
       style.paint(Ink::bold, name_of(finding.kind)), name_of(finding.certainty));
-  if (finding.since) out += " since " + readable(*finding.since);
+  if (const std::string period = period_text(finding); !period.empty()) out += ' ' + period;
   out += '\n' + style.paragraph("  ", finding.summary + '.');
   if (finding.severity != Severity::info && finding.cables.size() <= kMostEvidenceShown) {
     for (const evidence::Cable& cable : finding.cables) {

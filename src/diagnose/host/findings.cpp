@@ -6,6 +6,48 @@ namespace fabscope::diagnose {
 
 using evidence::Finding;
 
+namespace {
+
+/// An Ethernet adapter need not have InfiniBand's counters, and the kernel lists them all the same.
+bool is_expected(const evidence::HostPort& port, const std::string& counter) {
+  const bool is_of_infiniband =
+      counter.starts_with("port_") || counter.ends_with("_packets") ||
+      std::ranges::count(evidence::kCounters, counter, &evidence::CounterInfo::key) > 0;
+  return port.link_layer != evidence::LinkLayer::ethernet || port.counters.empty() || !is_of_infiniband;
+}
+
+void note_unreadable_counters(const HostExamination& exam) {
+  std::uint64_t read = 0;
+  std::uint64_t missed = 0;
+  std::uint64_t harmless = 0;
+  std::vector<std::string> names;
+  for (const LocalPort& local : exam.ports) {
+    const evidence::HostPort& port = *local.port;
+    const auto wanted =
+        static_cast<std::uint64_t>(std::ranges::count_if(port.unreadable_counters, [&](const auto& name) {
+          return port.is_active() && is_expected(port, name);
+        }));
+    harmless += port.unreadable_counters.size() - wanted;
+    if (!port.is_active()) continue;
+    read += port.counters.size();
+    missed += wanted;
+    if (wanted > 0 || (port.counters.empty() && exam.host.earlier)) names.push_back(local.name());
+  }
+  evidence::Coverage& coverage = exam.coverage;
+  if (harmless > 0)
+    coverage.skipped.push_back(
+        {"counters",
+         counted(harmless, "counter") + " cannot be read, on ports that are down or do not keep them"});
+  if (names.empty()) return;
+  const double seen = missed > 0 ? share(read, read + missed) : 1 - share(names.size(), exam.ports.size());
+  coverage.doubts.push_back(
+      fmt::format("{}: {} cannot be read on {}, so {} of the counters were seen", exam.host.source,
+                  missed > 0 ? counted(missed, "counter") : "the counters", listed(names), percent(seen)));
+  coverage.partial.push_back({exam.host.source, "counters", seen});
+}
+
+}  // namespace
+
 Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
                               const std::string& subject, std::string text, evidence::Values values) {
   Finding& finding = findings.emplace_back(
@@ -49,9 +91,7 @@ std::vector<Finding> host_findings(const evidence::Host& host, const evidence::T
   if (!host.earlier)
     coverage.skipped.push_back(
         {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
-  if (host.unreadable_counters > 0)
-    coverage.skipped.push_back(
-        {"counters", counted(host.unreadable_counters, "counter") + " cannot be read"});
+  note_unreadable_counters(exam);
   if (!host.locked_memory)
     coverage.skipped.push_back({"locked-memory", "only a running machine shows the limit"});
   if (std::ranges::none_of(host.adapters,

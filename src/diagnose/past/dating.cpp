@@ -152,7 +152,7 @@ void tell_what_came_before(Finding& finding, const std::set<PortId>& ports, cons
 void note_reach(const evidence::History& history, Time now, evidence::Coverage& coverage) {
   coverage.examined["sweeps"] += history.sweeps;
   const Duration sweep = history.length / std::max<std::uint64_t>(history.sweeps, 1);
-  if (!history.is_chosen_time && (elapsed(history.last, now) - 1min) / 5 > sweep)
+  if (!history.asked_until && (elapsed(history.last, now) - 1min) / 5 > sweep)
     coverage.skipped.push_back({"present", fmt::format("{} ends at {}, so this is how things were then",
                                                        history.source, readable(history.last))});
 }
