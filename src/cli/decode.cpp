@@ -119,10 +119,14 @@ class Decode final : public Command {
     const bool prints = !output_ || lists_fields();
     lines_.clear();
     for (const packets::Record& record : records) {
-      const packets::Decoded& decoded = decoder.decode(record);
-      if (filter_ && !filter_->matches(decoded)) continue;
-      if (prints) print(decoded, console.style());
-      if (!output_) continue;
+      bool matches = false;
+      for (const auto* decoded = &decoder.decode(record); decoded != nullptr;
+           decoded = decoder.decode_next(record)) {
+        if (filter_ && !filter_->matches(*decoded)) continue;
+        matches = true;
+        if (prints) print(*decoded, console.style());
+      }
+      if (!output_ || !matches) continue;
       if (Result<> added = output_->add(record); !added) return added;
     }
     console.print(lines_.view());

@@ -32,6 +32,7 @@ inline constexpr std::uint16_t kServiceVlan = 0x88a8;
 inline constexpr std::uint16_t kErspan = 0x88be;
 inline constexpr std::uint16_t kLldp = 0x88cc;
 inline constexpr std::uint16_t kRoce = 0x8915;
+inline constexpr std::uint16_t kNvidiaMirror = 0x8949;
 inline constexpr std::uint16_t kLegacyQinq = 0x9100;
 }  // namespace ether_type
 
@@ -169,6 +170,10 @@ inline constexpr std::array kErspan3Fields{
     dec("ft", {10, 1}, 5), dec("direction", {11, 4}, 1), dec("o", {11, 7}, 1),
 };
 inline constexpr Layout kErspan3{"ERSPAN type III", "erspan", 12, kErspan3Fields};
+
+/// What a Spectrum switch puts between GRE and the mirrored frame. SONiC's tests of those switches give its
+/// size.
+inline constexpr std::size_t kNvidiaMirrorHeaderSize = 22;
 
 inline constexpr std::array kVxlanFields{dec("vni", 4, 24)};
 inline constexpr Layout kVxlan{"VXLAN", "vxlan", 8, kVxlanFields};

@@ -125,10 +125,17 @@ void packet(Bytes input) {
   if (input.size() < 2) return;
   const Bytes data = input.subspan(2);
   packets::Decoder decoder({.all_rc_is_ucx = true});
-  show(decoder.decode({{},
-                       data,
-                       static_cast<std::uint32_t>(data.size() + input[1]),
-                       kLinkTypes.at(input[0] % kLinkTypes.size())}));
+  const packets::Record record{{},
+                               data,
+                               static_cast<std::uint32_t>(data.size() + input[1]),
+                               kLinkTypes.at(input[0] % kLinkTypes.size())};
+  std::size_t count = 0;
+  for (const auto* decoded = &decoder.decode(record); decoded != nullptr;
+       decoded = decoder.decode_next(record)) {
+    promise(++count <= 1 + (data.size() / 8), "each further packet of a record takes some of its bytes");
+    promise(decoded->packet.captured <= decoded->packet.length, "no more is captured than was on the wire");
+    show(*decoded);
+  }
 }
 
 void traffic(Bytes input) {

@@ -30,8 +30,9 @@ class Cursor {
 
   bool skip(std::size_t count, const char* what) {
     if (count > rest_.size()) [[unlikely]] {
-      packet_.status = count > length_ ? Status::malformed : Status::cut;
-      packet_.problem = count > length_ ? "the packet ends inside its headers" : what;
+      if (count > length_ && !shortened_) return malformed("the packet ends inside its headers");
+      packet_.status = Status::cut;
+      packet_.problem = what;
       return false;
     }
     rest_ = rest_.subspan(count);
@@ -40,7 +41,7 @@ class Cursor {
   }
 
   /// A header says that `length` bytes follow. More than that is padding or a frame check sequence.
-  /// Fewer is malformed, unless only an ICRC is gone or a mirror has shortened the packet.
+  /// Fewer is malformed, unless only an ICRC is gone or the packet may have been shortened.
   bool limit(std::size_t length, const char* problem) {
     if (length > length_ + wire::kIcrc.size && !shortened_) [[unlikely]] {
       return malformed(problem);
@@ -55,13 +56,31 @@ class Cursor {
     return false;
   }
 
-  /// Switches cut mirrored packets short and keep no trace of their length.
+  /// A switch may have cut what follows short, and kept no trace of its length. This holds until a header
+  /// gives the length.
   void expect_shortened() { shortened_ = true; }
+
+  /// A network header says that `length` bytes follow. If the frame is shorter, a mirror port has cut it,
+  /// unless no frame could be that long.
+  void expect_at_least(std::size_t length) {
+    constexpr std::size_t kLargestJumboFrame = 16'384;
+    shortened_ = false;
+    if (length > length_ && length <= kLargestJumboFrame) [[unlikely]] {
+      length_ = length;
+    }
+  }
+
+  /// What follows is another packet, of which `captured` was kept.
+  void enter(Bytes captured, std::size_t length) {
+    rest_ = captured;
+    restart(length);
+  }
 
   /// What follows is a whole packet of this length on the wire, perhaps padded or cut.
   void restart(std::size_t length) {
     rest_ = up_to(rest_, length);
     length_ = length;
+    shortened_ = false;
   }
 
   void list(const wire::Layout& layout, Bytes bytes) {

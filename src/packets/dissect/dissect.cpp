@@ -1,5 +1,6 @@
 #include "packets/dissect/dissect.h"
 
+#include "packets/dissect/sflow.h"
 #include "packets/dissect/transport.h"
 
 namespace fabscope::packets {
@@ -12,8 +13,12 @@ constexpr int kMostHeaders = 32;
 template <bool Detailed>
 class Dissector {
  public:
-  Dissector(const Record& record, Packet& packet, Layers* layers)
-      : packet_(packet), layers_(layers), cursor_(packet, layers, record.data, record.length) {}
+  /// `sample` is where to go on in an sFlow datagram, or zero.
+  Dissector(const Record& record, std::uint16_t sample, Packet& packet, Layers* layers)
+      : packet_(packet),
+        layers_(layers),
+        cursor_(packet, layers, record.data, record.length),
+        sample_(sample) {}
 
   void run(std::uint16_t link_type) {
     Next next = link(link_type);
@@ -140,6 +145,8 @@ class Dissector {
     packet_.src_mac = header->template get<"src">();
     packet_.src = Address::mac(packet_.src_mac);
     packet_.dst = Address::mac(header->template get<"dst">());
+    packet_.dscp = kNoDscp;
+    packet_.vlan_priority = kNoVlanPriority;
     return by_ether_type(type);
   }
 
@@ -148,6 +155,7 @@ class Dissector {
     if constexpr (Detailed) layers_->back().layout = &layout;
     if (!tag) return Next::done;
     cursor_.seen_from(tag->template get<"id">());
+    packet_.vlan_priority = tag->template get<"priority">();
     return by_ether_type(tag->template get<"etype">());
   }
 
@@ -195,7 +203,10 @@ class Dissector {
     packet_.src = Address::ipv4(header->template get<"src">());
     packet_.dst = Address::ipv4(header->template get<"dst">());
     packet_.congestion_marked |= header->template get<"dsfield.ecn">() == wire::kCongestionExperienced;
+    packet_.dscp = header->template get<"dsfield.dscp">();
     cursor_.seen_from(header->template get<"ttl">());
+    cursor_.expect_at_least(std::max<std::size_t>(header->template get<"len">(), header_size) -
+                            wire::kIpv4.size);
     if (!cursor_.skip(header_size - wire::kIpv4.size, "IPv4 options")) return Next::done;
     // RoCE is never fragmented, but a mirror's copy of it may be, and the first piece has the headers.
     if (header->template get<"frag_offset">() != 0) [[unlikely]] {
@@ -217,7 +228,9 @@ class Dissector {
     packet_.src = Address::gid(header->template get<"src">());
     packet_.dst = Address::gid(header->template get<"dst">());
     packet_.congestion_marked |= header->template get<"tclass.ecn">() == wire::kCongestionExperienced;
+    packet_.dscp = header->template get<"tclass.dscp">();
     cursor_.seen_from(header->template get<"hlim">());
+    cursor_.expect_at_least(header->template get<"plen">());
     return by_ip_protocol(header->template get<"nxt">());
   }
 
@@ -255,15 +268,49 @@ class Dissector {
     if (packet_.dst_port == wire::kVxlanPort) {
       return cursor_.template take<wire::kVxlan>() ? Next::ethernet : Next::done;
     }
-    if (packet_.dst_port != wire::kRocePort) return end_with(Content::udp);
-
     const std::size_t length = header->template get<"length">();
+    if (packet_.dst_port != wire::kRocePort) [[unlikely]] {
+      const bool is_sflow = packet_.dst_port == wire::kSflowPort && length > wire::kUdp.size;
+      return is_sflow && !packet_.is_sample() ? sflow(length - wire::kUdp.size) : end_with(Content::udp);
+    }
     if (length < wire::kUdp.size) [[unlikely]] {
       cursor_.malformed("the UDP length is less than its header");
     } else if (cursor_.limit(length - wire::kUdp.size, "the UDP length exceeds the frame")) {
       dissect_transport(cursor_, framing_, ip_header_);
     }
     return end_with(Content::rdma);
+  }
+
+  /// Goes on into one of the datagram's samples.
+  Next sflow(std::size_t length) {
+    const auto datagram = SflowDatagram::of(cursor_.rest(), length);
+    if (!datagram) return end_with(Content::udp);
+    const auto sample = datagram->sample_from(std::max<std::size_t>(sample_, datagram->header_size()));
+    if (!sample) return end_with(Content::udp);
+    cursor_.list(wire::kSflow, datagram->captured());
+    if (const auto next = datagram->sample_from(sample->end))
+      packet_.next_sample = static_cast<std::uint16_t>(next->start);
+    packet_.status = sample->status;
+    packet_.problem = sample->problem;
+    if (sample->status != Status::ok) return end_with(Content::udp);
+
+    cursor_.list(*sample->layer.layout, sample->layer.bytes);
+    cursor_.list(wire::kSflowHeader, sample->description);
+    cursor_.seen_from(datagram->agent());
+    cursor_.seen_from(sample->source_index);
+    cursor_.enter(sample->data, sample->length);
+    packet_.sampling_rate = sample->sampling_rate;
+    packet_.length = sample->length;
+    packet_.captured = static_cast<std::uint32_t>(sample->data.size());
+    packet_.src_port = packet_.dst_port = 0;
+    packet_.congestion_marked = false;
+    packet_.vlan_priority = kNoVlanPriority;
+    switch (sample->protocol) {
+      case wire::sflow_protocol::kEthernet: return Next::ethernet;
+      case wire::sflow_protocol::kIpv4: return Next::ipv4;
+      case wire::sflow_protocol::kIpv6: return Next::ipv6;
+      default: return end_with(Content::other_link);
+    }
   }
 
   Next tcp() {
@@ -290,10 +337,14 @@ class Dissector {
     // Whatever comes in GRE is taken for a mirror's copy, whose own congestion says nothing of the original.
     cursor_.expect_shortened();
     packet_.congestion_marked = false;
+    packet_.vlan_priority = kNoVlanPriority;
     switch (const std::uint16_t type = header->template get<"proto">(); type) {
       case wire::ether_type::kErspan:
         return sequenced != 0 ? erspan2() : Next::ethernet;  // type I has no header
       case wire::ether_type::kErspan3: return erspan3();
+      case wire::ether_type::kNvidiaMirror:
+        return cursor_.skip(wire::kNvidiaMirrorHeaderSize, "NVIDIA's mirror header") ? Next::ethernet
+                                                                                     : Next::done;
       default: return by_ether_type(type);
     }
   }
@@ -321,13 +372,14 @@ class Dissector {
   Packet& packet_;
   Layers* layers_;
   Cursor<Detailed> cursor_;
+  std::uint16_t sample_;
   const std::uint8_t* ip_header_ = nullptr;
   wire::Framing framing_ = wire::Framing::roce_ipv4;
 };
 
 template <bool Detailed>
-[[gnu::flatten]] void dissect_record(const Record& record, std::uint64_t frame, Packet& packet,
-                                     Layers* layers) {
+[[gnu::flatten]] void dissect_record(const Record& record, std::uint64_t frame, std::uint16_t sample,
+                                     Packet& packet, Layers* layers) {
   // A copy of a constant is a few vector moves; GCC clears a fresh Packet with a slow `rep stos`.
   static constinit Packet blank;  // NOLINT(misc-const-correctness): as a constant it is folded into that too
   packet = blank;
@@ -337,18 +389,29 @@ template <bool Detailed>
   packet.captured = static_cast<std::uint32_t>(record.data.size());
   packet.interface = record.interface;
   packet.vantage = record.interface;
-  Dissector<Detailed>(record, packet, layers).run(record.link_type);
+  Dissector<Detailed>(record, sample, packet, layers).run(record.link_type);
 }
 
 }  // namespace
 
 void dissect(const Record& record, std::uint64_t frame, Packet& packet) {
-  dissect_record<false>(record, frame, packet, nullptr);
+  dissect_record<false>(record, frame, 0, packet, nullptr);
 }
 
 void dissect(const Record& record, std::uint64_t frame, Packet& packet, Layers& layers) {
   layers.clear();
-  dissect_record<true>(record, frame, packet, &layers);
+  dissect_record<true>(record, frame, 0, packet, &layers);
+}
+
+void dissect_next(const Record& record, Packet& packet) {
+  dissect_record<false>(record, packet.frame, packet.next_sample, packet, nullptr);
+  packet.lost_before = 0;
+}
+
+void dissect_next(const Record& record, Packet& packet, Layers& layers) {
+  layers.clear();
+  dissect_record<true>(record, packet.frame, packet.next_sample, packet, &layers);
+  packet.lost_before = 0;
 }
 
 }  // namespace fabscope::packets

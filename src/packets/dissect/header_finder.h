@@ -11,18 +11,20 @@ namespace fabscope::packets {
 /// control messages of UCX over UD.
 class HeaderFinder {
  public:
-  /// No more than this is ever looked at.
+  /// `length` looks at no more than this.
   static constexpr std::size_t kLongest = 512;
 
   /// At most `record.data.size()`.
   std::size_t length(const Record& record);
+  /// Where they end in a packet that is dissected already. `start` is the start of its record.
+  const std::uint8_t* end_of_headers(const std::uint8_t* start, const Packet& packet, const Layers& layers);
 
  private:
-  [[nodiscard]] const std::uint8_t* end_of_layers(const std::uint8_t* start) const;
-  std::size_t headers_in_payload();
+  std::size_t headers_in_payload(const Packet& packet);
 
   Packet packet_;
   Layers layers_;
+  Layers mad_layers_;
 };
 
 }  // namespace fabscope::packets

@@ -33,7 +33,7 @@ inline constexpr std::size_t kContents = static_cast<std::size_t>(Content::unkno
 
 enum class Status : std::uint8_t {
   ok,              ///< every header is there; the payload may still have been cut
-  cut,             ///< the capture kept too little to hold a header that the packet had
+  cut,             ///< the capture or a switch kept too little to hold a header that the packet had
   malformed,       ///< the packet itself contradicts its headers
   unknown_opcode,  ///< well formed as far as we can tell
 };
@@ -44,15 +44,22 @@ std::string_view name_of(Content content);
 std::string_view name_of(Status status);
 std::string_view name_of(Checksum checksum);
 
-/// Borrows the record's bytes.
+inline constexpr std::uint8_t kNoDscp = 0xff;
+inline constexpr std::uint8_t kNoVlanPriority = 0xff;
+
+/// Borrows the record's bytes. The samples of one sFlow datagram all have its `frame`.
 struct Packet {
   /// Whether the BTH is whole and its opcode known, so that `opcode` and what follows are set.
   [[nodiscard]] bool has_transport() const { return opcode != nullptr; }
   /// Whether the opcode's extension headers were captured too.
   [[nodiscard]] bool has_extensions() const { return extensions.size() == opcode->extension_size; }
+  /// Whether a switch picked it at random, so that the packets around it are missing by design. Its time is
+  /// when the switch's report arrived, which may be a second after the packet passed.
+  [[nodiscard]] bool is_sample() const { return sampling_rate != 0; }
 
   std::uint64_t frame = 0;
   Time time;
+  /// The record's; for a sample, that of the sampled frame. So is `captured`.
   std::uint32_t length = 0;
   std::uint32_t captured = 0;
   Content content = Content::unknown;
@@ -65,6 +72,14 @@ struct Packet {
   std::uint32_t vantage = 0;
   std::uint16_t src_port = 0;
   std::uint16_t dst_port = 0;
+  /// For a sample, one packet in this many is sampled. Otherwise zero.
+  std::uint32_t sampling_rate = 0;
+  /// Not zero if the record holds another packet, which `dissect_next` finds by it.
+  std::uint16_t next_sample = 0;
+  /// Of the innermost frame's IP header, or of its GRH on RoCEv1.
+  std::uint8_t dscp = kNoDscp;
+  /// Of the innermost frame's last VLAN tag.
+  std::uint8_t vlan_priority = kNoVlanPriority;
   /// The header that was cut, or what is malformed.
   const char* problem = "";
 
@@ -85,7 +100,7 @@ struct Packet {
   Bytes payload;                   ///< as much as was captured; for a pause frame, its body
 };
 
-/// A header that a packet holds. It may be cut short.
+/// A header that a packet holds. It may be cut short. For an sFlow datagram or sample, `bytes` is all of it.
 struct Layer {
   const wire::Layout* layout = nullptr;
   Bytes bytes;

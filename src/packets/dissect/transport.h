@@ -86,6 +86,8 @@ void dissect_global(Cursor<Detailed>& cursor) {
     packet.src = Address::gid(grh->template get<"sgid">());
     packet.dst = Address::gid(grh->template get<"dgid">());
     packet.congestion_marked = (grh->template get<"tclass">() & 3) == wire::kCongestionExperienced;
+    packet.dscp = static_cast<std::uint8_t>(grh->template get<"tclass">() >> 2);
+    cursor.expect_at_least(grh->template get<"paylen">());
   }
   if (grh->template get<"nxthdr">() != wire::kGrhNextIsBth) {
     packet.content = Content::other_infiniband;

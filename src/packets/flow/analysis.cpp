@@ -41,7 +41,7 @@ Tracker& tracker_for(Reader& reader, std::deque<Tracker>& trackers) {
 
 /// This thread reads and dissects, and a second follows the flows: the two take about as long.
 void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
-  std::uint64_t frames = tracker.so_far().census.packets;
+  std::uint64_t frames = tracker.frames();
   std::atomic<bool> too_many = false;
   Conveyor<PacketBatch> conveyor([&](PacketBatch& batch) {
     if (!too_many) tracker.add(batch);

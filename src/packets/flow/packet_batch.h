@@ -17,7 +17,7 @@ class PacketBatch {
   void fill(std::span<const Record>& records, std::uint64_t& frames, const Container& container);
   void clear();
 
-  [[nodiscard]] bool full() const { return size_ == kMostPackets || kept_ + kMostKept > kArenaSize; }
+  [[nodiscard]] bool full() const { return size_ >= kMostPackets || kept_ + kMostKept > kArenaSize; }
   [[nodiscard]] std::span<const Packet> packets() const { return std::span(packets_).first(size_); }
   /// In bits a second, for an interface that a pause frame in the batch came on.
   [[nodiscard]] std::optional<std::uint64_t> link_speed(std::uint16_t interface) const {
@@ -31,6 +31,7 @@ class PacketBatch {
   static constexpr std::size_t kMostKept = 8192;
 
   Bytes keep(Bytes bytes);
+  bool detach(Packet& packet, const Container& container);
 
   std::vector<Packet> packets_;
   std::size_t size_ = 0;

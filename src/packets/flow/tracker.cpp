@@ -11,6 +11,7 @@ void Tracker::add(const PacketBatch& batch) {
   capture_.first_seen = std::min(capture_.first_seen, rest.back().time);
   capture_.last_seen = std::max({capture_.last_seen, rest.front().time, rest.back().time});
   capture_.census.packets += rest.size();
+  frames_ = rest.back().frame;
   connected_.earn_search_time(rest.size());
   mirror_.judge(rest);
 
@@ -71,22 +72,8 @@ void Tracker::add_unusual(const Packet& packet, const PacketBatch& batch) {
     ++census.pause_frames;
     pauses_.add(packet, batch.link_speed(packet.interface));
   } else {
-    ++contents_.at(static_cast<std::size_t>(refine_tcp(packet)));
+    ++contents_.at(static_cast<std::size_t>(iwarp_.refine(packet)));
   }
-}
-
-/// A TCP connection is iWARP from its MPA handshake on.
-Content Tracker::refine_tcp(const Packet& packet) {
-  constexpr std::size_t kMostRemembered = 65'536;
-  if (packet.content != Content::iwarp && (packet.content != Content::tcp || iwarp_connections_.empty()))
-    return packet.content;
-  const std::pair from{packet.src, packet.src_port};
-  const std::pair to{packet.dst, packet.dst_port};
-  const std::pair ends{std::min(from, to), std::max(from, to)};
-  if (packet.content == Content::tcp)
-    return iwarp_connections_.contains(ends) ? Content::iwarp : Content::tcp;
-  if (iwarp_connections_.size() < kMostRemembered) iwarp_connections_.insert(ends);
-  return Content::iwarp;
 }
 
 void Tracker::count_drops(std::uint64_t drops) {

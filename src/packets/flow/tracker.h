@@ -1,9 +1,9 @@
 // Turns the packets of one tap into evidence, in memory that grows with flows and not with packets.
 #pragma once
 
-#include <set>
 #include <span>
 
+#include "packets/dissect/iwarp.h"
 #include "packets/flow/cm_tracker.h"
 #include "packets/flow/datagram_tracker.h"
 #include "packets/flow/mirror_filter.h"
@@ -28,6 +28,8 @@ class Tracker {
     return std::max(ledger_.entries(), (connected_.channels() + datagrams_.routes()) / 2);
   }
   [[nodiscard]] const evidence::Capture& so_far() const { return capture_; }
+  /// Fewer than the packets, where sFlow datagrams hold several samples each.
+  [[nodiscard]] std::uint64_t frames() const { return frames_; }
 
   evidence::Capture finish();
 
@@ -35,13 +37,12 @@ class Tracker {
   void add_packet(const Packet& packet, Channel* guess, const PacketBatch& batch);
   void add_unusual(const Packet& packet, const PacketBatch& batch);
   void add_datagram(const Packet& packet);
-  Content refine_tcp(const Packet& packet);
   void count_drops(std::uint64_t drops);
 
   evidence::Capture capture_;
   std::array<std::uint64_t, kContents> contents_{};
-  std::set<std::pair<std::pair<Address, std::uint16_t>, std::pair<Address, std::uint16_t>>>
-      iwarp_connections_;
+  std::uint64_t frames_ = 0;
+  IwarpConnections iwarp_;
   MirrorFilter mirror_;
   Ledger ledger_;
   UcxSetup ucx_setup_;

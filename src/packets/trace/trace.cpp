@@ -144,25 +144,28 @@ std::vector<evidence::FlowTrace> trace_flows(const evidence::Capture& capture,
 
   MirrorFilter mirror;
   std::uint64_t frames = 0;
+  std::uint64_t packets = 0;
   Packet packet;
   Parts parts(capture.files);
   parts.for_each([&](Reader& reader) {
     // A file that is still being written may have grown since.
-    while (frames < capture.census.packets && !reader.peek().empty()) {
+    while (packets < capture.census.packets && !reader.peek().empty()) {
       for (const Record& record : reader.next()) {
-        dissect(record, ++frames, packet);
-        if (!capture.census.doubled || !packet.has_transport() || !mirror.is_copy(packet))
-          hand_out(packet, tracers);
+        dissect_each(record, ++frames, packet, [&] {
+          ++packets;
+          if (!capture.census.doubled || !packet.has_transport() || !mirror.is_copy(packet))
+            hand_out(packet, tracers);
+        });
       }
     }
-    return frames < capture.census.packets;
+    return packets < capture.census.packets;
   });
 
   std::vector<evidence::FlowTrace> traces(flows.size());
   for (std::size_t index = 0; index < flows.size(); ++index) {
     traces[index].flow = flows[index];
     traces[index].source = capture.name();
-    if (frames >= capture.census.packets) {
+    if (packets >= capture.census.packets) {
       tracers[index].finish(traces[index]);
     } else {
       traces[index].obstacle =

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "wire/cm.h"
 #include "wire/link.h"
+#include "wire/sflow.h"
 
 namespace fabscope::packets {
 namespace {
@@ -13,12 +14,14 @@ namespace {
 std::vector<const wire::Layout*> all_layouts() {
   using namespace wire;
   std::vector<const Layout*> layouts{
-      &kErf,         &kEthernet,    &kEthernet8023,  &kVlan,  &kServiceVlan, &kLinuxCooked, &kLinuxCooked2,
-      &kIpv4,        &kIpv6,        &kUdp,           &kTcp,   &kGre,         &kErspan2,     &kErspan3,
-      &kVxlan,       &kPause,       &kPriorityPause, &kLrh,   &kGrh,         &kBth,         &kAckSyndrome,
-      &kRnrSyndrome, &kNakSyndrome, &kIcrc,          &kVcrc,  &kMad,         &kCmPath,      &kCmIpv4Path,
-      &kCmIpService, &kCmIpv4Ends,  &kCmIpv6Ends,    &kUcx,   &kUcxAm,       &kUcxFlags,    &kUcxPut,
-      &kUcxControl,  &kUcxCreq,     &kUcxCrep,       &kUcxRc,
+      &kErf,          &kEthernet, &kEthernet8023, &kVlan,        &kServiceVlan,   &kLinuxCooked,
+      &kLinuxCooked2, &kIpv4,     &kIpv6,         &kUdp,         &kTcp,           &kGre,
+      &kErspan2,      &kErspan3,  &kVxlan,        &kPause,       &kPriorityPause, &kLrh,
+      &kGrh,          &kBth,      &kAckSyndrome,  &kRnrSyndrome, &kNakSyndrome,   &kIcrc,
+      &kVcrc,         &kMad,      &kCmPath,       &kCmIpv4Path,  &kCmIpService,   &kCmIpv4Ends,
+      &kCmIpv6Ends,   &kUcx,      &kUcxAm,        &kUcxFlags,    &kUcxPut,        &kUcxControl,
+      &kUcxCreq,      &kUcxCrep,  &kUcxRc,        &kSflow,       &kSflowSample,   &kSflowExpandedSample,
+      &kSflowHeader,
   };
   const auto add = [&](const Layout* layout) {
     if (layout != nullptr && std::ranges::find(layouts, layout) == layouts.end()) layouts.push_back(layout);

@@ -17,11 +17,28 @@ const Decoded& Decoder::decode(const Record& record) {
   if (frame == 1) first_time_ = packet.time;
   decoded_.since_first = packet.time - first_time_;
   decoded_.since_previous = frame == 1 ? Duration() : packet.time - previous;
+  decode_above_transport();
+  return decoded_;
+}
+
+const Decoded* Decoder::decode_next(const Record& record) {
+  if (decoded_.packet.next_sample == 0) return nullptr;
+  if (options_.list_layers) {
+    dissect_next(record, decoded_.packet, decoded_.layers);
+  } else {
+    dissect_next(record, decoded_.packet);
+  }
+  decoded_.since_previous = Duration();
+  decode_above_transport();
+  return &decoded_;
+}
+
+void Decoder::decode_above_transport() {
+  const Packet& packet = decoded_.packet;
   decoded_.mad.reset();
   decoded_.ucx_ud.reset();
   decoded_.ucx_rc.reset();
   if (packet.has_transport() && packet.opcode->operation == wire::Operation::send) decode_payload();
-  return decoded_;
 }
 
 void Decoder::decode_payload() {

@@ -36,10 +36,14 @@ class Decoder {
 
   explicit Decoder(Options options) : options_(options) {}
 
-  /// Numbers the packets from 1. The result lives until the next call, and borrows from `record`.
+  /// Numbers the records from 1. The result lives until the next call, and borrows from `record`.
+  /// Of an sFlow datagram it is the first sample.
   const Decoded& decode(const Record& record);
+  /// The next sample of the record that was last decoded, or null.
+  const Decoded* decode_next(const Record& record);
 
  private:
+  void decode_above_transport();
   void decode_payload();
   bool is_ucx_queue_pair(const Packet& packet);
 

@@ -149,7 +149,11 @@ void append_description(TextBuffer& out, const Decoded& decoded) {
     out << ", " << packet.length << " bytes";
   }
 
-  if (packet.status == Status::cut) out << " [cut by the snap length in: " << packet.problem << ']';
+  if (packet.is_sample()) out << " [sampled 1 in " << packet.sampling_rate << ']';
+  if (packet.status == Status::cut) {
+    const bool by_switch = packet.is_sample() || packet.captured == packet.length;
+    out << " [cut by " << (by_switch ? "a switch" : "the snap length") << " in: " << packet.problem << ']';
+  }
   if (packet.status == Status::malformed) out << " [malformed: " << packet.problem << ']';
   if (packet.icrc == Checksum::bad) out << " [bad ICRC]";
   if (packet.vcrc == Checksum::bad) out << " [bad VCRC]";

@@ -29,6 +29,8 @@ TEST(Description, CutMalformedAndUnknownAreThreeThings) {
             "RC WRITE only qp 0x000020 psn 9 len 5 [cut by the snap length in: extension headers]");
   EXPECT_EQ(describe(frame, 50), "RDMA, 82 bytes [cut by the snap length in: Base Transport Header]");
   frame.resize(60);
+  EXPECT_EQ(describe(frame), "RC WRITE only qp 0x000020 psn 9 len 5 [cut by a switch in: extension headers]");
+  wire::write_number(wire::kIpv4["len"], std::endian::big, MutableBytes(frame).subspan(14), 46);
   EXPECT_EQ(describe(frame), "RDMA, 60 bytes [malformed: the UDP length exceeds the frame]");
   EXPECT_EQ(describe(frame_of({.opcode = 0x15, .psn = 9})), "unknown opcode 0x15 qp 0x000020 psn 9");
 }
