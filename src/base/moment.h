@@ -6,9 +6,13 @@
 
 namespace fabscope {
 
-/// A date as for `parse_date`, or a duration such as "15m" before `now`. A time with no zone is local, as
-/// those that Slurm and the journal print are.
-Result<Time> parse_moment(std::string_view text, Time now);
+/// A date as for `parse_date`, an age such as "15m", or a time as Slurm and journalctl take or print it;
+/// docs/history.md lists the forms. A time with no zone is local. One that lacks its day or year is the
+/// latest such time up to `now`, or the one after that if it would be before `not_before`.
+Result<Time> parse_moment(std::string_view text, Time now, Time not_before = {});
+
+/// Whether it is what Slurm prints for a time that has not come, which `parse_moment` takes for now.
+bool is_unset_time(std::string_view text);
 
 /// RFC 3339, with no fraction if the second is whole.
 std::string moment_text(Time time);

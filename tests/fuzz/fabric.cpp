@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/date.h"
+#include "base/moment.h"
 #include "base/parse.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/policy_files.h"
@@ -94,6 +95,7 @@ void small_texts(Bytes input) {
   explains(parse_size(text));
   explains(parse_duration(text));
   explains(parse_device(text));
+  explains(parse_moment(text, time_from(1'800'000'000, 0)));
   if (const auto date = parse_date(text); date && date->time > Time() + 24h) {
     const auto again = parse_date(rfc3339(date->time));
     promise(!again || again->time == date->time, "a date reads back as itself");

@@ -1,4 +1,5 @@
 #include "cli/store/history_request.h"
+#include "cli/time_range.h"
 
 namespace fabscope::cli {
 namespace {
@@ -17,6 +18,7 @@ class History final : public Command {
   }
 
   std::vector<Option> options() override {
+    const TimeRangeParsers range = into_time_range(request_.since, request_.until);
     std::vector<Option> options{
         {"--store", "FILE", "What 'fabscope record' kept (default: ask Omni-Path's manager)", &store_},
         {"--node", "NODE", "Only this node: a name, GUID or LID; may be repeated", &request_.nodes},
@@ -27,8 +29,8 @@ class History final : public Command {
         {"--totals", "", "The counters themselves, in place of what they rose by", &request_.totals},
         {"--rates", "", "What they rose by in a second", &request_.rates},
         {"--per", "WHAT", "A row for each port (the default) or link", &request_.per, {"port", "link"}},
-        {"--since", "TIME", "From this time, or age such as 6h", into(request_.since, parse_past)},
-        {"--until", "TIME", "Up to this time or age", into(request_.until, parse_past)},
+        {"--since", "TIME", "From this time, or age such as 6h", range.since},
+        {"--until", "TIME", "Up to this time or age", range.until},
         {"--last", "N", "Only the newest N samples (default for rows, without --since: 10)",
          into(request_.last, count_from<std::size_t>(1, UINT32_MAX))},
         {"--top", "N", "From a store: the N ports that counted most",

@@ -150,7 +150,7 @@ TEST(Moment, IsATimeWithAZoneOrAnAge) {
   EXPECT_EQ(parse_moment("2027-01-15T03:00:00-05:00", {}), now);
   EXPECT_EQ(parse_moment("2027-01-15T08:00:00.25Z", {}), now + 250ms);
   EXPECT_EQ(parse_moment("90m", now), now - 90min);
-  for (const char* bad : {"01/02/2027", "2027-02-30T08:00:00Z", "1969-12-31T23:59:59Z", "noon"})
+  for (const char* bad : {"01/02/2027", "2027-02-30T08:00:00Z", "1969-12-31T23:59:59Z", "soon"})
     EXPECT_FALSE(parse_moment(bad, now)) << bad;
 }
 
