@@ -125,6 +125,10 @@ bool Database::forgive_damage() {
   return true;
 }
 
+void Database::abandon_log() {
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+}
+
 void Database::keep_log_files() {
   int keep = 1;
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);

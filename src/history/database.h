@@ -89,12 +89,15 @@ class Database {
   Result<> transact(const std::function<void()>& work);
   /// The first error since the last call.
   Result<> status();
+  [[nodiscard]] bool has_failed() const { return failure_ != 0; }
   /// Forgets the error if it was a damaged page, which concerns one row and not the rest.
   bool forgive_damage();
   /// Whether a transaction has ever failed on a damaged page.
   [[nodiscard]] bool has_met_damage() const { return has_met_damage_; }
   /// Leaves the write-ahead log's files in place when the connection closes.
   void keep_log_files();
+  /// Closing the connection will write nothing, and delete nothing.
+  void abandon_log();
 
  private:
   struct Closer {

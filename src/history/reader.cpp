@@ -1,6 +1,25 @@
 #include "history/reader.h"
 
 namespace fabscope::history {
+namespace {
+
+/// The last sweep of each block of that shelf that a `Cursor` may ask for.
+std::vector<SweepId> blocks_holding(Shelf shelf, Group group, std::span<const SweepEntry> sweeps) {
+  std::vector<SweepId> ends;
+  if (shelf == Shelf::recent) {
+    for (SweepId id = first_sealed_with(group, sweeps.back().id); id <= sweeps.back().id; ++id)
+      ends.push_back(id);
+    return ends;
+  }
+  for (const SweepEntry& sweep : sweeps) {
+    const SweepId last = sweep.is_merged ? sweep.id | (kStretch - 1) : sealed_with(group, sweep.id);
+    if (sweep.is_merged == (shelf == Shelf::merged) && (ends.empty() || ends.back() < last))
+      ends.push_back(last);
+  }
+  return ends;
+}
+
+}  // namespace
 
 std::uint64_t Slice::sum(const Block::Track& track) const {
   if (sweeps.size() == block.entries()) return track.sum;
@@ -20,14 +39,50 @@ Result<Reader> Reader::open(const Place& place) {
   return reader;
 }
 
+std::optional<SweepEntry> Reader::newest_between(Time earliest, Time latest, SweepId up_to) {
+  const auto id =
+      database.number("SELECT id FROM sweeps WHERE id <= ? AND time BETWEEN ? AND ? ORDER BY id DESC LIMIT 1",
+                      up_to, earliest, latest);
+  const std::vector<SweepEntry> found = read_sweeps(database, id.value_or(0), id.value_or(-1));
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+/// Going back from the newest settles what a time means after the clock was set back. Sweeps from a clock
+/// that was far behind come before every time, and must not hide those that are nearer to it.
+SweepId Reader::last_of(Time until) {
+  constexpr Duration kNear = 1h;
+  auto last = newest_between(Time::min(), until, kMostSweeps);
+  if (last && until != Time::max() && until - last->time > kNear) {
+    const Time nearest(
+        Duration(database.number("SELECT max(time) FROM sweeps WHERE time <= ?", until).value_or(0)));
+    last = newest_between(nearest, until, kMostSweeps);
+  }
+  return last ? last->id : -1;
+}
+
+/// A sweep from before `since` begins the range, unless the clock leapt forward just after it and there are
+/// earlier sweeps in the range: then its time was wrong.
+SweepId Reader::first_of(Time since, Time until, SweepId last) {
+  constexpr int kMostWrongClocks = 100;
+  constexpr Duration kLeastLeap = 1min;
+  SweepId first = 0;
+  for (int turn = 0; turn < kMostWrongClocks; ++turn) {
+    const auto before = newest_between(Time::min(), since - 1ns, last);
+    if (!before) return 0;
+    first = before->id + 1;
+    const std::vector<SweepEntry> next = read_sweeps(database, first, first + kMergedSweeps);
+    if (!next.empty() && next.front().time - before->time < next.front().span + kLeastLeap) break;
+    const auto earlier = newest_between(since, until, before->id);
+    if (!earlier) break;
+    last = earlier->id;
+  }
+  return first;
+}
+
 Result<std::vector<SweepEntry>> Reader::sweeps(const Range& range) {
-  // Going back from the newest, which also settles what a time means after the clock was set back.
-  const auto last_until = [&](Time time) {
-    return database.number("SELECT id FROM sweeps WHERE time <= ? ORDER BY id DESC LIMIT 1", time)
-        .value_or(-1);
-  };
-  const SweepId last = std::min(last_until(range.until.value_or(Time::max())), kMostSweeps);
-  SweepId first = range.since ? std::min(last_until(*range.since - 1ns), kMostSweeps) + 1 : 0;
+  const Time until = range.until.value_or(Time::max());
+  const SweepId last = last_of(until);
+  SweepId first = range.since ? first_of(*range.since, until, last) : 0;
   if (range.last) {
     const auto nth = database.number("SELECT id FROM sweeps WHERE id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?",
                                      last, *range.last - 1);
@@ -93,6 +148,28 @@ void Reader::scan_block(Shelf shelf, std::int64_t id, std::span<const SweepEntry
       block->columns() > columns.size())
     return damage.note(held.front(), "it does not fit its place");
   take({group, *block, first_entry, held});
+}
+
+void Reader::release() { database.run("COMMIT"); }
+
+void Reader::detach(std::span<const SweepEntry> sweeps, std::span<const Group> groups) {
+  if (sweeps.empty() || database.has_failed()) return;
+  database.run("SAVEPOINT copy");
+  for (const Shelf shelf : kShelves) {
+    // A temporary table hides the store's own of that name.
+    database.run(
+        fmt::format("CREATE TEMP TABLE {}(id INTEGER PRIMARY KEY, heads BLOB, data BLOB)", table_of(shelf)));
+    const std::string copy = fmt::format(
+        "INSERT INTO temp.{0} SELECT id, heads, data FROM main.{0} WHERE id = ?", table_of(shelf));
+    for (const Group group : groups) {
+      for (const SweepId last : blocks_holding(shelf, group, sweeps))
+        database.run(copy, block_id(last, group));
+    }
+  }
+  if (database.status()) return release();
+  // After some errors SQLite has already rolled back.
+  database.run("ROLLBACK TO copy");
+  if (!database.status()) database.run("BEGIN");
 }
 
 std::vector<std::string> Reader::problems() {

@@ -40,6 +40,12 @@ class Reader {
   /// have some, and it reads data only where sums will not do.
   void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take);
 
+  /// Ends the transaction, which keeps a recorder from emptying its log. Nothing more may be read.
+  void release();
+  /// As `release`, but first copies what a `Cursor` needs for those sweeps of those groups to a temporary
+  /// file, from which it then reads. If they cannot be copied, the transaction is kept.
+  void detach(std::span<const SweepEntry> sweeps, std::span<const Group> groups);
+
   /// What kept the answers so far from being whole.
   std::vector<std::string> problems();
 
@@ -48,6 +54,9 @@ class Reader {
   Damage damage;
 
  private:
+  std::optional<SweepEntry> newest_between(Time earliest, Time latest, SweepId up_to);
+  SweepId last_of(Time until);
+  SweepId first_of(Time since, Time until, SweepId last);
   std::vector<std::int64_t> blocks_of(Shelf shelf, std::span<const SweepEntry> sweeps, bool only_errors);
   void scan_block(Shelf shelf, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,
                   const std::function<void(const Slice&)>& take);

@@ -36,6 +36,13 @@ class SeriesWalk {
       cursors_.emplace(group, Cursor(reader.database, group, reader.columns.size(), reader.damage, bits));
   }
 
+  [[nodiscard]] std::vector<Group> groups() const {
+    std::vector<Group> all;
+    all.reserve(cursors_.size());
+    for (const auto& [group, cursor] : cursors_) all.push_back(group);
+    return all;
+  }
+
   void take_sweep(const SweepEntry& sweep, const std::function<void(const SeriesRow&)>& take) {
     for (auto& [group, cursor] : cursors_) cursor.move_to(sweep);
     row_.time = sweep.time;
@@ -112,8 +119,10 @@ std::vector<evidence::SeriesCounter> counters_of(const Reader& reader) {
 }
 
 void read_series(Reader& reader, std::span<const SweepEntry> sweeps, const Ports& ports,
-                 const evidence::SeriesShape& shape, const std::function<void(const SeriesRow&)>& take) {
+                 const evidence::SeriesShape& shape, const std::function<void(const SeriesRow&)>& take,
+                 bool may_wait) {
   SeriesWalk walk(reader, ports, shape);
+  if (may_wait) reader.detach(sweeps, walk.groups());
   for (std::size_t index = 0; index < sweeps.size() && !interrupted(); ++index)
     walk.take_sweep(sweeps[index], take);
 }

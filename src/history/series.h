@@ -24,10 +24,11 @@ Result<Ports> choose_ports(Reader& reader, const PortChoice& choice);
 std::vector<evidence::SeriesCounter> counters_of(const Reader& reader);
 
 /// Oldest first. A port that a sweep did not read has a row with no values there, once it has been read at
-/// all. A link's ends are those that its chosen port last had.
+/// all. A link's ends are those that its chosen port last had. If `take` may wait, as for a pager, the
+/// reader is detached first.
 void read_series(Reader& reader, std::span<const SweepEntry> sweeps, const Ports& ports,
                  const evidence::SeriesShape& shape,
-                 const std::function<void(const evidence::SeriesRow&)>& take);
+                 const std::function<void(const evidence::SeriesRow&)>& take, bool may_wait = false);
 
 /// One for each counter of one port, in at most `most_points` points.
 std::vector<evidence::Timeline> read_timelines(Reader& reader, std::span<const SweepEntry> sweeps, Slot slot,

@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/output_path.h"
+
 namespace fabscope::history {
 namespace {
 
@@ -107,16 +109,43 @@ Result<bool> is_made(Database& database) {
   return true;
 }
 
-Result<int> lock_for_writing(const std::string& path) {
-  if (const std::string_view kind = network_file_system(path); !kind.empty())
+std::string first_bytes(const Descriptor& file) {
+  constexpr std::size_t kHeaderBytes = 100;
+  std::string bytes(kHeaderBytes, 0);
+  bytes.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(::pread(file.get(), bytes.data(), bytes.size(), 0), 0)));
+  return bytes;
+}
+
+Result<Descriptor> lock_for_writing(const OutputPath& place) {
+  if (place.status && !S_ISREG(place.status->st_mode)) return fail("is not a regular file");
+  if (const std::string_view kind = network_file_system(place.folder_path + place.name); !kind.empty())
     return fail("is on {}, where readers could not be kept safe; record to a local disk", kind);
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
-  if (descriptor < 0) return fail(Error{errno_text()});
-  std::error_code ignored;
-  const bool is_file = fs::is_regular_file(path, ignored);
-  if (is_file && ::flock(descriptor, LOCK_EX | LOCK_NB) == 0) return descriptor;
-  ::close(descriptor);
-  return fail(Error{is_file ? "another 'fabscope record' is writing to it" : "is not a regular file"});
+  Descriptor file(::openat(place.folder.get(), place.name.c_str(),
+                           O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0644));
+  if (!file) return fail(Error{errno_text()});
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) return fail("another 'fabscope record' is writing to it");
+  // SQLite would take a file of one byte for an empty one.
+  if (const std::string start = first_bytes(file); !start.empty() && !starts_as_store(start))
+    return fail("is not a fabscope store, so it was left alone");
+  return file;
+}
+
+/// All zero if there is no such file.
+struct stat status_of(const std::string& path) {
+  struct stat status{};
+  std::ignore = ::lstat(path.c_str(), &status);
+  return status;
+}
+
+struct stat status_of(const Descriptor& file) {
+  struct stat status{};
+  std::ignore = ::fstat(file.get(), &status);
+  return status;
+}
+
+bool is_same_file(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 }  // namespace
@@ -146,12 +175,19 @@ Result<Database> open_to_read(const Place& place) {
 Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
   auto store = std::make_unique<WritableStore>();
   if (!place.is_in_memory) {
-    if (const Result<> safe = check_journal(place.path); !safe) return fail(safe.error());
-    const Result<int> lock = lock_for_writing(place.path);
+    const Result<OutputPath> resolved = OutputPath::resolve(place.path);
+    if (!resolved) return fail(resolved.error());
+    store->path_ = resolved->folder_path + resolved->name;
+    if (const Result<> safe = check_journal(store->path_); !safe) return fail(safe.error());
+    Result<Descriptor> lock = lock_for_writing(*resolved);
     if (!lock) return fail(lock.error());
-    store->lock_ = *lock;
+    store->lock_ = std::move(*lock);
   }
-  Result<Database> opened = Database::open(uri_of(place), Database::Access::write);
+  Result<Database> opened =
+      Database::open(uri_of({store->path_, place.is_in_memory}), Database::Access::write);
+  // SQLite opens the file by its name, which someone may have turned into a link meanwhile.
+  if (!place.is_in_memory && !is_same_file(status_of(store->path_), status_of(store->lock_)))
+    return fail("was replaced while it was being opened");
   const Result<bool> made = opened ? is_made(*opened) : fail(opened.error());
   if (!made) return fail(made.error());
   Database& database = store->database_ = std::move(*opened);
@@ -170,6 +206,9 @@ Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
   if (!place.is_in_memory)
     database.run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864");
+  // The log's files are made by the first read.
+  database.number("PRAGMA user_version");
+  store->log_files_ = store->log_files();
   if (const Result<> ready = database.status(); !ready) return fail(ready.error());
   store->is_logging_ = !place.is_in_memory;
   return store;
@@ -184,10 +223,41 @@ bool WritableStore::stop_logging() {
   return false;
 }
 
-WritableStore::~WritableStore() {
-  stop_logging();
-  database_ = {};
-  if (lock_ >= 0) ::close(lock_);
+WritableStore::~WritableStore() { stop_logging(); }
+
+std::array<ino_t, 2> WritableStore::log_files() const {
+  return {status_of(path_ + "-wal").st_ino, status_of(path_ + "-shm").st_ino};
+}
+
+/// A store at rest, which is what someone would copy over this one, is not in WAL mode.
+bool WritableStore::holds_live_store() const {
+  constexpr std::size_t kWriteVersion = 18;
+  constexpr char kWriteAheadLog = 2;
+  const std::string start = first_bytes(lock_);
+  return starts_as_store(start) && start.size() > kWriteVersion && start[kWriteVersion] == kWriteAheadLog;
+}
+
+Fate WritableStore::check_place() {
+  if (!is_logging_) return Fate::in_place;
+  const struct stat ours = status_of(lock_);
+  const struct stat named = status_of(path_);
+  const bool is_intact = holds_live_store();
+  const bool is_in_place = is_intact && is_same_file(ours, named);
+  if (is_in_place && log_files() == log_files_) return Fate::in_place;
+
+  // The log is found by the store's name, so it must be left neither behind nor for another file to take up.
+  is_logging_ = false;
+  const bool is_saved =
+      is_intact && ours.st_nlink > 0 && database_.number("PRAGMA wal_checkpoint(TRUNCATE)") == 0;
+  std::ignore = database_.status();
+  if (is_in_place && !is_saved) return Fate::log_removed;
+  database_.abandon_log();
+  const std::array<ino_t, 2> now = log_files();
+  if (now[0] == log_files_[0]) ::unlink((path_ + "-wal").c_str());
+  if (now[1] == log_files_[1]) ::unlink((path_ + "-shm").c_str());
+  if (is_in_place) return Fate::log_removed;
+  if (named.st_size > 0) return Fate::replaced;
+  return is_saved ? Fate::renamed : Fate::deleted;
 }
 
 }  // namespace fabscope::history

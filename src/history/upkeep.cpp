@@ -5,7 +5,9 @@
 
 namespace fabscope::history {
 
-std::vector<std::string> Upkeep::run(const SweepEntry& newest, std::span<const Column> columns) {
+std::vector<std::string> Upkeep::run(const SweepEntry& newest, std::span<const Column> columns,
+                                     const Retention& retention) {
+  retention_ = retention;
   newest_ = newest;
   columns_ = columns;
   damage_ = {};
@@ -14,26 +16,15 @@ std::vector<std::string> Upkeep::run(const SweepEntry& newest, std::span<const C
     if (sealed_with(group, newest.id) == newest.id) seal(group);
   }
 
-  // A clock that is far ahead after a restart must not empty the store, so age goes a few sweeps at a time.
-  const std::vector<SweepEntry> oldest =
-      read_sweeps(database_, first_sweep(), first_sweep() + (2 * kMergedSweeps));
-  const auto kept = std::ranges::find_if(
-      oldest, [&](const SweepEntry& sweep) { return newest.clock - sweep.clock <= retention_.keep; });
-  if (kept != oldest.begin()) drop_before(kept == oldest.end() ? oldest.back().id : kept->id);
-
+  if (retention_.keep) drop_older_than(*retention_.keep);
   const std::vector<SweepEntry> end =
       read_sweeps(database_, first_unmerged() | (kStretch - 1), first_unmerged() | (kStretch - 1));
-  if (!end.empty() && newest.clock - end.front().clock > retention_.merge_after) merge((groups / 256) + 1);
+  if (!end.empty() && verified_age(database_, end.front(), newest) > retention_.merge_after)
+    merge((groups / 256) + 1);
   discard((groups / 16) + 8);
   fit();
   if (const auto text = damage_.text()) remarks_.push_back(*text);
   return std::exchange(remarks_, {});
-}
-
-std::uint64_t Upkeep::bytes() {
-  const auto pragma = [&](std::string_view sql) { return database_.number(sql).value_or(0); };
-  return static_cast<std::uint64_t>((pragma("PRAGMA page_count") - pragma("PRAGMA freelist_count")) *
-                                    pragma("PRAGMA page_size"));
 }
 
 void Upkeep::seal(Group group) {
@@ -89,7 +80,17 @@ void Upkeep::merge_group(Group group, std::span<const SweepEntry> sweeps) {
   write_block(database_, Shelf::merged, block_id(merging_, group), cells, columns_);
 }
 
+/// A few at a time, so that no sweep waits long for it.
+void Upkeep::drop_older_than(Duration age) {
+  const std::vector<SweepEntry> oldest =
+      read_sweeps(database_, first_sweep(), first_sweep() + (2 * kMergedSweeps));
+  const auto kept = std::ranges::find_if(
+      oldest, [&](const SweepEntry& sweep) { return verified_age(database_, sweep, newest_) <= age; });
+  if (kept != oldest.begin()) drop_before(kept == oldest.end() ? oldest.back().id : kept->id);
+}
+
 void Upkeep::drop_before(SweepId first) {
+  forget_unverified_time_before(database_, first);
   database_.run("DELETE FROM sweeps WHERE id < ?", first);
   // The first sweep that is left may be, or become, one of several that were merged.
   const SweepId needed = first - (first % kMergedSweeps);
@@ -111,8 +112,8 @@ void Upkeep::discard(std::int64_t blocks) {
 
 /// Detail and merged sweeps share the room about evenly.
 void Upkeep::fit() {
-  if (bytes() > retention_.most_bytes) discard(INT64_MAX);
-  for (SweepId progress = -1; bytes() > retention_.most_bytes;) {
+  if (bytes_in_use(database_) > retention_.most_bytes) discard(INT64_MAX);
+  for (SweepId progress = -1; bytes_in_use(database_) > retention_.most_bytes;) {
     const SweepId first = first_sweep();
     const SweepId unmerged = first_unmerged();
     if (newest_.id - first <= kSealedSweeps ||

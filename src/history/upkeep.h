@@ -1,37 +1,30 @@
 // Seals, merges and drops old sweeps, a little after each new one.
 #pragma once
 
-#include "history/shelves.h"
+#include "history/retention.h"
 
 namespace fabscope::history {
-
-struct Retention {
-  Duration keep = 24h * 90;
-  Duration merge_after = 24h;
-  std::uint64_t most_bytes = 10'000'000'000;
-};
 
 class Upkeep {
  public:
   /// `database` must outlive it.
-  Upkeep(Database& database, const Retention& retention) : database_(database), retention_(retention) {}
+  explicit Upkeep(Database& database) : database_(database) {}
 
   /// Within a transaction. Gives what the user should hear of.
-  std::vector<std::string> run(const SweepEntry& newest, std::span<const Column> columns);
+  std::vector<std::string> run(const SweepEntry& newest, std::span<const Column> columns,
+                               const Retention& retention);
   /// The transaction was rolled back.
   void start_over() {
     merging_ = -1;
     unmerged_from_ = 0;
   }
 
-  /// Of the pages in use.
-  std::uint64_t bytes();
-
  private:
   void seal(Group group);
   /// Merges up to that many more groups of the oldest stretch. False if no stretch is whole yet.
   bool merge(Group groups);
   void merge_group(Group group, std::span<const SweepEntry> sweeps);
+  void drop_older_than(Duration age);
   void drop_before(SweepId first);
   /// Deletes up to that many of each kind of block that no sweep needs.
   void discard(std::int64_t blocks);

@@ -7,22 +7,10 @@
 #include "history/categories.h"
 #include "history/cursor.h"
 #include "history/events.h"
+#include "history/facts.h"
 #include "history/scene_table.h"
 
 namespace fabscope::history {
-namespace {
-
-std::string fact(Database& database, const std::string& name) {
-  Database::Query row = database.query("SELECT value FROM facts WHERE name = ?", name);
-  return row.next() ? row.text(0) : "";
-}
-
-template <typename Value>
-void set_fact(Database& database, const std::string& name, const Value& value) {
-  database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value);
-}
-
-}  // namespace
 
 Moment Moment::now() {
   static const std::string kBootId = [] {
@@ -37,10 +25,10 @@ Moment Moment::now() {
 }
 
 Result<std::unique_ptr<Writer>> Writer::open(const Place& place, const std::string& kind,
-                                             const Retention& retention) {
+                                             const RetentionChoice& retention) {
   auto store = WritableStore::open(place);
   if (!store) return fail(store.error());
-  const std::string held = fact((*store)->database(), "kind");
+  const std::string held = text_fact((*store)->database(), "kind");
   if (!held.empty() && held != kind) return fail("holds the history of a {}, not of a {}", held, kind);
   return std::make_unique<Writer>(std::move(*store), retention);
 }
@@ -75,8 +63,8 @@ Result<Writer::Stored> Writer::append(const Scene& scene, bool rediscovered, con
   stored_.sweep = sweep_.id;
 
   const Result<> tended = database_.transact([&] {
-    std::ranges::move(upkeep_.run(sweep_, columns_), std::back_inserter(stored_.remarks));
-    stored_.store_bytes = upkeep_.bytes();
+    std::ranges::move(upkeep_.run(sweep_, columns_, retention_), std::back_inserter(stored_.remarks));
+    stored_.store_bytes = bytes_in_use(database_);
   });
   if (!tended) {
     upkeep_.start_over();
@@ -85,7 +73,13 @@ Result<Writer::Stored> Writer::append(const Scene& scene, bool rediscovered, con
   return std::move(stored_);
 }
 
+RetentionChoice Writer::retention() const {
+  return has_started_ ? RetentionChoice{retention_.keep, retention_.merge_after, retention_.most_bytes}
+                      : choice_;
+}
+
 void Writer::resume() {
+  retention_ = settle_retention(database_, choice_, stored_.remarks);
   columns_ = read_columns(database_);
   ports_ = read_ports(database_);
   cells_.assign(groups_for(ports_.size()) * kGroupPorts * columns_.size(), {});
@@ -96,10 +90,8 @@ void Writer::resume() {
   const std::vector<SweepEntry> last = read_sweeps(database_, id, id);
   if (last.empty()) return;
   last_ = last.front();
-  last_moment_ = {
-      last.front().time,
-      Duration(database_.number("SELECT max(value, 0) FROM facts WHERE name = 'uptime'").value_or(0)),
-      fact(database_, "boot_id")};
+  last_moment_ = {last.front().time, Duration(number_fact(database_, "uptime").value_or(0)),
+                  text_fact(database_, "boot_id")};
   if (Result<Scene> scene = read_scene(database_, id, "")) scene_ = std::move(*scene);
 
   Damage damage;
@@ -111,16 +103,33 @@ void Writer::resume() {
   if (const auto text = damage.text()) stored_.remarks.push_back(*text);
 }
 
+/// A boot with a wrong clock leaves sweeps of another year, so this counts from the latest that `time` can
+/// follow. Its limit keeps many such boots from using up the store's clock.
+Duration Writer::downtime_until(Time time) {
+  constexpr Duration kLongest = std::chrono::years(2);
+  const auto before = database_.number("SELECT max(time) FROM sweeps WHERE time BETWEEN 0 AND ?", time);
+  return before ? std::min(elapsed(Time(Duration(*before)), time), kLongest) : Duration::zero();
+}
+
 bool Writer::take_time(const Moment& moment) {
   constexpr Duration kLeastStep = 2s;
+  // A remote time is that of the other machine's last sweep, which may be some minutes old.
+  constexpr Duration kRemoteLag = 5min;
   sweep_ = {.time = moment.time};
   if (!last_) return false;
   const bool rebooted = moment.boot_id != last_moment_.boot_id;
   const Duration by_wall = moment.time - last_moment_.time;
+  const Duration by_uptime =
+      rebooted ? Duration::zero() : std::max(moment.uptime - last_moment_.uptime, Duration::zero());
   sweep_.id = last_->id + 1;
-  sweep_.span = std::max(rebooted ? by_wall : moment.uptime - last_moment_.uptime, Duration::zero());
+  sweep_.span = moment.is_remote_time ? std::max(by_wall, Duration::zero()) : by_uptime;
+  if (rebooted || sweep_.span > by_uptime + kRemoteLag) {
+    sweep_.span = downtime_until(moment.time);
+    note_unverified_time(database_, sweep_.id, sweep_.span - by_uptime);
+  }
   sweep_.clock = last_->clock;
   accumulate(sweep_.clock, sweep_.span);
+  if (moment.is_remote_time) return false;
   if (rebooted) {
     stored_.events.push_back(
         {.kind = evidence::change::kReboot, .text = "the recording machine was restarted"});

@@ -16,6 +16,8 @@ struct Moment {
   /// By a clock that never steps, and that can be compared while `boot_id` stays the same.
   Duration uptime{};
   std::string boot_id;
+  /// `time` is from another machine's clock, which then gives the spans too.
+  bool is_remote_time = false;
 };
 
 class Writer {
@@ -30,10 +32,10 @@ class Writer {
 
   /// `kind` is as from `kind_of`. Errors leave naming the file to the caller.
   static Result<std::unique_ptr<Writer>> open(const Place& place, const std::string& kind,
-                                              const Retention& retention);
+                                              const RetentionChoice& retention);
 
-  Writer(std::unique_ptr<WritableStore> store, const Retention& retention)
-      : store_(std::move(store)), database_(store_->database()), upkeep_(database_, retention) {}
+  Writer(std::unique_ptr<WritableStore> store, const RetentionChoice& retention)
+      : store_(std::move(store)), database_(store_->database()), upkeep_(database_), choice_(retention) {}
 
   /// Once it succeeds the sweep is on the disk; if it fails, the store is as it was. Unless `rediscovered`,
   /// only the counters of `scene` differ from the last call's.
@@ -42,12 +44,16 @@ class Writer {
   [[nodiscard]] bool is_damaged() const { return database_.has_met_damage(); }
   /// After the last sweep. False if the newest sweeps stay in the log beside the file.
   bool finish() { return store_->stop_logging(); }
+  [[nodiscard]] WritableStore& store() { return *store_; }
+  /// For a store that takes this one's place.
+  [[nodiscard]] RetentionChoice retention() const;
 
  private:
   /// Takes up where the store leaves off.
   void resume();
   /// Sets the id, span and clock of the sweep, and says whether the machine was restarted.
   bool take_time(const Moment& moment);
+  Duration downtime_until(Time time);
   void take_scene(const Scene& scene);
   void take_ports(const Scene& scene);
   /// The column of each, or 0 for one that there is no room for.
@@ -58,6 +64,8 @@ class Writer {
   std::unique_ptr<WritableStore> store_;
   Database& database_;
   Upkeep upkeep_;
+  RetentionChoice choice_;
+  Retention retention_;
   bool is_resumed_ = false;
   bool has_started_ = false;
   Stored stored_;

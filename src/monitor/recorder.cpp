@@ -51,7 +51,7 @@ bool Recorder::run() {
     for (const std::string& trouble : troubles_) {
       if (listener_.repeats || !said.contains(trouble)) listener_.trouble(trouble);
     }
-    if (turns == schedule_.count || (health_.sweeps == 0 && health_.sweep_failures > 0)) break;
+    if (!writer_ || turns == schedule_.count || (health_.sweeps == 0 && health_.sweep_failures > 0)) break;
 
     const Duration took = Clock::now() - start;
     const bool was_plain_sweep =
@@ -64,9 +64,10 @@ bool Recorder::run() {
     while (!interrupted() && Clock::now() < next)
       std::this_thread::sleep_until(std::min(next, Clock::now() + 100ms));
   }
-  if (!writer_.finish())
+  if (writer_) keep_store(false);
+  if (writer_ && !writer_->finish())
     listener_.trouble(fmt::format(
-        "{0} is being read, so its newest sweeps stay in {0}-wal; keep the two together", store_name_));
+        "{0} is being read, so its newest sweeps stay in {0}-wal; keep the two together", place_.path));
   return health_.sweep_failures == 0 && health_.store_failures == 0 && !export_failed_;
 }
 
@@ -81,6 +82,8 @@ bool Recorder::take_turn() {
     is_scene_new_ = is_scene_new_ || swept->rediscovered;
     if (swept->scene == nullptr) return false;
     health_.sweeping = Clock::now() - start;
+    keep_store(true);
+    if (!writer_) return false;
     store(*swept);
   } else {
     troubles_.insert(swept.error().message);
@@ -94,6 +97,36 @@ bool Recorder::take_turn() {
   return true;
 }
 
+void Recorder::keep_store(bool has_more_sweeps) {
+  using history::Fate;
+  const Fate fate = writer_->store().check_place();
+  if (fate == Fate::in_place) return;
+  const history::RetentionChoice retention = writer_->retention();
+  writer_.reset();
+  const auto tell = [&](std::string_view text) {
+    listener_.trouble(fmt::format("{}: {}", place_.path, text));
+  };
+  if (fate == Fate::deleted || fate == Fate::replaced) ++health_.store_failures;
+  if (fate == Fate::replaced)
+    return tell("the store is gone: it was replaced by another file, which is left alone; recording stops");
+  if (fate == Fate::log_removed) {
+    tell("its -wal or -shm file was removed; the sweeps in it were saved");
+  } else {
+    tell(fmt::format("the store is gone: {}{}",
+                     fate == Fate::renamed ? "it was renamed, and has its sweeps under its new name"
+                                           : "it was deleted, and its sweeps with it",
+                     has_more_sweeps ? "; making it again" : ""));
+    if (!has_more_sweeps) return;
+  }
+  auto again = history::Writer::open(place_, source_.kind(), retention);
+  if (again) {
+    writer_ = std::move(*again);
+  } else {
+    ++health_.store_failures;
+    tell(again.error().message + "; recording stops");
+  }
+}
+
 void Recorder::store(const Swept& swept) {
   const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.scene);
   const bool rediscovered = std::exchange(is_scene_new_, false);
@@ -105,21 +138,21 @@ void Recorder::store(const Swept& swept) {
   if (tally.read == 0) troubles_.insert("no port gave its counters; 'fabscope check' says why");
 
   const Clock::time_point start = Clock::now();
-  Result<history::Writer::Stored> stored = writer_.append(*swept.scene, rediscovered, swept.moment);
+  Result<history::Writer::Stored> stored = writer_->append(*swept.scene, rediscovered, swept.moment);
   if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, is_of_topology));
-  if (writer_.is_damaged()) {
-    troubles_.insert(store_name_ +
+  if (writer_->is_damaged()) {
+    troubles_.insert(place_.path +
                      ": is damaged, and may neither take sweeps nor drop old ones; keep it to read, "
                      "and record to a new store");
     ++health_.store_failures;
   } else if (!stored) {
     troubles_.insert(fmt::format("{}: {}; sweeps are being lost, and those that were stored are safe",
-                                 store_name_, stored.error().message));
+                                 place_.path, stored.error().message));
     ++health_.store_failures;
   }
   if (!stored) return;
   health_.store_bytes = stored->store_bytes;
-  for (const std::string& remark : stored->remarks) troubles_.insert(store_name_ + ": " + remark);
+  for (const std::string& remark : stored->remarks) troubles_.insert(place_.path + ": " + remark);
   listener_.stored({stored->sweep, swept.moment.time, health_.sweeping, Clock::now() - start, tally.read,
                     tally.silent, std::move(stored->events)});
 }

@@ -25,19 +25,19 @@ class Recorder {
     bool repeats = false;
   };
 
-  /// Messages call the store `store_name`. `exporter` may be null. All must outlive it.
-  Recorder(Source& source, history::Writer& writer, std::string store_name, Exporter* exporter,
+  /// `writer` is of the store at `place`. `exporter` may be null; it and `source` must outlive this.
+  Recorder(Source& source, std::unique_ptr<history::Writer> writer, history::Place place, Exporter* exporter,
            const Schedule& schedule, Listener listener)
       : source_(source),
-        writer_(writer),
-        store_name_(std::move(store_name)),
+        writer_(std::move(writer)),
+        place_(std::move(place)),
         exporter_(exporter),
         schedule_(schedule),
         listener_(std::move(listener)),
         health_{schedule.interval} {}
 
-  /// Until the count is reached or it is interrupted, or at once if the first sweep fails. False if any sweep
-  /// was lost.
+  /// Until the count is reached or it is interrupted, or at once if the first sweep fails or another file
+  /// takes the place of the store. False if any sweep was lost.
   bool run();
 
  private:
@@ -45,12 +45,15 @@ class Recorder {
 
   /// False if there was nothing new.
   bool take_turn();
+  /// Opens the store again if its file was removed or renamed.
+  void keep_store(bool has_more_sweeps);
   void store(const Swept& swept);
   void plan_discovery(bool changed);
 
   Source& source_;
-  history::Writer& writer_;
-  std::string store_name_;
+  /// Null once there is no store to write to.
+  std::unique_ptr<history::Writer> writer_;
+  history::Place place_;
   Exporter* exporter_;
   Schedule schedule_;
   Listener listener_;

@@ -2,6 +2,7 @@
 //
 // Each line of standard input is a JSON object, whose keys take effect in this order:
 //   keep, merge_after, max_size   seconds and bytes, as for `record`; on the first line only
+//   remote_time the times are a manager's, as on Omni-Path; on the first line only
 //   counters    how many of the fabric's counters each port has (default 17)
 //   fabric      files of topology and routes, which the next sweep discovers
 //   time        what the wall clock shows at the next sweep, in seconds since 1970
@@ -44,11 +45,12 @@ Duration seconds_at(const Json& step, const char* key, Duration otherwise) {
 class Model {
  public:
   Model(const std::string& path, const Json& first) {
-    const history::Retention usual;
-    writer_ = sure(history::Writer::open(
-        {path}, "fabric",
-        {seconds_at(first, "keep", usual.keep), seconds_at(first, "merge_after", usual.merge_after),
-         first.value("max_size", usual.most_bytes)}));
+    history::RetentionChoice choice;
+    if (first.contains("keep")) choice.keep = seconds_at(first, "keep", {});
+    if (first.contains("merge_after")) choice.merge_after = seconds_at(first, "merge_after", {});
+    if (first.contains("max_size")) choice.most_bytes = first["max_size"].get<std::uint64_t>();
+    writer_ = sure(history::Writer::open({path}, "fabric", choice));
+    moment_.is_remote_time = first.value("remote_time", false);
   }
 
   void take(const Json& step) {

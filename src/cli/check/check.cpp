@@ -59,10 +59,11 @@ class Check final : public Command {
     evidence::Evidence evidence = gatherer_.gather();
     evidence::Verdict verdict = diagnose::diagnose(evidence, *policy);
     gatherer_.identify_cables(verdict);
+    if (page_) gatherer_.add_timelines(evidence, verdict);
+    gatherer_.close_stores();
     Console::say(evidence.problems);
     for (const std::string& lapse : verdict.lapsed) Console::say(lapse);
 
-    if (page_) gatherer_.add_timelines(evidence, verdict);
     const Result<> page =
         page_ ? write_page(*page_, evidence, verdict, policy->thresholds, gatherer_.captures()) : Result<>{};
     if (!page) Console::say(page.error().message);

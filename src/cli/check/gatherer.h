@@ -19,6 +19,8 @@ class Gatherer {
   void identify_cables(evidence::Verdict& verdict);
   /// From the stores, for the ports that `verdict` blames.
   void add_timelines(evidence::Evidence& evidence, const evidence::Verdict& verdict);
+  /// Before anything is printed: while a store is open, its recorder cannot empty its log.
+  void close_stores() { stores_.clear(); }
 
   [[nodiscard]] const std::vector<std::string>& captures() const { return captures_; }
 

@@ -1,3 +1,6 @@
+#include <poll.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "cli/check/policy_options.h"
@@ -29,6 +32,7 @@ class Record final : public Command {
             "  fabscope record --local --textfile /var/lib/prometheus/node-exporter/fabscope.prom\n"
             "  fabscope record --store burst.db --interval 0.2 --count 300\n\n"
             "A sweep is on the disk by the time that its line is printed.\n"
+            "The store remembers --keep, --max-size and --merge-after until they are given again.\n"
             "Exits 0, 1 if any sweep was lost, or 2 on bad usage."};
   }
 
@@ -39,10 +43,12 @@ class Record final : public Command {
          into(schedule_.interval, parse_sweep_interval)},
         {"--count", "N", "Stop after so many sweeps",
          into(schedule_.count, count_from<std::uint64_t>(1, UINT64_MAX))},
-        {"--keep", "AGE", "Drop sweeps older than this (default 90d)", into(retention_.keep, parse_age)},
-        {"--max-size", "SIZE", "Merge and drop the oldest sweeps to stay under this (default 10GB)",
+        {"--keep", "AGE", "Drop sweeps older than this (default: as before, or 90d)",
+         into(retention_.keep, parse_age)},
+        {"--max-size", "SIZE",
+         "Merge and drop the oldest sweeps to stay under this (default: as before, or 10GB)",
          into(retention_.most_bytes, parse_store_size)},
-        {"--merge-after", "AGE", "Merge each 32 sweeps older than this into one (default 1d)",
+        {"--merge-after", "AGE", "Merge each 32 sweeps older than this into one (default: as before, or 1d)",
          into(retention_.merge_after, parse_age)},
         {"--rediscover", "SECONDS",
          "Read the topology and routes this often, even with no sign of change (default 10m)",
@@ -69,26 +75,38 @@ class Record final : public Command {
   Result<bool> record(Console& console) {
     // Past a limit on file size a write must fail, as on a full disk, and not end the process.
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
     const history::Place place = store_ ? history::Place{*store_} : history::Place::in_memory();
     const auto source = source_.make();
     auto exporter = source ? make_exporter(place) : fail(source.error());
     if (!exporter) return fail(exporter.error());
-    const auto writer =
+    auto writer =
         history::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
     if (!writer) return fail("{}: {}", place.path, writer.error().message);
     if (const Result<> usable = *exporter ? (*exporter)->check_textfile() : Result<>(); !usable)
       return fail(usable.error());
 
     const auto stored = [&](const report::SweepNote& note) {
-      if (textfile_ == "-" || (quiet_ && note.events.empty())) return;
+      if (textfile_ == "-" || (quiet_ && note.events.empty()) || !is_output_ready()) return;
       console.print(format_.json()
                         ? report::sweep_json(note)
                         : report::events_text(note.events) + (quiet_ ? "" : report::sweep_text(note)));
       console.flush();
     };
     const auto trouble = [](const std::string& text) { Console::say(text); };
-    return monitor::Recorder(**source, **writer, place.path, exporter->get(), schedule_, {stored, trouble})
+    return monitor::Recorder(**source, std::move(*writer), place, exporter->get(), schedule_,
+                             {stored, trouble})
         .run();
+  }
+
+  /// A reader that has left, or that waits for its user, must not hold up the sweeps.
+  bool is_output_ready() {
+    pollfd output{STDOUT_FILENO, POLLOUT, 0};
+    // Only a signal makes it fail, and the line of a sweep that was stored is still wanted then.
+    if (::poll(&output, 1, 0) < 0 || output.revents == POLLOUT) return true;
+    if (!std::exchange(has_left_out_lines_, true))
+      Console::say("nobody is reading standard output, so lines are left out; recording goes on");
+    return false;
   }
 
   /// Null if nobody wants metrics.
@@ -104,10 +122,11 @@ class Record final : public Command {
 
   std::optional<std::string> store_;
   monitor::Schedule schedule_;
-  history::Retention retention_;
+  history::RetentionChoice retention_;
   std::optional<monitor::ListenAddress> listen_;
   std::optional<std::string> textfile_;
   bool quiet_ = false;
+  bool has_left_out_lines_ = false;
   PolicyOptions policy_;
   FormatOptions format_;
   SourceOptions source_;

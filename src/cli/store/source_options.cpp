@@ -29,7 +29,7 @@ Result<Duration> parse_sweep_interval(std::string_view text) {
   return interval;
 }
 
-history::Retention retention_in_memory() {
+history::RetentionChoice retention_in_memory() {
   return {.keep = 25h, .merge_after = 3h, .most_bytes = 256'000'000};
 }
 

@@ -96,7 +96,8 @@ class FabricSource final : public monitor::Source {
     for (const evidence::PortRef port : fabric.ports()) {
       if (fabric.latest.at(port).empty()) continue;
       const Time at = fabric.latest.at(port).at;
-      moment = {at, at.time_since_epoch(), "manager"};
+      moment.time = at;
+      moment.is_remote_time = true;
       return std::exchange(last_image_, at) != at;
     }
     return false;

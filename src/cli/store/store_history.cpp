@@ -81,7 +81,7 @@ class StoreHistory {
     shape->is_from_store = true;
     if (format_ != "text") {
       return print_series(console_, request_, *shape, [&](const auto& take) {
-        read_series(reader_, sweeps_, ports_, *shape, take);
+        read_series(reader_, sweeps_, ports_, *shape, take, !File::standard_output().is_regular());
         return problems();
       });
     }
@@ -91,6 +91,7 @@ class StoreHistory {
           ports_.size()));
     report::SeriesChart chart(*shape, sweeps_.size(), console_.style());
     read_series(reader_, sweeps_, ports_, *shape, [&](const evidence::SeriesRow& row) { chart.add(row); });
+    reader_.release();
     console_.print(chart.text());
     return finish_history(console_, problems());
   }
@@ -103,6 +104,7 @@ class StoreHistory {
         ranking_key(reader_, request_.by.value_or(counters.empty() ? "errors" : counters.front()));
     if (!by) return refuse_history(by.error().message);
     const evidence::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, most);
+    reader_.release();
     const std::vector<std::string> flaws = problems();
     if (format_ == "json") console_.print(report::ranking_json(ranking, flaws));
     if (format_ == "csv") console_.print(report::ranking_csv(ranking));
@@ -121,6 +123,7 @@ class StoreHistory {
       if (chosen.empty() || is_chosen(stored.event.port) || is_chosen(stored.event.peer))
         events.push_back(std::move(stored.event));
     }
+    reader_.release();
     const std::vector<std::string> flaws = problems();
     if (format_ == "json") console_.print(report::events_json(events, flaws));
     if (format_ == "csv") console_.print(report::events_csv(events));

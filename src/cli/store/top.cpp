@@ -66,7 +66,7 @@ class Top final : public Command {
   /// Records into memory on another thread, so that keys work during a sweep.
   Result<> show_live(monitor::Viewer& viewer) const {
     const auto source = source_.make();
-    const auto writer =
+    auto writer =
         source ? history::Writer::open(history::Place::in_memory(), (*source)->kind(), retention_in_memory())
                : fail(source.error());
     if (!writer) return fail(writer.error());
@@ -83,7 +83,7 @@ class Top final : public Command {
     };
     std::thread recording([&] {
       leave_interrupts_to_other_threads();
-      monitor::Recorder(**source, **writer, "memory", nullptr, schedule_,
+      monitor::Recorder(**source, std::move(*writer), history::Place::in_memory(), nullptr, schedule_,
                         {[&](const auto& /*note*/) { set_trouble(""); }, set_trouble, true})
           .run();
       gave_up = !interrupted();
