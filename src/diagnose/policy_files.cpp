@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/date.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -35,6 +37,16 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"pause_storm_share", &Thresholds::pause_storm_share},
     {"pause_storm_seconds", &Thresholds::pause_storm_seconds},
 });
+
+/// A line without its comment, nor the quotes and empty cells that a spreadsheet adds.
+std::string setting_in(std::string_view line) {
+  constexpr std::string_view kPadding = " \t,;";
+  std::string setting(line.starts_with("```") || line.starts_with("; ") ? ""
+                                                                        : line.substr(0, line.find('#')));
+  std::erase(setting, '"');
+  setting.erase(setting.find_last_not_of(kPadding) + 1);
+  return setting.erase(0, setting.find_first_not_of(kPadding));
+}
 
 bool is_finding_id(std::string_view text) {
   return evidence::kind_named(lower_case(text.substr(0, text.find('/')))).has_value();
@@ -75,9 +87,10 @@ Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> ce
 
 Result<Thresholds> read_thresholds(Lines& lines) {
   Thresholds thresholds;
-  bool begun = false;
+  std::set<std::string> given;
   while (const auto whole = lines.next()) {
-    const std::string_view line = trimmed(whole->substr(0, whole->find('#')));
+    const std::string setting = setting_in(*whole);
+    const std::string_view line = setting;
     const std::size_t end = std::min(line.find_first_of(" \t=:,;"), line.size());
     std::string name = lower_case(line.substr(0, end));
     std::ranges::replace(name, '-', '_');
@@ -85,7 +98,7 @@ Result<Thresholds> read_thresholds(Lines& lines) {
     const auto number = real_number(value);
     const auto* known = std::ranges::find(kThresholds, name, [](const auto& entry) { return entry.first; });
     if (known == kThresholds.end()) {
-      const bool is_title = !begun && !number && line.find('=') == std::string_view::npos;
+      const bool is_title = given.empty() && !number && line.find('=') == std::string_view::npos;
       if (name.empty() || is_title) continue;
       return fail("line {}: there is no threshold '{}'; docs/fabric.md lists them", lines.number(),
                   line.substr(0, end));
@@ -93,10 +106,12 @@ Result<Thresholds> read_thresholds(Lines& lines) {
     if (!number) return fail("line {}: '{}' is not a number such as 0.2 or 1e-12", lines.number(), value);
     if (name.ends_with("_share") && *number > 1)
       return fail("line {}: a share is at most 1; write 20% as 0.2", lines.number());
+    if (!given.insert(name).second && thresholds.*(known->second) != *number)
+      return fail("line {}: {} has been given another value already", lines.number(), name);
     thresholds.*(known->second) = *number;
-    begun = true;
   }
-  if (const auto& error = lines.error()) return fail(*error);
+  if (const auto& error = lines.error()) return fail("no threshold can be read: {}", error->message);
+  if (given.empty()) return fail("holds no threshold; expected lines such as: wait_share = 0.2");
   return thresholds;
 }
 
@@ -104,8 +119,11 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
   constexpr std::size_t kMost = 100'000;
   std::vector<evidence::Acknowledgement> found;
   while (const auto line = lines.next()) {
-    std::vector<std::string> cells = acknowledgement_cells(*line);
-    if (cells.empty() || cells.front().empty() || cells.front().starts_with('#')) continue;
+    // A sheet may begin with empty columns.
+    std::vector<std::string> cells =
+        acknowledgement_cells(line->substr(std::min(line->find_first_not_of(" \t,;|"), line->size())));
+    cells.erase(cells.begin(), std::ranges::find_if_not(cells, &std::string::empty));
+    if (cells.empty() || cells.front().starts_with('#') || line->starts_with("```")) continue;
     if (!is_finding_id(cells.front())) {
       const bool is_title = found.empty() && !mentions_an_id(*line);
       if (is_title) continue;
@@ -117,7 +135,10 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     if (found.size() == kMost) return fail("line {}: more than 100,000 findings", lines.number());
     found.push_back(std::move(*acknowledgement));
   }
-  if (const auto& error = lines.error()) return fail(*error);
+  if (const auto& error = lines.error()) return fail("no finding's id can be read: {}", error->message);
+  if (found.empty())
+    return fail(
+        "holds no id of a finding; expected lines such as: link-errors/0x2c9:7 2027-01-31 new cable ordered");
   return found;
 }
 

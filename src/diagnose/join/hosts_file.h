@@ -18,7 +18,8 @@ struct HostsFile {
 
 /// Lines of an address, its host's name and any aliases, or of a name and then its address. `#` comments are
 /// passed over, as are titles above the first address. A comma, semicolon, bar or tab may part the words.
-/// The first line for an address stands.
+/// Under a header, only the columns that it gives for hosts and addresses count. A row may have several
+/// addresses. The first line for an address stands.
 Result<HostsFile> read_hosts_file(Lines& lines);
 
 }  // namespace fabscope::diagnose
