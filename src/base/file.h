@@ -1,6 +1,7 @@
 // An open file, or standard input or output. Files are created through base/output.h.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/bytes.h"
@@ -14,6 +15,9 @@ class File {
  public:
   /// "-" is standard input.
   static Result<File> open(const std::string& path);
+  /// For a look at the start of an input, before it is known who will read it. A pipe gives each byte only
+  /// once, so what this reads from one is kept, and the next `open` of the same path starts with it.
+  static Result<File> open_to_preview(const std::string& path);
   static File standard_output();
   explicit File(Descriptor owned) : File(owned.release(), true) {}
 
@@ -28,7 +32,7 @@ class File {
   Result<> write(Bytes bytes) const;
   /// Waits until what was written is on the disk.
   Result<> sync() const;
-  /// Up to `size` of the bytes that `read` will give. Empty for a terminal or socket, which cannot show them.
+  /// Up to `size` of the bytes that `read` will give. Empty unless the file is a regular one.
   [[nodiscard]] std::string peek(std::size_t size) const;
 
   /// False for a pipe, socket or device, which can be read only once and may keep a reader waiting.
@@ -37,10 +41,13 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
+  struct Previewed;
+
   File(int descriptor, bool owned) : descriptor_(descriptor), owned_(owned) {}
 
   int descriptor_;
   bool owned_;
+  std::shared_ptr<Previewed> previewed_;
 };
 
 /// What messages call the input at `path`.

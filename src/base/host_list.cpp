@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/address.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -97,6 +98,11 @@ std::vector<std::string> names_of_pattern(const NamePattern& pattern) {
 }
 
 }  // namespace
+
+std::string plain_host_name(std::string_view name) {
+  const bool is_address = name.find('.') != std::string_view::npos && Address::parse(std::string(name));
+  return lower_case(is_address ? name : without_domain(name));
+}
 
 Result<std::vector<std::string>> expand_host_list(std::string_view list) {
   std::vector<NamePattern> patterns;

@@ -1,59 +1,47 @@
 #include "base/text_file.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/interrupt.h"
+#include "base/packing.h"
 #include "base/text.h"
 
 namespace fabscope {
 
-bool Lines::read_more() {
-  constexpr std::size_t kChunk = 1 << 16;
-  if (!file_ || error_) return false;
-  buffer_.erase(0, std::exchange(start_, 0));
-  const std::size_t held = buffer_.size();
-  buffer_.resize(held + kChunk);
-  const auto count = file_->read({reinterpret_cast<std::uint8_t*>(&buffer_[held]), kChunk});
-  buffer_.resize(held + count.value_or(0));
-  if (!count) error_ = count.error();
-  if (interrupted()) error_ = {"reading was interrupted"};
-  if (count.value_or(0) == 0) file_.reset();
-  return buffer_.size() > held;
+namespace {
+
+/// The length of the invisible sequence that `text` starts with, or zero.
+std::size_t invisible_length(std::string_view text) {
+  if (text.front() == '\0') return 1;
+  if (text.starts_with("\xef\xbb\xbf") || text.starts_with("\xe2\x80\x8b")) return 3;
+  if (!text.starts_with("\x1b[")) return 0;
+  const std::size_t end = text.find_first_not_of("0123456789;", 2);
+  return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
 }
 
-std::string_view Lines::preview(std::size_t size) {
-  while (buffer_.size() - start_ < size && read_more()) {
+std::string visible_part(std::string_view text) {
+  std::string visible;
+  while (!text.empty()) {
+    std::size_t length = invisible_length(text);
+    if (length == 0) {
+      length = text.starts_with("\xc2\xa0") ? 2 : 1;
+      visible += length == 2 ? ' ' : text.front();
+    }
+    text.remove_prefix(length);
   }
-  return std::string_view(buffer_).substr(start_, size);
+  return visible;
 }
 
-std::optional<std::string_view> Lines::next() {
-  if (number_ == 0) {
-    if (preview(3) == "\xef\xbb\xbf") start_ += 3;
-    if (preview(2) == "\xff\xfe" || preview(2) == "\xfe\xff") error_ = {"is UTF-16; save it as UTF-8"};
-  }
-  if (std::exchange(after_carriage_return_, false) && preview(1) == "\n") ++start_;
-  std::size_t length = 0;
-  do {
-    const auto rest = std::string_view(buffer_).substr(start_ + length);
-    length += static_cast<std::size_t>(
-        std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; }) -
-        rest.begin());
-    if (length > kLongestLine) error_ = {fmt::format("line {} is longer than 1 MiB", number_ + 1)};
-  } while (start_ + length == buffer_.size() && read_more());
-  if (error_ || start_ == buffer_.size()) return std::nullopt;
+struct SplitRow {
+  std::vector<std::string> cells = std::vector<std::string>(1);
+  bool quoted = false;  ///< at its end
+};
 
-  line_ = std::string_view(buffer_).substr(start_, length);
-  start_ += length;
-  if (start_ < buffer_.size()) after_carriage_return_ = buffer_[start_++] == '\r';
-  ++number_;
-  return trimmed(line_);
-}
-
-std::vector<std::string> cells_of(std::string_view row, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
+SplitRow split_row(std::string_view row, char separator) {
+  SplitRow split;
+  auto& [cells, quoted] = split;
   for (std::size_t at = 0; at < row.size(); ++at) {
     if (row[at] == '"' && quoted && row.substr(at + 1).starts_with('"')) {
       cells.back() += row[++at];
@@ -65,9 +53,84 @@ std::vector<std::string> cells_of(std::string_view row, char separator) {
       cells.back() += row[at];
     }
   }
+  return split;
+}
+
+}  // namespace
+
+Lines::Lines(File file)
+    : read_([shared = std::make_shared<File>(std::move(file))](MutableBytes into) {
+        return shared->read(into);
+      }) {}
+
+void Lines::stop(std::string why) {
+  error_ = {std::move(why)};
+  read_ = nullptr;
+  buffer_.resize(start_);
+}
+
+bool Lines::read_more() {
+  constexpr std::size_t kChunk = 1 << 16;
+  if (!read_) return false;
+  buffer_.erase(0, std::exchange(start_, 0));
+  const std::size_t held = buffer_.size();
+  buffer_.resize(held + kChunk);
+  const auto count = read_({reinterpret_cast<std::uint8_t*>(&buffer_[held]), kChunk});
+  buffer_.resize(held + count.value_or(0));
+  if (count.value_or(0) == 0) read_ = nullptr;
+  if (!count) {
+    error_ = count.error();
+    // The whole lines before the damage are still good.
+    buffer_.resize(buffer_.find_last_of("\r\n") + 1);
+  }
+  if (interrupted()) stop("reading was interrupted");
+  return buffer_.size() > held;
+}
+
+void Lines::check_start() {
+  if (preview(2) == "\xff\xfe" || preview(2) == "\xfe\xff") stop("is UTF-16; save it as UTF-8");
+  // Text on a pipe may come slowly, so this does not wait for more than has come.
+  if (auto packing = packing_of(std::string_view(buffer_).substr(start_, kPackingProbeSize)))
+    stop(std::move(*packing));
+}
+
+std::string_view Lines::preview(std::size_t size) {
+  while (buffer_.size() - start_ < size && read_more()) {
+  }
+  return std::string_view(buffer_).substr(start_, size);
+}
+
+std::optional<std::string_view> Lines::next() {
+  if (number_ == 0) check_start();
+  if (std::exchange(after_carriage_return_, false) && preview(1) == "\n") ++start_;
+  std::size_t length = 0;
+  do {
+    const auto rest = std::string_view(buffer_).substr(start_ + length);
+    length += static_cast<std::size_t>(
+        std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; }) -
+        rest.begin());
+    if (length > kLongestLine) stop(fmt::format("line {} is longer than 1 MiB", number_ + 1));
+  } while (start_ + length == buffer_.size() && read_more());
+  if (start_ == buffer_.size()) return std::nullopt;
+
+  line_ = std::string_view(buffer_).substr(start_, length);
+  start_ += length;
+  if (start_ < buffer_.size()) after_carriage_return_ = buffer_[start_++] == '\r';
+  ++number_;
+  const auto is_unusual = [](unsigned char byte) { return byte == 0 || byte == 0x1b || byte > 0x7f; };
+  if (std::ranges::any_of(line_, is_unusual)) line_ = visible_ = visible_part(line_);
+  return trimmed(line_);
+}
+
+std::vector<std::string> cells_of(std::string_view row, char separator) {
+  std::vector<std::string> cells = split_row(row, separator).cells;
   for (std::string& cell : cells) cell = std::string(trimmed(cell));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
+}
+
+bool ends_inside_quotes(std::string_view row, char separator) {
+  return row.find('"') != std::string_view::npos && split_row(row, separator).quoted;
 }
 
 char separator_of(std::string_view row) {

@@ -1,6 +1,7 @@
 // Text files as people and spreadsheets save them.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,16 +10,21 @@
 
 namespace fabscope {
 
-/// The lines of a text, with any kind of line end, and without a byte-order mark.
+/// The lines of a text, with any kind of line end, and without what cannot be seen: byte-order marks, a
+/// terminal's colour codes, NULs and zero-width spaces. A no-break space is a space.
 class Lines {
  public:
   /// No line of any format that we read comes near this.
   static constexpr std::size_t kLongestLine = 1 << 20;
 
-  explicit Lines(std::string_view text) : buffer_(text) {}
-  explicit Lines(File file) : file_(std::move(file)) {}
+  /// Gives at least one byte, or none at the end.
+  using ReadBytes = std::function<Result<std::size_t>(MutableBytes)>;
 
-  /// Trimmed, and valid until the next call. Nothing at the end, or once there is an `error`.
+  explicit Lines(std::string_view text) : buffer_(text) {}
+  explicit Lines(File file);
+  explicit Lines(ReadBytes read) : read_(std::move(read)) {}
+
+  /// Trimmed, and valid until the next call. Nothing at the end, or where an `error` stopped the reading.
   std::optional<std::string_view> next();
   /// That line as it stands.
   [[nodiscard]] std::string_view untrimmed() const { return line_; }
@@ -30,11 +36,15 @@ class Lines {
 
  private:
   bool read_more();
+  void check_start();
+  /// Gives no further line.
+  void stop(std::string why);
 
-  std::optional<File> file_;
+  ReadBytes read_;  ///< empty at the end
   std::string buffer_;
   std::size_t start_ = 0;
   std::string_view line_;
+  std::string visible_;  ///< holds the line, if anything was taken out of it
   std::uint64_t number_ = 0;
   bool after_carriage_return_ = false;
   std::optional<Error> error_;
@@ -42,6 +52,9 @@ class Lines {
 
 /// The trimmed cells of one row, with quotes as in RFC 4180, and without the empty ones at its end.
 std::vector<std::string> cells_of(std::string_view row, char separator);
+
+/// Whether `row` ends inside a quoted cell, which then goes on in the next line.
+bool ends_inside_quotes(std::string_view row, char separator);
 
 /// Whichever of comma, semicolon, tab and bar splits `row` into the most cells.
 char separator_of(std::string_view row);

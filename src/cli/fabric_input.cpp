@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/input_files.h"
 
 namespace fabscope::cli {
 
@@ -14,8 +15,10 @@ void FabricInput::add_to(std::vector<Option>& options) {
 }
 
 void FabricInput::read(const std::vector<std::string>& files) {
-  for (const std::string& path : name_maps_) topology::read_file(path, contents_, problems);
-  for (const std::string& path : files) topology::read_file(path, contents_, problems);
+  files_ = files;
+  for (const std::string& path : name_maps_) read_name_map_file(path, contents_, problems);
+  for (const std::string& path : files) read_fabric_file(path, contents_, problems);
+  partial_sources_ = contents_.partial_sources;
 }
 
 void FabricInput::prefer_added() {
@@ -30,9 +33,7 @@ void FabricInput::prefer_added() {
   views.erase(std::remove_if(views.begin() + std::ssize(added), views.end(), is_superseded), views.end());
 }
 
-bool FabricInput::lacks_fabric() const {
-  return problems.empty() && contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
-}
+bool FabricInput::wants_live() const { return files_.empty() && problems.empty(); }
 
 bool FabricInput::go_live() {
   Result<LiveFabric> found = LiveFabric::discover(live_options_, problems);
@@ -43,6 +44,11 @@ bool FabricInput::go_live() {
 
 std::optional<evidence::Fabric> FabricInput::take() {
   if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
+  const bool has_only_names = contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
+  if (has_only_names && !files_.empty() && problems.empty())
+    problems.push_back({input_name(files_.front()),
+                        "is a node name map, which names the nodes of a topology and is none itself; "
+                        "for the live fabric, give it with --node-name-map"});
   auto fabric =
       topology::join(live_ ? topology::Contents{.fabrics = live_->subnets(), .names = contents_.names}
                            : std::exchange(contents_, {}),
@@ -66,6 +72,20 @@ bool FabricInput::report(const std::optional<evidence::Fabric>& fabric) const {
   if (!fabric->twins.empty())
     Console::say("two devices have one GUID, and only one is shown; 'fabscope check' says where");
   return lost || !fabric->silences.empty() || !fabric->twins.empty();
+}
+
+std::vector<std::string> FabricInput::gaps() const {
+  std::vector<std::string> gaps;
+  for (const evidence::Problem& problem : problems) {
+    if (problem.loses_evidence) gaps.push_back(fmt::format("{}: {:.1000}", problem.source, problem.text));
+  }
+  return gaps;
+}
+
+bool FabricInput::is_partial(const evidence::Fabric& fabric) const {
+  return std::ranges::any_of(fabric.subnets, [&](const evidence::Subnet& subnet) {
+    return std::ranges::count(partial_sources_, subnet.source) > 0;
+  });
 }
 
 Result<Duration> parse_interval(std::string_view text) {

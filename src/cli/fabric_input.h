@@ -10,7 +10,7 @@ class FabricInput {
  public:
   void add_to(std::vector<Option>& options);
 
-  /// Reads the name maps of the options, and `files`.
+  /// Reads the name maps of the options, and `files`. Of a store, the last sweep counts.
   void read(const std::vector<std::string>& files);
   /// One that came from elsewhere, such as a store. Before `read`.
   void add(evidence::Fabric fabric) {
@@ -19,8 +19,10 @@ class FabricInput {
   }
   /// Leaves out the files' views of the subnets that were added, even if they are newer.
   void prefer_added();
-  /// Whether the files say nothing of a fabric but its names.
-  [[nodiscard]] bool lacks_fabric() const;
+  /// Hosts that other evidence names, which tell a plan's hosts from its switches.
+  void know_hosts(std::vector<std::string> hosts) { contents_.known_hosts = std::move(hosts); }
+  /// Whether the live fabric is meant: `read` was given no file, and no name map failed.
+  [[nodiscard]] bool wants_live() const;
   /// Discovers the live fabric. False, having noted why, if that cannot be done.
   bool go_live();
   /// Null unless `go_live` succeeded.
@@ -32,6 +34,11 @@ class FabricInput {
   /// Says each problem and the first few silences. True if any evidence was lost.
   [[nodiscard]] bool report(const std::optional<evidence::Fabric>& fabric) const;
 
+  /// The problems that lost evidence, which a file that is written from the fabric must pass on.
+  [[nodiscard]] std::vector<std::string> gaps() const;
+  /// Whether `fabric` came from a file that is known to lack part of it.
+  [[nodiscard]] bool is_partial(const evidence::Fabric& fabric) const;
+
   std::vector<evidence::Problem> problems;
   /// Older views of the subnets that `take` gave.
   std::vector<evidence::Fabric> earlier;
@@ -41,6 +48,8 @@ class FabricInput {
   std::vector<std::string> name_maps_;
   bool adaptive_routing_ = false;
   topology::Contents contents_;
+  std::vector<std::string> files_;
+  std::vector<std::string> partial_sources_;
   std::size_t added_ = 0;  ///< so many, at the start of its fabrics
   std::optional<LiveFabric> live_;
 };

@@ -25,8 +25,8 @@ class Route final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "", "A snapshot, or a topology and its forwarding tables (default: the live fabric)",
-         &files_},
+        {"FILE", "",
+         "A snapshot, a store, or a topology and its forwarding tables (default: the live fabric)", &files_},
         {"--from", "NODE", "Where the route starts (default: where the fabric was discovered from)", &from_},
         {"--to", "NODE", "Where it ends", &to_},
         {"--through", "NODE:PORT", "Either end of a cable", &through_}};
@@ -38,7 +38,7 @@ class Route final : public Command {
   int run(Console& console) override {
     if (through_ ? from_ || to_ : !to_) return refuse("give --from and --to, or else --through");
     input_.read(files_);
-    if (input_.lacks_fabric()) input_.go_live();
+    if (input_.wants_live()) input_.go_live();
     std::optional<Fabric> fabric = input_.take();
     if (!fabric) return input_.report(fabric) ? kFailure : kSuccess;
 

@@ -1,10 +1,12 @@
 #include "base/output.h"
-#include "base/units.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/fabric_input.h"
+#include "cli/topo_formats.h"
 #include "report/fabric.h"
 #include "topology/shape.h"
 #include "topology/snapshot.h"
+#include "topology/switch_tree.h"
 
 namespace fabscope::cli {
 namespace {
@@ -16,11 +18,12 @@ constexpr OutputKind kSnapshotOutput{"a snapshot", [](File file) {
                                               start.find("\"fabscope_snapshot\"") != std::string::npos;
                                      }};
 
-Result<> save_snapshot(const evidence::Fabric& fabric, bool is_whole, Output& output) {
+Result<> save_snapshot(const evidence::Fabric& fabric, bool is_whole, std::span<const std::string> gaps,
+                       Output& output) {
   if (!is_whole && output.would_replace())
     return fail("{} was left as it was, since only part of the fabric was seen; save that to a new file",
                 output.name());
-  const Result<> written = topology::write_snapshot(fabric, output.file());
+  const Result<> written = topology::write_snapshot(fabric, output.file(), gaps);
   return written ? output.publish() : fail("{}: {}", output.name(), written.error().message);
 }
 
@@ -32,6 +35,7 @@ class Topo final : public Command {
             "  fabscope topo\n"
             "  fabscope topo --save good.fabric           a baseline for 'check', with routes and counters\n"
             "  fabscope topo --format slurm > topology.conf\n"
+            "  fabscope topo --format csv > plan.csv      a cabling plan to start from\n"
             "  fabscope topo fabric.txt --format dot | dot -Tsvg > fabric.svg\n\n"
             "Exits 1 if part of the fabric did not answer or could not be read."};
   }
@@ -39,27 +43,31 @@ class Topo final : public Command {
   std::vector<Option> options() override {
     std::vector<Option> options{
         {"FILE", "",
-         "Snapshots, ibnetdiscover's output, forwarding tables, name maps (default: the live fabric)",
+         "Snapshots, stores, ibnetdiscover's output, forwarding tables, plans, name maps (default: the live "
+         "fabric)",
          &files_},
         {"--save", "FILE",
          "Write a snapshot of the topology, routes and counters, and print only what --format asks for",
          &save_},
         {"--interval", "SECONDS", "With --save, sweep the counters twice, this far apart (default: once)",
          into(interval_, parse_interval)},
-        {"--cables", "", "Read each cable's serial number and length, as --save does", &identify_}};
-    format_.add_to(options, {"text", "json", "ibnetdiscover", "slurm", "dot"});
+        {"--cables", "", "Read each cable's serial number and length, as --save does", &identify_},
+        {"--adapters", "NAMES",
+         "With --format slurm, place each host by these of its adapters, such as mlx5_0,mlx5_1", &adapters_}};
+    format_.add_to(options, {"text", "json", "ibnetdiscover", "slurm", "dot", "csv"});
     input_.add_to(options);
     return options;
   }
 
   int run(Console& console) override {
+    if (!adapters_.empty() && format_.name() != "slurm") return refuse("--adapters goes with --format slurm");
     Result<Output> output = Output::open(save_.value_or("-"), kSnapshotOutput, files_);
     if (!output) {
       Console::say(output.error().message);
       return kFailure;
     }
     input_.read(files_);
-    if (input_.lacks_fabric() && input_.go_live()) {
+    if (input_.wants_live() && input_.go_live()) {
       if (save_) input_.live()->watch(interval_);
       if (save_ || identify_) input_.live()->identify_all();
     }
@@ -67,30 +75,56 @@ class Topo final : public Command {
     bool failed = input_.report(fabric);
     if (!fabric) return kFailure;
     if (save_) {
-      const Result<> saved = save_snapshot(*fabric, !failed, *output);
+      const Result<> saved = save_snapshot(*fabric, !failed, input_.gaps(), *output);
       if (!saved) Console::say(saved.error().message);
       failed = failed || !saved;
     }
-    if (!save_ || (format_.name() != "text" && save_ != "-")) print(*fabric, console);
+    if (!save_ || (format_.name() != "text" && save_ != "-")) {
+      const Result<> printed = print(*fabric, console);
+      if (!printed) Console::say(printed.error().message);
+      failed = failed || !printed;
+    }
     return console.flush() && !failed ? kSuccess : kFailure;
   }
 
  private:
-  void print(const evidence::Fabric& fabric, Console& console) const {
+  Result<> print(const evidence::Fabric& fabric, Console& console) const {
     const report::Sink sink = console.sink();
     const std::string format = format_.name();
+    if (format == "slurm") return print_slurm(fabric, sink);
+    if (format == "ibnetdiscover") return print_ibnetdiscover(fabric, sink);
     if (format == "text") report::write_topology_text(fabric, console.style(), sink);
-    if (format == "json") report::write_topology_json(fabric, sink);
-    if (format == "ibnetdiscover") report::write_ibnetdiscover(fabric, sink);
+    if (format == "json") report::write_topology_json(fabric, sink, input_.gaps());
     if (format == "dot") report::write_graphviz(fabric, topology::tiers(fabric), sink);
-    if (format != "slurm") return;
-    if (const std::uint64_t left_out = report::write_slurm_topology(fabric, topology::tiers(fabric), sink);
-        left_out > 0)
-      Console::say(fmt::format(
-          "left out {} that have no host name or are not on a leaf switch; --node-name-map names them",
-          counted(left_out, "adapter")));
+    if (format == "csv") {
+      write_plan_csv(fabric, sink);
+      write_gap_comments(fabric, input_.gaps(), sink);
+    }
+    return {};
   }
 
+  Result<> print_ibnetdiscover(const evidence::Fabric& fabric, const report::Sink& sink) const {
+    for (const evidence::Node& node : fabric.nodes) {
+      if (node.port_count() > evidence::Node::kMostPorts)
+        return fail("{} has {} ports, and ibnetdiscover's format has room for 254", node.name,
+                    node.port_count());
+    }
+    write_gap_comments(fabric, input_.gaps(), sink);
+    report::write_ibnetdiscover(fabric, sink);
+    return {};
+  }
+
+  Result<> print_slurm(const evidence::Fabric& fabric, const report::Sink& sink) const {
+    const evidence::SwitchTree tree = topology::switch_tree(fabric, split_at_commas(adapters_));
+    for (const std::string& remark : tree.remarks) Console::say(remark);
+    if (tree.switches.empty())
+      return fail("no named host is cabled to a switch, so there is nothing to tell Slurm");
+    write_gap_comments(fabric, input_.gaps(), sink);
+    report::write_slurm_topology(tree, sink);
+    return {};
+  }
+
+  std::vector<std::string> adapters_;
   std::vector<std::string> files_;
   std::optional<std::string> save_;
   Duration interval_{};

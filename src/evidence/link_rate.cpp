@@ -1,6 +1,7 @@
 #include "evidence/link_rate.h"
 
 #include <array>
+#include <cmath>
 
 #include "base/parse.h"
 #include "base/text.h"
@@ -37,7 +38,23 @@ const LaneSpeed* lane_speed(std::string_view name) {
   return found == kLaneSpeeds.end() ? nullptr : found;
 }
 
+/// Follows the number in the `speed` of a rate that is known only as a whole.
+constexpr std::string_view kWholeRateUnit = "Gb/s";
+
+std::optional<std::uint64_t> whole_rate(const LinkRate& rate) {
+  constexpr double kMaxGigabits = 1e6;
+  const std::string_view speed = rate.speed;
+  if (rate.lanes != 0 || !speed.ends_with(kWholeRateUnit)) return std::nullopt;
+  const double gigabits = real_number(speed.substr(0, speed.size() - kWholeRateUnit.size())).value_or(0);
+  if (gigabits <= 0 || gigabits > kMaxGigabits) return std::nullopt;
+  return static_cast<std::uint64_t>(std::llround(gigabits * 1e9));
+}
+
 }  // namespace
+
+LinkRate LinkRate::of_whole_link(double gigabits) {
+  return {0, fmt::format("{:g}{}", gigabits, kWholeRateUnit)};
+}
 
 LinkRate LinkRate::parse(std::string_view text) {
   constexpr std::uint64_t kMostLanes = 16;
@@ -60,11 +77,13 @@ LinkRate LinkRate::parse(std::string_view text) {
 
 std::optional<std::uint64_t> LinkRate::bits_per_second() const {
   const LaneSpeed* lane = lane_speed(speed);
-  if (lane == nullptr || lanes == 0) return std::nullopt;
+  if (lane == nullptr || lanes == 0) return whole_rate(*this);
   return lane->nominal_megabits * lanes * 1'000'000;
 }
 
 bool LinkRate::slower_than(const LinkRate& other) const {
+  if (whole_rate(*this) || whole_rate(other))
+    return bits_per_second().value_or(UINT64_MAX) < other.bits_per_second().value_or(0);
   const LaneSpeed* ours = lane_speed(speed);
   const LaneSpeed* theirs = lane_speed(other.speed);
   return ours != nullptr && theirs != nullptr && lanes != 0 &&
@@ -72,6 +91,7 @@ bool LinkRate::slower_than(const LinkRate& other) const {
 }
 
 std::string LinkRate::text() const {
+  if (whole_rate(*this)) return speed;
   const std::string width = lanes != 0 ? std::to_string(lanes) : "?";
   return width + 'x' + (speed.empty() ? "?" : speed) +
          (width_code ? fmt::format(" (width code {:#x})", *width_code) : "");

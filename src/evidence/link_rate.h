@@ -11,6 +11,8 @@ namespace fabscope::evidence {
 struct LinkRate {
   /// "4xHDR", "4X HDR" or "HDR". A speed that we do not know is kept as written.
   static LinkRate parse(std::string_view text);
+  /// A rate that says nothing of the lanes, as a plan's "100G". Its `speed` is "100Gb/s".
+  static LinkRate of_whole_link(double gigabits);
 
   /// The nominal rate, as ibstat prints it: 40 Gb/s for 4xQDR. Nothing if width or speed is unknown.
   [[nodiscard]] std::optional<std::uint64_t> bits_per_second() const;

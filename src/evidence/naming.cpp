@@ -13,6 +13,14 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+std::string first_word(std::string_view text) {
+  text = trimmed(text);
+  return std::string(text.substr(0, text.find_first_of(" \t")));
+}
+
+/// By a name map, whose entry counts even where it would pass for a factory name.
+bool is_named_by_user(const Node& node) { return !trimmed(node.mapped_name).empty(); }
+
 /// A Quantum-2 switch has two ports in each of its 32 cages, and a 65th inside.
 std::string label_by_model(const Node& node, unsigned number) {
   constexpr std::uint16_t kQuantum2 = 0xd2f2;
@@ -36,7 +44,7 @@ std::optional<std::string> host_in(std::string_view description) {
       std::ranges::any_of(kInFactoryNames, [&](const char* word) { return contains(lower, word); }) ||
       std::ranges::any_of(kNotHosts, [&](const char* word) { return lower.starts_with(word); }))
     return std::nullopt;
-  return std::string(description.substr(0, description.find_first_of(" \t")));
+  return first_word(description);
 }
 
 std::string switch_name_in(std::string_view description) {
@@ -56,7 +64,9 @@ void name_nodes(Fabric& fabric) {
       node.type = NodeType::aggregation;
     const std::string& given = node.mapped_name.empty() ? node.description : node.mapped_name;
     node.name = node.is_switch() ? switch_name_in(given) : trimmed(given);
-    node.host = node.type == NodeType::adapter ? host_in(given) : std::nullopt;
+    node.host.reset();
+    if (node.type == NodeType::adapter)
+      node.host = is_named_by_user(node) ? first_word(given) : host_in(given);
     if (node.type == NodeType::adapter && !node.host && node.guid) node.name.clear();
     ++uses[node.name];
   }

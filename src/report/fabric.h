@@ -5,6 +5,7 @@
 
 #include "evidence/naming.h"
 #include "evidence/route.h"
+#include "evidence/switch_tree.h"
 #include "report/sink.h"
 #include "report/style.h"
 
@@ -14,12 +15,13 @@ namespace fabscope::report {
 std::string cable_details(const evidence::Cable& cable);
 
 void write_topology_text(const evidence::Fabric& fabric, const Style& style, const Sink& sink);
-void write_topology_json(const evidence::Fabric& fabric, const Sink& sink);
+/// `gaps` say why part of the fabric may be missing.
+void write_topology_json(const evidence::Fabric& fabric, const Sink& sink,
+                         std::span<const std::string> gaps = {});
 void write_ibnetdiscover(const evidence::Fabric& fabric, const Sink& sink);
 
-/// `tiers` is by node. Gives the adapters that were left out for want of a host name that Slurm can take.
-std::uint64_t write_slurm_topology(const evidence::Fabric& fabric, std::span<const unsigned> tiers,
-                                   const Sink& sink);
+void write_slurm_topology(const evidence::SwitchTree& tree, const Sink& sink);
+/// `tiers` is by node.
 void write_graphviz(const evidence::Fabric& fabric, std::span<const unsigned> tiers, const Sink& sink);
 
 /// "node[01-04,07],login"

@@ -56,7 +56,8 @@ Json cable_json(const evidence::Cable& cable) {
   return object.done();
 }
 
-void write_topology_json(const evidence::Fabric& fabric, const Sink& sink) {
+void write_topology_json(const evidence::Fabric& fabric, const Sink& sink,
+                         std::span<const std::string> gaps) {
   const auto silence_json = [&](const evidence::Silence& silence) {
     return Object()("at", port_json(named_port(fabric, silence.port)))("subject", name_of(silence.subject))(
                "reason", silence.reason)
@@ -64,6 +65,7 @@ void write_topology_json(const evidence::Fabric& fabric, const Sink& sink) {
   };
   Object head;
   head("schema", kSchema);
+  head("gaps", array_of(gaps, [](const std::string& gap) { return Json(gap); }));
   head("silent", array_of(fabric.silences, silence_json));
   head("nodes", array_of(fabric.nodes, [&](const evidence::Node& node) { return node_json(fabric, node); }));
   write_with_list(head.done(), "cables", fabric.cables(), sink,

@@ -22,8 +22,11 @@ std::string quoted_id(const evidence::Node& node) {
   return fmt::format("\"{}-{:016x}\"", node.is_switch() ? "S" : prefix, node.guid.value);
 }
 
-std::uint32_t raw_lid(const evidence::Fabric& fabric, evidence::PortRef port) {
-  return fabric[fabric.addressed(port)].lid.value_or(Lid{}).value;
+/// Nothing if the LID is not known, since "lid 0" says that the subnet manager has given none.
+std::string lid_words(const evidence::Fabric& fabric, evidence::PortRef at, bool with_lmc) {
+  const evidence::Port& port = fabric[fabric.addressed(at)];
+  if (!port.lid) return {};
+  return fmt::format(" lid {}", port.lid->value) + (with_lmc ? fmt::format(" lmc {}", port.lmc) : "");
 }
 
 std::string cable_line(const evidence::Fabric& fabric, evidence::PortRef port, evidence::PortRef peer) {
@@ -33,12 +36,12 @@ std::string cable_line(const evidence::Fabric& fabric, evidence::PortRef port, e
   if (!on_switch) line += fmt::format("({:x}) ", fabric[port].guid.value);
   line += fmt::format("\t{}[{}]", quoted_id(far), peer.number);
   if (!far.is_switch()) line += fmt::format("{}({:x}) ", on_switch ? "" : " ", fabric[peer].guid.value);
-  line += "\t\t# ";
-  if (!on_switch) line += fmt::format("lid {} lmc {} ", raw_lid(fabric, port), fabric[port].lmc);
+  line += "\t\t#";
+  if (!on_switch) line += lid_words(fabric, port, true);
   evidence::LinkRate rate =
       fabric[port].rate == evidence::LinkRate{} ? fabric.rate_of(port) : fabric[port].rate;
   rate.width_code.reset();
-  return fmt::format("{}\"{}\" lid {} {}\n", line, plain_description(far), raw_lid(fabric, peer),
+  return fmt::format("{} \"{}\"{} {}\n", line, plain_description(far), lid_words(fabric, peer, false),
                      plain_description({.description = rate.text()}));
 }
 
@@ -48,10 +51,9 @@ std::string node_record(const evidence::Fabric& fabric, evidence::NodeIndex inde
   std::string out = fmt::format("\nvendid={:#x}\ndevid={:#x}\n", node.vendor_id, node.device_id);
   if (node.system_guid) out += fmt::format("sysimgguid={:#x}\n", node.system_guid.value);
   if (node.is_switch()) {
-    out += fmt::format("switchguid={:#x}({:x})\nSwitch\t{} {}\t\t# \"{}\" {} port 0 lid {} lmc {}\n",
-                       node.guid.value, node.ports[0].guid.value, node.port_count(), quoted_id(node),
-                       plain_description(node), node.enhanced_port0 ? "enhanced" : "base",
-                       raw_lid(fabric, {index, 0}), node.ports[0].lmc);
+    out += fmt::format("switchguid={:#x}({:x})\nSwitch\t{} {}\t\t# \"{}\" {} port 0{}\n", node.guid.value,
+                       node.ports[0].guid.value, node.port_count(), quoted_id(node), plain_description(node),
+                       node.enhanced_port0 ? "enhanced" : "base", lid_words(fabric, {index, 0}, true));
   } else {
     out += fmt::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", is_router ? "rt" : "ca", node.guid.value,
                        is_router ? "Rt" : "Ca", node.port_count(), quoted_id(node), plain_description(node));

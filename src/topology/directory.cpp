@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
+#include <span>
+
 #include "base/host_list.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -11,6 +14,17 @@ namespace fabscope::topology {
 
 using evidence::NodeIndex;
 using evidence::PortRef;
+
+std::string without_domains(std::string_view name) {
+  const std::size_t end = std::min(name.find_first_of(" /"), name.size());
+  const std::size_t dot = name.substr(0, end).find('.');
+  const std::size_t last_dot = name.substr(0, end).rfind('.');
+  // "leaf1.2" and an IP address have no domain.
+  if (dot == std::string_view::npos || dot == 0 || last_dot + 1 == end ||
+      std::isalpha(static_cast<unsigned char>(name[last_dot + 1])) == 0)
+    return lower_case(name);
+  return lower_case(name.substr(0, dot)) + lower_case(name.substr(end));
+}
 
 Directory::Directory(const evidence::Fabric& fabric) : fabric_(fabric) {
   for (NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
@@ -25,6 +39,8 @@ Directory::Directory(const evidence::Fabric& fabric) : fabric_(fabric) {
     for (const evidence::Port& port : node.ports) {
       if (port.guid) list(0, port.guid.text());
     }
+    if (node.host) list(2, without_domains(node.name));
+    if (node.is_switch()) list(3, without_domains(node.name));
     if (!node.host) continue;
     list(1, *node.host);
     list(2, without_domain(*node.host));
@@ -38,6 +54,11 @@ std::vector<NodeIndex> Directory::nodes_called(std::string_view name) const {
     auto found = index.find(key);
     if (found == index.end() && guid) found = index.find(guid->text());
     if (found != index.end()) return found->second;
+  }
+  const std::string plain = without_domains(key);
+  if (plain == key) return {};
+  for (const Index& index : std::span(indexes_).first(3)) {
+    if (const auto found = index.find(plain); found != index.end()) return found->second;
   }
   return {};
 }

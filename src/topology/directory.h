@@ -6,12 +6,15 @@
 
 namespace fabscope::topology {
 
+/// "node7 mlx5_0" from "Node7.example.org mlx5_0", as two spellings of a node's name may be compared.
+std::string without_domains(std::string_view name);
+
 /// Borrows the fabric, whose nodes must have been named.
 class Directory {
  public:
   explicit Directory(const evidence::Fabric& fabric);
 
-  /// By name, description or GUID; else by host; else by host without its domain. Case does not count.
+  /// By name, description or GUID; else by host; else by those without their domains. Case does not count.
   [[nodiscard]] std::vector<evidence::NodeIndex> nodes_called(std::string_view name) const;
 
   /// "NODE", "NODE:PORT" or "NODE[PORT]", where NODE may also be a LID. With no port, a switch's port 0 or an
@@ -26,7 +29,9 @@ class Directory {
   [[nodiscard]] std::vector<evidence::PortRef> ports_called(std::string_view text) const;
 
   const evidence::Fabric& fabric_;
-  std::array<Index, 3> indexes_;  ///< in the order in which they are tried
+  /// In the order in which they are tried: names, hosts, and without their domains hosts and then switches.
+  /// Two switches' names that both have a dot are never taken for one, since it may be no domain's.
+  std::array<Index, 4> indexes_;
 };
 
 }  // namespace fabscope::topology

@@ -122,6 +122,15 @@ void attach_tables(Fabric& fabric, std::vector<ForwardingTable> tables, Problems
 }
 
 void apply_names(Fabric& fabric, const std::vector<std::pair<Guid, std::string>>& names) {
+  // `ibnetdiscover --ports` and ibstat show a port's GUID, so a map may have that in place of the node's.
+  std::unordered_map<Guid, NodeIndex> by_port;
+  for (const PortRef port : names.empty() ? std::vector<PortRef>() : fabric.ports()) {
+    if (fabric[port].guid && !fabric.find(fabric[port].guid)) by_port.emplace(fabric[port].guid, port.node);
+  }
+  for (const auto& [guid, name] : names) {
+    if (const auto node = by_port.find(guid); node != by_port.end())
+      fabric.nodes[node->second].mapped_name = name;
+  }
   for (const auto& [guid, name] : names) {
     if (const auto node = fabric.find(guid)) fabric.nodes[*node].mapped_name = name;
   }
@@ -140,19 +149,23 @@ bool overlap(const Fabric& one, const Fabric& other) {
   });
 }
 
-void read_file(const std::string& path, Contents& contents, Problems& problems) {
-  const std::string source = input_name(path);
-  Result<File> file = File::open(path);
-  if (!file) return problems.push_back({source, file.error().message});
-  Reading reading(source, Lines(std::move(*file)));
-  read_any(reading, contents);
+void read_text(std::string source, Lines lines, Contents& contents, Problems& problems, ReadFormat read) {
+  Reading reading(std::move(source), std::move(lines));
+  read(reading, contents);
+  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
   reading.report_to(problems);
+}
+
+void read_file(const std::string& path, Contents& contents, Problems& problems) {
+  Result<File> file = File::open(path);
+  if (!file) return problems.push_back({input_name(path), file.error().message});
+  read_text(input_name(path), Lines(std::move(*file)), contents, problems);
 }
 
 std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fabric>* earlier) {
   constexpr std::size_t kMostSubnets = 255;
   if (!contents.plan.empty() && contents.fabrics.empty()) {
-    contents.fabrics.push_back(topology_from(contents.plan, problems));
+    contents.fabrics.push_back(topology_from(contents.plan, contents.known_hosts, problems));
   } else if (!contents.plan.empty()) {
     problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
   }

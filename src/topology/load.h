@@ -8,7 +8,13 @@ namespace fabscope::topology {
 /// Whether they show the same subnet. A switch, and a port with a cable, is in one only.
 bool overlap(const evidence::Fabric& one, const evidence::Fabric& other);
 
-/// Reads one more file of any format into `contents`.
+using ReadFormat = void (*)(Reading& reading, Contents& contents);
+
+/// Reads one more text into `contents`.
+void read_text(std::string source, Lines lines, Contents& contents, std::vector<evidence::Problem>& problems,
+               ReadFormat read = read_any);
+
+/// Reads one more uncompressed file of any format into `contents`.
 void read_file(const std::string& path, Contents& contents, std::vector<evidence::Problem>& problems);
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/host_list.h"
 #include "base/text.h"
+#include "topology/directory.h"
 
 namespace fabscope::topology {
 
@@ -11,9 +13,13 @@ using evidence::NodeIndex;
 using evidence::PortRef;
 
 Matching::Matching(const Fabric& baseline, const Fabric& fabric)
-    : baseline_(baseline), nodes_(baseline.nodes.size()), taken_(fabric.nodes.size()) {
+    : baseline_(baseline),
+      nodes_(baseline.nodes.size()),
+      taken_(fabric.nodes.size()),
+      by_place_(baseline.nodes.size()) {
   pair_by_guid(fabric);
-  pair_by_name(fabric);
+  pair_by_name(fabric, lower_case);
+  pair_by_name(fabric, without_domains);
   // A switch that is known by its place in the first pass places its adapters in the second.
   pair_by_place(fabric);
   pair_by_place(fabric);
@@ -41,14 +47,14 @@ void Matching::pair_by_guid(const Fabric& fabric) {
   }
 }
 
-void Matching::pair_by_name(const Fabric& fabric) {
+void Matching::pair_by_name(const Fabric& fabric, std::string (*spelling)(std::string_view)) {
   std::unordered_map<std::string, NodeIndex> strangers;
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    if (is_new(node)) strangers.emplace(lower_case(fabric.nodes[node].name), node);
+    if (is_new(node)) strangers.emplace(spelling(fabric.nodes[node].name), node);
   }
   for (NodeIndex node = 0; node < nodes_.size(); ++node) {
     const auto namesake =
-        is_gone(node) ? strangers.find(lower_case(baseline_.nodes[node].name)) : strangers.end();
+        is_gone(node) ? strangers.find(spelling(baseline_.nodes[node].name)) : strangers.end();
     if (namesake != strangers.end() && is_new(namesake->second)) pair(node, namesake->second);
   }
 }
@@ -62,9 +68,11 @@ void Matching::pair_by_place(const Fabric& fabric) {
     const evidence::Node& before = baseline_.nodes[port.node];
     const evidence::Node& after = fabric.nodes[occupant->node];
     const bool another_host =
-        before.host && after.host && lower_case(*before.host) != lower_case(*after.host);
+        before.host && after.host && plain_host_name(*before.host) != plain_host_name(*after.host);
     // A plan knows too little of a node that is not there to say what it is.
-    if (!another_host && (before.type == after.type || !before.guid)) pair(port.node, occupant->node);
+    if (another_host || (before.type != after.type && before.guid)) continue;
+    pair(port.node, occupant->node);
+    by_place_[port.node] = true;
   }
 }
 
@@ -78,6 +86,24 @@ std::optional<PortRef> Matching::now(PortRef was) const {
 std::optional<PortRef> Matching::was(PortRef now) const {
   const auto found = std::ranges::lower_bound(back_, now, {}, &std::pair<PortRef, PortRef>::first);
   return found != back_.end() && found->first == now ? std::optional(found->second) : std::nullopt;
+}
+
+std::size_t drop_unseen_cables(Fabric& baseline, const Fabric& fabric) {
+  std::vector<PortRef> unseen = baseline.cables();
+  const Matching matching(baseline, fabric);
+  const auto is_seen = [&](PortRef was) {
+    const auto now = matching.now(was);
+    if (!now || !fabric.has(*now)) return false;
+    const evidence::Port& port = fabric[*now];
+    return port.peer || (port.state != evidence::PortState::unknown && !port.has_link());
+  };
+  std::erase_if(unseen,
+                [&](PortRef was) { return is_seen(was) || is_seen(baseline[was].peer.value_or(was)); });
+  for (const PortRef was : unseen) {
+    baseline[baseline[was].peer.value_or(was)].peer.reset();
+    baseline[was].peer.reset();
+  }
+  return unseen.size();
 }
 
 }  // namespace fabscope::topology

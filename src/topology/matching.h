@@ -17,19 +17,26 @@ class Matching {
   [[nodiscard]] std::optional<evidence::PortRef> was(evidence::PortRef now) const;
   [[nodiscard]] bool is_gone(evidence::NodeIndex was) const { return !nodes_[was]; }
   [[nodiscard]] bool is_new(evidence::NodeIndex now) const { return !taken_[now]; }
+  /// Nothing but where it is plugged in says that the node is the one that the baseline means.
+  [[nodiscard]] bool is_known_only_by_place(evidence::NodeIndex was) const { return by_place_[was]; }
 
  private:
   void pair(evidence::NodeIndex was, evidence::NodeIndex now);
   void pair_by_guid(const evidence::Fabric& fabric);
-  void pair_by_name(const evidence::Fabric& fabric);
+  void pair_by_name(const evidence::Fabric& fabric, std::string (*spelling)(std::string_view));
   void pair_by_place(const evidence::Fabric& fabric);
 
   const evidence::Fabric& baseline_;
   std::vector<std::optional<evidence::NodeIndex>> nodes_;  ///< by node of the baseline
   std::vector<bool> taken_;                                ///< by node of the fabric
+  std::vector<bool> by_place_;                             ///< by node of the baseline
   /// A list of ports makes two nodes of an adapter with two ports, so a port's own GUID comes first.
   std::unordered_map<Guid, evidence::PortRef> by_port_guid_;
   std::vector<std::pair<evidence::PortRef, evidence::PortRef>> back_;  ///< now and then, sorted
 };
+
+/// For a fabric of which only part was seen: takes out of the baseline the cables of which it shows nothing,
+/// so that they are not blamed as missing. Gives how many.
+std::size_t drop_unseen_cables(evidence::Fabric& baseline, const evidence::Fabric& fabric);
 
 }  // namespace fabscope::topology

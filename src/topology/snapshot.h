@@ -1,12 +1,16 @@
 // Our own file of a fabric's topology, routes and counters. docs/fabric-files.md gives the format.
 #pragma once
 
+#include <span>
+
 #include "base/file.h"
 #include "evidence/fabric.h"
 
 namespace fabscope::topology {
 
 std::string snapshot_text(const evidence::Fabric& fabric);
-Result<> write_snapshot(const evidence::Fabric& fabric, const File& file);
+/// `gaps` say why part of the fabric is missing, so that a reader does not take it for whole.
+Result<> write_snapshot(const evidence::Fabric& fabric, const File& file,
+                        std::span<const std::string> gaps = {});
 
 }  // namespace fabscope::topology

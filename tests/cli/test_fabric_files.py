@@ -6,19 +6,11 @@ import subprocess
 import pytest
 
 from fabric_model import Tree, blamed, cables_of
-from tool import CORPUS, ROOT, check, findings, run, validate
+from site_model import topo, written
+from tool import CORPUS, ROOT, check, findings, run
 
 EXAMPLE = ROOT / "examples" / "faulty.fabric"
 PLAN = ROOT / "examples" / "cabling.csv"
-
-
-def written(folder, text, name="file"):
-    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder / name
-
-
-def topo(*arguments, **options):
-    return validate(json.loads(run("topo", "--json", *arguments, **options).stdout), "topo")
 
 
 def against(folder, tree, baseline):
@@ -411,7 +403,6 @@ def test_slurm_and_name_maps(tmp_path):
         "SwitchName=leaf03 Nodes=node[0005-0006]",
         "SwitchName=leaf04 Nodes=node[0007-0008]",
         "SwitchName=core-a Switches=leaf[01-04]",
-        "SwitchName=spine02 Switches=leaf[01-04]",
     ]
     assert "left out 1 adapter" in result.stderr
 

@@ -1,6 +1,7 @@
 #include "fuzz/fabric.h"
 
 #include <cmath>
+#include <set>
 
 #include "base/date.h"
 #include "base/moment.h"
@@ -20,6 +21,7 @@
 #include "topology/load.h"
 #include "topology/routes.h"
 #include "topology/shape.h"
+#include "topology/switch_tree.h"
 #include "wire/cable.h"
 
 namespace fabscope::fuzz {
@@ -35,6 +37,21 @@ topology::Contents contents_in(std::string_view text, std::vector<evidence::Prob
     reading.report_to(problems);
   }
   return contents;
+}
+
+void is_a_tree(const evidence::SwitchTree& tree) {
+  std::set<std::string> hosts;
+  std::set<std::string> names;
+  std::set<std::string> without_parent;
+  for (const evidence::SwitchTree::Switch& each : tree.switches) {
+    promise(!each.children.empty() && names.insert(each.name).second,
+            "a switch has children and its own name");
+    for (const std::string& child : each.children)
+      promise(each.is_leaf ? hosts.insert(child).second : without_parent.erase(child) == 1,
+              "a child has one parent");
+    without_parent.insert(each.name);
+  }
+  promise(without_parent.size() <= 1, "a tree has one root");
 }
 
 }  // namespace
@@ -58,7 +75,11 @@ void judge_and_show(const evidence::Evidence& evidence) {
   report::write_topology_text(fabric, {}, stays_text);
   report::write_topology_json(fabric, stays_text);
   report::write_ibnetdiscover(fabric, stays_text);
-  report::write_slurm_topology(fabric, topology::tiers(fabric), stays_text);
+  const evidence::SwitchTree tree = topology::switch_tree(fabric);
+  is_a_tree(tree);
+  report::write_slurm_topology(tree, stays_text);
+  promise(topology::plan_of(fabric).size() <= fabric.cables().size(),
+          "a plan has no cable that the fabric lacks");
   report::write_graphviz(fabric, topology::tiers(fabric), stays_text);
   if (const auto cables = fabric.cables(); !cables.empty()) {
     stays_text(report::route_text(
@@ -78,6 +99,14 @@ void fabric_files(Bytes input) {
     evidence.baseline = join_baseline(contents_in(text.substr(split), evidence.problems), *evidence.fabric,
                                       evidence.problems);
   judge_and_show(evidence);
+}
+
+void name_map(Bytes input) {
+  topology::Contents contents;
+  std::vector<evidence::Problem> problems;
+  topology::read_text("map", Lines(as_text(input)), contents, problems, topology::read_name_map);
+  promise(!contents.names.empty() || !problems.empty(), "a map that names nothing is a problem");
+  for (const auto& [guid, name] : contents.names) promise(!name.empty(), "an entry has a name");
 }
 
 void small_texts(Bytes input) {

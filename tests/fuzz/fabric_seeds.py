@@ -4,8 +4,14 @@ import random
 from pathlib import Path
 
 from fabric_model import Tree
+from site_model import dragonfly, rails
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+PLANS = [
+    'Rack 1\nSwitch;Switch Port;Host;HCA;Speed\nleaf01;1;node0001.org;mlx5_0;100G\n;2;node0002;;"HDR100"\nTotal;2\n',
+    "#StartDevice,StartPort,EndDevice,EndPort\na,a ibp1s0,x,Port 1\nx,Port 2/1,big,Blade 01_Port 1/2\n",
+    'System\tPort\tPeer Node\tPeer Port\tNote\nr1\tswp1\tr2\tEth1/7\t"a\nb"\n# fabscope: incomplete: cut\n',
+]
 
 
 def fabric_files():
@@ -15,10 +21,19 @@ def fabric_files():
     yield f"{tree.port_list()}\v{tree.topology()}".encode()
     snapshot = (EXAMPLES / "faulty.fabric").read_bytes().splitlines(keepends=True)
     yield b"".join(snapshot[:2] + snapshot[-4:])
+    yield b"".join(snapshot[:1] + [b'{"gap":"cut"}\n'] + snapshot[1:3]) + b"\v" + b"".join(snapshot[:5])
+    for plan in PLANS:
+        yield plan.encode()
+        yield f"{tree.topology()}\v{plan}".encode()
+    yield b"SwitchName=a Level=0 Nodes=n[1-2]\nSwitchName=b Nodes=n[2-300]\nSwitchName=c Nodes=n1,m Switches=a,\\\nb\n"
+    yield b'Include none.conf\nBlockName=a Nodes="n[1-2]"\nBlockName=b Nodes=n3\nBlockSizes=2\n'
+    for site in (dragonfly(3, 3), rails(2, 2, 2, 2)):
+        yield site.topology().encode()
 
 
 SEEDS = {
     "fabric_files": fabric_files,
+    "name_map": lambda: [b'# ours\n0x0002c90200000010 "leaf 1" # top\n', b"GUID;Name\r\n0002:c902:0000:0010;a;b\r\n"],
     "small_texts": lambda: [
         b"bit_error_rate = 1e-13\n",
         b'link-errors/0x1:2,2027-01-31,"ticket, 7"\n',

@@ -4,5 +4,6 @@ SEEDS = {
     "hosts_file": lambda: [
         b"127.0.0.1 localhost\n192.0.2.1\tnode1-ib node1.example.org # rack 1\nfe80::1%ib0 node2\n",
         b'Hosts\r\nname;address\r\n"node1";192.0.2.1/24\r\n<b>$(x);lid:4\r\n192.0.2 short\r\n',
+        b"Rack,Host name,Mgmt IP,RoCE IP,Alias\nR1,node1,192.0.2.1,192.0.2.2 192.0.2.3,n1\n",
     ],
 }

@@ -3,46 +3,48 @@
 #include "base/host_list.h"
 #include "base/units.h"
 #include "cli/check/policy_options.h"
+#include "cli/input_files.h"
 #include "cli/local_host.h"
 #include "cli/mesh/input.h"
 #include "diagnose/join/hosts_file.h"
 #include "packets/flow/analysis.h"
+#include "topology/matching.h"
 
 namespace fabscope::cli {
 namespace {
 
-/// Every capture format has a zero byte in its header, or is compressed. UTF-16 has them too.
-bool starts_as_text(std::string_view start) {
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return true;
-  const bool has_magic = start.starts_with("\x1f\x8b") || start.starts_with("\x28\xb5\x2f\xfd");
-  return start.size() >= 16 && !has_magic && start.find('\0') == std::string_view::npos;
-}
-
 /// Files, by what they hold.
 struct SortedFiles {
   explicit SortedFiles(const std::vector<std::string>& paths) {
-    constexpr std::size_t kEnoughToTell = 512;
-    for (const std::string& path : paths) {
-      Result<File> file = File::open(path);
-      const std::string start = file ? file->peek(kEnoughToTell) : "";
-      kind_of(start).push_back(path);
-      if (file && !file->is_regular()) pipes.push_back(std::move(*file));
-    }
+    for (const std::string& path : paths) list_for(kind_of_file(path)).push_back(path);
   }
 
-  std::vector<std::string>& kind_of(std::string_view start) {
-    if (history::starts_as_store(start)) return stores;
-    if (starts_as_mesh_results(start)) return meshes;
-    return starts_as_text(start) ? texts : captures;
+  std::vector<std::string>& list_for(FileKind kind) {
+    if (kind == FileKind::store) return stores;
+    if (kind == FileKind::mesh_results) return meshes;
+    return kind == FileKind::text ? texts : captures;
   }
 
   std::vector<std::string> stores;
   std::vector<std::string> meshes;
   std::vector<std::string> texts;
   std::vector<std::string> captures;
-  /// A named pipe loses its writer once nobody has it open.
-  std::vector<File> pipes;
 };
+
+/// Not those of `--hosts`, since /etc/hosts names switches too.
+std::vector<std::string> hosts_named_in(const evidence::Evidence& evidence) {
+  std::vector<std::string> hosts = evidence.job;
+  for (const evidence::Mesh& mesh : evidence.meshes) {
+    for (const evidence::MeshRank& rank : mesh.ranks) hosts.push_back(rank.host);
+  }
+  for (const evidence::Host& host : evidence.hosts) {
+    if (host.name) hosts.push_back(*host.name);
+  }
+  for (const evidence::Capture& capture : evidence.captures) {
+    for (const auto& [address, name] : capture.host_names) hosts.push_back(name);
+  }
+  return hosts;
+}
 
 std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) {
   std::ranges::stable_sort(views, {},
@@ -57,8 +59,9 @@ std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) 
 }
 
 void read_host_names(const std::string& path, evidence::Evidence& evidence) {
-  Result<diagnose::HostsFile> file = read_text_file(path, diagnose::read_hosts_file);
-  if (!file) return evidence.problems.push_back({"--hosts", file.error().message});
+  Result<Lines> lines = open_text(path);
+  Result<diagnose::HostsFile> file = lines ? diagnose::read_hosts_file(*lines) : fail(lines.error());
+  if (!file) return evidence.problems.push_back({"--hosts", path + ": " + file.error().message});
   evidence.host_names.merge(file->names);
   if (file->bad_lines > 0)
     evidence.problems.push_back(
@@ -123,26 +126,36 @@ evidence::Evidence Gatherer::gather() {
   if (range_.since || range_.until) input_.prefer_added();
   if (local_ || sysfs_) {
     evidence.hosts.push_back(examine_host(sysfs_, state_, evidence.problems));
-  } else if (files.texts.size() == files_.size() && input_.lacks_fabric()) {
+  } else if (files_.empty() && input_.wants_live()) {
     ask_fabric();
   }
+  evidence.job = job_;
+  input_.know_hosts(hosts_named_in(evidence));
   evidence.fabric = input_.take();
   evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
   read_baseline(evidence);
-  evidence.job = job_;
   if (range_.since || range_.until) keep_to_range(evidence);
   return evidence;
 }
 
 void Gatherer::read_baseline(evidence::Evidence& evidence) {
   topology::Contents baseline;
-  for (const std::string& path : baselines_) topology::read_file(path, baseline, evidence.problems);
+  for (const std::string& path : baselines_) read_fabric_file(path, baseline, evidence.problems);
   if (baselines_.empty()) {
     std::ranges::move(store_baselines_, std::back_inserter(input_.earlier));
     baseline.fabrics = oldest_views(std::move(input_.earlier));
   }
   if (evidence.fabric)
     evidence.baseline = topology::join_baseline(std::move(baseline), *evidence.fabric, evidence.problems);
+  if (evidence.fabric && evidence.baseline && input_.is_partial(*evidence.fabric)) {
+    const std::size_t cables = evidence.baseline->cables().size();
+    if (const std::size_t unseen = topology::drop_unseen_cables(*evidence.baseline, *evidence.fabric);
+        unseen > 0)
+      evidence.problems.push_back(
+          {evidence.baseline->subnets.front().source,
+           fmt::format("{} of its {} lie outside the part of the fabric that was seen", grouped(unseen),
+                       counted(cables, "cable"))});
+  }
   if (!baselines_.empty() && !evidence.baseline && evidence.problems.empty())
     evidence.problems.push_back({baselines_.front(), evidence.fabric
                                                          ? "holds no topology"

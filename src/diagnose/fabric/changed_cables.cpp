@@ -150,10 +150,32 @@ class Untangler {
   std::set<PortRef> seen_;
 };
 
+/// A node that is known only by its socket would match just as well if it had changed places with another.
+void note_unverified_cables(Examination& exam, const Examination::Baseline& baseline) {
+  const topology::Matching& matching = baseline.matching;
+  std::vector<std::string> names;
+  for (const PortRef was : baseline.fabric.cables()) {
+    const PortRef far = baseline.fabric[was].peer.value_or(was);
+    if (!matching.is_known_only_by_place(was.node) && !matching.is_known_only_by_place(far.node)) continue;
+    const auto now = matching.now(was);
+    if (now && exam.fabric.has(*now) && exam.fabric[*now].peer == matching.now(far))
+      names.push_back(cable_at(baseline.fabric, was).text());
+  }
+  if (names.empty()) return;
+  std::ranges::sort(names);
+  exam.coverage.skipped.push_back(
+      {"cabling",
+       fmt::format("{} matched only by position, identity not verified: {}. No node has the name or "
+                   "GUID that the baseline gives; --node-name-map can name them",
+                   counted(names.size(), "cable"), listed(names))});
+}
+
 }  // namespace
 
 void find_changed_cables(Examination& exam) {
-  if (exam.baseline) Untangler(exam, *exam.baseline).run();
+  if (!exam.baseline) return;
+  Untangler(exam, *exam.baseline).run();
+  note_unverified_cables(exam, *exam.baseline);
 }
 
 }  // namespace fabscope::diagnose

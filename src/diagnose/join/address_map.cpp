@@ -3,7 +3,6 @@
 #include <span>
 
 #include "base/host_list.h"
-#include "base/text.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -23,11 +22,6 @@ std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
 }
 
 }  // namespace
-
-std::string plain_host_name(std::string_view name) {
-  const bool is_address = Address::parse(std::string(name)).has_value();
-  return lower_case(is_address ? name : without_domain(name));
-}
 
 AddressMap::AddressMap(const evidence::Evidence& evidence)
     : fabric_(evidence.fabric ? &*evidence.fabric : nullptr) {

@@ -3,12 +3,10 @@
 
 #include <set>
 
+#include "base/host_list.h"
 #include "evidence/evidence.h"
 
 namespace fabscope::diagnose {
-
-/// In lower case and without its domain, as two sources may be compared.
-std::string plain_host_name(std::string_view name);
 
 /// Borrows the evidence.
 class AddressMap {

@@ -3,29 +3,18 @@
 #include <cctype>
 
 #include "base/interrupt.h"
+#include "base/packing.h"
 #include "base/units.h"
 #include "packets/file/compression.h"
 
 namespace fabscope::packets {
 namespace {
 
-using namespace std::string_view_literals;
-
 /// For files that users may take for a capture.
 std::string what_it_is_instead(Bytes start) {
   const std::string_view text = as_text(start);
-  for (const auto& [magic, name] : {std::pair{"\xfd"
-                                              "7zXZ"sv,
-                                              "xz"},
-                                    {"BZh"sv, "bzip2"},
-                                    {"\x04\x22\x4d\x18"sv, "lz4"},
-                                    {"PK\x03\x04"sv, "zip"},
-                                    {"\x1f\x8b\x08"sv, "gzip twice"}}) {
-    if (text.starts_with(magic)) return fmt::format("it is compressed with {}; unpack it first", name);
-  }
-  constexpr std::size_t kTarMagicOffset = 257;
-  if (as_text(after(start, kTarMagicOffset)).starts_with("ustar"))
-    return "it is a tar archive; unpack it first";
+  if (text.starts_with("\x1f\x8b\x08")) return "it is compressed with gzip twice; unpack it first";
+  if (auto packing = packing_of(text.substr(0, kPackingProbeSize))) return *packing;
   const bool is_text = std::ranges::all_of(
       up_to(start, 256), [](std::uint8_t byte) { return byte >= ' ' || std::isspace(byte) != 0; });
   return is_text ? "it looks like text"

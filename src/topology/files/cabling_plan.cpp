@@ -1,107 +1,215 @@
-// A cabling plan saved from a spreadsheet: one row for each cable.
+// A cabling plan saved from a spreadsheet: one row for each cable. Every other row is named.
+#include <algorithm>
+
 #include "base/text.h"
+#include "base/units.h"
 #include "topology/files/formats.h"
+#include "topology/files/plan_header.h"
+#include "topology/plan/cells.h"
 
 namespace fabscope::topology {
 namespace {
 
-struct PlanColumns {
-  char separator = ',';
-  std::vector<std::size_t> nodes;
-  std::vector<std::size_t> ports;
-  std::optional<std::size_t> rate;
+constexpr std::uint64_t kMaxPlanTitleLines = 100;
+
+/// What a spreadsheet saves for a formula that failed, such as "#N/A" or "#REF!".
+bool is_error_cell(std::string_view cell) {
+  return cell == "#N/A" || (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')) &&
+                            cell.find(' ') == std::string_view::npos);
+}
+
+std::size_t count_filled(const std::vector<std::string>& cells) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); }));
+}
+
+/// The words of a row that have a digit. A cable has three or four, and a heading such as "Rack 12" fewer.
+std::size_t count_numbered_words(std::string_view row) {
+  std::size_t count = 0;
+  for (std::size_t at = row.find_first_of("0123456789"); at != std::string_view::npos;
+       at = row.find_first_of("0123456789", row.find_first_of(" \t,;|", at)))
+    ++count;
+  return count;
+}
+
+/// Rows of one sort that are no fault, and that the user should still hear of.
+struct RowTally {
+  void add(std::uint64_t line) {
+    if (count++ == 0) first_line = line;
+  }
+
+  std::uint64_t count = 0;
+  std::uint64_t first_line = 0;
 };
 
-bool mentions_any(std::string_view heading, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return heading.find(word) != std::string_view::npos; });
-}
+class PlanReader {
+ public:
+  PlanReader(Reading& reading, std::vector<PlannedCable>& plan) : reading_(reading), plan_(plan) {}
 
-/// A header has two columns for ports and two for nodes, which pair up in order.
-std::optional<PlanColumns> plan_columns(std::string_view row) {
-  constexpr std::size_t kLongestHeader = 4096;
-  if (row.size() > kLongestHeader) return std::nullopt;
-  PlanColumns columns{separator_of(row)};
-  std::vector<std::size_t> sides;
-  const std::vector<std::string> cells = cells_of(row, columns.separator);
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    const std::string heading = lower_case(cells[index]);
-    if (mentions_any(heading, {"speed", "rate"})) {
-      columns.rate = index;
-    } else if (mentions_any(heading, {"type", "rack", "model", "label", "location", "transport"})) {
-      continue;
-    } else if (mentions_any(heading, {"port", "interface"})) {
-      columns.ports.push_back(index);
-    } else if (mentions_any(heading, {"node", "device", "host", "switch"})) {
-      columns.nodes.push_back(index);
-    } else if (heading == "a" || heading == "b" || heading == "to" ||
-               mentions_any(heading, {"name", "from", "source", "src", "dest", "dst", "local", "remote",
-                                      "peer", "guid"})) {
-      sides.push_back(index);
+  void read() {
+    const std::size_t before = plan_.size();
+    while (reading_.next()) {
+      line_ = reading_.lines().number();
+      const std::string row = whole_row();
+      if (take_header(row)) continue;
+      if (header_) {
+        read_row(row);
+      } else if (const auto cells = cells_of(row, separator_of(row));
+                 !row.starts_with('#') && count_filled(cells) >= 4 && count_numbered_words(row) >= 3) {
+        reading_.reject(line_, "this looks like a cable, and lies above the header");
+      }
     }
+    tell(merged_, "with an empty cell for a node, taken as merged with the cell above");
+    tell(spares_, "with only one end, passed over as spare ports");
+    tell(notes_, "passed over as headings or notes");
+    if (plan_.size() == before && header_) reading_.note("has no cables under its header");
   }
-  if (columns.nodes.size() < 2) columns.nodes.insert(columns.nodes.end(), sides.begin(), sides.end());
-  std::ranges::sort(columns.nodes);
-  if (columns.nodes.size() != 2 || columns.ports.size() != 2) return std::nullopt;
-  return columns;
-}
 
-/// "HDR", "2xNDR", or gigabits as in "400", "400G", "100 Gb/s" and "NDR200". Nothing for anything else.
-std::optional<evidence::LinkRate> planned_rate(std::string_view text) {
-  evidence::LinkRate rate = evidence::LinkRate::parse(text);
-  if (rate.lanes == 0) rate.lanes = 4;
-  if (rate.bits_per_second()) return rate;
-  const auto gigabits =
-      Scanner(text.substr(std::min(text.find_first_of("0123456789"), text.size()))).decimal(UINT32_MAX);
-  for (const char* speed : {"DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR"}) {
-    rate = {4, speed};
-    if (rate.bits_per_second() == gigabits.value_or(0) * 1'000'000'000) return rate;
+ private:
+  void tell(const RowTally& rows, std::string_view what) {
+    if (rows.count > 0)
+      reading_.note(
+          fmt::format("{} {} (the first is line {})", counted(rows.count, "row"), what, rows.first_line),
+          false);
   }
-  return std::nullopt;
-}
 
-bool claims_cabling_plan(std::string_view text) { return plan_columns(text).has_value(); }
-
-void read_cabling_plan(Reading& reading, Contents& contents) {
-  std::optional<PlanColumns> columns;
-  std::vector<std::string> header;
-  while (reading.next()) {
+  /// A quoted cell may have line breaks. A stray quotation mark must not swallow the rows after it.
+  std::string whole_row() {
+    constexpr std::size_t kLongestCell = 1024;
     // A row may begin with an empty cell, and so with a tab.
-    const std::string_view row = reading.lines().untrimmed();
-    if (!columns) {
-      columns = plan_columns(row);
-      if (columns) header = cells_of(row, columns->separator);
-      continue;
+    std::string row(reading_.lines().untrimmed());
+    const char separator = header_ ? header_->separator : separator_of(row);
+    if (!ends_inside_quotes(row, separator)) return row;
+    std::string joined = row;
+    Lines ahead(reading_.lines().preview(kLongestCell));
+    while (ends_inside_quotes(joined, separator) && ahead.next()) {
+      const std::string_view more = ahead.untrimmed();
+      const std::string_view inside = more.substr(0, more.find('"'));
+      if (std::ranges::count(inside, separator) >= 3) return row;
+      joined.append("\n").append(more);
     }
-    std::vector<std::string> cells = cells_of(row, columns->separator);
-    // One cell alone is a heading or a note.
-    const auto filled = std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
-    if (filled < 2 || cells == header || cells.front().starts_with('#')) continue;
-    cells.resize(header.size());
-    PlannedCable cable{reading.source(), reading.lines().number()};
-    for (const std::size_t side : {0U, 1U})
-      cable.ends.at(side) = {cells[columns->nodes[side]], cells[columns->ports[side]]};
-    const auto named =
-        std::ranges::count_if(cable.ends, [](const PlannedEnd& end) { return !end.node.empty(); });
-    // A port with nothing at the other end is a spare.
-    if (named == 1 && (cable.ends[0].port.empty() || cable.ends[1].port.empty())) continue;
-    if (named < 2) {
-      reading.reject("a cable needs a node at each end");
-      continue;
-    }
-    if (const std::string speed = columns->rate ? cells[*columns->rate] : ""; !speed.empty()) {
-      cable.rate = planned_rate(speed).value_or(evidence::LinkRate{});
-      if (cable.rate.speed.empty())
-        reading.reject(fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
-    }
-    if (contents.plan.size() == Builder::kMostPorts / 2) return reading.give_up("more than 1,500,000 cables");
-    contents.plan.push_back(std::move(cable));
+    if (ends_inside_quotes(joined, separator)) return row;
+    while (ends_inside_quotes(row, separator) && reading_.lines().next())
+      row.append("\n").append(reading_.lines().untrimmed());
+    return row;
   }
-  if (contents.plan.empty()) reading.note("has no cables under its header");
-}
+
+  /// Sheets that were joined each bring their own.
+  bool take_header(const std::string& row) {
+    std::optional<PlanHeader> header = plan_header(row);
+    const auto has_blank = [](const std::string& heading) { return heading.find(' ') != std::string::npos; };
+    if (!header || (header_ && header->is_numbered && header->headings != header_->headings &&
+                    !has_blank(header->headings[header->ends[0].node])))
+      return false;
+    if (!header->ambiguity.empty()) reading_.give_up(header->ambiguity);
+    header_ = header->ambiguity.empty() ? std::move(header) : std::nullopt;
+    above_ = {};
+    return true;
+  }
+
+  void read_row(const std::string& row) {
+    if (!header_) return;
+    std::vector<std::string> cells = cells_of(row, header_->separator);
+    if (count_filled(cells) < 3) {
+      if (auto others = cells_of(row, separator_of(row)); count_filled(others) >= 3)
+        cells = std::move(others);
+    }
+    const std::array<std::string, 2> above = std::exchange(above_, {});
+    if (std::ranges::all_of(cells, means_nothing) || row.find_first_not_of(" \t,;|") == std::string::npos)
+      return;
+    const std::string first = lower_case(*std::ranges::find_if_not(cells, &std::string::empty));
+    if ((cells.front().starts_with('#') && !is_error_cell(cells.front())) || row.starts_with("```")) return;
+    if (count_filled(cells) == 1 && count_numbered_words(row) >= 3)
+      return reading_.reject(line_, fmt::format("expected cells with '{}' between them", header_->separator));
+    if (first == "total" || first == "sum" || first.starts_with("total ") || first.starts_with("total:"))
+      return notes_.add(line_);
+    if (const Result<> added = add_cable(*header_, cells, above); !added)
+      reading_.reject(line_, added.error().message);
+  }
+
+  static std::string cell_at(const std::vector<std::string>& cells, std::optional<std::size_t> column) {
+    if (!column || *column >= cells.size()) return {};
+    const std::string& cell = cells[*column];
+    // The apostrophe keeps a spreadsheet from taking the rest for a formula or a date.
+    return cell.starts_with('\'') && !cell.ends_with('\'') ? cell.substr(1) : cell;
+  }
+
+  static Result<PlannedEnd> end_in(const std::vector<std::string>& cells, const PlanHeader::End& columns) {
+    PlannedEnd end{cell_at(cells, columns.node), cell_at(cells, columns.port), columns.role};
+    if (means_nothing(end.port)) end.port.clear();
+    if (const std::string adapter = cell_at(cells, columns.adapter); !means_nothing(adapter)) {
+      const Result<PortName> port = port_name(end);
+      const bool is_number = port && port->form == PortName::Form::number;
+      end.port = is_number          ? fmt::format("{}:{}", adapter, port->number)
+                 : end.port.empty() ? adapter
+                                    : end.port;
+    }
+    for (const std::string& cell : {end.node, end.port}) {
+      if (is_error_cell(cell)) return fail("'{}' is a spreadsheet's error", cell);
+      if (cell.find_first_of("\n\t") != std::string::npos)
+        return fail("'{}' has a line break or a tab in it", cell);
+    }
+    return end;
+  }
+
+  Result<> add_cable(const PlanHeader& header, const std::vector<std::string>& cells,
+                     const std::array<std::string, 2>& above) {
+    PlannedCable cable{reading_.source(), line_};
+    bool is_merged = false;
+    std::size_t ends = 0;
+    for (const std::size_t side : {0U, 1U}) {
+      Result<PlannedEnd> end = end_in(cells, header.ends.at(side));
+      if (!end) return fail(end.error());
+      // Of cells that are merged down a column, only the first is saved.
+      if (end->node.empty() && !end->port.empty()) {
+        if (above.at(side).empty()) return fail("a cable needs a node at each end");
+        end->node = above.at(side);
+        is_merged = true;
+      }
+      if (!means_nothing(end->node)) ++ends;
+      above_.at(side) = end->node;
+      cable.ends.at(side) = std::move(*end);
+    }
+    if (ends < 2) {
+      const bool has_port = !cable.ends[0].port.empty() || !cable.ends[1].port.empty();
+      (has_port ? spares_ : notes_).add(line_);
+      return {};
+    }
+    if (is_merged) merged_.add(line_);
+    read_rate(header, cells, cable);
+    if (plan_.size() == Builder::kMostPorts / 2) reading_.give_up("more than 1,500,000 cables");
+    if (plan_.size() < Builder::kMostPorts / 2) plan_.push_back(std::move(cable));
+    return {};
+  }
+
+  /// The cable still counts if its speed cannot be read.
+  void read_rate(const PlanHeader& header, const std::vector<std::string>& cells, PlannedCable& cable) {
+    const std::string speed = cell_at(cells, header.rate);
+    if (means_nothing(speed)) return;
+    const std::string width = cell_at(cells, header.width);
+    const auto lanes = Scanner(width.substr(width.find_first_of("xX") == 0 ? 1 : 0)).decimal(16).value_or(0);
+    cable.rate =
+        planned_rate(speed, lanes == 0 ? 4 : static_cast<unsigned>(lanes)).value_or(evidence::LinkRate{});
+    if (cable.rate.speed.empty())
+      reading_.reject(line_, fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
+  }
+
+  Reading& reading_;
+  std::vector<PlannedCable>& plan_;
+  std::optional<PlanHeader> header_;
+  std::uint64_t line_ = 0;            ///< where the row begins
+  std::array<std::string, 2> above_;  ///< the nodes of the row above
+  RowTally merged_;
+  RowTally spares_;
+  RowTally notes_;
+};
+
+bool claims_cabling_plan(std::string_view text) { return plan_header(text).has_value(); }
+
+void read_cabling_plan(Reading& reading, Contents& contents) { PlanReader(reading, contents.plan).read(); }
 
 }  // namespace
 
-const Format kCablingPlan{claims_cabling_plan, read_cabling_plan};
+const Format kCablingPlan{claims_cabling_plan, read_cabling_plan, kMaxPlanTitleLines};
 
 }  // namespace fabscope::topology

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "topology/files/reading.h"
-#include "topology/plan.h"
+#include "topology/plan/plan.h"
 
 namespace fabscope::topology {
 
@@ -21,24 +21,36 @@ struct Contents {
   std::vector<PlannedCable> plan;
   /// Of `tables` and of the fabrics' own.
   std::size_t table_bytes = 0;
+  /// The hosts that other evidence names, which a plan then cannot take for switches.
+  std::vector<std::string> known_hosts;
+  /// The files that are known to lack part of their fabric.
+  std::vector<std::string> partial_sources;
 };
 
 struct Format {
+  static constexpr std::uint64_t kMaxPreambleLines = 500'000;
+
   /// Whether `line` can only be of this format. The first line that some format claims decides.
   bool (*claims)(std::string_view line);
   void (*read)(Reading& reading, Contents& contents);
+  /// The claim counts only so many lines into the file. `ibnetdiscover --show` prints one for each cable of
+  /// the fabric before its result.
+  std::uint64_t max_preamble_lines = kMaxPreambleLines;
 };
 
 extern const Format kSnapshot;
 extern const Format kIbnetdiscover;
 extern const Format kPortList;
 extern const Format kForwardingDump;
-extern const Format kNameMap;
 extern const Format kSlurmTopology;
 extern const Format kCablingPlan;
 
-inline constexpr std::array kFormats{&kSnapshot, &kIbnetdiscover, &kPortList,   &kForwardingDump,
-                                     &kNameMap,  &kSlurmTopology, &kCablingPlan};
+inline constexpr std::array kFormats{&kSnapshot,       &kIbnetdiscover, &kPortList,
+                                     &kForwardingDump, &kSlurmTopology, &kCablingPlan};
+
+/// Many tools print a line that starts with a GUID, so a name map is known only by all of `start`.
+bool looks_like_name_map(std::string_view start);
+void read_name_map(Reading& reading, Contents& contents);
 
 /// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.
 bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes);

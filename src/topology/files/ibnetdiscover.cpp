@@ -1,7 +1,8 @@
 // ibnetdiscover's own format, which ibsim shares.
+#include <algorithm>
+
 #include "base/parse.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
@@ -40,13 +41,27 @@ struct PortMention {
   Guid guid;
 };
 
-/// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`.
+/// The "18/1" of "1/18/1": ibdiagnet puts the number of the switch's chip before that of the cage. Nothing
+/// for an adapter's place on the PCI bus, or for a plain number.
+std::string_view cage_label(std::string_view label) {
+  if (label.find_first_not_of("0123456789/") != std::string_view::npos) return {};
+  const auto slashes = std::ranges::count(label, '/');
+  if (slashes == 0) return {};
+  return slashes > 1 && label.starts_with("1/") ? label.substr(2) : label;
+}
+
+/// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`, or ibdiagnet's `[3](1/2/1)` or
+/// `[1](B66D0F0/0/0/1)(2c90300000011)`.
 std::optional<PortMention> take_port(Scanner& line) {
   const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMostPorts);
   if (!number || *number == 0) return std::nullopt;
   PortMention port{static_cast<unsigned>(*number)};
   if (Scanner label(line.between('[', ']').value_or("")); label.take("ext")) port.label = label.rest();
-  port.guid = {Scanner(line.between('(', ')').value_or("")).hex().value_or(0)};
+  const std::string_view first = line.between('(', ')').value_or("");
+  const auto second = line.between('(', ')');
+  const bool is_label = second || first.find('/') != std::string_view::npos || whole_number(first) == number;
+  if (is_label && port.label.empty()) port.label = cage_label(first);
+  port.guid = {Scanner(is_label ? second.value_or("") : first).hex().value_or(0)};
   return port;
 }
 
@@ -76,8 +91,7 @@ class IbnetdiscoverReader {
     }
     find_origin();
     if (const auto lacking = std::ranges::count(has_record_, false); lacking > 0) {
-      reading_.note(fmt::format("is cut short: it has no record of {} that its cables lead to",
-                                counted(static_cast<std::uint64_t>(lacking), "node")));
+      reading_.note_cut(has_record_.size() - static_cast<std::size_t>(lacking), has_record_.size(), false);
     }
     return std::move(builder_.fabric);
   }
@@ -170,7 +184,7 @@ class IbnetdiscoverReader {
 
     evidence::Fabric& fabric = builder_.fabric;
     for (const auto& [port, mention] : {std::pair(from, *near), std::pair(to, *far)}) {
-      if (mention.guid) fabric[port].guid = mention.guid;
+      if (mention.guid && !fabric.nodes[port.node].is_switch()) fabric[port].guid = mention.guid;
       if (!mention.label.empty()) fabric[port].label = mention.label;
     }
     if (!line.take("#")) return;

@@ -1,44 +1,99 @@
 // A node name map, as the infiniband-diags read it: GUID "name".
+#include <algorithm>
+#include <cctype>
+
 #include "base/text.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {
 
-std::optional<std::pair<Guid, std::string>> mapped_name(std::string_view text) {
-  constexpr std::string_view kSeparators = " \t,;";
-  const std::size_t end = std::min(text.find_first_of(kSeparators), text.size());
+struct MapEntry {
+  Guid guid;
+  std::string name;
+  bool is_quoted = false;
+};
+
+/// `GUID "name"` and perhaps a comment, or the first two cells of a spreadsheet's row.
+std::optional<MapEntry> map_entry(std::string_view text) {
+  constexpr std::string_view kSeparators = " \t,;|";
+  const auto skip = [&](std::string_view letters) {
+    text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  };
+  skip(" \t,;|\"");
+  const std::size_t end = std::min(text.find_first_of(" \t,;|\""), text.size());
   const auto guid = Guid::parse(text.substr(0, end));
-  Scanner line(text.substr(std::min(text.find_first_not_of(kSeparators, end), text.size())));
-  const std::string_view name =
-      trimmed(line.between('"', '"').value_or(line.rest().substr(0, line.rest().find('#'))));
-  if (!guid || name.empty()) return std::nullopt;
-  return std::pair(*guid, std::string(name));
-}
+  if (!guid) return std::nullopt;
+  text.remove_prefix(end);
+  if (text.size() > 1 && text[0] == '"' && kSeparators.find(text[1]) != std::string_view::npos)
+    text.remove_prefix(1);
+  const char separator = trimmed(text).empty() ? ' ' : text[text.find_first_not_of(' ')];
+  skip(kSeparators);
 
-/// Not the "0x0001 003" of a forwarding table that has lost its heading.
-bool claims_name_map(std::string_view text) {
-  const auto entry = mapped_name(text);
-  return entry && entry->first.value > UINT16_MAX;
-}
-
-void read_name_map(Reading& reading, Contents& contents) {
-  bool begun = false;
-  while (const auto text = reading.next()) {
-    if (text->starts_with('#')) continue;
-    if (auto entry = mapped_name(*text)) {
-      if (contents.names.size() == evidence::Fabric::kMostNodes)
-        return reading.give_up("more than 500,000 names");
-      contents.names.push_back(std::move(*entry));
-      begun = true;
-    } else if (begun) {
-      reading.reject("expected a GUID and a name, such as: 0x0002c90200000010 \"leaf1\"");
-    }
+  MapEntry entry{*guid, {}, text.starts_with('"')};
+  if (entry.is_quoted) {
+    skip("\"");
+    if (text.find('"') == std::string_view::npos) return std::nullopt;
+    text = text.substr(0, text.find('"'));
+  } else {
+    text = text.substr(0, text.find('#'));
+    if (kSeparators.find(separator) != std::string_view::npos) text = text.substr(0, text.find(separator));
   }
+  entry.name = trimmed(text);
+  // A word processor's quotation marks.
+  if (entry.name.starts_with("\u201c") && entry.name.ends_with("\u201d"))
+    entry.name = entry.name.substr(3, entry.name.size() - 6);
+  return entry.name.empty() ? std::nullopt : std::optional(entry);
+}
+
+/// Not the "0x0001 003" of a forwarding table, nor a line of OpenSM's guid2lid or of a table of figures.
+bool is_plainly_entry(std::string_view text) {
+  const auto entry = map_entry(text);
+  if (!entry || entry->guid.value <= UINT16_MAX) return false;
+  return entry->is_quoted ||
+         (std::isalpha(static_cast<unsigned char>(entry->name.front())) != 0 &&
+          std::ranges::count(entry->name, ' ') <= 1 && std::ranges::count(text, ',') <= 2 &&
+          entry->name.find('=') == std::string::npos);
+}
+
+bool says_nothing(std::string_view line) {
+  return line.starts_with('#') || line.find_first_not_of(" \t,;|\"") == std::string_view::npos ||
+         line.starts_with("```");
 }
 
 }  // namespace
 
-const Format kNameMap{claims_name_map, read_name_map};
+bool looks_like_name_map(std::string_view start) {
+  std::uint64_t entries = 0;
+  std::uint64_t others = 0;
+  for (Lines lines(start); const auto line = lines.next();) {
+    if (!says_nothing(*line)) ++(is_plainly_entry(*line) ? entries : others);
+  }
+  return entries > 0 && others <= 1 + (entries / 4);
+}
+
+void read_name_map(Reading& reading, Contents& contents) {
+  std::unordered_map<Guid, std::size_t> places;
+  while (const auto text = reading.next()) {
+    if (says_nothing(*text)) continue;
+    auto entry = map_entry(*text);
+    if (!entry) {
+      const bool is_title = places.empty() && lower_case(*text).find("0x") == std::string::npos;
+      if (!is_title && !is_prompt_or_fence(*text))
+        reading.reject("expected a GUID and a name, such as: 0x0002c90200000010 \"leaf1\"");
+      continue;
+    }
+    if (contents.names.size() == evidence::Fabric::kMostNodes)
+      return reading.give_up("more than 500,000 names");
+    const auto [place, is_new] = places.try_emplace(entry->guid, contents.names.size());
+    if (is_new) {
+      contents.names.emplace_back(entry->guid, std::move(entry->name));
+    } else if (const std::string& first = contents.names[place->second].second; first != entry->name) {
+      reading.reject(fmt::format("{} already has the name '{}'", entry->guid.text(), first));
+    }
+  }
+  if (places.empty() && !reading.lines().error())
+    reading.note("is not a node name map: no line has a GUID and a name");
+}
 
 }  // namespace fabscope::topology

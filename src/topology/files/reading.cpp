@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include <algorithm>
+
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -11,19 +13,29 @@ namespace {
 
 constexpr std::uint64_t kMostLinesNamed = 5;
 constexpr std::uint64_t kMostBadLines = 100'000;
+constexpr std::string_view kGapMark = "# fabscope: incomplete: ";
 
 }  // namespace
 
 std::optional<std::string_view> Reading::next() {
   while (!stopped_) {
     const auto line = lines_.next();
-    if (!line || !line->empty()) return line;
+    if (!line) break;
+    // A spreadsheet that saves the file again may put the comment in quotes.
+    const std::string_view unquoted = line->substr(line->starts_with('"') ? 1 : 0);
+    if (unquoted.starts_with(kGapMark)) {
+      note_gap(unquoted.substr(kGapMark.size()));
+    } else if (!line->empty()) {
+      return line;
+    }
   }
   return std::nullopt;
 }
 
-void Reading::reject(std::string_view why) {
-  if (++rejected_ <= kMostLinesNamed) note(fmt::format("line {}: {}", lines_.number(), why));
+void Reading::reject(std::string_view why) { reject(lines_.number(), why); }
+
+void Reading::reject(std::uint64_t line, std::string_view why) {
+  if (++rejected_ <= kMostLinesNamed) note(fmt::format("line {}: {}", line, why));
   if (rejected_ == kMostBadLines) give_up("too many lines cannot be read, so the rest is left");
 }
 
@@ -35,11 +47,35 @@ void Reading::note(std::string text, bool loses_evidence) {
   problems_.push_back({source_, std::move(text), loses_evidence});
 }
 
+void Reading::note_gap(std::string_view why) {
+  if (++gaps_ <= kMostLinesNamed) note(fmt::format("was incomplete when it was written: {}", why));
+}
+
+void Reading::note_cut(std::size_t seen, std::size_t nodes, bool is_exact) {
+  ++gaps_;
+  note(fmt::format("is cut short: it has the records of {} of {}{} ({}{})", grouped(seen),
+                   is_exact ? "" : "at least ", counted(nodes, "node"), is_exact ? "" : "at most ",
+                   percent(share(seen, nodes))));
+}
+
 void Reading::report_to(std::vector<evidence::Problem>& problems) {
   if (rejected_ > kMostLinesNamed)
     note(fmt::format("{} in all could not be read", counted(rejected_, "line")));
   if (const auto& error = lines_.error()) note(error->message);
   problems.insert(problems.end(), problems_.begin(), problems_.end());
+}
+
+std::string gap_comment(std::string_view why) {
+  std::string text = printable_but_quotes(why);
+  // In CSV these would start another cell, which a spreadsheet might take for a formula.
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == ',' || letter == ';' || letter == '"'; }, ' ');
+  return fmt::format("{}{}\n", kGapMark, text);
+}
+
+bool is_prompt_or_fence(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find_first_of(" \t,;|="));
+  return line.starts_with("```") || first == "$" || first.find('@') != std::string_view::npos;
 }
 
 std::string_view Scanner::rest() {

@@ -12,18 +12,28 @@ class Reading {
  public:
   Reading(std::string source, Lines lines) : source_(std::move(source)), lines_(std::move(lines)) {}
 
-  /// The next line that is not blank.
+  /// The next line that is not blank. A comment that `gap_comment` wrote is noted, and passed over.
   std::optional<std::string_view> next();
   /// Skips the line that `next` last gave.
   void reject(std::string_view why);
+  /// Skips an earlier line.
+  void reject(std::uint64_t line, std::string_view why);
   /// Reads no further.
   void give_up(std::string why);
   /// A problem of the file as a whole.
   void note(std::string text, bool loses_evidence = true);
+  /// The file says that part of the fabric was missing when it was written, and why.
+  void note_gap(std::string_view why);
+  /// The file has the records of `seen` of its `nodes`, which is a lower bound unless `is_exact`.
+  void note_cut(std::size_t seen, std::size_t nodes, bool is_exact);
+  /// The problems of a file that this one includes.
+  void adopt(Reading& included) { included.report_to(problems_); }
   /// Once, at the end.
   void report_to(std::vector<evidence::Problem>& problems);
 
   [[nodiscard]] const std::string& source() const { return source_; }
+  /// Whether there has been a gap or a cut.
+  [[nodiscard]] bool is_partial() const { return gaps_ > 0; }
   Lines& lines() { return lines_; }
 
  private:
@@ -31,8 +41,15 @@ class Reading {
   Lines lines_;
   std::vector<evidence::Problem> problems_;
   std::uint64_t rejected_ = 0;
+  std::uint64_t gaps_ = 0;
   bool stopped_ = false;
 };
+
+/// A line that says, in any format with `#` comments, why part of the fabric is missing from the file.
+std::string gap_comment(std::string_view why);
+
+/// A shell's prompt or a code fence, which come along when text is copied.
+bool is_prompt_or_fence(std::string_view line);
 
 /// Takes one line apart from left to right. Blanks between the parts are optional.
 class Scanner {

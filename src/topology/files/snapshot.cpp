@@ -16,6 +16,8 @@ using evidence::Fabric;
 using evidence::PortCounters;
 
 constexpr std::uint64_t kSnapshotVersion = 1;
+/// A group of Slurm's or a plan's director may have more, which go on further lines so that none is too long.
+constexpr unsigned kPortsPerLine = evidence::Node::kMostPorts + 1;
 
 Json reference_to(evidence::PortRef port) { return {port.node, port.number}; }
 
@@ -68,6 +70,13 @@ Json saved(const Fabric& fabric, evidence::PortRef at) {
   return json;
 }
 
+Json saved_ports(const Fabric& fabric, evidence::PortRef first) {
+  Json ports = Json::array();
+  for (evidence::PortRef port = first; fabric.has(port) && ports.size() < kPortsPerLine; ++port.number)
+    ports.push_back(saved(fabric, port));
+  return ports;
+}
+
 Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
   const evidence::Node& node = fabric.nodes[index];
   Json json{{"index", index},
@@ -80,8 +89,7 @@ Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
   if (!node.mapped_name.empty()) json["mapped_name"] = node.mapped_name;
   if (node.forwarding_is_partial) json["forwarding_is_partial"] = true;
   if (node.enhanced_port0) json["enhanced_port0"] = true;
-  for (unsigned number = 0; number <= node.port_count(); ++number)
-    json["ports"].push_back(saved(fabric, {index, number}));
+  json["ports"] = saved_ports(fabric, {index, 0});
   TextBuffer table;
   for (const std::uint8_t port : node.forwarding) table.hex_digits(port, 2);
   if (!node.forwarding.empty()) json["forwarding"] = table.view();
@@ -175,7 +183,9 @@ class SnapshotReader {
       try {
         const Json line = Json::parse(*text);
         if (line.contains("fabscope_snapshot") && !read_header(line)) return;
+        if (line.contains("gap")) reading_.note_gap(text_at(line, "gap"));
         if (line.contains("index")) read_node(line);
+        if (line.contains("more_ports")) read_more_ports(line["more_ports"]);
         if (line.contains("subnet")) read_subnet(line["subnet"]);
         if (line.contains("silence")) read_silence(line["silence"]);
         if (line.contains("twin")) read_twin(line["twin"]);
@@ -187,7 +197,7 @@ class SnapshotReader {
         reading_.reject(fmt::format("is damaged: {:.160}", error.what()));
       }
     }
-    if (!whole_) reading_.note("is cut short");
+    note_lost_nodes();
     for (const auto& [from, to] : cables_) {
       const auto near = resolved(from);
       const auto far = resolved(to);
@@ -197,6 +207,18 @@ class SnapshotReader {
   }
 
  private:
+  /// The file does not say how many nodes it had, but its cables show some that it has lost.
+  void note_lost_nodes() {
+    std::size_t nodes = 0;
+    for (const auto& [saved_index, index] : by_index_) nodes = std::max(nodes, std::size_t{saved_index} + 1);
+    for (const auto& [from, to] : cables_) nodes = std::max(nodes, std::size_t{to.node} + 1);
+    if (by_index_.size() < nodes) {
+      reading_.note_cut(by_index_.size(), nodes, whole_);
+    } else if (!whole_) {
+      reading_.note("is cut short");
+    }
+  }
+
   bool read_header(const Json& line) {
     if (const auto version = number_at<std::uint64_t>(line, "fabscope_snapshot");
         version != kSnapshotVersion) {
@@ -211,7 +233,7 @@ class SnapshotReader {
   }
 
   static evidence::PortRef reference_in(const Json& json) {
-    return {number_in<evidence::NodeIndex>(json.at(0)), number_in(json.at(1), evidence::Node::kMostPorts)};
+    return {number_in<evidence::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{Builder::kMostPorts})};
   }
 
   /// Nothing if the node's line was lost.
@@ -250,11 +272,16 @@ class SnapshotReader {
     return table;
   }
 
+  static const Json& ports_in(const Json& line) {
+    const Json& ports = line.at("ports");
+    if (!ports.is_array() || ports.empty() || ports.size() > kPortsPerLine)
+      throw Malformed("a line has 1 to 255 ports");
+    return ports;
+  }
+
   void read_node(const Json& line) {
     const auto saved_index = number_at<evidence::NodeIndex>(line, "index");
-    const Json& ports = line.at("ports");
-    if (!ports.is_array() || ports.empty() || ports.size() > evidence::Node::kMostPorts + 1)
-      throw Malformed("a node has 1 to 255 ports");
+    const Json& ports = ports_in(line);
     if (by_index_.contains(saved_index)) throw Malformed("another node has this index");
     const auto index = builder_.add({.guid = guid_at(line, "guid"),
                                      .system_guid = guid_at(line, "system_guid"),
@@ -272,16 +299,31 @@ class SnapshotReader {
       return;
     by_index_.emplace(saved_index, *index);
     fabric[{*index, 0}] = loaded_port(ports[0]);
-    for (unsigned number = 1; number < ports.size(); ++number) {
-      const Json& port = ports[number];
-      fabric[{*index, number}] = loaded_port(port);
-      if (port.contains("peer"))
-        cables_.emplace_back(evidence::PortRef{saved_index, number}, reference_in(port["peer"]));
-      if (port.contains("health")) fabric.health[{*index, number}] = loaded_health(port["health"]);
-      if (port.contains("earlier_counters"))
-        fabric.earlier.add({*index, number}) = loaded_counters(port["earlier_counters"]);
-      if (port.contains("counters")) fabric.latest.add({*index, number}) = loaded_counters(port["counters"]);
+    for (unsigned number = 1; number < ports.size(); ++number)
+      read_port(ports[number], saved_index, {*index, number});
+  }
+
+  void read_more_ports(const Json& json) {
+    const evidence::PortRef first = reference_in(json.at("from"));
+    const Json& ports = ports_in(json);
+    const auto node = by_index_.find(first.node);
+    if (node == by_index_.end() || builder_.fabric.nodes[node->second].ports.size() != first.number ||
+        first.number < kPortsPerLine || !builder_.fabric.nodes[node->second].forwarding.empty())
+      throw Malformed("these ports do not follow those of a node without a forwarding table");
+    for (unsigned offset = 0; offset < ports.size(); ++offset) {
+      const evidence::PortRef at{node->second, first.number + offset};
+      if (builder_.reach(at)) read_port(ports[offset], first.node, at);
     }
+  }
+
+  void read_port(const Json& json, evidence::NodeIndex saved_index, evidence::PortRef at) {
+    Fabric& fabric = builder_.fabric;
+    fabric[at] = loaded_port(json);
+    if (json.contains("peer"))
+      cables_.emplace_back(evidence::PortRef{saved_index, at.number}, reference_in(json["peer"]));
+    if (json.contains("health")) fabric.health[at] = loaded_health(json["health"]);
+    if (json.contains("earlier_counters")) fabric.earlier.add(at) = loaded_counters(json["earlier_counters"]);
+    if (json.contains("counters")) fabric.latest.add(at) = loaded_counters(json["counters"]);
   }
 
   void read_subnet(const Json& json) {
@@ -327,12 +369,18 @@ class SnapshotReader {
   bool whole_ = false;
 };
 
-void each_snapshot_line(const Fabric& fabric, const std::function<void(const std::string&)>& take) {
+void each_snapshot_line(const Fabric& fabric, std::span<const std::string> gaps,
+                        const std::function<void(const std::string&)>& take) {
   const auto write = [&](const Json& line) {
     take(line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
   };
   write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
-  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) write(saved_node(fabric, node));
+  for (const std::string& gap : gaps) write({{"gap", gap}});
+  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    write(saved_node(fabric, node));
+    for (evidence::PortRef next{node, kPortsPerLine}; fabric.has(next); next.number += kPortsPerLine)
+      write({{"more_ports", {{"from", reference_to(next)}, {"ports", saved_ports(fabric, next)}}}});
+  }
   for (const evidence::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
   for (const evidence::Silence& silence : fabric.silences)
     write({{"silence",
@@ -362,15 +410,15 @@ const Format kSnapshot{claims_snapshot, read_snapshot};
 
 std::string snapshot_text(const Fabric& fabric) {
   std::string text;
-  each_snapshot_line(fabric, [&](const std::string& line) { text += line; });
+  each_snapshot_line(fabric, {}, [&](const std::string& line) { text += line; });
   return text;
 }
 
-Result<> write_snapshot(const Fabric& fabric, const File& file) {
+Result<> write_snapshot(const Fabric& fabric, const File& file, std::span<const std::string> gaps) {
   constexpr std::size_t kChunk = 1 << 16;
   std::string pending;
   Result<> written;
-  each_snapshot_line(fabric, [&](const std::string& line) {
+  each_snapshot_line(fabric, gaps, [&](const std::string& line) {
     pending += line;
     if (pending.size() >= kChunk && written) written = file.write(as_bytes(std::exchange(pending, {})));
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "base/result.h"
 #include "evidence/fabric.h"
@@ -9,9 +10,12 @@
 
 namespace fabscope::topology {
 
+enum class DeviceRole : std::uint8_t { unknown, host, switch_device };
+
 struct PlannedEnd {
   std::string node;  ///< a switch, a host, a description or a GUID
   std::string port;  ///< "7", "Port 7", "18/1", "mlx5_0", "mlx5_0:2" or "Blade 16_Port 2/20"
+  DeviceRole column = DeviceRole::unknown;  ///< what the heading calls the nodes of its column
 };
 
 struct PlannedCable {
@@ -25,10 +29,14 @@ struct PlannedCable {
 evidence::Fabric baseline_from(const std::vector<PlannedCable>& plan, const evidence::Fabric& fabric,
                                std::vector<evidence::Problem>& problems);
 
-/// The plan, which must not be empty, as the only topology. Switches are told from hosts by their names and
-/// their ports.
+/// The plan, which must not be empty, as the only topology. `known_hosts` are those of the other evidence.
 evidence::Fabric topology_from(const std::vector<PlannedCable>& plan,
+                               std::span<const std::string> known_hosts,
                                std::vector<evidence::Problem>& problems);
+
+/// The cables of a fabric, spelled so that `baseline_from` finds the same ports and a spreadsheet changes
+/// nothing. A switch's link to its own aggregation node is no cable.
+std::vector<PlannedCable> plan_of(const evidence::Fabric& fabric);
 
 /// Gives each row to `add`. One that it refuses is a problem, and does not stop the rest.
 void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,

@@ -1,0 +1,28 @@
+#include "cli/topo_formats.h"
+
+#include "base/units.h"
+#include "report/csv.h"
+#include "topology/files/reading.h"
+#include "topology/plan/plan.h"
+
+namespace fabscope::cli {
+
+void write_gap_comments(const evidence::Fabric& fabric, std::span<const std::string> gaps,
+                        const report::Sink& sink) {
+  for (const std::string& gap : gaps) sink(topology::gap_comment(gap));
+  if (!fabric.silences.empty())
+    sink(topology::gap_comment(counted(fabric.silences.size(), "request") + " went unanswered"));
+  if (!fabric.twins.empty()) sink(topology::gap_comment("two devices have one GUID and only one is shown"));
+}
+
+void write_plan_csv(const evidence::Fabric& fabric, const report::Sink& sink) {
+  sink("Node A,Port A,Node B,Port B,Speed\n");
+  for (const topology::PlannedCable& cable : topology::plan_of(fabric)) {
+    std::string row;
+    for (const topology::PlannedEnd& end : cable.ends)
+      row += report::printable_csv_cell(end.node) + ',' + report::printable_csv_cell(end.port) + ',';
+    sink(row + (cable.rate.bits_per_second() ? cable.rate.text() : "") + '\n');
+  }
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,210 @@
+// A cabling plan read with the names of the fabric that it is compared with.
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "evidence/naming.h"
+#include "topology/directory.h"
+#include "topology/plan/devices.h"
+
+namespace fabscope::topology {
+namespace {
+
+using evidence::Fabric;
+using evidence::NodeIndex;
+using evidence::PortRef;
+
+/// One end of a row, and what the fabric has by that name.
+struct Place {
+  std::string name;
+  std::string label;  ///< in place of the number
+  unsigned number = 1;
+  bool is_switch = false;
+  bool names_port = true;
+  std::vector<NodeIndex> candidates;
+  /// The row does not single out one port of its host, so the one at the other end of the cable is meant.
+  bool is_open = false;
+  /// That was done for a port which the row does name, so nothing shows that it is the right one.
+  bool is_by_position = false;
+};
+
+/// "gpu1 mlx" for "gpu1 mlx5_0", and "gpu1 hca-" for "gpu1 HCA-1".
+std::string naming_style(std::string_view name) {
+  return without_domains(name.substr(0, name.find_first_of("0123456789", name.rfind(' ') + 1)));
+}
+
+class Planner {
+ public:
+  Planner(const std::vector<PlannedCable>& plan, const Fabric& fabric)
+      : fabric_(fabric),
+        directory_(fabric),
+        devices_(plan, [this](const std::string& name) { return role_in_fabric(name); }) {}
+
+  Result<> add(const PlannedCable& cable) {
+    std::array<Place, 2> places;
+    for (const std::size_t side : {0U, 1U}) {
+      Result<Place> place = place_of(cable.ends.at(side));
+      if (!place) return fail(place.error());
+      places.at(side) = std::move(*place);
+    }
+    std::array<PortRef, 2> ends;
+    for (const std::size_t side : {0U, 1U}) {
+      Place& place = places.at(side);
+      if (place.is_open || place.candidates.size() > 1) follow_cable(place, places.at(1 - side));
+      const Result<PortRef> end = planned_port(place);
+      if (!end) return fail(end.error());
+      ends.at(side) = *end;
+    }
+    if (ends[0] == ends[1] || !baseline.connect(ends[0], ends[1]))
+      return fail("one of its ports is in another row too");
+    if (cable.rate != evidence::LinkRate{}) baseline[ends[0]].rate = cable.rate;
+    return {};
+  }
+
+  Fabric baseline;
+
+ private:
+  [[nodiscard]] DeviceRole role_in_fabric(const std::string& name) const {
+    const std::vector<NodeIndex> nodes = directory_.nodes_called(name);
+    if (nodes.empty()) return DeviceRole::unknown;
+    return fabric_.nodes[nodes.front()].is_switch() ? DeviceRole::switch_device : DeviceRole::host;
+  }
+
+  [[nodiscard]] Result<Place> place_of(const PlannedEnd& end) const {
+    using enum PortName::Form;
+    const Result<PortName> port = port_name(end);
+    if (!port) return fail(port.error());
+    const PlanDevices::Device& device = devices_[end.node];
+    Place place{device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
+    if (port->form == blade) place.name += '/' + port->part;
+    place.candidates = directory_.nodes_called(place.name);
+    if (port->form == name && !place.is_switch) return adapter_place(std::move(place), *port, device);
+    if (place.is_switch && port->form == none)
+      return fail("{} is a switch, so the row must give its port", end.node);
+    if (port->form == name && !place.candidates.empty())
+      return fail("{} is a switch, and '{}' is not one of its ports", end.node, end.port);
+    if (port->form == cage || port->form == name) place.label = port->label;
+    place.is_open = !place.is_switch && (port->form == none || place.candidates.size() > 1);
+    return place;
+  }
+
+  /// `place` has the adapters of the host.
+  [[nodiscard]] Result<Place> adapter_place(Place place, const PortName& port,
+                                            const PlanDevices::Device& host) const {
+    if (port.number == 0) return fail("'{}' is not an adapter's port such as mlx5_0 or mlx5_0:2", port.label);
+    place.name += ' ' + port.part;
+    if (std::vector<NodeIndex> named = directory_.nodes_called(place.name); !named.empty()) {
+      place.candidates = std::move(named);
+      return place;
+    }
+    // The plan may say mlx5_0 where the host says HCA-1. That leaves no doubt only if there is just one.
+    const bool is_only_one = place.candidates.size() == 1 && host.cables == 1;
+    std::erase_if(place.candidates, [&](NodeIndex node) {
+      return naming_style(fabric_.nodes[node].name) == naming_style(place.name);
+    });
+    place.is_open = !is_only_one && !place.candidates.empty();
+    return place;
+  }
+
+  void follow_cable(Place& place, const Place& other) const {
+    if (other.candidates.size() != 1 || other.is_open) return;
+    const auto number = number_on(other.candidates.front(), other);
+    if (!number || !fabric_.has({other.candidates.front(), *number})) return;
+    const auto& peer = fabric_[{other.candidates.front(), *number}].peer;
+    if (!peer || std::ranges::count(place.candidates, peer->node) == 0) return;
+    place.is_by_position = place.names_port;
+    place.candidates = {peer->node};
+    if (std::exchange(place.is_open, false)) {
+      place.number = peer->number;
+      place.label.clear();
+    }
+  }
+
+  [[nodiscard]] std::optional<unsigned> number_on(NodeIndex node, const Place& place) const {
+    if (place.label.empty()) return place.number;
+    for (unsigned number = 1; number <= fabric_.nodes[node].port_count(); ++number) {
+      // NVIDIA's tools put the number of the switch's chip before that of the cage.
+      const std::string label = named_port(fabric_, {node, number}).label;
+      if (label == place.label || "1/" + label == place.label) return number;
+    }
+    return std::nullopt;
+  }
+
+  /// A node of the fabric gets its GUID, unless it is known only by its position, which `Matching` then
+  /// finds.
+  Result<PortRef> planned_port(const Place& place) {
+    // A host's only port is where it is, even if that is not where the row says.
+    const bool is_found =
+        place.candidates.size() == 1 &&
+        (!place.is_open || (!place.names_port && fabric_.nodes[place.candidates.front()].port_count() == 1));
+    evidence::Node node{
+        .type = place.is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
+        .description = place.name};
+    std::string key = lower_case(place.name);
+    std::optional<unsigned> number = place.number;
+    if (is_found) {
+      const evidence::Node& real = fabric_.nodes[place.candidates.front()];
+      if (!place.is_by_position || !real.guid)
+        node = {.guid = real.guid,
+                .type = real.type,
+                .description = real.description,
+                .mapped_name = real.mapped_name};
+      key = std::to_string(place.candidates.front()) + '\n';
+      number = number_on(place.candidates.front(), place);
+      // A list of ports does not say how many a node has.
+      if (number > real.port_count() && real.device_id != 0)
+        return fail("{} has no port {}", real.name, place.number);
+    } else if (place.candidates.size() > 1 && !fabric_.nodes[place.candidates.front()].host) {
+      return fail("several nodes are called '{}'; give a GUID", place.name);
+    } else if (!place.candidates.empty() || !place.names_port) {
+      // None of the host's adapters is where this row says, so one is missing or elsewhere.
+      key += '\n' + std::to_string(baseline.nodes.size());
+    }
+    if (baseline.nodes.size() == Fabric::kMostNodes) return fail("more than 500,000 nodes");
+    const auto [known, is_new] = by_key_.try_emplace(key, static_cast<NodeIndex>(baseline.nodes.size()));
+    if (is_new) baseline.add(std::move(node));
+    evidence::Node& planned = baseline.nodes[known->second];
+    if (!is_found && !place.label.empty()) number = made_up_number(planned, place.label);
+    if (!number)
+      return fail("no port of {} is known to be marked {}; give its number", place.name, place.label);
+    if (*number > planned.port_count()) planned.ports.resize(*number + 1);
+    planned.ports[*number].label = place.label;
+    return PortRef{known->second, *number};
+  }
+
+  /// The numbers behind the labels of a switch that is not there cannot be known.
+  static unsigned made_up_number(const evidence::Node& node, const std::string& label) {
+    const auto same = std::ranges::find(node.ports, label, &evidence::Port::label);
+    return std::min(static_cast<unsigned>(same - node.ports.begin()), evidence::Node::kMostPorts);
+  }
+
+  const Fabric& fabric_;
+  Directory directory_;
+  PlanDevices devices_;
+  std::unordered_map<std::string, NodeIndex> by_key_;
+};
+
+}  // namespace
+
+void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
+              std::vector<evidence::Problem>& problems) {
+  constexpr std::uint64_t kMostNamed = 5;
+  std::uint64_t rejected = 0;
+  for (const PlannedCable& cable : plan) {
+    const Result<> added = add(cable);
+    if (!added && ++rejected <= kMostNamed)
+      problems.push_back({cable.source, fmt::format("line {}: {}", cable.line, added.error().message)});
+  }
+  if (rejected > kMostNamed)
+    problems.push_back({plan.front().source, counted(rejected, "row") + " in all could not be used"});
+}
+
+Fabric baseline_from(const std::vector<PlannedCable>& plan, const Fabric& fabric,
+                     std::vector<evidence::Problem>& problems) {
+  Planner planner(plan, fabric);
+  planner.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
+  add_rows(plan, [&](const PlannedCable& cable) { return planner.add(cable); }, problems);
+  return std::move(planner.baseline);
+}
+
+}  // namespace fabscope::topology

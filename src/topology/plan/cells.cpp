@@ -1,0 +1,137 @@
+#include "topology/plan/cells.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "topology/directory.h"
+#include "topology/files/reading.h"
+
+namespace fabscope::topology {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(letter)) != 0; }
+
+/// A spreadsheet turns the label 2/1 into "2-Jan", "Feb-01" or "2/1/2027".
+bool is_spreadsheet_date(std::string_view text) {
+  constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                               "jul", "aug", "sep", "oct", "nov", "dec"};
+  const std::string lower = lower_case(text);
+  const bool has_year = std::ranges::count(lower, '/') == 2 && lower.size() - lower.rfind('/') == 5;
+  return has_year || std::ranges::any_of(kMonths, [&](const std::string& month) {
+           return lower.starts_with(month + '-') || lower.ends_with('-' + month);
+         });
+}
+
+std::optional<PortName> blade_port(std::string_view text) {
+  constexpr auto kMax = evidence::Node::kMostPorts;
+  Scanner port(text);
+  const auto blade = port.take("Blade") ? port.decimal(kMax) : std::nullopt;
+  port.take("_");
+  const auto chip = port.take("Port") ? port.decimal(kMax) : std::nullopt;
+  const std::uint64_t number = port.take("/") ? port.decimal(kMax).value_or(0) : 0;
+  if (!blade || !chip || number == 0 || !port.rest().empty()) return std::nullopt;
+  return PortName{PortName::Form::blade, fmt::format("Blade {:02}_Port {}/{}", *blade, *chip, number),
+                  fmt::format("L{:02}/U{}", *blade, *chip), static_cast<unsigned>(number)};
+}
+
+/// Also "7.0" and "7.00E+00", as a spreadsheet may save 7.
+std::optional<PortName> numbered_port(std::string_view digits) {
+  if (digits.find('/') != std::string_view::npos) {
+    if (digits.find_first_not_of("0123456789/") != std::string_view::npos) return std::nullopt;
+    return PortName{PortName::Form::cage, std::string(digits)};
+  }
+  const double number = real_number(digits).value_or(0);
+  if (number < 1 || number > evidence::Node::kMostPorts || number != std::floor(number)) return std::nullopt;
+  return PortName{.form = PortName::Form::number, .number = static_cast<unsigned>(number)};
+}
+
+std::optional<PortName> named_port_in(std::string_view text, const std::string& node) {
+  PortName port{PortName::Form::name};
+  const std::size_t space = text.starts_with(node + ' ') ? node.size() : text.find(' ');
+  port.is_description =
+      space != std::string_view::npos && without_domains(text.substr(0, space)) == without_domains(node);
+  if (port.is_description) text = trimmed(text.substr(space));
+  const std::string lower = lower_case(text);
+  if (text.empty() || !is_letter(text.front()) || lower == "nan" || lower == "inf" || lower == "infinity")
+    return std::nullopt;
+  const std::size_t mark = std::min(text.find_last_of(":/"), text.size());
+  port.label = text;
+  port.part = text.substr(0, mark);
+  if (mark < text.size())
+    port.number =
+        static_cast<unsigned>(parse_count(text.substr(mark + 1), 1, evidence::Node::kMostPorts).value_or(0));
+  return port;
+}
+
+/// The gigabits in "400", "400G", "100 Gb/sec (4X EDR)", "100GBASE-SR4", "1.6T" or ethtool's "25000Mb/s".
+std::optional<double> gigabits_in(std::string_view text) {
+  constexpr std::array kUsualRates{10.0, 20.0, 25.0, 40.0, 50.0, 56.0, 100.0, 200.0, 400.0, 800.0, 1600.0};
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double number = real_number(text.substr(0, end)).value_or(0);
+  const std::string unit = lower_case(trimmed(text.substr(end)));
+  if (unit.empty()) {
+    const double gigabits = number > kUsualRates.back() ? number / 1000 : number;
+    return std::ranges::count(kUsualRates, gigabits) > 0 ? std::optional(gigabits) : std::nullopt;
+  }
+  const std::size_t power = std::string_view("mgt").find(unit.front());
+  // "100G/200G" names two rates.
+  const bool has_another =
+      unit.find_first_of(kDigits) < unit.find_first_of("-(") && unit.find('x') == std::string::npos;
+  if (power == std::string_view::npos || has_another) return std::nullopt;
+  const double gigabits = number * std::pow(1000.0, static_cast<double>(power)) / 1000;
+  return gigabits >= 1 && gigabits <= 10'000 ? std::optional(gigabits) : std::nullopt;
+}
+
+}  // namespace
+
+Result<PortName> port_name(const PlannedEnd& end) {
+  if (end.port.empty()) return PortName{};
+  Scanner bare(end.port);
+  if (!bare.take("Port")) bare.take("P");
+  const bool is_numbered = bare.rest().find_first_of(kDigits) == 0;
+  if (is_spreadsheet_date(end.port))
+    return fail("'{}' is not a port, but a date that a spreadsheet made of one; write it as 'Port 2/1'",
+                end.port);
+  std::optional<PortName> port;
+  if (lower_case(end.port).starts_with("blade")) {
+    port = blade_port(end.port);
+  } else {
+    if (is_numbered) port = numbered_port(bare.rest());
+    // "p0" and "p1p2" are names of interfaces.
+    if (!port && !(is_numbered && lower_case(end.port).starts_with("port")))
+      port = named_port_in(end.port, end.node);
+  }
+  if (!port) return fail("'{}' is not a port such as 7, 18/1, swp7 or mlx5_0", end.port);
+  return *port;
+}
+
+std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes) {
+  using evidence::LinkRate;
+  LinkRate rate = LinkRate::parse(text);
+  const bool is_generation = !rate.speed.empty() && is_letter(rate.speed.front());
+  if (rate.lanes == 0 && is_generation) rate.lanes = lanes;
+  if (rate.lanes != 0 && rate.bits_per_second()) return rate;
+  // "HDR100" and "EDR 100G" are known by their numbers.
+  if (const std::size_t digit = text.find_first_of(kDigits);
+      digit != std::string_view::npos && is_letter(text.front())) {
+    const std::string_view prefix = text.substr(0, text.find_first_of(" -(0123456789"));
+    if (!LinkRate{4, LinkRate::parse(prefix).speed}.bits_per_second()) return std::nullopt;
+    text.remove_prefix(digit);
+  }
+  const auto gigabits = gigabits_in(text);
+  return gigabits ? std::optional(LinkRate::of_whole_link(*gigabits)) : std::nullopt;
+}
+
+bool means_nothing(std::string_view cell) {
+  constexpr std::array<std::string_view, 12> kWords{
+      "n/a", "na", "none", "null", "nc", "spare", "empty", "free", "unused", "reserved", "\u2013", "\u2014"};
+  return cell.find_first_not_of("-:") == std::string_view::npos ||
+         std::ranges::count(kWords, lower_case(cell)) > 0;
+}
+
+}  // namespace fabscope::topology

@@ -1,0 +1,36 @@
+// What the cells of a cabling plan mean.
+#pragma once
+
+#include "topology/plan/plan.h"
+
+namespace fabscope::topology {
+
+struct PortName {
+  enum class Form : std::uint8_t {
+    none,    ///< the cell is empty
+    number,  ///< "7", "Port 7", "P7"
+    cage,    ///< "18/1", "Port 18/1"
+    blade,   ///< "Blade 16_Port 2/20": a director's blade, the chip on it, and that chip's port
+    name,    ///< "swp7", "Ethernet1/7", "mlx5_0", "mlx5_0:2"
+  };
+
+  Form form = Form::none;
+  /// Without "Port" or the node's own name before it.
+  std::string label;
+  /// With `name`, the adapter and its port if that is what they are. With `blade`, "L16/U2" and its port.
+  std::string part;
+  unsigned number = 1;  ///< zero if what follows an adapter's name is no port number
+  /// It starts with its node's name, as an adapter's description does.
+  bool is_description = false;
+};
+
+Result<PortName> port_name(const PlannedEnd& end);
+
+/// "HDR" or "2xNDR", or the whole link's rate, as in "400", "100G", "100 Gb/s", "25GbE" and "NDR200". `lanes`
+/// is for a generation that is given without any. Nothing for anything else.
+std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes = 4);
+
+/// What people write where there is nothing: "-", "n/a", "spare".
+bool means_nothing(std::string_view cell);
+
+}  // namespace fabscope::topology
