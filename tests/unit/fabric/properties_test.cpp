@@ -11,8 +11,10 @@
 #include "evidence/naming.h"
 #include "fuzz/fabric.h"
 #include "report/fabric.h"
+#include "topology/plan/plan.h"
 #include "topology/route_census.h"
 #include "topology/routes.h"
+#include "topology/switch_tree.h"
 
 namespace fabscope::test {
 namespace {
@@ -106,6 +108,46 @@ TEST(Routes, ThePairsOnACableAreThoseWhoseTracesCrossIt) {
   }));
 }
 
+TEST(SwitchTrees, HaveEveryCabledHostOnceBelowOneRoot) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed) {
+    const evidence::Fabric fabric = random_fabric(seed);
+    std::set<std::string> cabled;
+    for (const evidence::Node& node : fabric.nodes) {
+      if (node.host && node.ports[1].peer) cabled.insert(node.host.value_or(""));
+    }
+    std::map<std::string, std::multiset<std::string>> hosts_below;
+    std::multiset<std::string> below_last;
+    for (const evidence::SwitchTree::Switch& each : topology::switch_tree(fabric).switches) {
+      below_last.clear();
+      for (const std::string& child : each.children)
+        below_last.merge(each.is_leaf ? std::multiset{child} : std::multiset(hosts_below.at(child)));
+      hosts_below[each.name] = below_last;
+    }
+    RC_ASSERT(std::ranges::equal(below_last, cabled));
+  }));
+}
+
+TEST(Plans, MadeOfAFabricNameItsVeryPorts) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed, const std::vector<std::string>& descriptions) {
+    evidence::Fabric fabric = random_fabric(seed);
+    for (std::size_t index = 0; index < descriptions.size(); ++index)
+      fabric.nodes[(seed + (3 * index)) % fabric.nodes.size()].description = descriptions[index];
+    name_nodes(fabric);
+    std::vector<evidence::Problem> problems;
+    const evidence::Fabric baseline = topology::baseline_from(topology::plan_of(fabric), fabric, problems);
+    const auto cables_in = [](const evidence::Fabric& view) {
+      std::set<std::set<std::pair<std::uint64_t, unsigned>>> cables;
+      for (const PortRef near : view.cables()) {
+        const PortRef far = view[near].peer.value_or(near);
+        cables.insert(
+            {{view.nodes[near.node].guid.value, near.number}, {view.nodes[far.node].guid.value, far.number}});
+      }
+      return cables;
+    };
+    RC_ASSERT(problems.empty() && cables_in(baseline) == cables_in(fabric));
+  }));
+}
+
 std::string damaged(std::string text, std::mt19937& random) {
   constexpr std::string_view kLetters = "0123456789[]\"'#,\n x-\x1b";
   for (auto count = random() % 8; count > 0; --count)
@@ -140,6 +182,15 @@ TEST(FabricParsers, KeepTheirPromisesOnDamagedInput) {
     for (const std::string& text :
          {files + '\v' + as_files(random_fabric(seed + 1)), files + '\v' + others, others, snapshot})
       fuzz::fabric_files(as_bytes(damaged(text, random)));
+    for (const char* text :
+         {"Switch;Port;Host;Host Port;Speed\nn0;1;a.org;a ib0;100G\n;2;\"b\";;HDR100\nx;Blade 1_Port "
+          "1/2;y;swp1\n",
+          "SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[1-4] Switches=a,c\nBlockName=c Nodes=n[3-5]\n"}) {
+      fuzz::fabric_files(as_bytes(damaged(text, random)));
+      fuzz::fabric_files(as_bytes(files + '\v' + damaged(text, random)));
+    }
+    fuzz::name_map(
+        as_bytes(damaged("GUID,Name\n0x0002c90200000010 \"a b\" # c\n0x0002c90200000020,d\n", random)));
     for (const char* text :
          {"wait_share = 0.5\n", "congestion/0x1:2 2027-01-31 known\n", "fabscope host state 1\na:1\tb\t7\n",
           "31 Jan 2027 10:00:01+01", "2.5 Gb/sec (1X SDR)"})

@@ -1,0 +1,272 @@
+"""Cabling plans, as baselines and as the only topology, and those that `topo` writes."""
+
+import csv
+import io
+import itertools
+
+import pytest
+
+import site_model
+from fabric_model import Tree, blamed
+from site_model import Site, caveats, census, topo, written
+from tool import CORPUS, ROOT, check, findings, run
+
+HEADER = "Node A,Port A,Node B,Port B"
+SWAP = [("cables-swapped", "leaf08:3 node0032:1", "leaf08:4 node0031:1")]
+public = pytest.mark.skipif(not CORPUS.exists(), reason="the public corpus is not beside this checkout")
+
+
+def against(folder, fabric, plan):
+    return check(written(folder, fabric.topology(), "fabric"), "--baseline", written(folder, plan, "plan"))
+
+
+def rows(form, cables):
+    return "".join(form.format(*cable) + "\n" for cable in cables)
+
+
+def swapped_tree():
+    tree = Tree()
+    ends = [tree.unlink("leaf08", port) for port in (3, 4)]
+    for port, end in zip((4, 3), ends):
+        tree.link("leaf08", port, *end)
+    return tree
+
+
+HOSTS = [cable for cable in Tree().cables() if cable[0].startswith("node")]
+
+
+@pytest.mark.parametrize(
+    "speed, enough, too_slow",
+    [
+        *(
+            (speed, "4xEDR", "4xFDR")
+            for speed in ("100G", "100g", "100", "100 Gb/s", "100Gbps", "100GbE", "100000", "100000Mb/s", "EDR")
+        ),
+        ("100GBASE-SR4", "4xEDR", "2xEDR"),
+        ("100 Gb/sec (4X EDR)", "4xEDR", "1xEDR"),
+        ("100G", "2xHDR", "1xHDR"),
+        ("HDR100", "2xHDR", "1xHDR"),
+        ("NDR200", "2xNDR", "4xEDR"),
+        ("25G", "1xEDR", "1xFDR"),
+        ("50G", "2xEDR", "1xEDR"),
+        ("56G", "4xFDR", "4xQDR"),
+        ("4x25G", "4xEDR", "2xEDR"),
+        ("0.4T", "4xNDR", "4xHDR"),
+    ],
+)
+def test_a_speed_in_bits_is_that_of_the_whole_link(tmp_path, speed, enough, too_slow):
+    plan = f"{HEADER},Speed\nleaf,1,a,1,{speed}\n"
+    assert against(tmp_path, Site().cable("a mlx5_0", "leaf", enough), plan)["status"] == "ok"
+    assert findings(against(tmp_path, Site().cable("a mlx5_0", "leaf", too_slow), plan)) == ["warning link-degraded"]
+
+
+@pytest.mark.parametrize("speed", ["fast", "100G/200G", "7"])
+def test_a_speed_that_is_not_understood_is_named(tmp_path, speed):
+    verdict = against(tmp_path, Site().cable("a mlx5_0", "leaf"), f"{HEADER},Speed\nleaf,1,a,1,{speed}\n")
+    assert verdict["status"] == "unknown" and f"line 2: '{speed}' is not a speed" in caveats(verdict)
+
+
+LAYOUTS = {
+    "two files joined": f"{HEADER}\n{rows('{},{},{},{}', HOSTS[:8])}{HEADER.replace(',', ';')}\n"
+    + rows("{};{};{};{}", HOSTS[8:]),
+    "another separator": f"{HEADER}\n{rows('{},{},{},{}', HOSTS[:8])}" + rows("{}\t{}\t{}\t{}", HOSTS[8:]),
+    "a second header in another order": f"{HEADER}\n{rows('{},{},{},{}', HOSTS[:8])}Port A,Port B,Node A,Node B\n"
+    + rows("{1},{3},{0},{2}", HOSTS[8:]),
+    "merged cells": "Switch,Switch Port,Host,Host Port\n"
+    + "".join(f"{leaf if port == 1 else ''},{port},{host},\n" for host, _, leaf, port in HOSTS),
+    "no column for the host's port": "Host,Switch,Switch Port\n" + rows("{0},{2},{3}", HOSTS),
+    "a column for the adapter": "Host,HCA,HCA Port,Leaf,Leaf Port\n" + rows("{0},mlx5_0,1,{2},{3}", HOSTS),
+    "domains": f"{HEADER}\n" + rows("{}.cluster.example.org,{},{}.mgmt.example.org,{}", HOSTS),
+    "UFM's ports": "System,Port,LID,Peer Node,Peer Port,Peer LID\n"
+    + rows("{2},{3},9,{0} mlx5_0,{1},7\n{0} mlx5_0,{1},7,{2},{3},9", HOSTS),
+    "ports in the other order": "Source,Destination,Destination Port,Source Port\n" + rows("{0},{2},{3},{1}", HOSTS),
+    "racks and labels": "Source Rack,Source Device,Source Port,Port Label,Dest Rack,Dest Device,Dest Port\n"
+    + rows("R1,{},{},x7,R2,{},{}", HOSTS),
+    "numbers with decimals": f"{HEADER}\n" + rows("{},{}.0,{},{}.0", HOSTS),
+    "a note of two lines": f"{HEADER},Note\n" + rows('{},{},{},{},"long,\nblue"', HOSTS),
+    "headings, spares and a total": f"{HEADER}\nRack 1\n{rows('{},{},{},{}', HOSTS)}-,-,leaf08,9\nTotal,32\n",
+    "markdown": "| Node A | Port A | Node B | Port B |\n|--|--|--|--|\n" + rows("| {} | {} | {} | {} |", HOSTS),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_row_counts_in_any_layout(tmp_path, layout):
+    verdict = against(tmp_path, Tree(), LAYOUTS[layout])
+    assert (verdict["status"], verdict["findings"]) == ("ok", []) and "position" not in caveats(verdict)
+    assert blamed(against(tmp_path, swapped_tree(), LAYOUTS[layout])) == SWAP
+    assert census(topo(tmp_path / "plan")) == (32, 32, 8, 32)
+
+
+@pytest.mark.parametrize(
+    "row, cause",
+    [
+        ("node0032 1 leaf08 4", "line 3: expected cells with ',' between them"),
+        ("node0032,1,leaf08,", "line 3: leaf08 is a switch, so the row must give its port"),
+        ("#REF!,1,leaf08,4", "line 3: '#REF!' is a spreadsheet's error"),
+        ("node0032,1,leaf08,2-Jan", "a date that a spreadsheet made of one"),
+        ("node0032,1,leaf08,4.5", "line 3: '4.5' is not a port"),
+        (",,,\nnode0032,1,,4", "line 4: a cable needs a node at each end"),
+    ],
+)
+def test_a_row_that_cannot_be_read_is_named(tmp_path, row, cause):
+    verdict = against(tmp_path, Tree(), f"{HEADER}\nnode0001,1,leaf01,1\n{row}\n")
+    assert (verdict["status"], verdict["findings"]) == ("unknown", []) and cause in caveats(verdict)
+
+
+def test_rows_that_are_no_cables_are_counted(tmp_path):
+    said = run("topo", written(tmp_path, LAYOUTS["headings, spares and a total"])).stderr
+    assert "1 row with only one end" in said and "2 rows passed over as headings or notes (the first is line 2)" in said
+    assert "24 rows with an empty cell" in run("topo", written(tmp_path, LAYOUTS["merged cells"])).stderr
+
+
+@pytest.mark.parametrize(
+    "plan, cause",
+    [
+        (f"node0002,1,leaf01,2\n{HEADER}\nnode0001,1,leaf01,1\n", "line 1: this looks like a cable"),
+        (f"{HEADER}\n", "has no cables under its header"),
+        ("Node,Port,Node,Port,Node,Port\na,1,b,1,c,1\n", "could all hold nodes"),
+        ("node0001,Port 1,switch1,Port 1\nnode0002,Port 1,switch1,Port 2\n", "a cabling plan with a header"),
+    ],
+)
+def test_a_missing_or_ambiguous_header_is_not_guessed(tmp_path, plan, cause):
+    verdict = against(tmp_path, Tree(), plan)
+    assert verdict["status"] == "unknown" and cause in caveats(verdict)
+
+
+def test_a_domain_in_the_fabric_does_not_make_another_host(tmp_path):
+    tree = swapped_tree()
+    for node in tree.nodes.values():
+        node.description = node.description.replace(" mlx5_0", ".ib.example.org mlx5_0")
+    verdict = against(tmp_path, tree, f"{HEADER}\n" + rows("{0}.example.org,mlx5_0,{2},{3}", HOSTS))
+    assert findings(verdict) == ["warning cables-swapped"]
+
+
+RAILS = f"{HEADER}\nleaf1,1,gpu1,mlx5_0\nleaf2,1,gpu1,mlx5_1\nleaf1,2,gpu2,mlx5_0\nleaf2,2,gpu2,mlx5_1\n"
+
+
+def two_rails(*adapters):
+    site = Site()
+    for adapter, leaf in zip(adapters, itertools.cycle(["leaf1", "leaf2"])):
+        site.cable(adapter, leaf)
+    return site.cable("leaf1", "leaf2")
+
+
+def test_cables_that_match_only_by_position_are_not_verified(tmp_path):
+    named = against(tmp_path, two_rails("gpu1 mlx5_0", "gpu1 mlx5_1", "gpu2 mlx5_0", "gpu2 mlx5_1"), RAILS)
+    assert named["status"] == "ok" and "position" not in caveats(named)
+    crossed = against(tmp_path, two_rails("gpu1 mlx5_0", "gpu1 mlx5_1", "gpu2 mlx5_1", "gpu2 mlx5_0"), RAILS)
+    assert blamed(crossed) == [("cables-swapped", "gpu2:1 leaf1:2", "gpu2:1 leaf2:2")]
+    for adapters in (
+        ["gpu1 HCA-1", "gpu1 HCA-2", "gpu2 HCA-2", "gpu2 HCA-1"],
+        [f"MT412{n} ConnectX6 Mellanox Technologies" for n in range(4)],
+    ):
+        verdict = against(tmp_path, two_rails(*adapters), RAILS)
+        assert verdict["findings"] == []
+        assert "4 cables matched only by position, identity not verified" in caveats(verdict)
+
+
+def test_a_hosts_only_adapter_is_known_by_the_host(tmp_path):
+    verdict = against(tmp_path, Site().cable("gpu1 HCA-1", "leaf1"), f"{HEADER}\nleaf1,1,gpu1,mlx5_0\n")
+    assert verdict["status"] == "ok" and "position" not in caveats(verdict)
+
+
+def anonymous_plan(host_port, switch_port="{}", rails=4, hosts=12):
+    """Nothing in a name says what the device is."""
+    cables = [
+        (f"a{host}", host_port.format(host=f"a{host}", n=rail + 1), f"b{rail}", switch_port.format(host + 1))
+        for host, rail in itertools.product(range(hosts), range(rails))
+    ]
+    cables += [
+        (f"b{rail}", switch_port.format(hosts + 1 + up), f"c{up}", switch_port.format(rail + 1))
+        for rail, up in itertools.product(range(rails), range(2))
+    ]
+    return f"{HEADER}\n" + rows("{},{},{},{}", cables)
+
+
+@pytest.mark.parametrize(
+    "host_port, switch_port",
+    [
+        ("{host} ibp{n}1s0f0", "Port {}"),
+        ("Slot {n}", "{}"),
+        ("gpu-link{n}", "swp{}"),
+        ("OSFP{n}", "Ethernet1/{}"),
+        ("p{n}p1", "et-0/0/{}"),
+        ("eth{n}", "Eth1/{}"),
+        ("{n}", "{}"),
+    ],
+)
+@pytest.mark.parametrize("rails", [1, 4, 8])
+def test_hosts_are_told_from_switches_by_the_shape(tmp_path, host_port, switch_port, rails):
+    listing = topo(written(tmp_path, anonymous_plan(host_port, switch_port, rails)))
+    assert {node["host"] for node in listing["nodes"]} - {None} - {"c0", "c1"} == {f"a{n}" for n in range(12)}
+    # Nothing tells a spine from a host if it has one cable, or the very same cables.
+    assert rails == 1 or host_port == "{n}" or census(listing)[2] == rails + 2
+
+
+def test_the_job_says_which_devices_are_hosts(tmp_path):
+    plan = written(tmp_path, f"{HEADER}\ncore1,1,r1,1\ncore2,1,r1,2\nn1,1,r1,3\n")
+    assert check(plan)["coverage"]["examined"]["hosts"] == 1
+    assert check(plan, "--nodelist", "core[1-2]")["coverage"]["examined"]["hosts"] == 3
+
+
+def test_a_director_has_more_than_254_ports(tmp_path):
+    cables = [(n // 20, 21 + n % 20, 1 + n // 40, 1 + n // 20 % 2, 1 + n % 20) for n in range(800)]
+    text = "#StartDevice,StartPort,EndDevice,EndPort\n" + rows("x{},Port {},big,Blade {:02}_Port {}/{}", cables)
+    plan = written(tmp_path, text)
+    assert run("topo", plan, "--save", tmp_path / "saved").returncode == 0
+    assert census(topo(plan)) == census(topo(tmp_path / "saved")) == (0, 0, 41, 800)
+    result = run("topo", plan, "--format", "ibnetdiscover")
+    assert (result.returncode, result.stdout) == (1, "") and "has room for 254" in result.stderr
+
+
+@public
+def test_nvidias_plans_have_their_hosts_and_switches():
+    hosts, switches = sorted(CORPUS.glob("topology/*.ndt"))
+    assert run("topo", hosts, switches).stderr == ""
+    assert census(topo(hosts)) == (278, 2221, 153, 2221)
+    assert census(topo(switches)) == (0, 0, 164, 3195)
+
+
+def as_csv(*files):
+    result = run("topo", *files, "--format", "csv")
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_plan_that_topo_writes_is_a_baseline(tmp_path):
+    plan = as_csv(written(tmp_path, Tree().topology()))
+    assert plan.splitlines()[:2] == [f"{HEADER},Speed", "leaf01,1,node0001,mlx5_0,4xHDR"]
+    assert against(tmp_path, Tree(), plan)["status"] == "ok"
+    assert blamed(against(tmp_path, swapped_tree(), plan)) == SWAP
+
+
+@pytest.mark.parametrize("shape", [site_model.rails, site_model.dual_ports, site_model.torus, site_model.dragonfly])
+def test_the_plan_that_topo_writes_is_the_same_topology(tmp_path, shape):
+    fabric = written(tmp_path, shape().topology(), "fabric")
+    plan = written(tmp_path, as_csv(fabric))
+    assert census(topo(plan)) == census(topo(fabric)) and as_csv(plan) == plan.read_text()
+
+
+def test_a_spreadsheet_changes_nothing_in_the_plan_that_topo_writes(tmp_path):
+    site = Site()
+    for name in ("=cmd|x!A1", "@SUM(1)", "+1", "007", "mar1", "1e5", "spare", "a,b", "#x", "\x1b[2J", "total"):
+        site.cable(f"{name} mlx5_0", "leaf").cable(name, "leaf").cable(f"n{len(site.peers)} {name}", "leaf")
+    plan = as_csv(written(tmp_path, site.topology()))
+    cells = [cell for row in csv.reader(io.StringIO(plan)) for cell in row]
+    assert len(cells) == 5 * 34 and all(cell[0].isalnum() for cell in cells) and "\x1b" not in plan
+    assert not {"007", "mar1", "1e5"} & set(cells)
+    result = run("check", tmp_path / "file", "--baseline", written(tmp_path, plan, "plan"))
+    assert (result.returncode, result.stderr) == (0, "") and "position" not in result.stdout
+
+
+@public
+@pytest.mark.parametrize("name", ["topograph-ndr*", "ufm-hdr*", "psmn*", "hwloc-plafrim-*", "ibtopotool-1*"])
+def test_a_public_fabric_matches_its_own_plan(tmp_path, name):
+    (fabric,) = CORPUS.glob(f"topology/{name}")
+    verdict = check(fabric, "--baseline", written(tmp_path, as_csv(fabric)))
+    assert verdict["status"] != "unknown" and "position" not in caveats(verdict)
+    assert set(findings(verdict)) <= set(findings(check(fabric)))
+
+
+def test_the_example_plan_says_nothing_on_stderr():
+    assert run("topo", ROOT / "examples" / "cabling.csv").stderr == ""

@@ -1,0 +1,219 @@
+"""What a file is taken for, however it arrives; files that hold nothing; and topologies that are only a part."""
+
+import bz2
+import gzip
+import json
+import lzma
+import os
+import subprocess
+import threading
+import time
+
+import pytest
+
+from fabric_model import Tree
+from site_model import caveats, census, topo, written
+from tool import CORPUS, FABSCOPE, PATIENCE, ROOT, check, findings, run
+
+EXAMPLES = ROOT / "examples"
+FAULTY = EXAMPLES / "faulty.fabric"
+STORY = EXAMPLES / "story"
+LOSS = EXAMPLES / "packet-loss.pcap"
+TOPOLOGY = Tree().topology().encode()
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd])
+def test_compressed_text_is_read(tmp_path, pack):
+    fabric, plan = written(tmp_path, pack(TOPOLOGY)), written(tmp_path, pack(Tree().plan().encode()), "plan")
+    assert check(fabric, "--baseline", plan)["status"] == "ok"
+    assert census(topo(fabric)) == census(topo("-", stdin=pack(TOPOLOGY))) == (32, 32, 12, 64)
+    mesh = STORY / "morning.mesh"
+    assert findings(check("-", stdin=pack(mesh.read_bytes()))) == findings(check(mesh)) != []
+
+
+def test_compressed_text_that_is_cut_is_never_ok(tmp_path):
+    result = run("check", written(tmp_path, gzip.compress(TOPOLOGY)[:-4]))
+    assert result.returncode == 3 and "the compressed data is cut short" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["check", "topo"])
+@pytest.mark.parametrize(
+    "data, cause",
+    [
+        (lzma.compress(TOPOLOGY), "xz"),
+        (bz2.compress(TOPOLOGY), "bzip2"),
+        (b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(20) + b"[Content_Types].xml", "save the sheet as CSV"),
+        (TOPOLOGY.decode().encode("utf-16"), "UTF-16"),
+    ],
+    ids=["xz", "bzip2", "xlsx", "utf-16"],
+)
+def test_other_packings_are_named(tmp_path, command, data, cause):
+    result = run(command, written(tmp_path, data))
+    assert result.returncode != 0 and cause in result.stderr
+
+
+def trickle(open_pipe, data, first):
+    with open_pipe() as pipe:
+        pipe.write(data[:first])
+        pipe.flush()
+        time.sleep(0.2)
+        pipe.write(data[first:])
+
+
+@pytest.mark.parametrize("first", [1, 3, 600])
+@pytest.mark.parametrize("path", [FAULTY, STORY / "morning.mesh", LOSS, STORY / "job.pcap.gz"], ids=lambda p: p.name)
+def test_the_size_of_a_pipes_first_write_does_not_matter(tmp_path, path, first):
+    os.mkfifo(tmp_path / "pipe")
+    arguments = lambda: open(tmp_path / "pipe", "wb"), path.read_bytes(), first  # noqa: E731
+    threading.Thread(target=trickle, args=arguments, daemon=True).start()
+    assert findings(check(tmp_path / "pipe")) == findings(check(path))
+
+
+def test_standard_input_may_start_slowly_or_with_a_launchers_lines():
+    process = subprocess.Popen([FABSCOPE, "check", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    trickle(lambda: process.stdin, b"#\n" + TOPOLOGY, 2)
+    assert process.stdout.read().startswith(b"OK") and process.wait(PATIENCE) == 0
+    mesh = STORY / "morning.mesh"
+    queued = b"srun: job 1234 queued and waiting for resources\n" * 3000
+    assert findings(check("-", stdin=queued + mesh.read_bytes())) == findings(check(mesh))
+
+
+IBSTAT = "CA 'mlx5_0'\n\tNode GUID: 0x0002c90300000010\n\tPort 1:\n\t\tPort GUID: 0x0002c90300000011\n"
+NAME_MAP = '0x0002c90300000010 "alpha7  MT4119 ConnectX5"\n'
+
+
+@pytest.mark.parametrize("command", [["check"], ["topo"], ["route", "--to", "1"]], ids=lambda words: words[0])
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        (IBSTAT + "0x0002c90300000011 is down\n", "is not a snapshot"),
+        ("0x0002c90300000011 0x0001 0x0001\n", "is not a snapshot"),
+        ("# nothing but a comment\n", "is not a snapshot"),
+        (NAME_MAP, "give it with --node-name-map"),
+    ],
+    ids=["ibstat", "guid2lid", "comment", "name-map"],
+)
+def test_a_file_never_turns_a_command_to_the_live_fabric(tmp_path, command, text, cause):
+    result = run(*command, written(tmp_path, text), "--device", "none0")
+    assert result.returncode != 0 and cause in result.stderr and "none0" not in result.stderr
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="the public corpus is not beside this checkout")
+def test_no_other_tools_output_is_taken_for_a_fabric_or_a_name_map():
+    folders = ("ibstat*", "ibv_devinfo", "iblinkinfo", "ethtool*", "opensm-*", "mlxlink-text", "thresholds")
+    paths = [path for folder in folders for path in CORPUS.glob(f"tools/{folder}/*")]
+    result = run("topo", *paths, "--device", "none0")
+    assert result.stdout == "" and result.stderr.count("is not a snapshot") == len(paths) > 20
+
+
+@pytest.mark.parametrize(
+    "entry, host",
+    [
+        (NAME_MAP, "alpha7"),
+        ('0x0002c90300000010\t"mellanox-test1 HCA-1"  # rack 3\r\n', "mellanox-test1"),
+        ('GUID;Name\n0x0002C90300000010;"alpha7"\n', "alpha7"),
+        ('0x0002c90300000011 "by-port"\n', "by-port"),
+    ],
+)
+def test_the_first_word_of_a_name_maps_entry_is_the_host(tmp_path, entry, host):
+    tree = Tree()
+    fabric = written(tmp_path, tree.port_list() if host == "by-port" else tree.topology(), "fabric")
+    for arguments in (["--node-name-map"], []):
+        assert host in [node["host"] for node in topo(fabric, *arguments, written(tmp_path, entry))["nodes"]]
+
+
+@pytest.mark.parametrize("option", ["--thresholds", "--ignore", "--hosts", "--node-name-map", "--baseline"])
+@pytest.mark.parametrize(
+    "data",
+    [b"", b"# to do\n", b"Part,Price\ncable,dear\n", gzip.compress(b"some notes\n"), b"PK\x03\x04" + bytes(40)],
+    ids=["empty", "comment", "other-csv", "gzip", "zip"],
+)
+def test_a_policy_file_that_holds_nothing_is_an_error(tmp_path, option, data):
+    result = run("check", STORY / "good.fabric", option, written(tmp_path, data, "policy"))
+    assert result.returncode == 3 and "policy: " in result.stderr
+
+
+def test_a_topology_is_no_name_map(tmp_path):
+    result = run("topo", FAULTY, "--node-name-map", written(tmp_path, TOPOLOGY))
+    assert result.returncode == 1 and "is not a node name map" in result.stderr
+
+
+def test_a_threshold_with_two_values_is_an_error(tmp_path):
+    result = run("check", FAULTY, "--thresholds", written(tmp_path, "discards = 5\nDiscards = 50\n"))
+    assert result.returncode == 3 and "line 2: discards has been given another value" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "IP,Rack,Host\n192.0.2.1,R12,gpu09\n",
+        "Host,Mgmt IP,RoCE IP\ngpu09,172.16.0.9,192.0.2.1\n",
+        "Rack;Model;Hostname;Gateway;IP address\nR12;XE9680;gpu09;192.0.2.2;192.0.2.1\n",
+        "Rack  Host name  IP address\nR12   gpu09      192.0.2.1\n",
+        "gpu09 172.16.0.9 192.0.2.1\n",
+    ],
+)
+def test_the_header_of_a_hosts_file_decides_its_columns(tmp_path, text):
+    verdict = check(LOSS, "--hosts", written(tmp_path, text))
+    assert verdict["findings"][0]["hosts"] == ["gpu09", "192.0.2.2"] and "line" not in caveats(verdict)
+
+
+def test_a_hosts_file_that_does_not_say_which_column_has_the_hosts_is_refused(tmp_path):
+    result = run("check", LOSS, "--hosts", written(tmp_path, "IP,Rack,Owner\n192.0.2.1,R12,ann\n"))
+    assert "no column is headed Host or Name" in result.stderr and "R12" not in result.stdout
+
+
+def cut_snapshot():
+    return "".join((STORY / "good.fabric").read_text().splitlines(keepends=True)[:12])
+
+
+@pytest.mark.parametrize("form", [["--save", "-"], ["--format", "ibnetdiscover"]], ids=["snapshot", "ibnetdiscover"])
+@pytest.mark.parametrize("cut", [cut_snapshot(), TOPOLOGY[:-900]], ids=["snapshot", "ibnetdiscover"])
+def test_a_part_of_a_topology_stays_a_part_however_often_it_is_saved(tmp_path, cut, form):
+    path = written(tmp_path, cut)
+    for _ in range(2):
+        result = run("topo", path, *form)
+        path = written(tmp_path, result.raw)
+        verdict = check(path)
+        assert result.returncode == 1 and (verdict["status"], verdict["findings"]) == ("unknown", [])
+        assert "is cut short: it has the records of" in caveats(verdict) and "%)" in caveats(verdict)
+        assert topo(path)["gaps"]
+
+
+def test_a_plan_of_a_part_is_no_whole_baseline(tmp_path):
+    plan = run("topo", written(tmp_path, TOPOLOGY[:-900]), "--format", "csv").raw
+    verdict = check(written(tmp_path, TOPOLOGY), "--baseline", written(tmp_path, plan, "plan"))
+    assert verdict["status"] == "unknown" and "was incomplete when it was written" in caveats(verdict)
+
+
+def test_what_a_part_does_not_show_is_not_blamed_as_missing(tmp_path):
+    run("topo", written(tmp_path, cut_snapshot()), "--save", tmp_path / "part")
+    verdict = check(tmp_path / "part", "--baseline", STORY / "good.fabric")
+    assert (verdict["status"], verdict["findings"]) == ("unknown", [])
+    assert "of its 32 cables lie outside the part of the fabric that was seen" in caveats(verdict)
+
+
+def test_topo_and_route_read_a_store_as_a_store():
+    store, snapshot = STORY / "night.db", STORY / "good.fabric"
+    assert census(topo(store)) == census(topo(snapshot))
+    result = run("route", store, "--from", "node0001", "--to", "node0009", "--json")
+    assert result.returncode == 0 and "at its last sweep" in result.stderr
+    assert "node0009" in json.dumps(json.loads(result.stdout))
+
+
+@pytest.mark.parametrize(
+    "path, cause",
+    [
+        (ROOT / "tests" / "stores" / "version-1-host.db", "is a store of one host's adapters"),
+        (STORY / "morning.mesh", "holds mesh results"),
+        (LOSS, "holds binary data"),
+    ],
+    ids=["host-store", "mesh", "capture"],
+)
+def test_topo_refuses_other_evidence_in_one_line(path, cause):
+    result = run("topo", path)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1) and cause in result.stderr
