@@ -148,7 +148,9 @@ def test_topology_conf_reads_as_sites_write_it(tmp_path):
     text = '# racks\nswitchname=a nodes="n[1-2]" LinkSpeed=100  # top\r\n'
     text += "SwitchName=b Nodes=n3,\\\n  n4\nSwitchName=c Switches=a,b\nSwitchName=d Nodes=n[9-5]\n"
     result = run("topo", "--format", "slurm", written(tmp_path / "_", text))
-    assert result.stdout == "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Switches=a,b\n"
+    gap, tree = result.stdout.split("\n", 1)
+    assert gap.startswith("# fabscope: incomplete:")
+    assert tree == "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Switches=a,b\n"
     assert result.returncode == 1 and "line 6" in result.stderr and "backwards" in result.stderr
 
 

@@ -161,7 +161,7 @@ def test_cables_that_match_only_by_position_are_not_verified(tmp_path):
         [f"MT412{n} ConnectX6 Mellanox Technologies" for n in range(4)],
     ):
         verdict = against(tmp_path, two_rails(*adapters), RAILS)
-        assert verdict["findings"] == []
+        assert blamed(verdict) == []
         assert "4 cables matched only by position, identity not verified" in caveats(verdict)
 
 
