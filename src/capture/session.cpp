@@ -56,9 +56,12 @@ class Pipeline final : public Sink {
 
   void take(const packets::Record& record) override {
     const Selector::Verdict verdict = selector_.judge(record);
-    if (!verdict.keep) return count_filtered(1);
+    if (!verdict.keep) {
+      summary_.other_traffic += verdict.is_other_traffic ? 1 : 0;
+      return count_filtered(1);
+    }
     packets::Record kept = record;
-    kept.data = record.data.first(verdict.length);
+    kept.data = verdict.data;
     if (!recorder_) return output_.add(kept);
 
     latest_packet_ = record.time;
@@ -191,6 +194,7 @@ Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
   if (!maker) return fail(maker.error());
 
   plan.source.bytes_needed = plan.selection.bytes_needed();
+  plan.source.sflow_bytes_needed = std::max(plan.source.bytes_needed, plan.selection.snap_length);
   plan.output.format.snap_length = plan.selection.snap_length;
   auto opened = open_source(plan.source, listener);
   if (!opened) return fail(opened.error());

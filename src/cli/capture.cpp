@@ -88,8 +88,10 @@ class Capture final : public Command {
          into(selection.snap_length, count_from<std::uint32_t>(0, packets::kLargestRecord))},
         {"--headers-only", "", "Keep each packet's headers and none of its user's data",
          &selection.headers_only},
-        {"-f,--bpf", "EXPR", "Keep the packets that match a filter of tcpdump's", &bpf_},
-        {"-Y,--filter", "EXPR", "Keep the packets that match a filter of decode's",
+        {"--all-traffic", "", "Keep more than RDMA and flow control: TCP and the rest, with any passwords",
+         &selection.all_traffic},
+        {"-f,--bpf", "EXPR", "Keep only the packets that match a filter of tcpdump's", &bpf_},
+        {"-Y,--filter", "EXPR", "Keep only the packets that match a filter of decode's",
          into(selection.filter, packets::Filter::parse)},
         {"--direction", "WAY", "rx, tx or both (the default)", &direction_, {"rx", "tx", "both"}},
         {"-c,--count", "N", "Stop after writing this many packets", into(output.most_packets, at_least_one)},
@@ -226,6 +228,7 @@ class Capture final : public Command {
     if (summary->drops.counted() > 0 && plan_.output.format.container == packets::Writer::Format::pcap)
       Console::say("warning: only pcapng is sure to keep the count of drops, which 'check' needs");
     if (!format_.json()) {
+      if (summary->other_traffic > 0) Console::say(report::other_traffic_line(*summary));
       Console::say(report::ending_line(*summary));
       Console::say(report::counts_line(*summary));
     } else if (to_standard_output) {

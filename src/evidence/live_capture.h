@@ -95,6 +95,8 @@ struct CaptureSummary {
   std::uint64_t written = 0;
   std::uint64_t written_bytes = 0;  ///< of the packets alone
   std::uint64_t filtered = 0;
+  /// Those of `filtered` that were neither RDMA nor flow control.
+  std::uint64_t other_traffic = 0;
   /// Far from any trigger of the flight recorder, or past a limit.
   std::uint64_t discarded = 0;
   Drops drops;

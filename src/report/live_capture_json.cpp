@@ -42,6 +42,7 @@ std::string capture_summary_json(const evidence::CaptureSummary& summary) {
   object("started", rfc3339(summary.started))("ended", rfc3339(summary.ended));
   object("ended_by", name_of(summary.end))("error", or_null(summary.error));
   object("packets", summary.packets())("written", summary.written)("filtered", summary.filtered);
+  object("other_traffic", summary.other_traffic);
   object("discarded", summary.discarded)("dropped", or_null(summary.dropped()))("dropped_at", places.done());
   object("files", array_of(summary.files, written_file_json))("files_removed", summary.files_removed);
   object("incidents", summary.incidents ? array_of(*summary.incidents, incident_json) : Json());

@@ -58,6 +58,11 @@ std::string counts_line(const evidence::CaptureSummary& summary) {
   return text + " (" + summary.tap.drops_by_place(summary.drops) + ')';
 }
 
+std::string other_traffic_line(const evidence::CaptureSummary& summary) {
+  return fmt::format("left out {} of traffic other than RDMA and flow control; --all-traffic keeps it",
+                     counted(summary.other_traffic, "packet"));
+}
+
 std::string ending_line(const evidence::CaptureSummary& summary) {
   return fmt::format("ended by {} after {}; {}{}", ending_in_words(summary.end),
                      readable(elapsed(summary.started, summary.ended)),

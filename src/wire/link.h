@@ -39,8 +39,10 @@ inline constexpr std::uint16_t kLegacyQinq = 0x9100;
 namespace ip_protocol {
 inline constexpr std::uint8_t kHopByHop = 0;
 inline constexpr std::uint8_t kIcmp = 1;
+inline constexpr std::uint8_t kIpv4 = 4;
 inline constexpr std::uint8_t kTcp = 6;
 inline constexpr std::uint8_t kUdp = 17;
+inline constexpr std::uint8_t kIpv6 = 41;
 inline constexpr std::uint8_t kRouting = 43;
 inline constexpr std::uint8_t kGre = 47;
 inline constexpr std::uint8_t kIcmpv6 = 58;
@@ -49,6 +51,7 @@ inline constexpr std::uint8_t kDestinationOptions = 60;
 
 inline constexpr std::uint16_t kVxlanPort = 4789;
 inline constexpr std::uint16_t kRocePort = 4791;
+inline constexpr std::uint16_t kGenevePort = 6081;
 inline constexpr std::uint8_t kCongestionExperienced = 3;
 
 inline constexpr std::uint8_t kErfEthernet = 2;
@@ -177,6 +180,11 @@ inline constexpr std::size_t kNvidiaMirrorHeaderSize = 22;
 
 inline constexpr std::array kVxlanFields{dec("vni", 4, 24)};
 inline constexpr Layout kVxlan{"VXLAN", "vxlan", 8, kVxlanFields};
+
+/// Options of `option_words` times four bytes follow.
+inline constexpr std::array kGeneveFields{dec("option_words", {0, 2}, 6), hex("proto_type", 2, 16),
+                                          hex("vni", 4, 24)};
+inline constexpr Layout kGeneve{"Geneve", "geneve", 8, kGeneveFields};
 
 inline constexpr std::uint16_t kPauseOpcode = 0x0001;
 inline constexpr std::uint16_t kPriorityPauseOpcode = 0x0101;

@@ -115,6 +115,11 @@ def ipv4(protocol, body, tos=0):
     )
 
 
+def ipv6(protocol, body):
+    ends = b"".join(b"\xfd" + bytes(14) + bytes([host]) for host in (1, 2))
+    return struct.pack(">IHBB", 6 << 28, len(body), protocol, 63) + ends + body
+
+
 def udp(port, body):
     return struct.pack(">HHHH", 50001, port, 8 + len(body), 0) + body
 
@@ -136,6 +141,9 @@ WRAPPERS = {
     "vlan": lambda frame: frame[:12] + bytes.fromhex("8100 6064") + frame[12:],
     "qinq": lambda frame: frame[:12] + bytes.fromhex("88a8 2005 8100 7064") + frame[12:],
     "vxlan": lambda frame: ethernet(0x0800, ipv4(17, udp(4789, bytes.fromhex("08000000 01020300") + frame))),
+    "geneve": lambda frame: ethernet(
+        0x0800, ipv4(17, udp(6081, bytes.fromhex("0200 6558 01020300 ffff0101 00000007") + frame))
+    ),
     "erspan-1": lambda frame: gre(0, 0x88BE, frame),
     "erspan-2": lambda frame: gre(0x1000, 0x88BE, bytes.fromhex("00000001 1064 0155 00000000") + frame),
     "erspan-3": lambda frame: gre(0x1000, 0x22EB, bytes.fromhex("00000001 2064 0155 00000000 0000 0008") + frame),

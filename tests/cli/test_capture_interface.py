@@ -9,6 +9,7 @@ import capture_lab
 import craft
 import pytest
 from capture_lab import Adapter, frames_in, numbered_frames
+from mirror_craft import flow_sample, sflow
 from tool import FABSCOPE, check, findings, flows, run, validate, wait_until
 
 pytestmark = pytest.mark.lab
@@ -55,6 +56,22 @@ def test_an_overloaded_capture_adds_up_to_what_was_sent_and_check_knows(lab, tmp
     assert len(frames_in(tmp_path / "out.pcapng")) == summary["written"]
     assert flows(tmp_path / "out.pcapng")["captures"][0]["dropped_packets"] == summary["dropped"]
     assert findings(check(tmp_path / "out.pcapng")) == ["info capture-gaps"]
+
+
+@pytest.mark.parametrize("options", ["-i tap", "-i tap -s 20", "-i lo --headers-only", "-i tap --bpf udp"])
+def test_other_traffic_is_kept_only_when_asked_for(lab, options):
+    runs = [lab.capture(*options.split(), *more, "-w", f"{len(more)}.pcapng") for more in ([], ["--all-traffic"])]
+    lab.send([OTHER, *numbered_frames(2)] * 10, "lo" if "lo" in options.split() else "wire")
+    counts = [(summary["written"], summary["other_traffic"]) for summary in (each.summary() for each in runs)]
+    assert counts == [(20, 10), (30, 0)]
+
+
+@pytest.mark.parametrize("options", ["-i tap", "-i tap --bpf udp", "-i any --direction rx"])
+def test_headers_only_keeps_every_sample_of_an_sflow_datagram(lab, tmp_path, options):
+    running = lab.capture(*options.split(), "--headers-only", "-w", "out.pcapng")
+    lab.send([sflow(*map(flow_sample, numbered_frames(6, size=1000))), *numbered_frames(1, size=1000, first=6)])
+    assert running.summary()["written"] == 2
+    assert run("decode", "--fields", "infiniband.bth.psn", tmp_path / "out.pcapng").stdout.split() == list("0123456")
 
 
 @pytest.mark.parametrize("direction, kept", [("rx", slice(0, 10)), ("tx", slice(10, 30))])

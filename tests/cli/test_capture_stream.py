@@ -109,7 +109,8 @@ def test_headers_only_keeps_no_byte_of_any_payload(tmp_path):
     ]
     packets = [(0, frame) for frame in ethernet] + [(1, frame) for frame in infiniband]
     path = tmp_path / "headers.pcapng"
-    capture(craft.pcapng(packets, ((craft.ETHERNET, 6), (craft.INFINIBAND, 6))), "--headers-only", "--write", path)
+    stream = craft.pcapng(packets, ((craft.ETHERNET, 6), (craft.INFINIBAND, 6)))
+    capture(stream, "--all-traffic", "--headers-only", "--write", path)
     assert b"\xee\xee" not in path.read_bytes()
     assert run("decode", "--fields", "frame.len", path).stdout.split() == [str(len(frame)) for _, frame in packets]
 

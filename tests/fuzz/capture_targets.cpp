@@ -1,5 +1,6 @@
 #include "fuzz/capture_targets.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "capture/select/selector.h"
@@ -10,6 +11,38 @@
 #include "packets/file/erf_record.h"
 
 namespace fabscope::fuzz {
+namespace {
+
+/// The packets of a record that a capture is meant to keep, and the others.
+std::pair<std::size_t, std::size_t> count_rdma_and_other(const packets::Record& record) {
+  using packets::Content;
+  std::pair<std::size_t, std::size_t> counts;
+  packets::Packet packet;
+  packets::IwarpConnections iwarp;
+  packets::dissect_each(record, 1, packet, [&] {
+    constexpr std::array kRdma{Content::rdma, Content::pause, Content::iwarp, Content::other_infiniband};
+    if (std::ranges::count(kRdma, iwarp.refine(packet)) > 0) {
+      ++counts.first;
+    } else if (packet.is_sample() || packet.status == packets::Status::ok) {
+      ++counts.second;
+    }
+  });
+  return counts;
+}
+
+void check_traffic_filter(packets::Record record) {
+  capture::Selector selector({});
+  const capture::Selector::Verdict verdict = selector.judge(record);
+  const std::size_t rdma = count_rdma_and_other(record).first;
+  if (record.data.size() <= packets::HeaderFinder::kLongest)
+    promise(verdict.keep == (rdma > 0), "a record is kept just if it holds RDMA");
+  if (!verdict.keep) return;
+  record.data = verdict.data;
+  promise(count_rdma_and_other(record) == std::pair(rdma, std::size_t{0}),
+          "all RDMA is kept, and nothing else");
+}
+
+}  // namespace
 
 void erf_record(Bytes input) {
   const auto first = packets::unwrap_erf(up_to(input, packets::ErfHeader::kMostData));
@@ -43,17 +76,23 @@ void sniffed_packet(Bytes input) {
   };
   promise(passes(capture::Direction::sent) || passes(capture::Direction::received), "it went some way");
 
-  capture::Selector selector({.triggers = {.nak = true, .rnr = true, .resend = true}, .headers_only = true});
+  check_traffic_filter(record);
+
+  capture::Selector selector(
+      {.triggers = {.nak = true, .rnr = true, .resend = true}, .headers_only = true, .all_traffic = true});
   std::ignore = selector.judge(record);  // so that the next is a resend
   const capture::Selector::Verdict verdict = selector.judge(record);
-  promise(verdict.keep && verdict.length <= record.data.size(), "the headers lie within the packet");
+  promise(verdict.keep && verdict.data.size() <= record.data.size(), "the headers lie within the packet");
   if (verdict.trigger) promise(!selector.describe_trigger().empty(), "what fired can be described");
 
-  record.data = record.data.first(verdict.length);
+  record.data = verdict.data;
   packets::Packet kept;
-  packets::dissect(record, 1, kept);
-  promise(kept.payload.empty() || !kept.has_transport() || kept.opcode->service == wire::Service::ud,
-          "no payload of a connection is kept");
+  packets::dissect_each(record, 1, kept, [&] {
+    const bool is_blank = kept.is_sample() && std::ranges::count(kept.payload, 0) == std::ssize(kept.payload);
+    promise(kept.payload.empty() || is_blank || !kept.has_transport() ||
+                kept.opcode->service == wire::Service::ud,
+            "no payload of a connection is kept");
+  });
 }
 
 void trigger(Bytes input) {

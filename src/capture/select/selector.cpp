@@ -37,7 +37,8 @@ std::uint32_t Selection::bytes_needed() const {
   // An expression may ask for any field, the checksums at the very end included.
   if (filter || !triggers.expressions.empty()) return packets::kLargestRecord;
   if (headers_only) return kHeaders;
-  return triggers.watches_transport() ? std::max(snap_length, kHeaders) : snap_length;
+  if (triggers.watches_transport()) return std::max(snap_length, kHeaders);
+  return all_traffic ? snap_length : std::max(snap_length, TrafficFilter::kBytesNeeded);
 }
 
 Selector::Selector(Selection selection)
@@ -45,22 +46,35 @@ Selector::Selector(Selection selection)
       has_expressions_(selection_.filter || !selection_.triggers.expressions.empty()),
       decodes_(has_expressions_ || selection_.triggers.watches_transport()),
       inspects_(decodes_ || selection_.headers_only),
+      traffic_(selection_.all_traffic, selection_.headers_only),
       decoder_({.list_layers = has_expressions_}) {
   if (selection_.triggers.resend) resends_.emplace();
 }
 
 Selector::Verdict Selector::inspect(const packets::Record& record) {
-  Verdict verdict;
-  if (decodes_) {
-    // Given the whole packet, the dissector would spend most of its time on the checksums.
-    packets::Record seen = record;
-    if (!has_expressions_) seen.data = up_to(record.data, HeaderFinder::kLongest);
-    latest_ = &decoder_.decode(seen);
-    if (selection_.filter && !selection_.filter->matches(*latest_)) return {.keep = false};
-    verdict.trigger = trigger_in(*latest_);
+  const TrafficFilter::Choice choice = traffic_.choose(record);
+  if (!choice.keep) return {.keep = false, .is_other_traffic = true};
+  packets::Record seen = record;
+  // Given the whole packet, the dissector would spend most of its time on the checksums.
+  seen.data =
+      has_expressions_ || choice.has_samples ? choice.data : up_to(choice.data, HeaderFinder::kLongest);
+  Verdict verdict = decodes_ ? decode(seen) : Verdict();
+  const bool cuts = selection_.headers_only && !choice.has_samples;
+  verdict.data =
+      up_to(cuts ? choice.data.first(headers_.length(record)) : choice.data, selection_.snap_length);
+  return verdict;
+}
+
+/// An sFlow datagram is kept, or fires, if any of its samples would.
+Selector::Verdict Selector::decode(const packets::Record& record) {
+  Verdict verdict{.keep = false};
+  for (const auto* decoded = &decoder_.decode(record); decoded != nullptr;
+       decoded = decoder_.decode_next(record)) {
+    if (selection_.filter && !selection_.filter->matches(*decoded)) continue;
+    latest_ = decoded;
+    verdict = {.trigger = trigger_in(*decoded)};
+    if (verdict.trigger) break;
   }
-  const std::size_t length = selection_.headers_only ? headers_.length(record) : record.data.size();
-  verdict.length = std::min(selection_.snap_length, static_cast<std::uint32_t>(length));
   return verdict;
 }
 

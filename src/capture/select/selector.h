@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/select/resend_watch.h"
+#include "capture/select/traffic_filter.h"
 #include "evidence/live_capture.h"
 #include "packets/dissect/header_finder.h"
 #include "packets/view/filter.h"
@@ -30,22 +31,27 @@ struct Selection {
   Triggers triggers;
   std::uint32_t snap_length = packets::kLargestRecord;
   bool headers_only = false;
+  /// Not only RDMA and flow control.
+  bool all_traffic = false;
 };
 
 class Selector {
  public:
   struct Verdict {
     bool keep = true;
+    /// Why not, unless it was the filter.
+    bool is_other_traffic = false;
     /// Only a packet that is kept can fire.
     std::optional<evidence::Trigger> trigger;
-    std::uint32_t length = 0;  ///< to keep
+    /// What is kept of it, which lives until the next call.
+    Bytes data;
   };
 
   explicit Selector(Selection selection);
 
   Verdict judge(const packets::Record& record) {
-    if (inspects_) return inspect(record);
-    return {.length = std::min(selection_.snap_length, static_cast<std::uint32_t>(record.data.size()))};
+    if (inspects_ || !(selection_.all_traffic || is_plain_rdma(record))) return inspect(record);
+    return {.data = up_to(record.data, selection_.snap_length)};
   }
 
   /// The packet that has just fired, in `decode`'s words.
@@ -53,12 +59,14 @@ class Selector {
 
  private:
   Verdict inspect(const packets::Record& record);
+  Verdict decode(const packets::Record& record);
   std::optional<evidence::Trigger> trigger_in(const packets::Decoded& decoded);
 
   Selection selection_;
   bool has_expressions_;
   bool decodes_;
   bool inspects_;
+  TrafficFilter traffic_;
   packets::Decoder decoder_;
   const packets::Decoded* latest_ = nullptr;
   packets::HeaderFinder headers_;

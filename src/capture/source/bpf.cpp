@@ -2,6 +2,9 @@
 
 #include <pcap/pcap.h>
 
+#include <span>
+#include <vector>
+
 #include "wire/link.h"
 
 namespace fabscope::capture {
@@ -26,6 +29,23 @@ Result<BpfProgram> BpfProgram::compile(std::uint16_t link_type, const std::strin
   if (compiled || link_type != wire::link_type::kInfiniband) return compiled;
   return fail("{}; on InfiniBand it knows only link[OFFSET] and len, so try --filter",
               compiled.error().message);
+}
+
+/// Wherever this program would accept, it goes on into the other, whose refusals become short accepts.
+BpfProgram BpfProgram::cutting(std::uint32_t length, const BpfProgram& exception) const {
+  constexpr std::uint16_t kReturn = BPF_RET | BPF_K;
+  const auto joined = std::make_shared<std::pair<bpf_program, std::vector<bpf_insn>>>();
+  std::vector<bpf_insn>& steps = joined->second;
+  for (const bpf_insn step : std::span(program_->bf_insns, program_->bf_len)) {
+    const auto to_end = static_cast<bpf_u_int32>(program_->bf_len - steps.size() - 1);
+    steps.push_back(step.code == kReturn && step.k != 0 ? bpf_insn{BPF_JMP | BPF_JA, 0, 0, to_end} : step);
+  }
+  for (const bpf_insn step : std::span(exception.program_->bf_insns, exception.program_->bf_len))
+    steps.push_back(step.code == kReturn && step.k == 0 ? bpf_insn{kReturn, 0, 0, length} : step);
+  joined->first = {static_cast<u_int>(steps.size()), steps.data()};
+  BpfProgram program;
+  program.program_ = {joined, &joined->first};
+  return program;
 }
 
 bool BpfProgram::matches(const packets::Record& record) const {

@@ -20,6 +20,9 @@ class BpfProgram {
   /// `link_type` is a capture file's number for it.
   static Result<BpfProgram> compile(std::uint16_t link_type, const std::string& expression);
 
+  /// Accepts the same packets, but only `length` bytes of those that `exception` does not match.
+  [[nodiscard]] BpfProgram cutting(std::uint32_t length, const BpfProgram& exception) const;
+
   [[nodiscard]] bool matches(const packets::Record& record) const;
   [[nodiscard]] bpf_program* get() const { return program_.get(); }
 

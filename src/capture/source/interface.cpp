@@ -8,6 +8,7 @@
 #include "capture/source/packet_socket.h"
 #include "capture/source/plan.h"
 #include "wire/link.h"
+#include "wire/sflow.h"
 
 namespace fabscope::capture {
 namespace {
@@ -40,7 +41,11 @@ class InterfaceSource final : public Source {
     link_type_ = link == DLT_RAW ? wire::link_type::kRawIp : static_cast<std::uint16_t>(link);
 
     // Even an empty filter is set, since it is what makes the kernel copy no more than the snap length.
-    const auto program = BpfProgram::compile(handle, plan.bpf);
+    auto program = BpfProgram::compile(handle, plan.bpf);
+    if (program && plan.bytes_needed < plan.sflow_bytes_needed) {
+      const auto sflow = BpfProgram::compile(handle, fmt::format("udp dst port {}", wire::kSflowPort));
+      program = sflow ? program->cutting(plan.bytes_needed, *sflow) : sflow;
+    }
     if (!program) return fail(program.error());
     constexpr std::array kDirections{PCAP_D_INOUT, PCAP_D_IN, PCAP_D_OUT};
     std::array<char, PCAP_ERRBUF_SIZE> ignored{};
@@ -91,7 +96,7 @@ class InterfaceSource final : public Source {
     handle_.reset(pcap_create(name_.c_str(), message.data()));
     pcap* handle = handle_.get();
     if (handle == nullptr) return fail("{}: {}", name_, message.data());
-    pcap_set_snaplen(handle, static_cast<int>(plan.bytes_needed));
+    pcap_set_snaplen(handle, static_cast<int>(plan.sflow_bytes_needed));
     pcap_set_promisc(handle, plan.promiscuous && name_ != "any" ? 1 : 0);
     pcap_set_timeout(handle, static_cast<int>(kBlockTimeout.count()));
     pcap_set_buffer_size(handle, static_cast<int>(std::min<std::uint64_t>(plan.buffer_size, INT_MAX / 2)));

@@ -17,6 +17,8 @@ struct SourcePlan {
   Direction direction = Direction::both;
   /// How much of each packet anything later will look at.
   std::uint32_t bytes_needed = packets::kLargestRecord;
+  /// No less than that. An sFlow datagram has headers all the way through.
+  std::uint32_t sflow_bytes_needed = packets::kLargestRecord;
   /// For packets that wait, in the kernel or in the adapter's receive buffers.
   std::uint64_t buffer_size = std::uint64_t{64} << 20;
   bool promiscuous = true;

@@ -54,6 +54,7 @@ class Extcap {
     snap_code,
     headers_code,
     firmware_code,
+    all_traffic_code,
   };
 
   static std::vector<option> long_names() {
@@ -70,6 +71,7 @@ class Extcap {
             {"snap-length", required_argument, nullptr, snap_code},
             {"headers-only", no_argument, nullptr, headers_code},
             {"firmware", no_argument, nullptr, firmware_code},
+            {"all-traffic", no_argument, nullptr, all_traffic_code},
             {"help", no_argument, nullptr, 'h'}};
   }
 
@@ -129,12 +131,14 @@ class Extcap {
         "arg {number=1}{call=--snap-length}{display=Snap length}{type=unsigned}{range=0,262144}{default=0}"
         "{tooltip=Bytes to keep of each packet; 0 for all}\n"
         "arg {number=2}{call=--filter}{display=Filter}{type=string}{tooltip=An expression of fabscope "
-        "decode}\n");
+        "decode}\n"
+        "arg {number=3}{call=--all-traffic}{display=All traffic}{type=boolflag}"
+        "{tooltip=Keep more than RDMA and flow control}\n");
     if (!port_) {
-      console_.print("arg {number=3}{call=--interface}{display=Interface}{type=string}{default=any}\n");
+      console_.print("arg {number=4}{call=--interface}{display=Interface}{type=string}{default=any}\n");
     } else if (port_->method == evidence::CaptureMethod::firmware) {
       console_.print(
-          "arg {number=3}{call=--firmware}{display=Allow the firmware sniffer}{type=boolflag}"
+          "arg {number=4}{call=--firmware}{display=Allow the firmware sniffer}{type=boolflag}"
           "{tooltip=This port needs it. It writes to the adapter}\n");
     }
   }
@@ -148,6 +152,7 @@ class Extcap {
     plan.source.bpf = given_[bpf_code];
     plan.source.firmware = has(firmware_code);
     plan.selection.headers_only = has(headers_code);
+    plan.selection.all_traffic = has(all_traffic_code);
     const auto snap_length =
         parse_count(has(snap_code) ? given_[snap_code] : "0", 0, packets::kLargestRecord);
     if (!snap_length) return fail("--snap-length: {}", snap_length.error().message);

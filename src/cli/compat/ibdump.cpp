@@ -10,6 +10,7 @@
 #include "cli/compat/long_options.h"
 #include "cli/console.h"
 #include "packets/file/pcap_format.h"
+#include "report/live_capture.h"
 #include "wire/link.h"
 
 namespace fabscope::cli {
@@ -37,6 +38,7 @@ Options:
       --erf <0|1>             ERF records (default: for InfiniBand, and not for Ethernet)
       --firmware              allow the firmware sniffer, which writes to the adapter; the
                               InfiniBand ports of ConnectX-4 and later need it
+      --all-traffic           on Ethernet, keep more than RDMA and flow control
   -h, --help                  this text
   -v, --version               the version
 
@@ -64,7 +66,7 @@ class Ibdump {
   }
 
  private:
-  enum Code : std::uint16_t { erf_code = 1000, a0_code, firmware_code };
+  enum Code : std::uint16_t { erf_code = 1000, a0_code, firmware_code, all_traffic_code };
   /// ibdump returns -1 from `main` for these.
   static constexpr int kOddFailure = 255;
 
@@ -87,7 +89,8 @@ class Ibdump {
             {"version", 0, nullptr, 'v'},
             {"erf", 1, nullptr, erf_code},
             {"a0-mode", 0, nullptr, a0_code},
-            {"firmware", 0, nullptr, firmware_code}};
+            {"firmware", 0, nullptr, firmware_code},
+            {"all-traffic", 0, nullptr, all_traffic_code}};
   }
 
   static std::string shown(std::string_view text, int descriptor = STDOUT_FILENO) {
@@ -151,6 +154,7 @@ class Ibdump {
         break;
       case a0_code: a0_mode_ = true; break;
       case firmware_code: source.firmware = true; break;
+      case all_traffic_code: plan_.selection.all_traffic = true; break;
       case 'h': end_with(kSuccess, kIbdumpUsage); break;
       case 'v': end_with(kSuccess, "ibdump, fabscope " FABSCOPE_VERSION "\n"); break;
       default: end_with(kFailure, kIbdumpUsage);
@@ -246,6 +250,7 @@ class Ibdump {
       tell(fmt::format("\n\nInterrupted (signal {}) - exiting ...\n", capture::stop_signal()));
     tell(summary->end == evidence::CaptureEnd::size ? "\nBuffer full ...\n" : "\n");
     if (const auto& error = summary->error) complain("-E- " + *error);
+    if (summary->other_traffic > 0) complain("-I- " + report::other_traffic_line(*summary));
     complain("");
     complain(fmt::format("Captured:  {:8} packets, {:8} bytes", summary->written, summary->written_bytes));
     complain("Dropped:   " + summary->tap.drops_by_place(summary->drops));

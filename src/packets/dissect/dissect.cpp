@@ -248,6 +248,8 @@ class Dissector {
     }
     switch (protocol) {
       case wire::ip_protocol::kTcp: return Next::tcp;
+      case wire::ip_protocol::kIpv4: return Next::ipv4;
+      case wire::ip_protocol::kIpv6: return Next::ipv6;
       case wire::ip_protocol::kGre: return Next::gre;
       case wire::ip_protocol::kIcmp:
       case wire::ip_protocol::kIcmpv6: return end_with(Content::icmp);
@@ -270,6 +272,7 @@ class Dissector {
     }
     const std::size_t length = header->template get<"length">();
     if (packet_.dst_port != wire::kRocePort) [[unlikely]] {
+      if (packet_.dst_port == wire::kGenevePort) return geneve();
       const bool is_sflow = packet_.dst_port == wire::kSflowPort && length > wire::kUdp.size;
       return is_sflow && !packet_.is_sample() ? sflow(length - wire::kUdp.size) : end_with(Content::udp);
     }
@@ -279,6 +282,13 @@ class Dissector {
       dissect_transport(cursor_, framing_, ip_header_);
     }
     return end_with(Content::rdma);
+  }
+
+  Next geneve() {
+    const auto header = cursor_.template take<wire::kGeneve>();
+    if (!header || !cursor_.skip(std::size_t{header->template get<"option_words">()} * 4, "Geneve options"))
+      return Next::done;
+    return by_ether_type(header->template get<"proto_type">());
   }
 
   /// Goes on into one of the datagram's samples.

@@ -113,4 +113,17 @@ std::optional<SflowSample> SflowDatagram::sample_from(std::size_t offset) const 
   return std::nullopt;
 }
 
+void blank_sflow_samples(MutableBytes datagram) {
+  const auto header = SflowDatagram::of(datagram, datagram.size());
+  for (std::size_t offset = header ? header->header_size() : 0; offset < datagram.size();) {
+    const MutableBytes rest = datagram.subspan(offset);
+    const auto tag = wire::View<wire::kSflowTag>::of(rest);
+    const std::size_t size = tag ? std::min(end_of_item(0, *tag), rest.size()) : rest.size();
+    const std::uint32_t length = tag ? tag->get<"length">() : 0;
+    std::ranges::fill(rest.first(size), 0);
+    if (tag) wire::write_number(wire::kSflowTag["length"], std::endian::big, rest, length);
+    offset += size;
+  }
+}
+
 }  // namespace fabscope::packets

@@ -60,4 +60,7 @@ class SflowDatagram {
   std::size_t header_size_;
 };
 
+/// Turns each sample of a datagram into zeros of format 0, which readers pass over. Their lengths stay.
+void blank_sflow_samples(MutableBytes datagram);
+
 }  // namespace fabscope::packets

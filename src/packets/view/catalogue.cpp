@@ -21,7 +21,7 @@ std::vector<const wire::Layout*> all_layouts() {
       &kVcrc,         &kMad,      &kCmPath,       &kCmIpv4Path,  &kCmIpService,   &kCmIpv4Ends,
       &kCmIpv6Ends,   &kUcx,      &kUcxAm,        &kUcxFlags,    &kUcxPut,        &kUcxControl,
       &kUcxCreq,      &kUcxCrep,  &kUcxRc,        &kSflow,       &kSflowSample,   &kSflowExpandedSample,
-      &kSflowHeader,
+      &kSflowHeader,  &kGeneve,
   };
   const auto add = [&](const Layout* layout) {
     if (layout != nullptr && std::ranges::find(layouts, layout) == layouts.end()) layouts.push_back(layout);
