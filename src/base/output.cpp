@@ -8,13 +8,7 @@
 namespace fabscope {
 namespace {
 
-bool is_among(const struct stat& file, std::span<const std::string> inputs) {
-  return std::ranges::any_of(inputs, [&](const std::string& input) {
-    struct stat other{};
-    const int found = input == "-" ? fstat(STDIN_FILENO, &other) : stat(input.c_str(), &other);
-    return found == 0 && other.st_dev == file.st_dev && other.st_ino == file.st_ino;
-  });
-}
+constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
 
 Result<File> open_in(const OutputPath& place, const std::string& name, int flags, mode_t mode = 0) {
   Descriptor file(openat(place.folder.get(), name.c_str(),
@@ -42,7 +36,7 @@ Result<File> open_stream(const OutputPath& place, const struct stat& status) {
   return open_in(place, place.name, O_WRONLY | O_APPEND);
 }
 
-/// By chance, so that what a killed run left behind is in nobody's way.
+/// Random, so that what a killed run left behind is in nobody's way.
 std::string scratch_name_for(const std::string& name) {
   constexpr std::size_t kRoomForEnding = 200;
   return fmt::format("{}.{:08x}.part", name.substr(0, kRoomForEnding), std::random_device()());
@@ -57,6 +51,16 @@ void copy_access(const struct stat& old, const File& file) {
 
 }  // namespace
 
+bool is_among(const std::string& path, std::span<const std::string> inputs) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return false;
+  return std::ranges::any_of(inputs, [&](const std::string& input) {
+    struct stat other{};
+    const int found = input == "-" ? fstat(STDIN_FILENO, &other) : stat(input.c_str(), &other);
+    return found == 0 && other.st_dev == file.st_dev && other.st_ino == file.st_ino;
+  });
+}
+
 Result<Output> Output::open(const std::string& path, const OutputKind& kind,
                             std::span<const std::string> inputs) {
   if (path == "-") return Output(File::standard_output(), "standard output");
@@ -64,8 +68,7 @@ Result<Output> Output::open(const std::string& path, const OutputKind& kind,
   Result<OutputPath> place = OutputPath::resolve(path);
   if (!place) return refuse(place.error());
   const std::optional<struct stat> old = place->status;
-  if (old && S_ISREG(old->st_mode) && is_among(*old, inputs))
-    return refuse({"it is also being read; write to another file"});
+  if (is_among(path, inputs)) return refuse({"it is also being read; write to another file"});
   if (old && (place->is_descriptor || !S_ISREG(old->st_mode))) {
     Result<File> stream = open_stream(*place, *old);
     if (!stream) return refuse(stream.error());
@@ -77,7 +80,7 @@ Result<Output> Output::open(const std::string& path, const OutputKind& kind,
   const bool inherits = old && !kind.is_private && is_trusted_user(old->st_uid);
   std::string scratch = scratch_name_for(place->name);
   Result<File> file =
-      open_in(*place, scratch, O_WRONLY | O_CREAT | O_EXCL, kind.is_private || inherits ? 0600 : 0666);
+      open_in(*place, scratch, O_WRONLY | O_CREAT | O_EXCL, kind.is_private || inherits ? kOwnerOnly : 0666);
   if (!file) return refuse(file.error());
   if (inherits) copy_access(*old, *file);
   Output output(std::move(*file), path);
@@ -126,8 +129,17 @@ Result<> Output::publish() {
 }
 
 std::string Output::keep_unfinished() {
-  return fmt::format("{} was left as it was, since this run is not whole; what it gathered is in {}{}", name_,
-                     place_.folder_path, std::exchange(scratch_name_, {}));
+  std::string sentence = fmt::format(
+      "{} was left as it was, since this run is not whole; what it gathered is in {}", name_, scratch_path());
+  scratch_name_.clear();
+  return sentence;
+}
+
+Result<Descriptor> create_private(const OutputPath& place) {
+  Descriptor file(
+      openat(place.folder.get(), place.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kOwnerOnly));
+  if (!file) return fail("cannot create: {}", errno_text());
+  return file;
 }
 
 Result<> write_output(const std::string& path, const OutputKind& kind, std::string_view text,

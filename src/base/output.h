@@ -36,6 +36,10 @@ class Output {
   [[nodiscard]] const File& file() const { return file_; }
   /// As the user gave it, or "standard output".
   [[nodiscard]] const std::string& name() const { return name_; }
+  /// A pipe, a device or standard output.
+  [[nodiscard]] bool is_stream() const { return !place_.folder; }
+  /// Where the bytes go until `publish`.
+  [[nodiscard]] std::string scratch_path() const { return place_.folder_path + scratch_name_; }
   /// Whether `publish` would replace a file that holds something.
   [[nodiscard]] bool would_replace() const { return would_replace_; }
 
@@ -57,6 +61,12 @@ class Output {
   std::string scratch_name_;
   bool would_replace_ = false;
 };
+
+/// Whether `path` is a regular file that one of `inputs` names too. "-" among them is standard input.
+bool is_among(const std::string& path, std::span<const std::string> inputs);
+
+/// For names that we choose, such as the numbered parts of a capture. Fails if the name is taken.
+Result<Descriptor> create_private(const OutputPath& place);
 
 /// Opens, writes and publishes.
 Result<> write_output(const std::string& path, const OutputKind& kind, std::string_view text,

@@ -1,11 +1,8 @@
 #include "capture/session.h"
 
-#include <filesystem>
-
 #include "capture/process/signals.h"
 #include "capture/source/ports.h"
 #include "host/sysfs.h"
-#include "packets/file/reader.h"
 
 namespace fabscope::capture {
 namespace {
@@ -48,9 +45,10 @@ class Pipeline final : public Sink {
     summary_.ended = std::chrono::system_clock::now();
     if (!ran && summary_.error) warn(*summary_.error);
     if (!ran) summary_.error = ran.error().message;
-    summary_.end = summary_.error ? CaptureEnd::error
-                   : end_         ? *end_
-                                  : reason_to_end().value_or(CaptureEnd::input);
+    const CaptureEnd end = end_ ? *end_ : reason_to_end().value_or(CaptureEnd::input);
+    // A signal is how a live capture is meant to end, but it leaves a file half read.
+    output_.conclude(!summary_.error && !(end == CaptureEnd::signal && source.is_file()), source.is_file());
+    summary_.end = summary_.error ? CaptureEnd::error : end;
     return summary_;
   }
 
@@ -125,7 +123,7 @@ class Pipeline final : public Sink {
   const Listener& listener_;
   std::optional<Duration> duration_;
   CaptureSummary summary_;
-  Output output_;
+  PacketOutput output_;
   Selector selector_;
   std::optional<Recorder> recorder_;
 
@@ -154,30 +152,12 @@ Result<std::unique_ptr<Source>> open_source(const SourcePlan& plan, const Listen
   return open_sniffer(plan, *port);
 }
 
-Result<> check_not_input(const Plan& plan) {
-  const std::string& path = plan.output.files.path;
-  const auto& input = plan.source.stream;
-  std::error_code missing;
-  if (input && path != "-" && !plan.output.files.numbered &&
-      std::filesystem::equivalent(path, *input == "-" ? "/dev/stdin" : *input, missing)) {
-    return fail("{}: it is also being read; write to another file", path);
-  }
-  return {};
-}
-
-bool holds_packets(const std::string& path) {
-  std::error_code missing;
-  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
-  Result<File> file = File::open(path);
-  if (!file) return false;
-  Result<packets::Reader> reader = packets::Reader::open(packets::file_source(std::move(*file)), path);
-  return reader && !reader->next().empty();
-}
-
 /// A recorder that is started again, perhaps by a service manager, must not replace what it caught.
-void spare_last_incident(Plan& plan, const Listener& listener) {
+void spare_last_incident(Plan& plan, std::span<const std::string> inputs, const Listener& listener) {
   FileMaker::Plan& files = plan.output.files;
-  if (!plan.selection.triggers.any() || files.numbered || !holds_packets(files.path)) return;
+  if (!plan.selection.triggers.any() || files.numbered || is_among(files.path, inputs) ||
+      !holds_packets(files.path))
+    return;
   files.numbered = true;
   listener.warn(files.path + " already holds packets, so the next incident gets a numbered file");
 }
@@ -186,11 +166,12 @@ void spare_last_incident(Plan& plan, const Listener& listener) {
 
 Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
   catch_capture_signals();
-  if (const Result<> distinct = check_not_input(plan); !distinct) return fail(distinct.error());
-  spare_last_incident(plan, listener);
+  std::vector<std::string> inputs;
+  if (plan.source.stream) inputs.push_back(*plan.source.stream);
+  spare_last_incident(plan, inputs, listener);
   const auto account = account_to_become(plan.user);
   if (!account) return fail(account.error());
-  auto maker = FileMaker::prepare(plan.output.files, *account);
+  auto maker = FileMaker::prepare(plan.output.files, *account, inputs);
   if (!maker) return fail(maker.error());
 
   plan.source.bytes_needed = plan.selection.bytes_needed();

@@ -23,7 +23,7 @@ struct Plan {
 /// What a front hears while a capture runs. Only `warn` must be set.
 struct Listener {
   std::function<void(const std::string&)> warn;
-  /// The source is open and no file has been touched. An error ends the capture there.
+  /// The source is open and no file has been changed. An error ends the capture there.
   std::function<Result<>(const Source&)> opened;
   /// From now on every packet is accounted for.
   std::function<void(const evidence::Tap&)> started;

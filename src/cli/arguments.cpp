@@ -1,6 +1,7 @@
 // The only file that includes CLI11.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
 #include "base/interrupt.h"
 #include "cli/command.h"
@@ -64,9 +65,12 @@ std::optional<int> run_drop_in(std::span<const char* const> words) {
 
 /// The first file that the shell may have taken from the inputs, and made the one to write.
 std::optional<std::string> output_from_wildcard(const std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 4> kOutputFlags{"-w", "--write", "--save", "--html"};
+  constexpr std::array<std::string_view, 3> kOutputFlags{"-w", "--write", "--save"};
   const auto flag = std::ranges::find_first_of(words, kOutputFlags);
   if (flag == words.end() || !starts_as_expanded_wildcard({flag + 1, words.end()})) return std::nullopt;
+  // `--save baseline.json cluster.txt` is also what * would give in a folder with nothing else in it.
+  using Path = std::filesystem::path;
+  if (*flag == "--save" && Path(flag[1]).extension() != Path(flag[2]).extension()) return std::nullopt;
   return flag[1];
 }
 

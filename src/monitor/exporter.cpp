@@ -1,15 +1,22 @@
 #include "monitor/exporter.h"
 
+#include "base/text_file.h"
 #include "diagnose/diagnose.h"
 #include "history/recall.h"
 
 namespace fabscope::monitor {
 namespace {
 
-constexpr OutputKind kMetricsOutput{"a file of fabscope's metrics", [](File file) {
-                                      constexpr std::string_view kStart = "# HELP fabscope_";
-                                      return file.peek(kStart.size()) == kStart;
-                                    }};
+/// Metrics under node_exporter's names may come before our own.
+bool holds_our_metrics(File file) {
+  Lines lines(std::move(file));
+  std::optional<std::string_view> line = lines.next();
+  if (!line || !line->starts_with("# HELP ")) return false;
+  while (line && !line->starts_with("# HELP fabscope_")) line = lines.next();
+  return line.has_value();
+}
+
+constexpr OutputKind kMetricsOutput{"a file of fabscope's metrics", holds_our_metrics};
 
 }  // namespace
 
@@ -28,8 +35,9 @@ Result<> Exporter::check_textfile() const {
 Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHealth& health) {
   if (scene != nullptr && std::chrono::steady_clock::now() >= next_judgement_) judge(health.interval);
   TextBuffer page;
-  if (scene != nullptr) std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *scene);
+  // First, so that the next sweep need not read far to know the textfile for ours.
   report::append_metrics(page, health);
+  if (scene != nullptr) std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *scene);
   page << findings_.view();
   if (server_) server_->publish(std::string(page.view()));
   if (!textfile_) return {};

@@ -47,8 +47,9 @@ std::string counts_line(const evidence::CaptureSummary& summary) {
   std::string text = fmt::format("{}: {} written, {} filtered, ", counted(summary.packets(), "packet"),
                                  grouped(summary.written), grouped(summary.filtered));
   if (summary.discarded > 0)
-    text +=
-        grouped(summary.discarded) + (summary.incidents ? " outside any incident, " : " past the limit, ");
+    text += grouped(summary.discarded) + (summary.error       ? " discarded, "
+                                          : summary.incidents ? " outside any incident, "
+                                                              : " past the limit, ");
   const std::uint64_t known = summary.drops.counted();
   if (summary.dropped()) {
     text += grouped(known) + " dropped";

@@ -143,16 +143,19 @@ def test_root_is_given_up_and_rotation_goes_on(lab, tmp_path):
     assert [frame for file in files for frame in frames_in(tmp_path / file["name"])] == numbered_frames(40)
 
 
-def test_under_sudo_the_capture_and_its_file_go_to_the_user(lab, tmp_path):
+@pytest.mark.parametrize("replaces", [False, True])
+def test_under_sudo_the_capture_and_its_file_go_to_the_user(lab, tmp_path, replaces):
+    if replaces:
+        (tmp_path / "out.pcapng").write_bytes(craft.pcap(numbered_frames(3)))
     user = pwd.getpwnam("daemon").pw_uid
     running = lab.capture("-i", "tap", "-w", "out.pcapng", under=["env", "SUDO_USER=daemon"])
     assert running.identity() == {(user, 0)}
     running.summary()
-    assert (tmp_path / "out.pcapng").stat().st_uid == user
+    assert (tmp_path / "out.pcapng").stat().st_uid == user and frames_in(tmp_path / "out.pcapng") == []
 
 
 def test_what_keeps_it_from_starting_is_named_and_spares_the_file(lab, tmp_path):
-    (tmp_path / "out.pcap").write_text("last night's")
+    (tmp_path / "out.pcap").write_bytes(craft.pcap(numbered_frames(3)))
     lab.shell("ip link set wire down")
     for under, arguments, words in [
         (["setpriv", "--bounding-set=-net_raw"], ["-i", "tap"], "CAP_NET_RAW"),
@@ -164,7 +167,7 @@ def test_what_keeps_it_from_starting_is_named_and_spares_the_file(lab, tmp_path)
     ]:
         result = lab.run(*under, FABSCOPE, "capture", "--duration", 1, *arguments, "-w", "out.pcap")
         assert result.returncode == 1 and words in result.stderr
-    assert (tmp_path / "out.pcap").read_text() == "last night's"
+    assert frames_in(tmp_path / "out.pcap") == numbered_frames(3) and not list(tmp_path.glob("*.part"))
 
 
 def test_the_list_and_the_warning_that_rdma_bypasses_an_interface(lab):

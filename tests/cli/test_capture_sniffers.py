@@ -186,7 +186,7 @@ def test_every_signal_detaches_the_firmware_sniffer(lab, tmp_path, name):
 
 def test_errors_detach_the_firmware_sniffer(lab, tmp_path):
     adapter = Adapter(tmp_path, packets(5))
-    for arguments, fault in ([], "attach_tx"), (["-w", "no/such/folder"], ""), ([], "fatal_event"):
+    for arguments, fault in ([], "attach_tx"), (["-w", "/dev/full"], ""), ([], "fatal_event"):
         assert capture(lab, adapter, *FIRMWARE[:3], *(arguments or FIRMWARE[3:]), fault=fault).returncode == 1
         assert not adapter.is_attached() and names(adapter)[-6:] == ["mclose", *TEAR_DOWN]
 

@@ -65,15 +65,9 @@ def test_tshark_reads_every_format(tmp_path, name, link_type):
         subprocess.run(["zstd", "-tq", path], check=True)
 
 
-def test_a_file_that_exists_becomes_private_and_the_input_is_never_replaced(tmp_path):
-    path = tmp_path / "old.pcap"
-    path.write_bytes(b"old")
-    path.chmod(0o644)
-    capture(LOSS, "--write", path)
-    assert path.read_bytes() == LOSS.read_bytes() and path.stat().st_mode & 0o777 == 0o600
-    result = run("capture", "--read", path, "--write", path)
-    assert result.returncode == 1 and "also being read" in result.stderr
-    assert path.read_bytes() == LOSS.read_bytes()
+def test_with_all_traffic_a_pcap_file_comes_out_as_it_went_in(tmp_path):
+    capture(LOSS, "--all-traffic", "--write", tmp_path / "copy.pcap")
+    assert (tmp_path / "copy.pcap").read_bytes() == LOSS.read_bytes()
 
 
 def test_filters_agree_with_tcpdump_and_decode(tmp_path):

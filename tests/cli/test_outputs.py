@@ -7,10 +7,11 @@ import signal
 import stat
 import subprocess
 
+import craft
 import pytest
-
+from capture_lab import Running, frames_in, numbered_frames, summary_of
 from machine_model import Machine
-from tool import CAPTURES, FABSCOPE, ROOT, run
+from tool import CAPTURES, FABSCOPE, ROOT, run, wait_until
 
 STORY = ROOT / "examples" / "story"
 CAPTURE = CAPTURES / "rc_write.pcap"
@@ -18,7 +19,7 @@ OTHER_USER = 1234
 needs_root = [pytest.mark.lab, pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")]
 
 
-@pytest.fixture(params=["topo", "decode", "check", "record"])
+@pytest.fixture(params=["topo", "decode", "capture", "check", "record"])
 def writer(request, tmp_path_factory):
     """The arguments of a command that writes the file named after them."""
     if request.param == "record":
@@ -28,6 +29,7 @@ def writer(request, tmp_path_factory):
     return {
         "topo": ["topo", STORY / "good.fabric", "--save"],
         "decode": ["decode", CAPTURE, "-w"],
+        "capture": ["capture", "--read", CAPTURE, "--write"],
         "check": ["check", CAPTURE, "--html"],
     }[request.param]
 
@@ -95,15 +97,24 @@ def test_a_folder_and_a_loop_of_links_are_named(writer, tmp_path):
     assert "No such file" in run(*writer, tmp_path / "missing" / "out").stderr
 
 
-@pytest.mark.parametrize("command,flag,source", [("topo", "--save", STORY / "good.fabric"), ("decode", "-w", CAPTURE)])
+@pytest.mark.parametrize(
+    "command,flag,source",
+    [
+        ("topo", "--save", STORY / "good.fabric"),
+        ("decode", "-w", CAPTURE),
+        ("capture --read", "-w", CAPTURE),
+        ("capture --trigger nak --read", "-w", CAPTURE),
+    ],
+)
 def test_an_input_is_never_replaced_under_any_name(command, flag, source, tmp_path):
+    command = command.split()
     given = shutil.copy(source, tmp_path / "given")
     os.link(given, tmp_path / "hard")
     (tmp_path / "soft").symlink_to("given")
     for name in ("given", "hard", "soft"):
-        assert "also being read" in run(command, given, flag, tmp_path / name).stderr
+        assert "also being read" in run(*command, given, flag, tmp_path / name).stderr
     with open(given, "rb") as stdin:
-        result = subprocess.run([FABSCOPE, command, "-", flag, given], stdin=stdin, capture_output=True, timeout=60)
+        result = subprocess.run([FABSCOPE, *command, "-", flag, given], stdin=stdin, capture_output=True, timeout=60)
     assert b"also being read" in result.stderr
     assert given.read_bytes() == source.read_bytes()
 
@@ -115,6 +126,15 @@ def test_the_textfile_is_not_the_store(tmp_path):
         result = run("record", "--sysfs", tmp_path / "sys", "--count", 1, "--store", store, "--textfile", textfile)
         assert result.returncode == 1 and "also being read" in result.stderr
     assert store.read_bytes().startswith(b"SQLite")
+
+
+def test_the_textfile_replaces_our_metrics_in_any_order_and_no_other_exporters(tmp_path):
+    Machine(tmp_path / "sys")
+    theirs = "# HELP node_load1 Load.\n# TYPE node_load1 gauge\nnode_load1 1\n"
+    for text, status in ((theirs, 1), (theirs + "# HELP fabscope_sweeps_total Sweeps.\n", 0)):
+        (tmp_path / "a.prom").write_text(text)
+        result = run(*"record --sysfs sys --count 2 --interval 0.1 --textfile a.prom".split(), cwd=tmp_path)
+        assert result.returncode == status and ((tmp_path / "a.prom").read_text() == text) == bool(status)
 
 
 def test_a_topology_that_was_read_in_part_replaces_nothing(tmp_path):
@@ -129,20 +149,63 @@ def test_a_topology_that_was_read_in_part_replaces_nothing(tmp_path):
     assert (tmp_path / "new").stat().st_size > 0
 
 
-def test_a_damaged_capture_replaces_nothing_and_what_a_pipe_gave_is_kept(tmp_path):
+@pytest.mark.parametrize("command", [["decode"], ["capture", "--all-traffic", "--read"]])
+def test_a_damaged_capture_replaces_nothing_and_what_a_pipe_gave_is_kept(command, tmp_path):
     whole = CAPTURE.read_bytes()
     damaged = whole[:5000] + b"\xff" * 3000 + whole[8000:]
     (tmp_path / "damaged").write_bytes(damaged)
     (tmp_path / "old").write_bytes(whole)
     before = contents(tmp_path)
-    for inputs in (["damaged"], [CAPTURE, "missing"], ["missing"]):
-        assert run("decode", *inputs, "-w", "old", cwd=tmp_path).returncode == 1
+    for inputs in (["damaged"], [CAPTURE, "missing"], ["missing"], [ROOT / "examples" / "cabling.csv"], ["-"]):
+        assert run(*command, *inputs, "-w", "old", cwd=tmp_path).returncode != 0
         assert contents(tmp_path) == before
 
-    result = run("decode", "-", "-w", "old", cwd=tmp_path, stdin=damaged)
+    result = run(*command, "-", "-w", "old", cwd=tmp_path, stdin=damaged)
     (kept,) = tmp_path.glob("old.*.part")
     assert kept.name in result.stderr and (tmp_path / "old").read_bytes() == whole
     assert run("decode", kept).stdout == run("decode", tmp_path / "damaged").stdout
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_running_capture_replaces_the_old_one_only_when_it_has_ended_well(how, tmp_path):
+    old = shutil.copy(CAPTURE, tmp_path / "job.pcap")
+    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    command = [FABSCOPE, "capture", "--json", "--duration", "60", "--read", "-", "--write", old]
+    running = Running(subprocess.Popen(command, bufsize=0, **pipes), "capturing from")
+    running.process.stdin.write(craft.pcap(numbered_frames(5)))
+    (scratch,) = tmp_path.glob("job.pcap.*.part")
+    wait_until(lambda: len(run("decode", scratch).stdout.splitlines()) == 5, "the packets to be written")
+    assert old.read_bytes() == CAPTURE.read_bytes()
+    # The helper shares standard error, so this waits for it too.
+    output = running.end(how)
+    if how == signal.SIGKILL:
+        assert old.read_bytes() == CAPTURE.read_bytes() and frames_in(scratch) == numbered_frames(5)
+    else:
+        assert summary_of(output)["files"][0]["name"] == str(old)
+        assert list(tmp_path.iterdir()) == [old] and frames_in(old) == numbered_frames(5)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ibdump -d none0 -w",
+        "capture -i none0 --trigger nak -w",
+        "fabscope-extcap --extcap-interface fabscope --interface none0 --capture --fifo",
+    ],
+)
+def test_every_front_of_capture_refuses_before_it_opens_a_source(command, tmp_path):
+    store = shutil.copy(STORY / "night.db", tmp_path / "x")
+    result = run(*command.split(), store)
+    assert result.returncode == 1 and "it exists and is not a capture" in result.stderr
+    assert contents(tmp_path) == {"x": (STORY / "night.db").read_bytes()}
+
+
+def test_a_snapshot_is_renewed_in_a_folder_that_holds_only_it_and_its_input(tmp_path):
+    shutil.copy(STORY / "good.fabric", tmp_path / "cluster.txt")
+    for _ in range(2):
+        assert run("topo", "--save", "baseline.json", "cluster.txt", cwd=tmp_path).returncode == 0
+    shutil.move(tmp_path / "cluster.txt", tmp_path / "cluster.json")
+    assert "wildcard" in run("topo", "--save", "baseline.json", "cluster.json", cwd=tmp_path).stderr
 
 
 def test_a_wildcard_after_the_flag_costs_no_capture(tmp_path):
@@ -160,7 +223,7 @@ def test_a_wildcard_after_the_flag_costs_no_capture(tmp_path):
 
 def test_captures_are_private_and_other_files_keep_their_mode(writer, tmp_path):
     target = tmp_path / "out"
-    private = writer[0] == "decode"
+    private = writer[0] in ("decode", "capture")
     run(*writer, target, umask=0o022)
     assert stat.S_IMODE(target.stat().st_mode) == (0o600 if private else 0o644)
     target.chmod(0o640)
@@ -199,7 +262,17 @@ class TestInASharedFolder:
         made = (tmp_path / "out").stat()
         assert made.st_uid == 0 and not made.st_mode & stat.S_IWOTH
 
-    def test_nor_does_their_pipe(self, writer, tmp_path):
+    def test_numbered_files_follow_no_link_of_theirs_either(self, tmp_path):
+        (tmp_path / "ours").mkdir()
+        for link, target in (("link", "ours"), ("job-00001.pcap", "ours/new")):
+            (tmp_path / link).symlink_to(target)
+            os.lchown(tmp_path / link, OTHER_USER, OTHER_USER)
+        rotate = ["capture", "--read", CAPTURE, "--rotate-size", "1GB", "--write"]
+        assert "belongs to another user" in run(*rotate, tmp_path / "link" / "job.pcap").stderr
+        assert "job-00002.pcap" in run(*rotate, tmp_path / "job.pcap").stderr
+        assert contents(tmp_path / "ours") == {}
+
+    def test_another_users_pipe_is_not_written_to(self, writer, tmp_path):
         os.mkfifo(tmp_path / "out")
         os.chown(tmp_path / "out", OTHER_USER, OTHER_USER)
         assert "pipe that belongs to another user" in run(*writer, tmp_path / "out").stderr

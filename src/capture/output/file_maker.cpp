@@ -1,34 +1,20 @@
 #include "capture/output/file_maker.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <charconv>
 #include <filesystem>
 
 #include "base/text.h"
+#include "packets/file/output_file.h"
+#include "packets/file/reader.h"
 
 namespace fabscope::capture {
 namespace {
 
-constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
-
-Result<Descriptor> create_new(const std::string& path, const std::optional<Account>& owner) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kOwnerOnly));
-  if (!file) return fail("{}: cannot create: {}", path, errno_text());
+void give_file_to(const std::optional<Account>& owner, int file) {
   // Where the file system refuses, as NFS may, the file stays its creator's, which is no less private.
-  if (owner && owner->owns_files) std::ignore = fchown(file.get(), owner->user, owner->group);
-  return file;
-}
-
-/// It may be a named pipe or a device. Its owner stays.
-Result<Descriptor> open_existing(const std::string& path) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kOwnerOnly));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return fail("{}: cannot create: {}", path, errno_text());
-  // This fails on another user's file, who has then chosen to share it.
-  if (S_ISREG(status.st_mode)) fchmod(file.get(), kOwnerOnly);
-  return file;
+  if (owner && owner->owns_files) std::ignore = fchown(file, owner->user, owner->group);
 }
 
 class NumberedFiles final : public Helper::Job {
@@ -46,10 +32,15 @@ class NumberedFiles final : public Helper::Job {
   }
 
   Result<Helper::Answer> answer(std::uint32_t /*request*/) override {
+    const auto refuse = [&](const Error& error) { return fail("{}: {}", name(next_), error.message); };
+    const Result<OutputPath> place = OutputPath::resolve(name(next_));
+    if (!place) return refuse(place.error());
     // First, so that a disk with room for just so many is enough.
-    if (keep_ && next_ - first_ >= *keep_) unlink(name(first_++).c_str());
-    auto file = create_new(name(next_), owner_);
-    if (!file) return fail(file.error());
+    if (keep_ && next_ - first_ >= *keep_)
+      unlinkat(place->folder.get(), std::filesystem::path(name(first_++)).filename().c_str(), 0);
+    Result<Descriptor> file = create_private(*place);
+    if (!file) return refuse(file.error());
+    give_file_to(owner_, file->get());
     return Helper::Answer{name(next_++), std::move(*file)};
   }
 
@@ -85,30 +76,52 @@ class NumberedFiles final : public Helper::Job {
 
 }  // namespace
 
-Result<FileMaker> FileMaker::prepare(Plan plan, std::optional<Account> owner) {
+bool holds_packets(const std::string& path) {
+  std::error_code missing;
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
+  Result<File> file = File::open(path);
+  if (!file) return false;
+  Result<packets::Reader> reader = packets::Reader::open(packets::file_source(std::move(*file)), path);
+  return reader && (!reader->next().empty() ||
+                    std::ranges::any_of(reader->problems(), &evidence::Problem::loses_evidence));
+}
+
+Result<FileMaker> FileMaker::prepare(const Plan& plan, const std::optional<Account>& owner,
+                                     std::span<const std::string> inputs) {
   FileMaker maker;
   if (plan.numbered) {
     auto helper = Helper::start("the process that creates the files", 30s,
                                 [&] { return std::make_unique<NumberedFiles>(plan, owner); });
     if (!helper) return fail(helper.error());
-    maker.helper_ = std::move(*helper);
+    maker.numbered_ = std::move(*helper);
+    return maker;
   }
-  maker.plan_ = std::move(plan);
-  maker.owner_ = std::move(owner);
+  Result<Output> output = Output::open(plan.path, packets::kCaptureOutput, inputs);
+  if (!output) return fail(output.error());
+  if (!output->is_stream()) give_file_to(owner, output->file().descriptor());
+  if (output->would_replace() && holds_packets(plan.path)) {
+    Result<HeldOutput> held = HeldOutput::hold(std::move(*output));
+    if (!held) return fail(held.error());
+    maker.replacement_ = std::make_unique<HeldOutput>(std::move(*held));
+  } else {
+    maker.single_ = std::move(*output);
+  }
   return maker;
 }
 
 Result<FileMaker::Made> FileMaker::next() {
-  if (helper_) {
-    auto answer = helper_->ask(0);
-    if (!answer) return fail(answer.error());
-    return Made{answer->text, std::move(answer->descriptor)};
+  const auto made = [](const Output& output) {
+    return Made{output.name(), Descriptor(fcntl(output.file().descriptor(), F_DUPFD_CLOEXEC, 0))};
+  };
+  if (replacement_) return made(replacement_->output());
+  if (single_) {
+    // With no packets to lose, the file has its name at once and can be read as it grows.
+    if (const Result<> named = single_->publish(); !named) return fail(named.error());
+    return made(*single_);
   }
-  if (plan_.path == "-") return Made{"standard output", Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0))};
-  auto file = create_new(plan_.path, owner_);
-  if (!file) file = open_existing(plan_.path);
-  if (!file) return fail(file.error());
-  return Made{plan_.path, std::move(*file)};
+  auto answer = numbered_->ask(0);
+  if (!answer) return fail(answer.error());
+  return Made{answer->text, std::move(answer->descriptor)};
 }
 
 }  // namespace fabscope::capture

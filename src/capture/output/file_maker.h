@@ -1,11 +1,13 @@
 // Creates the files of a capture, for their owner alone.
 #pragma once
 
-#include "capture/process/helper.h"
+#include "capture/process/held_output.h"
 #include "capture/process/privilege.h"
 
 namespace fabscope::capture {
 
+/// By the time that it needs another numbered file, or is to replace an old one, the capture has given up
+/// the right to do so. A helper does both, so what `Helper::start` asks for must hold in `prepare`.
 class FileMaker {
  public:
   struct Plan {
@@ -22,16 +24,23 @@ class FileMaker {
     Descriptor descriptor;
   };
 
-  /// Touches no file yet. Numbered files come from a helper, since the capture will have given up
-  /// the right to make them; so what `Helper::start` asks for must hold.
-  static Result<FileMaker> prepare(Plan plan, std::optional<Account> owner);
+  /// Refuses what `Output` does, and changes no file that exists.
+  static Result<FileMaker> prepare(const Plan& plan, const std::optional<Account>& owner,
+                                   std::span<const std::string> inputs);
 
   Result<Made> next();
 
+  /// Null unless the file is to replace one that holds packets, which is for the caller to decide at the end.
+  [[nodiscard]] HeldOutput* replacement() { return replacement_.get(); }
+
  private:
-  Plan plan_;
-  std::optional<Account> owner_;
-  std::unique_ptr<Helper> helper_;
+  // One of these is set.
+  std::optional<Output> single_;
+  std::unique_ptr<HeldOutput> replacement_;
+  std::unique_ptr<Helper> numbered_;
 };
+
+/// Whether the file is a capture with a packet in it, or with damage that may hide one.
+bool holds_packets(const std::string& path);
 
 }  // namespace fabscope::capture

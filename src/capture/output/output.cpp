@@ -7,8 +7,8 @@ namespace fabscope::capture {
 using evidence::CaptureEnd;
 using evidence::DropPlace;
 
-Output::Output(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
-               evidence::CaptureSummary& summary)
+PacketOutput::PacketOutput(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
+                           evidence::CaptureSummary& summary)
     : plan_(std::move(plan)),
       maker_(std::move(maker)),
       link_type_(link_type),
@@ -18,14 +18,14 @@ Output::Output(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> li
   known_places_.add(DropPlace::output, 0);
 }
 
-bool Output::has_failed() const { return end_ == CaptureEnd::error || end_ == CaptureEnd::closed_pipe; }
+bool PacketOutput::has_failed() const { return end_ == CaptureEnd::error || end_ == CaptureEnd::closed_pipe; }
 
-void Output::fail_with(std::string message) {
+void PacketOutput::fail_with(std::string message) {
   end_ = CaptureEnd::error;
   if (!summary_.error) summary_.error = std::move(message);
 }
 
-void Output::open(std::uint64_t left_out) {
+void PacketOutput::open(std::uint64_t left_out) {
   if (file_ || end_) return;
   auto made = maker_.next();
   if (!made) return fail_with(made.error().message);
@@ -46,7 +46,7 @@ void Output::open(std::uint64_t left_out) {
   if (file_->spool().failed()) close();
 }
 
-void Output::close() {
+void PacketOutput::close() {
   if (!file_) return;
   file_->close();
   const Spool& spool = file_->spool();
@@ -63,12 +63,32 @@ void Output::close() {
   file_.reset();
 }
 
-bool Output::is_due_to_rotate(const packets::Record& record) const {
+void PacketOutput::conclude(bool is_whole, bool is_repeatable) {
+  HeldOutput* replacement = maker_.replacement();
+  if (replacement == nullptr) return;
+  if (is_whole) {
+    const Result<> replaced = replacement->publish();
+    if (replaced) return;
+    summary_.error = replaced.error().message;
+  }
+  std::string note = name_ + " was left as it was, since this run is not whole";
+  if (is_repeatable || summary_.written == 0) {
+    summary_.discarded += std::exchange(summary_.written, 0);
+    summary_.written_bytes = 0;
+    summary_.files.clear();
+  } else {
+    note = replacement->keep_unfinished();
+    summary_.files.back().name = replacement->scratch_path();
+  }
+  summary_.error = summary_.error ? *summary_.error + "; " + note : note;
+}
+
+bool PacketOutput::is_due_to_rotate(const packets::Record& record) const {
   return file_->packets() > 0 && ((plan_.rotate_bytes && file_->size_with(record) > *plan_.rotate_bytes) ||
                                   (plan_.rotate_time && record.time - file_start_ >= *plan_.rotate_time));
 }
 
-void Output::make_room(const packets::Record& record) {
+void PacketOutput::make_room(const packets::Record& record) {
   const bool rotates = is_due_to_rotate(record);
   if (plan_.most_bytes) {
     const std::uint64_t size = plan_.pass_most_bytes ? file_->size() : file_->size_with(record);
@@ -85,7 +105,7 @@ void Output::make_room(const packets::Record& record) {
   if (file_ && file_->packets() == 0) file_start_ = record.time;
 }
 
-bool Output::has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const {
+bool PacketOutput::has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const {
   if (plan_.most_packets && summary_.written + packets > *plan_.most_packets) return false;
   if (!plan_.most_bytes) return true;
   const std::uint64_t around_each =
@@ -98,7 +118,7 @@ bool Output::has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const
          *plan_.most_bytes;
 }
 
-void Output::turn_away() {
+void PacketOutput::turn_away() {
   if (!has_failed()) {
     ++summary_.discarded;
     return;
@@ -107,7 +127,7 @@ void Output::turn_away() {
   add_drops(DropPlace::output, 1);
 }
 
-void Output::add(const packets::Record& record) {
+void PacketOutput::add(const packets::Record& record) {
   if (watches_size_ && !end_) make_room(record);
   if (end_) [[unlikely]] {
     return turn_away();
@@ -120,12 +140,12 @@ void Output::add(const packets::Record& record) {
   if (++summary_.written == plan_.most_packets) end_ = CaptureEnd::count;
 }
 
-void Output::add_drops(DropPlace place, std::uint64_t count) {
+void PacketOutput::add_drops(DropPlace place, std::uint64_t count) {
   known_places_.add(place, 0);
   if (file_) file_->add_drops(place, count);
 }
 
-void Output::flush() {
+void PacketOutput::flush() {
   if (!file_) return;
   file_->flush();
   if (end_) return;

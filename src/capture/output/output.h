@@ -21,15 +21,18 @@ struct OutputPlan {
 };
 
 /// Counts every packet that it is given into the summary: as written, discarded or dropped.
-class Output {
+class PacketOutput {
  public:
   /// `summary` must outlive it. A live source knows its `link_type` before the first packet.
-  Output(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
-         evidence::CaptureSummary& summary);
+  PacketOutput(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
+               evidence::CaptureSummary& summary);
 
   /// Begins a file unless one is open. `left_out` counts the packets that passed since the last one.
   void open(std::uint64_t left_out = 0);
   void close();
+  /// After the last `close`: replaces the old file, if there is one and the capture `is_whole`. Otherwise the
+  /// old file stays, and so does the new one if it has packets that cannot be had again.
+  void conclude(bool is_whole, bool is_repeatable);
 
   void add(const packets::Record& record);
   /// For the open file's own count. Zero makes the place known, to later files too.

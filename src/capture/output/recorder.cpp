@@ -4,7 +4,7 @@
 
 namespace fabscope::capture {
 
-Recorder::Recorder(const RecorderPlan& plan, Output& output, evidence::CaptureSummary& summary)
+Recorder::Recorder(const RecorderPlan& plan, PacketOutput& output, evidence::CaptureSummary& summary)
     : plan_(plan), output_(output), summary_(summary), ring_(std::max(plan.before, PacketRing::kSmallest)) {}
 
 void Recorder::fire(Time time, const packets::Record* trigger) {

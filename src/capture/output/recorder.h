@@ -19,7 +19,7 @@ struct RecorderPlan {
 class Recorder {
  public:
   /// `output` and `summary` must outlive it.
-  Recorder(const RecorderPlan& plan, Output& output, evidence::CaptureSummary& summary);
+  Recorder(const RecorderPlan& plan, PacketOutput& output, evidence::CaptureSummary& summary);
 
   /// Ends an incident whose time is over. Call it before each packet.
   void advance(Time now) {
@@ -46,7 +46,7 @@ class Recorder {
   void end_incident();
 
   RecorderPlan plan_;
-  Output& output_;
+  PacketOutput& output_;
   evidence::CaptureSummary& summary_;
   PacketRing ring_;
   std::optional<Time> deadline_;  ///< set during an incident

@@ -46,6 +46,8 @@ class Source {
   [[nodiscard]] const evidence::Tap& tap() const { return tap_; }
   /// A stream does not know it in advance.
   [[nodiscard]] std::optional<std::uint16_t> link_type() const { return link_type_; }
+  /// A regular file, which has an end and can be read again.
+  [[nodiscard]] virtual bool is_file() const { return false; }
 
  protected:
   evidence::Tap tap_;

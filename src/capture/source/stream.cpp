@@ -17,10 +17,8 @@ using evidence::DropPlace;
 /// Keeps the sink's clock going while the writer is silent, and ends the stream when the sink has had enough.
 class WatchedInput final : public packets::Source {
  public:
-  WatchedInput(int descriptor, Sink& sink) : descriptor_(descriptor), sink_(sink) {
-    struct stat status{};
-    is_regular_ = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-  }
+  WatchedInput(int descriptor, bool is_regular, Sink& sink)
+      : descriptor_(descriptor), sink_(sink), is_regular_(is_regular) {}
 
   Result<std::size_t> read(MutableBytes into) override {
     for (bool idle = false; goes_on(idle);) {
@@ -46,7 +44,7 @@ class WatchedInput final : public packets::Source {
 
   int descriptor_;
   Sink& sink_;
-  bool is_regular_ = false;
+  bool is_regular_;
   std::optional<std::chrono::steady_clock::time_point> last_moment_;
 };
 
@@ -70,8 +68,13 @@ class StreamSource final : public Source {
     tap_.places = {DropPlace::upstream, DropPlace::output};
   }
 
+  [[nodiscard]] bool is_file() const override {
+    struct stat status{};
+    return fstat(input_.get(), &status) == 0 && S_ISREG(status.st_mode);
+  }
+
   Result<> run(Sink& sink) override {
-    WatchedInput input(input_.get(), sink);
+    WatchedInput input(input_.get(), is_file(), sink);
     auto reader = packets::Reader::open(std::make_unique<BorrowedInput>(input), tap_.stream);
     if (!reader)
       return input.was_stopped() ? Result<>() : fail("{}: {}", tap_.stream, reader.error().message);
