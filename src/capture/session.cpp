@@ -64,10 +64,10 @@ class Pipeline final : public Sink {
 
     latest_packet_ = record.time;
     recorder_->advance(record.time);
-    if (verdict.trigger && recorder_->is_waiting()) [[unlikely]] {
+    if (verdict.trigger && recorder_->is_fired_by(selector_.symptom())) [[unlikely]] {
       fire({record.time, *verdict.trigger, selector_.describe_trigger()}, &kept);
     }
-    recorder_->add(kept);
+    recorder_->add(kept, selector_.symptom());
   }
 
   void count_dropped(evidence::DropPlace place, std::uint64_t count) override {

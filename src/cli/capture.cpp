@@ -107,9 +107,12 @@ class Capture final : public Command {
          ValueParser([&selection](const std::string& text) { return selection.triggers.add(text); })},
         {"--before", "SIZE", "Memory for the packets before a trigger (default 64MB)",
          into(before_, capture_size_from(1'000'000, 1'000'000'000'000))},
-        {"--after", "TIME", "Go on writing this long after a trigger (default 2s)",
+        {"--after", "TIME",
+         "Go on writing this long after a trigger (default 2s, and on while a sender retries)",
          into(after_, parse_duration)},
-        {"--incidents", "N", "Stop after this many, each in a numbered file (default 1; 0 for no limit)",
+        {"--incidents", "N",
+         "Stop after this many, each in a numbered file; 0 for no limit (default 1, or with resend until a "
+         "connection fails)",
          into(incidents_, count_from<std::uint64_t>(0, UINT64_MAX))},
         {"-B,--buffer", "SIZE", "Room for packets that wait to be read (default 64MiB)",
          into(source.buffer_size, capture_size_from(1'000'000, std::uint64_t{1} << 30))},
@@ -188,6 +191,8 @@ class Capture final : public Command {
     capture::RecorderPlan& recorder = plan_.recorder;
     recorder = {before_.value_or(recorder.before), after_.value_or(recorder.after),
                 incidents_.value_or(recorder.incidents)};
+    recorder.follows_retries = plan_.selection.triggers.resend && !after_;
+    recorder.awaits_failure = recorder.follows_retries && !incidents_;
 
     capture::OutputPlan& output = plan_.output;
     output.files.path = *path_;
@@ -213,7 +218,13 @@ class Capture final : public Command {
     CaptureProgress progress;
     capture::Listener listener{
         .warn = [&](const std::string& message) { progress.say("warning: " + message); },
-        .started = [&](const evidence::Tap& tap) { progress.say(report::tap_line(tap)); },
+        .started =
+            [&](const evidence::Tap& tap) {
+              progress.say(report::tap_line(tap));
+              if (plan_.recorder.awaits_failure)
+                progress.say(
+                    "recording until a connection fails; --incidents 1 stops after the first incident");
+            },
         .fired = [&](const evidence::Incident& incident) { progress.say(report::incident_line(incident)); }};
     // Whoever reads the pipe is likely to print on the same terminal.
     if (!to_standard_output) listener.progressed = [&](const auto& so_far) { progress.show(so_far); };

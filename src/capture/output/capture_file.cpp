@@ -79,14 +79,24 @@ void CaptureFile::add_drops(DropPlace place, std::uint64_t count) {
   drops_unrecorded_ += count;
 }
 
+void CaptureFile::leave_out(std::uint64_t count) {
+  // Before the first packet, they are no gap within the file.
+  if (packets_ == 0) return;
+  left_out_within_ += count;
+  drops_unrecorded_ += count;
+}
+
 void CaptureFile::add_statistics() {
   if (format_.container != Container::pcapng) return;
   packets::Writer::Statistics statistics{std::chrono::system_clock::now(), drops_.at(DropPlace::interface)};
   // That our own output lost nothing is no news while the sniffer before it cannot say.
-  const std::uint64_t by_system = drops_.counted() - statistics.dropped_by_interface.value_or(0);
+  const std::uint64_t by_system =
+      drops_.counted() + left_out_within_ - statistics.dropped_by_interface.value_or(0);
   if (by_system > 0 || drops_.at(DropPlace::kernel) || drops_.at(DropPlace::upstream))
     statistics.dropped_by_system = by_system;
   statistics.comment = "Dropped: " + tap_.drops_by_place(drops_);
+  if (left_out_within_ > 0)
+    statistics.comment += "; left out by the flight recorder: " + std::to_string(left_out_within_);
   writer_.add_statistics(statistics);
   drops_unrecorded_ = 0;
 }

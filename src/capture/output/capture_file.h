@@ -40,6 +40,8 @@ class CaptureFile {
   Result<> add(const packets::Record& record);
   /// A count of zero makes the place known.
   void add_drops(evidence::DropPlace place, std::uint64_t count);
+  /// Packets that the flight recorder passed over. To a reader they are gaps, just as drops are.
+  void leave_out(std::uint64_t count);
 
   /// Before compression.
   [[nodiscard]] std::uint64_t size() const { return sent_ + writer_.pending().size(); }
@@ -71,6 +73,7 @@ class CaptureFile {
   std::uint64_t packets_ = 0;
 
   evidence::Drops drops_;
+  std::uint64_t left_out_within_ = 0;
   std::uint64_t drops_unrecorded_ = 0;
   Spool spool_;
   std::atomic<unsigned> chunks_waiting_ = 0;

@@ -26,7 +26,8 @@ void PacketOutput::fail_with(std::string message) {
 }
 
 void PacketOutput::open(std::uint64_t left_out) {
-  if (file_ || end_) return;
+  if (file_) return file_->leave_out(left_out);
+  if (end_) return;
   auto made = maker_.next();
   if (!made) return fail_with(made.error().message);
   name_ = made->name;

@@ -27,7 +27,8 @@ class PacketOutput {
   PacketOutput(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
                evidence::CaptureSummary& summary);
 
-  /// Begins a file unless one is open. `left_out` counts the packets that passed since the last one.
+  /// Begins a file unless one is open. `left_out` counts the packets that passed since the last that
+  /// was added.
   void open(std::uint64_t left_out = 0);
   void close();
   /// After the last `close`: replaces the old file, if there is one and the capture `is_whole`. Otherwise the

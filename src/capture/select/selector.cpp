@@ -1,5 +1,7 @@
 #include "capture/select/selector.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "packets/view/summary.h"
 
@@ -80,19 +82,26 @@ Selector::Verdict Selector::decode(const packets::Record& record) {
 
 std::optional<Trigger> Selector::trigger_in(const packets::Decoded& decoded) {
   const Triggers& triggers = selection_.triggers;
-  if (const packets::Packet& packet = decoded.packet; packet.has_transport()) {
+  const packets::Packet& packet = decoded.packet;
+  const auto matches = [&](const packets::Filter& expression) { return expression.matches(decoded); };
+  symptom_ = {.is_decisive = std::ranges::any_of(triggers.expressions, matches)};
+  if (packet.has_transport()) {
+    symptom_.packet = &packet;
     // First, since it must see every packet.
-    if (resends_ && resends_->is_resend(packet)) return Trigger::resend;
+    if (const auto resend = resends_ ? resends_->observe(packet) : std::nullopt) {
+      symptom_.resend = *resend;
+      return Trigger::resend;
+    }
     const auto aeth = packets::aeth_of(packet);
-    const wire::Answer answer = aeth ? wire::Syndrome{aeth->get<"syndrome">()}.answer() : wire::Answer::ack;
-    const bool is_ucx_nack = decoded.ucx_ud && decoded.ucx_ud->kind == wire::UcxKind::nack;
-    if (triggers.nak && (answer == wire::Answer::nak || is_ucx_nack)) return Trigger::nak;
-    if (triggers.rnr && answer == wire::Answer::rnr_nak) return Trigger::rnr;
+    const wire::Syndrome syndrome{aeth ? aeth->get<"syndrome">() : std::uint8_t{0}};
+    if (triggers.nak && syndrome.answer() == wire::Answer::nak) {
+      symptom_.is_decisive |= syndrome.detail() != wire::kNakSequenceError;
+      return Trigger::nak;
+    }
+    if (triggers.nak && decoded.ucx_ud && decoded.ucx_ud->kind == wire::UcxKind::nack) return Trigger::nak;
+    if (triggers.rnr && syndrome.answer() == wire::Answer::rnr_nak) return Trigger::rnr;
   }
-  for (const packets::Filter& expression : triggers.expressions) {
-    if (expression.matches(decoded)) return Trigger::expression;
-  }
-  return std::nullopt;
+  return symptom_.is_decisive ? std::optional(Trigger::expression) : std::nullopt;
 }
 
 std::string Selector::describe_trigger() const {

@@ -35,6 +35,15 @@ struct Selection {
   bool all_traffic = false;
 };
 
+/// What a flight recorder needs to know of a packet, besides its trigger.
+struct Symptom {
+  /// Null unless the triggers look at transport headers, and it has one.
+  const packets::Packet* packet = nullptr;
+  Resend resend;
+  /// It matches a trigger's expression, or is a NAK that fires and ends its connection.
+  bool is_decisive = false;
+};
+
 class Selector {
  public:
   struct Verdict {
@@ -54,6 +63,8 @@ class Selector {
     return {.data = up_to(record.data, selection_.snap_length)};
   }
 
+  /// Of the packet that was last kept.
+  [[nodiscard]] const Symptom& symptom() const { return symptom_; }
   /// The packet that has just fired, in `decode`'s words.
   [[nodiscard]] std::string describe_trigger() const;
 
@@ -69,6 +80,7 @@ class Selector {
   TrafficFilter traffic_;
   packets::Decoder decoder_;
   const packets::Decoded* latest_ = nullptr;
+  Symptom symptom_;
   packets::HeaderFinder headers_;
   std::optional<ResendWatch> resends_;
 };

@@ -7,9 +7,11 @@
 #include "capture/select/selector.h"
 #include "capture/sniffer/mstflint.h"
 #include "fuzz/capture_targets.h"
+#include "packets/dissect/dissect.h"
 #include "packets/file/erf_record.h"
 #include "support/frames.h"
 #include "unit/generate.h"
+#include "wire/sflow.h"
 
 namespace fabscope::test {
 namespace {
@@ -35,6 +37,7 @@ class Watching {
         .judge({now_, frame, static_cast<std::uint32_t>(frame.size()), wire::link_type::kEthernet})
         .trigger;
   }
+  [[nodiscard]] const capture::Symptom& symptom() const { return selector_.symptom(); }
 
  private:
   capture::Selector selector_;
@@ -70,7 +73,40 @@ TEST(Trigger, CopiesAndNewConnectionsAreNoResends) {
   EXPECT_EQ(watch.sees({.qp = 0x21, .psn = 499'999}), std::nullopt) << "another queue pair";
   EXPECT_EQ(watch.sees({.opcode = op::kResponseOnly, .psn = 499'999}), std::nullopt) << "the other sequence";
   EXPECT_EQ(watch.sees({.psn = 1000}), std::nullopt) << "further back than any window";
-  EXPECT_EQ(watch.sees({.psn = 999}, 60s), std::nullopt) << "after a long silence";
+  EXPECT_EQ(watch.sees({.psn = 0}, 60s), std::nullopt) << "from zero after a long silence";
+  watch.sees({.psn = 5});
+  EXPECT_EQ(watch.sees({.psn = 3}, 11h), std::nullopt) << "after more than any time-out";
+}
+
+TEST(Trigger, ARetryAfterALongTimeoutIsAResend) {
+  for (const int exponent : {20, 23, 27, 31}) {
+    for (const std::uint32_t psn : {0U, 70U}) {
+      Watching watch({.resend = true});
+      watch.sees({.psn = psn});
+      watch.sees({.psn = psn + 1});
+      EXPECT_EQ(watch.sees({.psn = psn}, (4096ns * (std::int64_t{1} << exponent)) - 1ms), Trigger::resend);
+    }
+  }
+}
+
+TEST(Trigger, OnlyUnaskedRetriesOfOnePacketAreTimeoutsInARow) {
+  Watching watch({.resend = true});
+  const auto timeouts = [&](std::uint32_t psn, Duration after) {
+    watch.sees({.psn = psn}, after);
+    return watch.symptom().resend.timeouts;
+  };
+  for (std::uint32_t psn = 0; psn < 4; ++psn) watch.sees({.psn = psn});
+  EXPECT_EQ(timeouts(1, 5us), 0U) << "at once, as after a NAK";
+  EXPECT_EQ(timeouts(1, 4s), 1U);
+  EXPECT_EQ(timeouts(1, 2us), 0U) << "a mirror's second copy";
+  EXPECT_EQ(timeouts(2, 1ms), 0U) << "the rest of the retry";
+  EXPECT_EQ(timeouts(4, 4s), 0U) << "new work";
+  EXPECT_EQ(timeouts(1, 5us), 2U);
+  EXPECT_EQ(timeouts(2, 1ms), 0U);
+  EXPECT_EQ(timeouts(2, 4s), 1U) << "another packet";
+  watch.sees({.src = 2, .dst = 1, .opcode = op::kAck, .psn = 2, .syndrome = syndrome::kNotReady});
+  EXPECT_EQ(timeouts(2, 2ms), 0U) << "after an RNR NAK";
+  EXPECT_EQ(timeouts(2, 4s), 1U);
 }
 
 TEST(Trigger, ThousandsOfFlowsAreWatchedAtOnce) {
@@ -123,6 +159,54 @@ TEST(CaptureProperty, TheRingIsAQueueThatWastesLittle) {
         pop();
       RC_ASSERT(ring.empty() == model.empty());
     }
+  }));
+}
+
+/// Of frames that a switch has sampled, behind a sample of counters.
+Buffer sflow_frame(const std::vector<Buffer>& frames) {
+  const auto tagged = [](std::uint64_t format, Buffer body) {
+    body.resize((body.size() + 3) / 4 * 4);
+    return joined({header(wire::kSflowTag, {{"format", format}, {"length", body.size()}}), body});
+  };
+  Buffer datagram = joined({header(wire::kSflow, {{"version", 5}}), Buffer(wire::kSflowContents.size),
+                            tagged(2, Buffer(12, 0xee))});
+  for (const Buffer& frame : frames) {
+    const Buffer description =
+        header(wire::kSflowHeader,
+               {{"header_protocol", 1}, {"frame_length", frame.size()}, {"header_length", frame.size()}});
+    datagram = joined({datagram, tagged(1, joined({Buffer(wire::kSflowSample.size - wire::kSflowTag.size),
+                                                   tagged(1, joined({description, frame}))}))});
+  }
+  const std::size_t length = wire::kUdp.size + datagram.size();
+  return joined({header(wire::kEthernet, {{"type", wire::ether_type::kIpv4}}),
+                 header(wire::kIpv4, {{"version", 4}, {"hdr_words", 5}, {"len", 20 + length}, {"proto", 17}}),
+                 header(wire::kUdp, {{"dstport", wire::kSflowPort}, {"length", length}}), datagram});
+}
+
+TEST(CaptureProperty, OfAnSflowDatagramTheRdmaSamplesStayAndNoOthers) {
+  EXPECT_TRUE(rc::check([] {
+    std::vector<Buffer> frames;
+    std::vector<std::uint32_t> sampled;
+    for (std::uint32_t psn = 0, count = 1 + static_cast<std::uint32_t>(any_below(8)); psn < count; ++psn) {
+      const bool is_rdma = any_below(2) == 0;
+      frames.push_back(is_rdma ? frame_of({.psn = psn, .size = 4 * static_cast<std::uint32_t>(any_below(20))})
+                               : Buffer(1 + any_below(128), 0xee));
+      if (is_rdma) sampled.push_back(psn);
+    }
+    const Buffer frame = sflow_frame(frames);
+    packets::Record record{{}, frame, static_cast<std::uint32_t>(frame.size()), wire::link_type::kEthernet};
+    capture::Selector selector({.headers_only = any_below(2) == 0});
+    const capture::Selector::Verdict verdict = selector.judge(record);
+    RC_ASSERT(verdict.keep == !sampled.empty());
+    fuzz::sniffed_packet(with_damage(joined({{0}, frame})));
+    if (!verdict.keep) return;
+
+    RC_ASSERT(as_text(verdict.data).find("\xee\xee\xee") == std::string_view::npos);
+    record.data = verdict.data;
+    std::vector<std::uint32_t> found;
+    packets::Packet packet;
+    packets::dissect_each(record, 1, packet, [&] { found.push_back(packet.psn.value()); });
+    RC_ASSERT(found == sampled);
   }));
 }
 
