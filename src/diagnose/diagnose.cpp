@@ -10,6 +10,8 @@
 #include "diagnose/join/join.h"
 #include "diagnose/mesh/findings.h"
 #include "diagnose/past/dating.h"
+#include "diagnose/past/ended_faults.h"
+#include "diagnose/past/time_coverage.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -63,10 +65,13 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
   date_findings(found.of_fabric, past);
   date_findings(found.of_hosts, past);
-  note_histories(past, policy.now, coverage);
+  add_ended_faults(found, evidence, policy.thresholds);
+  note_time_coverage(evidence, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
   for (Finding& finding : verdict.findings) {
     if (!finding.first_seen) finding.first_seen = finding.since;
+    // One part of the evidence shows it before the start that another part gives.
+    if (finding.first_seen < finding.since) finding.since.reset();
   }
   if (!evidence.job.empty() && !coverage.examined.empty())
     keep_those_of_job(verdict.findings, evidence.job, evidence, addresses, coverage);

@@ -49,6 +49,21 @@ std::string masters_of(const evidence::Fabric& fabric) {
   return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
 }
 
+struct ManagerAt {
+  std::string name;
+  std::string state;
+};
+
+std::map<PortId, ManagerAt> managers_of(const evidence::Fabric& fabric) {
+  std::map<PortId, ManagerAt> managers;
+  for (const evidence::Subnet& subnet : fabric.subnets) {
+    for (const evidence::Manager& manager : subnet.managers.value_or(std::vector<evidence::Manager>()))
+      managers[port_id(fabric, manager.port)] = {named_port(fabric, manager.port).text(),
+                                                 manager.state.empty() ? "silent" : manager.state};
+  }
+  return managers;
+}
+
 std::string oddities_of(const evidence::Fabric& fabric) {
   return fmt::format("{}, {} and {}", counted(fabric.silences.size(), "unanswered request"),
                      counted(fabric.twins.size(), "duplicate GUID"),
@@ -83,6 +98,7 @@ class FabricChanges {
       events_.push_back(
           {.kind = change::kManager,
            .text = fmt::format("the master subnet manager is {}, and was {}", now, masters_of(before_))});
+    compare_other_managers();
     if (const std::string now = oddities_of(after_); now != oddities_of(before_))
       events_.push_back({.kind = change::kDiscovery, .text = "discovery found " + now});
     return std::move(events_);
@@ -99,6 +115,25 @@ class FabricChanges {
 
   void add_node(const char* kind, const evidence::Node& node, std::string_view what) {
     events_.push_back({{}, kind, PortId{node.guid}, std::nullopt, fmt::format("{} {}", node.name, what)});
+  }
+
+  /// Those that neither were nor are a master.
+  void compare_other_managers() {
+    std::map<PortId, ManagerAt> earlier = managers_of(before_);
+    const auto add = [&](const PortId& id, const ManagerAt& now, const std::string& was) {
+      if (now.state == was || now.state == "master" || was == "master") return;
+      events_.push_back(
+          {{},
+           change::kManager,
+           id,
+           std::nullopt,
+           fmt::format("the subnet manager on {} is {}, and was {}", now.name, now.state, was)});
+    };
+    for (const auto& [id, now] : managers_of(after_)) {
+      const auto was = earlier.extract(id);
+      add(id, now, was ? was.mapped().state : "not running");
+    }
+    for (const auto& [id, was] : earlier) add(id, {was.name, "gone"}, was.state);
   }
 
   void compare_cable(PortRef port) {
@@ -154,6 +189,8 @@ std::map<PortId, LocalState> states_of(const evidence::Host& host) {
     for (const evidence::HostPort& port : adapter.ports) {
       std::string settings = fmt::format("{} ({}), LID {}", port.state, port.physical_state, port.lid.value);
       if (port.interface_mtu) settings += fmt::format(", MTU {}", *port.interface_mtu);
+      if (!port.unreadable_counters.empty())
+        settings += ", " + counted(port.unreadable_counters.size(), "unreadable counter");
       if (const auto& pcie = adapter.pcie)
         settings += fmt::format(", PCIe x{} at {} GT/s", pcie->lanes, pcie->gigatransfers);
       for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
@@ -194,6 +231,11 @@ std::vector<Event> changes_between(const Scene& before, const Scene& after) {
   if (const auto* fabric = std::get_if<evidence::Fabric>(&after))
     return FabricChanges(std::get<evidence::Fabric>(before), *fabric).list();
   return host_changes(std::get<evidence::Host>(before), std::get<evidence::Host>(after));
+}
+
+bool is_of_topology(const Event& event) {
+  return event.kind != change::kStarted && event.kind != change::kCleared &&
+         event.kind != change::kClockStep && event.kind != change::kReboot;
 }
 
 void write_event(Database& database, SweepId sweep, const Event& event) {

@@ -9,6 +9,9 @@ namespace fabscope::history {
 /// Without their times. Both scenes are of one kind.
 std::vector<evidence::Event> changes_between(const Scene& before, const Scene& after);
 
+/// Whether it came with a new scene, and is not about counters or the recorder.
+bool is_of_topology(const evidence::Event& event);
+
 void write_event(Database& database, SweepId sweep, const evidence::Event& event);
 
 struct StoredEvent {

@@ -71,6 +71,50 @@ bool restore(evidence::Fabric& baseline, const evidence::Fabric& then,
   return baseline.connect(joined[0], joined[1]);
 }
 
+std::ptrdiff_t managers_at_work(const evidence::Fabric& fabric) {
+  std::ptrdiff_t count = 0;
+  for (const evidence::Subnet& subnet : fabric.subnets) {
+    if (subnet.managers)
+      count += std::ranges::count_if(*subnet.managers, [](const evidence::Manager& manager) {
+        return manager.state == "master" || manager.state == "standby";
+      });
+  }
+  return count;
+}
+
+/// How much it matters to see the state that the event ended; 0 for not at all. A link that falls and comes
+/// back shows in the counts of falls, and routes change after every fault.
+int importance_of_state_before(const evidence::Event& event) {
+  namespace change = evidence::change;
+  for (const char* kind : {change::kLinkRate, change::kLinkQuality, change::kManager, change::kDiscovery}) {
+    if (event.kind == kind) return 2;
+  }
+  return event.kind == change::kRoutes ? 1 : 0;
+}
+
+/// The sweeps over which one scene was in force.
+struct ScenePeriod {
+  SweepId last = 0;
+  Time at;
+  Time until;
+  int importance = 0;
+};
+
+/// Those that ended within the range.
+std::vector<ScenePeriod> scene_periods(std::span<const SweepEntry> range,
+                                       std::span<const StoredEvent> events) {
+  constexpr int kOfStart = 3;
+  std::vector<ScenePeriod> periods;
+  for (const auto& [sweep, event] : events) {
+    if (sweep <= range.front().id || !is_of_topology(event)) continue;
+    if (periods.empty()) periods.push_back({sweep - 1, range.front().time, event.at, kOfStart});
+    if (periods.back().last != sweep - 1) periods.push_back({sweep - 1, periods.back().until, event.at});
+    periods.back().importance = std::max(periods.back().importance, importance_of_state_before(event));
+  }
+  std::erase_if(periods, [](const ScenePeriod& period) { return period.importance == 0; });
+  return periods;
+}
+
 }  // namespace
 
 std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence::Fabric& now,
@@ -95,6 +139,55 @@ std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence:
   if (!differs) return std::nullopt;
   name_nodes(baseline);
   return baseline;
+}
+
+std::optional<evidence::Fabric> with_more_managers(Reader& reader, const evidence::Fabric& now,
+                                                   std::span<const StoredEvent> events) {
+  constexpr std::size_t kMostChanges = 8;
+  std::set<SweepId> tried;
+  for (const StoredEvent& stored : std::views::reverse(events)) {
+    if (stored.event.kind != evidence::change::kManager || !tried.insert(stored.sweep).second) continue;
+    if (tried.size() > kMostChanges) break;
+    Result<Scene> scene = read_scene(reader.database, stored.sweep - 1, now.subnets.front().source);
+    auto* then = scene ? std::get_if<evidence::Fabric>(&*scene) : nullptr;
+    if (then != nullptr && managers_at_work(*then) > managers_at_work(now)) return std::move(*then);
+  }
+  return std::nullopt;
+}
+
+void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
+                        std::span<const StoredEvent> events, evidence::History& history) {
+  // Each has all its routes followed.
+  constexpr std::size_t kMostStates = 16;
+  std::vector<ScenePeriod> periods = scene_periods(range, events);
+  if (periods.size() > kMostStates) {
+    std::ranges::stable_sort(periods, std::greater(), [](const ScenePeriod& period) {
+      return std::pair(period.importance, period.until - period.at);
+    });
+    history.has_more_states = periods[kMostStates].importance > 1;
+    periods.resize(kMostStates);
+    std::ranges::sort(periods, {}, &ScenePeriod::last);
+  }
+  for (const ScenePeriod& period : periods) {
+    Result<Scene> scene = read_scene(reader.database, period.last, history.source);
+    history.has_more_states = history.has_more_states || !scene;
+    if (!scene) continue;
+    const std::span<const StoredEvent> before(
+        events.begin(), std::ranges::upper_bound(events, period.last, {}, &StoredEvent::sweep));
+    evidence::EarlierState& state =
+        history.earlier_states.emplace_back(evidence::EarlierState{period.at, period.until});
+    if (auto* host = std::get_if<evidence::Host>(&*scene)) {
+      host->earlier.emplace();
+      note_best_rates(reader, *host, before);
+      state.host = std::move(*host);
+    } else {
+      auto& fabric = std::get<evidence::Fabric>(*scene);
+      // A baseline may hold the subnets of other stores too.
+      fabric.is_chosen_part = true;
+      state.baseline = with_lost_cables(reader, fabric, before);
+      state.fabric = std::move(fabric);
+    }
+  }
 }
 
 void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events) {

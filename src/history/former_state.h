@@ -14,4 +14,14 @@ std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence:
 /// The same for a host: its earlier sample learns what each port could do before `events`.
 void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events);
 
+/// The fabric from just before one of the last changes of subnet managers in `events`, if it then had more of
+/// them at work than `now`.
+std::optional<evidence::Fabric> with_more_managers(Reader& reader, const evidence::Fabric& now,
+                                                   std::span<const StoredEvent> events);
+
+/// Adds to `history` how things were at the start of `range`, and before each later change that may have
+/// ended a fault. `events` begin as long before the range as a lost cable is remembered.
+void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
+                        std::span<const StoredEvent> events, evidence::History& history);
+
 }  // namespace fabscope::history

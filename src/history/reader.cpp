@@ -105,7 +105,7 @@ void Reader::scan(std::span<const SweepEntry> sweeps, Need need,
     const std::span<const SweepEntry> held =
         shelf == Shelf::merged ? sweeps.first(merged) : sweeps.subspan(merged);
     if (held.empty()) continue;
-    for (const std::int64_t id : blocks_of(shelf, held, need != Need::sums))
+    for (const std::int64_t id : blocks_of(shelf, held, need >= Need::sums_of_errors))
       scan_block(shelf, id, held, need, take);
   }
 }
@@ -140,8 +140,8 @@ void Reader::scan_block(Shelf shelf, std::int64_t id, std::span<const SweepEntry
   if (held.empty()) return;
   const auto entries = static_cast<std::size_t>(((last - first) / step) + 1);
   const auto first_entry = static_cast<std::size_t>((held.front().id - first) / step);
-  const Result<std::optional<Block>> found =
-      read_block(database, shelf, id, need == Need::rises_of_errors || held.size() != entries);
+  const Result<std::optional<Block>> found = read_block(
+      database, shelf, id, need == Need::rises || need == Need::rises_of_errors || held.size() != entries);
   if (!found) return damage.note(held.front(), found.error().message);
   const std::optional<Block>& block = *found;
   if (!block || block->entries() != entries || first_entry + held.size() > entries ||

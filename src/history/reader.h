@@ -35,7 +35,7 @@ class Reader {
   /// Oldest first. An error says what the store does hold.
   Result<std::vector<SweepEntry>> sweeps(const Range& range);
 
-  enum class Need : std::uint8_t { sums, sums_of_errors, rises_of_errors };
+  enum class Need : std::uint8_t { sums, rises, sums_of_errors, rises_of_errors };
   /// Passes on the blocks that hold `sweeps`, each group's oldest first. For errors it reads only those that
   /// have some, and it reads data only where sums will not do.
   void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take);

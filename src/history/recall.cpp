@@ -2,10 +2,11 @@
 
 #include <set>
 
+#include "history/continuity.h"
 #include "history/cursor.h"
 #include "history/events.h"
 #include "history/former_state.h"
-#include "history/ranking.h"
+#include "history/profile.h"
 #include "history/scene_table.h"
 
 namespace fabscope::history {
@@ -15,6 +16,8 @@ using evidence::Spell;
 
 /// A host's rules look at one span, which must be long enough for a rate of errors.
 constexpr Duration kHostWindow = 12min;
+/// How long a lost cable, rate or subnet manager is missed without a baseline.
+constexpr Duration kLossMemory = 24h;
 
 /// The totals of the last sweep, with the rises of all the sweeps that are compared.
 class Comparison {
@@ -43,6 +46,14 @@ class Comparison {
     return cells[kPortColumn].has(Cell::kPresent) ? cells : std::span<const Cell>();
   }
   [[nodiscard]] Duration length() const { return length_; }
+
+  /// How many ports counted something in that column.
+  [[nodiscard]] std::size_t ports_risen(std::size_t column) const {
+    std::size_t count = 0;
+    for (std::size_t index = column; index < cells_.size(); index += columns_)
+      count += cells_[index].rise != 0 ? 1U : 0U;
+    return count;
+  }
 
   /// Two totals that differ by the rise, even if the counter was cleared on the way.
   static std::pair<std::uint64_t, std::uint64_t> totals(const Cell& cell) {
@@ -112,15 +123,18 @@ void give_counters(evidence::Host& host, const Comparison& compared, std::span<c
   if (compared.length() > Duration::zero()) host.earlier = std::move(earlier);
 }
 
-/// Sweeps become one spell while they are close for their age, so that a port's spells stay few.
-void add_rise(std::vector<Spell>& spells, Time time, Duration age, std::uint64_t amount) {
+/// Sweeps become one spell while they are close for their age, so that a port's spells stay few. None
+/// straddles the start of the sweeps that are examined, whose length is `examined`.
+void add_rise(std::vector<Spell>& spells, Time time, Duration age, std::uint64_t amount, Duration examined) {
   constexpr int kPartsOfAge = 50;
-  if (spells.empty() || spells.back().first_age - age > age / kPartsOfAge)
+  if (spells.empty() || spells.back().first_age - age > age / kPartsOfAge ||
+      (spells.back().first_age >= examined && age < examined))
     spells.push_back({time, time, age, age});
   Spell& spell = spells.back();
   spell.last = time;
   spell.last_age = age;
   spell.amount += amount;
+  ++spell.sweeps;
 }
 
 void read_spells(Reader& reader, std::span<const SweepEntry> sweeps, const std::vector<PortEntry>& ports,
@@ -134,47 +148,172 @@ void read_spells(Reader& reader, std::span<const SweepEntry> sweeps, const std::
       for (std::size_t index = 0; index < slice.sweeps.size(); ++index) {
         const SweepEntry& sweep = slice.sweeps[index];
         if (const std::uint64_t rise = slice.block.rise(track, slice.first_entry + index))
-          add_rise(spells, sweep.time, std::max(sweeps.back().clock - sweep.clock, Duration::zero()), rise);
+          add_rise(spells, sweep.time, std::max(sweeps.back().clock - sweep.clock, Duration::zero()), rise,
+                   history.length);
       }
     }
   });
 }
 
+/// A counter whose rises add up to its total began at zero.
+void mark_spells_from_zero(const Comparison& compared, std::span<const Column> columns,
+                           evidence::History& history) {
+  for (auto& [port, counters] : history.spells) {
+    const std::span<const Cell> cells = compared.at(port);
+    for (std::size_t column = 1; column < cells.size(); ++column) {
+      const auto found = counters.find(columns[column].name);
+      if (found == counters.end() || found->second.empty()) continue;
+      std::uint64_t sum = 0;
+      for (const Spell& spell : found->second) sum += spell.amount;
+      found->second.front().is_from_zero = sum == cells[column].total;
+    }
+  }
+}
+
+/// A fabric's rules need errors, and traffic only where a port waited or discarded. A host's need all.
+ColumnSet columns_to_profile(const Reader& reader, const Comparison& compared, bool is_of_fabric) {
+  ColumnSet wanted(reader.columns.size());
+  bool is_held_up = false;
+  for (std::size_t column = 1; column < wanted.size(); ++column) {
+    const auto& [name, is_error] = reader.columns[column];
+    const bool shows_hold_up = name == info_of(evidence::Counter::xmit_wait).key ||
+                               name == info_of(evidence::Counter::xmit_discards).key;
+    wanted[column] = (!is_of_fabric || is_error || shows_hold_up) && compared.ports_risen(column) > 0;
+    is_held_up = is_held_up || (wanted[column] && shows_hold_up);
+  }
+  for (std::size_t column = 1; column < wanted.size(); ++column)
+    wanted[column] = wanted[column] || (is_held_up && reader.columns[column].name == kSentBytes);
+  return wanted;
+}
+
+void add_profile(Reader& reader, std::span<const SweepEntry> range, const std::vector<PortEntry>& ports,
+                 const Comparison& compared, Recollection& found) {
+  // 128 MB.
+  constexpr std::size_t kMostValues = 16'000'000;
+  constexpr std::size_t kFewestParts = 16;
+  constexpr std::size_t kMostParts = 20'000;
+  const ColumnSet columns = columns_to_profile(reader, compared, found.history.is_of_fabric);
+  std::size_t tracks = 1 + compared.ports_risen(kPortColumn);
+  for (std::size_t column = 1; column < columns.size(); ++column)
+    tracks += columns[column] ? compared.ports_risen(column) : 0;
+  evidence::RangeProfile& profile = found.history.profile =
+      read_profile(reader, range, ports, columns, std::clamp(kMostValues / tracks, kFewestParts, kMostParts));
+  const auto* host = std::get_if<evidence::Host>(&found.scene);
+  if (host == nullptr) return;
+  for (const evidence::HostAdapter& adapter : host->adapters) {
+    for (const evidence::HostPort& port : adapter.ports) {
+      auto& counters = profile.rises[id_of(*host, adapter, port.number)];
+      auto sent = counters.extract(std::string(kSentBytes));
+      if (!sent) continue;
+      for (std::uint64_t& sum : sent.mapped()) sum /= data_word_bytes(port.link_layer);
+      counters["port_xmit_data"] = std::move(sent.mapped());
+    }
+  }
+}
+
+/// A port whose link came up in the range had nothing to be read for before that.
+double unread_share(const Comparison& compared, const std::vector<PortEntry>& ports,
+                    std::span<const StoredEvent> events) {
+  std::set<std::optional<evidence::PortId>> excused;
+  for (const auto& [sweep, event] : events) {
+    if (event.kind == evidence::change::kLinkUp) excused.insert({event.port, event.peer});
+  }
+  double unread = 0;
+  double all = 0;
+  for (const PortEntry& port : ports) {
+    const std::span<const Cell> cells = compared.at(port.id);
+    if (cells.empty() || excused.contains(port.id)) continue;
+    const Duration missed(static_cast<std::int64_t>(cells[kPortColumn].rise));
+    unread += in_seconds(std::clamp(missed, Duration::zero(), compared.length()));
+    all += in_seconds(compared.length());
+  }
+  return all > 0 ? unread / all : 0;
+}
+
+void add_events(std::vector<StoredEvent> events, std::span<const SweepEntry> sweeps,
+                evidence::History& history) {
+  for (StoredEvent& stored : events) {
+    const auto sweep = std::ranges::lower_bound(sweeps, stored.sweep, {}, &SweepEntry::id);
+    if (stored.event.kind == evidence::change::kLinkDown && stored.event.port && sweep != sweeps.end())
+      add_rise(history.spells[*stored.event.port][evidence::kSeenDown], stored.event.at,
+               std::max(sweeps.back().clock - sweep->clock, Duration::zero()), 1, history.length);
+    history.events.push_back(std::move(stored.event));
+  }
+}
+
+std::span<const StoredEvent> events_from(std::span<const StoredEvent> events, const SweepEntry& first) {
+  const SweepId id = first.id - (first.is_merged ? kMergedSweeps - 1 : 0);
+  return {std::ranges::lower_bound(events, id, {}, &StoredEvent::sweep), events.end()};
+}
+
+/// `first` and `last` index the sweeps that are examined.
+evidence::History outline_of(std::span<const SweepEntry> all, std::size_t first, std::size_t last,
+                             const Question& question, bool is_of_fabric) {
+  const Duration length = length_of(all.subspan(first, last - first + 1));
+  // A host's rules count events that come in bursts.
+  const Duration least_window = is_of_fabric ? Duration::zero() : std::min<Duration>(length / 8, 1min);
+  return {.source = question.source,
+          .first = all[first].time,
+          .last = all[last].time,
+          .length = length,
+          .sweeps = last - first + 1,
+          .is_chosen_range = question.range.since.has_value(),
+          .is_of_fabric = is_of_fabric,
+          .asked_since = question.range.since,
+          .asked_until = question.range.until,
+          .recorded_from = all.front().time,
+          .recorded_length = length_of(all.subspan(1, last)),
+          .first_interval = usual_span(all, first),
+          .last_interval = usual_span(all, last),
+          .gaps = gaps_in(all, last),
+          .window = std::max(question.interval, least_window)};
+}
+
 }  // namespace
 
 Result<Recollection> recall(Reader& reader, const Question& question) {
-  const Result<std::vector<SweepEntry>> sweeps = reader.sweeps(question.range);
-  if (!sweeps) return fail(sweeps.error());
-  const SweepEntry& last = sweeps->back();
-  Result<Scene> scene = read_scene(reader.database, last.id, question.source);
+  const Result<std::vector<SweepEntry>> chosen = reader.sweeps(question.range);
+  if (!chosen) return fail(chosen.error());
+  std::vector<SweepEntry> all = read_sweeps(reader.database, 0, kMostSweeps);
+  take_back_false_spans(all);
+  const auto index_of = [&](const SweepEntry& sweep) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(all, sweep.id, {}, &SweepEntry::id) -
+                                    all.begin());
+  };
+  const std::size_t first = index_of(chosen->front());
+  const std::size_t last = index_of(chosen->back());
+  if (last == all.size()) return fail("is damaged");
+  const std::span<const SweepEntry> recorded = std::span(all).first(last + 1);
+  const std::span<const SweepEntry> sweeps = recorded.subspan(first);
+
+  Result<Scene> scene = read_scene(reader.database, all[last].id, question.source);
   if (!scene) return fail(scene.error());
-  const bool is_range = question.range.since.has_value();
   const bool is_of_fabric = std::holds_alternative<evidence::Fabric>(*scene);
-  Recollection found{std::move(*scene),
-                     {question.source, sweeps->front().time, last.time, length_of(*sweeps), sweeps->size(),
-                      is_range, is_of_fabric, question.range.since, question.range.until}};
+  Recollection found{std::move(*scene), outline_of(all, first, last, question, is_of_fabric)};
+  evidence::History& history = found.history;
+  const bool is_range = history.is_chosen_range;
 
   const std::vector<PortEntry> ports = read_ports(reader.database);
-  auto* host = std::get_if<evidence::Host>(&found.scene);
-  const Duration window = host != nullptr ? std::max(kHostWindow, question.interval) : question.interval;
-  const Comparison compared(reader, is_range ? *sweeps : newest_within(*sweeps, window), ports);
-  std::visit([&](auto& seen) { give_counters(seen, compared, reader.columns, last.time); }, found.scene);
+  const Duration window = is_of_fabric ? question.interval : std::max(kHostWindow, question.interval);
+  const Comparison compared(reader, is_range ? sweeps : newest_within(sweeps, window), ports);
+  std::visit([&](auto& seen) { give_counters(seen, compared, reader.columns, history.last); }, found.scene);
+  read_spells(reader, recorded, ports, history);
+  mark_spells_from_zero(compared, reader.columns, history);
 
-  read_spells(reader, *sweeps, ports, found.history);
-  std::vector<StoredEvent> events = read_events(reader.database, *sweeps);
-  const SweepId recent = (is_range ? *sweeps : newest_within(*sweeps, 24h)).front().id;
-  const std::span<const StoredEvent> lately(std::ranges::lower_bound(events, recent, {}, &StoredEvent::sweep),
-                                            events.end());
-  if (host != nullptr) note_best_rates(reader, *host, lately);
-  if (is_of_fabric)
-    found.baseline = with_lost_cables(reader, std::get<evidence::Fabric>(found.scene), lately);
-  for (StoredEvent& stored : events) {
-    const auto sweep = std::ranges::lower_bound(*sweeps, stored.sweep, {}, &SweepEntry::id);
-    if (stored.event.kind == evidence::change::kLinkDown && stored.event.port && sweep != sweeps->end())
-      add_rise(found.history.spells[*stored.event.port][evidence::kSeenDown], stored.event.at,
-               std::max(last.clock - sweep->clock, Duration::zero()), 1);
-    found.history.events.push_back(std::move(stored.event));
+  std::vector<StoredEvent> events = read_events(reader.database, recorded);
+  const std::span<const StoredEvent> lately = events_from(
+      events, newest_within(is_range ? recorded.first(first + 1) : recorded, kLossMemory).front());
+  if (auto* host = std::get_if<evidence::Host>(&found.scene)) note_best_rates(reader, *host, lately);
+  if (const auto* fabric = std::get_if<evidence::Fabric>(&found.scene)) {
+    found.baseline = with_lost_cables(reader, *fabric, lately);
+    history.with_more_managers = with_more_managers(reader, *fabric, lately);
   }
+  if (is_range) {
+    add_profile(reader, sweeps, ports, compared, found);
+    add_earlier_states(reader, sweeps, lately, history);
+    history.unread_share = unread_share(compared, ports, events_from(events, sweeps.front()));
+  }
+  add_events(std::move(events), recorded, history);
   return found;
 }
 

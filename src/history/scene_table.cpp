@@ -22,6 +22,7 @@ Json port_json(const evidence::HostPort& port) {
             {"lid", port.lid.value},    {"interface", port.interface}};
   if (port.bits_per_second) json["bits_per_second"] = *port.bits_per_second;
   if (port.interface_mtu) json["interface_mtu"] = *port.interface_mtu;
+  if (!port.unreadable_counters.empty()) json["unreadable_counters"] = port.unreadable_counters;
   if (!port.gids) return json;
   json["gids"] = Json::array();
   for (const evidence::GidEntry& gid : *port.gids)
@@ -74,6 +75,7 @@ evidence::HostPort port_from(const Json& json) {
   if (json.contains("bits_per_second"))
     port.bits_per_second = whole_at<std::uint64_t>(json, "bits_per_second");
   if (json.contains("interface_mtu")) port.interface_mtu = whole_at(json, "interface_mtu");
+  port.unreadable_counters = json.value("unreadable_counters", std::vector<std::string>());
   if (!json.contains("gids")) return port;
   std::vector<evidence::GidEntry>& gids = port.gids.emplace();
   for (const Json& gid : json["gids"]) {

@@ -214,6 +214,13 @@ Result<std::unique_ptr<WritableStore>> WritableStore::open(const Place& place) {
   return store;
 }
 
+void WritableStore::limit_log(std::uint64_t store_bytes) {
+  constexpr std::uint64_t kPageBytes = 8192;
+  constexpr std::uint64_t kUsualPages = 1000;
+  const std::uint64_t pages = std::clamp<std::uint64_t>(store_bytes / kPageBytes, 1, kUsualPages);
+  database_.run_script(fmt::format("PRAGMA wal_autocheckpoint = {}", pages).c_str());
+}
+
 bool WritableStore::stop_logging() {
   if (!std::exchange(is_logging_, false)) return true;
   database_.run_script("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE");

@@ -51,6 +51,8 @@ class WritableStore {
   ~WritableStore();
 
   Database& database() { return database_; }
+  /// Has the log emptied sooner than usual, if it would otherwise outgrow a store of that size.
+  void limit_log(std::uint64_t store_bytes);
   /// Leaves one file, which can be read from anywhere. False if a reader is at work, and the log has to stay.
   bool stop_logging();
   /// Unless it is still in place, this saves what can be saved, and nothing more may be written.

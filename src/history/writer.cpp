@@ -80,6 +80,7 @@ RetentionChoice Writer::retention() const {
 
 void Writer::resume() {
   retention_ = settle_retention(database_, choice_, stored_.remarks);
+  store_->limit_log(retention_.most_bytes);
   columns_ = read_columns(database_);
   ports_ = read_ports(database_);
   cells_.assign(groups_for(ports_.size()) * kGroupPorts * columns_.size(), {});

@@ -38,8 +38,11 @@ std::string headline(const evidence::Verdict& verdict, const Style& style) {
   const auto& [status, ink] = kStatuses.at(static_cast<std::size_t>(verdict.status));
   const evidence::Coverage& coverage = verdict.coverage;
   if (verdict.status == evidence::Status::unknown) {
-    return fmt::format("{}: could not tell: {}\n", style.paint(ink, status),
-                       printable(coverage.doubts.front()));
+    // A store's doubt is of its time, and says nothing of what else was looked at.
+    const bool tells_scope = coverage.examined.contains("sweeps");
+    return fmt::format("{}: could not tell: {}\n{}", style.paint(ink, status),
+                       printable(coverage.doubts.front()),
+                       tells_scope ? style.paragraph("Seen: ", scope_text(coverage)) : "");
   }
   std::set<std::string_view> unchecked;
   for (const evidence::SkippedCheck& skipped : coverage.skipped) unchecked.insert(skipped.check);

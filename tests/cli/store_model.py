@@ -1,10 +1,12 @@
 """Stores of modelled sweeps, and the commands that read a store."""
 
+import contextlib
 import datetime
 import json
+import sqlite3
 import subprocess
 
-from tool import BUILD, run, validate
+from tool import BUILD, check, run, validate
 
 # 2026-12-22 00:00 UTC, a Tuesday.
 START = 1797897600
@@ -27,6 +29,13 @@ def make_store(path, *steps):
 def at(seconds):
     """So long after START, as a time on the command line."""
     return datetime.datetime.fromtimestamp(START + seconds, datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def check_at_end(store):
+    """As of the last sweep, however long ago that was."""
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        (nanoseconds,) = database.execute("SELECT time FROM sweeps ORDER BY id DESC").fetchone()
+    return check(store, "--at", f"@{nanoseconds // 10**9 + 1}")
 
 
 def epoch(text):

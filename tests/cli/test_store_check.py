@@ -3,7 +3,7 @@
 import pytest
 
 from fabric_model import Tree, blamed
-from store_model import BUSY, START, at, epoch, make_store
+from store_model import BUSY, START, at, check_at_end, epoch, make_store
 from tool import check, findings, run
 
 CABLE = "leaf01:5 spine01:1"
@@ -35,14 +35,15 @@ def values(finding):
 
 
 def test_a_healthy_day_with_old_totals_is_ok(modelled):
-    verdict = check(modelled(quiet(300, interval=300, set={"leaf01[5]": {"symbol_error": 900, "link_downed": 40}})))
+    old = {"leaf01[5]": {"symbol_error": 900, "link_downed": 40}}
+    verdict = check_at_end(modelled(quiet(300, interval=300, set=old)))
     assert verdict["status"] == "ok" and verdict["coverage"]["examined"]["sweeps"] == 300
 
 
 @pytest.mark.parametrize("amounts, trend", [((10, 100), "getting worse"), ((50, 50), "steady"), ((100, 10), "easing")])
 def test_since_and_trend(modelled, amounts, trend):
     store = modelled(quiet(200), errors(40, amounts[0]), errors(40, amounts[1]))
-    verdict = check(store)
+    verdict = check_at_end(store)
     assert blamed(verdict) == [("link-errors", CABLE)]
     finding = only(verdict)
     assert epoch(finding["since"]) == START + 2000 and values(finding)["trend"] == trend
@@ -51,7 +52,7 @@ def test_since_and_trend(modelled, amounts, trend):
 
 def test_at_checks_the_fabric_as_it_was(modelled):
     store = modelled(quiet(20), errors(20, 50), quiet(200, interval=60))
-    assert check(store)["status"] == check(store, "--at", at(190))["status"] == "ok"
+    assert check_at_end(store)["status"] == check(store, "--at", at(190))["status"] == "ok"
     assert epoch(only(check(store, "--at", at(300)))["since"]) == START + 200
     assert blamed(check(store, "--since", at(100), "--until", at(1000))) == [("link-errors", CABLE)]
     assert "it runs from" in run("check", store, "--at", at(-100)).stderr
@@ -63,7 +64,7 @@ def test_a_trickle_shows_only_over_the_long_windows(modelled):
         quiet(1), *[step for _ in range(14) for step in (errors(1, 1, interval=60), quiet(9, interval=60))]
     )
     assert check(store, "--at", at(650))["status"] == "ok"
-    finding = only(check(store))
+    finding = only(check_at_end(store))
     assert finding["kind"] == "link-errors"
     assert values(finding)["bit_error_rate_125_minutes"] == pytest.approx(12 / (125 * 60 * 200e9), rel=0.01)
 
@@ -74,7 +75,7 @@ def test_still_flapping_against_stable_since(modelled):
     flapping = only(check(store, "--at", at(3600)))
     assert "is still flapping: it went down 6 times" in flapping["summary"]
     assert epoch(flapping["since"]) == START + 100
-    later = check(store)
+    later = check_at_end(store)
     assert findings(later) == ["info link-flapping"] and "has been stable since" in later["findings"][0]["summary"]
 
 
@@ -82,7 +83,7 @@ def test_a_lost_cable_needs_no_baseline_and_what_came_before_errors_is_told(mode
     tree = Tree(8)
     tree.unlink("leaf01", 6)
     tree.route()
-    verdict = check(modelled(quiet(30), quiet(6, fabric=tree.save(tmp_path, "after")), errors(10, 50)))
+    verdict = check_at_end(modelled(quiet(30), quiet(6, fabric=tree.save(tmp_path, "after")), errors(10, 50)))
     assert blamed(verdict) == [("link-errors", CABLE), ("link-missing", "leaf01:6 spine01:2")]
     by_kind = {finding["kind"]: finding for finding in verdict["findings"]}
     assert epoch(by_kind["link-missing"]["since"]) == START + 300
@@ -93,16 +94,16 @@ def test_a_lost_cable_needs_no_baseline_and_what_came_before_errors_is_told(mode
 def test_a_link_that_came_back_slower_is_judged_by_its_own_past(modelled, tmp_path):
     tree = Tree(8)
     tree.rates["leaf01", 5] = tree.rates["spine01", 1] = "4xEDR"
-    verdict = check(modelled(quiet(30), {"sweeps": 5, "fabric": tree.save(tmp_path, "after")}))
+    verdict = check_at_end(modelled(quiet(30), {"sweeps": 5, "fabric": tree.save(tmp_path, "after")}))
     assert blamed(verdict) == [("link-degraded", CABLE)] and epoch(only(verdict)["since"]) == START + 300
 
 
 def test_a_clear_by_someone_else_is_no_fault(modelled):
     dirty = {"*": {"symbol_error": 500, "link_downed": 9}}
     clean = {"*": {"symbol_error": 0, "link_downed": 0}}
-    assert check(modelled(quiet(10, set=dirty), quiet(1, set=clean)))["status"] == "ok"
+    assert check_at_end(modelled(quiet(10, set=dirty), quiet(1, set=clean)))["status"] == "ok"
 
 
 def test_a_port_that_the_last_sweep_missed_is_not_taken_for_well(modelled):
-    verdict = check(modelled(quiet(10), quiet(1, silent=["node0003 mlx5_0[1]"])))
+    verdict = check_at_end(modelled(quiet(10), quiet(1, silent=["node0003 mlx5_0[1]"])))
     assert verdict["status"] != "ok" and "node0003" in str(verdict["coverage"]["silent"])

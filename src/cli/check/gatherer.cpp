@@ -6,6 +6,7 @@
 #include "cli/input_files.h"
 #include "cli/local_host.h"
 #include "cli/mesh/input.h"
+#include "cli/time_range.h"
 #include "diagnose/join/hosts_file.h"
 #include "packets/flow/analysis.h"
 #include "topology/matching.h"
@@ -80,6 +81,7 @@ void Gatherer::add_to(std::vector<Option>& options) {
     std::ranges::move(*hosts, std::back_inserter(job_));
     return {};
   };
+  const TimeRangeParsers range = into_time_range(range_.since, range_.until);
   options.insert(
       options.end(),
       {{"FILE", "",
@@ -90,10 +92,9 @@ void Gatherer::add_to(std::vector<Option>& options) {
         &baselines_},
        {"--interval", "SECONDS", "Time between the two sweeps of the counters (default 5; 0 sweeps once)",
         into(interval_, parse_interval)},
-       {"--since", "TIME", "Judge all that happened from this time, or age such as 6h",
-        into(range_.since, parse_past)},
-       {"--at,--until", "TIME", "Judge things as they were at this time or age",
-        into(range_.until, parse_past)},
+       {"--since", "TIME",
+        "Judge all that happened from this time, such as 2026-12-22T03:00, yesterday or 6h", range.since},
+       {"--at,--until", "TIME", "Judge things as they were at this time or age", range.until},
        {"--nodelist", "HOSTS", "Only what can have touched a job on these hosts, such as 'gpu[01-16]'",
         add_hosts},
        {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files_},

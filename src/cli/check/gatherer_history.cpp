@@ -12,6 +12,7 @@ void Gatherer::read_store(const std::string& path, evidence::Evidence& evidence)
   if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
   if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) input_.add(std::move(*fabric));
   if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
+  found->history.has_given_baseline = !baselines_.empty();
   evidence.histories.push_back(std::move(found->history));
   stores_.push_back(std::move(*reader));
 }

@@ -62,6 +62,24 @@ void note_skipped(const Examination& exam) {
         {"routes", "routing is adaptive, so paths and counts of host pairs are approximate"});
 }
 
+void note_share_of_counters(const Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  if (std::ranges::count(fabric.silences, evidence::Silence::Subject::counters,
+                         &evidence::Silence::subject) == 0)
+    return;
+  std::uint64_t linked = 0;
+  std::uint64_t read = 0;
+  for (const PortRef port : fabric.ports()) {
+    linked += fabric[port].has_link() ? 1U : 0U;
+    read += fabric[port].has_link() && !fabric.latest.at(port).empty() ? 1U : 0U;
+  }
+  if (read == linked) return;
+  exam.coverage.skipped.push_back(
+      {"counters", fmt::format("those of {} of the {} with a link were read ({})", grouped(read),
+                               counted(linked, "port"), percent(share(read, linked)))});
+  exam.coverage.partial.push_back({fabric.subnets.front().source, "counters", share(read, linked)});
+}
+
 void note_silent(const Examination& exam) {
   for (const evidence::Silence& silence : exam.fabric.silences) {
     evidence::SilentNode silent{named_port(exam.fabric, silence.port), {}, silence.subject, silence.reason};
@@ -99,6 +117,7 @@ std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evide
   count_examined(exam);
   note_skipped(exam);
   note_silent(exam);
+  note_share_of_counters(exam);
   for (const auto rule : kFabricRules) rule(exam);
   for (Finding& finding : exam.findings) {
     if (finding.severity != Severity::info && finding.cables.size() + finding.ports.size() > 1)

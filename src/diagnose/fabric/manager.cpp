@@ -1,5 +1,6 @@
-// No subnet manager, two of them, or ports that it has not set up.
+// No subnet manager, two of them, one fewer than there was, or ports that it has not set up.
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "diagnose/fabric/rules.h"
@@ -80,10 +81,91 @@ Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const
   return &finding;
 }
 
+bool is_at_work(const evidence::Manager& manager) {
+  return manager.state == "master" || manager.state == "standby";
+}
+
+/// The managers that `former` had on the subnet that `index` is in the fabric.
+std::vector<evidence::Manager> former_managers(const Examination& exam, const evidence::Fabric& former,
+                                               std::size_t index) {
+  for (const PortRef was : former.cables()) {
+    const auto node = exam.fabric.find(former.nodes[was.node].guid);
+    if (!node || !exam.fabric.has({*node, was.number})) continue;
+    const evidence::Port& port = exam.fabric[{*node, was.number}];
+    if (!port.peer || port.subnet != index) continue;
+    std::vector<evidence::Manager> managers =
+        former.subnets[former[was].subnet].managers.value_or(std::vector<evidence::Manager>());
+    std::erase_if(managers, std::not_fn(is_at_work));
+    return managers;
+  }
+  return {};
+}
+
+/// Null unless the subnet has fewer managers than it had in `former`. One that moved is not lost.
+Finding* judge_lost_managers(Examination& exam, const evidence::Fabric& former, std::size_t index) {
+  const evidence::Subnet& subnet = exam.fabric.subnets[index];
+  std::set<evidence::PortId> running;
+  for (const evidence::Manager& manager : subnet.managers.value_or(std::vector<evidence::Manager>())) {
+    if (is_at_work(manager) || manager.state == "discovering") running.insert(exam.id(manager.port));
+  }
+  std::vector<evidence::Manager> lost = former_managers(exam, former, index);
+  if (running.empty() || lost.size() <= running.size()) return nullptr;
+  std::erase_if(lost, [&](const evidence::Manager& manager) {
+    return running.contains({former.nodes[manager.port.node].guid, manager.port.number});
+  });
+  if (lost.empty()) return nullptr;
+  std::ranges::sort(lost, {},
+                    [&](const evidence::Manager& manager) { return former.nodes[manager.port.node].guid; });
+  Finding& finding = exam.add(Kind::subnet_manager, Severity::warning, Certainty::likely,
+                              "lost/" + former.nodes[lost.front().port.node].guid.text());
+  std::vector<std::string> names;
+  for (const evidence::Manager& manager : lost) {
+    const evidence::NamedPort& port = finding.ports.emplace_back(named_port(former, manager.port));
+    if (port.host) finding.hosts.push_back(*port.host);
+    names.push_back(port.text());
+    finding.evidence.push_back(
+        {former.subnets.front().source, fmt::format("the manager on {} was {}, with priority {}", port.text(),
+                                                    manager.state, manager.priority)});
+  }
+  finding.summary =
+      fmt::format("The subnet manager no longer runs on {}, which leaves {}", listed(names),
+                  running.size() == 1 ? "no standby" : counted(running.size() - 1, "standby manager"));
+  finding.action = "Read its log, and start it again. If it was removed on purpose, save a new baseline.";
+  return &finding;
+}
+
+Finding* find_lost_managers(Examination& exam, std::size_t index) {
+  Finding* finding = exam.baseline ? judge_lost_managers(exam, exam.baseline->fabric, index) : nullptr;
+  for (const evidence::History& history : exam.past.histories()) {
+    if (finding == nullptr && history.with_more_managers)
+      finding = judge_lost_managers(exam, *history.with_more_managers, index);
+  }
+  return finding;
+}
+
+/// Of the last day, or of the range. `cause` is null unless a finding about the managers takes it as
+/// evidence.
+void note_new_masters(Examination& exam, Finding* cause) {
+  for (const evidence::History& history : exam.past.histories()) {
+    const Time start = history.is_chosen_range ? history.first : history.last - 24h;
+    for (const evidence::Event& event : std::views::reverse(history.events)) {
+      if (event.kind != evidence::change::kManager || event.port || event.at < start) continue;
+      if (cause == nullptr) {
+        cause = &exam.add(Kind::subnet_manager, Severity::info, Certainty::confirmed, "changed");
+        cause->summary = "The master subnet manager changed or was restarted";
+        cause->action = "Unless that was planned, read the managers' logs.";
+      }
+      if (cause->evidence.size() < kMostObservations)
+        cause->evidence.push_back({history.source, fmt::format("at {}: {}", readable(event.at), event.text)});
+    }
+  }
+}
+
 }  // namespace
 
 void find_manager_faults(Examination& exam) {
   const evidence::Fabric& fabric = exam.fabric;
+  Finding* about_managers = nullptr;
   for (std::size_t index = 0; index < fabric.subnets.size(); ++index) {
     const evidence::Subnet& subnet = fabric.subnets[index];
     const auto member =
@@ -91,6 +173,8 @@ void find_manager_faults(Examination& exam) {
     if (member == exam.sockets.end()) continue;
     const std::string subject = fabric.nodes[member->node].guid.text();
     Finding* finding = judge_managers(exam, subnet, subject);
+    Finding* loss = finding != nullptr ? finding : find_lost_managers(exam, index);
+    if (loss != nullptr) about_managers = loss;
     const std::vector<PortRef> waiting = unconfigured_in(exam, index);
     if (waiting.empty()) continue;
 
@@ -115,6 +199,7 @@ void find_manager_faults(Examination& exam) {
         "If they did not come up just now, read the subnet manager's log for them: it may be stuck, or have "
         "the wrong M_Key.";
   }
+  note_new_masters(exam, about_managers);
 }
 
 }  // namespace fabscope::diagnose

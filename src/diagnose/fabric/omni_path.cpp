@@ -168,7 +168,11 @@ void add_link_history(Examination& exam) {
     Finding* finding = exam.cause_at(port);
     if (finding == nullptr) continue;
     const auto begins = [&](Time time) { finding->since = std::min(finding->since.value_or(time), time); };
-    if (health.errors_since) begins(*health.errors_since);
+    if (health.errors_since && health.errors_may_be_older) {
+      finding->first_seen = std::min(finding->first_seen.value_or(Time::max()), *health.errors_since);
+    } else if (health.errors_since) {
+      begins(*health.errors_since);
+    }
     if (health.falls.empty()) continue;
     const LinkHealth::Fall& last = health.falls.back();
     if (finding->kind == Kind::link_missing || finding->kind == Kind::link_flapping) begins(last.at);

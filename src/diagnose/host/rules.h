@@ -48,11 +48,12 @@ void find_narrow_buses(HostExamination& exam);
 void find_roce_faults(HostExamination& exam);
 void find_memory_limit(HostExamination& exam);
 void find_rising_counters(HostExamination& exam);
+void find_worst_stretches(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
 
-inline constexpr std::array kHostRules{find_down_ports,    find_slow_ports,   find_narrow_buses,
-                                       find_roce_faults,   find_memory_limit, find_rising_counters,
-                                       find_stuck_counters};
+inline constexpr std::array kHostRules{find_down_ports,      find_slow_ports,    find_narrow_buses,
+                                       find_roce_faults,     find_memory_limit,  find_rising_counters,
+                                       find_worst_stretches, find_stuck_counters};
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
 std::vector<evidence::Finding> host_findings(const evidence::Host& host,

@@ -62,6 +62,10 @@ DrainList hosts_to_drain(const evidence::Verdict& verdict) {
   DrainList list;
   for (const evidence::Finding& finding : verdict.findings) {
     if (finding.severity == evidence::Severity::info || !is_cured_by_draining(finding.kind)) continue;
+    // Errors and falls may only have paused, but a link that is back at its rate is mended.
+    if (finding.until && finding.addresses.empty() && finding.kind != evidence::Kind::link_errors &&
+        finding.kind != evidence::Kind::link_flapping)
+      continue;
     if (!finding.hosts.empty() && may_lie_elsewhere(finding)) {
       list.remarks.push_back(fmt::format("{} involves {}, but is not certain enough to drain a host",
                                          finding.id, listed(finding.hosts)));

@@ -84,9 +84,10 @@ bool counted_harm(const History& history, const evidence::PortId& port, const Pe
 bool was_dormant(const evidence::Finding& fault, const Period& period, std::span<const History> histories) {
   const History* history = witness_of(period, histories);
   // A fault with no date is one that the store knows nothing of.
-  if (history == nullptr || !fault.since) return false;
+  if (history == nullptr || (!fault.since && !fault.first_seen)) return false;
   if (fault.kind != evidence::Kind::link_errors && fault.kind != evidence::Kind::link_flapping)
-    return elapsed(period.last, *fault.since) > leeway_of(*history);
+    return (fault.since && elapsed(period.last, *fault.since) > leeway_of(*history)) ||
+           (fault.until && elapsed(*fault.until, period.first) > leeway_of(*history));
   return std::ranges::none_of(ports_blamed(fault), [&](const evidence::PortId& port) {
     return counted_harm(*history, port, period);
   });

@@ -32,7 +32,7 @@ std::string_view remedy(Kind kind, bool is_host) {
 }
 
 Finding finding_for(const Symptoms& symptoms, bool is_host) {
-  Finding finding{.kind = symptoms.kind, .since = symptoms.since, .evidence = symptoms.observations()};
+  Finding finding{.kind = symptoms.kind, .first_seen = symptoms.since, .evidence = symptoms.observations()};
   const bool slows = finding.kind == Kind::slow_link || finding.kind == Kind::packet_loss;
   finding.severity = slows ? Severity::warning : Severity::critical;
   if (finding.kind == Kind::slow_link && is_host) finding.kind = Kind::slow_host;
@@ -191,7 +191,7 @@ Finding Accuser::of_port(std::uint32_t rank, const evidence::Mesh& mesh) const {
       .severity = Severity::critical,
       .summary = fmt::format("{} could not be tested: {}", port.text(), port.fault),
       .action = "Check its cable and its switch port, and run 'fabscope check --local' there.",
-      .since = mesh.started,
+      .first_seen = mesh.started,
       .hosts = {port.host},
       .evidence = {{mesh.source, fmt::format("{} says so itself", port.host), {{"fault", port.fault}}}}};
   add_cables(finding, {&place, 1});

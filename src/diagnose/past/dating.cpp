@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "diagnose/past/stretches.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
@@ -15,12 +16,15 @@ using evidence::Spell;
 namespace change = evidence::change;
 
 constexpr std::string_view kRiseSuffix = "_rise";
+constexpr int kPausesOfPeace = 3;
 
 struct Onset {
   Time at;
   const evidence::History* history = nullptr;
   /// The event that is the fault itself, if it is one.
   const Event* event = nullptr;
+  /// The store shows a time just before, when all was well.
+  bool is_start = true;
 };
 
 std::vector<std::string_view> events_that_begin(Kind kind) {
@@ -45,13 +49,23 @@ bool concerns(const Event& event, const std::set<PortId>& ports) {
   return (event.port && ports.contains(*event.port)) || (event.peer && ports.contains(*event.peer));
 }
 
-std::optional<Onset> onset_by_event(Kind kind, const std::set<PortId>& ports, const Past& past) {
-  const std::vector<std::string_view> kinds = events_that_begin(kind);
-  for (const evidence::History& history : past.histories()) {
+/// The last such event before `end`. With none, a fault of a link that the store shows was there all along.
+std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortId>& ports,
+                                    std::span<const evidence::History> histories, Time end = Time::max()) {
+  const std::vector<std::string_view> kinds = events_that_begin(finding.kind);
+  for (const evidence::History& history : histories) {
     for (auto event = history.events.rbegin(); !kinds.empty() && event != history.events.rend(); ++event) {
-      if (std::ranges::count(kinds, event->kind) > 0 && (!event->port || concerns(*event, ports)))
-        return Onset{event->at, &history, &*event};
+      if (event->at < end && std::ranges::count(kinds, event->kind) > 0 &&
+          (!event->port || concerns(*event, ports)))
+        return Onset{event->at, &history, &*event, !follows_gap(history, event->at)};
     }
+  }
+  if (finding.kind != Kind::link_degraded && finding.kind != Kind::link_missing &&
+      finding.kind != Kind::port_down)
+    return std::nullopt;
+  for (const evidence::History& history : histories) {
+    if (std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
+      return Onset{history.recorded_from, &history, nullptr, false};
   }
   return std::nullopt;
 }
@@ -69,7 +83,7 @@ Trail trail_of(const Finding& finding, std::span<const PortId> ports, const Past
   return past.trail(ports, [&](std::string_view counter) { return counters.contains(counter); });
 }
 
-/// The first spell since the last long peace.
+/// The first spell since the last long peace. In a range, peace within the range does not count.
 Spell start_of_run(const Trail& trail, Duration peace) {
   const std::vector<Spell> spells = trail.spells();
   Spell start = spells.front();
@@ -77,8 +91,32 @@ Spell start_of_run(const Trail& trail, Duration peace) {
   for (const Spell& spell : spells) {
     if (last_age - spell.first_age > peace) start = spell;
     last_age = std::min(last_age, spell.last_age);
+    if (trail.history->is_chosen_range && spell.first_age < trail.history->length) break;
   }
   return start;
+}
+
+/// How long the counters usually stood still between two rises of the run. A quiet time that is no longer
+/// than this says nothing of where the run begins or ends.
+Duration usual_pause(const Trail& trail, const Spell& start, const Spell& end) {
+  std::uint64_t most = 0;
+  for (const auto& [name, spells] : trail.counters) {
+    std::uint64_t sweeps = 0;
+    for (const Spell& spell : *spells) sweeps += spell.first_age <= start.first_age ? spell.sweeps : 0;
+    most = std::max(most, sweeps);
+  }
+  const auto pauses = static_cast<std::int64_t>(std::clamp<std::uint64_t>(most, 2, INT32_MAX) - 1);
+  return std::max(((start.first_age - end.last_age) / pauses) - (2 * trail.history->last_interval),
+                  Duration::zero());
+}
+
+/// The first event from `start` on that concerns those ports and may have mended them.
+std::optional<Time> next_change(const evidence::History& history, const std::set<PortId>& ports, Time start) {
+  const auto found = std::ranges::find_if(history.events, [&](const Event& event) {
+    return event.at >= start && event.kind != change::kLinkDown && event.kind != change::kCleared &&
+           concerns(event, ports);
+  });
+  return found == history.events.end() ? std::nullopt : std::optional(found->at);
 }
 
 /// Compares the two halves of the run. Empty if it is too short or too thin to tell.
@@ -103,10 +141,18 @@ std::optional<Onset> onset_by_counters(Finding& finding, std::span<const PortId>
   evidence::Observation seen{trail.history->source,
                              fmt::format("{} counted since {}", grouped(count), readable(start.first)),
                              {{"count_since", count}}};
+  const evidence::History& history = *trail.history;
+  const Spell end = std::ranges::min(trail.spells(), {}, &Spell::last_age);
+  const Duration pause = usual_pause(trail, start, end);
   // The first sweep has no rise, so the second is the earliest that can show one.
-  if (trail.history->length - start.first_age <=
-      trail.history->length / std::max<std::uint64_t>(trail.history->sweeps - 1, 1))
-    seen.text += ", which is as far back as was looked";
+  const Duration quiet_before = history.recorded_length - start.first_age - (history.first_interval * 3 / 2);
+  const bool reaches_back = !start.is_from_zero && quiet_before / kPausesOfPeace <= pause;
+  if (reaches_back) seen.text += ", and the store does not reach back to a time without them";
+  const bool has_ended = end.last_age > 2 * history.last_interval && end.last_age / kPausesOfPeace > pause;
+  if (has_ended && finding.kind != Kind::link_flapping) finding.until = end.last;
+  // Outside a range, a link is reported only while it is still flapping.
+  if (has_ended && finding.kind == Kind::link_flapping && history.is_chosen_range)
+    finding.until = next_change(history, {ports.begin(), ports.end()}, end.last).value_or(end.last);
   if (const std::string_view trend = trend_of(trail, start); !trend.empty()) {
     seen.text += fmt::format("; {}", trend);
     seen.values.emplace_back("trend", std::string(trend));
@@ -114,7 +160,7 @@ std::optional<Onset> onset_by_counters(Finding& finding, std::span<const PortId>
   }
   if (finding.kind != Kind::link_flapping || seen.values.size() > 1)
     finding.evidence.push_back(std::move(seen));
-  return Onset{start.first, trail.history};
+  return Onset{start.first, &history, nullptr, !reaches_back && !follows_gap(history, start.first)};
 }
 
 /// Those of the culprits' own nodes come first.
@@ -149,19 +195,14 @@ void tell_what_came_before(Finding& finding, const std::set<PortId>& ports, cons
        {{"changes_before", std::uint64_t{before.size()}}, {"change", before.front()->kind}}});
 }
 
-void note_reach(const evidence::History& history, Time now, evidence::Coverage& coverage) {
-  coverage.examined["sweeps"] += history.sweeps;
-  const Duration sweep = history.length / std::max<std::uint64_t>(history.sweeps, 1);
-  if (!history.asked_until && (elapsed(history.last, now) - 1min) / 5 > sweep)
-    coverage.skipped.push_back({"present", fmt::format("{} ends at {}, so this is how things were then",
-                                                       history.source, readable(history.last))});
+void take_onset(Finding& finding, const std::set<PortId>& ports, const Onset& onset) {
+  finding.first_seen = std::min(finding.first_seen.value_or(onset.at), onset.at);
+  if (!onset.is_start) return;
+  finding.since = std::min(finding.since.value_or(onset.at), onset.at);
+  if (finding.severity != evidence::Severity::info) tell_what_came_before(finding, ports, onset);
 }
 
 }  // namespace
-
-void note_histories(const Past& past, Time now, evidence::Coverage& coverage) {
-  for (const evidence::History& history : past.histories()) note_reach(history, now, coverage);
-}
 
 void date_findings(std::span<Finding> findings, const Past& past) {
   for (Finding& finding : findings) {
@@ -171,12 +212,29 @@ void date_findings(std::span<Finding> findings, const Past& past) {
     const std::set<PortId> distinct(ports.begin(), ports.end());
     const bool begins_by_event =
         finding.kind != Kind::link_errors && !events_that_begin(finding.kind).empty();
-    std::optional<Onset> onset = begins_by_event ? std::nullopt : onset_by_counters(finding, ports, past);
-    if (!onset) onset = onset_by_event(finding.kind, distinct, past);
-    if (!onset) continue;
-    finding.since = std::min(finding.since.value_or(onset->at), onset->at);
-    if (finding.severity != evidence::Severity::info) tell_what_came_before(finding, distinct, *onset);
+    std::optional<Onset> onset;
+    if (finding.first_seen && past.is_of_range()) {
+      // Its rule has found the stretch in which it was worst.
+      onset = {*finding.first_seen, &past.histories().front(), nullptr, finding.since.has_value()};
+    } else if (!begins_by_event) {
+      onset = onset_by_counters(finding, ports, past);
+    }
+    if (!onset) onset = onset_by_event(finding, distinct, past.histories());
+    if (onset) take_onset(finding, distinct, *onset);
   }
+}
+
+void date_ended_finding(Finding& finding, const evidence::History& history,
+                        const evidence::EarlierState& state) {
+  const std::vector<PortId> ports = ports_blamed(finding);
+  const std::set<PortId> distinct(ports.begin(), ports.end());
+  take_onset(finding, distinct,
+             onset_by_event(finding, distinct, {&history, 1}, state.until)
+                 .value_or(Onset{state.at, &history, nullptr, false}));
+  const bool is_of_link =
+      !finding.cables.empty() || finding.kind == Kind::port_down || finding.kind == Kind::link_degraded;
+  finding.until =
+      is_of_link ? next_change(history, distinct, state.until).value_or(state.until) : state.until;
 }
 
 }  // namespace fabscope::diagnose

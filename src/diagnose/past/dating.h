@@ -8,6 +8,8 @@ namespace fabscope::diagnose {
 /// Adds to each finding what the stores know of its culprits.
 void date_findings(std::span<evidence::Finding> findings, const Past& past);
 
-void note_histories(const Past& past, Time now, evidence::Coverage& coverage);
+/// The same for a finding about that earlier state, which also gets an end.
+void date_ended_finding(evidence::Finding& finding, const evidence::History& history,
+                        const evidence::EarlierState& state);
 
 }  // namespace fabscope::diagnose

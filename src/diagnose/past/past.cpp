@@ -1,5 +1,6 @@
 #include "diagnose/past/past.h"
 
+#include "diagnose/past/stretches.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
@@ -18,6 +19,52 @@ evidence::Spell latest_spell(const Trail& trail) {
 std::string_view title_of(std::string_view key) {
   const auto* info = std::ranges::find(evidence::kCounters, key, &evidence::CounterInfo::key);
   return info == evidence::kCounters.end() ? key : info->title;
+}
+
+using RisesByCounter = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+/// What some counters of a port rose by in some time.
+struct ErrorCount {
+  /// One event may raise several of them.
+  [[nodiscard]] std::uint64_t most() const {
+    std::uint64_t largest = 0;
+    for (const auto& [name, rise] : rises) largest = std::max(largest, rise);
+    return largest;
+  }
+
+  RisesByCounter rises;
+  Duration span{};
+};
+
+ErrorCount count_in_last(const Trail& trail, Duration window) {
+  ErrorCount count{{}, std::min(window, std::max(trail.history->length, trail.history->recorded_length))};
+  for (const auto& [name, spells] : trail.counters)
+    count.rises.emplace_back(name, amount_within(*spells, window));
+  return count;
+}
+
+/// In the window of the range that has the highest rate, among those with enough errors to measure one.
+ErrorCount count_in_worst(const Trail& trail, const evidence::PortId& port, Duration window,
+                          double least_errors) {
+  const evidence::RangeProfile& profile = trail.history->profile;
+  const evidence::CounterProfile unread(profile, port, evidence::kUnreadTime);
+  std::vector<evidence::CounterProfile> counters;
+  counters.reserve(trail.counters.size());
+  for (const auto& [name, spells] : trail.counters) counters.emplace_back(profile, port, name);
+  std::optional<Stretch> worst;
+  double worst_rate = 0;
+  for (const Stretch stretch : sliding_windows(profile, window)) {
+    for (const evidence::CounterProfile& counter : counters) {
+      const auto errors = static_cast<double>(counter.rise(stretch));
+      const double rate = errors / in_seconds(std::max<Duration>(span_of(profile, unread, stretch), 1ms));
+      if (errors >= least_errors && rate > worst_rate) std::tie(worst, worst_rate) = std::pair(stretch, rate);
+    }
+  }
+  if (!worst) return {};
+  ErrorCount count{{}, span_of(profile, unread, *worst)};
+  for (std::size_t index = 0; index < counters.size(); ++index)
+    count.rises.emplace_back(trail.counters[index].first, counters[index].rise(*worst));
+  return count;
 }
 
 }  // namespace
@@ -63,7 +110,7 @@ std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const s
   const Trail found = trail(ends, counts_falls);
   if (found.history == nullptr) return std::nullopt;
   const evidence::History& history = *found.history;
-  const Duration window = history.is_chosen_range ? Duration::max() : Duration(24h);
+  const Duration window = history.is_chosen_range ? history.length : Duration(24h);
   Falls falls{found.risen_within(window), latest_spell(found), std::min(window, history.length)};
   if (falls.count == 0) return std::nullopt;
 
@@ -98,23 +145,30 @@ std::optional<PastErrors> Past::errors(const evidence::PortId& port, const Choic
                                        std::optional<std::uint64_t> bits_per_second,
                                        const evidence::Thresholds& thresholds) const {
   const Trail found = trail({&port, 1}, choice);
-  if (found.history == nullptr || found.history->is_chosen_range) return std::nullopt;
+  if (found.history == nullptr) return std::nullopt;
+  const evidence::History& history = *found.history;
+  if (history.is_chosen_range && found.risen_within(history.length) == 0) return std::nullopt;
   std::optional<PastErrors> worst;
-  evidence::Values long_rates;
-  for (const std::chrono::minutes window : {1min, 12min, 125min}) {
-    const Duration span = std::min<Duration>(window, found.history->length);
-    const BitErrors judged(found.risen_within(window), span, bits_per_second, thresholds);
-    if (judged.rate && span == window && window > 1min)
-      long_rates.emplace_back(fmt::format("bit_error_rate_{}_minutes", window.count()), *judged.rate);
-    if (found.risen_within(window) == 0 || (worst && worst->judged.severity >= judged.severity)) continue;
-    PastErrors errors{judged, span, latest_spell(found), {}, {}, {}, found.history->source};
-    for (const auto& [name, spells] : found.counters) {
-      const std::uint64_t rise = amount_within(*spells, window);
+  const auto judge = [&](const ErrorCount& count) {
+    const BitErrors judged(count.most(), count.span, bits_per_second, thresholds);
+    if (count.most() == 0 || (worst && worst->judged.severity >= judged.severity)) return judged.rate;
+    PastErrors errors{judged, count.span, latest_spell(found), {}, {}, {}, history.source};
+    for (const auto& [name, rise] : count.rises) {
       if (rise == 0) continue;
       errors.parts.push_back(fmt::format("{} by {}", title_of(name), grouped(rise)));
       errors.rises.emplace_back(fmt::format("{}_rise", name), rise);
     }
     worst = std::move(errors);
+    return judged.rate;
+  };
+  if (history.is_chosen_range) judge(count_in_worst(found, port, history.window, thresholds.least_errors));
+  evidence::Values long_rates;
+  for (const std::chrono::minutes window : {1min, 12min, 125min}) {
+    const ErrorCount count = history.is_chosen_range && window < history.length
+                                 ? count_in_worst(found, port, window, thresholds.least_errors)
+                                 : count_in_last(found, window);
+    if (const auto rate = judge(count); rate && count.span >= window && window > 1min)
+      long_rates.emplace_back(fmt::format("bit_error_rate_{}_minutes", window.count()), *rate);
   }
   if (worst) worst->long_rates = std::move(long_rates);
   return worst;

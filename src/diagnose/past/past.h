@@ -58,7 +58,8 @@ class Past {
 
   [[nodiscard]] std::optional<Falls> falls(std::span<const evidence::PortId> ends, const std::string& name,
                                            const evidence::Thresholds& thresholds) const;
-  /// Nothing for a range that the user chose, which is judged whole.
+  /// In a range that the user chose, each window is where it is worst, and one that is longer than the range
+  /// reaches back before it. Nothing if there were none in the range itself.
   [[nodiscard]] std::optional<PastErrors> errors(const evidence::PortId& port, const Choice& choice,
                                                  std::optional<std::uint64_t> bits_per_second,
                                                  const evidence::Thresholds& thresholds) const;

@@ -56,6 +56,10 @@ class ErrorSearch {
   struct Trail {
     PortCounters later;
     bool is_rising = false;
+    /// The longest time without errors between two sweeps that had some.
+    Duration longest_pause{};
+    /// The sweep before the earliest that has shown errors so far.
+    std::optional<Time> quiet_until;
   };
 
   /// Reads the ports that are still followed, and goes on with those for which `follow` is true.
@@ -90,12 +94,18 @@ class ErrorSearch {
     Trail& trail = trails_[port];
     evidence::LinkHealth& health = fabric_.health[port];
     if (const std::uint64_t errors = errors_between(then, trail.later); errors > 0) {
+      trail.longest_pause =
+          std::max(trail.longest_pause, elapsed(trail.later.at, trail.quiet_until.value_or(Time())));
+      trail.quiet_until = then.at;
       health.errors_since = trail.later.at;
       const auto burst = health.burst.value_or(evidence::LinkHealth::Burst{trail.later.at});
       if (!trail.is_rising)
         health.burst = {burst.last, burst.span + elapsed(then.at, trail.later.at), burst.errors + errors};
     }
     trail.later = then;
+    health.errors_may_be_older =
+        trail.quiet_until && elapsed(then.at, *trail.quiet_until) <= trail.longest_pause &&
+        std::ranges::any_of(kIntegrityErrors, [&](Counter counter) { return then.get(counter) > 0U; });
     return health.errors_since.value_or(newest.start) - then.at <= kQuietSpell;
   }
 

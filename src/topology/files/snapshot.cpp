@@ -41,6 +41,7 @@ Json saved(const evidence::LinkHealth& health) {
     json["scores"].push_back(
         {{"category", score.category}, {"value", score.value}, {"threshold", score.threshold}});
   if (health.errors_since) json["errors_since"] = rfc3339(*health.errors_since);
+  if (health.errors_may_be_older) json["errors_may_be_older"] = true;
   return json;
 }
 
@@ -170,6 +171,7 @@ evidence::LinkHealth loaded_health(const Json& json) {
     health.scores.push_back({text_at(score, "category"), number_at<std::uint64_t>(score, "value"),
                              number_at<std::uint64_t>(score, "threshold")});
   if (json.contains("errors_since")) health.errors_since = time_at(json, "errors_since");
+  health.errors_may_be_older = json.value("errors_may_be_older", false);
   return health;
 }
 

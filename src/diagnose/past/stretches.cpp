@@ -1,0 +1,57 @@
+#include "diagnose/past/stretches.h"
+
+#include "diagnose/wording.h"
+
+namespace fabscope::diagnose {
+
+std::vector<Stretch> sliding_windows(const evidence::RangeProfile& profile, Duration length) {
+  length = std::max<Duration>(length, 1ns);
+  std::vector<Stretch> windows;
+  for (Stretch window{0, 1}; window.to < profile.clock.size(); ++window.to) {
+    while (length_of(profile, {window.from + 1, window.to}) >= length) ++window.from;
+    if (length_of(profile, window) >= length) windows.push_back(window);
+  }
+  if (windows.empty() && profile.clock.size() > 1) windows.push_back({0, profile.clock.size() - 1});
+  return windows;
+}
+
+Stretch trimmed_to(Stretch stretch, const std::function<bool(Stretch)>& is_bad) {
+  Stretch core = stretch;
+  while (core.from < core.to && !is_bad({core.from, core.from + 1})) ++core.from;
+  while (core.from < core.to && !is_bad({core.to - 1, core.to})) --core.to;
+  return core.from < core.to ? core : stretch;
+}
+
+bool is_brief(Duration trouble, const evidence::History& history) {
+  constexpr int kHundredth = 100;
+  return trouble < 30s && trouble < history.length / kHundredth;
+}
+
+bool follows_gap(const evidence::History& history, Time sweep) {
+  return std::ranges::count(history.gaps, sweep, &evidence::Gap::until) > 0;
+}
+
+void date_by_stretch(evidence::Finding& finding, const evidence::History& history, Stretch stretch) {
+  const evidence::RangeProfile& profile = history.profile;
+  const bool has_start = profile.clock[stretch.from] > Duration::zero();
+  // Of a part of several sweeps, it is not known which was the first to show it.
+  const bool is_by_sweep = profile.bounds.size() > history.sweeps;
+  finding.first_seen = std::max(profile.bounds[stretch.from + (is_by_sweep ? 1 : 0)], history.first);
+  finding.since = has_start && !follows_gap(history, profile.bounds[stretch.from + 1]) ? finding.first_seen
+                                                                                       : std::nullopt;
+  const bool has_end =
+      stretch.to + 1 < profile.bounds.size() && !follows_gap(history, profile.bounds[stretch.to + 1]);
+  finding.until = has_end ? std::optional(profile.bounds[stretch.to]) : std::nullopt;
+}
+
+evidence::Observation stretches_seen(const evidence::History& history, std::size_t count, Duration total) {
+  return {
+      history.source,
+      fmt::format("{} {} of the {}",
+                  count == 1 ? "it lasted"
+                             : fmt::format("this is the worst of {} stretches, which took", grouped(count)),
+                  readable(total), readable(history.length)),
+      {{"stretches", std::uint64_t{count}}, {"stretch_seconds", in_seconds(total)}}};
+}
+
+}  // namespace fabscope::diagnose

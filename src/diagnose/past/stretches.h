@@ -1,0 +1,32 @@
+// A range is judged by its worst stretch, since an average hides what slowed a job for a part of its time.
+#pragma once
+
+#include <functional>
+
+#include "evidence/finding.h"
+#include "evidence/stretch.h"
+
+namespace fabscope::diagnose {
+
+using evidence::Stretch;
+
+/// For each part, the shortest stretch of at least `length` that ends with it. The whole range if that is
+/// shorter.
+std::vector<Stretch> sliding_windows(const evidence::RangeProfile& profile, Duration length);
+
+/// Without the parts at either end for which `is_bad` is false. All of it, if it is true for none.
+Stretch trimmed_to(Stretch stretch, const std::function<bool(Stretch)>& is_bad);
+
+/// Whether trouble for so long in all is too little to have hurt a job that ran for the whole range.
+bool is_brief(Duration trouble, const evidence::History& history);
+
+/// Whether sweeps are missing just before that one, so that what it shows may have begun at any time since.
+bool follows_gap(const evidence::History& history, Time sweep);
+
+/// It has a start only if the range shows a time before it, and an end only if it shows one after.
+void date_by_stretch(evidence::Finding& finding, const evidence::History& history, Stretch stretch);
+
+/// "this is the worst of 3 stretches, which took 40 s of the 2.0 h"
+evidence::Observation stretches_seen(const evidence::History& history, std::size_t count, Duration total);
+
+}  // namespace fabscope::diagnose

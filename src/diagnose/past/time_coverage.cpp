@@ -1,0 +1,134 @@
+#include "diagnose/past/time_coverage.h"
+
+#include "diagnose/wording.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Gap;
+using evidence::History;
+
+/// Counters go on counting while a recorder restarts, so a short gap hides only when they rose.
+constexpr double kMostUnseenShare = 0.01;
+constexpr Duration kLongestHarmlessGap = 5min;
+
+/// Whether the last sweep stands for that moment.
+bool reaches(const History& history, Time moment) {
+  constexpr int kMissedSweeps = 5;
+  return elapsed(history.last, moment) <= 1min + (kMissedSweeps * history.last_interval);
+}
+
+/// Nobody can have seen the future, unless it is this machine's clock that is wrong.
+Time asked_end(const History& history, Time now) {
+  const bool is_clock_behind = history.last > now + 1h;
+  return is_clock_behind ? history.asked_until.value_or(now)
+                         : std::min(history.asked_until.value_or(now), now);
+}
+
+/// The end of the captures and meshes, which a store that is given with them is asked about.
+std::optional<Time> end_of_other_sources(const evidence::Evidence& evidence) {
+  std::optional<Time> end;
+  for (const evidence::Capture& capture : evidence.captures)
+    end = std::max(end, std::optional(capture.last_seen));
+  for (const evidence::Mesh& mesh : evidence.meshes) {
+    if (!mesh.results.empty()) end = std::max(end, std::optional(mesh.results.back().at));
+  }
+  return end;
+}
+
+void note_moment(const History& history, Time now, std::optional<Time> others_end,
+                 evidence::Coverage& coverage) {
+  const Time asked = asked_end(history, now);
+  if (reaches(history, asked)) return;
+  const std::string age = readable(elapsed(history.last, asked));
+  if (!history.asked_until && others_end && reaches(history, *others_end))
+    return coverage.skipped.push_back(
+        {"present", fmt::format("{} ends at {}, so this is how things were then", history.source,
+                                readable(history.last))});
+  coverage.doubts.push_back(
+      history.asked_until
+          ? fmt::format("{} does not cover {}: its last sweep before then is {} older, from {}",
+                        history.source, readable(asked), age, readable(history.last))
+          : fmt::format(
+                "{} does not cover the present: its newest sweep is {} old, from {}. Start the recorder, "
+                "or judge that time with --at",
+                history.source, age, readable(history.last)));
+  coverage.partial.push_back({history.source, "time", 0, {{history.last, asked}}});
+}
+
+std::vector<Gap> gaps_within(const History& history, Time since, Time until) {
+  std::vector<Gap> gaps;
+  const auto add = [&](Time start, Time end) {
+    start = std::max(start, gaps.empty() ? since : gaps.back().until);
+    if (start < std::min(end, until)) gaps.push_back({start, std::min(end, until)});
+  };
+  // A range begins and ends between two sweeps, and the newest may still be under way.
+  if (elapsed(since, history.first) > history.first_interval + (history.first_interval / 2) + 1s)
+    add(since, history.first);
+  for (const Gap& gap : history.gaps) {
+    if (gap.until > history.first && gap.until <= history.last) add(gap.since, gap.until);
+  }
+  if (elapsed(history.last, until) > (2 * history.last_interval) + 2s) add(history.last, until);
+  return gaps;
+}
+
+void note_gaps(const History& history, Time since, Time until, evidence::Coverage& coverage) {
+  std::vector<Gap> gaps = gaps_within(history, since, until);
+  if (gaps.empty()) return;
+  const auto length = [](const Gap& gap) { return gap.until - gap.since; };
+  Duration unseen{};
+  for (const Gap& gap : gaps) unseen += length(gap);
+  const Gap longest = std::ranges::max(gaps, {}, length);
+  const double seen = 1 - (in_seconds(unseen) / in_seconds(until - since));
+  std::string text = fmt::format(
+      "{} covers {} of the {} asked about ({}): it has no sweeps from {} to {}{}", history.source,
+      readable(until - since - unseen), readable(until - since), percent(seen), readable(longest.since),
+      readable(longest.until), gaps.size() > 1 ? ", nor in " + counted(gaps.size() - 1, "shorter gap") : "");
+  if (1 - seen > kMostUnseenShare || length(longest) > kLongestHarmlessGap) {
+    coverage.doubts.push_back(std::move(text));
+  } else {
+    coverage.skipped.push_back({"time", std::move(text)});
+  }
+  coverage.partial.push_back({history.source, "time", seen, std::move(gaps)});
+}
+
+void note_range(const History& history, Time since, Time now, evidence::Coverage& coverage) {
+  note_gaps(history, since, std::max(asked_end(history, now), history.last), coverage);
+  if (history.unread_share > kMostUnseenShare) {
+    coverage.doubts.push_back(
+        fmt::format("{}: ports went unread, so the counters were seen for {} of the range", history.source,
+                    percent(1 - history.unread_share)));
+    coverage.partial.push_back({history.source, "counters", 1 - history.unread_share});
+  }
+  if (history.has_more_states)
+    coverage.doubts.push_back(fmt::format(
+        "{}: links or subnet managers changed too often for each state to be judged; choose a shorter range",
+        history.source));
+  const std::size_t parts = std::max<std::size_t>(history.profile.bounds.size(), 2) - 1;
+  if (parts < history.sweeps && !history.profile.rises.empty())
+    coverage.skipped.push_back(
+        {"stretches",
+         fmt::format("{} was searched for its worst stretch in parts of {}; a shorter range is "
+                     "searched more finely",
+                     history.source, readable(history.length / static_cast<std::int64_t>(parts)))});
+}
+
+}  // namespace
+
+void note_time_coverage(const evidence::Evidence& evidence, Time now, evidence::Coverage& coverage) {
+  for (const History& history : evidence.histories) {
+    coverage.examined["sweeps"] += history.sweeps;
+    if (history.asked_since) {
+      note_range(history, *history.asked_since, now, coverage);
+    } else {
+      note_moment(history, now, end_of_other_sources(evidence), coverage);
+    }
+    if (history.is_of_fabric && evidence.fabric && evidence.fabric->latest.empty()) {
+      coverage.doubts.push_back(
+          fmt::format("{}: no port gave its counters at {}", history.source, readable(history.last)));
+      coverage.partial.push_back({history.source, "counters", 0});
+    }
+  }
+}
+
+}  // namespace fabscope::diagnose
