@@ -26,6 +26,26 @@ groups:
         annotations:
           summary: The fabric may have faults that raise no alert
           description: Run 'fabscope check' on the store of {{ $labels.instance }} for what it could not judge.
+      - alert: FabricSubnetManagerMissing
+        expr: fabscope_subnet_managers{state="master"} == 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The subnet of {{ $labels.subnet }} has no master subnet manager
+      - alert: FabricStandbyManagerLost
+        expr: fabscope_subnet_managers{state="standby"} < max_over_time(fabscope_subnet_managers{state="standby"}[1d])
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The subnet of {{ $labels.subnet }} has fewer standby subnet managers than it had
+      - alert: FabricSubnetManagerChanged
+        expr: increase(fabscope_subnet_manager_changes_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A subnet manager started, stopped or took over
+          description: Run 'fabscope history --events' on the store of {{ $labels.instance }} for which.
       - alert: FabricPortsSilent
         expr: fabscope_ports_silent > 0
         for: 5m

@@ -33,7 +33,10 @@ Result<> Exporter::check_textfile() const {
 }
 
 Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHealth& health) {
-  if (scene != nullptr && std::chrono::steady_clock::now() >= next_judgement_) judge(health.interval);
+  const bool has_swept = scene != nullptr;
+  if (std::exchange(had_swept_, has_swept) != has_swept ||
+      std::chrono::steady_clock::now() >= next_judgement_)
+    judge(health.interval, has_swept);
   TextBuffer page;
   // First, so that the next sweep need not read far to know the textfile for ours.
   report::append_metrics(page, health);
@@ -47,10 +50,11 @@ Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHe
 }
 
 /// Following every route of a large fabric takes seconds, so this gets a tenth of the time at most.
-void Exporter::judge(Duration interval) {
+void Exporter::judge(Duration interval, bool has_swept) {
   constexpr int kRestsForEachTurn = 9;
   const auto start = std::chrono::steady_clock::now();
   evidence::Evidence evidence;
+  if (!has_swept) evidence.problems.push_back({place_.path, "the last sweep failed"});
   Result<history::Reader> reader = history::Reader::open(place_);
   Result<history::Recollection> found =
       reader ? history::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());

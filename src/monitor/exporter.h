@@ -23,16 +23,19 @@ class Exporter {
   [[nodiscard]] Result<> check_textfile() const;
   /// `scene` is null if the sweep failed: then no counter is given out as if it were fresh.
   Result<> publish(const history::Scene* scene, const report::RecorderHealth& health);
+  /// However long the last judgement took.
+  void judge_next_sweep() { next_judgement_ = {}; }
 
  private:
   [[nodiscard]] Result<Output> open_textfile(const std::string& path) const;
-  void judge(Duration interval);
+  void judge(Duration interval, bool has_swept);
 
   std::unique_ptr<MetricsServer> server_;
   std::optional<std::string> textfile_;
   history::Place place_;
   evidence::Policy policy_;
   TextBuffer findings_;
+  bool had_swept_ = true;
   std::chrono::steady_clock::time_point next_judgement_;
 };
 

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/interrupt.h"
+#include "history/events.h"
 
 namespace fabscope::monitor {
 namespace {
@@ -30,12 +31,6 @@ PortTally tally_of(const evidence::Host& host) {
     for (const evidence::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
   }
   return tally;
-}
-
-bool is_of_topology(const evidence::Event& event) {
-  namespace change = evidence::change;
-  return event.kind != change::kStarted && event.kind != change::kCleared &&
-         event.kind != change::kClockStep && event.kind != change::kReboot;
 }
 
 }  // namespace
@@ -139,7 +134,7 @@ void Recorder::store(const Swept& swept) {
 
   const Clock::time_point start = Clock::now();
   Result<history::Writer::Stored> stored = writer_->append(*swept.scene, rediscovered, swept.moment);
-  if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, is_of_topology));
+  if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, history::is_of_topology));
   if (writer_->is_damaged()) {
     troubles_.insert(place_.path +
                      ": is damaged, and may neither take sweeps nor drop old ones; keep it to read, "
@@ -151,6 +146,10 @@ void Recorder::store(const Swept& swept) {
     ++health_.store_failures;
   }
   if (!stored) return;
+  if (std::ranges::count(stored->events, evidence::change::kManager, &evidence::Event::kind) > 0) {
+    ++health_.manager_changes;
+    if (exporter_ != nullptr) exporter_->judge_next_sweep();
+  }
   health_.store_bytes = stored->store_bytes;
   for (const std::string& remark : stored->remarks) troubles_.insert(place_.path + ": " + remark);
   listener_.stored({stored->sweep, swept.moment.time, health_.sweeping, Clock::now() - start, tally.read,

@@ -119,12 +119,18 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should(tmp_path):
         "fabscope_sweep_duration_seconds": "1+0x30",
         "fabscope_store_failures_total": "0+0x30",
         "fabscope_ports_silent": "0+0x30",
+        'fabscope_subnet_managers{state="master"}': "1+0x30",
+        'fabscope_subnet_managers{state="standby"}': "0+0x30",
+        "fabscope_subnet_manager_changes_total": "0+0x30",
         "fabscope_check_status": "0+0x30",
     }
     faults = {
         "FabricCritical": {'fabscope_finding{severity="critical"}': "1+0x30"},
         "FabricWarning": {'fabscope_finding{severity="warning"}': "1+0x30"},
         "FabricNotJudged": {"fabscope_check_status": "3+0x30"},
+        "FabricSubnetManagerMissing": {'fabscope_subnet_managers{state="master"}': "1+0x18 0+0x12"},
+        "FabricStandbyManagerLost": {'fabscope_subnet_managers{state="standby"}': "1+0x10 0+0x20"},
+        "FabricSubnetManagerChanged": {"fabscope_subnet_manager_changes_total": "0+0x18 1+0x12"},
         "FabricPortsSilent": {"fabscope_ports_silent": "3+0x30"},
         "FabscopeSweepsStopped": {"fabscope_last_sweep_timestamp_seconds": "0+0x30"},
         "FabscopeSweepsTooSlow": {"fabscope_sweep_duration_seconds": "11+0x30"},

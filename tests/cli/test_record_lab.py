@@ -1,6 +1,10 @@
 """`record` under the real subnet managers."""
 
+import contextlib
+import os
 import re
+import signal
+import subprocess
 
 import pytest
 
@@ -9,7 +13,7 @@ from fabric_model import Tree, blamed
 from opa_lab import FE, opa_fabric  # noqa: F401
 from recorder import recording, time_of
 from store_model import ask, epoch, rows, series
-from tool import check, wait_until
+from tool import PATIENCE, ROOT, check, findings, run, wait_until
 
 pytestmark = pytest.mark.lab
 
@@ -97,3 +101,67 @@ def test_omni_path(opa_fabric, store, route):  # noqa: F811
     assert len(times) == len(set(times)), "each of the manager's sweeps is stored once"
     (finding,) = [each for each in check(store)["findings"] if each["kind"] == "link-errors"]
     assert "node1" in finding["hosts"] and epoch(finding["since"]) > time_of(clean)
+
+
+@contextlib.contextmanager
+def standby_on(lab, node):
+    folder = lab.folder / node
+    folder.mkdir(exist_ok=True)
+    (folder / "opensm.conf").write_text("sminfo_polling_timeout 1000\npolling_retry_number 2\n")
+    env = {**lab.client["env"], "SIM_HOST": node, "OSM_TMP_DIR": ".", "OSM_CACHE_DIR": "."}
+    command = [ROOT / "build/peers/usr/sbin/opensm", "-F", "opensm.conf", "-f", "opensm.log", "-d", "2"]
+    with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_the_recorder_follows_the_subnet_managers(lab, store):
+    metrics, baseline = store.with_name("metrics"), store.with_name("two.fabric")
+
+    def managers():
+        found = dict(re.findall(r'fabscope_subnet_managers.*state="(\w+)"\} (\d+)', metrics.read_text()))
+        return int(found["master"]), int(found["standby"])
+
+    def within_two_sweeps():
+        """The events of subnet managers. The third sweep only ensures that the second's metrics are written."""
+        known = len(recorder.sweeps)
+        recorder.fresh_sweep()
+        recorder.sweep()
+        texts = [e["text"] for s in recorder.sweeps[known:] for e in s["events"] if e["kind"] == "manager-changed"]
+        recorder.sweep()
+        return " ".join(texts)
+
+    def stop(process):
+        process.terminate()
+        process.wait(PATIENCE)
+
+    with recording("--store", store, "--interval", 0.5, "--textfile", metrics, **lab.client) as recorder:
+        recorder.sweep()
+        with standby_on(lab, "node0010") as standby:
+            wait_until(lambda: metrics.exists() and managers() == (1, 1), "the standby")
+            assert check(store)["status"] == "ok"
+            run("topo", "--save", baseline, **lab.client)
+            stop(standby)
+        assert "node0010" in within_two_sweeps() and managers() == (1, 0)
+        for verdict in (check(store), check("--baseline", baseline, "--interval", 0, **lab.client)):
+            assert findings(verdict) == ["warning subnet-manager"] and verdict["findings"][0]["hosts"] == ["node0010"]
+        assert "fabscope_check_status 1\n" in metrics.read_text()
+
+        with standby_on(lab, "node0010") as standby:
+            wait_until(lambda: managers() == (1, 1), "the standby's return")
+            assert check(store)["status"] == "ok"
+            os.kill(int(lab.client["env"]["IB_SIM_SM_PID"]), signal.SIGTERM)
+            wait_until(lambda: "master subnet manager is node0010" in str(recorder.sweep()), "the fail-over")
+            wait_until(lambda: findings(check(store)) == ["warning subnet-manager"], "the new master to settle")
+            stop(standby)
+        assert "the master subnet manager is none" in within_two_sweeps() and managers() == (0, 0)
+        assert findings(check(store)) == ["critical subnet-manager"]
+        assert "fabscope_check_status 2\n" in metrics.read_text()
+        dead = recorder.sweeps[-1]["time"]
+
+        with standby_on(lab, "node0010"):
+            wait_until(lambda: managers() == (1, 0), "a new master")
+            ended = check(store, "--since", dead)["findings"][0]
+            assert ended["id"].startswith("subnet-manager/none/") and ended["since"] < dead < ended["until"]

@@ -76,9 +76,21 @@ std::vector<PortRef> ports_to_watch(const evidence::Fabric& fabric, unsigned tur
   return ports;
 }
 
+bool runs_manager(const evidence::Fabric& fabric, PortRef port) {
+  const auto& managers = fabric.subnets.front().managers;
+  return managers && std::ranges::count(*managers, port, &evidence::Manager::port) > 0;
+}
+
+std::string manager_state_in(Bytes sm_info) {
+  return name_or_number(wire::kSmStates, wire::View<wire::kSmInfo>::of(sm_info)->get<"smstate">());
+}
+
 bool is_as_discovered(const evidence::Fabric& fabric, PortRef port, PortInfo info, const NodeAccess& access) {
   const evidence::Port& known = fabric[port];
   if (known.lid && known.lid != Lid{info.get<"lid">()}) return false;
+  if (known.lid &&
+      runs_manager(fabric, port) != ((info.get<"capabilitymask">() & NodeAccess::kIsManager) != 0))
+    return false;
   if (port.number == 0) return true;
   if (state_in(info) != known.state) return false;
   const evidence::LinkRate rate = rate_in(info, access);
@@ -240,8 +252,7 @@ class Discovery {
     client_.get({port, wire::smp::kSmInfo, 0,
                  [this, port](Bytes data) {
                    const auto info = *wire::View<wire::kSmInfo>::of(data);
-                   managers().push_back({port, info.get<"priority">(),
-                                         name_or_number(wire::kSmStates, info.get<"smstate">())});
+                   managers().push_back({port, info.get<"priority">(), manager_state_in(data)});
                  },
                  [this, port](const std::string& /*reason*/) { managers().push_back({port}); }});
   }
@@ -265,6 +276,16 @@ Result<std::vector<PortRef>> changed_ports(SmpClient& client, const evidence::Fa
   }
   if (const Result<> ran = client.run(); !ran) return fail(ran.error());
   return std::vector(changed.begin(), changed.end());
+}
+
+Result<bool> have_managers_changed(SmpClient& client, const evidence::Fabric& fabric) {
+  const auto known = fabric.subnets.front().managers.value_or(std::vector<evidence::Manager>());
+  std::vector<std::string> states(known.size());
+  for (std::size_t index = 0; index < known.size(); ++index)
+    client.get({known[index].port, wire::smp::kSmInfo, 0,
+                [&states, index](Bytes data) { states[index] = manager_state_in(data); }});
+  if (const Result<> ran = client.run(); !ran) return fail(ran.error());
+  return !std::ranges::equal(known, states, {}, &evidence::Manager::state);
 }
 
 Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric) {

@@ -13,4 +13,7 @@ Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric);
 Result<std::vector<evidence::PortRef>> changed_ports(SmpClient& client, const evidence::Fabric& fabric,
                                                      unsigned turn);
 
+/// Whether a subnet manager that was discovered is now in another state, or has stopped answering.
+Result<bool> have_managers_changed(SmpClient& client, const evidence::Fabric& fabric);
+
 }  // namespace fabscope::mgmt

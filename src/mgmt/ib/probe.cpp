@@ -39,7 +39,9 @@ class InfinibandProbe final : public Probe {
       const Result<> done = read_counters();
       const auto changed = done ? changed_ports(client_, fabric_, turn_++) : fail(done.error());
       if (!changed) return fail(changed.error());
-      if (changed->empty() && !a_link_fell()) return false;
+      const Result<bool> is_stale =
+          changed->empty() && !a_link_fell() ? have_managers_changed(client_, fabric_) : true;
+      if (!is_stale || !*is_stale) return is_stale;
     }
     const Result<> done = start_again();
     before_change_.reset();

@@ -88,7 +88,10 @@ class OmniPathProbe final : public Probe {
     latest_start_ = newest->start;
 
     const std::uint64_t roster = roster_of(*reading);
-    const bool has_changed = std::exchange(roster_, roster).value_or(roster) != roster;
+    const auto managers = manager_states();
+    if (const Result<> asked = subnet_.read_managers(); !asked) return fail(asked.error());
+    const bool has_changed =
+        std::exchange(roster_, roster).value_or(roster) != roster || manager_states() != managers;
     if (const Result<> found = has_changed || rediscover ? start_again() : Result<>(); !found)
       return fail(found.error());
     take_levels(*reading);
@@ -97,6 +100,13 @@ class OmniPathProbe final : public Probe {
   }
 
  private:
+  [[nodiscard]] std::map<PortRef, std::string> manager_states() const {
+    std::map<PortRef, std::string> states;
+    for (const auto& manager : fabric_.subnets.front().managers.value_or(std::vector<evidence::Manager>()))
+      states[manager.port] = manager.state;
+    return states;
+  }
+
   Result<> start_again() {
     evidence::Fabric before = std::exchange(fabric_, {});
     fabric_.subnets.push_back({.source = before.subnets.front().source,
@@ -134,7 +144,8 @@ class OmniPathProbe final : public Probe {
     for (auto& [port, health] : fabric_.health) {
       health = {.falls = std::move(health.falls),
                 .errors_since = health.burst ? health.errors_since : std::nullopt,
-                .burst = health.burst};
+                .burst = health.burst,
+                .errors_may_be_older = health.burst && health.errors_may_be_older};
     }
     for (const ImagePort& port : reading.ports) {
       const auto at = port_in(fabric_, port.guid, port.number);

@@ -13,6 +13,8 @@ class OmniPathSubnet {
 
   /// Nodes, cables, managers and quarantined nodes. `own_lid` is zero out of band.
   Result<> discover(Lid own_lid);
+  /// Again, after `discover`.
+  Result<> read_managers();
   Result<> read_routes(std::optional<Lid> only);
   Result<> identify_cables(const std::vector<evidence::PortRef>& ports);
 
@@ -26,7 +28,6 @@ class OmniPathSubnet {
   Result<> read_nodes();
   Result<> read_ports();
   Result<> read_links();
-  Result<> read_managers();
   Result<> read_quarantine();
 
   Administrator sa_;

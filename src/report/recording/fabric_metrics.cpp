@@ -73,9 +73,21 @@ void append_topology(TextBuffer& out, const evidence::Fabric& fabric, std::strin
   }
 }
 
+void append_managers(TextBuffer& out, const evidence::Fabric& fabric) {
+  Family managers(out, "fabscope_subnet_managers", "Subnet managers in that state.");
+  for (const evidence::Subnet& subnet : fabric.subnets) {
+    if (!subnet.managers) continue;
+    for (const std::string state : {"master", "standby"})
+      managers.add(
+          labels({{"subnet", subnet.source}, {"state", state}}),
+          static_cast<std::uint64_t>(std::ranges::count(*subnet.managers, state, &evidence::Manager::state)));
+  }
+}
+
 }  // namespace
 
 void append_metrics(TextBuffer& out, const evidence::Fabric& fabric) {
+  append_managers(out, fabric);
   std::array<std::vector<ExportedPort>, 2> of_kind;
   for (const PortRef port : fabric.ports()) {
     if (fabric[port].has_link() || !fabric.latest.at(port).empty())

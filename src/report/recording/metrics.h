@@ -12,6 +12,7 @@ struct RecorderHealth {
   std::uint64_t sweep_failures = 0;
   std::uint64_t store_failures = 0;
   std::uint64_t discoveries = 0;
+  std::uint64_t manager_changes = 0;
   /// Of the last sweep that succeeded.
   std::optional<Time> swept_at;
   Duration sweeping{};

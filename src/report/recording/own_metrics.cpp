@@ -25,6 +25,8 @@ void append_metrics(TextBuffer& out, const RecorderHealth& health) {
   add("fabscope_sweep_failures_total", "Sweeps that read nothing.", health.sweep_failures);
   add("fabscope_store_failures_total", "Sweeps that could not be stored.", health.store_failures);
   add("fabscope_discoveries_total", "Times that the topology was read.", health.discoveries);
+  add("fabscope_subnet_manager_changes_total",
+      "Sweeps that found a subnet manager new, gone or in another state.", health.manager_changes);
   add("fabscope_sweep_interval_seconds", "The time that is meant to pass between sweeps.",
       in_seconds(health.interval));
   add("fabscope_store_bytes", "The part of the store that is in use.", health.store_bytes);
