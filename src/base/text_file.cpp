@@ -27,11 +27,25 @@ std::string visible_part(std::string_view text) {
     std::size_t length = invisible_length(text);
     if (length == 0) {
       length = text.starts_with("\xc2\xa0") ? 2 : 1;
-      visible += length == 2 ? ' ' : text.front();
+      // Excel on Windows saves a no-break space as this one byte, which in UTF-8 cannot follow ASCII.
+      const bool is_lone_space =
+          text.front() == '\xa0' && (visible.empty() || static_cast<unsigned char>(visible.back()) < 0x80);
+      visible += length == 2 || is_lone_space ? ' ' : text.front();
     }
     text.remove_prefix(length);
   }
   return visible;
+}
+
+/// Up to the first line end. Sets `is_unusual` at a control byte or one beyond ASCII. Every byte of every
+/// file passes here, and most cost one comparison.
+std::size_t line_length(std::string_view text, bool& is_unusual) {
+  for (const char& letter : text) {
+    if (static_cast<signed char>(letter) >= ' ' || letter == '\t') continue;
+    if (letter == '\n' || letter == '\r') return static_cast<std::size_t>(&letter - text.data());
+    is_unusual = true;
+  }
+  return text.size();
 }
 
 struct SplitRow {
@@ -104,11 +118,9 @@ std::optional<std::string_view> Lines::next() {
   if (number_ == 0) check_start();
   if (std::exchange(after_carriage_return_, false) && preview(1) == "\n") ++start_;
   std::size_t length = 0;
+  bool is_unusual = false;
   do {
-    const auto rest = std::string_view(buffer_).substr(start_ + length);
-    length += static_cast<std::size_t>(
-        std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; }) -
-        rest.begin());
+    length += line_length(std::string_view(buffer_).substr(start_ + length), is_unusual);
     if (length > kLongestLine) stop(fmt::format("line {} is longer than 1 MiB", number_ + 1));
   } while (start_ + length == buffer_.size() && read_more());
   if (start_ == buffer_.size()) return std::nullopt;
@@ -117,8 +129,7 @@ std::optional<std::string_view> Lines::next() {
   start_ += length;
   if (start_ < buffer_.size()) after_carriage_return_ = buffer_[start_++] == '\r';
   ++number_;
-  const auto is_unusual = [](unsigned char byte) { return byte == 0 || byte == 0x1b || byte > 0x7f; };
-  if (std::ranges::any_of(line_, is_unusual)) line_ = visible_ = visible_part(line_);
+  if (is_unusual) line_ = visible_ = visible_part(line_);
   return trimmed(line_);
 }
 
