@@ -14,9 +14,10 @@ void FabricInput::add_to(std::vector<Option>& options) {
   live_options_.add_to(options);
 }
 
+Result<> FabricInput::read_name_maps() { return read_name_map_files(name_maps_, contents_, problems); }
+
 void FabricInput::read(const std::vector<std::string>& files) {
   files_ = files;
-  for (const std::string& path : name_maps_) read_name_map_file(path, contents_, problems);
   for (const std::string& path : files) read_fabric_file(path, contents_, problems);
   partial_sources_ = contents_.partial_sources;
 }
@@ -33,8 +34,6 @@ void FabricInput::prefer_added() {
   views.erase(std::remove_if(views.begin() + std::ssize(added), views.end(), is_superseded), views.end());
 }
 
-bool FabricInput::wants_live() const { return files_.empty() && problems.empty(); }
-
 bool FabricInput::go_live() {
   Result<LiveFabric> found = LiveFabric::discover(live_options_, problems);
   if (found) live_.emplace(std::move(*found));
@@ -45,7 +44,7 @@ bool FabricInput::go_live() {
 std::optional<evidence::Fabric> FabricInput::take() {
   if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
   const bool has_only_names = contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
-  if (has_only_names && !files_.empty() && problems.empty())
+  if (has_only_names && !files_.empty() && std::ranges::none_of(problems, &evidence::Problem::loses_evidence))
     problems.push_back({input_name(files_.front()),
                         "is a node name map, which names the nodes of a topology and is none itself; "
                         "for the live fabric, give it with --node-name-map"});

@@ -10,7 +10,9 @@ class FabricInput {
  public:
   void add_to(std::vector<Option>& options);
 
-  /// Reads the name maps of the options, and `files`. Of a store, the last sweep counts.
+  /// Those of the options. One with no entry is an error.
+  Result<> read_name_maps();
+  /// Of a store, the last sweep counts.
   void read(const std::vector<std::string>& files);
   /// One that came from elsewhere, such as a store. Before `read`.
   void add(evidence::Fabric fabric) {
@@ -21,8 +23,6 @@ class FabricInput {
   void prefer_added();
   /// Hosts that other evidence names, which tell a plan's hosts from its switches.
   void know_hosts(std::vector<std::string> hosts) { contents_.known_hosts = std::move(hosts); }
-  /// Whether the live fabric is meant: `read` was given no file, and no name map failed.
-  [[nodiscard]] bool wants_live() const;
   /// Discovers the live fabric. False, having noted why, if that cannot be done.
   bool go_live();
   /// Null unless `go_live` succeeded.

@@ -79,7 +79,7 @@ Result<Lines> open_text(const std::string& path) {
       if (input->was_cut()) return fail("the compressed data is cut short");
     }
     const Bytes bytes = up_to(input->window(), into.size());
-    std::ranges::copy(bytes, into.begin());
+    std::copy_n(bytes.data(), bytes.size(), into.data());
     input->consume(bytes.size());
     return bytes.size();
   });
@@ -95,9 +95,16 @@ void read_fabric_file(const std::string& path, topology::Contents& contents,
   read_text_input(path, topology::read_any, contents, problems);
 }
 
-void read_name_map_file(const std::string& path, topology::Contents& contents,
-                        std::vector<evidence::Problem>& problems) {
-  read_text_input(path, topology::read_name_map, contents, problems);
+Result<> read_name_map_files(const std::vector<std::string>& paths, topology::Contents& contents,
+                             std::vector<evidence::Problem>& problems) {
+  for (const std::string& path : paths) {
+    const std::size_t before = contents.names.size();
+    const std::size_t first_problem = problems.size();
+    read_text_input(path, topology::read_name_map, contents, problems);
+    if (contents.names.size() == before)
+      return fail("{}: no node name map can be read: {}", input_name(path), problems.at(first_problem).text);
+  }
+  return {};
 }
 
 }  // namespace fabscope::cli

@@ -37,8 +37,12 @@ class Route final : public Command {
 
   int run(Console& console) override {
     if (through_ ? from_ || to_ : !to_) return refuse("give --from and --to, or else --through");
+    if (const Result<> named = input_.read_name_maps(); !named) {
+      Console::say(named.error().message);
+      return kFailure;
+    }
     input_.read(files_);
-    if (input_.wants_live()) input_.go_live();
+    if (files_.empty()) input_.go_live();
     std::optional<Fabric> fabric = input_.take();
     if (!fabric) return input_.report(fabric) ? kFailure : kSuccess;
 

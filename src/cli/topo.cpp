@@ -66,8 +66,12 @@ class Topo final : public Command {
       Console::say(output.error().message);
       return kFailure;
     }
+    if (const Result<> named = input_.read_name_maps(); !named) {
+      Console::say(named.error().message);
+      return kFailure;
+    }
     input_.read(files_);
-    if (input_.wants_live() && input_.go_live()) {
+    if (files_.empty() && input_.go_live()) {
       if (save_) input_.live()->watch(interval_);
       if (save_ || identify_) input_.live()->identify_all();
     }

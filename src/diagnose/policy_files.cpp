@@ -41,11 +41,29 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
 /// A line without its comment, nor the quotes and empty cells that a spreadsheet adds.
 std::string setting_in(std::string_view line) {
   constexpr std::string_view kPadding = " \t,;";
-  std::string setting(line.starts_with("```") || line.starts_with("; ") ? ""
-                                                                        : line.substr(0, line.find('#')));
+  std::string setting(line.starts_with("```") || line.starts_with("; ") || line.starts_with("sep=")
+                          ? ""
+                          : line.substr(0, line.find('#')));
   std::erase(setting, '"');
   setting.erase(setting.find_last_not_of(kPadding) + 1);
   return setting.erase(0, setting.find_first_not_of(kPadding));
+}
+
+/// Up to a remark in a further cell. A comma before a digit may be a decimal one, and a second setting is
+/// none.
+std::string_view first_value(std::string_view cells) {
+  const std::size_t end = cells.find_first_of(",;\t");
+  if (end == std::string_view::npos || cells.find('=') != std::string_view::npos) return cells;
+  return trimmed(cells.substr(end + 1)).find_first_of("0123456789") == 0 ? cells
+                                                                         : trimmed(cells.substr(0, end));
+}
+
+/// "bit error rate: 1e-9" is a setting with a wrong name, and "Limits for hall 2" a title.
+bool ends_with_value(std::string_view line) {
+  const std::size_t last = line.find_last_of(" \t,;") + 1;
+  const std::string_view word = line.substr(last);
+  const bool is_cell = last > 1 && (line[last - 1] != ' ' || line[last - 2] == ':');
+  return real_number(word) && (is_cell || !whole_number(word));
 }
 
 bool is_finding_id(std::string_view text) {
@@ -95,10 +113,11 @@ Result<Thresholds> read_thresholds(Lines& lines) {
     std::string name = lower_case(line.substr(0, end));
     std::ranges::replace(name, '-', '_');
     const std::string_view value = line.substr(std::min(line.find_first_not_of(" \t=:,;", end), line.size()));
-    const auto number = real_number(value);
+    const auto number = real_number(first_value(value));
     const auto* known = std::ranges::find(kThresholds, name, [](const auto& entry) { return entry.first; });
     if (known == kThresholds.end()) {
-      const bool is_title = given.empty() && !number && line.find('=') == std::string_view::npos;
+      const bool is_title =
+          given.empty() && !number && !ends_with_value(line) && line.find('=') == std::string_view::npos;
       if (name.empty() || is_title) continue;
       return fail("line {}: there is no threshold '{}'; docs/fabric.md lists them", lines.number(),
                   line.substr(0, end));
@@ -125,7 +144,9 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     cells.erase(cells.begin(), std::ranges::find_if_not(cells, &std::string::empty));
     if (cells.empty() || cells.front().starts_with('#') || line->starts_with("```")) continue;
     if (!is_finding_id(cells.front())) {
-      const bool is_title = found.empty() && !mentions_an_id(*line);
+      const bool is_mistyped =
+          cells.size() > 1 && cells.front().find('-') != std::string::npos && parse_date(cells[1]);
+      const bool is_title = found.empty() && !mentions_an_id(*line) && !is_mistyped;
       if (is_title) continue;
       return fail("line {}: '{}' is not the id of a finding, which must come first", lines.number(),
                   cells.front());

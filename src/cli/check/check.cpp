@@ -51,7 +51,8 @@ class Check final : public Command {
 
   int run(Console& console) override {
     if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
-    const Result<evidence::Policy> policy = policy_.read();
+    const Result<> named = gatherer_.read_names();
+    const Result<evidence::Policy> policy = named ? policy_.read() : fail(named.error());
     if (!policy) {
       Console::say(policy.error().message);
       return kCouldNotTell;

@@ -59,19 +59,6 @@ std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) 
   return oldest;
 }
 
-void read_host_names(const std::string& path, evidence::Evidence& evidence) {
-  Result<Lines> lines = open_text(path);
-  Result<diagnose::HostsFile> file = lines ? diagnose::read_hosts_file(*lines) : fail(lines.error());
-  if (!file) return evidence.problems.push_back({"--hosts", path + ": " + file.error().message});
-  evidence.host_names.merge(file->names);
-  if (file->bad_lines > 0)
-    evidence.problems.push_back(
-        {path,
-         fmt::format("line {}: expected an address and then a host's name; {} passed over",
-                     file->first_bad_line, counted(file->bad_lines, "line")),
-         false});
-}
-
 }  // namespace
 
 void Gatherer::add_to(std::vector<Option>& options) {
@@ -114,6 +101,22 @@ Result<> Gatherer::check_usage() const {
   return {};
 }
 
+Result<> Gatherer::read_names() {
+  for (const std::string& path : hosts_files_) {
+    Result<Lines> lines = open_text(path);
+    Result<diagnose::HostsFile> file = lines ? diagnose::read_hosts_file(*lines) : fail(lines.error());
+    if (!file) return fail("{}: {}", input_name(path), file.error().message);
+    host_names_.merge(file->names);
+    if (file->bad_lines > 0)
+      input_.problems.push_back(
+          {path,
+           fmt::format("line {}: expected an address and then a host's name; {} passed over",
+                       file->first_bad_line, counted(file->bad_lines, "line")),
+           false});
+  }
+  return input_.read_name_maps();
+}
+
 evidence::Evidence Gatherer::gather() {
   const SortedFiles files(files_);
   captures_ = files.captures;
@@ -121,13 +124,13 @@ evidence::Evidence Gatherer::gather() {
       captures_.empty() ? evidence::Evidence{} : packets::analyse_captures(captures_);
   for (const std::string& path : files.meshes) read_mesh_results(path, evidence);
   for (const std::string& path : files.stores) read_store(path, evidence);
-  for (const std::string& path : hosts_files_) read_host_names(path, evidence);
+  evidence.host_names.merge(host_names_);
   input_.read(files.texts);
   // Only a store's own view has the counters of the range.
   if (range_.since || range_.until) input_.prefer_added();
   if (local_ || sysfs_) {
     evidence.hosts.push_back(examine_host(sysfs_, state_, evidence.problems));
-  } else if (files_.empty() && input_.wants_live()) {
+  } else if (files_.empty()) {
     ask_fabric();
   }
   evidence.job = job_;

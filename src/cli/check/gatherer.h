@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/fabric_input.h"
+#include "evidence/evidence.h"
 #include "evidence/finding.h"
 #include "history/recall.h"
 
@@ -13,6 +14,8 @@ class Gatherer {
   /// An error is bad usage.
   [[nodiscard]] Result<> check_usage() const;
 
+  /// The files of `--hosts` and `--node-name-map`, before `gather`. One that gives no name is an error.
+  Result<> read_names();
   /// Once. What cannot be read is among the evidence's problems.
   evidence::Evidence gather();
   /// Asks the live fabric, if that is the source, for the serial numbers of the cables to pull.
@@ -44,6 +47,7 @@ class Gatherer {
   std::optional<std::string> state_;
   FabricInput input_;
 
+  evidence::HostNames host_names_;
   std::vector<std::string> captures_;
   /// One for each of the evidence's histories.
   std::vector<history::Reader> stores_;

@@ -1,5 +1,6 @@
 #include "cli/store/source_options.h"
 
+#include "cli/input_files.h"
 #include "cli/store/sources.h"
 
 namespace fabscope::cli {
@@ -16,7 +17,8 @@ Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
   if (local_ || sysfs_) return host_source(sysfs_);
   topology::Contents names;
   std::vector<evidence::Problem> problems;
-  for (const std::string& path : name_maps_) topology::read_file(path, names, problems);
+  if (const Result<> read = read_name_map_files(name_maps_, names, problems); !read)
+    return fail(read.error());
   if (const auto lost = std::ranges::find_if(problems, &evidence::Problem::loses_evidence);
       lost != problems.end())
     return fail("{}: {}", lost->source, lost->text);

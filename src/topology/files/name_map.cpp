@@ -56,6 +56,41 @@ bool is_plainly_entry(std::string_view text) {
           entry->name.find('=') == std::string::npos);
 }
 
+/// Where a sheet's header puts the GUIDs and the names.
+struct MapColumns {
+  char separator;
+  std::size_t guid;
+  std::size_t name;
+};
+
+std::optional<MapColumns> map_columns(std::string_view line) {
+  const char separator = separator_of(line);
+  const std::vector<std::string> headings = cells_of(lower_case(line), separator);
+  const auto guid = std::ranges::find_if(
+      headings, [](const std::string& text) { return text.find("guid") != std::string::npos; });
+  if (guid == headings.end() || line.find("0x") != std::string_view::npos) return std::nullopt;
+  for (const std::string_view word : {"host", "name", "desc", "node"}) {
+    const auto name = std::ranges::find_if(headings, [&](const std::string& text) {
+      return text.find(word) != std::string::npos && text.find("guid") == std::string::npos &&
+             text.find("rack") == std::string::npos;
+    });
+    if (name != headings.end())
+      return MapColumns{separator, static_cast<std::size_t>(guid - headings.begin()),
+                        static_cast<std::size_t>(name - headings.begin())};
+  }
+  return std::nullopt;
+}
+
+std::optional<MapEntry> entry_under(const MapColumns& columns, std::string_view line) {
+  std::vector<std::string> cells = cells_of(line, columns.separator);
+  // A map of the usual kind may have been added to the sheet.
+  if (cells.size() == 1) return map_entry(line);
+  cells.resize(std::max({cells.size(), columns.guid + 1, columns.name + 1}));
+  const auto guid = Guid::parse(cells[columns.guid]);
+  if (!guid || cells[columns.name].empty()) return std::nullopt;
+  return MapEntry{*guid, cells[columns.name]};
+}
+
 bool says_nothing(std::string_view line) {
   return line.starts_with('#') || line.find_first_not_of(" \t,;|\"") == std::string_view::npos ||
          line.starts_with("```");
@@ -74,9 +109,15 @@ bool looks_like_name_map(std::string_view start) {
 
 void read_name_map(Reading& reading, Contents& contents) {
   std::unordered_map<Guid, std::size_t> places;
+  std::optional<MapColumns> columns;
   while (const auto text = reading.next()) {
     if (says_nothing(*text)) continue;
-    auto entry = map_entry(*text);
+    const std::string_view row = reading.lines().untrimmed();
+    auto entry = columns ? entry_under(*columns, row) : map_entry(*text);
+    if (const auto header = entry ? std::nullopt : map_columns(row)) {
+      columns = header;
+      continue;
+    }
     if (!entry) {
       const bool is_title = places.empty() && lower_case(*text).find("0x") == std::string::npos;
       if (!is_title && !is_prompt_or_fence(*text))
@@ -92,8 +133,7 @@ void read_name_map(Reading& reading, Contents& contents) {
       reading.reject(fmt::format("{} already has the name '{}'", entry->guid.text(), first));
     }
   }
-  if (places.empty() && !reading.lines().error())
-    reading.note("is not a node name map: no line has a GUID and a name");
+  if (places.empty() && !reading.lines().error()) reading.note("no line has a GUID and a name");
 }
 
 }  // namespace fabscope::topology
