@@ -46,6 +46,9 @@ HOSTS = [cable for cable in Tree().cables() if cable[0].startswith("node")]
         ("100 Gb/sec (4X EDR)", "4xEDR", "1xEDR"),
         ("100G", "2xHDR", "1xHDR"),
         ("HDR100", "2xHDR", "1xHDR"),
+        ("HDR 2x", "2xHDR", "1xHDR"),
+        ("IB NDR", "4xNDR", "4xHDR"),
+        ("QSFP56 200G", "4xHDR", "2xHDR"),
         ("NDR200", "2xNDR", "4xEDR"),
         ("25G", "1xEDR", "1xFDR"),
         ("50G", "2xEDR", "1xEDR"),
@@ -60,7 +63,7 @@ def test_a_speed_in_bits_is_that_of_the_whole_link(tmp_path, speed, enough, too_
     assert findings(against(tmp_path, Site().cable("a mlx5_0", "leaf", too_slow), plan)) == ["warning link-degraded"]
 
 
-@pytest.mark.parametrize("speed", ["fast", "100G/200G", "7"])
+@pytest.mark.parametrize("speed", ["fast", "100G/200G", "HDR or NDR", "2x200G", "7"])
 def test_a_speed_that_is_not_understood_is_named(tmp_path, speed):
     verdict = against(tmp_path, Site().cable("a mlx5_0", "leaf"), f"{HEADER},Speed\nleaf,1,a,1,{speed}\n")
     assert verdict["status"] == "unknown" and f"line 2: '{speed}' is not a speed" in caveats(verdict)
@@ -76,6 +79,10 @@ LAYOUTS = {
     + "".join(f"{leaf if port == 1 else ''},{port},{host},\n" for host, _, leaf, port in HOSTS),
     "no column for the host's port": "Host,Switch,Switch Port\n" + rows("{0},{2},{3}", HOSTS),
     "a column for the adapter": "Host,HCA,HCA Port,Leaf,Leaf Port\n" + rows("{0},mlx5_0,1,{2},{3}", HOSTS),
+    "ditto marks": "Switch,Switch Port,Host,Host Port\n"
+    + "".join(f"{leaf if port == 1 else '〃'},{port},{host},1\n" for host, _, leaf, port in HOSTS),
+    "NetBox's cables": "ID,Device A,Termination A,Device B,Termination B,Type\n" + rows("7,{},{},{},{},dac", HOSTS),
+    "Windows' no-break spaces": (f"{HEADER},Länge\n" + rows("{}\xa0,{},{},Port\xa0{},3", HOSTS)).encode("cp1252"),
     "domains": f"{HEADER}\n" + rows("{}.cluster.example.org,{},{}.mgmt.example.org,{}", HOSTS),
     "UFM's ports": "System,Port,LID,Peer Node,Peer Port,Peer LID\n"
     + rows("{2},{3},9,{0} mlx5_0,{1},7\n{0} mlx5_0,{1},7,{2},{3},9", HOSTS),
@@ -102,20 +109,25 @@ def test_every_row_counts_in_any_layout(tmp_path, layout):
     [
         ("node0032 1 leaf08 4", "line 3: expected cells with ',' between them"),
         ("node0032,1,leaf08,", "line 3: leaf08 is a switch, so the row must give its port"),
+        ("node0032,1", "line 3: the row ends before the cable's second node"),
+        ("node0031,1,leaf08,3,node0032,1,leaf08,4", "line 3: the row has more cells than the header"),
         ("#REF!,1,leaf08,4", "line 3: '#REF!' is a spreadsheet's error"),
         ("node0032,1,leaf08,2-Jan", "a date that a spreadsheet made of one"),
+        ("node0032,1,leaf08,swp4", "line 3: no port of leaf08 is known to be marked swp4"),
         ("node0032,1,leaf08,4.5", "line 3: '4.5' is not a port"),
         (",,,\nnode0032,1,,4", "line 4: a cable needs a node at each end"),
     ],
 )
 def test_a_row_that_cannot_be_read_is_named(tmp_path, row, cause):
     verdict = against(tmp_path, Tree(), f"{HEADER}\nnode0001,1,leaf01,1\n{row}\n")
-    assert (verdict["status"], verdict["findings"]) == ("unknown", []) and cause in caveats(verdict)
+    assert (verdict["status"], blamed(verdict)) == ("unknown", []) and cause in caveats(verdict)
 
 
 def test_rows_that_are_no_cables_are_counted(tmp_path):
     said = run("topo", written(tmp_path, LAYOUTS["headings, spares and a total"])).stderr
     assert "1 row with only one end" in said and "2 rows passed over as headings or notes (the first is line 2)" in said
+    speeds = f"{HEADER},Speed\na,1,sw,1,HDR\nb,1,sw,2,\n"
+    assert "1 row with no speed" in run("topo", written(tmp_path, speeds)).stderr
     assert "24 rows with an empty cell" in run("topo", written(tmp_path, LAYOUTS["merged cells"])).stderr
 
 
@@ -163,6 +175,20 @@ def test_cables_that_match_only_by_position_are_not_verified(tmp_path):
         verdict = against(tmp_path, two_rails(*adapters), RAILS)
         assert blamed(verdict) == []
         assert "4 cables matched only by position, identity not verified" in caveats(verdict)
+
+
+@pytest.mark.parametrize(
+    "device, ports, right, wrong",
+    [("0xd2f0", 40, "IB1/3", "IB1/4"), ("0xd2f2", 65, "IB1/2/1", "IB1/2/2"), ("0xd2f2", 65, "1/2/1", "1/2")],
+)
+def test_a_switchs_port_may_be_named_as_its_console_does(tmp_path, device, ports, right, wrong):
+    fabric = written(
+        tmp_path,
+        f'devid={device}\nswitchguid=0x10\nSwitch {ports} "leaf"\n[3] "a"[1]\ncaguid=0x20\nCa 1 "a"\n[1] "leaf"[3]\n',
+    )
+    for port, expected in (right, []), (wrong, ["warning link-miswired"]):
+        verdict = check(fabric, "--baseline", written(tmp_path, f"{HEADER}\nleaf,{port},a,1\n", "plan"))
+        assert findings(verdict) == expected and verdict["status"] != "unknown"
 
 
 def test_a_hosts_only_adapter_is_known_by_the_host(tmp_path):

@@ -116,6 +116,7 @@ def test_no_other_tools_output_is_taken_for_a_fabric_or_a_name_map():
         (NAME_MAP, "alpha7"),
         ('0x0002c90300000010\t"mellanox-test1 HCA-1"  # rack 3\r\n', "mellanox-test1"),
         ('GUID;Name\n0x0002C90300000010;"alpha7"\n', "alpha7"),
+        ("GUID,Rack,Host\n0x0002c90300000010,R12,alpha7\n", "alpha7"),
         ('0x0002c90300000011 "by-port"\n', "by-port"),
     ],
 )
@@ -133,18 +134,56 @@ def test_the_first_word_of_a_name_maps_entry_is_the_host(tmp_path, entry, host):
     ids=["empty", "comment", "other-csv", "gzip", "zip"],
 )
 def test_a_policy_file_that_holds_nothing_is_an_error(tmp_path, option, data):
-    result = run("check", STORY / "good.fabric", option, written(tmp_path, data, "policy"))
+    fabric = STORY / "good.fabric" if option == "--baseline" else FAULTY
+    result = run("check", fabric, option, written(tmp_path, data, "policy"))
     assert result.returncode == 3 and "policy: " in result.stderr
 
 
-def test_a_topology_is_no_name_map(tmp_path):
-    result = run("topo", FAULTY, "--node-name-map", written(tmp_path, TOPOLOGY))
-    assert result.returncode == 1 and "is not a node name map" in result.stderr
+@pytest.mark.parametrize("command", ["topo", "record"])
+def test_a_topology_is_no_name_map(tmp_path, command):
+    store = ["--store", tmp_path / "store"] if command == "record" else []
+    result = run(command, *store, "--device", "none0", "--node-name-map", written(tmp_path, TOPOLOGY))
+    assert result.returncode == 1 and "no node name map can be read" in result.stderr
 
 
-def test_a_threshold_with_two_values_is_an_error(tmp_path):
-    result = run("check", FAULTY, "--thresholds", written(tmp_path, "discards = 5\nDiscards = 50\n"))
-    assert result.returncode == 3 and "line 2: discards has been given another value" in result.stderr
+def test_a_name_map_may_have_the_names_first_under_a_header(tmp_path):
+    names = written(tmp_path, "Name\tNode GUID\nalpha7 mlx5_0\t0x0002c90300000010\n")
+    assert "alpha7" in [node["host"] for node in topo("-", "--node-name-map", names, stdin=TOPOLOGY)["nodes"]]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        (Tree().topology() + Tree().tables(), "forwarding tables or a name map start here"),
+        (NAME_MAP + Tree().topology(), "line 1: forwarding tables or a name map start here"),
+        (("# Initiated from node 0002c90300000010\n" + Tree().topology()) * 2, "a second topology starts here"),
+        (Tree().port_list().replace(" - SW", " \u2013 SW", 1), "line 1: expected a far end"),
+    ],
+    ids=["tables", "name-map", "two-topologies", "typographers-dash"],
+)
+def test_no_part_of_a_topologys_file_is_passed_over_in_silence(tmp_path, text, cause):
+    verdict = check(written(tmp_path, text))
+    assert (verdict["status"], verdict["findings"]) == ("unknown", []) and cause in caveats(verdict)
+
+
+@pytest.mark.parametrize(
+    "option, text, cause",
+    [
+        ("--thresholds", "discards = 5\nDiscards = 50\n", "line 2: discards has been given another value"),
+        ("--thresholds", "bit error rate: 1e-6\ndiscards = 5\n", "line 1: there is no threshold 'bit'"),
+        ("--thresholds", "link downs,3\ndiscards,5\n", "line 1: there is no threshold 'link'"),
+        ("--thresholds", "discards = 5; link_downs = 3\n", "is not a number"),
+        ("--ignore", "link-erors 2099-01-01 why\ncongestion 2099-01-01 why\n", "line 1: 'link-erors' is not the id"),
+    ],
+)
+def test_a_mistake_in_a_policy_file_is_no_title_or_remark(tmp_path, option, text, cause):
+    result = run("check", FAULTY, option, written(tmp_path, text))
+    assert result.returncode == 3 and cause in result.stderr
+
+
+def test_thresholds_may_be_a_sheet_with_a_title_and_remarks(tmp_path):
+    sheet = written(tmp_path, "sep=;\nLimits for hall 2\nName;Value;Why\nbit_error_rate;1e-6;old cables\n")
+    assert "warning link-errors" in set(findings(check(FAULTY))) - set(findings(check(FAULTY, "--thresholds", sheet)))
 
 
 @pytest.mark.parametrize(

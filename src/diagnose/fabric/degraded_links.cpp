@@ -37,7 +37,8 @@ void report_one(Examination& exam, PortRef socket, const Laggards& slow) {
     finding = &exam.add_for_cable(Kind::link_degraded, Severity::warning, slow.certainty, socket);
     finding->summary = fmt::format("The link {} runs at {}, and should run at {}", exam.cable_name(socket),
                                    rate.text(), slow.due.text());
-    finding->action = rate.lanes < slow.due.lanes
+    // A plan's "100G" says nothing of the lanes, but a single one is seldom meant.
+    finding->action = rate.lanes < (slow.due.lanes == 0 ? 2 : slow.due.lanes)
                           ? "Lanes failed to train. Reseat the cable at both ends, then replace it."
                           : fmt::format(
                                 "Check that the cable is rated for {} and that neither port is capped, then "

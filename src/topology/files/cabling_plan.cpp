@@ -1,6 +1,9 @@
 // A cabling plan saved from a spreadsheet: one row for each cable. Every other row is named.
 #include <algorithm>
+#include <span>
+#include <utility>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "topology/files/formats.h"
@@ -30,6 +33,11 @@ std::size_t count_numbered_words(std::string_view row) {
        at = row.find_first_of("0123456789", row.find_first_of(" \t,;|", at)))
     ++count;
   return count;
+}
+
+/// What people write for "the same as above".
+bool is_ditto(std::string_view cell) {
+  return cell == "\"" || cell == "''" || cell == "\u201d" || cell == "\u3003" || lower_case(cell) == "ditto";
 }
 
 /// Rows of one sort that are no fault, and that the user should still hear of.
@@ -62,6 +70,7 @@ class PlanReader {
     tell(merged_, "with an empty cell for a node, taken as merged with the cell above");
     tell(spares_, "with only one end, passed over as spare ports");
     tell(notes_, "passed over as headings or notes");
+    if (without_rate_.count < plan_.size() - before) tell(without_rate_, "with no speed, unlike the others");
     if (plan_.size() == before && header_) reading_.note("has no cables under its header");
   }
 
@@ -96,6 +105,10 @@ class PlanReader {
 
   /// Sheets that were joined each bring their own.
   bool take_header(const std::string& row) {
+    // Most rows are plainly cables, and are spared the slower look at their words.
+    if (header_ && row != header_row_ && row.find_first_of("03456789") != std::string::npos &&
+        count_numbered_words(row) >= 3)
+      return false;
     std::optional<PlanHeader> header = plan_header(row);
     const auto has_blank = [](const std::string& heading) { return heading.find(' ') != std::string::npos; };
     if (!header || (header_ && header->is_numbered && header->headings != header_->headings &&
@@ -103,6 +116,7 @@ class PlanReader {
       return false;
     if (!header->ambiguity.empty()) reading_.give_up(header->ambiguity);
     header_ = header->ambiguity.empty() ? std::move(header) : std::nullopt;
+    header_row_ = row;
     above_ = {};
     return true;
   }
@@ -123,8 +137,23 @@ class PlanReader {
       return reading_.reject(line_, fmt::format("expected cells with '{}' between them", header_->separator));
     if (first == "total" || first == "sum" || first.starts_with("total ") || first.starts_with("total:"))
       return notes_.add(line_);
-    if (const Result<> added = add_cable(*header_, cells, above); !added)
-      reading_.reject(line_, added.error().message);
+    Result<> added = check_length(*header_, row, cells);
+    if (added) added = add_cable(*header_, cells, above);
+    if (!added) reading_.reject(line_, added.error().message);
+  }
+
+  /// A spare port's row has its empty cells, which one that was cut short has not. Beyond the header there
+  /// may be remarks, but no second cable.
+  static Result<> check_length(const PlanHeader& header, std::string_view row,
+                               const std::vector<std::string>& cells) {
+    const std::size_t second_node = std::max(header.ends[0].node, header.ends[1].node);
+    if (cells.size() > 1 && cells.size() <= second_node && whole_number(cells.back()) &&
+        std::cmp_less(std::ranges::count(row, separator_of(row)), second_node))
+      return fail("the row ends before the cable's second node");
+    const auto beyond = std::span(cells).subspan(std::min(cells.size(), header.headings.size()));
+    if (std::ranges::count_if(beyond, count_numbered_words) >= 4)
+      return fail("the row has more cells than the header; give each cable a row of its own");
+    return {};
   }
 
   static std::string cell_at(const std::vector<std::string>& cells, std::optional<std::size_t> column) {
@@ -144,9 +173,9 @@ class PlanReader {
                  : end.port.empty() ? adapter
                                     : end.port;
     }
-    for (const std::string& cell : {end.node, end.port}) {
+    for (const std::string_view cell : std::array<std::string_view, 2>{end.node, end.port}) {
       if (is_error_cell(cell)) return fail("'{}' is a spreadsheet's error", cell);
-      if (cell.find_first_of("\n\t") != std::string::npos)
+      if (cell.find_first_of("\n\t") != std::string_view::npos)
         return fail("'{}' has a line break or a tab in it", cell);
     }
     return end;
@@ -161,7 +190,7 @@ class PlanReader {
       Result<PlannedEnd> end = end_in(cells, header.ends.at(side));
       if (!end) return fail(end.error());
       // Of cells that are merged down a column, only the first is saved.
-      if (end->node.empty() && !end->port.empty()) {
+      if (is_ditto(end->node) || (end->node.empty() && !end->port.empty())) {
         if (above.at(side).empty()) return fail("a cable needs a node at each end");
         end->node = above.at(side);
         is_merged = true;
@@ -185,11 +214,9 @@ class PlanReader {
   /// The cable still counts if its speed cannot be read.
   void read_rate(const PlanHeader& header, const std::vector<std::string>& cells, PlannedCable& cable) {
     const std::string speed = cell_at(cells, header.rate);
-    if (means_nothing(speed)) return;
-    const std::string width = cell_at(cells, header.width);
-    const auto lanes = Scanner(width.substr(width.find_first_of("xX") == 0 ? 1 : 0)).decimal(16).value_or(0);
-    cable.rate =
-        planned_rate(speed, lanes == 0 ? 4 : static_cast<unsigned>(lanes)).value_or(evidence::LinkRate{});
+    if (means_nothing(speed)) return without_rate_.add(line_);
+    const unsigned lanes = planned_lanes(cell_at(cells, header.width)).value_or(4);
+    cable.rate = planned_rate(speed, lanes).value_or(evidence::LinkRate{});
     if (cable.rate.speed.empty())
       reading_.reject(line_, fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
   }
@@ -197,11 +224,13 @@ class PlanReader {
   Reading& reading_;
   std::vector<PlannedCable>& plan_;
   std::optional<PlanHeader> header_;
+  std::string header_row_;
   std::uint64_t line_ = 0;            ///< where the row begins
   std::array<std::string, 2> above_;  ///< the nodes of the row above
   RowTally merged_;
   RowTally spares_;
   RowTally notes_;
+  RowTally without_rate_;
 };
 
 bool claims_cabling_plan(std::string_view text) { return plan_header(text).has_value(); }

@@ -98,10 +98,11 @@ class IbnetdiscoverReader {
 
  private:
   void read_comment(Scanner& line) {
-    if (line.take("Initiated from node")) {
-      origin_node_ = {line.hex().value_or(0)};
-      if (line.take("port")) origin_port_ = {line.hex().value_or(0)};
-    }
+    if (!line.take("Initiated from node")) return;
+    if (origin_node_ && !has_record_.empty())
+      return reading_.give_up("a second topology starts here; give each as a file of its own");
+    origin_node_ = {line.hex().value_or(0)};
+    if (line.take("port")) origin_port_ = {line.hex().value_or(0)};
   }
 
   /// Anything that is not a setting is a banner, a prompt, a chassis heading or the tool's own complaint.
@@ -120,6 +121,8 @@ class IbnetdiscoverReader {
     } else if ((line.take("Switch") || line.take("Ca") || line.take("Rt")) && line.decimal(UINT64_MAX)) {
       current_.reset();
       reading_.reject("expected a node such as: Switch 36 \"S-0002c90200000010\", with at most 254 ports");
+    } else if (text.starts_with("0x") && !std::exchange(has_other_format_, true)) {
+      reading_.reject("forwarding tables or a name map start here; give them as a file of their own");
     } else if (text.find("bad status") != std::string_view::npos && !std::exchange(complained_, true)) {
       reading_.note(
           fmt::format("line {}: a node did not answer ibnetdiscover, so part of the fabric may be missing",
@@ -217,6 +220,7 @@ class IbnetdiscoverReader {
   Guid origin_node_;
   Guid origin_port_;
   bool complained_ = false;
+  bool has_other_format_ = false;
 };
 
 bool claims_ibnetdiscover(std::string_view text) {

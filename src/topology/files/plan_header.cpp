@@ -14,6 +14,9 @@ namespace {
 
 using Words = std::initializer_list<std::string_view>;
 
+/// NetBox calls a port a termination.
+constexpr Words kPortWords{"port", "interface", "termination"};
+
 struct Heading {
   enum class Holds : std::uint8_t { other, node, adapter, port, rate, width };
   /// The better, the lower.
@@ -87,7 +90,7 @@ Heading read_heading(std::size_t column, std::string_view text) {
     return heading;
 
   const bool is_guid = take_word(rest, {"guid"});
-  const bool is_port = take_word(rest, {"port", "interface"});
+  const bool is_port = take_word(rest, kPortWords);
   const bool is_adapter = take_word(rest, {"hca", "nic", "adapter"});
   if (take_word(rest, {"switch", "leaf", "spine"})) heading.role = DeviceRole::switch_device;
   if (take_word(rest, {"host", "server"}) || is_adapter) heading.role = DeviceRole::host;
@@ -161,8 +164,7 @@ std::optional<PlanHeader> plan_header(std::string_view row) {
   constexpr std::size_t kLongestHeader = 4096;
   if (row.size() > kLongestHeader) return std::nullopt;
   const std::string lower = lower_case(row);
-  if (lower.find("port") == std::string::npos && lower.find("interface") == std::string::npos)
-    return std::nullopt;
+  if (std::string rest = lower; !take_word(rest, kPortWords)) return std::nullopt;
   PlanHeader header{separator_of(row)};
   header.headings = cells_of(lower, header.separator);
   std::vector<Heading> headings;

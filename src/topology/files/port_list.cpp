@@ -45,7 +45,9 @@ std::optional<evidence::PortRef> add_listed(Builder& builder, const ListedPort& 
 void read_listed_port(Reading& reading, Builder& builder, const ListedPort& near, Scanner& line) {
   const std::string width(line.word());
   const std::string_view speed = line.word();
-  if (!line.take("- ")) {
+  const bool has_far_end =
+      !line.rest().starts_with('\'') && line.rest().find(" 0x") != std::string_view::npos;
+  if (!line.take("- ") && !has_far_end) {
     const auto port = add_listed(builder, near, line.widely_quoted('\'').value_or(line.rest()));
     if (port && !builder.fabric[*port].peer) builder.fabric[*port].state = evidence::PortState::down;
     return;

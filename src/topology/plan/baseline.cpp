@@ -81,8 +81,7 @@ class Planner {
     if (port->form == name && !place.is_switch) return adapter_place(std::move(place), *port, device);
     if (place.is_switch && port->form == none)
       return fail("{} is a switch, so the row must give its port", end.node);
-    if (port->form == name && !place.candidates.empty())
-      return fail("{} is a switch, and '{}' is not one of its ports", end.node, end.port);
+
     if (port->form == cage || port->form == name) place.label = port->label;
     place.is_open = !place.is_switch && (port->form == none || place.candidates.size() > 1);
     return place;
@@ -122,10 +121,17 @@ class Planner {
 
   [[nodiscard]] std::optional<unsigned> number_on(NodeIndex node, const Place& place) const {
     if (place.label.empty()) return place.number;
+    // NVIDIA's tools put the number of the switch's chip before that of the cage: "1/18/1", "IB1/18/1",
+    // "IB1/7".
+    const std::string wanted = lower_case(place.label);
+    const bool has_prefix = wanted.starts_with("ib1/");
+    const std::string on_chip =
+        has_prefix || wanted.starts_with("1/") ? wanted.substr(wanted.find('/') + 1) : wanted;
     for (unsigned number = 1; number <= fabric_.nodes[node].port_count(); ++number) {
-      // NVIDIA's tools put the number of the switch's chip before that of the cage.
-      const std::string label = named_port(fabric_, {node, number}).label;
-      if (label == place.label || "1/" + label == place.label) return number;
+      const std::string label = lower_case(named_port(fabric_, {node, number}).label);
+      if (label == wanted || label == on_chip ||
+          (has_prefix && label.empty() && on_chip == std::to_string(number)))
+        return number;
     }
     return std::nullopt;
   }

@@ -20,11 +20,12 @@ bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(let
 bool is_spreadsheet_date(std::string_view text) {
   constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
                                "jul", "aug", "sep", "oct", "nov", "dec"};
+  if (text.size() - text.rfind('/') == 5 && std::ranges::count(text, '/') == 2) return true;
+  if (text.find('-') == std::string_view::npos) return false;
   const std::string lower = lower_case(text);
-  const bool has_year = std::ranges::count(lower, '/') == 2 && lower.size() - lower.rfind('/') == 5;
-  return has_year || std::ranges::any_of(kMonths, [&](const std::string& month) {
-           return lower.starts_with(month + '-') || lower.ends_with('-' + month);
-         });
+  return std::ranges::any_of(kMonths, [&](const std::string& month) {
+    return lower.starts_with(month + '-') || lower.ends_with('-' + month);
+  });
 }
 
 std::optional<PortName> blade_port(std::string_view text) {
@@ -87,30 +88,7 @@ std::optional<double> gigabits_in(std::string_view text) {
   return gigabits >= 1 && gigabits <= 10'000 ? std::optional(gigabits) : std::nullopt;
 }
 
-}  // namespace
-
-Result<PortName> port_name(const PlannedEnd& end) {
-  if (end.port.empty()) return PortName{};
-  Scanner bare(end.port);
-  if (!bare.take("Port")) bare.take("P");
-  const bool is_numbered = bare.rest().find_first_of(kDigits) == 0;
-  if (is_spreadsheet_date(end.port))
-    return fail("'{}' is not a port, but a date that a spreadsheet made of one; write it as 'Port 2/1'",
-                end.port);
-  std::optional<PortName> port;
-  if (lower_case(end.port).starts_with("blade")) {
-    port = blade_port(end.port);
-  } else {
-    if (is_numbered) port = numbered_port(bare.rest());
-    // "p0" and "p1p2" are names of interfaces.
-    if (!port && !(is_numbered && lower_case(end.port).starts_with("port")))
-      port = named_port_in(end.port, end.node);
-  }
-  if (!port) return fail("'{}' is not a port such as 7, 18/1, swp7 or mlx5_0", end.port);
-  return *port;
-}
-
-std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes) {
+std::optional<evidence::LinkRate> rate_in_phrase(std::string_view text, unsigned lanes) {
   using evidence::LinkRate;
   LinkRate rate = LinkRate::parse(text);
   const bool is_generation = !rate.speed.empty() && is_letter(rate.speed.front());
@@ -125,6 +103,52 @@ std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned l
   }
   const auto gigabits = gigabits_in(text);
   return gigabits ? std::optional(LinkRate::of_whole_link(*gigabits)) : std::nullopt;
+}
+
+}  // namespace
+
+Result<PortName> port_name(const PlannedEnd& end) {
+  if (end.port.empty()) return PortName{};
+  Scanner bare(end.port);
+  if (!bare.take("Port")) bare.take("P");
+  const bool is_numbered = bare.rest().find_first_of(kDigits) == 0;
+  if (is_spreadsheet_date(end.port))
+    return fail("'{}' is not a port, but a date that a spreadsheet made of one; write it as 'Port 2/1'",
+                end.port);
+  std::optional<PortName> port;
+  if (Scanner(end.port).take("Blade")) {
+    port = blade_port(end.port);
+  } else {
+    if (is_numbered) port = numbered_port(bare.rest());
+    // "p0" and "p1p2" are names of interfaces.
+    if (!port && !(is_numbered && Scanner(end.port).take("Port"))) port = named_port_in(end.port, end.node);
+  }
+  if (!port) return fail("'{}' is not a port such as 7, 18/1, swp7 or mlx5_0", end.port);
+  return *port;
+}
+
+std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes) {
+  if (auto rate = rate_in_phrase(text, lanes)) return rate;
+  // "IB NDR", "QSFP56 200G" and "HDR 2x" have one word for the rate, and perhaps one for the lanes.
+  std::vector<std::string_view> words;
+  for (Scanner scanner(text); !scanner.rest().empty();) {
+    const std::string_view word = scanner.word();
+    if (const auto width = planned_lanes(word); width && word.find_first_of("xX") != std::string_view::npos) {
+      lanes = *width;
+    } else if (rate_in_phrase(word, lanes)) {
+      words.push_back(word);
+    }
+  }
+  return words.size() == 1 ? rate_in_phrase(words.front(), lanes) : std::nullopt;
+}
+
+std::optional<unsigned> planned_lanes(std::string_view text) {
+  constexpr std::uint64_t kMaxLanes = 16;
+  Scanner scanner(text);
+  scanner.take("x");
+  const std::uint64_t lanes = scanner.decimal(kMaxLanes).value_or(0);
+  scanner.take("x");
+  return lanes > 0 && scanner.rest().empty() ? std::optional(static_cast<unsigned>(lanes)) : std::nullopt;
 }
 
 bool means_nothing(std::string_view cell) {

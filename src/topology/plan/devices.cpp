@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 #include <numeric>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "topology/directory.h"
@@ -39,6 +40,7 @@ bool is_named_as_switch(std::string_view name) {
 /// A few hosts on as many rails have the shape of a few switches above as many hosts, and only this tells
 /// them apart. "Eth1/7" and "IB1/7" are a switch's.
 bool is_named_as_adapter(const PortName& port) {
+  if (port.form != PortName::Form::name) return false;
   const std::string name = lower_case(port.label);
   return starts_with_word(name, {"mlx", "hca", "hfi", "bnxt", "irdma", "ionic", "rxe", "rdma", "roce",
                                  "rocep", "nic", "ibp", "ibs", "eno", "ens", "enp", "bond"}) ||
@@ -75,27 +77,31 @@ PlanDevices::PlanDevices(const std::vector<PlannedCable>& plan,
   settle_the_rest();
 }
 
-std::uint32_t PlanDevices::index_of(const std::string& name) const { return by_name_.at(lower_case(name)); }
+std::uint32_t PlanDevices::index_of(const std::string& name) const { return by_spelling_.at(name); }
 
 void PlanDevices::list_devices(const std::vector<PlannedCable>& plan) {
-  // "sw1.east" and "sw1.west" are two devices, so a domain is dropped only where a name has just one.
-  std::unordered_map<std::string, std::set<std::string>> full_names;
+  std::vector<std::string_view> spellings;
+  std::unordered_set<std::string_view> seen;
   for (const PlannedCable& cable : plan) {
     for (const PlannedEnd& end : cable.ends) {
-      const std::string name = lower_case(end.node);
-      if (const std::string plain = without_domains(name); plain != name) full_names[plain].insert(name);
+      if (seen.insert(end.node).second) spellings.emplace_back(end.node);
     }
   }
-  for (const PlannedCable& cable : plan) {
-    for (const PlannedEnd& end : cable.ends) {
-      const std::string name = lower_case(end.node);
-      const std::string plain = without_domains(name);
-      const bool is_one = plain != name && full_names[plain].size() == 1;
-      const auto [known, is_new] =
-          by_name_.try_emplace(is_one ? plain : name, static_cast<std::uint32_t>(devices_.size()));
-      if (is_new) devices_.push_back({end.node});
-      by_name_.try_emplace(name, std::uint32_t{known->second});
-    }
+  // "sw1.east" and "sw1.west" are two devices, so a domain is dropped only where a name has just one.
+  std::unordered_map<std::string, std::set<std::string>> full_names;
+  for (const std::string_view spelling : spellings) {
+    const std::string name = lower_case(spelling);
+    if (const std::string plain = without_domains(name); plain != name) full_names[plain].insert(name);
+  }
+  std::unordered_map<std::string, std::uint32_t> by_name;
+  for (const std::string_view spelling : spellings) {
+    const std::string name = lower_case(spelling);
+    const std::string plain = without_domains(name);
+    const bool is_one = plain != name && full_names[plain].size() == 1;
+    const auto [known, is_new] =
+        by_name.try_emplace(is_one ? plain : name, static_cast<std::uint32_t>(devices_.size()));
+    if (is_new) devices_.push_back({std::string(spelling)});
+    by_spelling_.emplace(spelling, known->second);
   }
 }
 

@@ -42,7 +42,7 @@ class PlanDevices {
   void make_neighbours_of_hosts_switches();
 
   std::vector<Device> devices_;
-  std::unordered_map<std::string, std::uint32_t> by_name_;
+  std::unordered_map<std::string, std::uint32_t> by_spelling_;
 };
 
 }  // namespace fabscope::topology
