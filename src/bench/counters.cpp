@@ -4,77 +4,12 @@
 #include <iterator>
 #include <sstream>
 
-#include "base/text.h"
+#include "bench/counter_meanings.h"
 #include "host/ethtool.h"
 #include "host/sysfs.h"
 
 namespace fabscope::bench {
 namespace {
-
-struct CounterMeaning {
-  /// Part of the name, in lower case. Drivers differ in the rest.
-  std::string_view part;
-  std::string_view meaning;
-};
-
-constexpr std::string_view kResent = "packets were lost or reordered on the way, and sent again";
-constexpr std::string_view kUnanswered = "the peer did not answer in time";
-constexpr std::string_view kNoReceive = "a receiver had no buffer ready";
-constexpr std::string_view kMarked = "a switch marked congestion, and the sender was told to slow down";
-constexpr std::string_view kPaused = "the link was paused by flow control";
-constexpr std::string_view kDamaged = "packets were damaged: check the cable and its transceivers";
-constexpr std::string_view kFlapped = "the link went down or retrained";
-constexpr std::string_view kDropped = "the port dropped packets";
-
-/// The first that matches.
-constexpr std::array<CounterMeaning, 36> kMeanings{{
-    {"rnr", kNoReceive},
-    {"out_of_buffer", kNoReceive},
-    {"seq", kResent},
-    {"retrans", kResent},
-    {"implied_nak", kResent},
-    {"duplicate", "requests came twice: an answer was lost or late"},
-    {"timeout", kUnanswered},
-    {"retry", kUnanswered},
-    {"cnp", kMarked},
-    {"ecn", kMarked},
-    {"pause", kPaused},
-    {"xoff", kPaused},
-    {"pfc", kPaused},
-    {"xmit_wait", "the port waited for credit: the receiver or the path is slower than the sender"},
-    {"link_down", kFlapped},
-    {"link_error", kFlapped},
-    {"carrier", kFlapped},
-    {"symbol", kDamaged},
-    {"crc", kDamaged},
-    {"fcs", kDamaged},
-    {"uncorrect", kDamaged},
-    {"integrity", kDamaged},
-    {"physical_errors", kDamaged},
-    {"csum", kDamaged},
-    {"port_rcv_errors", kDamaged},
-    {"constraint", "the port refused packets for their partition key"},
-    {"discard", kDropped},
-    {"drop", kDropped},
-    {"overrun", kDropped},
-    {"fifo", kDropped},
-    {"rcvbuferrors", "the receiving socket was full: the sender outran the receiving processor"},
-    {"sndbuferrors", "the sending host's queue was full"},
-    {"noports", "datagrams came for a port that was closed"},
-    {"reasmfails", "fragments were lost, and with each its whole datagram"},
-    {"fragoks", "datagrams are larger than the MTU, and were cut into fragments"},
-    {"err", "the port counted errors"},
-}};
-
-std::string meaning_of(const std::string& name) {
-  const std::string lower = lower_case(name);
-  // Bits that FEC put right cost nothing.
-  if (lower.find("corrected") != std::string::npos && lower.find("uncorrect") == std::string::npos) return "";
-  for (const CounterMeaning& entry : kMeanings) {
-    if (lower.find(entry.part) != std::string::npos) return std::string(entry.meaning);
-  }
-  return "";
-}
 
 std::vector<std::string> words_of(const std::string& line) {
   std::istringstream stream(line);
@@ -123,6 +58,17 @@ evidence::NamedCounters protocol_counters(Transport transport) {
   return all;
 }
 
+/// mlx5 counts each flushed request among the completions with errors too.
+void excuse_flushes(std::vector<evidence::CounterChange>& changes) {
+  constexpr std::string_view kEnding = "cqe_error";
+  for (evidence::CounterChange& errors : changes) {
+    if (!errors.name.ends_with(kEnding)) continue;
+    const std::string name = errors.name.substr(0, errors.name.size() - kEnding.size()) + "cqe_flush_error";
+    const auto flushes = std::ranges::find(changes, name, &evidence::CounterChange::name);
+    if (flushes != changes.end() && flushes->change >= errors.change) errors.meaning.clear();
+  }
+}
+
 }  // namespace
 
 CounterSample sample_counters(const evidence::TestEnd& end, Transport transport) {
@@ -137,9 +83,10 @@ std::vector<evidence::CounterChange> changes_between(const CounterSample& before
     const evidence::NamedCounters& later = after.at(source);
     for (const auto& [name, start] : counters) {
       if (const auto end = later.find(name); end != later.end() && end->second > start)
-        changes.push_back({source, name, end->second - start, meaning_of(name)});
+        changes.push_back({source, name, end->second - start, std::string(meaning_of_counter(name))});
     }
   }
+  excuse_flushes(changes);
   std::ranges::stable_partition(changes, [](const auto& change) { return !change.meaning.empty(); });
   return changes;
 }
