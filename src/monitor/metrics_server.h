@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <thread>
 
 #include "base/result.h"
 
@@ -21,10 +22,12 @@ struct ListenAddress {
 
 class MetricsServer {
  public:
+  struct Clients;
+
   /// Port 0 takes any that is free.
   static Result<std::unique_ptr<MetricsServer>> start(const ListenAddress& address);
 
-  MetricsServer() = default;
+  MetricsServer();
   MetricsServer(const MetricsServer&) = delete;
   MetricsServer& operator=(const MetricsServer&) = delete;
   ~MetricsServer();
@@ -38,7 +41,9 @@ class MetricsServer {
   ListenAddress address_;
   mutable std::mutex mutex_;
   std::shared_ptr<const std::string> page_;
+  std::unique_ptr<Clients> clients_;
   MHD_Daemon* daemon_ = nullptr;
+  std::jthread thread_;
 };
 
 }  // namespace fabscope::monitor
