@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/key_option.h"
 #include "cli/wildcard_slip.h"
 
 namespace fabscope::cli {
@@ -138,7 +139,9 @@ int run(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return error.get_exit_code() == 0 ? app.exit(error) : bad_usage(error.what());
+    if (error.get_exit_code() == 0) return app.exit(error);
+    // The library's own message would repeat a key.
+    return bad_usage(refusal_of_key_flags({argv, argv + argc}).value_or(error.what()));
   }
   Command* command = chosen();
   if (command == nullptr) return bad_usage("name a command, such as 'check'");

@@ -38,6 +38,7 @@ bool has_port(const evidence::Fabric& fabric, Guid guid) {
 
 Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
                                         std::vector<evidence::Problem>& problems) {
+  if (const auto m_key = options.m_key.key(); !m_key) return fail(m_key.error());
   const auto executive = options.executive.address();
   if (!executive) return fail(executive.error());
   const auto ports =
@@ -74,7 +75,7 @@ Result<> LiveFabric::add(const mgmt::LocalPort& port, const LiveOptions& options
   if (!transport) return fail(transport.error());
   Subnet subnet{std::move(*transport)};
   subnet.engine = std::make_unique<mgmt::Engine>(*subnet.transport, options.limits);
-  subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key);
+  subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key.key()->value_or(0));
   return add(std::move(subnet));
 }
 

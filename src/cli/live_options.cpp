@@ -28,8 +28,7 @@ void LiveOptions::add_to(std::vector<Option>& options) {
       {"--device", "NAME[:PORT]",
        "Ask through this port; repeat it for more subnets (default: every subnet that this host is on)",
        add_device});
-  options.push_back({"--m-key", "KEY", "The subnet's M_Key, if it protects reads",
-                     into(m_key, count_from<std::uint64_t>(0, UINT64_MAX))});
+  m_key.add_to(options);
   options.push_back({"--smp-window", "N", "Subnet management packets in flight (default 4)",
                      into(limits.smp_window, count_from(1U, 256U))});
   options.push_back({"--window", "N", "Counter queries in flight (default 128; on Omni-Path 16)",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/access_options.h"
+#include "cli/key_option.h"
 
 namespace fabscope::cli {
 
@@ -12,7 +13,7 @@ struct LiveOptions {
   mgmt::Limits limits;
   /// The same options for Omni-Path's administrators, which have defaults of their own.
   mgmt::Access administrators;
-  std::uint64_t m_key = 0;
+  KeyOption m_key{kMKey};
   ExecutiveOptions executive;
   /// To a terminal, for someone who is waiting.
   bool tells_progress = true;

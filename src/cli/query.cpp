@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/access_options.h"
 #include "cli/console.h"
@@ -25,6 +27,21 @@ std::string list_of_query_types() {
                         type.summary);
   }
   return text;
+}
+
+/// Zero says that there is no key, or that the administrator has withheld it.
+bool holds_a_key(const evidence::RecordField& field) {
+  if (field.name != "m_key" && field.name != "sm_key") return false;
+  const auto* key = std::get_if<Hex>(&field.values.front());
+  return key != nullptr && key->value != 0;
+}
+
+/// Records get pasted into tickets, and these keys would let their readers take over the subnet.
+evidence::Record without_keys(evidence::Record record) {
+  for (evidence::RecordField& field : record) {
+    if (holds_a_key(field)) field.values.front() = std::monostate();
+  }
+  return record;
 }
 
 class Query final : public Command {
@@ -70,9 +87,9 @@ class Query final : public Command {
 
     const Result<std::vector<std::string>> fields = choose_fields(*kind, *type);
     if (!fields) return refuse(fields.error().message);
-    if (session->is_omni_path() && selectors_.has_key())
-      return refuse("--sm-key is for InfiniBand; Omni-Path's SA ignores a request that has one");
-    Result<wire::Request> request = selectors_.request(*type, kind->name, session->port().has_value());
+    if (session->is_omni_path() && selectors_.has_key_file())
+      return refuse("--sm-key-file is for InfiniBand; Omni-Path's SA ignores a request that has one");
+    Result<wire::Request> request = selectors_.request(*type, kind->name, *session);
     if (!request) return refuse(request.error().message);
     if (const Result<> added = selectors_.add_nodes(*request, *session); !added)
       return failure(added.error());
@@ -119,7 +136,10 @@ class Query final : public Command {
              const wire::RecordTable& table, std::span<const std::string> fields) const {
     const report::Sink sink = console.sink();
     const auto write_with = [&](auto writer) {
-      mgmt::decode_records(type, table, fields, [&](const evidence::Record& record) { writer.add(record); });
+      mgmt::decode_records(type, table, fields, [&](const evidence::Record& record) {
+        const bool hides = fields_.empty() && std::ranges::any_of(record, holds_a_key);
+        hides ? writer.add(without_keys(record)) : writer.add(record);
+      });
       writer.finish();
     };
     if (format_.json()) return write_with(report::RecordsJson(head, sink));

@@ -122,9 +122,8 @@ void QuerySelectors::add_to(std::vector<Option>& options) {
        {"--back", "N", "Of the image N sweeps before that",
         into(back_, count_from<std::uint32_t>(0, INT32_MAX))},
        {"--at", "TIME", "Of the image that covers this time, or age such as 15m", into(at_, parse_past)},
-       {"--deltas", "", "What counters rose by in the image, in place of totals", &deltas_},
-       {"--sm-key", "KEY", "The SA's key, without which InfiniBand withholds some records",
-        into(key_, any_number)}});
+       {"--deltas", "", "What counters rose by in the image, in place of totals", &deltas_}});
+  key_.add_to(options);
 }
 
 bool QuerySelectors::has(By by) const {
@@ -132,14 +131,18 @@ bool QuerySelectors::has(By by) const {
 }
 
 Result<wire::Request> QuerySelectors::request(const wire::RecordType& type, std::string_view type_name,
-                                              bool in_band) const {
+                                              const mgmt::Session& session) const {
   wire::Request request(type);
   if (type.addressee == wire::Addressee::omni_path_pa && type.selector(By::group) != nullptr)
     request.where(By::group, as_bytes("All"));
   if (type.selector(By::focus) != nullptr)
     request.where(By::limit, kDefaultFocusLimit)
         .where(By::focus, std::ranges::find(wire::opa::kFocuses, "integrity", &wire::Code::name)->value);
-  if (key_) request.with_key(*key_);
+  const Result<std::optional<std::uint64_t>> key = key_.key();
+  if (!key) return fail(key.error());
+  // The environment may hold a key that is meant for another fabric.
+  if (const std::optional<std::uint64_t> value = *key; value && !session.is_omni_path())
+    request.with_key(*value);
 
   std::map<By, std::string_view> taken;
   for (const auto& [option, given] : given_) {
@@ -155,7 +158,7 @@ Result<wire::Request> QuerySelectors::request(const wire::RecordType& type, std:
     if (number != nullptr) request.where(given.by, *number);
     if (bytes != nullptr) request.where(given.by, *bytes);
   }
-  Result<> usable = check_required(type, type_name, in_band);
+  Result<> usable = check_required(type, type_name, session.port().has_value());
   if (usable) usable = add_image(request, type_name);
   if (!usable) return fail(usable.error());
   return request;

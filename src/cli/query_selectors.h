@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "cli/command.h"
+#include "cli/key_option.h"
 #include "mgmt/sa/session.h"
 
 namespace fabscope::cli {
@@ -13,11 +13,11 @@ class QuerySelectors {
   void add_to(std::vector<Option>& options);
 
   [[nodiscard]] bool names_a_vf() const { return given_.contains("--vf"); }
-  [[nodiscard]] bool has_key() const { return key_.has_value(); }
+  [[nodiscard]] bool has_key_file() const { return key_.has_file(); }
 
   /// With everything that needs no look-up. An error is bad usage.
   [[nodiscard]] Result<wire::Request> request(const wire::RecordType& type, std::string_view type_name,
-                                              bool in_band) const;
+                                              const mgmt::Session& session) const;
   /// Adds the nodes, and the local port as the start of a path that has none.
   [[nodiscard]] Result<> add_nodes(wire::Request& request, const mgmt::Session& session) const;
 
@@ -42,7 +42,7 @@ class QuerySelectors {
   std::optional<Time> at_;
   std::uint32_t back_ = 0;
   bool deltas_ = false;
-  std::optional<std::uint64_t> key_;
+  KeyOption key_{kSmKey};
 };
 
 }  // namespace fabscope::cli

@@ -329,7 +329,7 @@ def test_a_compute_node_is_told_at_once_what_it_may_not_ask(lab):
         assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
         assert ("FPROTECTION" in ours.stdout) == refused
     assert "not a management port" in run("check", **client).stderr
-    assert "--sm-key" in lab.run("query", "node", "--sm-key", 1).stderr
+    assert "is for InfiniBand" in run("query", "node", "--sm-key-file", "-", stdin=b"1", **lab.client).stderr
 
 
 def test_a_larger_fabric_over_tls(tmp_path):

@@ -266,7 +266,10 @@ def test_infiniband_tables_equal_saquerys(infiniband):
     routes = re.findall(r"^\s+(\d+)\t(\d+)$", infiniband.peer("saquery", "LFTR", "41/0"), re.M)
     assert ours("lft --node 41 --block 0")["ports"] == [int(port) for _, port in routes]
     keys = re.findall(r"0x[0-9a-f]{4}\b", infiniband.peer("saquery", "--smkey", "1", "PKTR", "2/1/0"))
-    assert ours("pkey --node 2 --port 1 --block 0 --sm-key 1")["pkeys"] == [int(key, 16) for key in keys]
+    for option, variable, text in (["--sm-key-file", "-"], "", b"1"), ([], "1", b""):
+        client = infiniband.client | {"env": infiniband.client["env"] | {"FABSCOPE_SM_KEY": variable}, "stdin": text}
+        (table,) = query(*"pkey --node 2 --port 1 --block 0".split(), *option, **client)["records"]
+        assert table["pkeys"] == [int(key, 16) for key in keys]
     lanes = infiniband.peer("saquery", "SL2VL", "41/1/2").split("VL:")[-1]
     assert ours("sl2vl --node 41 --input-port 1 --port 2")["vls"] == [int(vl) for vl in re.findall(r"\d+", lanes)]
     text = infiniband.peer("saquery", "VLAR", "41/1/1")

@@ -128,7 +128,8 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
                           ? fmt::format("The link to {} is up, and nothing answers", listed(lost.hosts))
                           : fmt::format("{}: the links are up, and nothing answers{}", switches, cut_off);
     finding.action =
-        "Restart the device, whose firmware may have hung. If the subnet has an M_Key, give it with --m-key.";
+        "Restart the device, whose firmware may have hung. If the subnet has an M_Key, give it with "
+        "--m-key-file.";
   } else if (!lost.switches.empty() && cables > 1) {
     finding.summary =
         fmt::format("{} {} gone, with all {} that led there{}", switches,

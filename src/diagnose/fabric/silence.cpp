@@ -69,7 +69,7 @@ void find_silent_neighbours(Examination& exam) {
                                             listed(names));
   finding.action =
       "Follow the cable and restart the device there; --baseline would name it. If the subnet has an M_Key, "
-      "give it with --m-key.";
+      "give it with --m-key-file.";
 }
 
 void find_silent_nodes(Examination& exam) {

@@ -115,7 +115,7 @@ class Discovery {
       return silence.subject == Subject::neighbour && fabric_[silence.port].peer;
     });
     if (ran && fabric_.nodes.empty())
-      return fail("{} itself did not answer: {}; if the subnet has an M_Key, give it with --m-key",
+      return fail("{} itself did not answer: {}; if the subnet has an M_Key, give it with --m-key-file",
                   fabric_.subnets.front().source, failure);
     return ran;
   }

@@ -161,7 +161,7 @@ TEST_F(Probing, NeedsTheMKeyOfAProtectedSubnet) {
   subnet.m_key = 0xfeedfacecafe;
   const Result<> refused = mgmt::infiniband_probe(engine, "fake", 0)->discover();
   ASSERT_FALSE(refused);
-  EXPECT_THAT(refused.error().message, HasSubstr("--m-key"));
+  EXPECT_THAT(refused.error().message, HasSubstr("--m-key-file"));
   discover(0xfeedfacecafe);
   EXPECT_EQ(cables().size(), 3);
 }
