@@ -37,8 +37,8 @@ Control::Control(Descriptor socket, std::string_view peer, Duration timeout)
   set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-void Control::accept_offer() {
-  write(as_bytes(kAcceptance));
+void Control::use_frames(Bytes already_read) {
+  inbox_.assign(already_read.begin(), already_read.end());
   extended_ = true;
 }
 

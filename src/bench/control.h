@@ -25,7 +25,8 @@ class Control {
 
   /// Whether the peer is a fabscope, and frames are in use.
   [[nodiscard]] bool extended() const { return extended_; }
-  void accept_offer();
+  /// For a server that has accepted the offer, and has read this much since.
+  void use_frames(Bytes already_read);
   /// Waits for the server's first bytes, which show what it is.
   void learn_answer();
 

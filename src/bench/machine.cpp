@@ -121,18 +121,14 @@ Interface interface_with(const HostBytes& address) {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return {};
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(first, freeifaddrs);
-  const auto family_of = [](const ifaddrs* entry) {
-    return entry->ifa_addr == nullptr ? AF_UNSPEC : entry->ifa_addr->sa_family;
-  };
   Interface found;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (family_of(entry) != AF_INET && family_of(entry) != AF_INET6) continue;
-    const SocketAddress held(entry->ifa_addr, SocketAddress::any(family_of(entry)).size());
-    const std::string_view label = entry->ifa_name;
-    if (held.host() == address) found.name = label.substr(0, label.find(':'));
+  for (const OwnAddress& own : own_addresses()) {
+    if (own.address.host() == address) found.name = own.interface.substr(0, own.interface.find(':'));
   }
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (family_of(entry) != AF_PACKET || found.name != entry->ifa_name) continue;
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_PACKET ||
+        found.name != entry->ifa_name)
+      continue;
     // An IPoIB address is a queue pair and a GID, 20 bytes that run past the end of sockaddr_ll.
     const auto* link = reinterpret_cast<const sockaddr_ll*>(entry->ifa_addr);
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(link) + offsetof(sockaddr_ll, sll_addr);

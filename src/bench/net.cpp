@@ -2,11 +2,15 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <poll.h>
 
+#include <bit>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include "base/interrupt.h"
 #include "base/parse.h"
@@ -111,11 +115,40 @@ Result<Network> Network::parse(const std::string& text) {
   return network;
 }
 
+Network Network::masked(const HostBytes& host, const SocketAddress& mask) {
+  Network network;
+  network.prefix_ = host;
+  const HostBytes bytes = mask.host();
+  const std::size_t first = mask.family() == AF_INET ? kMappedAt : 0;
+  network.bits_ = static_cast<unsigned>(first * 8);
+  for (const std::uint8_t byte : std::span(bytes).subspan(first))
+    network.bits_ += static_cast<unsigned>(std::popcount(byte));
+  return network;
+}
+
 bool Network::holds(const HostBytes& host) const {
   for (unsigned bit = 0; bit < bits_; ++bit) {
     if (((host[bit / 8] ^ prefix_[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
   }
   return is_ipv4(host) == is_ipv4(prefix_);
+}
+
+std::vector<OwnAddress> own_addresses() {
+  std::vector<OwnAddress> found;
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return found;
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(first, freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr == nullptr ? AF_UNSPEC : entry->ifa_addr->sa_family;
+    if (family != AF_INET && family != AF_INET6) continue;
+    const socklen_t size = SocketAddress::any(family).size();
+    const bool has_peer = (entry->ifa_flags & IFF_POINTOPOINT) != 0 && entry->ifa_dstaddr != nullptr;
+    const SocketAddress reached(has_peer ? entry->ifa_dstaddr : entry->ifa_addr, size);
+    found.push_back({entry->ifa_name,
+                     {entry->ifa_addr, size},
+                     Network::masked(reached.host(), {entry->ifa_netmask, size})});
+  }
+  return found;
 }
 
 bool set_option(const Descriptor& socket, int level, int name, int value) {

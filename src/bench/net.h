@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,12 +55,29 @@ class Network {
   /// "192.0.2.0/24", "2001:db8::/32" or one address.
   static Result<Network> parse(const std::string& text);
 
+  /// Both are of one family.
+  static Network masked(const HostBytes& host, const SocketAddress& mask);
+
   [[nodiscard]] bool holds(const HostBytes& host) const;
+  /// Nothing if it holds more than one.
+  [[nodiscard]] std::optional<HostBytes> only_host() const {
+    return bits_ == 128 ? std::optional(prefix_) : std::nullopt;
+  }
 
  private:
   HostBytes prefix_{};
   unsigned bits_ = 0;
 };
+
+struct OwnAddress {
+  std::string interface;
+  SocketAddress address;
+  /// What it reaches with no router: on a point-to-point link, the other end.
+  Network subnet;
+};
+
+/// Those of every interface of this host, up or down.
+std::vector<OwnAddress> own_addresses();
 
 bool set_option(const Descriptor& socket, int level, int name, int value);
 

@@ -99,7 +99,8 @@ Result<> QperfOptions::take(std::span<const std::string>& words) {
   if (!meaning) return fail("{}: bad option; try: qperf --help options", words[0]);
   const std::string_view letters =
       meaning->control != nullptr ? meaning->control->letters : meaning->setting->letters;
-  for_client |= letters != "D" && letters != "lp" && (letters != "to" || meaning->ends != "l");
+  for_client |= letters != "D" && letters != "lp" && letters != "al" && letters != "us" &&
+                (letters != "to" || meaning->ends != "l");
   if (letters == "h") help_topic = words.size() > 1 ? words[1] : "main";
   if (meaning->takes_value && words.size() < 2)
     return letters == "oo" ? fail("{}: missing argument", words[0])
@@ -137,6 +138,8 @@ Result<> QperfOptions::set(const QperfSetting& setting, const std::string& optio
 Result<> QperfOptions::control(std::string_view letters, const std::string& option,
                                const std::string& value) {
   if (letters == "oo") return add_loop(option, value);
+  if (letters == "al") return (allowed ? *allowed : allowed.emplace()).add(value);
+  if (letters == "us") user = value;
   if (letters == "H") host = value;
   wants_version |= letters == "V";
   debug |= letters == "D";

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "bench/allow_list.h"
 #include "bench/plan.h"
 
 namespace fabscope::bench {
@@ -65,6 +66,8 @@ class QperfOptions {
   /// Whether any option so far was one that a server does not take.
   bool for_client = false;
   std::uint16_t listen_port = wire::qperf::kPort;
+  std::optional<AllowList> allowed;
+  std::optional<std::string> user;
   std::uint32_t wait_seconds = 5;
   std::uint32_t precision = 3;
   bool debug = false, bits = false, unify_units = false, unify_nodes = false;

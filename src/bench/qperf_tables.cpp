@@ -111,7 +111,8 @@ std::span<const QperfSetting> qperf_settings() {
 }
 
 std::span<const QperfControl> qperf_controls() {
-  static constexpr std::array<QperfControl, 21> kControls{{
+  static constexpr std::array<QperfControl, 23> kControls{{
+      {"allow", "al", "NETWORK,...", "Whom the server serves, as for 'fabscope serve'"},
       {"debug", "D", "", "Show every count, and log on the server"},
       {"help", "h", "", "Help on a topic; 'categories' lists them"},
       {"host", "H", "HOST", "The server"},
@@ -121,6 +122,7 @@ std::span<const QperfControl> qperf_controls() {
       {"unify_nodes", "un", "", "Say loc and rem, never send and recv"},
       {"unify_units", "uu", "", "Base units, for scripts"},
       {"use_bits_per_sec", "ub", "", "Bandwidth in bits"},
+      {"user", "us", "NAME", "Whom a server that starts as root becomes"},
       {"verbose", "v", "", "All of -vc, -vs, -vt and -vu"},
       {"verbose_conf", "vc", "", "Accepted, and adds nothing"},
       {"verbose_stat", "vs", "", "Show the message rate"},

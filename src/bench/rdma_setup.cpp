@@ -158,7 +158,7 @@ verbs::CmConnection meet_by_cm(Session& session) {
     control.send(wire::qperf::Port{need(cm.listen(local.storage()), kUsingCm, kCmAdvice)});
     await_cm(session, cm, RDMA_CM_EVENT_CONNECT_REQUEST);
     const SocketAddress caller(rdma_get_peer_addr(cm.id()), sizeof(sockaddr_storage));
-    if (!other_family && caller.host() != control.remote().host())
+    if (other_family ? !session.allowed->holds(caller.host()) : caller.host() != control.remote().host())
       give_up(kUsingCm, fmt::format("the request came from {}, which is not the client", caller.text()));
     return cm;
   }

@@ -48,7 +48,7 @@ class Turn {
 
 struct House {
   const ServerRules& rules;
-  const Doorway::Log& log;
+  const Acceptor::Log& log;
   std::function<bool()> stop;
   std::atomic<bool> told_to_quit = false;
   Turn::Queue queue;
@@ -59,11 +59,12 @@ struct House {
 /// One client's connection, on a thread of its own.
 class Visit {
  public:
-  Visit(House& house, Doorway::Caller caller)
+  Visit(House& house, Acceptor::Caller caller)
       : house_(house),
         request_(std::move(caller.request)),
         control_(std::move(caller.socket), "client", house.rules.wait_for_request) {
     control_.cancel_when([this] { return house_.closing(); });
+    if (!caller.plan.empty()) control_.use_frames(caller.plan);
     result_.client.address = caller.address.text();
   }
 
@@ -83,8 +84,7 @@ class Visit {
 
  private:
   Plan agree() {
-    if (request_.version.patch != kOffer) return from_request(request_);
-    control_.accept_offer();
+    if (!control_.extended()) return from_request(request_);
     Plan plan = control_.receive<Plan>(Tag::plan, "the plan");
     control_.send(Tag::identity, result_.server);
     return plan;
@@ -130,8 +130,11 @@ class Visit {
       return "obeyed";
     }
 
-    Session& session = session_.emplace(Session{
-        .control = control_, .job = {plan, false}, .result = result_, .longest = house_.rules.longest_test});
+    Session& session = session_.emplace(Session{.control = control_,
+                                                .job = {plan, false},
+                                                .result = result_,
+                                                .longest = house_.rules.longest_test,
+                                                .allowed = &house_.rules.allowed});
     measure(session);
     report();
     control_.expect(wire::qperf::kAfterTest);
@@ -194,17 +197,17 @@ Result<> permit(const ServerRules& rules, const Plan& plan) {
   return {};
 }
 
-void serve(Descriptor listener, const ServerRules& rules, const Doorway::Log& log,
+void serve(Descriptor listener, const ServerRules& rules, const Acceptor::Log& log,
            const std::function<bool()>& stop) {
   House house{rules, log, stop};
   std::list<Guest> guests;
-  Doorway doorway(std::move(listener), rules.allowed, rules.wait_for_request, log);
+  Acceptor acceptor(std::move(listener), rules.allowed, rules.wait_for_request, log);
   while (!house.closing()) {
-    for (Doorway::Caller& caller : doorway.next()) {
+    for (Acceptor::Caller& caller : acceptor.next()) {
       guests.remove_if([](const Guest& guest) { return guest.gone.load(); });
       if (guests.size() >= rules.most_clients) {
-        doorway.refuse(std::move(caller.socket), caller.address,
-                       fmt::format("refused: the server already has {}", counted(guests.size(), "client")));
+        acceptor.refuse(std::move(caller.socket), caller.address,
+                        fmt::format("refused: the server already has {}", counted(guests.size(), "client")));
         continue;
       }
       Guest& guest = guests.emplace_back();

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/interrupt.h"
-#include "bench/doorway.h"
+#include "bench/acceptor.h"
 #include "bench/plan.h"
 
 namespace fabscope::bench {
 
 struct ServerRules {
-  /// Empty for everyone.
-  std::vector<Network> allowed;
+  AllowList allowed = AllowList::by_default();
   /// For a client that names none.
   std::string device;
   std::uint32_t device_port = 0;
@@ -27,10 +26,10 @@ struct ServerRules {
 /// Refuses a plan that is not valid, or that the rules forbid.
 Result<> permit(const ServerRules& rules, const Plan& plan);
 
-/// Serves on a socket from `Doorway::listen_on` until `stop` is true or an obeyed `quit` comes. Tests run one
-/// at a time, in order of arrival, so that none spoils another's figures. `stop` and `log` are called from
-/// several threads.
-void serve(Descriptor listener, const ServerRules& rules, const Doorway::Log& log,
+/// Serves on a socket from `Acceptor::listen_on` until `stop` is true or an obeyed `quit` comes. Tests run
+/// one at a time, in order of arrival, so that none spoils another's figures. `stop` and `log` are called
+/// from several threads.
+void serve(Descriptor listener, const ServerRules& rules, const Acceptor::Log& log,
            const std::function<bool()>& stop = interrupted);
 
 }  // namespace fabscope::bench

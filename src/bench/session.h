@@ -1,6 +1,7 @@
 // One end of one test, from the agreed plan to the last message. Client and server run the same code.
 #pragma once
 
+#include "bench/allow_list.h"
 #include "bench/control.h"
 #include "bench/lane.h"
 
@@ -28,6 +29,8 @@ struct Session {
   evidence::TestResult& result;
   /// The server's limit on a test that ends by count.
   Duration longest = kLongestTest;
+  /// Only a server has it.
+  const AllowList* allowed = nullptr;
   // Only a client has these.
   std::string server_name;
   Watcher watcher;

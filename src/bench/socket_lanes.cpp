@@ -136,9 +136,12 @@ class DatagramLane final : public SocketLane {
       return !stopped();
     };
     const auto receive = [&]() -> std::optional<std::uint8_t> {
-      const ssize_t count = recv(socket_.get(), inbox_.bytes().data(), job_.size, receive_flags_);
+      socklen_t size = sizeof senders_[0];
+      const ssize_t count =
+          recvfrom(socket_.get(), inbox_.bytes().data(), job_.size, receive_flags_,
+                   rds_peer_ ? reinterpret_cast<sockaddr*>(senders_.data()) : nullptr, &size);
       if (count < 0) tolerate(received, "receiving");
-      if (count <= 0) return std::nullopt;
+      if (count <= 0 || is_from_stranger(0)) return std::nullopt;
       latest = inbox_.bytes().first(static_cast<std::size_t>(count));
       received.add(1, latest.size());
       return latest[0];
@@ -173,6 +176,12 @@ class DatagramLane final : public SocketLane {
       }
     }
     return false;
+  }
+
+  [[nodiscard]] bool is_from_stranger(std::size_t slot) const {
+    return rds_peer_ &&
+           SocketAddress(reinterpret_cast<const sockaddr*>(&senders_[slot]), sizeof senders_[slot]).host() !=
+               rds_peer_;
   }
 
   /// ICMP errors, packet filters and full queues cost a datagram, and need not end the test.
@@ -216,6 +225,10 @@ class DatagramLane final : public SocketLane {
 
   void drain() {
     while (!stopped()) {
+      for (std::size_t slot = 0; rds_peer_ && slot < batch_; ++slot) {
+        headers_[slot].msg_hdr.msg_name = &senders_[slot];
+        headers_[slot].msg_hdr.msg_namelen = sizeof senders_[slot];
+      }
       const int count = recvmmsg(socket_.get(), headers_.data(), static_cast<unsigned>(batch_),
                                  MSG_WAITFORONE | receive_flags_, nullptr);
       if (count < 0) {
@@ -223,7 +236,9 @@ class DatagramLane final : public SocketLane {
         continue;
       }
       received.last.set(Clock::now());
-      for (const mmsghdr& header : std::span(headers_).first(static_cast<std::size_t>(count))) {
+      for (std::size_t slot = 0; slot < static_cast<std::size_t>(count); ++slot) {
+        if (is_from_stranger(slot)) continue;
+        const mmsghdr& header = headers_[slot];
         const Bytes message(static_cast<std::uint8_t*>(header.msg_hdr.msg_iov->iov_base), header.msg_len);
         inspect(message, received.messages.get(), payload_);
         received.add(1, message.size());
@@ -232,6 +247,11 @@ class DatagramLane final : public SocketLane {
   }
 
   std::optional<HostBytes> awaited_;
+  /// Unlike one of UDP, an RDS socket that is connected still takes datagrams from anyone.
+  std::optional<HostBytes> rds_peer_ = test_.transport == Transport::rds
+                                           ? std::optional(SocketAddress::peer_of(socket_).host())
+                                           : std::nullopt;
+  std::array<sockaddr_in6, kLargestBatch> senders_{};
   std::size_t batch_;
   bool segmenting_ = false;
   std::array<iovec, kLargestBatch> pieces_{};

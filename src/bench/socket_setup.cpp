@@ -76,8 +76,7 @@ Descriptor accept_client(Session& session, Transport transport, std::uint32_t po
   const Descriptor listener = bound_socket(session, transport, port);
   if (listen(listener.get(), 4) != 0) give_up("listening for data", errno_text());
   announce(session, listener);
-  constexpr int kMostStrangers = 16;
-  for (int strangers = 0; strangers < kMostStrangers; ++strangers) {
+  for (const Instant deadline = Clock::now() + session.control.timeout(); Clock::now() < deadline;) {
     session.control.await(listener.get(), "the data connection", kFirewall);
     Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket && SocketAddress::peer_of(socket).host() == session.control.remote().host()) return socket;

@@ -1,4 +1,5 @@
 #include "bench/server.h"
+#include "bench/unprivileged.h"
 #include "cli/command.h"
 #include "cli/console.h"
 
@@ -12,25 +13,25 @@ class Serve final : public Command {
             "Tests run one at a time, in order of arrival. Each is logged on standard error.\n\n"
             "Examples:\n"
             "  fabscope serve --allow 10.0.0.0/16\n"
+            "  fabscope serve --allow default,203.0.113.0/24\n"
             "  fabscope serve --bind 10.0.3.7 --port 4000 --max-time 1m\n\n"
-            "Exits 0 when stopped, 1 if it cannot listen, or 2 on bad usage."};
+            "Exits 0 when stopped, 1 if it cannot listen or change user, or 2 on bad usage."};
   }
 
   std::vector<Option> options() override {
-    const ValueParser allow = [this](const std::string& list) -> Result<> {
-      for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-        end = list.find(',', start);
-        const auto network = bench::Network::parse(list.substr(start, end - start));
-        if (!network) return fail(network.error());
-        rules_.allowed.push_back(*network);
-      }
-      return {};
+    const ValueParser allow = [this](const std::string& list) {
+      if (!std::exchange(has_list_, true)) rules_.allowed = {};
+      return rules_.allowed.add(list);
     };
     return {
         {"-p,--port", "PORT", "The control port (19765); 0 takes any that is free",
          into(port_, count_from<std::uint16_t>(0, UINT16_MAX))},
         {"--bind", "ADDRESS", "Listen only there, and not on every address", &address_},
-        {"--allow", "NETWORK,...", "Serve only these addresses or networks", allow},
+        {"--allow", "NETWORK,...",
+         "Serve only these addresses or networks; 'default' is loopback, private ranges and this host's "
+         "subnets, and 'any' is everyone",
+         allow},
+        {"--user", "NAME", "Whom root becomes once it listens (the user behind sudo, or nobody)", &user_},
         {"--allow-quit", "", "Stop when a client runs the test 'quit'", &rules_.obey_quit},
         {"-d,--device", "NAME[:PORT]", "The RDMA port for a client that names none",
          into(device_, parse_device)},
@@ -44,9 +45,14 @@ class Serve final : public Command {
   }
 
   int run(Console& /*console*/) override {
-    auto listener = bench::Doorway::listen_on(address_.value_or(""), port_);
+    auto listener = bench::Acceptor::listen_on(address_.value_or(""), port_);
     if (!listener) {
       Console::say(listener.error().message);
+      return kFailure;
+    }
+    const auto say = [](const std::string& line) { Console::say(line); };
+    if (const Result<> dropped = bench::give_up_root(user_, say); !dropped) {
+      say(dropped.error().message);
       return kFailure;
     }
     const auto local = bench::SocketAddress::local_of(*listener);
@@ -54,13 +60,15 @@ class Serve final : public Command {
         fmt::format("listening on {} port {}", address_ ? local.text() : "every address,", local.port()));
     rules_.device = device_.name;
     rules_.device_port = device_.port.value_or(0);
-    bench::serve(std::move(*listener), rules_, [](const std::string& line) { Console::say(line); });
+    bench::serve(std::move(*listener), rules_, say);
     return kSuccess;
   }
 
  private:
   std::uint16_t port_ = wire::qperf::kPort;
   std::optional<std::string> address_;
+  std::optional<std::string> user_;
+  bool has_list_ = false;
   DeviceChoice device_;
   bench::ServerRules rules_;
 };

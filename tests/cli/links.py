@@ -43,6 +43,13 @@ def is_listening(port):
     return re.search(rf":{port:04X} 0+:0000 0A", tables)
 
 
+def process_status(pid=None, path=None):
+    """The words of each line of /proc/PID/status, or of a copy of it. Empty if the process has gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError), open(path or f"/proc/{pid}/status") as lines:
+        return {name: words.split() for name, words in (line.split(":", 1) for line in lines)}
+    return {}
+
+
 class Server(contextlib.AbstractContextManager):
     """`fabscope serve` with these options, or else the qperf that `program` names."""
 

@@ -38,9 +38,9 @@ def start(control):
     assert control.recv(len(BEFORE), socket.MSG_WAITALL) == BEFORE
 
 
-def complaint(control):
+def complaint(control, errors="strict"):
     with control, control.makefile("rb") as stream:
-        return stream.read().decode()
+        return stream.read().decode(errors=errors)
 
 
 @contextlib.contextmanager
@@ -104,6 +104,26 @@ def test_a_thousand_idle_slow_and_rude_connections_keep_nobody_out():
                 crowd.enter_context(connect(server, start))
             server.bench(*QUICK)
         wait_until(lambda: len(os.listdir(f"/proc/{server.process.pid}/fd")) < 10, "the connections to be closed")
+
+
+def test_clients_that_trickle_their_plans_keep_nobody_out():
+    offer = request(TCP_LAT, version=(0, 4, 0xFAB5))
+    with Server("--max-clients", 2) as server, contextlib.ExitStack() as crowd:
+        for number in range(300):
+            client = crowd.enter_context(connect(server, offer))
+            assert client.recv(4, socket.MSG_WAITALL) == b"\xff\x66\x73\x01"
+            client.sendall(struct.pack("<BI8x", 2, 500)[: number % 14])
+        server.bench(*QUICK)
+        assert "no plan followed" in complaint(connect(server, offer + struct.pack("<BI", 6, 0)), errors="replace")
+
+
+def test_a_crowd_from_one_host_does_not_push_out_another_host():
+    with Server() as server, contextlib.ExitStack() as crowd:
+        slow = connect(server, request(0)[:10], "127.0.0.2")
+        first, *_ = [crowd.enter_context(connect(server)) for _ in range(300)]
+        assert first.recv(1) == b""
+        slow.sendall(request(0)[10:])
+        assert complaint(slow).startswith(socket.gethostname())
 
 
 def test_rubbish_is_refused_and_the_server_goes_on(server):
@@ -186,8 +206,12 @@ def test_another_host_cannot_add_to_a_measurement(server):
 
 def test_the_data_port_takes_only_the_client(server):
     with connect(server, request(TCP_BW)) as control:
-        with socket.create_connection((HOST, data_port(control)), 30, ("127.0.0.2", 0)) as stranger:
-            assert stranger.recv(1) == b""
+        port = data_port(control)
+        for _ in range(40):
+            with socket.create_connection((HOST, port), 30, ("127.0.0.2", 0)) as stranger:
+                assert stranger.recv(1) == b""
+        with socket.create_connection((HOST, port)):
+            start(control)
 
 
 def test_without_ipv6():

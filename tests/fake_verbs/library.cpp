@@ -1,5 +1,6 @@
 // The functions that libibverbs exports.
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@ std::string setting(const char* name) {
   const char* value = std::getenv((std::string("FAKE_VERBS_") + name).c_str());  // NOLINT(*-mt-unsafe)
   return value == nullptr ? "" : value;
 }
+
+/// Opened on loading, since a server soon gives up root.
+const int kLog = open(setting("LOG").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
 World& world() {
   static auto* const kWorld = new World;  // Threads may outlive main.
@@ -130,7 +134,8 @@ void log_pair(const Pair& pair) {
   std::ostringstream line;
   for (const auto& [name, value] : facts)
     line << (line.tellp() == 0 ? "{\"" : ",\"") << name << "\":" << value;
-  std::ofstream(setting("LOG"), std::ios::app) << line.str() + "}\n";
+  line << "}\n";
+  std::ignore = write(kLog, line.str().data(), line.str().size());
 }
 
 }  // namespace

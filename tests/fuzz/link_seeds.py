@@ -30,15 +30,22 @@ def frames():
     yield tagged(9, 4, b"step", b"cause", b"advice")
 
 
+def first_requests():
+    stock = next(records())
+    return [stock, stock[:4] + struct.pack("<H", 0xFAB5) + stock[6:200] + next(frames())]
+
+
 SEEDS = {
+    "first_request": first_requests,
     "qperf_records": records,
     "bench_frames": frames,
     "qperf_arguments": lambda: (
         line.replace(" ", "\0").encode()
         for line in ("-oo msg_size:1:64K:*2 -vvu -t 1.5m -lcp1", "--rem_id mlx5_0:2 -lsr 4xQDR -u -m 1kib -n 5 -e 4")
     ),
+    "key_files": lambda: [b"0xfeedfacecafe\r\n", b"# M_Key\nm_key 0x0000000000000012\nm_key_lease_period 0\n", b"7"],
     "bench_values": lambda: [
-        *b"64,1KiB:1MiB 90Gb/s 95% p99=5us 192.0.2.0/24 2001:db8::/32".split(),
+        *b"64,1KiB:1MiB 90Gb/s 95% p99=5us 192.0.2.0/24 2001:db8::/32 default,::1 any".split(),
         b"model name\t: Intel(R) Xeon(TM) CPU  E5\ncpu MHz\t: 2100.5\n",
     ],
 }

@@ -1,10 +1,12 @@
 #include "fuzz/link_targets.h"
 
+#include "base/key_file.h"
 #include "bench/acceptance.h"
 #include "bench/control.h"
 #include "bench/endpoint.h"
 #include "bench/machine.h"
 #include "bench/qperf_options.h"
+#include "bench/request_reader.h"
 #include "bench/server.h"
 #include "bench/statistics.h"
 #include "fuzz/promise.h"
@@ -65,7 +67,7 @@ void bench_frames(Bytes input) {
   shutdown(peer.get(), SHUT_WR);
   evidence::TestResult result;
   try {
-    control.accept_offer();
+    control.use_frames({});
     check_plan(control.receive<bench::Plan>(bench::Tag::plan, "a plan"));
     result.client.port = control.receive<bench::PortOffer>(bench::Tag::port, "a port").port;
     control.receive<bench::Done>(bench::Tag::done, "the end");
@@ -96,6 +98,36 @@ void qperf_arguments(Bytes input) {
   }
 }
 
+void first_request(Bytes input) {
+  const auto outcome = [&](std::size_t piece_size) -> std::string {
+    bench::RequestReader reader;
+    for (Bytes rest = input; !rest.empty();) {
+      promise(reader.wanted() > 0 && reader.wanted() <= bench::RequestReader::kMaxPlanSize,
+              "a request that is not complete wants more, within the limit");
+      const Bytes piece = up_to(rest, std::min(piece_size, reader.wanted()));
+      rest = after(rest, piece.size());
+      const auto progress = reader.take(piece);
+      if (!progress) return progress.error().message;
+      if (*progress != bench::RequestReader::Progress::complete) continue;
+      promise(reader.plan_frame().empty() == (reader.request().version.patch != bench::kOffer),
+              "a plan comes from a fabscope, and from nobody else");
+      return fmt::format("{} left after {}", rest.size(), as_text(reader.plan_frame()));
+    }
+    return "cut short";
+  };
+  promise(outcome(1) == outcome(SIZE_MAX) && outcome(1) == outcome(7),
+          "the size of the pieces changes nothing");
+}
+
+void key_files(Bytes input) {
+  Lines lines(as_text(input));
+  const Result<std::uint64_t> key = read_key(lines, "m_key");
+  if (!key) return promise(key.error().message.size() < 120, "an error is in our own words");
+  const std::string written = fmt::format("{:#x}", *key);
+  Lines again(written);
+  promise(read_key(again, "m_key") == *key, "a key reads back as itself");
+}
+
 void bench_values(Bytes input) {
   const std::string text(as_text(input));
   if (const auto sizes = bench::parse_sizes(text))
@@ -107,6 +139,9 @@ void bench_values(Bytes input) {
     const bench::HostBytes four{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, 1};
     promise(!network->holds(four) || !network->holds({0x20, 0x01}), "a network is of one family");
   }
+  if (bench::AllowList list; list.add(text) && text.find_first_of("yY/") == std::string::npos)
+    promise(!list.holds({0x20, 0x01, 0x0d, 0xb8, 0x5e, 0x11, 0xfa, 0xb5, 9, 9}),
+            "only a network or 'any' admits a stranger");
   promise(bench::describe_processors(text).find('\n') == std::string::npos, "a processor's name is one line");
 }
 

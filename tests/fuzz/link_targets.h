@@ -12,6 +12,10 @@ void qperf_records(Bytes input);
 void bench_frames(Bytes input);
 /// A command line, with a NUL after each word.
 void qperf_arguments(Bytes input);
+/// What a client sends first.
+void first_request(Bytes input);
+/// A key alone, or an opensm.conf.
+void key_files(Bytes input);
 /// Sizes, limits, networks and /proc/cpuinfo.
 void bench_values(Bytes input);
 

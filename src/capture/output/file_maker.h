@@ -1,8 +1,8 @@
 // Creates the files of a capture, for their owner alone.
 #pragma once
 
+#include "base/privilege.h"
 #include "capture/process/held_output.h"
-#include "capture/process/privilege.h"
 
 namespace fabscope::capture {
 

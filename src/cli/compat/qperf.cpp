@@ -8,6 +8,7 @@
 #include "bench/client.h"
 #include "bench/qperf_options.h"
 #include "bench/server.h"
+#include "bench/unprivileged.h"
 #include "cli/command.h"
 #include "cli/compat/qperf_help.h"
 #include "cli/console.h"
@@ -177,12 +178,16 @@ class Qperf {
   }
 
   void serve() {
-    auto listener = bench::Doorway::listen_on("", options_.listen_port);
+    auto listener = bench::Acceptor::listen_on("", options_.listen_port);
     if (!listener) {
       Console::say(listener.error().message);
       return give_up("unable to bind to listen port");
     }
+    const auto warn = [](const std::string& line) { Console::say(line); };
+    if (const Result<> dropped = bench::give_up_root(options_.user, warn); !dropped)
+      return give_up(dropped.error().message);
     const bench::ServerRules rules{
+        .allowed = options_.allowed.value_or(bench::AllowList::by_default()),
         .obey_quit = true,
         .largest_size = bench::kLargestSize,
         .longest_test = std::chrono::days(1),

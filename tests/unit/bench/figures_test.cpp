@@ -139,7 +139,7 @@ TEST(QperfText, IsQperfsToTheByte) {
 }
 
 TEST(Library, RunsATestAgainstAServerInTheSameProcess) {
-  Descriptor listener = std::move(Doorway::listen_on("127.0.0.1", 0).value());
+  Descriptor listener = std::move(Acceptor::listen_on("127.0.0.1", 0).value());
   const Target target{"127.0.0.1", SocketAddress::local_of(listener).port()};
   const std::jthread server([&](const std::stop_token& token) {
     serve(std::move(listener), {}, [](const std::string&) {}, [&] { return token.stop_requested(); });

@@ -105,10 +105,22 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedRecords) {
   EXPECT_TRUE(rc::check([&] { fuzz::qperf_records(test::mutated(whole)); }));
 }
 
+TEST(LinkParsers, KeepTheirPromisesOnADamagedFirstRequest) {
+  wire::qperf::Request offer = to_request({.test_number = 13});
+  offer.version.patch = kOffer;
+  const auto request = wire::qperf::encode(offer);
+  const Buffer plan = framed(Tag::plan, Plan{.test_number = 13});
+  Buffer whole(request.begin(), request.end());
+  whole.insert(whole.end(), plan.begin(), plan.end());
+  fuzz::first_request(whole);
+  EXPECT_TRUE(rc::check([&] { fuzz::first_request(test::mutated(whole)); }));
+}
+
 TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
   EXPECT_TRUE(rc::check([] {
-    std::string text = *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K",
-                                                      "64,1KiB:1MiB", "90Gb/s", "p99=5us", "192.0.2.0/24");
+    std::string text =
+        *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K", "64,1KiB:1MiB",
+                                       "90Gb/s", "p99=5us", "192.0.2.0/24", "default,::1");
     std::ranges::replace(text, ' ', '\0');
     const Buffer bytes = test::mutated({text.begin(), text.end()});
     fuzz::qperf_arguments(bytes);

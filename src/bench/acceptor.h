@@ -4,29 +4,32 @@
 #include <deque>
 #include <functional>
 
+#include "bench/allow_list.h"
 #include "bench/net.h"
-#include "wire/qperf.h"
+#include "bench/request_reader.h"
 
 namespace fabscope::bench {
 
-/// A connection costs no thread until its request is whole, and the oldest makes way for a new one, so that
-/// those that stall or send rubbish cannot keep others out.
-class Doorway {
+/// A connection costs no thread until its request is whole, with the plan that follows a fabscope's, and an
+/// old one makes way for a new one, so that those that stall, trickle or send rubbish cannot keep others out.
+class Acceptor {
  public:
-  static constexpr std::size_t kMostWaiting = 256;
+  static constexpr std::size_t kMaxPending = 256;
 
   struct Caller {
     Descriptor socket;
     SocketAddress address;
     wire::qperf::Request request;
+    /// A fabscope's first frame; its offer has been accepted. Empty for stock qperf.
+    std::vector<std::uint8_t> plan;
   };
   using Log = std::function<void(const std::string&)>;
 
   /// An empty `host` means every address, of both families if the kernel has IPv6.
   static Result<Descriptor> listen_on(const std::string& host, std::uint16_t port);
 
-  /// An empty `allowed` lets everyone in.
-  Doorway(Descriptor listener, std::vector<Network> allowed, Duration timeout, Log log);
+  /// Borrows `allowed`.
+  Acceptor(Descriptor listener, const AllowList& allowed, Duration timeout, Log log);
 
   /// Waits for up to a tenth of a second.
   std::vector<Caller> next();
@@ -34,26 +37,26 @@ class Doorway {
   void refuse(Descriptor socket, const SocketAddress& address, const std::string& reason);
 
  private:
-  struct Visitor {
+  struct Pending {
     Descriptor socket;
     SocketAddress address;
     Instant deadline;
     bool refused = false;
-    std::size_t filled = 0;
-    wire::qperf::Encoded<wire::qperf::Request> bytes{};
+    RequestReader reader;
   };
 
   void admit();
-  void keep(Visitor visitor);
-  void turn_away(Visitor& visitor, const std::string& reason) const;
+  void keep(Pending connection);
+  void make_way();
+  void turn_away(Pending& connection, const std::string& reason) const;
   /// Takes the socket away once there is no more to do with it here.
-  void hear(Visitor& visitor, std::vector<Caller>& callers) const;
+  void hear(Pending& connection, std::vector<Caller>& callers) const;
 
   Descriptor listener_;
-  std::vector<Network> allowed_;
+  const AllowList& allowed_;
   Duration timeout_;
   Log log_;
-  std::deque<Visitor> visitors_;
+  std::deque<Pending> pending_;
 };
 
 }  // namespace fabscope::bench

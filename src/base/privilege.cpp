@@ -1,4 +1,4 @@
-#include "capture/process/privilege.h"
+#include "base/privilege.h"
 
 #include <grp.h>
 #include <linux/capability.h>
@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdlib>
 
-namespace fabscope::capture {
+namespace fabscope {
 namespace {
 
 std::optional<Account> find_account(const char* name) {
@@ -19,11 +20,19 @@ std::optional<Account> find_account(const char* name) {
   return Account{name, entry->pw_uid, entry->pw_gid, true};
 }
 
-Result<> change_user(const Account& account) {
-  if (setgroups(0, nullptr) != 0 || setresgid(account.group, account.group, account.group) != 0 ||
+Result<> change_user(const Account& account, const KeptRights& kept) {
+  // The kernel forgets this when the user changes, and a launcher may rely on it to end the process.
+  int parent_death_signal = 0;
+  prctl(PR_GET_PDEATHSIG, &parent_death_signal);
+  const pid_t parent = getppid();
+  prctl(PR_SET_KEEPCAPS, kept.locks_memory ? 1 : 0);
+  if (setgroups(kept.groups.size(), kept.groups.data()) != 0 ||
+      setresgid(account.group, account.group, account.group) != 0 ||
       setresuid(account.user, account.user, account.user) != 0) {
     return fail("cannot become user {}: {}", account.name, errno_text());
   }
+  prctl(PR_SET_PDEATHSIG, parent_death_signal);
+  if (getppid() != parent) kill(getpid(), parent_death_signal);
   return {};
 }
 
@@ -44,13 +53,16 @@ Result<std::optional<Account>> account_to_become(const std::optional<std::string
   return Account{"nobody", kOverflowId, kOverflowId};
 }
 
-Result<> give_up_privileges(const std::optional<Account>& account) {
-  Result<> changed = account && account->user != 0 ? change_user(*account) : Result<>();
+Result<> give_up_privileges(const std::optional<Account>& account, const KeptRights& kept) {
+  Result<> changed = account && account->user != 0 ? change_user(*account, kept) : Result<>();
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  const std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (syscall(SYS_capset, &header, none.data()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held{};
+  syscall(SYS_capget, &header, held.data());
+  const std::uint32_t left = kept.locks_memory ? held[0].permitted & (1U << CAP_IPC_LOCK) : 0;
+  held = {{{.effective = left, .permitted = left}}};
+  if (syscall(SYS_capset, &header, held.data()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
     return fail("cannot give up capabilities: {}", errno_text());
   return changed;
 }
 
-}  // namespace fabscope::capture
+}  // namespace fabscope
