@@ -90,6 +90,10 @@ struct Mesh {
   std::vector<MeshRank> ranks;
   std::vector<MeshProbe> probes;
   std::vector<PairResult> results;
+  /// Of the pattern, without retests. Zero if it is not known.
+  std::uint32_t planned_rounds = 0;
+  /// Indexes into `ranks`, of those that cut the mesh short by ceasing to answer rank 0.
+  std::vector<std::uint32_t> stopped_ranks;
 };
 
 }  // namespace fabscope::evidence

@@ -37,6 +37,7 @@ class ResultsReader {
     if (!has_head_) return reading_.give_up("comes before the line with \"fabscope_mesh\"");
     if (line.contains("from")) return take_result(result_from(line, mesh_.started));
     if (line.contains("rank")) return take_rank(line);
+    if (line.contains("stopped")) return take_stopped(count_at(line, "stopped"));
     if (line.contains("end")) mesh_.is_complete = true;
   }
 
@@ -48,6 +49,7 @@ class ResultsReader {
     const Result<Time> started = parse_moment(text_at(line, "started"), {});
     if (!started) throw std::invalid_argument(started.error().message);
     mesh_ = {reading_.source(), *started, text_at(line, "pattern"), line.value("modelled", false), false};
+    mesh_.planned_rounds = static_cast<std::uint32_t>(count_at(line, "planned_rounds"));
     const Json& probes = line.at("probes");
     if (probes.size() > kMostProbes) throw std::invalid_argument("more than 256 probes");
     for (const Json& probe : probes)
@@ -62,6 +64,12 @@ class ResultsReader {
     if (!places_.try_emplace(index, static_cast<std::uint32_t>(mesh_.ranks.size())).second)
       return reading_.reject("another rank has this number");
     mesh_.ranks.push_back(std::move(rank));
+  }
+
+  void take_stopped(std::uint64_t rank) {
+    const auto place = places_.find(rank);
+    if (place == places_.end()) return reading_.reject("the file has named no such rank");
+    mesh_.stopped_ranks.push_back(place->second);
   }
 
   void take_result(evidence::PairResult result) {
@@ -95,6 +103,7 @@ std::string file_head(const evidence::Mesh& mesh) {
             {"probes", Json::array()}};
   for (const evidence::MeshProbe& probe : mesh.probes)
     head["probes"].push_back({{"test", probe.test}, {"message_bytes", probe.message_bytes}});
+  if (mesh.planned_rounds != 0) head["planned_rounds"] = mesh.planned_rounds;
   std::string text = line_of(head);
   for (std::uint32_t index = 0; index < mesh.ranks.size(); ++index)
     text += line_of(to_json(mesh.ranks[index], index));
@@ -104,6 +113,12 @@ std::string file_head(const evidence::Mesh& mesh) {
 std::string file_results(std::span<const evidence::PairResult> results, Time started) {
   std::string text;
   for (const evidence::PairResult& result : results) text += line_of(result, started);
+  return text;
+}
+
+std::string file_stopped_ranks(const evidence::Mesh& mesh) {
+  std::string text;
+  for (const std::uint32_t rank : mesh.stopped_ranks) text += line_of({{"stopped", rank}});
   return text;
 }
 

@@ -16,6 +16,7 @@ inline constexpr std::size_t kMostResults = 10'000'000;
 /// The lines that come before the results.
 std::string file_head(const evidence::Mesh& mesh);
 std::string file_results(std::span<const evidence::PairResult> results, Time started);
+std::string file_stopped_ranks(const evidence::Mesh& mesh);
 /// Without it, the mesh was cut short.
 inline constexpr std::string_view kFileEnd = "{\"end\":true}\n";
 

@@ -126,6 +126,16 @@ def test_a_bad_line_or_a_lost_end_costs_only_itself_and_is_never_ok(fabric):
     assert later.returncode == 3 and "is of version 2" in later.stderr
 
 
+def test_a_rank_that_no_test_reached_is_never_ok(fabric):
+    results = modelled(fabric)
+    lines = [json.loads(line) for line in results.read_text().splitlines()]
+    kept = [line for line in lines if 4 not in (line.get("from"), line.get("to"))]
+    partial = written(results, "".join(json.dumps(line) + "\n" for line in kept))
+    verdict = check(partial)
+    assert verdict["status"] == "unknown" and "reached 1 of the mesh's 32 ports: node0005" in str(verdict["coverage"])
+    assert check(partial, results)["status"] == "ok"
+
+
 def test_one_damaged_message_is_no_stray_result(fabric):
     results = modelled(fabric, "--pattern", "pairs")
     lines = results.read_text().splitlines(keepends=True)

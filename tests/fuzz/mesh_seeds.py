@@ -8,7 +8,8 @@ from fabric_model import Tree
 
 def results(test):
     lines = [
-        {"fabscope_mesh": 1, "started": "2026-12-25T10:00:00Z", "probes": [{"test": test, "message_bytes": 65536}]},
+        {"fabscope_mesh": 1, "started": "2026-12-25T10:00:00Z", "probes": [{"test": test, "message_bytes": 65536}]}
+        | {"planned_rounds": 40},
         *({"rank": rank, "host": f"node000{rank + 1}", "addresses": [f"192.0.2.{rank}"]} for rank in range(6)),
     ]
     for number, (one, other) in enumerate(itertools.permutations(range(6), 2)):
@@ -19,7 +20,8 @@ def results(test):
             "rc_lat": {"outcome": "silent", "company": "alone", "cause": "x"} if is_bad else {"latency_ns": 900},
         }
         lines.append({"from": one, "to": other, "round": number, **figures[test]})
-    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in [*lines, {"end": True}])
+    lines.append({"stopped": 4} if test == "rc_lat" else {"end": True})
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
 
 def mesh_results():

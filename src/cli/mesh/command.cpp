@@ -1,11 +1,13 @@
-#include "base/output.h"
 #include "base/units.h"
+#include "bench/machine.h"
+#include "capture/process/held_output.h"
 #include "cli/console.h"
 #include "cli/mesh/options.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
 #include "diagnose/policy_files.h"
 #include "mesh/job/job.h"
+#include "mesh/job/messenger.h"
 #include "mesh/results_file.h"
 #include "report/link_test.h"
 #include "report/mesh/mesh.h"
@@ -28,9 +30,9 @@ class MeshRecord {
   }
 
   /// Earlier results stay until these are whole. Without any, the file can be read as it grows.
-  void save_in(Output output) {
-    if (!output.would_replace()) note(output.publish());
-    output_ = std::move(output);
+  void save_in(capture::HeldOutput output) {
+    if (!output.output().would_replace()) note(output.publish());
+    output_.emplace(std::move(output));
     save(mesh::file_head(mesh_));
   }
 
@@ -58,9 +60,12 @@ class MeshRecord {
 
   /// False if anything could not be saved.
   bool finish() {
+    save(mesh::file_stopped_ranks(mesh_));
     if (mesh_.is_complete) save(mesh::kFileEnd);
-    if (output_ && mesh_.is_complete && is_saved_) note(output_->publish());
-    if (output_ && output_->would_replace()) Console::say(output_->keep_unfinished());
+    if (output_ && output_->output().would_replace()) {
+      if (mesh_.is_complete && is_saved_) note(output_->publish());
+      if (!mesh_.is_complete || !is_saved_) Console::say(output_->keep_unfinished());
+    }
     if (json_) json_->finish(progress.rounds, progress.retest_rounds);
     return is_saved_;
   }
@@ -70,7 +75,7 @@ class MeshRecord {
  private:
   /// A full disk does not stop the mesh, whose verdict is still printed.
   void save(std::string_view text) {
-    if (output_ && is_saved_) note(output_->write(as_bytes(text)));
+    if (output_ && is_saved_) note(output_->output().write(as_bytes(text)));
   }
 
   void note(const Result<>& saved) {
@@ -81,7 +86,7 @@ class MeshRecord {
   const evidence::Mesh& mesh_;
   Console& console_;
   std::optional<report::MeshJson> json_;
-  std::optional<Output> output_;
+  std::optional<capture::HeldOutput> output_;
   bool is_saved_ = true;
   std::size_t recorded_ = 0;
   bench::Instant next_word_;
@@ -123,18 +128,27 @@ class MeshCommand final : public Command {
     if (format_.json()) settings->describe = report::test_json;
     for (mesh::Settings::Probe& probe : settings->probes) probe.plan.counters = format_.json();
 
-    const auto team = mesh::join_mpi_job();
-    Result<int> status = team ? Result<int>(kSuccess) : fail(team.error());
-    if (team && (*team)->rank == 0) {
-      status = lead(**team, *settings, *course, console);
-    } else if (const Result<> followed = team ? mesh::follow(**team, *settings) : Result<>{}; !followed) {
-      status = fail(followed.error());
+    settings->warn = [](const std::string& line) { Console::say(bench::identify_host().host + ": " + line); };
+
+    const auto team = mesh::Team::join(settings->timeout());
+    if (!team) return report_failure(team.error());
+    if ((*team)->rank() != 0) {
+      const Result<> followed = mesh::follow(**team, *settings);
+      return followed ? kSuccess : report_failure(followed.error());
     }
-    if (!status) Console::say(status.error().message);
-    return status.value_or(kFailure);
+    mesh::Leader leader(**team, *settings);
+    const Result<int> led = lead(**team, leader, *course, console);
+    const int status = led ? *led : report_failure(led.error());
+    const Result<> dismissed = leader.dismiss();
+    return dismissed ? status : report_failure(dismissed.error());
   }
 
  private:
+  static int report_failure(const Error& error) {
+    Console::say(error.message);
+    return kFailure;
+  }
+
   Result<> read_files() {
     topology::Contents contents;
     std::vector<evidence::Problem> problems;
@@ -150,13 +164,22 @@ class MeshCommand final : public Command {
     return {};
   }
 
-  Result<int> lead(mesh::Team& team, const mesh::Settings& settings, const mesh::Course& course,
-                   Console& console) {
-    mesh::Leader leader(team, settings);
-    if (team.size > mesh::kMostRanks) return fail("more than {} ranks", grouped(mesh::kMostRanks));
-    if (const Result<> read = read_files(); !read) return fail(read.error());
-    Result<Output> output = Output::open(save_.value_or("-"), kResultsOutput, fabrics_);
+  /// Rank 0 gives up root while it writes, and may then have no right to the file's folder.
+  [[nodiscard]] Result<capture::HeldOutput> open_results() const {
+    std::vector<std::string> inputs = fabrics_;
+    if (thresholds_) inputs.push_back(*thresholds_);
+    Result<Output> output = Output::open(save_.value_or("-"), kResultsOutput, inputs);
     if (!output) return fail(output.error());
+    return capture::HeldOutput::hold(std::move(*output));
+  }
+
+  Result<int> lead(const mesh::Team& team, mesh::Leader& leader, const mesh::Course& course,
+                   Console& console) {
+    if (team.hosts().size() > mesh::kMostRanks) return fail("more than {} ranks", grouped(mesh::kMostRanks));
+    if (const Result<> read = read_files(); !read) return fail(read.error());
+    std::optional<Result<capture::HeldOutput>> output;
+    if (save_) team.messenger().without_thread([&] { output.emplace(open_results()); });
+    if (output && !*output) return fail(output->error());
     Result<evidence::Mesh> mustered = leader.muster();
     if (!mustered) return fail(mustered.error());
     evidence::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
@@ -166,15 +189,16 @@ class MeshCommand final : public Command {
     const topology::Paths paths(fabric, mesh.ranks);
     const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
     if (!schedule) return fail(schedule.error());
+    mesh.planned_rounds = static_cast<std::uint32_t>(schedule->size());
 
     MeshRecord record(mesh, console, format_.json());
-    if (save_) record.save_in(std::move(*output));
+    if (output) record.save_in(std::move(**output));
     const auto run_step = [&](const mesh::Step& step) -> Result<> {
       if (interrupted()) return fail("interrupted");
-      const auto descriptions = leader.run(step, mesh);
-      if (!descriptions) return fail(descriptions.error());
-      record.after_step(*descriptions);
-      return {};
+      std::vector<std::string> descriptions;
+      Result<> stepped = leader.run(step, mesh, descriptions);
+      record.after_step(descriptions);
+      return stepped;
     };
     const Result<> ran =
         conduct(mesh, paths, course, *schedule,

@@ -56,7 +56,9 @@ void MeshOptions::add_to(std::vector<Option>& options) {
        {"-n,--count", "N", "End a test after this many messages (200 round trips; 2000 of full datagrams)",
         into(count_, count_from<std::uint64_t>(1, std::uint64_t{1} << 32))},
        {"-p,--port", "PORT", "The first TCP port that a host's ranks listen on (any)",
-        into(settings_.first_port, count_from<std::uint16_t>(1, UINT16_MAX))}});
+        into(settings_.first_port, count_from<std::uint16_t>(1, UINT16_MAX))},
+       {"--user", "NAME", "Whom root becomes once its ports are open (the user behind sudo, or nobody)",
+        &settings_.user}});
   std::vector<Option> of_bench;
   test_options_.add_to(of_bench);
   constexpr std::array kShared{"-s,--size",       "--streams",       "--verify",  "--depth",

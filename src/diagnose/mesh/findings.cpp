@@ -1,5 +1,6 @@
 #include "diagnose/mesh/findings.h"
 
+#include <algorithm>
 #include <set>
 
 #include "diagnose/mesh/blame.h"
@@ -68,15 +69,56 @@ void note_paths(const Survey& survey, Coverage& coverage) {
     skip(fmt::format("no test crossed {} of {}", grouped(all - tested.size()), counted(all, "cable")));
 }
 
+std::string why_cut_short(const evidence::Mesh& mesh) {
+  std::string text = mesh.source + " is of a mesh that was cut short";
+  if (mesh.planned_rounds != 0 && !mesh.results.empty()) {
+    const std::uint64_t round = std::ranges::max(mesh.results, {}, &evidence::PairResult::round).round + 1ULL;
+    text += round > mesh.planned_rounds ? " in its retests"
+                                        : fmt::format(", with results up to round {} of {}", grouped(round),
+                                                      grouped(mesh.planned_rounds));
+  }
+  std::vector<std::string> names;
+  names.reserve(mesh.stopped_ranks.size());
+  for (const std::uint32_t rank : mesh.stopped_ranks)
+    names.push_back(fmt::format("rank {} on {}", rank, mesh.ranks[rank].host));
+  return names.empty() ? text : fmt::format("{}: {} stopped answering", text, listed(names));
+}
+
+/// A rank with a fault has a finding instead. A port that one mesh left out may have been tested by another.
+void note_untested_ranks(const std::vector<evidence::Mesh>& meshes, const Survey& survey,
+                         Coverage& coverage) {
+  std::set<std::uint32_t> tested;
+  std::uint32_t first_rank = 0;
+  for (const evidence::Mesh& mesh : meshes) {
+    std::vector<bool> has_result(mesh.ranks.size());
+    for (const evidence::PairResult& result : mesh.results)
+      has_result[result.from] = has_result[result.to] = true;
+    for (std::uint32_t rank = 0; rank < mesh.ranks.size(); ++rank) {
+      if (has_result[rank] || !mesh.ranks[rank].fault.empty())
+        tested.insert(survey.paths.link_of(first_rank + rank));
+    }
+    first_rank += static_cast<std::uint32_t>(mesh.ranks.size());
+  }
+  std::set<std::string> untested;
+  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
+    if (!tested.contains(survey.paths.link_of(rank))) untested.insert(survey.ranks[rank].text());
+  }
+  if (tested.empty() || untested.empty()) return;
+  coverage.doubts.push_back(fmt::format("no test reached {} of the mesh's {}: {}", grouped(untested.size()),
+                                        counted(tested.size() + untested.size(), "port"),
+                                        listed({untested.begin(), untested.end()})));
+}
+
 void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
   std::set<std::uint32_t> ports;
   for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) ports.insert(survey.paths.link_of(rank));
   coverage.examined["mesh_ranks"] = ports.size();
   for (const evidence::Mesh& mesh : meshes) {
     coverage.examined["pair_results"] += mesh.results.size();
-    if (!mesh.is_complete) coverage.doubts.push_back(mesh.source + " is of a mesh that was cut short");
+    if (!mesh.is_complete) coverage.doubts.push_back(why_cut_short(mesh));
     if (mesh.results.empty()) coverage.doubts.push_back(mesh.source + " holds no results");
   }
+  note_untested_ranks(meshes, survey, coverage);
   note_unused_results(survey, coverage);
   note_paths(survey, coverage);
   if (!survey.visits.empty() && ports.size() < 3)

@@ -9,23 +9,26 @@ namespace fabscope::mesh {
 /// For every rank but 0, until the mesh is over.
 Result<> follow(Team& team, const Settings& settings);
 
-/// Rank 0, which also takes its part in the tests. Its end dismisses the others.
+/// Rank 0, which also takes its part in the tests.
 class Leader {
  public:
   /// Borrows both.
   Leader(Team& team, const Settings& settings);
-  Leader(const Leader&) = delete;
-  Leader& operator=(const Leader&) = delete;
-  ~Leader();
 
-  /// Has every rank open its port. Gives a mesh with its ranks and probes.
+  /// Has every rank open its port and give up root. Gives a mesh with its ranks and probes.
   Result<evidence::Mesh> muster();
 
-  /// Adds the results to the mesh. Gives their descriptions in the same order, if the settings ask for them.
-  Result<std::vector<std::string>> run(const Step& step, evidence::Mesh& mesh);
+  /// Adds the results to the mesh, and their descriptions in the same order if the settings ask for them. If
+  /// ranks have stopped, it adds those and the results of the others, and fails.
+  Result<> run(const Step& step, evidence::Mesh& mesh, std::vector<std::string>& descriptions);
+
+  /// Lets the others end, unless the job is lost and must be aborted.
+  Result<> dismiss();
 
  private:
-  Result<std::string> command(const std::string& order);
+  Result<Team::Answers> command(const std::string& order);
+  /// The same, for an order that is of no use without every answer.
+  Result<std::string> command_all(const std::string& order);
 
   Team& team_;
   const Settings& settings_;

@@ -1,6 +1,5 @@
 #include "mesh/job/member.h"
 
-#include "bench/machine.h"
 #include "bench/server.h"
 #include "mesh/lines.h"
 
@@ -54,14 +53,13 @@ std::string order_for(const Step& step) {
   return std::string(kRunStep) + line_of({{"probe", step.probe}, {"pairs", step.pairs}});
 }
 
-Member::Member(const Settings& settings, std::uint32_t rank, std::uint32_t size)
-    : settings_(settings), rank_(rank), peers_(size) {}
+Member::Member(const Settings& settings, std::uint32_t rank, const std::vector<std::string>& hosts)
+    : settings_(settings), rank_(rank), hosts_(hosts), peers_(hosts.size()) {}
 
 Result<std::string> Member::obey(std::string_view order) try {
   const std::string_view content = order.substr(order.find('\n') + 1);
   if (order.starts_with(kRunStep)) return run(content);
-  if (order.starts_with(kSayHost)) return line_of({{"rank", rank_}, {"host", bench::identify_host().host}});
-  if (order.starts_with(kOpenPort)) return open_port(content);
+  if (order.starts_with(kOpenPort)) return open_port();
   if (!order.starts_with(kMeetOthers)) throw std::invalid_argument("it is of an unknown kind");
   meet(content);
   start_servers();
@@ -72,12 +70,9 @@ Result<std::string> Member::obey(std::string_view order) try {
       rank_, error.what());
 }
 
-std::string Member::open_port(std::string_view hosts) {
-  const std::string host = bench::identify_host().host;
-  std::uint32_t place = 0;
-  each_json_line(hosts, [&](const Json& line) {
-    place += text_at(line, "host") == host && count_at(line, "rank") < rank_ ? 1U : 0U;
-  });
+std::string Member::open_port() {
+  const std::string& host = hosts_[rank_];
+  const auto place = static_cast<std::uint32_t>(std::count(hosts_.begin(), hosts_.begin() + rank_, host));
   const auto own = [&](const auto& choices) {
     return choices.empty() ? std::remove_cvref_t<decltype(choices[0])>() : choices[place % choices.size()];
   };
@@ -92,7 +87,7 @@ std::string Member::open_port(std::string_view hosts) {
         settings_.first_port == 0 ? 0 : settings_.first_port + (place * settings_.servers) + server;
     Result<Descriptor> listener =
         number > UINT16_MAX ? fail("there is no port {}", number)
-                            : bench::Doorway::listen_on(port.address, static_cast<std::uint16_t>(number));
+                            : bench::Acceptor::listen_on(port.address, static_cast<std::uint16_t>(number));
     if (!listener) {
       port.rank.fault = listener.error().message;
       break;
@@ -100,9 +95,13 @@ std::string Member::open_port(std::string_view hosts) {
     listening.push_back(bench::SocketAddress::local_of(*listener).port());
     listeners_.push_back(std::move(*listener));
   }
+  Json sources = Json::array();
+  for (const bench::OwnAddress& each : bench::own_addresses())
+    sources.push_back(Address::gid(each.address.host()).text());
   Json line = to_json(port.rank, rank_);
   line.update({{"address", port.address},
                {"listening", listening},
+               {"sources", sources},
                {"udp_bytes", port.udp_bytes},
                {"verbs_bytes", port.verbs_bytes}});
   return line_of(line);
@@ -113,7 +112,8 @@ void Member::meet(std::string_view ports) {
     peers_.at(count_at(line, "rank")) = {
         {rank_from(line), text_at(line, "address"), static_cast<std::uint32_t>(count_at(line, "udp_bytes")),
          static_cast<std::uint32_t>(count_at(line, "verbs_bytes"))},
-        line.at("listening").get<std::vector<std::uint16_t>>()};
+        line.at("listening").get<std::vector<std::uint16_t>>(),
+        line.at("sources").get<std::vector<std::string>>()};
   });
   for (const auto& [plan, fills_a_packet] : settings_.probes) {
     plans_.push_back(plan);
@@ -127,19 +127,28 @@ void Member::meet(std::string_view ports) {
   }
 }
 
+bench::AllowList Member::other_ranks() const {
+  bench::AllowList list;
+  for (std::uint32_t rank = 0; rank < peers_.size(); ++rank) {
+    if (rank == rank_) continue;
+    const bool is_here = hosts_[rank] == hosts_[rank_] || peers_[rank].sources == peers_[rank_].sources;
+    for (const std::string& source : peers_[rank].sources) {
+      // Every host has loopback, and many have the same address on a bridge for containers.
+      const bool is_ours = std::ranges::count(peers_[rank_].sources, source) > 0;
+      if (is_ours && !is_here) continue;
+      if (const Result<> added = list.add(source); !added) throw std::invalid_argument(added.error().message);
+    }
+  }
+  return list;
+}
+
 void Member::start_servers() {
-  // The servers take no more than this job would ask of them, and from its own ranks where those are known.
-  bench::ServerRules rules{.largest_size = 0, .longest_test = 0s};
+  // The servers take no more than this job would ask of them.
+  bench::ServerRules rules{.allowed = other_ranks(), .largest_size = 0, .longest_test = 0s};
   for (const bench::Plan& plan : plans_) {
     rules.largest_size = std::max(rules.largest_size, std::uint64_t{plan.wanted_size()} * plan.streams);
     rules.longest_test = std::max(rules.longest_test, plan.duration);
     rules.wait_for_request = rules.longest_timeout = plan.server.timeout;
-  }
-  for (const Peer& peer : peers_) {
-    if (peer.port.address.empty()) continue;
-    for (const Address& address : peer.port.rank.addresses) {
-      if (const auto network = bench::Network::parse(address.text())) rules.allowed.push_back(*network);
-    }
   }
   for (Descriptor& listener : listeners_) {
     servers_.emplace_back([rules, socket = std::move(listener)](const std::stop_token& token) mutable {
@@ -149,6 +158,12 @@ void Member::start_servers() {
           [&] { return token.stop_requested(); });
     });
   }
+}
+
+std::string Member::address_of(const Peer& peer) const {
+  if (!peer.port.address.empty()) return peer.port.address;
+  const std::string& name = peer.port.rank.host;
+  return name == hosts_[rank_] ? address_of_this_host(name) : name;
 }
 
 std::string Member::run(std::string_view step) const {
@@ -167,7 +182,7 @@ std::string Member::run(std::string_view step) const {
   }
   const bench::Instant start = bench::Clock::now();
   const evidence::TestResult test =
-      bench::run_test({.host = peer.port.address.empty() ? peer.port.rank.host : peer.port.address,
+      bench::run_test({.host = address_of(peer),
                        .port = peer.listening.at(static_cast<std::size_t>(server)),
                        .wait_for_turn = 2 * plan.client.timeout},
                       plan);

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "bench/allow_list.h"
 #include "bench/client.h"
 #include "mesh/conductor.h"
 #include "mesh/job/own_port.h"
@@ -17,6 +18,9 @@ struct Settings {
     bool fills_a_packet = false;
   };
 
+  /// Of each step of a test.
+  [[nodiscard]] Duration timeout() const { return probes.front().plan.client.timeout; }
+
   std::vector<Probe> probes;
   /// The n-th rank of a host takes the n-th of each, or starts again at the first.
   std::vector<std::string> interfaces;
@@ -25,6 +29,9 @@ struct Settings {
   std::uint16_t first_port = 0;
   /// A server runs one test at a time, so an incast needs one for each sender.
   std::uint32_t servers = 1;
+  /// Whom root becomes, and who is told if it cannot.
+  std::optional<std::string> user;
+  std::function<void(const std::string&)> warn;
   /// If set, its text goes to rank 0 with each result.
   std::function<std::string(const evidence::TestResult&)> describe;
 };
@@ -34,17 +41,15 @@ std::optional<evidence::PairResult> pair_result(const evidence::TestResult& test
                                                 Duration timeout);
 
 // Orders, of which these come first and in this order. Each answer is lines of JSON.
-inline constexpr std::string_view kSayHost = "host\n";
-/// With the answers to the one before.
 inline constexpr std::string_view kOpenPort = "port\n";
-/// Likewise.
+/// With the answers to the one before.
 inline constexpr std::string_view kMeetOthers = "meet\n";
 std::string order_for(const Step& step);
 
 class Member {
  public:
-  /// Borrows the settings.
-  Member(const Settings& settings, std::uint32_t rank, std::uint32_t size);
+  /// Borrows the settings, and the host of each rank.
+  Member(const Settings& settings, std::uint32_t rank, const std::vector<std::string>& hosts);
 
   /// A result's line is followed by that of its description, if there is to be one.
   Result<std::string> obey(std::string_view order);
@@ -57,15 +62,20 @@ class Member {
   struct Peer {
     OwnPort port;
     std::vector<std::uint16_t> listening;
+    /// Every address of its host, since routing decides which one a connection comes from.
+    std::vector<std::string> sources;
   };
 
-  std::string open_port(std::string_view hosts);
+  std::string open_port();
   void meet(std::string_view ports);
+  [[nodiscard]] bench::AllowList other_ranks() const;
   void start_servers();
+  [[nodiscard]] std::string address_of(const Peer& peer) const;
   std::string run(std::string_view step) const;
 
   const Settings& settings_;
   std::uint32_t rank_;
+  const std::vector<std::string>& hosts_;
   std::vector<Peer> peers_;
   std::vector<bench::Plan> plans_;
   std::vector<Descriptor> listeners_;

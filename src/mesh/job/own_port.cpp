@@ -1,6 +1,5 @@
 #include "mesh/job/own_port.h"
 
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 
@@ -13,17 +12,10 @@ namespace {
 /// IPv4 first, and none that is link-local.
 std::vector<bench::SocketAddress> addresses_on(const std::string& interface) {
   std::vector<bench::SocketAddress> found;
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return found;
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(first, freeifaddrs);
-  for (const int family : {AF_INET, AF_INET6}) {
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-      if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family || interface != entry->ifa_name)
-        continue;
-      const bench::SocketAddress address(entry->ifa_addr, bench::SocketAddress::any(family).size());
-      if (address.host()[0] != 0xfe) found.push_back(address);
-    }
+  for (const bench::OwnAddress& own : bench::own_addresses()) {
+    if (own.interface == interface && own.address.host()[0] != 0xfe) found.push_back(own.address);
   }
+  std::ranges::stable_partition(found, [](const auto& address) { return address.family() == AF_INET; });
   return found;
 }
 
@@ -78,6 +70,16 @@ Result<> examine_device(OwnPort& port, const bench::PortWishes& wishes) {
 }
 
 }  // namespace
+
+std::string address_of_this_host(const std::string& name) {
+  const std::vector<bench::OwnAddress> own = bench::own_addresses();
+  for (const auto& address :
+       bench::SocketAddress::resolve(name).value_or(std::vector<bench::SocketAddress>())) {
+    if (std::ranges::any_of(own, [&](const auto& each) { return each.address.host() == address.host(); }))
+      return address.text();
+  }
+  return "127.0.0.1";
+}
 
 OwnPort examine_port(const std::string& host, const std::string& interface,
                      const std::optional<DeviceChoice>& device, std::optional<std::uint32_t> gid_index) {

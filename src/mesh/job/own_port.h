@@ -14,6 +14,9 @@ struct OwnPort {
   std::uint32_t verbs_bytes = 0;
 };
 
+/// The one that its name leads to, or loopback if that is none of its own.
+std::string address_of_this_host(const std::string& name);
+
 /// `interface` may be empty. With a `device` that has no name, it is the one that `bench` would choose. What
 /// is wrong with the port is its rank's `fault`.
 OwnPort examine_port(const std::string& host, const std::string& interface,

@@ -1,133 +1,152 @@
 #include "mesh/job/team.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <fmt/format.h>
 
-#include <csignal>
-#include <filesystem>
+#include <cstdlib>
 #include <sstream>
+#include <thread>
 
-#include "base/bytes.h"
 #include "base/interrupt.h"
-#include "bench/net.h"
+#include "base/parse.h"
+#include "bench/machine.h"
+#include "mesh/job/messenger.h"
 
 namespace fabscope::mesh {
 namespace {
 
-/// For MPI to start on, or to end on, thousands of hosts.
-constexpr Duration kLaunchLimit = 10min;
+constexpr std::uint32_t kBranches = 8;
 
-class RelayTeam final : public Team {
- public:
-  RelayTeam(Descriptor socket, pid_t relay) : socket_(std::move(socket)), relay_(relay) {}
-  RelayTeam(const RelayTeam&) = delete;
-  RelayTeam& operator=(const RelayTeam&) = delete;
+std::uint32_t parent_of(std::uint32_t rank) { return (rank - 1) / kBranches; }
 
-  /// A launcher takes a rank that leaves before MPI has ended for one that crashed. If the job is not over,
-  /// the relay aborts it on finding the socket shut.
-  ~RelayTeam() override {
-    shutdown(socket_.get(), SHUT_WR);
-    bench::wait_until(socket_.get(), POLLRDHUP, bench::Clock::now() + (is_over_ ? kLaunchLimit : 5s));
-    kill(relay_, SIGKILL);
-    waitpid(relay_, nullptr, 0);
+std::vector<std::uint32_t> children_of(std::uint32_t rank, std::size_t size) {
+  std::vector<std::uint32_t> children;
+  for (std::uint32_t child = (rank * kBranches) + 1; child < size && children.size() < kBranches; ++child)
+    children.push_back(child);
+  return children;
+}
+
+/// For MPI to start or to end, which takes longer on thousands of hosts.
+Duration launch_limit(Duration patience, std::uint64_t ranks) {
+  constexpr std::uint64_t kMaxCounted = 10'000;
+  return (2 * patience) + (100ms * static_cast<std::int64_t>(std::min(ranks, kMaxCounted)));
+}
+
+/// What the launcher says, which is all that there is to go by until MPI has started.
+std::optional<std::uint64_t> launcher_number(std::initializer_list<const char*> variables) {
+  for (const char* variable : variables) {
+    if (const char* text = secure_getenv(variable)) return whole_number(text);
   }
+  return std::nullopt;
+}
 
-  Result<> meet() {
-    const Result<std::string> greeting = hear(kLaunchLimit);
-    if (!greeting) return fail(greeting.error());
-    unsigned version = 0;
-    std::istringstream(*greeting) >> version >> rank >> size;
-    if (version != 1 || rank >= size)
-      return fail("fabscope-mpi is from another release of fabscope; build it again");
-    return {};
+Result<std::string> await_greeting(Relay& relay, Duration patience) {
+  constexpr std::uint64_t kLargeJob = 5000;
+  const auto size = launcher_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+  const Duration limit = launch_limit(patience, size.value_or(kLargeJob));
+  // In steps, so that time in which the whole job was suspended does not count.
+  for (Duration waited{}; waited < limit; waited += 1s) {
+    bench::wait_until(relay.descriptor(), relay.events(), bench::Clock::now() + 1s);
+    relay.transfer();
+    if (std::optional<std::string> greeting = relay.take()) return std::move(*greeting);
+    if (interrupted()) return fail("interrupted");
+    if (relay.has_ended()) return fail("fabscope-mpi has stopped");
   }
-
-  Result<std::string> share(const std::string& order, Duration limit) override {
-    if (const Result<> told = rank == 0 ? tell(order, limit) : Result<>{}; !told) return fail(told.error());
-    Result<std::string> heard = hear(limit);
-    is_over_ = heard && heard->empty();
-    return heard;
-  }
-
-  Result<std::string> collect(const std::string& answer, Duration limit) override {
-    if (const Result<> told = tell(answer, limit); !told) return fail(told.error());
-    return rank == 0 ? hear(limit) : Result<std::string>("");
-  }
-
- private:
-  Result<> move(MutableBytes bytes, bool sending, Duration limit) const {
-    const bench::Instant deadline = bench::Clock::now() + limit;
-    while (!bytes.empty()) {
-      if (bench::Clock::now() > deadline) return fail("the other ranks said nothing for {}", readable(limit));
-      if (!bench::wait_until(socket_.get(), sending ? POLLOUT : POLLIN, deadline)) continue;
-      const ssize_t count = sending
-                                ? send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL)
-                                : recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-      if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
-      if (count <= 0) return fail("{}", interrupted() ? "interrupted" : "fabscope-mpi has stopped");
-      bytes = bytes.subspan(static_cast<std::size_t>(count));
-    }
-    return {};
-  }
-
-  Result<> tell(const std::string& text, Duration limit) const {
-    std::vector<std::uint8_t> bytes(sizeof(std::uint64_t) + text.size());
-    store<std::uint64_t>(bytes.data(), text.size(), std::endian::native);
-    std::ranges::copy(text, bytes.begin() + sizeof(std::uint64_t));
-    return move(bytes, true, limit);
-  }
-
-  Result<std::string> hear(Duration limit) const {
-    std::array<std::uint8_t, sizeof(std::uint64_t)> head{};
-    if (const Result<> got = move(head, false, limit); !got) return fail(got.error());
-    const auto length = load<std::uint64_t>(head.data(), std::endian::native);
-    if (length > INT32_MAX) return fail("fabscope-mpi sent a message of over 2 GiB");
-    std::vector<std::uint8_t> bytes(length);
-    if (const Result<> got = move(bytes, false, limit); !got) return fail(got.error());
-    return std::string(as_text(bytes));
-  }
-
-  Descriptor socket_;
-  pid_t relay_;
-  bool is_over_ = false;
-};
-
-std::string relay_path() {
-  const char* named = std::getenv("FABSCOPE_MPI");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  if (named != nullptr && *named != '\0') return named;
-  std::error_code error;
-  return std::filesystem::read_symlink("/proc/self/exe", error).replace_filename("fabscope-mpi");
+  const auto rank = launcher_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"});
+  return fail(
+      "rank {} on {} is running, and MPI has not started in {}. A rank that prints no such line is stopped, "
+      "or its host hangs; if all do, MPI cannot connect them or needs a longer --timeout",
+      rank ? std::to_string(*rank) : "?", bench::identify_host().host, readable(limit));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Team>> join_mpi_job() {
-  const std::string path = relay_path();
-  if (access(path.c_str(), X_OK) != 0) {
-    return fail(
-        "cannot run {}: {}. It needs MPI; docs/mesh.md says how to build it, and FABSCOPE_MPI names it", path,
-        errno_text());
+Result<std::unique_ptr<Team>> Team::join(Duration timeout) {
+  const Duration patience = std::max<Duration>(3 * timeout, 10s);
+  Result<std::unique_ptr<Relay>> relay = Relay::start();
+  if (!relay) return fail(relay.error());
+  const Result<std::string> greeting = await_greeting(**relay, patience);
+  if (!greeting) return fail(greeting.error());
+  std::istringstream lines(*greeting);
+  unsigned version = 0;
+  std::uint32_t rank = 0;
+  std::size_t size = 0;
+  (lines >> version >> rank >> size).ignore();
+  std::vector<std::string> hosts;
+  for (std::string host; std::getline(lines, host);) hosts.push_back(host);
+  if (version != 2 || rank >= size || hosts.size() != size)
+    return fail("fabscope-mpi is from another release of fabscope; build it again");
+  std::vector<std::uint32_t> neighbours = children_of(rank, size);
+  if (rank != 0) neighbours.push_back(parent_of(rank));
+  return std::make_unique<Team>(std::make_unique<Messenger>(std::move(*relay), rank, neighbours), rank,
+                                std::move(hosts), patience);
+}
+
+Team::Team(std::unique_ptr<Messenger> messenger, std::uint32_t rank, std::vector<std::string> hosts,
+           Duration patience)
+    : messenger_(std::move(messenger)), rank_(rank), hosts_(std::move(hosts)), patience_(patience) {}
+
+Team::~Team() = default;
+
+bool Team::has_lost_relay() const { return messenger_->silence_of(rank_) > patience_ / 2; }
+
+/// Only rank 0 can save and judge what there is, so the others leave it to name a rank that has stopped,
+/// unless that is rank 0 itself.
+Result<std::string> Team::await_order(Duration longest_step) {
+  const std::uint32_t parent = parent_of(rank_);
+  Result<std::optional<std::string>> heard = messenger_->receive(parent, patience_ + 5s);
+  if (heard && !*heard && (parent != 0 || has_lost_relay()))
+    heard = messenger_->receive(parent, longest_step + (2 * patience_) + 1min);
+  if (!heard) return fail(heard.error());
+  if (std::optional<std::string>& order = *heard) return std::move(*order);
+  return fail(loss_of({has_lost_relay() ? rank_ : parent}));
+}
+
+Result<std::string> Team::share(const std::string& order, Duration longest_step) {
+  Result<std::string> heard = rank_ == 0 ? Result<std::string>(order) : await_order(longest_step);
+  if (!heard) return heard;
+  for (const std::uint32_t child : children_of(rank_, hosts_.size())) messenger_->send(child, *heard);
+  return heard;
+}
+
+/// An answer's first line lists the ranks that have stopped.
+Result<Team::Answers> Team::collect(const std::string& answer) {
+  Answers answers{answer};
+  for (const std::uint32_t child : children_of(rank_, hosts_.size())) {
+    const Result<std::optional<std::string>> heard = messenger_->receive(child, patience_);
+    if (!heard) return fail(heard.error());
+    const std::optional<std::string>& text = *heard;
+    if (!text) {
+      answers.stopped.push_back(child);
+      continue;
+    }
+    const std::size_t end = text->find('\n');
+    std::istringstream ranks(text->substr(0, end));
+    for (std::uint32_t rank = 0; ranks >> rank && rank < hosts_.size();) answers.stopped.push_back(rank);
+    answers.text.append(*text, end + 1);
   }
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail("cannot make a socket: {}", errno_text());
-  Descriptor ours(ends[0]);
-  std::optional<Descriptor> theirs(ends[1]);
-  const std::string number = std::to_string(ends[1]);
-  const pid_t relay = fork();
-  if (relay < 0) return fail("cannot start {}: {}", path, errno_text());
-  if (relay == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    fcntl(ends[1], F_SETFD, 0);
-    execl(path.c_str(), path.c_str(), number.c_str(), nullptr);
-    _exit(1);
-  }
-  theirs.reset();
-  auto team = std::make_unique<RelayTeam>(std::move(ours), relay);
-  if (const Result<> met = team->meet(); !met) return fail(met.error());
-  return std::unique_ptr<Team>(std::move(team));
+  if (!answers.stopped.empty() && has_lost_relay()) answers.stopped = {rank_};
+  if (rank_ != 0)
+    messenger_->send(parent_of(rank_), fmt::format("{}\n{}", fmt::join(answers.stopped, " "), answers.text));
+  return answers;
+}
+
+Result<> Team::finish() {
+  const Duration limit = launch_limit(patience_, hosts_.size());
+  if (messenger_->finish(limit)) return {};
+  return fail(
+      "rank {} on {} is done, and MPI has not ended in {}. A rank that prints no such line is stopped, or "
+      "its host hangs",
+      rank_, hosts_[rank_], readable(limit));
+}
+
+Error Team::loss_of(const std::vector<std::uint32_t>& ranks) const {
+  std::vector<std::string> names;
+  names.reserve(ranks.size());
+  for (const std::uint32_t rank : ranks) names.push_back(fmt::format("rank {} on {}", rank, hosts_[rank]));
+  return {fmt::format(
+      "{} stopped answering for {}: the process is stopped or hung, or its host is down or cut off from MPI. "
+      "Run the mesh again without it",
+      fmt::join(names, ", "), readable(patience_))};
 }
 
 }  // namespace fabscope::mesh

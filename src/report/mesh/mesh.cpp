@@ -1,6 +1,6 @@
 #include "report/mesh/mesh.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -87,8 +87,8 @@ void MeshJson::end_round() {
 }
 
 void MeshJson::finish(std::uint32_t rounds, std::uint32_t retest_rounds) {
-  sink_(fmt::format("],\"rounds\":{},\"retest_rounds\":{},\"complete\":{}}}\n", rounds, retest_rounds,
-                    mesh_.is_complete));
+  sink_(fmt::format("],\"rounds\":{},\"retest_rounds\":{},\"complete\":{},\"stopped_ranks\":[{}]}}\n", rounds,
+                    retest_rounds, mesh_.is_complete, fmt::join(mesh_.stopped_ranks, ",")));
 }
 
 }  // namespace fabscope::report
