@@ -145,8 +145,8 @@ HostRow row_of_words(const std::vector<std::string>& words) {
   if (row.has_bad_address || !(address_in(words.front()) || (words.size() > 1 && address_in(words[1]))))
     return row;
   for (const std::string& word : words) {
-    if (const auto address = address_in(word); address && !word.starts_with("255."))
-      row.addresses.push_back(*address);
+    const bool is_netmask = !row.addresses.empty() && word.starts_with("255.");
+    if (const auto address = address_in(word); address && !is_netmask) row.addresses.push_back(*address);
     if (could_be_name(word)) row.names.push_back(word);
   }
   return row;

@@ -15,7 +15,7 @@ namespace {
 using Words = std::initializer_list<std::string_view>;
 
 /// NetBox calls a port a termination.
-constexpr Words kPortWords{"port", "interface", "termination"};
+const Words kPortWords{"port", "interface", "termination"};
 
 struct Heading {
   enum class Holds : std::uint8_t { other, node, adapter, port, rate, width };
