@@ -7,16 +7,23 @@
 
 namespace fabscope::capture {
 
-/// InfiniBand, and untagged RoCEv2 over IPv4: a short cut past the dissector for nearly every packet.
+/// InfiniBand, and RoCEv2 over IPv4 with one VLAN tag or none: a short cut past the dissector for nearly
+/// every packet.
 inline bool is_plain_rdma(const packets::Record& record) {
   if (record.link_type != wire::link_type::kEthernet) return record.link_type == wire::link_type::kInfiniband;
   const auto ethernet = wire::View<wire::kEthernet>::of(record.data);
-  const auto ip = wire::View<wire::kIpv4>::of(after(record.data, wire::kEthernet.size));
-  const auto udp = wire::View<wire::kUdp>::of(after(record.data, wire::kEthernet.size + wire::kIpv4.size));
-  return ethernet && ip && udp && ethernet->get<"type">() == wire::ether_type::kIpv4 &&
-         ip->get<"version">() == 4 && ip->get<"hdr_words">() == wire::kIpv4.size / 4 &&
-         ip->get<"frag_offset">() == 0 && ip->get<"proto">() == wire::ip_protocol::kUdp &&
-         udp->get<"dstport">() == wire::kRocePort;
+  if (!ethernet) return false;
+  std::uint16_t type = ethernet->get<"type">();
+  Bytes rest = after(record.data, wire::kEthernet.size);
+  if (const auto tag = wire::View<wire::kVlan>::of(rest); tag && type == wire::ether_type::kVlan) {
+    type = tag->get<"etype">();
+    rest = after(rest, wire::kVlan.size);
+  }
+  const auto ip = wire::View<wire::kIpv4>::of(rest);
+  const auto udp = wire::View<wire::kUdp>::of(after(rest, wire::kIpv4.size));
+  return ip && udp && type == wire::ether_type::kIpv4 && ip->get<"version">() == 4 &&
+         ip->get<"hdr_words">() == wire::kIpv4.size / 4 && ip->get<"frag_offset">() == 0 &&
+         ip->get<"proto">() == wire::ip_protocol::kUdp && udp->get<"dstport">() == wire::kRocePort;
 }
 
 /// Passes RDMA and flow control, in whatever tags, tunnels and mirrors the dissector knows.
