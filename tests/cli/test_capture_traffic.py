@@ -7,7 +7,7 @@ import pytest
 from capture_lab import frames_in, numbered_frames
 from mirror_craft import COUNTER_SAMPLE, TUNNELS, drop_notification, flow_sample, sflow
 from test_capture_stream import capture, nak, tshark
-from tool import check, findings, flows, own_captures, run
+from tool import CORPUS, check, findings, flows, own_captures, run
 
 SECRET = b"password=hunter2" * 3
 WRAPPERS = {"plain": bytes, **craft.WRAPPERS, **TUNNELS}
@@ -67,6 +67,27 @@ def test_iwarp_is_kept_from_its_handshake_on(tmp_path):
     iwarp = [tcp(b"MPA ID Req Frame" + bytes(4), (40001, 7174)), tcp(bytes(40), (40001, 7174))]
     capture(craft.pcap([tcp(SECRET), *iwarp, tcp(SECRET)]), "--write", tmp_path / "out.pcap")
     assert frames_in(tmp_path / "out.pcap") == iwarp
+
+
+@pytest.mark.parametrize("with_grh", [False, True])
+def test_ip_over_infiniband_is_left_out_and_other_datagrams_stay(with_grh, tmp_path):
+    ipv4, ipv6 = b"\x08\0\0\0" + craft.ipv4(6, SECRET), b"\x86\xdd\0\0" + craft.ipv6(6, SECRET)
+    payloads = [ipv4, ipv6, ipv4 + bytes(4), ipv6 + bytes(4), b"\x08\0\0\0", bytes(64)]
+    stream = craft.pcap([craft.infiniband(craft.bth(0x64) + bytes(8) + each, with_grh) for each in payloads], 247)
+    summary = capture(stream, "--write", tmp_path / "out.pcap")
+    kept = run("decode", "--fields", "fabscope.payload_len", tmp_path / "out.pcap").stdout.split()
+    assert summary["other_traffic"] == 2 and kept == [str(len(each)) for each in payloads[2:]]
+    assert capture(stream, "--all-traffic", "--write", tmp_path / "out.pcap")["written"] == 6
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="the public corpus is not beside this checkout")
+def test_on_real_infiniband_it_leaves_out_what_tshark_takes_for_ip_datagrams(tmp_path):
+    counts = []
+    for path in CORPUS.glob("pcap-*/*.pcap*"):
+        if run("decode", path, "--filter", "infiniband.lrh and infiniband.deth").stdout:
+            theirs = tshark(path, "frame.number", where="infiniband.lrh && infiniband.deth && (ip || ipv6)")
+            counts.append((capture(path, "--write", tmp_path / "out.pcapng")["other_traffic"], len(theirs)))
+    assert all(ours == theirs for ours, theirs in counts) and any(ours for ours, _ in counts)
 
 
 def test_leaving_the_rest_out_changes_no_finding(tmp_path):

@@ -7,6 +7,7 @@ import packet_seeds
 def sniffed_packets():
     # Their second byte says how much to cut, which this target does not take.
     yield from (seed[:1] + seed[2:] for seed in packet_seeds.packets())
+    yield b"\1" + craft.infiniband(craft.bth(0x64) + bytes(8) + b"\x08\0\0\0" + craft.ipv4(6, bytes(20)))
     yield b"\1" + bytes(10) + b"\x11\x23" + bytes(4) + craft.every_opcode()[0] + bytes(2)
 
 

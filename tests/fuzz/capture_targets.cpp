@@ -8,6 +8,7 @@
 #include "capture/sniffer/mstflint.h"
 #include "fuzz/promise.h"
 #include "packets/dissect/dissect.h"
+#include "packets/dissect/ipoib.h"
 #include "packets/file/erf_record.h"
 
 namespace fabscope::fuzz {
@@ -21,7 +22,7 @@ std::pair<std::size_t, std::size_t> count_rdma_and_other(const packets::Record& 
   packets::IwarpConnections iwarp;
   packets::dissect_each(record, 1, packet, [&] {
     constexpr std::array kRdma{Content::rdma, Content::pause, Content::iwarp, Content::other_infiniband};
-    if (std::ranges::count(kRdma, iwarp.refine(packet)) > 0) {
+    if (std::ranges::count(kRdma, iwarp.refine(packet)) > 0 && !packets::is_ipoib_datagram(packet)) {
       ++counts.first;
     } else if (packet.is_sample() || packet.status == packets::Status::ok) {
       ++counts.second;

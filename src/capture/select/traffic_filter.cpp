@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "packets/dissect/dissect.h"
+#include "packets/dissect/ipoib.h"
 #include "packets/dissect/sflow.h"
 
 namespace fabscope::capture {
@@ -11,6 +12,7 @@ using packets::Content;
 
 bool TrafficFilter::wants(const packets::Packet& packet) {
   if (all_traffic_) return true;
+  if (packets::is_ipoib_datagram(packet)) return false;
   const Content content = iwarp_.refine(packet);
   return content == Content::rdma || content == Content::pause || content == Content::iwarp ||
          content == Content::other_infiniband;

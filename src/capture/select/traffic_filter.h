@@ -7,10 +7,20 @@
 
 namespace fabscope::capture {
 
-/// InfiniBand, and RoCEv2 over IPv4 with one VLAN tag or none: a short cut past the dissector for nearly
-/// every packet.
+/// InfiniBand that is no datagram.
+inline bool is_connected_infiniband(Bytes packet) {
+  const auto lrh = wire::View<wire::kLrh>::of(packet);
+  const bool is_global = lrh && lrh->get<"lnh">() == wire::kNextIsGrh;
+  const auto bth =
+      wire::View<wire::kBth>::of(after(packet, wire::kLrh.size + (is_global ? wire::kGrh.size : 0)));
+  return bth && wire::kOpcodes[bth->get<"opcode">()].service != wire::Service::ud;
+}
+
+/// That, and RoCEv2 over IPv4 with one VLAN tag or none: a short cut past the dissector for nearly every
+/// packet.
 inline bool is_plain_rdma(const packets::Record& record) {
-  if (record.link_type != wire::link_type::kEthernet) return record.link_type == wire::link_type::kInfiniband;
+  if (record.link_type != wire::link_type::kEthernet)
+    return record.link_type == wire::link_type::kInfiniband && is_connected_infiniband(record.data);
   const auto ethernet = wire::View<wire::kEthernet>::of(record.data);
   if (!ethernet) return false;
   std::uint16_t type = ethernet->get<"type">();

@@ -38,7 +38,7 @@ Options:
       --erf <0|1>             ERF records (default: for InfiniBand, and not for Ethernet)
       --firmware              allow the firmware sniffer, which writes to the adapter; the
                               InfiniBand ports of ConnectX-4 and later need it
-      --all-traffic           on Ethernet, keep more than RDMA and flow control
+      --all-traffic           keep more than RDMA and flow control: TCP, IPoIB and the rest
   -h, --help                  this text
   -v, --version               the version
 
