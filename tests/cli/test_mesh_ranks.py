@@ -67,6 +67,20 @@ def test_a_long_test_or_a_short_pause_is_no_stop():
     assert done.returncode == 0 and check("mesh", *ANY_SPEED)["status"] == "ok", done.stderr
 
 
+def test_a_job_that_is_suspended_as_a_whole_has_no_stopped_rank():
+    pause = f"{HAS_RESULTS}; both=\"$rank {RELAY}\"; kill -STOP $both; sleep 17; kill -CONT $both"
+    command = [FABSCOPE, "mesh", "-w", "mesh", "-i", "fab0", "tcp_lat", "--count", "9999999", "--size", "8,8,8,8"]
+    command += ["--time", "1", "--timeout", "3", *ANY_SPEED]
+    done = on_tree("--hosts 2 --timeout 150", "sh", "-c", f'"$@" & rank=$!; {pause}; wait $rank', "sh", *command)
+    assert "stopped answering" not in done.stderr and saved_lines()[-1] == {"end": True}, done.stderr
+
+
+def test_an_interrupt_leaves_what_there_was_and_names_no_rank():
+    done = with_one_rank(0, f"{HAS_RESULTS}; kill -TERM $rank", "-i", "fab0", *LONG)
+    assert done.returncode == 1 and "interrupted" in done.stderr and "stopped answering" not in done.stderr
+    assert check("mesh", *ANY_SPEED)["status"] == "unknown"
+
+
 @pytest.mark.parametrize("options", [[], ["-i", "fab0"]], ids=["by-name", "by-interface"])
 def test_a_rank_gives_up_root_and_takes_only_the_other_ranks(tmp_path, options):
     """The lab's own end of the management bridge is on the ranks' subnet, and is no rank."""
