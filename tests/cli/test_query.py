@@ -112,7 +112,7 @@ def test_a_cables_halves_are_joined_in_either_order(changes, meters):
         ("pa-counters --node 1", "needs --node and --port"),
         ("pa-focus --focus all", "not one of utilization"),
         ("node --back 1", "not of one image"),
-        ("pa-image --at yesterday", "give a time such as"),
+        ("pa-image --at someday", "give a time such as"),
         ("node --device mlx5_0", "not both"),
         ("node --tls-cert a.pem", "needs --tls-ca"),
     ],
