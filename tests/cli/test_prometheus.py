@@ -77,7 +77,7 @@ def prometheus(folder, port):
 
 @pytest.mark.lab
 def test_real_prometheus_scrapes_a_fabric_and_raises_the_alert(tmp_path):
-    (tmp_path / "names").write_text('0x0002c90200000120 "=a, \\c \x1b[31m"\n')
+    (tmp_path / "names").write_text('0x0002c90200000120 "=a, \\c \x07"\n')
     with ib_lab.fabric(tmp_path, ib_lab.fat_tree(16, "--radix", 8)) as lab:
         lab.console('PerformanceSet "leaf02"[6] PortCounters.SymbolErrorCounter=65535')
         options = ["--interval", 0.5, "--node-name-map", "names"]
@@ -85,7 +85,7 @@ def test_real_prometheus_scrapes_a_fabric_and_raises_the_alert(tmp_path):
             promtool("check", "metrics", input=get(recorder.url + "/metrics"))
             ((labels, value),) = wait_until(lambda: query("infiniband_switch_port_symbol_error_total > 0"), "a scrape")
             assert (labels["guid"], labels["port"], value) == ("0x0002c90200000120", "6", 65535)
-            assert query('infiniband_switch_info{guid="0x0002c90200000120"}')[0][0]["switch"] == r"=a, \\c \x1b[31m"
+            assert query('infiniband_switch_info{guid="0x0002c90200000120"}')[0][0]["switch"] == r"=a, \\c \x07"
             assert query("fabscope_port_saturated")[0][0]["counter"] == "symbol_error"
             assert query("count(infiniband_hca_port_transmit_data_bytes_total)") == [({}, 16)]
             ((alert, _),) = wait_until(lambda: query('ALERTS{kind!=""}'), "the rules to be evaluated")
