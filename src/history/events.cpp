@@ -117,11 +117,11 @@ class FabricChanges {
     events_.push_back({{}, kind, PortId{node.guid}, std::nullopt, fmt::format("{} {}", node.name, what)});
   }
 
-  /// Those that neither were nor are a master.
+  /// Those that are not now a master.
   void compare_other_managers() {
     std::map<PortId, ManagerAt> earlier = managers_of(before_);
     const auto add = [&](const PortId& id, const ManagerAt& now, const std::string& was) {
-      if (now.state == was || now.state == "master" || was == "master") return;
+      if (now.state == was || now.state == "master") return;
       events_.push_back(
           {{},
            change::kManager,

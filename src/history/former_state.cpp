@@ -92,6 +92,18 @@ int importance_of_state_before(const evidence::Event& event) {
   return event.kind == change::kRoutes ? 1 : 0;
 }
 
+/// The other ports are as they are at the end, where their losses are found.
+std::vector<StoredEvent> of_ports_changed_after(SweepId sweep, std::span<const StoredEvent> events) {
+  std::set<std::optional<evidence::PortId>> changed;
+  for (const StoredEvent& stored : events) {
+    if (stored.sweep > sweep && stored.event.port) changed.insert(stored.event.port);
+  }
+  std::vector<StoredEvent> kept;
+  std::ranges::copy_if(events, std::back_inserter(kept),
+                       [&](const StoredEvent& stored) { return changed.contains(stored.event.port); });
+  return kept;
+}
+
 /// The sweeps over which one scene was in force.
 struct ScenePeriod {
   SweepId last = 0;
@@ -168,12 +180,13 @@ void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
     periods.resize(kMostStates);
     std::ranges::sort(periods, {}, &ScenePeriod::last);
   }
+  const std::vector<StoredEvent> of_changed = of_ports_changed_after(range.front().id, events);
   for (const ScenePeriod& period : periods) {
     Result<Scene> scene = read_scene(reader.database, period.last, history.source);
     history.has_more_states = history.has_more_states || !scene;
     if (!scene) continue;
     const std::span<const StoredEvent> before(
-        events.begin(), std::ranges::upper_bound(events, period.last, {}, &StoredEvent::sweep));
+        of_changed.begin(), std::ranges::upper_bound(of_changed, period.last, {}, &StoredEvent::sweep));
     evidence::EarlierState& state =
         history.earlier_states.emplace_back(evidence::EarlierState{period.at, period.until});
     if (auto* host = std::get_if<evidence::Host>(&*scene)) {

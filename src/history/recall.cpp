@@ -303,14 +303,15 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   std::vector<StoredEvent> events = read_events(reader.database, recorded);
   const std::span<const StoredEvent> lately = events_from(
       events, newest_within(is_range ? recorded.first(first + 1) : recorded, kLossMemory).front());
+  const std::span<const StoredEvent> of_cables = question.is_about_job && is_of_fabric ? events : lately;
   if (auto* host = std::get_if<evidence::Host>(&found.scene)) note_best_rates(reader, *host, lately);
   if (const auto* fabric = std::get_if<evidence::Fabric>(&found.scene)) {
-    found.baseline = with_lost_cables(reader, *fabric, lately);
+    found.baseline = with_lost_cables(reader, *fabric, of_cables);
     history.with_more_managers = with_more_managers(reader, *fabric, lately);
   }
   if (is_range) {
     add_profile(reader, sweeps, ports, compared, found);
-    add_earlier_states(reader, sweeps, lately, history);
+    add_earlier_states(reader, sweeps, of_cables, history);
     history.unread_share = unread_share(compared, ports, events_from(events, sweeps.front()));
   }
   add_events(std::move(events), recorded, history);

@@ -12,6 +12,9 @@ struct Question {
   Range range;
   /// Otherwise a fabric's are those of the last sweeps that cover this.
   Duration interval{};
+  /// A cable that was lost long ago may have been removed on purpose, but a job that lacks it is still
+  /// slowed.
+  bool is_about_job = false;
 };
 
 struct Recollection {

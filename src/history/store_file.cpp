@@ -19,6 +19,8 @@ namespace fs = std::filesystem;
 /// "FBSC"
 constexpr std::int64_t kApplicationId = 0x46425343;
 
+constexpr std::array kLogSuffixes{"-wal", "-shm"};
+
 constexpr const char* kTables = R"(
 CREATE TABLE facts(name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE counters(id INTEGER PRIMARY KEY, name TEXT NOT NULL, is_error INTEGER NOT NULL);
@@ -233,7 +235,7 @@ bool WritableStore::stop_logging() {
 WritableStore::~WritableStore() { stop_logging(); }
 
 std::array<ino_t, 2> WritableStore::log_files() const {
-  return {status_of(path_ + "-wal").st_ino, status_of(path_ + "-shm").st_ino};
+  return {status_of(path_ + kLogSuffixes[0]).st_ino, status_of(path_ + kLogSuffixes[1]).st_ino};
 }
 
 /// A store at rest, which is what someone would copy over this one, is not in WAL mode.
@@ -254,17 +256,27 @@ Fate WritableStore::check_place() {
 
   // The log is found by the store's name, so it must be left neither behind nor for another file to take up.
   is_logging_ = false;
-  const bool is_saved =
-      is_intact && ours.st_nlink > 0 && database_.number("PRAGMA wal_checkpoint(TRUNCATE)") == 0;
+  const bool survives = is_intact && ours.st_nlink > 0;
+  const bool is_saved = survives && database_.number("PRAGMA wal_checkpoint(TRUNCATE)") == 0;
   std::ignore = database_.status();
   if (is_in_place && !is_saved) return Fate::log_removed;
   database_.abandon_log();
+  // A reader can keep the log from being emptied, and then it must follow the file.
+  std::error_code error;
+  const std::string new_name = fs::read_symlink(fmt::format("/proc/self/fd/{}", lock_.get()), error);
   const std::array<ino_t, 2> now = log_files();
-  if (now[0] == log_files_[0]) ::unlink((path_ + "-wal").c_str());
-  if (now[1] == log_files_[1]) ::unlink((path_ + "-shm").c_str());
+  for (std::size_t index = 0; index < kLogSuffixes.size(); ++index) {
+    const char* suffix = kLogSuffixes.at(index);
+    if (now.at(index) != log_files_.at(index)) continue;
+    if (survives && !is_saved) {
+      fs::rename(path_ + suffix, new_name + suffix, error);
+    } else {
+      fs::remove(path_ + suffix, error);
+    }
+  }
   if (is_in_place) return Fate::log_removed;
   if (named.st_size > 0) return Fate::replaced;
-  return is_saved ? Fate::renamed : Fate::deleted;
+  return survives ? Fate::renamed : Fate::deleted;
 }
 
 }  // namespace fabscope::history

@@ -12,7 +12,7 @@ import ib_lab
 from fabric_model import Tree, blamed
 from opa_lab import FE, opa_fabric  # noqa: F401
 from recorder import recording, time_of
-from store_model import ask, epoch, rows, series
+from store_model import ask, epoch, events, rows, series
 from tool import PATIENCE, ROOT, check, findings, run, wait_until
 
 pytestmark = pytest.mark.lab
@@ -92,6 +92,8 @@ def test_neither_swapped_lids_nor_a_clear_give_a_false_delta(tmp_path, store):
 @pytest.mark.parametrize("route", [[], FE], ids=["in band", "fabric executive"])
 def test_omni_path(opa_fabric, store, route):  # noqa: F811
     with recording("--store", store, "--interval", 0.2, *route, **opa_fabric.client) as recorder:
+        # It takes two to show that the counter stood still.
+        recorder.sweep()
         clean = recorder.sweep()
         opa_fabric.console("add node1[1] RcvErrors 700")
         wait_until(lambda: recorder.sweep() and sum(series(store, "node1", 1, "port_rcv_errors")), "the errors")
@@ -155,6 +157,8 @@ def test_the_recorder_follows_the_subnet_managers(lab, store):
             os.kill(int(lab.client["env"]["IB_SIM_SM_PID"]), signal.SIGTERM)
             wait_until(lambda: "master subnet manager is node0010" in str(recorder.sweep()), "the fail-over")
             wait_until(lambda: findings(check(store)) == ["warning subnet-manager"], "the new master to settle")
+            gone = [each for each in events(store) if each["text"].endswith("is gone, and was master")]
+            assert check(store)["findings"][0]["since"] == gone[0]["time"]
             stop(standby)
         assert "the master subnet manager is none" in within_two_sweeps() and managers() == (0, 0)
         assert findings(check(store)) == ["critical subnet-manager"]

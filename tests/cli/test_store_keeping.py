@@ -1,7 +1,9 @@
 """History is lost only as the user chose: wrong clocks, forgotten options, removed files and slow readers."""
 
+import contextlib
 import os
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -118,6 +120,18 @@ def test_a_renamed_store_has_all_its_sweeps(machine, store):  # noqa: F811
         recorder.fresh_sweep()
         assert recorder.stop() == 0
     assert count(store.with_name("old.db")) > last["sweep"] and count(store) > 0
+
+
+def test_a_store_that_is_renamed_under_a_reader_takes_its_log_along(machine, store):  # noqa: F811
+    with recorder_of(machine, store) as recorder:
+        recorder.sweep()
+        with contextlib.closing(sqlite3.connect(f"file:{store}?mode=ro", uri=True)) as reader:
+            reader.executescript("BEGIN; SELECT * FROM sweeps")
+            last = recorder.fresh_sweep()
+            store.rename(store.with_name("old.db"))
+            recorder.says("it was renamed")
+        assert recorder.stop() == 0
+    assert count(store.with_name("old.db")) > last["sweep"]
 
 
 def test_a_removed_log_loses_nothing(machine, store):  # noqa: F811

@@ -120,6 +120,23 @@ def test_a_cable_that_was_lost_before_the_job(modelled, tmp_path):
     assert blamed(verdict) == [("link-missing", CABLE)] and period(only(verdict)) == (100, 100, None)
 
 
+def test_a_job_misses_a_cable_that_was_lost_days_ago(modelled, tmp_path):
+    path = modelled(quiet(10, interval=3600), {**changed(tmp_path, 100, down=True), "interval": 3600})
+    hours = 100 * 3600, 105 * 3600
+    assert blamed(between(path, *hours, *JOB)) == [("link-missing", CABLE)]
+    assert between(path, *hours)["status"] == between(path, *hours, "--nodelist", "node000[1-2]")["status"] == "ok"
+
+
+def test_a_mended_host_is_not_drained_and_a_given_baseline_is_used(modelled, tmp_path):
+    tree = Tree(8)
+    tree.rates["leaf01", 1] = tree.rates["node0001", 1] = "1xHDR"
+    path = modelled(quiet(50, fabric=tree.save(tmp_path, "slow")), changed(tmp_path, 50))
+    baseline = ["--baseline", Tree(8).save(tmp_path, "good")[0]]
+    assert period(only(between(path, 100, 900, *baseline))) == (None, 0, 500)
+    for until, drained in ((400, "node0001\n"), (900, "")):
+        assert run("check", path, "--since", at(100), "--until", at(until), "--format", "drain").stdout == drained
+
+
 @pytest.mark.parametrize("fault, kind", [({"down": True}, "link-missing"), ({"rate": "1xHDR"}, "link-degraded")])
 def test_a_fault_that_was_mended_during_the_job(modelled, tmp_path, fault, kind):
     path = modelled(quiet(10), changed(tmp_path, 50, **fault), changed(tmp_path, 50))

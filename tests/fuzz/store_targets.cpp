@@ -57,7 +57,7 @@ void change_store(const std::string& path, Bytes change) {
 }
 
 /// Gives the scene, if it could be had.
-std::optional<history::Scene> read_all_of(history::Reader& reader) {
+std::optional<history::Scene> read_all_of(history::Reader& reader, const history::Range& range) {
   const auto sweeps = reader.sweeps({});
   if (!sweeps) return std::nullopt;
   rank(reader, *sweeps, nullptr, "errors", 3);
@@ -67,7 +67,7 @@ std::optional<history::Scene> read_all_of(history::Reader& reader) {
     read_series(reader, *sweeps, *ports, {counters_of(reader), evidence::Measure::rates, true},
                 [](const evidence::SeriesRow& row) { promise(row.ends.size() == 2, "a link has two ends"); });
   }
-  Result<history::Recollection> found = recall(reader, {"store", {}, 5s});
+  Result<history::Recollection> found = recall(reader, {"store", range, 5s});
   if (!found) return std::nullopt;
   evidence::Evidence evidence;
   if (const auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) evidence.fabric = *fabric;
@@ -115,7 +115,9 @@ void store_file(Bytes input) {
     change_store(file.path(), input.subspan(index * kChangeBytes, kChangeBytes));
 
   std::optional<history::Scene> scene;
-  if (Result<history::Reader> reader = history::Reader::open({file.path()})) scene = read_all_of(*reader);
+  const history::Range range{.since = input.size() % 2 == 1 ? std::optional(Time()) : std::nullopt};
+  if (Result<history::Reader> reader = history::Reader::open({file.path()}))
+    scene = read_all_of(*reader, range);
   promise(scene || input.size() >= kChangeBytes, "the unchanged store reads");
   if (!scene) return;
   if (const auto writer = history::Writer::open({file.path()}, "fabric", {.keep = 1h}))

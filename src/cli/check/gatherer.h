@@ -33,7 +33,7 @@ class Gatherer {
   void ask_fabric();
   void keep_to_range(evidence::Evidence& evidence) const;
   [[nodiscard]] history::Question question(const std::string& path) const {
-    return {path, range_, interval_};
+    return {path, range_, interval_, !job_.empty()};
   }
 
   std::vector<std::string> files_;

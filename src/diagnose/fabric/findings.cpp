@@ -43,10 +43,10 @@ void note_skipped(const Examination& exam) {
     coverage.skipped.push_back({"counters", "one sweep cannot show which counters are rising"});
   }
   if (!exam.baseline)
-    coverage.skipped.push_back({"cabling", exam.past.empty()
-                                               ? "a missing or moved cable shows only against a --baseline"
-                                               : "a cable that was lost or moved over a day ago, or before "
-                                                 "recording began, shows only against a --baseline"});
+    coverage.skipped.push_back(
+        {"cabling", exam.past.empty() ? "a missing or moved cable shows only against a --baseline"
+                                      : "a cable that was lost or moved before recording began, or without "
+                                        "--nodelist over a day ago, shows only against a --baseline"});
   if (!fabric.has_routes() && coverage.examined["switches"] > 0) {
     coverage.skipped.push_back({"routes", "there are no forwarding tables; dump_fts prints them"});
   } else if (exam.census.unknown_routes > 0) {

@@ -16,6 +16,14 @@ bool is_cured_by_draining(evidence::Kind kind) {
   return std::ranges::count(kKinds, kind) > 0;
 }
 
+/// Counters may only have paused, but a link that is back at its rate is mended.
+bool is_mended(const evidence::Finding& finding) {
+  using evidence::Kind;
+  constexpr std::array kStates{Kind::duplicate_id, Kind::port_down,   Kind::no_response,
+                               Kind::link_missing, Kind::quarantined, Kind::link_degraded};
+  return finding.until && std::ranges::count(kStates, finding.kind) > 0;
+}
+
 /// Any host can give its adapter any description, and to Slurm "ALL" is every node.
 bool is_safe_name(const std::string& name) {
   const auto is_alphanumeric = [](char letter) {
@@ -62,10 +70,7 @@ DrainList hosts_to_drain(const evidence::Verdict& verdict) {
   DrainList list;
   for (const evidence::Finding& finding : verdict.findings) {
     if (finding.severity == evidence::Severity::info || !is_cured_by_draining(finding.kind)) continue;
-    // Errors and falls may only have paused, but a link that is back at its rate is mended.
-    if (finding.until && finding.addresses.empty() && finding.kind != evidence::Kind::link_errors &&
-        finding.kind != evidence::Kind::link_flapping)
-      continue;
+    if (is_mended(finding)) continue;
     if (!finding.hosts.empty() && may_lie_elsewhere(finding)) {
       list.remarks.push_back(fmt::format("{} involves {}, but is not certain enough to drain a host",
                                          finding.id, listed(finding.hosts)));

@@ -55,8 +55,9 @@ std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortI
   const std::vector<std::string_view> kinds = events_that_begin(finding.kind);
   for (const evidence::History& history : histories) {
     for (auto event = history.events.rbegin(); !kinds.empty() && event != history.events.rend(); ++event) {
-      if (event->at < end && std::ranges::count(kinds, event->kind) > 0 &&
-          (!event->port || concerns(*event, ports)))
+      const bool is_ours =
+          event->port ? concerns(*event, ports) : !finding.id.starts_with("subnet-manager/lost/");
+      if (event->at < end && std::ranges::count(kinds, event->kind) > 0 && is_ours)
         return Onset{event->at, &history, &*event, !follows_gap(history, event->at)};
     }
   }
