@@ -24,6 +24,14 @@ class StableTable {
     }
   }
 
+  /// Null if there is none.
+  [[nodiscard]] const Entry* find(const Key& key) const {
+    for (std::size_t at = key.hash();; ++at) {
+      const Entry* entry = slots_[at & (slots_.size() - 1)].entry;
+      if (entry == nullptr || entry->key == key) return entry;
+    }
+  }
+
   // For fetching ahead, in two steps: neither waits for memory that the step before has not asked for.
 
   void prefetch_slot(std::uint64_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }

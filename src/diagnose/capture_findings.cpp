@@ -1,5 +1,7 @@
 #include "diagnose/capture_findings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -17,7 +19,7 @@ std::vector<Address> culprits_of(const Group& group) {
   if (group.culprit != Group::Culprit::pair) return {};
   // Silence points at the silent. Anything else on a path may lie at either end, or between them.
   const Symptom& lead = group.lead();
-  if (lead.kind == Kind::peer_silent) return group.receivers();
+  if (lead.kind == Kind::peer_silent && lead.cause != kOnePathCause) return group.receivers();
   return lead.from == lead.to ? std::vector{lead.from} : std::vector{lead.from, lead.to};
 }
 
@@ -35,15 +37,49 @@ std::string id_of(const Group& group) {
 
 evidence::Observation observation_of(const Symptom& symptom) {
   evidence::Observation observation{symptom.capture->name(), symptom.text, symptom.values};
-  if (symptom.flow != nullptr) {
-    observation.text = symptom.flow->id + ": " + observation.text;
-    observation.values.emplace_back("flow", symptom.flow->id);
+  std::vector<std::string> details;
+  if (const Flow* flow = symptom.flow) {
+    observation.text = flow->id + ": " + observation.text;
+    observation.values.emplace_back("flow", flow->id);
+    if (flow->udp_src_port) {
+      details.push_back(fmt::format("UDP source port {}", *flow->udp_src_port));
+      observation.values.emplace_back("udp_src_port", *flow->udp_src_port);
+    }
+    if (flow->dscp) {
+      details.push_back(fmt::format("DSCP {}", *flow->dscp));
+      observation.values.emplace_back("dscp", *flow->dscp);
+    }
   }
-  if (const std::uint64_t frame = symptom.events.first.frame; frame != 0) {
-    observation.text += fmt::format(" (from frame {})", frame);
+  if (symptom.events.first.frame != 0) {
+    const auto [file, frame] = symptom.capture->locate(symptom.events.first.frame);
+    observation.source = file;
+    details.push_back(fmt::format("from frame {}", frame));
     observation.values.emplace_back("first_frame", frame);
   }
+  if (!details.empty()) observation.text += fmt::format(" ({})", fmt::join(details, ", "));
   return observation;
+}
+
+/// Events that recur had a start if the flow ran for much longer without one than it ever did afterwards.
+std::optional<Time> start_of(const Symptom& symptom) {
+  constexpr std::uint64_t kFewestEvents = 5;
+  constexpr double kQuietIntervals = 10;
+  const Flow* flow = symptom.flow;
+  if (symptom.began || flow == nullptr || flow->sequence.stall || symptom.events.count < kFewestEvents ||
+      symptom.blame == Blame::capture)
+    return symptom.began;
+  const Time first = symptom.events.first.time;
+  const double interval =
+      in_seconds(elapsed(first, flow->last_seen)) / static_cast<double>(symptom.events.count);
+  const bool was_quiet = in_seconds(elapsed(flow->first_seen, first)) > kQuietIntervals * interval;
+  return was_quiet ? std::optional(first) : std::nullopt;
+}
+
+void date(Finding& finding, const Group& group) {
+  const Symptom& earliest = **std::ranges::min_element(
+      group.symptoms, {}, [](const Symptom* symptom) { return symptom->events.first.time; });
+  finding.since = start_of(earliest);
+  finding.first_seen = finding.since.value_or(earliest.events.first.time);
 }
 
 Finding finding_of(const Group& group) {
@@ -52,13 +88,17 @@ Finding finding_of(const Group& group) {
   for (const Rule* rule : kRules) {
     if (rule->kind == lead.kind) wording = rule->word(group);
   }
+  if (lead.cause == kStrayCause) {
+    wording.summary += "; that cost next to nothing";
+    wording.action = "Nothing, unless it becomes frequent: every busy fabric has the odd one.";
+  }
   Finding finding{id_of(group),
                   lead.kind,
                   lead.severity,
                   lead.certainty,
                   std::move(wording.summary),
-                  std::move(wording.action),
-                  lead.events.first.time};
+                  std::move(wording.action)};
+  date(finding, group);
 
   finding.addresses = culprits_of(group);
   for (const Address address : finding.addresses) finding.hosts.push_back(group.names->host(address));
@@ -66,16 +106,16 @@ Finding finding_of(const Group& group) {
   std::set<std::string_view> named;
   for (const Symptom* symptom : group.symptoms) {
     finding.severity = std::max(finding.severity, symptom->severity);
-    finding.since = std::min(finding.since, std::optional(symptom->events.first.time));
     if (symptom->flow != nullptr && named.insert(symptom->flow->id).second)
       finding.flows.push_back(symptom->flow);
+    if (finding.evidence.size() == kMostObservations) continue;
+    evidence::Observation observation = observation_of(*symptom);
     const auto says_it_already = [&](const evidence::Observation& seen) {
-      return symptom->supporting && seen.source == symptom->capture->name() &&
+      return symptom->supporting && seen.source == observation.source &&
              seen.text.find(symptom->text) != std::string::npos;
     };
-    if (finding.evidence.size() < kMostObservations &&
-        std::ranges::none_of(finding.evidence, says_it_already))
-      finding.evidence.push_back(observation_of(*symptom));
+    if (std::ranges::none_of(finding.evidence, says_it_already))
+      finding.evidence.push_back(std::move(observation));
   }
   return finding;
 }
@@ -83,13 +123,14 @@ Finding finding_of(const Group& group) {
 }  // namespace
 
 std::vector<Finding> capture_findings(const evidence::Evidence& evidence,
-                                      const evidence::Thresholds& /*thresholds*/, const AddressMap& addresses,
+                                      const evidence::Thresholds& thresholds, const AddressMap& addresses,
                                       const Troubles& left_out) {
   Symptoms symptoms;
   for (const Capture& capture : evidence.captures) {
-    for (const Rule* rule : kRules) rule->find(capture, symptoms);
+    for (const Rule* rule : kRules) rule->find(capture, thresholds, symptoms);
   }
   fold_effects(symptoms);
+  demote_strays(symptoms, thresholds);
   std::erase_if(symptoms, [&](const Symptom& symptom) {
     return left_out.contains({symptom.kind, std::minmax(symptom.from, symptom.to)});
   });

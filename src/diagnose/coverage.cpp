@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "diagnose/tap_limits.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -125,6 +126,7 @@ Coverage coverage_of(const evidence::Evidence& evidence) {
     add_doubts(capture, coverage);
     add_skipped(capture, evidence.captures.size() > 1 ? capture.name() + ": " : "", coverage);
   }
+  note_tap_limits(evidence.captures, coverage);
   if (evidence.fabric && is_only_a_plan(evidence))
     coverage.doubts.push_back(evidence.fabric->subnets.front().source +
                               " is only a plan of the cables; give it with mesh results, or with --baseline");

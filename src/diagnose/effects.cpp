@@ -59,10 +59,13 @@ constexpr auto kEffects = std::to_array<Effect>({
     {Kind::packet_loss, Kind::reordering, Scope::hosts, sees_one_direction},
     {Kind::packet_loss, Kind::peer_silent, Scope::flow, is_stall},
     {Kind::duplication, Kind::peer_silent, Scope::flow, is_stall},
-    // Where the tap sees no NAKs, a resend of one packet looks like a duplicate.
+    // Where the tap misses a NAK, a short resend looks like a duplicate. So does a whole window that is
+    // resent while the first copy is still in a queue.
     {Kind::duplication, Kind::packet_loss, Scope::flow,
      [](const Symptom& effect, const Symptom& cause) {
-       return !cause.flow->replies_seen() && effect.events.count <= cause.events.count;
+       constexpr std::uint64_t kWindow = 256;
+       return effect.events.count <=
+              std::max(cause.events.count, kWindow * cause.flow->sequence.timeouts.count);
      }},
     {Kind::packet_loss, Kind::reordering, Scope::flow, may_be_reordering},
     {Kind::duplication, Kind::reordering, Scope::flow,

@@ -17,6 +17,32 @@ std::string one_or_count(const std::vector<Address>& hosts, const Names& names) 
 
 }  // namespace
 
+std::uint64_t Group::total(const std::function<std::uint64_t(const Symptom&)>& amount) const {
+  // A flow has the same id at every tap that sees its requests.
+  struct Sums {
+    std::map<const Capture*, std::uint64_t> by_tap;
+    std::map<std::string_view, std::uint64_t> by_flow;
+  };
+  std::map<std::pair<Address, Address>, Sums> pairs;
+  for (const Symptom* symptom : symptoms) {
+    if (symptom->supporting) continue;
+    Sums& sums = pairs[{symptom->from, symptom->to}];
+    const std::uint64_t count = amount(*symptom);
+    sums.by_tap[symptom->capture] += count;
+    if (symptom->flow == nullptr || symptom->flow->request_packets == 0) continue;
+    std::uint64_t& most = sums.by_flow[symptom->flow->id];
+    most = std::max(most, count);
+  }
+  std::uint64_t sum = 0;
+  for (const auto& [hosts, sums] : pairs) {
+    std::uint64_t of_pair = 0;
+    for (const auto& [flow, count] : sums.by_flow) of_pair += count;
+    for (const auto& [tap, count] : sums.by_tap) of_pair = std::max(of_pair, count);
+    sum += of_pair;
+  }
+  return sum;
+}
+
 std::vector<Address> Group::senders() const { return distinct(*this, &Symptom::from); }
 std::vector<Address> Group::receivers() const { return distinct(*this, &Symptom::to); }
 std::string Group::from() const { return one_or_count(senders(), *names); }

@@ -1,6 +1,8 @@
 // Symptoms that one cause explains.
 #pragma once
 
+#include <functional>
+
 #include "diagnose/names.h"
 #include "diagnose/symptom.h"
 
@@ -12,16 +14,8 @@ struct Group {
   /// The symptom that the finding is worded after.
   [[nodiscard]] const Symptom& lead() const { return *symptoms.front(); }
 
-  /// The sum of `amount(symptom)` at the tap that saw the most, since two taps see the same events.
-  template <typename Amount>
-  [[nodiscard]] std::uint64_t total(Amount amount) const {
-    std::map<const Capture*, std::uint64_t> sums;
-    std::uint64_t most = 0;
-    for (const Symptom* symptom : symptoms) {
-      if (!symptom->supporting) most = std::max(most, sums[symptom->capture] += amount(*symptom));
-    }
-    return most;
-  }
+  /// The sum of `amount(symptom)`, in which events that several taps saw count once.
+  [[nodiscard]] std::uint64_t total(const std::function<std::uint64_t(const Symptom&)>& amount) const;
   [[nodiscard]] std::uint64_t events() const {
     return total([](const Symptom& symptom) { return symptom.events.count; });
   }

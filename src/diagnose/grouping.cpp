@@ -101,7 +101,8 @@ bool touches_most_pairs(const Members& members, const Peers& peers) {
 
 std::vector<Group> group_by_path(const Members& members, const Peers& peers) {
   HostCover cover(members, peers);
-  std::vector<Group> groups = cover.take_groups();
+  std::vector<Group> groups =
+      members.front()->blame == Blame::path ? cover.take_groups() : std::vector<Group>();
   std::map<Pair, Members> pairs;
   for (const Symptom* symptom : members) {
     if (!cover.is_taken(symptom)) pairs[unordered(symptom->from, symptom->to)].push_back(symptom);
@@ -111,7 +112,9 @@ std::vector<Group> group_by_path(const Members& members, const Peers& peers) {
   // Hosts that fail outright are each worth naming, however many there are.
   const bool all_slowed = std::ranges::none_of(
       members, [](const Symptom* symptom) { return symptom->severity == Severity::critical; });
-  if (groups.size() > kMostSeparateCauses && all_slowed && touches_most_pairs(members, peers)) {
+  const bool share_routes = members.front()->blame == Blame::route;
+  if (groups.size() > kMostSeparateCauses &&
+      (share_routes || (all_slowed && touches_most_pairs(members, peers)))) {
     return {{.culprit = Group::Culprit::fabric, .symptoms = members}};
   }
   return groups;
@@ -142,6 +145,7 @@ std::vector<Group> group_symptoms(const Symptoms& symptoms, const evidence::Evid
   std::vector<Group> groups;
   for (const auto& [key, members] : by_cause) {
     switch (members.front()->blame) {
+      case Blame::route:
       case Blame::path: std::ranges::move(group_by_path(members, peers), std::back_inserter(groups)); break;
       case Blame::receiver:
         std::ranges::move(group_by_receiver(members, peers), std::back_inserter(groups));

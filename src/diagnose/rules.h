@@ -13,7 +13,7 @@ struct Wording {
 struct Rule {
   Kind kind;
   /// Appends the symptoms of this kind that a capture shows.
-  void (*find)(const Capture&, Symptoms&);
+  void (*find)(const Capture&, const Thresholds&, Symptoms&);
   /// Words the finding for a group of them.
   Wording (*word)(const Group&);
 };
@@ -39,8 +39,22 @@ inline constexpr std::array kRules{
 /// The cause of the congestion that pause frames show.
 inline constexpr std::string_view kPausesCause = "pauses";
 
+/// The cause of a silence that other flows between the same hosts do not share.
+inline constexpr std::string_view kOnePathCause = "one-path";
+/// The cause of loss, reordering or duplication that is too rare and too cheap to matter.
+inline constexpr std::string_view kStrayCause = "stray";
+
+/// Makes notes of the symptoms that have that cause.
+void demote_strays(Symptoms& symptoms, const Thresholds& thresholds);
+
 /// "5 NAKs, 0 time-outs and 26 resends cost 7.66 ms"
 std::string cost_of(const Flow& flow);
+
+/// A tap that misses this share of packets, or more, is worth a word.
+inline constexpr double kNoticeableMissShare = 0.005;
+
+/// The share of the PSNs of reliable flows that the capture lacks.
+double miss_share_of(const Capture& capture);
 
 /// Whether the capture is known to lack packets, so that a gap in it proves nothing.
 bool lacks_packets(const Capture& capture);

@@ -13,10 +13,12 @@ using evidence::Certainty;
 using evidence::Flow;
 using evidence::Kind;
 using evidence::Severity;
+using evidence::Thresholds;
 
 /// Where the cause of a symptom may lie, which decides what it is grouped with.
 enum class Blame : std::uint8_t {
   path,      ///< either host, or anything between them
+  route,     ///< one of the ways between them, and neither host
   receiver,  ///< the host that `to` names
   capture,   ///< the way the packets were recorded
 };
@@ -34,6 +36,8 @@ struct Symptom {
   const Capture* capture = nullptr;
   const Flow* flow = nullptr;
   evidence::Tally events;
+  /// When the fault began, if the capture shows a time before that when all was well.
+  std::optional<Time> began;
   std::string text;
   /// If not empty, it replaces `text` should another symptom turn out to be the cause.
   std::string text_as_effect;

@@ -13,6 +13,13 @@ std::string Capture::name() const {
                            : files.front() + " and " + counted(files.size() - 1, "later part");
 }
 
+std::pair<std::string, std::uint64_t> Capture::locate(std::uint64_t frame) const {
+  const auto last = std::ranges::lower_bound(last_frames, frame);
+  if (last == last_frames.end()) return {name(), frame};
+  const auto part = static_cast<std::size_t>(last - last_frames.begin());
+  return {files.at(part), frame - (part > 0 ? last_frames[part - 1] : 0)};
+}
+
 std::string Capture::other_traffic() const {
   std::vector<std::pair<std::string, std::uint64_t>> kinds(census.other.begin(), census.other.end());
   std::ranges::stable_sort(kinds, std::greater(), [](const auto& kind) { return kind.second; });

@@ -18,6 +18,8 @@ struct Path {
   std::uint64_t packets = 0;
   Checksums icrc;
   Checksums vcrc;
+  /// A switch gave one packet in this many, at most. Zero unless it says so, as sFlow does.
+  std::uint32_t sampling_rate = 0;
   /// Every checksum was wrong and the receiver did not mind: the sender or the tap never filled them in.
   bool checksums_unfilled = false;
   /// The Ethernet source of its first packet.
@@ -44,18 +46,26 @@ struct FailedConnection {
   bool succeeded_later = false;
 };
 
-/// The flow-control frames of one sender for one priority.
-struct Pauses {
+struct PauseTimes {
   static constexpr Duration kWindow = 20ms;
 
+  std::uint64_t link_bits_per_second = 0;
+  Duration paused{};
+  Duration longest{};         ///< without a break
+  Duration most_in_window{};  ///< in any one `kWindow`
+};
+
+/// The flow-control frames of one sender for one priority.
+struct Pauses {
   Address sender;
   std::optional<unsigned> priority;  ///< none for a pause of the whole link
   Tally frames;                      ///< those that asked for a pause
   Time last_seen;
-  Duration paused{};
-  Duration longest{};         ///< without a break
-  Duration most_in_window{};  ///< in any one `kWindow`
   bool link_speed_known = false;
+  /// At the link's speed if the capture gives it. Otherwise at 100 Gb/s, or faster if the traffic shows that.
+  PauseTimes on_usual_link;
+  /// At the slowest speed that the capture allows.
+  PauseTimes on_slowest_link;
 };
 
 /// How many frames of each sort a capture holds.
@@ -82,8 +92,12 @@ struct Capture {
   [[nodiscard]] std::string name() const;
   /// "120 TCP, 4 ARP", most frequent first.
   [[nodiscard]] std::string other_traffic() const;
+  /// The file that holds a frame, and the frame's number in that file. `Moment` numbers frames on through
+  /// all.
+  [[nodiscard]] std::pair<std::string, std::uint64_t> locate(std::uint64_t frame) const;
 
   std::vector<std::string> files;
+  std::vector<std::uint64_t> last_frames;  ///< of each file
   Time first_seen;
   Time last_seen;
   Census census;

@@ -65,7 +65,9 @@ struct Stall {
   Cause cause = Cause::unanswered;
   std::uint32_t psn = 0;
   std::uint64_t tries = 0;  ///< time-outs, or RNR NAKs
-  Moment since;
+  /// When the sender last had an answer, or began to wait for one.
+  Time waiting_since;
+  Moment since;  ///< the first try
   Time last_try;
   /// Whether anything before it was acknowledged.
   bool worked_before = false;
@@ -73,6 +75,7 @@ struct Stall {
 
 /// What the sequence numbers of a flow showed.
 struct SequenceStats {
+  std::uint64_t psns = 0;  ///< from the first to the last, whether or not the tap saw them
   std::uint64_t retransmitted = 0;
   Tally timeouts;
   Tally duplicates;
@@ -84,6 +87,11 @@ struct SequenceStats {
   Losses lost_replies;
   Tally missed_by_capture;  ///< packets that were acknowledged and never seen
   Tally unexplained_gaps;   ///< packets that were never seen, and neither acknowledged nor asked for
+  /// Of those two, the ones within 64 of a packet that was seen. A long gap says little of the tap elsewhere.
+  std::uint64_t scattered_misses = 0;
+  /// Packets that the tap first saw in a resend, apart from the one that the receiver asked for. They were
+  /// lost before the tap, unless it misses packets.
+  Tally first_seen_in_resend;
   /// NAKs that were made good by a resend which the capture lacks.
   std::uint64_t unseen_resends = 0;
 
@@ -94,7 +102,10 @@ struct SequenceStats {
   /// When the oldest request was sent that asked for an answer and had none by the end, in a flow that had
   /// answers.
   std::optional<Time> unanswered_since;
+  /// When an answer last acknowledged something new.
+  std::optional<Time> last_answered;
 
+  [[nodiscard]] std::uint64_t missed() const { return missed_by_capture.count + unexplained_gaps.count; }
   [[nodiscard]] Duration time_lost() const {
     Duration total = rnr_wait;
     accumulate(total, timeout_wait);
@@ -114,6 +125,8 @@ enum class FatalNak : std::uint8_t {
 struct RemoteError {
   /// The memory that the refused request named.
   struct Target {
+    bool operator==(const Target&) const = default;
+
     std::uint64_t address = 0;
     std::uint32_t key = 0;
     std::uint32_t length = 0;
@@ -145,7 +158,19 @@ struct UcxEnd {
   std::optional<std::uint32_t> endpoint;
   std::optional<std::string> host;
   std::optional<std::uint32_t> pid;
+  /// Another endpoint id than `endpoint`, which it gave in its reply to the peer's connection request.
+  std::optional<std::pair<std::uint32_t, Moment>> conflicting_endpoint;
 };
+
+/// A request that another tap on the flow's way is likely to single out too: of those seen, the one whose PSN
+/// ends in the most zero bits.
+struct Landmark {
+  std::uint32_t psn = 0;
+  Time time;
+};
+
+/// A tap that misses this share of packets, or more, shows too few events to count or to place them.
+inline constexpr double kMostlyBlind = 0.5;
 
 /// The requests that one queue pair (or UCX endpoint) sends to another, and the replies to them.
 struct Flow {
@@ -188,6 +213,11 @@ struct Flow {
   Transport transport = Transport::unknown;
   Protocol protocol = Protocol::unknown;
   Time first_seen;
+  /// Switches pick a packet's path by its port, and its queue by its DSCP. Both are those of the last
+  /// request.
+  std::optional<std::uint16_t> udp_src_port;
+  std::optional<std::uint8_t> dscp;
+  std::optional<std::uint16_t> reply_udp_src_port;
 
   Tally sequence_naks;
   Tally rnr_naks;
@@ -198,13 +228,19 @@ struct Flow {
   Tally cnps;
   SequenceStats sequence;
   std::optional<Latency> ack_latency;
+  /// The share of packets that the tap misses from `src` to `dst`, in the stretches that it sees at all.
+  double tap_miss_share = 0;
+  /// The longest that an answer passed the tap before its request, if many did.
+  std::optional<Duration> reply_lead;
+  std::optional<Landmark> landmark;
 
   /// The payload of a packet that is not the last of its message, or what the connection manager agreed.
   std::optional<std::uint32_t> mtu;
   /// The same for what the other end sends on this connection.
   std::optional<std::uint32_t> peer_mtu;
-  /// The largest payload that is known to have arrived, and that of the packet that the flow stalled on
-  /// if it was larger than all before it.
+  /// The largest payload that was sent, the largest that is known to have arrived, and that of the packet
+  /// that the flow stalled on if it was larger than all before it.
+  std::uint32_t largest_sent = 0;
   std::uint32_t largest_delivered = 0;
   std::optional<std::uint32_t> stalled_on_size;
 

@@ -40,6 +40,8 @@ struct FlowTrace {
   std::array<Series, kKinds> series;
   /// Every packet shortly before and after the first trouble, in order.
   std::vector<Mark> close_up;
+  /// Where to find the first of those: its file, and its frame in that file.
+  std::pair<std::string, std::uint64_t> close_up_start;
   /// Why the capture could not be read again, in which case there are no marks.
   std::optional<std::string> obstacle;
 };

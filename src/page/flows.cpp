@@ -135,9 +135,11 @@ Html trace_body(const FlowTrace& trace) {
   Html charts = psn_chart(*trace.flow, marks, shows_more ? kWidth / 2 : kWidth,
                           "PSN against time since " + readable(trace.flow->first_seen));
   if (shows_more) {
-    charts.add("{}", psn_chart(*trace.flow, near, kWidth / 2,
-                               fmt::format("The first trouble: frames {} to {}", near.front().at.frame,
-                                           near.back().at.frame)));
+    const auto& [file, frame] = trace.close_up_start;
+    const std::string place =
+        file == trace.source ? fmt::format("frames {} to {}", frame, near.back().at.frame)
+                             : fmt::format("from frame {} of {}", frame, file.substr(file.rfind('/') + 1));
+    charts.add("{}", psn_chart(*trace.flow, near, kWidth / 2, "The first trouble: " + place));
     charts = Html::of(R"(<div class="pair">{}</div>)", charts);
   }
   return charts.add("{}", mark_legend(trace));
@@ -149,7 +151,7 @@ const Flow* flow_under_pauses(const evidence::Evidence& evidence, const evidence
   for (const evidence::Capture& capture : evidence.captures) {
     if (capture.pauses.empty()) continue;
     for (const Flow& flow : capture.flows) {
-      if (flow.last_seen >= finding.since && (busiest == nullptr || flow.packets() > busiest->packets()))
+      if (flow.last_seen >= finding.first_seen && (busiest == nullptr || flow.packets() > busiest->packets()))
         busiest = &flow;
     }
   }

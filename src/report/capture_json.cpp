@@ -63,12 +63,15 @@ Json to_json(const evidence::Capture& capture) {
 Json flow_json(const Flow& flow) {
   const evidence::SequenceStats& stats = flow.sequence;
   const auto goodput = flow.goodput();
-  Object object(40);
+  Object object(44);
   object("id", flow.id);
   object("src", flow.src.text());
   object("dst", flow.dst.text());
   object("src_qp", or_null(flow.src_qp));
   object("dest_qp", or_null(flow.dest_qp));
+  object("udp_src_port", or_null(flow.udp_src_port));
+  object("reply_udp_src_port", or_null(flow.reply_udp_src_port));
+  object("dscp", or_null(flow.dscp));
   object("transport", or_null(name_of(flow.transport)));
   object("protocol", or_null(name_of(flow.protocol)));
   object("first_seen", rfc3339(flow.first_seen));

@@ -65,6 +65,8 @@ std::vector<std::string> row_of(const Flow& flow) {
       or_dash(flow.sequence.time_lost() > 0ns, [&] { return readable(flow.sequence.time_lost()); }),
       or_dash(latency.samples > 0, [&] { return readable(latency.p50); }),
       or_dash(latency.samples > 0, [&] { return readable(latency.p99); }),
+      flow.udp_src_port ? std::to_string(*flow.udp_src_port) : "-",
+      flow.dscp ? std::to_string(*flow.dscp) : "-",
       notes_on(flow),
   };
 }
@@ -108,6 +110,8 @@ std::string flows_text(const evidence::Capture& capture, const Style& style) {
                {"TIME LOST"},
                {"ACK P50"},
                {"ACK P99"},
+               {"SPORT"},
+               {"DSCP"},
                {"NOTES", false}});
   for (const Flow& flow : capture.flows) table.add_row(row_of(flow));
   return census + '\n' + table.text(style);

@@ -43,7 +43,8 @@ std::optional<Period> period_of_sources(const evidence::Finding& finding,
   };
   Period period;
   for (const evidence::Capture& capture : evidence.captures) {
-    if (is_source(capture.name())) period.include(capture.first_seen, capture.last_seen);
+    if (is_source(capture.name()) || std::ranges::any_of(capture.files, is_source))
+      period.include(capture.first_seen, capture.last_seen);
   }
   for (const evidence::Mesh& mesh : evidence.meshes) {
     if (!mesh.results.empty() && is_source(mesh.source))

@@ -6,7 +6,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-void find_capture_gaps(const Capture& capture, Symptoms& symptoms) {
+void find_capture_gaps(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   const auto add = [&](const Flow* flow, evidence::Tally events, Certainty certainty, std::string text,
                        const char* key) {
     symptoms.push_back({.kind = Kind::capture_gaps,
@@ -47,15 +47,34 @@ Wording word_capture_gaps(const Group& group) {
       group.total([](const Symptom& symptom) { return symptom.flow != nullptr ? symptom.events.count : 0; });
   const std::uint64_t admitted =
       group.total([](const Symptom& symptom) { return symptom.flow == nullptr ? symptom.events.count : 0; });
-  return {fmt::format("The capture missed {}; that is no fault of the fabric",
-                      counted(std::max(in_flows, admitted), "packet")),
-          "For exact counts, capture again with a larger buffer or a shorter snap length, such as "
-          "fabscope capture --buffer 256M --headers-only."};
+  const Capture& capture = *group.lead().capture;
+  const double miss_share = miss_share_of(capture);
+  const bool is_sampled =
+      std::ranges::any_of(capture.paths, [](const evidence::Path& path) { return path.sampling_rate > 0; });
+  return {
+      fmt::format("The capture missed {}{}; that is no fault of the fabric",
+                  counted(std::max(in_flows, admitted), "packet"),
+                  miss_share >= kNoticeableMissShare ? fmt::format(", or {}", percent(miss_share)) : ""),
+      is_sampled
+          ? "Nothing: sFlow gives only samples. For exact counts, mirror the port."
+          : "For exact counts, capture again with a larger buffer or a shorter snap length, such as fabscope "
+            "capture --buffer 256M --headers-only. If a switch mirrors the packets, have it truncate them."};
 }
 
 }  // namespace
 
 const Rule kCaptureGaps{Kind::capture_gaps, find_capture_gaps, word_capture_gaps};
+
+double miss_share_of(const Capture& capture) {
+  std::uint64_t missed = 0;
+  std::uint64_t psns = 0;
+  for (const Flow& flow : capture.flows) {
+    if (!flow.is_reliable()) continue;
+    missed += flow.sequence.missed();
+    psns += flow.sequence.psns;
+  }
+  return std::min(1.0, share(missed, psns));
+}
 
 bool lacks_packets(const Capture& capture) {
   return capture.census.dropped > 0U || std::ranges::any_of(capture.flows, [](const Flow& flow) {

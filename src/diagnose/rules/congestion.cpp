@@ -6,13 +6,11 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// Congestion control marks a few packets whenever a link is well used.
-constexpr double kHeavyShare = 0.01;
 constexpr std::uint64_t kEnoughToJudge = 10;
 /// Adapters acknowledge many packets at once.
 constexpr std::uint64_t kRequestsPerReply = 16;
 
-void find_congestion(const Capture& capture, Symptoms& symptoms) {
+void find_congestion(const Capture& capture, const Thresholds& thresholds, Symptoms& symptoms) {
   const std::size_t first = symptoms.size();
   for (const Flow& flow : capture.flows) {
     if (!flow.ecn_marks && !flow.cnps) continue;
@@ -37,11 +35,12 @@ void find_congestion(const Capture& capture, Symptoms& symptoms) {
   for (const evidence::Path& path : capture.paths) sent[{path.src, path.dst}] = path.packets;
   const auto is_heavy = [&](const Symptom& symptom) {
     const Flow& flow = *symptom.flow;
-    if (flow.request_packets > 0) return share(symptom.events.count, flow.packets()) >= kHeavyShare;
+    if (flow.request_packets > 0)
+      return share(symptom.events.count, flow.packets()) >= thresholds.marked_share;
     // CNPs that no flow claims are set against all that the host sent, or failing that against its replies.
     const std::uint64_t requests = sent[{flow.src, flow.dst}];
     return share(symptom.events.count, requests > 0 ? requests : flow.reply_packets * kRequestsPerReply) >=
-           kHeavyShare;
+           thresholds.marked_share;
   };
   std::map<Address, std::uint64_t> heavy_signals;
   for (const Symptom& symptom : ours) {
@@ -61,7 +60,7 @@ Wording word_congestion(const Group& group) {
   }
   if (lead.severity == Severity::info) {
     return {fmt::format("Light congestion from {} to {}", group.from(), group.to()),
-            "Nothing, unless the job is slow: this is congestion control at work."};
+            "Nothing, unless the job is slow: DCQCN marks packets whenever a link is well used."};
   }
   const bool marks_ignored = group.total([](const Symptom& symptom) {
     return symptom.flow->cnps.count;

@@ -9,6 +9,7 @@ using Outcome = evidence::FailedConnection::Outcome;
 constexpr std::string_view kNoListener = "no-listener";
 constexpr std::string_view kBadGid = "gid";
 constexpr std::string_view kByApplication = "application";
+constexpr std::string_view kEndpointConflict = "ucx-endpoint";
 
 std::string cause_of(const evidence::FailedConnection& failure) {
   switch (failure.outcome) {
@@ -19,7 +20,24 @@ std::string cause_of(const evidence::FailedConnection& failure) {
   }
 }
 
-void find_connection_refused(const Capture& capture, Symptoms& symptoms) {
+void find_endpoint_conflict(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
+  const evidence::UcxEnd& end = flow.ucx_src;
+  if (!end.endpoint || !end.conflicting_endpoint) return;
+  const auto& [other, when] = *end.conflicting_endpoint;
+  Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, flow, {1, when});
+  symptom.cause = kEndpointConflict;
+  symptom.severity = Severity::critical;
+  symptom.blame = Blame::receiver;
+  std::swap(symptom.from, symptom.to);
+  symptom.began = when.time;
+  symptom.detail = fmt::format("endpoint id {} in its connection request (CREQ), and {} in its reply (CREP)",
+                               *end.endpoint, other);
+  symptom.text = "the sender gave " + symptom.detail;
+  symptom.values = {{"creq_endpoint", *end.endpoint}, {"crep_endpoint", other}};
+}
+
+void find_connection_refused(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
+  for (const Flow& flow : capture.flows) find_endpoint_conflict(capture, flow, symptoms);
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome == Outcome::unanswered || failure.outcome == Outcome::bad_mtu) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, failure);
@@ -38,6 +56,14 @@ void find_connection_refused(const Capture& capture, Symptoms& symptoms) {
 Wording word_connection_refused(const Group& group) {
   const Symptom& lead = group.lead();
   const std::string host = group.names->host(group.host);
+  if (lead.cause == kEndpointConflict) {
+    return {fmt::format("UCX on {} gave {} {}; UCX aborts on this, or sends to the wrong endpoint",
+                        group.to(), group.from(), lead.detail),
+            fmt::format(
+                "The fabric is not at fault. Look in the job's log for an assertion in ud_ep.c, and check "
+                "that {} runs the same, current UCX as its peers.",
+                host)};
+  }
   std::string action =
       fmt::format("Look in the application's log and the kernel's log on {} for the reason.", host);
   if (lead.cause == kNoListener) {

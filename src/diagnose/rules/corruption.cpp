@@ -33,7 +33,7 @@ std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> pat
   return paths;
 }
 
-void find_corruption(const Capture& capture, Symptoms& symptoms) {
+void find_corruption(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   const auto has_damage = [](const evidence::Path& path) { return path.icrc.bad || path.vcrc.bad; };
   if (std::ranges::none_of(capture.paths, has_damage)) return;
 

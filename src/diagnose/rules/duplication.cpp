@@ -12,7 +12,7 @@ bool is_doubled_throughout(const Flow& flow) {
   return share(flow.sequence.duplicates.count, flow.request_packets) >= kNearlyHalf;
 }
 
-void find_duplication(const Capture& capture, Symptoms& symptoms) {
+void find_duplication(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   // A short flow proves nothing either way, so the capture is judged as a whole.
   std::uint64_t duplicates = 0;
   std::uint64_t in_doubled_flows = 0;

@@ -9,10 +9,32 @@ namespace {
 
 constexpr std::string_view kBlackHole = "black-hole";
 
-/// A payload of this size or less fits a 1500-byte link, so its loss says nothing of the MTU.
-constexpr std::uint32_t kAlwaysFits = 1024;
+/// Whether the packet that a flow stalled on is larger than all that it sent before, and may be too large for
+/// a link. A payload of 1,024 bytes fits any Ethernet but a tunnel's, so it counts only if it fills the
+/// flow's MTU.
+bool stalled_on_large_packet(const Flow& flow) {
+  constexpr std::uint32_t kUsuallyFits = 1024;
+  return flow.stalled_on_size && (flow.stalled_on_size > kUsuallyFits || flow.stalled_on_size == flow.mtu);
+}
 
+/// The largest payload that is known to have got from one host to another: zero for a bare acknowledgement.
 using LargestDelivered = std::map<std::pair<Address, Address>, std::uint32_t>;
+
+LargestDelivered largest_delivered_in(const Capture& capture) {
+  LargestDelivered delivered;
+  const auto note = [&](Address from, Address to, std::uint32_t size) {
+    std::uint32_t& largest = delivered[{from, to}];
+    largest = std::max(largest, size);
+  };
+  for (const Flow& flow : capture.flows) {
+    if (flow.largest_delivered > 0) note(flow.src, flow.dst, flow.largest_delivered);
+    if (flow.sequence.stall || !flow.is_reliable()) continue;
+    // A sender that does not try again has had its answer, whether or not the tap saw that.
+    if (flow.sequence.last_answered) note(flow.dst, flow.src, 0);
+    if (!flow.replies_seen() && flow.messages > 1) note(flow.src, flow.dst, flow.largest_sent);
+  }
+  return delivered;
+}
 
 /// Small packets arrive, and the first larger one never does.
 void find_black_hole(const Capture& capture, const Flow& flow, const LargestDelivered& delivered,
@@ -20,10 +42,12 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
   using Cause = evidence::Stall::Cause;
   const auto& stall = flow.sequence.stall;
   if (!stall || stall->cause == Cause::not_ready) return;
-  const std::uint32_t largest = delivered.at({flow.src, flow.dst});
+  const auto arrived = delivered.find({flow.src, flow.dst});
+  const std::uint32_t largest = arrived != delivered.end() ? arrived->second : 0;
   // A receiver that asks for the packet is alive, and is getting the small one behind it.
   const bool asked_for = flow.sequence_naks && !flow.sequence.lost.total();
-  const bool too_large = flow.stalled_on_size > std::max(largest, kAlwaysFits) && (largest > 0 || asked_for);
+  const bool too_large = stalled_on_large_packet(flow) && flow.stalled_on_size > largest &&
+                         (arrived != delivered.end() || asked_for);
   const bool only_ends_arrive = stall->cause == Cause::never_seen && !flow.mtu;
   if (!too_large && !only_ends_arrive) return;
 
@@ -34,9 +58,10 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
   symptom.values = {{"psn", stall->psn}, {"timeouts", stall->tries}, {"largest_delivered_bytes", largest}};
   if (too_large) {
     symptom.values.emplace_back("undelivered_bytes", flow.stalled_on_size.value_or(0));
-    symptom.text =
-        fmt::format("payloads of up to {} bytes were acknowledged; the first of {} bytes timed out {}",
-                    largest, flow.stalled_on_size.value_or(0), counted(stall->tries, "time"));
+    symptom.text = fmt::format(
+        "{} got through; the first of {} bytes timed out {}",
+        largest > 0 ? fmt::format("payloads of up to {} bytes", largest) : "packets without a payload",
+        flow.stalled_on_size.value_or(0), counted(stall->tries, "time"));
   } else {
     symptom.text = fmt::format(
         "only the short last packet of a message reached the tap, {}; the full ones before it never did",
@@ -68,16 +93,15 @@ void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& sympt
   }
 }
 
-void find_mtu_mismatch(const Capture& capture, Symptoms& symptoms) {
+void find_mtu_mismatch(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   LargestDelivered delivered;
   // A host that has stopped taking packets of a size that got through before is dead to large ones too.
   std::set<Address> dead;
   if (std::ranges::any_of(capture.flows, [](const Flow& flow) { return flow.sequence.stall.has_value(); })) {
+    delivered = largest_delivered_in(capture);
     for (const Flow& flow : capture.flows) {
-      std::uint32_t& largest = delivered[{flow.src, flow.dst}];
-      largest = std::max(largest, flow.largest_delivered);
       const auto& stall = flow.sequence.stall;
-      if (stall && stall->cause == evidence::Stall::Cause::unanswered && flow.stalled_on_size <= kAlwaysFits)
+      if (stall && stall->cause == evidence::Stall::Cause::unanswered && !stalled_on_large_packet(flow))
         dead.insert(flow.dst);
     }
   }
@@ -97,12 +121,12 @@ void find_mtu_mismatch(const Capture& capture, Symptoms& symptoms) {
 Wording word_mtu_mismatch(const Group& group) {
   const Symptom& lead = group.lead();
   if (lead.cause == kBlackHole) {
-    return {fmt::format("Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU",
-                        group.where()),
-            fmt::format("Check the MTU of {}. RoCE needs about 100 bytes more than the path MTU (active_mtu "
-                        "in ibv_devinfo), so 4096 "
-                        "needs jumbo frames on every hop.",
-                        group.suspect())};
+    return {
+        fmt::format("Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU",
+                    group.where()),
+        fmt::format("Check the MTU of {}, such as with ping -M do -s SIZE. RoCE needs about 100 bytes more "
+                    "than the path MTU (active_mtu in ibv_devinfo), so 4096 needs jumbo frames on every hop.",
+                    group.suspect())};
   }
   const std::string compare =
       "Compare active_mtu in ibv_devinfo, and the application's MTU setting, on both hosts.";

@@ -36,7 +36,7 @@ void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms
   // A time-out alone may be a peer that is slow to answer, and a NAK alone may be reordering.
   if (!losses.before_tap && !losses.after_tap) symptom.certainty = Certainty::one_of;
   // A tap that misses packets may put a loss on its wrong side.
-  if (symptom.certainty == Certainty::confirmed && (!flow.replies_seen() || stats.missed_by_capture))
+  if (symptom.certainty == Certainty::confirmed && (!flow.replies_seen() || flow.tap_miss_share > 0))
     symptom.certainty = Certainty::likely;
 
   symptom.text_as_effect = cost_of(flow);
@@ -46,16 +46,19 @@ void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms
       sides(losses), cost_of(flow));
   if (flow.request_packets == 0)
     symptom.text = counted(flow.sequence_naks.count, "NAK") + ", whose requests the capture does not hold";
+  if (flow.tap_miss_share >= kNoticeableMissShare)
+    symptom.text += fmt::format("; the tap misses {}", percent(flow.tap_miss_share));
   symptom.values = {{"lost_before_tap", losses.before_tap.count},
                     {"lost_after_tap", losses.after_tap.count},
                     {"lost_unplaced", losses.unplaced.count},
                     {"sequence_naks", flow.sequence_naks.count},
                     {"timeouts", stats.timeouts.count},
                     {"retransmitted", stats.retransmitted},
-                    {"time_lost_ns", nanoseconds(stats.time_lost())}};
+                    {"time_lost_ns", nanoseconds(stats.time_lost())},
+                    {"tap_miss_share", flow.tap_miss_share}};
 }
 
-void find_packet_loss(const Capture& capture, Symptoms& symptoms) {
+void find_packet_loss(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   const bool capture_is_whole = !lacks_packets(capture);
   for (const Flow& flow : capture.flows) {
     add_losses(capture, flow, false, symptoms);
@@ -108,8 +111,9 @@ std::string side_of_tap(const Group& group) {
 std::string_view other_explanation(const Symptom& lead) {
   if (lead.certainty != Certainty::one_of) return "";
   if (!lead.flow->is_reliable()) return ", or else missed by the capture";
-  return lead.flow->request_packets == 0 ? ", or else reordered"
-                                         : ", or else the answers were lost or came too late";
+  return lead.flow->request_packets == 0 || !lead.flow->sequence.timeouts
+             ? ", or else reordered"
+             : ", or else the answers were lost or came too late";
 }
 
 Wording word_packet_loss(const Group& group) {

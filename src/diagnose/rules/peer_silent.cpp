@@ -2,6 +2,8 @@
 #include <set>
 
 #include "diagnose/rules.h"
+#include "diagnose/siblings.h"
+#include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -15,7 +17,7 @@ std::string_view what_the_tap_saw(const Flow& flow, Cause cause) {
   if (cause == Cause::answer_ignored)
     return "its acknowledgement passed the tap, and never reached the sender";
   if (cause == Cause::never_seen) return "the packets behind it passed the tap, and it never did";
-  return flow.replies_seen() ? "the acknowledgements had stopped" : "no acknowledgement ever passed the tap";
+  return flow.replies_seen() ? "the acknowledgements had stopped" : "the capture holds no acknowledgement";
 }
 
 /// A sender would have resent by now, so either the capture missed the answer, or it misses resends.
@@ -34,10 +36,20 @@ void find_unanswered_end(const Capture& capture, const Flow& flow, Symptoms& sym
   symptom.values = {{"unanswered_ns", nanoseconds(elapsed(*since, capture.last_seen))}};
 }
 
-void find_peer_silent(const Capture& capture, Symptoms& symptoms) {
+/// A stall while other flows between the two hosts are answered is not that of a dead peer.
+void blame_one_path(Symptom& symptom, const Flow& witness) {
+  symptom.cause = kOnePathCause;
+  symptom.blame = Blame::route;
+  symptom.certainty = Certainty::one_of;
+  symptom.text += fmt::format(", while {} was still answered", witness.id);
+  symptom.values.emplace_back("answered_flow", witness.id);
+}
+
+void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   const bool capture_is_whole = !lacks_packets(capture);
   std::set<std::pair<Address, Address>> directions;
   for (const evidence::Path& path : capture.paths) directions.emplace(path.src, path.dst);
+  const Siblings siblings(capture);
 
   for (const Flow& flow : capture.flows) {
     if (capture_is_whole) find_unanswered_end(capture, flow, symptoms);
@@ -57,6 +69,8 @@ void find_peer_silent(const Capture& capture, Symptoms& symptoms) {
                                readable(elapsed(stall->since.time, stall->last_try)),
                                what_the_tap_saw(flow, stall->cause));
     symptom.values = {{"psn", stall->psn}, {"timeouts", stall->tries}};
+    if (stall->worked_before) symptom.began = stall->waiting_since;
+    if (const Flow* witness = siblings.answered_during(flow, *stall)) blame_one_path(symptom, *witness);
   }
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome != evidence::FailedConnection::Outcome::unanswered) continue;
@@ -68,13 +82,18 @@ void find_peer_silent(const Capture& capture, Symptoms& symptoms) {
   }
 }
 
+bool are_answers_lost(const Symptom& symptom) {
+  const Flow* flow = symptom.flow;
+  return symptom.cause == kAcceptanceLost ||
+         (flow != nullptr && flow->sequence.stall && flow->sequence.stall->cause == Cause::answer_ignored);
+}
+
 std::string advice(const Group& group) {
   const Symptom& lead = group.lead();
   const Flow* flow = lead.flow;
   const std::string silent =
       group.culprit == Group::Culprit::host ? group.names->host(group.host) : group.names->host(lead.to);
-  if (lead.cause == kAcceptanceLost ||
-      (flow != nullptr && flow->sequence.stall && flow->sequence.stall->cause == Cause::answer_ignored)) {
+  if (are_answers_lost(lead)) {
     return fmt::format(
         "The answers are lost between the tap and {0}. Check the route and firewall toward {0}, and its "
         "adapter's "
@@ -86,6 +105,12 @@ std::string advice(const Group& group) {
         "The connection worked until then. Check that the process on {0} is alive, then its port's state and "
         "its "
         "switch port.",
+        silent);
+  }
+  if (flow != nullptr && lead.capture->census.dropped > 0U) {
+    return fmt::format(
+        "The capture lacks packets, so the connection may have worked before. Check that the process "
+        "on {} is alive, then its port's state and its switch port.",
         silent);
   }
   if (flow != nullptr && flow->is_ucx_over_ud()) {
@@ -105,7 +130,42 @@ std::string advice(const Group& group) {
       silent);
 }
 
+std::string_view outcome_of(const Symptom& symptom) {
+  if (symptom.flow == nullptr) return "the connection cannot be set up";
+  return symptom.flow->is_ucx_over_ud()
+             ? "UCX ends this with a UD endpoint time-out"
+             : "the sender ends this with completion status 12 (transport retry counter exceeded)";
+}
+
+Wording word_one_path(const Group& group) {
+  std::set<std::string> ports;
+  for (const Symptom* symptom : group.symptoms) {
+    const Flow* flow = symptom->flow;
+    if (flow == nullptr) continue;
+    const auto port = are_answers_lost(*symptom) ? flow->reply_udp_src_port : flow->udp_src_port;
+    if (port) ports.insert(std::to_string(*port));
+  }
+  const std::string check_process =
+      "check that the process that owns the queue pair is alive, and look in its log for an earlier error.";
+  if (ports.empty()) {
+    return {fmt::format("Some queue pairs get no answer {} while others do: the process at their far end is "
+                        "gone, or else their route is dead; {}",
+                        group.where(), outcome_of(group.lead())),
+            "The hosts and their links are up, so " + check_process};
+  }
+  const std::string named =
+      fmt::format("UDP source port{} {}", ports.size() > 1 ? "s" : "", listed({ports.begin(), ports.end()}));
+  return {
+      fmt::format("One path is dead {}, that of {}, or else the queue pair at its far end is gone: other "
+                  "flows between the same hosts are answered; {}",
+                  group.where(), named, outcome_of(group.lead())),
+      fmt::format("Find the links that ECMP picks for {}, such as with traceroute -U -p 4791 --sport={}, and "
+                  "check those. If they pass it, {}",
+                  named, *ports.begin(), check_process)};
+}
+
 Wording word_peer_silent(const Group& group) {
+  if (group.lead().cause == kOnePathCause) return word_one_path(group);
   if (group.lead().cause == kLastRequest) {
     return {fmt::format("The last request {} has no answer: the peer went silent and the capture lacks the "
                         "resends, or it only lacks the answer",
@@ -113,20 +173,13 @@ Wording word_peer_silent(const Group& group) {
             "If the job failed with completion status 12, check the silent host and its port. Otherwise "
             "nothing."};
   }
-  const Flow* flow = group.lead().flow;
-  std::string_view outcome = "the connection cannot be set up";
-  if (flow != nullptr) {
-    outcome = flow->is_ucx_over_ud()
-                  ? "UCX ends this with a UD endpoint time-out"
-                  : "the sender ends this with completion status 12 (transport retry counter exceeded)";
-  }
   std::string subject = fmt::format("Nothing is answered {}", group.where());
   if (group.receivers().size() == 1) subject = fmt::format("{} does not answer {}", group.to(), group.from());
-  if (group.lead().cause == kAcceptanceLost)
+  if (are_answers_lost(group.lead()) && group.receivers().size() == 1)
     subject = fmt::format("The answers of {} do not reach {}", group.to(), group.from());
   if (group.lead().certainty == Certainty::one_of)
     subject += ", or else it has no receive posted and the tap misses its RNR NAKs";
-  return {fmt::format("{}; {}", subject, outcome), advice(group)};
+  return {fmt::format("{}; {}", subject, outcome_of(group.lead())), advice(group)};
 }
 
 }  // namespace

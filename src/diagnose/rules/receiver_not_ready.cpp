@@ -24,7 +24,7 @@ bool never_came_round(const Flow& flow) {
          stall->tries == flow.rnr_naks.count;
 }
 
-void find_receiver_not_ready(const Capture& capture, Symptoms& symptoms) {
+void find_receiver_not_ready(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     if (!flow.rnr_naks) continue;
     const auto& stall = flow.sequence.stall;

@@ -34,7 +34,7 @@ Explanation explain(FatalNak code) {
   return {"unknown", "an error", "Look in the kernel log of {1}."};
 }
 
-void find_remote_error(const Capture& capture, Symptoms& symptoms) {
+void find_remote_error(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     const auto& error = flow.remote_error;
     if (!error) continue;
@@ -42,6 +42,7 @@ void find_remote_error(const Capture& capture, Symptoms& symptoms) {
     symptom.cause = explain(error->code).cause;
     symptom.blame = Blame::receiver;
     symptom.severity = Severity::critical;
+    symptom.began = symptom.events.first.time;
     symptom.text = fmt::format("PSN {} drew a NAK, {}", error->psn, name_of(error->code));
     symptom.values = {{"psn", error->psn}, {"nak", std::string(name_of(error->code))}};
     if (const auto& target = error->target) {

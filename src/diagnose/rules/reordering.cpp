@@ -4,7 +4,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-void find_reordering(const Capture& capture, Symptoms& symptoms) {
+void find_reordering(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
     const evidence::SequenceStats& stats = flow.sequence;
     evidence::Tally late = stats.reordered;
@@ -40,7 +40,7 @@ void find_reordering(const Capture& capture, Symptoms& symptoms) {
 }
 
 Wording word_reordering(const Group& group) {
-  if (group.lead().severity == Severity::info) {
+  if (group.lead().severity == Severity::info && group.lead().cause != kStrayCause) {
     return {fmt::format("Packets are out of order {} at no cost: the receiver tolerates it, or only the "
                         "capture reordered them",
                         group.where()),

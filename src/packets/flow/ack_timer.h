@@ -43,6 +43,7 @@ class AckTimer {
     behind_.clear();
   }
 
+  [[nodiscard]] bool waits_first_for(Position at) const { return waiting_ > 0 && oldest_.at == at; }
   [[nodiscard]] std::optional<Time> waiting_since() const {
     return waiting_ > 0 ? std::optional(oldest_.time) : std::nullopt;
   }

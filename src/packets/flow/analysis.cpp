@@ -6,39 +6,9 @@
 #include "base/conveyor.h"
 #include "base/units.h"
 #include "packets/file/parts.h"
-#include "packets/flow/tracker.h"
+#include "packets/flow/next_part.h"
 
 namespace fabscope::packets {
-namespace {
-
-/// Whether a file that starts at `start` can be the next part of `capture`. Packets from several
-/// queues are stamped a little out of order, so parts may overlap by a hair.
-bool continues(const evidence::Capture& capture, Time start) {
-  const Duration tolerance = std::min<Duration>(1ms, elapsed(capture.first_seen, capture.last_seen) / 100);
-  return start >= capture.last_seen - tolerance;
-}
-
-std::ptrdiff_t shared_prefix(const std::string& one, const std::string& other) {
-  return std::ranges::mismatch(one, other).in1 - one.begin();
-}
-
-/// Where several taps have rotated, the names tell whose part this is.
-Tracker& tracker_for(Reader& reader, std::deque<Tracker>& trackers) {
-  const auto first = reader.peek();
-  Tracker* best = nullptr;
-  for (Tracker& tracker : trackers) {
-    const evidence::Capture& capture = tracker.so_far();
-    if (!first.empty() && !continues(capture, first.front().time)) continue;
-    if (best == nullptr || shared_prefix(capture.files.back(), reader.name()) >
-                               shared_prefix(best->so_far().files.back(), reader.name())) {
-      best = &tracker;
-    }
-  }
-  return best != nullptr ? *best : trackers.emplace_back();
-}
-
-}  // namespace
-
 /// This thread reads and dissects, and a second follows the flows: the two take about as long.
 void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
   std::uint64_t frames = tracker.frames();
@@ -66,7 +36,8 @@ evidence::Evidence analyse_captures(const std::vector<std::string>& paths) {
 
   Parts parts(paths);
   parts.for_each([&](Reader& reader) {
-    Tracker& tracker = tracker_for(reader, trackers);
+    Tracker* continued = capture_continued_by(reader, trackers);
+    Tracker& tracker = continued != nullptr ? *continued : trackers.emplace_back();
     const std::size_t elsewhere = entries - tracker.entries();
     track(reader, tracker, kMostFlows - elsewhere);
     entries = elsewhere + tracker.entries();

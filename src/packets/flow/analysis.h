@@ -17,8 +17,7 @@ class Tracker;
 /// Feeds one file to a tracker. It stops early if the tracker comes to hold more than `most_entries`.
 void track(Reader& reader, Tracker& tracker, std::size_t most_entries = kMostFlows);
 
-/// Files that follow each other in time are the parts of one capture. Files that overlap in time
-/// come from different taps, and are analysed apart.
+/// The parts of one capture are read as one. Other files are analysed apart.
 evidence::Evidence analyse_captures(const std::vector<std::string>& paths);
 
 }  // namespace fabscope::packets

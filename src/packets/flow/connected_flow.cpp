@@ -1,5 +1,6 @@
 #include "packets/flow/connected_flow.h"
 
+#include <bit>
 #include <utility>
 
 namespace fabscope::packets {
@@ -18,6 +19,27 @@ Position packets_for(std::uint32_t bytes, std::uint32_t mtu) {
   return std::max<Position>(1, (Position{bytes} + mtu - 1) / mtu);
 }
 
+/// A sender's timer runs for 4.096 us times a power of two, and fires a little late.
+bool is_timer_period(Duration wait) {
+  const auto units = static_cast<std::uint64_t>((wait + (wait / 50)) / 4096ns);
+  return units - std::bit_floor(units) <= std::bit_floor(units) / 7;
+}
+
+/// What a flow counts of its replies.
+void add_reply_counts(evidence::Flow& flow, const evidence::Flow& other) {
+  flow.last_seen = std::max(flow.last_seen, other.last_seen);
+  flow.reply_packets += other.reply_packets;
+  flow.reply_icrc.good += other.reply_icrc.good;
+  flow.reply_icrc.bad.add(other.reply_icrc.bad);
+  flow.sequence_naks.add(other.sequence_naks);
+  flow.rnr_naks.add(other.rnr_naks);
+  flow.rnr_timer = std::max(flow.rnr_timer, other.rnr_timer);
+  flow.cnps.add(other.cnps);
+  for (std::size_t code = 0; code < other.fatal_naks.size(); ++code)
+    flow.fatal_naks.at(code) += other.fatal_naks.at(code);
+  if (!flow.remote_error) flow.remote_error = other.remote_error;
+}
+
 }  // namespace
 
 ConnectedFlow::ConnectedFlow(evidence::Flow flow)
@@ -25,7 +47,8 @@ ConnectedFlow::ConnectedFlow(evidence::Flow flow)
                                                           : Sequence::Recovery::go_back),
       flow_(std::move(flow)) {}
 
-ConnectedFlow::Belonging ConnectedFlow::belonging_out_of_turn(const ConnectedRequest& request) const {
+ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& request) const {
+  if (is_in_turn(request) || request.damaged) return Belonging::same;
   // Without acknowledgements there is no telling how much was outstanding.
   constexpr Position kLargestWindow = 1 << 20;
   const Position next = sequence_.next();
@@ -41,11 +64,7 @@ ConnectedFlow::Belonging ConnectedFlow::belonging_out_of_turn(const ConnectedReq
   // NCCL and UCX start every connection at 0, which looks just like a resend after a lost ACK.
   const bool starts_over = at < next && (at <= sequence_.first() || request.psn == Psn(0));
   if (!starts_over) return Belonging::same;
-  // Another peer gives another port, and no sender's timer runs as long as this.
-  constexpr Duration kLongestTimeout = 20s;
-  const bool settled = sequence_.answered() && sequence_.acknowledged() >= next;
-  if (settled && request.src_port != src_port_) return Belonging::new_connection;
-  if (idle >= kLongestTimeout && (settled || sequence_.stalled_on())) return Belonging::new_connection;
+  if (is_another_job(request)) return Belonging::new_connection;
   if (flow_.transport == evidence::Transport::uc || flow_.remote_error)
     return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
 
@@ -53,10 +72,80 @@ ConnectedFlow::Belonging ConnectedFlow::belonging_out_of_turn(const ConnectedReq
                                                                : Belonging::same;
 }
 
+/// For a request that starts over, after a silence.
+bool ConnectedFlow::is_another_job(const ConnectedRequest& request) const {
+  constexpr Duration kLongestTimeout = 20s;
+  constexpr Duration kQuickestJobStart = 250ms;
+  const Duration wait = idle(request.when.time);
+  // A resend is for the same memory.
+  if (request.psn == first_psn() && request.target && first_target_ && request.target != first_target_)
+    return true;
+  if (!is_settled()) return wait >= kLongestTimeout && sequence_.stalled_on();
+  // Another peer gives another port.
+  if (request.src_port != src_port_ || wait >= kLongestTimeout) return true;
+  // The timer started with the first packet or the last.
+  return wait >= kQuickestJobStart && !sequence_.has_timed_out() && !is_timer_period(wait) &&
+         !is_timer_period(elapsed(flow_.first_seen, request.when.time));
+}
+
 /// A responder that gets an old packet again answers with its latest PSN and message number.
-bool ConnectedFlow::answers_new_connection(const Packet& reply) const {
-  const auto aeth = aeth_of(reply);
-  return aeth && Psn(aeth->get<"msn">()).near(last_msn_) < last_msn_;
+bool ConnectedFlow::answers_new_connection(const ConnectedReply& reply) const {
+  return reply.has_aeth && Psn(reply.msn).near(last_msn_) < last_msn_;
+}
+
+Continuity ConnectedFlow::continuity_of(Psn psn) const {
+  constexpr Position kWindow = 1024;
+  const Position at = place(psn);
+  const Position ahead = at - sequence_.next();
+  if (ahead == 0) return Continuity::next;
+  if (ahead > kLongestJump) return Continuity::unrelated;
+  if (ahead > 0)
+    return at <= std::max(may_reach_, sequence_.next() + kWindow) ? Continuity::follows : Continuity::skips;
+  const bool may_be_resend = sequence_.answered() ? at >= sequence_.acknowledged()
+                                                  : -ahead <= kWindow && -ahead <= at - sequence_.first();
+  return may_be_resend || sequence_.is_retrying(at) ? Continuity::follows : Continuity::repeats;
+}
+
+bool ConnectedFlow::is_early(Psn psn, bool is_refusal) const {
+  const Position at = place(psn);
+  if (sequence_.answers_come_early() && sequence_.due() < sequence_.next()) return at >= sequence_.due();
+  // Where the tap misses packets, the one that a NAK names may never come but as the resend.
+  if (is_refusal && sequence_.has_gaps() && !sequence_.answers_come_early()) return false;
+  return at >= std::max(sequence_.next(), may_reach_);
+}
+
+void ConnectedFlow::note_early_reply(Duration lead) {
+  ++early_replies_;
+  longest_lead_ = std::max(longest_lead_, lead);
+  sequence_.note_early_answer();
+}
+
+bool ConnectedFlow::acts_on_nak(Psn request, Psn nak) const {
+  if (place(request) < place(nak)) return false;
+  return goes_back(request) || (!goes_back(nak) && !is_early(nak, true));
+}
+
+void ConnectedFlow::swap_answers(ConnectedFlow& other) {
+  const auto answers_for = [](const ConnectedFlow& flow, const ConnectedFlow& from) {
+    return from.is_answered() ? std::optional(flow.place(from.first_unanswered())) : std::nullopt;
+  };
+  const std::optional<Position> ours = answers_for(*this, other);
+  other.sequence_.correct_answers(answers_for(other, *this));
+  sequence_.correct_answers(ours);
+  std::swap(last_msn_, other.last_msn_);
+}
+
+void ConnectedFlow::give_replies_to(ConnectedFlow& orphans) {
+  add_reply_counts(orphans.flow_, flow_);
+  orphans.flow_.transport = flow_.transport;
+  orphans.last_reply_ = last_reply_;
+  flow_.reply_packets = 0;
+  flow_.reply_icrc = {};
+  flow_.sequence_naks = flow_.rnr_naks = flow_.cnps = {};
+  flow_.fatal_naks = {};
+  flow_.remote_error.reset();
+  reply_port_ = 0;
+  sequence_.correct_answers(std::nullopt);
 }
 
 void ConnectedFlow::on_request(const ConnectedRequest& request) {
@@ -72,6 +161,7 @@ void ConnectedFlow::on_request(const ConnectedRequest& request) {
   }
   const wire::Opcode& opcode = *request.opcode;
   src_port_ = request.src_port;
+  dscp_ = request.dscp;
   reach(at);
 
   Position span = 1;
@@ -90,11 +180,21 @@ void ConnectedFlow::on_request(const ConnectedRequest& request) {
   const bool wants_ack = request.ack_requested || opcode.operation >= Operation::read;
   if (!sequence_.on_request({at, span, request.when, wants_ack})) return;
   flow_.goodput_bytes += request.payload;
+  if ((request.psn.value() & landmark_bits_) == 0) [[unlikely]] {
+    note_landmark(request);
+  }
   if (opcode.ends_message()) ++flow_.messages;
   if (opcode.starts_message()) {
     last_message_ = at;
     last_target_ = request.target;
   }
+}
+
+void ConnectedFlow::note_landmark(const ConnectedRequest& request) {
+  if (!flow_.landmark) first_target_ = request.target;
+  const std::uint32_t psn = request.psn.value();
+  flow_.landmark = {psn, request.when.time};
+  landmark_bits_ = psn ^ (psn - 1);
 }
 
 void ConnectedFlow::note_size(std::uint32_t size, Position at) {
@@ -132,46 +232,43 @@ Position ConnectedFlow::read_span(const ConnectedRequest& request, Position at) 
   return span;
 }
 
-void ConnectedFlow::on_reply(const Packet& packet, bool damaged) {
-  const evidence::Moment when = moment_of(packet);
+void ConnectedFlow::on_reply(const ConnectedReply& reply) {
   ++flow_.reply_packets;
-  flow_.last_seen = packet.time;
-  count(flow_.reply_icrc, packet.icrc, when);
-  if (packet.opcode->operation == Operation::cnp) [[unlikely]] {
-    flow_.cnps.add(when);
+  flow_.last_seen = std::max(flow_.last_seen, reply.when.time);
+  count(flow_.reply_icrc, reply.icrc, reply.when);
+  if (reply.is_cnp()) [[unlikely]] {
+    flow_.cnps.add(reply.when);
     return;
   }
-  if (packet.congestion_marked) flow_.ecn_marks.add(when);
-  if (packet.congestion_echo) flow_.cnps.add(when);
+  if (reply.marked) flow_.ecn_marks.add(reply.when);
+  if (reply.congestion_echo) flow_.cnps.add(reply.when);
 
-  const Fit how_well = fit(packet.psn);
-  const bool fits = damaged ? how_well >= Fit::outstanding : how_well != Fit::none;
-  const Position at = packet.psn.near(sequence_.next());
-  const auto aeth = aeth_of(packet);
-  last_reply_ = packet.psn;
-  if (!sequence_.started()) src_port_ = packet.src_port;
-  if (aeth) {
-    const wire::Syndrome syndrome{aeth->get<"syndrome">()};
-    if (syndrome.answer() != wire::Answer::ack) [[unlikely]] {
-      if (!damaged) on_refusal(syndrome, packet, fits);
-      return;
-    }
-    if (how_well >= Fit::outstanding) last_msn_ = aeth->get<"msn">();
-  } else if (!packet.has_extensions() && packet.opcode->operation == Operation::ack) {
-    return;  // it may have been a NAK
+  const Fit how_well = fit(reply.psn);
+  const bool fits = reply.damaged ? how_well >= Fit::outstanding : how_well != Fit::none;
+  const Position at = place(reply.psn);
+  last_reply_ = reply.psn;
+  reply_port_ = reply.src_port;
+  if (reply.is_refusal()) [[unlikely]] {
+    if (!reply.damaged) on_refusal(reply, fits);
+    return;
+  }
+  if (reply.has_aeth) {
+    if (how_well >= Fit::outstanding) last_msn_ = reply.msn;
+  } else if (reply.opcode->operation == Operation::ack) {
+    return;  // it was cut, and may have been a NAK
   }
 
-  if (packet.opcode->operation == Operation::read_response) {
-    flow_.payload_bytes += packet.payload_length;
-    if (fits || (!sequence_.started() && !damaged))
-      on_read_response(packet,
-                       sequence_.started() ? at : packet.psn.near(std::max<Position>(next_response_, 0)));
+  if (reply.opcode->operation == Operation::read_response) {
+    flow_.payload_bytes += reply.payload;
+    if (fits || (!sequence_.started() && !reply.damaged))
+      on_read_response(reply,
+                       sequence_.started() ? at : reply.psn.near(std::max<Position>(next_response_, 0)));
   } else if (fits && at < sequence_.acknowledged()) {
     sequence_.on_repeated_ack(at + 1);
   }
   if (!fits) return;
   reach(at + 1);
-  sequence_.on_ack(at + 1, when);
+  sequence_.on_ack(at + 1, reply.when);
 }
 
 void ConnectedFlow::learn_response_size(std::optional<std::uint32_t> mtu) {
@@ -180,56 +277,57 @@ void ConnectedFlow::learn_response_size(std::optional<std::uint32_t> mtu) {
   if (last_read_ != kNowhere) may_reach_ = last_read_ + packets_for(last_read_length_, *mtu);
 }
 
-void ConnectedFlow::on_read_response(const Packet& packet, Position at) {
-  learn_response_size(mtu_shown(*packet.opcode, packet.payload_length));
+void ConnectedFlow::on_read_response(const ConnectedReply& reply, Position at) {
+  learn_response_size(mtu_shown(*reply.opcode, reply.payload));
   if (at < next_response_) {
     const bool unseen = response_gaps_.fill(at, 1);
-    if (unseen) flow_.goodput_bytes += packet.payload_length;
+    if (unseen) flow_.goodput_bytes += reply.payload;
     if (at < asked_again_until_ || !sequence_.started()) {
       responses_made_up_ += unseen ? 1 : 0;
     } else if (unseen) {
-      late_responses_.add(moment_of(packet));
+      late_responses_.add(reply.when);
       responses_late_until_ = next_response_;
     } else if (at + 1 == next_response_) {
-      repeated_responses_.add(moment_of(packet));
+      repeated_responses_.add(reply.when);
     }
     return;
   }
-  flow_.goodput_bytes += packet.payload_length;
+  flow_.goodput_bytes += reply.payload;
   // The PSNs between two responses may have been writes and sends, which have none.
   if (sequence_.started()) {
     const Position expected = next_response_ == kNowhere ? sequence_.first() : next_response_;
     if (inside_response_ || only_reads_) {
-      response_gaps_.open(expected, at, moment_of(packet));
-    } else if (!packet.opcode->starts_message()) {
-      response_gaps_.open(std::max(expected, at - 1), at, moment_of(packet));
+      response_gaps_.open(expected, at, reply.when);
+    } else if (!reply.opcode->starts_message()) {
+      response_gaps_.open(std::max(expected, at - 1), at, reply.when);
     }
   }
   next_response_ = at + 1;
-  inside_response_ = !packet.opcode->ends_message();
+  inside_response_ = !reply.opcode->ends_message();
 }
 
-void ConnectedFlow::on_refusal(wire::Syndrome syndrome, const Packet& packet, bool fits) {
-  const evidence::Moment when = moment_of(packet);
-  const Position at = packet.psn.near(sequence_.next());
-  const bool repeated = std::exchange(last_refused_, packet.psn) == packet.psn;
+void ConnectedFlow::on_refusal(const ConnectedReply& reply, bool fits) {
+  const evidence::Moment when = reply.when;
+  const Position at = place(reply.psn);
+  const bool repeated = std::exchange(last_refused_, reply.psn) == reply.psn;
   if (fits) reach(at);
 
-  if (syndrome.answer() == wire::Answer::rnr_nak) {
+  if (reply.is_rnr_nak()) {
     flow_.rnr_naks.add(when);
-    flow_.rnr_timer = wire::rnr_wait(syndrome.detail());
+    flow_.rnr_timer = wire::rnr_wait(reply.syndrome.detail());
     if (fits) sequence_.on_not_ready(at, when);
-  } else if (syndrome.answer() == wire::Answer::nak && syndrome.detail() == wire::kNakSequenceError) {
+  } else if (reply.is_sequence_nak()) {
     flow_.sequence_naks.add(when);
     if (fits) sequence_.on_nak(at, when);
     if (!fits && !repeated) naks_without_requests_.add(when);
-  } else if (syndrome.answer() == wire::Answer::nak) {
-    const auto code = std::min(static_cast<evidence::FatalNak>(syndrome.detail()), evidence::FatalNak::other);
+  } else if (reply.syndrome.answer() == wire::Answer::nak) {
+    const auto code =
+        std::min(static_cast<evidence::FatalNak>(reply.syndrome.detail()), evidence::FatalNak::other);
     ++flow_.fatal_naks.at(static_cast<std::size_t>(code) - 1);
     if (fits) sequence_.on_ack(at, when);
     if (flow_.remote_error) return;
     const bool in_last_message = fits && at >= last_message_;
-    flow_.remote_error = {code, packet.psn.value(), when, in_last_message ? last_target_ : std::nullopt,
+    flow_.remote_error = {code, reply.psn.value(), when, in_last_message ? last_target_ : std::nullopt,
                           fits && at == first_full_packet_};
   }
 }
@@ -238,20 +336,10 @@ void ConnectedFlow::absorb(const ConnectedFlow& replies) {
   const evidence::Flow& other = replies.flow_;
   if (!replies.has_only_cnps()) sequence_.forget_timing();
   flow_.first_seen = std::min(flow_.first_seen, other.first_seen);
-  flow_.last_seen = std::max(flow_.last_seen, other.last_seen);
-  flow_.reply_packets += other.reply_packets;
+  add_reply_counts(flow_, other);
   flow_.payload_bytes += other.payload_bytes;
   flow_.goodput_bytes += other.goodput_bytes;
-  flow_.reply_icrc.good += other.reply_icrc.good;
-  flow_.reply_icrc.bad.add(other.reply_icrc.bad);
-  flow_.sequence_naks.add(other.sequence_naks);
-  flow_.rnr_naks.add(other.rnr_naks);
-  flow_.rnr_timer = std::max(flow_.rnr_timer, other.rnr_timer);
   flow_.ecn_marks.add(other.ecn_marks);
-  flow_.cnps.add(other.cnps);
-  for (std::size_t code = 0; code < other.fatal_naks.size(); ++code)
-    flow_.fatal_naks.at(code) += other.fatal_naks.at(code);
-  if (!flow_.remote_error) flow_.remote_error = other.remote_error;
   learn_response_size(other.peer_mtu);
   naks_without_requests_.add(replies.naks_without_requests_);
 }
@@ -267,10 +355,25 @@ evidence::Flow ConnectedFlow::finish() {
   // One repeated request fetches every response that was lost after it too.
   if (evidence::Tally& lost = stats.lost_replies.before_tap)
     lost.count = std::max(lost.count, responses_made_up_);
-  if (!stalled_on) stats.missed_by_capture.add(response_gaps_.missing_below(next_response_));
+  if (!stalled_on) {
+    stats.missed_by_capture.add(response_gaps_.missing_below(next_response_));
+    stats.scattered_misses += response_gaps_.scattered();
+  }
+  note_route(flow_, src_port_, dscp_);
+  if (reply_port_ != 0) flow_.reply_udp_src_port = reply_port_;
+  // Time stamps from several processors put the odd answer first too.
+  constexpr std::uint64_t kAnswersPerOddOne = 8;
+  const std::uint64_t timed = flow_.ack_latency ? flow_.ack_latency->samples : 0;
+  if (early_replies_ > 1 && early_replies_ * kAnswersPerOddOne > timed) {
+    flow_.reply_lead = longest_lead_;
+    flow_.ack_latency.reset();
+    // Only the order of replies shows reordering after the tap.
+    if (!stats.reordered) stats.lost.after_tap.add(std::exchange(stats.reordering_naks, {}));
+  }
 
   const bool largest_arrived =
       stalled_on ? largest_sent_at_ < *stalled_on : largest_sent_at_ < sequence_.acknowledged();
+  flow_.largest_sent = largest_sent_;
   flow_.largest_delivered = largest_arrived ? largest_sent_ : largest_before_;
   if (stalled_on && stats.stall) {
     stats.stall->psn = Psn(*stalled_on).value();

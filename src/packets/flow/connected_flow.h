@@ -2,39 +2,11 @@
 #pragma once
 
 #include "base/prefetch.h"
-#include "packets/flow/ledger.h"
+#include "packets/flow/connected_packets.h"
+#include "packets/flow/continuity.h"
 #include "packets/flow/sequence.h"
 
 namespace fabscope::packets {
-
-/// What a flow needs of a request packet, which unlike the packet can be kept.
-struct ConnectedRequest {
-  ConnectedRequest(const Packet& packet, bool is_damaged)
-      : when(moment_of(packet)),
-        opcode(packet.opcode),
-        psn(packet.psn),
-        payload(packet.payload_length),
-        src_port(packet.src_port),
-        icrc(packet.icrc),
-        ack_requested(packet.ack_requested),
-        marked(packet.congestion_marked),
-        damaged(is_damaged) {
-    if (const auto reth = reth_of(packet))
-      target = {reth->get<"va">(), reth->get<"r_key">(), reth->get<"dmalen">()};
-    if (const auto atomic = atomic_eth_of(packet)) target = {atomic->get<"va">(), atomic->get<"r_key">(), 8};
-  }
-
-  evidence::Moment when;
-  const wire::Opcode* opcode;
-  Psn psn;
-  std::uint32_t payload;
-  std::uint16_t src_port;
-  Checksum icrc;
-  bool ack_requested;
-  bool marked;
-  bool damaged;
-  std::optional<evidence::RemoteError::Target> target;
-};
 
 class alignas(kCacheLine) ConnectedFlow {
  public:
@@ -46,14 +18,18 @@ class alignas(kCacheLine) ConnectedFlow {
 
   explicit ConnectedFlow(evidence::Flow flow);
 
-  [[nodiscard]] Belonging belonging(const ConnectedRequest& request) const {
-    if (request.psn == Psn(sequence_.next()) || !sequence_.started() || request.damaged) [[likely]] {
-      return Belonging::same;
-    }
-    return belonging_out_of_turn(request);
+  [[nodiscard]] bool is_in_turn(const ConnectedRequest& request) const {
+    return request.psn == Psn(sequence_.next());
   }
+  [[nodiscard]] bool is_in_turn(const ConnectedReply& reply) const {
+    return fit(reply.psn) == Fit::outstanding && !reply.is_refusal() && !sequence_.answers_come_early();
+  }
+
+  [[nodiscard]] Belonging belonging(const ConnectedRequest& request) const;
   /// Settles `first_reply_will_tell`.
-  [[nodiscard]] bool answers_new_connection(const Packet& reply) const;
+  [[nodiscard]] bool answers_new_connection(const ConnectedReply& reply) const;
+  /// For the PSN of a request in another file.
+  [[nodiscard]] Continuity continuity_of(Psn psn) const;
 
   [[nodiscard]] Fit fit(Psn psn) const {
     const Position at = psn.near(sequence_.next());
@@ -73,19 +49,52 @@ class alignas(kCacheLine) ConnectedFlow {
   }
 
   void on_request(const ConnectedRequest& request);
-  void on_reply(const Packet& packet, bool damaged);
+  void on_reply(const ConnectedReply& reply);
   /// Takes over the replies that came before anyone knew whom they answered.
   void absorb(const ConnectedFlow& replies);
 
+  // For a tap that shows replies before their requests.
+
+  /// Whether the request that a reply answers is still to pass the tap.
+  [[nodiscard]] bool is_early(Psn psn, bool is_refusal) const;
+  /// The last request was answered this long before it passed the tap.
+  void note_early_reply(Duration lead);
+
+  // For correcting a pairing.
+
   /// The responses so far may have been another flow's, so seeing them again proves nothing.
   void doubt_responses() { asked_again_until_ = std::max(asked_again_until_, next_response_); }
+  /// Each has had the other's replies.
+  void swap_answers(ConnectedFlow& other);
+  /// Its replies were not its own. `orphans` has no requests.
+  void give_replies_to(ConnectedFlow& orphans);
+  void set_first_unanswered(Psn psn) { sequence_.correct_answers(place(psn)); }
+
+  // For finding the flow that a reply answers.
 
   [[nodiscard]] bool has_only_cnps() const { return flow_.cnps.count == flow_.reply_packets; }
+  [[nodiscard]] bool is_answered() const { return sequence_.answered(); }
   /// Whether the PSN lies beyond all that is sure to have been sent, though a read may reach it.
-  [[nodiscard]] bool is_beyond(Psn psn) const { return psn.near(sequence_.next()) >= sequence_.next(); }
-  [[nodiscard]] bool ends_with(Psn psn) const { return psn == Psn(sequence_.next() - 1); }
+  [[nodiscard]] bool is_beyond(Psn psn) const { return place(psn) >= sequence_.next(); }
+  [[nodiscard]] bool next_answer_is(Psn psn) const { return sequence_.next_answer_is(place(psn)); }
+  [[nodiscard]] bool is_stuck_at(Psn psn, Time now) const { return sequence_.is_stuck_at(place(psn), now); }
+  /// Whether it has had all its answers, and sent nothing for a while.
+  [[nodiscard]] bool is_over(Time now) const {
+    return is_settled() && idle(now) >= Sequence::kShortestTimeout;
+  }
+  [[nodiscard]] bool has_seen(Psn psn) const { return sequence_.has_seen(place(psn)); }
+  [[nodiscard]] bool goes_back(Psn request) const { return place(request) < sequence_.cursor(); }
+  /// Whether a request is the first that the tap sees of the resend that a NAK asked for.
+  [[nodiscard]] bool acts_on_nak(Psn request, Psn nak) const;
+  /// Whether a request that goes back comes after a silence, and to somewhere that the answers do not stop.
+  [[nodiscard]] bool times_out_despite_answer(const ConnectedRequest& request) const {
+    return is_answered() && request.psn != first_unanswered() &&
+           idle(request.when.time) >= Sequence::kShortestTimeout;
+  }
+  [[nodiscard]] Duration idle(Time now) const { return sequence_.idle(now); }
+  [[nodiscard]] Psn first_psn() const { return Psn(sequence_.first()); }
+  [[nodiscard]] Psn first_unanswered() const { return Psn(sequence_.acknowledged()); }
   [[nodiscard]] Psn last_reply() const { return last_reply_; }
-  [[nodiscard]] std::uint16_t src_port() const { return src_port_; }
   evidence::Flow& record() { return flow_; }
 
   evidence::Flow finish();
@@ -98,12 +107,17 @@ class alignas(kCacheLine) ConnectedFlow {
   static constexpr std::size_t kRecordOffset =
       (sizeof(Sequence) + (2 * kCacheLine) - 1) / kCacheLine * kCacheLine;
 
-  [[nodiscard]] Belonging belonging_out_of_turn(const ConnectedRequest& request) const;
+  [[nodiscard]] Position place(Psn psn) const { return psn.near(sequence_.next()); }
+  [[nodiscard]] bool is_settled() const {
+    return sequence_.answered() && sequence_.acknowledged() >= sequence_.next();
+  }
+  [[nodiscard]] bool is_another_job(const ConnectedRequest& request) const;
+  void note_landmark(const ConnectedRequest& request);
   Position read_span(const ConnectedRequest& request, Position at);
   void note_size(std::uint32_t size, Position at);
   void learn_response_size(std::optional<std::uint32_t> mtu);
-  void on_read_response(const Packet& packet, Position at);
-  void on_refusal(wire::Syndrome syndrome, const Packet& packet, bool fits);
+  void on_read_response(const ConnectedReply& reply, Position at);
+  void on_refusal(const ConnectedReply& reply, bool fits);
   /// The last read may reach further than its length alone could show.
   void reach(Position at) {
     if (at > sequence_.next() && at <= may_reach_) sequence_.extend_to(at);
@@ -115,12 +129,18 @@ class alignas(kCacheLine) ConnectedFlow {
   std::uint32_t largest_sent_ = 0;
   std::uint32_t last_msn_ = 0;
   Psn last_reply_;
+  std::uint32_t landmark_bits_ = 0;  ///< a PSN with all these clear is a better landmark
   std::uint16_t src_port_ = 0;
+  std::uint16_t reply_port_ = 0;
+  std::uint8_t dscp_ = kNoDscp;
   bool only_reads_ = true;
   bool has_mtu_ = false;
   alignas(kCacheLine) Sequence sequence_;
   alignas(kCacheLine) evidence::Flow flow_;
 
+  std::optional<evidence::RemoteError::Target> first_target_;
+  Duration longest_lead_{};
+  std::uint64_t early_replies_ = 0;
   Position largest_sent_at_ = kNowhere;
   std::uint32_t largest_before_ = 0;
   Position first_full_packet_ = kNowhere;

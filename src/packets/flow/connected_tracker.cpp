@@ -6,21 +6,11 @@ namespace fabscope::packets {
 namespace {
 
 using Belonging = ConnectedFlow::Belonging;
-using Fit = ConnectedFlow::Fit;
 
 /// A sender does not get this far without a reply unless it is resending into silence.
 constexpr std::size_t kMostHeld = 1024;
 
 Channel::Key key_of(const Packet& packet) { return {{packet.src, packet.dst}, packet.dest_qp}; }
-
-evidence::Transport transport_of(wire::Service service) {
-  switch (service) {
-    case wire::Service::rc: return evidence::Transport::rc;
-    case wire::Service::uc: return evidence::Transport::uc;
-    case wire::Service::xrc: return evidence::Transport::xrc;
-    default: return evidence::Transport::unknown;
-  }
-}
 
 }  // namespace
 
@@ -60,29 +50,50 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
   CopyFilter& replies =
       packet.opcode->operation == wire::Operation::cnp ? channel.cnp_copies : channel.reply_copies;
   if ((is_reply ? replies : channel.request_copies).is_copy(packet)) [[unlikely]] {
-    ledger_.count_copy();
-  } else if (is_reply) {
-    on_reply(channel, packet, damaged);
+    return ledger_.count_copy();
+  }
+  ConnectedFlow* flow = is_reply ? channel.answered_flow() : channel.flow.get();
+  channel.last_flow = flow;
+  const bool is_settled = flow != nullptr && !channel.has_backlog;
+  if (is_reply) {
+    const ConnectedReply reply(packet, damaged);
+    // A pairing is looked at again each time that its replies have doubled.
+    const bool is_due = std::has_single_bit(++channel.replies);
+    if (!is_settled || is_due || !flow->is_in_turn(reply)) [[unlikely]] {
+      return on_unusual_reply(channel, reply);
+    }
+    channel.misfits = 0;
+    flow->on_reply(reply);
   } else {
-    on_request(channel, ConnectedRequest(packet, damaged));
+    const ConnectedRequest request(packet, damaged);
+    if (!is_settled || !flow->is_in_turn(request)) [[unlikely]] {
+      return on_unusual_request(channel, request);
+    }
+    flow->on_request(request);
   }
 }
 
-void ConnectedTracker::on_request(Channel& channel, const ConnectedRequest& request) {
-  if (!channel.flow) [[unlikely]] {
+void ConnectedTracker::on_unusual_request(Channel& channel, const ConnectedRequest& request) {
+  if (!channel.flow) {
     // A damaged packet may name any queue pair, so it starts no flow.
     if (request.damaged) return ledger_.count_stray();
-    start_flow(channel, request);
+    return start_flow(channel, request);
   }
-  const Belonging belonging =
-      channel.held.empty() ? channel.flow->belonging(request) : Belonging::first_reply_will_tell;
-  if (belonging == Belonging::same) [[likely]] {
-    channel.last_flow = channel.flow.get();
+  Belonging belonging = Belonging::first_reply_will_tell;
+  if (channel.held.empty()) {
+    router_.before_request(channel, request);
+    belonging = channel.flow->belonging(request);
+  }
+  if (belonging == Belonging::same) {
     channel.flow->on_request(request);
-    return;
+    return router_.after_request(channel, request);
   }
   channel.held.push_back(request);
-  if (belonging == Belonging::new_connection) restart(channel);
+  if (belonging == Belonging::new_connection) return restart(channel);
+  if (channel.held.size() == 1) {
+    update_backlog(channel);
+    pairing_.file(channel);
+  }
   if (channel.held.size() == kMostHeld) release_held(channel);
 }
 
@@ -91,15 +102,19 @@ void ConnectedTracker::start_flow(Channel& channel, const ConnectedRequest& requ
   evidence::Flow flow = ledger_.new_flow(hosts, transport_of(request.opcode->service), request.when.time);
   flow.dest_qp = channel.key.qp;
   flow.mtu = channel.agreed_mtu;
-  if (channel.peer != nullptr) flow.src_qp = channel.peer->key.qp;
   if (ucx_setup_.announced(hosts.dst, hosts.src, channel.key.qp)) flow.protocol = evidence::Protocol::ucx;
   channel.flow = std::make_unique<ConnectedFlow>(std::move(flow));
-  pairing_.add(channel);
-  if (channel.peer != nullptr) end_orphan(*channel.peer);
+  channel.src_port = request.src_port;
+  if (channel.peer != nullptr) router_.adopt_orphans(*channel.peer);
+  channel.flow->on_request(request);
+  pairing_.file(channel);
 }
 
 void ConnectedTracker::release_held(Channel& channel) {
+  if (channel.held.empty()) return;
   for (const ConnectedRequest& request : std::exchange(channel.held, {})) channel.flow->on_request(request);
+  update_backlog(channel);
+  pairing_.file(channel);
 }
 
 /// The requests that either direction holds are the first of a new connection.
@@ -112,64 +127,25 @@ void ConnectedTracker::restart(Channel& channel) {
   for (const auto& [end, requests] : {std::pair{&channel, &own_requests}, {peer, &peer_requests}}) {
     if (requests->empty()) continue;
     start_flow(*end, requests->front());
-    for (const ConnectedRequest& request : *requests) end->flow->on_request(request);
+    for (const ConnectedRequest& request : std::span(*requests).subspan(1)) end->flow->on_request(request);
   }
 }
 
-void ConnectedTracker::on_reply(Channel& channel, const Packet& packet, bool damaged) {
-  const Channel* peer = channel.peer;
-  if (peer != nullptr && peer->flow && peer->held.empty() && peer->flow->fit(packet.psn) >= Fit::sent)
-      [[likely]] {
-    channel.last_flow = peer->flow.get();
-    peer->flow->on_reply(packet, damaged);
-  } else {
-    on_stray_reply(channel, packet, damaged);
-  }
-}
+void ConnectedTracker::on_unusual_reply(Channel& channel, const ConnectedReply& reply) {
+  // A CNP's PSN and port mean nothing.
+  if (reply.is_cnp() || reply.damaged) return router_.deliver(channel, reply);
 
-void ConnectedTracker::on_stray_reply(Channel& channel, const Packet& packet, bool damaged) {
-  // A CNP's PSN means nothing.
-  if (packet.opcode->operation != wire::Operation::cnp && !damaged) {
-    if (Channel* peer = channel.peer; peer != nullptr && !peer->held.empty()) {
-      if (peer->flow->answers_new_connection(packet)) restart(*peer);
-      release_held(*peer);
-    }
-    if (channel.peer == nullptr) {
-      if (Channel* requests = pairing_.find_unpaired(packet)) pair(channel, *requests);
-    } else if (!channel.peer->flow || channel.peer->flow->fit(packet.psn) < Fit::sent) {
-      if (Channel* requests = pairing_.find_better(packet, *channel.peer)) pair(channel, *requests);
-    }
+  if (!channel.flow) channel.src_port = reply.src_port;
+  if (Channel* peer = channel.peer; peer != nullptr && !peer->held.empty()) {
+    if (peer->flow->answers_new_connection(reply)) restart(*peer);
+    release_held(*peer);
   }
-
-  if (channel.peer != nullptr && channel.peer->flow) {
-    channel.peer->flow->on_reply(packet, damaged);
-    return;
+  if (const auto match = router_.find_requests(channel, reply)) {
+    // Requests that started over are answered to another queue pair than before.
+    if (!match->requests->held.empty()) restart(*match->requests);
+    router_.pair(channel, *match);
   }
-  if (!channel.orphan_replies) {
-    if (damaged) return ledger_.count_stray();
-    evidence::Flow flow =
-        ledger_.new_flow({packet.dst, packet.src}, evidence::Transport::unknown, packet.time);
-    flow.src_qp = packet.dest_qp;
-    channel.orphan_replies = std::make_unique<ConnectedFlow>(std::move(flow));
-  }
-  if (packet.opcode->service != wire::Service::none)
-    channel.orphan_replies->record().transport = transport_of(packet.opcode->service);
-  channel.orphan_replies->on_reply(packet, damaged);
-}
-
-void ConnectedTracker::pair(Channel& replies, Channel& requests) {
-  release_held(requests);
-  pairing_.link(replies, requests);
-  end_orphan(replies);
-  end_orphan(requests);
-}
-
-/// Gives a channel's orphan replies to the flow that they are now known to answer.
-void ConnectedTracker::end_orphan(Channel& channel) {
-  if (!channel.orphan_replies || channel.peer == nullptr || !channel.peer->flow) return;
-  channel.peer->flow->absorb(*channel.orphan_replies);
-  channel.orphan_replies.reset();
-  ledger_.forget_entry();
+  router_.route(channel, reply);
 }
 
 void ConnectedTracker::connect(const Connection& connection) {
@@ -177,17 +153,24 @@ void ConnectedTracker::connect(const Connection& connection) {
   Channel& backward = channel_for({{connection.hosts.dst, connection.hosts.src}, connection.src_qp});
   end_flows(forward);
   end_flows(backward);
-  pairing_.link(forward, backward);
-  forward.paired_by_manager = backward.paired_by_manager = true;
+  pairing_.link(forward, backward, Channel::Basis::connection_manager);
   forward.agreed_mtu = backward.agreed_mtu = connection.mtu;
+}
+
+Continuity ConnectedTracker::continuity_of(const Packet& packet) const {
+  const Channel* channel = channels_.find(key_of(packet));
+  if (packet.opcode->is_reply() || channel == nullptr || !channel->flow) return Continuity::unrelated;
+  return channel->flow->continuity_of(packet.psn);
 }
 
 /// Ends both directions of the channel's connection.
 void ConnectedTracker::end_flows(Channel& channel) {
   const std::array ends{&channel, channel.peer};
   for (Channel* end : ends) {
-    if (end == nullptr || !end->flow) continue;
-    release_held(*end);
+    if (end != nullptr) router_.deliver_waiting(*end);
+  }
+  for (Channel* end : ends) {
+    if (end != nullptr) release_held(*end);
   }
   for (Channel* end : ends) {
     if (end == nullptr || !end->flow || end->flow->record().peer_mtu) continue;
@@ -203,18 +186,16 @@ void ConnectedTracker::end_flows(Channel& channel) {
     ledger_.add(std::exchange(end->orphan_replies, nullptr)->finish());
   }
   pairing_.unlink(channel);
+  update_backlog(channel);
 }
 
 void ConnectedTracker::finish() {
-  // Replies that never singled out one flow.
-  for (const bool cnps : {false, true}) {
+  for (Channel& channel : channels_) release_held(channel);
+  for (Channel& channel : channels_) router_.release_overdue(channel, Time::max());
+  for (const bool only_cnps : {false, true}) {
     for (Channel& channel : channels_) {
-      const ConnectedFlow* orphan = channel.orphan_replies.get();
-      if (orphan == nullptr || channel.peer != nullptr || orphan->has_only_cnps() != cnps) continue;
-      const HostPair hosts{channel.key.hosts.dst, channel.key.hosts.src};
-      Channel* requests = cnps ? pairing_.only_unpaired(hosts)
-                               : pairing_.find_last_resort(hosts, orphan->last_reply(), orphan->src_port());
-      if (requests != nullptr) pair(channel, *requests);
+      if (channel.orphan_replies && channel.orphan_replies->has_only_cnps() == only_cnps)
+        router_.pair_as_last_resort(channel);
     }
   }
   for (Channel& channel : channels_) end_flows(channel);

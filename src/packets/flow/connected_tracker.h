@@ -2,7 +2,7 @@
 #pragma once
 
 #include "packets/dissect/ucx_setup.h"
-#include "packets/flow/pairing.h"
+#include "packets/flow/reply_router.h"
 
 namespace fabscope::packets {
 
@@ -30,26 +30,25 @@ class ConnectedTracker {
   void add(const Packet& packet, Channel* guess);
   /// Ends whatever used these queue pairs before.
   void connect(const Connection& connection);
-  void earn_search_time(std::size_t packets) { pairing_.earn(packets); }
+  /// How a packet from another file relates to what has been added.
+  [[nodiscard]] Continuity continuity_of(const Packet& packet) const;
   [[nodiscard]] std::size_t channels() const { return channels_.size(); }
   void finish();
 
  private:
   Channel& channel_for(const Channel::Key& key);
-  void on_request(Channel& channel, const ConnectedRequest& request);
-  void on_reply(Channel& channel, const Packet& packet, bool damaged);
-  void on_stray_reply(Channel& channel, const Packet& packet, bool damaged);
+  void on_unusual_request(Channel& channel, const ConnectedRequest& request);
+  void on_unusual_reply(Channel& channel, const ConnectedReply& reply);
   void start_flow(Channel& channel, const ConnectedRequest& request);
-  void pair(Channel& replies, Channel& requests);
-  static void release_held(Channel& channel);
+  void release_held(Channel& channel);
   void restart(Channel& channel);
   void end_flows(Channel& channel);
-  void end_orphan(Channel& channel);
 
   Ledger& ledger_;
   const UcxSetup& ucx_setup_;
   StableTable<Channel> channels_;
   Pairing pairing_;
+  ReplyRouter router_{ledger_, pairing_};
 };
 
 }  // namespace fabscope::packets

@@ -22,6 +22,9 @@ class CopyFilter {
     return false;
   }
 
+  /// How far beyond the highest so far.
+  [[nodiscard]] Position ahead(Psn psn) const { return psn.near(highest_) - highest_; }
+
  private:
   /// Between two sightings of a packet. A vantage that is silent for longer has lost the flow.
   static constexpr Duration kLongestLag = 20ms;

@@ -12,9 +12,24 @@ constexpr std::uint32_t kUnknownQp = UINT32_MAX;
 
 }  // namespace
 
-bool DatagramTracker::add(const Packet& packet) {
+DatagramTracker::Route::Key DatagramTracker::key_of(const Packet& packet) {
   const auto deth = deth_of(packet);
-  const Route::Key key{{packet.src, packet.dst}, deth ? deth->get<"srcqp">() : kUnknownQp, packet.dest_qp};
+  return {{packet.src, packet.dst}, deth ? deth->get<"srcqp">() : kUnknownQp, packet.dest_qp};
+}
+
+Continuity DatagramTracker::continuity_of(const Packet& packet) const {
+  // A queue pair numbers its datagrams to all destinations together, so one route has gaps.
+  constexpr Position kUsualGap = 1024;
+  const Route* route = routes_.find(key_of(packet));
+  if (route == nullptr || route->path == nullptr) return Continuity::unrelated;
+  const Position ahead = route->copies.ahead(packet.psn);
+  if (ahead == 0) return Continuity::unrelated;
+  if (ahead < 0) return Continuity::repeats;
+  return ahead <= kUsualGap ? Continuity::follows : Continuity::skips;
+}
+
+bool DatagramTracker::add(const Packet& packet) {
+  const Route::Key key = key_of(packet);
   Route& route = routes_[key];
   if (route.path == nullptr) route.path = &ledger_.path(key.hosts);
   route.path->count_packet(packet);
@@ -55,6 +70,7 @@ void DatagramTracker::count_plain(Route& route, const Packet& packet) {
   route.psn_advances = flow.src_qp && (route.psn_advances || !repeated);
 
   flow.last_seen = packet.time;
+  note_route(flow, packet.src_port, packet.dscp);
   ++flow.request_packets;
   flow.payload_bytes += packet.payload_length;
   count(flow.request_icrc, packet.icrc, when);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "packets/dissect/ucx_setup.h"
+#include "packets/flow/continuity.h"
 #include "packets/flow/copy_filter.h"
 #include "packets/flow/ucx_link.h"
 
@@ -16,6 +17,8 @@ class DatagramTracker {
 
   /// `packet` is a UD SEND. False if its payload should not be believed: it is damaged, or a copy.
   bool add(const Packet& packet);
+  /// How a packet from another file relates to what has been added.
+  [[nodiscard]] Continuity continuity_of(const Packet& packet) const;
   [[nodiscard]] std::size_t routes() const { return routes_.size(); }
   void finish();
 
@@ -44,6 +47,7 @@ class DatagramTracker {
     bool psn_advances = false;
   };
 
+  static Route::Key key_of(const Packet& packet);
   void count_plain(Route& route, const Packet& packet);
 
   Ledger& ledger_;

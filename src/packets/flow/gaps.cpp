@@ -12,6 +12,8 @@ void Gaps::insert(std::size_t index, const Gap& gap) {
   gaps_.insert(gaps_.begin() + static_cast<std::ptrdiff_t>(index), gap);
   if (gaps_.size() <= kMostOpen) return;
   given_up_.add(gaps_.front().opened, static_cast<std::uint64_t>(gaps_.front().to - gaps_.front().from));
+  given_up_scattered_ += gaps_.front().scattered();
+  given_up_until_ = std::max(given_up_until_, gaps_.front().to);
   gaps_.erase(gaps_.begin());
 }
 
@@ -26,6 +28,11 @@ bool Gaps::contains(Position at) const {
 
 bool Gaps::fill(Position at, Position span) {
   const bool was_missing = contains(at);
+  // A packet from that far back is more likely one that was missing than a repeat.
+  if (!was_missing && at < given_up_until_ && given_up_.count > 0) {
+    given_up_scattered_ = std::min(given_up_scattered_, --given_up_.count);
+    return true;
+  }
   const Position end = at + span;
   for (std::size_t index = first_ending_after(at); index < gaps_.size() && gaps_[index].from < end;) {
     Gap& gap = gaps_[index];
@@ -61,6 +68,12 @@ evidence::Tally Gaps::missing_from(Position limit) const {
       missing.add(gap.opened, static_cast<std::uint64_t>(gap.to - std::max(gap.from, limit)));
   }
   return missing;
+}
+
+std::uint64_t Gaps::scattered() const {
+  std::uint64_t count = given_up_scattered_;
+  for (const Gap& gap : gaps_) count += gap.scattered();
+  return count;
 }
 
 }  // namespace fabscope::packets

@@ -1,6 +1,7 @@
 // The positions of a sequence that have been skipped and not seen since.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/serial.h"
@@ -10,23 +11,31 @@ namespace fabscope::packets {
 
 class Gaps {
  public:
-  /// Beyond this many the oldest is given up for good, which keeps memory in step with flows.
+  /// Beyond this many the place of the oldest is forgotten, which keeps memory in step with flows.
   static constexpr std::size_t kMostOpen = 256;
 
   /// [from, to) must not overlap a gap that is open.
   void open(Position from, Position to, evidence::Moment when);
 
-  /// Removes [at, at + span). True if `at` was in a gap.
+  /// Removes [at, at + span). True if `at` was in a gap, or lies among those that were given up.
   bool fill(Position at, Position span);
 
+  [[nodiscard]] bool empty() const { return gaps_.empty(); }
   [[nodiscard]] bool contains(Position at) const;
 
   /// The positions still missing below `limit`, and those given up.
   [[nodiscard]] evidence::Tally missing_below(Position limit) const;
   [[nodiscard]] evidence::Tally missing_from(Position limit) const;
+  /// Of all that are missing, those that follow closely on one that was seen.
+  [[nodiscard]] std::uint64_t scattered() const;
 
  private:
   struct Gap {
+    [[nodiscard]] std::uint64_t scattered() const {
+      constexpr Position kClose = 64;
+      return static_cast<std::uint64_t>(std::min(to - from, kClose));
+    }
+
     Position from = 0;
     Position to = 0;
     evidence::Moment opened;
@@ -37,6 +46,8 @@ class Gaps {
 
   std::vector<Gap> gaps_;  ///< in order
   evidence::Tally given_up_;
+  std::uint64_t given_up_scattered_ = 0;
+  Position given_up_until_ = INT64_MIN;
 };
 
 }  // namespace fabscope::packets

@@ -16,6 +16,21 @@ inline void count(evidence::Checksums& checksums, Checksum state, evidence::Mome
   if (state == Checksum::bad) checksums.bad.add(when);
 }
 
+/// Records what decides the path and the queue of a flow's requests.
+inline void note_route(evidence::Flow& flow, std::uint16_t src_port, std::uint8_t dscp) {
+  if (src_port != 0) flow.udp_src_port = src_port;
+  if (dscp != kNoDscp) flow.dscp = dscp;
+}
+
+inline evidence::Transport transport_of(wire::Service service) {
+  switch (service) {
+    case wire::Service::rc: return evidence::Transport::rc;
+    case wire::Service::uc: return evidence::Transport::uc;
+    case wire::Service::xrc: return evidence::Transport::xrc;
+    default: return evidence::Transport::unknown;
+  }
+}
+
 struct HostPair {
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed = 0) const { return dst.hash(src.hash(seed)); }
   auto operator<=>(const HostPair&) const = default;
@@ -31,6 +46,7 @@ struct PathEntry {
     if (path.packets++ == 0 && packet.src_mac != 0) path.src_mac = Address::mac(packet.src_mac);
     count(path.icrc, packet.icrc, moment_of(packet));
     count(path.vcrc, packet.vcrc, moment_of(packet));
+    if (packet.is_sample()) path.sampling_rate = std::max(path.sampling_rate, packet.sampling_rate);
   }
 
   /// Whether the packet's headers may be wrong. A sender whose checksums are never right is believed.
@@ -45,6 +61,7 @@ struct PathEntry {
 class Ledger {
  public:
   PathEntry& path(const HostPair& hosts) { return paths_[hosts]; }
+  [[nodiscard]] bool has_path(const HostPair& hosts) const { return paths_.find(hosts) != nullptr; }
 
   /// Starts the record of a flow whose first packet is `when`.
   evidence::Flow new_flow(const HostPair& hosts, evidence::Transport transport, Time when) {

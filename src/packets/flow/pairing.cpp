@@ -1,126 +1,279 @@
 #include "packets/flow/pairing.h"
 
+#include <cmath>
+
+#include "packets/flow/source_ports.h"
+
 namespace fabscope::packets {
 namespace {
 
 using Fit = ConnectedFlow::Fit;
+using Basis = Channel::Basis;
 
-constexpr int kOtherPort = 2;
-constexpr int kSamePort = 4;
-
-/// Zero if a reply with this PSN and port cannot be for the channel's flow, or fits it less than `least`.
-int score(const Channel& channel, Psn psn, std::uint16_t port, Fit least) {
-  if (channel.paired_by_manager || !channel.flow->record().is_reliable() || channel.flow->fit(psn) < least)
-    return 0;
-  if (least >= Fit::sent && channel.flow->is_beyond(psn)) return 0;
-  return channel.flow->src_port() == port ? kSamePort : kOtherPort;
+bool can_be_paired(const Channel& requests) {
+  return requests.basis != Basis::connection_manager && requests.flow->record().is_reliable();
 }
 
-/// A NAK names a packet that is missing, which the tap may lack too.
-int score_refusal(const Channel& channel, const Packet& reply) {
-  const int sent = score(channel, reply.psn, reply.src_port, Fit::sent);
-  if (sent > 0) return sent + 1;
-  return channel.flow->src_port() == reply.src_port ? score(channel, reply.psn, reply.src_port, Fit::near)
-                                                    : 0;
+bool holds(const Channel& requests, Psn psn) {
+  const Position first = requests.held.front().psn.value();
+  const Position at = psn.near(first);
+  return at >= first && at <= requests.held.back().psn.near(first);
+}
+
+/// Of the NAKs, or the resends, that name one PSN.
+constexpr int kMostTried = 8;
+constexpr int kBestFit = 5;
+
+/// From zero, if the clue fits the channel's flow less than `least`, to `kBestFit`.
+int fit_score(const Channel& requests, const Pairing::Clue& clue, Fit least) {
+  if (!can_be_paired(requests)) return 0;
+  if (!requests.held.empty()) return holds(requests, clue.psn) ? 2 : 0;
+  const ConnectedFlow& flow = *requests.flow;
+  const Fit fit = flow.fit(clue.psn);
+  if (fit < least || (least >= Fit::sent && flow.is_beyond(clue.psn))) return 0;
+  if (fit < Fit::outstanding) return 1;
+  if (flow.idle(clue.time) >= Sequence::kLongestDelay) return 3;
+  return clue.is_refusal || flow.next_answer_is(clue.psn) ? kBestFit : 4;
 }
 
 }  // namespace
 
-void Pairing::add(Channel& channel) {
-  Flows& flows = flows_[channel.key.hosts];
-  Queue& queue = channel.peer == nullptr ? flows.unpaired : flows.paired;
-  places_[&channel] = {&queue, queue.insert(queue.end(), &channel)};
+/// Unrelated ports match by chance too, the more often the more flows there are.
+bool Pairing::Direction::has_symmetric_ports() const {
+  if (formula_seen) return true;
+  const double unmatched_by_chance = std::exp(-static_cast<double>(flows.size()) / kSourcePorts);
+  return matched_ports > 0 &&
+         unmatched_ports <= 0.75 * unmatched_by_chance * (matched_ports + unmatched_ports);
 }
 
-void Pairing::remove(Channel& channel) {
-  const auto place = places_.find(&channel);
-  if (place == places_.end()) return;
-  place->second.queue->erase(place->second.at);
-  places_.erase(place);
-}
-
-void Pairing::refile(Channel& channel) {
+void Pairing::file(Channel& channel) {
   if (!channel.flow) return;
   remove(channel);
-  add(channel);
+  places_[&channel] = direction_of(channel).flows.add(channel);
   if (channel.peer != nullptr) channel.flow->record().src_qp = channel.peer->key.qp;
 }
 
-void Pairing::link(Channel& one, Channel& other) {
+void Pairing::remove(Channel& channel) {
+  if (const auto place = places_.extract(&channel)) direction_of(channel).flows.remove(place.mapped());
+}
+
+void Pairing::link(Channel& one, Channel& other, Basis basis) {
   unlink(one);
   unlink(other);
   one.peer = &other;
   other.peer = &one;
-  refile(one);
-  refile(other);
+  for (Channel* end : {&one, &other}) {
+    end->basis = basis;
+    end->replies = end->misfits = 0;
+    file(*end);
+    if (basis == Basis::port_formula && one.src_port == other.src_port)
+      direction_of(*end).formula_seen = true;
+  }
+  update_backlog(one);
 }
 
 void Pairing::unlink(Channel& channel) {
   if (channel.peer == nullptr) return;
   for (Channel* end : {channel.peer, &channel}) {
     end->peer = nullptr;
-    end->paired_by_manager = false;
+    end->basis = Basis::guess;
+    end->replies = end->misfits = 0;
     end->agreed_mtu.reset();
     if (end->flow) end->flow->doubt_responses();
-    refile(*end);
+    update_backlog(*end);
+    file(*end);
   }
 }
 
-template <typename Score>
-Channel* Pairing::search(const Queue& queue, bool settle_ties, Score score) {
-  Channel* best = nullptr;
-  int best_score = 0;
-  bool tied = false;
-  for (Channel* candidate : queue) {
-    if (credit_ == 0) return nullptr;
-    --credit_;
-    const int points = score(*candidate);
-    if (points < best_score || points == 0) continue;
-    tied = points == best_score;
-    if (!tied) best = candidate;
-    best_score = points;
-    if (tied && !settle_ties && points >= kSamePort) break;
+bool Pairing::is_sure(const Channel& channel) {
+  if (channel.basis != Basis::guess) return true;
+  return channel.src_port == channel.peer->src_port &&
+         direction_of(channel).flows.flows_with_port(channel.src_port) <= 1 &&
+         direction_answered_by(channel).flows.flows_with_port(channel.src_port) <= 1;
+}
+
+bool Pairing::ports_rule_out(const Channel& replies, const Channel& requests) {
+  return replies.src_port != requests.src_port && direction_of(requests).has_symmetric_ports() &&
+         !ports_prove(replies, requests);
+}
+
+bool Pairing::ports_prove(const Channel& replies, const Channel& requests) {
+  const std::uint16_t shared = port_of_connection(replies.key.qp, requests.key.qp);
+  return (replies.src_port == shared && requests.src_port == shared) ||
+         (requests.src_port == soft_roce_port(replies.key.qp) &&
+          replies.src_port == soft_roce_port(requests.key.qp));
+}
+
+Channel* Pairing::find_by_port(Channel& replies, const Clue& clue) {
+  if (replies.src_port == 0) return nullptr;
+  Direction& direction = direction_answered_by(replies);
+  // Where every flow has one port, the formula would give it for some wrong pair by chance.
+  constexpr unsigned kCrowded = 12;
+  const unsigned flows = direction.flows.flows_with_port(replies.src_port, kCrowded);
+  using Match = Channel::PortMatch;
+  if (const Match match = flows > 0 ? Match::found : Match::none; match > replies.port_match) {
+    if (replies.port_match == Match::none) --direction.unmatched_ports;
+    ++(match == Match::found ? direction.matched_ports : direction.unmatched_ports);
+    replies.port_match = match;
   }
-  return tied && !settle_ties ? nullptr : best;
-}
 
-Channel* Pairing::find_unpaired(const Packet& reply) {
-  const auto flows = flows_.find({reply.dst, reply.src});
-  if (flows == flows_.end()) return nullptr;
-  const bool refusal = is_refusal(reply);
-  return search(flows->second.unpaired, refusal, [&](const Channel& channel) {
-    return refusal ? score_refusal(channel, reply) : score(channel, reply.psn, reply.src_port, Fit::sent);
-  });
-}
+  if (flows == kCrowded) return nullptr;
 
-Channel* Pairing::find_better(const Packet& reply, const Channel& current) {
-  if (!current.flow || current.flow->fit(reply.psn) != Fit::ahead) return find_unpaired(reply);
-  const auto flows = flows_.find({reply.dst, reply.src});
-  if (flows == flows_.end() || current.paired_by_manager) return nullptr;
-  // A reply that is merely ahead is usual where the capture drops packets. It moves only to a flow
-  // that is waiting for that PSN, and never away from the only flow with its port.
-  const int least = current.flow->src_port() == reply.src_port ? kSamePort : 1;
-  const auto waiting = [&](const Channel& channel) {
-    const int points = score(channel, reply.psn, reply.src_port, Fit::outstanding);
-    return points >= least ? points : 0;
+  Channel* found = nullptr;
+  const bool port_decides = flows == 1 && direction.has_symmetric_ports();
+  const auto visit = [&](Channel& requests) {
+    if (fit_score(requests, clue, Fit::near) == 0) return true;
+    if (ports_prove(replies, requests)) {
+      found = &requests;
+      return false;
+    }
+    const bool is_taken = requests.peer != nullptr && requests.peer != &replies && is_sure(requests);
+    if (port_decides && requests.src_port == replies.src_port && !is_taken) found = &requests;
+    return true;
   };
-  Channel* unpaired = search(flows->second.unpaired, false, waiting);
-  return unpaired != nullptr ? unpaired : search(flows->second.paired, false, waiting);
+  direction.flows.visit_by_port(replies.src_port, visit);
+  // Among thousands of flows, Soft-RoCE's formula too would fit some wrong pair.
+  constexpr std::size_t kMostSoftFlows = 1024;
+  if (direction.flows.size() <= kMostSoftFlows && (found == nullptr || !ports_prove(replies, *found)))
+    direction.flows.visit_by_port(soft_roce_port(replies.key.qp), visit);
+  return found;
 }
 
-Channel* Pairing::find_last_resort(const HostPair& hosts, Psn psn, std::uint16_t port) {
-  const auto flows = flows_.find(hosts);
-  if (flows == flows_.end()) return nullptr;
-  return search(flows->second.unpaired, true, [&](const Channel& channel) {
-    const int points = score(channel, psn, port, flows->second.unpaired.size() == 1 ? Fit::near : Fit::sent);
-    return points > 0 && channel.flow->ends_with(psn) ? points + 1 : points;
+Channel* Pairing::search_unpaired(Direction& direction, const Clue& clue, int best,
+                                  const std::function<int(const Channel&)>& score) {
+  Channel* found = nullptr;
+  int highest = 0;
+  const std::vector<Channel*> idle = direction.flows.visit_unpaired(clue.psn, clue.time, [&](Channel& each) {
+    if (const int points = score(each); points > highest) {
+      highest = points;
+      found = &each;
+    }
+    return highest < best;
+  });
+  // Flows whose replies never pass the tap would otherwise hide the rest for good.
+  for (Channel* each : idle) file(*each);
+  return found;
+}
+
+Channel* Pairing::search_guessed(const Direction& direction,
+                                 const std::function<bool(const Channel&)>& suits) {
+  Channel* found = nullptr;
+  direction.flows.visit_guessed([&](Channel& each) {
+    if (each.held.empty() && suits(each) && !is_sure(each)) found = &each;
+    return found == nullptr;
+  });
+  return found;
+}
+
+Channel* Pairing::find_unanswered(const Channel& replies, const Clue& clue, Fit least) {
+  Direction& direction = direction_answered_by(replies);
+  const bool other_ports_count = !direction.has_symmetric_ports();
+  const auto score = [&](const Channel& requests) {
+    const bool same_port = requests.src_port == replies.src_port;
+    if (&requests == replies.peer || (!same_port && !other_ports_count)) return 0;
+    // A NAK names a packet that is missing, which the tap may lack too.
+    return fit_score(requests, clue, clue.is_refusal && same_port && least == Fit::sent ? Fit::near : least);
+  };
+
+  Channel* found = nullptr;
+  int highest = 0;
+  if (replies.src_port != 0) {
+    direction.flows.visit_by_port(replies.src_port, [&](Channel& each) {
+      if (const int points = each.peer == nullptr || !each.held.empty() ? score(each) : 0; points > highest) {
+        highest = points;
+        found = &each;
+      }
+      return highest < kBestFit;
+    });
+  }
+  if (highest < kBestFit) {
+    Channel* other = search_unpaired(direction, clue, kBestFit, score);
+    if (found == nullptr ||
+        (other != nullptr && other->src_port == replies.src_port && score(*other) > highest))
+      found = other;
+  }
+  if (found != nullptr) return found;
+  // It may have been paired, wrongly, for the sake of the requests that run the other way.
+  return search_guessed(direction,
+                        [&](const Channel& each) { return !each.flow->is_answered() && score(each) > 1; });
+}
+
+Channel* Pairing::find_awaiting(const Channel& replies, const Clue& clue) {
+  if (Channel* unanswered = find_unanswered(replies, clue, Fit::outstanding)) return unanswered;
+  return search_guessed(direction_answered_by(replies), [&](const Channel& each) {
+    return &each != replies.peer && fit_score(each, clue, Fit::outstanding) > 0 &&
+           !ports_rule_out(replies, each);
   });
 }
 
-Channel* Pairing::only_unpaired(const HostPair& hosts) {
-  const auto flows = flows_.find(hosts);
-  return flows != flows_.end() && flows->second.unpaired.size() == 1 ? flows->second.unpaired.front()
-                                                                     : nullptr;
+Channel* Pairing::find_stuck(const Channel& requests, const Clue& resend) {
+  const auto suits = [&](const Channel& each) {
+    return &each != &requests && each.held.empty() && can_be_paired(each) &&
+           each.flow->is_stuck_at(resend.psn, resend.time) && !ports_rule_out(*requests.peer, each);
+  };
+  Direction& direction = direction_of(requests);
+  if (Channel* paired = search_guessed(direction, suits)) return paired;
+  return search_unpaired(direction, resend, 1, [&](const Channel& each) { return suits(each) ? 1 : 0; });
+}
+
+Channel* Pairing::only_unpaired(const Channel& replies) {
+  Channel* requests = direction_answered_by(replies).flows.only_unpaired();
+  return requests != nullptr && requests->peer == nullptr && can_be_paired(*requests) ? requests : nullptr;
+}
+
+void Pairing::park(Channel& replies, const ConnectedReply& nak) {
+  direction_answered_by(replies).parked[{nak.psn.value(), nak.when.frame, replies.key.qp}] = &replies;
+}
+
+void Pairing::unpark(const Channel& replies, const ConnectedReply& nak) {
+  direction_answered_by(replies).parked.erase({nak.psn.value(), nak.when.frame, replies.key.qp});
+}
+
+Channel* Pairing::find_parked(const Channel& requests, Psn psn) {
+  // The tap may have missed the first packets of the resend.
+  constexpr Position kMostMissed = 8;
+  const auto& parked = direction_of(requests).parked;
+  for (Position missed = 0; missed <= kMostMissed && !parked.empty(); ++missed) {
+    const Psn asked_for(psn.value() - missed);
+    if (requests.peer != nullptr && std::ranges::count(requests.peer->waiting.naks(), asked_for) > 0)
+      return requests.peer;
+    auto at = parked.lower_bound({asked_for.value(), 0, 0});
+    for (int left = kMostTried; left > 0 && at != parked.end() && std::get<0>(at->first) == asked_for.value();
+         --left, ++at) {
+      if (!ports_rule_out(*at->second, requests)) return at->second;
+    }
+  }
+  return nullptr;
+}
+
+void Pairing::note_resend(Channel& requests, const ConnectedRequest& request) {
+  constexpr std::size_t kMostResends = 4096;
+  Direction& direction = direction_of(requests);
+  // With adaptive routing, most packets that go back are merely late.
+  if (!direction.has_naks && !requests.flow->has_seen(request.psn)) return;
+  if (direction.resends.size() == kMostResends) direction.resends.clear();
+  direction.resends.emplace(request.psn.value(), std::pair(&requests, request.when.time));
+}
+
+Channel* Pairing::take_resend(const Channel& replies, const ConnectedReply& nak) {
+  Direction& direction = direction_answered_by(replies);
+  direction.has_naks = true;
+  auto& resends = direction.resends;
+  auto found = resends.end();
+  auto at = resends.lower_bound(nak.psn.value());
+  for (int left = kMostTried; left > 0 && at != resends.end() && at->first == nak.psn.value(); --left) {
+    const auto& [requests, time] = at->second;
+    if (!requests->flow || elapsed(time, nak.when.time) >= Sequence::kLongestDelay) {
+      at = resends.erase(at);
+      continue;
+    }
+    const bool is_free = requests->held.empty() && (requests->peer == nullptr || !is_sure(*requests));
+    if (requests == replies.peer ||
+        (found == resends.end() && is_free && !ports_rule_out(replies, *requests)))
+      found = at;
+    ++at;
+  }
+  return found == resends.end() ? nullptr : resends.extract(found).mapped().first;
 }
 
 }  // namespace fabscope::packets

@@ -1,64 +1,96 @@
 // Finds the flow that a reply answers when the capture lacks the connection's set-up.
 #pragma once
 
-#include <list>
 #include <unordered_map>
 
-#include "packets/flow/channel.h"
+#include "packets/flow/flow_index.h"
 
 namespace fabscope::packets {
 
-/// Goes by the PSN and, since NCCL and UCX start many connections at the same one, by the UDP source
-/// port, which Linux makes the same in both directions. While several flows fit alike it waits, since a
-/// wrong guess would show as faults in both; a NAK cannot wait, and goes to the oldest.
+/// Goes by the UDP source port and by the PSN. NCCL and UCX start many connections at the same PSN, and
+/// InfiniBand has no port, so often several flows fit. The oldest is then taken, as a guess that later
+/// packets may correct: flows that run in step are alike until something goes wrong, and the one that resends
+/// shows whose the NAK was. Every search looks at a bounded number of flows.
 class Pairing {
  public:
-  /// `channel` has a new flow that replies may answer.
-  void add(Channel& channel);
+  /// What a reply shows of its flow.
+  struct Clue {
+    Psn psn;
+    Time time;
+    bool is_refusal = false;
+  };
+
+  /// Call it when `channel` has a new flow, or has begun or ceased to hold requests.
+  void file(Channel& channel);
   /// Its flow is over.
   void remove(Channel& channel);
 
-  /// The unpaired channel whose flow `reply` answers best, if any does.
-  Channel* find_unpaired(const Packet& reply);
-
-  /// `reply` does not suit the flow that it was paired with. Gives a channel, paired by PSN or not at
-  /// all, whose flow it suits better.
-  Channel* find_better(const Packet& reply, const Channel& current);
-
-  /// At the end: the unpaired channel that best suits replies from `hosts.dst` which ended at this PSN.
-  Channel* find_last_resort(const HostPair& hosts, Psn psn, std::uint16_t port);
-
-  /// The only unpaired channel from `hosts.src` to `hosts.dst`, if there is just one.
-  Channel* only_unpaired(const HostPair& hosts);
-
   /// Makes each the other's peer, and leaves their former peers unpaired.
-  void link(Channel& one, Channel& other);
+  void link(Channel& one, Channel& other, Channel::Basis basis);
   void unlink(Channel& channel);
 
-  /// Each packet pays for some searching, which keeps the total linear in the capture's size.
-  void earn(std::size_t packets) { credit_ += 32 * packets; }
+  /// Whether no other flow could be the one that the channel's packets belong with. It has a peer.
+  [[nodiscard]] bool is_sure(const Channel& channel);
+  /// Whether their ports differ, between hosts that give both directions of a connection the same.
+  [[nodiscard]] bool ports_rule_out(const Channel& replies, const Channel& requests);
+  /// Whether their ports are what Linux would derive from their queue pair numbers.
+  [[nodiscard]] static bool ports_prove(const Channel& replies, const Channel& requests);
+
+  /// The channel whose flow is singled out by the port of `replies`, whether or not it is paired.
+  Channel* find_by_port(Channel& replies, const Clue& clue);
+  /// The channel without replies whose flow the clue fits best, if it fits any at least that well.
+  Channel* find_unanswered(const Channel& replies, const Clue& clue, ConnectedFlow::Fit least);
+  /// A channel, paired by a guess or not at all, whose flow has sent this PSN and had no answer for it.
+  Channel* find_awaiting(const Channel& replies, const Clue& clue);
+  /// Another such channel, whose answers stop just where `requests` has gone back to after a time-out.
+  Channel* find_stuck(const Channel& requests, const Clue& resend);
+  /// The only unpaired channel that `replies` could answer, if there is just one.
+  Channel* only_unpaired(const Channel& replies);
+
+  // NAKs whose flow is not sure are parked until a flow goes back to their PSN.
+
+  void park(Channel& replies, const ConnectedReply& nak);
+  /// Does nothing for a NAK that is not parked.
+  void unpark(const Channel& replies, const ConnectedReply& nak);
+  /// The channel of the parked NAK that a resend from `psn` best answers.
+  Channel* find_parked(const Channel& requests, Psn psn);
+
+  // A mirror that delays replies shows the resend first.
+
+  /// The flow has gone back, and no parked NAK asked for that.
+  void note_resend(Channel& requests, const ConnectedRequest& request);
+  /// The channel of such a resend, lately, from the NAK's PSN. It is given only once.
+  Channel* take_resend(const Channel& replies, const ConnectedReply& nak);
 
  private:
-  using Queue = std::list<Channel*>;
+  /// The flows from one host to another.
+  struct Direction {
+    /// Whether the two hosts give both directions of a connection the same port.
+    [[nodiscard]] bool has_symmetric_ports() const;
 
-  struct Flows {
-    Queue unpaired;
-    Queue paired;
+    FlowIndex flows;
+    /// By PSN, frame and queue pair.
+    std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, Channel*> parked;
+    /// By PSN.
+    std::multimap<std::uint32_t, std::pair<Channel*, Time>> resends;
+    /// Channels of replies whose port some flow has, and those whose port none has.
+    std::uint32_t matched_ports = 0;
+    std::uint32_t unmatched_ports = 0;
+    bool formula_seen = false;
+    bool has_naks = false;
   };
 
-  struct Place {
-    Queue* queue = nullptr;
-    Queue::iterator at;
-  };
+  Direction& direction_of(const Channel& requests) { return directions_[requests.key.hosts]; }
+  Direction& direction_answered_by(const Channel& replies) {
+    return directions_[{replies.key.hosts.dst, replies.key.hosts.src}];
+  }
+  /// The first, among those with the highest score above zero. A score of `best` ends the search.
+  Channel* search_unpaired(Direction& direction, const Clue& clue, int best,
+                           const std::function<int(const Channel&)>& score);
+  Channel* search_guessed(const Direction& direction, const std::function<bool(const Channel&)>& suits);
 
-  /// The channel with the highest score above zero. If several have it, the oldest or none.
-  template <typename Score>
-  Channel* search(const Queue& queue, bool settle_ties, Score score);
-  void refile(Channel& channel);
-
-  std::unordered_map<HostPair, Flows, OwnHash> flows_;
-  std::unordered_map<const Channel*, Place> places_;
-  std::size_t credit_ = 300'000'000;
+  std::unordered_map<HostPair, Direction, OwnHash> directions_;
+  std::unordered_map<const Channel*, FlowIndex::Place> places_;
 };
 
 }  // namespace fabscope::packets

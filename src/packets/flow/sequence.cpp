@@ -13,8 +13,13 @@ bool Sequence::on_surprise(const Request& request) {
     started_ = true;
     first_ = acknowledged_ = next_ = cursor_ = request.at;
   }
-  omitted_.fill(request.at, request.span);
-  if (const Position end = std::min(request.at, next_); cursor_ < end && cursor_ < recovering_until_) {
+  was_omitted_ = omitted_.fill(request.at, request.span);
+  // A sender with selective repeat resends one packet and goes on where it was.
+  constexpr Position kLongestLostTail = 2;
+  const bool is_selective =
+      recovery_ == Recovery::go_back && request.at >= next_ && next_ - cursor_ > kLongestLostTail;
+  if (const Position end = std::min(request.at, next_);
+      cursor_ < end && cursor_ < recovering_until_ && !is_selective) {
     omitted_.fill(cursor_, end - cursor_);
     omitted_.open(cursor_, end, request.when);
   }
@@ -38,6 +43,18 @@ void Sequence::reach_back_to(Position at, Moment when) {
   gaps_.open(at, first_, when);
   if (acknowledged_ == first_) acknowledged_ = at;
   first_ = at;
+}
+
+Position Sequence::due() const {
+  const Setback* latest = setbacks_.latest();
+  return latest != nullptr && !latest->resent && !latest->acknowledged ? std::min(latest->at, cursor_)
+                                                                       : cursor_;
+}
+
+void Sequence::correct_answers(std::optional<Position> next) {
+  answered_ = next.has_value();
+  acknowledged_ = std::clamp(next.value_or(first_), first_, next_);
+  timer_.cancel();
 }
 
 void Sequence::skip_to(Position next, Moment when) {
@@ -156,7 +173,14 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
 
   if (!in_run_ || request.at < run_.end) {
     end_run();
-    run_ = {request.at, request.at, request.when, 0, 0, unseen, request.at >= acknowledged_};
+    run_ = {request.at,
+            request.at,
+            request.when,
+            0,
+            0,
+            unseen,
+            was_omitted_ || gaps_.contains(request.at - 1),
+            request.at >= acknowledged_};
   }
   in_run_ = true;
   run_.end = request.at + request.span;
@@ -171,11 +195,15 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
                                    : after_gap || run_.repeats >= 2;
   if (!goes_back) return;
   const Run run = std::exchange(run_, {});
-  stats_.retransmitted += run.late + run.repeats;
   begin_recovery();
   cursor_ = run.end;
+  open_resend(run);
+}
+
+void Sequence::open_resend(const Run& run) {
+  stats_.retransmitted += run.late + run.repeats;
   open({.at = run.start,
-        .loss = run.began_late ? Loss::before_tap : Loss::after_tap,
+        .loss = run.began_late || run.began_omitted ? Loss::before_tap : Loss::after_tap,
         .opened = run.began,
         .resent = run.began.time,
         .resend_unproven = run.began_late,
@@ -183,8 +211,17 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
 }
 
 void Sequence::end_run() {
+  constexpr std::size_t kMostRepeats = 64;
   in_run_ = false;
   const Run run = std::exchange(run_, {});
+  if (run.repeats == 0 || run.late > 0 || !run.began_unacknowledged) return close_run(run);
+  repeats_.push_back(run);
+  if (repeats_.size() <= kMostRepeats) return;
+  close_run(repeats_.front());
+  repeats_.erase(repeats_.begin());
+}
+
+void Sequence::close_run(const Run& run) {
   stats_.duplicates.add(run.began, run.repeats);
   stats_.reordered.add(run.began, run.late);
   if (run.late > 0) note_late(run.start);
@@ -232,7 +269,8 @@ Setback& Sequence::open(Setback setback) {
 }
 
 void Sequence::count_retry(Position at, Moment when, bool not_ready) {
-  if (retries_.at != at || retries_.not_ready != not_ready) retries_ = {at, 0, when, when.time, not_ready};
+  if (retries_.at != at || retries_.not_ready != not_ready)
+    retries_ = {at, 0, waiting_since_, when, when.time, not_ready};
   ++retries_.count;
   retries_.latest = when.time;
   moved_on_ = false;
@@ -242,7 +280,8 @@ void Sequence::note_recovery(Position next, Time now) {
   for (Setback& setback : setbacks_) {
     if (setback.acknowledged || setback.at >= next) continue;
     // Too soon to answer the resend, so the original had arrived after all.
-    const bool too_soon = setback.resent && elapsed(*setback.resent, now) < timer_.quickest() / 2;
+    const bool too_soon =
+        setback.resent && !answers_come_early() && elapsed(*setback.resent, now) < timer_.quickest() / 2;
     if (too_soon && setback.cause == Cause::nak && setback.loss == Loss::after_tap) note_disorder(setback.at);
     setback.acknowledged = true;
   }
@@ -252,13 +291,22 @@ void Sequence::on_repeated_ack(Position next) {
   const Setback* setback = setbacks_.latest();
   // After a real loss the receiver has thrown away all that is resent, and gets nothing twice.
   if (setback != nullptr && setback->cause == Cause::nak && setback->resent && setback->at < next &&
-      next <= recovering_until_ && retries_.at != setback->at && !stats_.duplicates) {
+      next <= recovering_until_ && retries_.at != setback->at && !stats_.duplicates && repeats_.empty()) {
     note_disorder(setback->at);
   }
 }
 
 void Sequence::on_nak(Position at, Moment when) {
+  const bool was_in_run = in_run_;
   end_run();
+  if (const auto run = std::ranges::find(repeats_, at, &Run::start); run != repeats_.end()) {
+    if (was_in_run && run + 1 == repeats_.end()) {
+      begin_recovery();
+      cursor_ = run->end;
+    }
+    open_resend(*run);
+    repeats_.erase(run);
+  }
   reach_back_to(at, when);
   on_ack(at, when);
   judge_tolerance();
@@ -314,12 +362,14 @@ std::optional<Position> Sequence::stalled_on() const {
 
 void Sequence::finish(evidence::Flow& flow) {
   end_run();
+  for (const Run& run : std::exchange(repeats_, {})) close_run(run);
   if (const auto at = stalled_on()) {
     using Why = evidence::Stall::Cause;
     Why why = answered_ && *at < acknowledged_ ? Why::answer_ignored : Why::unanswered;
     if (gaps_.contains(*at)) why = Why::never_seen;
     if (retries_.not_ready) why = Why::not_ready;
-    stats_.stall = {why, 0, retries_.count, retries_.since, retries_.latest, *at > first_};
+    stats_.stall = {why,         0, retries_.count, retries_.waiting_since, retries_.since, retries_.latest,
+                    *at > first_};
     // The stall is the finding; its packet is not also counted as lost.
     if (Setback* setback = setbacks_.find(*at)) setback->cause = Cause::echo;
     gaps_.fill(*at, next_ - *at);
@@ -332,6 +382,9 @@ void Sequence::finish(evidence::Flow& flow) {
   if (recovering_until_ <= known_to_have_arrived || !answered_) {
     stats_.unexplained_gaps.add(gaps_.missing_from(known_to_have_arrived));
   }
+  stats_.psns = static_cast<std::uint64_t>(next_ - first_);
+  stats_.scattered_misses = gaps_.scattered();
+  if (answered_ && acknowledged_ > first_) stats_.last_answered = last_answered_;
   if (answered_ && !stats_.stall) stats_.unanswered_since = timer_.waiting_since();
   flow.sequence = stats_;
   flow.ack_latency = timer_.summary();

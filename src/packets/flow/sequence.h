@@ -44,6 +44,25 @@ class Sequence {
     return started_ && at >= first_ && at < next_ && !gaps_.contains(at);
   }
   [[nodiscard]] Duration idle(Time now) const { return elapsed(last_time_, now); }
+  /// What follows the last packet: less than `next` while the sender resends.
+  [[nodiscard]] Position cursor() const { return cursor_; }
+  /// The same, or the position that a NAK has asked for if the sender is yet to go back to it.
+  [[nodiscard]] Position due() const;
+  [[nodiscard]] bool has_gaps() const { return !gaps_.empty(); }
+  [[nodiscard]] bool has_timed_out() const { return stats_.timeouts.count > 0; }
+  /// Whether the sender's latest tries have all gone back to here or further.
+  [[nodiscard]] bool is_retrying(Position at) const {
+    return retries_.count > 0 && at >= retries_.at && !moved_on_;
+  }
+  /// Whether this is the oldest request that has asked for an answer and had none.
+  [[nodiscard]] bool next_answer_is(Position at) const { return timer_.waits_first_for(at); }
+  /// Whether the answers stop here, and the sender has let that pass for as long as a time-out.
+  [[nodiscard]] bool is_stuck_at(Position at, Time now) const {
+    return at == acknowledged_ && at < next_ && retries_.at != at &&
+           elapsed(waiting_since_, now) >= kShortestTimeout;
+  }
+  /// Whether the tap has of late shown answers before their requests.
+  [[nodiscard]] bool answers_come_early() const { return early_answers_left_ > 0; }
 
   /// True if this is the first that the tap has seen of the position.
   bool on_request(const Request& request) {
@@ -67,9 +86,21 @@ class Sequence {
       note_recovery(next, when.time);
     }
     acknowledged_ = next;
-    waiting_since_ = when.time;
+    waiting_since_ = last_answered_ = when.time;
+    if (early_answers_left_ > 0) [[unlikely]] {
+      --early_answers_left_;
+    }
     timer_.stop(next, when.time);
   }
+
+  /// The answer to the last request passed the tap before it. For a while, the order and the timing of
+  /// answers then prove nothing.
+  void note_early_answer() {
+    early_answers_left_ = UINT8_MAX;
+    timer_.cancel();
+  }
+  /// The answers so far were another flow's. Its own have acknowledged all before `next`, if there were any.
+  void correct_answers(std::optional<Position> next);
 
   /// An RC responder acknowledges what it has already acknowledged only if it got a packet twice.
   void on_repeated_ack(Position next);
@@ -104,6 +135,7 @@ class Sequence {
     std::uint32_t late = 0;
     std::uint32_t repeats = 0;
     bool began_late = false;
+    bool began_omitted = false;  ///< an earlier resend left out its start, or it may lack its own
     bool began_unacknowledged = false;
   };
 
@@ -111,6 +143,7 @@ class Sequence {
   struct Retries {
     Position at = kNowhere;
     std::uint64_t count = 0;
+    Time waiting_since;
     evidence::Moment since;
     Time latest;
     bool not_ready = false;
@@ -140,6 +173,8 @@ class Sequence {
   void count_resend(const Request& request, bool unseen, Setback* setback);
   void count_retry(Position at, evidence::Moment when, bool not_ready);
   void end_run();
+  void open_resend(const Run& run);
+  void close_run(const Run& run);
   void note_late(Position at);
   void judge_tolerance();
   void note_disorder(Position from);
@@ -152,12 +187,14 @@ class Sequence {
 
   // Touched for every packet, and so kept together.
   Position next_ = 0;
-  Position cursor_ = 0;  ///< what follows the last packet: less than `next_` while it resends
+  Position cursor_ = 0;
   Position last_ = 0;
   Position acknowledged_ = 0;
   Position recovering_until_ = kNowhere;  ///< the sender has reason to send what lies before this again
   Time last_time_;
   Time waiting_since_;  ///< when the sender's timer last started
+  Time last_answered_;
+  std::uint8_t early_answers_left_ = 0;
   bool started_ = false;
   bool answered_ = false;
   bool moved_on_ = false;  ///< it has sent something new since its last retry
@@ -172,7 +209,10 @@ class Sequence {
   Position unchallenged_until_ = kNowhere;  ///< the end of a disorder that has drawn no NAK so far
   bool tolerates_disorder_ = false;
   Position forgiven_through_ = kNowhere;
-  Gaps omitted_;  ///< what the latest resends left out
+  Gaps omitted_;              ///< what the latest resends left out
+  bool was_omitted_ = false;  ///< the request in hand was among those
+  /// The latest runs that held repeats, oldest first. A mirror that delays replies shows their NAK later.
+  std::vector<Run> repeats_;
   Retries retries_;
   Gaps gaps_;
   Setbacks setbacks_;

@@ -27,9 +27,9 @@ void close(const Setback& setback, evidence::SequenceStats& stats) {
   }
   if (!is_own_event) return;
   if (setback.cause == Setback::Cause::nak && setback.acknowledged && !setback.resent) ++stats.unseen_resends;
-  stats.lost.before_tap.add(setback.opened, setback.gaps_filled);
-  if (setback.loss != Setback::Loss::before_tap || setback.gaps_filled == 0)
-    tally_for(setback.loss, stats).add(setback.opened);
+  tally_for(setback.loss, stats).add(setback.opened);
+  const bool counts_one_gap = setback.loss == Setback::Loss::before_tap && setback.gaps_filled > 0;
+  stats.first_seen_in_resend.add(setback.opened, setback.gaps_filled - (counts_one_gap ? 1 : 0));
 }
 
 }  // namespace

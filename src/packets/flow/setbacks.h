@@ -38,6 +38,7 @@ class Setbacks {
   /// The result lives until the next call. The oldest may be closed into `stats` to make room.
   Setback& open(const Setback& setback, evidence::SequenceStats& stats);
 
+  [[nodiscard]] const Setback* latest() const { return open_.empty() ? nullptr : &open_.back(); }
   Setback* latest() { return open_.empty() ? nullptr : &open_.back(); }
   /// The latest that is about a position in [at, at + span).
   Setback* find(Position at, Position span = 1);

@@ -1,5 +1,6 @@
 #include "packets/flow/tracker.h"
 
+#include "packets/flow/tap_quality.h"
 #include "wire/cm.h"
 
 namespace fabscope::packets {
@@ -12,7 +13,6 @@ void Tracker::add(const PacketBatch& batch) {
   capture_.last_seen = std::max({capture_.last_seen, rest.front().time, rest.back().time});
   capture_.census.packets += rest.size();
   frames_ = rest.back().frame;
-  connected_.earn_search_time(rest.size());
   mirror_.judge(rest);
 
   while (!rest.empty()) {
@@ -35,6 +35,9 @@ void Tracker::add_packet(const Packet& packet, Channel* guess, const PacketBatch
     if (!packet.has_transport()) return;
   }
   ++capture_.census.rdma;
+  if (pauses_.is_watching()) [[unlikely]] {
+    pauses_.add_traffic(packet);
+  }
   if (mirror_.is_active() && mirror_.is_copy(packet)) [[unlikely]] {
     ledger_.count_copy();
   } else if (packet.opcode->service == wire::Service::ud) {
@@ -84,13 +87,20 @@ void Tracker::end_file(std::string name, const Container& container) {
   // What a flight recorder let pass is a gap only to someone who reads on from its previous file.
   if (!capture_.files.empty() && container.left_out_before() > 0) count_drops(container.left_out_before());
   capture_.files.push_back(std::move(name));
+  capture_.last_frames.push_back(frames_);
   if (const auto drops = container.dropped()) count_drops(*drops);
+}
+
+Continuity Tracker::continuity_of(const Packet& packet) const {
+  return packet.opcode->service == wire::Service::ud ? datagrams_.continuity_of(packet)
+                                                     : connected_.continuity_of(packet);
 }
 
 evidence::Capture Tracker::finish() {
   connected_.finish();
   datagrams_.finish();
   ledger_.finish(capture_);
+  allow_for_tap(capture_);
   capture_.census.doubled = mirror_.is_active();
   capture_.failed_connections = manager_.finish();
   capture_.pauses = pauses_.finish();

@@ -31,6 +31,13 @@ class Tracker {
   /// Fewer than the packets, where sFlow datagrams hold several samples each.
   [[nodiscard]] std::uint64_t frames() const { return frames_; }
 
+  // For a packet from another file, which has a transport header.
+
+  [[nodiscard]] Continuity continuity_of(const Packet& packet) const;
+  [[nodiscard]] bool knows_hosts_of(const Packet& packet) const {
+    return ledger_.has_path({packet.src, packet.dst}) || ledger_.has_path({packet.dst, packet.src});
+  }
+
   evidence::Capture finish();
 
  private:

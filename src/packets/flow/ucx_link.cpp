@@ -57,20 +57,33 @@ UcxLink::Connection* UcxLink::half_open_connection(Side from, const UcxUdView& u
   return nullptr;
 }
 
-void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx) {
+void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx,
+                              evidence::Moment when) {
   const auto learn = [&](Side side, std::uint32_t endpoint) {
     if (std::exchange(connection.ends.at(side).identity.endpoint, endpoint) != endpoint)
       by_endpoint_.at(side)[endpoint] = &connection;
   };
-  if (is_addressed(ucx)) learn(1 - from, ucx.header.get<"dest_ep">());
+  if (is_addressed(ucx) && !connection.ends.at(1 - from).has_asked)
+    learn(1 - from, ucx.header.get<"dest_ep">());
   if (ucx.kind != wire::UcxKind::control) return;
 
   if (const auto request = ucx.request()) {
     learn(from, request->get<"ep">());
     connection.number = request->get<"conn_sn">();
+    connection.ends.at(from).has_asked = true;
   }
   const auto reply = wire::View<wire::kUcxCrep>::of(ucx.body);
-  if (reply && ucx.control_type() == wire::kUcxCrepType) learn(from, reply->get<"src_ep">());
+  if (reply && ucx.control_type() == wire::kUcxCrepType) {
+    // When both sides connect at once, each sends a request and a reply, and both must name one endpoint.
+    End& end = connection.ends.at(from);
+    const std::uint32_t endpoint = reply->get<"src_ep">();
+    if (!end.has_asked || end.flow.messages > 0 || end.identity.endpoint == endpoint) {
+      learn(from, endpoint);
+    } else if (!end.identity.conflicting_endpoint) {
+      end.identity.conflicting_endpoint = {endpoint, when};
+      by_endpoint_.at(from).try_emplace(endpoint, &connection);
+    }
+  }
 
   // Builds without debugging data leave these empty.
   const auto control = wire::View<wire::kUcxControl>::of(ucx.body);
@@ -95,7 +108,7 @@ void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const U
       flow.dest_qp = side == from ? packet.dest_qp : src_qp;
     }
   }
-  learn_endpoints(*connection, from, ucx);
+  learn_endpoints(*connection, from, ucx, moment_of(packet));
 
   // A bare acknowledgement repeats the next PSN without using it up. It is a reply, unless it asks for one.
   End& sender = connection->ends.at(from);
@@ -107,6 +120,7 @@ void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const U
   flow.last_seen = packet.time;
   ++(is_request ? flow.request_packets : flow.reply_packets);
   count(is_request ? flow.request_icrc : flow.reply_icrc, packet.icrc, moment_of(packet));
+  if (is_request) note_route(flow, packet.src_port, packet.dscp);
   if (packet.congestion_marked) flow.ecn_marks.add(moment_of(packet));
 
   if (ucx.has_data()) on_data(sender, packet, ucx);

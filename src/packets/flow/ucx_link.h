@@ -26,6 +26,7 @@ class UcxLink {
     evidence::Flow flow;
     Sequence sequence{Sequence::Recovery::piecemeal};
     std::optional<wire::UcxPsn> last_nack;
+    bool has_asked = false;  ///< its endpoint is known from its own CREQ
   };
 
   struct Connection {
@@ -36,7 +37,7 @@ class UcxLink {
 
   Connection* known_connection(Side from, const UcxUdView& ucx, Time now);
   Connection* half_open_connection(Side from, const UcxUdView& ucx);
-  void learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx);
+  void learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx, evidence::Moment when);
   static void on_data(End& end, const Packet& packet, const UcxUdView& ucx);
   static void on_answer(End& end, const Packet& packet, const UcxUdView& ucx);
 

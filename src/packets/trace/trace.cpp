@@ -167,6 +167,8 @@ std::vector<evidence::FlowTrace> trace_flows(const evidence::Capture& capture,
     traces[index].source = capture.name();
     if (packets >= capture.census.packets) {
       tracers[index].finish(traces[index]);
+      if (const auto& marks = traces[index].close_up; !marks.empty())
+        traces[index].close_up_start = capture.locate(marks.front().at.frame);
     } else {
       traces[index].obstacle =
           interrupted() ? "the check was interrupted" : "the capture changed while it was checked";

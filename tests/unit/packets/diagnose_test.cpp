@@ -55,9 +55,10 @@ TEST(Grouping, TwoTapsFenceALossIn) {
   const Buffer downstream =
       Recording().exchange(0, 2).send({3}).reply(2, syndrome::kSequenceError).send({2, 3}).reply(3).file();
   const Outcome outcome = check({upstream, downstream});
-  ASSERT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-  EXPECT_EQ(outcome.finding().summary,
-            "1 packet lost from 10.0.0.1 to 10.0.0.2, after the tap of tap1 and before that of tap2");
+  ASSERT_THAT(outcome.findings(), ElementsAre("info packet-loss"));
+  EXPECT_THAT(
+      outcome.finding().summary,
+      HasSubstr("1 packet lost from 10.0.0.1 to 10.0.0.2, after the tap of tap1 and before that of tap2"));
 }
 
 Recording with_checksums(std::uint32_t spoil_every, std::optional<std::uint8_t> fill) {
@@ -182,15 +183,15 @@ Recording congested(std::uint32_t senders, std::uint32_t mark_every) {
 }
 
 TEST(Congestion, AnIncastIsOneFindingAboutItsReceiver) {
-  const Outcome outcome = congested(4, 10).check();
+  const Outcome outcome = congested(4, 1).check();
   ASSERT_THAT(outcome.findings(), ElementsAre("warning congestion"));
   EXPECT_THAT(outcome.finding().hosts, ElementsAre("10.0.0.100"));
-  EXPECT_EQ(outcome.flow().cnps.count, 50U);
-  EXPECT_EQ(outcome.flow().ecn_marks.count, 50U);
+  EXPECT_EQ(outcome.flow().cnps.count, 500U);
+  EXPECT_EQ(outcome.flow().ecn_marks.count, 500U);
 }
 
 TEST(Congestion, AFewMarksAreOnlyANote) {
-  const Outcome outcome = congested(4, 250).check();
+  const Outcome outcome = congested(4, 10).check();
   EXPECT_THAT(outcome.findings(), ElementsAre("info congestion"));
   EXPECT_EQ(outcome.verdict.status, Status::ok);
 }

@@ -71,7 +71,7 @@ TEST(Flows, AReusedQueuePairIsANewFlow) {
 TEST(Flows, ResendsAfterLostAcksAreNotANewConnection) {
   Recording recording;
   recording.send({0, 1, 2}).reply(2);
-  for (int round = 0; round < 4; ++round) recording.wait(1s).send({0, 1, 2}).reply(2);
+  for (int round = 0; round < 4; ++round) recording.wait(4096ns * (1 << 18)).send({0, 1, 2}).reply(2);
   const Outcome outcome = recording.check();
   EXPECT_EQ(outcome.capture().flows.size(), 1U);
   EXPECT_THAT(outcome.findings(), ElementsAre("critical peer-silent"));
@@ -131,7 +131,7 @@ TEST(Flows, AWindowThatIsAskedForAgainIsNoMirror) {
   recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(0, syndrome::kSequenceError);
   const Outcome outcome = recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(9).check();
   EXPECT_FALSE(outcome.capture().census.doubled);
-  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
+  EXPECT_THAT(outcome.findings(), ElementsAre("info packet-loss"));
 }
 
 Recording& read(Recording& recording, std::uint32_t psn, std::initializer_list<std::uint32_t> order) {
@@ -150,13 +150,13 @@ TEST(Flows, AResponseStampedBeforeItsRequestMeansNothing) {
 TEST(Flows, ResponsesShowDuplicationAndReorderingToo) {
   Recording doubled;
   const Outcome outcome = read(doubled, 0, {0, 1, 1, 2}).check();
-  ASSERT_THAT(outcome.findings(), ElementsAre("warning duplication"));
+  ASSERT_THAT(outcome.findings(), ElementsAre("info duplication"));
   EXPECT_THAT(outcome.finding().summary, HasSubstr("from 10.0.0.2 to 10.0.0.1"));
 
   Recording swapped;
   read(swapped, 0, {0, 2, 1}).add({.opcode = op::kRead, .psn = 1, .dma_length = 2048});
   swapped.add(response(op::kResponseFirst, 1)).add(response(op::kResponseLast, 2));
-  EXPECT_THAT(swapped.check().findings(), ElementsAre("warning reordering"));
+  EXPECT_THAT(swapped.check().findings(), ElementsAre("info reordering"));
 }
 
 TEST(Flows, ResponsesToAReadFromBeforeTheCaptureDoNoHarmToAnotherFlow) {

@@ -119,7 +119,7 @@ TEST(Sequence, AReceiverThatToleratesDisorderStillShowsLoss) {
       .reply(8, syndrome::kSequenceError)
       .send({8, 9, 10})
       .reply(10);
-  EXPECT_THAT(recording.check().findings(), ElementsAre("warning packet-loss", "info reordering"));
+  EXPECT_THAT(recording.check().findings(), ElementsAre("info packet-loss", "info reordering"));
 }
 
 TEST(Sequence, AnAckStampedBeforeItsRequestMeansNothing) {
@@ -134,7 +134,7 @@ TEST(Sequence, ANakIsTrustedWhereTheSnifferMissesResends) {
                               .reply(5)
                               .exchange(6, 2)
                               .check();
-  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
+  EXPECT_THAT(outcome.findings(), ElementsAre("info packet-loss"));
   EXPECT_THAT(outcome.finding().evidence.at(0).text, HasSubstr("at least 0 resends"));
 }
 

@@ -1,0 +1,13 @@
+// What the flaws of the taps keep a verdict from showing.
+#pragma once
+
+#include <span>
+
+#include "evidence/finding.h"
+
+namespace fabscope::diagnose {
+
+/// Notes each tap that samples, misses packets or lags, and each whose clock differs from another's.
+void note_tap_limits(std::span<const evidence::Capture> captures, evidence::Coverage& coverage);
+
+}  // namespace fabscope::diagnose

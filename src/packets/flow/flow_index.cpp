@@ -1,0 +1,71 @@
+#include "packets/flow/flow_index.h"
+
+#include <ranges>
+
+namespace fabscope::packets {
+namespace {
+
+constexpr int kMostVisited = 64;
+/// These are searched only after a time-out, or for replies that have stopped fitting.
+constexpr std::ptrdiff_t kMostGuessesVisited = 256;
+
+}  // namespace
+
+FlowIndex::Place FlowIndex::add(Channel& channel) {
+  const bool paired = channel.peer != nullptr;
+  Place place{by_port_.emplace((2U * channel.src_port) + (paired ? 1 : 0), &channel)};
+  if (!channel.held.empty()) {
+    place.unpaired = unpaired_.emplace(channel.held.front().psn.value(), &channel);
+  } else if (!paired) {
+    place.unpaired = unpaired_.emplace(channel.flow->first_psn().value(), &channel);
+  }
+  if (paired && channel.basis == Channel::Basis::guess)
+    place.guessed = guessed_.insert(guessed_.begin(), &channel);
+  return place;
+}
+
+void FlowIndex::remove(const Place& place) {
+  by_port_.erase(place.by_port);
+  if (place.unpaired) unpaired_.erase(*place.unpaired);
+  if (place.guessed) guessed_.erase(*place.guessed);
+}
+
+unsigned FlowIndex::flows_with_port(std::uint16_t port, unsigned most) const {
+  unsigned count = 0;
+  for (auto at = by_port_.lower_bound(2U * port);
+       count < most && at != by_port_.end() && at->first / 2 == port; ++at)
+    ++count;
+  return count;
+}
+
+void FlowIndex::visit_by_port(std::uint16_t port, const Visit& visit) const {
+  auto at = by_port_.lower_bound(2U * port);
+  for (int left = kMostVisited; left > 0 && at != by_port_.end() && at->first / 2 == port; --left, ++at) {
+    if (!visit(*at->second)) return;
+  }
+}
+
+std::vector<Channel*> FlowIndex::visit_unpaired(Psn psn, Time now, const Visit& visit) const {
+  std::vector<Channel*> idle;
+  const bool visits_all = std::ssize(unpaired_) <= kMostVisited;
+  auto left = std::min<std::ptrdiff_t>(std::ssize(unpaired_), kMostVisited);
+  for (auto group_end = unpaired_.upper_bound(psn.value()); left > 0;) {
+    // PSNs wrap.
+    if (group_end == unpaired_.begin()) group_end = unpaired_.end();
+    const auto group = unpaired_.lower_bound(std::prev(group_end)->first);
+    for (auto at = group; at != group_end && left > 0; ++at, --left) {
+      if (!visit(*at->second)) return idle;
+      if (!visits_all && at->second->flow->idle(now) >= Sequence::kLongestDelay) idle.push_back(at->second);
+    }
+    group_end = group;
+  }
+  return idle;
+}
+
+void FlowIndex::visit_guessed(const Visit& visit) const {
+  for (Channel* channel : guessed_ | std::views::take(kMostGuessesVisited)) {
+    if (!visit(*channel)) return;
+  }
+}
+
+}  // namespace fabscope::packets
