@@ -10,6 +10,8 @@ from measure import BUILD, FABSCOPE, Contender, Scoreboard, alternate, describe_
 
 FIELDS = ["frame.number", "infiniband.bth.destqp", "infiniband.bth.psn"]
 OUR_REPEATS = 5
+# As make_capture numbers them.
+ORDERS = ["a random flow for each write", "a random flow for each packet", "all in step from PSN 0"]
 
 
 @dataclass(frozen=True)
@@ -18,14 +20,13 @@ class Shape:
     flows: int
     mtu: int = 1024
     snap_length: int = 128
-    # Each packet is of a random flow. Otherwise a write's four packets stay together, as an adapter sends them.
-    shuffled: bool = False
+    order: str = ORDERS[0]
 
     def capture(self) -> str:
         """Writes it, and checks that fabscope finds in it what was put there."""
         path = BUILD / "bench" / "capture.pcap"
         path.parent.mkdir(exist_ok=True)
-        numbers = map(str, (self.packets, self.flows, self.mtu, self.snap_length, int(self.shuffled)))
+        numbers = map(str, (self.packets, self.flows, self.mtu, self.snap_length, ORDERS.index(self.order)))
         subprocess.run([BUILD / "bin" / "make_capture", path, *numbers], check=True)
         verdict = json.loads(
             subprocess.run([FABSCOPE, "check", "--json", path], check=True, capture_output=True).stdout
@@ -41,7 +42,7 @@ class Shape:
             raise SystemExit(f"fabscope misread the generated capture: {verdict}")
         print(
             f"\n{self.packets:,} packets in {self.flows:,} flows, MTU {self.mtu}, snap length {self.snap_length} "
-            f"({path.stat().st_size / 1e6:,.0f} MB){', shuffled' if self.shuffled else ''}",
+            f"({path.stat().st_size / 1e6:,.0f} MB), {self.order}",
             flush=True,
         )
         return str(path)
@@ -98,10 +99,10 @@ def main() -> int:
 
     print(f"{describe_machine()}; medians of {arguments.rounds} alternating rounds, from the page cache")
     board = Scoreboard()
-    shapes = [Shape(1_000_000, 1_000), Shape(1_000_000, 1_000, shuffled=True)] if arguments.size != "large" else []
+    shapes = [Shape(1_000_000, 1_000, order=order) for order in ORDERS] if arguments.size != "large" else []
     shapes += [Shape(10_000_000, 10_000)] if arguments.size != "usual" else []
     for shape in shapes:
-        decodes = "decode" in parts and not shape.shuffled
+        decodes = "decode" in parts and shape.order == ORDERS[0]
         path = shape.capture() if "flows" in parts or decodes else ""
         if "flows" in parts:
             bench_flows(path, arguments.rounds, board)

@@ -43,6 +43,12 @@ def make_capture(folder: Path, scale: int) -> int:
     return 10**6 * scale
 
 
+def make_connections(folder: Path, scale: int) -> int:
+    """Between two hosts, and all unanswered at once from PSN 0."""
+    output_of(BUILD / "bin" / "make_capture", folder / "a.pcap", 200_000 * scale, 20_000 * scale, 1024, 128, 2)
+    return 20_000 * scale
+
+
 def make_topology(folder: Path, scale: int) -> int:
     """With its plan, and a plan of the same fabric in which every host's cable is one port further on."""
     text = output_of(LAB / "fat-tree", 4000 * scale, "--radix", 56, "--levels", 3)
@@ -88,6 +94,7 @@ GROWTH: list[tuple[Callable[[Path, int], int], str, list[str]]] = [
         "packets",
         ["check a.pcap --html a.html", "flows a.pcap --json", "decode a.pcap", "capture --read a.pcap --write -"],
     ),
+    (make_connections, "connections", ["check a.pcap"]),
     (
         make_topology,
         "cables",

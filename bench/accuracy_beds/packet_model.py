@@ -24,7 +24,9 @@ class Connection:
         self.source, self.target, self.kind, self.dice = source, source + 1, kind, dice
         # No tap can tell what went missing at the very ends.
         inner = range(2 * WINDOW, PACKETS - 2 * WINDOW)
-        rate = dice.uniform(0.02, 0.2) if kind in ("congestion", "receiver-not-ready") else loss_rate(dice)
+        # One or two losses, and marks on a few packets, are no fault.
+        ranges = {"congestion": (0.3, 0.9), "receiver-not-ready": (0.02, 0.2)}
+        rate = dice.uniform(*ranges[kind]) if kind in ranges else max(loss_rate(dice), 4 / PACKETS)
         self.struck = set(dice.sample(inner, round(rate * PACKETS)))
         self.broken_from, self.before_tap = dice.choice(inner), dice.random() < 0.5
         self.detail = f"rate {rate:.4f}, {'before' if self.before_tap else 'after'} the tap"
@@ -83,7 +85,7 @@ class Connection:
         place = index % MESSAGE
         opcode = {0: frames.SEND_FIRST, MESSAGE - 1: frames.SEND_LAST}.get(place, frames.SEND_MIDDLE)
         size = 200 if opcode == frames.SEND_LAST else 4096 if self.kind == "mtu-mismatch" else 1024
-        is_marked = self.strikes("congestion", index) or self.dice.random() < 0.002
+        is_marked = self.strikes("congestion", index) or self.dice.random() < 0.05
         frame = frames.roce(self.source, self.target, opcode, self.qp, self.first_psn + index, bytes(size), is_marked)
         # For each copy, its delay before the tap, and after it unless it is lost there.
         copies: list[tuple[float, float | None]] = [(0, 0)]
@@ -150,7 +152,7 @@ def addresses_of(finding: Finding) -> set[str]:
 class GoBackN(Bed):
     """A capture of eight modelled RoCE connections of 1,000 packets, each with at most one fault."""
 
-    noise = "10% in pacing, ECN marks on 0.2% of packets, and up to three pauses a host. Faults strike 0.1% to 10%"
+    noise = "10% in pacing, ECN marks on 5% of packets, and up to three pauses a host. Faults strike 0.4% to 10%"
     kinds = (
         *("packet-loss", "reordering", "duplication", "corruption", "receiver-not-ready", "remote-error"),
         *("peer-silent", "connection-refused", "mtu-mismatch", "congestion", "pause-storm", "capture-gaps"),
