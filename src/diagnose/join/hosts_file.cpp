@@ -43,6 +43,8 @@ struct HostColumns {
   std::vector<std::size_t> addresses;
   std::vector<std::size_t> names;  ///< the host's own first, then its aliases
   std::size_t count = 0;
+  /// No heading is for addresses, so the line may as well be a title, or a host that has none.
+  bool is_doubtful = false;
 };
 
 /// A table that is laid out with blanks has two or more between its columns, or else single words.
@@ -73,7 +75,7 @@ std::optional<int> name_rank(std::string_view heading) {
   return heading_has(heading, {"name", "system", "device"}) ? std::optional(2) : std::nullopt;
 }
 
-/// Nothing unless the line has a heading for addresses and another.
+/// Nothing unless the line has a heading for addresses and another, or is a row of a sheet.
 std::optional<HostColumns> host_columns(std::string_view line) {
   std::vector<std::string> headings = table_cells(lower_case(line));
   // "IP address  Host name" with single blanks.
@@ -105,11 +107,16 @@ std::optional<HostColumns> host_columns(std::string_view line) {
       others.push_back(column);
     }
   }
-  if (columns.addresses.empty() || (names.empty() && others.empty())) return std::nullopt;
+  const bool is_sheet =
+      line.find_first_of(",;|\t") != std::string_view::npos && names.size() + others.size() > 2;
+  if (!is_sheet && (columns.addresses.empty() || (names.empty() && others.empty()))) return std::nullopt;
+  columns.is_doubtful = columns.addresses.empty();
   std::ranges::sort(names);
   for (const auto& [rank, column] : names) columns.names.push_back(column);
   if (names.empty() && others.size() == 1 && !heading_has(headings[others.front()], {"rack"}))
     columns.names = others;
+  // A heading such as "RoCE" or "Rail 0" does not say that its cells are addresses.
+  std::ranges::copy(others, std::back_inserter(columns.addresses));
   return columns;
 }
 
@@ -142,8 +149,8 @@ std::optional<HostRow> row_under(const HostColumns& columns, std::string_view li
 /// One of the first two words is an address. Of further ones, a netmask is none.
 HostRow row_of_words(const std::vector<std::string>& words) {
   HostRow row{.has_bad_address = is_meant_as_address(words.front()) && !address_in(words.front())};
-  if (row.has_bad_address || !(address_in(words.front()) || (words.size() > 1 && address_in(words[1]))))
-    return row;
+  const bool has_address = address_in(words.front()) || (words.size() > 1 && address_in(words[1]));
+  if (row.has_bad_address || !has_address) return row;
   for (const std::string& word : words) {
     const bool is_netmask = !row.addresses.empty() && word.starts_with("255.");
     if (const auto address = address_in(word); address && !is_netmask) row.addresses.push_back(*address);
@@ -166,40 +173,52 @@ class HostsReader {
   }
 
  private:
+  /// A sheet's header may be a comment, as in "#IP,Rack,Host".
+  bool take_header(std::string_view line, std::uint64_t number) {
+    const bool is_comment = trimmed(line).starts_with('#');
+    if (is_comment && (!file_.names.empty() || line.find_first_of(",;") == std::string_view::npos))
+      return false;
+    std::optional<HostColumns> columns = host_columns(is_comment ? trimmed(line).substr(1) : line);
+    if (!columns || (is_comment && columns->names.empty())) return false;
+    const bool has_better =
+        columns_ && (!columns_->is_doubtful || columns->names.size() < columns_->names.size());
+    if (columns->is_doubtful && (has_better || !file_.names.empty())) return false;
+    columns_ = std::move(columns);
+    header_line_ = number;
+    return true;
+  }
+
   Result<> take(std::string_view line, std::uint64_t number) {
     const std::string_view text = trimmed(line);
     const std::vector<std::string> words = words_in(text.substr(0, text.find('#')));
-    if (text.starts_with("```") || (words.empty() && !text.starts_with("#,"))) return {};
+    if (text.starts_with("```")) return {};
     const auto has_address = [](const std::string& word) {
       return address_in(word) || is_meant_as_address(word);
     };
     const bool is_data = std::ranges::any_of(words_in(text.substr(0, text.find(" # "))), has_address);
-    if (auto columns = is_data ? std::nullopt : host_columns(line.substr(0, line.find(" # ")))) {
-      columns_ = std::move(columns);
-      header_line_ = number;
-      return {};
-    }
+    if (!is_data && take_header(line.substr(0, line.find(" # ")), number)) return {};
     if (words.empty() || (!is_data && file_.names.empty())) return {};
-    const std::optional<HostRow> under_header = columns_ ? row_under(*columns_, line) : std::nullopt;
-    const bool fits_header = under_header && !under_header->addresses.empty();
-    if (fits_header && columns_ && columns_->names.empty())
-      return fail("line {}: no column is headed Host or Name, so it is not known which names the hosts",
-                  header_line_);
+    std::optional<HostRow> under_header = columns_ ? row_under(*columns_, line) : std::nullopt;
+    if (under_header && !under_header->addresses.empty() && columns_ && columns_->names.empty()) {
+      if (words.size() > 2)
+        return fail("line {}: no column is headed Host or Name, so it is not known which names the hosts",
+                    header_line_);
+      under_header.reset();
+    }
     // A title may look like a header, so a line that does not fit it counts until one has.
-    header_fits_ = header_fits_ || fits_header;
-    add(under_header && header_fits_ ? *under_header : row_of_words(words), under_header && header_fits_,
-        number);
+    header_fits_ = header_fits_ || (under_header && !under_header->addresses.empty());
+    add(under_header && header_fits_ ? *under_header : row_of_words(words), number);
     return {};
   }
 
-  void add(const HostRow& row, bool is_under_header, std::uint64_t number) {
+  void add(const HostRow& row, std::uint64_t number) {
     if ((row.addresses.empty() || row.names.empty() || row.has_bad_address) && file_.bad_lines++ == 0)
       file_.first_bad_line = number;
     for (std::size_t index = 0; index < row.addresses.size() && !row.names.empty(); ++index) {
       const Address address = row.addresses[index];
       const auto [entry, is_new] = file_.names.try_emplace(address, row.names);
-      // With no header to say what it is, a further address that several hosts have may be their gateway's.
-      if (index > 0 && !is_under_header && !is_new && entry->second != row.names) shared_.insert(address);
+      // A further address that several hosts have may be their gateway's.
+      if (index > 0 && !is_new && entry->second != row.names) shared_.insert(address);
     }
   }
 
