@@ -52,13 +52,14 @@ FileKind kind_of_file(const std::string& path) {
   constexpr std::size_t kShortestText = 4;
   Result<File> file = File::open_to_preview(path);
   if (!file || file->is_terminal()) return FileKind::other;
+  if (path != "-" && history::starts_as_store(file->peek(kPackingProbeSize))) return FileKind::store;
   packets::Input input = decompressing(std::move(*file));
   const auto start = [&] { return as_text(input.window()); };
   // A live capture may send its header and then nothing for a long time, so this waits for no more than it
   // needs.
   while (start().size() < kPackingProbeSize && !is_binary(start()) && input.fill(start().size() + 1)) {
   }
-  if (history::starts_as_store(start())) return FileKind::store;
+  if (history::starts_as_store(start())) return FileKind::streamed_store;
   if (start().starts_with("\xff\xfe") || start().starts_with("\xfe\xff")) return FileKind::text;
   if (start().size() < kShortestText || is_binary(start())) return FileKind::other;
   // In steps, so that a small file does not pay for a large buffer.
@@ -89,6 +90,10 @@ void read_fabric_file(const std::string& path, topology::Contents& contents,
                       std::vector<evidence::Problem>& problems) {
   const FileKind kind = kind_of_file(path);
   if (kind == FileKind::store) return read_last_sweep(path, contents, problems);
+  if (kind == FileKind::streamed_store)
+    return problems.push_back(
+        {input_name(path),
+         "is a store, which is read only from an uncompressed file; unpack or save it first"});
   if (kind == FileKind::mesh_results)
     return problems.push_back(
         {input_name(path), "holds mesh results, which have no topology; 'fabscope check' reads them"});

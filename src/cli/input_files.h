@@ -10,6 +10,8 @@ enum class FileKind : std::uint8_t {
   store,
   mesh_results,
   text,
+  /// On a pipe or compressed, where SQLite cannot read it. `read_fabric_file` says so.
+  streamed_store,
   /// A capture, if it is anything that we read. Also what cannot be opened, whose reader will say why.
   other,
 };

@@ -102,6 +102,7 @@ class LeafChooser {
   /// Three quarters of their hosts in common leave room for a few cables that are down.
   void group_rails() {
     std::vector<NodeIndex> order;
+    order.reserve(leaves_.size());
     for (const auto& [node, leaf] : leaves_) order.push_back(node);
     std::ranges::sort(order, [&](NodeIndex one, NodeIndex other) {
       const auto merit = [&](NodeIndex node) {

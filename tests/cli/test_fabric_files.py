@@ -451,6 +451,13 @@ PUBLIC = {
     # A ConnectX-4 at SDR. The older cards at QDR and FDR are as built.
     "topology/ibtopotool-3.*": ("warning", 6, 5, [SLOW]),
     "topology/ibtopotool-4.*": ("ok", 1, 1, []),
+    "topology/psmn-X5.*": ("ok", 89, 0, []),
+    # ibdiagnet puts each port's label, and an adapter's place on the PCI bus, after its number.
+    "tools/ibdiagnet2/sequoia/*.ibnetdiscover": ("ok", 256, 32, []),
+    "tools/ibdiagnet2/sequoia-skip/*.ibnetdiscover": ("ok", 256, 32, []),
+    # These say nothing of health.
+    "topology/leonardo_topo.txt": ("unknown", 5024, 5024, []),
+    "topology/topograph-block.conf": ("unknown", 96, 96, []),
     "topology/topograph-lone-hca.*": ("unknown", 1, 1, []),
     "topology/topograph-ndr-2025.*": ("ok", 542, 121, []),
     # 631 adapters and a switch have no LID. The four EDR links are the managers' older cards.

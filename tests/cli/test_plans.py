@@ -229,6 +229,12 @@ def test_hosts_are_told_from_switches_by_the_shape(tmp_path, host_port, switch_p
     assert rails == 1 or host_port == "{n}" or census(listing)[2] == rails + 2
 
 
+def test_a_name_counts_for_less_than_adapters_and_shape(tmp_path):
+    plan = f"{HEADER}\ntor-gpu1,mlx5_0,r1,1\ntor-gpu2,mlx5_0,r1,2\nleaf2,eth1,n1,1\nleaf2,eth2,n2,1\n"
+    hosts = {node["host"] for node in topo(written(tmp_path, plan))["nodes"]}
+    assert hosts == {None, "tor-gpu1", "tor-gpu2", "n1", "n2"}
+
+
 def test_the_job_says_which_devices_are_hosts(tmp_path):
     plan = written(tmp_path, f"{HEADER}\ncore1,1,r1,1\ncore2,1,r1,2\nn1,1,r1,3\n")
     assert check(plan)["coverage"]["examined"]["hosts"] == 1
@@ -243,6 +249,18 @@ def test_a_director_has_more_than_254_ports(tmp_path):
     assert census(topo(plan)) == census(topo(tmp_path / "saved")) == (0, 0, 41, 800)
     result = run("topo", plan, "--format", "ibnetdiscover")
     assert (result.returncode, result.stdout) == (1, "") and "has room for 254" in result.stderr
+
+
+def test_a_directors_ports_may_be_plain_numbers(tmp_path):
+    plan = written(tmp_path, f"{HEADER}\n" + "".join(f"n{n},mlx5_0,big,{n}\n" for n in range(1, 649)))
+    assert census(topo(plan)) == census(topo("-", stdin=as_csv(plan).encode())) == (648, 648, 1, 648)
+
+
+def test_a_plans_own_speeds_are_not_taken_for_measured(tmp_path):
+    speeds = ["400G"] * 8 + ["100G", "1xSDR"]
+    plan = f"{HEADER},Speed\n" + "".join(f"n{n},mlx5_0,leaf,{n},{speed}\n" for n, speed in enumerate(speeds, 1))
+    verdict = check(written(tmp_path, plan))
+    assert (verdict["status"], verdict["findings"]) == ("unknown", [])
 
 
 @public

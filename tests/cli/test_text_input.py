@@ -194,6 +194,13 @@ def test_thresholds_may_be_a_sheet_with_a_title_and_remarks(tmp_path):
         "Rack;Model;Hostname;Gateway;IP address\nR12;XE9680;gpu09;192.0.2.2;192.0.2.1\n",
         "Rack  Host name  IP address\nR12   gpu09      192.0.2.1\n",
         "gpu09 172.16.0.9 192.0.2.1\n",
+        "#IP,Rack,Host\n192.0.2.1,R12,gpu09\n",
+        "Host,Mgmt IP,RoCE\ngpu09,172.16.0.9,192.0.2.1\n",
+        "Rack,Host,Rail 0,Rail 1\nR12,gpu09,172.16.0.9,192.0.2.1\n",
+        "IP,Rack,Host,Model\nTBD,R11,node08,x\n192.0.2.1,R12,gpu09,x\n",
+        "Hall 2, rack 3, January\n192.0.2.1,gpu09\n",
+        "Hosts, hall 2, January\n192.0.2.1,gpu09\n",
+        "# Hosts, by hall, and rack\n192.0.2.1 gpu09 g9\n",
     ],
 )
 def test_the_header_of_a_hosts_file_decides_its_columns(tmp_path, text):
@@ -201,8 +208,9 @@ def test_the_header_of_a_hosts_file_decides_its_columns(tmp_path, text):
     assert verdict["findings"][0]["hosts"] == ["gpu09", "192.0.2.2"] and "line" not in caveats(verdict)
 
 
-def test_a_hosts_file_that_does_not_say_which_column_has_the_hosts_is_refused(tmp_path):
-    result = run("check", LOSS, "--hosts", written(tmp_path, "IP,Rack,Owner\n192.0.2.1,R12,ann\n"))
+@pytest.mark.parametrize("header", ["IP,Rack,Owner", "Adresse,Schrank,Rechner"])
+def test_a_hosts_file_that_does_not_say_which_column_has_the_hosts_is_refused(tmp_path, header):
+    result = run("check", LOSS, "--hosts", written(tmp_path, f"{header}\n192.0.2.1,R12,ann\n"))
     assert "no column is headed Host or Name" in result.stderr and "R12" not in result.stdout
 
 
@@ -242,6 +250,13 @@ def test_topo_and_route_read_a_store_as_a_store():
     result = run("route", store, "--from", "node0001", "--to", "node0009", "--json")
     assert result.returncode == 0 and "at its last sweep" in result.stderr
     assert "node0009" in json.dumps(json.loads(result.stdout))
+
+
+@pytest.mark.parametrize("command", ["check", "topo"])
+def test_a_store_on_a_pipe_or_compressed_is_called_one(tmp_path, command):
+    store = (STORY / "night.db").read_bytes()
+    for result in run(command, "-", stdin=store), run(command, written(tmp_path, gzip.compress(store))):
+        assert result.returncode != 0 and "is a store, which is read only from an uncompressed file" in result.stderr
 
 
 @pytest.mark.parametrize(

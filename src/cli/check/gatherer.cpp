@@ -23,7 +23,7 @@ struct SortedFiles {
   std::vector<std::string>& list_for(FileKind kind) {
     if (kind == FileKind::store) return stores;
     if (kind == FileKind::mesh_results) return meshes;
-    return kind == FileKind::text ? texts : captures;
+    return kind == FileKind::other ? captures : texts;
   }
 
   std::vector<std::string> stores;

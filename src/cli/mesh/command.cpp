@@ -2,6 +2,7 @@
 #include "bench/machine.h"
 #include "capture/process/held_output.h"
 #include "cli/console.h"
+#include "cli/input_files.h"
 #include "cli/mesh/options.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
@@ -152,7 +153,7 @@ class MeshCommand final : public Command {
   Result<> read_files() {
     topology::Contents contents;
     std::vector<evidence::Problem> problems;
-    for (const std::string& path : fabrics_) topology::read_file(path, contents, problems);
+    for (const std::string& path : fabrics_) read_fabric_file(path, contents, problems);
     evidence_.fabric = topology::join(std::move(contents), problems);
     Console::say(problems);
     if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");

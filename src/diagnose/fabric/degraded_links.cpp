@@ -134,8 +134,11 @@ void find_degraded_links(Examination& exam) {
   std::erase_if(cables, [&](PortRef socket) {
     const auto& peer = fabric[socket].peer;
     if (!peer || fabric.nodes[peer->node].type == evidence::NodeType::aggregation) return true;
-    if (!fabric.rate_of(socket).bits_per_second()) ++unknown;
-    return !fabric.rate_of(socket).bits_per_second();
+    // A plan's speed is what was meant, and says nothing of what the cable does.
+    const bool is_planned = !fabric.nodes[socket.node].guid && !fabric.lid_of(socket);
+    const bool is_unknown = is_planned || !fabric.rate_of(socket).bits_per_second();
+    if (is_unknown) ++unknown;
+    return is_unknown;
   });
   if (unknown > 0)
     exam.coverage.skipped.push_back(

@@ -33,9 +33,6 @@ class TopologyBuilder {
   evidence::Fabric fabric;
 
  private:
-  /// Twice those of the largest director.
-  static constexpr unsigned kMaxSwitchPorts = 4096;
-
   Result<evidence::PortRef> port_for(const std::string& name, const PortName& port) {
     const PlanDevices::Device& device = devices_[name];
     const bool is_switch = device.role == DeviceRole::switch_device;
@@ -52,7 +49,7 @@ class TopologyBuilder {
     const bool is_numbered = is_adapter || port.form == PortName::Form::number;
     const unsigned number =
         is_numbered ? std::max(port.number, 1U) : number_for(known->second, port.label, device.highest_port);
-    if (number > kMaxSwitchPorts) return fail("{} has more than {} ports", name, grouped(kMaxSwitchPorts));
+    if (number > kMaxPlannedPorts) return fail("{} has more than {} ports", name, grouped(kMaxPlannedPorts));
     std::vector<evidence::Port>& ports = fabric.nodes[known->second].ports;
     if (number >= ports.size()) {
       if ((ports_ += number + 1 - ports.size()) > Builder::kMostPorts)

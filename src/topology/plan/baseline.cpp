@@ -74,6 +74,10 @@ class Planner {
     using enum PortName::Form;
     const Result<PortName> port = port_name(end);
     if (!port) return fail(port.error());
+    if (port->number > evidence::Node::kMostPorts)
+      return fail(
+          "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
+          end.port);
     const PlanDevices::Device& device = devices_[end.node];
     Place place{device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
     if (port->form == blade) place.name += '/' + port->part;

@@ -47,7 +47,7 @@ std::optional<PortName> numbered_port(std::string_view digits) {
     return PortName{PortName::Form::cage, std::string(digits)};
   }
   const double number = real_number(digits).value_or(0);
-  if (number < 1 || number > evidence::Node::kMostPorts || number != std::floor(number)) return std::nullopt;
+  if (number < 1 || number > kMaxPlannedPorts || number != std::floor(number)) return std::nullopt;
   return PortName{.form = PortName::Form::number, .number = static_cast<unsigned>(number)};
 }
 

@@ -5,6 +5,9 @@
 
 namespace fabscope::topology {
 
+/// Twice the ports of the largest director.
+inline constexpr unsigned kMaxPlannedPorts = 4096;
+
 struct PortName {
   enum class Form : std::uint8_t {
     none,    ///< the cell is empty

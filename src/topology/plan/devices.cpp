@@ -63,10 +63,17 @@ PlanDevices::PlanDevices(const std::vector<PlannedCable>& plan,
   for (Device& device : devices_) {
     std::ranges::sort(device.neighbours);
     device.neighbours.erase(std::ranges::unique(device.neighbours).begin(), device.neighbours.end());
+  }
+  for (Device& device : devices_) {
     if (const DeviceRole known = known_role(device.name); known != DeviceRole::unknown) device.role = known;
     if (!is_undecided(device)) continue;
+    // A host may be called "tor-gpu01" or "core7", which counts for less than its adapters and its place.
+    const auto is_larger = [&](std::uint32_t other) {
+      return devices_[other].neighbours.size() > device.neighbours.size();
+    };
+    const bool is_plainly_host = device.has_adapter_port && std::ranges::all_of(device.neighbours, is_larger);
     if (std::max(device.cables, device.highest_port) > kMaxHostPorts ||
-        is_named_as_switch(without_domains(device.name))) {
+        (!is_plainly_host && is_named_as_switch(without_domains(device.name)))) {
       device.role = DeviceRole::switch_device;
     } else if (device.has_adapter_port) {
       device.role = DeviceRole::host;
