@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <tuple>
 #include <vector>
 
 #include "base/date.h"
@@ -92,7 +93,7 @@ std::optional<Time> counted_time(std::string_view text, Time now) {
 std::tm local_parts(Time time) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
-  localtime_r(&seconds, &parts);
+  std::ignore = localtime_r(&seconds, &parts);  // The year of any Time fits.
   return parts;
 }
 
@@ -101,7 +102,7 @@ Time time_of(const Date& date) {
   const std::time_t as_if_utc =
       std::chrono::floor<std::chrono::seconds>(date.time).time_since_epoch().count();
   std::tm parts{};
-  gmtime_r(&as_if_utc, &parts);
+  std::ignore = gmtime_r(&as_if_utc, &parts);  // The year of any Time fits.
   parts.tm_isdst = -1;
   return std::max(date.time + std::chrono::seconds(std::mktime(&parts) - as_if_utc), Time());
 }
