@@ -3,20 +3,37 @@
 namespace fabscope::history {
 namespace {
 
-/// The last sweep of each block of that shelf that a `Cursor` may ask for.
+/// The last sweep of each merged or sealed block that would hold some of `sweeps`.
 std::vector<SweepId> blocks_holding(Shelf shelf, Group group, std::span<const SweepEntry> sweeps) {
   std::vector<SweepId> ends;
-  if (shelf == Shelf::recent) {
-    for (SweepId id = first_sealed_with(group, sweeps.back().id); id <= sweeps.back().id; ++id)
-      ends.push_back(id);
-    return ends;
-  }
   for (const SweepEntry& sweep : sweeps) {
     const SweepId last = sweep.is_merged ? sweep.id | (kStretch - 1) : sealed_with(group, sweep.id);
     if (sweep.is_merged == (shelf == Shelf::merged) && (ends.empty() || ends.back() < last))
       ends.push_back(last);
   }
   return ends;
+}
+
+/// False if the store has no such block.
+bool copy_block(Database& database, Shelf shelf, SweepId last, Group group) {
+  return database
+      .number(
+          fmt::format("INSERT INTO temp.{0} SELECT id, heads, data FROM main.{0} WHERE id = ? RETURNING id",
+                      table_of(shelf)),
+          block_id(last, group))
+      .has_value();
+}
+
+/// All that a `Cursor` may ask for.
+void copy_blocks(Database& database, Group group, std::span<const SweepEntry> sweeps) {
+  for (const SweepId last : blocks_holding(Shelf::merged, group, sweeps))
+    copy_block(database, Shelf::merged, last, group);
+  for (const SweepId last : blocks_holding(Shelf::sealed, group, sweeps)) {
+    if (copy_block(database, Shelf::sealed, last, group)) continue;
+    // The newest sweeps are not sealed yet, nor are those that a recorder was killed before sealing.
+    for (SweepId sweep = first_sealed_with(group, last); sweep <= std::min(last, sweeps.back().id); ++sweep)
+      copy_block(database, Shelf::recent, sweep, group);
+  }
 }
 
 }  // namespace
@@ -159,13 +176,8 @@ void Reader::detach(std::span<const SweepEntry> sweeps, std::span<const Group> g
     // A temporary table hides the store's own of that name.
     database.run(
         fmt::format("CREATE TEMP TABLE {}(id INTEGER PRIMARY KEY, heads BLOB, data BLOB)", table_of(shelf)));
-    const std::string copy = fmt::format(
-        "INSERT INTO temp.{0} SELECT id, heads, data FROM main.{0} WHERE id = ?", table_of(shelf));
-    for (const Group group : groups) {
-      for (const SweepId last : blocks_holding(shelf, group, sweeps))
-        database.run(copy, block_id(last, group));
-    }
   }
+  for (const Group group : groups) copy_blocks(database, group, sweeps);
   if (database.status()) return release();
   // After some errors SQLite has already rolled back.
   database.run("ROLLBACK TO copy");

@@ -200,6 +200,16 @@ def test_a_pager_holds_no_transaction_and_still_sees_one_view(modelled):
         assert pager.wait(PATIENCE) == 0
 
 
+def test_sweeps_that_a_kill_left_unsealed_reach_a_pipe(machine, store):  # noqa: F811
+    record(machine, store, "--count", 127)
+    unsealed = sql(store, "SELECT * FROM recent")
+    record(machine, store, "--count", 10)
+    sql(store, "DELETE FROM sealed")
+    for row in [*unsealed, (127 << 16, *unsealed[-1][1:])]:
+        sql(store, "INSERT INTO recent VALUES (?, ?, ?, ?)", *row)
+    assert [row["values"]["symbol_error"] for row in rows(store, "mlx5_0", 1, "symbol_error")] == [0] * 136
+
+
 @pytest.mark.parametrize("word", ["Unknown", "None"])
 def test_a_running_job_has_no_end_and_a_waiting_one_no_start(machine, store, word):  # noqa: F811
     record(machine, store, "--count", 3)
