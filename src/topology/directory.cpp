@@ -16,6 +16,7 @@ using evidence::NodeIndex;
 using evidence::PortRef;
 
 std::string without_domains(std::string_view name) {
+  if (name.find('.') == std::string_view::npos) return lower_case(name);
   const std::size_t end = std::min(name.find_first_of(" /"), name.size());
   const std::size_t dot = name.substr(0, end).find('.');
   const std::size_t last_dot = name.substr(0, end).rfind('.');

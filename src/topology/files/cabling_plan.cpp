@@ -29,15 +29,19 @@ std::size_t count_filled(const std::vector<std::string>& cells) {
 /// The words of a row that have a digit. A cable has three or four, and a heading such as "Rack 12" fewer.
 std::size_t count_numbered_words(std::string_view row) {
   std::size_t count = 0;
-  for (std::size_t at = row.find_first_of("0123456789"); at != std::string_view::npos;
-       at = row.find_first_of("0123456789", row.find_first_of(" \t,;|", at)))
-    ++count;
+  bool is_counted = false;
+  for (const char letter : row) {
+    if (letter == ' ' || letter == '\t' || letter == ',' || letter == ';' || letter == '|')
+      is_counted = false;
+    if (letter >= '0' && letter <= '9' && !std::exchange(is_counted, true)) ++count;
+  }
   return count;
 }
 
 /// What people write for "the same as above".
 bool is_ditto(std::string_view cell) {
-  return cell == "\"" || cell == "''" || cell == "\u201d" || cell == "\u3003" || lower_case(cell) == "ditto";
+  return cell == "\"" || cell == "''" || cell == "\u201d" || cell == "\u3003" || cell == "ditto" ||
+         cell == "Ditto";
 }
 
 /// Rows of one sort that are no fault, and that the user should still hear of.
@@ -175,7 +179,7 @@ class PlanReader {
     }
     for (const std::string_view cell : std::array<std::string_view, 2>{end.node, end.port}) {
       if (is_error_cell(cell)) return fail("'{}' is a spreadsheet's error", cell);
-      if (cell.find_first_of("\n\t") != std::string_view::npos)
+      if (cell.find('\n') != std::string_view::npos || cell.find('\t') != std::string_view::npos)
         return fail("'{}' has a line break or a tab in it", cell);
     }
     return end;

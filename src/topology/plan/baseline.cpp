@@ -150,7 +150,7 @@ class Planner {
     evidence::Node node{
         .type = place.is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
         .description = place.name};
-    std::string key = lower_case(place.name);
+    std::string key = is_found ? "" : lower_case(place.name);
     std::optional<unsigned> number = place.number;
     if (is_found) {
       const evidence::Node& real = fabric_.nodes[place.candidates.front()];

@@ -154,8 +154,9 @@ std::optional<unsigned> planned_lanes(std::string_view text) {
 bool means_nothing(std::string_view cell) {
   constexpr std::array<std::string_view, 12> kWords{
       "n/a", "na", "none", "null", "nc", "spare", "empty", "free", "unused", "reserved", "\u2013", "\u2014"};
+  constexpr std::size_t kLongestWord = 8;
   return cell.find_first_not_of("-:") == std::string_view::npos ||
-         std::ranges::count(kWords, lower_case(cell)) > 0;
+         (cell.size() <= kLongestWord && std::ranges::count(kWords, lower_case(cell)) > 0);
 }
 
 }  // namespace fabscope::topology
