@@ -5,7 +5,7 @@ install(DIRECTORY examples schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope
 install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope)
 install(FILES packaging/fabscope-record.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 set(generated ${PROJECT_BINARY_DIR}/share)
