@@ -37,6 +37,15 @@ bool may_be_reordering(const Symptom& effect, const Symptom& cause) {
          effect.events.count <= 3 * reordering.reordering_naks.count;
 }
 
+/// If the tap misses an RNR NAK, the resend looks like a time-out, or like the answer to a loss after the
+/// tap.
+bool may_be_missed_rnr_naks(const Symptom& effect, const Symptom& cause) {
+  const evidence::SequenceStats& stats = effect.flow->sequence;
+  const bool only_timeouts = !stats.lost.before_tap && !stats.lost.after_tap;
+  return cause.severity != Severity::info && (only_timeouts || effect.flow->tap_miss_share > 0) &&
+         effect.events.count <= cause.flow->rnr_naks.count;
+}
+
 /// One file for each direction: neither half can tell the cause alone.
 bool sees_one_direction(const Symptom& effect, const Symptom& cause) {
   return cause.severity != Severity::info && effect.flow != nullptr &&
@@ -53,12 +62,21 @@ constexpr auto kEffects = std::to_array<Effect>({
      }},
     {Kind::packet_loss, Kind::mtu_mismatch, Scope::hosts, is_fatal},
     {Kind::duplication, Kind::mtu_mismatch, Scope::flow, is_fatal},
+    {Kind::reordering, Kind::mtu_mismatch, Scope::flow, is_fatal},
     {Kind::packet_loss, Kind::corruption, Scope::hosts, accounts_for_much},
     {Kind::peer_silent, Kind::receiver_not_ready, Scope::hosts, sees_one_direction},
     {Kind::packet_loss, Kind::receiver_not_ready, Scope::hosts, sees_one_direction},
     {Kind::packet_loss, Kind::reordering, Scope::hosts, sees_one_direction},
     {Kind::packet_loss, Kind::peer_silent, Scope::flow, is_stall},
     {Kind::duplication, Kind::peer_silent, Scope::flow, is_stall},
+    // A tap that is nearly blind shows too few of a flow's retries for a stall.
+    {Kind::packet_loss, Kind::peer_silent, Scope::hosts,
+     [](const Symptom& effect, const Symptom& cause) {
+       return is_fatal(effect, cause) && effect.flow->tap_miss_share >= evidence::kMostlyBlind &&
+              effect.flow->sequence.timeouts;
+     }},
+    {Kind::reordering, Kind::peer_silent, Scope::flow, is_stall},
+    {Kind::packet_loss, Kind::receiver_not_ready, Scope::flow, may_be_missed_rnr_naks},
     // Where the tap misses a NAK, a short resend looks like a duplicate. So does a whole window that is
     // resent while the first copy is still in a queue.
     {Kind::duplication, Kind::packet_loss, Scope::flow,
@@ -66,6 +84,12 @@ constexpr auto kEffects = std::to_array<Effect>({
        constexpr std::uint64_t kWindow = 256;
        return effect.events.count <=
               std::max(cause.events.count, kWindow * cause.flow->sequence.timeouts.count);
+     }},
+    // The same, where the flow's NAKs come out of their place or pass another way.
+    {Kind::duplication, Kind::packet_loss, Scope::hosts,
+     [](const Symptom& effect, const Symptom& cause) {
+       return effect.flow != nullptr && cause.severity != Severity::info &&
+              (effect.flow->reply_lead || !effect.flow->replies_seen());
      }},
     {Kind::packet_loss, Kind::reordering, Scope::flow, may_be_reordering},
     {Kind::duplication, Kind::reordering, Scope::flow,

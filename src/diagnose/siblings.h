@@ -1,31 +1,28 @@
-// What the other flows between two hosts say of one that has stalled.
+// What the other flows between two hosts say of those that have stalled.
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "evidence/capture.h"
 
 namespace fabscope::diagnose {
 
-class Siblings {
- public:
-  explicit Siblings(const evidence::Capture& capture);
+/// A payload of this size fits any Ethernet but a tunnel's.
+inline constexpr std::uint32_t kUsuallyFits = 1024;
 
-  /// A flow between the same hosts, either way, that was answered while `stalled` was not. Null if they all
-  /// fell silent together, or say nothing either way.
-  [[nodiscard]] const evidence::Flow* answered_during(const evidence::Flow& stalled,
-                                                      const evidence::Stall& stall) const;
-
- private:
-  struct Pair {
-    std::size_t stalled = 0;
-    std::size_t finished = 0;  ///< flows that had an answer to their last request
-    /// By when a flow began: of the flows that did not stall and had begun by then, the one answered last.
-    std::map<Time, const evidence::Flow*> answered_last;
-  };
-
-  /// Only those with a stall, the lesser address first.
-  std::map<std::pair<Address, Address>, Pair> pairs_;
+struct Siblings {
+  /// A flow between the same hosts that got through while the stalled one did not. Null if they all fell
+  /// silent together, or say nothing either way.
+  const evidence::Flow* witness = nullptr;
+  /// The largest payload of those that went the same way, if any did.
+  std::optional<std::uint32_t> largest_through;
+  /// The flows that stalled on that way at that time, this one included.
+  std::size_t stalled = 0;
+  /// Whether other flows on that way had been at work until just before.
+  bool others_were_idle = false;
 };
+
+/// For each flow that has stalled.
+std::unordered_map<const evidence::Flow*, Siblings> siblings_of_stalls(const evidence::Capture& capture);
 
 }  // namespace fabscope::diagnose

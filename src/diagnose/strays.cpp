@@ -31,6 +31,15 @@ bool is_cheap(const Symptom& symptom, const Thresholds& thresholds) {
              thresholds.time_lost_share;
 }
 
+/// Packets that go missing in a row, and draw one NAK, are one event.
+std::uint64_t setbacks_of(const Symptom& symptom) {
+  const Flow& flow = *symptom.flow;
+  const std::uint64_t setbacks = flow.sequence_naks.count + flow.sequence.timeouts.count;
+  const bool all_were_seen = symptom.kind == Kind::packet_loss && setbacks > 0 && flow.tap_miss_share == 0 &&
+                             !flow.sequence.lost_replies.total();
+  return all_were_seen ? std::min(symptom.events.count, setbacks) : symptom.events.count;
+}
+
 using Ends = std::pair<Address, Address>;
 /// Maps a sender and a receiver to what they are counted under.
 using Pooling = Ends (*)(Address, Address);
@@ -43,7 +52,7 @@ void keep_rare(std::vector<Symptom*>& symptoms, Pooling pool, const Thresholds& 
   std::map<const Capture*, std::map<Ends, std::uint64_t>> packets;
   for (const Symptom* symptom : symptoms) {
     if (!symptom->supporting)
-      events[{symptom->capture, symptom->kind, pool(symptom->from, symptom->to)}] += symptom->events.count;
+      events[{symptom->capture, symptom->kind, pool(symptom->from, symptom->to)}] += setbacks_of(*symptom);
     const auto [sent, is_new] = packets.try_emplace(symptom->capture);
     if (!is_new) continue;
     for (const evidence::Path& path : symptom->capture->paths)

@@ -67,6 +67,9 @@ struct Stall {
   std::uint64_t tries = 0;  ///< time-outs, or RNR NAKs
   /// When the sender last had an answer, or began to wait for one.
   Time waiting_since;
+  /// When the request passed the tap whose answer is overdue; failing that, the last one before the first
+  /// try.
+  Time asked;
   Moment since;  ///< the first try
   Time last_try;
   /// Whether anything before it was acknowledged.
@@ -104,6 +107,7 @@ struct SequenceStats {
   std::optional<Time> unanswered_since;
   /// When an answer last acknowledged something new.
   std::optional<Time> last_answered;
+  std::optional<Time> last_request;
 
   [[nodiscard]] std::uint64_t missed() const { return missed_by_capture.count + unexplained_gaps.count; }
   [[nodiscard]] Duration time_lost() const {
@@ -226,6 +230,8 @@ struct Flow {
   std::optional<RemoteError> remote_error;
   Tally ecn_marks;
   Tally cnps;
+  /// About how many requests were sent while the receiver, having just sent a CNP, would not send another.
+  std::uint64_t requests_between_cnps = 0;
   SequenceStats sequence;
   std::optional<Latency> ack_latency;
   /// The share of packets that the tap misses from `src` to `dst`, in the stretches that it sees at all.

@@ -6,7 +6,7 @@ import pytest
 
 import craft
 from tool import CAPTURES, check, findings, flows, run
-from traffic_model import MS, SECOND, US, Fabric, at_random, linux_port, pfc, save
+from traffic_model import CNP, MS, SECOND, US, Fabric, at_random, linux_port, pfc, save
 
 SILENT = ["critical peer-silent"]
 
@@ -173,3 +173,32 @@ def test_a_ucx_endpoint_with_two_ids_is_named_with_both():
     (finding,) = verdict["findings"]
     assert finding["hosts"] == ["main"]
     assert "endpoint id 0 in its connection request (CREQ), and 7 in its reply (CREP)" in finding["summary"]
+
+
+@pytest.mark.parametrize("share, severity", [(0.03, "info"), (0.15, "info"), (0.5, "warning"), (1, "warning")])
+def test_a_receiver_that_sends_one_cnp_in_4_us_does_not_hide_congestion_from_the_sender(share, severity, tmp_path):
+    records, last_cnp = [], -SECOND
+    for time, packet in Fabric(marks=at_random(share)).collective(queue_pairs=1, messages=500, period=US).tap(1):
+        if packet.opcode != CNP or time - last_cnp >= 4 * US:
+            records.append((time, packet))
+            last_cnp = time if packet.opcode == CNP else last_cnp
+    assert findings(check(save(tmp_path / "c", records))) == [f"{severity} congestion"]
+
+
+@pytest.mark.parametrize("other_messages, severity", [(200, "info"), (2, "warning")])
+def test_one_burst_of_marks_on_a_short_flow_is_a_note_among_much_else(other_messages, severity, tmp_path):
+    fabric = Fabric(marks=lambda packet, now: packet.qp == 0x20050).collective(messages=other_messages)
+    fabric.collective(queue_pairs=1, first_qp=0x50, messages=2)
+    assert findings(check(save(tmp_path / "c", fabric.tap(2)))) == [f"{severity} congestion"]
+
+
+@pytest.mark.parametrize("psns, severity", [({41, 42, 43, 44}, "info"), ({41, 141, 241}, "warning")])
+@pytest.mark.parametrize("host", [1, 2])
+def test_packets_that_are_lost_in_a_row_are_one_stray_event(psns, severity, host, tmp_path):
+    left = set(psns)
+
+    def drops(packet, now):
+        return packet.is_request and packet.psn in left and not left.remove(packet.psn)
+
+    records = Fabric(drops=drops).collective(queue_pairs=1, messages=100).tap(host)
+    assert findings(check(save(tmp_path / "c", records))) == [f"{severity} packet-loss"]

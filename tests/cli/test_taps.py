@@ -134,3 +134,47 @@ def test_a_stall_that_spans_parts_is_found(tmp_path):
         parts.setdefault(time // SECOND, []).append((time, packet))
     paths = [save(tmp_path / f"job-{second}", part) for second, part in parts.items()]
     assert findings(check(*paths)) == ["critical peer-silent"]
+
+
+@pytest.mark.parametrize("share", [0.05, 0.15, 0.3])
+def test_a_mirror_that_doubles_packets_and_misses_some_shows_a_healthy_fabric(share, tmp_path):
+    once = Fabric().collective(messages=60).tap(1)
+    twice = once + [(time + 700, packet) for time, packet in once]
+    for seed in range(5):
+        assert check(save(tmp_path / "c", thinned(twice, share, seed)))["status"] == "ok", seed
+
+
+def test_what_was_sent_before_the_capture_began_was_not_lost(tmp_path):
+    victims = [101]
+
+    def drops(packet, now):
+        return packet.is_request and packet.psn in victims and not victims.clear()
+
+    records = Fabric(drops=drops).collective(queue_pairs=1, packets=64, period=30 * US).tap(1)
+    lost_at = next(index for index, (_, packet) in enumerate(records) if packet.is_request and packet.psn == 101)
+    for start in range(lost_at - 2, lost_at + 16):
+        verdict = check(save(tmp_path / "c", records[start:]))
+        assert verdict["status"] == "ok" and "1 packet lost" in verdict["findings"][0]["summary"], start
+
+
+@pytest.mark.parametrize("wait", [7 * SECOND, 60 * SECOND])
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda records: [record for record in records if record[1].is_request],
+        lambda records: thinned(records, 0.1),
+        lambda records: delayed(records, 2 * MS, lambda packet: packet.is_request),
+    ],
+    ids=["requests-only", "misses", "requests-late"],
+)
+def test_jobs_that_get_the_same_queue_pairs_are_healthy_on_an_imperfect_tap(wait, view, tmp_path):
+    fabric = Fabric()
+    for job in range(5):
+        fabric.collective(messages=20, start=job * wait)
+    assert check(save(tmp_path / "c", view(fabric.tap(1))))["status"] == "ok"
+
+
+def test_a_capture_that_ends_in_mid_message_is_not_continued_by_the_next_hour_s_job(tmp_path):
+    records = Fabric().collective().tap(1)
+    verdict = check(save(tmp_path / "job1", records[:12]), save(tmp_path / "job2", records, 3600 * SECOND))
+    assert verdict["status"] == "ok" and verdict["coverage"]["examined"]["flows"] == 8

@@ -7,6 +7,8 @@ namespace fabscope::diagnose {
 namespace {
 
 constexpr std::uint64_t kEnoughToJudge = 10;
+constexpr std::uint64_t kMoreThanABurst = 1000;
+constexpr std::uint64_t kPacketsPerBurstMark = 100;
 /// Adapters acknowledge many packets at once.
 constexpr std::uint64_t kRequestsPerReply = 16;
 
@@ -32,11 +34,22 @@ void find_congestion(const Capture& capture, const Thresholds& thresholds, Sympt
 
   // Many flows that each get a few marks can add up to a congested receiver.
   std::map<std::pair<Address, Address>, std::uint64_t> sent;
-  for (const evidence::Path& path : capture.paths) sent[{path.src, path.dst}] = path.packets;
+  std::map<Address, std::uint64_t> received;
+  for (const evidence::Path& path : capture.paths) {
+    sent[{path.src, path.dst}] = path.packets;
+    received[path.dst] += path.packets;
+  }
   const auto is_heavy = [&](const Symptom& symptom) {
     const Flow& flow = *symptom.flow;
-    if (flow.request_packets > 0)
-      return share(symptom.events.count, flow.packets()) >= thresholds.marked_share;
+    if (flow.request_packets > 0) {
+      // A tap beside the sender sees no marks. If it sees every packet, it can tell which could have drawn a
+      // CNP.
+      const bool by_cnps =
+          flow.cnps.count > flow.ecn_marks.count && flow.tap_miss_share < kNoticeableMissShare;
+      const std::uint64_t packets =
+          by_cnps ? flow.request_packets - flow.requests_between_cnps : flow.packets();
+      return share(symptom.events.count, packets) >= thresholds.marked_share;
+    }
     // CNPs that no flow claims are set against all that the host sent, or failing that against its replies.
     const std::uint64_t requests = sent[{flow.src, flow.dst}];
     return share(symptom.events.count, requests > 0 ? requests : flow.reply_packets * kRequestsPerReply) >=
@@ -47,8 +60,10 @@ void find_congestion(const Capture& capture, const Thresholds& thresholds, Sympt
     if (is_heavy(symptom)) heavy_signals[symptom.to] += symptom.events.count;
   }
   for (Symptom& symptom : ours) {
-    if (is_heavy(symptom) && heavy_signals[symptom.to] >= kEnoughToJudge)
-      symptom.severity = Severity::warning;
+    const std::uint64_t signals = heavy_signals[symptom.to];
+    // One short burst marks all of a short flow.
+    const bool is_burst = signals < kMoreThanABurst && signals * kPacketsPerBurstMark < received[symptom.to];
+    if (is_heavy(symptom) && signals >= kEnoughToJudge && !is_burst) symptom.severity = Severity::warning;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "diagnose/rules.h"
+#include "diagnose/siblings.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -10,27 +11,30 @@ namespace {
 constexpr std::string_view kBlackHole = "black-hole";
 
 /// Whether the packet that a flow stalled on is larger than all that it sent before, and may be too large for
-/// a link. A payload of 1,024 bytes fits any Ethernet but a tunnel's, so it counts only if it fills the
-/// flow's MTU.
+/// a link. One that usually fits counts only if it fills the flow's MTU.
 bool stalled_on_large_packet(const Flow& flow) {
-  constexpr std::uint32_t kUsuallyFits = 1024;
   return flow.stalled_on_size && (flow.stalled_on_size > kUsuallyFits || flow.stalled_on_size == flow.mtu);
 }
 
-/// The largest payload that is known to have got from one host to another: zero for a bare acknowledgement.
-using LargestDelivered = std::map<std::pair<Address, Address>, std::uint32_t>;
+/// What is known to have got from one host to another.
+struct Delivered {
+  std::uint32_t largest = 0;  ///< payload; zero for a bare acknowledgement
+  Time latest;
+};
+using LargestDelivered = std::map<std::pair<Address, Address>, Delivered>;
 
 LargestDelivered largest_delivered_in(const Capture& capture) {
   LargestDelivered delivered;
-  const auto note = [&](Address from, Address to, std::uint32_t size) {
-    std::uint32_t& largest = delivered[{from, to}];
-    largest = std::max(largest, size);
-  };
   for (const Flow& flow : capture.flows) {
+    const auto note = [&](Address from, Address to, std::uint32_t size) {
+      Delivered& so_far = delivered[{from, to}];
+      so_far = {std::max(so_far.largest, size),
+                std::max(so_far.latest, flow.sequence.last_answered.value_or(flow.last_seen))};
+    };
     if (flow.largest_delivered > 0) note(flow.src, flow.dst, flow.largest_delivered);
     if (flow.sequence.stall || !flow.is_reliable()) continue;
     // A sender that does not try again has had its answer, whether or not the tap saw that.
-    if (flow.sequence.last_answered) note(flow.dst, flow.src, 0);
+    if (flow.request_packets > 0 && flow.reply_packets > flow.cnps.count) note(flow.dst, flow.src, 0);
     if (!flow.replies_seen() && flow.messages > 1) note(flow.src, flow.dst, flow.largest_sent);
   }
   return delivered;
@@ -43,7 +47,7 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
   const auto& stall = flow.sequence.stall;
   if (!stall || stall->cause == Cause::not_ready) return;
   const auto arrived = delivered.find({flow.src, flow.dst});
-  const std::uint32_t largest = arrived != delivered.end() ? arrived->second : 0;
+  const std::uint32_t largest = arrived != delivered.end() ? arrived->second.largest : 0;
   // A receiver that asks for the packet is alive, and is getting the small one behind it.
   const bool asked_for = flow.sequence_naks && !flow.sequence.lost.total();
   const bool too_large = stalled_on_large_packet(flow) && flow.stalled_on_size > largest &&
@@ -54,7 +58,10 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
   Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, flow, {stall->tries, stall->since});
   symptom.cause = kBlackHole;
   symptom.severity = Severity::critical;
-  symptom.certainty = Certainty::likely;
+  constexpr Duration kTimeToDie = 1s;
+  const bool may_have_died =
+      too_large && !asked_for && elapsed(arrived->second.latest, stall->asked) > kTimeToDie;
+  symptom.certainty = may_have_died ? Certainty::one_of : Certainty::likely;
   symptom.values = {{"psn", stall->psn}, {"timeouts", stall->tries}, {"largest_delivered_bytes", largest}};
   if (too_large) {
     symptom.values.emplace_back("undelivered_bytes", flow.stalled_on_size.value_or(0));
@@ -67,6 +74,29 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
         "only the short last packet of a message reached the tap, {}; the full ones before it never did",
         counted(stall->tries + 1, "time"));
   }
+}
+
+/// A link's MTU was lowered, or the route moved to such a link: several flows of full packets stop at once,
+/// and only small ones go on.
+void find_new_black_hole(const Capture& capture, const Flow& flow, const Siblings& siblings,
+                         Symptoms& symptoms) {
+  const auto& stall = flow.sequence.stall;
+  if (!stall || stall->cause == evidence::Stall::Cause::answer_ignored || siblings.stalled < 2 ||
+      flow.largest_delivered <= kUsuallyFits || siblings.largest_through.value_or(UINT32_MAX) > kUsuallyFits)
+    return;
+  const std::uint32_t largest = siblings.largest_through.value_or(0);
+  Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, flow, {stall->tries, stall->since});
+  symptom.cause = kBlackHole;
+  symptom.severity = Severity::critical;
+  symptom.certainty = Certainty::likely;
+  symptom.began = stall->waiting_since;
+  symptom.values = {{"psn", stall->psn},
+                    {"timeouts", stall->tries},
+                    {"largest_delivered_bytes", largest},
+                    {"undelivered_bytes", flow.largest_sent}};
+  symptom.text =
+      fmt::format("payloads of {} bytes stopped getting through and timed out {}, while those of {} went on",
+                  flow.largest_sent, counted(stall->tries, "time"), largest);
 }
 
 void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
@@ -105,8 +135,11 @@ void find_mtu_mismatch(const Capture& capture, const Thresholds& /*thresholds*/,
         dead.insert(flow.dst);
     }
   }
+  const auto siblings_of = siblings_of_stalls(capture);
   for (const Flow& flow : capture.flows) {
     if (!dead.contains(flow.dst)) find_black_hole(capture, flow, delivered, symptoms);
+    if (const auto siblings = siblings_of.find(&flow); siblings != siblings_of.end())
+      find_new_black_hole(capture, flow, siblings->second, symptoms);
     find_disagreement(capture, flow, symptoms);
   }
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
@@ -122,8 +155,10 @@ Wording word_mtu_mismatch(const Group& group) {
   const Symptom& lead = group.lead();
   if (lead.cause == kBlackHole) {
     return {
-        fmt::format("Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU",
-                    group.where()),
+        fmt::format(
+            "Small packets arrive and large ones do not, {}: a link on the way has a smaller MTU{}",
+            group.where(),
+            lead.certainty == Certainty::one_of ? ", or else the peer died after the last small one" : ""),
         fmt::format("Check the MTU of {}, such as with ping -M do -s SIZE. RoCE needs about 100 bytes more "
                     "than the path MTU (active_mtu in ibv_devinfo), so 4096 needs jumbo frames on every hop.",
                     group.suspect())};

@@ -35,9 +35,10 @@ void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms
   }
   // A time-out alone may be a peer that is slow to answer, and a NAK alone may be reordering.
   if (!losses.before_tap && !losses.after_tap) symptom.certainty = Certainty::one_of;
-  // A tap that misses packets may put a loss on its wrong side.
-  if (symptom.certainty == Certainty::confirmed && (!flow.replies_seen() || flow.tap_miss_share > 0))
-    symptom.certainty = Certainty::likely;
+  // A tap that misses packets may put a loss on its wrong side, or make one of an RNR NAK that it missed.
+  const bool may_be_tap =
+      !flow.replies_seen() || flow.tap_miss_share > 0 || (flow.rnr_naks && !losses.before_tap);
+  if (symptom.certainty == Certainty::confirmed && may_be_tap) symptom.certainty = Certainty::likely;
 
   symptom.text_as_effect = cost_of(flow);
   symptom.text = fmt::format(

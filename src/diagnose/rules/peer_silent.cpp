@@ -41,7 +41,7 @@ void blame_one_path(Symptom& symptom, const Flow& witness) {
   symptom.cause = kOnePathCause;
   symptom.blame = Blame::route;
   symptom.certainty = Certainty::one_of;
-  symptom.text += fmt::format(", while {} was still answered", witness.id);
+  symptom.text += fmt::format(", while {} got through", witness.id);
   symptom.values.emplace_back("answered_flow", witness.id);
 }
 
@@ -49,7 +49,7 @@ void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, 
   const bool capture_is_whole = !lacks_packets(capture);
   std::set<std::pair<Address, Address>> directions;
   for (const evidence::Path& path : capture.paths) directions.emplace(path.src, path.dst);
-  const Siblings siblings(capture);
+  const auto siblings_of = siblings_of_stalls(capture);
 
   for (const Flow& flow : capture.flows) {
     if (capture_is_whole) find_unanswered_end(capture, flow, symptoms);
@@ -70,7 +70,14 @@ void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, 
                                what_the_tap_saw(flow, stall->cause));
     symptom.values = {{"psn", stall->psn}, {"timeouts", stall->tries}};
     if (stall->worked_before) symptom.began = stall->waiting_since;
-    if (const Flow* witness = siblings.answered_during(flow, *stall)) blame_one_path(symptom, *witness);
+    const Siblings& siblings = siblings_of.at(&flow);
+    if (siblings.witness != nullptr) {
+      blame_one_path(symptom, *siblings.witness);
+    } else if (siblings.stalled == 1 && siblings.others_were_idle &&
+               symptom.certainty == Certainty::confirmed) {
+      symptom.certainty = Certainty::likely;
+      symptom.text += "; the other flows to that host had nothing to send, so it may be only this one's path";
+    }
   }
   for (const evidence::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome != evidence::FailedConnection::Outcome::unanswered) continue;
@@ -110,7 +117,8 @@ std::string advice(const Group& group) {
   if (flow != nullptr && lead.capture->census.dropped > 0U) {
     return fmt::format(
         "The capture lacks packets, so the connection may have worked before. Check that the process "
-        "on {} is alive, then its port's state and its switch port.",
+        "on {} is alive, then its port's state and its switch port. If they are well, one path may be dead "
+        "or have too small an MTU: test with full-size packets from the flow's UDP source port.",
         silent);
   }
   if (flow != nullptr && flow->is_ucx_over_ud()) {
@@ -160,7 +168,7 @@ Wording word_one_path(const Group& group) {
                   "flows between the same hosts are answered; {}",
                   group.where(), named, outcome_of(group.lead())),
       fmt::format("Find the links that ECMP picks for {}, such as with traceroute -U -p 4791 --sport={}, and "
-                  "check those. If they pass it, {}",
+                  "check those and their MTU. If they pass it, {}",
                   named, *ports.begin(), check_process)};
 }
 

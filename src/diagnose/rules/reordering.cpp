@@ -24,7 +24,8 @@ void find_reordering(const Capture& capture, const Thresholds& /*thresholds*/, S
                                               : counted(flow.request_packets, "packet"))
                         : "the packets passed the tap in order, and the receiver asked for some that it then "
                           "proved to have";
-    if (!late) symptom.certainty = Certainty::likely;
+    // To a tap that misses an original, its resend looks late.
+    if (!late || flow.tap_miss_share > 0) symptom.certainty = Certainty::likely;
 
     if (stats.reordering_naks) {
       symptom.text += "; " + cost_of(flow);

@@ -58,12 +58,10 @@ ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& reques
   if (at < oldest - kLongestJump) return Belonging::new_connection;
 
   const Duration idle = sequence_.idle(request.when.time);
-  if (!request.opcode->starts_message() || idle < Sequence::kShortestTimeout) return Belonging::same;
-  if (at > std::max(next, may_reach_) + kLongestJump) return Belonging::new_connection;
-
-  // NCCL and UCX start every connection at 0, which looks just like a resend after a lost ACK.
-  const bool starts_over = at < next && (at <= sequence_.first() || request.psn == Psn(0));
-  if (!starts_over) return Belonging::same;
+  if (idle < Sequence::kShortestTimeout) return Belonging::same;
+  const bool starts_message = request.opcode->starts_message();
+  if (starts_message && at > std::max(next, may_reach_) + kLongestJump) return Belonging::new_connection;
+  if (!starts_over(request)) return Belonging::same;
   if (is_another_job(request)) return Belonging::new_connection;
   if (flow_.transport == evidence::Transport::uc || flow_.remote_error)
     return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
@@ -72,20 +70,38 @@ ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& reques
                                                                : Belonging::same;
 }
 
+/// NCCL and UCX start every connection at 0, which looks just like a resend after a lost ACK.
+bool ConnectedFlow::starts_over(const ConnectedRequest& request) const {
+  const Position at = place(request.psn);
+  if (at >= sequence_.next()) return false;
+  if (request.opcode->starts_message() && (at <= sequence_.first() || request.psn == Psn(0))) return true;
+  // The tap may have missed the first few, or many if another port gives the new peer away.
+  constexpr Position kFew = 16;
+  return (at < sequence_.first() + kFew || request.psn.value() < kFew || request.src_port != src_port_) &&
+         idle(request.when.time) >= kQuickestJobStart &&
+         at + kFew < (sequence_.answered() ? sequence_.acknowledged() : sequence_.next());
+}
+
 /// For a request that starts over, after a silence.
 bool ConnectedFlow::is_another_job(const ConnectedRequest& request) const {
   constexpr Duration kLongestTimeout = 20s;
-  constexpr Duration kQuickestJobStart = 250ms;
+  // NCCL waits for an answer long before it has sent so many.
+  constexpr std::uint64_t kManyMessages = 16;
+  if (peer_started_over_) return true;
   const Duration wait = idle(request.when.time);
   // A resend is for the same memory.
   if (request.psn == first_psn() && request.target && first_target_ && request.target != first_target_)
     return true;
-  if (!is_settled()) return wait >= kLongestTimeout && sequence_.stalled_on();
-  // Another peer gives another port.
-  if (request.src_port != src_port_ || wait >= kLongestTimeout) return true;
   // The timer started with the first packet or the last.
-  return wait >= kQuickestJobStart && !sequence_.has_timed_out() && !is_timer_period(wait) &&
-         !is_timer_period(elapsed(flow_.first_seen, request.when.time));
+  const bool is_no_timeout = wait >= kQuickestJobStart && !sequence_.has_timed_out() &&
+                             !is_timer_period(wait) &&
+                             !is_timer_period(elapsed(flow_.first_seen, request.when.time));
+  if (!sequence_.answered() || sequence_.acknowledged() <= place(request.psn)) {
+    return wait >= kLongestTimeout ? is_no_timeout || sequence_.stalled_on()
+                                   : is_no_timeout && !sequence_.answered() && flow_.messages > kManyMessages;
+  }
+  // Another peer gives another port.
+  return request.src_port != src_port_ || wait >= kLongestTimeout || is_no_timeout;
 }
 
 /// A responder that gets an old packet again answers with its latest PSN and message number.
@@ -93,14 +109,16 @@ bool ConnectedFlow::answers_new_connection(const ConnectedReply& reply) const {
   return reply.has_aeth && Psn(reply.msn).near(last_msn_) < last_msn_;
 }
 
-Continuity ConnectedFlow::continuity_of(Psn psn) const {
+Continuity ConnectedFlow::continuity_of(Psn psn, Time now) const {
   constexpr Position kWindow = 1024;
+  constexpr Duration kLongestRetry = 5min;
   const Position at = place(psn);
   const Position ahead = at - sequence_.next();
   if (ahead == 0) return Continuity::next;
   if (ahead > kLongestJump) return Continuity::unrelated;
   if (ahead > 0)
     return at <= std::max(may_reach_, sequence_.next() + kWindow) ? Continuity::follows : Continuity::skips;
+  if (idle(now) > kLongestRetry) return Continuity::repeats;
   const bool may_be_resend = sequence_.answered() ? at >= sequence_.acknowledged()
                                                   : -ahead <= kWindow && -ahead <= at - sequence_.first();
   return may_be_resend || sequence_.is_retrying(at) ? Continuity::follows : Continuity::repeats;
@@ -179,6 +197,9 @@ void ConnectedFlow::on_request(const ConnectedRequest& request) {
 
   const bool wants_ack = request.ack_requested || opcode.operation >= Operation::read;
   if (!sequence_.on_request({at, span, request.when, wants_ack})) return;
+  if (at + span != sequence_.next() && request.payload == largest_sent_) [[unlikely]] {
+    largest_sent_at_ = std::min(largest_sent_at_, at);
+  }
   flow_.goodput_bytes += request.payload;
   if ((request.psn.value() & landmark_bits_) == 0) [[unlikely]] {
     note_landmark(request);
@@ -238,6 +259,7 @@ void ConnectedFlow::on_reply(const ConnectedReply& reply) {
   count(flow_.reply_icrc, reply.icrc, reply.when);
   if (reply.is_cnp()) [[unlikely]] {
     flow_.cnps.add(reply.when);
+    cnp_pacing_.add(reply.when.time, flow_.request_packets);
     return;
   }
   if (reply.marked) flow_.ecn_marks.add(reply.when);
@@ -265,6 +287,9 @@ void ConnectedFlow::on_reply(const ConnectedReply& reply) {
                        sequence_.started() ? at : reply.psn.near(std::max<Position>(next_response_, 0)));
   } else if (fits && at < sequence_.acknowledged()) {
     sequence_.on_repeated_ack(at + 1);
+    // A mirror that delays requests shows the answers of the next job first.
+    if (answers_new_connection(reply) && idle(reply.when.time) >= kQuickestJobStart)
+      peer_started_over_ = true;
   }
   if (!fits) return;
   reach(at + 1);
@@ -359,6 +384,7 @@ evidence::Flow ConnectedFlow::finish() {
     stats.missed_by_capture.add(response_gaps_.missing_below(next_response_));
     stats.scattered_misses += response_gaps_.scattered();
   }
+  flow_.requests_between_cnps = cnp_pacing_.requests_passed_over();
   note_route(flow_, src_port_, dscp_);
   if (reply_port_ != 0) flow_.reply_udp_src_port = reply_port_;
   // Time stamps from several processors put the odd answer first too.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/prefetch.h"
+#include "packets/flow/cnp_pacing.h"
 #include "packets/flow/connected_packets.h"
 #include "packets/flow/continuity.h"
 #include "packets/flow/sequence.h"
@@ -29,7 +30,7 @@ class alignas(kCacheLine) ConnectedFlow {
   /// Settles `first_reply_will_tell`.
   [[nodiscard]] bool answers_new_connection(const ConnectedReply& reply) const;
   /// For the PSN of a request in another file.
-  [[nodiscard]] Continuity continuity_of(Psn psn) const;
+  [[nodiscard]] Continuity continuity_of(Psn psn, Time now) const;
 
   [[nodiscard]] Fit fit(Psn psn) const {
     const Position at = psn.near(sequence_.next());
@@ -103,6 +104,7 @@ class alignas(kCacheLine) ConnectedFlow {
   /// More packets than a capture is likely to miss in a row, and few enough that a fresh, random
   /// PSN seldom falls within them.
   static constexpr Position kLongestJump = 1 << 16;
+  static constexpr Duration kQuickestJobStart = 250ms;
   static constexpr Position kNowhere = INT64_MIN;
   static constexpr std::size_t kRecordOffset =
       (sizeof(Sequence) + (2 * kCacheLine) - 1) / kCacheLine * kCacheLine;
@@ -111,6 +113,7 @@ class alignas(kCacheLine) ConnectedFlow {
   [[nodiscard]] bool is_settled() const {
     return sequence_.answered() && sequence_.acknowledged() >= sequence_.next();
   }
+  [[nodiscard]] bool starts_over(const ConnectedRequest& request) const;
   [[nodiscard]] bool is_another_job(const ConnectedRequest& request) const;
   void note_landmark(const ConnectedRequest& request);
   Position read_span(const ConnectedRequest& request, Position at);
@@ -148,6 +151,7 @@ class alignas(kCacheLine) ConnectedFlow {
   std::uint32_t last_read_length_ = 0;
   Position next_response_ = kNowhere;
   bool inside_response_ = false;
+  bool peer_started_over_ = false;  ///< after a silence, an answer has counted messages from the start again
   Gaps response_gaps_;
   std::uint64_t responses_made_up_ = 0;
   Position asked_again_until_ = kNowhere;
@@ -156,6 +160,7 @@ class alignas(kCacheLine) ConnectedFlow {
   evidence::Tally repeated_responses_;
   std::optional<Psn> last_refused_;
   evidence::Tally naks_without_requests_;
+  CnpPacing cnp_pacing_;
 };
 
 }  // namespace fabscope::packets

@@ -160,7 +160,7 @@ void ConnectedTracker::connect(const Connection& connection) {
 Continuity ConnectedTracker::continuity_of(const Packet& packet) const {
   const Channel* channel = channels_.find(key_of(packet));
   if (packet.opcode->is_reply() || channel == nullptr || !channel->flow) return Continuity::unrelated;
-  return channel->flow->continuity_of(packet.psn);
+  return channel->flow->continuity_of(packet.psn, packet.time);
 }
 
 /// Ends both directions of the channel's connection.

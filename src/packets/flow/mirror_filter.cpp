@@ -25,6 +25,7 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
   struct Sightings {
     Time first;
     unsigned refusals = 0;  ///< of any flow, until the first
+    bool is_reply = false;
     unsigned count = 0;
     bool prompt = false;  ///< the second came soon after the first, and nothing had asked for it
   };
@@ -34,15 +35,31 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
     if (!packet.has_transport()) continue;
     const auto [entry, is_new] = seen.try_emplace(signature(packet));
     Sightings& sightings = entry->second;
-    if (is_new) sightings = {packet.time, is_refusal(packet) ? ++refusals : refusals};
+    if (is_new)
+      sightings = {packet.time, is_refusal(packet) ? ++refusals : refusals, packet.opcode->is_reply()};
     if (++sightings.count == 2)
       sightings.prompt =
           elapsed(sightings.first, packet.time) <= kLongestLag && sightings.refusals == refusals;
   }
   if (seen.size() < kFewestToJudge) return;
-  const auto paired = std::ranges::count_if(
-      seen, [](const auto& entry) { return entry.second.prompt && entry.second.count % 2 == 0; });
-  verdict_ = 5 * paired >= 4 * std::ssize(seen) ? Verdict::doubled : Verdict::single;
+  struct Counts {
+    std::size_t all = 0;
+    std::size_t paired = 0;
+  };
+  Counts requests;
+  Counts replies;
+  for (const auto& [key, sightings] : seen) {
+    Counts& counts = sightings.is_reply ? replies : requests;
+    ++counts.all;
+    if (sightings.prompt && sightings.count % 2 == 0) ++counts.paired;
+  }
+  // Such a mirror is often overloaded, and misses copies. Resends double requests too, but not their replies.
+  const auto many_are_paired = [](const Counts& counts) {
+    return counts.paired >= kFewestToJudge && 5 * counts.paired >= 2 * counts.all;
+  };
+  const bool is_doubled = 5 * (requests.paired + replies.paired) >= 4 * seen.size() ||
+                          (many_are_paired(requests) && many_are_paired(replies));
+  verdict_ = is_doubled ? Verdict::doubled : Verdict::single;
 }
 
 bool MirrorFilter::is_copy(const Packet& packet) {

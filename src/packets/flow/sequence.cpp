@@ -11,7 +11,7 @@ using Loss = Setback::Loss;
 bool Sequence::on_surprise(const Request& request) {
   if (!started_) {
     started_ = true;
-    first_ = acknowledged_ = next_ = cursor_ = request.at;
+    first_ = first_seen_ = acknowledged_ = next_ = cursor_ = request.at;
   }
   was_omitted_ = omitted_.fill(request.at, request.span);
   // A sender with selective repeat resends one packet and goes on where it was.
@@ -71,7 +71,7 @@ void Sequence::on_old(const Request& request, bool unseen) {
   if (setback != nullptr && !setback->resent) {
     on_asked_for(request, *setback, unseen);
   } else if (is_timeout(request, unseen, setback)) {
-    on_timeout(request);
+    on_timeout(request, unseen);
     count_resend(request, unseen, setbacks_.latest());
   } else if (!unseen && request.at == last_ && request.at >= disordered_until_) {
     stats_.duplicates.add(request.when);
@@ -104,8 +104,12 @@ void Sequence::on_asked_for(const Request& request, Setback& setback, bool unsee
 }
 
 bool Sequence::is_timeout(const Request& request, bool unseen, const Setback* setback) const {
-  if (request.at > last_ || (unseen && request.at > acknowledged_)) return false;
   const Time now = request.when.time;
+  // After a long silence it is a retry wherever it seems to start, since the tap may miss its first packets.
+  if (recovery_ == Recovery::go_back && request.at >= acknowledged_ && request.at != cursor_ &&
+      idle(now) >= kLongestDelay)
+    return true;
+  if (request.at > last_ || (unseen && request.at > acknowledged_)) return false;
   // Where packets may merely be late, a short pause proves nothing.
   const bool may_be_late =
       unseen || disordered_until_ != kNowhere || (setback != nullptr && setback->resend_unproven);
@@ -114,7 +118,7 @@ bool Sequence::is_timeout(const Request& request, bool unseen, const Setback* se
   return request.at == acknowledged_ && request.at != last_ && elapsed(waiting_since_, now) >= kLongestDelay;
 }
 
-void Sequence::on_timeout(const Request& request) {
+void Sequence::on_timeout(const Request& request, bool unseen) {
   const Time now = request.when.time;
   const bool stuck_on_gap = answered_ && acknowledged_ < request.at && gaps_.contains(acknowledged_);
   const Position at = stuck_on_gap ? acknowledged_ : request.at;
@@ -128,7 +132,7 @@ void Sequence::on_timeout(const Request& request) {
     return;
   }
   Loss loss = answered_ && at < acknowledged_ ? Loss::reply_after_tap : Loss::unplaced;
-  if (stuck_on_gap) loss = Loss::before_tap;
+  if (stuck_on_gap || (unseen && at > acknowledged_)) loss = Loss::before_tap;
   open({at, at <= forgiven_through_ ? Cause::echo : Cause::timeout, loss, request.when, now});
 }
 
@@ -265,12 +269,35 @@ Setback& Sequence::open(Setback setback) {
   setback.reordered = setback.at - kSpell < disordered_until_;
   unchallenged_until_ = kNowhere;
   setback.acknowledged = setback.at < acknowledged_;
+  // The sender goes back to well before the flow's first packet here, so the capture began in its midst,
+  // unless that is where connections start.
+  if (first_seen_ - setback.at > 1 && setback.at != 0) {
+    setback.sent_before_capture = static_cast<std::uint32_t>(first_seen_ - setback.at);
+    if (setback.loss == Loss::before_tap) setback.loss = Loss::unplaced;
+  }
   return setbacks_.open(setback, stats_);
 }
 
+bool Sequence::continues_retries(Position at, bool not_ready) const {
+  if (retries_.count == 0) return false;
+  if (at == retries_.at && not_ready == retries_.not_ready) return true;
+  // The tap may have missed the start of this retry or of the earlier ones, if nothing shows progress.
+  return recovery_ == Recovery::go_back && !not_ready && !retries_.not_ready && at < retries_.sent &&
+         acknowledged_ <= retries_.acknowledged && (answered_ || !moved_on_ || at < retries_.at);
+}
+
 void Sequence::count_retry(Position at, Moment when, bool not_ready) {
-  if (retries_.at != at || retries_.not_ready != not_ready)
-    retries_ = {at, 0, waiting_since_, when, when.time, not_ready};
+  if (!continues_retries(at, not_ready)) {
+    retries_ = {.at = at,
+                .acknowledged = acknowledged_,
+                .sent = next_,
+                .waiting_since = waiting_since_,
+                .asked = timer_.waiting_since().value_or(last_time_),
+                .since = when,
+                .not_ready = not_ready};
+  }
+  retries_.doubtful = at > retries_.at ? retries_.doubtful + 1 : 0;
+  retries_.at = std::min(retries_.at, at);
   ++retries_.count;
   retries_.latest = when.time;
   moved_on_ = false;
@@ -352,11 +379,13 @@ void Sequence::on_reply_lost(Position at, Sighting reply, Moment when) {
 }
 
 std::optional<Position> Sequence::stalled_on() const {
+  constexpr std::uint64_t kNearlyAllRetries = 6;
   if (retries_.count == 0) return std::nullopt;
   const bool unacknowledged = answered_ && retries_.at >= acknowledged_;
   if (retries_.not_ready) return unacknowledged ? std::optional(retries_.at) : std::nullopt;
   // Without an acknowledgement to go by, the last try may have worked, so it takes one more.
-  const bool stalled = unacknowledged ? retries_.count >= 2 : retries_.count >= 3 && !moved_on_;
+  const bool is_stuck = retries_.count - retries_.doubtful >= 3 || retries_.count >= kNearlyAllRetries;
+  const bool stalled = unacknowledged ? retries_.count >= 2 : is_stuck && !moved_on_;
   return stalled ? std::optional(retries_.at) : std::nullopt;
 }
 
@@ -368,10 +397,18 @@ void Sequence::finish(evidence::Flow& flow) {
     Why why = answered_ && *at < acknowledged_ ? Why::answer_ignored : Why::unanswered;
     if (gaps_.contains(*at)) why = Why::never_seen;
     if (retries_.not_ready) why = Why::not_ready;
-    stats_.stall = {why,         0, retries_.count, retries_.waiting_since, retries_.since, retries_.latest,
-                    *at > first_};
-    // The stall is the finding; its packet is not also counted as lost.
-    if (Setback* setback = setbacks_.find(*at)) setback->cause = Cause::echo;
+    stats_.stall = {.cause = why,
+                    .tries = retries_.count,
+                    .waiting_since = retries_.waiting_since,
+                    .asked = retries_.asked,
+                    .since = retries_.since,
+                    .last_try = retries_.latest,
+                    .worked_before = *at > first_};
+    // The stall is the finding; its packets are not also counted as lost.
+    for (Setback& setback : setbacks_) {
+      if (setback.at == *at || (setback.at > *at && setback.cause == Cause::timeout))
+        setback.cause = Cause::echo;
+    }
     gaps_.fill(*at, next_ - *at);
   }
   setbacks_.close_all(stats_);
@@ -385,6 +422,7 @@ void Sequence::finish(evidence::Flow& flow) {
   stats_.psns = static_cast<std::uint64_t>(next_ - first_);
   stats_.scattered_misses = gaps_.scattered();
   if (answered_ && acknowledged_ > first_) stats_.last_answered = last_answered_;
+  if (started_) stats_.last_request = last_time_;
   if (answered_ && !stats_.stall) stats_.unanswered_since = timer_.waiting_since();
   flow.sequence = stats_;
   flow.ack_latency = timer_.summary();

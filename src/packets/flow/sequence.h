@@ -143,7 +143,13 @@ class Sequence {
   struct Retries {
     Position at = kNowhere;
     std::uint64_t count = 0;
+    /// The latest of them that the tap first saw beyond `at`. It missed their start, or the sender got
+    /// further.
+    std::uint64_t doubtful = 0;
+    Position acknowledged = kNowhere;  ///< at the first
+    Position sent = kNowhere;          ///< likewise
     Time waiting_since;
+    Time asked;
     evidence::Moment since;
     Time latest;
     bool not_ready = false;
@@ -167,10 +173,11 @@ class Sequence {
   void on_old(const Request& request, bool unseen);
   void on_asked_for(const Request& request, Setback& setback, bool unseen);
   [[nodiscard]] bool is_timeout(const Request& request, bool unseen, const Setback* setback) const;
-  void on_timeout(const Request& request);
+  void on_timeout(const Request& request, bool unseen);
   void on_recovering(const Request& request, bool unseen);
   void on_unexplained(const Request& request, bool unseen);
   void count_resend(const Request& request, bool unseen, Setback* setback);
+  [[nodiscard]] bool continues_retries(Position at, bool not_ready) const;
   void count_retry(Position at, evidence::Moment when, bool not_ready);
   void end_run();
   void open_resend(const Run& run);
@@ -205,6 +212,7 @@ class Sequence {
   Run run_;
 
   Position first_ = 0;
+  Position first_seen_ = 0;                 ///< the position of the first request to pass the tap
   Position disordered_until_ = kNowhere;    ///< packets before this were on their way while others came late
   Position unchallenged_until_ = kNowhere;  ///< the end of a disorder that has drawn no NAK so far
   bool tolerates_disorder_ = false;

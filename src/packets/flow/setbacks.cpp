@@ -28,8 +28,10 @@ void close(const Setback& setback, evidence::SequenceStats& stats) {
   if (!is_own_event) return;
   if (setback.cause == Setback::Cause::nak && setback.acknowledged && !setback.resent) ++stats.unseen_resends;
   tally_for(setback.loss, stats).add(setback.opened);
-  const bool counts_one_gap = setback.loss == Setback::Loss::before_tap && setback.gaps_filled > 0;
-  stats.first_seen_in_resend.add(setback.opened, setback.gaps_filled - (counts_one_gap ? 1 : 0));
+  const std::uint32_t accounted_for =
+      std::max(setback.sent_before_capture, setback.loss == Setback::Loss::before_tap ? 1U : 0U);
+  stats.first_seen_in_resend.add(setback.opened,
+                                 setback.gaps_filled - std::min(setback.gaps_filled, accounted_for));
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ struct Setback {
   bool resend_unproven = false;
   bool acknowledged = false;
   bool reordered = false;
-  std::uint32_t gaps_filled = 0;  ///< packets of its resend that the tap had not seen before
+  std::uint32_t gaps_filled = 0;          ///< packets of its resend that the tap had not seen before
+  std::uint32_t sent_before_capture = 0;  ///< so many of those may have passed before the tap was there
 };
 
 class Setbacks {
