@@ -168,10 +168,20 @@ def test_quarantine_lost_lanes_and_why_a_link_went_down(tmp_path):
 
     # The PA would say so too, of a link with nothing to compare it with.
     lines = [json.loads(line) for line in (tmp_path / "saved").read_text().splitlines()]
-    lines[1]["ports"][2]["width"] = 4
-    lines[1]["ports"][2]["health"]["lanes_down"] = 1
+    (edge,) = [line for line in lines if line.get("description") == "edge"]
+    edge["ports"][2]["width"] = 4
+    edge["ports"][2]["health"]["lanes_down"] = 1
     (tmp_path / "saved").write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert "has given up 1 lane" in check(tmp_path / "saved")["findings"][1]["summary"]
+
+
+def test_a_node_in_quarantine_is_a_fault_and_no_gap_in_a_snapshot(tmp_path):
+    for _ in range(2):
+        with made_up_manager(made_up_pa(2, int(time.time()))) as manager:
+            result = run("topo", "--save", tmp_path / "saved", *manager.fe)
+        assert result.returncode == 0, result.stderr
+    assert '"gap"' not in (tmp_path / "saved").read_text()
+    assert "critical quarantined" in findings(check(tmp_path / "saved"))
 
 
 def made_up_pa(sweeps, start, meddle=lambda request: None):

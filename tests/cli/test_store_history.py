@@ -167,7 +167,9 @@ def test_names_stay_text(tmp_path, name):
     rise = {"sweeps": 3, "rise": {"*": {"symbol_error": 100}}}
     store = make_store(tmp_path / "fabric.db", {"fabric": files, **rise}, {"fabric": tree.save(tmp_path, "b"), **rise})
     chosen = ["--store", store, "--node", hex(tree.nodes["leaf01"].guid)]
-    assert {row["node"] for row in ask(store, *chosen[2:])["rows"]} == {name}
+    # Colour codes are dropped as the topology's text is read; other escapes reach the store.
+    without_colours = name.replace("\x1b[31m", "")
+    assert {row["node"] for row in ask(store, *chosen[2:])["rows"]} == {without_colours}
     for mode in (["--port", 1], ["--top", 3], ["--events"]):
         table = run("history", *chosen, *mode).stdout
         cells = list(csv.reader(io.StringIO(table)))
