@@ -16,12 +16,20 @@ void write_gap_comments(const evidence::Fabric& fabric, std::span<const std::str
 }
 
 void write_plan_csv(const evidence::Fabric& fabric, const report::Sink& sink) {
-  sink("Node A,Port A,Node B,Port B,Speed\n");
-  for (const topology::PlannedCable& cable : topology::plan_of(fabric)) {
+  using topology::DeviceRole;
+  const std::vector<topology::PlannedCable> plan = topology::plan_of(fabric);
+  const bool has_roles = !plan.empty() && plan.front().ends[0].stated != DeviceRole::unknown;
+  sink(has_roles ? "Node A,Port A,Node B,Port B,Speed,Role A,Role B\n"
+                 : "Node A,Port A,Node B,Port B,Speed\n");
+  for (const topology::PlannedCable& cable : plan) {
     std::string row;
     for (const topology::PlannedEnd& end : cable.ends)
       row += report::printable_csv_cell(end.node) + ',' + report::printable_csv_cell(end.port) + ',';
-    sink(row + (cable.rate.bits_per_second() ? cable.rate.text() : "") + '\n');
+    if (cable.rate.bits_per_second()) row += cable.rate.text();
+    for (const topology::PlannedEnd& end : cable.ends) {
+      if (has_roles) row += end.stated == DeviceRole::host ? ",host" : ",switch";
+    }
+    sink(row + '\n');
   }
 }
 

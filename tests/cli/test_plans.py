@@ -92,6 +92,26 @@ LAYOUTS = {
     "numbers with decimals": f"{HEADER}\n" + rows("{},{}.0,{},{}.0", HOSTS),
     "a note of two lines": f"{HEADER},Note\n" + rows('{},{},{},{},"long,\nblue"', HOSTS),
     "headings, spares and a total": f"{HEADER}\nRack 1\n{rows('{},{},{},{}', HOSTS)}-,-,leaf08,9\nTotal,32\n",
+    "labels with #": f"Cable,{HEADER}\n" + rows("#C7,{},{},{},{}", HOSTS),
+    "rows numbered with #": f"#,{HEADER}\n" + rows("#007,{},{},{},{}", HOSTS),
+    **{
+        f"typed ditto marks and {separator!r}": (
+            "Switch,Port,Host,Host Port\n"
+            + "".join(
+                f"{leaf},1,{host},mlx5_0\n" if port == 1 else f'",{port},{host},{adapter}\n'
+                for host, _, leaf, port in HOSTS
+            )
+        ).replace(",", separator)
+        for separator, adapter in ((",", '"'), (";", "mlx5_0"), ("\t", '"'))
+    },
+    "a remark that is a comma": f"Note,{HEADER}\n" + rows('",",{},{},{},{}', HOSTS),
+    "single quotes": f"{HEADER}\n" + rows("'{}',{},'{}',{}", HOSTS),
+    "a patch panel": "Switch,Switch Port,Patch Panel,Panel Port,Host\n" + rows("{2},{3},PP1,7,{0}", HOSTS),
+    "a panel's plain port": "Switch,Port,Patch Panel,Port,Host\n" + rows("{2},{3},PP1,7,{0}", HOSTS),
+    "a BMC": "Switch,Port,Host,BMC Port,Mgmt Switch\n" + rows("{2},{3},{0},9,oob1", HOSTS),
+    "a title like a header": f"Hosts, switches, and their port map\n{HEADER}\n" + rows("{},{},{},{}", HOSTS),
+    "NetBox's import": "side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name,status\n"
+    + rows("{2},dcim.interface,{3},{0},dcim.interface,mlx5_0,connected", HOSTS),
     "markdown": "| Node A | Port A | Node B | Port B |\n|--|--|--|--|\n" + rows("| {} | {} | {} | {} |", HOSTS),
 }
 
@@ -115,6 +135,9 @@ def test_every_row_counts_in_any_layout(tmp_path, layout):
         ("node0032,1,leaf08,2-Jan", "a date that a spreadsheet made of one"),
         ("node0032,1,leaf08,swp4", "line 3: no port of leaf08 is known to be marked swp4"),
         ("node0032,1,leaf08,4.5", "line 3: '4.5' is not a port"),
+        ('leaf08,4,"node0032,1', "line 3: a quotation mark is not closed"),
+        ("Von,Buchse,Nach,Buchse\n1,node0032,4,leaf08", "line 3: this looks like another header"),
+        ('Switch\t8 "S-0002c90200000110"', "line 3: this looks like the output of ibnetdiscover"),
         (",,,\nnode0032,1,,4", "line 4: a cable needs a node at each end"),
     ],
 )
@@ -136,6 +159,9 @@ def test_rows_that_are_no_cables_are_counted(tmp_path):
     [
         (f"node0002,1,leaf01,2\n{HEADER}\nnode0001,1,leaf01,1\n", "line 1: this looks like a cable"),
         (f"{HEADER}\n", "has no cables under its header"),
+        ("Switch,Port,Tray Port,Host\nleaf01,1,7,node0001\n", "line 1: the column 'tray port' may hold"),
+        ("Switch,Port,Asset\nleaf01,1,node0001\n", "line 1 has no column for the second node"),
+        ("Switch,Panel Port,Host\nleaf01,1,node0001\n", "line 1 has no column for the ports"),
         ("Node,Port,Node,Port,Node,Port\na,1,b,1,c,1\n", "could all hold nodes"),
         ("node0001,Port 1,switch1,Port 1\nnode0002,Port 1,switch1,Port 2\n", "a cabling plan with a header"),
     ],
@@ -143,6 +169,53 @@ def test_rows_that_are_no_cables_are_counted(tmp_path):
 def test_a_missing_or_ambiguous_header_is_not_guessed(tmp_path, plan, cause):
     verdict = against(tmp_path, Tree(), plan)
     assert verdict["status"] == "unknown" and cause in caveats(verdict)
+
+
+@pytest.mark.parametrize(
+    "header, row",
+    [
+        (HEADER, "#node0002,1,leaf01,3"),
+        (f"Cable,{HEADER}", "# 002,node0002,1,leaf01,3"),
+        (f"Rack,{HEADER}", "#R1,node0002,1,leaf01,3"),
+    ],
+)
+def test_a_cable_that_is_commented_out_is_counted(tmp_path, header, row):
+    first = "x," * (header != HEADER) + "node0001,1,leaf01,1"
+    result = run("topo", written(tmp_path, f"{header}\n{first}\n# as built, by Ann, on day 2\n{row}\n"))
+    assert result.returncode == 0 and "node0002" not in result.stdout
+    assert "1 row with a cable's cells, passed over as comments (the first is line 4)" in result.stderr
+
+
+@pytest.mark.parametrize("word", ["TBD", "N/C", "future", "(spare)", "Not connected", "reserved for rack 7", "???"])
+def test_a_placeholder_is_a_spare_port(tmp_path, word):
+    verdict = against(tmp_path, Tree(), f"Switch,Port,Host,Host Port\nleaf01,1,node0001,1\nleaf01,20,{word},\n")
+    assert (verdict["status"], verdict["findings"]) == ("ok", [])
+    assert "1 row with only one end" in str(verdict["coverage"]["warnings"])
+
+
+@pytest.mark.parametrize("name", ["spare01", "future-gpu1", "notos", "tor"])
+def test_a_name_that_starts_like_a_placeholder_is_a_name(tmp_path, name):
+    assert census(topo(written(tmp_path, f"{HEADER}\nleaf01,1,{name},mlx5_0\n")))[3] == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Leaf,Uplink,Spine,Downlink\nleaf01,6,spine02,1",
+        "Spine,Leaf,Uplink,Downlink\nspine02,leaf01,6,1",
+        "Leaf,Spine,Spine Port,Leaf Port\nleaf01,spine02,1,6",
+    ],
+)
+def test_a_second_table_may_be_of_the_next_tier(tmp_path, table):
+    plan = f"Host,HCA,Leaf,Leaf Port\nnode0001,mlx5_0,leaf01,1\n\n{table}\n"
+    assert against(tmp_path, Tree(), plan)["status"] == "ok"
+    assert census(topo(tmp_path / "plan")) == (1, 1, 2, 2)
+
+
+@pytest.mark.parametrize("heading, speed", [("Speed", "50 GB/s"), ("Speed", "25GBps"), ("Speed (GB/s)", "50")])
+def test_a_speed_in_bytes_is_not_taken_for_bits(tmp_path, heading, speed):
+    verdict = against(tmp_path, Site().cable("a mlx5_0", "leaf"), f"{HEADER},{heading}\nleaf,1,a,1,{speed}\n")
+    assert verdict["status"] == "unknown" and f"line 2: the speed '{speed}' is given in bytes" in caveats(verdict)
 
 
 def test_a_domain_in_the_fabric_does_not_make_another_host(tmp_path):
@@ -161,6 +234,29 @@ def two_rails(*adapters):
     for adapter, leaf in zip(adapters, itertools.cycle(["leaf1", "leaf2"])):
         site.cable(adapter, leaf)
     return site.cable("leaf1", "leaf2")
+
+
+@pytest.mark.parametrize(
+    "header, row",
+    [
+        ("Host,Rail 0 Switch,Rail 0 Port,Rail 1 Switch,Rail 1 Port", "gpu{0},leaf1,{0},leaf2,{0}"),
+        ("Node,NIC 1,Leaf 1,Port 1,NIC 2,Leaf 2,Port 2", "gpu{0},mlx5_0,leaf1,{0},mlx5_1,leaf2,{0}"),
+    ],
+)
+def test_a_row_may_have_a_cable_for_each_rail_of_a_host(tmp_path, header, row):
+    plan = f"{header}\n" + rows(row, [[1], [2]])
+    right = against(tmp_path, two_rails("gpu1 mlx5_0", "gpu1 mlx5_1", "gpu2 mlx5_0", "gpu2 mlx5_1"), plan)
+    assert (right["status"], blamed(right)) == ("ok", [])
+    hosts, _, switches, cables = census(topo(tmp_path / "plan"))
+    assert (hosts, switches, cables) == (2, 2, 4)
+    crossed = against(tmp_path, two_rails("gpu1 mlx5_0", "gpu2 mlx5_1", "gpu2 mlx5_0", "gpu1 mlx5_1"), plan)
+    assert blamed(crossed) and all("leaf2" in cable for finding in blamed(crossed) for cable in finding[1:])
+
+
+def test_a_rail_that_a_host_lacks_is_a_missing_cable(tmp_path):
+    plan = "Host,Switch 1,Port 1,Switch 2,Port 2\ngpu1,leaf1,1,leaf2,9\n"
+    verdict = against(tmp_path, two_rails("gpu1 mlx5_0"), plan)
+    assert [each[0] for each in blamed(verdict)] == ["link-missing"] and "another row" not in caveats(verdict)
 
 
 def test_cables_that_match_only_by_position_are_not_verified(tmp_path):
@@ -291,13 +387,20 @@ def test_the_plan_that_topo_writes_is_the_same_topology(tmp_path, shape):
     assert census(topo(plan)) == census(topo(fabric)) and as_csv(plan) == plan.read_text()
 
 
+def test_the_plan_that_topo_writes_states_roles_that_its_shape_would_hide(tmp_path):
+    fabric = written(tmp_path, Site().cable("x1", "x2").cable("a mlx5_0", "x1").topology(), "fabric")
+    plan = written(tmp_path, as_csv(fabric))
+    assert plan.read_text().startswith(f"{HEADER},Speed,Role A,Role B\n")
+    assert census(topo(plan)) == census(topo(fabric)) == (1, 1, 2, 2) and as_csv(plan) == plan.read_text()
+
+
 def test_a_spreadsheet_changes_nothing_in_the_plan_that_topo_writes(tmp_path):
     site = Site()
     for name in ("=cmd|x!A1", "@SUM(1)", "+1", "007", "mar1", "1e5", "spare", "a,b", "#x", "\x1b[2J", "total"):
         site.cable(f"{name} mlx5_0", "leaf").cable(name, "leaf").cable(f"n{len(site.peers)} {name}", "leaf")
     plan = as_csv(written(tmp_path, site.topology()))
     cells = [cell for row in csv.reader(io.StringIO(plan)) for cell in row]
-    assert len(cells) == 5 * 34 and all(cell[0].isalnum() for cell in cells) and "\x1b" not in plan
+    assert len(cells) == 7 * 34 and all(cell[0].isalnum() for cell in cells) and "\x1b" not in plan
     assert not {"007", "mar1", "1e5"} & set(cells)
     result = run("check", tmp_path / "file", "--baseline", written(tmp_path, plan, "plan"))
     assert (result.returncode, result.stderr) == (0, "") and "position" not in result.stdout

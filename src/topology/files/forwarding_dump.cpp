@@ -12,6 +12,7 @@ class DumpReader {
   DumpReader(Reading& reading, Contents& contents) : reading_(reading), contents_(contents) {}
 
   void read() {
+    StrayLines strays(reading_, kForwardingDump);
     while (const auto text = reading_.next()) {
       if (text->starts_with("0x")) {
         if (table_) read_entry(*text, *table_);
@@ -24,6 +25,8 @@ class DumpReader {
       } else if (table_ && text->find("lids dumped") != std::string_view::npos) {
         finish(true);
         skipping_ = false;
+      } else {
+        strays.add(*text);
       }
     }
     finish(false);
@@ -81,6 +84,6 @@ void read_forwarding_dump(Reading& reading, Contents& contents) { DumpReader(rea
 
 }  // namespace
 
-const Format kForwardingDump{claims_forwarding_dump, read_forwarding_dump};
+const Format kForwardingDump{"a forwarding table", claims_forwarding_dump, read_forwarding_dump};
 
 }  // namespace fabscope::topology

@@ -74,7 +74,8 @@ void take_lid(Scanner& line, evidence::Port& port) {
 
 class IbnetdiscoverReader {
  public:
-  explicit IbnetdiscoverReader(Reading& reading) : reading_(reading), builder_(reading) {}
+  explicit IbnetdiscoverReader(Reading& reading)
+      : reading_(reading), builder_(reading), strays_(reading, kIbnetdiscover) {}
 
   evidence::Fabric read() {
     while (const auto text = reading_.next()) {
@@ -105,7 +106,6 @@ class IbnetdiscoverReader {
     if (line.take("port")) origin_port_ = {line.hex().value_or(0)};
   }
 
-  /// Anything that is not a setting is a banner, a prompt, a chassis heading or the tool's own complaint.
   void read_other(std::string_view text) {
     Scanner line(text);
     if (line.take("vendid=")) {
@@ -121,12 +121,12 @@ class IbnetdiscoverReader {
     } else if ((line.take("Switch") || line.take("Ca") || line.take("Rt")) && line.decimal(UINT64_MAX)) {
       current_.reset();
       reading_.reject("expected a node such as: Switch 36 \"S-0002c90200000010\", with at most 254 ports");
-    } else if (text.starts_with("0x") && !std::exchange(has_other_format_, true)) {
-      reading_.reject("forwarding tables or a name map start here; give them as a file of their own");
     } else if (text.find("bad status") != std::string_view::npos && !std::exchange(complained_, true)) {
       reading_.note(
           fmt::format("line {}: a node did not answer ibnetdiscover, so part of the fabric may be missing",
                       reading_.lines().number()));
+    } else {
+      strays_.add(text);
     }
   }
 
@@ -213,6 +213,7 @@ class IbnetdiscoverReader {
 
   Reading& reading_;
   Builder builder_;
+  StrayLines strays_;
   std::unordered_map<std::string, NodeIndex> by_id_;
   std::vector<bool> has_record_;  ///< by node
   Node next_;                     ///< the settings that come before a node's line
@@ -220,7 +221,6 @@ class IbnetdiscoverReader {
   Guid origin_node_;
   Guid origin_port_;
   bool complained_ = false;
-  bool has_other_format_ = false;
 };
 
 bool claims_ibnetdiscover(std::string_view text) {
@@ -234,6 +234,6 @@ void read_ibnetdiscover(Reading& reading, Contents& contents) {
 
 }  // namespace
 
-const Format kIbnetdiscover{claims_ibnetdiscover, read_ibnetdiscover};
+const Format kIbnetdiscover{"the output of ibnetdiscover", claims_ibnetdiscover, read_ibnetdiscover};
 
 }  // namespace fabscope::topology

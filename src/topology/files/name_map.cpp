@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "topology/files/formats.h"
+#include "topology/plan/cells.h"
 
 namespace fabscope::topology {
 namespace {
@@ -39,10 +40,7 @@ std::optional<MapEntry> map_entry(std::string_view text) {
     text = text.substr(0, text.find('#'));
     if (kSeparators.find(separator) != std::string_view::npos) text = text.substr(0, text.find(separator));
   }
-  entry.name = trimmed(text);
-  // A word processor's quotation marks.
-  if (entry.name.starts_with("\u201c") && entry.name.ends_with("\u201d"))
-    entry.name = entry.name.substr(3, entry.name.size() - 6);
+  entry.name = without_quotes(trimmed(text));
   return entry.name.empty() ? std::nullopt : std::optional(entry);
 }
 
@@ -56,11 +54,28 @@ bool is_plainly_entry(std::string_view text) {
           entry->name.find('=') == std::string::npos);
 }
 
+/// With no header, a further cell of the row that could as well be the name: "alpha1" in "GUID,R1,alpha1".
+std::optional<std::string> rival_name(std::string_view row, const MapEntry& entry) {
+  const std::vector<std::string> cells = cells_of(row, separator_of(row));
+  auto cell =
+      std::ranges::find_if(cells, [](const std::string& text) { return Guid::parse(text).has_value(); });
+  for (; cell != cells.end() && !cell->starts_with('#'); ++cell) {
+    const std::string_view text = without_quotes(trimmed(std::string_view(*cell).substr(0, cell->find('#'))));
+    const bool is_adapter =
+        Scanner(text).take("mlx") || Scanner(text).take("hca") || Scanner(text).take("hfi");
+    if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 && !is_adapter &&
+        !Guid::parse(text) && entry.name.find(text) == std::string::npos)
+      return std::string(text);
+  }
+  return std::nullopt;
+}
+
 /// Where a sheet's header puts the GUIDs and the names.
 struct MapColumns {
   char separator;
   std::size_t guid;
-  std::size_t name;
+  /// Nothing if the GUIDs are followed by something else, such as racks, and no heading is for names.
+  std::optional<std::size_t> name;
 };
 
 std::optional<MapColumns> map_columns(std::string_view line) {
@@ -72,12 +87,14 @@ std::optional<MapColumns> map_columns(std::string_view line) {
   for (const std::string_view word : {"host", "name", "desc", "node"}) {
     const auto name = std::ranges::find_if(headings, [&](const std::string& text) {
       return text.find(word) != std::string::npos && text.find("guid") == std::string::npos &&
-             text.find("rack") == std::string::npos;
+             !is_attribute_heading(text);
     });
     if (name != headings.end())
       return MapColumns{separator, static_cast<std::size_t>(guid - headings.begin()),
                         static_cast<std::size_t>(name - headings.begin())};
   }
+  if (guid + 1 != headings.end() && is_attribute_heading(guid[1]))
+    return MapColumns{separator, static_cast<std::size_t>(guid - headings.begin()), std::nullopt};
   return std::nullopt;
 }
 
@@ -85,14 +102,19 @@ std::optional<MapEntry> entry_under(const MapColumns& columns, std::string_view 
   std::vector<std::string> cells = cells_of(line, columns.separator);
   // A map of the usual kind may have been added to the sheet.
   if (cells.size() == 1) return map_entry(line);
-  cells.resize(std::max({cells.size(), columns.guid + 1, columns.name + 1}));
+  if (!columns.name) return std::nullopt;
+  cells.resize(std::max({cells.size(), columns.guid + 1, *columns.name + 1}));
   const auto guid = Guid::parse(cells[columns.guid]);
-  if (!guid || cells[columns.name].empty()) return std::nullopt;
-  return MapEntry{*guid, cells[columns.name]};
+  const std::string_view name = without_quotes(cells[*columns.name]);
+  if (!guid || name.empty()) return std::nullopt;
+  return MapEntry{*guid, std::string(name)};
 }
 
 bool says_nothing(std::string_view line) {
-  return line.starts_with('#') || line.find_first_not_of(" \t,;|\"") == std::string_view::npos ||
+  // A sheet's first column may be "#", with "#1" below it.
+  const std::string_view first = line.substr(0, line.find_first_of(",;"));
+  const bool is_row = first.size() < line.size() && (first == "#" || is_row_number(first));
+  return (line.starts_with('#') && !is_row) || line.find_first_not_of(" \t,;|\"") == std::string_view::npos ||
          line.starts_with("```");
 }
 
@@ -115,13 +137,20 @@ void read_name_map(Reading& reading, Contents& contents) {
     const std::string_view row = reading.lines().untrimmed();
     auto entry = columns ? entry_under(*columns, row) : map_entry(*text);
     if (const auto header = entry ? std::nullopt : map_columns(row)) {
+      if (!header->name)
+        return reading.give_up("no column is headed Host or Name, so it is not known which names the nodes");
       columns = header;
       continue;
     }
     if (!entry) {
       const bool is_title = places.empty() && lower_case(*text).find("0x") == std::string::npos;
-      if (!is_title && !is_prompt_or_fence(*text))
+      if (!is_title && !text->starts_with('#') && !is_prompt_or_fence(*text))
         reading.reject("expected a GUID and a name, such as: 0x0002c90200000010 \"leaf1\"");
+      continue;
+    }
+    if (const auto rival = columns ? std::nullopt : rival_name(row, *entry)) {
+      reading.reject(fmt::format("the name could be '{}' or '{}'; add a header such as GUID,Rack,Host",
+                                 entry->name, *rival));
       continue;
     }
     if (contents.names.size() == evidence::Fabric::kMostNodes)

@@ -73,12 +73,15 @@ bool claims_port_list(std::string_view text) {
 
 void read_port_list(Reading& reading, Contents& contents) {
   Builder builder(reading);
+  StrayLines strays(reading, kPortList);
   while (const auto text = reading.next()) {
     Scanner line(*text);
     if (const auto near = take_listed_port(line)) {
       read_listed_port(reading, builder, *near, line);
     } else if (text->starts_with("CA ") || text->starts_with("SW ") || text->starts_with("RT ")) {
       reading.reject("expected a port such as: CA 134 1 0x0002c90300000011");
+    } else {
+      strays.add(*text);
     }
   }
   contents.fabrics.push_back(std::move(builder.fabric));
@@ -86,6 +89,6 @@ void read_port_list(Reading& reading, Contents& contents) {
 
 }  // namespace
 
-const Format kPortList{claims_port_list, read_port_list};
+const Format kPortList{"the output of ibnetdiscover --ports", claims_port_list, read_port_list};
 
 }  // namespace fabscope::topology

@@ -243,6 +243,6 @@ void read_slurm_topology(Reading& reading, Contents& contents) {
 
 }  // namespace
 
-const Format kSlurmTopology{claims_slurm_topology, read_slurm_topology};
+const Format kSlurmTopology{"Slurm's topology", claims_slurm_topology, read_slurm_topology};
 
 }  // namespace fabscope::topology

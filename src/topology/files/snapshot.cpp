@@ -408,7 +408,7 @@ void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(readin
 
 }  // namespace
 
-const Format kSnapshot{claims_snapshot, read_snapshot};
+const Format kSnapshot{"a snapshot", claims_snapshot, read_snapshot};
 
 std::string snapshot_text(const Fabric& fabric) {
   std::string text;

@@ -26,6 +26,7 @@ struct Place {
   bool is_open = false;
   /// That was done for a port which the row does name, so nothing shows that it is the right one.
   bool is_by_position = false;
+  bool is_only_cable = false;  ///< of its device, in the plan
 };
 
 /// "gpu1 mlx" for "gpu1 mlx5_0", and "gpu1 hca-" for "gpu1 HCA-1".
@@ -86,6 +87,7 @@ class Planner {
     if (place.is_switch && port->form == none)
       return fail("{} is a switch, so the row must give its port", end.node);
 
+    place.is_only_cable = device.cables == 1;
     if (port->form == cage || port->form == name) place.label = port->label;
     place.is_open = !place.is_switch && (port->form == none || place.candidates.size() > 1);
     return place;
@@ -144,9 +146,9 @@ class Planner {
   /// finds.
   Result<PortRef> planned_port(const Place& place) {
     // A host's only port is where it is, even if that is not where the row says.
-    const bool is_found =
-        place.candidates.size() == 1 &&
-        (!place.is_open || (!place.names_port && fabric_.nodes[place.candidates.front()].port_count() == 1));
+    const bool is_found = place.candidates.size() == 1 &&
+                          (!place.is_open || (!place.names_port && place.is_only_cable &&
+                                              fabric_.nodes[place.candidates.front()].port_count() == 1));
     evidence::Node node{
         .type = place.is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
         .description = place.name};

@@ -151,12 +151,57 @@ std::optional<unsigned> planned_lanes(std::string_view text) {
   return lanes > 0 && scanner.rest().empty() ? std::optional(static_cast<unsigned>(lanes)) : std::nullopt;
 }
 
+bool has_unit_of_bytes(std::string_view text) {
+  const auto has = [&](std::string_view unit) { return text.find(unit) != std::string_view::npos; };
+  return std::ranges::any_of(std::array{"B/s", "B/S", "Bps", "MiB", "GiB", "byte", "Byte", "BYTE"}, has);
+}
+
+DeviceRole planned_role(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "switch" || word == "leaf" || word == "spine") return DeviceRole::switch_device;
+  return word == "host" || word == "server" ? DeviceRole::host : DeviceRole::unknown;
+}
+
 bool means_nothing(std::string_view cell) {
-  constexpr std::array<std::string_view, 12> kWords{
-      "n/a", "na", "none", "null", "nc", "spare", "empty", "free", "unused", "reserved", "\u2013", "\u2014"};
-  constexpr std::size_t kLongestWord = 8;
-  return cell.find_first_not_of("-:") == std::string_view::npos ||
-         (cell.size() <= kLongestWord && std::ranges::count(kWords, lower_case(cell)) > 0);
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"n/a",       "n.a",        "na",          "n/c",          "n.c",      "nc",      "none",
+       "null",      "nil",        "empty",       "blank",        "free",     "open",    "vacant",
+       "available", "unassigned", "unconnected", "disconnected", "uncabled", "unknown", "planned",
+       "pending",   "todo",       "t.b.d",       "tba",          "tbc",      "\u2013",  "\u2014"});
+  // These may go on, as in "reserved for rack 7" and "not connected".
+  static constexpr auto kFirstWords =
+      std::to_array<std::string_view>({"spare", "reserved", "future", "unused", "tbd", "not", "no", "to"});
+  constexpr std::string_view kMarks = "-:?.*_()[]<> ";
+  const std::size_t start = cell.find_first_not_of(kMarks);
+  if (start == std::string_view::npos) return true;
+  cell = cell.substr(start, cell.find_last_not_of(kMarks) + 1 - start);
+  const std::string_view first = cell.substr(0, cell.find_first_of(" :("));
+  if (first.find_first_of(kDigits) != std::string_view::npos) return false;
+  return std::ranges::count(kFirstWords, lower_case(first)) > 0 ||
+         std::ranges::count(kWords, lower_case(cell)) > 0;
+}
+
+bool is_row_number(std::string_view cell) { return cell.starts_with('#') && whole_number(cell.substr(1)); }
+
+bool is_attribute_heading(std::string_view heading) {
+  static constexpr auto kParts = std::to_array<std::string_view>(
+      {"rack",    "cabinet", "room", "location", "position", "slot",  "site",  "type",
+       "model",   "vendor",  "role", "group",    "serial",   "user",  "owner", "tenant",
+       "cluster", "domain",  "vlan", "vrf",      "network",  "status"});
+  return heading == "row" || std::ranges::any_of(kParts, [&](std::string_view part) {
+           return heading.find(part) != std::string_view::npos;
+         });
+}
+
+std::string_view without_quotes(std::string_view cell) {
+  using Marks = std::pair<std::string_view, std::string_view>;
+  for (const auto& [open, close] : {Marks("'", "'"), Marks("\u2018", "\u2019"), Marks("\u201c", "\u201d"),
+                                    Marks("\u201e", "\u201c"), Marks("'", "")}) {
+    if (cell.size() > open.size() + close.size() && cell.starts_with(open) && cell.ends_with(close) &&
+        cell != "''")
+      return trimmed(cell.substr(open.size(), cell.size() - open.size() - close.size()));
+  }
+  return cell;
 }
 
 }  // namespace fabscope::topology

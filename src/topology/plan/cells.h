@@ -1,4 +1,4 @@
-// What the cells of a cabling plan mean.
+// What the cells of a cabling plan mean, and those of other sheets that name nodes.
 #pragma once
 
 #include "topology/plan/plan.h"
@@ -36,7 +36,24 @@ std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned l
 /// "4x", "x4" or "4".
 std::optional<unsigned> planned_lanes(std::string_view text);
 
-/// What people write where there is nothing: "-", "n/a", "spare".
+/// Whether a speed or its heading has a unit such as "GB/s", which people write for bits as well.
+bool has_unit_of_bytes(std::string_view text);
+
+/// "switch", "Leaf" or "server".
+DeviceRole planned_role(std::string_view text);
+
+/// What people write where there is nothing, or nothing yet: "-", "n/a", "(spare)", "TBD", "future use".
 bool means_nothing(std::string_view cell);
+
+/// "#12", which numbers a row and starts no comment.
+bool is_row_number(std::string_view cell);
+
+/// Whether a heading in lower case is for where a device is, or whose, or of what sort, and so not for its
+/// name.
+bool is_attribute_heading(std::string_view heading);
+
+/// Without single or typographic quotation marks around it, or the apostrophe that keeps a spreadsheet from
+/// taking the rest for a formula or a date.
+std::string_view without_quotes(std::string_view cell);
 
 }  // namespace fabscope::topology

@@ -65,6 +65,7 @@ PlanDevices::PlanDevices(const std::vector<PlannedCable>& plan,
     device.neighbours.erase(std::ranges::unique(device.neighbours).begin(), device.neighbours.end());
   }
   for (Device& device : devices_) {
+    if (device.stated_role != DeviceRole::unknown) device.role = device.stated_role;
     if (const DeviceRole known = known_role(device.name); known != DeviceRole::unknown) device.role = known;
     if (!is_undecided(device)) continue;
     // A host may be called "tor-gpu01" or "core7", which counts for less than its adapters and its place.
@@ -130,6 +131,7 @@ void PlanDevices::add_cable(const PlannedCable& cable) {
     if (is_named_as_adapter(port))
       (is_named_as_adapter(*ports.at(1 - side)) ? device.has_port_like_its_peers : device.has_adapter_port) =
           true;
+    if (end.stated != DeviceRole::unknown) device.stated_role = end.stated;
     if (end.column == DeviceRole::host) device.is_in_host_column = true;
     if (port.is_description && is_undecided(device)) device.role = DeviceRole::host;
     if (port.form == PortName::Form::blade || end.column == DeviceRole::switch_device)

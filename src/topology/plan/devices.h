@@ -15,6 +15,7 @@ class PlanDevices {
   struct Device {
     std::string name;  ///< as it is first spelled
     DeviceRole role = DeviceRole::unknown;
+    DeviceRole stated_role = DeviceRole::unknown;
     std::vector<std::uint32_t> neighbours;  ///< sorted, each once
     std::set<std::string> ports;
     /// The letters and marks in the names of its ports: "swp" for swp7, and nothing for a number.

@@ -4,7 +4,7 @@
 
 #include "evidence/naming.h"
 #include "topology/directory.h"
-#include "topology/plan/cells.h"
+#include "topology/plan/devices.h"
 
 namespace fabscope::topology {
 namespace {
@@ -63,6 +63,19 @@ std::vector<PlannedCable> plan_of(const evidence::Fabric& fabric) {
   for (const auto& [near, far] : cables)
     plan.push_back({.ends = {planned_end(fabric, directory, near), planned_end(fabric, directory, far)},
                     .rate = fabric.rate_of(near)});
+
+  const PlanDevices devices(plan, [](const std::string& /*name*/) { return DeviceRole::unknown; });
+  bool is_mistaken = false;
+  for (std::size_t index = 0; index < plan.size(); ++index) {
+    for (const std::size_t side : {0U, 1U}) {
+      PlannedEnd& end = plan[index].ends.at(side);
+      end.stated = fabric.nodes[cables[index].at(side).node].is_switch() ? DeviceRole::switch_device
+                                                                         : DeviceRole::host;
+      is_mistaken = is_mistaken || devices[end.node].role != end.stated;
+    }
+  }
+  if (is_mistaken) return plan;
+  for (PlannedCable& cable : plan) cable.ends[0].stated = cable.ends[1].stated = DeviceRole::unknown;
   return plan;
 }
 

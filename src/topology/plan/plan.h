@@ -16,6 +16,7 @@ struct PlannedEnd {
   std::string node;  ///< a switch, a host, a description or a GUID
   std::string port;  ///< "7", "Port 7", "18/1", "mlx5_0", "mlx5_0:2" or "Blade 16_Port 2/20"
   DeviceRole column = DeviceRole::unknown;  ///< what the heading calls the nodes of its column
+  DeviceRole stated = DeviceRole::unknown;  ///< what its row says that it is
 };
 
 struct PlannedCable {
@@ -35,7 +36,8 @@ evidence::Fabric topology_from(const std::vector<PlannedCable>& plan,
                                std::vector<evidence::Problem>& problems);
 
 /// The cables of a fabric, spelled so that `baseline_from` finds the same ports and a spreadsheet changes
-/// nothing. A switch's link to its own aggregation node is no cable.
+/// nothing. A switch's link to its own aggregation node is no cable. Every end states its role if
+/// `topology_from` would otherwise mistake one, and else none does.
 std::vector<PlannedCable> plan_of(const evidence::Fabric& fabric);
 
 /// Gives each row to `add`. One that it refuses is a problem, and does not stop the rest.
