@@ -23,15 +23,25 @@ evidence::Status status_of(const evidence::Verdict& verdict) {
   return verdict.coverage.doubts.empty() ? evidence::Status::ok : evidence::Status::unknown;
 }
 
+/// Letter case does not count, nor do the zeros at the start of a GUID, which ibnetdiscover leaves out.
+std::string comparable_id(std::string_view id) {
+  std::string text = lower_case(id);
+  for (std::size_t at = text.find("/0x"); at != std::string::npos; at = text.find("/0x", at)) {
+    at += 3;
+    text.erase(at, text.find_first_not_of('0', at) - at);
+  }
+  return text;
+}
+
 void set_aside_acknowledged(evidence::Verdict& verdict, const evidence::Policy& policy) {
   std::map<std::string, const evidence::Acknowledgement*> by_id;
   for (const evidence::Acknowledgement& known : policy.acknowledged) {
-    const auto*& latest = by_id[lower_case(known.id)];
+    const auto*& latest = by_id[comparable_id(known.id)];
     if (latest == nullptr || latest->expires < known.expires) latest = &known;
   }
   std::vector<Finding> counting;
   for (Finding& finding : verdict.findings) {
-    const auto known = by_id.find(lower_case(finding.id));
+    const auto known = by_id.find(comparable_id(finding.id));
     if (known != by_id.end() && policy.now < known->second->expires) {
       verdict.ignored.emplace_back(std::move(finding), *known->second);
       continue;

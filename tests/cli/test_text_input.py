@@ -117,6 +117,8 @@ def test_no_other_tools_output_is_taken_for_a_fabric_or_a_name_map():
         ('0x0002c90300000010\t"mellanox-test1 HCA-1"  # rack 3\r\n', "mellanox-test1"),
         ('GUID;Name\n0x0002C90300000010;"alpha7"\n', "alpha7"),
         ("GUID,Rack,Host\n0x0002c90300000010,R12,alpha7\n", "alpha7"),
+        ("0x0002c90300000010 'alpha7 mlx5_0'\n", "alpha7"),
+        ("0x0002c90300000010,alpha7,mlx5_0\n", "alpha7"),
         ('0x0002c90300000011 "by-port"\n', "by-port"),
     ],
 )
@@ -146,8 +148,9 @@ def test_a_topology_is_no_name_map(tmp_path, command):
     assert result.returncode == 1 and "no node name map can be read" in result.stderr
 
 
-def test_a_name_map_may_have_the_names_first_under_a_header(tmp_path):
-    names = written(tmp_path, "Name\tNode GUID\nalpha7 mlx5_0\t0x0002c90300000010\n")
+@pytest.mark.parametrize("text", ["Name\tNode GUID\nalpha7 mlx5_0\t{}\n", "#,GUID,Host\n#1,{},alpha7\n"])
+def test_a_name_map_may_have_other_columns_first_under_a_header(tmp_path, text):
+    names = written(tmp_path, text.format("0x0002c90300000010"))
     assert "alpha7" in [node["host"] for node in topo("-", "--node-name-map", names, stdin=TOPOLOGY)["nodes"]]
 
 
@@ -158,8 +161,13 @@ def test_a_name_map_may_have_the_names_first_under_a_header(tmp_path):
         (NAME_MAP + Tree().topology(), "line 1: forwarding tables or a name map start here"),
         (("# Initiated from node 0002c90300000010\n" + Tree().topology()) * 2, "a second topology starts here"),
         (Tree().port_list().replace(" - SW", " \u2013 SW", 1), "line 1: expected a far end"),
+        (Tree().topology() + Tree().plan(), "this looks like a cabling plan"),
+        (Tree().topology() + "leaf01,1,node0001,mlx5_0\n", "this looks like a cabling plan"),
+        (Tree().port_list() + Tree().topology(), "this looks like the output of ibnetdiscover"),
+        (Tree().port_list() + Tree().plan(), "this looks like a cabling plan"),
+        (Tree().port_list() + "SwitchName=s1 Nodes=n[1-4]\n", "this looks like Slurm's topology"),
     ],
-    ids=["tables", "name-map", "two-topologies", "typographers-dash"],
+    ids=["tables", "name-map", "two-topologies", "typographers-dash", "plan", "row", "ports", "ports-plan", "slurm"],
 )
 def test_no_part_of_a_topologys_file_is_passed_over_in_silence(tmp_path, text, cause):
     verdict = check(written(tmp_path, text))
@@ -173,12 +181,39 @@ def test_no_part_of_a_topologys_file_is_passed_over_in_silence(tmp_path, text, c
         ("--thresholds", "bit error rate: 1e-6\ndiscards = 5\n", "line 1: there is no threshold 'bit'"),
         ("--thresholds", "link downs,3\ndiscards,5\n", "line 1: there is no threshold 'link'"),
         ("--thresholds", "discards = 5; link_downs = 3\n", "is not a number"),
+        ("--thresholds", "bit_error_rate = 1e12\n", "line 1: a bit error rate is at most 1"),
+        ("--thresholds", "critical_bit_error_rate = 8\n", "line 1: a bit error rate is at most 1"),
+        ("--thresholds", "slow_latency = 0.2\n", "line 1: slow_latency is a factor of at least 1"),
+        ("--thresholds", "discards = 1e-4\n", "line 1: discards is a count"),
+        ("--ignore", "link-errors/* 2099-01-01 why\n", "line 1: 'link-errors/*' has a wildcard"),
+        ("--ignore", "* 2099-01-01 why\ncongestion 2099-01-01 why\n", "line 1: '*' is not the id"),
+        ("--ignore", "Why,Id,Until\nold,link-erors,2099-01-01\n", "line 2: 'link-erors' is not the id"),
+        ("--node-name-map", "0x0002c90300000010,R1,alpha1\n", "line 1: the name could be 'R1' or 'alpha1'"),
+        ("--node-name-map", "GUID,Rack\n0x0002c90300000010,R1\n", "line 1: no column is headed Host or Name"),
         ("--ignore", "link-erors 2099-01-01 why\ncongestion 2099-01-01 why\n", "line 1: 'link-erors' is not the id"),
     ],
 )
 def test_a_mistake_in_a_policy_file_is_no_title_or_remark(tmp_path, option, text, cause):
     result = run("check", FAULTY, option, written(tmp_path, text))
     assert result.returncode == 3 and cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Reason,Expiry,Id\nnew cable,2099-01-31,{id}\n",
+        "#;Date added;Finding;Owner;Expires;Reason\n#1;2020-01-01;{id};Ann;2099-01-31;new cable\n",
+        "Id,Expiry,Reason\n{id} 2099-01-31 new cable\n",
+        "{short_id} 2099-01-31 new cable\n",
+    ],
+)
+def test_known_faults_may_be_in_any_columns_and_lack_leading_zeros(tmp_path, text):
+    known = next(each["id"] for each in check(FAULTY)["findings"] if each["kind"] == "link-errors")
+    assert "/0x000" in known
+    verdict = check(FAULTY, "--ignore", written(tmp_path, text.format(id=known, short_id=known.replace("x000", "x"))))
+    assert [(each["id"], each["reason"], each["expires"][:10]) for each in verdict["ignored"]] == [
+        (known, "new cable", "2099-02-01")
+    ]
 
 
 def test_thresholds_may_be_a_sheet_with_a_title_and_remarks(tmp_path):
@@ -200,6 +235,14 @@ def test_thresholds_may_be_a_sheet_with_a_title_and_remarks(tmp_path):
         "IP,Rack,Host,Model\nTBD,R11,node08,x\n192.0.2.1,R12,gpu09,x\n",
         "Hall 2, rack 3, January\n192.0.2.1,gpu09\n",
         "Hosts, hall 2, January\n192.0.2.1,gpu09\n",
+        "Address,VRF,Status,Role,Tenant,Device,Interface,DNS name\n192.0.2.1/24,,Active,,hpc,gpu09,ens1f0,\n",
+        "#,Host,IP\n#1,gpu09,192.0.2.1\n",
+        "gpu09: 192.0.2.1\n",
+        "dhcp-host=b8:3f:d2:00:00:09,192.0.2.1,gpu09\n",
+        "1,192.0.2.1,'gpu09'\n",
+        "192.0.2.1,gpu09,gpu09-ib,gpu09.example.org\n",
+        "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-loopback\n192.0.2.1\tgpu09 nfs\n10.0.0.1\tgpu09 ldap\n",
+        "Cluster addresses\ngpu09 192.0.2.1\n",
         "# Hosts, by hall, and rack\n192.0.2.1 gpu09 g9\n",
     ],
 )
@@ -212,6 +255,21 @@ def test_the_header_of_a_hosts_file_decides_its_columns(tmp_path, text):
 def test_a_hosts_file_that_does_not_say_which_column_has_the_hosts_is_refused(tmp_path, header):
     result = run("check", LOSS, "--hosts", written(tmp_path, f"{header}\n192.0.2.1,R12,ann\n"))
     assert "no column is headed Host or Name" in result.stderr and "R12" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("Rack,RoCE IP\nR12,192.0.2.1\n", "line 1: no column is headed Host or Name"),
+        ("IP;Location\n192.0.2.1;R12\n", "line 1: no column is headed Host or Name"),
+        ("192.0.2.1,R12,gpu09\n", "line 1: the host could be 'R12' or 'gpu09'"),
+        ("R12 192.0.2.1 gpu09\n", "line 1: the host could be 'R12' or 'gpu09'"),
+        ("192.0.2.1\tR12\tgpu09\n192.0.2.2\tR12\tgpu10\n", "line 1: the host could be 'R12' or 'gpu09'"),
+    ],
+)
+def test_a_rack_is_not_taken_for_a_host(tmp_path, text, cause):
+    result = run("check", LOSS, "--hosts", written(tmp_path, text), "--format", "drain")
+    assert (result.returncode, result.stdout) == (3, "") and cause in result.stderr
 
 
 def cut_snapshot():

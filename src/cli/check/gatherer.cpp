@@ -108,11 +108,10 @@ Result<> Gatherer::read_names() {
     if (!file) return fail("{}: {}", input_name(path), file.error().message);
     host_names_.merge(file->names);
     if (file->bad_lines > 0)
-      input_.problems.push_back(
-          {path,
-           fmt::format("line {}: expected an address and then a host's name; {} passed over",
-                       file->first_bad_line, counted(file->bad_lines, "line")),
-           false});
+      input_.problems.push_back({path,
+                                 fmt::format("line {}: {}; {} passed over", file->first_bad_line,
+                                             file->first_cause, counted(file->bad_lines, "line")),
+                                 false});
   }
   return input_.read_name_maps();
 }
