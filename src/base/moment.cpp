@@ -161,43 +161,96 @@ DayAndClock split_day_and_clock(std::string_view text, Time now) {
   return {std::string(text) + year, clock + zone};
 }
 
-/// The days that `name` may mean, latest first. Only the first may be after `today`.
-std::vector<Day> days_called(std::string_view name, Day today) {
+/// The days around `near` that `name` may mean, earliest first.
+std::vector<Day> days_called(std::string_view name, Day today, Day near) {
   using std::chrono::days;
   constexpr std::array<std::string_view, 7> kWeekdayNames{"sunday",   "monday", "tuesday", "wednesday",
                                                           "thursday", "friday", "saturday"};
-  if (name.empty()) return {today + days(1), today, today - days(1), today - days(2)};
+  if (name.empty()) return {near - days(2), near - days(1), near, near + days(1), near + days(2)};
   if (name == "today") return {today};
   if (name == "yesterday" || name == "ystday") return {today - days(1)};
   if (name == "tomorrow" || name == "tomorr") return {today + days(1)};
   for (unsigned index = 0; index < kWeekdayNames.size(); ++index) {
     if (name.size() < 3 || !kWeekdayNames.at(index).starts_with(name)) continue;
-    const Day last = today - (std::chrono::weekday(today) - std::chrono::weekday(index));
-    return {last, last - days(7)};
+    const Day last = near - (std::chrono::weekday(near) - std::chrono::weekday(index));
+    return {last - days(7), last, last + days(7)};
   }
   if (const Result<Date> whole = parse_date(name)) return {std::chrono::floor<days>(whole->time)};
   // With the year in front, the month comes first, as it does for Slurm.
   const bool names_month = name.find_first_of(kLowerLetters) != name.npos;
   if (!names_month && std::ranges::count(name, '/') != 1) return {};
   std::vector<Day> found;
-  const int this_year = static_cast<int>(std::chrono::year_month_day(today).year());
-  for (const int year : {this_year, this_year - 1}) {
+  const int near_year = static_cast<int>(std::chrono::year_month_day(near).year());
+  for (const int year : {near_year - 1, near_year, near_year + 1}) {
     if (const Result<Date> date = parse_date(fmt::format("{} {}", year, name)))
       found.push_back(std::chrono::floor<days>(date->time));
   }
   return found;
 }
 
-std::optional<Time> partly_named_time(std::string_view text, Time now, Time not_before) {
-  const DayAndClock named = split_day_and_clock(text, now);
-  const auto ahead_of_utc = std::chrono::seconds(named.clock.ends_with('z') ? 0 : local_parts(now).tm_gmtoff);
-  std::optional<Time> chosen;
-  for (const Day day : days_called(named.day, std::chrono::floor<std::chrono::days>(now + ahead_of_utc))) {
+/// The times around `near` that `named` may mean, earliest first.
+std::vector<Time> times_called(const DayAndClock& named, Time now, Time near) {
+  const auto day_of = [&](Time time) {
+    const auto ahead_of_utc = named.clock.ends_with('z') ? 0 : local_parts(time).tm_gmtoff;
+    return std::chrono::floor<std::chrono::days>(time + std::chrono::seconds(ahead_of_utc));
+  };
+  std::vector<Time> times;
+  for (const Day day : days_called(named.day, day_of(now), day_of(near))) {
     const Result<Date> date = parse_date(rfc3339(day).substr(0, sizeof "YYYY-MM-DD" - 1) + ' ' + named.clock);
-    if (!date || (chosen && (*chosen <= now || (time_of(*date) < not_before && named.day.empty())))) break;
-    chosen = time_of(*date);
+    if (date) times.push_back(time_of(*date));
   }
-  return chosen;
+  return times;
+}
+
+std::optional<Time> partly_named_time(std::string_view text, Time now, std::optional<Time> start) {
+  const DayAndClock named = split_day_and_clock(text, now);
+  if (start) {
+    const std::vector<Time> times = times_called(named, now, *start);
+    const auto next = std::ranges::upper_bound(times, *start);
+    // "Dec 21" after "Dec 22" is a slip, and not next year.
+    if (next != times.end() && (named.day.empty() || *next <= now)) return *next;
+  }
+  const std::vector<Time> times = times_called(named, now, now);
+  if (times.empty()) return std::nullopt;
+  const auto next = std::ranges::upper_bound(times, now);
+  return next == times.begin() ? *next : *std::prev(next);
+}
+
+std::size_t leading_digits(std::string_view text) {
+  return std::min(text.find_first_not_of(kDecimalDigits), text.size());
+}
+
+/// "20270131" and "20270131T1405Z" as `parse_date` takes them. Anything else stays as it is.
+std::string with_separators(std::string text) {
+  constexpr std::size_t kDate = sizeof "YYYYMMDD" - 1;
+  if (leading_digits(text) != kDate) return text;
+  if (text.size() > kDate) {
+    const std::size_t clock = leading_digits(std::string_view(text).substr(kDate + 1));
+    if (clock == 0 || std::string_view("Tt ").find(text[kDate]) == text.npos) return text;
+    if (clock == 6) text.insert(kDate + 5, 1, ':');
+    if (clock == 6 || clock == 4) text.insert(kDate + 3, 1, ':');
+  }
+  text.insert(6, 1, '-');
+  text.insert(4, 1, '-');
+  return text;
+}
+
+/// Whether a bare number, which would be seconds, may as well be a time of day, a year or a date.
+bool may_be_clock_or_date(std::string_view text, Time now) {
+  const std::size_t digits = leading_digits(text);
+  const std::uint64_t number = whole_number(text.substr(0, digits)).value_or(0);
+  const auto is_date = [](std::string date) {
+    return parse_date(with_separators(std::move(date))).has_value();
+  };
+  // "14.30" and "30.12"
+  if (digits < text.size())
+    return digits == 2 && number <= 31 && text.size() == 5 && text[2] == '.' && whole_number(text.substr(3));
+  if (digits > 1 && text.front() == '0') return true;
+  if (digits == 4 && number / 100 <= 24 && number % 100 < 60) return true;
+  if (digits == 6 && is_date("20" + std::string(text))) return true;
+  // Ten digits are seconds since 1970, unless those are still to come.
+  if (digits == 10) return time_from(number, 0) > now && is_date(std::string(text.substr(0, 8)));
+  return digits >= 4 && digits != 5 && is_date(std::string(text.substr(0, 4)) + "0101");
 }
 
 }  // namespace
@@ -207,17 +260,30 @@ bool is_unset_time(std::string_view text) {
   return word == "unknown" || word == "none";
 }
 
-Result<Time> parse_moment(std::string_view text, Time now, Time not_before) {
+Result<Time> parse_moment(std::string_view text, Time now, std::optional<Time> start) {
   if (is_unset_time(text)) return now;
-  const std::string lower = lower_case(trimmed(text));
-  if (const auto time = counted_time(lower, now)) return *time;
-  const Result<Date> date = parse_date(text);
-  if (date) return time_of(*date);
-  if (const auto time = lower.empty() ? std::nullopt : partly_named_time(lower, now, not_before))
+  const std::string spelled = with_separators(std::string(trimmed(text)));
+  const std::string lower = lower_case(spelled);
+  if (may_be_clock_or_date(lower, now))
+    return fail("'{}' may be a date, a time of day or seconds; write it as 2026-12-25, 03:00 or 300s", text);
+  if (const auto time = counted_time(lower, now)) {
+    if (const Result<> clear = check_time_units(text); !clear) return fail(clear.error());
     return *time;
+  }
+  const Result<Date> date = parse_date(spelled);
+  if (date) return time_of(*date);
+  if (const auto time = lower.empty() ? std::nullopt : partly_named_time(lower, now, start)) return *time;
   return fail(
       "{}; give a time such as 2026-12-25T11:50:05Z, 03:00 or 'yesterday 22:00', or an age such as 15m",
       date.error().message);
+}
+
+Result<Duration> parse_age(std::string_view text) {
+  if (const Result<> clear = check_time_units(text); !clear) return fail(clear.error());
+  if (real_number(trimmed(text))) return fail("'{}' needs a unit, as in 30d or 12h", text);
+  const auto age = spelled_duration(lower_case(trimmed(text)));
+  if (!age) return fail("'{}' is not an age such as 12h, 30d, 6mo or 1y", text);
+  return *age;
 }
 
 std::string moment_text(Time time) {

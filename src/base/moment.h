@@ -1,6 +1,8 @@
 // Points in time as users type and read them.
 #pragma once
 
+#include <optional>
+
 #include "base/result.h"
 #include "base/time.h"
 
@@ -8,8 +10,11 @@ namespace fabscope {
 
 /// A date as for `parse_date`, an age such as "15m", or a time as Slurm and journalctl take or print it;
 /// docs/history.md lists the forms. A time with no zone is local. One that lacks its day or year is the
-/// latest such time up to `now`, or the one after that if it would be before `not_before`.
-Result<Time> parse_moment(std::string_view text, Time now, Time not_before = {});
+/// latest such time up to `now`; or, as the end of a range that begins at `start`, the first after that.
+Result<Time> parse_moment(std::string_view text, Time now, std::optional<Time> start = std::nullopt);
+
+/// "90d", "6mo", "1y" or "1 day 12h". It needs a unit.
+Result<Duration> parse_age(std::string_view text);
 
 /// Whether it is what Slurm prints for a time that has not come, which `parse_moment` takes for now.
 bool is_unset_time(std::string_view text);

@@ -1,6 +1,7 @@
 #include "base/parse.h"
 
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -76,6 +77,17 @@ Result<std::uint64_t> parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(std::llround(*bytes));
 }
 
+Result<> check_time_units(std::string_view text) {
+  const auto is_letter = [&](std::size_t index) {
+    return index < text.size() && std::isalpha(static_cast<unsigned char>(text[index])) != 0;
+  };
+  for (std::size_t index = 1; index < text.size(); ++index) {
+    if (text[index] == 'M' && !is_letter(index - 1) && !is_letter(index + 1))
+      return fail("the M of '{}' may be minutes or months; write min, or mo in an age", text);
+  }
+  return {};
+}
+
 Result<Duration> parse_duration(std::string_view text) {
   static constexpr auto kUnits = std::to_array<Unit>({
       {"", 1e9},
@@ -89,6 +101,7 @@ Result<Duration> parse_duration(std::string_view text) {
       {"d", 86400e9},
   });
   constexpr double kCentury = 3.16e18;
+  if (const Result<> clear = check_time_units(text); !clear) return fail(clear.error());
   const auto nanoseconds = scaled(text, kUnits);
   if (!nanoseconds || *nanoseconds > kCentury)
     return fail("'{}' is not a length of time such as 5, 0.5, 200ms or 2h", text);

@@ -24,6 +24,9 @@ Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least = 0
 /// Bytes: "512", "64KiB", "1.5GB". k, M, G and T are powers of 1000, and Ki, Mi, Gi and Ti of 1024.
 Result<std::uint64_t> parse_size(std::string_view text);
 
+/// Refuses the unit "M", which is months to some tools and minutes to others.
+Result<> check_time_units(std::string_view text);
+
 /// Seconds, or a number with ns, us, ms, s, m, h or d. At most a century.
 Result<Duration> parse_duration(std::string_view text);
 

@@ -10,7 +10,7 @@ TimeRangeParsers into_time_range(std::optional<Time>& since, std::optional<Time>
   const Time now = std::chrono::system_clock::now();
   const auto end_text = std::make_shared<std::string>();
   const ValueParser read_end = [&since, &until, now, end_text](const std::string& text) -> Result<> {
-    const Result<Time> end = parse_moment(text, now, since.value_or(Time()));
+    const Result<Time> end = parse_moment(text, now, since);
     if (!end) return fail(end.error());
     *end_text = text;
     until = *end;

@@ -11,8 +11,7 @@ struct TimeRangeParsers {
   ValueParser until;
 };
 
-/// An end such as "17:00" is the first after the start, if the last to have passed is before it. The
-/// arguments must outlive the parsers.
+/// An end such as "17:00" is the first after the start. The arguments must outlive the parsers.
 TimeRangeParsers into_time_range(std::optional<Time>& since, std::optional<Time>& until);
 
 }  // namespace fabscope::cli

@@ -154,6 +154,11 @@ bool is_same_file(const struct stat& one, const struct stat& other) {
 
 bool starts_as_store(std::string_view start) { return start.starts_with("SQLite format 3"); }
 
+bool is_being_recorded(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  return file && ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 Result<Database> open_to_read(const Place& place) {
   const bool is_file = !place.is_in_memory;
   std::error_code error;

@@ -25,6 +25,9 @@ bool starts_as_store(std::string_view start);
 /// The errors of these leave naming the file to the caller.
 Result<Database> open_to_read(const Place& place);
 
+/// Whether a recorder has the store at that path open.
+bool is_being_recorded(const std::string& path);
+
 /// What has become of a store's file since it was opened.
 enum class Fate : std::uint8_t {
   in_place,

@@ -32,11 +32,21 @@ Result<> Exporter::check_textfile() const {
   return output ? Result<>() : fail(output.error());
 }
 
-Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHealth& health) {
-  const bool has_swept = scene != nullptr;
-  if (std::exchange(had_swept_, has_swept) != has_swept ||
+Result<> Exporter::publish(const history::Scene* scene, bool was_stored,
+                           const report::RecorderHealth& health) {
+  if (std::exchange(was_current_, was_stored) != was_stored ||
       std::chrono::steady_clock::now() >= next_judgement_)
-    judge(health.interval, has_swept);
+    judge(health.interval, was_stored);
+  return give_out(scene, health);
+}
+
+Result<> Exporter::publish_failure(const report::RecorderHealth& health) {
+  findings_.clear();
+  report::append_metrics(findings_, evidence::Verdict{.status = evidence::Status::unknown});
+  return give_out(nullptr, health);
+}
+
+Result<> Exporter::give_out(const history::Scene* scene, const report::RecorderHealth& health) {
   TextBuffer page;
   // First, so that the next sweep need not read far to know the textfile for ours.
   report::append_metrics(page, health);
@@ -50,11 +60,11 @@ Result<> Exporter::publish(const history::Scene* scene, const report::RecorderHe
 }
 
 /// Following every route of a large fabric takes seconds, so this gets a tenth of the time at most.
-void Exporter::judge(Duration interval, bool has_swept) {
+void Exporter::judge(Duration interval, bool is_current) {
   constexpr int kRestsForEachTurn = 9;
   const auto start = std::chrono::steady_clock::now();
   evidence::Evidence evidence;
-  if (!has_swept) evidence.problems.push_back({place_.path, "the last sweep failed"});
+  if (!is_current) evidence.problems.push_back({place_.path, "lacks the last sweep"});
   Result<history::Reader> reader = history::Reader::open(place_);
   Result<history::Recollection> found =
       reader ? history::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());

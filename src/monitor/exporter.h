@@ -22,20 +22,24 @@ class Exporter {
   /// Whether the textfile could be written. Nothing is.
   [[nodiscard]] Result<> check_textfile() const;
   /// `scene` is null if the sweep failed: then no counter is given out as if it were fresh.
-  Result<> publish(const history::Scene* scene, const report::RecorderHealth& health);
+  /// Unless it `was_stored`, the findings are of earlier sweeps, and the status is not OK.
+  Result<> publish(const history::Scene* scene, bool was_stored, const report::RecorderHealth& health);
+  /// For a recorder that cannot begin or go on: no counters, no findings and the status unknown.
+  Result<> publish_failure(const report::RecorderHealth& health);
   /// However long the last judgement took.
   void judge_next_sweep() { next_judgement_ = {}; }
 
  private:
   [[nodiscard]] Result<Output> open_textfile(const std::string& path) const;
-  void judge(Duration interval, bool has_swept);
+  void judge(Duration interval, bool is_current);
+  Result<> give_out(const history::Scene* scene, const report::RecorderHealth& health);
 
   std::unique_ptr<MetricsServer> server_;
   std::optional<std::string> textfile_;
   history::Place place_;
   evidence::Policy policy_;
   TextBuffer findings_;
-  bool had_swept_ = true;
+  bool was_current_ = true;
   std::chrono::steady_clock::time_point next_judgement_;
 };
 

@@ -60,6 +60,11 @@ bool Recorder::run() {
       std::this_thread::sleep_until(std::min(next, Clock::now() + 100ms));
   }
   if (writer_) keep_store(false);
+  // A textfile outlives the recorder.
+  if (exporter_ != nullptr && !writer_ && health_.store_failures > 0) {
+    if (const Result<> published = exporter_->publish_failure(health_); !published)
+      listener_.trouble(published.error().message);
+  }
   if (writer_ && !writer_->finish())
     listener_.trouble(fmt::format(
         "{0} is being read, so its newest sweeps stay in {0}-wal; keep the two together", place_.path));
@@ -71,6 +76,7 @@ bool Recorder::take_turn() {
   const Result<Swept> swept = source_.sweep(start >= next_discovery_);
   // Half a sweep would read as silent ports.
   if (interrupted()) return false;
+  bool was_stored = false;
   if (swept) {
     for (const evidence::Problem& problem : swept->problems)
       troubles_.insert(problem.source + ": " + problem.text);
@@ -79,13 +85,14 @@ bool Recorder::take_turn() {
     health_.sweeping = Clock::now() - start;
     keep_store(true);
     if (!writer_) return false;
-    store(*swept);
+    was_stored = store(*swept);
   } else {
     troubles_.insert(swept.error().message);
     ++health_.sweep_failures;
   }
   if (exporter_ == nullptr) return true;
-  if (const Result<> published = exporter_->publish(swept ? swept->scene : nullptr, health_); !published) {
+  if (const Result<> published = exporter_->publish(swept ? swept->scene : nullptr, was_stored, health_);
+      !published) {
     troubles_.insert(published.error().message);
     export_failed_ = true;
   }
@@ -122,7 +129,7 @@ void Recorder::keep_store(bool has_more_sweeps) {
   }
 }
 
-void Recorder::store(const Swept& swept) {
+bool Recorder::store(const Swept& swept) {
   const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.scene);
   const bool rediscovered = std::exchange(is_scene_new_, false);
   ++health_.sweeps;
@@ -145,7 +152,7 @@ void Recorder::store(const Swept& swept) {
                                  place_.path, stored.error().message));
     ++health_.store_failures;
   }
-  if (!stored) return;
+  if (!stored) return false;
   if (std::ranges::count(stored->events, evidence::change::kManager, &evidence::Event::kind) > 0) {
     ++health_.manager_changes;
     if (exporter_ != nullptr) exporter_->judge_next_sweep();
@@ -154,6 +161,7 @@ void Recorder::store(const Swept& swept) {
   for (const std::string& remark : stored->remarks) troubles_.insert(place_.path + ": " + remark);
   listener_.stored({stored->sweep, swept.moment.time, health_.sweeping, Clock::now() - start, tally.read,
                     tally.silent, std::move(stored->events)});
+  return true;
 }
 
 /// A manager sets new routes some time after a change, and a host names its adapter some time after it has a

@@ -47,7 +47,8 @@ class Recorder {
   bool take_turn();
   /// Opens the store again if its file was removed or renamed.
   void keep_store(bool has_more_sweeps);
-  void store(const Swept& swept);
+  /// False if the sweep was lost.
+  bool store(const Swept& swept);
   void plan_discovery(bool changed);
 
   Source& source_;

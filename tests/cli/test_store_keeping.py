@@ -12,7 +12,7 @@ from fabric_model import Tree
 from recorder import recording
 from store_model import BUSY, START, at, epoch, make_store, rows
 from test_record import machine, record, sql, store, sweep_once  # noqa: F401
-from tool import FABSCOPE, PATIENCE, ROOT, run
+from tool import FABSCOPE, PATIENCE, ROOT, run, wait_until
 
 DAY = 86400
 YEAR = 365 * DAY
@@ -82,6 +82,16 @@ def test_options_are_remembered_one_by_one_and_a_shorter_one_is_told(machine, st
     assert "--keep was" in record(machine, store, "--count", 1, "--keep", "30d").stderr
 
 
+def test_months_and_years_are_kept_and_an_unclear_unit_drops_nothing(machine, store):  # noqa: F811
+    record(machine, store, "--count", 3, "--keep", "1y", "--merge-after", "6mo")
+    before = facts(store)
+    assert before["keep"] == 2 * before["merge_after"] == 31_556_952 * 10**9
+    for option in ("--keep", "--merge-after", "--rediscover"):
+        result = record(machine, store, "--count", 3, option, "6M")
+        assert result.returncode == 2 and "minutes or months" in result.stderr
+    assert facts(store) == before and count(store) == 3
+
+
 def test_a_store_of_the_first_release_is_not_aged_until_keep_is_given(machine, store):  # noqa: F811
     shutil.copy(ROOT / "tests" / "stores" / "version-1-host.db", store)
     before = count(store)
@@ -110,6 +120,31 @@ def test_a_deleted_store_is_made_again(machine, store, remove):  # noqa: F811
         recorder.fresh_sweep()
         assert recorder.stop() == 1
     assert count(store) > 0 and facts(store)["keep"] == YEAR * 10**9 and beside(store) == ["host.db"]
+
+
+@pytest.mark.parametrize("loss", ["mv kept gone", "echo other > other; mv other kept/host.db"])
+def test_a_recorder_that_stops_for_want_of_a_store_says_so_in_its_textfile(machine, tmp_path, loss):  # noqa: F811
+    (tmp_path / "kept").mkdir()
+    textfile = tmp_path / "x.prom"
+    with recorder_of(machine, tmp_path / "kept" / "host.db", "--textfile", textfile) as recorder:
+        wait_until(lambda: textfile.exists() and "fabscope_check_status 0" in textfile.read_text(), "a sweep")
+        subprocess.run(loss, shell=True, check=True, cwd=tmp_path)
+        assert recorder.process.wait(PATIENCE) == 1
+    text = textfile.read_text()
+    assert "fabscope_check_status 3" in text and "fabscope_store_failures_total 1" in text
+    assert "node_infiniband" not in text
+
+
+def test_a_recorder_that_cannot_start_says_so_in_its_textfile_unless_another_is_at_work(machine, store):  # noqa: F811
+    textfile = store.with_name("x.prom")
+    for path, more in ((store, ["--thresholds", "missing"]), (store.parent / "missing" / "x.db", [])):
+        assert record(machine, store, "--count", 1, "--textfile", textfile).returncode == 0
+        assert record(machine, path, "--count", 1, "--textfile", textfile, *more).returncode == 1
+        assert "fabscope_check_status 3" in textfile.read_text()
+    with recording("--sysfs", machine.folder, "--store", store, "--interval", 600, "--textfile", textfile):
+        wait_until(lambda: "fabscope_check_status 0" in textfile.read_text(), "a sweep")
+        assert "another" in record(machine, store, "--count", 1, "--textfile", textfile).stderr
+        assert "fabscope_check_status 0" in textfile.read_text()
 
 
 def test_a_renamed_store_has_all_its_sweeps(machine, store):  # noqa: F811

@@ -2,7 +2,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
+#include "base/moment.h"
 #include "cli/check/policy_options.h"
 #include "cli/console.h"
 #include "cli/store/source_options.h"
@@ -15,11 +17,6 @@ Result<std::uint64_t> parse_store_size(std::string_view text) {
   Result<std::uint64_t> size = parse_size(text);
   if (size && *size < 1'000'000) return fail("'{}' is less than 1MB", text);
   return size;
-}
-
-/// A bare number is seconds, which is never what is meant here, and would delete history.
-Result<Duration> parse_age(std::string_view text) {
-  return real_number(text) ? fail("'{}' needs a unit, as in 30d or 12h", text) : parse_duration(text);
 }
 
 class Record final : public Command {
@@ -43,7 +40,7 @@ class Record final : public Command {
          into(schedule_.interval, parse_sweep_interval)},
         {"--count", "N", "Stop after so many sweeps",
          into(schedule_.count, count_from<std::uint64_t>(1, UINT64_MAX))},
-        {"--keep", "AGE", "Drop sweeps older than this (default: as before, or 90d)",
+        {"--keep", "AGE", "Drop sweeps older than this, such as 30d, 6mo or 1y (default: as before, or 90d)",
          into(retention_.keep, parse_age)},
         {"--max-size", "SIZE",
          "Merge and drop the oldest sweeps to stay under this (default: as before, or 10GB)",
@@ -67,16 +64,33 @@ class Record final : public Command {
     if (store_ == "-" || (!store_ && !listen_ && !textfile_))
       return refuse("give --store FILE, --listen PORT or --textfile FILE");
     const Result<bool> whole = record(console);
-    if (!whole) Console::say(whole.error().message);
-    return whole.value_or(false) ? kSuccess : kFailure;
+    if (whole) return *whole ? kSuccess : kFailure;
+    Console::say(whole.error().message);
+    replace_textfile_by_failure();
+    return kFailure;
   }
 
  private:
+  [[nodiscard]] history::Place store_place() const {
+    return store_ ? history::Place{*store_} : history::Place::in_memory();
+  }
+
+  /// An earlier run's status must not stand for this one's. A recorder that is still at work keeps its file.
+  void replace_textfile_by_failure() const {
+    std::error_code missing;
+    if (!textfile_ || *textfile_ == "-" || !std::filesystem::is_regular_file(*textfile_, missing) ||
+        (store_ && history::is_being_recorded(*store_)))
+      return;
+    // It may be the textfile that is at fault, which has been said.
+    std::ignore = monitor::Exporter(nullptr, textfile_, store_place(), {})
+                      .publish_failure({.interval = schedule_.interval, .sweep_failures = 1});
+  }
+
   Result<bool> record(Console& console) {
     // Past a limit on file size a write must fail, as on a full disk, and not end the process.
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    const history::Place place = store_ ? history::Place{*store_} : history::Place::in_memory();
+    const history::Place place = store_place();
     const auto source = source_.make();
     auto exporter = source ? make_exporter(place) : fail(source.error());
     if (!exporter) return fail(exporter.error());

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "base/parse.h"
+
 namespace fabscope::test {
 namespace {
 
@@ -24,8 +26,8 @@ class TimesInBerlin : public testing::Test {
   }
   // NOLINTEND(concurrency-mt-unsafe)
 
-  static std::string read(std::string_view text, Time not_before = {}) {
-    const Result<Time> time = parse_moment(text, kFridayMorning, not_before);
+  static std::string read(std::string_view text, std::optional<Time> start = std::nullopt) {
+    const Result<Time> time = parse_moment(text, kFridayMorning, start);
     return time ? moment_text(*time) : time.error().message;
   }
 };
@@ -59,6 +61,43 @@ TEST_F(TimesInBerlin, AreReadAsSlurmAndTheJournalSpellThem) {
 TEST_F(TimesInBerlin, AnEndIsNotPutBeforeItsStart) {
   EXPECT_EQ(read("17:00", kFridayMorning - 1h), "2027-01-15T16:00:00Z");
   EXPECT_EQ(read("17:00", kFridayMorning - 20h), "2027-01-14T16:00:00Z");
+}
+
+TEST_F(TimesInBerlin, AnEndWithNoDateIsTheFirstAfterItsStart) {
+  const auto end = [](const char* since, const char* until) {
+    return read(until, parse_moment(since, kFridayMorning).value());
+  };
+  EXPECT_EQ(end("yesterday 01:00", "02:00"), "2027-01-14T01:00:00Z");
+  EXPECT_EQ(end("22:00", "06:00"), "2027-01-15T05:00:00Z");
+  EXPECT_EQ(end("2025-03-10 22:00", "06:00"), "2025-03-11T05:00:00Z");
+  EXPECT_EQ(end("2026-03-28 22:00", "06:00"), "2026-03-29T04:00:00Z");
+  EXPECT_EQ(end("2025-03-10 22:00", "Tue 06:00"), "2025-03-11T05:00:00Z");
+  EXPECT_EQ(end("2024-12-31 22:00", "Jan 1 06:00"), "2025-01-01T05:00:00Z");
+  EXPECT_EQ(end("2025-03-10 22:00", "yesterday 06:00"), "2027-01-14T05:00:00Z");
+  EXPECT_EQ(end("Dec 22", "Dec 21"), "2026-12-20T23:00:00Z");
+}
+
+TEST_F(TimesInBerlin, DigitsAreADateOrSecondsOnlyWhereThatIsClear) {
+  EXPECT_EQ(read("20261230"), "2026-12-29T23:00:00Z");
+  for (const char* text : {"20261230 03:00", "20261230T0300", "20261230T020000Z", "20261230t03:00:00"})
+    EXPECT_EQ(read(text), "2026-12-30T02:00:00Z") << text;
+  for (const int seconds : {0, 90, 300, 3600, 86400, 604800})
+    EXPECT_EQ(read(std::to_string(seconds)), moment_text(kFridayMorning - (seconds * 1s)));
+  EXPECT_EQ(read("1800s"), "2027-01-15T07:30:00Z");
+  EXPECT_EQ(read("@2026123003"), "2034-03-16T11:56:43Z");
+  for (const char* text : {"0300", "03", "1800", "2026", "202612", "261230", "2026123", "20261330",
+                           "30122026", "2026123003", "202612300300", "14.30"})
+    EXPECT_FALSE(parse_moment(text, kFridayMorning)) << text;
+}
+
+TEST(Ages, TakeMonthsAndYearsButNotTheLetterForEither) {
+  EXPECT_EQ(parse_age("6mo").value_or(0s), std::chrono::months(6));
+  EXPECT_EQ(parse_age("1y").value_or(0s), std::chrono::years(1));
+  EXPECT_EQ(parse_age("2w").value_or(0s), 14 * 24h);
+  for (const char* text : {"6m", "6min", "6MIN"}) EXPECT_EQ(parse_age(text).value_or(0s), 6min) << text;
+  for (const char* text : {"30", "30 ", "", "200y"}) EXPECT_FALSE(parse_age(text)) << text;
+  for (const char* text : {"6M", "6 M", "1y6M", "-6M", "now-6M", "6M ago"})
+    EXPECT_FALSE(parse_age(text) || parse_duration(text) || parse_moment(text, kFridayMorning)) << text;
 }
 
 TEST_F(TimesInBerlin, WhatIsUnclearIsRefused) {
