@@ -47,7 +47,8 @@ class Pipeline final : public Sink {
     if (!ran) summary_.error = ran.error().message;
     const CaptureEnd end = end_ ? *end_ : reason_to_end().value_or(CaptureEnd::input);
     // A signal is how a live capture is meant to end, but it leaves a file half read.
-    output_.conclude(!summary_.error && !(end == CaptureEnd::signal && source.is_file()), source.is_file());
+    const bool is_partial = end == CaptureEnd::signal ? source.is_file() : source.was_cut_short();
+    output_.conclude(!summary_.error && !is_partial, source.is_file());
     summary_.end = summary_.error ? CaptureEnd::error : end;
     return summary_;
   }

@@ -38,14 +38,17 @@ void declare(CLI::App& app, const Option& option) {
     declared->transform(CLI::IsMember(option.choices, CLI::ignore_case).description(""));
 }
 
-int guarded(int failure_code, const std::function<int(Console&)>& body) {
+/// `command` is null for a drop-in.
+int guarded(const Command* command, const std::function<int(Console&)>& body) {
   catch_interrupts();
   Console console;
   try {
     return body(console);
   } catch (const std::bad_alloc&) {
     Console::say("out of memory");
-    return failure_code;
+    if (command == nullptr) return kFailure;
+    command->report_failure("out of memory");
+    return command->manual().failure_code;
   }
 }
 
@@ -57,7 +60,7 @@ std::optional<int> run_drop_in(std::span<const char* const> words) {
     for (const DropIn& drop_in : Registry::instance().drop_ins) {
       if (word != drop_in.name) continue;
       const auto rest = words.subspan(index + 1);
-      return guarded(kFailure,
+      return guarded(nullptr,
                      [&](Console& console) { return drop_in.run({rest.begin(), rest.end()}, console); });
     }
   }
@@ -106,6 +109,7 @@ int refuse_usage(std::string_view command, std::string_view why) {
 
 int Command::refuse(std::string_view why) const {
   refuse_usage(manual().name, why);
+  report_failure(why);
   return manual().bad_usage_code;
 }
 
@@ -151,7 +155,7 @@ int run(int argc, const char* const* argv) {
                     "replace it all the same, put the option after the inputs",
                     *output));
 
-  return guarded(command->manual().failure_code, [&](Console& console) { return command->run(console); });
+  return guarded(command, [&](Console& console) { return command->run(console); });
 }
 
 }  // namespace fabscope::cli

@@ -79,6 +79,10 @@ class Command {
   /// Gives the exit code.
   virtual int run(Console& console) = 0;
 
+  /// It ends without a result, and has said why. A command whose file others watch writes that there. After
+  /// bad usage, only some of its options may have been read.
+  virtual void report_failure(std::string_view /*why*/) const {}
+
   /// Says what is wrong with the arguments and where the help is, and gives the exit code.
   [[nodiscard]] int refuse(std::string_view why) const;
 };

@@ -104,10 +104,9 @@ class Decode final : public Command {
   }
 
   static Result<> publish(Output& output, std::uint64_t packets, const packets::Parts& parts) {
-    if (output.would_replace() && std::ranges::any_of(parts.problems(), &evidence::Problem::loses_evidence)) {
+    if (output.would_replace() && !parts.were_whole()) {
       if (!parts.can_be_read_again()) return fail("{}", output.keep_unfinished());
-      return fail("{} was left as it was, since not all of the input could be read; write to a new file",
-                  output.name());
+      return fail("{} was left as it was, since the input is not whole; write to a new file", output.name());
     }
     Result<> published = output.publish();
     if (published) Console::say(fmt::format("wrote {} to {}", counted(packets, "packet"), output.name()));

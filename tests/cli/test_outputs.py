@@ -1,5 +1,6 @@
 """No command costs the user a file."""
 
+import gzip
 import os
 import resource
 import shutil
@@ -166,6 +167,40 @@ def test_a_damaged_capture_replaces_nothing_and_what_a_pipe_gave_is_kept(command
     assert run("decode", kept).stdout == run("decode", tmp_path / "damaged").stdout
 
 
+@pytest.mark.parametrize("command", [["decode"], ["capture", "--read"]])
+@pytest.mark.parametrize("pack, length", [(bytes, 30), (bytes, 5000), (gzip.compress, -100), (gzip.compress, -4)])
+def test_a_capture_that_is_cut_short_replaces_nothing(command, pack, length, tmp_path):
+    cut = pack(CAPTURE.read_bytes())[:length]
+    (tmp_path / "cut").write_bytes(cut)
+    old = shutil.copy(CAPTURE, tmp_path / "old")
+    before = contents(tmp_path)
+    result = run(*command, "cut", "-w", "old", cwd=tmp_path)
+    assert result.returncode == 1 and "old was left as it was" in result.stderr and contents(tmp_path) == before
+    assert run(*command, "-", "-w", old, stdin=cut).returncode == 1 and old.read_bytes() == before["old"]
+    result = run(*command, "cut", "-w", "new", cwd=tmp_path)
+    assert result.returncode == 0 and "cut short" in result.stderr
+
+
+def test_a_capture_that_stops_at_its_count_is_whole(tmp_path):
+    old = shutil.copy(CAPTURE, tmp_path / "old")
+    assert run("capture", "--read", "-", "--count", 2, "-w", old, stdin=CAPTURE.read_bytes()[:20000]).returncode == 0
+    assert len(frames_in(old)) == 2
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    ["--thresholds none", "--ignore none", "--hosts none", "--node-name-map none", "--since soon", "--state x", "--x"],
+)
+def test_a_check_that_cannot_begin_leaves_no_page_that_says_ok(flaw, tmp_path):
+    page = tmp_path / "page.html"
+    assert run("check", CAPTURE, "--html", page).returncode == 0 and "Nothing wrong" in page.read_text()
+    assert run("check", CAPTURE, *flaw.split(), "--html", page, cwd=tmp_path).returncode == 3
+    assert "Could not tell" in page.read_text() and "Nothing wrong" not in page.read_text()
+    page.write_text("notes")
+    run("check", CAPTURE, *flaw.split(), "--html", page, cwd=tmp_path)
+    assert page.read_text() == "notes"
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_running_capture_replaces_the_old_one_only_when_it_has_ended_well(how, tmp_path):
     old = shutil.copy(CAPTURE, tmp_path / "job.pcap")
@@ -219,6 +254,32 @@ def test_a_wildcard_after_the_flag_costs_no_capture(tmp_path):
         assert contents(tmp_path) == before
     assert run("decode", "-w", "job1.pcap", "other.pcap", cwd=tmp_path).returncode == 0
     assert run("decode", "job2.pcap", "job3.pcap", "-w", "job1.pcap", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "*/cap.pcap",
+        "*/*.pcap",
+        "$PWD/*/cap.pcap",
+        "*/cap.pcap login/old/cap.pcap",
+        "[gl]*/cap.pcap store/cap.pcap",
+        "gpu0[12]/cap.pcap",
+        "gpu{02,01}/cap.pcap",
+        "login/**/cap.pcap store/cap.pcap",
+    ],
+)
+def test_nor_does_a_wildcard_over_folders(pattern, tmp_path):
+    paths = [tmp_path / name / "cap.pcap" for name in ("gpu01", "gpu02", "gpu03", "login", "login/old", "store")]
+    for path in paths:
+        path.parent.mkdir()
+        shutil.copy(CAPTURE, path)
+    line = ["bash", "-O", "globstar", "-c", f"{FABSCOPE} decode -w {pattern}"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, timeout=60)
+    assert result.returncode == 2 and b"wildcard" in result.stderr
+    assert all(path.read_bytes() == CAPTURE.read_bytes() for path in paths)
+    for output in ("login/cap.pcap", "new.pcap"):
+        assert run("decode", "-w", output, "store/cap.pcap", cwd=tmp_path).returncode == 0
 
 
 def test_captures_are_private_and_other_files_keep_their_mode(writer, tmp_path):

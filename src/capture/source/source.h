@@ -48,6 +48,8 @@ class Source {
   [[nodiscard]] std::optional<std::uint16_t> link_type() const { return link_type_; }
   /// A regular file, which has an end and can be read again.
   [[nodiscard]] virtual bool is_file() const { return false; }
+  /// After `run`: the input ended by itself, in the middle of a packet.
+  [[nodiscard]] virtual bool was_cut_short() const { return false; }
 
  protected:
   evidence::Tap tap_;

@@ -73,6 +73,8 @@ class StreamSource final : public Source {
     return fstat(input_.get(), &status) == 0 && S_ISREG(status.st_mode);
   }
 
+  [[nodiscard]] bool was_cut_short() const override { return was_cut_short_; }
+
   Result<> run(Sink& sink) override {
     WatchedInput input(input_.get(), is_file(), sink);
     auto reader = packets::Reader::open(std::make_unique<BorrowedInput>(input), tap_.stream);
@@ -89,6 +91,7 @@ class StreamSource final : public Source {
         sink.count_dropped(DropPlace::upstream, *total - std::exchange(drops_reported_, *total));
     }
 
+    was_cut_short_ = reader->was_cut_short() && !input.was_stopped();
     Result<> result;
     for (const evidence::Problem& problem : reader->problems()) {
       if (problem.loses_evidence && result) {
@@ -125,6 +128,7 @@ class StreamSource final : public Source {
   Descriptor input_;
   BpfFilter bpf_;
   std::uint64_t drops_reported_ = 0;
+  bool was_cut_short_ = false;
 };
 
 }  // namespace

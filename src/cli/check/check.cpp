@@ -41,6 +41,7 @@ class Check final : public Command {
   }
 
   std::vector<Option> options() override {
+    // Options are read in this order, so the page is known even if a later value is refused.
     std::vector<Option> options{
         {"--html", "FILE", "Also write the verdict as one page that works offline", &page_}};
     format_.add_to(options, {"text", "json", "drain"});
@@ -52,12 +53,15 @@ class Check final : public Command {
   int run(Console& console) override {
     if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
     const Result<> named = gatherer_.read_names();
-    const Result<evidence::Policy> policy = named ? policy_.read() : fail(named.error());
+    Result<evidence::Policy> policy = named ? policy_.read() : fail(named.error());
     if (!policy) {
       Console::say(policy.error().message);
+      report_failure(policy.error().message);
       return kCouldNotTell;
     }
     evidence::Evidence evidence = gatherer_.gather();
+    // A store may have grown while large captures were read.
+    policy->now = std::chrono::system_clock::now();
     evidence::Verdict verdict = diagnose::diagnose(evidence, *policy);
     gatherer_.identify_cables(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
@@ -71,6 +75,11 @@ class Check final : public Command {
     if (page_ != "-") print(console, verdict, evidence);
     const bool delivered = console.flush() && page;
     return delivered || verdict.status != evidence::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
+  }
+
+  void report_failure(std::string_view why) const override {
+    const Result<> replaced = page_ ? replace_page_by_failure(*page_, why) : Result<>();
+    if (!replaced) Console::say(replaced.error().message);
   }
 
  private:

@@ -57,4 +57,10 @@ Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
   return write_output(path, kPageOutput, text);
 }
 
+Result<> replace_page_by_failure(const std::string& path, std::string_view why) {
+  std::error_code missing;
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return {};
+  return write_page(path, {}, {.coverage = {.doubts = {std::string(why)}}}, {}, {});
+}
+
 }  // namespace fabscope::cli

@@ -11,4 +11,7 @@ Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
                     const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
                     const std::vector<std::string>& captures);
 
+/// Replaces the page at `path`, if there is one, by one that says why nothing was checked.
+Result<> replace_page_by_failure(const std::string& path, std::string_view why);
+
 }  // namespace fabscope::cli

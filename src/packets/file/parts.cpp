@@ -48,6 +48,10 @@ std::optional<Reader> Parts::open(const std::string& path, bool& can_reopen) {
   return std::move(*reader);
 }
 
+bool Parts::were_whole() const {
+  return !was_cut_short_ && std::ranges::none_of(problems_, &evidence::Problem::loses_evidence);
+}
+
 void Parts::for_each(const std::function<bool(Reader&)>& read) {
   for (Part& part : parts_) {
     bool can_reopen = false;
@@ -55,6 +59,7 @@ void Parts::for_each(const std::function<bool(Reader&)>& read) {
         part.reader ? std::exchange(part.reader, std::nullopt) : open(part.path, can_reopen);
     const bool go_on = !reader || read(*reader);
     if (reader) std::ranges::move(reader->problems(), std::back_inserter(problems_));
+    if (reader && reader->was_cut_short()) was_cut_short_ = true;
     if (interrupted()) problems_.push_back({input_name(part.path), "interrupted; the rest was not read"});
     if (!go_on || interrupted()) return;
   }

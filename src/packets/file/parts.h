@@ -25,6 +25,8 @@ class Parts {
 
   /// What went wrong with any of the files so far.
   [[nodiscard]] const std::vector<evidence::Problem>& problems() const { return problems_; }
+  /// False if any of them was unreadable, damaged or cut short.
+  [[nodiscard]] bool were_whole() const;
 
  private:
   struct Part {
@@ -40,6 +42,7 @@ class Parts {
   std::vector<evidence::Problem> problems_;
   bool one_link_type_ = true;
   bool can_be_read_again_ = true;
+  bool was_cut_short_ = false;
 };
 
 }  // namespace fabscope::packets

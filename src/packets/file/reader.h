@@ -28,6 +28,8 @@ class Reader {
 
   /// What went wrong so far.
   [[nodiscard]] std::vector<evidence::Problem> problems() const;
+  /// Whether it ended within a record, or within compressed data.
+  [[nodiscard]] bool was_cut_short() const { return ending_ && !ending_->loses_evidence; }
 
   [[nodiscard]] const Container& container() const { return *container_; }
   [[nodiscard]] const std::string& name() const { return name_; }
