@@ -11,6 +11,7 @@
 #include "diagnose/mesh/findings.h"
 #include "diagnose/past/dating.h"
 #include "diagnose/past/ended_faults.h"
+#include "diagnose/past/straddling.h"
 #include "diagnose/past/time_coverage.h"
 
 namespace fabscope::diagnose {
@@ -75,6 +76,8 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
   date_findings(found.of_fabric, past);
   date_findings(found.of_hosts, past);
+  doubt_straddling_findings(found.of_fabric, past);
+  doubt_straddling_findings(found.of_hosts, past);
   add_ended_faults(found, evidence, policy.thresholds);
   note_time_coverage(evidence, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);

@@ -82,7 +82,15 @@ struct Gap {
   Time until;
 };
 
-/// How counters rose in each part of a range. A part is one sweep, unless there are too many.
+/// A sweep that was examined, though much of the time that it covers was not asked about.
+struct StraddlingSweep {
+  Time since;
+  Time until;
+  Duration outside{};
+};
+
+/// How counters rose in each part of a range. A part is one sweep, unless there are too many. The first and
+/// the last always are.
 struct RangeProfile {
   /// From the start of the first part to the end of the last, so one more than there are parts.
   std::vector<Time> bounds;
@@ -118,7 +126,8 @@ struct Timeline {
 
 struct History {
   std::string source;
-  Time first;  ///< of the sweeps examined
+  /// Of the sweeps examined. If `first` is among merged sweeps, it is worked out from their interval.
+  Time first;
   Time last;
   Duration length{};
   std::uint64_t sweeps = 0;
@@ -134,8 +143,18 @@ struct History {
   /// The usual time between sweeps, around `first` and around `last`.
   Duration first_interval{};
   Duration last_interval{};
+  /// How many sweeps were merged into the first and the last, or 1.
+  std::int64_t sweeps_in_first = 1;
+  std::int64_t sweeps_in_last = 1;
+  /// The first and the last sweep, which may be the same, if they reach far beyond what was asked about.
+  std::optional<StraddlingSweep> across_start;
+  std::optional<StraddlingSweep> across_end;
+  /// The time of the store's newest sweep, whatever was asked.
+  Time newest;
   /// Times between two sweeps in which others are missing, oldest first.
   std::vector<Gap> gaps;
+  /// The sweeps whose rises cover those gaps. A merged one may be later than its gap's end.
+  std::vector<Time> sweeps_over_gaps;
   /// The share of the range for which ports went unread, though there were sweeps.
   double unread_share = 0;
   /// The shortest time over which a rate is judged.

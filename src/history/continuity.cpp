@@ -3,8 +3,6 @@
 namespace fabscope::history {
 namespace {
 
-std::int64_t sweeps_in(const SweepEntry& sweep) { return sweep.is_merged ? kMergedSweeps : 1; }
-
 std::vector<Duration> intervals_of(std::span<const SweepEntry> sweeps) {
   std::vector<Duration> intervals;
   intervals.reserve(sweeps.size());

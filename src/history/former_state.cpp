@@ -113,13 +113,12 @@ struct ScenePeriod {
 };
 
 /// Those that ended within the range.
-std::vector<ScenePeriod> scene_periods(std::span<const SweepEntry> range,
-                                       std::span<const StoredEvent> events) {
+std::vector<ScenePeriod> scene_periods(const SweepEntry& first, std::span<const StoredEvent> events) {
   constexpr int kOfStart = 3;
   std::vector<ScenePeriod> periods;
   for (const auto& [sweep, event] : events) {
-    if (sweep <= range.front().id || !is_of_topology(event)) continue;
-    if (periods.empty()) periods.push_back({sweep - 1, range.front().time, event.at, kOfStart});
+    if (sweep <= first.id || !is_of_topology(event)) continue;
+    if (periods.empty()) periods.push_back({sweep - 1, first.time, event.at, kOfStart});
     if (periods.back().last != sweep - 1) periods.push_back({sweep - 1, periods.back().until, event.at});
     periods.back().importance = std::max(periods.back().importance, importance_of_state_before(event));
   }
@@ -167,11 +166,11 @@ std::optional<evidence::Fabric> with_more_managers(Reader& reader, const evidenc
   return std::nullopt;
 }
 
-void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
-                        std::span<const StoredEvent> events, evidence::History& history) {
+void add_earlier_states(Reader& reader, const SweepEntry& first, std::span<const StoredEvent> events,
+                        evidence::History& history) {
   // Each has all its routes followed.
   constexpr std::size_t kMostStates = 16;
-  std::vector<ScenePeriod> periods = scene_periods(range, events);
+  std::vector<ScenePeriod> periods = scene_periods(first, events);
   if (periods.size() > kMostStates) {
     std::ranges::stable_sort(periods, std::greater(), [](const ScenePeriod& period) {
       return std::pair(period.importance, period.until - period.at);
@@ -180,7 +179,7 @@ void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
     periods.resize(kMostStates);
     std::ranges::sort(periods, {}, &ScenePeriod::last);
   }
-  const std::vector<StoredEvent> of_changed = of_ports_changed_after(range.front().id, events);
+  const std::vector<StoredEvent> of_changed = of_ports_changed_after(first.id, events);
   for (const ScenePeriod& period : periods) {
     Result<Scene> scene = read_scene(reader.database, period.last, history.source);
     history.has_more_states = history.has_more_states || !scene;

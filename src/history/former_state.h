@@ -19,9 +19,9 @@ void note_best_rates(Reader& reader, evidence::Host& host, std::span<const Store
 std::optional<evidence::Fabric> with_more_managers(Reader& reader, const evidence::Fabric& now,
                                                    std::span<const StoredEvent> events);
 
-/// Adds to `history` how things were at the start of `range`, and before each later change that may have
+/// Adds to `history` how things were at the sweep `first`, and before each later change that may have
 /// ended a fault. `events` begin as long before the range as a lost cable is remembered.
-void add_earlier_states(Reader& reader, std::span<const SweepEntry> range,
-                        std::span<const StoredEvent> events, evidence::History& history);
+void add_earlier_states(Reader& reader, const SweepEntry& first, std::span<const StoredEvent> events,
+                        evidence::History& history);
 
 }  // namespace fabscope::history

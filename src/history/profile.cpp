@@ -11,9 +11,13 @@ evidence::RangeProfile read_profile(Reader& reader, std::span<const SweepEntry> 
                                     std::size_t most_parts) {
   const std::size_t part_size = (sweeps.size() + most_parts - 1) / most_parts;
   evidence::RangeProfile profile{{sweeps.front().time - sweeps.front().span}, {Duration::zero()}};
-  for (std::size_t start = 0; start < sweeps.size(); start += part_size) {
+  // For each sweep, the index of the bound that ends its part.
+  std::vector<std::size_t> bound_of;
+  while (bound_of.size() < sweeps.size()) {
+    const std::span<const SweepEntry> rest = sweeps.subspan(bound_of.size());
     const std::span<const SweepEntry> part =
-        sweeps.subspan(start, std::min(part_size, sweeps.size() - start));
+        rest.first(bound_of.empty() ? 1 : std::clamp<std::size_t>(rest.size() - 1, 1, part_size));
+    bound_of.insert(bound_of.end(), part.size(), profile.bounds.size());
     profile.bounds.push_back(part.back().time);
     profile.clock.push_back(profile.clock.back());
     accumulate(profile.clock.back(), length_of(part));
@@ -22,22 +26,22 @@ evidence::RangeProfile read_profile(Reader& reader, std::span<const SweepEntry> 
   for (std::size_t column = 1; column < columns.size(); ++column)
     only_errors = only_errors && (!columns[column] || reader.columns[column].is_error);
 
-  reader.scan(
-      sweeps, only_errors ? Reader::Need::rises_of_errors : Reader::Need::rises, [&](const Slice& slice) {
-        const auto start = static_cast<std::size_t>(slice.sweeps.data() - sweeps.data());
-        for (const Block::Track& track : slice.block.tracks()) {
-          const bool is_own = track.column == kPortColumn;
-          if (!(is_own || columns[track.column]) || slice.slot(track) >= ports.size() ||
-              slice.sum(track) == 0)
-            continue;
-          std::vector<std::uint64_t>& rises =
-              profile.rises[ports[slice.slot(track)].id]
-                           [is_own ? evidence::kUnreadTime : reader.columns[track.column].name];
-          rises.resize(profile.bounds.size());
-          for (std::size_t index = 0; index < slice.sweeps.size(); ++index)
-            rises[((start + index) / part_size) + 1] += slice.block.rise(track, slice.first_entry + index);
-        }
-      });
+  reader.scan(sweeps, only_errors ? Reader::Need::rises_of_errors : Reader::Need::rises,
+              [&](const Slice& slice) {
+                const auto start = static_cast<std::size_t>(slice.sweeps.data() - sweeps.data());
+                for (const Block::Track& track : slice.block.tracks()) {
+                  const bool is_own = track.column == kPortColumn;
+                  if (!(is_own || columns[track.column]) || slice.slot(track) >= ports.size() ||
+                      slice.sum(track) == 0)
+                    continue;
+                  std::vector<std::uint64_t>& rises =
+                      profile.rises[ports[slice.slot(track)].id]
+                                   [is_own ? evidence::kUnreadTime : reader.columns[track.column].name];
+                  rises.resize(profile.bounds.size());
+                  for (std::size_t index = 0; index < slice.sweeps.size(); ++index)
+                    rises[bound_of[start + index]] += slice.block.rise(track, slice.first_entry + index);
+                }
+              });
   for (auto& [port, counters] : profile.rises) {
     for (auto& [name, rises] : counters) std::partial_sum(rises.begin(), rises.end(), rises.begin());
   }

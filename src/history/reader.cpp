@@ -77,6 +77,23 @@ SweepId Reader::last_of(Time until) {
   return last ? last->id : -1;
 }
 
+SweepId Reader::with_sweep_across(Time until, SweepId last, SweepAcrossEnd across) {
+  if (across == SweepAcrossEnd::left_out) return last;
+  const SweepId id =
+      database.number("SELECT id FROM sweeps WHERE id > ? ORDER BY id LIMIT 1", last).value_or(-1);
+  const std::vector<SweepEntry> both = read_sweeps(database, last, id);
+  if (both.empty()) return last;
+  const SweepEntry& next = both.back();
+  const bool follows_one = both.size() > 1;
+  const Time start = std::max(next.time - next.span, follows_one ? both.front().time : Time());
+  if (next.time <= until || start >= until) return last;
+  if (next.is_merged) return next.id;
+  // A job that ended as the recorder stopped has no part in what was counted until it came back.
+  const Duration turn = follows_one ? std::min<Duration>(both.front().span, 24h) : Duration::zero();
+  const bool only_touches_gap = until - start <= (2 * turn) + 2s && next.span > (3 * turn) + 2s;
+  return across == SweepAcrossEnd::taken && !only_touches_gap ? next.id : last;
+}
+
 /// A sweep from before `since` begins the range, unless the clock leapt forward just after it and there are
 /// earlier sweeps in the range: then its time was wrong.
 SweepId Reader::first_of(Time since, Time until, SweepId last) {
@@ -96,10 +113,11 @@ SweepId Reader::first_of(Time since, Time until, SweepId last) {
   return first;
 }
 
-Result<std::vector<SweepEntry>> Reader::sweeps(const Range& range) {
+Result<std::vector<SweepEntry>> Reader::sweeps(const Range& range, SweepAcrossEnd across) {
   const Time until = range.until.value_or(Time::max());
-  const SweepId last = last_of(until);
-  SweepId first = range.since ? first_of(*range.since, until, last) : 0;
+  const SweepId last_within = last_of(until);
+  SweepId first = range.since ? first_of(*range.since, until, last_within) : 0;
+  const SweepId last = range.until ? with_sweep_across(until, last_within, across) : last_within;
   if (range.last) {
     const auto nth = database.number("SELECT id FROM sweeps WHERE id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?",
                                      last, *range.last - 1);
@@ -107,6 +125,9 @@ Result<std::vector<SweepEntry>> Reader::sweeps(const Range& range) {
   }
   std::vector<SweepEntry> found = read_sweeps(database, first, last);
   if (const Result<> read = database.status(); !read) return fail(read.error());
+  // All of a merged sweep that ends just as the range begins lies before it.
+  if (found.size() > 1 && found.front().is_merged && found.front().time == range.since)
+    found.erase(found.begin());
   if (!found.empty()) return found;
   const std::vector<SweepEntry> all = read_sweeps(database, 0, kMostSweeps);
   if (all.empty()) return fail("holds no sweeps yet");

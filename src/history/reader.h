@@ -13,6 +13,9 @@ struct Range {
   std::optional<std::size_t> last;
 };
 
+/// Whether the sweep after the end of a range belongs to it, if its span begins before that end.
+enum class SweepAcrossEnd : std::uint8_t { left_out, taken_if_merged, taken };
+
 /// Part of a block, for work that needs rises but no totals.
 struct Slice {
   /// The rise of a track in all of `sweeps`.
@@ -33,7 +36,8 @@ class Reader {
   static Result<Reader> open(const Place& place);
 
   /// Oldest first. An error says what the store does hold.
-  Result<std::vector<SweepEntry>> sweeps(const Range& range);
+  Result<std::vector<SweepEntry>> sweeps(const Range& range,
+                                         SweepAcrossEnd across = SweepAcrossEnd::left_out);
 
   enum class Need : std::uint8_t { sums, rises, sums_of_errors, rises_of_errors };
   /// Passes on the blocks that hold `sweeps`, each group's oldest first. For errors it reads only those that
@@ -56,6 +60,7 @@ class Reader {
  private:
   std::optional<SweepEntry> newest_between(Time earliest, Time latest, SweepId up_to);
   SweepId last_of(Time until);
+  SweepId with_sweep_across(Time until, SweepId last, SweepAcrossEnd across);
   SweepId first_of(Time since, Time until, SweepId last);
   std::vector<std::int64_t> blocks_of(Shelf shelf, std::span<const SweepEntry> sweeps, bool only_errors);
   void scan_block(Shelf shelf, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,

@@ -7,6 +7,7 @@
 #include "history/events.h"
 #include "history/former_state.h"
 #include "history/profile.h"
+#include "history/range_ends.h"
 #include "history/scene_table.h"
 
 namespace fabscope::history {
@@ -234,15 +235,20 @@ void add_events(std::vector<StoredEvent> events, std::span<const SweepEntry> swe
                 evidence::History& history) {
   for (StoredEvent& stored : events) {
     const auto sweep = std::ranges::lower_bound(sweeps, stored.sweep, {}, &SweepEntry::id);
-    if (stored.event.kind == evidence::change::kLinkDown && stored.event.port && sweep != sweeps.end())
-      add_rise(history.spells[*stored.event.port][evidence::kSeenDown], stored.event.at,
-               std::max(sweeps.back().clock - sweep->clock, Duration::zero()), 1, history.length);
+    if (stored.event.kind == evidence::change::kLinkDown && stored.event.port && sweep != sweeps.end()) {
+      // The merged sweep that begins a range has falls from before it too.
+      const bool is_earlier = sweep->is_merged && stored.event.at < history.first;
+      const Duration age =
+          std::max(sweeps.back().clock - sweep->clock, is_earlier ? history.length : Duration::zero());
+      add_rise(history.spells[*stored.event.port][evidence::kSeenDown], stored.event.at, age, 1,
+               history.length);
+    }
     history.events.push_back(std::move(stored.event));
   }
 }
 
 std::span<const StoredEvent> events_from(std::span<const StoredEvent> events, const SweepEntry& first) {
-  const SweepId id = first.id - (first.is_merged ? kMergedSweeps - 1 : 0);
+  const SweepId id = first.id - sweeps_in(first) + 1;
   return {std::ranges::lower_bound(events, id, {}, &StoredEvent::sweep), events.end()};
 }
 
@@ -265,14 +271,16 @@ evidence::History outline_of(std::span<const SweepEntry> all, std::size_t first,
           .recorded_length = length_of(all.subspan(1, last)),
           .first_interval = usual_span(all, first),
           .last_interval = usual_span(all, last),
-          .gaps = gaps_in(all, last),
+          .sweeps_in_first = sweeps_in(all[first]),
+          .sweeps_in_last = sweeps_in(all[last]),
+          .newest = all.back().time,
           .window = std::max(question.interval, least_window)};
 }
 
 }  // namespace
 
 Result<Recollection> recall(Reader& reader, const Question& question) {
-  const Result<std::vector<SweepEntry>> chosen = reader.sweeps(question.range);
+  const Result<std::vector<SweepEntry>> chosen = sweeps_to_judge(reader, question.range);
   if (!chosen) return fail(chosen.error());
   std::vector<SweepEntry> all = read_sweeps(reader.database, 0, kMostSweeps);
   take_back_false_spans(all);
@@ -286,12 +294,23 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   const std::span<const SweepEntry> recorded = std::span(all).first(last + 1);
   const std::span<const SweepEntry> sweeps = recorded.subspan(first);
 
-  Result<Scene> scene = read_scene(reader.database, all[last].id, question.source);
+  std::vector<StoredEvent> events = read_events(reader.database, recorded);
+  std::vector<evidence::Gap> gaps = gaps_in(all, last);
+  std::vector<Time> sweeps_over_gaps = place_gaps(recorded, events, gaps);
+  const SweepId end =
+      cut_events_at_end(all[last], usual_span(all, last) / sweeps_in(all[last]), question.range, events);
+  Result<Scene> scene = read_scene(reader.database, end, question.source);
   if (!scene) return fail(scene.error());
   const bool is_of_fabric = std::holds_alternative<evidence::Fabric>(*scene);
   Recollection found{std::move(*scene), outline_of(all, first, last, question, is_of_fabric)};
   evidence::History& history = found.history;
   const bool is_range = history.is_chosen_range;
+  const SweepEntry start =
+      start_within(all[first], history.first_interval / history.sweeps_in_first, question.range, events);
+  history.first = start.time;
+  history.gaps = std::move(gaps);
+  history.sweeps_over_gaps = std::move(sweeps_over_gaps);
+  note_straddling(sweeps, question.range, history);
 
   const std::vector<PortEntry> ports = read_ports(reader.database);
   const Duration window = is_of_fabric ? question.interval : std::max(kHostWindow, question.interval);
@@ -300,7 +319,6 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   read_spells(reader, recorded, ports, history);
   mark_spells_from_zero(compared, reader.columns, history);
 
-  std::vector<StoredEvent> events = read_events(reader.database, recorded);
   const std::span<const StoredEvent> lately = events_from(
       events, newest_within(is_range ? recorded.first(first + 1) : recorded, kLossMemory).front());
   const std::span<const StoredEvent> of_cables = question.is_about_job && is_of_fabric ? events : lately;
@@ -311,7 +329,7 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   }
   if (is_range) {
     add_profile(reader, sweeps, ports, compared, found);
-    add_earlier_states(reader, sweeps, of_cables, history);
+    add_earlier_states(reader, start, of_cables, history);
     history.unread_share = unread_share(compared, ports, events_from(events, sweeps.front()));
   }
   add_events(std::move(events), recorded, history);
@@ -322,7 +340,7 @@ std::vector<evidence::Timeline> recall_timelines(Reader& reader, const Question&
                                                  std::span<const evidence::PortId> ports) {
   constexpr std::size_t kMostPoints = 300;
   std::vector<evidence::Timeline> lines;
-  const Result<std::vector<SweepEntry>> sweeps = reader.sweeps(question.range);
+  const Result<std::vector<SweepEntry>> sweeps = sweeps_to_judge(reader, question.range);
   if (!sweeps) return lines;
   const std::vector<PortEntry> known = read_ports(reader.database);
   for (const evidence::PortId& id : ports) {

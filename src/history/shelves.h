@@ -29,6 +29,8 @@ struct SweepEntry {
   bool is_merged = false;
 };
 
+constexpr std::int64_t sweeps_in(const SweepEntry& sweep) { return sweep.is_merged ? kMergedSweeps : 1; }
+
 /// Those from `first` to `last`, oldest first.
 std::vector<SweepEntry> read_sweeps(Database& database, SweepId first, SweepId last);
 void write_sweep(Database& database, const SweepEntry& sweep);

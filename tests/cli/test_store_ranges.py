@@ -89,6 +89,16 @@ def test_the_present_needs_a_recent_sweep(modelled, age, status):
     assert check(path, "--since", f"{age + 100}s", "--until", "Unknown")["status"] == status
 
 
+@pytest.mark.parametrize("ahead, status", [(20, "ok"), (3600, "unknown"), (30 * 86400, "unknown")])
+def test_a_store_from_the_future_is_not_the_present(modelled, ahead, status):
+    end = int(time.time()) + ahead
+    path = modelled(quiet(501, time=end - 5000))
+    assert check(path)["status"] == check(path, "--since", "10m")["status"] == status
+    assert check(path, "--at", "now")["status"] == status
+    assert ("in the future" in run("check", path).stdout) == (status == "unknown")
+    assert check(path, "--at", f"@{end}")["status"] == "ok"
+
+
 def test_a_wrong_boot_leaves_later_ranges_covered_and_a_lost_cable_remembered(modelled, tmp_path):
     wrong = quiet(2, boot="wrong", time=START + 365 * 86400)
     path = modelled(quiet(10), changed(tmp_path, 10, down=True), wrong, quiet(50, boot="right", time=START + 400))

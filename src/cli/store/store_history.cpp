@@ -54,7 +54,9 @@ class StoreHistory {
     }
     history::Range range{request_.since, request_.until, request_.last};
     if (is_series && format_ != "text" && !range.since && !range.last) range.last = kDefaultSamples;
-    Result<std::vector<history::SweepEntry>> sweeps = reader_.sweeps(range);
+    Result<std::vector<history::SweepEntry>> sweeps = reader_.sweeps(
+        range, range.since || request_.events || request_.top ? history::SweepAcrossEnd::taken_if_merged
+                                                              : history::SweepAcrossEnd::left_out);
     if (!sweeps) return give_up(sweeps.error());
     sweeps_ = std::move(*sweeps);
     if (request_.top) return print_ranking(*request_.top);
@@ -112,6 +114,14 @@ class StoreHistory {
     return finish_history(console_, flaws);
   }
 
+  /// A merged sweep at either end brings the events of all the sweeps that it stands for.
+  [[nodiscard]] bool is_outside_range(const history::StoredEvent& stored) const {
+    const bool is_at_start = stored.sweep <= sweeps_.front().id;
+    const bool is_at_end = stored.sweep > sweeps_.back().id - sweeps_in(sweeps_.back());
+    return (is_at_start && stored.event.at < request_.since.value_or(Time::min())) ||
+           (is_at_end && stored.event.at > request_.until.value_or(Time::max()));
+  }
+
   int print_events() {
     std::set<evidence::PortId> chosen;
     for (const auto& [slot, port] : ports_) chosen.insert({port.id, {port.id.guid}});
@@ -120,6 +130,7 @@ class StoreHistory {
     };
     std::vector<evidence::Event> events;
     for (history::StoredEvent& stored : read_events(reader_.database, sweeps_)) {
+      if (is_outside_range(stored)) continue;
       if (chosen.empty() || is_chosen(stored.event.port) || is_chosen(stored.event.peer))
         events.push_back(std::move(stored.event));
     }

@@ -1,5 +1,6 @@
 #include "diagnose/past/stretches.h"
 
+#include "diagnose/past/straddling.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
@@ -28,7 +29,8 @@ bool is_brief(Duration trouble, const evidence::History& history) {
 }
 
 bool follows_gap(const evidence::History& history, Time sweep) {
-  return std::ranges::count(history.gaps, sweep, &evidence::Gap::until) > 0;
+  return std::ranges::count(history.gaps, sweep, &evidence::Gap::until) > 0 ||
+         std::ranges::count(history.sweeps_over_gaps, sweep) > 0;
 }
 
 void date_by_stretch(evidence::Finding& finding, const evidence::History& history, Stretch stretch) {
@@ -42,6 +44,7 @@ void date_by_stretch(evidence::Finding& finding, const evidence::History& histor
   const bool has_end =
       stretch.to + 1 < profile.bounds.size() && !follows_gap(history, profile.bounds[stretch.to + 1]);
   finding.until = has_end ? std::optional(profile.bounds[stretch.to]) : std::nullopt;
+  doubt_if_straddling(finding, history, stretch);
 }
 
 evidence::Observation stretches_seen(const evidence::History& history, std::size_t count, Duration total) {

@@ -23,7 +23,8 @@ bool is_brief(Duration trouble, const evidence::History& history);
 /// Whether sweeps are missing just before that one, so that what it shows may have begun at any time since.
 bool follows_gap(const evidence::History& history, Time sweep);
 
-/// It has a start only if the range shows a time before it, and an end only if it shows one after.
+/// It has a start only if the range shows a time before it, and an end only if it shows one after. It is
+/// not confirmed if the stretch may lie outside the range.
 void date_by_stretch(evidence::Finding& finding, const evidence::History& history, Stretch stretch);
 
 /// "this is the worst of 3 stretches, which took 40 s of the 2.0 h"

@@ -12,10 +12,24 @@ using evidence::History;
 constexpr double kMostUnseenShare = 0.01;
 constexpr Duration kLongestHarmlessGap = 5min;
 
+/// How far the clocks of two machines may differ.
+constexpr Duration kMostClockSkew = 1min;
+
+/// Between the last sweeps as they were recorded, before any merging.
+Duration final_interval(const History& history) { return history.last_interval / history.sweeps_in_last; }
+
+/// The time of the last sweep up to that moment, which may be in a gap within a merged sweep.
+Time last_seen_by(const History& history, Time moment) {
+  if (history.gaps.empty() || history.sweeps_in_last == 1) return history.last;
+  const Gap& gap = history.gaps.back();
+  return gap.since < moment && moment < gap.until ? gap.since : history.last;
+}
+
 /// Whether the last sweep stands for that moment.
 bool reaches(const History& history, Time moment) {
   constexpr int kMissedSweeps = 5;
-  return elapsed(history.last, moment) <= 1min + (kMissedSweeps * history.last_interval);
+  return elapsed(last_seen_by(history, moment), moment) <=
+         kMostClockSkew + (kMissedSweeps * final_interval(history));
 }
 
 /// Nobody can have seen the future, unless it is this machine's clock that is wrong.
@@ -36,11 +50,29 @@ std::optional<Time> end_of_other_sources(const evidence::Evidence& evidence) {
   return end;
 }
 
+/// With a wrong clock, there is no telling how old the newest sweep is. True if that was noted.
+bool note_future(const History& history, Time now, std::optional<Time> others_end,
+                 evidence::Coverage& coverage) {
+  const Time latest = now + kMostClockSkew;
+  const bool is_of_present = history.asked_until
+                                 ? std::chrono::abs(*history.asked_until - now) <= kMostClockSkew
+                                 : others_end.value_or(now) <= latest;
+  if (!is_of_present || history.newest <= latest) return false;
+  coverage.doubts.push_back(
+      fmt::format("{} may not cover the present: its newest sweep lies {} in the future, at {}. Set the "
+                  "recorder's clock or "
+                  "this machine's, or judge that time with --at",
+                  history.source, readable(history.newest - now), readable(history.newest)));
+  coverage.partial.push_back({history.source, "time", 0});
+  return true;
+}
+
 void note_moment(const History& history, Time now, std::optional<Time> others_end,
                  evidence::Coverage& coverage) {
   const Time asked = asked_end(history, now);
   if (reaches(history, asked)) return;
-  const std::string age = readable(elapsed(history.last, asked));
+  const Time last = last_seen_by(history, asked);
+  const std::string age = readable(elapsed(last, asked));
   if (!history.asked_until && others_end && reaches(history, *others_end))
     return coverage.skipped.push_back(
         {"present", fmt::format("{} ends at {}, so this is how things were then", history.source,
@@ -48,12 +80,12 @@ void note_moment(const History& history, Time now, std::optional<Time> others_en
   coverage.doubts.push_back(
       history.asked_until
           ? fmt::format("{} does not cover {}: its last sweep before then is {} older, from {}",
-                        history.source, readable(asked), age, readable(history.last))
+                        history.source, readable(asked), age, readable(last))
           : fmt::format(
                 "{} does not cover the present: its newest sweep is {} old, from {}. Start the recorder, "
                 "or judge that time with --at",
                 history.source, age, readable(history.last)));
-  coverage.partial.push_back({history.source, "time", 0, {{history.last, asked}}});
+  coverage.partial.push_back({history.source, "time", 0, {{last, asked}}});
 }
 
 std::vector<Gap> gaps_within(const History& history, Time since, Time until) {
@@ -63,12 +95,12 @@ std::vector<Gap> gaps_within(const History& history, Time since, Time until) {
     if (start < std::min(end, until)) gaps.push_back({start, std::min(end, until)});
   };
   // A range begins and ends between two sweeps, and the newest may still be under way.
-  if (elapsed(since, history.first) > history.first_interval + (history.first_interval / 2) + 1s)
-    add(since, history.first);
+  const Duration interval = history.first_interval / history.sweeps_in_first;
+  if (elapsed(since, history.first) > interval + (interval / 2) + 1s) add(since, history.first);
   for (const Gap& gap : history.gaps) {
     if (gap.until > history.first && gap.until <= history.last) add(gap.since, gap.until);
   }
-  if (elapsed(history.last, until) > (2 * history.last_interval) + 2s) add(history.last, until);
+  if (elapsed(history.last, until) > (2 * final_interval(history)) + 2s) add(history.last, until);
   return gaps;
 }
 
@@ -92,8 +124,12 @@ void note_gaps(const History& history, Time since, Time until, evidence::Coverag
   coverage.partial.push_back({history.source, "time", seen, std::move(gaps)});
 }
 
-void note_range(const History& history, Time since, Time now, evidence::Coverage& coverage) {
-  note_gaps(history, since, std::max(asked_end(history, now), history.last), coverage);
+/// The newest sweep may be later than this machine's clock, and the last one later than the range.
+Time range_end(const History& history, Time now) {
+  return std::min(std::max(asked_end(history, now), history.last), history.asked_until.value_or(Time::max()));
+}
+
+void note_range(const History& history, evidence::Coverage& coverage) {
   if (history.unread_share > kMostUnseenShare) {
     coverage.doubts.push_back(
         fmt::format("{}: ports went unread, so the counters were seen for {} of the range", history.source,
@@ -111,6 +147,11 @@ void note_range(const History& history, Time since, Time now, evidence::Coverage
          fmt::format("{} was searched for its worst stretch in parts of {}; a shorter range is "
                      "searched more finely",
                      history.source, readable(history.length / static_cast<std::int64_t>(parts)))});
+  if (history.sweeps_in_first > 1)
+    coverage.skipped.push_back(
+        {"stretches",
+         fmt::format("{} has sweeps that were merged into one for each {}, so a shorter burst is averaged",
+                     history.source, readable(history.first_interval))});
 }
 
 }  // namespace
@@ -118,10 +159,13 @@ void note_range(const History& history, Time since, Time now, evidence::Coverage
 void note_time_coverage(const evidence::Evidence& evidence, Time now, evidence::Coverage& coverage) {
   for (const History& history : evidence.histories) {
     coverage.examined["sweeps"] += history.sweeps;
+    const std::optional<Time> others_end = end_of_other_sources(evidence);
+    const bool is_ahead = note_future(history, now, others_end, coverage);
     if (history.asked_since) {
-      note_range(history, *history.asked_since, now, coverage);
-    } else {
-      note_moment(history, now, end_of_other_sources(evidence), coverage);
+      if (!is_ahead) note_gaps(history, *history.asked_since, range_end(history, now), coverage);
+      note_range(history, coverage);
+    } else if (!is_ahead) {
+      note_moment(history, now, others_end, coverage);
     }
     if (history.is_of_fabric && evidence.fabric && evidence.fabric->latest.empty()) {
       coverage.doubts.push_back(
