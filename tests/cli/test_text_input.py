@@ -242,6 +242,8 @@ def test_thresholds_may_be_a_sheet_with_a_title_and_remarks(tmp_path):
         "1,192.0.2.1,'gpu09'\n",
         "192.0.2.1,gpu09,gpu09-ib,gpu09.example.org\n",
         "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-loopback\n192.0.2.1\tgpu09 nfs\n10.0.0.1\tgpu09 ldap\n",
+        "192.0.2.1 gpu09 rdma0\n10.0.1.9 gpu09 rdma1\n10.0.2.9 gpu09 rdma2\n",
+        "192.0.2.1 gpu09 rail0\n10.0.1.9 gpu09 rail1\n10.0.0.10 gpu10 rail0\n10.0.1.10 gpu10 rail1\n",
         "Cluster addresses\ngpu09 192.0.2.1\n",
         "# Hosts, by hall, and rack\n192.0.2.1 gpu09 g9\n",
     ],

@@ -292,23 +292,27 @@ class HostsReader {
       }
       Aliases& aliases = aliases_[row.names.front()];
       if (aliases.names.empty()) aliases.first_line = number;
-      aliases.names.insert(*other);
+      if (!topology::is_adapter_name(*other) && aliases.names.insert(*other).second)
+        ++hosts_with_alias_[*other];
     }
     add(row, number);
   }
 
-  /// A host may have aliases on a few lines. If most lines share their first name, that is a rack's.
+  /// A host may have aliases on a few lines. If most lines share their first name, that is a rack's, unless
+  /// the names after it could not be hosts' because they follow other first names too, as "rail0" does.
   [[nodiscard]] Result<> check_first_names() const {
+    const auto could_be_host = [&](const std::string& name) { return hosts_with_alias_.at(name) == 1; };
     const std::pair<const std::string, Aliases>* first = nullptr;
     std::size_t sharing = 0;
     for (const auto& entry : aliases_) {
-      if (entry.second.names.size() < 2) continue;
-      sharing += entry.second.names.size();
+      const auto hosts = static_cast<std::size_t>(std::ranges::count_if(entry.second.names, could_be_host));
+      if (hosts < 2) continue;
+      sharing += hosts;
       if (first == nullptr || entry.second.first_line < first->second.first_line) first = &entry;
     }
     if (first == nullptr || 2 * sharing <= file_.names.size()) return {};
     return fail("line {}: {}", first->second.first_line,
-                either_name(first->first, *first->second.names.begin()));
+                either_name(first->first, *std::ranges::find_if(first->second.names, could_be_host)));
   }
 
   void count_bad(std::uint64_t number, std::string cause) {
@@ -334,8 +338,9 @@ class HostsReader {
   };
 
   HostsFile file_;
-  std::map<std::string, Aliases>
-      aliases_;  ///< those that are unlike the first name of their line, by that name
+  /// Those that are unlike the first name of their line and are no adapter's, by that name.
+  std::map<std::string, Aliases> aliases_;
+  std::map<std::string, unsigned> hosts_with_alias_;
   bool has_doubtful_row_ = false;
   std::optional<HostColumns> columns_;
   std::uint64_t header_line_ = 0;

@@ -105,6 +105,14 @@ std::optional<evidence::LinkRate> rate_in_phrase(std::string_view text, unsigned
   return gigabits ? std::optional(LinkRate::of_whole_link(*gigabits)) : std::nullopt;
 }
 
+/// Whether `text` starts with one of the words, with no letter after it.
+bool starts_with_word(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return text.starts_with(word) &&
+           (text.size() == word.size() || std::isalpha(static_cast<unsigned char>(text[word.size()])) == 0);
+  });
+}
+
 }  // namespace
 
 Result<PortName> port_name(const PlannedEnd& end) {
@@ -179,6 +187,23 @@ bool means_nothing(std::string_view cell) {
   if (first.find_first_of(kDigits) != std::string_view::npos) return false;
   return std::ranges::count(kFirstWords, lower_case(first)) > 0 ||
          std::ranges::count(kWords, lower_case(cell)) > 0;
+}
+
+bool is_switch_name(std::string_view name) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const bool starts_word = at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0;
+    if (starts_word &&
+        starts_with_word(name.substr(at), {"leaf", "spine", "core", "switch", "sw", "tor", "agg"}))
+      return true;
+  }
+  return false;
+}
+
+bool is_adapter_name(std::string_view text) {
+  const std::string name = lower_case(text);
+  return starts_with_word(name, {"mlx", "hca", "hfi", "bnxt", "irdma", "ionic", "rxe", "rdma", "roce",
+                                 "rocep", "nic", "ibp", "ibs", "eno", "ens", "enp", "bond"}) ||
+         (starts_with_word(name, {"eth", "ib"}) && name.find('/') == std::string::npos);
 }
 
 bool is_row_number(std::string_view cell) { return cell.starts_with('#') && whole_number(cell.substr(1)); }

@@ -45,6 +45,12 @@ DeviceRole planned_role(std::string_view text);
 /// What people write where there is nothing, or nothing yet: "-", "n/a", "(spare)", "TBD", "future use".
 bool means_nothing(std::string_view cell);
 
+/// Whether a name in lower case has a word such as "leaf" or "sw".
+bool is_switch_name(std::string_view name);
+
+/// "mlx5_0", "ens1f0" or "ib0". "Eth1/7" and "IB1/7" are a switch's ports.
+bool is_adapter_name(std::string_view text);
+
 /// "#12", which numbers a row and starts no comment.
 bool is_row_number(std::string_view cell);
 

@@ -19,32 +19,10 @@ constexpr unsigned kMaxHostPorts = 32;
 /// A host whose ports are only numbered is not expected to have more.
 constexpr unsigned kMaxNumberedHostPorts = 16;
 
-/// Whether `text` starts with one of the words, with no letter after it.
-bool starts_with_word(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return text.starts_with(word) &&
-           (text.size() == word.size() || std::isalpha(static_cast<unsigned char>(text[word.size()])) == 0);
-  });
-}
-
-bool is_named_as_switch(std::string_view name) {
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool starts_word = at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0;
-    if (starts_word &&
-        starts_with_word(name.substr(at), {"leaf", "spine", "core", "switch", "sw", "tor", "agg"}))
-      return true;
-  }
-  return false;
-}
-
 /// A few hosts on as many rails have the shape of a few switches above as many hosts, and only this tells
-/// them apart. "Eth1/7" and "IB1/7" are a switch's.
+/// them apart.
 bool is_named_as_adapter(const PortName& port) {
-  if (port.form != PortName::Form::name) return false;
-  const std::string name = lower_case(port.label);
-  return starts_with_word(name, {"mlx", "hca", "hfi", "bnxt", "irdma", "ionic", "rxe", "rdma", "roce",
-                                 "rocep", "nic", "ibp", "ibs", "eno", "ens", "enp", "bond"}) ||
-         (starts_with_word(name, {"eth", "ib"}) && name.find('/') == std::string::npos);
+  return port.form == PortName::Form::name && is_adapter_name(port.label);
 }
 
 bool is_undecided(const Device& device) { return device.role == DeviceRole::unknown; }
@@ -74,7 +52,7 @@ PlanDevices::PlanDevices(const std::vector<PlannedCable>& plan,
     };
     const bool is_plainly_host = device.has_adapter_port && std::ranges::all_of(device.neighbours, is_larger);
     if (std::max(device.cables, device.highest_port) > kMaxHostPorts ||
-        (!is_plainly_host && is_named_as_switch(without_domains(device.name)))) {
+        (!is_plainly_host && is_switch_name(without_domains(device.name)))) {
       device.role = DeviceRole::switch_device;
     } else if (device.has_adapter_port) {
       device.role = DeviceRole::host;
