@@ -32,7 +32,7 @@ class alignas(kCacheLine) ConnectedFlow {
   /// For the PSN of a request in another file.
   [[nodiscard]] Continuity continuity_of(Psn psn, Time now) const;
 
-  [[nodiscard]] Fit fit(Psn psn) const {
+  [[nodiscard, gnu::always_inline]] Fit fit(Psn psn) const {
     const Position at = psn.near(sequence_.next());
     const Position end = std::max(sequence_.next(), may_reach_);
     if (at >= sequence_.acknowledged() && at < end && sequence_.started()) [[likely]] {

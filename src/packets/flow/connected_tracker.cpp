@@ -58,7 +58,8 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
   if (is_reply) {
     const ConnectedReply reply(packet, damaged);
     // A pairing is looked at again each time that its replies have doubled.
-    const bool is_due = std::has_single_bit(++channel.replies);
+    const std::uint32_t earlier = channel.replies++;
+    const bool is_due = (earlier & channel.replies) == 0;
     if (!is_settled || is_due || !flow->is_in_turn(reply)) [[unlikely]] {
       return on_unusual_reply(channel, reply);
     }

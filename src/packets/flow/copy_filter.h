@@ -10,7 +10,7 @@ namespace fabscope::packets {
 /// at a time: that which last showed something new.
 class CopyFilter {
  public:
-  bool is_copy(const Packet& packet) {
+  [[gnu::always_inline]] bool is_copy(const Packet& packet) {
     const bool is_new = packet.psn.near(highest_) > highest_;
     if (packet.vantage != vantage_) [[unlikely]] {
       if (!is_new && elapsed(last_time_, packet.time) < kLongestLag) return true;

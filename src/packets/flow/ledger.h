@@ -42,7 +42,7 @@ struct HostPair {
 struct PathEntry {
   explicit PathEntry(const HostPair& hosts) : key(hosts), path{hosts.src, hosts.dst} {}
 
-  void count_packet(const Packet& packet) {
+  [[gnu::always_inline]] void count_packet(const Packet& packet) {
     if (path.packets++ == 0 && packet.src_mac != 0) path.src_mac = Address::mac(packet.src_mac);
     count(path.icrc, packet.icrc, moment_of(packet));
     count(path.vcrc, packet.vcrc, moment_of(packet));

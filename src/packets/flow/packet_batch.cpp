@@ -29,8 +29,8 @@ Bytes PacketBatch::keep(Bytes bytes) {
   return copy;
 }
 
-/// Makes the packet independent of its record. True if the record holds another.
-bool PacketBatch::detach(Packet& packet, const Container& container) {
+/// Makes the packet independent of its record.
+inline void PacketBatch::detach(Packet& packet, const Container& container) {
   if (is_connected(packet)) [[likely]] {
     packet.payload = {};
   } else {
@@ -39,22 +39,32 @@ bool PacketBatch::detach(Packet& packet, const Container& container) {
       link_speeds_[packet.interface] = container.link_speed(packet.interface);
   }
   if (!packet.extensions.empty()) packet.extensions = keep(packet.extensions);
-  return packet.next_sample != 0;
 }
 
 void PacketBatch::fill(std::span<const Record>& records, std::uint64_t& frames, const Container& container) {
   // The last record may be an sFlow datagram, all of whose samples go into this batch.
   arena_.resize(kArenaSize + UINT16_MAX);
   packets_.resize(std::max(packets_.size(), std::min(kMostPackets, size_ + records.size())));
+  const auto room = std::span(packets_).subspan(size_, std::min(records.size(), packets_.size() - size_));
   std::size_t taken = 0;
-  while (taken < records.size() && size_ < packets_.size() && !full()) {
-    const Record& record = records[taken++];
-    dissect(record, frames + taken, packets_[size_]);
-    while (detach(packets_[size_++], container)) [[unlikely]] {
-      packets_.resize(std::max(packets_.size(), size_ + 1));
-      packets_[size_] = packets_[size_ - 1];
-      dissect_next(record, packets_[size_]);
+  while (taken < room.size()) {
+    Packet& packet = room[taken];
+    dissect(records[taken], frames + taken + 1, packet);
+    ++taken;
+    if (is_connected(packet) && packet.extensions.empty() && packet.next_sample == 0) {
+      packet.payload = {};
+      continue;
     }
+    detach(packet, container);
+    if (packet.next_sample != 0 || full()) break;
+  }
+  size_ += taken;
+  while (taken > 0 && packets_[size_ - 1].next_sample != 0) {
+    packets_.resize(std::max(packets_.size(), size_ + 1));
+    Packet& sample = packets_[size_] = packets_[size_ - 1];
+    dissect_next(records[taken - 1], sample);
+    detach(sample, container);
+    ++size_;
   }
   frames += taken;
   records = records.subspan(taken);

@@ -13,7 +13,8 @@ namespace fabscope::packets {
 /// pause frame. The payload of any other packet is left empty.
 class PacketBatch {
  public:
-  /// Takes records from the front of `records` until it is full, and numbers them on from `frames`.
+  /// Takes records from the front of `records`, and numbers them on from `frames`. It stops when it is full,
+  /// and after a record that holds several packets.
   void fill(std::span<const Record>& records, std::uint64_t& frames, const Container& container);
   void clear();
 
@@ -31,7 +32,7 @@ class PacketBatch {
   static constexpr std::size_t kMostKept = 8192;
 
   Bytes keep(Bytes bytes);
-  bool detach(Packet& packet, const Container& container);
+  void detach(Packet& packet, const Container& container);
 
   std::vector<Packet> packets_;
   std::size_t size_ = 0;
