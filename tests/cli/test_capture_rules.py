@@ -65,7 +65,7 @@ def test_full_packets_alone_that_never_pass_say_nothing_of_the_mtu(tmp_path):
 
 @pytest.mark.parametrize(
     "share, setting, severity",
-    [(0.03, "", "info"), (0.25, "", "info"), (0.5, "", "warning"), (0.03, "marked_share = 0.01", "warning")],
+    [(0.03, "", "info"), (0.18, "", "info"), (0.3, "", "warning"), (0.03, "marked_share = 0.01", "warning")],
 )
 @pytest.mark.parametrize("host", [1, 2])
 def test_dcqcn_at_work_is_a_note_until_a_quarter_of_the_packets_are_marked(share, setting, severity, host, tmp_path):

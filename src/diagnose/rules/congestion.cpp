@@ -46,8 +46,9 @@ void find_congestion(const Capture& capture, const Thresholds& thresholds, Sympt
       // CNP.
       const bool by_cnps =
           flow.cnps.count > flow.ecn_marks.count && flow.tap_miss_share < kNoticeableMissShare;
-      const std::uint64_t packets =
-          by_cnps ? flow.request_packets - flow.requests_between_cnps : flow.packets();
+      // The data are the requests, or a read's responses. ACKs and CNPs must not thin the share out.
+      const std::uint64_t packets = by_cnps ? flow.request_packets - flow.requests_between_cnps
+                                            : std::max(flow.request_packets, flow.reply_packets);
       return share(symptom.events.count, packets) >= thresholds.marked_share;
     }
     // CNPs that no flow claims are set against all that the host sent, or failing that against its replies.
