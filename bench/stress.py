@@ -160,7 +160,8 @@ LIMITS = [
     ("nodes", endless("", r"caguid=0x%x\nCa\t1 \"H-%d\"\n"), "check -", "500,000 nodes"),
     ("ports", endless("", r"switchguid=0x%x\nSwitch\t254 \"S-%d\"\n"), "check -", "3,000,000 ports"),
     ("names", endless("", r"0x%016x \"node%d\""), "check -", "500,000 names"),
-    ("plan", endless(r"Node A,Port A,Node B,Port B\n", "a%d,1,b%d,1"), "check -", "1,500,000 cables"),
+    ("plan", endless(r"Node A,Port A,Node B,Port B\n", "a%d,1,b%d,1"), "check -", "500,000 nodes"),
+    ("plan's cables", endless(r"Node A,Port A,Node B,Port B\n", "a,%d,b,%d"), "check -", "1,500,000 cables"),
     ("topology.conf", endless("", "SwitchName=s%d Nodes=r%dn[1-200]"), "check -", "more than"),
     (
         "tables",

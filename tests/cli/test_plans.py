@@ -417,3 +417,11 @@ def test_a_public_fabric_matches_its_own_plan(tmp_path, name):
 
 def test_the_example_plan_says_nothing_on_stderr():
     assert run("topo", ROOT / "examples" / "cabling.csv").stderr == ""
+
+
+def test_a_plan_of_too_many_nodes_is_read_no_further_than_the_limit(tmp_path):
+    path = tmp_path / "plan.csv"
+    path.write_text("Node A,Port A,Node B,Port B\n" + "".join(f"a{row},1,b{row},1\n" for row in range(250_100)))
+    result = run("check", path)
+    assert result.returncode == 3 and "line 250002: more than 500,000 nodes" in result.stderr
+    assert "line 250003" not in result.stderr

@@ -1,6 +1,7 @@
 // A cabling plan saved from a spreadsheet: one row for each cable. Every other row is named.
 #include <algorithm>
 #include <span>
+#include <unordered_set>
 #include <utility>
 
 #include "base/parse.h"
@@ -338,9 +339,15 @@ class PlanReader {
     }
     if (is_merged) merged_.add(line_);
     read_rate(header, columns, cells, cable);
-    if (plan_.size() == Builder::kMostPorts / 2) reading_.give_up("more than 1,500,000 cables");
-    if (plan_.size() < Builder::kMostPorts / 2) plan_.push_back(std::move(cable));
+    keep(std::move(cable));
     return {};
+  }
+
+  void keep(PlannedCable cable) {
+    if (plan_.size() == Builder::kMostPorts / 2) return reading_.give_up("more than 1,500,000 cables");
+    for (const PlannedEnd& end : cable.ends) nodes_.insert(end.node);
+    if (nodes_.size() > evidence::Fabric::kMostNodes) return reading_.give_up("more than 500,000 nodes");
+    plan_.push_back(std::move(cable));
   }
 
   /// The cable still counts if its speed cannot be read.
@@ -369,6 +376,7 @@ class PlanReader {
   std::uint64_t line_ = 0;    ///< where the row begins
   std::vector<std::array<std::string, 2>> above_;  ///< the nodes of each cable of the row above
   std::vector<std::string> cells_above_;
+  std::unordered_set<std::string> nodes_;
   bool has_rates_ = false;
   RowTally labelled_;
   RowTally commented_;
