@@ -292,8 +292,7 @@ class HostsReader {
       }
       Aliases& aliases = aliases_[row.names.front()];
       if (aliases.names.empty()) aliases.first_line = number;
-      if (!topology::is_adapter_name(*other) && aliases.names.insert(*other).second)
-        ++hosts_with_alias_[*other];
+      if (!topology::is_adapter_name(*other)) aliases.names.insert(*other);
     }
     add(row, number);
   }
@@ -301,7 +300,11 @@ class HostsReader {
   /// A host may have aliases on a few lines. If most lines share their first name, that is a rack's, unless
   /// the names after it could not be hosts' because they follow other first names too, as "rail0" does.
   [[nodiscard]] Result<> check_first_names() const {
-    const auto could_be_host = [&](const std::string& name) { return hosts_with_alias_.at(name) == 1; };
+    std::map<std::string_view, unsigned> hosts_with_alias;
+    for (const auto& entry : aliases_) {
+      for (const std::string& name : entry.second.names) ++hosts_with_alias[name];
+    }
+    const auto could_be_host = [&](const std::string& name) { return hosts_with_alias.at(name) == 1; };
     const std::pair<const std::string, Aliases>* first = nullptr;
     std::size_t sharing = 0;
     for (const auto& entry : aliases_) {
@@ -340,7 +343,6 @@ class HostsReader {
   HostsFile file_;
   /// Those that are unlike the first name of their line and are no adapter's, by that name.
   std::map<std::string, Aliases> aliases_;
-  std::map<std::string, unsigned> hosts_with_alias_;
   bool has_doubtful_row_ = false;
   std::optional<HostColumns> columns_;
   std::uint64_t header_line_ = 0;

@@ -57,7 +57,8 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
   const bool is_settled = flow != nullptr && !channel.has_backlog;
   if (is_reply) {
     const ConnectedReply reply(packet, damaged);
-    // A pairing is looked at again each time that its replies have doubled.
+    // A pairing is looked at again each time that its replies have doubled. std::has_single_bit would say
+    // the same, but costs a call for every reply unless the build may assume a popcount instruction.
     const std::uint32_t earlier = channel.replies++;
     const bool is_due = (earlier & channel.replies) == 0;
     if (!is_settled || is_due || !flow->is_in_turn(reply)) [[unlikely]] {

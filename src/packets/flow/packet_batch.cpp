@@ -51,6 +51,7 @@ void PacketBatch::fill(std::span<const Record>& records, std::uint64_t& frames, 
     Packet& packet = room[taken];
     dissect(records[taken], frames + taken + 1, packet);
     ++taken;
+    // The common packet keeps no bytes, so it needs neither a call nor a look at the room that is left.
     if (is_connected(packet) && packet.extensions.empty() && packet.next_sample == 0) {
       packet.payload = {};
       continue;
