@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+
 namespace fabscope::evidence {
 
 const PortCounters& Sweep::at(PortRef port) const {
@@ -17,6 +19,8 @@ PortCounters& Sweep::add(PortRef port) {
   if (port.number > ports.size()) ports.resize(port.number);
   return ports.at(port.number - 1);
 }
+
+std::string Fabric::too_many_nodes() { return "more than " + grouped(kMostNodes) + " nodes"; }
 
 NodeIndex Fabric::add(Node node) {
   const auto index = static_cast<NodeIndex>(nodes.size());

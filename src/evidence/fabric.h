@@ -179,6 +179,8 @@ class Fabric {
  public:
   /// Far above the 49,151 LIDs of a subnet, and the few rails that a cluster has.
   static constexpr std::size_t kMostNodes = 500'000;
+  /// Why an input past that limit is refused.
+  [[nodiscard]] static std::string too_many_nodes();
 
   NodeIndex add(Node node);
   /// For a node that was added before its GUID was known.

@@ -346,7 +346,8 @@ class PlanReader {
   void keep(PlannedCable cable) {
     if (plan_.size() == Builder::kMostPorts / 2) return reading_.give_up("more than 1,500,000 cables");
     for (const PlannedEnd& end : cable.ends) nodes_.insert(end.node);
-    if (nodes_.size() > evidence::Fabric::kMostNodes) return reading_.give_up("more than 500,000 nodes");
+    if (nodes_.size() > evidence::Fabric::kMostNodes)
+      return reading_.give_up(evidence::Fabric::too_many_nodes());
     plan_.push_back(std::move(cable));
   }
 

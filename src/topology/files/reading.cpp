@@ -128,7 +128,7 @@ Builder::Builder(Reading& reading) : reading_(reading) { fabric.subnets.push_bac
 
 std::optional<evidence::NodeIndex> Builder::add(evidence::Node node) {
   if (fabric.nodes.size() == evidence::Fabric::kMostNodes) {
-    reading_.give_up(fmt::format("more than {} nodes", grouped(evidence::Fabric::kMostNodes)));
+    reading_.give_up(evidence::Fabric::too_many_nodes());
     return std::nullopt;
   }
   const Guid guid = std::exchange(node.guid, {});

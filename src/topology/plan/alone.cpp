@@ -39,7 +39,8 @@ class TopologyBuilder {
     const bool is_adapter = !is_switch && !port.label.empty();
     const std::string adapter =
         !is_adapter ? "" : ' ' + (port.number == 0 || port.part.empty() ? port.label : port.part);
-    if (fabric.nodes.size() == evidence::Fabric::kMostNodes) return fail("more than 500,000 nodes");
+    if (fabric.nodes.size() == evidence::Fabric::kMostNodes)
+      return fail("{}", evidence::Fabric::too_many_nodes());
     const auto [known, is_new] = nodes_.try_emplace({devices_.index_of(name), lower_case(adapter)},
                                                     static_cast<evidence::NodeIndex>(fabric.nodes.size()));
     if (is_new)

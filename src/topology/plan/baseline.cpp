@@ -172,7 +172,7 @@ class Planner {
       // None of the host's adapters is where this row says, so one is missing or elsewhere.
       key += '\n' + std::to_string(baseline.nodes.size());
     }
-    if (baseline.nodes.size() == Fabric::kMostNodes) return fail("more than 500,000 nodes");
+    if (baseline.nodes.size() == Fabric::kMostNodes) return fail("{}", Fabric::too_many_nodes());
     const auto [known, is_new] = by_key_.try_emplace(key, static_cast<NodeIndex>(baseline.nodes.size()));
     if (is_new) baseline.add(std::move(node));
     evidence::Node& planned = baseline.nodes[known->second];
