@@ -12,7 +12,7 @@ from typing import Any
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 LAB = BUILD.parent / "lab"
-FABSCOPE = str(BUILD / "bin" / "fabscope")
+FABSCOPE = str(BUILD.parent / os.environ.get("FABSCOPE_BUILD", "build") / "bin" / "fabscope")
 
 
 @dataclass

@@ -25,6 +25,7 @@ class FabricInput {
   void know_hosts(std::vector<std::string> hosts) { contents_.known_hosts = std::move(hosts); }
   /// Discovers the live fabric. False, having noted why, if that cannot be done.
   bool go_live();
+  [[nodiscard]] const LiveOptions& live_options() const { return live_options_; }
   /// Null unless `go_live` succeeded.
   LiveFabric* live() { return live_ ? &*live_ : nullptr; }
 

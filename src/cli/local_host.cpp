@@ -50,4 +50,23 @@ evidence::Host examine_host(const std::optional<std::string>& sysfs, const std::
   return host;
 }
 
+void LocalHostOptions::add_to(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"--local", "", "Check this machine's adapters, and send nothing", &local_},
+       {"--sysfs", "DIR", "As --local, from a saved copy of /sys", &sysfs_},
+       {"--state", "FILE", "With --local, compare counters with the last run's, and keep these for the next",
+        &state_}});
+}
+
+Result<> LocalHostOptions::check_usage() const {
+  if (state_ && !is_chosen()) return fail("--state goes with --local");
+  return {};
+}
+
+evidence::Host LocalHostOptions::examine(const LiveOptions& /*live*/,
+                                         std::vector<evidence::Problem>& problems) const {
+  return examine_host(sysfs_, state_, problems);
+}
+
 }  // namespace fabscope::cli

@@ -1,6 +1,7 @@
 // This machine, or a saved tree, for `check --local`.
 #pragma once
 
+#include "cli/live_options.h"
 #include "evidence/host.h"
 #include "evidence/problem.h"
 
@@ -9,5 +10,21 @@ namespace fabscope::cli {
 /// Reads the adapters, takes the earlier sample from the file `state`, and leaves this one there.
 evidence::Host examine_host(const std::optional<std::string>& sysfs, const std::optional<std::string>& state,
                             std::vector<evidence::Problem>& problems);
+
+/// The options of `check` that choose a host.
+class LocalHostOptions {
+ public:
+  void add_to(std::vector<Option>& options);
+  /// An error is bad usage.
+  [[nodiscard]] Result<> check_usage() const;
+  [[nodiscard]] bool is_chosen() const { return local_ || sysfs_; }
+  [[nodiscard]] evidence::Host examine(const LiveOptions& live,
+                                       std::vector<evidence::Problem>& problems) const;
+
+ private:
+  bool local_ = false;
+  std::optional<std::string> sysfs_;
+  std::optional<std::string> state_;
+};
 
 }  // namespace fabscope::cli

@@ -14,9 +14,34 @@ inline constexpr std::array kPhysicalErrors{
     evidence::Counter::uncorrectable_errors, evidence::Counter::config_errors,
 };
 
+/// What one port counted. One burst raises several counters, so of each sort the largest stands for all.
+struct ErrorCounts {
+  /// `counter` is the key or the driver's name of a counter of physical errors.
+  void add(std::string_view counter, std::uint64_t increase);
+  [[nodiscard]] std::uint64_t largest() const { return std::max({errors, recoveries, uncorrectable_blocks}); }
+
+  std::uint64_t errors = 0;
+  /// Each is a whole retraining of the link, and not one bit.
+  std::uint64_t recoveries = 0;
+  /// Blocks that forward error correction could not mend.
+  std::uint64_t uncorrectable_blocks = 0;
+};
+
+/// What decides the limits of a link.
+struct LinkType {
+  /// Of InfiniBand or Omni-Path.
+  static LinkType of(const evidence::LinkRate& rate);
+  static LinkType of_ethernet(std::optional<std::uint64_t> bits_per_second);
+
+  std::optional<std::uint64_t> bits_per_second;
+  /// No watch, however long, holds the link to less than this share of the `bit_error_rate` threshold.
+  double strictest_share = 0;
+  /// The link sends a block again that could not be corrected, so no packet need be lost.
+  bool retransmits = false;
+};
+
 struct BitErrors {
-  /// `errors` in `span`, on a link of that speed.
-  BitErrors(std::uint64_t errors, Duration span, std::optional<std::uint64_t> bits_per_second,
+  BitErrors(const ErrorCounts& counts, Duration span, const LinkType& link,
             const evidence::Thresholds& thresholds);
 
   double per_second = 0;

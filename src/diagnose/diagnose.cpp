@@ -69,16 +69,15 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
                         }};
   if (evidence.fabric)
     found.of_fabric = fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
-                                      policy.thresholds, coverage, past);
+                                      policy, coverage, past);
   for (const evidence::Host& host : evidence.hosts)
-    std::ranges::move(host_findings(host, policy.thresholds, coverage, past),
-                      std::back_inserter(found.of_hosts));
+    std::ranges::move(host_findings(host, policy, coverage, past), std::back_inserter(found.of_hosts));
   if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
   date_findings(found.of_fabric, past);
   date_findings(found.of_hosts, past);
   doubt_straddling_findings(found.of_fabric, past);
   doubt_straddling_findings(found.of_hosts, past);
-  add_ended_faults(found, evidence, policy.thresholds);
+  add_ended_faults(found, evidence, policy);
   note_time_coverage(evidence, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
   for (Finding& finding : verdict.findings) {

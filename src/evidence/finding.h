@@ -87,6 +87,8 @@ struct Finding {
   std::vector<NamedPort> ports;
   /// Ordered pairs of hosts that are routed over `cables`, or were in the baseline.
   std::optional<std::uint64_t> host_pairs;
+  /// Its hosts suffer from it, but the cause may be anywhere on their paths, so they are not drained for it.
+  bool may_lie_elsewhere = false;
 };
 
 /// The ends of its cables, and its ports, as a store knows them.

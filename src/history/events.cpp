@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "evidence/naming.h"
+#include "history/host_events.h"
 
 namespace fabscope::history {
 namespace {
@@ -175,55 +176,6 @@ class FabricChanges {
   std::vector<Event> events_;
   std::uint64_t rerouted_ = 0;
 };
-
-struct LocalState {
-  std::string name;
-  bool is_active = false;
-  std::string rate;
-  std::string settings;
-};
-
-std::map<PortId, LocalState> states_of(const evidence::Host& host) {
-  std::map<PortId, LocalState> states;
-  for (const evidence::HostAdapter& adapter : host.adapters) {
-    for (const evidence::HostPort& port : adapter.ports) {
-      std::string settings = fmt::format("{} ({}), LID {}", port.state, port.physical_state, port.lid.value);
-      if (port.interface_mtu) settings += fmt::format(", MTU {}", *port.interface_mtu);
-      if (!port.unreadable_counters.empty())
-        settings += ", " + counted(port.unreadable_counters.size(), "unreadable counter");
-      if (const auto& pcie = adapter.pcie)
-        settings += fmt::format(", PCIe x{} at {} GT/s", pcie->lanes, pcie->gigatransfers);
-      for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
-        settings += fmt::format(", GID {} {}", gid.index, gid.address.text());
-      states[id_of(host, adapter, port.number)] = {DeviceChoice{adapter.name, port.number}.text(),
-                                                   port.is_active(), port.rate.text(), std::move(settings)};
-    }
-  }
-  return states;
-}
-
-std::vector<Event> host_changes(const evidence::Host& before, const evidence::Host& after) {
-  std::vector<Event> events;
-  std::map<PortId, LocalState> earlier = states_of(before);
-  const auto add = [&](const char* kind, const PortId& id, const LocalState& state, const std::string& what) {
-    events.push_back({{}, kind, id, std::nullopt, state.name + ' ' + what});
-  };
-  for (const auto& [id, now] : states_of(after)) {
-    const auto was = earlier.extract(id);
-    if (!was) {
-      add(change::kNodeJoined, id, now, "appeared");
-    } else if (was.mapped().is_active != now.is_active) {
-      add(now.is_active ? change::kLinkUp : change::kLinkDown, id, now,
-          now.is_active ? "came up at " + now.rate : "went down");
-    } else if (was.mapped().rate != now.rate) {
-      add(change::kLinkRate, id, now, fmt::format("went from {} to {}", was.mapped().rate, now.rate));
-    } else if (was.mapped().settings != now.settings) {
-      add(change::kLinkState, id, now, "is now " + now.settings);
-    }
-  }
-  for (const auto& [id, was] : earlier) add(change::kNodeGone, id, was, "is gone");
-  return events;
-}
 
 }  // namespace
 

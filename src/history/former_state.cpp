@@ -4,13 +4,11 @@
 #include <set>
 
 #include "evidence/naming.h"
+#include "history/host_recall.h"
 #include "history/scene_table.h"
 
 namespace fabscope::history {
 namespace {
-
-/// Each is a whole topology to read.
-constexpr std::size_t kMostScenes = 32;
 
 using Losses = std::map<SweepId, std::vector<std::array<evidence::PortId, 2>>, std::greater<>>;
 
@@ -198,22 +196,6 @@ void add_earlier_states(Reader& reader, const SweepEntry& first, std::span<const
       fabric.is_chosen_part = true;
       state.baseline = with_lost_cables(reader, fabric, before);
       state.fabric = std::move(fabric);
-    }
-  }
-}
-
-void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events) {
-  std::set<SweepId> changes;
-  for (const StoredEvent& stored : events) {
-    if (stored.event.port && stored.event.kind != evidence::change::kCleared && changes.size() < kMostScenes)
-      changes.insert(stored.sweep);
-  }
-  for (const SweepId sweep : changes) {
-    const Result<Scene> then = read_scene(reader.database, sweep - 1, "");
-    if (!then || !host.earlier) continue;
-    for (const PortEntry& port : ports_of(*then)) {
-      auto& best = host.earlier->ports[DeviceChoice{port.name, port.id.number}.text()].best_bits_per_second;
-      best = std::max(best, port.bits_per_second);
     }
   }
 }

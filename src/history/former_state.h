@@ -11,9 +11,6 @@ namespace fabscope::history {
 std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence::Fabric& now,
                                                  std::span<const StoredEvent> events);
 
-/// The same for a host: its earlier sample learns what each port could do before `events`.
-void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events);
-
 /// The fabric from just before one of the last changes of subnet managers in `events`, if it then had more of
 /// them at work than `now`.
 std::optional<evidence::Fabric> with_more_managers(Reader& reader, const evidence::Fabric& now,

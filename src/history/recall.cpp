@@ -2,10 +2,11 @@
 
 #include <set>
 
+#include "history/comparison.h"
 #include "history/continuity.h"
-#include "history/cursor.h"
 #include "history/events.h"
 #include "history/former_state.h"
+#include "history/host_recall.h"
 #include "history/profile.h"
 #include "history/range_ends.h"
 #include "history/scene_table.h"
@@ -19,55 +20,6 @@ using evidence::Spell;
 constexpr Duration kHostWindow = 12min;
 /// How long a lost cable, rate or subnet manager is missed without a baseline.
 constexpr Duration kLossMemory = 24h;
-
-/// The totals of the last sweep, with the rises of all the sweeps that are compared.
-class Comparison {
- public:
-  Comparison(Reader& reader, std::span<const SweepEntry> sweeps, const std::vector<PortEntry>& ports)
-      : columns_(reader.columns.size()), length_(length_of(sweeps)) {
-    for (Slot slot = 0; slot < ports.size(); ++slot) slots_.emplace(ports[slot].id, slot);
-    for (Group group = 0; group < groups_for(ports.size()); ++group) {
-      Cursor cursor(reader.database, group, columns_, reader.damage);
-      cursor.move_to(sweeps.back());
-      cells_.insert(cells_.end(), cursor.cells().begin(), cursor.cells().end());
-    }
-    reader.scan(sweeps.first(sweeps.size() - 1), Reader::Need::sums, [&](const Slice& slice) {
-      for (const Block::Track& track : slice.block.tracks()) {
-        if (slice.slot(track) < ports.size())
-          cells_[(slice.slot(track) * columns_) + track.column].rise += slice.sum(track);
-      }
-    });
-  }
-
-  /// Empty for a port that the last sweep did not read.
-  [[nodiscard]] std::span<const Cell> at(const evidence::PortId& id) const {
-    const auto found = slots_.find(id);
-    if (found == slots_.end()) return {};
-    const std::span<const Cell> cells = std::span(cells_).subspan(found->second * columns_, columns_);
-    return cells[kPortColumn].has(Cell::kPresent) ? cells : std::span<const Cell>();
-  }
-  [[nodiscard]] Duration length() const { return length_; }
-
-  /// How many ports counted something in that column.
-  [[nodiscard]] std::size_t ports_risen(std::size_t column) const {
-    std::size_t count = 0;
-    for (std::size_t index = column; index < cells_.size(); index += columns_)
-      count += cells_[index].rise != 0 ? 1U : 0U;
-    return count;
-  }
-
-  /// Two totals that differ by the rise, even if the counter was cleared on the way.
-  static std::pair<std::uint64_t, std::uint64_t> totals(const Cell& cell) {
-    const std::uint64_t last = std::max(cell.total, cell.rise);
-    return {last - cell.rise, last};
-  }
-
- private:
-  std::size_t columns_;
-  Duration length_;
-  std::map<evidence::PortId, Slot> slots_;
-  std::vector<Cell> cells_;
-};
 
 void give_counters(evidence::Fabric& fabric, const Comparison& compared, std::span<const Column> columns,
                    Time at) {
@@ -101,27 +53,6 @@ void give_counters(evidence::Fabric& fabric, const Comparison& compared, std::sp
   for (const evidence::PortRef port : unread)
     fabric.silences.push_back(
         {port, evidence::Silence::Subject::counters, "the last sweep has no reading of it"});
-}
-
-void give_counters(evidence::Host& host, const Comparison& compared, std::span<const Column> columns,
-                   Time at) {
-  host.at = at;
-  evidence::HostSample earlier{at - compared.length()};
-  for (evidence::HostAdapter& adapter : host.adapters) {
-    for (evidence::HostPort& port : adapter.ports) {
-      const std::span<const Cell> cells = compared.at(id_of(host, adapter, port.number));
-      evidence::NamedCounters& before =
-          earlier.ports[DeviceChoice{adapter.name, port.number}.text()].counters;
-      for (std::size_t column = 1; column < cells.size(); ++column) {
-        if (cells[column].has(Cell::kPresent))
-          std::tie(before[columns[column].name], port.counters[columns[column].name]) =
-              Comparison::totals(cells[column]);
-      }
-      to_words(before, port.link_layer);
-      to_words(port.counters, port.link_layer);
-    }
-  }
-  if (compared.length() > Duration::zero()) host.earlier = std::move(earlier);
 }
 
 /// Sweeps become one spell while they are close for their age, so that a port's spells stay few. None

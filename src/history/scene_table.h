@@ -6,6 +6,9 @@
 
 namespace fabscope::history {
 
+/// How many earlier scenes one question may read. Each is a whole topology.
+inline constexpr std::size_t kMostScenes = 32;
+
 void write_scene(Database& database, SweepId sweep, const Scene& scene);
 
 /// The one in force at `sweep`. Reports call it `source`.

@@ -311,7 +311,7 @@ NARROW = ("link-degraded", "leaf02:6 spine02:3")
 
 @pytest.mark.parametrize(
     "seconds, errors, severity",
-    [(5, 1, "info"), (5, 3, "warning"), (60, 3, "info"), (900, 3, "warning"), (5, 20000, "critical")],
+    [(5, 1, "info"), (5, 3, "warning"), (60, 2, "info"), (60, 3, "warning"), (5, 20000, "critical")],
 )
 def test_errors_are_judged_by_their_bit_error_rate(tmp_path, seconds, errors, severity):
     verdict = check(later_snapshot(tmp_path, seconds, {("leaf01", 2): {"port_rcv_errors": errors}}))

@@ -7,7 +7,7 @@
 #include "base/moment.h"
 #include "base/parse.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/policy_files.h"
+#include "diagnose/policy/files.h"
 #include "fuzz/promise.h"
 #include "host/attributes.h"
 #include "host/state_file.h"

@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "cli/check/policy_options.h"
 #include "cli/input_files.h"
-#include "cli/local_host.h"
 #include "cli/mesh/input.h"
 #include "cli/time_range.h"
 #include "diagnose/join/hosts_file.h"
@@ -84,16 +83,13 @@ void Gatherer::add_to(std::vector<Option>& options) {
        {"--at,--until", "TIME", "Judge things as they were at this time or age", range.until},
        {"--nodelist", "HOSTS", "Only what can have touched a job on these hosts, such as 'gpu[01-16]'",
         add_hosts},
-       {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files_},
-       {"--local", "", "Check this machine's adapters, and send nothing", &local_},
-       {"--sysfs", "DIR", "As --local, from a saved copy of /sys", &sysfs_},
-       {"--state", "FILE", "With --local, compare counters with the last run's, and keep these for the next",
-        &state_}});
+       {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files_}});
+  host_.add_to(options);
   input_.add_to(options);
 }
 
 Result<> Gatherer::check_usage() const {
-  if (state_ && !local_ && !sysfs_) return fail("--state goes with --local");
+  if (Result<> usage = host_.check_usage(); !usage) return usage;
   if (range_.since && range_.until && *range_.since > *range_.until)
     return fail("--since is later than --until");
   if ((range_.since || range_.until) && files_.empty())
@@ -127,8 +123,8 @@ evidence::Evidence Gatherer::gather() {
   input_.read(files.texts);
   // Only a store's own view has the counters of the range.
   if (range_.since || range_.until) input_.prefer_added();
-  if (local_ || sysfs_) {
-    evidence.hosts.push_back(examine_host(sysfs_, state_, evidence.problems));
+  if (host_.is_chosen()) {
+    evidence.hosts.push_back(host_.examine(input_.live_options(), evidence.problems));
   } else if (files_.empty()) {
     ask_fabric();
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/fabric_input.h"
+#include "cli/local_host.h"
 #include "evidence/evidence.h"
 #include "evidence/finding.h"
 #include "history/recall.h"
@@ -42,9 +43,7 @@ class Gatherer {
   history::Range range_;
   std::vector<std::string> job_;
   std::vector<std::string> hosts_files_;
-  bool local_ = false;
-  std::optional<std::string> sysfs_;
-  std::optional<std::string> state_;
+  LocalHostOptions host_;
   FabricInput input_;
 
   evidence::HostNames host_names_;

@@ -1,6 +1,6 @@
 #include "cli/check/policy_options.h"
 
-#include "diagnose/policy_files.h"
+#include "diagnose/policy/files.h"
 
 namespace fabscope::cli {
 

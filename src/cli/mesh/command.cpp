@@ -6,7 +6,7 @@
 #include "cli/mesh/options.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
-#include "diagnose/policy_files.h"
+#include "diagnose/policy/files.h"
 #include "mesh/job/job.h"
 #include "mesh/job/messenger.h"
 #include "mesh/results_file.h"

@@ -110,9 +110,9 @@ std::vector<std::string> culprit_names(const Finding& finding) {
 }  // namespace
 
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
-                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage,
+                                     const evidence::Policy& policy, evidence::Coverage& coverage,
                                      const Past& past) {
-  Examination exam(fabric, baseline, thresholds, coverage);
+  Examination exam(fabric, baseline, policy.thresholds, coverage);
   exam.past = past;
   count_examined(exam);
   note_skipped(exam);

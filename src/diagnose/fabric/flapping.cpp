@@ -16,7 +16,8 @@ std::uint64_t falls_of(const Examination& exam, PortRef socket) {
 std::optional<Falls> past_falls(const Examination& exam, PortRef socket) {
   if (exam.past.empty()) return std::nullopt;
   const std::array ends{exam.id(socket), exam.id(exam.fabric[socket].peer.value_or(socket))};
-  return exam.past.falls(ends, exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
+  return exam.past.falls(ends, counts_falls,
+                         exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
                          exam.thresholds);
 }
 

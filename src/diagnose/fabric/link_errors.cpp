@@ -22,8 +22,7 @@ struct ErrorsAtPort {
 };
 
 std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortRef port) {
-  // One burst raises several counters, so the largest rise stands for them all.
-  std::uint64_t most = 0;
+  ErrorCounts counts;
   std::vector<std::string> parts;
   evidence::Values rises;
   const auto note = [&](Counter counter) {
@@ -34,11 +33,11 @@ std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortR
     return rise;
   };
   for (const Counter counter : kPhysicalErrors) {
-    if (harms_packets(exam, port, counter)) most = std::max(most, note(counter));
+    if (harms_packets(exam, port, counter)) counts.add(info_of(counter).key, note(counter));
   }
-  if (most == 0) return std::nullopt;
+  if (counts.largest() == 0) return std::nullopt;
   note(Counter::fec_corrected);
-  BitErrors errors(most, exam.span(port), exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+  BitErrors errors(counts, exam.span(port), LinkType::of(exam.fabric.rate_of(port)), exam.thresholds);
   errors.values.insert(errors.values.begin(), rises.begin(), rises.end());
   std::string text = fmt::format("in {}, {} raised {}: {}", readable(exam.span(port)), exam.name(port),
                                  listed(parts, parts.size()), errors.text);
@@ -56,7 +55,7 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
   std::optional<PastErrors> past =
       exam.past.empty() ? std::nullopt
                         : exam.past.errors(exam.id(port), is_physical,
-                                           exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+                                           LinkType::of(exam.fabric.rate_of(port)), exam.thresholds);
   if (!past) return now;
   if (now && now->errors.severity >= past->judged.severity) {
     std::ranges::move(past->long_rates, std::back_inserter(now->errors.values));

@@ -46,7 +46,8 @@ void judge_lanes(Examination& exam, PortRef port, unsigned lanes_down) {
 }
 
 void judge_burst(Examination& exam, PortRef port, const LinkHealth::Burst& burst) {
-  BitErrors errors(burst.errors, burst.span, exam.fabric.rate_of(port).bits_per_second(), exam.thresholds);
+  BitErrors errors({.errors = burst.errors}, burst.span, LinkType::of(exam.fabric.rate_of(port)),
+                   exam.thresholds);
   Finding* finding = exam.cause_at(port);
   if (finding == nullptr && errors.severity == Severity::info) return;
   if (finding == nullptr) {

@@ -37,7 +37,7 @@ inline constexpr std::array kFabricRules{
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
-                                     const evidence::Thresholds& thresholds, evidence::Coverage& coverage,
+                                     const evidence::Policy& policy, evidence::Coverage& coverage,
                                      const Past& past = Past({}));
 
 /// Whether `port` has a link, and yet nothing is known of its far end.

@@ -36,6 +36,7 @@ struct Rises {
   std::uint64_t most = 0;
   std::string text;
   evidence::Values values;
+  ErrorCounts counts;
 };
 
 /// A port, since the last run.
@@ -70,6 +71,7 @@ class Watch {
       const std::uint64_t rise = evidence::rise(before->second, value);
       if (rise == 0) continue;
       found.most = std::max(found.most, rise);
+      found.counts.add(name, rise);
       parts.push_back(fmt::format("{} by {}", name, grouped(rise)));
       found.values.emplace_back(name + "_rise", rise);
     }
@@ -104,7 +106,7 @@ class Watch {
     });
     Finding* cause = earlier == exam_.findings.end() ? nullptr : &*earlier;
     const Rises falls = rises_of(counts_falls);
-    const auto past = exam_.past.falls({&id_, 1}, local_.name(), exam_.thresholds);
+    const auto past = exam_.past.falls({&id_, 1}, counts_falls, local_.name(), exam_.thresholds);
     if (cause != nullptr) {
       support(*cause, falls);
     } else if (past) {
@@ -136,11 +138,14 @@ class Watch {
   /// The same, given what its falls showed.
   Finding* judge_errors(Finding* cause) {
     Rises errors = rises(kErrorPatterns);
-    BitErrors judged(errors.most, span_, local_.port->bits_per_second, exam_.thresholds);
+    const LinkType link = local_.port->link_layer == evidence::LinkLayer::ethernet
+                              ? LinkType::of_ethernet(local_.port->bits_per_second)
+                              : LinkType::of(local_.port->rate);
+    BitErrors judged(errors.counts, span_, link, exam_.thresholds);
     errors.values.pop_back();
     const auto past = exam_.past.errors(
-        id_, [](std::string_view counter) { return matches_any(std::string(counter), kErrorPatterns); },
-        local_.port->bits_per_second, exam_.thresholds);
+        id_, [](std::string_view counter) { return matches_any(std::string(counter), kErrorPatterns); }, link,
+        exam_.thresholds);
     if (past && past->judged.severity > judged.severity) {
       judged = past->judged;
       errors = {1,
@@ -193,7 +198,8 @@ class Watch {
       add(Kind::packet_loss, Severity::warning, Certainty::likely, lost,
           fmt::format("Packets to or from {} are being lost and sent again", local_.name()),
           "The loss may be anywhere on the path. Check the fabric, or capture here and run 'fabscope check' "
-          "on the file.");
+          "on the file.")
+          .may_lie_elsewhere = true;
     }
   }
 
@@ -230,6 +236,7 @@ class Watch {
                      fmt::format("The switch kept {} paused for {} of the time", local_.name(),
                                  percent(std::min(paused_share, 1.0))),
                      "Follow the pauses from that switch to the port where they begin.");
+      finding->may_lie_elsewhere = true;
     } else if (static_cast<double>(notices.most) >=
                std::max(limits.discards, static_cast<double>(packets()) / 100)) {
       finding = &add(Kind::congestion, Severity::warning, Certainty::likely, notices,

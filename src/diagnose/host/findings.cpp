@@ -73,9 +73,9 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
   return finding;
 }
 
-std::vector<Finding> host_findings(const evidence::Host& host, const evidence::Thresholds& thresholds,
+std::vector<Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,
                                    evidence::Coverage& coverage, const Past& past) {
-  HostExamination exam{host, thresholds, coverage, past};
+  HostExamination exam{host, policy.thresholds, coverage, past};
   for (const evidence::HostAdapter& adapter : host.adapters) {
     for (const evidence::HostPort& port : adapter.ports) {
       LocalPort& local = exam.ports.emplace_back(LocalPort{&adapter, &port, nullptr});

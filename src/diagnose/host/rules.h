@@ -56,8 +56,7 @@ inline constexpr std::array kHostRules{find_down_ports,      find_slow_ports,   
                                        find_worst_stretches, find_stuck_counters};
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
-std::vector<evidence::Finding> host_findings(const evidence::Host& host,
-                                             const evidence::Thresholds& thresholds,
+std::vector<evidence::Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,
                                              evidence::Coverage& coverage, const Past& past);
 
 }  // namespace fabscope::diagnose

@@ -44,10 +44,8 @@ bool may_lie_elsewhere(const evidence::Finding& finding) {
   if (!finding.addresses.empty())
     return is_open || finding.addresses.size() > 1 ||
            (finding.kind != Kind::packet_loss && finding.kind != Kind::corruption);
-  // A host's own counters show what it suffered, unless it was the one to stop.
-  if (finding.cables.empty() && !finding.ports.empty())
-    return is_open || finding.kind == Kind::packet_loss ||
-           (finding.kind == Kind::pause_storm && finding.severity != evidence::Severity::critical);
+  if (finding.may_lie_elsewhere) return true;
+  if (finding.cables.empty() && !finding.ports.empty()) return is_open;
   return is_open && (finding.hosts.size() > 1 || finding.cables.size() != 1);
 }
 

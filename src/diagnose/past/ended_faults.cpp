@@ -62,21 +62,21 @@ void add_ended(std::vector<Finding>& findings, Finding ended) {
 }
 
 std::vector<Finding> findings_of_state(const evidence::EarlierState& state, const evidence::Fabric* baseline,
-                                       const evidence::Thresholds& thresholds) {
+                                       const evidence::Policy& policy) {
   evidence::Coverage unused;
-  if (state.host) return host_findings(*state.host, thresholds, unused, Past({}));
-  return state.fabric ? fabric_findings(*state.fabric, baseline, thresholds, unused) : std::vector<Finding>();
+  if (state.host) return host_findings(*state.host, policy, unused, Past({}));
+  return state.fabric ? fabric_findings(*state.fabric, baseline, policy, unused) : std::vector<Finding>();
 }
 
 }  // namespace
 
 void add_ended_faults(SourcedFindings& found, const evidence::Evidence& evidence,
-                      const evidence::Thresholds& thresholds) {
+                      const evidence::Policy& policy) {
   for (const evidence::History& history : evidence.histories) {
     // The latest state to show a fault gives its end.
     for (const evidence::EarlierState& state : std::views::reverse(history.earlier_states)) {
       const auto& baseline = history.has_given_baseline ? evidence.baseline : state.baseline;
-      for (Finding& finding : findings_of_state(state, baseline ? &*baseline : nullptr, thresholds)) {
+      for (Finding& finding : findings_of_state(state, baseline ? &*baseline : nullptr, policy)) {
         if (finding.severity == Severity::info) continue;
         date_ended_finding(finding, history, state);
         if (is_part_of_settling(finding)) continue;

@@ -25,11 +25,10 @@ using RisesByCounter = std::vector<std::pair<std::string_view, std::uint64_t>>;
 
 /// What some counters of a port rose by in some time.
 struct ErrorCount {
-  /// One event may raise several of them.
-  [[nodiscard]] std::uint64_t most() const {
-    std::uint64_t largest = 0;
-    for (const auto& [name, rise] : rises) largest = std::max(largest, rise);
-    return largest;
+  [[nodiscard]] ErrorCounts by_sort() const {
+    ErrorCounts counts;
+    for (const auto& [name, rise] : rises) counts.add(name, rise);
+    return counts;
   }
 
   RisesByCounter rises;
@@ -102,12 +101,12 @@ Trail Past::trail(std::span<const evidence::PortId> ports, const Choice& choice)
   return {};
 }
 
-std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const std::string& name,
-                                 const evidence::Thresholds& thresholds) const {
+std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const Choice& choice,
+                                 const std::string& name, const evidence::Thresholds& thresholds) const {
   // A restart takes a link down once or twice, and is over in minutes.
   constexpr Duration kSettlingTime = 15min;
   constexpr int kUsualGapsOfPeace = 3;
-  const Trail found = trail(ends, counts_falls);
+  const Trail found = trail(ends, choice);
   if (found.history == nullptr) return std::nullopt;
   const evidence::History& history = *found.history;
   const Duration window = history.is_chosen_range ? history.length : Duration(24h);
@@ -142,16 +141,16 @@ std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const s
 }
 
 std::optional<PastErrors> Past::errors(const evidence::PortId& port, const Choice& choice,
-                                       std::optional<std::uint64_t> bits_per_second,
-                                       const evidence::Thresholds& thresholds) const {
+                                       const LinkType& link, const evidence::Thresholds& thresholds) const {
   const Trail found = trail({&port, 1}, choice);
   if (found.history == nullptr) return std::nullopt;
   const evidence::History& history = *found.history;
   if (history.is_chosen_range && found.risen_within(history.length) == 0) return std::nullopt;
   std::optional<PastErrors> worst;
   const auto judge = [&](const ErrorCount& count) {
-    const BitErrors judged(count.most(), count.span, bits_per_second, thresholds);
-    if (count.most() == 0 || (worst && worst->judged.severity >= judged.severity)) return judged.rate;
+    const BitErrors judged(count.by_sort(), count.span, link, thresholds);
+    if (count.by_sort().largest() == 0 || (worst && worst->judged.severity >= judged.severity))
+      return judged.rate;
     PastErrors errors{judged, count.span, latest_spell(found), {}, {}, {}, history.source};
     for (const auto& [name, rise] : count.rises) {
       if (rise == 0) continue;

@@ -56,12 +56,13 @@ class Past {
   /// From the first store in which any of them rose.
   [[nodiscard]] Trail trail(std::span<const evidence::PortId> ports, const Choice& choice) const;
 
-  [[nodiscard]] std::optional<Falls> falls(std::span<const evidence::PortId> ends, const std::string& name,
+  [[nodiscard]] std::optional<Falls> falls(std::span<const evidence::PortId> ends, const Choice& choice,
+                                           const std::string& name,
                                            const evidence::Thresholds& thresholds) const;
   /// In a range that the user chose, each window is where it is worst, and one that is longer than the range
   /// reaches back before it. Nothing if there were none in the range itself.
   [[nodiscard]] std::optional<PastErrors> errors(const evidence::PortId& port, const Choice& choice,
-                                                 std::optional<std::uint64_t> bits_per_second,
+                                                 const LinkType& link,
                                                  const evidence::Thresholds& thresholds) const;
 
  private:
