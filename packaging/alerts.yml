@@ -3,15 +3,22 @@
 groups:
   - name: fabscope
     rules:
+      # What a restart would also give counts once it has outlasted one: 10 minutes if it is critical, as a lost
+      # switch is, and 20 if it is a warning, as a lost host is. A host sees its switch restart as a port that is down.
       - alert: FabricCritical
-        expr: fabscope_finding{severity="critical"}
+        expr: >
+          fabscope_finding{severity="critical"} unless on (instance, id) (
+            (fabscope_finding_may_be_restart or fabscope_finding{kind="port-down"})
+            unless on (instance, id) fabscope_finding offset 10m)
         labels:
           severity: critical
         annotations:
           summary: '{{ $labels.kind }} {{ $labels.culprit }}'
           description: Run 'fabscope check' on the store of {{ $labels.instance }} for what to do about {{ $labels.id }}.
       - alert: FabricWarning
-        expr: fabscope_finding{severity="warning"}
+        expr: >
+          fabscope_finding{severity="warning"} unless on (instance, id) (
+            fabscope_finding_may_be_restart unless on (instance, id) fabscope_finding offset 15m)
         for: 5m
         labels:
           severity: warning

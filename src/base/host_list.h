@@ -21,4 +21,7 @@ std::string plain_host_name(std::string_view name);
 /// width of its range's first. A list past either limit is refused before it is expanded.
 Result<std::vector<std::string>> expand_host_list(std::string_view list);
 
+/// The other way round: "node[01-04,07],login", sorted and without repeats.
+std::string host_list(std::vector<std::string> names);
+
 }  // namespace fabscope

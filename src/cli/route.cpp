@@ -1,6 +1,8 @@
 #include "cli/console.h"
 #include "cli/fabric_input.h"
+#include "report/crossing.h"
 #include "report/fabric.h"
+#include "topology/cut.h"
 #include "topology/directory.h"
 #include "topology/routes.h"
 
@@ -10,11 +12,25 @@ namespace {
 using evidence::Fabric;
 using evidence::PortRef;
 
+void name_hosts_cut_off(const Fabric& fabric, PortRef cable, report::Crossing& crossing) {
+  const auto host_at = [&](PortRef port) {
+    return fabric.nodes[port.node].host.value_or(fabric.nodes[port.node].guid.text());
+  };
+  std::map<std::string, int> links_left;
+  for (const PortRef port : topology::cut_off_by(fabric, cable)) --links_left[host_at(port)];
+  for (const PortRef port : fabric.ports()) {
+    if (fabric.nodes[port.node].type != evidence::NodeType::adapter || !fabric[port].peer) continue;
+    if (const auto host = links_left.find(host_at(port)); host != links_left.end()) ++host->second;
+  }
+  for (const auto& [host, links] : links_left)
+    (links > 0 ? crossing.losing_a_link : crossing.cut_off).push_back(host);
+}
+
 class Route final : public Command {
  public:
   [[nodiscard]] Manual manual() const override {
     return {
-        "route", "Show the hops between two nodes, or the host pairs that cross a cable",
+        "route", "Show the hops between two nodes, or who uses a cable and whom pulling it cuts off",
         "Examples:\n"
         "  fabscope route --from node01 --to node42\n"
         "  fabscope route --through leaf07:23\n"
@@ -125,13 +141,15 @@ class Route final : public Command {
     if (!complete)
       Console::say(fabric.has_routes() ? "some switches' tables are not known, so pairs may be missing"
                                        : "there are no forwarding tables; give dump_fts's output too");
-    if (!complete && !fabric.has_routes()) return false;
+    report::Crossing crossing{cable_at(fabric, port), fabric.routes_adaptively()};
+    name_hosts_cut_off(fabric, port, crossing);
     const topology::HostPairs pairs(fabric);
-    const report::PairSource source = [&](const auto& visit) { pairs.crossing({&port, 1}, visit); };
-    const std::uint64_t count = pairs.count_crossing({&port, 1});
-    if (format_.json())
-      report::write_crossing_json(cable_at(fabric, port), count, fabric.routes_adaptively(), source, sink);
-    if (!format_.json()) report::write_crossing_text(cable_at(fabric, port), count, source, sink);
+    if (complete || fabric.has_routes()) {
+      crossing.pairs = [&](const auto& visit) { pairs.crossing({&port, 1}, visit); };
+      crossing.pair_count = pairs.count_crossing({&port, 1});
+    }
+    if (format_.json() && crossing.pairs) report::write_crossing_json(crossing, sink);
+    if (!format_.json()) report::write_crossing_text(crossing, sink);
     return complete;
   }
 

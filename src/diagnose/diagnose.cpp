@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "diagnose/capture_findings.h"
 #include "diagnose/coverage.h"
 #include "diagnose/fabric/rules.h"
@@ -13,6 +12,7 @@
 #include "diagnose/past/ended_faults.h"
 #include "diagnose/past/straddling.h"
 #include "diagnose/past/time_coverage.h"
+#include "diagnose/policy/acknowledge.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -24,36 +24,14 @@ evidence::Status status_of(const evidence::Verdict& verdict) {
   return verdict.coverage.doubts.empty() ? evidence::Status::ok : evidence::Status::unknown;
 }
 
-/// Letter case does not count, nor do the zeros at the start of a GUID, which ibnetdiscover leaves out.
-std::string comparable_id(std::string_view id) {
-  std::string text = lower_case(id);
-  for (std::size_t at = text.find("/0x"); at != std::string::npos; at = text.find("/0x", at)) {
-    at += 3;
-    text.erase(at, text.find_first_not_of('0', at) - at);
+void mark_origin(std::vector<Finding>& findings, evidence::Origin origin, evidence::Origin if_stored,
+                 const evidence::Evidence& evidence) {
+  for (Finding& finding : findings) {
+    const bool is_of_store = std::ranges::any_of(evidence.histories, [&](const evidence::History& history) {
+      return std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0;
+    });
+    finding.origin = is_of_store ? if_stored : origin;
   }
-  return text;
-}
-
-void set_aside_acknowledged(evidence::Verdict& verdict, const evidence::Policy& policy) {
-  std::map<std::string, const evidence::Acknowledgement*> by_id;
-  for (const evidence::Acknowledgement& known : policy.acknowledged) {
-    const auto*& latest = by_id[comparable_id(known.id)];
-    if (latest == nullptr || latest->expires < known.expires) latest = &known;
-  }
-  std::vector<Finding> counting;
-  for (Finding& finding : verdict.findings) {
-    const auto known = by_id.find(comparable_id(finding.id));
-    if (known != by_id.end() && policy.now < known->second->expires) {
-      verdict.ignored.emplace_back(std::move(finding), *known->second);
-      continue;
-    }
-    if (known != by_id.end())
-      verdict.lapsed.push_back(fmt::format("{} counts again: its acknowledgement expired at {}", finding.id,
-                                           readable(known->second->expires)));
-    counting.push_back(std::move(finding));
-  }
-  verdict.findings = std::move(counting);
-  std::ranges::copy(verdict.lapsed, std::back_inserter(verdict.coverage.warnings));
 }
 
 }  // namespace
@@ -69,7 +47,7 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
                         }};
   if (evidence.fabric)
     found.of_fabric = fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
-                                      policy, coverage, past);
+                                      policy, coverage, past, evidence.job);
   for (const evidence::Host& host : evidence.hosts)
     std::ranges::move(host_findings(host, policy, coverage, past), std::back_inserter(found.of_hosts));
   if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
@@ -78,6 +56,9 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   doubt_straddling_findings(found.of_fabric, past);
   doubt_straddling_findings(found.of_hosts, past);
   add_ended_faults(found, evidence, policy);
+  mark_origin(found.of_fabric, evidence::Origin::fabric, evidence::Origin::fabric_store, evidence);
+  mark_origin(found.of_hosts, evidence::Origin::host, evidence::Origin::host_store, evidence);
+  for (Finding& finding : found.of_meshes) finding.origin = evidence::Origin::mesh;
   note_time_coverage(evidence, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
   for (Finding& finding : verdict.findings) {
@@ -85,8 +66,9 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
     // One part of the evidence shows it before the start that another part gives.
     if (finding.first_seen < finding.since) finding.since.reset();
   }
+  std::vector<Finding> elsewhere;
   if (!evidence.job.empty() && !coverage.examined.empty())
-    keep_those_of_job(verdict.findings, evidence.job, evidence, addresses, coverage);
+    elsewhere = keep_those_of_job(verdict.findings, evidence.job, evidence, addresses, coverage);
   if (!coverage.silent.empty())
     coverage.doubts.push_back(fmt::format("{} went unanswered", counted(coverage.silent.size(), "request")));
   if (coverage.examined.empty() && coverage.doubts.empty())
@@ -96,7 +78,8 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
     return std::forward_as_tuple(other.severity, one.kind, other.host_pairs, other.flows.size(), one.id) <
            std::forward_as_tuple(one.severity, other.kind, one.host_pairs, one.flows.size(), other.id);
   });
-  set_aside_acknowledged(verdict, policy);
+  set_aside_acknowledged(verdict, elsewhere, policy);
+  std::ranges::copy(verdict.policy_remarks, std::back_inserter(coverage.warnings));
   verdict.status = status_of(verdict);
   return verdict;
 }

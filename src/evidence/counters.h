@@ -124,9 +124,13 @@ constexpr std::uint64_t rise(std::uint64_t before, std::uint64_t after) {
   return after >= before ? after - before : after;
 }
 
-/// The share of its time that a port waited to send. A tick is about the time that eight bytes take.
+/// A tick of PortXmitWait is the time that so many bits take to send, on NVIDIA's Quantum switches and
+/// ConnectX-7. Its length is the vendor's choice.
+inline constexpr double kBitsOfWaitTick = 64;
+
+/// Of the time for which a port had something to send, the share that it waited.
 constexpr double wait_share(double ticks, double bytes_sent) {
-  return ticks == 0 ? 0 : ticks / (ticks + (bytes_sent / 8));
+  return ticks == 0 ? 0 : ticks / (ticks + (bytes_sent * 8 / kBitsOfWaitTick));
 }
 
 /// Zero unless both readings have the counter.

@@ -1,6 +1,12 @@
 #include "evidence/finding.h"
 
 namespace fabscope::evidence {
+namespace {
+
+constexpr std::array<std::string_view, 6> kOriginNames{"fabric",     "fabric-store", "host",
+                                                       "host-store", "mesh",         "capture"};
+
+}  // namespace
 
 std::vector<PortId> ports_blamed(const Finding& finding) {
   std::vector<PortId> ports;
@@ -25,6 +31,7 @@ std::string_view name_of(Kind kind) {
     case Kind::quarantined: return "quarantined";
     case Kind::route_broken: return "route-broken";
     case Kind::credit_loop: return "credit-loop";
+    case Kind::restart: return "restart";
     case Kind::link_flapping: return "link-flapping";
     case Kind::link_errors: return "link-errors";
     case Kind::link_degraded: return "link-degraded";
@@ -66,6 +73,14 @@ std::string_view name_of(Severity severity) {
 std::string_view name_of(Certainty certainty) {
   constexpr std::array<std::string_view, 3> kNames{"one-of", "likely", "confirmed"};
   return kNames.at(static_cast<std::size_t>(certainty));
+}
+
+std::string_view name_of(Origin origin) { return kOriginNames.at(static_cast<std::size_t>(origin)); }
+
+std::optional<Origin> origin_named(std::string_view name) {
+  const auto* found = std::ranges::find(kOriginNames, name);
+  if (found == kOriginNames.end()) return std::nullopt;
+  return static_cast<Origin>(found - kOriginNames.begin());
 }
 
 std::string_view name_of(Status status) {

@@ -24,6 +24,7 @@ enum class Kind : std::uint8_t {
   quarantined,
   route_broken,
   credit_loop,
+  restart,
   link_flapping,
   link_errors,
   link_degraded,
@@ -52,6 +53,9 @@ enum class Kind : std::uint8_t {
 enum class Severity : std::uint8_t { info, warning, critical };
 
 enum class Certainty : std::uint8_t { one_of, likely, confirmed };
+
+/// The sort of evidence that gave a finding.
+enum class Origin : std::uint8_t { fabric, fabric_store, host, host_store, mesh, capture };
 
 enum class Status : std::uint8_t { ok, warning, critical, unknown };
 
@@ -89,6 +93,9 @@ struct Finding {
   std::optional<std::uint64_t> host_pairs;
   /// Its hosts suffer from it, but the cause may be anywhere on their paths, so they are not drained for it.
   bool may_lie_elsewhere = false;
+  /// A host or switch that is restarting looks just the same, so it may end by itself within minutes.
+  bool may_be_restart = false;
+  Origin origin = Origin::capture;
 };
 
 /// The ends of its cables, and its ports, as a store knows them.
@@ -133,8 +140,8 @@ struct Verdict {
   Coverage coverage;
   /// Findings that the site knows of, which do not count.
   std::vector<std::pair<Finding, Acknowledgement>> ignored;
-  /// A sentence for each finding that counts again.
-  std::vector<std::string> lapsed;
+  /// A sentence for each finding that counts again, and for each entry of the policy that matches nothing.
+  std::vector<std::string> policy_remarks;
 };
 
 // The spellings that JSON and text share.
@@ -142,6 +149,8 @@ std::string_view name_of(Kind kind);
 std::optional<Kind> kind_named(std::string_view name);
 std::string_view name_of(Severity severity);
 std::string_view name_of(Certainty certainty);
+std::string_view name_of(Origin origin);
+std::optional<Origin> origin_named(std::string_view name);
 std::string_view name_of(Status status);
 
 }  // namespace fabscope::evidence

@@ -29,6 +29,13 @@ inline PortId id_of(const Host& host, const HostAdapter& adapter, unsigned port)
   return {adapter.guid, port, is_unique ? "" : (host.name.value_or("") + ' ' + adapter.name)};
 }
 
+inline PortId id_of(const Fabric& fabric, PortRef port) {
+  return {fabric.nodes[port.node].guid, port.number};
+}
+
+/// Stands for all the ports of a store.
+inline const PortId kEveryPort;
+
 /// The kinds of event, as JSON and stores spell them.
 namespace change {
 inline constexpr const char* kLinkDown = "link-down";
@@ -74,6 +81,19 @@ struct Spell {
   std::uint64_t sweeps = 0;
   /// The counter stood at zero until then, so it did not rise before recording began.
   bool is_from_zero = false;
+  /// The time that the first sweep covers.
+  Duration first_span{};
+};
+
+/// Sweeps that found a port without a link.
+struct Absence {
+  Time since;                 ///< the first of them
+  std::optional<Time> until;  ///< the first to find the link back
+  Duration since_age{};
+  Duration until_age{};
+  Duration interval{};  ///< between two sweeps
+  /// False if the store does not show the link going down. The absence then has no length.
+  bool is_link_down = false;
 };
 
 /// A time with no evidence.
@@ -162,6 +182,10 @@ struct History {
   /// Of the counters of errors, by the counter's key. Oldest first, as are the events.
   std::map<PortId, std::map<std::string, std::vector<Spell>, std::less<>>> spells;
   std::vector<Event> events;
+  /// Both ends of a cable have the same. A host that restarts has one for `kEveryPort`.
+  std::map<PortId, std::vector<Absence>> absences;
+  /// The ages at which counters began again from zero; under `kEveryPort` if many did at once.
+  std::map<PortId, std::vector<Duration>> resets;
   /// Only of a range.
   RangeProfile profile;
   std::vector<EarlierState> earlier_states;

@@ -17,6 +17,7 @@ struct Thresholds {
   double link_downs_a_day = 5;
   double wait_ticks_per_second = 250'000;
   double wait_share = 0.2;
+  double wait_time_share = 0.01;
   double discards = 10;
   double route_imbalance = 2;
   double resend_share = 1e-4;
@@ -29,6 +30,7 @@ struct Thresholds {
   double stray_losses = 3;
   double pause_storm_share = 0.5;
   double pause_storm_seconds = 0.1;
+  double drain_share = 0.2;
 };
 
 }  // namespace fabscope::evidence

@@ -16,10 +16,6 @@ using evidence::PortId;
 using evidence::PortRef;
 namespace change = evidence::change;
 
-PortId port_id(const evidence::Fabric& fabric, PortRef port) {
-  return {fabric.nodes[port.node].guid, port.number};
-}
-
 std::optional<PortRef> same_port(const evidence::Fabric& fabric, const PortId& id) {
   const auto node = fabric.find(id.guid);
   return node && fabric.has({*node, id.number}) ? std::optional(PortRef{*node, id.number}) : std::nullopt;
@@ -28,11 +24,10 @@ std::optional<PortRef> same_port(const evidence::Fabric& fabric, const PortId& i
 /// `port` of `fabric` as a port of `other`, if it has the same cable there.
 std::optional<PortRef> same_cable(const evidence::Fabric& fabric, PortRef port,
                                   const evidence::Fabric& other) {
-  const auto same = same_port(other, port_id(fabric, port));
+  const auto same = same_port(other, id_of(fabric, port));
   if (!same) return std::nullopt;
   const auto& peer = other[*same].peer;
-  return peer && port_id(other, *peer) == port_id(fabric, fabric[port].peer.value_or(port)) ? same
-                                                                                            : std::nullopt;
+  return peer && id_of(other, *peer) == id_of(fabric, fabric[port].peer.value_or(port)) ? same : std::nullopt;
 }
 
 /// A node without a GUID cannot be known again, so nothing is said of it or its cables.
@@ -59,8 +54,8 @@ std::map<PortId, ManagerAt> managers_of(const evidence::Fabric& fabric) {
   std::map<PortId, ManagerAt> managers;
   for (const evidence::Subnet& subnet : fabric.subnets) {
     for (const evidence::Manager& manager : subnet.managers.value_or(std::vector<evidence::Manager>()))
-      managers[port_id(fabric, manager.port)] = {named_port(fabric, manager.port).text(),
-                                                 manager.state.empty() ? "silent" : manager.state};
+      managers[id_of(fabric, manager.port)] = {named_port(fabric, manager.port).text(),
+                                               manager.state.empty() ? "silent" : manager.state};
   }
   return managers;
 }
@@ -109,8 +104,8 @@ class FabricChanges {
   void add_cable(const char* kind, const evidence::Fabric& fabric, PortRef port, std::string_view what) {
     events_.push_back({{},
                        kind,
-                       port_id(fabric, port),
-                       port_id(fabric, fabric[port].peer.value_or(port)),
+                       id_of(fabric, port),
+                       id_of(fabric, fabric[port].peer.value_or(port)),
                        fmt::format("the link {} {}", cable_at(fabric, port).text(), what)});
   }
 

@@ -10,30 +10,39 @@
 namespace fabscope::history {
 namespace {
 
+/// By the sweep that showed them, the newest first.
 using Losses = std::map<SweepId, std::vector<std::array<evidence::PortId, 2>>, std::greater<>>;
 
-/// The last fall of each cable that is gone, and the last change of each that came back or changed its rate.
-Losses losses_in(const evidence::Fabric& now, std::span<const StoredEvent> events) {
-  Losses losses;
+struct Changes {
+  /// The last fall of each cable that is gone.
+  Losses gone;
+  /// The last change of each that came back or changed its rate.
+  Losses present;
+};
+
+Changes changes_in(const evidence::Fabric& now, std::span<const StoredEvent> events) {
+  const auto has_cable = [&](const evidence::PortId& id) {
+    const auto node = now.find(id.guid);
+    return node && now.has({*node, id.number}) && now[{*node, id.number}].peer;
+  };
+  Changes changes;
   std::set<evidence::PortId> seen;
   for (const StoredEvent& stored : std::views::reverse(events)) {
     const evidence::Event& event = stored.event;
     const bool counts =
         event.kind == evidence::change::kLinkDown || event.kind == evidence::change::kLinkRate;
     if (counts && event.port && event.peer && seen.insert(*event.port).second)
-      losses[stored.sweep].push_back({*event.port, *event.peer});
+      (has_cable(*event.port) ? changes.present : changes.gone)[stored.sweep].push_back(
+          {*event.port, *event.peer});
   }
-  const auto has_cable = [&](const evidence::PortId& id) {
-    const auto node = now.find(id.guid);
-    return node && now.has({*node, id.number}) && now[{*node, id.number}].peer;
-  };
-  // Cables that are still gone matter more than those that may only have slowed.
-  for (auto loss = losses.begin(); loss != losses.end() && losses.size() > kMostScenes;) {
-    const bool all_back =
-        std::ranges::all_of(loss->second, [&](const auto& ends) { return has_cable(ends[0]); });
-    loss = all_back ? losses.erase(loss) : std::next(loss);
-  }
-  return losses;
+  return changes;
+}
+
+bool has_cable_between(const evidence::Fabric& fabric, const std::array<evidence::PortId, 2>& ends) {
+  const auto node = fabric.find(ends[0].guid);
+  if (!node || !fabric.has({*node, ends[0].number})) return false;
+  const auto& peer = fabric[{*node, ends[0].number}].peer;
+  return peer && id_of(fabric, *peer) == ends[1];
 }
 
 /// False if that changes nothing.
@@ -128,23 +137,39 @@ std::vector<ScenePeriod> scene_periods(const SweepEntry& first, std::span<const 
 
 std::optional<evidence::Fabric> with_lost_cables(Reader& reader, const evidence::Fabric& now,
                                                  std::span<const StoredEvent> events) {
-  const Losses losses = losses_in(now, events);
-  if (losses.empty()) return std::nullopt;
+  Changes changes = changes_in(now, events);
+  if (changes.gone.empty() && changes.present.empty()) return std::nullopt;
   auto baseline = std::get<evidence::Fabric>(lasting_part(now));
   bool differs = false;
-  std::size_t scenes = 0;
-  for (const auto& [sweep, cables] : losses) {
-    if (++scenes > kMostScenes) break;
+  SweepId routes_from = INT64_MAX;
+  // Takes out of `losses` the sweep's own cables, and with `takes_later` all that were there just before it.
+  const auto restore_from = [&](SweepId sweep, Losses& losses, bool takes_later) {
     const Result<Scene> scene = read_scene(reader.database, sweep - 1, "");
     const auto* then = scene ? std::get_if<evidence::Fabric>(&*scene) : nullptr;
-    if (then == nullptr) continue;
-    if (std::ranges::count_if(cables, [&](const auto& ends) { return restore(baseline, *then, ends); }) == 0)
-      continue;
-    differs = true;
+    bool is_restored = false;
+    for (auto& [when, cables] : losses) {
+      if (when != sweep && !takes_later) continue;
+      std::erase_if(cables, [&, is_own = when == sweep](const auto& ends) {
+        const bool was_there = then != nullptr && has_cable_between(*then, ends);
+        is_restored = (was_there && restore(baseline, *then, ends)) || is_restored;
+        return was_there || is_own;
+      });
+    }
+    std::erase_if(losses, [](const auto& loss) { return loss.second.empty(); });
+    differs = differs || is_restored;
+    if (!is_restored || sweep > routes_from) return;
+    routes_from = sweep;
     for (const evidence::Node& node : then->nodes) {
       if (const auto same = baseline.find(node.guid)) baseline.nodes[*same].forwarding = node.forwarding;
     }
-  }
+  };
+  // Power saving takes hosts off at hundreds of times a day. The scene before the oldest loss has most of
+  // the later ones too, and the newest losses get the scenes that are left.
+  for (std::size_t scenes = 0; scenes < kMostScenes && !changes.gone.empty(); ++scenes)
+    restore_from((scenes < kMostScenes / 2 ? *changes.gone.rbegin() : *changes.gone.begin()).first,
+                 changes.gone, true);
+  for (std::size_t scenes = 0; scenes < kMostScenes && !changes.present.empty(); ++scenes)
+    restore_from(changes.present.begin()->first, changes.present, false);
   if (!differs) return std::nullopt;
   name_nodes(baseline);
   return baseline;

@@ -10,6 +10,7 @@
 #include "history/profile.h"
 #include "history/range_ends.h"
 #include "history/scene_table.h"
+#include "history/spells.h"
 
 namespace fabscope::history {
 namespace {
@@ -53,38 +54,6 @@ void give_counters(evidence::Fabric& fabric, const Comparison& compared, std::sp
   for (const evidence::PortRef port : unread)
     fabric.silences.push_back(
         {port, evidence::Silence::Subject::counters, "the last sweep has no reading of it"});
-}
-
-/// Sweeps become one spell while they are close for their age, so that a port's spells stay few. None
-/// straddles the start of the sweeps that are examined, whose length is `examined`.
-void add_rise(std::vector<Spell>& spells, Time time, Duration age, std::uint64_t amount, Duration examined) {
-  constexpr int kPartsOfAge = 50;
-  if (spells.empty() || spells.back().first_age - age > age / kPartsOfAge ||
-      (spells.back().first_age >= examined && age < examined))
-    spells.push_back({time, time, age, age});
-  Spell& spell = spells.back();
-  spell.last = time;
-  spell.last_age = age;
-  spell.amount += amount;
-  ++spell.sweeps;
-}
-
-void read_spells(Reader& reader, std::span<const SweepEntry> sweeps, const std::vector<PortEntry>& ports,
-                 evidence::History& history) {
-  reader.scan(sweeps, Reader::Need::rises_of_errors, [&](const Slice& slice) {
-    for (const Block::Track& track : slice.block.tracks()) {
-      if (track.sum == 0 || !reader.columns[track.column].is_error || slice.slot(track) >= ports.size())
-        continue;
-      std::vector<Spell>& spells =
-          history.spells[ports[slice.slot(track)].id][reader.columns[track.column].name];
-      for (std::size_t index = 0; index < slice.sweeps.size(); ++index) {
-        const SweepEntry& sweep = slice.sweeps[index];
-        if (const std::uint64_t rise = slice.block.rise(track, slice.first_entry + index))
-          add_rise(spells, sweep.time, std::max(sweeps.back().clock - sweep.clock, Duration::zero()), rise,
-                   history.length);
-      }
-    }
-  });
 }
 
 /// A counter whose rises add up to its total began at zero.
@@ -162,22 +131,6 @@ double unread_share(const Comparison& compared, const std::vector<PortEntry>& po
   return all > 0 ? unread / all : 0;
 }
 
-void add_events(std::vector<StoredEvent> events, std::span<const SweepEntry> sweeps,
-                evidence::History& history) {
-  for (StoredEvent& stored : events) {
-    const auto sweep = std::ranges::lower_bound(sweeps, stored.sweep, {}, &SweepEntry::id);
-    if (stored.event.kind == evidence::change::kLinkDown && stored.event.port && sweep != sweeps.end()) {
-      // The merged sweep that begins a range has falls from before it too.
-      const bool is_earlier = sweep->is_merged && stored.event.at < history.first;
-      const Duration age =
-          std::max(sweeps.back().clock - sweep->clock, is_earlier ? history.length : Duration::zero());
-      add_rise(history.spells[*stored.event.port][evidence::kSeenDown], stored.event.at, age, 1,
-               history.length);
-    }
-    history.events.push_back(std::move(stored.event));
-  }
-}
-
 std::span<const StoredEvent> events_from(std::span<const StoredEvent> events, const SweepEntry& first) {
   const SweepId id = first.id - sweeps_in(first) + 1;
   return {std::ranges::lower_bound(events, id, {}, &StoredEvent::sweep), events.end()};
@@ -247,8 +200,6 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   const Duration window = is_of_fabric ? question.interval : std::max(kHostWindow, question.interval);
   const Comparison compared(reader, is_range ? sweeps : newest_within(sweeps, window), ports);
   std::visit([&](auto& seen) { give_counters(seen, compared, reader.columns, history.last); }, found.scene);
-  read_spells(reader, recorded, ports, history);
-  mark_spells_from_zero(compared, reader.columns, history);
 
   const std::span<const StoredEvent> lately = events_from(
       events, newest_within(is_range ? recorded.first(first + 1) : recorded, kLossMemory).front());
@@ -263,7 +214,8 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
     add_earlier_states(reader, start, of_cables, history);
     history.unread_share = unread_share(compared, ports, events_from(events, sweeps.front()));
   }
-  add_events(std::move(events), recorded, history);
+  read_spells_and_events(reader, recorded, ports, std::move(events), history);
+  mark_spells_from_zero(compared, reader.columns, history);
   return found;
 }
 

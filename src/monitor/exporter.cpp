@@ -75,12 +75,20 @@ void Exporter::judge(Duration interval, bool is_current) {
   } else {
     if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
     if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) evidence.fabric = std::move(*fabric);
-    evidence.baseline = std::move(found->baseline);
+    evidence.baseline =
+        expected_.baseline && evidence.fabric
+            ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)
+            : std::move(found->baseline);
     evidence.histories.push_back(std::move(found->history));
   }
-  policy_.now = std::chrono::system_clock::now();
+  const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();
+  expected_.policy.now = std::chrono::system_clock::now();
+  evidence::Verdict verdict = diagnose::diagnose(evidence, expected_.policy);
   findings_.clear();
-  report::append_metrics(findings_, diagnose::diagnose(evidence, policy_));
+  report::append_metrics(findings_, verdict);
+  remarks_ = std::move(verdict.policy_remarks);
+  if (!refreshed)
+    remarks_.push_back(refreshed.error().message + "; the hosts that it last named still count");
   const auto end = std::chrono::steady_clock::now();
   next_judgement_ = end + (kRestsForEachTurn * (end - start));
 }

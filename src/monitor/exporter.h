@@ -6,18 +6,28 @@
 #include "history/store_file.h"
 #include "monitor/metrics_server.h"
 #include "report/recording/metrics.h"
+#include "topology/load.h"
 
 namespace fabscope::monitor {
+
+/// What the site says of its fabric.
+struct Expectations {
+  evidence::Policy policy;
+  /// What `--baseline` holds, if it was given.
+  std::optional<topology::Contents> baseline;
+  /// Before each judgement, for the files that may have changed. May be empty.
+  std::function<Result<>(evidence::Policy&)> refresh;
+};
 
 class Exporter {
  public:
   /// The findings are those of `check` on the store at `place`. `server` may be null.
   Exporter(std::unique_ptr<MetricsServer> server, std::optional<std::string> textfile, history::Place place,
-           evidence::Policy policy)
+           Expectations expected)
       : server_(std::move(server)),
         textfile_(std::move(textfile)),
         place_(std::move(place)),
-        policy_(std::move(policy)) {}
+        expected_(std::move(expected)) {}
 
   /// Whether the textfile could be written. Nothing is.
   [[nodiscard]] Result<> check_textfile() const;
@@ -28,6 +38,8 @@ class Exporter {
   Result<> publish_failure(const report::RecorderHealth& health);
   /// However long the last judgement took.
   void judge_next_sweep() { next_judgement_ = {}; }
+  /// What the last judgement had to say of the site's files.
+  [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
 
  private:
   [[nodiscard]] Result<Output> open_textfile(const std::string& path) const;
@@ -37,7 +49,8 @@ class Exporter {
   std::unique_ptr<MetricsServer> server_;
   std::optional<std::string> textfile_;
   history::Place place_;
-  evidence::Policy policy_;
+  Expectations expected_;
+  std::vector<std::string> remarks_;
   TextBuffer findings_;
   bool was_current_ = true;
   std::chrono::steady_clock::time_point next_judgement_;

@@ -96,6 +96,7 @@ bool Recorder::take_turn() {
     troubles_.insert(published.error().message);
     export_failed_ = true;
   }
+  troubles_.insert(exporter_->remarks().begin(), exporter_->remarks().end());
   return true;
 }
 

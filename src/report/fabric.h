@@ -24,18 +24,7 @@ void write_slurm_topology(const evidence::SwitchTree& tree, const Sink& sink);
 /// `tiers` is by node.
 void write_graphviz(const evidence::Fabric& fabric, std::span<const unsigned> tiers, const Sink& sink);
 
-/// "node[01-04,07],login"
-std::string host_list(std::vector<std::string> names);
-
 std::string route_text(const evidence::Fabric& fabric, const evidence::Route& route, const Style& style);
 void write_route_json(const evidence::Fabric& fabric, const evidence::Route& route, const Sink& sink);
-
-/// Calls its argument with each pair. It may be called more than once, so that millions are never in memory.
-using PairSource = std::function<void(const std::function<void(evidence::HostPair)>&)>;
-
-void write_crossing_text(const evidence::Cable& cable, std::uint64_t count, const PairSource& pairs,
-                         const Sink& sink);
-void write_crossing_json(const evidence::Cable& cable, std::uint64_t count, bool approximate,
-                         const PairSource& pairs, const Sink& sink);
 
 }  // namespace fabscope::report

@@ -88,18 +88,4 @@ void write_route_json(const evidence::Fabric& fabric, const evidence::Route& rou
   sink("\n");
 }
 
-void write_crossing_json(const evidence::Cable& cable, std::uint64_t count, bool approximate,
-                         const PairSource& pairs, const Sink& sink) {
-  std::string head = dump(
-      Object()("schema", kSchema)("cable", cable_json(cable))("approximate", approximate)("pair_count", count)
-          .done());
-  head.pop_back();
-  sink(head + ",\"pairs\":[");
-  const char* separator = "\n";
-  pairs([&](evidence::HostPair pair) {
-    sink(std::exchange(separator, ",\n") + dump(Object(2)("from", pair.from)("to", pair.to).done()));
-  });
-  sink("]}\n");
-}
-
 }  // namespace fabscope::report

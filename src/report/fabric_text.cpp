@@ -88,12 +88,4 @@ std::string route_text(const evidence::Fabric& fabric, const evidence::Route& ro
                      port_text(fabric, {last.node, 0}), explanation_of(route.end));
 }
 
-void write_crossing_text(const evidence::Cable& cable, std::uint64_t count, const PairSource& pairs,
-                         const Sink& sink) {
-  sink(fmt::format("{} routed over {}\n", counted(count, "host pair"), printable(cable.text())));
-  pairs([&](evidence::HostPair pair) {
-    sink(fmt::format("{} -> {}\n", printable(pair.from), printable(pair.to)));
-  });
-}
-
 }  // namespace fabscope::report

@@ -46,17 +46,21 @@ class Site:
     def hosts(self):
         return sorted({name.split()[0] for name in self.peers if " " in name})
 
-    def topology(self):
+    def topology(self, off=()):
+        """Without the nodes, and the ports such as "leaf[3]", that `off` names."""
         ids = {name: f"{'H' if ' ' in name else 'S'}-{0x1000 + 16 * n:016x}" for n, name in enumerate(self.peers)}
         lids, lines = itertools.count(1), []
         for name, peers in self.peers.items():
             if " " in name:
-                lines.append(f'Ca\t{len(peers)} "{ids[name]}"\t# "{name}"')
+                head = f'Ca\t{len(peers)} "{ids[name]}"\t# "{name}"'
             else:
-                lines.append(f'Switch\t{len(peers)} "{ids[name]}"\t# "{name}" enhanced port 0 lid {next(lids)} lmc 0')
+                head = f'Switch\t{len(peers)} "{ids[name]}"\t# "{name}" enhanced port 0 lid {next(lids)} lmc 0'
+            cables = []
             for port, (peer, peer_port, rate) in enumerate(peers, 1):
                 own = f"lid {next(lids)} lmc 0 " if " " in name else ""
-                lines.append(f'[{port}]\t"{ids[peer]}"[{peer_port}]\t# {own}"{peer}" lid 0 {rate}')
+                if not {name, peer, f"{name}[{port}]", f"{peer}[{peer_port}]"}.intersection(off):
+                    cables.append(f'[{port}]\t"{ids[peer]}"[{peer_port}]\t# {own}"{peer}" lid 0 {rate}')
+            lines += [head, *cables] if cables else []
         return "\n".join(lines) + "\n"
 
 

@@ -135,7 +135,7 @@ def test_a_host_is_missed_though_another_has_taken_its_port(tmp_path):
     tree = Tree()
     tree.remove("node0005")
     tree.link("leaf02", 1, *tree.unlink("leaf02", 2))
-    assert findings(against(tmp_path, tree, Tree().topology())) == ["critical link-missing", "warning link-miswired"]
+    assert findings(against(tmp_path, tree, Tree().topology())) == ["warning link-missing", "warning link-miswired"]
 
 
 def test_a_leaf_that_is_cut_off_blames_its_uplinks(tmp_path):
@@ -327,13 +327,15 @@ def test_one_cause_is_one_finding(tmp_path):
         ("leaf04", n): {"link_downed": 1} for n in range(1, 9)
     }
     verdict = check(later_snapshot(tmp_path, 5, change))
-    assert [kind for kind, *_ in blamed(verdict)] == ["link-degraded", "link-flapping"]
-    assert "restarts" in verdict["findings"][0]["summary"] and "a victim" in str(verdict["findings"][1])
+    assert [kind for kind, *_ in blamed(verdict)] == ["link-degraded"] and "a victim" in str(verdict["findings"][0])
+    assert findings(verdict)[1] == "info restart" and verdict["findings"][1]["summary"] == "Switch leaf04 restarted"
 
 
 def test_a_finding_is_as_severe_as_the_worst_of_its_evidence(tmp_path):
     verdict = check(later_snapshot(tmp_path, 5, {("leaf01", 2): {"link_downed": 1, "symbol_error": 60_000}}))
     assert findings(verdict)[0] == "critical link-flapping"
+    verdict = check(later_snapshot(tmp_path, 5, {("leaf01", 2): {"link_downed": 1, "symbol_error": 600}}))
+    assert (findings(verdict)[0], verdict["findings"][0]["certainty"]) == ("warning link-flapping", "one-of")
 
 
 def test_a_few_errors_do_not_hide_a_slow_host(tmp_path):

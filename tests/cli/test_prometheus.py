@@ -138,6 +138,14 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should(tmp_path):
     }
     cases = [case(well, 20, []), case({"up": "0+0x30"}, 20, ["FabscopeAbsent"])]
     cases += [case(well | fault, 20, [name]) for name, fault in faults.items()]
+    # What may be a restart counts only once it has outlasted one, and hides nothing else meanwhile.
+    for name, severity, minutes in (("FabricCritical", "critical", 10), ("FabricWarning", "warning", 20)):
+        lost = {f'fabscope_finding{{id="a",severity="{severity}"}}': "1+0x30"}
+        lost['fabscope_finding_may_be_restart{id="a"}'] = "1+0x30"
+        cases += [case(well | lost, minutes - 1, []), case(well | lost, minutes, [name])]
+        cases.append(case(well | lost | {f'fabscope_finding{{id="b",severity="{severity}"}}': "1+0x30"}, 6, [name]))
+    down = {'fabscope_finding{id="a",kind="port-down",severity="critical"}': "1+0x30"}
+    cases += [case(well | down, 9, []), case(well | down, 10, ["FabricCritical"])]
     (tmp_path / "test.yml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": cases}))
     promtool("check", "rules", ALERTS)
     promtool("test", "rules", tmp_path / "test.yml")

@@ -169,3 +169,40 @@ def test_the_recorder_follows_the_subnet_managers(lab, store):
             wait_until(lambda: managers() == (1, 0), "a new master")
             ended = check(store, "--since", dead)["findings"][0]
             assert ended["id"].startswith("subnet-manager/none/") and ended["since"] < dead < ended["until"]
+
+
+def test_a_switch_and_a_host_that_restart_condemn_no_cable(lab, store):
+    with recording("--store", store, "--interval", 0.2, **lab.client) as recorder:
+        recorder.sweep()
+        for node in ("leaf03", "node0006", "spine02", "leaf03", "node0006"):
+            for command, event in (("Unlink", "node-gone"), ("ReLink", "node-joined")):
+                recorder.fresh_sweep()
+                lab.console(f'{command} "{node}"')
+                lab.sweep()
+                recorder.event(event)
+                assert run("check", store, "--format", "drain").stdout == ""
+            wait_until(lambda: recorder.fresh_sweep() and not blamed(check(store)), "the fabric to settle")
+        notes = {each["summary"] for each in check(store)["findings"] if each["kind"] == "restart"}
+    assert notes == {
+        "Switch leaf03 restarted 2 times",
+        "Switch spine02 restarted",
+        "node0006 restarted 2 times, or had its cable out",
+    }
+
+
+def test_the_recorder_takes_a_baseline_and_follows_the_hosts_that_may_be_off(lab, tmp_path):
+    metrics, off = tmp_path / "metrics", tmp_path / "off"
+    assert run("topo", "--interval", 0, "--save", "good", **lab.client).returncode == 0
+    lab.console('Unlink "node0006"')
+    lab.sweep()
+    off.write_text("")
+    options = ["--textfile", metrics, "--interval", 0.1, "--baseline", "good", "--expect-down", f"@{off}"]
+    with recording(*options, **lab.client) as recorder:
+        page = wait_until(lambda: metrics.exists() and metrics.read_text(), "the metrics")
+        assert 'culprit="leaf02[2] <-> node0006 mlx5_0[1]"' in page and "fabscope_finding_may_be_restart{" in page
+        off.write_text("node[0006-0007]\n")
+        wait_until(lambda: "fabscope_check_status 0" in metrics.read_text(), "the list to be read again")
+        off.unlink()
+        recorder.says("the hosts that it last named still count")
+        assert "fabscope_check_status 0" in metrics.read_text()
+    assert "absent: " in run("record", "--textfile", metrics, "--baseline", "absent", **lab.client).stderr

@@ -1,8 +1,9 @@
 #include "fuzz/verdict_targets.h"
 
 #include "diagnose/join/address_map.h"
-#include "diagnose/join/drain.h"
 #include "diagnose/join/hosts_file.h"
+#include "diagnose/policy/files.h"
+#include "diagnose/slurm/drain.h"
 #include "fuzz/promise.h"
 #include "page/page.h"
 
@@ -27,10 +28,36 @@ void hosts_file(Bytes input) {
     hosts.push_back(names.at(0));
   }
   promise(tags() == plain_tags, "no name becomes markup");
-  for (const std::string& host : diagnose::hosts_to_drain(verdict).hosts)
+  for (const auto& [host, finding] :
+       diagnose::hosts_to_drain(verdict, evidence, {.thresholds = {.drain_share = 1}}).hosts)
     promise(
         host.find_first_of(" \t\n'\"`$&;|<>()[]{}*?!~\\=,") == std::string::npos && !host.starts_with('-'),
         "a drained name is one plain word");
+}
+
+void slurm_files(Bytes input) {
+  const auto is_one_word = [](const std::string& name) {
+    return name.find_first_of(" \t\n'\"`$&;|<>()[]{}*?!~\\=,") == std::string::npos && !name.starts_with('-');
+  };
+  Lines lines(as_text(input));
+  const Result<diagnose::SlurmNodes> nodes = diagnose::read_sinfo(lines);
+  promise(nodes ? !nodes->empty() : !nodes.error().message.empty(),
+          "a list has nodes, or an error has a message");
+  for (const auto& [plain, node] : nodes.value_or(diagnose::SlurmNodes()))
+    promise(is_one_word(node.name), "a node's name is one plain word");
+
+  Lines again(as_text(input));
+  const Result<std::vector<std::string>> hosts = diagnose::read_host_list_file(again);
+  promise(hosts || !hosts.error().message.empty(), "an error has a message");
+
+  const evidence::Finding finding{.id = "link-errors/" + std::string(as_text(input)),
+                                  .summary = std::string(as_text(input)),
+                                  .origin = evidence::Origin::host};
+  const diagnose::SlurmNode drained{.reason = diagnose::reason_for(finding)};
+  promise(drained.reason.find_first_of("'\"\\\n=") == std::string::npos, "a reason stays inside its quotes");
+  const auto own = drained.own_reason();
+  promise(own && own->origin == finding.origin && own->finding_id.size() == finding.id.size(),
+          "a reason reads back");
 }
 
 }  // namespace fabscope::fuzz

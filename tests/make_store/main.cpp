@@ -112,16 +112,16 @@ class Model {
   std::vector<Change> changes(const Json& by_port) {
     std::vector<Change> found;
     for (const auto& [name, by_counter] : by_port.items()) {
-      for (const auto& [key, amount] : by_counter.items()) {
-        const auto index = static_cast<std::size_t>(
-            std::ranges::find(evidence::kCounters, key, &CounterInfo::key) - evidence::kCounters.begin());
-        const std::size_t before = found.size();
-        for (const Cabled& port : ports_) {
-          if (name == "*" || name == port.name)
-            found.push_back({&port.totals->at(index), amount, key.ends_with("_bytes") ? 4U : 1U});
+      const std::size_t before = found.size();
+      for (const Cabled& port : ports_) {
+        if (name != "*" && name != port.name) continue;
+        for (const auto& [key, amount] : by_counter.items()) {
+          const auto index = static_cast<std::size_t>(
+              std::ranges::find(evidence::kCounters, key, &CounterInfo::key) - evidence::kCounters.begin());
+          found.push_back({&port.totals->at(index), amount, key.ends_with("_bytes") ? 4U : 1U});
         }
-        if (found.size() == before) throw std::runtime_error("no cabled port is called " + name);
       }
+      if (found.size() == before) throw std::runtime_error("no cabled port is called " + name);
     }
     return found;
   }

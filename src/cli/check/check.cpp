@@ -1,9 +1,10 @@
+#include "cli/check/expected_down.h"
 #include "cli/check/gatherer.h"
 #include "cli/check/policy_options.h"
+#include "cli/check/slurm_output.h"
 #include "cli/console.h"
 #include "cli/page/page.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/join/drain.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -14,12 +15,6 @@ namespace {
 constexpr int exit_code(evidence::Status status) { return static_cast<int>(status); }
 constexpr int kCouldNotTell = exit_code(evidence::Status::unknown);
 static_assert(exit_code(evidence::Status::critical) == 2 && kCouldNotTell == 3);
-
-void print_drain_list(Console& console, const evidence::Verdict& verdict) {
-  const diagnose::DrainList list = diagnose::hosts_to_drain(verdict);
-  for (const std::string& host : list.hosts) console.print(host + '\n');
-  for (const std::string& remark : list.remarks) Console::say(remark);
-}
 
 class Check final : public Command {
  public:
@@ -32,6 +27,7 @@ class Check final : public Command {
             "  fabscope check fabric.db                   since when, from what 'fabscope record' kept\n"
             "  fabscope check fabric.db --nodelist 'gpu[01-16]' --since 5h --until 3h\n"
             "  fabscope check fabric.db run.mesh job.pcap --html report.html\n"
+            "  sinfo -h -N -o '%N %T %E' | fabscope check fabric.db --sinfo - --format scontrol | sh\n"
             "  fabscope check fabric.txt tables.txt       from ibnetdiscover and dump_fts\n"
             "  fabscope check job.pcap*                   the rotated parts of one capture\n"
             "  fabscope check sender.pcap receiver.pcap   two taps place a loss between them\n"
@@ -44,16 +40,19 @@ class Check final : public Command {
     // Options are read in this order, so the page is known even if a later value is refused.
     std::vector<Option> options{
         {"--html", "FILE", "Also write the verdict as one page that works offline", &page_}};
-    format_.add_to(options, {"text", "json", "drain"});
+    format_.add_to(options, {"text", "json", "drain", "scontrol", "resume"});
+    slurm_.add_to(options);
     policy_.add_to(options);
+    expected_down_.add_to(options);
     gatherer_.add_to(options);
     return options;
   }
 
   int run(Console& console) override {
     if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
-    const Result<> named = gatherer_.read_names();
-    Result<evidence::Policy> policy = named ? policy_.read() : fail(named.error());
+    if (const Result<> usage = slurm_.check_usage(format_.name(), gatherer_.is_about_past()); !usage)
+      return refuse(usage.error().message);
+    Result<evidence::Policy> policy = read_site_files();
     if (!policy) {
       Console::say(policy.error().message);
       report_failure(policy.error().message);
@@ -67,12 +66,12 @@ class Check final : public Command {
     if (page_) gatherer_.add_timelines(evidence, verdict);
     gatherer_.close_stores();
     Console::say(evidence.problems);
-    for (const std::string& lapse : verdict.lapsed) Console::say(lapse);
+    for (const std::string& remark : verdict.policy_remarks) Console::say(remark);
 
     const Result<> page =
         page_ ? write_page(*page_, evidence, verdict, policy->thresholds, gatherer_.captures()) : Result<>{};
     if (!page) Console::say(page.error().message);
-    if (page_ != "-") print(console, verdict, evidence);
+    if (page_ != "-") print(console, verdict, evidence, *policy);
     const bool delivered = console.flush() && page;
     return delivered || verdict.status != evidence::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
   }
@@ -83,11 +82,20 @@ class Check final : public Command {
   }
 
  private:
-  void print(Console& console, const evidence::Verdict& verdict, const evidence::Evidence& evidence) const {
+  Result<evidence::Policy> read_site_files() {
+    if (const Result<> named = gatherer_.read_names(); !named) return fail(named.error());
+    if (const Result<> listed = slurm_.read_nodes(); !listed) return fail(listed.error());
+    Result<evidence::Policy> policy = policy_.read();
+    const Result<> read = policy ? expected_down_.read_into(*policy) : Result<>();
+    return read ? policy : fail(read.error());
+  }
+
+  void print(Console& console, const evidence::Verdict& verdict, const evidence::Evidence& evidence,
+             const evidence::Policy& policy) const {
     if (format_.json()) return report::write_verdict_json(verdict, console.sink());
-    const bool drains = format_.name() == "drain";
-    if (drains) print_drain_list(console, verdict);
-    if (!drains && !verdict.coverage.examined.empty())
+    const bool is_text = format_.name() == "text";
+    if (!is_text) slurm_.print(console, format_.name(), verdict, evidence, policy);
+    if (is_text && !verdict.coverage.examined.empty())
       return console.print(report::verdict_text(verdict, console.style()));
     const bool has_said_why = std::ranges::any_of(evidence.problems, &evidence::Problem::loses_evidence);
     if (verdict.status == evidence::Status::unknown && !has_said_why)
@@ -96,7 +104,9 @@ class Check final : public Command {
 
   std::optional<std::string> page_;
   FormatOptions format_;
+  SlurmOutput slurm_;
   PolicyOptions policy_;
+  ExpectedDownOption expected_down_;
   Gatherer gatherer_;
 };
 

@@ -92,7 +92,7 @@ Result<> Gatherer::check_usage() const {
   if (Result<> usage = host_.check_usage(); !usage) return usage;
   if (range_.since && range_.until && *range_.since > *range_.until)
     return fail("--since is later than --until");
-  if ((range_.since || range_.until) && files_.empty())
+  if (is_about_past() && files_.empty())
     return fail("only a store knows of the past; give one that 'fabscope record' made");
   return {};
 }
@@ -122,7 +122,7 @@ evidence::Evidence Gatherer::gather() {
   evidence.host_names.merge(host_names_);
   input_.read(files.texts);
   // Only a store's own view has the counters of the range.
-  if (range_.since || range_.until) input_.prefer_added();
+  if (is_about_past()) input_.prefer_added();
   if (host_.is_chosen()) {
     evidence.hosts.push_back(host_.examine(input_.live_options(), evidence.problems));
   } else if (files_.empty()) {
@@ -133,7 +133,7 @@ evidence::Evidence Gatherer::gather() {
   evidence.fabric = input_.take();
   evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
   read_baseline(evidence);
-  if (range_.since || range_.until) keep_to_range(evidence);
+  if (is_about_past()) keep_to_range(evidence);
   return evidence;
 }
 

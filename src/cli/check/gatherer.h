@@ -14,6 +14,7 @@ class Gatherer {
   void add_to(std::vector<Option>& options);
   /// An error is bad usage.
   [[nodiscard]] Result<> check_usage() const;
+  [[nodiscard]] bool is_about_past() const { return range_.since || range_.until; }
 
   /// The files of `--hosts` and `--node-name-map`, before `gather`. One that gives no name is an error.
   Result<> read_names();

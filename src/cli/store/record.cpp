@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "base/moment.h"
+#include "cli/check/expected_down.h"
 #include "cli/check/policy_options.h"
 #include "cli/console.h"
+#include "cli/input_files.h"
 #include "cli/store/source_options.h"
 #include "monitor/recorder.h"
 
@@ -53,8 +55,11 @@ class Record final : public Command {
         {"--listen", "[ADDRESS:]PORT", "Serve /metrics, on loopback unless an address is given",
          into(listen_, monitor::ListenAddress::parse)},
         {"--textfile", "FILE", "Write the metrics there after each sweep", &textfile_},
+        {"--baseline", "FILE",
+         "For the metrics' findings: an earlier topology or a cabling plan; repeat it for more", &baselines_},
         {"-q,--quiet", "", "Print only what changed, and no line for each sweep", &quiet_}};
     policy_.add_to(options);
+    expected_down_.add_to(options);
     format_.add_to(options);
     source_.add_to(options);
     return options;
@@ -92,7 +97,7 @@ class Record final : public Command {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     const history::Place place = store_place();
     const auto source = source_.make();
-    auto exporter = source ? make_exporter(place) : fail(source.error());
+    auto exporter = source ? make_exporter(place, (*source)->kind()) : fail(source.error());
     if (!exporter) return fail(exporter.error());
     auto writer =
         history::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
@@ -123,15 +128,34 @@ class Record final : public Command {
     return false;
   }
 
-  /// Null if nobody wants metrics.
-  [[nodiscard]] Result<std::unique_ptr<monitor::Exporter>> make_exporter(const history::Place& place) const {
+  [[nodiscard]] Result<monitor::Expectations> read_expectations(const std::string& source_kind) const {
     Result<evidence::Policy> policy = policy_.read();
-    if (!policy) return fail(policy.error());
+    const auto refresh = [this](evidence::Policy& stated) { return expected_down_.read_into(stated); };
+    if (const Result<> read = policy ? refresh(*policy) : fail(policy.error()); !read)
+      return fail(read.error());
+    monitor::Expectations expected{std::move(*policy), std::nullopt, refresh};
+    if (baselines_.empty()) return expected;
+    if (source_kind != "fabric")
+      return fail("--baseline is a fabric's; for this machine's ports, give --expect");
+    topology::Contents& baseline = expected.baseline.emplace();
+    std::vector<evidence::Problem> problems;
+    for (const std::string& path : baselines_) read_fabric_file(path, baseline, problems);
+    if (Console::say(problems)) return fail("a baseline that is read only in part would hide faults");
+    if (baseline.fabrics.empty() && baseline.plan.empty())
+      return fail("{}: holds no topology", baselines_.front());
+    return expected;
+  }
+
+  /// Null if nobody wants metrics.
+  [[nodiscard]] Result<std::unique_ptr<monitor::Exporter>> make_exporter(
+      const history::Place& place, const std::string& source_kind) const {
+    Result<monitor::Expectations> expected = read_expectations(source_kind);
+    if (!expected) return fail(expected.error());
     if (!listen_ && !textfile_) return nullptr;
     auto server = listen_ ? monitor::MetricsServer::start(*listen_) : nullptr;
     if (!server) return fail(server.error());
     if (*server) Console::say(fmt::format("serving http://{}/metrics", (*server)->address().text()));
-    return std::make_unique<monitor::Exporter>(std::move(*server), textfile_, place, std::move(*policy));
+    return std::make_unique<monitor::Exporter>(std::move(*server), textfile_, place, std::move(*expected));
   }
 
   std::optional<std::string> store_;
@@ -141,7 +165,9 @@ class Record final : public Command {
   std::optional<std::string> textfile_;
   bool quiet_ = false;
   bool has_left_out_lines_ = false;
+  std::vector<std::string> baselines_;
   PolicyOptions policy_;
+  ExpectedDownOption expected_down_;
   FormatOptions format_;
   SourceOptions source_;
 };

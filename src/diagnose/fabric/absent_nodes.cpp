@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/host_list.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -9,11 +10,22 @@ namespace {
 
 using Baseline = Examination::Baseline;
 
+/// What a hole has lost.
+enum class Loss : std::uint8_t {
+  switches,
+  /// Of hosts that still have others.
+  adapters,
+  whole_hosts,
+  /// Whole hosts that `--expect-down` names.
+  expected_hosts,
+};
+
 /// Absent nodes that were cabled to each other, by their indexes in the baseline.
 struct Hole {
   std::vector<NodeIndex> nodes;
   /// Their ports whose far end is still there, and that far end as it is now.
   std::vector<std::pair<PortRef, PortRef>> edge;
+  Loss loss = Loss::switches;
 };
 
 std::vector<Hole> holes_in(const Baseline& baseline) {
@@ -43,13 +55,13 @@ std::vector<Hole> holes_in(const Baseline& baseline) {
 /// Joins the holes that `key` gives one name, if `is_whole` then agrees that they have one cause.
 template <typename Key, typename Whole>
 void join_holes(std::vector<Hole>& holes, Key key, Whole is_whole) {
-  std::map<std::string, std::vector<Hole>> groups;
+  std::map<std::pair<Loss, std::string>, std::vector<Hole>> groups;
   std::vector<Hole> kept;
-  for (Hole& hole : holes) groups[key(hole)].push_back(std::move(hole));
-  for (auto& [name, group] : groups) {
-    const bool join = !name.empty() && is_whole(group);
+  for (Hole& hole : holes) groups[{hole.loss, key(hole)}].push_back(std::move(hole));
+  for (auto& [sort, group] : groups) {
+    const bool join = !sort.second.empty() && is_whole(group);
     for (std::size_t index = 0; index < group.size(); ++index) {
-      if (!join || index == 0) kept.emplace_back();
+      if (!join || index == 0) kept.push_back({.loss = sort.first});
       kept.back().nodes.insert(kept.back().nodes.end(), group[index].nodes.begin(), group[index].nodes.end());
       kept.back().edge.insert(kept.back().edge.end(), group[index].edge.begin(), group[index].edge.end());
     }
@@ -76,28 +88,44 @@ Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
   return {{switches.begin(), switches.end()}, {hosts.begin(), hosts.end()}};
 }
 
+void tell_losses_apart(std::vector<Hole>& holes, const Examination& exam, const Baseline& baseline) {
+  const evidence::Fabric& before = baseline.fabric;
+  std::set<std::string> hosts_up;
+  for (const evidence::Node& node : exam.fabric.nodes) {
+    if (node.host) hosts_up.insert(plain_host_name(*node.host));
+  }
+  // An adapter has its factory name until its host has started.
+  for (NodeIndex was = 0; was < before.nodes.size(); ++was) {
+    const auto& host = before.nodes[was].host;
+    if (host && !baseline.matching.is_gone(was)) hosts_up.insert(plain_host_name(*host));
+  }
+  for (Hole& hole : holes) {
+    if (std::ranges::any_of(hole.nodes, [&](NodeIndex node) { return before.nodes[node].is_switch(); }))
+      continue;
+    const evidence::Node& node = before.nodes[hole.nodes.front()];
+    const std::string host = plain_host_name(node.host.value_or(node.name));
+    const bool is_whole = node.type == evidence::NodeType::adapter && !hosts_up.contains(host);
+    hole.loss = is_whole ? Loss::whole_hosts : Loss::adapters;
+    if (is_whole && exam.policy.expected_down.contains(host)) hole.loss = Loss::expected_hosts;
+  }
+}
+
 /// All the adapters of a host, all the hosts of a switch, and more hosts than fail by chance.
 void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evidence::Fabric& before) {
   constexpr std::size_t kLeastForRack = 4;
   constexpr std::size_t kMostHostsSingledOut = 10;
   const evidence::Fabric& fabric = exam.fabric;
-  std::set<std::string_view> hosts_up;
-  for (const evidence::Node& node : fabric.nodes) {
-    if (node.host) hosts_up.insert(*node.host);
-  }
   join_holes(
       holes,
-      [&](const Hole& hole) {
-        const std::string host = before.nodes[hole.nodes.front()].host.value_or("");
-        return hole.nodes.size() == 1 && !hosts_up.contains(host) ? host : "";
+      [&](const Hole& hole) -> std::string {
+        if (hole.loss == Loss::expected_hosts) return "all";
+        return hole.loss == Loss::whole_hosts ? before.nodes[hole.nodes.front()].host.value_or("") : "";
       },
       [](const std::vector<Hole>& /*group*/) { return true; });
   join_holes(
       holes,
       [&](const Hole& hole) {
-        const bool of_hosts =
-            std::ranges::none_of(hole.nodes, [&](NodeIndex node) { return before.nodes[node].is_switch(); });
-        return of_hosts
+        return hole.loss != Loss::switches
                    ? std::to_string(
                          std::ranges::min(hole.edge, {}, &std::pair<PortRef, PortRef>::second).second.node)
                    : "";
@@ -111,8 +139,28 @@ void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evid
                });
       });
   join_holes(
-      holes, [&](const Hole& hole) { return casualties_of(hole, before).switches.empty() ? "hosts" : ""; },
+      holes, [&](const Hole& hole) { return hole.loss != Loss::switches ? "hosts" : ""; },
       [](const std::vector<Hole>& group) { return group.size() > kMostHostsSingledOut; });
+}
+
+void word_absent_hosts(Finding& finding, const Casualties& lost, Loss loss) {
+  const bool is_one = lost.hosts.size() == 1;
+  const std::string hosts = is_one ? lost.hosts.front() : counted(lost.hosts.size(), "host");
+  const std::string names = is_one ? "" : ": " + listed(lost.hosts);
+  if (loss == Loss::expected_hosts) {
+    finding.summary = fmt::format("{} {} off, as expected{}", hosts, is_one ? "is" : "are", names);
+    finding.action = "Nothing.";
+    return;
+  }
+  const bool may_be_cable = finding.cables.size() == 1;
+  finding.summary = fmt::format(
+      "{} {} gone from the fabric, and may be off or restarting{}{}", hosts, is_one ? "is" : "are", names,
+      may_be_cable ? fmt::format("; or the cable {} is down", finding.cables.front().text()) : "");
+  finding.action = fmt::format(
+      "Check that {}. A host that may be off belongs in --expect-down. On one that is on, 'fabscope check "
+      "--local' "
+      "tells a missing driver from a dead link.",
+      is_one ? "it is on" : "they have power");
 }
 
 void word_hole(Finding& finding, const Casualties& lost, bool silent) {
@@ -136,13 +184,21 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
                     lost.switches.size() == 1 ? "is" : "are", counted(cables, "cable"), cut_off);
     finding.action = "Check the switch's power and fans. So many cables do not fail together.";
   } else if (cables > 1) {
-    finding.summary = fmt::format("All {} to {} are down", counted(cables, "cable"), listed(lost.hosts));
-    finding.action = lost.hosts.size() == 1 ? "Check that the host is on, and that its driver has loaded."
-                                            : "Check the power to these hosts. Their switches are up.";
+    finding.summary = fmt::format("{} are down, to {}", counted(cables, "cable"), listed(lost.hosts));
+    finding.action =
+        lost.hosts.size() == 1
+            ? "The host is on. Run 'fabscope check --local' there: both links are on one adapter."
+            : "The hosts are on, and so many cables do not fail together. Look for what they share: a "
+              "switch's ports, or a change to the hosts.";
+  } else if (lost.switches.empty()) {
+    finding.summary =
+        fmt::format("The cable {} is down, or that adapter has failed", finding.cables.front().text());
+    finding.action =
+        "Run 'fabscope check --local' on the host. If the adapter is there, reseat the cable at both ends, "
+        "then replace it.";
   } else {
     finding.summary = fmt::format("The cable {} is down, or {} is off{}", finding.cables.front().text(),
-                                  listed(lost.switches.empty() ? lost.hosts : lost.switches),
-                                  lost.switches.empty() ? "" : cut_off);
+                                  listed(lost.switches), cut_off);
     finding.action =
         "Check that the device at the far end is on. If it is, reseat the cable at both ends, then replace "
         "it.";
@@ -165,9 +221,15 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   const std::string subject = hole.edge.size() == 1 || !exam.fabric.has(first)
                                   ? key_of(cable_at(before, hole.edge.front().first))
                                   : exam.key(first);
-  Finding& finding = exam.add(silent ? Kind::no_response : Kind::link_missing,
-                              only_aggregation ? Severity::warning : Severity::critical,
-                              silent ? Certainty::confirmed : certainty, subject);
+  const bool is_expected = hole.loss == Loss::expected_hosts;
+  const bool is_away = is_expected || (hole.loss == Loss::whole_hosts && !silent);
+  Severity severity = only_aggregation || is_away ? Severity::warning : Severity::critical;
+  if (is_expected) severity = Severity::info;
+  Finding& finding =
+      exam.add(silent && !is_away ? Kind::no_response : Kind::link_missing, severity,
+               silent && !is_away ? Certainty::confirmed : certainty, is_expected ? "expected" : subject);
+  finding.may_be_restart = is_away || hole.loss == Loss::switches;
+  finding.may_lie_elsewhere = finding.may_be_restart || lost.hosts.size() > 1;
   std::vector<PortRef> cables;
   for (const auto& [was, now] : hole.edge) {
     cables.push_back(was);
@@ -184,7 +246,8 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
     if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
     if (const auto& host = before.nodes[node].host) finding.hosts.push_back(*host);
   }
-  exam.count_pairs(finding, cables, true);
+  if (!is_expected) exam.count_pairs(finding, cables, true);
+  if (is_away) return word_absent_hosts(finding, lost, hole.loss);
   word_hole(finding, lost, silent);
 
   const auto switches_left =
@@ -228,6 +291,7 @@ void find_absent_nodes(Examination& exam) {
     if (exam.fabric.is_chosen_part) exam.coverage.skipped.push_back({"cabling", unseen});
     if (!exam.fabric.is_chosen_part) exam.coverage.doubts.push_back(unseen);
   }
+  tell_losses_apart(holes, exam, baseline);
   join_by_cause(holes, exam, baseline.fabric);
   for (Hole& hole : holes) report_hole(exam, baseline, hole);
 }

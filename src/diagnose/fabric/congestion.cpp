@@ -18,9 +18,9 @@ struct Stall {
 
 std::vector<Stall> stalls_of(const Examination& exam, PortRef port, const evidence::RangeProfile& profile,
                              std::span<const Stretch> windows) {
-  const WaitingProfile waiting(profile, exam.id(port));
+  const WaitingProfile waiting(exam, profile, port);
   if (!waiting.may_stall() || !exam.fabric[port].peer) return {};
-  const auto is_bad = [&](Stretch stretch) { return waiting.in(stretch).is_stalled(exam.thresholds); };
+  const auto is_bad = [&](Stretch stretch) { return waiting.in(stretch).is_troubled(exam.thresholds); };
   const auto badness = [&](Stretch stretch) {
     return std::pair(waiting.in(stretch).ticks_per_second(), waiting.in(stretch).discards);
   };
@@ -54,9 +54,16 @@ class StallsInRange {
       follow(std::move(stalls));
     }
     std::vector<std::pair<PortRef, Root>> roots(roots_.begin(), roots_.end());
-    // The first to be reported explains its cable in both directions.
     std::ranges::stable_sort(roots, std::greater(), [](const auto& root) { return root.second.total; });
-    for (const auto& [port, root] : roots) report(port, root);
+    std::vector<Bottleneck> bottlenecks;
+    for (const auto& [port, root] : roots) {
+      const BackPressure& pressure = pressure_in(root.worst.worst_window);
+      std::vector<PortRef> victims(root.victims.begin(), root.victims.end());
+      std::erase_if(victims, [&](PortRef victim) { return !pressure.is_troubled(victim); });
+      bottlenecks.push_back({port, std::move(victims), &pressure});
+    }
+    for (const auto& [finding, index] : report_bottlenecks(exam_, bottlenecks))
+      date(*finding, roots[index].second);
   }
 
  private:
@@ -97,16 +104,11 @@ class StallsInRange {
     }
   }
 
-  void report(PortRef port, const Root& root) {
-    BackPressure& pressure = pressure_in(root.worst.worst_window);
-    std::vector<PortRef> victims(root.victims.begin(), root.victims.end());
-    std::erase_if(victims, [&](PortRef victim) { return !pressure.is_stalled(victim); });
-    Finding* finding = pressure.report(port, std::move(victims));
-    if (finding == nullptr) return;
-    if (!root.discards && is_brief(root.total, history_)) finding->severity = Severity::info;
-    date_by_stretch(*finding, history_, root.worst.whole);
-    finding->evidence.insert(finding->evidence.begin() + (finding->evidence.empty() ? 0 : 1),
-                             stretches_seen(history_, root.stalls, root.total));
+  void date(Finding& finding, const Root& root) const {
+    if (!root.discards && is_brief(root.total, history_)) finding.severity = Severity::info;
+    date_by_stretch(finding, history_, root.worst.whole);
+    finding.evidence.insert(finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1),
+                            stretches_seen(history_, root.stalls, root.total));
   }
 
   Examination& exam_;
@@ -125,10 +127,13 @@ void find_congestion(Examination& exam) {
   BackPressure pressure(exam);
   std::map<PortRef, std::vector<PortRef>> victims;
   for (const PortRef port : exam.fabric.ports()) {
-    if (pressure.is_stalled(port) && !reported.contains(port))
+    if (pressure.is_troubled(port) && !reported.contains(port))
       victims[pressure.root_of(port)].push_back(port);
   }
-  for (auto& [root, ports] : victims) pressure.report(root, std::move(ports));
+  std::vector<Bottleneck> bottlenecks;
+  bottlenecks.reserve(victims.size());
+  for (auto& [root, ports] : victims) bottlenecks.push_back({root, std::move(ports), &pressure});
+  report_bottlenecks(exam, bottlenecks);
 }
 
 }  // namespace fabscope::diagnose

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/host_list.h"
 #include "topology/shape.h"
 
 namespace fabscope::diagnose {
@@ -35,15 +36,19 @@ std::string key_of(const evidence::Cable& cable) {
 }
 
 Examination::Examination(const evidence::Fabric& now, const evidence::Fabric* before,
-                         const evidence::Thresholds& limits, evidence::Coverage& covered)
+                         const evidence::Policy& site_policy, evidence::Coverage& covered,
+                         const Past& remembered, std::span<const std::string> hosts_of_job)
     : fabric(now),
-      thresholds(limits),
+      policy(site_policy),
       coverage(covered),
+      past(remembered),
+      outages(now, remembered, site_policy),
       tiers(topology::tiers(now)),
       census(now),
       sockets(sockets_of(now)),
       pairs_(now) {
   if (before != nullptr) baseline.emplace(*before, now);
+  for (const std::string& host : hosts_of_job) job.insert(plain_host_name(host));
 }
 
 Finding& Examination::add(Kind kind, Severity severity, Certainty certainty, const std::string& subject) {

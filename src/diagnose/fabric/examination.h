@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "diagnose/past/past.h"
+#include "diagnose/fabric/link_outages.h"
 #include "diagnose/wording.h"
 #include "evidence/finding.h"
 #include "topology/matching.h"
@@ -32,9 +32,10 @@ class Examination {
     bool has_routes = fabric.has_routes();
   };
 
-  /// `before` may be null.
-  Examination(const evidence::Fabric& now, const evidence::Fabric* before, const evidence::Thresholds& limits,
-              evidence::Coverage& covered);
+  /// `before` may be null. `hosts_of_job` is empty unless the question is about a job.
+  Examination(const evidence::Fabric& now, const evidence::Fabric* before,
+              const evidence::Policy& site_policy, evidence::Coverage& covered, const Past& remembered,
+              std::span<const std::string> hosts_of_job);
 
   /// The id is the kind and then `subject`. The reference stays valid.
   Finding& add(Kind kind, Severity severity, Certainty certainty, const std::string& subject);
@@ -65,9 +66,7 @@ class Examination {
   /// The port, and its peer if it has one.
   [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
 
-  [[nodiscard]] evidence::PortId id(PortRef port) const {
-    return {fabric.nodes[port.node].guid, port.number};
-  }
+  [[nodiscard]] evidence::PortId id(PortRef port) const { return id_of(fabric, port); }
 
   /// Between the two sweeps. Zero for a port that was not read twice.
   [[nodiscard]] std::uint64_t rise(PortRef port, Counter counter) const {
@@ -76,10 +75,14 @@ class Examination {
   [[nodiscard]] Duration span(PortRef port) const;
 
   const evidence::Fabric& fabric;
-  const evidence::Thresholds& thresholds;
+  const evidence::Policy& policy;
+  const evidence::Thresholds& thresholds = policy.thresholds;
   evidence::Coverage& coverage;
   std::optional<Baseline> baseline;
-  Past past{{}};
+  const Past past;
+  const LinkOutages outages;
+  /// Plain names.
+  std::set<std::string> job;
   const std::vector<unsigned> tiers;
   const topology::RouteCensus census;
   /// One end of each cable, and each port that has none.

@@ -111,19 +111,21 @@ std::vector<std::string> culprit_names(const Finding& finding) {
 
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
                                      const evidence::Policy& policy, evidence::Coverage& coverage,
-                                     const Past& past) {
-  Examination exam(fabric, baseline, policy.thresholds, coverage);
-  exam.past = past;
+                                     const Past& past, std::span<const std::string> job) {
+  Examination exam(fabric, baseline, policy, coverage, past, job);
   count_examined(exam);
   note_skipped(exam);
   note_silent(exam);
   note_share_of_counters(exam);
   for (const auto rule : kFabricRules) rule(exam);
   for (Finding& finding : exam.findings) {
-    if (finding.severity != Severity::info && finding.cables.size() + finding.ports.size() > 1)
-      finding.id += '/' + fingerprint(culprit_names(finding));
     std::ranges::sort(finding.hosts);
     finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
+  }
+  doubt_unsettled_findings(exam);
+  for (Finding& finding : exam.findings) {
+    if (finding.severity != Severity::info && finding.cables.size() + finding.ports.size() > 1)
+      finding.id += '/' + fingerprint(culprit_names(finding));
   }
   return {std::make_move_iterator(exam.findings.begin()), std::make_move_iterator(exam.findings.end())};
 }

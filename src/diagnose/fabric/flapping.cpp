@@ -1,4 +1,4 @@
-// Links that went down between the two sweeps, or that a store shows to flap.
+// Links that went down between the two sweeps, or that a store shows to flap, where no restart explains it.
 #include <algorithm>
 
 #include "diagnose/fabric/rules.h"
@@ -6,29 +6,42 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// Both ends count the same falls.
-std::uint64_t falls_of(const Examination& exam, PortRef socket) {
-  std::uint64_t most = 0;
-  for (const PortRef end : exam.ends(socket)) most = std::max(most, exam.rise(end, Counter::link_downs));
-  return most;
+std::optional<Falls> falls_at(const Examination& exam, PortRef socket) {
+  const std::span<const Outage> outages = exam.outages.of(socket);
+  if (outages.empty()) return std::nullopt;
+  const Outage& last = outages.back();
+  const bool is_enough = static_cast<double>(last.link_downs) >= std::max(exam.thresholds.link_downs, 1.0);
+  if (const evidence::History* history = exam.outages.history_of(socket)) {
+    auto falls =
+        falls_among(outages, *history, exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
+                    exam.thresholds);
+    // The last sweeps are judged as a live check would judge them.
+    if (falls && is_enough && !last.was_seen && last.up_age < exam.span(socket)) falls->is_flapping = true;
+    return falls;
+  }
+  if (!is_enough) return std::nullopt;
+  const bool is_rare = last.interval > 24h &&
+                       static_cast<double>(last.link_downs) <
+                           exam.thresholds.link_downs_a_day * in_seconds(last.interval) / in_seconds(24h);
+  return Falls{
+      .count = last.link_downs, .span = last.interval, .is_flapping = !is_rare, .up_since = last.up_at};
 }
 
-std::optional<Falls> past_falls(const Examination& exam, PortRef socket) {
-  if (exam.past.empty()) return std::nullopt;
-  const std::array ends{exam.id(socket), exam.id(exam.fabric[socket].peer.value_or(socket))};
-  return exam.past.falls(ends, counts_falls,
-                         exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
-                         exam.thresholds);
+void observe_falls(const Examination& exam, Finding& finding, PortRef socket, const Falls& falls) {
+  if (exam.outages.history_of(socket) != nullptr)
+    return exam.observe(finding, socket, falls.seen.text, falls.seen.values);
+  for (const PortRef end : exam.ends(socket)) {
+    const std::uint64_t count = exam.rise(end, Counter::link_downs);
+    if (count == 0) continue;
+    exam.observe(finding, end,
+                 fmt::format("LinkDownedCounter of {} rose by {} in {}", exam.name(end), grouped(count),
+                             readable(exam.span(end))),
+                 {{"link_downed_rise", count}, {"interval_seconds", in_seconds(exam.span(end))}});
+  }
 }
 
 /// An old flap must not keep a host drained.
-void note_stable_links(Examination& exam) {
-  std::vector<std::pair<PortRef, Falls>> stable;
-  for (const PortRef socket : exam.sockets) {
-    auto falls = exam.fabric[socket].peer ? past_falls(exam, socket) : std::nullopt;
-    const Finding* cause = exam.cause_at(socket);
-    if (falls && !falls->is_flapping && cause == nullptr) stable.emplace_back(socket, std::move(*falls));
-  }
+void note_stable_links(Examination& exam, std::vector<std::pair<PortRef, Falls>> stable) {
   if (stable.empty()) return;
   std::ranges::stable_sort(stable, std::greater(), [](const auto& link) { return link.second.up_since; });
   Finding& note = exam.add(Kind::link_flapping, Severity::info, Certainty::confirmed, "stable");
@@ -41,95 +54,62 @@ void note_stable_links(Examination& exam) {
   note.action = "Nothing, unless it happens again.";
   for (const auto& [socket, falls] : stable) {
     exam.blame_cable(note, socket);
-    exam.observe(note, socket, falls.seen.text, falls.seen.values);
+    observe_falls(exam, note, socket, falls);
   }
 }
 
-std::string summary_of_falls(const Examination& exam, PortRef socket, std::uint64_t count) {
+/// A link that sweeps found down may have been pulled, or its host restarted. One that falls between two
+/// sweeps, and more often than a reseating would make it, was not.
+Certainty certainty_of_flapping(const Examination& exam, PortRef socket, const Falls& falls) {
+  constexpr std::uint64_t kMoreThanReseating = 3;
+  if (falls.count < 2) return Certainty::one_of;
+  std::uint64_t unseen = 0;
+  for (const Outage& outage : exam.outages.of(socket))
+    unseen += outage.link_downs - std::min<std::uint64_t>(outage.link_downs, outage.was_seen ? 1 : 0);
+  return unseen >= kMoreThanReseating ? Certainty::confirmed : Certainty::likely;
+}
+
+Finding& report_flapping(Examination& exam, PortRef socket, const Falls& falls) {
+  Finding& finding = exam.add_for_cable(Kind::link_flapping, Severity::warning,
+                                        certainty_of_flapping(exam, socket, falls), socket);
   const std::string link = exam.cable_name(socket);
-  if (count < 2)
-    return fmt::format(
+  if (falls.count < 2) {
+    finding.may_be_restart = true;
+    finding.summary = fmt::format(
         "The link {} went down once while it was watched: it flaps, or one end was restarted or unplugged",
         link);
-  const auto past = exam.past.is_of_range() ? std::nullopt : past_falls(exam, socket);
-  if (!past) return fmt::format("The link {} went down {} while it was watched", link, times(count));
-  return fmt::format("The link {} is still flapping: it went down {} in {}", link, times(count),
-                     readable(past->span));
-}
-
-void observe_falls(const Examination& exam, Finding& finding, PortRef socket) {
-  if (const auto past = past_falls(exam, socket))
-    return exam.observe(finding, socket, past->seen.text, past->seen.values);
-  for (const PortRef end : exam.ends(socket)) {
-    const std::uint64_t falls = exam.rise(end, Counter::link_downs);
-    if (falls == 0) continue;
-    exam.observe(finding, end,
-                 fmt::format("LinkDownedCounter of {} rose by {} in {}", exam.name(end), grouped(falls),
-                             readable(exam.span(end))),
-                 {{"link_downed_rise", falls}, {"interval_seconds", in_seconds(exam.span(end))}});
+    finding.action =
+        "Check again in a few minutes. If it has gone down again, reseat the cable at both ends, then "
+        "replace it.";
+    return finding;
   }
-}
-
-/// A switch or a host that restarts takes all its links down at once.
-void find_restarts(Examination& exam, const std::vector<PortRef>& fallen) {
-  const evidence::Fabric& fabric = exam.fabric;
-  const auto device_of = [&](PortRef port) {
-    return fabric.nodes[port.node].host.value_or(fabric.nodes[port.node].name);
-  };
-  std::map<std::string, std::vector<PortRef>> by_device;
-  for (const PortRef socket : fallen) {
-    for (const PortRef end : exam.ends(socket)) by_device[device_of(end)].push_back(end);
-  }
-  if (by_device.empty()) return;
-  std::map<std::string, std::ptrdiff_t> cabled;
-  for (const PortRef port : fabric.ports()) cabled[device_of(port)] += fabric[port].peer ? 1 : 0;
-
-  for (const auto& [device, ports] : by_device) {
-    const PortRef first = fabric.addressed(ports.front());
-    const bool is_switch = first.number == 0;
-    const auto unexplained =
-        std::ranges::count_if(ports, [&](PortRef port) { return exam.cause_at(port) == nullptr; });
-    if (unexplained < (is_switch ? 3 : 2) || 4 * unexplained < 3 * cabled[device]) continue;
-    Finding& finding = exam.add(Kind::link_flapping, is_switch ? Severity::critical : Severity::warning,
-                                Certainty::likely, exam.key(first));
-    finding.summary = fmt::format("{} of {} went down together, as when a {} restarts",
-                                  counted(ports.size(), "link"), device, is_switch ? "switch" : "host");
-    finding.action = "Read its log, and check its power and temperature.";
-    exam.blame_port(finding, first);
-    for (const PortRef port : ports) {
-      exam.blame_cable(finding, port);
-      exam.explain(finding, port);
-    }
-    exam.count_pairs(finding, ports);
-  }
+  finding.summary =
+      exam.outages.history_of(socket) == nullptr || exam.past.is_of_range()
+          ? fmt::format("The link {} went down {} while it was watched", link, times(falls.count))
+          : fmt::format("The link {} is still flapping: it went down {} in {}", link, times(falls.count),
+                        readable(falls.span));
+  finding.action = "Reseat the cable at both ends, then replace it." + advice_until_repair(exam, socket);
+  return finding;
 }
 
 }  // namespace
 
 void find_flapping(Examination& exam) {
-  std::vector<PortRef> fallen = exam.sockets;
-  std::erase_if(fallen, [&](PortRef socket) {
-    return static_cast<double>(falls_of(exam, socket)) < std::max(exam.thresholds.link_downs, 1.0) &&
-           !past_falls(exam, socket).value_or(Falls{}).is_flapping;
-  });
-  find_restarts(exam, fallen);
-  for (const PortRef socket : fallen) {
-    Finding* finding = exam.cause_at(socket);
-    if (finding == nullptr) {
-      const std::uint64_t falls =
-          std::max(falls_of(exam, socket), past_falls(exam, socket).value_or(Falls{}).count);
-      finding = &exam.add_for_cable(Kind::link_flapping, Severity::warning,
-                                    falls > 1 ? Certainty::confirmed : Certainty::one_of, socket);
-      finding->summary = summary_of_falls(exam, socket, falls);
-      const bool between_switches =
-          exam.fabric.nodes[exam.fabric[socket].peer.value_or(socket).node].is_switch();
-      finding->action =
-          fmt::format("Reseat the cable at both ends, then replace it. Until then, {}.",
-                      between_switches ? "disable the port so that routes avoid it" : "drain the host");
+  std::vector<std::pair<PortRef, Falls>> stable;
+  for (const PortRef socket : exam.sockets) {
+    std::optional<Falls> falls = falls_at(exam, socket);
+    if (!falls) continue;
+    Finding* cause = exam.cause_at(socket);
+    const bool has_cable = exam.fabric[socket].peer.has_value();
+    if (!falls->is_flapping) {
+      if (cause == nullptr && has_cable) stable.emplace_back(socket, std::move(*falls));
+    } else if (cause != nullptr) {
+      observe_falls(exam, *cause, socket, *falls);
+    } else if (has_cable || falls->count > 1) {
+      observe_falls(exam, report_flapping(exam, socket, *falls), socket, *falls);
     }
-    observe_falls(exam, *finding, socket);
   }
-  note_stable_links(exam);
+  note_stable_links(exam, std::move(stable));
 }
 
 }  // namespace fabscope::diagnose

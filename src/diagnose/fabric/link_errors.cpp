@@ -44,18 +44,44 @@ std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortR
   return ErrorsAtPort{port, std::move(errors), std::move(text)};
 }
 
+/// A link counts errors as it goes down, while it is down and as it trains.
+bool came_with_outage(const Examination& exam, PortRef port) {
+  return exam.outages.touches(port, exam.span(port), {});
+}
+
+/// Errors of the link's own rule a restart out as the cause of its one link-down.
+void convict(Finding& finding, Severity severity) {
+  finding.severity = std::max(finding.severity, severity);
+  if (finding.kind == Kind::link_flapping && std::exchange(finding.may_be_restart, false))
+    finding.certainty = Certainty::likely;
+}
+
+/// They are evidence for whatever took the link down, and say how bad a link is that flaps.
+void observe_errors_of_outage(const Examination& exam, PortRef socket, Finding& cause) {
+  for (const PortRef end : exam.ends(socket)) {
+    const auto at = came_with_outage(exam, end) ? errors_between_sweeps(exam, end) : std::nullopt;
+    if (!at) continue;
+    // One link-down brings some errors with it, but no flood.
+    if (cause.kind == Kind::link_flapping && at->errors.severity == Severity::critical)
+      convict(cause, Severity::critical);
+    exam.observe(cause, end, at->text, at->errors.values);
+  }
+}
+
 /// Between the two sweeps, unless a store shows them to be worse over a longer time.
 std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
-  std::optional<ErrorsAtPort> now = errors_between_sweeps(exam, port);
+  std::optional<ErrorsAtPort> now =
+      came_with_outage(exam, port) ? std::nullopt : errors_between_sweeps(exam, port);
   const auto is_physical = [&](std::string_view key) {
     return std::ranges::any_of(kPhysicalErrors, [&](Counter counter) {
       return info_of(counter).key == key && harms_packets(exam, port, counter);
     });
   };
   std::optional<PastErrors> past =
-      exam.past.empty() ? std::nullopt
-                        : exam.past.errors(exam.id(port), is_physical,
-                                           LinkType::of(exam.fabric.rate_of(port)), exam.thresholds);
+      exam.past.empty()
+          ? std::nullopt
+          : exam.past.errors(exam.id(port), is_physical, LinkType::of(exam.fabric.rate_of(port)),
+                             exam.thresholds, exam.id(exam.fabric[port].peer.value_or(port)));
   if (!past) return now;
   if (now && now->errors.severity >= past->judged.severity) {
     std::ranges::move(past->long_rates, std::back_inserter(now->errors.values));
@@ -89,10 +115,15 @@ void find_link_errors(Examination& exam) {
     for (const PortRef end : exam.ends(socket)) {
       if (auto errors = errors_at(exam, end)) seen.push_back(std::move(*errors));
     }
-    if (seen.empty()) continue;
-    std::ranges::sort(seen, std::greater(), [](const ErrorsAtPort& at) { return at.errors.per_second; });
-    const ErrorsAtPort& worst = seen.front();
     Finding* finding = exam.cause_at(socket);
+    if (seen.empty() && finding != nullptr) observe_errors_of_outage(exam, socket, *finding);
+    if (seen.empty()) continue;
+    std::ranges::sort(seen, std::greater(), [](const ErrorsAtPort& at) {
+      return std::pair(at.errors.severity, at.errors.per_second);
+    });
+    const ErrorsAtPort& worst = seen.front();
+    // A port with no link sees noise.
+    if (finding == nullptr && !exam.fabric[socket].has_link()) continue;
     if (finding == nullptr && worst.errors.severity == Severity::info) {
       few.push_back(worst);
       continue;
@@ -107,10 +138,11 @@ void find_link_errors(Examination& exam) {
                             exam.cable_name(socket), worst.errors.text);
       finding->action = fmt::format(
           "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
-          "port.",
-          exam.name(worst.port));
+          "port.{}",
+          exam.name(worst.port), advice_until_repair(exam, socket));
     }
-    finding->severity = std::max(finding->severity, worst.errors.severity);
+    if (exam.fabric[socket].has_link() && worst.errors.severity != Severity::info)
+      convict(*finding, worst.errors.severity);
     for (const ErrorsAtPort& at : seen) exam.observe(*finding, at.port, at.text, at.errors.values);
   }
   if (few.empty()) return;

@@ -13,6 +13,7 @@ void add_link_history(Examination& exam);
 void find_absent_nodes(Examination& exam);
 void find_changed_cables(Examination& exam);
 void find_silent_neighbours(Examination& exam);
+void find_restarts(Examination& exam);
 void find_flapping(Examination& exam);
 void find_link_errors(Examination& exam);
 void find_degraded_links(Examination& exam);
@@ -26,19 +27,27 @@ void find_saturated_counters(Examination& exam);
 void find_old_errors(Examination& exam);
 void find_dropped_packets(Examination& exam);
 
+/// After the rules.
+void doubt_unsettled_findings(Examination& exam);
+
 /// Causes come before their effects: a rule adds to the finding that already explains a cable.
 inline constexpr std::array kFabricRules{
-    find_duplicate_ids,     find_quarantined_nodes,  find_absent_nodes,  find_changed_cables,
-    find_silent_neighbours, find_flapping,           find_link_errors,   find_weak_links,
-    find_degraded_links,    find_manager_faults,     find_broken_routes, find_credit_loops,
-    find_route_imbalance,   find_congestion,         find_high_scores,   add_link_history,
-    find_silent_nodes,      find_saturated_counters, find_old_errors,    find_dropped_packets,
+    find_duplicate_ids,     find_quarantined_nodes, find_absent_nodes,       find_changed_cables,
+    find_silent_neighbours, find_restarts,          find_flapping,           find_link_errors,
+    find_weak_links,        find_degraded_links,    find_manager_faults,     find_broken_routes,
+    find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
+    add_link_history,       find_silent_nodes,      find_saturated_counters, find_old_errors,
+    find_dropped_packets,
 };
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
 std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
                                      const evidence::Policy& policy, evidence::Coverage& coverage,
-                                     const Past& past = Past({}));
+                                     const Past& past = Past({}), std::span<const std::string> job = {});
+
+/// A further sentence for the action of a finding about the cable in `port`, with a blank before it, or
+/// nothing.
+std::string advice_until_repair(const Examination& exam, PortRef port);
 
 /// Whether `port` has a link, and yet nothing is known of its far end.
 inline bool leads_to_silence(const evidence::Fabric& fabric, PortRef port) {

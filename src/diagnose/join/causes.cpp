@@ -28,15 +28,16 @@ bool can_explain(const evidence::Finding& cause, evidence::Kind effect) {
   };
   const bool is_dead = is({link_missing, no_response, port_down, quarantined});
   const bool is_sick = is({link_errors, link_flapping});
+  const bool was_down = is({link_flapping, restart});
   const bool is_narrow = is({link_degraded, slow_link, slow_host, pause_storm}) || is_setting("/pcie");
   switch (effect) {
     case slow_link:
     case slow_host: return is_sick || is_narrow || is({congestion, packet_loss});
     case packet_loss:
-      return is_sick || is({packet_loss, corruption, slow_link, slow_host}) ||
+      return is_sick || was_down || is({packet_loss, corruption, slow_link, slow_host}) ||
              (is({congestion}) && may_have_discarded(cause));
     case corruption: return is({link_errors, corruption});
-    case peer_silent: return is_dead || is({link_flapping, route_broken, peer_silent, mtu_mismatch});
+    case peer_silent: return is_dead || was_down || is({route_broken, peer_silent, mtu_mismatch});
     case mtu_mismatch: return is({mtu_mismatch}) || is_setting("/mtu");
     case congestion: return is_narrow || is({congestion});
     case pause_storm: return is({pause_storm}) || is_setting("/pcie");

@@ -80,18 +80,21 @@ class JobFootprint {
 
 }  // namespace
 
-void keep_those_of_job(std::vector<evidence::Finding>& findings, std::span<const std::string> job,
-                       const evidence::Evidence& evidence, const AddressMap& addresses,
-                       evidence::Coverage& coverage) {
+std::vector<evidence::Finding> keep_those_of_job(std::vector<evidence::Finding>& findings,
+                                                 std::span<const std::string> job,
+                                                 const evidence::Evidence& evidence,
+                                                 const AddressMap& addresses, evidence::Coverage& coverage) {
   JobFootprint footprint(job, evidence);
   for (const evidence::Capture& capture : evidence.captures) footprint.add_ends(capture, addresses);
   coverage.examined["job_hosts"] = footprint.size();
   coverage.examined["findings_elsewhere"] = 0;
-  std::erase_if(findings, [&](const evidence::Finding& finding) {
-    if (footprint.is_touched_by(finding, addresses)) return false;
-    coverage.examined["findings_elsewhere"] += finding.severity == evidence::Severity::info ? 0 : 1;
-    return true;
-  });
+  std::vector<evidence::Finding> elsewhere;
+  for (evidence::Finding& finding : std::exchange(findings, {})) {
+    const bool is_ours = footprint.is_touched_by(finding, addresses);
+    coverage.examined["findings_elsewhere"] +=
+        is_ours || finding.severity == evidence::Severity::info ? 0 : 1;
+    (is_ours ? findings : elsewhere).push_back(std::move(finding));
+  }
   if (const std::vector<std::string> unknown = footprint.unknown(); !unknown.empty())
     coverage.doubts.push_back(fmt::format("nothing is known of {} of the job: {}",
                                           counted(unknown.size(), "host"), listed(unknown)));
@@ -99,6 +102,7 @@ void keep_those_of_job(std::vector<evidence::Finding>& findings, std::span<const
     coverage.skipped.push_back({"job-routes",
                                 "the job's routes are not known for the whole time, so every shortest path "
                                 "between its hosts counts"});
+  return elsewhere;
 }
 
 }  // namespace fabscope::diagnose

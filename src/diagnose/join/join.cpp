@@ -196,6 +196,11 @@ class Joiner {
     Finding& cause = kept_[*found];
     cause.severity = std::max(cause.severity, effect.severity);
     add_evidence(cause, effect.evidence);
+    // A host that reports its own port is not off.
+    if (cause.kind == evidence::Kind::link_missing && effect.kind == evidence::Kind::port_down &&
+        effect.origin != evidence::Origin::mesh && effect.severity != evidence::Severity::info &&
+        cause.hosts.size() <= 1 && cause.ports.empty())
+      cause.may_be_restart = cause.may_lie_elsewhere = false;
     // The host itself has said what an adapter with a factory description does not.
     const auto is_nameless = [](const evidence::NamedPort& end) { return end.is_adapter && !end.host; };
     if (cause.hosts.empty() && effect.hosts.size() == 1 && cause.cables.size() == 1 &&

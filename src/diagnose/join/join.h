@@ -37,9 +37,10 @@ void add_evidence(evidence::Finding& finding, const std::vector<evidence::Observ
 void judge_by_clean_path(evidence::Finding& finding, const std::set<evidence::PortRef>& routes,
                          const Period& period, const evidence::Evidence& evidence);
 
-/// Leaves only the findings that can have touched a job on those hosts.
-void keep_those_of_job(std::vector<evidence::Finding>& findings, std::span<const std::string> job,
-                       const evidence::Evidence& evidence, const AddressMap& addresses,
-                       evidence::Coverage& coverage);
+/// Leaves only the findings that can have touched a job on those hosts, and gives the others.
+std::vector<evidence::Finding> keep_those_of_job(std::vector<evidence::Finding>& findings,
+                                                 std::span<const std::string> job,
+                                                 const evidence::Evidence& evidence,
+                                                 const AddressMap& addresses, evidence::Coverage& coverage);
 
 }  // namespace fabscope::diagnose

@@ -1,6 +1,7 @@
 #include "diagnose/past/ended_faults.h"
 
 #include <ranges>
+#include <set>
 
 #include "diagnose/fabric/rules.h"
 #include "diagnose/host/rules.h"
@@ -44,6 +45,26 @@ bool is_effect_of_ended_fault(const Finding& finding) {
          });
 }
 
+/// Whether `ended` is how things looked in the midst of one of the restarts that `findings` tell of.
+bool is_part_of_restart(const Finding& ended, const std::vector<Finding>& findings) {
+  constexpr Duration kTimeToBoot = 5min;
+  const Time first = ended.first_seen.value_or(Time());
+  const Time last = ended.until.value_or(Time());
+  if (!is_fault_of_link(ended.kind) || (!ended.may_be_restart && elapsed(first, last) > kTimeToBoot))
+    return false;
+  std::set<Guid> restarted;
+  for (const Finding& restart : findings) {
+    if (restart.kind != Kind::restart || elapsed(last, restart.since.value_or(Time())) > kTimeToBoot ||
+        elapsed(restart.until.value_or(Time()), first) > kTimeToBoot)
+      continue;
+    for (const evidence::NamedPort& port : restart.ports) restarted.insert(port.guid);
+  }
+  const auto has_restarted = [&](const evidence::NamedPort& port) { return restarted.contains(port.guid); };
+  return !ended.cables.empty() && std::ranges::all_of(ended.cables, [&](const evidence::Cable& cable) {
+    return std::ranges::any_of(cable.ends, has_restarted);
+  });
+}
+
 void add_ended(std::vector<Finding>& findings, Finding ended) {
   const auto same = std::ranges::find_if(findings, [&](const Finding& known) {
     return known.severity != Severity::info && (known.id == ended.id || share_a_link(known, ended));
@@ -79,7 +100,7 @@ void add_ended_faults(SourcedFindings& found, const evidence::Evidence& evidence
       for (Finding& finding : findings_of_state(state, baseline ? &*baseline : nullptr, policy)) {
         if (finding.severity == Severity::info) continue;
         date_ended_finding(finding, history, state);
-        if (is_part_of_settling(finding)) continue;
+        if (is_part_of_settling(finding) || is_part_of_restart(finding, found.of_fabric)) continue;
         finding.action = "It was over by the end of the range. If it comes back: " + finding.action;
         add_ended(state.host ? found.of_hosts : found.of_fabric, std::move(finding));
       }

@@ -4,8 +4,12 @@
 #include <span>
 
 #include "diagnose/bit_errors.h"
+#include "diagnose/past/outages.h"
 
 namespace fabscope::diagnose {
+
+/// What the spells add up to that began less than `age` ago.
+std::uint64_t amount_within(const std::vector<evidence::Spell>& spells, Duration age);
 
 /// Some counters of some ports, as one store remembers them.
 struct Trail {
@@ -31,6 +35,10 @@ struct Falls {
   evidence::Observation seen;
 };
 
+/// Nothing if none of the link-downs in those outages counts. `name` is the link's.
+std::optional<Falls> falls_among(std::span<const Outage> outages, const evidence::History& history,
+                                 const std::string& name, const evidence::Thresholds& thresholds);
+
 /// The errors of the long window in which they look worst.
 struct PastErrors {
   BitErrors judged;
@@ -46,7 +54,7 @@ struct PastErrors {
 
 class Past {
  public:
-  using Choice = std::function<bool(std::string_view counter)>;
+  using Choice = CounterChoice;
 
   explicit Past(std::span<const evidence::History> histories) : histories_(histories) {}
 
@@ -60,10 +68,11 @@ class Past {
                                            const std::string& name,
                                            const evidence::Thresholds& thresholds) const;
   /// In a range that the user chose, each window is where it is worst, and one that is longer than the range
-  /// reaches back before it. Nothing if there were none in the range itself.
+  /// reaches back before it. Nothing if there were none in the range itself. Errors that came with an outage
+  /// of the link do not count, nor do those from before one, once the link is back.
   [[nodiscard]] std::optional<PastErrors> errors(const evidence::PortId& port, const Choice& choice,
-                                                 const LinkType& link,
-                                                 const evidence::Thresholds& thresholds) const;
+                                                 const LinkType& link, const evidence::Thresholds& thresholds,
+                                                 const std::optional<evidence::PortId>& peer = {}) const;
 
  private:
   std::span<const evidence::History> histories_;

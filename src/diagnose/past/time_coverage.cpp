@@ -156,6 +156,11 @@ void note_range(const History& history, evidence::Coverage& coverage) {
 
 }  // namespace
 
+bool is_stale(const History& history, const evidence::Evidence& evidence, Time now) {
+  return !history.asked_until &&
+         !reaches(history, std::min(now, end_of_other_sources(evidence).value_or(now)));
+}
+
 void note_time_coverage(const evidence::Evidence& evidence, Time now, evidence::Coverage& coverage) {
   for (const History& history : evidence.histories) {
     coverage.examined["sweeps"] += history.sweeps;

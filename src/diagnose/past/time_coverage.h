@@ -7,4 +7,7 @@ namespace fabscope::diagnose {
 
 void note_time_coverage(const evidence::Evidence& evidence, Time now, evidence::Coverage& coverage);
 
+/// Whether the question is about the present, and the store stopped before it.
+bool is_stale(const evidence::History& history, const evidence::Evidence& evidence, Time now);
+
 }  // namespace fabscope::diagnose

@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "base/date.h"
+#include "base/host_list.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "evidence/finding.h"
 #include "topology/plan/cells.h"
 
@@ -15,6 +17,33 @@ namespace {
 
 bool is_finding_id(std::string_view text) {
   return evidence::kind_named(lower_case(text.substr(0, text.find('/')))).has_value();
+}
+
+using Form = evidence::Acknowledgement::Form;
+
+constexpr std::string_view kHostPrefix = "host:";
+
+/// "link-erors" is no host.
+bool resembles_a_kind(std::string_view text) {
+  if (text.find_first_of("0123456789") != std::string_view::npos || text.find('-') == std::string_view::npos)
+    return false;
+  for (std::uint8_t value = 0; !name_of(evidence::Kind{value}).empty(); ++value) {
+    if (name_of(evidence::Kind{value}).starts_with(text.substr(0, text.find('-') + 1))) return true;
+  }
+  return false;
+}
+
+/// Nothing if it is none of them. A wildcard without a '/' may stand for kinds or for hosts, so it is tried
+/// as both.
+std::optional<Form> form_of(std::string_view entry) {
+  const std::string text = lower_case(entry);
+  const bool has_slash = text.find('/') != std::string::npos;
+  if (text.starts_with(kHostPrefix)) return Form::hosts;
+  if (has_wildcard(text)) return Form::pattern;
+  if (is_finding_id(text)) return has_slash ? Form::id : Form::kind;
+  if (text.empty() || has_slash || text.find(' ') != std::string::npos || resembles_a_kind(text))
+    return std::nullopt;
+  return Form::hosts;
 }
 
 bool mentions_an_id(std::string_view line) {
@@ -26,7 +55,16 @@ bool mentions_an_id(std::string_view line) {
 
 /// Split by blanks, the reason is all that follows the second word.
 std::vector<std::string> acknowledgement_cells(std::string_view line) {
-  const std::size_t end = std::min(line.find_first_of(" \t,;|"), line.size());
+  // A host list has commas of its own: "gpu[01,05],login1 2027-01-31 why".
+  const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+  const std::string_view next = trimmed(line.substr(blank));
+  const bool is_list =
+      line.substr(0, blank).find_first_of(";|\"") == std::string_view::npos && blank > 0 &&
+      line[blank - 1] != ',' && parse_date(next.substr(0, next.find_first_of(" \t"))) &&
+      std::ranges::none_of(cells_of(line.substr(0, blank), ','),
+                           [](const std::string& cell) { return parse_date(cell).has_value(); });
+  const std::size_t quote = line.starts_with('"') ? std::min(line.find('"', 1), line.size()) : 0;
+  const std::size_t end = is_list ? blank : std::min(line.find_first_of(" \t,;|", quote), line.size());
   const std::string_view rest = trimmed(line.substr(end));
   if (!rest.empty() && std::string_view(",;|").find(rest.front()) != std::string_view::npos)
     return cells_of(line, rest.front());
@@ -69,9 +107,11 @@ std::optional<AcknowledgementColumns> acknowledgement_columns(std::string_view l
     }
     return std::nullopt;
   };
-  const auto id = column_of({"finding", "id"});
+  const auto id = column_of({"finding", "id", "entry", "kind", "host", "node"});
   const auto expiry = column_of({"expir", "until", "due", "date"});
-  if (!id || !expiry || id == expiry || is_finding_id(headings.front())) return std::nullopt;
+  if (!id || !expiry || id == expiry || is_finding_id(headings.front()) ||
+      std::ranges::any_of(headings, [](const std::string& cell) { return parse_date(cell).has_value(); }))
+    return std::nullopt;
   return AcknowledgementColumns{separator, *id, *expiry,
                                 column_of({"reason", "why", "comment", "note", "remark"})};
 }
@@ -99,17 +139,23 @@ std::optional<std::vector<std::string>> cells_under(const AcknowledgementColumns
 }
 
 Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> cells) {
-  if (cells.front().find_first_of("*?") != std::string::npos)
-    return fail("'{}' has a wildcard, and an id must be given in full, as 'check' prints it", cells.front());
-  if (!is_finding_id(cells.front())) return fail("'{}' is not the id of a finding", cells.front());
+  const std::optional<Form> form = form_of(cells.front());
+  if (!form) return fail("'{}' is not the id of a finding, a kind or a host", cells.front());
   cells.resize(std::max<std::size_t>(cells.size(), 3));
   if (!parse_date(cells[1]) && parse_date(cells.back()))
     std::rotate(cells.begin() + 1, cells.end() - 1, cells.end());
   const Result<Date> date = parse_date(cells[1]);
   if (!date) return fail(date.error());
   if (cells[2].empty()) return fail("give a reason after the id and the expiry");
-  return evidence::Acknowledgement{cells[0], date->time + (date->has_time_of_day ? 0h : 24h),
-                                   fmt::format("{}", fmt::join(cells.begin() + 2, cells.end(), ", "))};
+  evidence::Acknowledgement known{cells[0], date->time + (date->has_time_of_day ? 0h : 24h),
+                                  fmt::format("{}", fmt::join(cells.begin() + 2, cells.end(), ", ")), *form};
+  const std::string entry = lower_case(known.entry);
+  if (form != Form::hosts && (form != Form::pattern || entry.find('/') != std::string::npos)) return known;
+  const auto hosts = expand_host_list(entry.substr(entry.starts_with(kHostPrefix) ? kHostPrefix.size() : 0));
+  if (!hosts) return fail("'{}': {}", known.entry, hosts.error().message);
+  for (const std::string& host : *hosts)
+    known.hosts.push_back(has_wildcard(host) ? host : plain_host_name(host));
+  return known;
 }
 
 }  // namespace
@@ -117,6 +163,10 @@ Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> ce
 Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& lines) {
   constexpr std::size_t kMost = 100'000;
   std::vector<evidence::Acknowledgement> found;
+  // Each is tried on every finding.
+  constexpr std::size_t kMaxWildcards = 1000;
+  std::size_t hosts = 0;
+  std::size_t wildcards = 0;
   std::optional<AcknowledgementColumns> columns;
   while (const auto line = lines.next()) {
     const bool is_comment = line->starts_with("# ") || line->starts_with("```");
@@ -127,23 +177,35 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     auto ordered = columns ? cells_under(*columns, lines.untrimmed()) : std::nullopt;
     std::vector<std::string> cells = ordered ? std::move(*ordered) : cells_in_order(*line);
     if (cells.empty()) continue;
-    if (!ordered && !is_finding_id(cells.front())) {
+    // Any word could be a host, so only an expiry and a reason tell a host's line from a title.
+    const bool is_entry = is_finding_id(cells.front()) || (cells.size() > 2 && form_of(cells.front()) &&
+                                                           parse_date(cells[1]) && !is_finding_id(cells[2]));
+    if (!ordered && !is_entry) {
       const bool is_mistyped =
-          cells.size() > 1 && cells.front().find_first_of("-*") != std::string::npos && parse_date(cells[1]);
+          cells.size() > 1 && cells.front().find_first_of("-*/") != std::string::npos && parse_date(cells[1]);
       if (found.empty() && !mentions_an_id(*line) && !is_mistyped) continue;
       return fail(
-          "line {}: '{}' is not the id of a finding, which must come first unless a header names the columns",
+          "line {}: '{}' is not the id of a finding, a kind, or a host with its expiry; the entry must come "
+          "first unless a header names the columns",
           lines.number(), cells.front());
     }
     auto acknowledgement = acknowledgement_in(std::move(cells));
     if (!acknowledgement) return fail("line {}: {}", lines.number(), acknowledgement.error().message);
     if (found.size() == kMost) return fail("line {}: more than 100,000 findings", lines.number());
+    hosts += acknowledgement->hosts.size();
+    wildcards +=
+        has_wildcard(acknowledgement->entry) ? std::max<std::size_t>(acknowledgement->hosts.size(), 1) : 0;
+    if (hosts > kMostListedHosts)
+      return fail("line {}: more than {} hosts", lines.number(), grouped(kMostListedHosts));
+    if (wildcards > kMaxWildcards)
+      return fail("line {}: more than {} entries with wildcards", lines.number(), grouped(kMaxWildcards));
     found.push_back(std::move(*acknowledgement));
   }
   if (const auto& error = lines.error()) return fail("no finding's id can be read: {}", error->message);
   if (found.empty())
     return fail(
-        "holds no id of a finding; expected lines such as: link-errors/0x2c9:7 2027-01-31 new cable ordered");
+        "holds no id of a finding, no kind and no host; expected lines such as: link-errors/0x2c9:7 "
+        "2027-01-31 new cable ordered");
   return found;
 }
 

@@ -25,6 +25,8 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"link_downs_a_day", &Thresholds::link_downs_a_day},
     {"wait_ticks_per_second", &Thresholds::wait_ticks_per_second},
     {"wait_share", &Thresholds::wait_share},
+    {"wait_time_share", &Thresholds::wait_time_share},
+    {"drain_share", &Thresholds::drain_share},
     {"discards", &Thresholds::discards},
     {"route_imbalance", &Thresholds::route_imbalance},
     {"resend_share", &Thresholds::resend_share},

@@ -1,6 +1,9 @@
 // The recorder's health, and its findings.
+#include <fmt/format.h>
+
 #include <set>
 
+#include "base/host_list.h"
 #include "report/recording/exposition.h"
 #include "report/recording/metrics.h"
 
@@ -10,9 +13,26 @@ namespace {
 /// Nothing in it changes while the fault lasts, as the summary's figures do: each change would be a new
 /// series.
 std::string culprit_label(const evidence::Finding& finding) {
-  if (finding.cables.size() == 1) return finding.cables.front().text();
-  if (finding.ports.size() == 1) return finding.ports.front().text();
-  return finding.hosts.size() == 1 ? finding.hosts.front() : "";
+  constexpr std::size_t kMaxLength = 200;
+  const bool is_of_switch = std::ranges::any_of(
+      finding.ports, [](const evidence::NamedPort& port) { return !port.is_adapter && port.number == 0U; });
+  if (finding.cables.size() == 1 && !is_of_switch) return finding.cables.front().text();
+  std::vector<std::string> names;
+  if (finding.ports.size() == 1 || finding.hosts.empty() || is_of_switch) {
+    for (const evidence::NamedPort& port : finding.ports) names.push_back(port.text());
+  }
+  const bool are_hosts = std::ranges::all_of(
+      finding.cables, [](const evidence::Cable& cable) { return cable.ends[1].host.has_value(); });
+  if (names.empty() && are_hosts && !finding.hosts.empty()) names.push_back(host_list(finding.hosts));
+  for (const evidence::Cable& cable :
+       names.empty() ? std::span(finding.cables) : std::span<const evidence::Cable>())
+    names.push_back(cable.text());
+  if (names.empty() && !finding.evidence.empty()) names.push_back(finding.evidence.front().source);
+  std::ranges::sort(names);
+  std::string label = fmt::format("{}", fmt::join(names, ", "));
+  // At a comma, which is never inside a character.
+  const std::size_t cut = label.size() > kMaxLength ? label.rfind(',', kMaxLength) : std::string::npos;
+  return cut == std::string::npos ? label : label.substr(0, cut) + ",...";
 }
 
 }  // namespace
@@ -50,6 +70,7 @@ void append_metrics(TextBuffer& out, const evidence::Verdict& verdict) {
                    std::ranges::count(verdict.findings, severity, &evidence::Finding::severity)));
   Family each(out, "fabscope_finding", "One for each warning or critical finding.");
   std::set<std::string_view> ids;
+  std::vector<std::string> passing;
   for (const evidence::Finding& finding : verdict.findings) {
     if (finding.severity == Severity::info || !ids.insert(finding.id).second) continue;
     each.add(labels({{"id", finding.id},
@@ -57,7 +78,11 @@ void append_metrics(TextBuffer& out, const evidence::Verdict& verdict) {
                      {"severity", std::string(name_of(finding.severity))},
                      {"culprit", culprit_label(finding)}}),
              std::uint64_t{1});
+    if (finding.may_be_restart) passing.push_back(finding.id);
   }
+  Family restarts(out, "fabscope_finding_may_be_restart",
+                  "One for each of those that a restart of a host or switch would also give.");
+  for (const std::string& id : passing) restarts.add(labels({{"id", id}}), std::uint64_t{1});
 }
 
 }  // namespace fabscope::report

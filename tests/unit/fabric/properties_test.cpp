@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/date.h"
+#include "base/host_list.h"
 #include "base/parse.h"
 #include "base/text_file.h"
 #include "evidence/naming.h"
@@ -240,7 +241,7 @@ TEST(Quantities, TakeTheirUnitsAndRefuseTheRest) {
 }
 
 TEST(HostLists, FoldRunsAsSlurmDoes) {
-  EXPECT_EQ(report::host_list({"n02", "login", "n01", "n03", "n07", "n01", "gpu9", "gpu10"}),
+  EXPECT_EQ(host_list({"n02", "login", "n01", "n03", "n07", "n01", "gpu9", "gpu10"}),
             "gpu9,gpu10,login,n[01-03,07]");
 }
 

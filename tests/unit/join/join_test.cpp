@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "diagnose/join/drain.h"
+#include "diagnose/slurm/drain.h"
 #include "unit/expect.h"
 
 namespace fabscope::test {
@@ -121,8 +121,8 @@ class Join : public testing::Test {
     return verdict.findings.at(0).summary.find("clean") != std::string::npos;
   }
 
-  static diagnose::DrainList drain(const Finding& finding) {
-    return diagnose::hosts_to_drain({.findings = {finding}});
+  [[nodiscard]] diagnose::DrainList drain(const Finding& finding) const {
+    return diagnose::hosts_to_drain({.findings = {finding}}, evidence, {});
   }
 
   evidence::Evidence evidence;
@@ -257,7 +257,7 @@ TEST_F(Join, ACleanPathPointsAtTheHostsAndALossAfterTheTapAtTheReceiver) {
   flows[0].sequence.lost.after_tap.count = 5;
   join({.of_captures = {loss}});
   EXPECT_EQ(verdict.findings[0].certainty, Certainty::likely);
-  EXPECT_THAT(drain(verdict.findings[0]).hosts, ElementsAre("c"));
+  EXPECT_THAT(drain(verdict.findings[0]).hosts, ElementsAre(testing::Key("c")));
 }
 
 TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
@@ -328,12 +328,13 @@ TEST_F(Join, AJobKeepsWhatLiesOnItsRoutesOrHoldsThemUp) {
 }
 
 TEST_F(Join, OnlyAHostThatIsSurelyAtFaultAndSafelyNamedIsDrained) {
-  EXPECT_THAT(drain(on_cable(Kind::link_errors, {a, 1})).hosts, ElementsAre("a"));
-  EXPECT_THAT(drain(at_host(Kind::link_errors, b)).hosts, ElementsAre("b"));
+  EXPECT_THAT(drain(on_cable(Kind::link_errors, {a, 1})).hosts, ElementsAre(testing::Key("a")));
+  EXPECT_THAT(drain(at_host(Kind::link_errors, b)).hosts, ElementsAre(testing::Key("b")));
   Finding silence = in_flows(Kind::peer_silent, {{a, c}});
   silence.addresses.resize(1);
   silence.hosts.resize(1);
-  std::vector doubtful{silence, at_host(Kind::packet_loss, a), at_host(Kind::pause_storm, a)};
+  std::vector doubtful{silence, at_host(Kind::packet_loss, a), on_cable(Kind::link_missing, {a, 1})};
+  doubtful[1].may_lie_elsewhere = doubtful[2].may_be_restart = true;
   for (const char* name : {"a;reboot", "-rf", "ALL", "n[1-9]", "10.0.0.1", "a b"}) {
     fabric.nodes[a].host = name;
     doubtful.push_back(on_cable(Kind::link_errors, {a, 1}));
@@ -348,7 +349,7 @@ TEST_F(Join, OnlyAHostThatIsSurelyAtFaultAndSafelyNamedIsDrained) {
   Finding slow = on_cable(Kind::slow_host, {a, 1}, "mesh");
   slow.hosts = {"a"};
   join({.of_fabric = {doubtful.back()}, .of_meshes = {slow}});
-  EXPECT_THAT(drain(verdict.findings.at(0)).hosts, ElementsAre("a"));
+  EXPECT_THAT(drain(verdict.findings.at(0)).hosts, ElementsAre(testing::Key("a")));
 }
 
 }  // namespace

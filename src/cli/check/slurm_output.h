@@ -1,0 +1,24 @@
+// The formats of `check` that act on Slurm.
+#pragma once
+
+#include "cli/command.h"
+#include "diagnose/slurm/nodes.h"
+
+namespace fabscope::cli {
+
+class SlurmOutput {
+ public:
+  void add_to(std::vector<Option>& options);
+  /// An error is bad usage.
+  [[nodiscard]] Result<> check_usage(const std::string& format, bool is_about_past) const;
+  Result<> read_nodes();
+  /// `format` is drain, scontrol or resume. What is left out, and why, goes to standard error.
+  void print(Console& console, const std::string& format, const evidence::Verdict& verdict,
+             const evidence::Evidence& evidence, const evidence::Policy& policy) const;
+
+ private:
+  std::optional<std::string> sinfo_;
+  diagnose::SlurmNodes nodes_;
+};
+
+}  // namespace fabscope::cli

@@ -1,0 +1,275 @@
+#include "diagnose/fabric/link_outages.h"
+
+#include "base/host_list.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Counter;
+using evidence::PortRef;
+
+/// A host's link goes down with its power, and again as its firmware and its driver take over.
+constexpr std::uint64_t kLinkDownsOfBoot = 4;
+
+struct PortOutage {
+  PortRef port;
+  Outage* outage = nullptr;
+};
+
+/// The outages of each time at which `is_quorum` holds for the ports that were down.
+std::vector<std::vector<PortOutage>> simultaneous(
+    const std::vector<PortOutage>& all, const std::function<bool(const std::map<PortRef, int>&)>& is_quorum) {
+  // Time runs forward, and an outage ends only after another that it meets has begun.
+  std::vector<std::tuple<Duration, bool, std::size_t>> edges;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const Outage& outage = *all[index].outage;
+    edges.emplace_back(-(outage.down_age + outage.interval), false, index);
+    edges.emplace_back(-outage.up_age, true, index);
+  }
+  std::ranges::sort(edges);
+  std::vector<std::vector<PortOutage>> groups;
+  std::map<PortRef, int> down;
+  std::set<std::size_t> ungrouped;
+  bool had_quorum = false;
+  for (const auto& [time, is_end, index] : edges) {
+    const PortRef port = all[index].port;
+    if ((down[port] += is_end ? -1 : 1) == 0) down.erase(port);
+    if (is_end) ungrouped.erase(index);
+    if (!is_end) ungrouped.insert(index);
+    const bool has_quorum = is_quorum(down);
+    if (has_quorum && !had_quorum) groups.emplace_back();
+    had_quorum = has_quorum;
+    if (!has_quorum) continue;
+    for (const std::size_t member : std::exchange(ungrouped, {})) groups.back().push_back(all[member]);
+  }
+  return groups;
+}
+
+/// The middle one by each measure, so that one link with a fault of its own does not count.
+Outage typical_outage(const std::vector<PortOutage>& group) {
+  const auto middle = [&](auto Outage::* member) {
+    std::vector<PortOutage> sorted = group;
+    const auto at = sorted.begin() + ((std::ssize(sorted) - 1) / 2);
+    std::ranges::nth_element(sorted, at, {}, [&](const PortOutage& each) { return each.outage->*member; });
+    return *at->outage;
+  };
+  Outage typical = middle(&Outage::down_age);
+  const Outage back = middle(&Outage::up_age);
+  std::tie(typical.up_at, typical.up_age) = std::tie(back.up_at, back.up_age);
+  std::map<PortRef, std::uint64_t> by_port;
+  for (const auto& [port, outage] : group)
+    by_port[port] += outage->link_downs + outage->link_downs_of_restart;
+  std::vector<std::uint64_t> counts;
+  counts.reserve(by_port.size());
+  for (const auto& [port, count] : by_port) counts.push_back(count);
+  std::ranges::sort(counts);
+  typical.link_downs = counts[(counts.size() - 1) / 2];
+  return typical;
+}
+
+bool has_age_between(const std::set<Duration>& ages, Duration older, Duration newer) {
+  const auto first = ages.lower_bound(newer);
+  return first != ages.end() && *first <= older;
+}
+
+}  // namespace
+
+LinkOutages::LinkOutages(const evidence::Fabric& fabric, const Past& past, const evidence::Policy& policy)
+    : fabric_(fabric), policy_(policy) {
+  const std::vector<PortRef> ports = fabric.ports();
+  for (const PortRef port : ports) {
+    if (fabric.first_end(port) == port) read_link(port, past);
+  }
+  if (links_.empty()) return;
+  // Switches come first: a host whose switch restarted did not.
+  std::map<std::pair<bool, std::string_view>, std::vector<PortRef>> devices;
+  for (const PortRef port : ports) {
+    const evidence::Node& node = fabric.nodes[port.node];
+    if (fabric[port].peer) devices[{!node.is_switch(), node.host ? *node.host : node.name}].push_back(port);
+  }
+  for (const auto& [device, cabled] : devices)
+    find_restarts_of({std::string(device.second), !device.first}, cabled);
+}
+
+void LinkOutages::read_link(PortRef socket, const Past& past) {
+  const PortRef far = fabric_[socket].peer.value_or(socket);
+  Link link;
+  for (const evidence::History& history : past.histories()) {
+    if (link.history != nullptr || !history.is_of_fabric) continue;
+    link.outages = outages_in(history, std::array{id_of(fabric_, socket), id_of(fabric_, far)}, counts_falls);
+    const Duration window = link_down_window(history);
+    std::erase_if(link.outages, [&](const Outage& outage) { return outage.up_age >= window; });
+    for (Outage& outage : link.outages) outage.link_downs = outage.down_age < window ? outage.link_downs : 0;
+    if (!link.outages.empty()) link.history = &history;
+  }
+  for (const PortRef end : {socket, far}) {
+    const evidence::PortCounters& first = fabric_.earlier.at(end);
+    const evidence::PortCounters& last = fabric_.latest.at(end);
+    const std::uint64_t count = link.history == nullptr ? rise(first, last, Counter::link_downs) : 0;
+    if (count > (link.outages.empty() ? 0 : link.outages.front().link_downs))
+      link.outages = {{last.at, last.at, {}, {}, elapsed(first.at, last.at), count}};
+  }
+  if (link.outages.empty()) return;
+  const bool is_edge = !fabric_.nodes[far.node].is_switch();
+  std::set<Duration>& changes = is_edge ? edge_changes_[socket.node] : trunk_changes_;
+  for (const Outage& outage : link.outages) {
+    changes.insert(outage.down_age);
+    if (outage.is_over) changes.insert(outage.up_age);
+  }
+  links_.emplace(socket, std::move(link));
+}
+
+/// A host that restarts loses its adapter's counters, and one whose cable is pulled keeps them.
+bool LinkOutages::was_reset(PortRef port, const Outage& outage) const {
+  const evidence::History* history = history_of(port);
+  if (history == nullptr) {
+    return std::ranges::any_of(std::array{Counter::rcv_packets, Counter::xmit_packets, Counter::rcv_bytes},
+                               [&](Counter counter) {
+                                 const auto now = fabric_.latest.at(port).get(counter);
+                                 return now && *now < fabric_.earlier.at(port).get(counter).value_or(0);
+                               });
+  }
+  // Its counters can be read only once the subnet manager has set the port up.
+  constexpr Duration kTimeToSetUp = 1min;
+  return std::ranges::any_of(std::array{id_of(fabric_, port), evidence::kEveryPort}, [&](const auto& id) {
+    const auto resets = history->resets.find(id);
+    return resets != history->resets.end() && std::ranges::any_of(resets->second, [&](Duration age) {
+             return age <= outage.up_age &&
+                    outage.up_age - age <= std::min(kTimeToSetUp, 3 * outage.interval);
+           });
+  });
+}
+
+bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
+  const evidence::History* history = history_of(port);
+  if (history == nullptr) return false;
+  const evidence::PortId id = id_of(fabric_, port);
+  const Trail own = Past({history, 1}).trail({&id, 1}, [](std::string_view counter) {
+    return counter == info_of(Counter::link_downs).key;
+  });
+  return std::ranges::any_of(own.spells(),
+                             [&](const evidence::Spell& spell) { return outage.touches(spell); });
+}
+
+void LinkOutages::find_restarts_of(RestartedDevice device, const std::vector<PortRef>& cabled) {
+  std::vector<PortOutage> candidates;
+  for (const PortRef port : cabled) {
+    const auto link = links_.find(fabric_.first_end(port));
+    if (link == links_.end()) continue;
+    for (Outage& outage : link->second.outages) {
+      // Two switches that restart together share a link.
+      if (device.is_switch || !outage.is_restart) candidates.push_back({port, &outage});
+    }
+  }
+  if (candidates.empty() || (device.is_switch && cabled.size() < 3)) return;
+
+  // The hosts of a rack can take most of a leaf's links down, but not its uplinks.
+  const auto is_trunk = [&](PortRef port) {
+    return device.is_switch && fabric_.nodes[fabric_[port].peer.value_or(port).node].is_switch();
+  };
+  const std::ptrdiff_t trunks = std::ranges::count_if(cabled, is_trunk);
+  const auto is_quorum = [&](const std::map<PortRef, int>& down) {
+    if (4 * down.size() < 3 * cabled.size()) return false;
+    if (device.is_switch && trunks == 0) return down.size() == cabled.size();
+    return 4 * std::ranges::count_if(down, is_trunk, &std::pair<const PortRef, int>::first) >= 3 * trunks;
+  };
+  const bool is_lone_link = cabled.size() == 1;
+  const bool may_be_off = !device.is_switch && policy_.expected_down.contains(plain_host_name(device.name));
+  struct Found {
+    std::vector<PortOutage> group;
+    Outage typical;
+    bool is_reset = false;
+    bool is_brief = false;
+  };
+  std::vector<Found> found;
+  std::uint64_t brief_link_downs = 0;
+  std::vector<std::vector<PortOutage>> groups;
+  for (const PortOutage& each : is_lone_link ? candidates : std::vector<PortOutage>())
+    groups.push_back({each});
+  if (!is_lone_link) groups = simultaneous(candidates, is_quorum);
+  for (std::vector<PortOutage>& group : groups) {
+    if (group.empty()) continue;
+    const Outage typical = typical_outage(group);
+    const auto [port, outage] = group.front();
+    const bool is_reset = was_reset(port, *outage);
+    const bool is_expected = may_be_off && typical.was_seen;
+    if (is_lone_link && !is_reset && !is_expected && (!typical.was_seen || counted_link_down(port, *outage)))
+      continue;
+    // A whole restart fits between two sweeps that are far apart.
+    const bool is_brief = !is_reset && !is_expected && !typical.is_long() && typical.interval < 1min;
+    brief_link_downs += is_brief ? typical.link_downs : 0;
+    found.push_back({std::move(group), typical, is_reset, is_brief});
+  }
+  device.keeps_bouncing =
+      static_cast<double>(brief_link_downs) >= std::max(policy_.thresholds.link_downs_a_day, 2.0);
+  if (is_lone_link && std::exchange(device.keeps_bouncing, false))
+    std::erase_if(found, std::mem_fn(&Found::is_brief));
+
+  std::set<PortRef> ports;
+  for (const auto& [group, typical, is_reset, is_brief] : found) {
+    // What one link counts beyond the others is its own fault.
+    const std::uint64_t share =
+        is_lone_link ? (is_reset ? UINT64_MAX : kLinkDownsOfBoot) : typical.link_downs + 1;
+    std::map<PortRef, std::uint64_t> explained;
+    for (const auto& [port, outage] : group) {
+      const std::uint64_t count = std::min(outage->link_downs, share - explained[port]);
+      explained[port] += count;
+      outage->link_downs -= count;
+      outage->link_downs_of_restart += count;
+      outage->is_restart = true;
+      ports.insert(port);
+    }
+    device.is_certain = device.is_certain || is_reset || !is_lone_link;
+    // The link-downs of one that began before the window are not known.
+    if (typical.link_downs > 0) device.restarts.push_back(typical);
+  }
+  for (const PortRef port : ports) excuse_bounces(port, device.is_switch ? 1 : kLinkDownsOfBoot - 1);
+  device.ports.assign(ports.begin(), ports.end());
+  if (!device.restarts.empty()) restarted_.push_back(std::move(device));
+}
+
+/// Up to `most` link-downs around a restart belong to it. Any more, and none of them does.
+void LinkOutages::excuse_bounces(PortRef port, std::uint64_t most) {
+  constexpr Duration kTimeToBoot = 15min;
+  constexpr Duration kTimeToShutDown = 1min;
+  std::vector<Outage>& outages = links_.at(fabric_.first_end(port)).outages;
+  for (auto restart = outages.begin(); restart != outages.end(); ++restart) {
+    if (!restart->is_restart) continue;
+    auto first = restart;
+    while (first != outages.begin() && !first[-1].is_restart &&
+           first[-1].up_age - restart->down_age <= kTimeToShutDown)
+      --first;
+    const auto end = std::find_if(restart + 1, outages.end(), [&](const Outage& outage) {
+      return outage.is_restart || restart->up_age - outage.down_age > kTimeToBoot;
+    });
+    std::uint64_t count = 0;
+    for (auto bounce = first; bounce != end; ++bounce) count += bounce->link_downs;
+    for (auto bounce = first; bounce != end && count <= most; ++bounce) bounce->link_downs = 0;
+  }
+}
+
+std::span<const Outage> LinkOutages::of(PortRef port) const {
+  const auto link = links_.find(fabric_.first_end(port));
+  return link == links_.end() ? std::span<const Outage>() : link->second.outages;
+}
+
+const evidence::History* LinkOutages::history_of(PortRef port) const {
+  const auto link = links_.find(fabric_.first_end(port));
+  return link == links_.end() ? nullptr : link->second.history;
+}
+
+bool LinkOutages::touches(PortRef port, Duration older, Duration newer) const {
+  return std::ranges::any_of(of(port), [&](const Outage& outage) { return outage.touches(older, newer); });
+}
+
+bool LinkOutages::was_rerouting(PortRef port, Duration older, Duration newer) const {
+  constexpr Duration kTimeToReroute = 1min;
+  older += kTimeToReroute;
+  return has_age_between(trunk_changes_, older, newer) ||
+         std::ranges::any_of(std::array{port, fabric_[port].peer.value_or(port)}, [&](PortRef end) {
+           const auto ages = edge_changes_.find(end.node);
+           return ages != edge_changes_.end() && has_age_between(ages->second, older, newer);
+         });
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,82 @@
+// What a fabric shows while a host or switch is coming back: ports that wait for the subnet manager, nodes
+// that do not answer yet, and routes that are not written yet.
+#include "diagnose/fabric/rules.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+constexpr Duration kTimeToSettle = 2min;
+
+/// Since the link last went down or came up.
+Duration time_unchanged(const Examination& exam, PortRef port) {
+  const std::span<const Outage> outages = exam.outages.of(port);
+  if (outages.empty()) return Duration::max();
+  return outages.back().is_over ? outages.back().up_age : outages.back().down_age;
+}
+
+/// The links of a switch that has restarted come back one after another. `port` has no cable.
+bool is_yet_to_come_back(const Examination& exam, PortRef port) {
+  const std::span<const Outage> own = exam.outages.of(port);
+  if (own.empty()) return false;
+  for (PortRef other{port.node, 1}; exam.fabric.has(other); ++other.number) {
+    const std::span<const Outage> outages = exam.outages.of(other);
+    if (!outages.empty() && outages.back().is_over && outages.back().up_age < kTimeToSettle &&
+        std::chrono::abs(outages.back().down_age - own.back().down_age) <= own.back().interval * 3 / 2)
+      return true;
+  }
+  return false;
+}
+
+/// A driver takes a host's adapters down and brings them up one after another.
+std::set<std::string> hosts_between_states(const Examination& exam) {
+  constexpr Duration kTimeToUnload = 30s;
+  std::set<std::string> hosts;
+  std::map<std::string, unsigned> links_just_lost;
+  for (const PortRef port : exam.fabric.ports()) {
+    const auto& host = exam.fabric.nodes[port.node].host;
+    const auto was =
+        exam.baseline && !exam.fabric[port].peer ? exam.baseline->matching.was(port) : std::nullopt;
+    if (host && exam.fabric[port].peer && time_unchanged(exam, port) < kTimeToSettle) hosts.insert(*host);
+    if (!exam.baseline || !was || time_unchanged(exam, port) >= kTimeToUnload) continue;
+    const evidence::Fabric& before = exam.baseline->fabric;
+    const auto& lost = before.nodes[before[*was].peer.value_or(*was).node].host;
+    if (lost && ++links_just_lost[*lost] > 1) hosts.insert(*lost);
+  }
+  return hosts;
+}
+
+}  // namespace
+
+void doubt_unsettled_findings(Examination& exam) {
+  if (exam.past.is_of_range()) return;
+  std::set<evidence::PortId> unsettled;
+  std::set<evidence::PortId> awaited;
+  for (const PortRef port : exam.fabric.ports()) {
+    if (time_unchanged(exam, port) < kTimeToSettle)
+      unsettled.insert({exam.id(port), exam.id(exam.fabric.addressed(port))});
+    if (!exam.fabric[port].peer && is_yet_to_come_back(exam, port)) awaited.insert(exam.id(port));
+  }
+  if (unsettled.empty()) return;
+  const std::set<std::string> hosts = hosts_between_states(exam);
+  const auto may_pass = [&](const Finding& finding) {
+    const auto is_at_any = [&](const std::set<evidence::PortId>& ports) {
+      return std::ranges::any_of(ports_blamed(finding),
+                                 [&](const evidence::PortId& port) { return ports.contains(port); });
+    };
+    if (finding.kind == Kind::link_missing)
+      return is_at_any(awaited) || (finding.hosts.size() == 1 && hosts.contains(finding.hosts.front()));
+    if (finding.kind == Kind::no_response || finding.id.starts_with("subnet-manager/unconfigured/"))
+      return is_at_any(unsettled);
+    return finding.kind == Kind::route_broken || finding.kind == Kind::credit_loop;
+  };
+  for (Finding& finding : exam.findings) {
+    if (finding.severity == Severity::info || finding.may_be_restart || !may_pass(finding)) continue;
+    finding.may_be_restart = true;
+    finding.certainty = std::min(finding.certainty, Certainty::likely);
+    finding.action =
+        "Links have only just gone down or come up, so check again in two minutes. If it stays: " +
+        finding.action;
+  }
+}
+
+}  // namespace fabscope::diagnose

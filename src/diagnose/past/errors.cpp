@@ -1,0 +1,170 @@
+// The errors of a store's long windows.
+#include <deque>
+
+#include "diagnose/past/past.h"
+#include "diagnose/past/stretches.h"
+#include "diagnose/wording.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+evidence::Spell latest_spell(const Trail& trail) {
+  return std::ranges::min(trail.spells(), {}, &evidence::Spell::last_age);
+}
+
+std::string_view title_of(std::string_view key) {
+  const auto* info = std::ranges::find(evidence::kCounters, key, &evidence::CounterInfo::key);
+  return info == evidence::kCounters.end() ? key : info->title;
+}
+
+using RisesByCounter = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+/// What some counters of a port rose by in some time.
+struct ErrorCount {
+  [[nodiscard]] ErrorCounts by_sort() const {
+    ErrorCounts counts;
+    for (const auto& [name, rise] : rises) counts.add(name, rise);
+    return counts;
+  }
+
+  RisesByCounter rises;
+  Duration span{};
+};
+
+/// A port's errors, without those that came with an outage. A link counts errors as it goes down and as it
+/// trains, and whoever takes it down may mend it, so those from before its last outage are left out too,
+/// unless they lie in the range that the user chose.
+class LastingErrors {
+ public:
+  LastingErrors(const Trail& all, const evidence::PortId& port, const std::vector<Outage>& outages)
+      : trail{all.history}, reach(std::max(all.history->length, all.history->recorded_length)) {
+    const evidence::History& history = *all.history;
+    for (const Outage& outage : outages) {
+      const Duration proof = history.is_chosen_range ? history.length : outage.interval * 3 / 2;
+      if (outage.is_over && outage.up_age >= proof) reach = std::min(reach, outage.up_age);
+    }
+    for (const auto& [name, spells] : all.counters) {
+      std::vector<evidence::Spell>& kept = spells_.emplace_back();
+      std::ranges::copy_if(*spells, std::back_inserter(kept), [&](const evidence::Spell& spell) {
+        return spell.first_age < reach &&
+               !any_touches(outages, spell.first_age + spell.first_span, spell.last_age);
+      });
+      if (!kept.empty()) trail.counters.emplace_back(name, &kept);
+    }
+    if (history.is_chosen_range && !outages.empty()) leave_out_of_profile(port, outages);
+  }
+
+  [[nodiscard]] const evidence::RangeProfile& profile() const {
+    return profile_ ? *profile_ : trail.history->profile;
+  }
+
+  Trail trail;
+  /// How far back they count.
+  Duration reach;
+
+ private:
+  static bool any_touches(const std::vector<Outage>& outages, Duration older, Duration newer) {
+    const auto next =
+        std::ranges::partition_point(outages, [&](const Outage& outage) { return outage.down_age > older; });
+    return (next != outages.end() && next->touches(older, newer)) ||
+           (next != outages.begin() && std::prev(next)->touches(older, newer));
+  }
+
+  void leave_out_of_profile(const evidence::PortId& port, const std::vector<Outage>& outages) {
+    const evidence::RangeProfile& whole = trail.history->profile;
+    const auto counters = whole.rises.find(port);
+    if (counters == whole.rises.end()) return;
+    profile_ = {whole.bounds, whole.clock, {*counters}};
+    for (auto& [name, sums] : profile_->rises.begin()->second) {
+      if (name == evidence::kUnreadTime) continue;
+      const std::vector<std::uint64_t>& given = counters->second.at(name);
+      for (std::size_t to = 1; to < sums.size(); ++to) {
+        const bool is_left_out = any_touches(outages, whole.clock.back() - whole.clock[to - 1],
+                                             whole.clock.back() - whole.clock[to]);
+        sums[to] = sums[to - 1] + (is_left_out ? 0 : given[to] - given[to - 1]);
+      }
+    }
+  }
+
+  std::deque<std::vector<evidence::Spell>> spells_;
+  std::optional<evidence::RangeProfile> profile_;
+};
+
+ErrorCount count_in_last(const LastingErrors& errors, Duration window) {
+  const Trail& trail = errors.trail;
+  ErrorCount count{{}, std::min(window, errors.reach)};
+  for (const auto& [name, spells] : trail.counters) {
+    count.rises.emplace_back(name, amount_within(*spells, window));
+    // The oldest of those sweeps may reach far back, as after a gap.
+    const auto oldest =
+        std::ranges::find_if(*spells, [&](const evidence::Spell& spell) { return spell.first_age < window; });
+    if (oldest != spells->end()) count.span = std::max(count.span, oldest->first_age + oldest->first_span);
+  }
+  return count;
+}
+
+/// In the window of the range that has the highest rate, among those with enough errors to measure one.
+ErrorCount count_in_worst(const LastingErrors& lasting, const evidence::PortId& port, Duration window,
+                          double least_errors) {
+  const Trail& trail = lasting.trail;
+  const evidence::RangeProfile& profile = lasting.profile();
+  const evidence::CounterProfile unread(profile, port, evidence::kUnreadTime);
+  std::vector<evidence::CounterProfile> counters;
+  counters.reserve(trail.counters.size());
+  for (const auto& [name, spells] : trail.counters) counters.emplace_back(profile, port, name);
+  std::optional<Stretch> worst;
+  double worst_rate = 0;
+  for (const Stretch stretch : sliding_windows(profile, window)) {
+    for (const evidence::CounterProfile& counter : counters) {
+      const auto errors = static_cast<double>(counter.rise(stretch));
+      const double rate = errors / in_seconds(std::max<Duration>(span_of(profile, unread, stretch), 1ms));
+      if (errors >= least_errors && rate > worst_rate) std::tie(worst, worst_rate) = std::pair(stretch, rate);
+    }
+  }
+  if (!worst) return {};
+  ErrorCount count{{}, span_of(profile, unread, *worst)};
+  for (std::size_t index = 0; index < counters.size(); ++index)
+    count.rises.emplace_back(trail.counters[index].first, counters[index].rise(*worst));
+  return count;
+}
+
+}  // namespace
+
+std::optional<PastErrors> Past::errors(const evidence::PortId& port, const Choice& choice,
+                                       const LinkType& link, const evidence::Thresholds& thresholds,
+                                       const std::optional<evidence::PortId>& peer) const {
+  const Trail all = trail({&port, 1}, choice);
+  if (all.history == nullptr) return std::nullopt;
+  const evidence::History& history = *all.history;
+  const LastingErrors lasting(all, port,
+                              outages_in(history, std::array{port, peer.value_or(port)}, counts_falls));
+  const Trail& found = lasting.trail;
+  if (history.is_chosen_range && found.risen_within(history.length) == 0) return std::nullopt;
+  std::optional<PastErrors> worst;
+  const auto judge = [&](const ErrorCount& count) {
+    const BitErrors judged(count.by_sort(), count.span, link, thresholds);
+    if (count.by_sort().largest() == 0 || (worst && worst->judged.severity >= judged.severity))
+      return judged.rate;
+    PastErrors errors{judged, count.span, latest_spell(found), {}, {}, {}, history.source};
+    for (const auto& [name, rise] : count.rises) {
+      if (rise == 0) continue;
+      errors.parts.push_back(fmt::format("{} by {}", title_of(name), grouped(rise)));
+      errors.rises.emplace_back(fmt::format("{}_rise", name), rise);
+    }
+    worst = std::move(errors);
+    return judged.rate;
+  };
+  if (history.is_chosen_range) judge(count_in_worst(lasting, port, history.window, thresholds.least_errors));
+  evidence::Values long_rates;
+  for (const std::chrono::minutes window : {1min, 12min, 125min}) {
+    const ErrorCount count = history.is_chosen_range && window < history.length
+                                 ? count_in_worst(lasting, port, window, thresholds.least_errors)
+                                 : count_in_last(lasting, window);
+    if (const auto rate = judge(count); rate && count.span >= window && window > 1min)
+      long_rates.emplace_back(fmt::format("bit_error_rate_{}_minutes", window.count()), *rate);
+  }
+  if (worst) worst->long_rates = std::move(long_rates);
+  return worst;
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,81 @@
+#include "diagnose/past/outages.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+void add_absences(const evidence::History& history, const evidence::PortId& port,
+                  std::vector<Outage>& outages) {
+  const auto found = history.absences.find(port);
+  if (found == history.absences.end()) return;
+  for (const evidence::Absence& absence : found->second)
+    outages.push_back({.down_at = absence.since,
+                       .up_at = absence.until.value_or(history.last),
+                       .down_age = absence.since_age,
+                       .up_age = absence.until_age,
+                       .interval = absence.interval,
+                       .link_downs = absence.is_link_down ? 1U : 0U,
+                       .was_seen = true,
+                       .is_over = absence.until.has_value()});
+}
+
+/// Both ends count the same link-downs, so the counter that lately rose most stands for all.
+std::span<const evidence::Spell> busiest_counter(const evidence::History& history,
+                                                 std::span<const evidence::PortId> ends,
+                                                 const CounterChoice& choice) {
+  std::span<const evidence::Spell> busiest;
+  std::pair<std::uint64_t, std::uint64_t> highest;
+  for (const evidence::PortId& port : ends) {
+    const auto counters = history.spells.find(port);
+    if (counters == history.spells.end()) continue;
+    for (const auto& [name, spells] : counters->second) {
+      if (name == evidence::kSeenDown || !choice(name)) continue;
+      std::pair<std::uint64_t, std::uint64_t> lately_and_ever;
+      for (const evidence::Spell& spell : spells) {
+        lately_and_ever.first += spell.first_age < link_down_window(history) ? spell.amount : 0;
+        lately_and_ever.second += spell.amount;
+      }
+      if (lately_and_ever > highest)
+        std::tie(busiest, highest) = std::pair(std::span(spells), lately_and_ever);
+    }
+  }
+  return busiest;
+}
+
+}  // namespace
+
+bool Outage::touches(Duration older, Duration newer) const {
+  // The sweep before and the sweep after may have part of it, unless sweeps are far apart.
+  const Duration margin = interval <= 30s ? interval / 2 : Duration::zero();
+  return older > up_age - margin && newer <= down_age + (3 * margin);
+}
+
+std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
+                               const CounterChoice& choice) {
+  std::vector<Outage> outages;
+  // Both ends have the same absences.
+  for (const evidence::PortId& port : ends) {
+    if (outages.empty()) add_absences(history, port, outages);
+  }
+  add_absences(history, evidence::kEveryPort, outages);
+  std::ranges::stable_sort(outages, std::greater(), &Outage::down_age);
+
+  std::vector<std::uint64_t> counted(outages.size());
+  std::size_t next = 0;
+  for (const evidence::Spell& spell : busiest_counter(history, ends, choice)) {
+    while (next < counted.size() && spell.first_age < outages[next].up_age && !outages[next].touches(spell))
+      ++next;
+    // Of two absences in a row, it goes to the one that it shows.
+    if (next + 1 < counted.size() && spell.first_age <= outages[next + 1].down_age) ++next;
+    if (next < counted.size() && outages[next].touches(spell)) {
+      counted[next] += spell.amount;
+      outages[next].link_downs = std::max(outages[next].link_downs, counted[next]);
+    } else {
+      outages.push_back(
+          {spell.first, spell.last, spell.first_age, spell.last_age, spell.first_span, spell.amount});
+    }
+  }
+  std::ranges::stable_sort(outages, std::greater(), &Outage::down_age);
+  return outages;
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,49 @@
+// The times for which a link was down.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "evidence/history.h"
+
+namespace fabscope::diagnose {
+
+using CounterChoice = std::function<bool(std::string_view counter)>;
+
+/// Ages run back from the sweep that is being checked.
+struct Outage {
+  /// Long enough for a restart, or for someone to change the cable.
+  [[nodiscard]] bool is_long() const { return was_seen && down_age - up_age >= 20s; }
+  /// Whether what was counted between those two ages may be due to the link's going down or training again.
+  [[nodiscard]] bool touches(Duration older, Duration newer) const;
+  [[nodiscard]] bool touches(const evidence::Spell& spell) const {
+    return touches(spell.first_age + spell.first_span, spell.last_age);
+  }
+
+  /// Of the first sweep to show that it went down, and of the first to show it back.
+  Time down_at;
+  Time up_at;
+  Duration down_age{};
+  Duration up_age{};
+  /// The time between two sweeps. The link went down up to so long before `down_at`.
+  Duration interval{};
+  /// How often the link went down in it, apart from what a restart explains.
+  std::uint64_t link_downs = 0;
+  /// A sweep found the link down. Otherwise only a counter tells of it.
+  bool was_seen = false;
+  bool is_over = true;
+  /// A host or switch at one end restarted.
+  bool is_restart = false;
+  std::uint64_t link_downs_of_restart = 0;
+};
+
+/// Oldest first. `choice` picks the counters of link-downs.
+std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
+                               const CounterChoice& choice);
+
+/// The link-downs of the last day count, or those of the range that the user chose.
+inline Duration link_down_window(const evidence::History& history) {
+  return history.is_chosen_range ? history.length : Duration(24h);
+}
+
+}  // namespace fabscope::diagnose

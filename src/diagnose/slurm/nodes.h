@@ -1,0 +1,38 @@
+// Slurm's nodes, and the reasons that fabscope gives it for draining one.
+#pragma once
+
+#include "base/text_file.h"
+#include "evidence/finding.h"
+
+namespace fabscope::diagnose {
+
+/// What a reason of ours says.
+struct OwnReason {
+  evidence::Origin origin;
+  std::string finding_id;
+};
+
+struct SlurmNode {
+  /// Nothing for someone else's reason, or none.
+  [[nodiscard]] std::optional<OwnReason> own_reason() const;
+  [[nodiscard]] bool is_drained() const { return state.starts_with("drain") || state.starts_with("drng"); }
+
+  std::string name;    ///< safe as a word of a shell command
+  std::string state;   ///< in lower case: "idle", "drained*"
+  std::string reason;  ///< empty if it has none
+};
+
+/// By their plain names.
+using SlurmNodes = std::map<std::string, SlurmNode>;
+
+/// The output of `sinfo -h -N -o '%N %T %E'`. One that names no node is an error, as when sinfo failed.
+Result<SlurmNodes> read_sinfo(Lines& lines);
+
+/// "fabscope fabric link-errors/0x0002c902000008c0:13 Errors are rising on ...", with no character that could
+/// end a shell's single quotes or act on scontrol.
+std::string reason_for(const evidence::Finding& finding);
+
+/// Any host can give its adapter any description, and to Slurm "ALL" is every node.
+bool is_safe_node_name(const std::string& name);
+
+}  // namespace fabscope::diagnose

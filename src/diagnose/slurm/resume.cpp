@@ -1,0 +1,141 @@
+#include "diagnose/slurm/resume.h"
+
+#include "base/host_list.h"
+#include "base/parse.h"
+#include "diagnose/slurm/drain.h"
+#include "diagnose/wording.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Kind;
+using evidence::Origin;
+
+constexpr Duration kMaxAgeOfEvidence = 1h;
+
+/// Such a fault shows in one look, with no earlier counters to compare with.
+bool is_a_state(std::string_view id) {
+  constexpr std::array kStates{Kind::port_down, Kind::link_degraded, Kind::host_config};
+  return std::ranges::count(kStates, evidence::kind_named(id.substr(0, id.find('/')))) > 0;
+}
+
+class Clearance {
+ public:
+  Clearance(const evidence::Verdict& verdict, const evidence::Evidence& evidence, Time now)
+      : evidence_(evidence), oldest_(now - kMaxAgeOfEvidence) {
+    for (const evidence::Finding& finding : verdict.findings) {
+      if (finding.severity == evidence::Severity::info || finding.kind == Kind::congestion ||
+          is_over(finding, evidence))
+        continue;
+      for (const std::string& host : finding.hosts) troubled_.emplace(plain_host_name(host), finding.id);
+    }
+    if (evidence.fabric) add_fabric(*evidence.fabric);
+    for (const evidence::Mesh& mesh : evidence.meshes) {
+      for (const evidence::PairResult& result : mesh.results) {
+        if (result.at < oldest_ || result.outcome != evidence::PairResult::Outcome::measured) continue;
+        for (const std::uint32_t rank : {result.from, result.to})
+          meshed_.insert(plain_host_name(mesh.ranks.at(rank).host));
+      }
+    }
+  }
+
+  /// Empty if nothing keeps the host drained. Nothing if the evidence is not of the sort that drained it.
+  [[nodiscard]] std::optional<std::string> objection(const std::string& host, const OwnReason& reason) const {
+    if (!is_examined(host, reason)) return std::nullopt;
+    if (const auto found = troubled_.find(host); found != troubled_.end()) return "it has " + found->second;
+    const bool is_of_fabric = reason.origin == Origin::fabric || reason.origin == Origin::fabric_store;
+    if (is_of_fabric && unread_.contains(host)) return "its counters were not compared";
+    if (is_of_fabric && !has_link(reason.finding_id))
+      return "the port of " + reason.finding_id + " has no link";
+    return "";
+  }
+
+ private:
+  void add_fabric(const evidence::Fabric& fabric) {
+    for (const evidence::PortRef port : fabric.ports()) {
+      const auto& host = fabric.nodes[port.node].host;
+      const auto& peer = fabric[port].peer;
+      if (!host || !peer || fabric.subnets[fabric[port].subnet].seen_at < oldest_) continue;
+      on_fabric_.insert(plain_host_name(*host));
+      for (const evidence::PortRef end : {port, *peer}) {
+        if (fabric.earlier.at(end).empty() || fabric.latest.at(end).empty())
+          unread_.insert(plain_host_name(*host));
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_store(bool of_fabric) const {
+    return std::ranges::count(evidence_.histories, of_fabric, &evidence::History::is_of_fabric) > 0;
+  }
+
+  [[nodiscard]] bool is_examined(const std::string& host, const OwnReason& reason) const {
+    switch (reason.origin) {
+      case Origin::fabric: return on_fabric_.contains(host);
+      case Origin::fabric_store: return on_fabric_.contains(host) && has_store(true);
+      case Origin::mesh: return meshed_.contains(host);
+      case Origin::capture: return false;
+      case Origin::host:
+      case Origin::host_store: break;
+    }
+    return (reason.origin == Origin::host || has_store(false)) &&
+           std::ranges::any_of(evidence_.hosts, [&](const evidence::Host& seen) {
+             return plain_host_name(seen.name.value_or("")) == host && seen.at >= oldest_ &&
+                    (seen.earlier || is_a_state(reason.finding_id));
+           });
+  }
+
+  /// A lost cable is forgotten after a day, and never shows without a baseline, so the lack of a finding is
+  /// not enough. The id has the switch's port, as in "link-missing/0x0002c902000008c0:13".
+  [[nodiscard]] bool has_link(std::string_view id) const {
+    const std::size_t start = id.find("/0x");
+    const std::size_t colon = id.find(':', start);
+    if (colon == std::string_view::npos || !evidence_.fabric) return false;
+    const auto node =
+        evidence_.fabric->find(Guid::parse(id.substr(start + 1, colon - start - 1)).value_or(Guid{}));
+    const auto number =
+        parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1, evidence::Node::kMostPorts);
+    if (!node || !number) return false;
+    const evidence::PortRef port{*node, static_cast<unsigned>(*number)};
+    return evidence_.fabric->has(port) && (*evidence_.fabric)[port].peer;
+  }
+
+  const evidence::Evidence& evidence_;
+  Time oldest_;
+  std::map<std::string, std::string> troubled_;  ///< the id of each host's worst finding
+  std::set<std::string> on_fabric_;
+  std::set<std::string> unread_;
+  std::set<std::string> meshed_;
+};
+
+}  // namespace
+
+ResumeList hosts_to_resume(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
+                           const evidence::Policy& policy, const SlurmNodes& nodes) {
+  ResumeList list;
+  // A large fabric always has some silent node, which says nothing of the others. That doubt is the last.
+  const evidence::Coverage& coverage = verdict.coverage;
+  if (coverage.doubts.size() > (coverage.silent.empty() ? 0 : 1)) {
+    list.remarks.push_back("no host is resumed, since the check is incomplete: " + coverage.doubts.front());
+    return list;
+  }
+  const Clearance clearance(verdict, evidence, policy.now);
+  std::set<std::string> job;
+  for (const std::string& host : evidence.job) job.insert(plain_host_name(host));
+  std::map<Origin, std::vector<std::string>> unexamined;
+  for (const auto& [host, node] : nodes) {
+    const std::optional<OwnReason> reason = node.own_reason();
+    if (!reason || !node.is_drained() || (!job.empty() && !job.contains(host))) continue;
+    const std::optional<std::string> objection = clearance.objection(host, *reason);
+    if (!objection) unexamined[reason->origin].push_back(node.name);
+    if (objection && objection->empty()) list.hosts.push_back(node.name);
+    if (objection && !objection->empty())
+      list.remarks.push_back(fmt::format("{} stays drained: {}", node.name, *objection));
+  }
+  for (auto& [origin, names] : unexamined)
+    list.remarks.push_back(
+        fmt::format("{} can be cleared only by fresh evidence of the sort '{}', and this check has none",
+                    host_list(std::move(names)), name_of(origin)));
+  return list;
+}
+
+}  // namespace fabscope::diagnose
