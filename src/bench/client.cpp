@@ -63,6 +63,7 @@ void adapt_to_qperf(Session& session) {
   if (plan.streams > 1) needs_fabscope("several streams");
   if (plan.verify && !test.is_atomic()) needs_fabscope("payload verification");
   if (plan.server.gid_index) needs_fabscope("GIDs");
+  if (plan.pkey && test.is_rdma()) needs_fabscope("--pkey");
   // Elsewhere only the server knows when the last message has arrived, and qperf does not look.
   const bool can_count = test.counted_by_qperf() || test.shape == Shape::latency || test.is_one_sided();
   if (plan.count != 0 && !can_count) {

@@ -25,6 +25,12 @@ unsigned remote_access(const Job& job) {
   return test.is_atomic() ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ;
 }
 
+/// Some processors reach line rate only with relaxed ordering. A completion still means that all has arrived,
+/// but a test that watches memory needs the last byte to land last.
+unsigned ordering(const Job& job) {
+  return job.plan.test().operation == Operation::bare_write ? 0 : unsigned{IBV_ACCESS_RELAXED_ORDERING};
+}
+
 template <typename T>
 T made(Result<T> object, const Job& job, const ChosenPort& chosen) {
   if (object || (errno != EOPNOTSUPP && errno != ENOSYS)) return need(std::move(object), kCreating);
@@ -130,11 +136,11 @@ Endpoint::Endpoint(const Job& job, std::shared_ptr<const ChosenPort> chosen,
       geometry(job, port->device.limits()),
       domain(need(verbs::allocate_domain(port->device.context()), kCreating)),
       source(need(verbs::Region::allocate(domain.get(), Payload::room_for(job.size),
-                                          remote_access(job) & IBV_ACCESS_REMOTE_READ),
+                                          ordering(job) | (remote_access(job) & IBV_ACCESS_REMOTE_READ)),
                   kCreating)),
       // iWARP delivers the answer to a read as a write.
       sink(need(verbs::Region::allocate(domain.get(), std::size_t{geometry.slots} * geometry.slot_size,
-                                        IBV_ACCESS_LOCAL_WRITE |
+                                        IBV_ACCESS_LOCAL_WRITE | ordering(job) |
                                             (remote_access(job) & ~unsigned{IBV_ACCESS_REMOTE_READ}) |
                                             (cm && job.is_client ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U)),
                 kCreating)),
@@ -198,6 +204,7 @@ void Endpoint::connect(const Job& job, ibv_qp* pair, const Node& own, const Rout
                      .dest_qp_num = peer.qp & 0xffffff,
                      .qp_access_flags = remote_access(job),
                      .ah_attr = primary_path(*this, side, route),
+                     .pkey_index = port->pkey_index,
                      .max_rd_atomic = static_cast<std::uint8_t>(std::min(own.read_depth, peer.read_depth)),
                      .max_dest_rd_atomic = static_cast<std::uint8_t>(own.read_depth),
                      .min_rnr_timer = kNotReadyTimer,
@@ -231,6 +238,8 @@ void Endpoint::connect(const Job& job, ibv_qp* pair, const Node& own, const Rout
   }
   if (wanted.alt_ah_attr.port_num != 0) {
     wanted.alt_port_num = wanted.alt_ah_attr.port_num;
+    if (job.plan.pkey)
+      wanted.alt_pkey_index = find_pkey(port->device, wanted.alt_port_num, *job.plan.pkey).first;
     wanted.alt_timeout = kAckTimeout;
     wanted.path_mig_state = IBV_MIG_REARM;
     to_send |= IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE;

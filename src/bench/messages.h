@@ -89,7 +89,7 @@ struct Members<bench::Plan> {
   static void list(auto& it, auto&& member) {
     in_order(member, it.test_number, it.size, it.mtu, it.duration, it.count, it.warm_up, it.interval,
              it.streams, it.batch, it.depth, it.data_port, it.verify, it.touch, it.use_cm, it.qperf_defaults,
-             it.counters, it.client, it.server);
+             it.counters, it.client, it.server, it.pkey);
   }
 };
 template <>
@@ -99,7 +99,7 @@ struct Members<evidence::TestGid> {
 template <>
 struct Members<evidence::TestPort> {
   static void list(auto& it, auto&& member) {
-    in_order(member, it.device, it.number, it.link_layer, it.mtu, it.lid, it.gid);
+    in_order(member, it.device, it.number, it.link_layer, it.mtu, it.lid, it.gid, it.pkey);
   }
 };
 template <>

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "verbs/device.h"
+#include "wire/pkey.h"
 
 namespace fabscope::bench {
 namespace {
@@ -59,6 +60,8 @@ Result<> validate(const Plan& plan) {
   if (plan.interval < 10ms) return fail("the interval must be at least 10 ms");
   if (plan.mtu && !verbs::mtu_code(*plan.mtu))
     return fail("bad MTU: {}; must be 256/512/1K/2K/4K", *plan.mtu);
+  if (plan.pkey && wire::partition_of(*plan.pkey) == 0)
+    return fail("the P_Key {:#06x} names no partition", *plan.pkey);
   const std::uint32_t largest =
       test.transport == Transport::udp ? kLargestDatagram : kLargestSize / std::max(plan.streams, 1U);
   const std::string size = fmt::format("the message size for {}", test.name);

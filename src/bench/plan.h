@@ -77,6 +77,8 @@ struct Plan {
   /// Whether to read the port counters before and after.
   bool counters = true;
   Side client, server;
+  /// The InfiniBand partition. By default each port uses the first entry of its table.
+  std::optional<std::uint16_t> pkey;
 
   [[nodiscard]] const Test& test() const { return all_tests()[test_number]; }
   [[nodiscard]] std::uint32_t wanted_size() const { return size.value_or(test().default_size); }

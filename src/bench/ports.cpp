@@ -1,8 +1,11 @@
 #include "bench/ports.h"
 
+#include <fmt/format.h>
+
 #include <tuple>
 
 #include "bench/machine.h"
+#include "wire/pkey.h"
 
 namespace fabscope::bench {
 namespace {
@@ -70,6 +73,21 @@ void check_usable(const ChosenPort& chosen, const Side& side) {
     give_up(kChoosing, fmt::format("{} has no GID", name), "Give its network device an IP address.");
 }
 
+void choose_pkey(ChosenPort& chosen, std::optional<std::uint16_t> wanted) {
+  TestPort& port = chosen.port;
+  if (port.is_ethernet()) {
+    if (!wanted) return;
+    give_up(Failure::Kind::unsupported, kChoosing,
+            fmt::format("{} is Ethernet, which has no partitions", port.name()),
+            "Leave out --pkey. For a VLAN, give the server's address on it.");
+  }
+  if (wanted) {
+    std::tie(chosen.pkey_index, port.pkey) = find_pkey(chosen.device, port.number, *wanted);
+  } else if (const std::vector<std::uint16_t> table = chosen.device.pkeys(port.number); !table.empty()) {
+    port.pkey = table.front();
+  }
+}
+
 [[noreturn]] void mismatch(std::string cause, std::string advice) {
   give_up(Failure::Kind::mismatch, "comparing the two ports", std::move(cause), std::move(advice));
 }
@@ -99,7 +117,19 @@ ChosenPort choose_port(const PortWishes& wishes) {
   }
   if (!best) give_up(kChoosing, trouble.message);
   check_usable(*best, side);
+  choose_pkey(*best, wishes.pkey);
   return std::move(*best);
+}
+
+std::pair<std::uint16_t, std::uint16_t> find_pkey(const verbs::Device& device, unsigned number,
+                                                  std::uint16_t pkey) {
+  std::vector<std::uint16_t> table = device.pkeys(number);
+  if (const auto index = wire::pkey_index(table, pkey)) return {*index, table[*index]};
+  std::erase_if(table, [](std::uint16_t entry) { return wire::partition_of(entry) == 0; });
+  give_up(Failure::Kind::mismatch, kChoosing,
+          fmt::format("{}:{} is not in the partition {:#06x}; its P_Keys are [{:#06x}]", device.name(),
+                      number, pkey, fmt::join(table, ", ")),
+          "Give one of those with --pkey, or add the port to the partition at the subnet manager.");
 }
 
 ChosenPort port_of(ibv_context* context, unsigned number, const HostBytes& source) {
@@ -107,6 +137,20 @@ ChosenPort port_of(ibv_context* context, unsigned number, const HostBytes& sourc
       inspect_port(need(verbs::Device::borrow(context), kChoosing), number, {.address = source});
   if (chosen.port.gid && chosen.port.gid->bytes != source) chosen.port.gid.reset();
   return chosen;
+}
+
+void compare_pkeys(const TestPort& client, const TestPort& server) {
+  if (!client.pkey || !server.pkey || client.lid == server.lid) return;
+  const std::string advice =
+      "Give --pkey a partition that both ports are in, and at least one as a full member.";
+  if (wire::partition_of(*client.pkey) != wire::partition_of(*server.pkey))
+    mismatch(
+        fmt::format("the client's P_Key is {:#06x}, and the server's is {:#06x}", *client.pkey, *server.pkey),
+        advice);
+  if (!wire::is_full_member(*client.pkey) && !wire::is_full_member(*server.pkey))
+    mismatch(fmt::format("both ports are limited members of the partition {:#06x}, which cannot talk",
+                         *client.pkey),
+             advice);
 }
 
 void compare_ports(const TestPort& client, const TestPort& server) {

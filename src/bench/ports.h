@@ -15,6 +15,7 @@ struct PortWishes {
   bool prefer_infiniband = false;
   /// The peer's, if it chose first.
   std::optional<evidence::TestGid> like;
+  std::optional<std::uint16_t> pkey;
 };
 
 struct ChosenPort {
@@ -23,6 +24,7 @@ struct ChosenPort {
   evidence::TestPort port;
   /// Whether the address in use belongs to it.
   bool has_address = false;
+  std::uint16_t pkey_index = 0;
 };
 
 // Any of these may throw Abort.
@@ -30,10 +32,16 @@ struct ChosenPort {
 /// Of the active ports that the wishes allow, the one that has the address, or else the first.
 ChosenPort choose_port(const PortWishes& wishes);
 
+/// Where that port of the device has the partition in its table, and the key that is there.
+std::pair<std::uint16_t, std::uint16_t> find_pkey(const verbs::Device& device, unsigned number,
+                                                  std::uint16_t pkey);
+
 /// The port that rdma_cm chose for a connection from `source`.
 ChosenPort port_of(ibv_context* context, unsigned number, const HostBytes& source);
 
 /// Refuses ports that cannot exchange packets.
 void compare_ports(const evidence::TestPort& client, const evidence::TestPort& server);
+/// The same for their partitions, where rdma_cm does not choose those.
+void compare_pkeys(const evidence::TestPort& client, const evidence::TestPort& server);
 
 }  // namespace fabscope::bench

@@ -16,12 +16,29 @@ constexpr std::string_view kCmAdvice =
 
 PortWishes wishes_of(const Session& session) {
   return {session.job.side(), session.control.local().host(),
-          !session.plan().use_cm && (session.plan().qperf_defaults || !session.control.extended())};
+          !session.plan().use_cm && (session.plan().qperf_defaults || !session.control.extended()),
+          std::nullopt, session.plan().pkey};
 }
 
 void record_port(Session& session, const ChosenPort& chosen) {
   session.me().port = chosen.port;
   session.me().line_bits_per_second = chosen.device.bits_per_second(chosen.port.number);
+}
+
+/// Buffers that are allocated from now on, and the threads of the lanes, are then close to the adapter.
+void move_to_adapter(Session& session, const verbs::Device& device) {
+  if (session.job.side().cpu || session.near_adapter) return;
+  // The list has every processor where the machine has one node, or does not say.
+  if (const auto processors = unbound_choice(device.pci_attribute("local_cpulist"), session.plan().streams))
+    session.near_adapter = std::make_unique<Pinned>(*processors);
+}
+
+void agree_partition(const Session& session, const TestPort& own, const TestPort& peer) {
+  if (session.plan().pkey && !peer.pkey) {
+    give_up(Failure::Kind::unsupported, kComparing, "the server's fabscope is too old to know --pkey",
+            "Upgrade fabscope there, or leave out --pkey.");
+  }
+  session.job.is_client ? compare_pkeys(own, peer) : compare_pkeys(peer, own);
 }
 
 /// The end whose GID was named chooses first, and the other finds one of the same kind.
@@ -93,6 +110,7 @@ std::pair<ChosenPort, Route> agree_route(Session& session) {
   bool routed = false;
   ChosenPort chosen = exchange_ports(session, theirs, routed);
   if (!theirs.port || (routed && !theirs.port->gid)) give_up(kComparing, "the peer named no port or no GID");
+  agree_partition(session, chosen.port, *theirs.port);
   if (!routed) {
     theirs.port->gid = chosen.port.gid = std::nullopt;
     session.peer().port = theirs.port;
@@ -129,6 +147,7 @@ void connect_directly(Session& session) {
   if (!session.control.extended()) check_qperf_can(session);
   auto [chosen, route] = agree_route(session);
   session.result.path_mtu = route.mtu;
+  move_to_adapter(session, chosen.device);
   const auto port = std::make_shared<const ChosenPort>(std::move(chosen));
   const Job& job = session.job;
   for (std::uint32_t stream = 0; stream < job.plan.streams; ++stream) {
@@ -198,6 +217,7 @@ void connect_by_cm(Session& session) {
     auto port =
         std::make_shared<const ChosenPort>(port_of(met.id()->verbs, met.id()->port_num, source.host()));
     record_port(session, *port);
+    move_to_adapter(session, port->device);
     Endpoint end(job, std::move(port), std::move(met));
     verbs::CmConnection& cm = end.cm.value();  // NOLINT(bugprone-unchecked-optional-access)
     // Stock qperf allows one read at a time here.

@@ -4,6 +4,7 @@
 #include "bench/allow_list.h"
 #include "bench/control.h"
 #include "bench/lane.h"
+#include "bench/machine.h"
 
 namespace fabscope::bench {
 
@@ -40,6 +41,8 @@ struct Session {
   Lanes lanes;
   bool started = false;
   bool ended_early = false;
+  /// Keeps this thread, and those that it starts, on the adapter's NUMA node.
+  std::unique_ptr<Pinned> near_adapter;
 };
 
 // The steps, each of which may throw Abort.

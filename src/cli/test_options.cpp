@@ -1,5 +1,6 @@
 #include "cli/test_options.h"
 
+#include "base/parse.h"
 #include "bench/acceptance.h"
 
 namespace fabscope::cli {
@@ -12,6 +13,14 @@ Result<std::uint32_t> parse_small_size(std::string_view text) {
   if (!size) return fail(size.error());
   if (*size > bench::kLargestSize) return fail("'{}' is over 1 GiB", text);
   return static_cast<std::uint32_t>(*size);
+}
+
+/// In hexadecimal with "0x", as the tools print it, or in decimal.
+Result<std::uint16_t> parse_pkey(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  const auto pkey = is_hex ? whole_number(text.substr(2), 16) : whole_number(text);
+  if (!pkey || *pkey > UINT16_MAX) return fail("'{}' is not a P_Key such as 0x8001", text);
+  return static_cast<std::uint16_t>(*pkey);
 }
 
 }  // namespace
@@ -50,25 +59,28 @@ void TestOptions::add_shape_options(std::vector<Option>& options) {
 }
 
 void TestOptions::add_path_options(std::vector<Option>& options) {
-  options.insert(options.end(),
-                 {{"-d,--device", "NAME[:PORT]", "This end's RDMA port (the one with the address in use)",
-                   into(client_.device, parse_device)},
-                  {"--remote-device", "NAME[:PORT]", "The server's", into(server_.device, parse_device)},
-                  {"--gid-index", "N", "This end's GID (that of the address in use)",
-                   into(client_.gid_index, up_to_count(255))},
-                  {"--remote-gid-index", "N", "The server's", into(server_.gid_index, up_to_count(255))},
-                  {"--traffic-class", "N", "The DSCP and ECN byte, for RoCE and for sockets",
-                   into(side_.traffic_class, up_to_count(255))},
-                  {"--service-level", "N", "From 0 to 15", into(side_.service_level, up_to_count(15))},
-                  {"--mtu", "SIZE", "Of the RDMA path (the smaller of the two ports')",
-                   into(plan_.mtu, parse_small_size)},
-                  {"--alt-port", "N", "InfiniBand port of an alternate path, at both ends",
-                   into(side_.alternate_port, up_to_count(255))},
-                  {"--cm", "", "Connect RC tests with rdma_cm", &plan_.use_cm},
-                  {"--data-port", "PORT", "The server's port for a socket test's first stream (any)",
-                   into(plan_.data_port, up_to_count(UINT16_MAX))},
-                  {"--socket-buffer", "SIZE", "For sending and for receiving",
-                   into(side_.socket_buffer, parse_small_size)}});
+  options.insert(
+      options.end(),
+      {{"-d,--device", "NAME[:PORT]", "This end's RDMA port (the one with the address in use)",
+        into(client_.device, parse_device)},
+       {"--remote-device", "NAME[:PORT]", "The server's", into(server_.device, parse_device)},
+       {"--gid-index", "N", "This end's GID (that of the address in use)",
+        into(client_.gid_index, up_to_count(255))},
+       {"--remote-gid-index", "N", "The server's", into(server_.gid_index, up_to_count(255))},
+       {"--traffic-class", "N", "The DSCP and ECN byte, for RoCE and for sockets",
+        into(side_.traffic_class, up_to_count(255))},
+       {"--service-level", "N", "From 0 to 15", into(side_.service_level, up_to_count(15))},
+       {"--pkey", "KEY", "The InfiniBand partition, such as 0x8001 (the first in each port's table)",
+        into(plan_.pkey, parse_pkey)},
+       {"--mtu", "SIZE", "Of the RDMA path (the smaller of the two ports')",
+        into(plan_.mtu, parse_small_size)},
+       {"--alt-port", "N", "InfiniBand port of an alternate path, at both ends",
+        into(side_.alternate_port, up_to_count(255))},
+       {"--cm", "", "Connect RC tests with rdma_cm", &plan_.use_cm},
+       {"--data-port", "PORT", "The server's port for a socket test's first stream (any)",
+        into(plan_.data_port, up_to_count(UINT16_MAX))},
+       {"--socket-buffer", "SIZE", "For sending and for receiving",
+        into(side_.socket_buffer, parse_small_size)}});
 }
 
 Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name) const {
@@ -91,8 +103,10 @@ Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name)
     if (poll_ || events_) side->waiting = poll_ ? bench::Waiting::poll : bench::Waiting::events;
     if (plan.use_cm && test->transport == bench::Transport::rc &&
         (!side->device.empty() || side->gid_index || side->service_level != 0 || side->alternate_port != 0 ||
-         plan.mtu))
-      return fail("with --cm, rdma_cm chooses the device, GID, service level, path and MTU from the address");
+         plan.mtu || plan.pkey))
+      return fail(
+          "with --cm, rdma_cm chooses the device, GID, service level, partition, path and MTU from the "
+          "address");
   }
 
   std::vector<bench::Plan> plans;

@@ -54,6 +54,8 @@ struct TestPort {
   std::uint32_t lid = 0;
   /// Absent where packets are addressed by LID alone.
   std::optional<TestGid> gid;
+  /// The P_Key in use, with its membership bit. Absent on Ethernet, and from a peer that does not tell.
+  std::optional<std::uint16_t> pkey;
 
   /// "mlx5_0:1"
   [[nodiscard]] std::string name() const;

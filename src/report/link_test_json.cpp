@@ -9,9 +9,10 @@ Json tally_json(const evidence::Traffic& tally) {
 }
 
 Json test_port_json(const evidence::TestPort& port) {
-  Object object(8);
+  Object object(9);
   object("device", port.device)("port", port.number)("link_layer", port.link_name())("mtu_bytes", port.mtu);
   object("lid", port.is_ethernet() ? Json() : Json(port.lid));
+  object("pkey", or_null(port.pkey));
   object("gid", port.gid ? Json(port.gid->text()) : Json());
   object("gid_index", port.gid ? Json(port.gid->index) : Json());
   return object("gid_type", port.gid ? Json(name_of(port.gid->type)) : Json()).done();

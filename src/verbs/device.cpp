@@ -1,5 +1,6 @@
 #include "verbs/device.h"
 
+#include <endian.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -75,6 +76,23 @@ Result<std::vector<ibv_gid_entry>> Device::gids(unsigned port_number) const {
   entries.resize(static_cast<std::size_t>(count));
   std::erase_if(entries, [&](const ibv_gid_entry& entry) { return entry.port_num != port_number; });
   return entries;
+}
+
+std::vector<std::uint16_t> Device::pkeys(unsigned port_number) const {
+  std::vector<std::uint16_t> table;
+  const int length = port(port_number).value_or(ibv_port_attr{}).pkey_tbl_len;
+  for (int index = 0; index < length; ++index) {
+    __be16 pkey = 0;
+    if (ibv_query_pkey(context_, static_cast<std::uint8_t>(port_number), index, &pkey) != 0) break;
+    table.push_back(be16toh(pkey));
+  }
+  return table;
+}
+
+std::string Device::pci_attribute(std::string_view name) const {
+  std::string text;
+  std::ifstream(fmt::format("{}/device/{}", context_->device->ibdev_path, name)) >> text;
+  return text;
 }
 
 std::optional<ibv_mtu> mtu_code(std::uint64_t bytes) {

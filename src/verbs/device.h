@@ -28,6 +28,10 @@ class Device {
   [[nodiscard]] Result<ibv_port_attr> port(unsigned number) const;
   /// The entries that are in use.
   [[nodiscard]] Result<std::vector<ibv_gid_entry>> gids(unsigned port_number) const;
+  /// The port's P_Key table, as far as it can be read.
+  [[nodiscard]] std::vector<std::uint16_t> pkeys(unsigned port_number) const;
+  /// The text of a file of the adapter's PCI function in sysfs. Empty if there is none.
+  [[nodiscard]] std::string pci_attribute(std::string_view name) const;
   /// What the link can carry after its line code. Nothing for a width or speed that is not known.
   [[nodiscard]] std::optional<std::uint64_t> bits_per_second(unsigned port_number) const;
 

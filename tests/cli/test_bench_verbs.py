@@ -1,6 +1,7 @@
 """What Soft-RoCE cannot show, against tests/fake_verbs: LIDs, XRC, alternate paths, GID types and faults."""
 
 import contextlib
+import os
 
 import pytest
 from links import DROP_IN, LOSE_NOTHING, RC_TESTS, UC_TESTS, UD_TESTS, XRC_TESTS, FakeFabric, Server
@@ -183,3 +184,44 @@ def test_the_loops_are_inline_batched_and_selectively_signalled_and_allocate_not
     assert stream["messages"] == stream["inline"] == exchange["messages"] == 100_000
     assert stream["posts"] == stream["signalled"] == -(-100_000 // 64)
     assert stream["allocations"] == exchange["allocations"] == 0
+
+
+@pytest.mark.parametrize("pkey", ["0x8001", "1"])
+def test_each_end_finds_the_partition_in_its_own_table(lab, pkey):
+    tables = {"client": {"pkeys": "7fff 0001 8002 8001"}, "server": {"pkeys": "7fff 0001"}}
+    (result,) = lab.bench("rc_lat", *BRIEF, "--pkey", pkey, **tables)
+    assert [result[end]["rdma"]["pkey"] for end in ("client", "server")] == [0x8001, 0x0001]
+    assert [lab.fabric.queue_pairs(lid)[0]["pkey_index"] for lid in (CLIENT, SERVER)] == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "options, client, server, said",
+    [
+        ([], {"pkeys": "7fff"}, {"pkeys": "7fff"}, "both ports are limited members"),
+        ([], {"pkeys": "8001"}, {"pkeys": "8002"}, "the client's P_Key is 0x8001, and the server's is 0x8002"),
+        (["--pkey", "0x8001"], {"pkeys": "8001"}, {"pkeys": "ffff 8002"}, "its P_Keys are [0xffff, 0x8002]"),
+        (["--pkey", "0x8001"], {"roce": "v1,v2"}, {"roce": "v1,v2"}, "has no partitions"),
+    ],
+)
+def test_ports_whose_partitions_cannot_talk_are_refused(lab, options, client, server, said):
+    assert said in lab.failure("ud_lat", *BRIEF, *options, client=client, server=server)["cause"]
+
+
+@pytest.mark.parametrize("options", [["0x8000"], ["0x10000"], ["key"], ["0x8001", "--cm"]], ids=str)
+def test_a_pkey_that_cannot_be_used_is_bad_usage(lab, options):
+    assert lab.serve().text("rc_lat", "--pkey", *options).returncode == 2
+
+
+@pytest.mark.parametrize("test, regions", [("rc_rdma_write_bw", 2), ("rc_rdma_write_poll_lat", 0)])
+def test_ordering_is_relaxed_unless_the_test_watches_memory(lab, test, regions):
+    lab.bench(test, *BRIEF)
+    assert [lab.fabric.queue_pairs(lid)[0]["relaxed_regions"] for lid in (CLIENT, SERVER)] == [regions] * 2
+
+
+@pytest.mark.skipif(not 1 < len(os.sched_getaffinity(0)) == os.cpu_count(), reason="it takes two processors, unbound")
+@pytest.mark.parametrize("streams, expected", [(1, 1), (2, os.cpu_count())])
+def test_a_test_runs_on_the_adapters_processors_if_they_are_enough(lab, tmp_path, streams, expected):
+    (tmp_path / "device").mkdir()
+    (tmp_path / "device" / "local_cpulist").write_text("1,5000-5003\n")
+    lab.bench("rc_lat", *BRIEF, "--streams", streams, client={"sysfs": tmp_path})
+    assert [lab.fabric.queue_pairs(lid)[0]["processors"] for lid in (CLIENT, SERVER)] == [expected, os.cpu_count()]

@@ -1,6 +1,7 @@
 // The functions that libibverbs exports.
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -47,6 +48,14 @@ std::vector<ibv_gid_entry> gid_table() {
 
 namespace {
 
+std::vector<std::uint16_t> pkey_table() {
+  std::istringstream words(setting("PKEYS").empty() ? "ffff" : setting("PKEYS"));
+  std::vector<std::uint16_t> table;
+  for (std::uint16_t pkey = 0; words >> std::hex >> pkey;) table.push_back(pkey);
+  table.resize(8);
+  return table;
+}
+
 /// What the kernel requires of each change of state, besides IBV_QP_STATE.
 int required(ibv_qp_type type, ibv_qp_state state) {
   const bool datagram = type == IBV_QPT_UD;
@@ -69,6 +78,9 @@ ibv_qp* make_pair(ibv_context* context, ibv_qp_type type, ibv_cq* sends, ibv_cq*
   auto* pair =
       new Pair{{.context = context, .send_cq = sends, .recv_cq = receives, .qp_type = type}, capacity};
   pair->inbox = {static_cast<Queue*>(receives), capacity.max_recv_wr};
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  pair->processors = static_cast<std::uint64_t>(CPU_COUNT(&allowed));
   plug_in(*pair);
   return pair;
 }
@@ -82,6 +94,7 @@ int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* st
             .active_mtu = mtus.at(setting("MTU")),
             .gid_tbl_len = 16,
             .max_msg_sz = kLargestMessage,
+            .pkey_tbl_len = static_cast<std::uint16_t>(pkey_table().size()),
             .lid = ethernet ? std::uint16_t{0} : lid_of(port),
             .lmc = ethernet ? std::uint8_t{0} : kLmc,
             .active_width = 2,
@@ -125,6 +138,9 @@ void log_pair(const Pair& pair) {
       {"mtu", 128U << set.path_mtu},
       {"rd_atomic", set.max_rd_atomic},
       {"access", set.qp_access_flags},
+      {"pkey_index", set.pkey_index},
+      {"processors", pair.processors},
+      {"relaxed_regions", world().relaxed_regions},
       {"migrated", pair.migrated},
       {"messages", pair.posted},
       {"posts", pair.posts},
@@ -193,6 +209,10 @@ ssize_t _ibv_query_gid_table(ibv_context* /*context*/, ibv_gid_entry* entries, s
   return count;
 }
 
+int ibv_query_pkey(ibv_context* /*context*/, std::uint8_t /*port*/, int index, __be16* pkey) {
+  return *pkey = htons(pkey_table().at(static_cast<std::size_t>(index))), 0;
+}
+
 ibv_pd* ibv_alloc_pd(ibv_context* context) { return new ibv_pd{context}; }
 
 int ibv_dealloc_pd(ibv_pd* domain) { return delete domain, 0; }
@@ -201,6 +221,7 @@ ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* start, std::size_t size, std::uin
                          unsigned access) {
   const std::scoped_lock lock(world().mutex);
   const std::uint32_t key = world().next_key++;
+  if ((access & IBV_ACCESS_RELAXED_ORDERING) != 0) ++world().relaxed_regions;
   return world().regions[key] = new Region{{domain->context, domain, start, size, 0, key, key}, access};
 }
 
@@ -273,7 +294,10 @@ int ibv_modify_qp(ibv_qp* base, ibv_qp_attr* wanted, int mask) {
   pair.state = wanted->qp_state;
   ibv_qp_attr& set = pair.attributes;
   if (pair.state == IBV_QPS_INIT) {
-    set = {.qkey = wanted->qkey, .qp_access_flags = wanted->qp_access_flags, .port_num = wanted->port_num};
+    set = {.qkey = wanted->qkey,
+           .qp_access_flags = wanted->qp_access_flags,
+           .pkey_index = wanted->pkey_index,
+           .port_num = wanted->port_num};
   } else if (pair.state == IBV_QPS_RTR) {
     set.ah_attr = wanted->ah_attr, set.path_mtu = wanted->path_mtu;
     set.dest_qp_num = wanted->dest_qp_num, set.rq_psn = wanted->rq_psn;

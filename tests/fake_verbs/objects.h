@@ -6,6 +6,7 @@
 //   FAKE_VERBS_LID     Of port 1; port 2's is 100 more. The LMC is 2
 //   FAKE_VERBS_MTU     4096 unless set
 //   FAKE_VERBS_SYSFS   The device's folder in sysfs. Its ports then run at NDR or above, and not at EDR
+//   FAKE_VERBS_PKEYS   The P_Key table, in hexadecimal with blanks between. "ffff" unless set
 //   FAKE_VERBS_ROCE    "v1" or "v1,v2" makes the ports Ethernet, with GIDs of those types for loopback
 //   FAKE_VERBS_MIXED   makes port 1 Ethernet, and leaves port 2 InfiniBand
 //   FAKE_VERBS_FAULT   For the sender. "corrupt" and "drop" hit every tenth message; "cut" takes port 1 down,
@@ -19,6 +20,7 @@
 #include <infiniband/verbs.h>
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -103,6 +105,7 @@ struct Pair : ibv_qp {
   std::thread adapter;
   std::uint64_t posted = 0, retired = 0;
   std::uint64_t posts = 0, signalled = 0, inlined = 0, first_allocation = 0, last_allocation = 0;
+  std::uint64_t processors = 0;  ///< that the thread which made it could run on
 };
 
 struct World {
@@ -110,6 +113,7 @@ struct World {
   std::map<std::uint32_t, Region*> regions;
   std::map<std::uint32_t, SharedQueue*> shared_queues;
   std::uint32_t next_key = 0x1000;
+  std::atomic<std::uint64_t> relaxed_regions = 0;  ///< ever registered
 };
 World& world();
 

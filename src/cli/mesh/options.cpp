@@ -63,7 +63,7 @@ void MeshOptions::add_to(std::vector<Option>& options) {
   test_options_.add_to(of_bench);
   constexpr std::array kShared{"-s,--size",       "--streams",       "--verify",  "--depth",
                                "--poll",          "--events",        "--timeout", "--gid-index",
-                               "--traffic-class", "--service-level", "--mtu"};
+                               "--traffic-class", "--service-level", "--mtu",     "--pkey"};
   std::ranges::copy_if(of_bench, std::back_inserter(options),
                        [&](const Option& option) { return std::ranges::count(kShared, option.names) > 0; });
 }
