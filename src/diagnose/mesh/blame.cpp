@@ -49,6 +49,43 @@ std::string capitalised(std::string text) {
   return text;
 }
 
+/// "the rail mlx5_3:1"
+std::string rail_text(const Rails& rails, std::optional<std::uint32_t> rail) {
+  if (!rail && rails.count() > 1) return "every rail";
+  const std::string& name = rails.name(rail.value_or(0));
+  return name.empty() ? "the network" : "the rail " + name;
+}
+
+std::string rail_key(const Rails& rails, std::optional<std::uint32_t> rail) {
+  return rail && !rails.name(*rail).empty() ? "rail/" + as_id(rails.name(*rail)) : "mesh";
+}
+
+constexpr std::string_view kCommonCauseAdvice =
+    "So many hosts have one cause, and draining them would not cure it. Check what they share: the switches, "
+    "the "
+    "subnet manager or routing, and the settings of these ports. Given a topology, check can name a switch "
+    "or cable.";
+
+/// Whether the ports' own line rate, against that of the fastest port in the mesh, accounts for the slow
+/// trials.
+bool is_slow_by_line_rate(const Survey& survey, std::span<const Trial> trials) {
+  constexpr double kSlack = 1.25;
+  const auto fastest = static_cast<double>(
+      std::ranges::max(survey.ranks, {}, &evidence::MeshRank::line_bits_per_second).line_bits_per_second);
+  std::uint64_t slow = 0;
+  std::uint64_t accounted = 0;
+  for (const Trial& trial : trials) {
+    const auto line = static_cast<double>(std::min(survey.ranks[trial.visit->from].line_bits_per_second,
+                                                   survey.ranks[trial.visit->to].line_bits_per_second));
+    for (const Sample& sample : survey.samples_of(*trial.visit)) {
+      if (!sample.is_slow) continue;
+      ++slow;
+      if (line > 0 && line < fastest && sample.cost * line <= sample.usual * fastest * kSlack) ++accounted;
+    }
+  }
+  return 2 * accounted > slow;
+}
+
 }  // namespace
 
 Accuser::Accuser(const Survey& survey) : survey_(survey) {
@@ -179,6 +216,55 @@ Finding Accuser::of_nobody(const Symptoms& symptoms, const std::string& hint) co
           ? "Give check a topology as well, so that it can name cables."
           : "Check that the topology is that of the time of the tests. Then look at what all ports "
             "have in common: MTU, flow control, filters and other traffic.";
+  return finding;
+}
+
+Finding Accuser::of_common_fault(const CommonFault& fault, const Rails& rails, bool of_speed) const {
+  const Symptoms symptoms(survey_, fault.trials, of_speed);
+  Finding finding = finding_for(symptoms, false);
+  finding.id = fmt::format("{}/{}", name_of(finding.kind), rail_key(rails, fault.rail));
+  finding.certainty = Certainty::one_of;
+  finding.may_lie_elsewhere = true;
+  finding.action = kCommonCauseAdvice;
+  const std::string all = counted(fault.rail ? rails.ranks(*fault.rail).size() : rails.host_count(), "host");
+  if (!fault.hosts.empty()) {
+    finding.id += '/' + fingerprint(fault.hosts);
+    finding.summary = fmt::format("On {} of {} alike, {} {}: {}", grouped(fault.hosts.size()), all,
+                                  rail_text(rails, fault.rail), symptoms.effect, listed(fault.hosts));
+    return finding;
+  }
+  finding.summary =
+      fmt::format("In {} of the tests between {}, {} {}", percent(share(symptoms.bad, symptoms.trials)), all,
+                  rail_text(rails, fault.rail), symptoms.effect);
+  if (of_speed && is_slow_by_line_rate(survey_, fault.trials)) {
+    finding.severity = Severity::info;
+    finding.action =
+        "Its ports have a lower line rate than the others. Nothing, if that is how it was built.";
+  }
+  return finding;
+}
+
+Finding Accuser::of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
+                          const evidence::Mesh& mesh) const {
+  const std::uint32_t rail = rails.of_rank(ranks.front());
+  Finding finding{.kind = Kind::port_down,
+                  .severity = Severity::critical,
+                  .certainty = Certainty::one_of,
+                  .action = std::string(kCommonCauseAdvice),
+                  .first_seen = mesh.started,
+                  .may_lie_elsewhere = true};
+  std::vector<std::string> hosts;
+  for (const std::uint32_t rank : ranks) {
+    const evidence::MeshRank& port = survey_.ranks[rank];
+    hosts.push_back(port.host);
+    if (finding.evidence.size() < kMostObservations)
+      finding.evidence.push_back(
+          {mesh.source, fmt::format("{}: {}", port.text(), port.fault), {{"fault", port.fault}}});
+  }
+  finding.id = fmt::format("{}/{}/{}", name_of(finding.kind), rail_key(rails, rail), fingerprint(hosts));
+  finding.summary =
+      fmt::format("On {} of {} alike, {} could not be tested: {}", grouped(hosts.size()),
+                  counted(rails.ranks(rail).size(), "host"), rail_text(rails, rail), listed(hosts));
   return finding;
 }
 

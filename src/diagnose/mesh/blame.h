@@ -1,6 +1,7 @@
 // Puts culprits into words.
 #pragma once
 
+#include "diagnose/mesh/rails.h"
 #include "diagnose/mesh/symptoms.h"
 #include "topology/routes.h"
 
@@ -15,6 +16,11 @@ class Accuser {
   [[nodiscard]] evidence::Finding of_nobody(const Symptoms& symptoms, const std::string& hint) const;
   /// For a rank that found its own port unusable.
   [[nodiscard]] evidence::Finding of_port(std::uint32_t rank, const evidence::Mesh& mesh) const;
+  /// These two name no host as a culprit. The `ranks` are of one rail, and each found its own port unusable.
+  [[nodiscard]] evidence::Finding of_common_fault(const CommonFault& fault, const Rails& rails,
+                                                  bool of_speed) const;
+  [[nodiscard]] evidence::Finding of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
+                                           const evidence::Mesh& mesh) const;
 
   /// "node7 mlx5_0:1", "the link leaf1[5] <-> spine1[1]", "the switch leaf1"
   [[nodiscard]] std::string name(const Place& place) const;

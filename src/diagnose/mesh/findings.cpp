@@ -13,8 +13,6 @@ using evidence::Coverage;
 using evidence::Finding;
 using topology::Paths;
 
-/// Bad results that are this common are a finding even with no culprit.
-constexpr double kWidespread = 0.1;
 /// A cable that is slow is slow for all who cross it.
 constexpr double kLeastSlowShare = 0.25;
 
@@ -131,16 +129,24 @@ void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey&
 class MeshVerdict {
  public:
   MeshVerdict(const Survey& survey, Coverage& coverage)
-      : survey_(survey), coverage_(coverage), accuser_(survey) {}
+      : survey_(survey), coverage_(coverage), accuser_(survey), rails_(survey) {}
 
   void add_ports(const std::vector<evidence::Mesh>& meshes) {
     std::uint32_t rank = 0;
     std::set<std::uint32_t> links;
     for (const evidence::Mesh& mesh : meshes) {
+      std::map<std::uint32_t, std::vector<std::uint32_t>> down_by_rail;
       for (const evidence::MeshRank& port : mesh.ranks) {
         if (!port.fault.empty() && links.insert(survey_.paths.link_of(rank)).second)
-          findings.push_back(accuser_.of_port(rank, mesh));
+          down_by_rail[rails_.of_rank(rank)].push_back(rank);
         ++rank;
+      }
+      for (const auto& [rail, down] : down_by_rail) {
+        if (are_too_many_for_chance(down.size(), rails_.ranks(rail).size())) {
+          findings.push_back(accuser_.of_ports(down, rails_, mesh));
+        } else {
+          for (const std::uint32_t each : down) findings.push_back(accuser_.of_port(each, mesh));
+        }
       }
     }
   }
@@ -149,6 +155,8 @@ class MeshVerdict {
     std::vector<Trial> vague;
     std::vector<std::string> worst;
     std::uint64_t strays = found.unexplained.size();
+    for (const CommonFault& fault : found.common)
+      findings.push_back(accuser_.of_common_fault(fault, rails_, of_speed));
     for (const Culprit& culprit : found.culprits) {
       const Symptoms symptoms(survey_, culprit.trials, of_speed);
       const Place& best = culprit.places.front();
@@ -179,7 +187,7 @@ class MeshVerdict {
   void add_the_rest(const Localisation& found, std::vector<Trial> trials, const std::string& hint,
                     bool of_speed) {
     const std::uint64_t rest = found.unexplained.size() + found.clean;
-    const bool are_many = found.unexplained.size() > 2 && share(found.unexplained.size(), rest) > kWidespread;
+    const bool are_many = is_widespread(found.unexplained.size(), rest);
     const std::set<evidence::RankPair> reached =
         found.unexplained.empty() ? decltype(reached)() : pairs_reached();
     std::ranges::copy_if(found.unexplained, std::back_inserter(trials), [&](const Trial& trial) {
@@ -190,6 +198,13 @@ class MeshVerdict {
     Finding& finding = findings.emplace_back(accuser_.of_nobody(Symptoms(survey_, trials, of_speed), hint));
     if (are_many)
       finding.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
+    const std::uint32_t rail = rails_.of_rank(trials.front().visit->from);
+    const auto is_on_rail = [&](const Trial& trial) {
+      return !trial.is_bad ||
+             (rails_.of_rank(trial.visit->from) == rail && rails_.of_rank(trial.visit->to) == rail);
+    };
+    if (rails_.count() > 1 && std::ranges::all_of(trials, is_on_rail))
+      finding.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
     if (of_speed && hint.empty()) finding.severity = evidence::Severity::info;
   }
@@ -206,6 +221,7 @@ class MeshVerdict {
   const Survey& survey_;
   Coverage& coverage_;
   Accuser accuser_;
+  Rails rails_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "diagnose/mesh/explain.h"
+#include "diagnose/mesh/rails.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -117,8 +118,21 @@ std::vector<std::uint32_t> name_culprits(const Lineup& lineup, const std::vector
   return culprit_of;
 }
 
-/// Marks in `spoilt`, by visit, those that are bad or that certainly met a culprit.
-Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, std::vector<bool>& spoilt) {
+/// Trials by whether they met a culprit that lies between the hosts.
+struct SortedTrials {
+  std::vector<Trial> explained;
+  std::vector<Trial> open;
+};
+
+bool lies_between_hosts(const Survey& survey, const Place& place) {
+  return place.type == Place::Type::switch_node ||
+         (place.type == Place::Type::link && !survey.paths.links()[place.index].rank);
+}
+
+/// Marks in `spoilt`, by visit, those that are bad or that certainly met a culprit. `sorted` stays empty if
+/// all trials are good.
+Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, std::vector<bool>& spoilt,
+                             SortedTrials& sorted) {
   const auto good = static_cast<std::uint32_t>(std::ranges::stable_partition(trials, &Trial::is_bad).size());
   if (good == trials.size()) return {.clean = good};
   Lineup lineup(survey);
@@ -132,12 +146,15 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
   for (const Trial& trial : trials) {
     std::vector<std::uint32_t> met;
     bool is_spoilt = trial.is_bad;
+    bool is_explained = false;
     lineup.meet(trial, false, [&](std::uint32_t suspect) {
       if (culprit_of[suspect] == kNoSuspect) return;
       if (std::ranges::count(met, culprit_of[suspect]) == 0) met.push_back(culprit_of[suspect]);
       const Place& place = lineup.places[suspect];
       is_spoilt |= place.type != Place::Type::link || survey.paths.links()[place.index].cables.size() <= 1;
+      is_explained |= lies_between_hosts(survey, place);
     });
+    (is_explained ? sorted.explained : sorted.open).push_back(trial);
     if (is_spoilt) spoilt[static_cast<std::size_t>(trial.visit - survey.visits.data())] = true;
     if (met.empty() && trial.is_bad) found.unexplained.push_back(trial);
     if (met.empty() && !trial.is_bad) ++found.clean;
@@ -151,6 +168,23 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
       own.insert(own.end(), shared[index].begin(), shared[index].end());
   }
   return found;
+}
+
+/// Sets aside what many hosts have in common, and localises the rest afresh, until nothing is common.
+Localisation localise_past_common_faults(const Survey& survey, std::vector<Trial> trials,
+                                         std::vector<bool>& spoilt, bool of_speed) {
+  std::vector<CommonFault> common;
+  for (;;) {
+    SortedTrials sorted;
+    Localisation found = localise_trials(survey, std::exchange(trials, {}), spoilt, sorted);
+    found.common = std::move(common);
+    std::vector<CommonFault> more = take_common_faults(survey, found, sorted.open, of_speed);
+    if (more.empty()) return found;
+    common = std::move(found.common);
+    std::ranges::move(more, std::back_inserter(common));
+    trials = std::move(sorted.open);
+    trials.insert(trials.end(), sorted.explained.begin(), sorted.explained.end());
+  }
 }
 
 void add_speed_trials(const Survey& survey, const Visit& visit, std::vector<Trial>& trials) {
@@ -181,11 +215,11 @@ Localisations localise(const Survey& survey) {
         {&visit, survey.round_trip(visit), std::ranges::any_of(survey.samples_of(visit), is_bad)});
   }
   std::vector<bool> spoilt(survey.visits.size());
-  Localisations found{localise_trials(survey, std::exchange(trials, {}), spoilt)};
+  Localisations found{localise_past_common_faults(survey, std::exchange(trials, {}), spoilt, false)};
   for (std::size_t index = 0; index < spoilt.size(); ++index) {
     if (!spoilt[index]) add_speed_trials(survey, survey.visits[index], trials);
   }
-  found.speed = localise_trials(survey, std::move(trials), spoilt);
+  found.speed = localise_past_common_faults(survey, std::move(trials), spoilt, true);
   return found;
 }
 

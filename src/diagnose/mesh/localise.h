@@ -38,13 +38,27 @@ struct Culprit {
   bool passed_with_another = false;
 };
 
+/// What spoils the trials of too many hosts to be the fault of each.
+struct CommonFault {
+  /// An index into `Rails`. Nothing if it is on all rails.
+  std::optional<std::uint32_t> rail;
+  /// Those that suffer from it. Empty if all do.
+  std::vector<std::string> hosts;
+  std::vector<Trial> trials;
+};
+
 struct Localisation {
   std::vector<Culprit> culprits;
   /// Bad, and met no culprit.
   std::vector<Trial> unexplained;
   /// Good, and met no culprit.
   std::uint64_t clean = 0;
+  /// Their trials are in none of the above.
+  std::vector<CommonFault> common;
 };
+
+/// Bad results that are this common are a finding even with no culprit.
+constexpr bool is_widespread(std::uint64_t bad, std::uint64_t all) { return bad > 2 && 10 * bad > all; }
 
 struct Localisations {
   /// Of failures and loss.
