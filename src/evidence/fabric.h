@@ -50,6 +50,11 @@ struct Port {
   std::uint8_t lmc = 0;
   std::string label;  ///< as printed on the chassis, where the source says
   std::optional<CableIdentity> cable;
+  /// What the port can do, and the part of that which its settings allow. Empty if the source does not say.
+  RateSet supported;
+  RateSet enabled;
+  /// Counters whose 64-bit form held an impossible value in the latest sweep, which was not used.
+  std::vector<Counter> refused_counters;
 };
 
 struct Node {
@@ -96,6 +101,8 @@ struct Subnet {
   bool is_omni_path = false;
   /// Set if the time for reading the manager's history ran out: the oldest sweep that was reached.
   std::optional<Time> history_cut_at;
+  /// Our port is no full member of the default partition, so other such ports drop its counter queries.
+  bool is_asked_by_limited_member = false;
 };
 
 /// A query that got no answer.

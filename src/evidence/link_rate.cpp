@@ -1,6 +1,7 @@
 #include "evidence/link_rate.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/parse.h"
@@ -16,6 +17,9 @@ struct LaneSpeed {
   std::uint64_t data_megabits;
 };
 
+constexpr unsigned kMostLanes = 16;
+
+/// Slowest first, for each kind of fabric.
 constexpr auto kLaneSpeeds = std::to_array<LaneSpeed>({
     {"SDR", 2'500, 2'000},
     {"DDR", 5'000, 4'000},
@@ -57,7 +61,6 @@ LinkRate LinkRate::of_whole_link(double gigabits) {
 }
 
 LinkRate LinkRate::parse(std::string_view text) {
-  constexpr std::uint64_t kMostLanes = 16;
   LinkRate rate;
   text = trimmed(text);
   if (const std::size_t times = text.find_first_not_of("0123456789?");
@@ -95,6 +98,47 @@ std::string LinkRate::text() const {
   const std::string width = lanes != 0 ? std::to_string(lanes) : "?";
   return width + 'x' + (speed.empty() ? "?" : speed) +
          (width_code ? fmt::format(" (width code {:#x})", *width_code) : "");
+}
+
+RateSet RateSet::parse(std::string_view text) {
+  RateSet set;
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find(' '), text.size());
+    set.add(LinkRate::parse(text.substr(0, length)));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return set;
+}
+
+void RateSet::add(const LinkRate& rate) {
+  if (rate.lanes != 0 && rate.lanes <= kMostLanes) widths_ |= 1U << rate.lanes;
+  if (const LaneSpeed* lane = lane_speed(rate.speed)) speeds_ |= 1U << (lane - kLaneSpeeds.data());
+}
+
+RateSet RateSet::common_with(const RateSet& other) const {
+  RateSet common;
+  common.widths_ = widths_ & other.widths_;
+  common.speeds_ = speeds_ & other.speeds_;
+  return common;
+}
+
+std::optional<LinkRate> RateSet::best() const {
+  if (widths_ == 0 || speeds_ == 0) return std::nullopt;
+  const auto highest_bit = [](std::uint32_t bits) {
+    return static_cast<unsigned>(31 - std::countl_zero(bits));
+  };
+  return LinkRate{highest_bit(widths_), std::string(kLaneSpeeds.at(highest_bit(speeds_)).name)};
+}
+
+std::string RateSet::text() const {
+  std::string words;
+  for (unsigned lanes = 1; lanes <= kMostLanes; ++lanes) {
+    if (has_width(lanes)) words.append(std::to_string(lanes)).append("x ");
+  }
+  for (std::size_t index = 0; index < kLaneSpeeds.size(); ++index) {
+    if ((speeds_ >> index & 1U) != 0) words.append(kLaneSpeeds.at(index).name).append(" ");
+  }
+  return std::string(trimmed(words));
 }
 
 }  // namespace fabscope::evidence

@@ -29,4 +29,25 @@ struct LinkRate {
   std::optional<unsigned> width_code;
 };
 
+/// Widths and speeds, of which a link can train to any pair.
+class RateSet {
+ public:
+  /// "1x 4x SDR HDR". A word that we do not know is left out.
+  static RateSet parse(std::string_view text);
+
+  /// Adds the width and the speed of `rate`, as far as they are known.
+  void add(const LinkRate& rate);
+  [[nodiscard]] RateSet common_with(const RateSet& other) const;
+  [[nodiscard]] bool has_width(unsigned lanes) const { return (widths_ >> lanes & 1U) != 0; }
+  /// The most lanes at the highest speed. Nothing if it has no width or no speed.
+  [[nodiscard]] std::optional<LinkRate> best() const;
+  [[nodiscard]] std::string text() const;
+
+  bool operator==(const RateSet&) const = default;
+
+ private:
+  std::uint32_t widths_ = 0;  ///< a bit for each number of lanes
+  std::uint32_t speeds_ = 0;  ///< a bit for each speed that we know
+};
+
 }  // namespace fabscope::evidence

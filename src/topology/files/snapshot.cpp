@@ -53,6 +53,10 @@ Json saved(const Fabric& fabric, evidence::PortRef at) {
   if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
   if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
   if (!port.rate.speed.empty()) json["speed"] = port.rate.speed;
+  if (port.supported != evidence::RateSet{}) json["supported"] = port.supported.text();
+  if (port.enabled != port.supported) json["enabled"] = port.enabled.text();
+  for (const evidence::Counter counter : port.refused_counters)
+    json["refused_counters"].push_back(info_of(counter).key);
   if (port.subnet != 0) json["subnet"] = port.subnet;
   if (port.guid) json["guid"] = port.guid.text();
   if (port.lid) json["lid"] = port.lid->value;
@@ -100,6 +104,7 @@ Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
 Json saved(const evidence::Subnet& subnet) {
   Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
   if (subnet.is_omni_path) json["omni_path"] = true;
+  if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
   if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
   if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
   if (!subnet.managers) return json;
@@ -149,16 +154,24 @@ Time time_at(const Json& json, const char* key) {
 
 Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(json, key)).value_or(Guid{}); }
 
+std::vector<evidence::Counter> counters_named(const Json& keys) {
+  std::vector<evidence::Counter> counters;
+  for (const evidence::CounterInfo& info : evidence::kCounters) {
+    const auto names_it = [&](const Json& key) { return key.get_ref<const std::string&>() == info.key; };
+    if (std::ranges::any_of(keys, names_it)) counters.push_back(info.counter);
+  }
+  return counters;
+}
+
 PortCounters loaded_counters(const Json& json) {
   PortCounters counters;
   counters.at = time_at(json, "at");
-  const auto stuck = json.find("saturated");
+  const auto stuck =
+      json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<evidence::Counter>();
   for (const evidence::CounterInfo& info : evidence::kCounters) {
     const auto value = json.find(info.key);
     if (value == json.end()) continue;
-    const auto names_it = [&](const Json& key) { return key.get_ref<const std::string&>() == info.key; };
-    counters.set(info.counter, number_in<std::uint64_t>(*value),
-                 stuck != json.end() && std::ranges::any_of(*stuck, names_it));
+    counters.set(info.counter, number_in<std::uint64_t>(*value), std::ranges::count(stuck, info.counter) > 0);
   }
   return counters;
 }
@@ -254,6 +267,10 @@ class SnapshotReader {
         .lmc = number_at<std::uint8_t>(json, "lmc", 7),
         .label = text_at(json, "label")};
     if (json.contains("width_code")) port.rate.width_code = number_at<unsigned>(json, "width_code");
+    port.supported = evidence::RateSet::parse(text_at(json, "supported"));
+    port.enabled =
+        json.contains("enabled") ? evidence::RateSet::parse(text_at(json, "enabled")) : port.supported;
+    if (json.contains("refused_counters")) port.refused_counters = counters_named(json["refused_counters"]);
     if (json.contains("lid")) port.lid = Lid{number_at<std::uint32_t>(json, "lid")};
     if (const auto cable = json.find("cable"); cable != json.end()) {
       evidence::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
@@ -332,6 +349,7 @@ class SnapshotReader {
     evidence::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
     subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
     subnet.is_omni_path = json.contains("omni_path");
+    subnet.is_asked_by_limited_member = json.contains("limited_member");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
     if (!json.contains("managers")) return;
