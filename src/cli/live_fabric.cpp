@@ -20,12 +20,7 @@ Result<std::vector<mgmt::LocalPort>> ports_to_ask(const std::vector<DeviceChoice
     if (!port) return fail(port.error());
     chosen.push_back(*port);
   }
-  if (!choices.empty()) return chosen;
-  std::erase_if(all, [](const mgmt::LocalPort& port) {
-    return !port.has_link || port.link == mgmt::LocalPort::Link::ethernet;
-  });
-  std::ranges::stable_partition(all, &mgmt::LocalPort::is_active);
-  return all;
+  return choices.empty() ? ports_with_subnets(std::move(all)) : chosen;
 }
 
 bool has_port(const evidence::Fabric& fabric, Guid guid) {
@@ -75,7 +70,8 @@ Result<> LiveFabric::add(const mgmt::LocalPort& port, const LiveOptions& options
   if (!transport) return fail(transport.error());
   Subnet subnet{std::move(*transport)};
   subnet.engine = std::make_unique<mgmt::Engine>(*subnet.transport, options.limits);
-  subnet.probe = mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key.key()->value_or(0));
+  subnet.probe =
+      mgmt::infiniband_probe(*subnet.engine, port.name(), options.m_key.key()->value_or(0), port.pkeys);
   return add(std::move(subnet));
 }
 

@@ -35,8 +35,10 @@ void LiveOptions::add_to(std::vector<Option>& options) {
                      into_both(limits.window, administrators.window, count_from(1U, 4096U))});
   options.push_back({"--node-window", "N", "Counter queries in flight to one node (default 2)",
                      into(limits.node_window, count_from(1U, 256U))});
-  options.push_back({"--timeout", "SECONDS", "How long to wait for each reply (default 0.2; on Omni-Path 5)",
-                     into_both(limits.timeout, administrators.timeout, timeout)});
+  options.push_back(
+      {"--timeout", "SECONDS",
+       "How long to wait for a reply; retries double it, up to 2.2 (default 0.2; on Omni-Path 5)",
+       into_both(limits.timeout, administrators.timeout, timeout)});
   options.push_back({"--retries", "N", "How often to ask again (default 3; on Omni-Path 1)",
                      into_both(limits.retries, administrators.retries, count_from(0U, 100U))});
   executive.add_to(options);

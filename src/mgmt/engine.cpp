@@ -108,11 +108,19 @@ void Engine::fill(Lane& lane) {
   }
 }
 
+Duration Engine::timeout_of(const Job& job) const {
+  if (job.query.timeout) return *job.query.timeout;
+  Duration timeout = limits_.timeout;
+  for (unsigned doubled = 0; doubled < job.timeouts && timeout < kLongestRetry; ++doubled)
+    timeout = std::min(2 * timeout, kLongestRetry);
+  return timeout;
+}
+
 void Engine::send(Job job) {
   // Each try has an id of its own, so that a late reply is never taken for the answer to a later one.
   // The upper half of the id is the kernel's.
   const std::uint32_t transaction = next_transaction_++;
-  const Duration timeout = job.query.timeout.value_or(limits_.timeout);
+  const Duration timeout = timeout_of(job);
   wire::put<wire::kMad, "transactionid">(job.query.mad, transaction);
   job.deadline = transport_.uptime() + timeout + kGrace;
   next_deadline_ = std::min(next_deadline_, job.deadline);
@@ -187,6 +195,7 @@ void Engine::expire(Duration now) {
 void Engine::time_out(std::uint32_t transaction) {
   ++counts_.timeouts;
   Job job = land(transaction);
+  ++job.timeouts;
   // One spell of silence narrows the window once, and dead nodes cannot close it altogether.
   Lane& lane = lane_of(job);
   const Duration now = transport_.uptime();

@@ -11,6 +11,9 @@
 
 namespace fabscope::mgmt {
 
+/// Just over the 2.1 s that real switches give as their RespTimeValue. A longer first try is not shortened.
+inline constexpr Duration kLongestRetry = 2200ms;
+
 struct Limits {
   /// Subnet management packets in flight. They have no flow control; OpenSM also keeps to 4.
   unsigned smp_window = 4;
@@ -18,7 +21,9 @@ struct Limits {
   unsigned window = 128;
   unsigned node_window = 2;
   unsigned retries = 3;
-  Duration timeout = 200ms;  ///< for each try
+  /// For the first try. The kernel drops a reply that comes after its try has ended, so each further one
+  /// waits twice as long, up to `kLongestRetry`.
+  Duration timeout = 200ms;
 };
 
 struct Answer {
@@ -48,7 +53,7 @@ struct Query {
   std::vector<std::uint8_t> mad;
   /// Called exactly once, from `run`. It may submit more.
   std::function<void(const Answer&)> then;
-  /// In place of the limits' own.
+  /// In place of the limits' own. This time-out does not grow from try to try.
   std::optional<Duration> timeout;
   std::optional<unsigned> retries;
   /// Sent even after Ctrl-C, as a query that gives something back must be.
@@ -84,6 +89,7 @@ class Engine {
   struct Job {
     Query query;
     unsigned tries = 0;
+    unsigned timeouts = 0;
     Duration deadline{};
     std::string misfit;
   };
@@ -107,6 +113,7 @@ class Engine {
 
   void fill(Lane& lane);
   void send(Job job);
+  [[nodiscard]] Duration timeout_of(const Job& job) const;
   void wait_for_one();
   void take(const Arrival& arrival);
   void expire(Duration now);

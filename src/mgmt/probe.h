@@ -41,6 +41,8 @@ class Probe {
 };
 
 /// By directed routes, so that it needs no subnet manager until it reads counters. `engine` must outlive it.
-std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key);
+/// `pkeys` is our port's P_Key table, or empty if that is not known.
+std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key,
+                                        std::span<const std::uint16_t> pkeys = {});
 
 }  // namespace fabscope::mgmt

@@ -23,6 +23,8 @@ constexpr int kGeneralQkey = static_cast<int>(0x80010000);
 /// An Omni-Path MAD. Joined segments make the buffer grow.
 constexpr std::size_t kFirstBufferSize = 2048;
 constexpr int kLongestReply = 1 << 30;
+constexpr std::string_view kVirtualFunctionHint =
+    "; a virtual function, as in a virtual machine, may not manage the subnet, so ask from a physical port";
 
 int whole_milliseconds(Duration duration) {
   return static_cast<int>(
@@ -32,9 +34,9 @@ int whole_milliseconds(Duration duration) {
 LocalPort describe(const umad_port_t& port) {
   const std::string_view device = port.ca_name;
   LocalPort::Link link = LocalPort::Link::infiniband;
-  std::error_code no_driver;
-  const std::filesystem::path driver =
-      std::filesystem::read_symlink(fmt::format("{}/{}/device/driver", SYS_INFINIBAND, device), no_driver);
+  std::error_code absent;
+  const std::filesystem::path function = fmt::format("{}/{}/device", SYS_INFINIBAND, device);
+  const std::filesystem::path driver = std::filesystem::read_symlink(function / "driver", absent);
   if (evidence::is_omni_path_device(device, driver.filename().string())) link = LocalPort::Link::omni_path;
   if (std::string_view(port.link_layer) == "Ethernet") link = LocalPort::Link::ethernet;
   return {.device = std::string(device),
@@ -48,7 +50,8 @@ LocalPort describe(const umad_port_t& port) {
           .lid = {port.base_lid},
           .manager_lid = {port.sm_lid},
           .manager_service_level = static_cast<std::uint8_t>(port.sm_sl),
-          .pkeys = {port.pkeys, port.pkeys + port.pkeys_size}};
+          .pkeys = {port.pkeys, port.pkeys + port.pkeys_size},
+          .is_virtual_function = std::filesystem::exists(function / "physfn", absent)};
 }
 
 /// The kernel gives a port of several planes two devices with one GUID. The second has a port for each plane,
@@ -100,9 +103,13 @@ class Umad final : public Transport {
                   general ? kGeneralQkey : 0);
     umad_set_pkey(outgoing_.data(), to.pkey_index);
     if (umad_send(descriptor, *agent, outgoing_.data(), static_cast<int>(mad.size()),
-                  std::max(whole_milliseconds(timeout), 1), 0) < 0)
-      return fail("{}: cannot send: {}", name_, errno_text());
-    return {};
+                  std::max(whole_milliseconds(timeout), 1), 0) >= 0) {
+      has_sent_smp_ = has_sent_smp_ || !general;
+      return {};
+    }
+    // An mlx5 virtual function registers like any port, and fails only here.
+    const bool is_barred = !general && !has_sent_smp_ && (errno == EINVAL || errno == EPERM);
+    return fail("{}: cannot send: {}{}", name_, errno_text(), is_barred ? kVirtualFunctionHint : "");
   }
 
   Result<Arrival> receive(Duration wait) override {
@@ -139,8 +146,8 @@ class Umad final : public Transport {
                           ? register_for_pa(descriptor, version)
                           : umad_register(descriptor, mad_class, version, rmpp_version, nullptr);
     if (agent < 0) {
-      return fail("{}: cannot register for management class {:#04x}: {}; a virtual function may not send it",
-                  name_, mad_class, errno_text());
+      return fail("{}: cannot register for management class {:#04x}: {}{}", name_, mad_class, errno_text(),
+                  kVirtualFunctionHint);
     }
     agents_[{mad_class, version}] = agent;
     return agent;
@@ -156,6 +163,7 @@ class Umad final : public Transport {
   }
 
   std::string name_;
+  bool has_sent_smp_ = false;
   std::vector<pollfd> ports_;
   std::map<std::pair<std::uint8_t, std::uint8_t>, int> agents_;
   std::vector<std::uint8_t> outgoing_;
@@ -187,7 +195,8 @@ std::vector<LocalPort> local_ports() {
 Result<LocalPort> choose_port(const std::vector<LocalPort>& ports, const DeviceChoice& choice) {
   if (ports.empty()) return fail("this machine has no RDMA device");
   const auto merit = [](const LocalPort& port) {
-    return std::tuple(port.link != LocalPort::Link::ethernet, port.is_active, port.has_link);
+    return std::tuple(port.link != LocalPort::Link::ethernet, port.has_link && !port.is_virtual_function,
+                      port.is_active, port.has_link);
   };
   const LocalPort* best = nullptr;
   std::vector<std::string> names;
@@ -204,6 +213,15 @@ Result<LocalPort> choose_port(const std::vector<LocalPort>& ports, const DeviceC
     return fail("{} is a RoCE port, and RoCE has no subnet to query", best->name());
   if (!best->has_link) return fail("{} has no link", best->name());
   return *best;
+}
+
+std::vector<LocalPort> ports_with_subnets(std::vector<LocalPort> ports) {
+  std::erase_if(
+      ports, [](const LocalPort& port) { return !port.has_link || port.link == LocalPort::Link::ethernet; });
+  if (!std::ranges::all_of(ports, &LocalPort::is_virtual_function))
+    std::erase_if(ports, [](const LocalPort& port) { return port.is_virtual_function; });
+  std::ranges::stable_partition(ports, &LocalPort::is_active);
+  return ports;
 }
 
 Result<std::unique_ptr<Transport>> open_umad(const LocalPort& port) {

@@ -103,6 +103,7 @@ bool FakeSubnet::answer_counters(const mgmt::Destination& to, Octets& mad) {
   const std::size_t index = (to.lid.value - 1) / 4;
   if (index >= nodes_.size() || nodes_[index].hung || to.service_level != nodes_[index].service_level)
     return false;
+  if (to.pkey_index != pkey_index) return false;
   const Node& node = nodes_[index];
   const auto attribute = static_cast<unsigned>(peek(mad, 16, 2));
   const std::uint8_t port = mad[65];
@@ -113,6 +114,7 @@ bool FakeSubnet::answer_counters(const mgmt::Destination& to, Octets& mad) {
     std::ranges::copy(node.ports[port].attributes.at(0x1000 + attribute), mad.begin() + 64);
     mad[65] = port;
   }
+  if (node.leaves_port_select_at_zero) mad[65] = 0;
   return true;
 }
 

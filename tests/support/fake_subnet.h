@@ -43,6 +43,8 @@ class FakeSubnet final : public mgmt::Transport {
     bool hung = false;
     /// What the SA gives for the path to its ports, which ignore queries for counters on any other.
     std::uint8_t service_level = 0;
+    /// As the agent in Linux's mlx5 driver does.
+    bool leaves_port_select_at_zero = false;
   };
 
   /// The first node is ours, and sends from its port 1. Port p of node n has LID 4n + p + 1.
@@ -58,6 +60,8 @@ class FakeSubnet final : public mgmt::Transport {
   /// Sees each reply, and gives what arrives in its place and how late.
   std::function<std::multimap<Duration, Octets>(Octets reply)> network;
   std::vector<Octets> requests;
+  /// Queries for counters with another P_Key index are dropped.
+  std::uint16_t pkey_index = 0;
   std::size_t most_smps_in_flight = 0;
   std::size_t most_others_in_flight = 0;
   std::size_t most_to_one_lid = 0;

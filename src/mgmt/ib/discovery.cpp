@@ -1,10 +1,10 @@
-// Breadth first. A cable is asked about from one end only, which saves a third of ibnetdiscover's queries.
+// Breadth first. Who is at the far end of a cable is asked from one end only.
 #include "mgmt/ib/discovery.h"
 
 #include <set>
 
 #include "mgmt/code_names.h"
-#include "wire/smp.h"
+#include "mgmt/ib/port_rates.h"
 
 namespace fabscope::mgmt {
 namespace {
@@ -16,22 +16,6 @@ using evidence::PortState;
 using Subject = evidence::Silence::Subject;
 using PortInfo = wire::View<wire::kPortInfo>;
 using NodeInfo = wire::View<wire::kNodeInfo>;
-
-evidence::LinkRate rate_in(PortInfo info, const NodeAccess& node) {
-  evidence::LinkRate rate =
-      evidence::LinkRate::parse(wire::name_of(wire::kLinkWidths, info.get<"linkwidthactive">()));
-  if (rate.lanes == 0) rate.width_code = info.get<"linkwidthactive">();
-  const bool extended = (node.capabilities & NodeAccess::kHasExtendedSpeeds) != 0;
-  if ((node.second_capabilities & NodeAccess::kHasSecondExtendedSpeeds) != 0 &&
-      info.get<"linkspeedextactive2">() != 0) {
-    rate.speed = name_or_number(wire::kSecondExtendedLinkSpeeds, info.get<"linkspeedextactive2">());
-  } else if (extended && info.get<"linkspeedextactive">() != 0) {
-    rate.speed = name_or_number(wire::kExtendedLinkSpeeds, info.get<"linkspeedextactive">());
-  } else {
-    rate.speed = name_or_number(wire::kLinkSpeeds, info.get<"linkspeedactive">());
-  }
-  return rate;
-}
 
 PortState state_in(PortInfo info) {
   constexpr unsigned kDisabled = 3;
@@ -93,7 +77,7 @@ bool is_as_discovered(const evidence::Fabric& fabric, PortRef port, PortInfo inf
     return false;
   if (port.number == 0) return true;
   if (state_in(info) != known.state) return false;
-  const evidence::LinkRate rate = rate_in(info, access);
+  const evidence::LinkRate rate = active_rate(info, access);
   return !known.has_link() ||
          (rate.lanes == known.rate.lanes && (rate.speed == known.rate.speed || known.rate.speed == "FDR10"));
 }
@@ -206,7 +190,7 @@ class Discovery {
 
     if (!fabric_.nodes[port.node].is_switch()) {
       fabric_[port].state = state_in(info);
-      if (!fabric_[port].peer) take_link(port, info);
+      take_link(port, info);
       return;
     }
     ask(port, wire::smp::kSwitchInfo, 0, [this, port](Bytes data) {
@@ -215,7 +199,6 @@ class Discovery {
     });
     for (unsigned number = 1; number <= fabric_.nodes[port.node].port_count(); ++number) {
       client_.later([this, next = PortRef{port.node, number}] {
-        if (fabric_[next].peer) return;
         client_.get({next, wire::smp::kPortInfo, next.number,
                      [this, next](Bytes data) { take_link(next, *PortInfo::of(data)); },
                      [this, next](const std::string& reason) {
@@ -226,10 +209,12 @@ class Discovery {
   }
 
   void take_link(PortRef port, PortInfo info) {
+    if (fabric_[port].peer || state_in(info) >= PortState::initializing)
+      read_possible_rates(info, client_.access[port.node], fabric_[port]);
     if (fabric_[port].peer) return;
     fabric_[port].state = state_in(info);
     if (!fabric_[port].has_link()) return;
-    fabric_[port].rate = rate_in(info, client_.access[port.node]);
+    fabric_[port].rate = active_rate(info, client_.access[port.node]);
     if (fabric_[port].rate.speed == "QDR" && may_run_fdr10(fabric_.nodes[port.node])) {
       client_.get({port, wire::smp::kMellanoxPortInfo, port.number, [this, port](Bytes data) {
                      if ((wire::View<wire::kMellanoxPortInfo>::of(data)->get<"linkspeedactive">() & 1) == 0)

@@ -5,15 +5,24 @@
 #include "mgmt/ib/service_levels.h"
 #include "mgmt/ib/sweeper.h"
 #include "mgmt/ib/tables.h"
+#include "wire/pkey.h"
 
 namespace fabscope::mgmt {
 namespace {
 
 class InfinibandProbe final : public Probe {
  public:
-  InfinibandProbe(Engine& engine, std::string source, std::uint64_t m_key)
-      : engine_(engine), client_(engine, fabric_, m_key) {
-    fabric_.subnets.push_back({std::move(source), std::chrono::system_clock::now()});
+  InfinibandProbe(Engine& engine, std::string source, std::uint64_t m_key,
+                  std::span<const std::uint16_t> pkeys)
+      : engine_(engine),
+        client_(engine, fabric_, m_key),
+        pkey_index_(wire::pkey_index(pkeys, wire::kDefaultPartition).value_or(0)) {
+    fabric_.subnets.push_back({.source = std::move(source), .seen_at = std::chrono::system_clock::now()});
+    // Before a manager has set the port up, its table says nothing.
+    const auto is_in_use = [](std::uint16_t pkey) { return wire::partition_of(pkey) != 0; };
+    fabric_.subnets.front().is_asked_by_limited_member =
+        std::ranges::any_of(pkeys, is_in_use) &&
+        pkeys[pkey_index_] != (wire::kDefaultPartition | wire::kFullMember);
   }
 
   Result<> discover() override { return discover_subnet(client_, fabric_); }
@@ -58,15 +67,17 @@ class InfinibandProbe final : public Probe {
     // Counters travel by LID, which takes a port that a subnet manager has set up.
     const auto& origin = fabric_.subnets.front().origin;
     if (!origin || (origin->number != 0 && fabric_[*origin].state != evidence::PortState::active)) return {};
-    return (sweeper_ ? *sweeper_ : sweeper_.emplace(engine_, fabric_, service_levels(*origin))).sweep();
+    if (!sweeper_) sweeper_.emplace(engine_, fabric_, service_levels(*origin), pkey_index_, error_totals_);
+    return sweeper_->sweep();
   }
 
   std::map<Lid, std::uint8_t> service_levels(evidence::PortRef origin) {
     for (const auto& manager : fabric_.subnets.front().managers.value_or(std::vector<evidence::Manager>())) {
       if (manager.state != "master" || !fabric_.lid_of(manager.port)) continue;
-      return service_levels_from(fabric_.lid_of(origin),
-                                 Administrator(engine_, {fabric_.lid_of(manager.port),
-                                                         client_.access[origin.node].manager_service_level}));
+      return service_levels_from(
+          fabric_.lid_of(origin),
+          Administrator(engine_, {fabric_.lid_of(manager.port),
+                                  client_.access[origin.node].manager_service_level, pkey_index_}));
     }
     return {};
   }
@@ -80,7 +91,10 @@ class InfinibandProbe final : public Probe {
   /// Counters cannot say whether a link that fell is back, nor whether a silent node is still plugged in.
   Result<> start_again() {
     evidence::Fabric before = std::exchange(fabric_, {});
-    fabric_.subnets.push_back({before.subnets.front().source, std::chrono::system_clock::now()});
+    fabric_.subnets.push_back(
+        {.source = before.subnets.front().source,
+         .seen_at = std::chrono::system_clock::now(),
+         .is_asked_by_limited_member = before.subnets.front().is_asked_by_limited_member});
     const std::vector<NodeAccess> access = std::exchange(client_.access, {});
     Result<> done = discover();
     sweeper_.reset();
@@ -97,6 +111,8 @@ class InfinibandProbe final : public Probe {
 
   Engine& engine_;
   SmpClient client_;
+  std::uint16_t pkey_index_;
+  Sweeper::ErrorTotals error_totals_;
   std::optional<Sweeper> sweeper_;
   bool wants_routes_ = false;
   unsigned turn_ = 0;
@@ -104,8 +120,9 @@ class InfinibandProbe final : public Probe {
 
 }  // namespace
 
-std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key) {
-  return std::make_unique<InfinibandProbe>(engine, std::move(source), m_key);
+std::unique_ptr<Probe> infiniband_probe(Engine& engine, std::string source, std::uint64_t m_key,
+                                        std::span<const std::uint16_t> pkeys) {
+  return std::make_unique<InfinibandProbe>(engine, std::move(source), m_key, pkeys);
 }
 
 }  // namespace fabscope::mgmt

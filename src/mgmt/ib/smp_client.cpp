@@ -37,10 +37,13 @@ void SmpClient::get(Request request) {
   std::ranges::copy(path, mad.begin() + (wire::kDirectedSmp["initialpath"].offset / 8) + 1);
   std::ranges::copy(up_to(request.data, kSmpDataSize), mad.begin() + wire::kSmpDataOffset);
   ++outstanding_;
-  engine_.submit(
-      {{{kPermissive}}, std::move(mad), [this, request = std::move(request)](const Answer& answer) mutable {
-         take(std::move(request), answer);
-       }});
+  const std::optional<Duration> timeout = request.timeout;
+  engine_.submit({{{kPermissive}},
+                  std::move(mad),
+                  [this, request = std::move(request)](const Answer& answer) mutable {
+                    take(std::move(request), answer);
+                  },
+                  timeout});
 }
 
 void SmpClient::take(Request request, const Answer& answer) {
@@ -79,6 +82,7 @@ Result<> SmpClient::run() {
       }
       if (request.target.node < access.size() && !access[request.target.node].spare_path.empty())
         std::swap(access[request.target.node].path, access[request.target.node].spare_path);
+      request.timeout = engine_.limits().timeout;
       later([this, retry = std::move(request)]() mutable { get(std::move(retry)); });
     }
   }

@@ -39,6 +39,8 @@ class SmpClient {
     /// Ask whatever is at the far end of `target` instead.
     bool beyond = false;
     std::vector<std::uint8_t> data;
+    /// Set for a later round. The first has waited for a slow node, so this only makes up for lost packets.
+    std::optional<Duration> timeout;
   };
 
   SmpClient(Engine& engine, const evidence::Fabric& fabric, std::uint64_t m_key)

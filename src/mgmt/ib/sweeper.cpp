@@ -11,6 +11,10 @@ using evidence::PortCounters;
 /// After this many, the rest of a node's ports are not asked.
 constexpr unsigned kMostFailuresInARow = 3;
 constexpr unsigned kPasses = 3;
+/// A limited member asks this many nodes, and the rest only if most of them answer.
+constexpr std::size_t kSampleOfNodes = 32;
+/// No counter gets this far by counting: it takes decades at 800 Gb/s. A real ConnectX-7 has read 2^64-40.
+constexpr std::uint64_t kLeastImpossibleValue = std::uint64_t{1} << 63;
 
 struct Place {
   Counter counter;
@@ -39,8 +43,9 @@ constexpr auto kTrafficPlaces = std::to_array<Place>({
     {Counter::rcv_packets, "portrcvpkts"},
 });
 
+/// One with an impossible value goes to `refused` instead.
 template <const wire::Layout& Layout, const auto& Places>
-void copy_counters(Bytes data, PortCounters& counters) {
+void copy_counters(Bytes data, PortCounters& counters, std::vector<Counter>& refused) {
   static constexpr auto kFields = [] {
     std::array<wire::Field, Places.size()> fields;
     std::ranges::transform(Places, fields.begin(), [](const Place& place) { return Layout[place.field]; });
@@ -49,6 +54,10 @@ void copy_counters(Bytes data, PortCounters& counters) {
   for (std::size_t index = 0; index < Places.size(); ++index) {
     const Counter counter = Places[index].counter;
     const std::uint64_t value = wire::read_number(kFields[index], Layout.order, data);
+    if (value >= kLeastImpossibleValue) {
+      refused.push_back(counter);
+      continue;
+    }
     const bool counts_words = counter == Counter::xmit_bytes || counter == Counter::rcv_bytes;
     counters.set(counter, counts_words ? value * 4 : value,
                  value == UINT64_MAX >> (64 - kFields[index].width));
@@ -77,15 +86,17 @@ void copy_fec(Bytes data, PortCounters& counters) {
 
 }  // namespace
 
-Sweeper::Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels)
-    : engine_(engine), fabric_(fabric), uptime_at_start_(engine.uptime()) {
+Sweeper::Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels,
+                 std::uint16_t pkey_index, ErrorTotals& error_totals)
+    : engine_(engine), fabric_(fabric), error_totals_(error_totals), uptime_at_start_(engine.uptime()) {
   for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     for (evidence::PortRef at{node, 0}; fabric.has(at); ++at.number) {
       const bool reachable = at.number == 0 || fabric[at].state == evidence::PortState::active;
       const Lid lid = fabric.lid_of(at);
       if (fabric.addressed(at) != at || !lid || !reachable) continue;
       const auto level = service_levels.find(lid);
-      agents_.push_back({at, {lid, level == service_levels.end() ? std::uint8_t{0} : level->second}});
+      agents_.push_back(
+          {at, {lid, level == service_levels.end() ? std::uint8_t{0} : level->second, pkey_index}});
     }
   }
 }
@@ -100,7 +111,7 @@ void Sweeper::plan(Agent& agent) const {
     const evidence::Port& port = node.ports[number];
     // A port with no link is read too: it may be between two flaps.
     if (port.state == evidence::PortState::disabled) continue;
-    if (!abilities.wide_errors) agent.errands.push_back({number, wire::pma::kPortCounters});
+    agent.errands.push_back({number, wire::pma::kPortCounters});
     if (abilities.wide_errors || (abilities.wide_traffic && port.has_link()))
       agent.errands.push_back({number, wire::pma::kExtendedCounters});
     if (abilities.fec && port.has_link() &&
@@ -121,7 +132,8 @@ void Sweeper::ask_next(Agent& agent) {
       make_mad(1, wire::mad_class::kPerformance, 1, wire::kGet, errand.attribute, 0, wire::kMadSize);
   wire::put<wire::kPortCounters, "portselect">(std::span(mad).subspan(wire::kPmaDataOffset), errand.port);
   engine_.submit({agent.address, std::move(mad),
-                  [this, &agent, errand](const Answer& answer) { take(agent, errand, answer); }});
+                  [this, &agent, errand](const Answer& answer) { take(agent, errand, answer); },
+                  agent.has_timed_out ? std::optional(engine_.limits().timeout) : std::nullopt});
 }
 
 void Sweeper::take(Agent& agent, Errand errand, const Answer& answer) {
@@ -138,6 +150,7 @@ void Sweeper::take(Agent& agent, Errand errand, const Answer& answer) {
     agent.failed.push_back(errand);
     agent.failure = answer ? "the reply was too short, or about another port" : answer.failure();
     ++agent.failures_in_a_row;
+    agent.has_timed_out = agent.has_timed_out || answer.outcome == Answer::Outcome::silent;
   }
   ask_next(agent);
 }
@@ -151,49 +164,95 @@ bool Sweeper::record(Agent& agent, Errand errand, Bytes data) {
     agent.abilities = {has(12), wide, wide && (info.get<"capabilitymask2">() & 2U) != 0, has(14)};
     return true;
   }
-  if (wire::View<wire::kPortCounters>::of(data)->get<"portselect">() != errand.port) return false;
+  // Linux's own agent for mlx5 leaves PortSelect at 0. An adapter's LID has only one port.
+  const unsigned selected = wire::View<wire::kPortCounters>::of(data)->get<"portselect">();
+  if (selected != errand.port && (selected != 0 || fabric_.nodes[agent.at.node].is_switch())) return false;
   const Abilities abilities = agent.abilities.value_or(Abilities{});
-  PortCounters& counters = fabric_.latest.add({agent.at.node, errand.port});
+  const evidence::PortRef port{agent.at.node, errand.port};
+  PortCounters& counters = fabric_.latest.add(port);
+  std::vector<Counter>& refused = fabric_[port].refused_counters;
   if (counters.empty()) counters.at = started_ + (engine_.uptime() - uptime_at_start_);
   if (errand.attribute == wire::pma::kExtendedSpeedsCounters) {
     copy_fec(data, counters);
-  } else if (errand.attribute == wire::pma::kPortCounters) {
-    copy_counters<wire::kPortCounters, kErrorPlaces>(data, counters);
-    if (abilities.wait) copy_counters<wire::kPortCounters, kWaitPlaces>(data, counters);
-    if (!abilities.wide_traffic) copy_counters<wire::kPortCounters, kTrafficPlaces>(data, counters);
+    return true;
+  }
+  Forms* forms = abilities.wide_errors ? &half_read_[port] : nullptr;
+  if (errand.attribute == wire::pma::kPortCounters) {
+    PortCounters& errors = forms != nullptr ? forms->narrow : counters;
+    copy_counters<wire::kPortCounters, kErrorPlaces>(data, errors, refused);
+    if (abilities.wait) copy_counters<wire::kPortCounters, kWaitPlaces>(data, errors, refused);
+    if (!abilities.wide_traffic) copy_counters<wire::kPortCounters, kTrafficPlaces>(data, counters, refused);
   } else {
-    copy_counters<wire::kExtendedCounters, kTrafficPlaces>(data, counters);
-    if (abilities.wide_errors) copy_counters<wire::kWideErrorCounters, kErrorPlaces>(data, counters);
-    if (abilities.wide_errors && abilities.wait)
-      copy_counters<wire::kWideErrorCounters, kWaitPlaces>(data, counters);
+    copy_counters<wire::kExtendedCounters, kTrafficPlaces>(data, counters, refused);
+    if (forms == nullptr) return true;
+    forms->has_wide = true;
+    copy_counters<wire::kWideErrorCounters, kErrorPlaces>(data, forms->wide, refused);
+    if (abilities.wait) copy_counters<wire::kWideErrorCounters, kWaitPlaces>(data, forms->wide, refused);
+  }
+  // One form alone could differ from the last total by any amount, so it gives no error counters.
+  if (forms != nullptr && forms->has_wide && !forms->narrow.empty()) {
+    merge_forms(port, *forms);
+    half_read_.erase(port);
   }
   return true;
 }
 
+void Sweeper::merge_forms(evidence::PortRef port, const Forms& forms) {
+  std::vector<DualCounter>& totals = error_totals_[{fabric_.nodes[port.node].guid, port.number}];
+  totals.resize(static_cast<std::size_t>(Counter::xmit_wait) + 1);
+  PortCounters& counters = fabric_.latest.add(port);
+  for (std::size_t index = 0; index < totals.size(); ++index) {
+    const auto counter = static_cast<Counter>(index);
+    const auto narrow = forms.narrow.get(counter);
+    if (!narrow) continue;
+    totals[index].take({*narrow, forms.narrow.is_saturated(counter), forms.wide.get(counter)});
+    counters.set(counter, totals[index].total(), totals[index].is_saturated());
+  }
+}
+
 Result<> Sweeper::sweep() {
   fabric_.earlier = std::exchange(fabric_.latest, {});
+  half_read_.clear();
+  for (evidence::Node& node : fabric_.nodes) {
+    for (evidence::Port& port : node.ports) port.refused_counters.clear();
+  }
   for (Agent& agent : agents_) {
     plan(agent);
     agent.failed.clear();
+    agent.has_timed_out = false;
   }
+  const bool is_limited = fabric_.subnets.front().is_asked_by_limited_member;
+  const auto first =
+      std::span(agents_).first(is_limited ? std::min(kSampleOfNodes, agents_.size()) : agents_.size());
+  const auto rest = std::span(agents_).subspan(first.size());
+  Result<> ran = ask_all(first);
+  if (2 * std::ranges::count_if(first, &Agent::is_silent) > std::ssize(first)) {
+    for (Agent& agent : rest) agent.failure = "not asked, since most of the first nodes did not answer";
+  } else if (ran) {
+    ran = ask_all(rest);
+  }
+  note_silences();
+  return ran;
+}
+
+Result<> Sweeper::ask_all(std::span<Agent> agents) {
   Result<> ran;
   std::size_t left_before = SIZE_MAX;
   for (unsigned pass = 0; pass < kPasses && ran; ++pass) {
     std::size_t left = 0;
-    for (Agent& agent : agents_) {
+    for (Agent& agent : agents) {
       agent.errands.insert(agent.errands.end(), agent.failed.begin(), agent.failed.end());
       agent.failed.clear();
       left += agent.errands.size();
     }
     if (left == 0 || (pass > 1 && left == left_before)) break;
     left_before = left;
-    for (Agent& agent : agents_) {
+    for (Agent& agent : agents) {
       agent.failures_in_a_row = 0;
       start(agent);
     }
     ran = engine_.run();
   }
-  note_silences();
   return ran;
 }
 
@@ -202,7 +261,7 @@ void Sweeper::note_silences() {
     return silence.subject == evidence::Silence::Subject::counters;
   });
   for (Agent& agent : agents_) {
-    const bool silent = !agent.failed.empty() || !agent.errands.empty();
+    const bool silent = agent.is_silent();
     if (std::exchange(agent.silent_before, silent) || silent)
       fabric_.silences.push_back({agent.at, evidence::Silence::Subject::counters, agent.failure});
   }

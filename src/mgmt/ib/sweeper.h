@@ -5,13 +5,19 @@
 
 #include "evidence/fabric.h"
 #include "mgmt/engine.h"
+#include "mgmt/ib/dual_counter.h"
 
 namespace fabscope::mgmt {
 
 class Sweeper {
  public:
+  /// By node GUID and port, and then by `Counter`. It outlives the sweeper, so that a new discovery moves no
+  /// total.
+  using ErrorTotals = std::map<std::pair<Guid, unsigned>, std::vector<DualCounter>>;
+
   /// The topology is complete, and stays as it is. A LID without a service level is asked on 0.
-  Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels);
+  Sweeper(Engine& engine, evidence::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels,
+          std::uint16_t pkey_index, ErrorTotals& error_totals);
 
   /// As `Probe::sweep`. The silences of counters are then those of this sweep and the one before.
   Result<> sweep();
@@ -38,20 +44,35 @@ class Sweeper {
     std::vector<Errand> failed;
     std::string failure;
     unsigned failures_in_a_row = 0;
+    /// In this sweep. One wait for a slow reply is enough, and its other queries get the shortest time-out.
+    bool has_timed_out = false;
     bool silent_before = false;
+
+    [[nodiscard]] bool is_silent() const { return !failed.empty() || !errands.empty(); }
   };
 
+  /// Of a port that has both, until both have answered.
+  struct Forms {
+    evidence::PortCounters narrow;
+    evidence::PortCounters wide;
+    bool has_wide = false;
+  };
+
+  Result<> ask_all(std::span<Agent> agents);
   void plan(Agent& agent) const;
   void start(Agent& agent);
   void ask_next(Agent& agent);
   void take(Agent& agent, Errand errand, const Answer& answer);
   /// False if `data` is too short, or about another port.
   bool record(Agent& agent, Errand errand, Bytes data);
+  void merge_forms(evidence::PortRef port, const Forms& forms);
   void note_silences();
 
   Engine& engine_;
   evidence::Fabric& fabric_;
+  ErrorTotals& error_totals_;
   std::vector<Agent> agents_;
+  std::map<evidence::PortRef, Forms> half_read_;
   /// Readings are stamped from a clock that cannot step.
   Time started_ = std::chrono::system_clock::now();
   Duration uptime_at_start_;

@@ -25,6 +25,15 @@ evidence::LinkRate rate_of_record(PortRecord port) {
   return rate;
 }
 
+void read_rates(PortRecord record, evidence::Port& port) {
+  port.rate = rate_of_record(record);
+  add_rates(port.supported, opa::kWidths, record.get<"width_supported">());
+  add_rates(port.supported, opa::kSpeeds, record.get<"speed_supported">());
+  add_rates(port.enabled, opa::kWidths, record.get<"width_enabled">());
+  add_rates(port.enabled, opa::kSpeeds, record.get<"speed_enabled">());
+  port.enabled = port.enabled.common_with(port.supported);
+}
+
 evidence::PortState state_of_record(PortRecord port) {
   using evidence::PortState;
   constexpr std::array kStates{PortState::unknown, PortState::down, PortState::initializing, PortState::armed,
@@ -111,7 +120,7 @@ Result<> OmniPathSubnet::read_ports() {
     if (port.lid) port.lmc = std::min<std::uint8_t>(record.get<"lmc">(), 7);
     if (at->number == 0) return;
     port.state = state_of_record(record);
-    if (port.has_link()) port.rate = rate_of_record(record);
+    if (port.has_link()) read_rates(record, port);
     if (auto falls = falls_in(record); !falls.empty()) fabric_.health[*at].falls = std::move(falls);
   });
 }
