@@ -3,12 +3,22 @@
 #include <algorithm>
 
 namespace fabscope::diagnose {
+namespace {
+
+std::size_t count_cables(const Peers::ByRate& by_rate) {
+  std::size_t count = 0;
+  for (const auto& [rate, sockets] : by_rate) count += sockets.size();
+  return count;
+}
+
+}  // namespace
 
 Peers::Peers(const Examination& exam, const std::vector<PortRef>& cables)
     : exam_(exam), fabric_(exam.fabric) {
   for (const PortRef socket : cables) {
     const evidence::LinkRate& rate = fabric_.rate_of(socket);
     by_tier_[tier_of(socket)][rate].push_back(socket);
+    if (const auto family = family_of(socket)) by_family_[*family][rate].push_back(socket);
     for (const PortRef end : exam.ends(socket)) {
       const auto model = model_of(end.node);
       if (!model) continue;
@@ -16,6 +26,55 @@ Peers::Peers(const Examination& exam, const std::vector<PortRef>& cables)
       if (best.slower_than(rate)) best = rate;
     }
   }
+  std::map<Tier, std::size_t> with_like;
+  for (const auto& [family, by_rate] : by_family_) {
+    if (const std::size_t count = count_cables(by_rate); count > 1) with_like[family.first] += count;
+  }
+  for (const auto& [tier, count] : with_like) {
+    if (2 * count > count_cables(by_tier_.at(tier))) named_by_pattern_.insert(tier);
+  }
+}
+
+const Peers::ByRate::value_type* Peers::usual_above(const ByRate& cables, const evidence::LinkRate& rate) {
+  const ByRate::value_type* usual = nullptr;
+  for (const auto& other : cables) {
+    if (rate.slower_than(other.first) && (usual == nullptr || other.second.size() >= usual->second.size()))
+      usual = &other;
+  }
+  return usual;
+}
+
+std::optional<Peers::Likeness> Peers::likeness_of(PortRef socket) const {
+  const auto family = family_of(socket);
+  if (!family) return std::nullopt;
+  const ByRate& like =
+      named_by_pattern_.contains(family->first) ? by_family_.at(*family) : by_tier_.at(family->first);
+  const evidence::LinkRate& rate = fabric_.rate_of(socket);
+  Likeness likeness{.same_rate = like.at(rate).size() - 1};
+  if (const auto* usual = usual_above(like, rate)) {
+    likeness.faster = usual->second.size();
+    likeness.usual_faster = usual->first;
+  }
+  return likeness;
+}
+
+bool Peers::is_half_of_split_cable(PortRef socket) const {
+  const evidence::LinkRate& rate = fabric_.rate_of(socket);
+  return rate.lanes == 2 && std::ranges::any_of(exam_.ends(socket), [&](PortRef end) {
+           const PortRef other{end.node, end.number % 2 == 1 ? end.number + 1 : end.number - 1};
+           return fabric_.nodes[end.node].is_switch() && fabric_.has(other) && fabric_[other].peer &&
+                  fabric_.rate_of(other).lanes == 2;
+         });
+}
+
+/// "node07 mlx5_2" is of the family "node mlx5_2".
+std::optional<Peers::Family> Peers::family_of(PortRef socket) const {
+  const evidence::Node& node = fabric_.nodes[fabric_[socket].peer.value_or(socket).node];
+  if (node.is_switch()) return std::nullopt;
+  std::string host = node.host.value_or("");
+  const std::size_t host_end = node.host ? node.description.find(' ') : 0;
+  std::erase_if(host, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return Family(tier_of(socket), host + node.description.substr(std::min(host_end, node.description.size())));
 }
 
 bool Peers::has_older_end(PortRef socket) const {

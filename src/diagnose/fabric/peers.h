@@ -1,6 +1,8 @@
 // The cables that each cable can be compared with.
 #pragma once
 
+#include <set>
+
 #include "diagnose/fabric/examination.h"
 
 namespace fabscope::diagnose {
@@ -16,6 +18,14 @@ class Peers {
   /// The subnet, since rails may differ, and the tiers of the two ends.
   using Tier = std::pair<unsigned, std::pair<unsigned, unsigned>>;
 
+  /// How the link of one adapter compares with those of its like: the adapters of the same name, on hosts
+  /// whose names differ only in their numbers.
+  struct Likeness {
+    std::size_t same_rate = 0;  ///< not counting itself
+    std::size_t faster = 0;     ///< at `usual_faster`
+    evidence::LinkRate usual_faster;
+  };
+
   /// The rate of each of `cables` is known.
   Peers(const Examination& exam, const std::vector<PortRef>& cables);
 
@@ -24,10 +34,20 @@ class Peers {
   [[nodiscard]] bool has_older_end(PortRef socket) const;
   /// Whether the switch at either end runs all its cables of this tier no faster.
   [[nodiscard]] bool is_like_its_switch(PortRef socket) const;
+  /// Nothing for a cable between switches. Where hosts are not named by a pattern, the whole tier is alike.
+  [[nodiscard]] std::optional<Likeness> likeness_of(PortRef socket) const;
+  /// Whether it has two lanes, and so has the other port of what would be one cage of its switch.
+  [[nodiscard]] bool is_half_of_split_cable(PortRef socket) const;
+
+  /// The commonest of the rates above `rate`. Null if there is none.
+  static const ByRate::value_type* usual_above(const ByRate& cables, const evidence::LinkRate& rate);
 
  private:
   using Model = std::pair<std::uint32_t, std::uint32_t>;
 
+  using Family = std::pair<Tier, std::string>;
+
+  [[nodiscard]] std::optional<Family> family_of(PortRef socket) const;
   [[nodiscard]] Tier tier_of(PortRef socket) const;
   [[nodiscard]] std::optional<Model> model_of(NodeIndex index) const;
 
@@ -35,6 +55,9 @@ class Peers {
   const evidence::Fabric& fabric_;
   std::map<Tier, ByRate> by_tier_;
   std::map<Model, evidence::LinkRate> best_;
+  std::map<Family, ByRate> by_family_;
+  /// Those in which most adapters have a like.
+  std::set<Tier> named_by_pattern_;
 };
 
 }  // namespace fabscope::diagnose
