@@ -5,12 +5,12 @@
 
 namespace fabscope::diagnose {
 
-/// Whether a fault could hide behind this counter. The others fill up on any busy fabric.
+/// Whether a fault could hide behind this counter. The others fill up on a healthy fabric too: discards
+/// whenever a host restarts under traffic, and constraint errors wherever partitions are enforced.
 constexpr bool hides_faults(evidence::Counter counter) {
   using evidence::Counter;
-  return counter == Counter::fec_uncorrectable ||
-         (counter <= Counter::buffer_overruns && counter != Counter::rcv_relay_errors &&
-          counter != Counter::rcv_remote_errors);
+  return counter <= Counter::rcv_errors || counter == Counter::link_integrity_errors ||
+         counter == Counter::buffer_overruns || counter == Counter::fec_uncorrectable;
 }
 
 /// The counter's bit in the mask of `perfquery -R`; zero for one that it cannot reset.

@@ -39,6 +39,17 @@ std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet
   return ports;
 }
 
+/// A manager answers from its own process, which a heavy sweep can keep busy for longer than we wait.
+void soften_for_silent_manager(Finding& finding, const evidence::Subnet& subnet) {
+  finding.severity = Severity::warning;
+  finding.certainty = Certainty::one_of;
+  finding.summary = fmt::format(
+      "No master subnet manager answers on {}: the one that runs is busy, or has hung", subnet.source);
+  finding.action =
+      "Run the check again with a longer --timeout. If the manager stays silent, read its log and restart "
+      "it.";
+}
+
 /// Null if the subnet has one master, or nobody looked.
 Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const std::string& subject) {
   if (!subnet.managers) return nullptr;
@@ -57,8 +68,7 @@ Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const
     return nullptr;
   }
   const bool mute = std::ranges::count(managers, "", &evidence::Manager::state) > 0;
-  Finding& finding = exam.add(Kind::subnet_manager, Severity::critical,
-                              masters == 0 && mute ? Certainty::likely : Certainty::confirmed,
+  Finding& finding = exam.add(Kind::subnet_manager, Severity::critical, Certainty::confirmed,
                               (masters == 0 ? "none/" : "several/") + subject);
   for (const evidence::Manager& manager : managers) {
     exam.blame_port(finding, manager.port);
@@ -78,6 +88,7 @@ Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const
                    : fmt::format("The subnet of {} has {} master subnet managers", subnet.source, masters);
   finding.action = masters == 0 ? "Start the subnet manager: opensm, UFM or the one in a switch."
                                 : "Stop all but one, or give them the same SM_Key so that they can agree.";
+  if (masters == 0 && mute) soften_for_silent_manager(finding, subnet);
   return &finding;
 }
 
@@ -179,6 +190,8 @@ void find_manager_faults(Examination& exam) {
     if (waiting.empty()) continue;
 
     const bool explained = finding != nullptr;
+    // Ports are left waiting, so a silent manager is not just slow to answer.
+    if (explained) finding->severity = Severity::critical;
     if (!explained)
       finding =
           &exam.add(Kind::subnet_manager, Severity::warning, Certainty::confirmed, "unconfigured/" + subject);

@@ -1,4 +1,4 @@
-// A counter at its maximum is blind, not clean.
+// A counter at its maximum is blind, not clean. So is one whose value is impossible.
 #include <algorithm>
 #include <set>
 
@@ -21,20 +21,67 @@ std::string reset_command(const Examination& exam, const BlindPort& blind) {
   return fmt::format("perfquery -R {} {} {:#x}", lid.value, blind.port.number, blind.mask);
 }
 
+bool faces_a_host(const evidence::Fabric& fabric, PortRef port) {
+  const auto& peer = fabric[port].peer;
+  return fabric.nodes[port.node].is_switch() && peer &&
+         fabric.nodes[peer->node].type == evidence::NodeType::adapter;
+}
+
+/// Where hosts are switched off whenever they are idle, their switch ports all fill their counts of
+/// link-downs. Elsewhere a full one is of a link that flaps. An adapter's own count starts again with its
+/// host.
+bool do_hosts_restart_often(const evidence::Fabric& fabric) {
+  constexpr std::uint64_t kManyRestarts = 64;
+  std::size_t ports = 0;
+  std::size_t often_down = 0;
+  for (const PortRef port : fabric.ports()) {
+    if (!faces_a_host(fabric, port)) continue;
+    ++ports;
+    if (fabric.latest.at(port).get(Counter::link_downs) >= kManyRestarts) ++often_down;
+  }
+  return often_down > 1 && 2 * often_down > ports;
+}
+
+BlindPort blindness_of(const evidence::Fabric& fabric, PortRef port, bool hosts_restart_often) {
+  BlindPort blind{port};
+  if (!fabric[port].has_link()) return blind;
+  for (const evidence::CounterInfo& info : evidence::kCounters) {
+    // A sound link at 400 Gb/s corrects 2^32 blocks within weeks, and no rule goes by them.
+    if (info.counter == Counter::fec_corrected || !fabric.latest.at(port).is_saturated(info.counter))
+      continue;
+    blind.titles.emplace_back(info.title);
+    blind.mask |= reset_bit(info.counter);
+    const bool is_of_restarts =
+        info.counter == Counter::link_downs && hosts_restart_often && faces_a_host(fabric, port);
+    blind.matters = blind.matters || (hides_faults(info.counter) && !is_of_restarts);
+  }
+  return blind;
+}
+
+void note_refused_values(const Examination& exam) {
+  std::vector<std::string> refused;
+  for (const PortRef socket : exam.sockets) {
+    for (const PortRef port : exam.ends(socket)) {
+      for (const Counter counter : exam.fabric[port].refused_counters)
+        refused.push_back(fmt::format("{} of {}", info_of(counter).title, exam.name(port)));
+    }
+  }
+  if (refused.empty()) return;
+  exam.coverage.examined["refused_counter_values"] = refused.size();
+  exam.coverage.skipped.push_back(
+      {"counters", fmt::format("{} of 2^63 or more cannot be true, and went unused: {}",
+                               counted(refused.size(), "64-bit value"), listed(refused))});
+}
+
 }  // namespace
 
 void find_saturated_counters(Examination& exam) {
+  note_refused_values(exam);
+  const bool hosts_restart_often = do_hosts_restart_often(exam.fabric);
   std::vector<BlindPort> found;
   for (const PortRef socket : exam.sockets) {
     for (const PortRef port : exam.ends(socket)) {
-      BlindPort blind{port};
-      for (const evidence::CounterInfo& info : evidence::kCounters) {
-        if (!exam.fabric[port].has_link() || !exam.fabric.latest.at(port).is_saturated(info.counter))
-          continue;
-        blind.titles.emplace_back(info.title);
-        blind.mask |= reset_bit(info.counter);
-        blind.matters = blind.matters || hides_faults(info.counter);
-      }
+      BlindPort blind = blindness_of(exam.fabric, port, hosts_restart_often);
       if (!blind.titles.empty()) found.push_back(std::move(blind));
     }
   }
@@ -62,7 +109,7 @@ void find_saturated_counters(Examination& exam) {
   exam.count_pairs(finding, std::vector(cables.begin(), cables.end()));
   finding.summary = fmt::format("Counters are stuck at their maximum on {}, so new {} would not show: {}",
                                 counted(found.size(), "port"),
-                                found.front().matters ? "errors" : "congestion", listed(names));
+                                found.front().matters ? "errors" : "waits, drops or restarts", listed(names));
   finding.action = fmt::format("Reset them and check again; fabscope itself never does. {}: {}",
                                found.size() == 1 ? "The command" : "Each has its command, the first",
                                reset_command(exam, found.front()));

@@ -1,5 +1,7 @@
 // Nodes that did not answer.
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "diagnose/fabric/rules.h"
@@ -39,6 +41,25 @@ Finding* cause_of_silence(const Examination& exam, const evidence::Silence& sile
   return nullptr;
 }
 
+bool may_be_barred_by_partition(const evidence::Fabric& fabric, const evidence::Silence& silence) {
+  return silence.subject == Subject::counters &&
+         fabric.subnets[fabric[silence.port].subnet].is_asked_by_limited_member;
+}
+
+void note_limited_membership(const Examination& exam) {
+  const evidence::Fabric& fabric = exam.fabric;
+  std::map<std::size_t, std::uint64_t> barred;
+  for (const evidence::Silence& silence : fabric.silences) {
+    if (may_be_barred_by_partition(fabric, silence)) ++barred[fabric[silence.port].subnet];
+  }
+  for (const auto& [subnet, count] : barred) {
+    exam.coverage.doubts.push_back(fmt::format(
+        "{} gave no counters to {}, which is not a full member of the default partition (P_Key 0xffff); run "
+        "fabscope on the subnet manager's host, or make this port a full member in partitions.conf",
+        counted(count, "node"), fabric.subnets[subnet].source));
+  }
+}
+
 }  // namespace
 
 void find_silent_neighbours(Examination& exam) {
@@ -73,11 +94,13 @@ void find_silent_neighbours(Examination& exam) {
 }
 
 void find_silent_nodes(Examination& exam) {
+  constexpr std::size_t kMostHungAtOnce = 10;
+  note_limited_membership(exam);
   Finding* finding = nullptr;
   std::vector<std::string> names;
   std::optional<PortRef> last;
   for (const evidence::Silence& silence : in_stable_order(exam.fabric)) {
-    if (silence.subject == Subject::neighbour) continue;
+    if (silence.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, silence)) continue;
     const std::string text =
         fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason);
     if (Finding* cause = cause_of_silence(exam, silence)) {
@@ -99,6 +122,13 @@ void find_silent_nodes(Examination& exam) {
   finding->action =
       "Run the check again, with a longer --timeout if the fabric is busy. A node that stays silent has a "
       "hung driver or firmware, or a lossy link on the way to it.";
+  if (std::set(finding->hosts.begin(), finding->hosts.end()).size() <= kMostHungAtOnce) return;
+  finding->certainty = Certainty::one_of;
+  finding->may_lie_elsewhere = true;
+  finding->action =
+      "So many hosts have one cause: a lossy link near this host, a busy fabric, or a partition or key that "
+      "bars "
+      "the queries. Run the check from the subnet manager's host, with a longer --timeout.";
 }
 
 }  // namespace fabscope::diagnose

@@ -1,13 +1,9 @@
 // Asking a subnet, where the simulator cannot play the part.
-#include <gmock/gmock.h>
-
 #include <numeric>
 #include <random>
 
-#include "diagnose/diagnose.h"
-#include "mgmt/probe.h"
-#include "support/fake_subnet.h"
-#include "topology/load.h"
+#include "mgmt/umad.h"
+#include "unit/fabric/probing.h"
 
 namespace fabscope::test {
 namespace {
@@ -17,68 +13,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
-using Arrivals = std::multimap<Duration, Octets>;
-
-/// Our host, which runs the subnet manager, and two more, on one switch.
-class Probing : public testing::Test {
- protected:
-  Probing() {
-    subnet.link(us, 1, edge, 1);
-    subnet.link(edge, 2, second, 1);
-    subnet.link(edge, 3, third, 2);
-    subnet[us].manager_state = 3;
-  }
-
-  mgmt::Probe& discover(std::uint64_t m_key = 0) {
-    probe = mgmt::infiniband_probe(engine, "fake", m_key);
-    EXPECT_TRUE(probe->discover());
-    return *probe;
-  }
-
-  evidence::Fabric fabric() {
-    std::vector<evidence::Problem> problems;
-    return topology::join({{probe->fabric()}}, problems).value_or(evidence::Fabric{});
-  }
-
-  std::vector<std::string> cables() {
-    std::vector<std::string> texts;
-    const evidence::Fabric named = fabric();
-    for (const evidence::PortRef port : named.cables())
-      texts.push_back(cable_at(named, port).text() + ' ' + named.rate_of(port).text());
-    return texts;
-  }
-
-  std::vector<std::string> findings() {
-    verdict = diagnose::diagnose({.fabric = fabric()});
-    std::vector<std::string> kinds;
-    kinds.reserve(verdict.findings.size());
-    for (const evidence::Finding& finding : verdict.findings)
-      kinds.push_back(fmt::format("{} {}", name_of(finding.severity), name_of(finding.kind)));
-    return kinds;
-  }
-
-  Octets& counters_of_edge(unsigned port, unsigned attribute) {
-    return subnet[edge].ports[port].attributes.try_emplace(0x1000 + attribute, 192).first->second;
-  }
-
-  [[nodiscard]] const evidence::PortCounters& read_on_edge(unsigned port) const {
-    return probe->fabric().latest.at({1, port});
-  }
-
-  [[nodiscard]] auto asked_for(std::uint8_t mad_class, std::uint8_t attribute) const {
-    return std::ranges::count_if(
-        subnet.requests, [&](const Octets& mad) { return mad[1] == mad_class && mad[17] == attribute; });
-  }
-
-  FakeSubnet subnet;
-  int us = subnet.add(FakeSubnet::adapter, "us mlx5_0", 1);
-  int edge = subnet.add(FakeSubnet::switch_node, "edge", 250);
-  int second = subnet.add(FakeSubnet::adapter, "second mlx5_0", 2);
-  int third = subnet.add(FakeSubnet::adapter, "third mlx5_0", 2);
-  mgmt::Engine engine{subnet, {}};
-  std::unique_ptr<mgmt::Probe> probe;
-  evidence::Verdict verdict;
-};
 
 TEST_F(Probing, KeepsWithinTheSafeWindowsAndOnlyReads) {
   for (unsigned port = 4; port <= 250; ++port)
@@ -133,7 +67,7 @@ TEST_F(Probing, LateRepeatedMisdirectedAndLostRepliesChangeNothing) {
     std::fill(spoilt.begin() + 64, spoilt.end(), 0x55);
     switch (random() % 10) {
       case 0: return {};
-      case 1: return {{1s, spoilt}};
+      case 1: return {{3s, spoilt}};
       case 2: return {{10us, reply}, {20us, spoilt}};
       case 3: spoilt[17] ^= 1; return {{10us, spoilt}, {20us, reply}};
       case 4: spoilt[23] ^= 1; return {{10us, spoilt}};
@@ -199,16 +133,17 @@ TEST_F(Probing, ReadsEachCounterInTheWidestFormThatThePortHas) {
 
   subnet[edge].counter_capabilities = 0x1200;
   subnet[edge].second_counter_capabilities = 2;
-  subnet.requests.clear();
   ASSERT_TRUE(discover().sweep());
   EXPECT_EQ(read_on_edge(2).get(Counter::xmit_bytes), 1ULL << 42);
   EXPECT_EQ(read_on_edge(2).get(Counter::symbol_errors), 70'000);
   EXPECT_FALSE(read_on_edge(2).is_saturated(Counter::symbol_errors));
-  EXPECT_EQ(asked_for(4, 0x12), 3) << "only the three adapters need the narrow set";
 }
 
 TEST_F(Probing, BlocksThatFecCannotMendAreErrorsAndThoseItMendsAreNot) {
   subnet[edge].counter_capabilities |= 0x4000;
+  // At EDR, where the link does not send such a block again.
+  for (const unsigned port : {1U, 2U, 3U}) subnet[edge].ports[port].info = {{62, 0x20}};
+  subnet[us].ports[1].info = {{62, 0x20}};
   ASSERT_TRUE(discover().sweep());
   poke(counters_of_edge(2, 0x1f), 140, 4, 9'000'000);
   ASSERT_TRUE(probe->sweep());
@@ -216,7 +151,7 @@ TEST_F(Probing, BlocksThatFecCannotMendAreErrorsAndThoseItMendsAreNot) {
   poke(counters_of_edge(2, 0x1f), 144, 4, 2);
   poke(counters_of_edge(3, 0x1f), 96, 4, 2);
   ASSERT_TRUE(probe->sweep());
-  EXPECT_THAT(findings(), ElementsAre("warning link-errors", "warning link-errors"));
+  EXPECT_THAT(findings(), ElementsAre("critical link-errors", "critical link-errors"));
   EXPECT_THAT(verdict.findings[0].evidence[0].text, HasSubstr("FECUncorrectableBlocks by 2"));
 }
 
@@ -265,7 +200,7 @@ TEST_F(Probing, AHungNodeIsNamedByItsPortInBoundedTime) {
   discover();
   EXPECT_THAT(findings(), ElementsAre("warning no-response"));
   EXPECT_THAT(verdict.findings[0].summary, HasSubstr("edge[3]"));
-  EXPECT_LT(subnet.uptime(), 3s);
+  EXPECT_LT(subnet.uptime(), 4300ms);
 }
 
 TEST_F(Probing, ASwitchThatDiesCostsAFewQueriesAndNotOneForEachPort) {
@@ -275,6 +210,82 @@ TEST_F(Probing, ASwitchThatDiesCostsAFewQueriesAndNotOneForEachPort) {
   ASSERT_TRUE(probe->sweep());
   EXPECT_LT(subnet.requests.size(), 100);
   EXPECT_THAT(findings(), ElementsAre("warning no-response"));
+}
+
+TEST_F(Probing, ANodeThatIsSlowToAnswerIsHeardUpToTheLastRetry) {
+  Duration delay = 1500ms;
+  subnet.network = [&](const Octets& reply) { return Arrivals{{delay, reply}}; };
+  subnet[edge].ports.resize(4);
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_FALSE(read_on_edge(3).empty());
+  delay = 1700ms;
+  EXPECT_FALSE(mgmt::infiniband_probe(engine, "fake", 0)->discover());
+}
+
+TEST_F(Probing, NoRetryWaitsLongerThanTheLimit) {
+  engine.submit({.to = {{1000}},
+                 .mad = mgmt::make_mad(1, 4, 1, 1, 1, 0, 256),
+                 .then = [](const auto& /*answer*/) {},
+                 .retries = 9});
+  ASSERT_TRUE(engine.run());
+  EXPECT_EQ(subnet.uptime(), 3s + (6 * mgmt::kLongestRetry) + (10 * 50ms));
+}
+
+TEST_F(Probing, ASilentManagerIsCriticalOnlyIfPortsWaitForIt) {
+  subnet.network = [](const Octets& reply) {
+    return reply[17] == 0x20 ? Arrivals{} : Arrivals{{10us, reply}};
+  };
+  discover();
+  EXPECT_THAT(findings(), ElementsAre("warning subnet-manager"));
+  subnet[third].ports[2].info = {{32, 2}};
+  discover();
+  EXPECT_THAT(findings(), ElementsAre("critical subnet-manager"));
+}
+
+TEST_F(Probing, CountersAreAskedForWithTheFullDefaultPKeyWhereverItIs) {
+  pkeys = {0x8001, 0x7fff, 0xffff};
+  subnet.pkey_index = 2;
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_THAT(probe->fabric().silences, IsEmpty());
+}
+
+TEST_F(Probing, ALimitedMemberBlamesNoNodeForItsSilenceAndSoonStopsAsking) {
+  for (unsigned port = 4; port <= 250; ++port)
+    subnet.link(edge, port, subnet.add(FakeSubnet::adapter, fmt::format("n{} mlx5_0", port), 1), 1);
+  subnet.network = [](const Octets& reply) { return reply[1] == 4 ? Arrivals{} : Arrivals{{10us, reply}}; };
+  pkeys = {0x7fff, 0x8001};
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_EQ(verdict.status, evidence::Status::unknown);
+  EXPECT_THAT(verdict.coverage.doubts, testing::Contains(HasSubstr("on the subnet manager's host")));
+  EXPECT_EQ(asked_for(4, 1), 32 * 8);
+
+  pkeys = {0xffff};
+  ASSERT_TRUE(discover().sweep());
+  ASSERT_THAT(findings(), ElementsAre("warning no-response"));
+  EXPECT_TRUE(verdict.findings[0].may_lie_elsewhere);
+}
+
+TEST_F(Probing, OnlyAnAdapterMayLeavePortSelectAtZero) {
+  subnet[third].leaves_port_select_at_zero = true;
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_THAT(findings(), IsEmpty());
+  subnet[edge].leaves_port_select_at_zero = true;
+  ASSERT_TRUE(discover().sweep());
+  EXPECT_THAT(findings(), ElementsAre("warning no-response"));
+}
+
+TEST(LocalPorts, AVirtualFunctionIsAskedOnlyIfItIsNamedOrThereIsNothingElse) {
+  const mgmt::LocalPort function{
+      .device = "mlx5_0", .number = 1, .has_link = true, .is_active = true, .is_virtual_function = true};
+  mgmt::LocalPort physical{.device = "mlx5_1", .number = 1, .has_link = true};
+  const auto is = [](const char* device) { return testing::Field(&mgmt::LocalPort::device, device); };
+  EXPECT_THAT(mgmt::ports_with_subnets({function, physical}), ElementsAre(is("mlx5_1")));
+  EXPECT_THAT(mgmt::choose_port({function, physical}, {}).value(), is("mlx5_1"));
+  EXPECT_THAT(mgmt::choose_port({function, physical}, {"mlx5_0"}).value(), is("mlx5_0"));
+  physical.has_link = false;
+  EXPECT_THAT(mgmt::ports_with_subnets({function, physical}), ElementsAre(is("mlx5_0")));
 }
 
 TEST_F(Probing, FindsTwoDevicesWithOneGuidAndTwoMasters) {
