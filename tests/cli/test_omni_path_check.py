@@ -123,7 +123,7 @@ def test_back_pressure_and_the_managers_other_categories(tmp_path):
         assert ("congestion", "edge1:47 edge2:47") in blamed(verdict_of(lab))
 
 
-def made_up_manager(pa=None, last_lid=3, speed=2):
+def made_up_manager(pa=None, last_lid=3, speed=2, speeds=0):
     """A switch with hosts on ports 1 and 2, and a node in quarantine behind port 3."""
 
     def node(lid, kind, ports, name):
@@ -132,7 +132,7 @@ def made_up_manager(pa=None, last_lid=3, speed=2):
     def port(lid, number, lanes=8, log=b""):
         record = bytearray(struct.pack(">IB", lid, number).ljust(250, b"\0") + log.ljust(128, b"\0"))
         record[8 + 19] = 0x54
-        for offset, value in ((52, speed), (58, 8), (64, lanes), (66, 8)):
+        for offset, value in {48: speeds, 50: speeds, 52: speed, 54: 15, 56: 8, 58: 8, 64: lanes, 66: 8}.items():
             struct.pack_into(">H", record, 8 + offset, value)
         return record
 
@@ -173,6 +173,13 @@ def test_quarantine_lost_lanes_and_why_a_link_went_down(tmp_path):
     edge["ports"][2]["health"]["lanes_down"] = 1
     (tmp_path / "saved").write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert "has given up 1 lane" in check(tmp_path / "saved")["findings"][1]["summary"]
+
+
+@pytest.mark.parametrize("speeds, slow", [(3, False), (7, True)])
+def test_a_link_is_judged_by_the_speeds_that_its_ports_support(speeds, slow):
+    with made_up_manager(speeds=speeds) as manager:
+        verdict = check("--interval", 0, *manager.fe)
+    assert ("edge[1] is 4x25G; both ends support 4x50G" in str(verdict["findings"])) == slow
 
 
 def test_a_node_in_quarantine_is_a_fault_and_no_gap_in_a_snapshot(tmp_path):
