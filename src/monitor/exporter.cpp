@@ -79,6 +79,7 @@ void Exporter::judge(Duration interval, bool is_current) {
         expected_.baseline && evidence.fabric
             ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)
             : std::move(found->baseline);
+    found->history.has_given_baseline = expected_.baseline.has_value();
     evidence.histories.push_back(std::move(found->history));
   }
   const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();

@@ -8,7 +8,7 @@
 #include "diagnose/mesh/explain.h"
 #include "fuzz/mesh_targets.h"
 #include "mesh/results_file.h"
-#include "report/fabric.h"
+
 #include "unit/expect.h"
 #include "unit/mesh/site.h"
 
@@ -102,7 +102,7 @@ TEST(HostList, ExpandsWhatItsWriterFolds) {
     std::vector<std::string> names{"login"};
     for (const std::uint8_t number : numbers)
       names.push_back(fmt::format("n{:0{}}", number, is_padded ? 3 : 1));
-    const auto expanded = expand_host_list(report::host_list({names.begin(), names.end()}));
+    const auto expanded = expand_host_list(host_list({names.begin(), names.end()}));
     RC_ASSERT(expanded && std::ranges::is_permutation(*expanded, names));
   }));
 }
