@@ -20,7 +20,8 @@ struct Thresholds {
   double wait_time_share = 0.01;
   double discards = 10;
   double route_imbalance = 2;
-  double resend_share = 1e-4;
+  double resend_share = 1e-5;
+  double cnp_share = 0.1;
   double paused_share = 0.05;
   double slow_share = 0.2;
   double slow_latency = 2;

@@ -30,6 +30,7 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"discards", &Thresholds::discards},
     {"route_imbalance", &Thresholds::route_imbalance},
     {"resend_share", &Thresholds::resend_share},
+    {"cnp_share", &Thresholds::cnp_share},
     {"paused_share", &Thresholds::paused_share},
     {"slow_share", &Thresholds::slow_share},
     {"slow_latency", &Thresholds::slow_latency},
