@@ -204,7 +204,7 @@ Result<Recollection> recall(Reader& reader, const Question& question) {
   const std::span<const StoredEvent> lately = events_from(
       events, newest_within(is_range ? recorded.first(first + 1) : recorded, kLossMemory).front());
   const std::span<const StoredEvent> of_cables = question.is_about_job && is_of_fabric ? events : lately;
-  if (auto* host = std::get_if<evidence::Host>(&found.scene)) note_best_rates(reader, *host, lately);
+  if (auto* host = std::get_if<evidence::Host>(&found.scene)) note_best_rates(reader, *host, events);
   if (const auto* fabric = std::get_if<evidence::Fabric>(&found.scene)) {
     found.baseline = with_lost_cables(reader, *fabric, of_cables);
     history.with_more_managers = with_more_managers(reader, *fabric, lately);
