@@ -50,6 +50,8 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
                                       policy, coverage, past, evidence.job);
   for (const evidence::Host& host : evidence.hosts)
     std::ranges::move(host_findings(host, policy, coverage, past), std::back_inserter(found.of_hosts));
+  if (!policy.expected_ports.empty() && evidence.hosts.empty())
+    coverage.doubts.emplace_back("--expect found no host to check; give --local, --sysfs or a host's store");
   if (!evidence.meshes.empty()) found.of_meshes = mesh_findings(evidence, policy.thresholds, coverage);
   date_findings(found.of_fabric, past);
   date_findings(found.of_hosts, past);
