@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "evidence/naming.h"
+#include "evidence/host_memory.h"
 #include "host/state_file.h"
-#include "host/sysfs.h"
+#include "host/state_lock.h"
 
 namespace fabscope::cli {
 namespace {
@@ -16,38 +16,35 @@ constexpr OutputKind kStateOutput{
       return host::read_state(lines).has_value();
     }};
 
-Result<> read_earlier_state(evidence::Host& host, const std::string& path) {
+Result<std::optional<host::State>> read_earlier_state(const std::string& path) {
   if (path == "-") return fail("--state takes a file");
-  if (::access(path.c_str(), F_OK) == 0) {
-    Result<File> file = File::open(path);
-    if (!file) return fail(file.error());
-    Lines lines(std::move(*file));
-    auto earlier = host::read_state(lines);
-    if (!earlier) return fail(earlier.error());
-    host.earlier = std::move(*earlier);
-  }
-  // A restart zeroes the counters. What each port could do still holds.
-  if (host.earlier && (host.earlier->boot_id != host.boot_id || host.earlier->at >= host.at)) {
-    for (auto& [name, port] : host.earlier->ports) port.counters.clear();
-  }
-  return {};
+  if (::access(path.c_str(), F_OK) != 0) return std::nullopt;
+  Result<File> file = File::open(path);
+  if (!file) return fail(file.error());
+  Lines lines(std::move(*file));
+  return host::read_state(lines);
+}
+
+/// Gives `host` what the file remembers, and leaves this reading there.
+void remember(evidence::Host& host, const std::string& path, std::vector<evidence::Problem>& problems) {
+  const host::ClockReading now = host::ClockReading::now();
+  auto earlier = read_earlier_state(path);
+  if (!earlier) return problems.push_back({path, earlier.error().message});
+  const bool is_first = !earlier->has_value();
+  host::State state = std::move(*earlier).value_or(host::State{});
+  state.advance_to(now);
+  learn_ports(state.memory, host);
+  learn_counters(state.memory, host);
+  if (const Result<> written = write_output(path, kStateOutput, host::state_text(state)); !written)
+    problems.push_back({"--state", written.error().message});
+  if (!is_first) host.earlier = std::move(state.memory);
 }
 
 }  // namespace
 
-evidence::Host examine_host(const std::optional<std::string>& sysfs, const std::optional<std::string>& state,
-                            std::vector<evidence::Problem>& problems) {
-  evidence::Host host = sysfs ? host::read_saved_tree(*sysfs, problems) : host::read_this_machine(problems);
-  for (const evidence::HostAdapter& adapter : host.adapters) {
-    if (!host.name) host.name = evidence::host_in(adapter.description);
-  }
-  if (!state) return host;
-  if (const Result<> read = read_earlier_state(host, *state); !read) {
-    problems.push_back({*state, read.error().message});
-  } else if (const Result<> written = write_output(*state, kStateOutput, host::state_text(host)); !written) {
-    problems.push_back({"--state", written.error().message});
-  }
-  return host;
+evidence::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
+                         std::vector<evidence::Problem>& problems) {
+  return sysfs ? host::read_saved_tree(*sysfs, problems, scope) : host::read_this_machine(problems, scope);
 }
 
 void LocalHostOptions::add_to(std::vector<Option>& options) {
@@ -55,8 +52,7 @@ void LocalHostOptions::add_to(std::vector<Option>& options) {
       options.end(),
       {{"--local", "", "Check this machine's adapters, and send nothing", &local_},
        {"--sysfs", "DIR", "As --local, from a saved copy of /sys", &sysfs_},
-       {"--state", "FILE", "With --local, compare counters with the last run's, and keep these for the next",
-        &state_}});
+       {"--state", "FILE", "With --local, remember the ports and their counters from run to run", &state_}});
 }
 
 Result<> LocalHostOptions::check_usage() const {
@@ -64,9 +60,17 @@ Result<> LocalHostOptions::check_usage() const {
   return {};
 }
 
-evidence::Host LocalHostOptions::examine(const LiveOptions& /*live*/,
+evidence::Host LocalHostOptions::examine(const LiveOptions& live,
                                          std::vector<evidence::Problem>& problems) const {
-  return examine_host(sysfs_, state_, problems);
+  using Depth = host::Scope::Depth;
+  if (!state_) return read_host(sysfs_, {Depth::adapters, live.devices}, problems);
+  // The reading is within the turn too: an older one after a newer would look like a reset of the counters.
+  const Result<Descriptor> turn = host::lock_state(*state_);
+  if (!turn) problems.push_back({*state_, turn.error().message, false});
+  evidence::Host host = read_host(sysfs_, {Depth::transport, live.devices}, problems);
+  // A tree that was not found says nothing of the host's ports.
+  if (host.at != Time()) remember(host, *state_, problems);
+  return host;
 }
 
 }  // namespace fabscope::cli

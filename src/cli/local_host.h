@@ -2,14 +2,13 @@
 #pragma once
 
 #include "cli/live_options.h"
-#include "evidence/host.h"
-#include "evidence/problem.h"
+#include "host/sysfs.h"
 
 namespace fabscope::cli {
 
-/// Reads the adapters, takes the earlier sample from the file `state`, and leaves this one there.
-evidence::Host examine_host(const std::optional<std::string>& sysfs, const std::optional<std::string>& state,
-                            std::vector<evidence::Problem>& problems);
+/// From the tree `sysfs`, or else from this machine.
+evidence::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
+                         std::vector<evidence::Problem>& problems);
 
 /// The options of `check` that choose a host.
 class LocalHostOptions {

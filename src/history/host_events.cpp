@@ -16,23 +16,42 @@ struct LocalState {
   bool is_active = false;
   std::string rate;
   std::string settings;
+  /// Virtual functions come and go, up and down, as they are handed out.
+  bool is_virtual = false;
 };
+
+std::string settings_of(const evidence::HostAdapter& adapter, const evidence::HostPort& port) {
+  std::string settings = fmt::format("{} ({}), LID {}", port.state, port.physical_state, port.lid.value);
+  if (port.manager_lid) settings += fmt::format(", manager at LID {}", port.manager_lid.value);
+  if (port.interface_mtu) settings += fmt::format(", MTU {}", *port.interface_mtu);
+  if (port.is_enabled == false) settings += ", interface set down";
+  if (!port.master.empty()) settings += ", enslaved to " + port.master;
+  for (const evidence::BondMember& member : port.members) {
+    settings += fmt::format(", member {} {}", member.interface, member.is_up ? "up" : "down");
+    if (member.bits_per_second) settings += fmt::format(" at {} Mb/s", *member.bits_per_second / 1'000'000);
+  }
+  if (!port.unreadable_counters.empty())
+    settings += ", " + counted(port.unreadable_counters.size(), "unreadable counter");
+  if (adapter.verbs > evidence::VerbsAccess::present) settings += ", closed to programs";
+  if (const auto& pcie = adapter.pcie)
+    settings += fmt::format(", PCIe x{} at {} GT/s", pcie->lanes, pcie->gigatransfers);
+  for (const evidence::PcieLink& bridge : adapter.bridges)
+    settings += fmt::format(" behind x{} at {} GT/s", bridge.lanes, bridge.gigatransfers);
+  for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
+    settings += fmt::format(", GID {} {}", gid.index, gid.address.text());
+  return settings;
+}
 
 std::map<PortId, LocalState> states_of(const evidence::Host& host) {
   std::map<PortId, LocalState> states;
   for (const evidence::HostAdapter& adapter : host.adapters) {
-    for (const evidence::HostPort& port : adapter.ports) {
-      std::string settings = fmt::format("{} ({}), LID {}", port.state, port.physical_state, port.lid.value);
-      if (port.interface_mtu) settings += fmt::format(", MTU {}", *port.interface_mtu);
-      if (!port.unreadable_counters.empty())
-        settings += ", " + counted(port.unreadable_counters.size(), "unreadable counter");
-      if (const auto& pcie = adapter.pcie)
-        settings += fmt::format(", PCIe x{} at {} GT/s", pcie->lanes, pcie->gigatransfers);
-      for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
-        settings += fmt::format(", GID {} {}", gid.index, gid.address.text());
+    const bool is_virtual = adapter.role == evidence::AdapterRole::virtual_function;
+    if (adapter.ports.empty())
+      states[id_of(host, adapter, 0)] = {adapter.name + " without ports", false, "", "", is_virtual};
+    for (const evidence::HostPort& port : adapter.ports)
       states[id_of(host, adapter, port.number)] = {DeviceChoice{adapter.name, port.number}.text(),
-                                                   port.is_active(), port.rate.text(), std::move(settings)};
-    }
+                                                   port.is_active(), port.rate.text(),
+                                                   settings_of(adapter, port), is_virtual};
   }
   return states;
 }
@@ -43,7 +62,8 @@ std::vector<Event> host_changes(const evidence::Host& before, const evidence::Ho
   std::vector<Event> events;
   std::map<PortId, LocalState> earlier = states_of(before);
   const auto add = [&](const char* kind, const PortId& id, const LocalState& state, const std::string& what) {
-    events.push_back({{}, kind, id, std::nullopt, state.name + ' ' + what});
+    events.push_back(
+        {{}, state.is_virtual ? change::kLinkState : kind, id, std::nullopt, state.name + ' ' + what});
   };
   for (const auto& [id, now] : states_of(after)) {
     const auto was = earlier.extract(id);
@@ -56,6 +76,8 @@ std::vector<Event> host_changes(const evidence::Host& before, const evidence::Ho
       add(change::kLinkRate, id, now, fmt::format("went from {} to {}", was.mapped().rate, now.rate));
     } else if (was.mapped().settings != now.settings) {
       add(change::kLinkState, id, now, "is now " + now.settings);
+    } else if (was.mapped().name != now.name) {
+      add(change::kNodeRenamed, id, was.mapped(), "is now called " + now.name);
     }
   }
   for (const auto& [id, was] : earlier) add(change::kNodeGone, id, was, "is gone");

@@ -1,46 +1,77 @@
 #include "history/host_recall.h"
 
+#include <ranges>
 #include <set>
 
+#include "evidence/host_memory.h"
 #include "history/scene_table.h"
 
 namespace fabscope::history {
 
+namespace {
+
+/// The sweeps before which a port may have been better off than it is now. Changes of virtual functions and
+/// of settings are many, so they get only the room that losses leave.
+std::set<SweepId> sweeps_with_losses(std::span<const StoredEvent> events) {
+  namespace change = evidence::change;
+  constexpr int kMaxForEachPort = 3;
+  std::set<SweepId> sweeps;
+  for (const std::string_view kind :
+       {change::kNodeGone, change::kLinkRate, change::kLinkDown, change::kLinkState}) {
+    std::map<evidence::PortId, int> taken;
+    for (const auto& [sweep, event] : std::views::reverse(events)) {
+      if (event.port && event.kind == kind && sweeps.size() < kMostScenes &&
+          ++taken[*event.port] <= kMaxForEachPort)
+        sweeps.insert(sweep);
+    }
+  }
+  return sweeps;
+}
+
+}  // namespace
+
 void give_counters(evidence::Host& host, const Comparison& compared, std::span<const Column> columns,
                    Time at) {
   host.at = at;
-  evidence::HostSample earlier{at - compared.length()};
+  evidence::HostMemory memory;
   for (evidence::HostAdapter& adapter : host.adapters) {
     for (evidence::HostPort& port : adapter.ports) {
       const std::span<const Cell> cells = compared.at(id_of(host, adapter, port.number));
-      evidence::NamedCounters& before =
-          earlier.ports[DeviceChoice{adapter.name, port.number}.text()].counters;
+      evidence::CounterInterval interval{.until = at, .span = compared.length()};
       for (std::size_t column = 1; column < cells.size(); ++column) {
-        if (cells[column].has(Cell::kPresent))
-          std::tie(before[columns[column].name], port.counters[columns[column].name]) =
-              Comparison::totals(cells[column]);
+        if (!cells[column].has(Cell::kPresent)) continue;
+        port.counters[columns[column].name] = Comparison::totals(cells[column]).second;
+        if (cells[column].rise > 0) interval.increases[columns[column].name] = cells[column].rise;
       }
-      to_words(before, port.link_layer);
+      to_words(interval.increases, port.link_layer);
       to_words(port.counters, port.link_layer);
+      memory.ports.push_back({.device = adapter.name,
+                              .number = port.number,
+                              .is_present = true,
+                              .intervals = {std::move(interval)}});
     }
   }
-  if (compared.length() > Duration::zero()) host.earlier = std::move(earlier);
+  if (compared.length() > Duration::zero()) host.earlier = std::move(memory);
 }
 
 void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events) {
-  std::set<SweepId> changes;
-  for (const StoredEvent& stored : events) {
-    if (stored.event.port && stored.event.kind != evidence::change::kCleared && changes.size() < kMostScenes)
-      changes.insert(stored.sweep);
+  if (!host.earlier) return;
+  evidence::HostMemory memory;
+  for (const SweepId sweep : sweeps_with_losses(events)) {
+    const Result<Scene> scene = read_scene(reader.database, sweep - 1, "");
+    if (const auto* then = scene ? std::get_if<evidence::Host>(&*scene) : nullptr) learn_ports(memory, *then);
   }
-  for (const SweepId sweep : changes) {
-    const Result<Scene> then = read_scene(reader.database, sweep - 1, "");
-    if (!then || !host.earlier) continue;
-    for (const PortEntry& port : ports_of(*then)) {
-      auto& best = host.earlier->ports[DeviceChoice{port.name, port.id.number}.text()].best_bits_per_second;
-      best = std::max(best, port.bits_per_second);
+  learn_ports(memory, host);
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    for (const evidence::HostPort& port : adapter.ports) {
+      const auto from = place_of(*host.earlier, adapter, port.number);
+      const auto to = place_of(memory, adapter, port.number);
+      if (!from || !to) continue;
+      memory.ports[*to].intervals = std::move(host.earlier->ports[*from].intervals);
+      memory.ports[*to].is_compared = true;
     }
   }
+  host.earlier = std::move(memory);
 }
 
 }  // namespace fabscope::history

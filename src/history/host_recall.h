@@ -1,4 +1,4 @@
-// A host's store as evidence: the earlier sample that `check --local` takes from its state file.
+// A host's store as evidence: what `check --local` takes from its state file.
 #pragma once
 
 #include "history/comparison.h"
@@ -6,11 +6,11 @@
 
 namespace fabscope::history {
 
-/// Gives `host` its counters as of the time `at`, and the earlier sample to compare them with.
+/// Gives `host` its counters as of the time `at`, and one interval with their increases.
 void give_counters(evidence::Host& host, const Comparison& compared, std::span<const Column> columns,
                    Time at);
 
-/// The host's earlier sample learns what each port could do before `events`.
+/// The host's memory learns which ports were in use before `events`, and how fast.
 void note_best_rates(Reader& reader, evidence::Host& host, std::span<const StoredEvent> events);
 
 }  // namespace fabscope::history

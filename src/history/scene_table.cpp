@@ -23,6 +23,15 @@ Json port_json(const evidence::HostPort& port) {
   if (port.bits_per_second) json["bits_per_second"] = *port.bits_per_second;
   if (port.interface_mtu) json["interface_mtu"] = *port.interface_mtu;
   if (!port.unreadable_counters.empty()) json["unreadable_counters"] = port.unreadable_counters;
+  if (port.manager_lid) json["manager_lid"] = port.manager_lid.value;
+  if (!port.physical_interface.empty()) json["physical_interface"] = port.physical_interface;
+  if (port.is_enabled) json["is_enabled"] = *port.is_enabled;
+  if (!port.master.empty()) json["master"] = port.master;
+  for (const evidence::BondMember& member : port.members) {
+    Json& added =
+        json["members"].emplace_back(Json{{"interface", member.interface}, {"is_up", member.is_up}});
+    if (member.bits_per_second) added["bits_per_second"] = *member.bits_per_second;
+  }
   if (!port.gids) return json;
   json["gids"] = Json::array();
   for (const evidence::GidEntry& gid : *port.gids)
@@ -33,9 +42,21 @@ Json port_json(const evidence::HostPort& port) {
   return json;
 }
 
+Json pcie_json(const evidence::PcieLink& link) {
+  return {{"address", link.address},
+          {"lanes", link.lanes},
+          {"most_lanes", link.most_lanes},
+          {"gigatransfers", link.gigatransfers},
+          {"most_gigatransfers", link.most_gigatransfers}};
+}
+
 std::string scene_text(const evidence::Host& host) {
   Json json{{"adapters", Json::array()}};
   if (host.name) json["name"] = *host.name;
+  for (const DeviceChoice& choice : host.chosen) {
+    Json& added = json["chosen"].emplace_back(Json{{"name", choice.name}});
+    if (choice.port) added["port"] = *choice.port;
+  }
   for (const evidence::HostAdapter& adapter : host.adapters) {
     Json& added = json["adapters"].emplace_back(Json{{"name", adapter.name},
                                                      {"description", adapter.description},
@@ -43,13 +64,15 @@ std::string scene_text(const evidence::Host& host) {
                                                      {"board", adapter.board},
                                                      {"driver", adapter.driver},
                                                      {"guid", adapter.guid.text()},
+                                                     {"role", static_cast<unsigned>(adapter.role)},
+                                                     {"system_guid", adapter.system_guid.text()},
+                                                     {"pci_address", adapter.pci_address},
+                                                     {"pci_id", adapter.pci_id},
+                                                     {"verbs", static_cast<unsigned>(adapter.verbs)},
+                                                     {"has_timed_out", adapter.has_timed_out},
                                                      {"ports", Json::array()}});
-    if (const auto& pcie = adapter.pcie)
-      added["pcie"] = {{"address", pcie->address},
-                       {"lanes", pcie->lanes},
-                       {"most_lanes", pcie->most_lanes},
-                       {"gigatransfers", pcie->gigatransfers},
-                       {"most_gigatransfers", pcie->most_gigatransfers}};
+    if (adapter.pcie) added["pcie"] = pcie_json(*adapter.pcie);
+    for (const evidence::PcieLink& bridge : adapter.bridges) added["bridges"].push_back(pcie_json(bridge));
     for (const evidence::HostPort& port : adapter.ports) added["ports"].push_back(port_json(port));
   }
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
@@ -63,18 +86,39 @@ Number whole_at(const Json& json, const char* key) {
   return static_cast<Number>(json.at(key).get_ref<const std::uint64_t&>());
 }
 
+template <typename Number = unsigned>
+std::optional<Number> whole_if_at(const Json& json, const char* key) {
+  return json.contains(key) ? std::optional(whole_at<Number>(json, key)) : std::nullopt;
+}
+
+/// One of the values up to `last`, and the first if the key is missing.
+template <typename Enum>
+Enum enum_at(const Json& json, const char* key, Enum last) {
+  return static_cast<Enum>(std::min(whole_if_at(json, key).value_or(0), static_cast<unsigned>(last)));
+}
+
+const Json& list_at(const Json& json, const char* key) {
+  static const Json kEmpty = Json::array();
+  return json.contains(key) ? json.at(key) : kEmpty;
+}
+
 evidence::HostPort port_from(const Json& json) {
-  evidence::HostPort port{
-      .number = whole_at(json, "number"),
-      .link_layer = static_cast<evidence::LinkLayer>(std::min(whole_at(json, "link_layer"), 2U)),
-      .state = json.at("state"),
-      .physical_state = json.at("physical_state"),
-      .rate = {whole_at(json, "width"), json.at("speed")},
-      .lid = {whole_at(json, "lid")},
-      .interface = json.at("interface")};
-  if (json.contains("bits_per_second"))
-    port.bits_per_second = whole_at<std::uint64_t>(json, "bits_per_second");
-  if (json.contains("interface_mtu")) port.interface_mtu = whole_at(json, "interface_mtu");
+  evidence::HostPort port{.number = whole_at(json, "number"),
+                          .link_layer = enum_at(json, "link_layer", evidence::LinkLayer::omni_path),
+                          .state = json.at("state"),
+                          .physical_state = json.at("physical_state"),
+                          .rate = {whole_at(json, "width"), json.at("speed")},
+                          .lid = {whole_at(json, "lid")},
+                          .interface = json.at("interface")};
+  port.bits_per_second = whole_if_at<std::uint64_t>(json, "bits_per_second");
+  port.interface_mtu = whole_if_at(json, "interface_mtu");
+  port.manager_lid = {whole_if_at(json, "manager_lid").value_or(0)};
+  port.physical_interface = json.value("physical_interface", "");
+  if (json.contains("is_enabled")) port.is_enabled = json["is_enabled"].get<bool>();
+  port.master = json.value("master", "");
+  for (const Json& member : list_at(json, "members"))
+    port.members.push_back(
+        {member.at("interface"), member.at("is_up"), whole_if_at<std::uint64_t>(member, "bits_per_second")});
   port.unreadable_counters = json.value("unreadable_counters", std::vector<std::string>());
   if (!json.contains("gids")) return port;
   std::vector<evidence::GidEntry>& gids = port.gids.emplace();
@@ -85,20 +129,48 @@ evidence::HostPort port_from(const Json& json) {
   return port;
 }
 
+evidence::PcieLink pcie_from(const Json& json) {
+  return {json.at("address"), whole_at(json, "lanes"), whole_at(json, "most_lanes"), json.at("gigatransfers"),
+          json.at("most_gigatransfers")};
+}
+
+/// The first release kept no role. Beside an adapter that has a PCIe link, hardware that has none is a
+/// virtual function.
+void infer_roles(evidence::Host& host) {
+  const bool has_links =
+      std::ranges::any_of(host.adapters, [](const auto& one) { return one.pcie.has_value(); });
+  for (evidence::HostAdapter& adapter : host.adapters) {
+    if (has_links && !adapter.pcie && !adapter.driver.empty())
+      adapter.role = evidence::AdapterRole::virtual_function;
+    if (adapter.name.starts_with("smi")) adapter.role = evidence::AdapterRole::planes;
+  }
+}
+
+evidence::HostAdapter adapter_from(const Json& json) {
+  evidence::HostAdapter adapter{
+      json.at("name"),   json.at("description"),
+      json.at("model"),  json.at("board"),
+      json.at("driver"), Guid::parse(json.at("guid").get<std::string>()).value_or(Guid{})};
+  if (json.contains("pcie")) adapter.pcie = pcie_from(json["pcie"]);
+  for (const Json& port : json.at("ports")) adapter.ports.push_back(port_from(port));
+  adapter.role = enum_at(json, "role", evidence::AdapterRole::planes);
+  adapter.system_guid = Guid::parse(json.value("system_guid", "")).value_or(Guid{});
+  adapter.pci_address = json.value("pci_address", adapter.pcie ? adapter.pcie->address : "");
+  adapter.pci_id = json.value("pci_id", "");
+  for (const Json& bridge : list_at(json, "bridges")) adapter.bridges.push_back(pcie_from(bridge));
+  adapter.verbs = enum_at(json, "verbs", evidence::VerbsAccess::no_device_file);
+  adapter.has_timed_out = json.value("has_timed_out", false);
+  return adapter;
+}
+
 evidence::Host host_from(const Json& json, const std::string& source) {
   evidence::Host host{.source = source};
   if (json.contains("name")) host.name = json["name"].get<std::string>();
-  for (const Json& saved : json.at("adapters")) {
-    evidence::HostAdapter adapter{
-        saved.at("name"),   saved.at("description"),
-        saved.at("model"),  saved.at("board"),
-        saved.at("driver"), Guid::parse(saved.at("guid").get<std::string>()).value_or(Guid{})};
-    if (const auto pcie = saved.find("pcie"); pcie != saved.end())
-      adapter.pcie = {pcie->at("address"), whole_at(*pcie, "lanes"), whole_at(*pcie, "most_lanes"),
-                      pcie->at("gigatransfers"), pcie->at("most_gigatransfers")};
-    for (const Json& port : saved.at("ports")) adapter.ports.push_back(port_from(port));
-    host.adapters.push_back(std::move(adapter));
-  }
+  for (const Json& choice : list_at(json, "chosen"))
+    host.chosen.push_back({choice.at("name"), whole_if_at(choice, "port")});
+  const Json& adapters = json.at("adapters");
+  for (const Json& saved : adapters) host.adapters.push_back(adapter_from(saved));
+  if (!adapters.empty() && !adapters.front().contains("role")) infer_roles(host);
   return host;
 }
 

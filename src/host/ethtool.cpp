@@ -33,7 +33,7 @@ bool is_about_the_link(std::string_view name) {
 
 }  // namespace
 
-evidence::NamedCounters link_statistics(const std::string& interface) {
+evidence::NamedCounters link_statistics(const std::string& interface, bool with_frames) {
   ethtool_drvinfo driver{.cmd = ETHTOOL_GDRVINFO};
   if (!ask_driver(interface, &driver) || driver.n_stats == 0) return {};
 
@@ -57,7 +57,8 @@ evidence::NamedCounters link_statistics(const std::string& interface) {
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view name = padded_text(
         up_to(after(names, sizeof(ethtool_gstrings) + (index * ETH_GSTRING_LEN)), ETH_GSTRING_LEN));
-    if (!is_about_the_link(name)) continue;
+    const bool is_of_frames = name == "rx_packets_phy" || name == "rx_total_frames";
+    if (is_of_frames ? !with_frames : !is_about_the_link(name)) continue;
     counters.emplace(
         name, load<std::uint64_t>(word(values, sizeof(ethtool_stats) + (index * sizeof(std::uint64_t))),
                                   std::endian::native));

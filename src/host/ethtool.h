@@ -6,7 +6,7 @@
 namespace fabscope::host {
 
 /// Of the counters that `ethtool -S` lists, those of pauses, FEC, bad frames and lost links.
-/// Empty if the driver keeps none.
-evidence::NamedCounters link_statistics(const std::string& interface);
+/// Empty if the driver keeps none. `with_frames` adds the count of all that the port received.
+evidence::NamedCounters link_statistics(const std::string& interface, bool with_frames = false);
 
 }  // namespace fabscope::host

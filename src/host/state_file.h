@@ -1,4 +1,4 @@
-// The sample that one run of `check --local` leaves for the next. docs/host.md gives the format.
+// What one run of `check --local` leaves for the next. docs/host.md gives the format.
 #pragma once
 
 #include "base/text_file.h"
@@ -6,10 +6,27 @@
 
 namespace fabscope::host {
 
-/// Nothing for an empty file. Fails on a file that is not one of ours, which must then not be replaced.
-Result<std::optional<evidence::HostSample>> read_state(Lines& lines);
+/// A time, with what it takes to tell a step of the clock and a reboot from time that has passed.
+struct ClockReading {
+  static ClockReading now();
 
-/// What `host` shows now, and the best that its earlier sample remembers of each port.
-std::string state_text(const evidence::Host& host);
+  Time at;
+  /// When the machine started, by the clock as it was set `at` that time. It moves only if the clock steps.
+  std::optional<Time> booted;
+  std::string boot_id;
+};
+
+struct State {
+  /// Makes all that is remembered older by the time that has passed. A reboot ends the counters.
+  void advance_to(const ClockReading& now);
+
+  ClockReading clock;
+  evidence::HostMemory memory;
+};
+
+/// Nothing for an empty file. Fails on a file that is not one of ours, which must then not be replaced.
+Result<std::optional<State>> read_state(Lines& lines);
+
+std::string state_text(const State& state);
 
 }  // namespace fabscope::host

@@ -1,226 +1,217 @@
 #include "host/sysfs.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 #include <future>
+#include <set>
 #include <thread>
 
-#include "base/parse.h"
-#include "base/text.h"
-#include "host/attributes.h"
-#include "host/ethtool.h"
+#include "evidence/host_counters.h"
+#include "evidence/naming.h"
+#include "host/adapter_reader.h"
+#include "host/sysfs_files.h"
 
 namespace fabscope::host {
 namespace {
 
-namespace fs = std::filesystem;
+using evidence::AdapterRole;
 using evidence::HostAdapter;
-using evidence::HostPort;
-using evidence::LinkLayer;
+using evidence::VerbsAccess;
 
-constexpr std::string_view kDeviceClass = "/sys/class/infiniband";
+constexpr const char* kDeviceClass = "/sys/class/infiniband";
 constexpr Duration kPatience = 4s;
 
-/// Empty if it cannot be read.
-std::string attribute(const fs::path& file) {
-  // A saved tree may hold anything, a pipe included.
-  const int descriptor = ::open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (descriptor < 0) return {};
-  std::array<char, 256> text{};
-  const ssize_t size = ::read(descriptor, text.data(), text.size());
-  ::close(descriptor);
-  return size <= 0 ? "" : std::string(trimmed({text.data(), static_cast<std::size_t>(size)}));
+/// The folder of another class, beside /sys/class/infiniband.
+std::string class_beside(const std::string& folder, std::string_view name) {
+  return below(folder + "/..", name);
 }
 
-/// Shortest first, so that mlx5_2 comes before mlx5_10.
-std::vector<std::string> names_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error))
-    names.push_back(entry->path().filename());
-  std::ranges::sort(names, {},
-                    [](const std::string& name) { return std::pair(name.size(), std::string_view(name)); });
-  return names;
+/// Slurm knows a node by the name before the first dot.
+std::string short_name(const std::string& name) {
+  return Address::parse(name) ? name : name.substr(0, name.find('.'));
 }
 
-bool is_folder(const fs::path& path) {
-  std::error_code error;
-  return fs::is_directory(path, error);
+/// With their names, PCI addresses and roles, none of which takes a firmware command.
+std::vector<HostAdapter> list_adapters(const std::string& folder) {
+  std::vector<HostAdapter> adapters;
+  bool hands_out_functions = false;
+  for (const std::string& name : names_in(folder)) {
+    const std::string own = below(folder, name);
+    if (!is_folder(below(own, "ports")) && !is_listed(below(own, "node_guid"))) continue;
+    HostAdapter& adapter = adapters.emplace_back(HostAdapter{.name = name});
+    adapter.pci_address = pci_address_of(below(own, "device"));
+    if (name.starts_with("smi")) {
+      adapter.role = AdapterRole::planes;
+    } else if (is_listed(below(own, "device/physfn")) || is_listed(below(own, "device/sfnum"))) {
+      adapter.role = AdapterRole::virtual_function;
+    }
+    hands_out_functions =
+        hands_out_functions || adapter.is_physical() || !names_in(below(own, "device/physfn/net")).empty();
+  }
+  // A container that sees nothing but virtual functions was given them, and depends on them.
+  for (HostAdapter& adapter : adapters) {
+    if (!hands_out_functions && adapter.role == AdapterRole::virtual_function)
+      adapter.role = AdapterRole::physical;
+  }
+  return adapters;
 }
 
-std::string link_target(const fs::path& link) {
-  std::error_code error;
-  return fs::read_symlink(link, error).filename();
+void note_verbs_access(std::vector<HostAdapter>& adapters, const std::string& folder, bool is_live) {
+  const std::string verbs_class = class_beside(folder, "infiniband_verbs");
+  std::map<std::string, std::string> files;
+  for (const std::string& name : names_in(verbs_class))
+    files[attribute(below(verbs_class, name + "/ibdev"))] = name;
+  files.erase("");
+  for (HostAdapter& adapter : adapters) {
+    if (const auto file = files.find(adapter.name); file != files.end()) {
+      const bool opens =
+          !is_live || ::access(below("/dev/infiniband", file->second).c_str(), R_OK | W_OK) == 0;
+      adapter.verbs = opens ? VerbsAccess::present : VerbsAccess::no_device_file;
+    } else if (!files.empty() || is_live) {
+      // A saved tree may simply lack the class.
+      adapter.verbs = is_folder(verbs_class) ? VerbsAccess::not_registered : VerbsAccess::no_module;
+    }
+  }
 }
 
-std::optional<unsigned> small_number(std::string_view text) {
-  const auto number = parse_count(text, 0, UINT32_MAX);
-  return number ? std::optional(static_cast<unsigned>(*number)) : std::nullopt;
+/// A virtual function that is asked about by name is judged like any adapter.
+void keep_chosen(std::vector<HostAdapter>& adapters, const evidence::Host& host) {
+  std::erase_if(adapters, [&](const HostAdapter& adapter) { return !host.is_chosen(adapter.name); });
+  for (HostAdapter& adapter : adapters) {
+    if (adapter.role == AdapterRole::virtual_function &&
+        std::ranges::count(host.chosen, adapter.name, &DeviceChoice::name) > 0)
+      adapter.role = AdapterRole::physical;
+  }
 }
 
-class AdapterReader {
- public:
-  AdapterReader(fs::path folder, bool live) : folder_(std::move(folder)), live_(live) {}
-
-  [[nodiscard]] HostAdapter adapter() const {
-    HostAdapter adapter{.name = folder_.filename(),
-                        .description = attribute(folder_ / "node_desc"),
-                        .model = attribute(folder_ / "hca_type"),
-                        .board = attribute(folder_ / "board_id"),
-                        .driver = driver(),
-                        .guid = Guid::parse(attribute(folder_ / "node_guid")).value_or(Guid{}),
-                        .pcie = pcie()};
-    for (const std::string& name : names_in(folder_ / "ports")) {
-      if (const auto number = small_number(name)) adapter.ports.push_back(port(*number));
-    }
-    return adapter;
+void keep_chosen_ports(evidence::Host& host, std::vector<evidence::Problem>& problems) {
+  for (HostAdapter& adapter : host.adapters)
+    std::erase_if(adapter.ports,
+                  [&](const auto& port) { return !host.is_chosen(adapter.name, port.number); });
+  for (const DeviceChoice& choice : host.chosen) {
+    const auto is_it = [&](const HostAdapter& adapter) {
+      return (choice.name.empty() || adapter.name == choice.name) &&
+             (!choice.port ||
+              std::ranges::count(adapter.ports, *choice.port, &evidence::HostPort::number) > 0);
+    };
+    if (std::ranges::none_of(host.adapters, is_it))
+      problems.push_back({host.source, "has no RDMA device " + choice.text()});
   }
+  // An adapter that lacks only the chosen port is not one without ports.
+  std::erase_if(host.adapters, [&](const HostAdapter& adapter) {
+    return adapter.ports.empty() && !adapter.has_timed_out && !host.is_chosen(adapter.name, UINT32_MAX);
+  });
+}
 
-  [[nodiscard]] HostPort port(unsigned number) const {
-    const fs::path folder = folder_ / "ports" / std::to_string(number);
-    HostPort port{.number = number,
-                  .state = state_name(attribute(folder / "state")),
-                  .physical_state = state_name(attribute(folder / "phys_state")),
-                  .lid = {small_number(attribute(folder / "lid")).value_or(0)}};
-    std::tie(port.rate, port.bits_per_second) = port_rate(attribute(folder / "rate"));
-    if (evidence::is_omni_path_device(folder_.filename().string(), driver()))
-      port.link_layer = LinkLayer::omni_path;
-    if (attribute(folder / "link_layer") == "Ethernet") port.link_layer = LinkLayer::ethernet;
-
-    port.gids = gids(folder);
-    for (const char* set : {"counters", "hw_counters"}) {
-      for (const std::string& name : names_in(folder / set)) {
-        if (name != "lifespan") add_counter(port, name, folder / set / name);
-      }
-    }
-    // Older vendor drivers keep their 64-bit counters apart.
-    for (const std::string& name : names_in(folder / "counters_ext")) {
-      if (name.ends_with("_64"))
-        add_counter(port, name.substr(0, name.size() - 3), folder / "counters_ext" / name);
-    }
-    if (port.link_layer == LinkLayer::ethernet) add_interface(port);
-    return port;
+/// A card whose driver gave up on it has no RDMA device, and shows only on the bus. Those are looked for that
+/// have the chip of a working adapter.
+void add_driverless_cards(evidence::Host& host, const std::string& folder) {
+  const auto chip_of = [](const std::string& device) {
+    return attribute(below(device, "vendor")) + attribute(below(device, "device"));
+  };
+  std::set<std::string> chips;
+  for (const HostAdapter& adapter : host.adapters) {
+    if (adapter.is_physical() && adapter.pcie && !adapter.pci_id.empty())
+      chips.insert(chip_of(below(folder, adapter.name + "/device")));
   }
-
- private:
-  [[nodiscard]] std::string driver() const { return link_target(folder_ / "device" / "driver"); }
-
-  [[nodiscard]] std::optional<evidence::PcieLink> pcie() const {
-    const fs::path device = folder_ / "device";
-    const evidence::PcieLink link{link_target(device),
-                                  small_number(attribute(device / "current_link_width")).value_or(0),
-                                  small_number(attribute(device / "max_link_width")).value_or(0),
-                                  leading_number(attribute(device / "current_link_speed")).value_or(0),
-                                  leading_number(attribute(device / "max_link_speed")).value_or(0)};
-    // A virtual function has no link of its own, and reports a width of 0, 63 or 255.
-    constexpr unsigned kWidest = 32;
-    if (link.lanes == 0 || link.lanes > kWidest || link.most_lanes > kWidest) return std::nullopt;
-    return link;
+  if (chips.empty() || !host.chosen.empty()) return;
+  const std::string bus = class_beside(folder, "../bus/pci/devices");
+  for (const std::string& address : names_in(bus)) {
+    const std::string device = below(bus, address);
+    if (!is_listed(below(device, "driver")) && !is_listed(below(device, "physfn")) &&
+        !is_listed(below(device, "infiniband")) && chips.contains(chip_of(device)))
+      host.adapters.push_back({.name = address, .pci_address = address});
   }
-
-  static std::optional<std::vector<evidence::GidEntry>> gids(const fs::path& port) {
-    if (!is_folder(port / "gids")) return std::nullopt;
-    std::vector<evidence::GidEntry> entries;
-    // The kernel fills the lowest free entry of up to 1,024, so a long gap is the end.
-    constexpr unsigned kLongestGap = 32;
-    for (unsigned index = 0, end = kLongestGap; index < end; ++index) {
-      const std::string name = std::to_string(index);
-      const auto address = gid_in_use(attribute(port / "gids" / name));
-      if (!address) continue;
-      entries.push_back({index, *address, attribute(port / "gid_attrs" / "types" / name),
-                         attribute(port / "gid_attrs" / "ndevs" / name)});
-      end = index + 1 + kLongestGap;
-    }
-    return entries;
-  }
-
-  static void add_counter(HostPort& port, const std::string& name, const fs::path& file) {
-    const auto value = whole_number(attribute(file));
-    if (value) port.counters[name] = *value;
-    if (!value) port.unreadable_counters.push_back(name);
-  }
-
-  void add_interface(HostPort& port) const {
-    if (port.gids && !port.gids->empty()) port.interface = port.gids->front().interface;
-    if (port.interface.empty()) port.interface = attribute(folder_ / "parent");
-    if (const auto own = names_in(folder_ / "device" / "net"); port.interface.empty() && own.size() == 1)
-      port.interface = own.front();
-    if (port.interface.empty() || port.interface.find('/') != std::string::npos) return;
-
-    const fs::path net = folder_.parent_path().parent_path() / "net" / port.interface;
-    if (!is_folder(net)) return;
-    port.interface_mtu = small_number(attribute(net / "mtu"));
-    for (const fs::path& file : {net / "carrier_down_count", net / "statistics" / "rx_crc_errors"}) {
-      if (const auto value = whole_number(attribute(file))) port.counters[file.filename()] = *value;
-    }
-    if (live_) port.counters.merge(link_statistics(port.interface));
-  }
-
-  fs::path folder_;
-  bool live_;
-};
+}
 
 /// Each counter of a real adapter is a firmware command, so the adapters are read side by side.
-evidence::Host read_class(const fs::path& folder, bool live, std::vector<evidence::Problem>& problems) {
-  constexpr std::size_t kMostAdapters = 1024;
-  evidence::Host host{.source = folder, .at = std::chrono::system_clock::now()};
-  std::vector<std::pair<std::string, std::future<HostAdapter>>> readings;
-  for (const std::string& name : names_in(folder)) {
-    if (!is_folder(folder / name / "ports")) continue;
-    if (readings.size() == kMostAdapters) {
+evidence::Host read_class(const std::string& folder, bool is_live, const Scope& scope,
+                          std::vector<evidence::Problem>& problems) {
+  constexpr std::size_t kMaxAdapters = 1024;
+  constexpr std::ptrdiff_t kMaxFunctionsCompared = 64;
+  evidence::Host host{.source = folder, .at = std::chrono::system_clock::now(), .chosen = scope.devices};
+  host.adapters = list_adapters(folder);
+  keep_chosen(host.adapters, host);
+  note_verbs_access(host.adapters, folder, is_live);
+  const bool reads_everything = scope.depth == Scope::Depth::everything;
+  const bool reads_functions =
+      reads_everything || (scope.depth == Scope::Depth::transport &&
+                           std::ranges::count(host.adapters, AdapterRole::virtual_function,
+                                              &HostAdapter::role) <= kMaxFunctionsCompared);
+
+  std::vector<std::pair<HostAdapter*, std::future<HostAdapter>>> readings;
+  for (HostAdapter& adapter : host.adapters) {
+    if (adapter.role == AdapterRole::virtual_function && !reads_functions) continue;
+    if (readings.size() == kMaxAdapters) {
       problems.push_back({host.source, "only the first 1,024 adapters were read"});
+      host.adapters.resize(static_cast<std::size_t>(&adapter - host.adapters.data()));
       break;
     }
-    std::packaged_task<HostAdapter()> task(
-        [reader = AdapterReader(folder / name, live)] { return reader.adapter(); });
-    readings.emplace_back(name, task.get_future());
+    const AdapterReader reader{below(folder, adapter.name), class_beside(folder, "net"), is_live,
+                               reads_everything};
+    std::packaged_task<HostAdapter()> task([reader, adapter] { return reader.read(adapter); });
+    readings.emplace_back(&adapter, task.get_future());
     std::thread(std::move(task)).detach();
   }
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  for (auto& [name, reading] : readings) {
-    if (reading.wait_until(deadline) != std::future_status::ready) {
-      problems.push_back({name, "its driver did not answer in " + readable(kPatience)});
-      continue;
+  for (auto& [adapter, reading] : readings) {
+    if (reading.wait_until(deadline) == std::future_status::ready) {
+      *adapter = reading.get();
+    } else {
+      adapter->has_timed_out = true;
+      problems.push_back({adapter->name, "its driver did not answer in " + readable(kPatience)});
     }
-    host.adapters.push_back(reading.get());
   }
+  keep_chosen_ports(host, problems);
+  add_driverless_cards(host, folder);
   return host;
 }
 
 }  // namespace
 
-evidence::Host read_this_machine(std::vector<evidence::Problem>& problems) {
+evidence::Host read_this_machine(std::vector<evidence::Problem>& problems, const Scope& scope) {
   rlimit limit{};
   ::getrlimit(RLIMIT_MEMLOCK, &limit);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets the environment
-  const bool under_slurm = std::getenv("SLURMD_NODENAME") != nullptr;
+  const char* slurm_name = std::getenv("SLURMD_NODENAME");
+  const bool is_under_slurm = slurm_name != nullptr && *slurm_name != '\0';
 
-  evidence::Host host = read_class(kDeviceClass, true, problems);
-  host.name = attribute("/proc/sys/kernel/hostname");
-  host.boot_id = attribute("/proc/sys/kernel/random/boot_id");
+  evidence::Host host = read_class(kDeviceClass, true, scope, problems);
+  host.name = is_under_slurm ? slurm_name : short_name(attribute("/proc/sys/kernel/hostname"));
   host.locked_memory = {limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur),
-                        ::geteuid() != 0 || under_slurm};
+                        ::geteuid() == 0, is_under_slurm};
   return host;
 }
 
-evidence::Host read_saved_tree(const std::string& folder, std::vector<evidence::Problem>& problems) {
+evidence::Host read_saved_tree(const std::string& folder, std::vector<evidence::Problem>& problems,
+                               const Scope& scope) {
   if (!is_folder(folder)) {
     problems.push_back({folder, "is not a folder"});
     return {.source = folder};
   }
-  for (const char* below : {"sys/class/infiniband", "class/infiniband", "infiniband"}) {
-    if (is_folder(fs::path(folder) / below)) return read_class(fs::path(folder) / below, false, problems);
+  std::string devices = folder;
+  for (const char* path : {"infiniband", "class/infiniband", "sys/class/infiniband"}) {
+    if (is_folder(below(folder, path))) devices = folder.ends_with('/') ? folder + path : below(folder, path);
   }
-  return read_class(folder, false, problems);
+  evidence::Host host = read_class(devices, false, scope, problems);
+  for (const HostAdapter& adapter : host.adapters) {
+    if (const auto name = evidence::host_in(adapter.description); name && !host.name)
+      host.name = short_name(*name);
+  }
+  return host;
 }
 
 evidence::NamedCounters read_port_counters(const std::string& device, unsigned port) {
-  return AdapterReader(fs::path(kDeviceClass) / device, true).port(port).counters;
+  const AdapterReader reader{below(kDeviceClass, device), class_beside(kDeviceClass, "net"), true};
+  evidence::NamedCounters counters =
+      reader.read_port({.name = device, .pci_address = pci_address_of(below(reader.folder, "device"))}, port)
+          .counters;
+  std::erase_if(counters, [](const auto& counter) {
+    return evidence::meaning_of(counter.first) == evidence::Meaning::received_frames;
+  });
+  return counters;
 }
 
 }  // namespace fabscope::host

@@ -9,11 +9,27 @@
 
 namespace fabscope::host {
 
-/// This machine. An adapter whose driver does not answer in four seconds is left out, and is a problem.
-evidence::Host read_this_machine(std::vector<evidence::Problem>& problems);
+/// How much to read. Most attributes of a real adapter cost a firmware command each.
+struct Scope {
+  enum class Depth : std::uint8_t {
+    /// What a verdict needs of the physical adapters. Virtual functions are only listed.
+    adapters,
+    /// Also the transport's counters of the virtual functions that are up, unless there are very many.
+    transport,
+    everything,
+  };
+
+  Depth depth = Depth::everything;
+  /// Empty for all. One that is not there is a problem.
+  std::vector<DeviceChoice> devices;
+};
+
+/// This machine. An adapter whose driver does not answer in four seconds has no ports, and is a problem.
+evidence::Host read_this_machine(std::vector<evidence::Problem>& problems, const Scope& scope = {});
 
 /// A copy of /sys, of /sys/class or of /sys/class/infiniband.
-evidence::Host read_saved_tree(const std::string& folder, std::vector<evidence::Problem>& problems);
+evidence::Host read_saved_tree(const std::string& folder, std::vector<evidence::Problem>& problems,
+                               const Scope& scope = {});
 
 /// One port of this machine: counters/, hw_counters/, and the pause and error counters of its interface.
 /// Empty if there is no such port.

@@ -7,10 +7,13 @@ namespace fabscope::cli {
 void PolicyOptions::add_to(std::vector<Option>& options) {
   options.push_back({"--ignore", "FILE", "Known faults, as lines of: ID EXPIRY REASON", &ignore_});
   options.push_back({"--thresholds", "FILE", "Limits, as lines of: NAME = NUMBER", &thresholds_});
+  options.push_back(
+      {"--expect", "COUNTxRATE", "The ports that a host must have up, such as 8x400G or 8x400G,2x100G",
+       ValueParser([this](const std::string& text) { return add_expected_ports(text, expected_ports_); })});
 }
 
 Result<evidence::Policy> PolicyOptions::read() const {
-  evidence::Policy policy{.now = std::chrono::system_clock::now()};
+  evidence::Policy policy{.expected_ports = expected_ports_, .now = std::chrono::system_clock::now()};
   if (thresholds_) {
     const auto thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
     if (!thresholds) return fail(thresholds.error());

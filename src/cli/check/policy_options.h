@@ -1,4 +1,4 @@
-// `--thresholds` and `--ignore`, for the commands that judge.
+// `--thresholds`, `--expect` and `--ignore`, for the commands that judge.
 #pragma once
 
 #include "base/text_file.h"
@@ -15,6 +15,7 @@ class PolicyOptions {
  private:
   std::optional<std::string> ignore_;
   std::optional<std::string> thresholds_;
+  std::vector<evidence::ExpectedPorts> expected_ports_;
 };
 
 }  // namespace fabscope::cli

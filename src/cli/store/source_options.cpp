@@ -14,7 +14,7 @@ void SourceOptions::add_to(std::vector<Option>& options) {
 }
 
 Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
-  if (local_ || sysfs_) return host_source(sysfs_);
+  if (local_ || sysfs_) return host_source(sysfs_, live_.devices);
   topology::Contents names;
   std::vector<evidence::Problem> problems;
   if (const Result<> read = read_name_map_files(name_maps_, names, problems); !read)

@@ -8,17 +8,20 @@ namespace {
 
 class HostSource final : public monitor::Source {
  public:
-  explicit HostSource(std::optional<std::string> sysfs) : sysfs_(std::move(sysfs)) {}
+  HostSource(std::optional<std::string> sysfs, std::vector<DeviceChoice> devices)
+      : sysfs_(std::move(sysfs)), scope_{.devices = std::move(devices)} {}
 
   [[nodiscard]] std::string kind() const override { return "host"; }
 
   Result<monitor::Swept> sweep(bool /*rediscover*/) override {
     monitor::Swept swept{&scene_, true, history::Moment::now()};
-    evidence::Host host = examine_host(sysfs_, std::nullopt, swept.problems);
-    // Later, the loss of the last adapter is itself worth recording.
-    if (host.adapters.empty() && !std::exchange(has_swept_, true))
-      return fail("{} {}", host.source,
-                  swept.problems.empty() ? "holds no RDMA device" : swept.problems.front().text);
+    evidence::Host host = read_host(sysfs_, scope_, swept.problems);
+    // Later, the loss of an adapter is itself worth recording.
+    const bool lacks_device = !scope_.devices.empty() && !swept.problems.empty();
+    if ((host.adapters.empty() || lacks_device) && !std::exchange(has_swept_, true))
+      return swept.problems.empty()
+                 ? fail("{} holds no RDMA device", host.source)
+                 : fail("{} {}", swept.problems.front().source, swept.problems.front().text);
     has_swept_ = true;
     scene_ = std::move(host);
     return swept;
@@ -26,6 +29,7 @@ class HostSource final : public monitor::Source {
 
  private:
   std::optional<std::string> sysfs_;
+  host::Scope scope_;
   history::Scene scene_;
   bool has_swept_ = false;
 };
@@ -113,8 +117,9 @@ class FabricSource final : public monitor::Source {
 
 }  // namespace
 
-std::unique_ptr<monitor::Source> host_source(std::optional<std::string> sysfs) {
-  return std::make_unique<HostSource>(std::move(sysfs));
+std::unique_ptr<monitor::Source> host_source(std::optional<std::string> sysfs,
+                                             std::vector<DeviceChoice> devices) {
+  return std::make_unique<HostSource>(std::move(sysfs), std::move(devices));
 }
 
 std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names) {

@@ -17,32 +17,87 @@ unsigned rdma_mtu(unsigned interface_mtu) {
   return std::bit_floor(std::min(interface_mtu - std::min(interface_mtu, kHeaders), 4096U));
 }
 
-void check_gids(HostExamination& exam, const LocalPort& local) {
-  const auto& gids = local.port->gids;
-  // iWARP adapters keep no such table.
-  if (!gids || (!gids->empty() && std::ranges::all_of(*gids, &std::string::empty, &evidence::GidEntry::type)))
-    return;
-  const auto is_routable = [](const evidence::GidEntry& gid) {
-    return !gid.address.text().starts_with("fe80:");
-  };
-  if (std::ranges::any_of(*gids, is_routable)) return;
+/// False for iWARP, which keeps no such table, and for a port whose interface another namespace has.
+bool shows_its_gids(const evidence::HostPort& port) {
+  if (!port.gids) return false;
+  if (port.gids->empty()) return !port.interface.empty();
+  return !std::ranges::all_of(*port.gids, &std::string::empty, &evidence::GidEntry::type);
+}
+
+void check_address(HostExamination& exam, const LocalPort& local) {
+  const evidence::HostPort& port = *local.port;
+  // The standby member of a bond gets none of the bond's addresses.
+  if (!shows_its_gids(port) || port.has_address() || !port.master.empty()) return;
+  std::size_t with = 0;
+  std::size_t without = 1;
+  for (const LocalPort* peer : exam.active_peers_of(local)) ++(peer->port->has_address() ? with : without);
+  const bool is_own_fault = with >= without || (local.earlier != nullptr && local.earlier->had_address);
+  // Where only pods, guests or virtual functions have addresses, the ports have none by design.
+  const bool is_only_port =
+      exam.host.adapters.size() == 1 && exam.ports.size() == 1 && !port.has_carried_rdma();
+  if (!is_own_fault && !is_only_port) return;
   Finding& finding =
       exam.add(Kind::host_config, Severity::warning, Certainty::likely, local, "gid",
-               fmt::format("{} has {}", local.name(), gids->empty() ? "no GID" : "only link-local GIDs"));
+               fmt::format("{} has {}", local.name(),
+                           port.gids && port.gids->empty() ? "no GID" : "only link-local GIDs"));
   finding.summary = fmt::format(
       "{} has no IP address, so RoCE cannot reach it across a router or through rdma_cm", local.name());
-  finding.action = fmt::format(
-      "Give {} an address.", local.port->interface.empty() ? "its network interface" : local.port->interface);
+  finding.action =
+      fmt::format("Give {} an address.", port.interface.empty() ? "its network interface" : port.interface);
+  // Addresses that were taken from every port at once were taken on purpose, or by a common fault.
+  finding.may_lie_elsewhere = !is_own_fault || (with == 0 && without > 1);
+}
+
+/// Of the entry that jobs choose: RoCE v2, with an IPv4 address, on the host's own interface. A container's
+/// entries come after those of all the others, wherever that is.
+std::optional<unsigned> roce_v2_index(const evidence::HostPort& port) {
+  if (!port.gids) return std::nullopt;
+  const auto found = std::ranges::find_if(*port.gids, [&](const evidence::GidEntry& gid) {
+    return gid.type == "RoCE v2" && gid.address.is_ipv4() && gid.is_routable() &&
+           gid.interface == port.physical_interface;
+  });
+  return found == port.gids->end() ? std::nullopt : std::optional(found->index);
+}
+
+void check_gid_index(HostExamination& exam, const LocalPort& local) {
+  const auto own = roce_v2_index(*local.port);
+  const std::vector<const LocalPort*> peers = exam.active_peers_of(local);
+  std::map<unsigned, std::size_t> uses;
+  for (const LocalPort* peer : peers) {
+    if (const auto index = roce_v2_index(*peer->port)) ++uses[*index];
+  }
+  for (const auto& [usual, count] : uses) {
+    if (!own || *own == usual || count < 2 || 2 * count <= peers.size() + 1) continue;
+    Finding& finding =
+        exam.add(Kind::host_config, Severity::warning, Certainty::likely, local, "gid-index",
+                 fmt::format("{} have it at index {}", counted(count, "identical adapter"), usual),
+                 {{"gid_index", std::uint64_t{*own}}, {"expected_gid_index", std::uint64_t{usual}}});
+    finding.summary = fmt::format(
+        "{} has its RoCE v2 address at GID index {} and not {}, so a job that sets one index for all ports "
+        "fails",
+        local.name(), *own, usual);
+    finding.action =
+        fmt::format("With no job running, take {} down and up again. Or leave NCCL_IB_GID_INDEX unset.",
+                    local.port->physical_interface);
+    // It harms no job that looks the index up.
+    finding.may_lie_elsewhere = true;
+  }
 }
 
 void check_mtu(HostExamination& exam, const LocalPort& local) {
   constexpr unsigned kLeastUseful = 1024;
-  if (!local.port->interface_mtu) return;
+  if (!local.port->interface_mtu || !local.is_in_use()) return;
   const unsigned interface_mtu = *local.port->interface_mtu;
   unsigned due = kLeastUseful;
-  for (const LocalPort& other : exam.ports) {
-    if (other.port->is_active() && other.is_like(local))
-      due = std::max(due, rdma_mtu(other.port->interface_mtu.value_or(0)));
+  std::size_t larger = 0;
+  std::size_t as_small = 1;
+  for (const LocalPort* peer : exam.active_peers_of(local)) {
+    if (!peer->port->interface_mtu ||
+        peer->port->link_bits_per_second() != local.port->link_bits_per_second())
+      continue;
+    const unsigned mtu = rdma_mtu(peer->port->interface_mtu.value_or(0));
+    due = std::max(due, mtu);
+    ++(mtu > rdma_mtu(interface_mtu) ? larger : as_small);
   }
   if (rdma_mtu(interface_mtu) >= due) return;
   Finding& finding = exam.add(
@@ -51,49 +106,20 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
       {{"mtu_bytes", std::uint64_t{rdma_mtu(interface_mtu)}}, {"expected_mtu_bytes", std::uint64_t{due}}});
   finding.summary =
       fmt::format("{} has an RDMA MTU of {}, where {} {}", local.name(), rdma_mtu(interface_mtu),
-                  due > kLeastUseful ? "its like have" : "plain Ethernet gives", due);
+                  due > kLeastUseful ? "identical adapters have" : "plain Ethernet gives", due);
   finding.action = fmt::format(
       "Raise the MTU of {} to match its peers' and the switch's. Two ends that differ look like a hang.",
       local.port->interface);
+  finding.may_lie_elsewhere = larger <= as_small;
 }
 
 }  // namespace
 
-void find_narrow_buses(HostExamination& exam) {
-  for (const LocalPort& local : exam.ports) {
-    const evidence::PcieLink pcie = local.adapter->pcie.value_or(evidence::PcieLink{});
-    if (local.port != local.adapter->ports.data() ||
-        (pcie.lanes >= pcie.most_lanes && pcie.gigatransfers >= pcie.most_gigatransfers))
-      continue;
-    std::uint64_t needed = 0;
-    for (const evidence::HostPort& port : local.adapter->ports) {
-      if (port.is_active()) needed = std::max(needed, port.bits_per_second.value_or(0));
-    }
-    const double coding = pcie.gigatransfers < 8 ? 0.8 : 128.0 / 130;
-    const double carried = pcie.lanes * pcie.gigatransfers * coding * 1e9;
-    const bool limits = pcie.gigatransfers > 0 && carried < static_cast<double>(needed);
-    Finding& finding = exam.add(
-        Kind::host_config, limits ? Severity::warning : Severity::info, Certainty::confirmed, local, "pcie",
-        fmt::format("the link is x{} at {:g} GT/s; the card can do x{} at {:g} GT/s", pcie.lanes,
-                    pcie.gigatransfers, pcie.most_lanes, pcie.most_gigatransfers),
-        {{"pcie_lanes", std::uint64_t{pcie.lanes}},
-         {"pcie_bits_per_second", carried},
-         {"bits_per_second", needed}});
-    finding.summary =
-        limits ? fmt::format("The PCIe link of {} carries {:.0f} Gb/s, less than its port's {:g}",
-                             local.adapter->name, carried / 1e9, static_cast<double>(needed) / 1e9)
-               : fmt::format("The PCIe link of {} is below the card's best, and still enough for its port",
-                             local.adapter->name);
-    finding.action = limits ? "Reseat the card, or move it to a slot of its full width and generation; check "
-                              "the BIOS's link settings."
-                            : "Nothing.";
-  }
-}
-
 void find_roce_faults(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
-    if (local.port->link_layer != evidence::LinkLayer::ethernet || !local.port->is_active()) continue;
-    check_gids(exam, local);
+    if (!local.port->is_ethernet() || !local.port->is_active()) continue;
+    check_address(exam, local);
+    check_gid_index(exam, local);
     check_mtu(exam, local);
   }
 }
@@ -104,16 +130,19 @@ void find_memory_limit(HostExamination& exam) {
   if (!memory || exam.ports.empty()) return;
   const std::uint64_t limit = memory->limit_bytes.value_or(kLeastUseful);
   if (limit >= kLeastUseful) return;
-  Finding& finding = exam.add(
-      Kind::host_config, memory->binds ? Severity::warning : Severity::info, Certainty::confirmed,
-      "locked-memory", fmt::format("ulimit -l is {}", limit / 1024), {{"locked_memory_limit_bytes", limit}});
-  finding.summary =
-      fmt::format("Only {} of memory can be locked, too little to register a job's buffers{}",
-                  readable_bytes(static_cast<double>(limit)),
-                  memory->binds ? "" : "; root is exempt, and users who inherit the limit are not");
+  const bool binds = memory->is_under_slurm || !memory->is_of_root;
+  Finding& finding =
+      exam.add(Kind::host_config, binds ? Severity::warning : Severity::info,
+               memory->is_under_slurm ? Certainty::confirmed : Certainty::likely, "locked-memory",
+               fmt::format("ulimit -l is {}", limit / 1024), {{"locked_memory_limit_bytes", limit}});
+  finding.summary = fmt::format("Only {} of memory can be locked, too little to register a job's buffers{}",
+                                readable_bytes(static_cast<double>(limit)),
+                                binds ? "" : "; root is exempt, and users who inherit the limit are not");
   finding.action =
       "Set memlock to unlimited in /etc/security/limits.conf, and LimitMEMLOCK=infinity in the unit that "
       "starts jobs.";
+  // Outside Slurm it is the caller's own limit, which jobs need not share.
+  finding.may_lie_elsewhere = !memory->is_under_slurm;
 }
 
 }  // namespace fabscope::diagnose

@@ -1,4 +1,4 @@
-// Ports that are down, or slower than their like.
+// Ports that are down or gone, and whether anything shows that they should be up.
 #include <algorithm>
 
 #include "diagnose/host/rules.h"
@@ -15,40 +15,41 @@ bool waits_for_manager(const evidence::HostPort& port) {
   return port.state == "INIT" || port.state == "ARMED";
 }
 
-bool has_been_used(const LocalPort& local) {
-  const auto received = local.port->counters.find("port_rcv_packets");
-  return (local.earlier != nullptr && local.earlier->best_bits_per_second) ||
-         (received != local.port->counters.end() && received->second > 0);
+bool is_down(const evidence::HostPort& port) {
+  return !port.is_active() && !port.state.empty() && !waits_for_manager(port);
 }
 
-/// The second port of a card, or a card unlike any that is in use, is often left without a cable.
-bool looks_spare(const HostExamination& exam, const LocalPort& local) {
-  const auto& pcie = local.adapter->pcie;
-  const bool is_second =
-      local.port->number > 1 || (pcie && !pcie->address.empty() && !pcie->address.ends_with(".0"));
-  const bool any_active =
-      std::ranges::any_of(exam.ports, [](const LocalPort& other) { return other.port->is_active(); });
-  const bool like_active = std::ranges::any_of(
-      exam.ports, [&](const LocalPort& other) { return other.port->is_active() && other.is_like(local); });
-  return any_active && !has_been_used(local) &&
-         (is_second || (!like_active && !local.adapter->model.empty()));
+bool is_first_of_card(const LocalPort& local) {
+  const std::string& address = local.adapter->pci_address;
+  return local.port->number <= 1 && (evidence::pci_slot(address) == address || address.ends_with(".0"));
+}
+
+/// It looks for a link, which a port that was switched off does not.
+bool is_seeking_link(const evidence::HostPort& port) {
+  // Every Ethernet port without a link says "Disabled".
+  return port.is_ethernet() ? port.is_enabled.value_or(false) : port.physical_state != "Disabled";
 }
 
 void find_vanished_ports(HostExamination& exam) {
-  if (!exam.host.earlier) return;
   std::vector<std::string> gone;
-  for (const auto& [name, before] : exam.host.earlier->ports) {
-    if (before.best_bits_per_second && std::ranges::count(exam.ports, name, &LocalPort::name) == 0)
-      gone.push_back(name);
+  std::vector<std::string> details;
+  bool is_certain = true;
+  for (const evidence::PortMemory* port : exam.vanished_ports()) {
+    gone.push_back(port->name());
+    details.push_back(port->name() + (port->pci_address.empty() ? "" : " at " + port->pci_address));
+    is_certain = is_certain && (port->guid || !port->pci_address.empty());
   }
   if (gone.empty()) return;
-  Finding& finding =
-      exam.add(Kind::port_down, Severity::critical, Certainty::confirmed, "gone/" + fingerprint(gone),
-               "an earlier run saw them active: " + listed(gone, gone.size()));
+  // With no adapter left, the driver may be being reloaded.
+  Finding& finding = exam.add(Kind::port_down, Severity::critical,
+                              is_certain && !exam.ports.empty() ? Certainty::confirmed : Certainty::likely,
+                              "gone/" + fingerprint(gone),
+                              "an earlier run saw them in use: " + listed(details, details.size()));
   finding.summary = fmt::format("{} no longer {}", listed(gone), gone.size() == 1 ? "exists" : "exist");
-  finding.action =
+  finding.action = fmt::format(
       "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "
-      "purpose, delete the state file.";
+      "purpose, {}.",
+      exam.history() == nullptr ? "delete the state file" : "list this id in --ignore");
 }
 
 void find_unmanaged_ports(HostExamination& exam) {
@@ -64,23 +65,80 @@ void find_unmanaged_ports(HostExamination& exam) {
   finding.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
 }
 
-struct Siblings {
-  std::uint64_t best = 0;  ///< bits a second
-  bool any_as_slow = false;
-};
+/// What the rest of the host suggests of a port that has never been seen in use.
+enum class Suspicion : std::uint8_t { spare, undecided, odd_one_out, nothing_is_up };
 
-Siblings siblings_of(const HostExamination& exam, const LocalPort& local) {
-  Siblings like;
+Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
+  // Fewer Ethernet ports than this are for management and storage, where half are often left spare.
+  constexpr std::size_t kFewestRails = 3;
+  if (exam.meets_expectation) return Suspicion::spare;
+  std::size_t down = 1;
+  std::size_t active = 0;
+  bool has_fabric = false;
   for (const LocalPort& other : exam.ports) {
-    if (!other.port->is_active() || !other.is_like(local)) continue;
-    like.any_as_slow = like.any_as_slow || other.port->bits_per_second == local.port->bits_per_second;
-    like.best = std::max(like.best, other.port->bits_per_second.value_or(0));
+    down += is_down(*other.port) && !other.is_in_use() && other.is_peer_of(local) ? 1U : 0U;
+    if (is_down(*other.port)) continue;
+    ++active;
+    has_fabric = has_fabric || !other.port->is_ethernet() || other.port->has_carried_rdma();
   }
-  return like;
+  const std::size_t peers = exam.active_peers_of(local).size();
+  if (active == 0) {
+    const bool any_in_use = std::ranges::any_of(exam.ports, &LocalPort::is_in_use);
+    return is_first_of_card(local) && !any_in_use ? Suspicion::nothing_is_up : Suspicion::spare;
+  }
+  if (local.port->is_ethernet()) {
+    if (peers < kFewestRails) return Suspicion::spare;
+    return peers > down ? Suspicion::odd_one_out : Suspicion::undecided;
+  }
+  if (peers > down) return Suspicion::odd_one_out;
+  const bool is_only_fabric = !has_fabric && active <= kFewestRails && is_first_of_card(local);
+  return peers > 0 || is_only_fabric ? Suspicion::undecided : Suspicion::spare;
 }
 
-std::string gigabits(std::uint64_t bits_per_second) {
-  return fmt::format("{:g} Gb/s", static_cast<double>(bits_per_second) / 1e9);
+std::string state_of(const LocalPort& local) {
+  const evidence::HostPort& port = *local.port;
+  return fmt::format("{} is {}, physically {}{}", local.name(), port.state,
+                     port.physical_state.empty() ? "unknown" : port.physical_state,
+                     port.is_enabled == false ? ", and its network interface is set down" : "");
+}
+
+Finding& report_down(HostExamination& exam, const LocalPort& local, Severity severity, Certainty certainty) {
+  Finding& finding = exam.add(Kind::port_down, severity, certainty, local, "", state_of(local));
+  finding.summary = local.name() + " is down";
+  finding.action = local.port->is_ethernet()
+                       ? "Check that its network interface is up, then the cable and the switch's port."
+                       : "Reseat the cable at both ends, and check that the switch's port is enabled.";
+  return finding;
+}
+
+void report_unused(HostExamination& exam, const LocalPort& local, Suspicion suspicion) {
+  const bool is_fault = suspicion != Suspicion::undecided && is_seeking_link(*local.port);
+  Finding& finding = report_down(
+      exam, local, is_fault || suspicion == Suspicion::nothing_is_up ? Severity::critical : Severity::warning,
+      suspicion == Suspicion::undecided ? Certainty::one_of : Certainty::likely);
+  const std::size_t peers = exam.active_peers_of(local).size();
+  finding.summary += " and has carried nothing";
+  if (peers > 0)
+    finding.summary += fmt::format(", while the same port is up on {}", counted(peers, "identical adapter"));
+  finding.action += " If it is spare, state the host's ports with --expect, or list this id in --ignore.";
+  finding.may_lie_elsewhere = !is_fault;
+}
+
+void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>& spare) {
+  if (spare.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(spare.size());
+  for (const LocalPort* local : spare) names.push_back(local->name());
+  const bool is_one = spare.size() == 1;
+  Finding& finding =
+      is_one ? report_down(exam, *spare.front(), Severity::info, Certainty::one_of)
+             : exam.add(Kind::port_down, Severity::info, Certainty::one_of, "spare/" + fingerprint(names),
+                        "down: " + listed(names, kMostObservations));
+  finding.summary =
+      listed(names) +
+      (is_one ? " is down and has carried nothing: it is spare, or its cable never came up"
+              : " are down and have carried nothing: they are spare, or their cables never came up");
+  finding.action = "Nothing, if there is no cable. --expect states how many ports must be up.";
 }
 
 }  // namespace
@@ -88,50 +146,18 @@ std::string gigabits(std::uint64_t bits_per_second) {
 void find_down_ports(HostExamination& exam) {
   find_vanished_ports(exam);
   find_unmanaged_ports(exam);
+  std::vector<const LocalPort*> spare;
   for (const LocalPort& local : exam.ports) {
-    const evidence::HostPort& port = *local.port;
-    if (port.is_active() || port.state.empty() || waits_for_manager(port)) continue;
-    const std::string seen = fmt::format("{} is {}, physically {}", local.name(), port.state,
-                                         port.physical_state.empty() ? "unknown" : port.physical_state);
-    if (looks_spare(exam, local)) {
-      Finding& finding = exam.add(Kind::port_down, Severity::info, Certainty::one_of, local, "", seen);
-      finding.summary = fmt::format(
-          "{} is down and has carried nothing: it is spare, or its cable never came up", local.name());
-      finding.action = "Nothing, if it has no cable.";
+    if (!is_down(*local.port)) continue;
+    if (local.expected_bits_per_second || local.is_in_use()) {
+      report_down(exam, local, Severity::critical, Certainty::confirmed);
+    } else if (const Suspicion suspicion = suspicion_of(exam, local); suspicion != Suspicion::spare) {
+      report_unused(exam, local, suspicion);
     } else {
-      Finding& finding = exam.add(Kind::port_down, Severity::critical, Certainty::confirmed, local, "", seen);
-      finding.summary = local.name() + " is down";
-      finding.action = port.link_layer == evidence::LinkLayer::ethernet
-                           ? "Check that its network interface is up, then the cable and the switch's port."
-                           : "Reseat the cable at both ends, and check that the switch's port is enabled.";
+      spare.push_back(&local);
     }
   }
-}
-
-void find_slow_ports(HostExamination& exam) {
-  for (const LocalPort& local : exam.ports) {
-    const std::uint64_t rate = local.port->bits_per_second.value_or(0);
-    if (!local.port->is_active() || rate == 0) continue;
-    std::uint64_t due = local.earlier != nullptr ? local.earlier->best_bits_per_second.value_or(0) : 0;
-    const bool was_faster = due > rate;
-    const Siblings like = siblings_of(exam, local);
-    due = std::max(due, like.best);
-    // One lane and SDR are where an InfiniBand link ends up when training fails. Several ports at any other
-    // lower rate are a second network, such as one for storage.
-    const evidence::LinkRate& link = local.port->rate;
-    if (link.lanes == 1 && local.port->lid) due = std::max(due, 4 * rate);
-    const bool fell_back = due > rate && (link.lanes == 1 || link.speed == "SDR");
-    if (!was_faster && !fell_back && (like.best <= rate || like.any_as_slow)) continue;
-    Finding& finding = exam.add(Kind::link_degraded, Severity::warning,
-                                was_faster ? Certainty::confirmed : Certainty::likely, local, "",
-                                fmt::format("{} is {}; {} {}", local.name(), local.port->rate.text(),
-                                            was_faster ? "it has run at" : "its like run at", gigabits(due)),
-                                {{"bits_per_second", rate}, {"expected_bits_per_second", due}});
-    finding.summary =
-        fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(rate), gigabits(due));
-    finding.action =
-        "Reseat the cable at both ends, then replace it. Check that the switch's port is not capped.";
-  }
+  note_spare_ports(exam, spare);
 }
 
 }  // namespace fabscope::diagnose

@@ -1,6 +1,7 @@
+// Runs the rules about a host, and says what they could not examine.
 #include <algorithm>
 
-#include "diagnose/host/rules.h"
+#include "diagnose/host/increases.h"
 
 namespace fabscope::diagnose {
 
@@ -46,51 +47,79 @@ void note_unreadable_counters(const HostExamination& exam) {
   coverage.partial.push_back({exam.host.source, "counters", seen});
 }
 
+/// Of the ports that are up, those for which `holds`.
+template <typename Holds>
+void skip_for_ports(const HostExamination& exam, const char* check, std::string_view reason, Holds holds) {
+  std::vector<std::string> names;
+  for (const LocalPort& local : exam.ports) {
+    if (local.port->is_active() && holds(local)) names.push_back(local.name());
+  }
+  if (!names.empty()) exam.coverage.skipped.push_back({check, fmt::format("{}: {}", listed(names), reason)});
+}
+
+void note_unjudged_counters(const HostExamination& exam) {
+  using evidence::Meaning;
+  if (!exam.host.earlier)
+    return exam.coverage.skipped.push_back(
+        {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
+  skip_for_ports(exam, "counters", "new or reset since the last run, so a rise shows only from the next",
+                 [](const LocalPort& local) {
+                   return !local.port->counters.empty() &&
+                          (local.earlier == nullptr || !local.earlier->is_compared);
+                 });
+  skip_for_ports(exam, "driver-counters",
+                 "the driver has no counters of packets and retransmissions that fabscope understands, so a "
+                 "loss would not show",
+                 [](const LocalPort& local) {
+                   const evidence::HostPort& port = *local.port;
+                   const bool is_iwarp = !port.gids || std::ranges::all_of(*port.gids, &std::string::empty,
+                                                                           &evidence::GidEntry::type);
+                   const bool counts_losses =
+                       has_counter(port, Meaning::timeouts) || has_counter(port, Meaning::retransmissions) ||
+                       (is_iwarp && has_counter(port, Meaning::routine_retransmissions));
+                   return !counts_losses || !has_counter(port, Meaning::rdma_packets);
+                 });
+  const auto passed_over =
+      std::ranges::count_if(exam.host.adapters, [](const evidence::HostAdapter& adapter) {
+        return adapter.role == evidence::AdapterRole::virtual_function && adapter.ports.empty();
+      });
+  if (passed_over > 0)
+    exam.coverage.skipped.push_back(
+        {"virtual-functions",
+         fmt::format("the counters of {} were not read; --device names one, and 'fabscope record' reads all",
+                     counted(static_cast<std::uint64_t>(passed_over), "virtual function"))});
+}
+
+void list_ports(HostExamination& exam) {
+  const evidence::Host& host = exam.host;
+  std::uint64_t& examined = exam.coverage.examined["local_ports"];
+  for (const evidence::HostAdapter& adapter : host.adapters) {
+    examined += adapter.ports.size();
+    if (adapter.role == evidence::AdapterRole::planes) continue;
+    for (const evidence::HostPort& port : adapter.ports) {
+      LocalPort& local =
+          (adapter.is_physical() ? exam.ports : exam.virtual_ports).emplace_back(LocalPort{&adapter, &port});
+      if (const auto place = host.earlier ? place_of(*host.earlier, adapter, port.number) : std::nullopt;
+          place && host.earlier)
+        local.earlier = &host.earlier->ports[*place];
+      if (port.state.empty() && adapter.is_physical())
+        exam.coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
+    }
+  }
+  exam.coverage.examined["local_adapters"] += host.adapters.size();
+  if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
+  if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &evidence::HostAdapter::is_physical))
+    exam.coverage.doubts.push_back(host.source +
+                                   " holds only virtual functions and planes, and none of their adapters");
+}
+
 }  // namespace
-
-Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
-                              const std::string& subject, std::string text, evidence::Values values) {
-  Finding& finding = findings.emplace_back(
-      Finding{fmt::format("{}/{}/{}", name_of(kind), host.name.value_or("host"), subject), kind, severity,
-              certainty});
-  if (host.name) finding.hosts.push_back(*host.name);
-  finding.evidence.push_back({host.source, std::move(text), std::move(values)});
-  return finding;
-}
-
-Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
-                              const LocalPort& port, std::string_view topic, std::string text,
-                              evidence::Values values) {
-  values.insert(values.begin(), {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}});
-  Finding& finding =
-      add(kind, severity, certainty, topic.empty() ? port.name() : fmt::format("{}/{}", port.name(), topic),
-          std::move(text), std::move(values));
-  const std::string& description =
-      port.adapter->description.empty() ? port.adapter->name : port.adapter->description;
-  finding.ports.push_back(
-      {port.adapter->name, description, port.adapter->guid, port.port->number, host.name});
-  finding.ports.back().is_adapter = true;
-  return finding;
-}
 
 std::vector<Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,
                                    evidence::Coverage& coverage, const Past& past) {
-  HostExamination exam{host, policy.thresholds, coverage, past};
-  for (const evidence::HostAdapter& adapter : host.adapters) {
-    for (const evidence::HostPort& port : adapter.ports) {
-      LocalPort& local = exam.ports.emplace_back(LocalPort{&adapter, &port, nullptr});
-      if (host.earlier && host.earlier->ports.contains(local.name()))
-        local.earlier = &host.earlier->ports.at(local.name());
-      if (port.state.empty())
-        coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
-    }
-  }
-  coverage.examined["local_adapters"] += host.adapters.size();
-  coverage.examined["local_ports"] += exam.ports.size();
-  if (exam.ports.empty()) coverage.doubts.push_back(host.source + " holds no RDMA device");
-  if (!host.earlier)
-    coverage.skipped.push_back(
-        {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
+  HostExamination exam{host, policy, coverage, past};
+  list_ports(exam);
+  note_unjudged_counters(exam);
   note_unreadable_counters(exam);
   if (!host.locked_memory)
     coverage.skipped.push_back({"locked-memory", "only a running machine shows the limit"});

@@ -13,16 +13,18 @@ namespace fabscope::diagnose {
 struct LocalPort {
   /// "mlx5_0:1"
   [[nodiscard]] std::string name() const { return DeviceChoice{adapter->name, port->number}.text(); }
-  /// The same card and link layer, and so meant to do the same.
-  [[nodiscard]] bool is_like(const LocalPort& other) const {
-    const bool is_known = !adapter->model.empty() || !adapter->board.empty();
-    return is_known && port != other.port && adapter->model == other.adapter->model &&
-           adapter->board == other.adapter->board && port->link_layer == other.port->link_layer;
-  }
+  /// Another port of the same model of card and link layer, and so able to do the same.
+  [[nodiscard]] bool is_like(const LocalPort& other) const;
+  /// That, and in the same place on its card. Sites often give a card's second port other duties, or none.
+  [[nodiscard]] bool is_peer_of(const LocalPort& other) const;
+  /// By its own traffic, address or past.
+  [[nodiscard]] bool is_in_use() const;
 
   const evidence::HostAdapter* adapter;
   const evidence::HostPort* port;
-  const evidence::HostSample::Port* earlier;  ///< null if the last run did not see it
+  const evidence::PortMemory* earlier = nullptr;  ///< null without a state file or a store
+  /// The rate of the group of `--expect` that it meets, or ought to.
+  std::optional<std::uint64_t> expected_bits_per_second;
 };
 
 struct HostExamination {
@@ -33,27 +35,48 @@ struct HostExamination {
   evidence::Finding& add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
                          const LocalPort& port, std::string_view topic, std::string text,
                          evidence::Values values = {});
+  /// The warning or critical finding that makes the port's own link the culprit, or null.
+  evidence::Finding* link_fault_of(const LocalPort& port);
+  /// Null unless the host comes from a store.
+  [[nodiscard]] const evidence::History* history() const;
+  /// The ports that were in use and are not there now.
+  [[nodiscard]] std::vector<const evidence::PortMemory*> vanished_ports() const;
+  /// Those of `ports` that are up.
+  [[nodiscard]] std::vector<const LocalPort*> active_peers_of(const LocalPort& port) const;
 
   const evidence::Host& host;
-  const evidence::Thresholds& thresholds;
+  const evidence::Policy& policy;
   evidence::Coverage& coverage;
   const Past& past;
+  /// Of the physical adapters.
   std::vector<LocalPort> ports;
+  std::vector<LocalPort> virtual_ports;
+  /// `--expect` was given, and the host has all that it states.
+  bool meets_expectation = false;
   std::deque<evidence::Finding> findings;
 };
 
+/// "400 Gb/s"
+std::string gigabits(std::uint64_t bits_per_second);
+
+void match_expected_ports(HostExamination& exam);
+void find_unusable_adapters(HostExamination& exam);
 void find_down_ports(HostExamination& exam);
 void find_slow_ports(HostExamination& exam);
 void find_narrow_buses(HostExamination& exam);
 void find_roce_faults(HostExamination& exam);
 void find_memory_limit(HostExamination& exam);
-void find_rising_counters(HostExamination& exam);
+void find_flapping_ports(HostExamination& exam);
+void find_physical_errors(HostExamination& exam);
+void find_transport_faults(HostExamination& exam);
 void find_worst_stretches(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
 
-inline constexpr std::array kHostRules{find_down_ports,      find_slow_ports,    find_narrow_buses,
-                                       find_roce_faults,     find_memory_limit,  find_rising_counters,
-                                       find_worst_stretches, find_stuck_counters};
+/// Causes first: a later rule adds its evidence to the finding that explains it.
+inline constexpr std::array kHostRules{match_expected_ports,  find_unusable_adapters, find_down_ports,
+                                       find_slow_ports,       find_narrow_buses,      find_roce_faults,
+                                       find_memory_limit,     find_flapping_ports,    find_physical_errors,
+                                       find_transport_faults, find_worst_stretches,   find_stuck_counters};
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
 std::vector<evidence::Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,

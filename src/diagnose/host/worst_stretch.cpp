@@ -1,5 +1,5 @@
 // The rules about rising counters, run on each stretch of a range.
-#include "diagnose/host/rules.h"
+#include "diagnose/host/increases.h"
 #include "diagnose/past/stretches.h"
 
 namespace fabscope::diagnose {
@@ -21,25 +21,12 @@ std::deque<Finding> findings_in(const HostExamination& exam, const LocalPort& lo
                                 const evidence::RangeProfile& profile, Stretch window) {
   const evidence::PortId id = id_of(exam.host, *local.adapter, local.port->number);
   const Duration span = span_of(profile, {profile, id, evidence::kUnreadTime}, window);
-  const evidence::Host host{.source = exam.host.source,
-                            .name = exam.host.name,
-                            .at = Time(span),
-                            .earlier = evidence::HostSample{}};
-  evidence::HostPort port{.number = local.port->number, .link_layer = local.port->link_layer};
-  port.bits_per_second = local.port->bits_per_second;
-  evidence::HostSample::Port earlier;
+  evidence::CounterInterval interval{.span = span};
   for (const auto& [name, sums] : profile.rises.at(id)) {
-    if (sums[window.to] == sums[window.from]) continue;
-    earlier.counters[name] = sums[window.from];
-    port.counters[name] = sums[window.to];
+    if (sums[window.to] != sums[window.from]) interval.increases[name] = sums[window.to] - sums[window.from];
   }
-  const Past none({});
-  HostExamination part{host, exam.thresholds, exam.coverage, none, {{local.adapter, &port, &earlier}}};
-  find_rising_counters(part);
-  // The store's own windows judge these.
-  std::erase_if(part.findings, [](const Finding& finding) {
-    return finding.kind == evidence::Kind::link_errors || finding.kind == evidence::Kind::link_flapping;
-  });
+  HostExamination part{exam.host, exam.policy, exam.coverage, exam.past};
+  judge_transport(part, local, interval);
   return std::move(part.findings);
 }
 
@@ -112,28 +99,24 @@ void add_worst(HostExamination& exam, const LocalPort& local, Finding worst) {
     if (worst.severity >= same->severity) *same = std::move(worst);
     return;
   }
-  const auto cause = std::ranges::find_if(exam.findings, [&](const Finding& finding) {
-    using enum evidence::Kind;
-    return finding.severity != evidence::Severity::info && finding.id.ends_with('/' + local.name()) &&
-           (finding.kind == port_down || finding.kind == link_degraded || finding.kind == link_flapping ||
-            finding.kind == link_errors);
-  });
-  // A fault of the link already has its resends as evidence.
-  const bool is_of_resends =
-      worst.kind == evidence::Kind::packet_loss || worst.kind == evidence::Kind::peer_silent;
-  if (cause == exam.findings.end() || !is_of_resends) exam.findings.push_back(std::move(worst));
+  // A fault of the link already has its retransmissions as evidence.
+  using enum evidence::Kind;
+  const bool is_of_losses =
+      worst.kind == packet_loss || worst.kind == peer_silent || worst.kind == corruption;
+  if (!is_of_losses || exam.link_fault_of(local) == nullptr) exam.findings.push_back(std::move(worst));
 }
 
 }  // namespace
 
 void find_worst_stretches(HostExamination& exam) {
-  for (const evidence::History& history : exam.past.histories()) {
-    if (history.source != exam.host.source) continue;
-    for (const LocalPort& local : exam.ports) {
+  const evidence::History* history = exam.history();
+  if (history == nullptr) return;
+  for (const auto* ports : {&exam.ports, &exam.virtual_ports}) {
+    for (const LocalPort& local : *ports) {
       const evidence::PortId port = id_of(exam.host, *local.adapter, local.port->number);
-      if (!history.profile.rises.contains(port)) continue;
-      for (auto& [id, episodes] : episodes_of(exam, local, history))
-        add_worst(exam, local, worst_of(std::move(episodes), port, history));
+      if (!history->profile.rises.contains(port)) continue;
+      for (auto& [id, episodes] : episodes_of(exam, local, *history))
+        add_worst(exam, local, worst_of(std::move(episodes), port, *history));
     }
   }
 }

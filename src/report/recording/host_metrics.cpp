@@ -78,6 +78,7 @@ void append_metrics(TextBuffer& out, const evidence::Host& host) {
   LocalPorts ports;
   Family info(out, "node_infiniband_info", "The adapter's model.");
   for (const evidence::HostAdapter& adapter : host.adapters) {
+    if (adapter.lacks_driver()) continue;
     info.add(labels({{"device", adapter.name}, {"board_id", adapter.board}, {"hca_type", adapter.model}}),
              std::uint64_t{1});
     for (const evidence::HostPort& port : adapter.ports)

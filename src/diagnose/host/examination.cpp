@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "diagnose/host/rules.h"
+#include "evidence/host_memory.h"
+
+namespace fabscope::diagnose {
+
+using evidence::Finding;
+
+bool LocalPort::is_like(const LocalPort& other) const {
+  const auto card = [](const evidence::HostAdapter& one) {
+    return std::tie(one.model, one.board, one.pci_id);
+  };
+  const bool is_known = !adapter->model.empty() || !adapter->board.empty() || !adapter->pci_id.empty();
+  return is_known && port != other.port && card(*adapter) == card(*other.adapter) &&
+         port->link_layer == other.port->link_layer;
+}
+
+bool LocalPort::is_peer_of(const LocalPort& other) const {
+  const auto function = [](const std::string& address) {
+    return address.substr(evidence::pci_slot(address).size());
+  };
+  return is_like(other) && port->number == other.port->number &&
+         function(adapter->pci_address) == function(other.adapter->pci_address);
+}
+
+bool LocalPort::is_in_use() const { return (earlier != nullptr && earlier->was_in_use) || shows_use(*port); }
+
+Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
+                              const std::string& subject, std::string text, evidence::Values values) {
+  Finding& finding = findings.emplace_back(
+      Finding{fmt::format("{}/{}/{}", name_of(kind), host.name.value_or("host"), subject), kind, severity,
+              certainty});
+  if (host.name) finding.hosts.push_back(*host.name);
+  finding.evidence.push_back({host.source, std::move(text), std::move(values)});
+  return finding;
+}
+
+Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
+                              const LocalPort& port, std::string_view topic, std::string text,
+                              evidence::Values values) {
+  values.insert(values.begin(), {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}});
+  Finding& finding =
+      add(kind, severity, certainty, topic.empty() ? port.name() : fmt::format("{}/{}", port.name(), topic),
+          std::move(text), std::move(values));
+  const std::string& description =
+      port.adapter->description.empty() ? port.adapter->name : port.adapter->description;
+  finding.ports.push_back(
+      {port.adapter->name, description, port.adapter->guid, port.port->number, host.name});
+  finding.ports.back().is_adapter = true;
+  return finding;
+}
+
+Finding* HostExamination::link_fault_of(const LocalPort& port) {
+  using enum evidence::Kind;
+  const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
+    const bool is_of_link = finding.kind == port_down || finding.kind == link_degraded ||
+                            finding.kind == link_flapping || finding.kind == link_errors;
+    return is_of_link && finding.severity != evidence::Severity::info &&
+           finding.id.ends_with('/' + port.name());
+  });
+  return found == findings.end() ? nullptr : &*found;
+}
+
+const evidence::History* HostExamination::history() const {
+  const auto found = std::ranges::find(past.histories(), host.source, &evidence::History::source);
+  return found == past.histories().end() ? nullptr : &*found;
+}
+
+std::vector<const evidence::PortMemory*> HostExamination::vanished_ports() const {
+  std::vector<const evidence::PortMemory*> gone;
+  if (!host.earlier) return gone;
+  for (const evidence::PortMemory& known : host.earlier->ports) {
+    // An adapter that cannot be read has a finding of its own.
+    const bool is_unread = std::ranges::any_of(host.adapters, [&](const evidence::HostAdapter& adapter) {
+      return adapter.ports.empty() && adapter.is_physical() &&
+             (known.pci_address.empty() ? adapter.name == known.device
+                                        : adapter.pci_address == known.pci_address);
+    });
+    if (!known.is_present && known.was_in_use && !is_unread && host.is_chosen(known.device, known.number))
+      gone.push_back(&known);
+  }
+  return gone;
+}
+
+std::vector<const LocalPort*> HostExamination::active_peers_of(const LocalPort& port) const {
+  std::vector<const LocalPort*> peers;
+  for (const LocalPort& other : ports) {
+    if (other.port->is_active() && other.is_peer_of(port)) peers.push_back(&other);
+  }
+  return peers;
+}
+
+std::string gigabits(std::uint64_t bits_per_second) {
+  return fmt::format("{:g} Gb/s", static_cast<double>(bits_per_second) / 1e9);
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,108 @@
+#include "diagnose/host/increases.h"
+
+#include <algorithm>
+#include <set>
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::CounterInterval;
+using evidence::Meaning;
+using evidence::meaning_of;
+
+std::vector<CounterInterval> intervals_in_store(const evidence::History& history,
+                                                const evidence::PortId& port) {
+  namespace change = evidence::change;
+  std::vector<CounterInterval> intervals;
+  std::set<Time> resets;
+  for (const evidence::Event& event : history.events) {
+    if (event.port && event.port != port) continue;
+    if (event.kind == change::kReboot || event.kind == change::kCleared || event.kind == change::kNodeJoined)
+      resets.insert(event.at);
+    if (event.kind == change::kLinkUp && event.at <= history.last)
+      intervals.push_back({.until = event.at, .age = history.last - event.at, .has_link_up = true});
+  }
+  // One sweep may be too short for a rate of errors.
+  const Duration shortest = std::min<Duration>(1min, history.recorded_length);
+  if (const auto counters = history.spells.find(port); counters != history.spells.end()) {
+    for (const auto& [name, spells] : counters->second) {
+      for (const evidence::Spell& spell : spells) {
+        if (spell.last_age > evidence::kLinkDownWindow || (spell.sweeps == 1 && resets.contains(spell.last)))
+          continue;
+        const Duration span = std::max(spell.first_age - spell.last_age + history.last_interval, shortest);
+        intervals.push_back({spell.last, spell.last_age, span, false, {{name, spell.amount}}});
+      }
+    }
+  }
+  std::ranges::stable_sort(intervals, std::greater(), &CounterInterval::age);
+  return intervals;
+}
+
+}  // namespace
+
+Increase::Increase(const LocalPort& local, const CounterInterval& interval,
+                   std::initializer_list<Meaning> meanings) {
+  std::vector<std::string> parts;
+  for (const auto& [name, increase] : interval.increases) {
+    if (std::ranges::count(meanings, meaning_of(name)) == 0) continue;
+    most = std::max(most, increase);
+    by_sort.add(name, increase);
+    parts.push_back(fmt::format("{} by {}", name, grouped(increase)));
+    values.emplace_back(name + "_rise", increase);
+  }
+  if (parts.empty()) return;
+  const Duration span = std::max<Duration>(interval.span, 1ms);
+  text = fmt::format("in {}, {} raised {}", readable(span), local.name(), listed(parts, parts.size()));
+  values.emplace_back("interval_seconds", in_seconds(span));
+}
+
+void Increase::support(evidence::Finding& finding, const HostExamination& exam) const {
+  if (most > 0) finding.evidence.push_back({exam.host.source, text, values});
+}
+
+std::uint64_t largest_increase(const CounterInterval& interval, Meaning meaning) {
+  std::uint64_t most = 0;
+  for (const auto& [name, increase] : interval.increases) {
+    if (increase > most && meaning_of(name) == meaning) most = increase;
+  }
+  return most;
+}
+
+bool has_counter(const evidence::HostPort& port, Meaning meaning) {
+  return std::ranges::any_of(port.counters,
+                             [&](const auto& counter) { return meaning_of(counter.first) == meaning; });
+}
+
+bool shows_link_downs(const evidence::HostPort& port, std::string_view counter) {
+  const Meaning meaning = meaning_of(counter);
+  if (meaning != Meaning::carrier_losses) return meaning == Meaning::link_downs;
+  // The kernel lists InfiniBand's counter for an Ethernet port too, whether or not it counts there.
+  return std::ranges::none_of(port.counters, [](const auto& other) {
+    return other.first != "link_downed" && meaning_of(other.first) == Meaning::link_downs;
+  });
+}
+
+bool has_link_change(const evidence::HostPort& port, const CounterInterval& interval) {
+  return interval.has_link_up || std::ranges::any_of(interval.increases, [&](const auto& counter) {
+           return shows_link_downs(port, counter.first);
+         });
+}
+
+std::vector<CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local) {
+  if (const evidence::History* history = exam.history())
+    return intervals_in_store(*history, id_of(exam.host, *local.adapter, local.port->number));
+  return local.earlier == nullptr ? std::vector<CounterInterval>() : local.earlier->intervals;
+}
+
+Duration hold_time(std::uint64_t count, Duration length) {
+  constexpr int kUsualGapsOfPeace = 3;
+  const auto gaps = static_cast<std::int64_t>(std::clamp<std::uint64_t>(count, 2, INT32_MAX) - 1);
+  return std::max(evidence::kHoldTime,
+                  kUsualGapsOfPeace * std::min(length / gaps, evidence::kLinkDownWindow));
+}
+
+void date_by_interval(evidence::Finding& finding, const HostExamination& exam, const CounterInterval& first) {
+  if (exam.history() == nullptr) finding.first_seen = first.until;
+}
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,52 @@
+// What a port's counters rose by, from a state file or from a store.
+#pragma once
+
+#include "diagnose/host/rules.h"
+#include "evidence/host_counters.h"
+#include "evidence/host_memory.h"
+
+namespace fabscope::diagnose {
+
+/// Of some of a port's counters, in one interval.
+struct Increase {
+  Increase(const LocalPort& local, const evidence::CounterInterval& interval,
+           std::initializer_list<evidence::Meaning> meanings);
+
+  /// Unless nothing rose.
+  void support(evidence::Finding& finding, const HostExamination& exam) const;
+
+  /// One event may raise several of the counters, so the largest stands for them all.
+  std::uint64_t most = 0;
+  ErrorCounts by_sort;
+  std::string text;
+  evidence::Values values;
+};
+
+/// The largest increase of those counters.
+std::uint64_t largest_increase(const evidence::CounterInterval& interval, evidence::Meaning meaning);
+
+bool has_counter(const evidence::HostPort& port, evidence::Meaning meaning);
+
+/// Whether that counter tells when this port's link went down. The carrier also drops for a change of
+/// settings, so it counts only where the driver has no physical counter.
+bool shows_link_downs(const evidence::HostPort& port, std::string_view counter);
+
+/// The link went down or came up in it.
+bool has_link_change(const evidence::HostPort& port, const evidence::CounterInterval& interval);
+
+/// Oldest first, with at least the link-downs of the last day and the physical errors of `kErrorWindow`.
+/// What a reboot or a reload of the driver left in the counters is not among them.
+std::vector<evidence::CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local);
+
+/// How long after its last sign a fault is held, if it showed `count` times over `length`.
+Duration hold_time(std::uint64_t count, Duration length);
+
+/// A store's findings are dated later, from all that it holds.
+void date_by_interval(evidence::Finding& finding, const HostExamination& exam,
+                      const evidence::CounterInterval& first);
+
+/// The rules of `find_transport_faults` on one interval. A finding that is there already only gets worse.
+void judge_transport(HostExamination& exam, const LocalPort& local,
+                     const evidence::CounterInterval& interval);
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,298 @@
+// Losses, missing buffers, pauses and congestion, as a port's own counters show them.
+#include <algorithm>
+
+#include "diagnose/host/increases.h"
+
+namespace fabscope::diagnose {
+namespace {
+
+using evidence::Certainty;
+using evidence::CounterInterval;
+using evidence::Finding;
+using evidence::Kind;
+using evidence::Meaning;
+using evidence::Severity;
+
+/// Multiples of `resend_share`. A receiver that is briefly behind costs less than a lost packet, and EFA and
+/// iWARP are built to lose some.
+constexpr double kToleranceOfReceivers = 10;
+constexpr double kToleranceOfLossyTransports = 1000;
+
+class TransportJudge {
+ public:
+  TransportJudge(HostExamination& exam, const LocalPort& local, const CounterInterval& interval)
+      : exam_(exam), limits_(exam.policy.thresholds), local_(local), interval_(interval) {}
+
+  void judge() {
+    if (exam_.link_fault_of(local_) == nullptr) {
+      judge_icrcs();
+      judge_losses();
+    }
+    judge_remote_errors();
+    judge_receiver();
+    if (!local_.adapter->is_physical()) return;
+    judge_discards();
+    if (!judge_pausing() && !judge_being_paused()) judge_congestion();
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t most(Meaning meaning) const { return largest_increase(interval_, meaning); }
+
+  /// At least `discards` a minute.
+  [[nodiscard]] bool is_frequent(std::uint64_t events) const {
+    const double minutes = std::max(in_seconds(interval_.span) / 60, 1.0);
+    return events > 0 && static_cast<double>(events) >= limits_.discards * minutes;
+  }
+
+  /// That, and at least `least` of the port's RDMA packets. False if the driver does not count those.
+  [[nodiscard]] bool is_share_of_packets(Meaning meaning, double least) const {
+    const std::uint64_t events = most(meaning);
+    return is_frequent(events) && has_counter(*local_.port, Meaning::rdma_packets) &&
+           static_cast<double>(events) >= least * static_cast<double>(most(Meaning::rdma_packets));
+  }
+
+  /// Two readings in quick succession are no measure of a share.
+  [[nodiscard]] double seconds() const { return std::max(in_seconds(interval_.span), 1.0); }
+
+  [[nodiscard]] double share_of_time(Meaning microseconds) const {
+    return std::min(static_cast<double>(most(microseconds)) / 1e6 / seconds(), 1.0);
+  }
+
+  struct Report {
+    Kind kind;
+    Severity severity;
+    Certainty certainty;
+    std::string summary;
+    std::string action;
+    bool is_own_fault = false;
+    std::string topic;
+  };
+
+  void report(Report what, std::initializer_list<Meaning> shown,
+              std::initializer_list<Meaning> supporting = {}) {
+    const Increase increase(local_, interval_, shown);
+    Finding& finding = exam_.add(what.kind, what.severity, what.certainty, local_, what.topic, increase.text,
+                                 increase.values);
+    finding.summary = std::move(what.summary);
+    finding.action = std::move(what.action);
+    finding.may_lie_elsewhere = !what.is_own_fault;
+    Increase(local_, interval_, supporting).support(finding, exam_);
+    date_by_interval(finding, exam_, interval_);
+
+    const auto same = std::ranges::find(exam_.findings, finding.id, &Finding::id);
+    if (&*same == &finding) return;
+    const auto gravity = [](const Finding& one) { return std::pair(one.severity, !one.may_lie_elsewhere); };
+    if (gravity(finding) > gravity(*same)) *same = std::move(finding);
+    exam_.findings.pop_back();
+  }
+
+  [[nodiscard]] bool is_corrupted() const {
+    const auto count = static_cast<double>(most(Meaning::bad_icrcs));
+    return count > 0 &&
+           count >= limits_.discards * std::max(in_seconds(interval_.span) / in_seconds(1h), 1.0);
+  }
+
+  void judge_icrcs() {
+    if (!is_corrupted()) return;
+    report({Kind::corruption, Severity::warning, Certainty::likely,
+            fmt::format("{} receives RoCE packets with a bad ICRC, over a link that is sound", local_.name()),
+            "A switch or a sender on the path damages or rewrites them. Capture here and run 'fabscope "
+            "check' on the file to see whose they are."},
+           {Meaning::bad_icrcs}, {Meaning::retransmissions, Meaning::timeouts});
+  }
+
+  /// Firmware without a counter of exceeded retries shows them as time-outs, and errors that are no flushes.
+  [[nodiscard]] bool has_given_up() const {
+    constexpr std::uint64_t kUsualRetryCount = 7;
+    const std::uint64_t failed = most(Meaning::failed_requests);
+    return most(Meaning::retries_exceeded) > 0 || (most(Meaning::timeouts) >= kUsualRetryCount &&
+                                                   failed > 0 && failed != most(Meaning::flushed_requests));
+  }
+
+  void judge_losses() {
+    if (is_corrupted() || has_own_discards()) return;
+    if (has_given_up()) {
+      report({Kind::peer_silent, Severity::warning, Certainty::one_of,
+              fmt::format("{} gave up on a peer (status 12): a job ended abruptly, or a path is dead",
+                          local_.name()),
+              "If a job failed with status 12, check the fabric and the job's other hosts."},
+             {Meaning::retries_exceeded, Meaning::failed_requests},
+             {Meaning::timeouts, Meaning::retransmissions});
+      return;
+    }
+    // Each time-out stalls a queue pair for long, however many packets the others send.
+    if (!is_frequent(most(Meaning::timeouts)) &&
+        !is_share_of_packets(Meaning::retransmissions, limits_.resend_share) &&
+        !is_share_of_packets(Meaning::routine_retransmissions,
+                             kToleranceOfLossyTransports * limits_.resend_share))
+      return;
+    report({Kind::packet_loss, Severity::warning, Certainty::likely,
+            fmt::format("Packets to or from {} are being lost and sent again", local_.name()),
+            "The loss may be anywhere on the path. Check the fabric, or capture here and run 'fabscope "
+            "check' on the file."},
+           {Meaning::retransmissions, Meaning::routine_retransmissions, Meaning::timeouts},
+           {Meaning::path_events});
+  }
+
+  void judge_remote_errors() {
+    if (most(Meaning::remote_errors) == 0) return;
+    report({Kind::remote_error, Severity::info, Certainty::likely,
+            fmt::format("Peers refused requests from {}, as for a wrong key or address", local_.name()),
+            "If a job failed with status 9 or 10, look in the application. The fabric is not at fault."},
+           {Meaning::remote_errors});
+  }
+
+  void judge_receiver() {
+    if (!is_share_of_packets(Meaning::no_receive_buffer, kToleranceOfReceivers * limits_.resend_share))
+      return;
+    report(
+        {Kind::receiver_not_ready, Severity::warning, Certainty::likely,
+         fmt::format("Messages reach {} before the application has posted buffers for them", local_.name()),
+         "Have the application post more receives, or give it more CPU. The fabric is not at fault."},
+        {Meaning::no_receive_buffer});
+  }
+
+  /// Of all that the port received, since the adapter drops any Ethernet traffic alike.
+  [[nodiscard]] double discarded_share() const {
+    const std::uint64_t discards = most(Meaning::adapter_discards);
+    const std::uint64_t received = std::max(most(Meaning::received_frames), most(Meaning::rdma_packets));
+    const bool is_counted = has_counter(*local_.port, Meaning::received_frames) ||
+                            has_counter(*local_.port, Meaning::rdma_packets);
+    return is_frequent(discards) && is_counted ? share(discards, std::max(received, discards)) : 0;
+  }
+
+  [[nodiscard]] bool has_own_discards() const {
+    return discarded_share() > 0 && discarded_share() >= kToleranceOfReceivers * limits_.resend_share;
+  }
+
+  void judge_discards() {
+    if (!has_own_discards()) return;
+    // Many senders at once overflow a sound adapter too, but not by this much.
+    const bool is_heavy = discarded_share() >= kToleranceOfLossyTransports * limits_.resend_share;
+    const bool carries_rdma = most(Meaning::rdma_packets) > 0;
+    report(
+        {Kind::packet_loss, carries_rdma || is_heavy ? Severity::warning : Severity::info, Certainty::likely,
+         fmt::format("{} itself drops {} of the packets that reach it, for lack of buffers", local_.name(),
+                     percent(discarded_share())),
+         "This host does not keep up. Check its PCIe link, its IOMMU and ACS settings, and that PFC is on "
+         "for RoCE's priority.",
+         is_heavy && carries_rdma, "discards"},
+        {Meaning::adapter_discards}, {Meaning::retransmissions, Meaning::timeouts});
+  }
+
+  /// This host as the cause. False if it is not.
+  bool judge_pausing() {
+    const double pausing = share_of_time(Meaning::pausing_microseconds);
+    const std::string action =
+        "The adapter cannot write to memory fast enough. Check its PCIe link, and read dmesg for PCIe or "
+        "IOMMU faults.";
+    const std::string summary =
+        fmt::format("{} kept its switch paused for {} of the time", local_.name(), percent(pausing));
+    if (most(Meaning::pause_storm_errors) > 0) {
+      report({Kind::pause_storm, Severity::critical, Certainty::confirmed,
+              fmt::format("{} stopped taking packets and paused its switch", local_.name()), action, true},
+             {Meaning::pause_storm_errors, Meaning::pause_storm_warnings},
+             {Meaning::pausing_microseconds, Meaning::pause_frames});
+    } else if (pausing > 0 && pausing >= limits_.pause_storm_share) {
+      report({Kind::pause_storm, Severity::warning, Certainty::likely, summary, action, true},
+             {Meaning::pausing_microseconds}, {Meaning::pause_storm_warnings, Meaning::pause_frames});
+    } else if (most(Meaning::pause_storm_warnings) > 0) {
+      report({Kind::pause_storm, Severity::warning, Certainty::one_of,
+              fmt::format("{} paused its switch for a long time, and then recovered", local_.name()), action},
+             {Meaning::pause_storm_warnings}, {Meaning::pausing_microseconds, Meaning::pause_frames});
+    } else if (pausing > 0 && pausing >= limits_.paused_share) {
+      report({Kind::congestion, Severity::warning, Certainty::likely, summary, action},
+             {Meaning::pausing_microseconds}, {Meaning::pause_frames});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool judge_being_paused() {
+    const double paused = share_of_time(Meaning::paused_microseconds);
+    if (paused == 0 || paused < limits_.paused_share) return false;
+    report({paused >= limits_.pause_storm_share ? Kind::pause_storm : Kind::congestion, Severity::warning,
+            Certainty::confirmed,
+            fmt::format("The switch kept {} paused for {} of the time", local_.name(), percent(paused)),
+            "Follow the pauses from that switch to the port where they begin."},
+           {Meaning::paused_microseconds}, {Meaning::pause_frames});
+    return true;
+  }
+
+  /// A tick is about the time that eight bytes take.
+  [[nodiscard]] bool is_held_up() const {
+    constexpr double kLeastShareOfLink = 0.01;
+    const auto ticks = static_cast<double>(most(Meaning::wait_ticks));
+    const double bytes = static_cast<double>(most(Meaning::sent_words)) *
+                         static_cast<double>(data_word_bytes(local_.port->link_layer));
+    const auto capacity = static_cast<double>(local_.port->bits_per_second.value_or(0)) * seconds();
+    return ticks > 0 && ticks / seconds() >= limits_.wait_ticks_per_second &&
+           evidence::wait_share(ticks, bytes) >= limits_.wait_share &&
+           ticks * 64 >= kLeastShareOfLink * capacity;
+  }
+
+  void judge_congestion() {
+    constexpr double kShareWorthNoting = 0.01;
+    const bool is_slowed = is_share_of_packets(Meaning::cnps, limits_.cnp_share) ||
+                           is_share_of_packets(Meaning::ecn_marks, limits_.marked_share);
+    if (is_slowed || is_share_of_packets(Meaning::cnps, kShareWorthNoting) ||
+        is_share_of_packets(Meaning::ecn_marks, kShareWorthNoting)) {
+      report({Kind::congestion, is_slowed ? Severity::warning : Severity::info, Certainty::likely,
+              fmt::format("Traffic of {} is being slowed by congestion notices", local_.name()),
+              is_slowed ? "Look for many senders to one host, or for a slow link on the path."
+                        : "Nothing: congestion control is doing its work."},
+             {Meaning::cnps, Meaning::ecn_marks}, {Meaning::pause_frames});
+    } else if (is_held_up()) {
+      report({Kind::congestion, Severity::info, Certainty::likely,
+              fmt::format("{} is held up by back-pressure from the fabric", local_.name()),
+              "This host is a victim. 'fabscope check' follows the back-pressure to its cause."},
+             {Meaning::wait_ticks});
+    }
+  }
+
+  HostExamination& exam_;
+  const evidence::Thresholds& limits_;
+  const LocalPort& local_;
+  const CounterInterval& interval_;
+};
+
+/// Each interval by itself, so that a burst is held as it was first reported. Then their sum, which shows
+/// what is too little in any one.
+void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
+  if (local.earlier == nullptr) return;
+  std::optional<CounterInterval> sum;
+  std::size_t count = 0;
+  for (const CounterInterval& interval : local.earlier->intervals) {
+    if (interval.age > evidence::kHoldTime) continue;
+    const bool is_excused = has_link_change(*local.port, interval) && exam.link_fault_of(local) == nullptr;
+    if (is_excused) continue;
+    judge_transport(exam, local, interval);
+    if (sum) merge_into(*sum, interval);
+    if (count++ == 0) sum = interval;
+  }
+  if (!sum) return;
+  if (count > 1) judge_transport(exam, local, *sum);
+  if (Finding* cause = exam.link_fault_of(local))
+    Increase(local, *sum,
+             {Meaning::retries_exceeded, Meaning::timeouts, Meaning::retransmissions, Meaning::bad_icrcs})
+        .support(*cause, exam);
+}
+
+}  // namespace
+
+void judge_transport(HostExamination& exam, const LocalPort& local, const CounterInterval& interval) {
+  const auto is_of_trouble = [](const auto& counter) {
+    return evidence::meaning_of(counter.first) > Meaning::corrected_errors;
+  };
+  // A link that goes down loses what was on its way, and that is one cause.
+  if (std::ranges::any_of(interval.increases, is_of_trouble) && !has_link_change(*local.port, interval))
+    TransportJudge(exam, local, interval).judge();
+}
+
+void find_transport_faults(HostExamination& exam) {
+  for (const LocalPort& local : exam.ports) judge_recent_intervals(exam, local);
+  for (const LocalPort& local : exam.virtual_ports) judge_recent_intervals(exam, local);
+}
+
+}  // namespace fabscope::diagnose
