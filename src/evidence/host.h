@@ -129,6 +129,10 @@ struct HostAdapter {
   VerbsAccess verbs = VerbsAccess::unknown;
   /// Its driver did not answer, so little more than its name is known.
   bool has_timed_out = false;
+  /// Whatever its role, it is a part of another function, and may be taken back at any time.
+  bool is_virtual = false;
+  /// Differs each time that the driver is loaded, which may reset the counters. Zero if unknown.
+  std::uint64_t generation = 0;
 };
 
 /// What the counters of a port rose by between two readings.
@@ -160,6 +164,7 @@ struct PortMemory {
 
   /// The last reading, and how long ago it was.
   NamedCounters counters;
+  std::uint64_t generation = 0;
   bool was_active = false;
   Duration age{};
   /// The reading that is being checked could be compared with an earlier one.
@@ -191,6 +196,8 @@ struct Host {
   std::optional<HostMemory> earlier;
   /// As given with `--device`. If there are any, no other was read.
   std::vector<DeviceChoice> chosen;
+  /// The PCI addresses of the functions that a guest or a container has been given whole.
+  std::vector<std::string> lent_functions;
 };
 
 }  // namespace fabscope::evidence

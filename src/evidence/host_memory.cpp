@@ -61,6 +61,9 @@ void update_port(PortMemory& known, const HostAdapter& adapter, const HostPort& 
     known.counters.clear();
     known.intervals.clear();
   }
+  if (known.generation != 0 && adapter.generation != 0 && known.generation != adapter.generation)
+    known.counters.clear();
+  known.generation = adapter.generation;
   if (known.is_bond != port.is_bond()) known.best_bits_per_second.reset();
   known.device = adapter.name;
   known.number = port.number;
@@ -68,7 +71,7 @@ void update_port(PortMemory& known, const HostAdapter& adapter, const HostPort& 
   known.pci_address = adapter.pci_address;
   known.is_present = true;
   known.is_bond = port.is_bond();
-  known.was_in_use = adapter.is_physical() && (known.was_in_use || shows_use(port));
+  known.was_in_use = adapter.is_physical() && !adapter.is_virtual && (known.was_in_use || shows_use(port));
   known.had_address = port.master.empty() && (known.had_address || port.has_address());
   known.best_bits_per_second = std::max(known.best_bits_per_second, port.link_bits_per_second());
 }
@@ -84,13 +87,15 @@ bool lives_on_in(const PortMemory& known, const HostAdapter& adapter, const Host
                                     pci_slot(known.pci_address) == pci_slot(adapter.pci_address)));
 }
 
-/// A reboot or a reload of the driver starts these again. An operator may clear the others at any time.
+/// By a reboot, a reload of the driver or an operator. The first two take the link down, and what is in the
+/// counters then may be from its training.
 bool was_reset(const NamedCounters& before, const NamedCounters& after) {
   return std::ranges::any_of(before, [&](const auto& counter) {
     const auto now = after.find(counter.first);
     if (now == after.end() || now->second >= counter.second || counter.second == UINT32_MAX) return false;
     const Meaning meaning = meaning_of(counter.first);
-    return meaning == Meaning::rdma_packets || meaning == Meaning::carrier_losses;
+    return meaning == Meaning::rdma_packets || meaning == Meaning::physical_errors ||
+           counts_link_downs(meaning);
   });
 }
 

@@ -18,6 +18,7 @@ struct LocalState {
   std::string settings;
   /// Virtual functions come and go, up and down, as they are handed out.
   bool is_virtual = false;
+  std::uint64_t generation = 0;
 };
 
 std::string settings_of(const evidence::HostAdapter& adapter, const evidence::HostPort& port) {
@@ -50,8 +51,11 @@ std::map<PortId, LocalState> states_of(const evidence::Host& host) {
       states[id_of(host, adapter, 0)] = {adapter.name + " without ports", false, "", "", is_virtual};
     for (const evidence::HostPort& port : adapter.ports)
       states[id_of(host, adapter, port.number)] = {DeviceChoice{adapter.name, port.number}.text(),
-                                                   port.is_active(), port.rate.text(),
-                                                   settings_of(adapter, port), is_virtual};
+                                                   port.is_active(),
+                                                   port.rate.text(),
+                                                   settings_of(adapter, port),
+                                                   is_virtual,
+                                                   adapter.generation};
   }
   return states;
 }
@@ -69,7 +73,11 @@ std::vector<Event> host_changes(const evidence::Host& before, const evidence::Ho
     const auto was = earlier.extract(id);
     if (!was) {
       add(change::kNodeJoined, id, now, "appeared");
-    } else if (was.mapped().is_active != now.is_active) {
+      continue;
+    }
+    if (was.mapped().generation != 0 && now.generation != 0 && was.mapped().generation != now.generation)
+      add(change::kNodeJoined, id, now, "was set up anew by its driver");
+    if (was.mapped().is_active != now.is_active) {
       add(now.is_active ? change::kLinkUp : change::kLinkDown, id, now,
           now.is_active ? "came up at " + now.rate : "went down");
     } else if (was.mapped().rate != now.rate) {

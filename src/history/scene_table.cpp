@@ -53,6 +53,7 @@ Json pcie_json(const evidence::PcieLink& link) {
 std::string scene_text(const evidence::Host& host) {
   Json json{{"adapters", Json::array()}};
   if (host.name) json["name"] = *host.name;
+  if (!host.lent_functions.empty()) json["lent_functions"] = host.lent_functions;
   for (const DeviceChoice& choice : host.chosen) {
     Json& added = json["chosen"].emplace_back(Json{{"name", choice.name}});
     if (choice.port) added["port"] = *choice.port;
@@ -70,6 +71,8 @@ std::string scene_text(const evidence::Host& host) {
                                                      {"pci_id", adapter.pci_id},
                                                      {"verbs", static_cast<unsigned>(adapter.verbs)},
                                                      {"has_timed_out", adapter.has_timed_out},
+                                                     {"is_virtual", adapter.is_virtual},
+                                                     {"generation", adapter.generation},
                                                      {"ports", Json::array()}});
     if (adapter.pcie) added["pcie"] = pcie_json(*adapter.pcie);
     for (const evidence::PcieLink& bridge : adapter.bridges) added["bridges"].push_back(pcie_json(bridge));
@@ -160,6 +163,8 @@ evidence::HostAdapter adapter_from(const Json& json) {
   for (const Json& bridge : list_at(json, "bridges")) adapter.bridges.push_back(pcie_from(bridge));
   adapter.verbs = enum_at(json, "verbs", evidence::VerbsAccess::no_device_file);
   adapter.has_timed_out = json.value("has_timed_out", false);
+  adapter.is_virtual = json.value("is_virtual", false);
+  adapter.generation = whole_if_at<std::uint64_t>(json, "generation").value_or(0);
   return adapter;
 }
 
@@ -168,6 +173,7 @@ evidence::Host host_from(const Json& json, const std::string& source) {
   if (json.contains("name")) host.name = json["name"].get<std::string>();
   for (const Json& choice : list_at(json, "chosen"))
     host.chosen.push_back({choice.at("name"), whole_if_at(choice, "port")});
+  host.lent_functions = json.value("lent_functions", std::vector<std::string>());
   const Json& adapters = json.at("adapters");
   for (const Json& saved : adapters) host.adapters.push_back(adapter_from(saved));
   if (!adapters.empty() && !adapters.front().contains("role")) infer_roles(host);

@@ -70,6 +70,14 @@ void add_counters(HostPort& port, const std::string& folder, IsWanted is_wanted)
   }
 }
 
+/// A reload of the driver makes the device and its network interfaces anew, and the kernel numbers both.
+std::uint64_t generation_of(const std::string& folder) {
+  if (const std::uint64_t inode = sysfs_inode(folder)) return inode;
+  const std::string net = below(folder, "device/net");
+  const std::vector<std::string> names = names_in(net);
+  return names.empty() ? 0 : number_attribute(below(net, names.front() + "/ifindex")).value_or(0);
+}
+
 /// Its link is its parent's, so only its own transport is of interest.
 void add_transport_counters(HostPort& port, const std::string& folder) {
   using evidence::Meaning;
@@ -84,6 +92,7 @@ void add_transport_counters(HostPort& port, const std::string& folder) {
 HostAdapter AdapterReader::read(HostAdapter adapter) const {
   const std::string device = below(folder, "device");
   adapter.guid = Guid::parse(attribute(below(folder, "node_guid"))).value_or(Guid{});
+  adapter.generation = generation_of(folder);
   adapter.driver = link_target(below(device, "driver"));
   if (reads_everything || adapter.role != evidence::AdapterRole::virtual_function) {
     adapter.description = attribute(below(folder, "node_desc"));

@@ -24,6 +24,13 @@ constexpr auto kPortFlags = std::to_array<std::pair<std::string_view, bool PortM
     {"active", &PortMemory::was_active},
 });
 
+/// A name that would break its line, or vanish from it, could not be read back.
+std::string as_cell(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter <= ' ' || letter > '~' || letter == '"'; }, '?');
+  return text.empty() ? std::string(kNothing) : text;
+}
+
 std::optional<Duration> nanoseconds_in(const std::string& cell) {
   const auto count = whole_number(cell);
   if (!count) return std::nullopt;
@@ -67,25 +74,28 @@ bool read_version_1_line(const Cells& cells, std::vector<PortMemory>& ports) {
     port.best_bits_per_second = value;
     port.was_in_use = port.was_active = true;
   } else {
-    port.counters[cells[1]] = *value;
+    port.counters[as_cell(cells[1])] = *value;
   }
   return true;
 }
 
-/// port DEVICE NUMBER GUID PCI_ADDRESS BEST_RATE AGE FLAG...
+/// port DEVICE NUMBER GUID PCI_ADDRESS BEST_RATE GENERATION AGE FLAG...
 bool read_port_line(const Cells& cells, std::vector<PortMemory>& ports) {
-  constexpr std::size_t kFirstFlag = 7;
+  constexpr std::size_t kFirstFlag = 8;
   if (cells.size() < kFirstFlag) return false;
   const auto number = parse_count(cells[2], 0, UINT32_MAX);
   const auto guid = Guid::parse(cells[3]);
   const auto best = whole_number(cells[5]);
-  const auto age = nanoseconds_in(cells[6]);
-  if (!number || !age || (!guid && cells[3] != kNothing) || (!best && cells[5] != kNothing)) return false;
+  const auto generation = whole_number(cells[6]);
+  const auto age = nanoseconds_in(cells[7]);
+  if (!number || !generation || !age || (!guid && cells[3] != kNothing) || (!best && cells[5] != kNothing))
+    return false;
   PortMemory& port = ports.emplace_back(PortMemory{.device = cells[1],
                                                    .number = static_cast<unsigned>(*number),
                                                    .guid = guid.value_or(Guid{}),
                                                    .pci_address = cells[4] == kNothing ? "" : cells[4],
                                                    .best_bits_per_second = best,
+                                                   .generation = *generation,
                                                    .age = *age});
   std::size_t flags = 0;
   for (const auto& [word, flag] : kPortFlags) {
@@ -114,23 +124,16 @@ bool read_version_2_line(const Cells& cells, std::vector<PortMemory>& ports) {
   if (cells[0] == "interval") return read_interval_line(cells, port);
   const auto value = cells.size() == 3 ? whole_number(cells[2]) : std::nullopt;
   if (!value || (cells[0] != "counter" && (cells[0] != "increase" || port.intervals.empty()))) return false;
-  (cells[0] == "counter" ? port.counters : port.intervals.back().increases)[cells[1]] = *value;
+  (cells[0] == "counter" ? port.counters : port.intervals.back().increases)[as_cell(cells[1])] = *value;
   return true;
-}
-
-/// A name that would break its line, or vanish from it, could not be read back.
-std::string as_cell(std::string text) {
-  std::ranges::replace_if(
-      text, [](char letter) { return letter <= ' ' || letter > '~' || letter == '"'; }, '?');
-  return text.empty() ? std::string(kNothing) : text;
 }
 
 void append_port(std::string& text, const PortMemory& port) {
   const auto out = std::back_inserter(text);
-  fmt::format_to(out, "port\t{}\t{}\t{}\t{}\t{}\t{}", as_cell(port.device), port.number,
+  fmt::format_to(out, "port\t{}\t{}\t{}\t{}\t{}\t{}\t{}", as_cell(port.device), port.number,
                  as_cell(port.guid ? port.guid.text() : ""), as_cell(port.pci_address),
                  as_cell(port.best_bits_per_second ? std::to_string(*port.best_bits_per_second) : ""),
-                 port.age.count());
+                 port.generation, port.age.count());
   for (const auto& [word, flag] : kPortFlags) {
     if (port.*flag) fmt::format_to(out, "\t{}", word);
   }

@@ -46,6 +46,7 @@ std::vector<HostAdapter> list_adapters(const std::string& folder) {
       adapter.role = AdapterRole::planes;
     } else if (is_listed(below(own, "device/physfn")) || is_listed(below(own, "device/sfnum"))) {
       adapter.role = AdapterRole::virtual_function;
+      adapter.is_virtual = true;
     }
     hands_out_functions =
         hands_out_functions || adapter.is_physical() || !names_in(below(own, "device/physfn/net")).empty();
@@ -105,24 +106,32 @@ void keep_chosen_ports(evidence::Host& host, std::vector<evidence::Problem>& pro
   });
 }
 
-/// A card whose driver gave up on it has no RDMA device, and shows only on the bus. Those are looked for that
-/// have the chip of a working adapter.
-void add_driverless_cards(evidence::Host& host, const std::string& folder) {
+/// Some cards show only on the PCI bus: one that was lent to a guest or a container, and one that its driver
+/// gave up on. The second is known by having the chip of a working adapter.
+void add_cards_on_bus(evidence::Host& host, const std::string& folder) {
+  if (!host.chosen.empty()) return;
   const auto chip_of = [](const std::string& device) {
     return attribute(below(device, "vendor")) + attribute(below(device, "device"));
   };
   std::set<std::string> chips;
+  std::set<std::string> seen;
   for (const HostAdapter& adapter : host.adapters) {
+    seen.insert(adapter.pci_address);
     if (adapter.is_physical() && adapter.pcie && !adapter.pci_id.empty())
       chips.insert(chip_of(below(folder, adapter.name + "/device")));
   }
-  if (chips.empty() || !host.chosen.empty()) return;
   const std::string bus = class_beside(folder, "../bus/pci/devices");
   for (const std::string& address : names_in(bus)) {
     const std::string device = below(bus, address);
-    if (!is_listed(below(device, "driver")) && !is_listed(below(device, "physfn")) &&
-        !is_listed(below(device, "infiniband")) && chips.contains(chip_of(device)))
+    if (seen.contains(address) || is_listed(below(device, "physfn"))) continue;
+    const std::string driver = link_target(below(device, "driver"));
+    // The folder stays, and looks empty, while another namespace has the device.
+    if (driver.ends_with("vfio-pci") || driver.ends_with("vfio_pci") ||
+        is_listed(below(device, "infiniband"))) {
+      host.lent_functions.push_back(address);
+    } else if (!is_listed(below(device, "driver")) && !chips.empty() && chips.contains(chip_of(device))) {
       host.adapters.push_back({.name = address, .pci_address = address});
+    }
   }
 }
 
@@ -165,7 +174,7 @@ evidence::Host read_class(const std::string& folder, bool is_live, const Scope& 
     }
   }
   keep_chosen_ports(host, problems);
-  add_driverless_cards(host, folder);
+  add_cards_on_bus(host, folder);
   return host;
 }
 

@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -61,6 +63,13 @@ bool is_folder(const std::string& path) {
 bool is_listed(const std::string& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0;
+}
+
+std::uint64_t sysfs_inode(const std::string& folder) {
+  struct statfs system{};
+  struct stat status{};
+  const bool is_mounted = ::statfs(folder.c_str(), &system) == 0 && system.f_type == SYSFS_MAGIC;
+  return is_mounted && ::stat(folder.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 std::string link_target(const std::string& link) {

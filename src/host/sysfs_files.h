@@ -1,6 +1,7 @@
 // Files, folders and links of sysfs. Whatever cannot be read is empty.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,10 @@ bool is_folder(const std::string& path);
 
 /// Also true of a link that leads nowhere, as those of a saved tree may.
 bool is_listed(const std::string& path);
+
+/// The kernel's number for a folder of a mounted sysfs, which is new each time that it is made. Zero for a
+/// copy.
+std::uint64_t sysfs_inode(const std::string& folder);
 
 /// The last name of where the link leads.
 std::string link_target(const std::string& link);

@@ -52,6 +52,7 @@ CapturePort capture_port(const HostAdapter& adapter, const HostPort& port) {
 Result<CapturePort> first_capturable(const evidence::Host& host, std::optional<unsigned> number) {
   for (const bool must_be_active : {true, false}) {
     for (const HostAdapter& adapter : host.adapters) {
+      if (adapter.role == evidence::AdapterRole::planes) continue;
       for (const HostPort& port : adapter.ports) {
         if (number.value_or(port.number) == port.number && (port.is_active() || !must_be_active) &&
             method_for(adapter, port).first) {
@@ -70,7 +71,8 @@ bool carries(const HostAdapter& adapter, const HostPort& port, const std::string
   if (port.link_layer != LinkLayer::ethernet)
     return std::filesystem::exists(fmt::format("{}/{}/device/net/{}", sysfs, adapter.name, interface),
                                    unreadable);
-  return port.interface == interface ||
+  return port.interface == interface || port.physical_interface == interface ||
+         std::ranges::count(port.members, interface, &evidence::BondMember::interface) > 0 ||
          (port.gids && std::ranges::count(*port.gids, interface, &evidence::GidEntry::interface) > 0);
 }
 

@@ -47,7 +47,8 @@ void find_gap_in_names(HostExamination& exam) {
   constexpr std::size_t kFewestAdapters = 5;
   const auto& adapters = exam.host.adapters;
   if (adapters.size() < kFewestAdapters || exam.ports.size() != adapters.size() ||
-      !exam.host.chosen.empty() || !exam.policy.expected_ports.empty() || !exam.vanished_ports().empty() ||
+      !exam.host.chosen.empty() || !exam.host.lent_functions.empty() || !exam.policy.expected_ports.empty() ||
+      !exam.vanished_ports().empty() ||
       exam.active_peers_of(exam.ports.front()).size() + 1 != adapters.size())
     return;
   const std::string& first = adapters.front().name;

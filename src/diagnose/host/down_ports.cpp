@@ -30,6 +30,12 @@ bool is_seeking_link(const evidence::HostPort& port) {
   return port.is_ethernet() ? port.is_enabled.value_or(false) : port.physical_state != "Disabled";
 }
 
+/// Whoever names a port means to use it. A whole card may have a spare one.
+bool is_asked_about(const evidence::Host& host, const LocalPort& local) {
+  return !host.chosen.empty() &&
+         (local.adapter->ports.size() == 1 || !host.is_chosen(local.adapter->name, UINT32_MAX));
+}
+
 void find_vanished_ports(HostExamination& exam) {
   std::vector<std::string> gone;
   std::vector<std::string> details;
@@ -149,7 +155,7 @@ void find_down_ports(HostExamination& exam) {
   std::vector<const LocalPort*> spare;
   for (const LocalPort& local : exam.ports) {
     if (!is_down(*local.port)) continue;
-    if (local.expected_bits_per_second || local.is_in_use()) {
+    if (local.expected_bits_per_second || local.is_in_use() || is_asked_about(exam.host, local)) {
       report_down(exam, local, Severity::critical, Certainty::confirmed);
     } else if (const Suspicion suspicion = suspicion_of(exam, local); suspicion != Suspicion::spare) {
       report_unused(exam, local, suspicion);

@@ -77,7 +77,9 @@ std::vector<const evidence::PortMemory*> HostExamination::vanished_ports() const
              (known.pci_address.empty() ? adapter.name == known.device
                                         : adapter.pci_address == known.pci_address);
     });
-    if (!known.is_present && known.was_in_use && !is_unread && host.is_chosen(known.device, known.number))
+    const bool is_lent = std::ranges::count(host.lent_functions, known.pci_address) > 0;
+    if (!known.is_present && known.was_in_use && !is_unread && !is_lent &&
+        host.is_chosen(known.device, known.number))
       gone.push_back(&known);
   }
   return gone;

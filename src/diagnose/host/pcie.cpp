@@ -78,7 +78,10 @@ bool has_like_card_on_wider_path(const HostExamination& exam, const LocalPort& l
 void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& hop, std::uint64_t needed) {
   const PcieLink& link = hop.link;
   const PcieLink card = local.adapter->pcie.value_or(link);
-  const double carried = hop.carried() * static_cast<double>(slots_of_card(exam.host, *local.adapter));
+  // The other half of a card does not make up for a link that has failed to train.
+  const std::size_t slots =
+      hop.has_both_ends && hop.is_below_best() ? 1 : slots_of_card(exam.host, *local.adapter);
+  const double carried = hop.carried() * static_cast<double>(slots);
   const bool limits = carried < static_cast<double>(needed);
   const bool is_odd = has_like_card_on_wider_path(exam, local, hop);
   // A link at its best is the machine's design, unless the site or a card beside it says otherwise.
