@@ -38,12 +38,12 @@ void add_pcie_path(HostAdapter& adapter, const std::string& device) {
 std::optional<std::vector<evidence::GidEntry>> read_gids(const std::string& port, bool seeks_address) {
   constexpr unsigned kLongestGap = 32;
   constexpr unsigned kMaxEntries = 4096;
-  const std::string table = below(port, "gids");
-  if (!is_folder(table)) return std::nullopt;
+  const Descriptor table = open_folder(below(port, "gids"));
+  if (!table) return std::nullopt;
   std::vector<evidence::GidEntry> entries;
   for (unsigned index = 0, end = kLongestGap; index < std::min(end, kMaxEntries); ++index) {
     const std::string name = std::to_string(index);
-    const std::string text = attribute(below(table, name));
+    const std::string text = attribute(table, name);
     const auto address = gid_in_use(text);
     if (address) {
       entries.push_back({index, *address, attribute(below(port, "gid_attrs/types/" + name)),
@@ -55,18 +55,19 @@ std::optional<std::vector<evidence::GidEntry>> read_gids(const std::string& port
   return entries;
 }
 
-void add_counter(HostPort& port, const std::string& name, const std::string& file) {
+void add_counter(HostPort& port, const std::string& name, const std::string& text) {
   // No port has counted so far. Some firmware gives a small negative number.
   constexpr std::uint64_t kImpossible = UINT64_MAX - UINT32_MAX;
-  const std::uint64_t value = whole_number(attribute(file)).value_or(kImpossible);
+  const std::uint64_t value = whole_number(text).value_or(kImpossible);
   if (value < kImpossible) port.counters[name] = value;
   if (value >= kImpossible) port.unreadable_counters.push_back(name);
 }
 
 template <typename IsWanted>
 void add_counters(HostPort& port, const std::string& folder, IsWanted is_wanted) {
+  const Descriptor files = open_folder(folder);
   for (const std::string& name : names_in(folder)) {
-    if (name != "lifespan" && is_wanted(name)) add_counter(port, name, below(folder, name));
+    if (name != "lifespan" && is_wanted(name)) add_counter(port, name, attribute(files, name));
   }
 }
 
@@ -133,7 +134,7 @@ HostPort AdapterReader::read_port(const HostAdapter& adapter, unsigned number) c
   // Older vendor drivers keep their 64-bit counters apart.
   for (const std::string& name : names_in(below(files, "counters_ext"))) {
     if (name.ends_with("_64"))
-      add_counter(port, name.substr(0, name.size() - 3), below(files, "counters_ext/" + name));
+      add_counter(port, name.substr(0, name.size() - 3), attribute(below(files, "counters_ext/" + name)));
   }
   if (port.is_ethernet()) add_interfaces(port, adapter, folder, net_class, is_live);
   return port;

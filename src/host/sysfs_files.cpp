@@ -24,15 +24,25 @@ bool is_pci_address(const std::string& name) {
          name.find_first_not_of("0123456789abcdef:.") == std::string::npos;
 }
 
-}  // namespace
-
-std::string attribute(const std::string& file) {
+std::string attribute_at(int folder, const std::string& file) {
   // A saved tree may hold anything, a pipe included.
-  const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const Descriptor descriptor(::openat(folder, file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!descriptor) return {};
   std::array<char, 256> text{};
   const ssize_t size = ::read(descriptor.get(), text.data(), text.size());
   return size <= 0 ? "" : std::string(trimmed({text.data(), static_cast<std::size_t>(size)}));
+}
+
+}  // namespace
+
+std::string attribute(const std::string& file) { return attribute_at(AT_FDCWD, file); }
+
+Descriptor open_folder(const std::string& folder) {
+  return Descriptor(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::string attribute(const Descriptor& folder, const std::string& name) {
+  return attribute_at(folder.get(), name);
 }
 
 std::optional<unsigned> number_attribute(const std::string& file) {

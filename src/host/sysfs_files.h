@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace fabscope::host {
 
 /// A path below a folder.
@@ -15,6 +17,10 @@ inline std::string below(const std::string& folder, std::string_view name) {
 
 /// Trimmed.
 std::string attribute(const std::string& file);
+
+/// For a folder of many attributes, whose path through sysfs's links is then followed only once.
+Descriptor open_folder(const std::string& folder);
+std::string attribute(const Descriptor& folder, const std::string& name);
 
 /// Decimal, or hexadecimal after "0x".
 std::optional<unsigned> number_attribute(const std::string& file);

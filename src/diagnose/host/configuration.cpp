@@ -84,6 +84,28 @@ void check_gid_index(HostExamination& exam, const LocalPort& local) {
   }
 }
 
+/// The members of a bond share its addresses, and so do ports under one interface.
+void check_address_is_unique(HostExamination& exam, const LocalPort& local) {
+  if (!local.port->gids || !local.port->master.empty()) return;
+  for (const evidence::GidEntry& gid : *local.port->gids) {
+    const auto has_it_too = [&](const LocalPort& other) {
+      return other.port->is_active() && other.port->gids &&
+             std::ranges::any_of(*other.port->gids, [&](const auto& entry) {
+               return entry.address == gid.address && entry.interface != gid.interface;
+             });
+    };
+    const std::span<const LocalPort> before(exam.ports.data(), &local);
+    const auto first = gid.is_routable() ? std::ranges::find_if(before, has_it_too) : before.end();
+    if (first == before.end()) continue;
+    Finding& finding = exam.add(Kind::host_config, Severity::warning, Certainty::one_of, local, "address",
+                                fmt::format("{} has {}", gid.interface, gid.address.text()));
+    finding.summary = fmt::format("{} has the same address as {}, so replies may reach the wrong port",
+                                  local.name(), first->name());
+    finding.action = "Give each port an address of its own, unless they are in separate VRFs.";
+    return;
+  }
+}
+
 void check_mtu(HostExamination& exam, const LocalPort& local) {
   constexpr unsigned kLeastUseful = 1024;
   if (!local.port->interface_mtu || !local.is_in_use()) return;
@@ -119,6 +141,7 @@ void find_roce_faults(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
     if (!local.port->is_ethernet() || !local.port->is_active()) continue;
     check_address(exam, local);
+    check_address_is_unique(exam, local);
     check_gid_index(exam, local);
     check_mtu(exam, local);
   }

@@ -51,6 +51,9 @@ void find_vanished_ports(HostExamination& exam) {
                               is_certain && !exam.ports.empty() ? Certainty::confirmed : Certainty::likely,
                               "gone/" + fingerprint(gone),
                               "an earlier run saw them in use: " + listed(details, details.size()));
+  // The first format of the state file does not tell a virtual function from a card.
+  finding.may_lie_elsewhere =
+      !is_certain && std::ranges::any_of(exam.host.adapters, &evidence::HostAdapter::is_virtual);
   finding.summary = fmt::format("{} no longer {}", listed(gone), gone.size() == 1 ? "exists" : "exist");
   finding.action = fmt::format(
       "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "

@@ -85,6 +85,7 @@ class ExpectedGroup {
 
   void report(std::size_t found) {
     std::vector<std::string> ports;
+    ports.reserve(exam_->ports.size());
     for (const LocalPort& local : exam_->ports)
       ports.push_back(local.name() +
                       (local.port->is_active() ? " at " + gigabits(usable_rate(*local.port)) : " down"));

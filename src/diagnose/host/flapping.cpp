@@ -57,7 +57,7 @@ class LinkDowns {
     return evidence::meaning_of(counter_) == evidence::Meaning::link_downs;
   }
   /// A script that tunes an interface drops its carrier a few times, all at once.
-  [[nodiscard]] bool is_more_than_tuning() const { return is_physical() || sightings_ > 2 || count() >= 10; }
+  [[nodiscard]] bool is_more_than_tuning() const { return is_physical() || sightings_ > 3 || count() >= 10; }
   [[nodiscard]] std::uint64_t count() const { return sightings_ == 0 ? 0 : all_.increases.begin()->second; }
   [[nodiscard]] auto gravity() const {
     return std::tuple(is_recent(), is_flapping(), in_burst_, is_physical());
@@ -94,13 +94,19 @@ LinkDowns link_downs_of(const HostExamination& exam, const LocalPort& local) {
   return worst;
 }
 
+/// The halves of a Socket Direct card are two adapters, in two slots, on one cable.
+bool is_other_half(const LocalPort& one, const LocalPort& other) {
+  return one.adapter->system_guid && one.adapter->system_guid == other.adapter->system_guid &&
+         one.is_peer_of(other);
+}
+
 /// Whether half of the host's other such ports went down about as often, which one cable cannot explain.
 bool is_common_to_ports(const HostExamination& exam, const std::vector<LinkDowns>& all, std::size_t place) {
   std::size_t others = 0;
   std::size_t alike = 0;
   for (std::size_t index = 0; index < all.size(); ++index) {
     const LocalPort& other = exam.ports[index];
-    if (index == place || !other.port->is_active() ||
+    if (index == place || is_other_half(other, exam.ports[place]) || !other.port->is_active() ||
         other.port->link_layer != exam.ports[place].port->link_layer)
       continue;
     ++others;

@@ -32,8 +32,9 @@ struct PcieHop {
 };
 
 bool is_real_link(const PcieLink& link) {
-  // A hypervisor's made-up bridges claim the slowest link that there is, and limit nothing.
-  return link.lanes > 0 && link.gigatransfers > 0 && !(link.most_lanes == 1 && link.most_gigatransfers < 5);
+  // A hypervisor's made-up bridges claim the slowest link that there is, or 32 lanes, and limit nothing.
+  return link.lanes > 0 && link.most_lanes < 32 && link.gigatransfers > 0 &&
+         (link.most_lanes > 1 || link.most_gigatransfers >= 5);
 }
 
 /// The card and its slot are the two ends of one link, and so is each further pair of bridges.

@@ -92,6 +92,14 @@ class ErrorRun {
   std::vector<CounterInterval> intervals_;
 };
 
+/// Another namespace has the port's interface and addresses, and either nothing uses it, or nothing here
+/// would show that its driver was reloaded.
+bool is_seen_from_outside(const LocalPort& local) {
+  const evidence::HostPort& port = *local.port;
+  return port.is_ethernet() && port.interface.empty() && port.gids && port.gids->empty() &&
+         (!local.is_in_use() || local.adapter->generation == 0);
+}
+
 void report_errors(HostExamination& exam, const LocalPort& local, const JudgedErrors& errors,
                    const std::optional<PastErrors>& past, const CounterInterval& first) {
   const BitErrors& judged = errors.judged;
@@ -114,6 +122,10 @@ void report_errors(HostExamination& exam, const LocalPort& local, const JudgedEr
   finding.action = judged.severity == Severity::info
                        ? "Nothing, unless they grow."
                        : "Reseat and clean the cable at both ends, then replace it.";
+  if (is_seen_from_outside(local)) {
+    finding.certainty = Certainty::likely;
+    finding.may_lie_elsewhere = true;
+  }
   Increase(local, errors.interval, {Meaning::corrected_errors}).support(finding, exam);
   date_by_interval(finding, exam, first);
 }
