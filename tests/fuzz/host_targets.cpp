@@ -1,0 +1,49 @@
+#include "fuzz/host_targets.h"
+
+#include "diagnose/host/rules.h"
+#include "evidence/host_memory.h"
+#include "fuzz/promise.h"
+#include "host/state_file.h"
+
+namespace fabscope::fuzz {
+
+void expected_ports(Bytes input) {
+  std::vector<evidence::ExpectedPorts> groups;
+  if (const Result<> added = add_expected_ports(as_text(input), groups); !added)
+    return promise(!added.error().message.empty(), "a refusal has a reason");
+  promise(!groups.empty(), "what is accepted expects something");
+  std::vector<evidence::ExpectedPorts> again;
+  for (const evidence::ExpectedPorts& group : groups) {
+    promise(group.count > 0 && group.bits_per_second > 0, "a group has ports and a rate");
+    promise(add_expected_ports(group.text(), again).has_value(), "a group's text is accepted");
+  }
+  promise(again == groups, "a group reads back as itself");
+}
+
+void host_state(Bytes input) {
+  Lines lines(as_text(input));
+  auto read = host::read_state(lines);
+  if (!read) return promise(!read.error().message.empty(), "a refusal has a reason");
+  host::State state = std::move(*read).value_or(host::State{});
+  evidence::Host host{.source = "host", .at = time_from(1'800'000'000, 0)};
+  evidence::HostPort port{
+      .number = 1, .state = "ACTIVE", .rate = {4, "NDR"}, .bits_per_second = 400'000'000'000};
+  port.counters = {
+      {"link_downed", 9}, {"symbol_error", 900}, {"port_rcv_packets", 9000}, {"packet_seq_err", 90}};
+  host.adapters.push_back({.name = "mlx5_0", .ports = {port}});
+  state.advance_to({host.at, Time(), "boot"});
+  learn_ports(state.memory, host);
+  learn_counters(state.memory, host);
+
+  const std::string text = state_text(state);
+  Lines written(text);
+  const auto again = host::read_state(written);
+  promise(again && state_text(again->value_or(host::State{})) == text, "a state reads back as itself");
+  host.earlier = state.memory;
+  evidence::Coverage coverage;
+  for (const evidence::Finding& finding : diagnose::host_findings(host, {}, coverage, diagnose::Past({})))
+    promise(!finding.summary.empty() && !finding.action.empty(),
+            "a finding says what is wrong and what to do");
+}
+
+}  // namespace fabscope::fuzz

@@ -1,0 +1,13 @@
+// What is typed and kept about a host.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace fabscope::fuzz {
+
+/// As the value of `--expect`.
+void expected_ports(Bytes input);
+/// As the file of `--state`, which is then taken through a check.
+void host_state(Bytes input);
+
+}  // namespace fabscope::fuzz
