@@ -7,7 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from accuracy_beds import adapters, infiniband, mpi_tree, omni_path, packet_model, path_model, soft_roce
+from accuracy_beds import adapters, host_life, infiniband, mpi_tree, omni_path, packet_model, path_model, soft_roce
 from accuracy_beds.scoring import Bed, Run, Score, hands
 from measure import Scoreboard, describe_machine
 
@@ -21,6 +21,7 @@ BEDS: dict[str, type[Bed]] = {
     "all-pairs": path_model.AllPairs,
     "packets": packet_model.GoBackN,
     "sysfs": adapters.MadeUp,
+    "host-life": host_life.OrdinaryLife,
 }
 
 
