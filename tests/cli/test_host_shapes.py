@@ -280,3 +280,21 @@ def test_this_machine_goes_by_the_name_that_slurm_uses(slurm_name):
     environment = os.environ | {"SLURMD_NODENAME": slurm_name or ""}
     verdict = check("--local", "--expect", "1024x6400G", env=environment)
     assert verdict["findings"][0]["hosts"] == [slurm_name or socket.gethostname().split(".")[0]]
+
+
+@pytest.mark.parametrize("mtu, is_fault", [(4184, False), (4183, True)])
+def test_an_mtu_counts_by_the_rdma_mtu_that_it_gives(host, mtu, is_fault):
+    write(host.rails(3, ethernet=True)[0].port.interface, mtu=mtu)
+    assert faults(host.look()) == ["warning likely host-config mlx5_0:1/mtu"] * is_fault
+    assert host.is_drained() == is_fault
+
+
+@pytest.mark.parametrize("functions, ports_read", [(64, 65), (65, 1)])
+def test_very_many_virtual_functions_are_only_listed(host, functions, ports_read):
+    parent = host.add()
+    for _ in range(functions):
+        link(host.add().device / "physfn", parent.device)
+    host.check()
+    coverage = host.check()["coverage"]
+    assert coverage["examined"]["local_ports"] == ports_read
+    assert ("virtual-functions" in str(coverage["skipped"])) == (ports_read == 1)

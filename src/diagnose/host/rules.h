@@ -20,8 +20,8 @@ struct LocalPort {
   /// By its own traffic, address or past.
   [[nodiscard]] bool is_in_use() const;
 
-  const evidence::HostAdapter* adapter;
-  const evidence::HostPort* port;
+  const evidence::HostAdapter* adapter = nullptr;
+  const evidence::HostPort* port = nullptr;
   const evidence::PortMemory* earlier = nullptr;  ///< null without a state file or a store
   /// The rate of the group of `--expect` that it meets, or ought to.
   std::optional<std::uint64_t> expected_bits_per_second;
