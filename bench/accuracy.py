@@ -7,7 +7,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from accuracy_beds import adapters, host_life, infiniband, mpi_tree, omni_path, packet_model, path_model, soft_roce
+from accuracy_beds import adapters, fabric_life, host_life, infiniband, mpi_tree, omni_path
+from accuracy_beds import packet_model, path_model, soft_roce
 from accuracy_beds.scoring import Bed, Run, Score, hands
 from measure import Scoreboard, describe_machine
 
@@ -22,6 +23,7 @@ BEDS: dict[str, type[Bed]] = {
     "packets": packet_model.GoBackN,
     "sysfs": adapters.MadeUp,
     "host-life": host_life.OrdinaryLife,
+    "fabric-life": fabric_life.OrdinaryLife,
 }
 
 

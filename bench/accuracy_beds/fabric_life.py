@@ -17,7 +17,7 @@ START = 1_797_897_600
 # In seconds. Ordinary life ends early enough for the last of it to be over, and faults begin after that.
 LIFE, FAULTS, END = 2400, 3300, 3600
 BYTES_A_SECOND = 25e9
-COUNTERS = ("symbol_error", "link_downed", "port_xmit_discards", "port_xmit_wait", "port_xmit_bytes", "port_xmit_packets")
+COUNTERS = "symbol_error link_downed port_xmit_discards port_xmit_wait port_xmit_bytes port_xmit_packets".split()
 
 # A node and its port. An adapter is called "gpu01 mlx5_0".
 Port = tuple[str, int]
@@ -212,7 +212,7 @@ class Life:
         for time in range(0, END + 1, interval):
             while counts and counts[-1][0] <= time:
                 _, port, counter, amount = counts.pop()
-                totals[port].update({counter: totals[port][counter] + amount} if counter else dict.fromkeys(COUNTERS, 0))
+                totals[port] |= {counter: totals[port][counter] + amount} if counter else dict.fromkeys(COUNTERS, 0)
             links = self.reachable(time)
             unnamed = {node for node, since, until in self.nameless if since <= time < until}
             step: dict[str, object] = {"time": START + time, "sweeps": 1, "interval": interval}
@@ -269,7 +269,8 @@ class OrdinaryLife(Bed):
             if finding["certainty"] == "confirmed" and not self.culprit_of(finding) & {link.culprit for link in sick}:
                 self.falsely_confirmed.append(f"at {moment:.0f} s, every {interval} s: {finding['summary']}")
         if findings:
-            drained = subprocess.run([FABSCOPE, "check", "--format", "drain", *arguments], capture_output=True, text=True)
+            command = [FABSCOPE, "check", "--format", "drain", *arguments]
+            drained = subprocess.run(command, capture_output=True, text=True)
             for host in set(drained.stdout.split()) - {link.host for link in sick}:
                 summaries = [each["summary"] for each in findings if host in each["hosts"]]
                 self.wrongly_drained.append(f"{host} at {moment:.0f} s, every {interval} s: {summaries}")

@@ -109,7 +109,9 @@ def test_power_saving_does_not_push_a_lost_cable_out_of_memory(tmp_path):
     assert "44 hosts are off" in verdict["findings"][1]["summary"]
 
 
-@pytest.mark.parametrize("seconds, restarts, kind", [(10, 4, "info restart"), (20, 5, "info restart"), (10, 5, "warning link-flapping")])
+@pytest.mark.parametrize(
+    "seconds, restarts, kind", [(10, 4, "info restart"), (20, 5, "info restart"), (10, 5, "warning link-flapping")]
+)
 def test_a_lone_link_that_is_often_gone_for_too_short_a_time_flaps(one_rail, seconds, restarts, kind):
     for _ in range(restarts):
         one_rail.wait(seconds, off=["gpu02 mlx5_0"]).wait(30)
@@ -128,7 +130,9 @@ def test_many_power_cycles_with_their_errors_and_bounces_are_a_note(one_rail):
     assert one_rail.check("--since", at(0))["status"] == "ok"
 
 
-@pytest.mark.parametrize("count, certainty, drained", [(1, "one-of", []), (2, "likely", ["gpu02"]), (3, "confirmed", ["gpu02"])])
+@pytest.mark.parametrize(
+    "count, certainty, drained", [(1, "one-of", []), (2, "likely", ["gpu02"]), (3, "confirmed", ["gpu02"])]
+)
 def test_a_link_that_falls_between_sweeps(one_rail, count, certainty, drained):
     for _ in range(count):
         one_rail.wait(60).count(FALL)
