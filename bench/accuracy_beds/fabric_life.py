@@ -51,6 +51,9 @@ class Link:
     def is_up(self, time: float) -> bool:
         return not any(down <= time < up for down, up in self.outages)
 
+    def next_up(self, time: float) -> float:
+        return min(end for end in (time, *(up for _, up in self.outages)) if end >= time and self.is_up(end))
+
 
 class Life:
     """What the hardware does, second by second. It knows nothing of sweeps or of the rules."""
@@ -260,8 +263,9 @@ class OrdinaryLife(Bed):
         return Run(faults, check(store, "--at", f"@{START + END}", *options))
 
     def judge(self, life: Life, store: Path, moment: float, interval: int, options: list[str]) -> None:
-        # A repair takes a minute and two sweeps to show.
-        sick = [link for link, since, until in life.sick if since <= moment <= until + 60 + 3 * interval]
+        # A repair shows once the link has been up for a minute and two sweeps.
+        proof = 60 + 3 * interval
+        sick = [link for link, since, until in life.sick if since <= moment <= link.next_up(until) + proof]
         arguments = [str(store), "--at", f"@{START + int(moment)}", *options]
         self.moments.append(moment)
         findings = [each for each in check(*arguments)["findings"] if each["severity"] != "info"]

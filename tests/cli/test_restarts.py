@@ -140,6 +140,18 @@ def test_a_link_that_falls_between_sweeps(one_rail, count, certainty, drained):
     assert certainties(one_rail.check()) == [certainty] and one_rail.drained() == drained
 
 
+def test_a_flapping_link_that_a_sweep_catches_down_keeps_its_id(one_rail):
+    (flapping,) = one_rail.wait(60, rise=FALL).check()["findings"]
+    assert [each["id"] for each in one_rail.wait(10, off=[NEAR]).check()["findings"]] == [flapping["id"]]
+    assert findings(one_rail.wait(20, off=[NEAR]).check()) == ["warning link-missing"]
+
+
+@pytest.mark.parametrize("trouble", [{"off": [NEAR]}, {"rise": {NEAR: {"symbol_error": 500}}}], ids=["lost", "errors"])
+def test_one_sweep_may_have_caught_the_start_of_a_shutdown(four_rails, trouble):
+    assert four_rails.wait(10, **trouble).drained() == [] and four_rails.check()["status"] != "ok"
+    assert four_rails.wait(10, **trouble).drained() == ["gpu02"]
+
+
 def test_two_falls_that_are_hours_apart_are_no_flapping(one_rail):
     assert one_rail.count(FALL).wait(7200, interval=300).count(FALL).wait(60).check()["status"] == "ok"
 

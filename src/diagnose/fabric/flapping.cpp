@@ -1,5 +1,6 @@
 // Links that went down between the two sweeps, or that a store shows to flap, where no restart explains it.
 #include <algorithm>
+#include <ranges>
 
 #include "diagnose/fabric/rules.h"
 
@@ -69,6 +70,20 @@ Certainty certainty_of_flapping(const Examination& exam, PortRef socket, const F
   return unseen >= kMoreThanReseating ? Certainty::confirmed : Certainty::likely;
 }
 
+/// Whether the last sweep only caught the link in one more of many brief outages.
+bool is_caught_down(const Examination& exam, PortRef socket, const Finding& cause) {
+  const std::span<const Outage> outages = exam.outages.of(socket);
+  if (cause.kind != Kind::link_missing || cause.severity == Severity::info || cause.cables.size() != 1 ||
+      !cause.ports.empty() || outages.back().is_long() || exam.past.is_of_range())
+    return false;
+  std::uint64_t brief = 0;
+  for (const Outage& outage : std::views::reverse(outages)) {
+    if (outage.is_long() || outage.up_age > 1h) break;
+    brief += outage.link_downs;
+  }
+  return static_cast<double>(brief) >= exam.thresholds.link_downs_a_day;
+}
+
 Finding& report_flapping(Examination& exam, PortRef socket, const Falls& falls) {
   Finding& finding = exam.add_for_cable(Kind::link_flapping, Severity::warning,
                                         certainty_of_flapping(exam, socket, falls), socket);
@@ -103,6 +118,11 @@ void find_flapping(Examination& exam) {
     const bool has_cable = exam.fabric[socket].peer.has_value();
     if (!falls->is_flapping) {
       if (cause == nullptr && has_cable) stable.emplace_back(socket, std::move(*falls));
+    } else if (cause != nullptr && is_caught_down(exam, socket, *cause)) {
+      // It keeps one id, so that an alert that waits for it to last does not begin again at each outage.
+      *cause = std::move(report_flapping(exam, socket, *falls));
+      exam.findings.pop_back();
+      observe_falls(exam, *cause, socket, *falls);
     } else if (cause != nullptr) {
       observe_falls(exam, *cause, socket, *falls);
     } else if (has_cable || falls->count > 1) {

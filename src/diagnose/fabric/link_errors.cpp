@@ -19,6 +19,8 @@ struct ErrorsAtPort {
   std::string text;
   /// Set if they had stopped by the last sweep.
   std::optional<Time> until;
+  /// A store has them in its newest sweep alone, as it has those of a link that is about to go down.
+  bool are_new = false;
 };
 
 std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortRef port) {
@@ -85,6 +87,7 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
   if (!past) return now;
   if (now && now->errors.severity >= past->judged.severity) {
     std::ranges::move(past->long_rates, std::back_inserter(now->errors.values));
+    now->are_new = !exam.past.is_of_range() && past->are_of_last_sweep;
     return now;
   }
   ErrorsAtPort found{port, past->judged,
@@ -140,6 +143,8 @@ void find_link_errors(Examination& exam) {
           "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
           "port.{}",
           exam.name(worst.port), advice_until_repair(exam, socket));
+      finding->may_be_restart = std::ranges::all_of(seen, &ErrorsAtPort::are_new);
+      if (finding->may_be_restart) finding->certainty = Certainty::likely;
     }
     if (exam.fabric[socket].has_link() && worst.errors.severity != Severity::info)
       convict(*finding, worst.errors.severity);

@@ -12,9 +12,8 @@ void observe_restarts(const Examination& exam, Finding& finding, const Restarted
   const Outage& last = device.restarts.back();
   const std::string links = device.ports.size() == 1 ? "the link" : counted(device.ports.size(), "link");
   const std::string when =
-      last.was_seen
-          ? fmt::format("at {}, for {}", readable(last.down_at), readable(last.down_age - last.up_age))
-          : fmt::format("in the {} before {}", readable(last.interval), readable(last.down_at));
+      last.was_seen ? fmt::format("at {}, for {}", readable(last.down_at), readable(last.length()))
+                    : fmt::format("in the {} before {}", readable(last.interval), readable(last.down_at));
   const std::size_t count = device.restarts.size();
   exam.observe(finding, exam.fabric.addressed(device.ports.front()),
                fmt::format("{} of {} went down{}{} {}", links, device.name,

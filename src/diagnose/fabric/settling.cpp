@@ -40,7 +40,8 @@ std::set<std::string> hosts_between_states(const Examination& exam) {
     if (!exam.baseline || !was || time_unchanged(exam, port) >= kTimeToUnload) continue;
     const evidence::Fabric& before = exam.baseline->fabric;
     const auto& lost = before.nodes[before[*was].peer.value_or(*was).node].host;
-    if (lost && ++links_just_lost[*lost] > 1) hosts.insert(*lost);
+    // The first sweep to miss one adapter may have caught the driver at the first of them.
+    if (lost && (++links_just_lost[*lost] > 1 || time_unchanged(exam, port) < 2s)) hosts.insert(*lost);
   }
   return hosts;
 }

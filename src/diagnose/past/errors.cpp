@@ -64,10 +64,13 @@ class LastingErrors {
 
  private:
   static bool any_touches(const std::vector<Outage>& outages, Duration older, Duration newer) {
-    const auto next =
-        std::ranges::partition_point(outages, [&](const Outage& outage) { return outage.down_age > older; });
-    return (next != outages.end() && next->touches(older, newer)) ||
-           (next != outages.begin() && std::prev(next)->touches(older, newer));
+    auto outage =
+        std::ranges::partition_point(outages, [&](const Outage& each) { return each.down_age > older; });
+    if (outage != outages.begin()) --outage;
+    for (; outage != outages.end() && outage->down_age + (2 * outage->interval) >= newer; ++outage) {
+      if (outage->touches(older, newer)) return true;
+    }
+    return false;
   }
 
   void leave_out_of_profile(const evidence::PortId& port, const std::vector<Outage>& outages) {
@@ -163,7 +166,9 @@ std::optional<PastErrors> Past::errors(const evidence::PortId& port, const Choic
     if (const auto rate = judge(count); rate && count.span >= window && window > 1min)
       long_rates.emplace_back(fmt::format("bit_error_rate_{}_minutes", window.count()), *rate);
   }
-  if (worst) worst->long_rates = std::move(long_rates);
+  if (!worst) return worst;
+  worst->long_rates = std::move(long_rates);
+  worst->are_of_last_sweep = found.risen_within(1ns) == found.risen_within(125min);
   return worst;
 }
 

@@ -25,7 +25,7 @@ bool is_repaired(std::span<const Outage> outages, const Outage& last_fall, Durat
   std::uint64_t all = 0;
   for (const Outage& outage : std::span(outages.begin(), repair)) {
     all += outage.link_downs;
-    alike += outage.link_downs > 0 && (repair->is_long() ? outage.is_long() : outage.was_seen) ? 1U : 0U;
+    alike += outage.link_downs > 0 && outage.was_seen && 2 * outage.length() > repair->length() ? 1U : 0U;
   }
   const Duration proof = repair->is_long() ? std::min<Duration>(usual_peace, 1min) : usual_peace;
   return 2 * alike < all && repair->up_age >= std::max(proof, 2 * repair->interval);

@@ -45,7 +45,7 @@ std::span<const evidence::Spell> busiest_counter(const evidence::History& histor
 
 bool Outage::touches(Duration older, Duration newer) const {
   // The sweep before and the sweep after may have part of it, unless sweeps are far apart.
-  const Duration margin = interval <= 30s ? interval / 2 : Duration::zero();
+  const Duration margin = interval <= 2min ? interval / 2 : Duration::zero();
   return older > up_age - margin && newer <= down_age + (3 * margin);
 }
 

@@ -12,8 +12,10 @@ using CounterChoice = std::function<bool(std::string_view counter)>;
 
 /// Ages run back from the sweep that is being checked.
 struct Outage {
-  /// Long enough for a restart, or for someone to change the cable.
-  [[nodiscard]] bool is_long() const { return was_seen && down_age - up_age >= 20s; }
+  /// Long enough for a restart, or for someone to change the cable. One sweep can catch the briefest outage.
+  [[nodiscard]] bool is_long() const { return length() >= std::max<Duration>(20s, interval * 3 / 2); }
+  /// Zero unless a sweep found it down.
+  [[nodiscard]] Duration length() const { return was_seen ? down_age - up_age : Duration::zero(); }
   /// Whether what was counted between those two ages may be due to the link's going down or training again.
   [[nodiscard]] bool touches(Duration older, Duration newer) const;
   [[nodiscard]] bool touches(const evidence::Spell& spell) const {

@@ -50,6 +50,8 @@ struct PastErrors {
   /// The bit error rate of each long window that the store fills.
   evidence::Values long_rates;
   std::string source;
+  /// No earlier sweep has any that count.
+  bool are_of_last_sweep = false;
 };
 
 class Past {
