@@ -263,8 +263,8 @@ class OrdinaryLife(Bed):
         return Run(faults, check(store, "--at", f"@{START + END}", *options))
 
     def judge(self, life: Life, store: Path, moment: float, interval: int, options: list[str]) -> None:
-        # A repair shows once the link has been up for a minute and two sweeps.
-        proof = 60 + 3 * interval
+        # A repair shows once the link has been up for three of the fault's pauses, which are up to 90 s.
+        proof = 270 + 3 * interval
         sick = [link for link, since, until in life.sick if since <= moment <= link.next_up(until) + proof]
         arguments = [str(store), "--at", f"@{START + int(moment)}", *options]
         self.moments.append(moment)

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -13,7 +14,7 @@ from fabric_model import Tree, blamed
 from opa_lab import FE, opa_fabric  # noqa: F401
 from recorder import recording, time_of
 from store_model import ask, epoch, events, rows, series
-from tool import PATIENCE, ROOT, check, findings, run, wait_until
+from tool import FABSCOPE, PATIENCE, ROOT, check, findings, run, wait_until
 
 pytestmark = pytest.mark.lab
 
@@ -206,3 +207,15 @@ def test_the_recorder_takes_a_baseline_and_follows_the_hosts_that_may_be_off(lab
         recorder.says("the hosts that it last named still count")
         assert "fabscope_check_status 0" in metrics.read_text()
     assert "absent: " in run("record", "--textfile", metrics, "--baseline", "absent", **lab.client).stderr
+
+
+def test_a_live_check_sees_a_link_that_comes_up_while_it_watches(lab):
+    assert run("topo", "--interval", 0, "--save", "good", **lab.client).returncode == 0
+    lab.console('Unlink "node0006"')
+    lab.sweep()
+    command = [FABSCOPE, "check", "--baseline", "good", "--interval", "8"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **lab.client) as watching:
+        time.sleep(2)
+        lab.console('ReLink "node0006"')
+        lab.sweep()
+        assert watching.communicate(timeout=PATIENCE)[0].startswith("OK")

@@ -164,11 +164,11 @@ def test_one_rail_that_falls_more_often_than_its_host_restarts_is_at_fault(four_
 
 
 def test_adapters_that_keep_falling_together_are_the_hosts_fault(four_rails):
-    for count in range(1, 6):
+    for count in range(1, 5):
         four_rails.wait(30).count({f"leaf0r{rail}[3]": {"link_downed": 1} for rail in range(4)})
-        if count >= 4:
+        if count >= 3:
             assert (four_rails.drained(), blamed(four_rails.check())) == (
-                (["gpu02"], [("link-flapping",)]) if count == 5 else ([], [])
+                (["gpu02"], [("link-flapping",)]) if count == 4 else ([], [])
             )
 
 
@@ -221,8 +221,65 @@ def test_a_repaired_cable_clears_promptly_and_stays_cleared(one_rail, trouble):
     for seconds in (0, 600, 3000, 4000):
         assert one_rail.wait(seconds, interval=100).check()["status"] == "ok"
     assert one_rail.drained("--since", at(0)) == []
-    assert findings(one_rail.check("--since", at(0)))[0].startswith("warning link-")
+    kind = "link-flapping" if trouble is FALL else "link-errors"
+    assert findings(one_rail.check("--since", at(0))) == [f"warning {kind}"]
     assert one_rail.wait(40, rise=trouble).drained() == ["gpu02"]
+
+
+def test_a_link_that_only_fell_between_two_sweeps_was_not_repaired(one_rail):
+    one_rail.wait(80, rise={NEAR: {"symbol_error": 500}}).count(FALL)
+    assert findings(one_rail.check()) == ["warning link-errors"] and one_rail.wait(840).drained() == ["gpu02"]
+    assert one_rail.wait(70).check()["status"] == "ok"
+
+
+@pytest.mark.parametrize("trouble", [{NEAR: {"symbol_error": 500}}, FALL], ids=["errors", "flapping"])
+def test_a_restart_clears_a_fault_only_after_three_of_its_pauses(one_rail, trouble):
+    for _ in range(6):
+        one_rail.wait(110).count(trouble)
+    one_rail.wait(20).wait(60, off=["leaf0r0"])
+    assert one_rail.wait(340).drained() == ["gpu02"] and one_rail.wait(40).check()["status"] == "ok"
+
+
+@pytest.mark.parametrize("outages, found", [(3, "info link-flapping"), (4, "warning link-flapping")])
+def test_a_rail_that_is_out_more_often_than_a_repair_needs(four_rails, outages, found):
+    for _ in range(outages):
+        four_rails.wait(30, off=[NEAR]).wait(60)
+    assert findings(four_rails.check()) == [found]
+
+
+def test_the_drivers_bounce_at_each_of_many_boots_is_no_flapping(four_rails):
+    for _ in range(6):
+        four_rails.wait(60, off=adapters("gpu02")).wait(60)
+        four_rails.count({f"leaf0r{rail}[3]": {"link_downed": 1} for rail in range(4)}).wait(60)
+    assert findings(four_rails.check()) == ["info restart"]
+
+
+def test_a_link_that_boots_at_sdr_gets_time_for_its_driver(one_rail):
+    one_rail.wait(60, off=["gpu02 mlx5_0"])
+    for node, port in (("leaf0r0", 2), ("gpu02 mlx5_0", 0)):
+        one_rail.site.peers[node][port] = (*one_rail.site.peers[node][port][:2], "4xSDR")
+    assert one_rail.wait(840).drained() == [] and certainties(one_rail.check()) == ["likely"]
+    assert one_rail.wait(120).drained() == ["gpu02"]
+
+
+def test_a_host_with_fewer_links_than_its_like_needs_no_baseline(four_rails, tmp_path):
+    off = adapters("gpu02")[2:]
+    verdict = four_rails.wait(26 * 3600, off=off, interval=3600).wait(30, off=off).check()
+    assert findings(verdict) == ["warning link-missing"] and verdict["findings"][0]["hosts"] == ["gpu02"]
+    assert four_rails.drained() == []
+    assert four_rails.check("--baseline", written(tmp_path, four_rails.site.topology(off)))["status"] == "ok"
+
+
+def test_a_jobs_host_is_meant_to_be_on_whatever_may_be_off_now(one_rail):
+    question = ["--since", at(0), "--nodelist", "gpu[00-03]", "--expect-down", "gpu02"]
+    assert findings(one_rail.wait(60, off=["gpu02 mlx5_0"]).check(*question)) == ["warning link-missing"]
+
+
+def test_errors_on_most_cables_of_a_switch_are_one_finding(one_rail):
+    for count, found in ((4, 4), (5, 1)):
+        one_rail.wait(30, rise={f"leaf0r0[{port + 1}]": {"symbol_error": 50} for port in range(count)})
+        assert findings(one_rail.check()) == ["warning link-errors"] * found
+    assert one_rail.drained() == []
 
 
 def test_errors_that_only_paused_keep_a_host_drained_for_a_while(one_rail):
@@ -242,3 +299,5 @@ def test_discards_are_excused_only_around_an_outage(one_rail):
     assert one_rail.wait(20, off=[UPLINK]).wait(40).count(discards).check()["status"] == "ok"
     assert findings(one_rail.wait(40).count(discards).check())[0] == "warning packet-loss"
     assert one_rail.drained() == []
+    # A neighbour's restart explains nothing at a port whose own link stayed up.
+    assert findings(one_rail.wait(30, off=["gpu10 mlx5_0"]).count(discards).check())[0] == "warning packet-loss"

@@ -106,7 +106,7 @@ void tell_losses_apart(std::vector<Hole>& holes, const Examination& exam, const 
     const std::string host = plain_host_name(node.host.value_or(node.name));
     const bool is_whole = node.type == evidence::NodeType::adapter && !hosts_up.contains(host);
     hole.loss = is_whole ? Loss::whole_hosts : Loss::adapters;
-    if (is_whole && exam.policy.expected_down.contains(host)) hole.loss = Loss::expected_hosts;
+    if (is_whole && exam.may_be_off(host)) hole.loss = Loss::expected_hosts;
   }
 }
 
@@ -119,7 +119,7 @@ void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evid
       holes,
       [&](const Hole& hole) -> std::string {
         if (hole.loss == Loss::expected_hosts) return "all";
-        return hole.loss == Loss::whole_hosts ? before.nodes[hole.nodes.front()].host.value_or("") : "";
+        return hole.loss != Loss::switches ? before.nodes[hole.nodes.front()].host.value_or("") : "";
       },
       [](const std::vector<Hole>& /*group*/) { return true; });
   join_holes(
@@ -187,7 +187,8 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
     finding.summary = fmt::format("{} are down, to {}", counted(cables, "cable"), listed(lost.hosts));
     finding.action =
         lost.hosts.size() == 1
-            ? "The host is on. Run 'fabscope check --local' there: both links are on one adapter."
+            ? "The host is on. Run 'fabscope check --local' there, and look for what those adapters share, "
+              "such as a PCIe switch."
             : "The hosts are on, and so many cables do not fail together. Look for what they share: a "
               "switch's ports, or a change to the hosts.";
   } else if (lost.switches.empty()) {

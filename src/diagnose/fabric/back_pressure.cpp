@@ -18,11 +18,12 @@ Waiting without_counts(const evidence::Fabric& fabric, PortRef port) {
           .is_blind = !counters.get(Counter::xmit_wait) || counters.is_saturated(Counter::xmit_wait)};
 }
 
-/// A port discards what it is handed while its link is down, and what has no route after another went down.
+/// A port discards what it is handed while its link is down, and what has no route after a link between
+/// switches went down.
 void excuse_discards(const Examination& exam, PortRef port, Duration newer, Waiting& waiting) {
   const Duration older = newer + waiting.span;
   if (waiting.discards > 0 &&
-      (exam.outages.touches(port, older, newer) || exam.outages.was_rerouting(port, older, newer)))
+      (exam.outages.touches(port, older, newer) || exam.outages.was_rerouting(older, newer)))
     waiting.discards = 0;
 }
 

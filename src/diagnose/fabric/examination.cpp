@@ -42,7 +42,7 @@ Examination::Examination(const evidence::Fabric& now, const evidence::Fabric* be
       policy(site_policy),
       coverage(covered),
       past(remembered),
-      outages(now, remembered, site_policy),
+      outages(now, before, remembered, site_policy),
       tiers(topology::tiers(now)),
       census(now),
       sockets(sockets_of(now)),
@@ -93,6 +93,18 @@ void Examination::count_pairs(Finding& finding, std::span<const PortRef> cables,
              std::ranges::all_of(cables, [&](PortRef port) { return fabric[port].peer.has_value(); })) {
     finding.host_pairs = pairs_.count_crossing(cables);
   }
+}
+
+Finding& Examination::supersede(Finding& earlier) {
+  std::ranges::move(earlier.evidence, std::back_inserter(findings.back().evidence));
+  earlier = std::move(findings.back());
+  findings.pop_back();
+  return earlier;
+}
+
+bool Examination::may_be_off(const std::string& host) const {
+  const std::string plain = plain_host_name(host);
+  return policy.expected_down.contains(plain) && !(past.is_of_range() && job.contains(plain));
 }
 
 Finding* Examination::cause_at(PortRef port) const {

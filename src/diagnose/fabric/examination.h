@@ -52,6 +52,9 @@ class Examination {
 
   /// Makes whatever else is seen on the cable in `port` evidence for this finding, and not one of its own.
   void explain(Finding& finding, PortRef port) { causes_.emplace(fabric.first_end(port), &finding); }
+  /// Puts the finding that was added last, with the evidence of `earlier`, in the place of `earlier`, which
+  /// must explain the same cable.
+  Finding& supersede(Finding& earlier);
   /// Null if no finding explains the cable in `port`.
   [[nodiscard]] Finding* cause_at(PortRef port) const;
 
@@ -67,6 +70,9 @@ class Examination {
   [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
 
   [[nodiscard]] evidence::PortId id(PortRef port) const { return id_of(fabric, port); }
+
+  /// The hosts of a job are meant to be on for its hours, whatever they may be now.
+  [[nodiscard]] bool may_be_off(const std::string& host) const;
 
   /// Between the two sweeps. Zero for a port that was not read twice.
   [[nodiscard]] std::uint64_t rise(PortRef port, Counter counter) const {

@@ -46,12 +46,14 @@ void note_stable_links(Examination& exam, std::vector<std::pair<PortRef, Falls>>
   if (stable.empty()) return;
   std::ranges::stable_sort(stable, std::greater(), [](const auto& link) { return link.second.up_since; });
   Finding& note = exam.add(Kind::link_flapping, Severity::info, Certainty::confirmed, "stable");
+  const auto& [latest, its_falls] = stable.front();
   note.summary =
-      fmt::format("{} went down in the last {}, and {} stable since {}",
-                  stable.size() == 1 ? "The link " + exam.cable_name(stable.front().first)
-                                     : counted(stable.size(), "link"),
-                  readable(stable.front().second.span), stable.size() == 1 ? "has been" : "have been",
-                  readable(stable.front().second.up_since));
+      stable.size() == 1
+          ? fmt::format("The link {} went down {}, and has been stable since {}", exam.cable_name(latest),
+                        times(its_falls.count), readable(its_falls.up_since))
+          : fmt::format("{} went down in the last {}, and have been stable since {}",
+                        counted(stable.size(), "link"), readable(its_falls.span),
+                        readable(its_falls.up_since));
   note.action = "Nothing, unless it happens again.";
   for (const auto& [socket, falls] : stable) {
     exam.blame_cable(note, socket);
@@ -94,8 +96,10 @@ Finding& report_flapping(Examination& exam, PortRef socket, const Falls& falls) 
         "The link {} went down once while it was watched: it flaps, or one end was restarted or unplugged",
         link);
     finding.action =
-        "Check again in a few minutes. If it has gone down again, reseat the cable at both ends, then "
-        "replace it.";
+        exam.past.is_of_range()
+            ? "Ask whether someone handled the cable then. If not, reseat it at both ends, then replace it."
+            : "Check again in a few minutes. If it has gone down again, reseat the cable at both ends, then "
+              "replace it.";
     return finding;
   }
   finding.summary =
@@ -120,9 +124,8 @@ void find_flapping(Examination& exam) {
       if (cause == nullptr && has_cable) stable.emplace_back(socket, std::move(*falls));
     } else if (cause != nullptr && is_caught_down(exam, socket, *cause)) {
       // It keeps one id, so that an alert that waits for it to last does not begin again at each outage.
-      *cause = std::move(report_flapping(exam, socket, *falls));
-      exam.findings.pop_back();
-      observe_falls(exam, *cause, socket, *falls);
+      observe_falls(exam, report_flapping(exam, socket, *falls), socket, *falls);
+      exam.supersede(*cause);
     } else if (cause != nullptr) {
       observe_falls(exam, *cause, socket, *falls);
     } else if (has_cable || falls->count > 1) {

@@ -51,21 +51,16 @@ bool came_with_outage(const Examination& exam, PortRef port) {
   return exam.outages.touches(port, exam.span(port), {});
 }
 
-/// Errors of the link's own rule a restart out as the cause of its one link-down.
-void convict(Finding& finding, Severity severity) {
-  finding.severity = std::max(finding.severity, severity);
-  if (finding.kind == Kind::link_flapping && std::exchange(finding.may_be_restart, false))
-    finding.certainty = Certainty::likely;
-}
-
 /// They are evidence for whatever took the link down, and say how bad a link is that flaps.
 void observe_errors_of_outage(const Examination& exam, PortRef socket, Finding& cause) {
   for (const PortRef end : exam.ends(socket)) {
     const auto at = came_with_outage(exam, end) ? errors_between_sweeps(exam, end) : std::nullopt;
     if (!at) continue;
     // One link-down brings some errors with it, but no flood.
-    if (cause.kind == Kind::link_flapping && at->errors.severity == Severity::critical)
-      convict(cause, Severity::critical);
+    if (cause.kind == Kind::link_flapping && at->errors.severity == Severity::critical) {
+      cause.severity = Severity::critical;
+      if (std::exchange(cause.may_be_restart, false)) cause.certainty = Certainty::likely;
+    }
     exam.observe(cause, end, at->text, at->errors.values);
   }
 }
@@ -109,47 +104,102 @@ std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
   return most;
 }
 
+struct SickCable {
+  PortRef socket;
+  /// The worst first.
+  std::vector<ErrorsAtPort> seen;
+};
+
+/// Half of a switch's cables, or of those to its hosts, do not go bad by chance.
+void report_sick_switches(Examination& exam, const std::vector<SickCable>& sick) {
+  constexpr std::size_t kMaxByChance = 4;
+  const evidence::Fabric& fabric = exam.fabric;
+  std::map<NodeIndex, std::vector<PortRef>> by_switch;
+  for (const SickCable& cable : sick) {
+    for (const PortRef end : exam.ends(cable.socket)) {
+      if (fabric.nodes[end.node].is_switch() && fabric[end].peer) by_switch[end.node].push_back(end);
+    }
+  }
+  for (auto& [node, ports] : by_switch) {
+    std::erase_if(ports, [&](PortRef port) { return exam.cause_at(port) != nullptr; });
+    std::size_t cables = 0;
+    std::size_t to_hosts = 0;
+    for (const evidence::Port& port : fabric.nodes[node].ports) {
+      cables += port.peer ? 1U : 0U;
+      to_hosts += port.peer && !fabric.nodes[port.peer->node].is_switch() ? 1U : 0U;
+    }
+    if (ports.size() <= kMaxByChance || 2 * ports.size() < (to_hosts > 0 ? to_hosts : cables)) continue;
+    Finding& finding = exam.add(Kind::link_errors, Severity::warning, Certainty::likely, exam.key({node, 0}));
+    finding.may_lie_elsewhere = true;
+    finding.summary =
+        fmt::format("Errors rose on {} of the {} of {}: the fault is in the switch, or in a batch of cables",
+                    ports.size(), counted(cables, "cable"), exam.name({node, 0}));
+    finding.action =
+        "Check the switch's temperature, fans and firmware. Then change one of the cables, and see whether "
+        "its errors stop.";
+    exam.blame_port(finding, {node, 0});
+    for (const PortRef port : ports) {
+      exam.blame_cable(finding, port);
+      exam.explain(finding, port);
+    }
+    exam.count_pairs(finding, ports);
+  }
+}
+
+void report_sick_cable(Examination& exam, const SickCable& cable) {
+  const auto& [socket, seen] = cable;
+  const ErrorsAtPort& worst = seen.front();
+  const bool counts = exam.fabric[socket].has_link() && worst.errors.severity != Severity::info;
+  Finding* const cause = exam.cause_at(socket);
+  Finding* finding = cause;
+  // One link-down is the lesser news, or is the repair.
+  const bool is_new =
+      cause == nullptr || (counts && cause->kind == Kind::link_flapping && cause->may_be_restart);
+  if (is_new) {
+    finding = &exam.add_for_cable(Kind::link_errors, worst.errors.severity, Certainty::confirmed, socket);
+    finding->summary =
+        worst.until
+            ? fmt::format("Errors rose on the cable {} until {}: {}", exam.cable_name(socket),
+                          readable(*worst.until), worst.errors.text)
+            : fmt::format("Errors {} on the cable {}: {}", exam.past.is_of_range() ? "rose" : "are rising",
+                          exam.cable_name(socket), worst.errors.text);
+    finding->action = fmt::format(
+        "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
+        "port.{}",
+        exam.name(worst.port), advice_until_repair(exam, socket));
+    finding->may_be_restart = std::ranges::all_of(seen, &ErrorsAtPort::are_new);
+    if (finding->may_be_restart) finding->certainty = Certainty::likely;
+  }
+  if (counts) finding->severity = std::max(finding->severity, worst.errors.severity);
+  for (const ErrorsAtPort& at : seen) exam.observe(*finding, at.port, at.text, at.errors.values);
+  if (is_new && cause != nullptr) exam.supersede(*cause);
+}
+
 }  // namespace
 
 void find_link_errors(Examination& exam) {
   std::vector<ErrorsAtPort> few;
+  std::vector<SickCable> sick;
   for (const PortRef socket : exam.sockets) {
     std::vector<ErrorsAtPort> seen;
     for (const PortRef end : exam.ends(socket)) {
       if (auto errors = errors_at(exam, end)) seen.push_back(std::move(*errors));
     }
-    Finding* finding = exam.cause_at(socket);
-    if (seen.empty() && finding != nullptr) observe_errors_of_outage(exam, socket, *finding);
-    if (seen.empty()) continue;
+    Finding* cause = exam.cause_at(socket);
+    if (seen.empty() && cause != nullptr) observe_errors_of_outage(exam, socket, *cause);
+    // A port with no link sees noise.
+    if (seen.empty() || (cause == nullptr && !exam.fabric[socket].has_link())) continue;
     std::ranges::sort(seen, std::greater(), [](const ErrorsAtPort& at) {
       return std::pair(at.errors.severity, at.errors.per_second);
     });
-    const ErrorsAtPort& worst = seen.front();
-    // A port with no link sees noise.
-    if (finding == nullptr && !exam.fabric[socket].has_link()) continue;
-    if (finding == nullptr && worst.errors.severity == Severity::info) {
-      few.push_back(worst);
-      continue;
+    if (cause == nullptr && seen.front().errors.severity == Severity::info) {
+      few.push_back(seen.front());
+    } else {
+      sick.push_back({socket, std::move(seen)});
     }
-    if (finding == nullptr) {
-      finding = &exam.add_for_cable(Kind::link_errors, worst.errors.severity, Certainty::confirmed, socket);
-      finding->summary =
-          worst.until
-              ? fmt::format("Errors rose on the cable {} until {}: {}", exam.cable_name(socket),
-                            readable(*worst.until), worst.errors.text)
-              : fmt::format("Errors {} on the cable {}: {}", exam.past.is_of_range() ? "rose" : "are rising",
-                            exam.cable_name(socket), worst.errors.text);
-      finding->action = fmt::format(
-          "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the "
-          "port.{}",
-          exam.name(worst.port), advice_until_repair(exam, socket));
-      finding->may_be_restart = std::ranges::all_of(seen, &ErrorsAtPort::are_new);
-      if (finding->may_be_restart) finding->certainty = Certainty::likely;
-    }
-    if (exam.fabric[socket].has_link() && worst.errors.severity != Severity::info)
-      convict(*finding, worst.errors.severity);
-    for (const ErrorsAtPort& at : seen) exam.observe(*finding, at.port, at.text, at.errors.values);
   }
+  report_sick_switches(exam, sick);
+  for (const SickCable& cable : sick) report_sick_cable(exam, cable);
   if (few.empty()) return;
 
   Finding& note = exam.add(Kind::link_errors, Severity::info, Certainty::confirmed, "few");

@@ -11,11 +11,6 @@ using evidence::PortRef;
 /// A host's link goes down with its power, and again as its firmware and its driver take over.
 constexpr std::uint64_t kLinkDownsOfBoot = 4;
 
-struct PortOutage {
-  PortRef port;
-  Outage* outage = nullptr;
-};
-
 /// The outages of each time at which `is_quorum` holds for the ports that were down.
 std::vector<std::vector<PortOutage>> simultaneous(
     const std::vector<PortOutage>& all, const std::function<bool(const std::map<PortRef, int>&)>& is_quorum) {
@@ -67,18 +62,32 @@ Outage typical_outage(const std::vector<PortOutage>& group) {
   return typical;
 }
 
-bool has_age_between(const std::set<Duration>& ages, Duration older, Duration newer) {
-  const auto first = ages.lower_bound(newer);
-  return first != ages.end() && *first <= older;
+/// Only the baseline knows where a port led that has no link now.
+bool is_between_switches(const evidence::Fabric& fabric, const evidence::Fabric* baseline, PortRef port) {
+  if (const auto& peer = fabric[port].peer) return fabric.nodes[peer->node].is_switch();
+  const auto was = baseline != nullptr ? baseline->find(fabric.nodes[port.node].guid) : std::nullopt;
+  if (!was || !baseline->has({*was, port.number})) return false;
+  const auto& peer = (*baseline)[{*was, port.number}].peer;
+  return peer && baseline->nodes[peer->node].is_switch();
 }
 
 }  // namespace
 
-LinkOutages::LinkOutages(const evidence::Fabric& fabric, const Past& past, const evidence::Policy& policy)
+/// Links of one device that were down together.
+struct LinkOutages::Candidate {
+  std::vector<PortOutage> group;
+  Outage typical;
+  bool is_reset = false;
+  /// Too short for a restart, and not part of one.
+  bool is_brief = false;
+};
+
+LinkOutages::LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric* baseline, const Past& past,
+                         const evidence::Policy& policy)
     : fabric_(fabric), policy_(policy) {
   const std::vector<PortRef> ports = fabric.ports();
   for (const PortRef port : ports) {
-    if (fabric.first_end(port) == port) read_link(port, past);
+    if (fabric.first_end(port) == port) read_link(port, past, is_between_switches(fabric, baseline, port));
   }
   if (links_.empty()) return;
   // Switches come first: a host whose switch restarted did not.
@@ -91,7 +100,7 @@ LinkOutages::LinkOutages(const evidence::Fabric& fabric, const Past& past, const
     find_restarts_of({std::string(device.second), !device.first}, cabled);
 }
 
-void LinkOutages::read_link(PortRef socket, const Past& past) {
+void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
   const PortRef far = fabric_[socket].peer.value_or(socket);
   Link link;
   for (const evidence::History& history : past.histories()) {
@@ -110,11 +119,9 @@ void LinkOutages::read_link(PortRef socket, const Past& past) {
       link.outages = {{last.at, last.at, {}, {}, elapsed(first.at, last.at), count}};
   }
   if (link.outages.empty()) return;
-  const bool is_edge = !fabric_.nodes[far.node].is_switch();
-  std::set<Duration>& changes = is_edge ? edge_changes_[socket.node] : trunk_changes_;
-  for (const Outage& outage : link.outages) {
-    changes.insert(outage.down_age);
-    if (outage.is_over) changes.insert(outage.up_age);
+  for (const Outage& outage : is_trunk ? std::span(link.outages) : std::span<Outage>()) {
+    trunk_changes_.insert(outage.down_age);
+    if (outage.is_over) trunk_changes_.insert(outage.up_age);
   }
   links_.emplace(socket, std::move(link));
 }
@@ -151,42 +158,41 @@ bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
                              [&](const evidence::Spell& spell) { return outage.touches(spell); });
 }
 
-void LinkOutages::find_restarts_of(RestartedDevice device, const std::vector<PortRef>& cabled) {
-  std::vector<PortOutage> candidates;
+std::vector<LinkOutages::Candidate> LinkOutages::possible_restarts(const RestartedDevice& device,
+                                                                   const std::vector<PortRef>& cabled) {
+  std::vector<PortOutage> all;
   for (const PortRef port : cabled) {
     const auto link = links_.find(fabric_.first_end(port));
     if (link == links_.end()) continue;
     for (Outage& outage : link->second.outages) {
       // Two switches that restart together share a link.
-      if (device.is_switch || !outage.is_restart) candidates.push_back({port, &outage});
+      if (device.is_switch || !outage.is_restart) all.push_back({port, &outage});
     }
   }
-  if (candidates.empty() || (device.is_switch && cabled.size() < 3)) return;
+  if (all.empty() || (device.is_switch && cabled.size() < 3)) return {};
 
-  // The hosts of a rack can take most of a leaf's links down, but not its uplinks.
+  // The hosts of a rack can take most of a leaf's links down, and one neighbour most of a small switch's.
+  constexpr std::size_t kLinksOfSmallSwitch = 7;
   const auto is_trunk = [&](PortRef port) {
-    return device.is_switch && fabric_.nodes[fabric_[port].peer.value_or(port).node].is_switch();
+    return device.is_switch && is_between_switches(fabric_, nullptr, port);
   };
   const std::ptrdiff_t trunks = std::ranges::count_if(cabled, is_trunk);
   const auto is_quorum = [&](const std::map<PortRef, int>& down) {
-    if (4 * down.size() < 3 * cabled.size()) return false;
-    if (device.is_switch && trunks == 0) return down.size() == cabled.size();
-    return 4 * std::ranges::count_if(down, is_trunk, &std::pair<const PortRef, int>::first) >= 3 * trunks;
+    if (device.is_switch && (trunks == 0 || cabled.size() <= kLinksOfSmallSwitch))
+      return down.size() == cabled.size();
+    return 4 * down.size() >= 3 * cabled.size() &&
+           4 * std::ranges::count_if(down, is_trunk, &std::pair<const PortRef, int>::first) >= 3 * trunks;
   };
   const bool is_lone_link = cabled.size() == 1;
-  const bool may_be_off = !device.is_switch && policy_.expected_down.contains(plain_host_name(device.name));
-  struct Found {
-    std::vector<PortOutage> group;
-    Outage typical;
-    bool is_reset = false;
-    bool is_brief = false;
-  };
-  std::vector<Found> found;
-  std::uint64_t brief_link_downs = 0;
   std::vector<std::vector<PortOutage>> groups;
-  for (const PortOutage& each : is_lone_link ? candidates : std::vector<PortOutage>())
-    groups.push_back({each});
-  if (!is_lone_link) groups = simultaneous(candidates, is_quorum);
+  for (const PortOutage& each : is_lone_link ? all : std::vector<PortOutage>()) groups.push_back({each});
+  if (!is_lone_link) groups = simultaneous(all, is_quorum);
+
+  const bool may_be_off = !device.is_switch && policy_.expected_down.contains(plain_host_name(device.name));
+  std::vector<Candidate> found;
+  // Of the last true restart.
+  Duration booted = Duration::max();
+  std::uint64_t bounces = 0;
   for (std::vector<PortOutage>& group : groups) {
     if (group.empty()) continue;
     const Outage typical = typical_outage(group);
@@ -196,14 +202,32 @@ void LinkOutages::find_restarts_of(RestartedDevice device, const std::vector<Por
     if (is_lone_link && !is_reset && !is_expected && (!typical.was_seen || counted_link_down(port, *outage)))
       continue;
     // A whole restart fits between two sweeps that are far apart.
-    const bool is_brief = !is_reset && !is_expected && !typical.is_long() && typical.interval < 1min;
-    brief_link_downs += is_brief ? typical.link_downs : 0;
-    found.push_back({std::move(group), typical, is_reset, is_brief});
+    const bool is_whole = is_reset || is_expected || typical.is_long() || typical.interval >= 1min;
+    if (is_whole) std::tie(booted, bounces) = std::pair(typical.up_age, 0);
+    const bool is_of_boot = !is_whole && booted - typical.down_age <= kTimeToBoot &&
+                            bounces + typical.link_downs < kLinkDownsOfBoot;
+    bounces += is_of_boot ? typical.link_downs : 0;
+    found.push_back({std::move(group), typical, is_reset, !is_whole && !is_of_boot});
   }
-  device.keeps_bouncing =
-      static_cast<double>(brief_link_downs) >= std::max(policy_.thresholds.link_downs_a_day, 2.0);
+  return found;
+}
+
+void LinkOutages::find_restarts_of(RestartedDevice device, const std::vector<PortRef>& cabled) {
+  // Whoever reloads a driver may try a few times.
+  constexpr std::uint64_t kMaxUnseenInAnHour = 3;
+  std::vector<Candidate> found = possible_restarts(device, cabled);
+  std::uint64_t brief = 0;
+  std::uint64_t unseen_in_an_hour = 0;
+  for (const Candidate& each : found) {
+    brief += each.is_brief ? each.typical.link_downs : 0;
+    if (each.is_brief && !each.typical.was_seen && each.typical.up_age < 1h)
+      unseen_in_an_hour += each.typical.link_downs;
+  }
+  const bool is_lone_link = cabled.size() == 1;
+  device.keeps_bouncing = static_cast<double>(brief) >= std::max(policy_.thresholds.link_downs_a_day, 2.0) ||
+                          unseen_in_an_hour > kMaxUnseenInAnHour;
   if (is_lone_link && std::exchange(device.keeps_bouncing, false))
-    std::erase_if(found, std::mem_fn(&Found::is_brief));
+    std::erase_if(found, std::mem_fn(&Candidate::is_brief));
 
   std::set<PortRef> ports;
   for (const auto& [group, typical, is_reset, is_brief] : found) {
@@ -230,7 +254,6 @@ void LinkOutages::find_restarts_of(RestartedDevice device, const std::vector<Por
 
 /// Up to `most` link-downs around a restart belong to it. Any more, and none of them does.
 void LinkOutages::excuse_bounces(PortRef port, std::uint64_t most) {
-  constexpr Duration kTimeToBoot = 15min;
   constexpr Duration kTimeToShutDown = 1min;
   std::vector<Outage>& outages = links_.at(fabric_.first_end(port)).outages;
   for (auto restart = outages.begin(); restart != outages.end(); ++restart) {
@@ -262,14 +285,10 @@ bool LinkOutages::touches(PortRef port, Duration older, Duration newer) const {
   return std::ranges::any_of(of(port), [&](const Outage& outage) { return outage.touches(older, newer); });
 }
 
-bool LinkOutages::was_rerouting(PortRef port, Duration older, Duration newer) const {
+bool LinkOutages::was_rerouting(Duration older, Duration newer) const {
   constexpr Duration kTimeToReroute = 1min;
-  older += kTimeToReroute;
-  return has_age_between(trunk_changes_, older, newer) ||
-         std::ranges::any_of(std::array{port, fabric_[port].peer.value_or(port)}, [&](PortRef end) {
-           const auto ages = edge_changes_.find(end.node);
-           return ages != edge_changes_.end() && has_age_between(ages->second, older, newer);
-         });
+  const auto first = trunk_changes_.lower_bound(newer);
+  return first != trunk_changes_.end() && *first <= older + kTimeToReroute;
 }
 
 }  // namespace fabscope::diagnose

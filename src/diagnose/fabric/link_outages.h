@@ -5,6 +5,14 @@
 
 namespace fabscope::diagnose {
 
+/// From a host's first link to its driver's, on a large server.
+inline constexpr Duration kTimeToBoot = 15min;
+
+struct PortOutage {
+  evidence::PortRef port;
+  Outage* outage = nullptr;
+};
+
 /// A host or a switch whose links went down together.
 struct RestartedDevice {
   std::string name;
@@ -22,7 +30,9 @@ struct RestartedDevice {
 /// From a store, over its `link_down_window`; or else between the two sweeps.
 class LinkOutages {
  public:
-  LinkOutages(const evidence::Fabric& fabric, const Past& past, const evidence::Policy& policy);
+  /// `baseline` may be null.
+  LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric* baseline, const Past& past,
+              const evidence::Policy& policy);
 
   /// Oldest first. `port` is either end.
   [[nodiscard]] std::span<const Outage> of(evidence::PortRef port) const;
@@ -32,8 +42,8 @@ class LinkOutages {
 
   /// Whether the link in `port` was down, or trained, between those two ages.
   [[nodiscard]] bool touches(evidence::PortRef port, Duration older, Duration newer) const;
-  /// Whether `port` may then have had packets for a route that an outage had just broken.
-  [[nodiscard]] bool was_rerouting(evidence::PortRef port, Duration older, Duration newer) const;
+  /// Whether switches may then have had packets for routes that an outage had just broken.
+  [[nodiscard]] bool was_rerouting(Duration older, Duration newer) const;
 
  private:
   struct Link {
@@ -41,9 +51,12 @@ class LinkOutages {
     const evidence::History* history = nullptr;
   };
 
-  void read_link(evidence::PortRef socket, const Past& past);
+  void read_link(evidence::PortRef socket, const Past& past, bool is_trunk);
   [[nodiscard]] bool was_reset(evidence::PortRef port, const Outage& outage) const;
   [[nodiscard]] bool counted_link_down(evidence::PortRef port, const Outage& outage) const;
+  struct Candidate;
+  [[nodiscard]] std::vector<Candidate> possible_restarts(const RestartedDevice& device,
+                                                         const std::vector<evidence::PortRef>& cabled);
   void find_restarts_of(RestartedDevice device, const std::vector<evidence::PortRef>& cabled);
   void excuse_bounces(evidence::PortRef port, std::uint64_t most);
 
@@ -51,9 +64,8 @@ class LinkOutages {
   const evidence::Policy& policy_;
   std::map<evidence::PortRef, Link> links_;  ///< by their first ends
   std::vector<RestartedDevice> restarted_;
-  /// The ages at which a link between switches went down or came up, and for each switch its other links.
+  /// The ages at which a link between switches went down or came up.
   std::set<Duration> trunk_changes_;
-  std::map<evidence::NodeIndex, std::set<Duration>> edge_changes_;
 };
 
 }  // namespace fabscope::diagnose

@@ -84,11 +84,9 @@ void report_bouncing(Examination& exam, const RestartedDevice& device) {
 Severity severity_of_restarts(const Examination& exam, const RestartedDevice& device) {
   constexpr std::ptrdiff_t kRestartsInADay = 3;
   const bool is_of_range = exam.past.is_of_range();
-  const std::string host = plain_host_name(device.name);
   if (!device.is_switch)
-    return is_of_range && exam.job.contains(host) && !exam.policy.expected_down.contains(host)
-               ? Severity::warning
-               : Severity::info;
+    return is_of_range && exam.job.contains(plain_host_name(device.name)) ? Severity::warning
+                                                                          : Severity::info;
   if (is_of_range) return exam.job.empty() ? Severity::warning : Severity::critical;
   return std::ssize(device.restarts) >= kRestartsInADay && device.restarts.back().up_age < 1h
              ? Severity::warning

@@ -12,6 +12,7 @@ void find_high_scores(Examination& exam);
 void add_link_history(Examination& exam);
 void find_absent_nodes(Examination& exam);
 void find_changed_cables(Examination& exam);
+void find_missing_rails(Examination& exam);
 void find_silent_neighbours(Examination& exam);
 void find_restarts(Examination& exam);
 void find_flapping(Examination& exam);
@@ -32,12 +33,12 @@ void doubt_unsettled_findings(Examination& exam);
 
 /// Causes come before their effects: a rule adds to the finding that already explains a cable.
 inline constexpr std::array kFabricRules{
-    find_duplicate_ids,     find_quarantined_nodes, find_absent_nodes,       find_changed_cables,
-    find_silent_neighbours, find_restarts,          find_flapping,           find_link_errors,
-    find_weak_links,        find_degraded_links,    find_manager_faults,     find_broken_routes,
-    find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
-    add_link_history,       find_silent_nodes,      find_saturated_counters, find_old_errors,
-    find_dropped_packets,
+    find_duplicate_ids,     find_quarantined_nodes, find_absent_nodes,    find_changed_cables,
+    find_silent_neighbours, find_missing_rails,     find_restarts,        find_flapping,
+    find_link_errors,       find_weak_links,        find_degraded_links,  find_manager_faults,
+    find_broken_routes,     find_credit_loops,      find_route_imbalance, find_congestion,
+    find_high_scores,       add_link_history,       find_silent_nodes,    find_saturated_counters,
+    find_old_errors,        find_dropped_packets,
 };
 
 /// Runs them all, and adds what was and was not examined to `coverage`.

@@ -27,6 +27,13 @@ bool is_yet_to_come_back(const Examination& exam, PortRef port) {
   return false;
 }
 
+/// A host's boot firmware may run its link at SDR until the driver takes over.
+bool is_held_by_firmware(const Examination& exam, PortRef port) {
+  const std::span<const Outage> outages = exam.outages.of(port);
+  return !outages.empty() && outages.back().is_restart && outages.back().up_age < kTimeToBoot &&
+         !exam.fabric.nodes[port.node].is_switch() && exam.fabric.rate_of(port).speed == "SDR";
+}
+
 /// A driver takes a host's adapters down and brings them up one after another.
 std::set<std::string> hosts_between_states(const Examination& exam) {
   constexpr Duration kTimeToUnload = 30s;
@@ -52,12 +59,14 @@ void doubt_unsettled_findings(Examination& exam) {
   if (exam.past.is_of_range()) return;
   std::set<evidence::PortId> unsettled;
   std::set<evidence::PortId> awaited;
+  std::set<evidence::PortId> in_firmware;
   for (const PortRef port : exam.fabric.ports()) {
     if (time_unchanged(exam, port) < kTimeToSettle)
       unsettled.insert({exam.id(port), exam.id(exam.fabric.addressed(port))});
     if (!exam.fabric[port].peer && is_yet_to_come_back(exam, port)) awaited.insert(exam.id(port));
+    if (is_held_by_firmware(exam, port)) in_firmware.insert(exam.id(port));
   }
-  if (unsettled.empty()) return;
+  if (unsettled.empty() && in_firmware.empty()) return;
   const std::set<std::string> hosts = hosts_between_states(exam);
   const auto may_pass = [&](const Finding& finding) {
     const auto is_at_any = [&](const std::set<evidence::PortId>& ports) {
@@ -68,14 +77,15 @@ void doubt_unsettled_findings(Examination& exam) {
       return is_at_any(awaited) || (finding.hosts.size() == 1 && hosts.contains(finding.hosts.front()));
     if (finding.kind == Kind::no_response || finding.id.starts_with("subnet-manager/unconfigured/"))
       return is_at_any(unsettled);
-    return finding.kind == Kind::route_broken || finding.kind == Kind::credit_loop;
+    if (finding.kind == Kind::link_degraded) return is_at_any(in_firmware);
+    return !unsettled.empty() && (finding.kind == Kind::route_broken || finding.kind == Kind::credit_loop);
   };
   for (Finding& finding : exam.findings) {
     if (finding.severity == Severity::info || finding.may_be_restart || !may_pass(finding)) continue;
     finding.may_be_restart = true;
     finding.certainty = std::min(finding.certainty, Certainty::likely);
     finding.action =
-        "Links have only just gone down or come up, so check again in two minutes. If it stays: " +
+        "Links have only just gone down or come up, so check again in a few minutes. If it stays: " +
         finding.action;
   }
 }

@@ -1,5 +1,6 @@
 // The errors of a store's long windows.
 #include <deque>
+#include <ranges>
 
 #include "diagnose/past/past.h"
 #include "diagnose/past/stretches.h"
@@ -31,6 +32,29 @@ struct ErrorCount {
   Duration span{};
 };
 
+/// How long a link must have been up since `outage` for the errors before it to count as cured.
+Duration proof_of_repair(const Trail& errors, const Outage& outage) {
+  constexpr int kUsualPauses = 3;
+  // Nobody changes a cable between two sweeps that are close together.
+  if (!outage.was_seen && outage.interval < 30s) return kLongestProofOfRepair;
+  Duration proof = outage.interval * 3 / 2;
+  for (const auto& [name, spells] : errors.counters) {
+    std::int64_t pauses = -1;
+    Duration first{};
+    Duration last = Duration::max();
+    for (const evidence::Spell& spell : *spells) {
+      if (spell.last_age <= outage.down_age || spell.last_age - outage.down_age > 1h || outage.touches(spell))
+        continue;
+      pauses += static_cast<std::int64_t>(spell.sweeps);
+      first = std::max(first, spell.first_age);
+      last = std::min(last, spell.last_age);
+    }
+    if (pauses > 0)
+      proof = std::max(proof, std::min(kUsualPauses * (first - last) / pauses, kLongestProofOfRepair));
+  }
+  return proof;
+}
+
 /// A port's errors, without those that came with an outage. A link counts errors as it goes down and as it
 /// trains, and whoever takes it down may mend it, so those from before its last outage are left out too,
 /// unless they lie in the range that the user chose.
@@ -39,10 +63,11 @@ class LastingErrors {
   LastingErrors(const Trail& all, const evidence::PortId& port, const std::vector<Outage>& outages)
       : trail{all.history}, reach(std::max(all.history->length, all.history->recorded_length)) {
     const evidence::History& history = *all.history;
-    for (const Outage& outage : outages) {
-      const Duration proof = history.is_chosen_range ? history.length : outage.interval * 3 / 2;
-      if (outage.is_over && outage.up_age >= proof) reach = std::min(reach, outage.up_age);
-    }
+    const auto repair = std::ranges::find_if(std::views::reverse(outages), [&](const Outage& outage) {
+      return outage.is_over &&
+             outage.up_age >= (history.is_chosen_range ? history.length : proof_of_repair(all, outage));
+    });
+    if (repair != outages.rend()) reach = std::min(reach, repair->up_age);
     for (const auto& [name, spells] : all.counters) {
       std::vector<evidence::Spell>& kept = spells_.emplace_back();
       std::ranges::copy_if(*spells, std::back_inserter(kept), [&](const evidence::Spell& spell) {

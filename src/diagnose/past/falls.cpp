@@ -27,7 +27,7 @@ bool is_repaired(std::span<const Outage> outages, const Outage& last_fall, Durat
     all += outage.link_downs;
     alike += outage.link_downs > 0 && outage.was_seen && 2 * outage.length() > repair->length() ? 1U : 0U;
   }
-  const Duration proof = repair->is_long() ? std::min<Duration>(usual_peace, 1min) : usual_peace;
+  const Duration proof = repair->is_long() ? std::min(usual_peace, kLongestProofOfRepair) : usual_peace;
   return 2 * alike < all && repair->up_age >= std::max(proof, 2 * repair->interval);
 }
 
@@ -36,12 +36,17 @@ bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
   constexpr Duration kSettlingTime = 15min;
   constexpr int kUsualGapsOfPeace = 3;
   std::uint64_t events = 0;
+  // Someone who mends a cable may reseat it, clean it and then change it.
+  constexpr std::uint64_t kMaxOutagesOfRepair = 3;
+  std::uint64_t events_in_an_hour = 0;
   std::uint64_t brief_in_an_hour = 0;
   Duration first_age{};
   for (const Outage& outage : outages) {
     events += events_in(outage);
     if (outage.link_downs > 0) first_age = std::max(first_age, outage.down_age);
-    if (!is_one_event(outage) && outage.up_age - last_fall.up_age < 1h) brief_in_an_hour += outage.link_downs;
+    if (outage.up_age - last_fall.up_age >= 1h) continue;
+    events_in_an_hour += events_in(outage);
+    brief_in_an_hour += is_one_event(outage) ? 0 : outage.link_downs;
   }
   const auto gaps = static_cast<std::int64_t>(std::clamp<std::uint64_t>(events - 1, 1, INT32_MAX));
   const Duration usual_peace =
@@ -49,8 +54,9 @@ bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
   if (is_repaired(outages, last_fall, usual_peace)) return false;
   if (static_cast<double>(events) >= thresholds.link_downs_a_day)
     return last_fall.up_age < std::max<Duration>(1h, usual_peace);
-  return static_cast<double>(brief_in_an_hour) >= std::max(thresholds.link_downs, 2.0) &&
-         last_fall.up_age < kSettlingTime;
+  return last_fall.up_age < kSettlingTime &&
+         (static_cast<double>(brief_in_an_hour) >= std::max(thresholds.link_downs, 2.0) ||
+          events_in_an_hour > kMaxOutagesOfRepair);
 }
 
 }  // namespace

@@ -10,6 +10,10 @@ namespace fabscope::diagnose {
 
 using CounterChoice = std::function<bool(std::string_view counter)>;
 
+/// A link that may have been repaired counts as well once it has been clean for three of its fault's usual
+/// pauses, or for this long.
+inline constexpr Duration kLongestProofOfRepair = 15min;
+
 /// Ages run back from the sweep that is being checked.
 struct Outage {
   /// Long enough for a restart, or for someone to change the cable. One sweep can catch the briefest outage.

@@ -39,6 +39,9 @@ class Matcher {
         if (has_wildcard(host)) host_patterns_.emplace_back(host, &known);
         if (!has_wildcard(host)) by_host_[host].push_back(&known);
       }
+      // "leaf03[5]" is a list of one host, and also a port.
+      if (known.form == hosts && known.entry.ends_with(']'))
+        by_host_[lower_case(known.entry)].push_back(&known);
     }
   }
 
@@ -91,12 +94,21 @@ class Matcher {
 
   const Acknowledgement* match_culprits(const Finding& finding) {
     if (by_host_.empty() && host_patterns_.empty()) return nullptr;
-    const auto name = [](const evidence::NamedPort& port) { return port.host.value_or(port.name); };
     std::vector<std::vector<std::string>> culprits;
-    culprits.reserve(finding.cables.size() + finding.ports.size());
-    for (const evidence::Cable& cable : finding.cables)
-      culprits.push_back({name(cable.ends[0]), name(cable.ends[1])});
-    for (const evidence::NamedPort& port : finding.ports) culprits.push_back({name(port)});
+    const auto add_names = [&](const evidence::NamedPort& port) {
+      const std::string name = port.host.value_or(port.name);
+      const unsigned number = port.number.value_or(0);
+      culprits.back().insert(culprits.back().end(),
+                             {name, fmt::format("{}:{}", name, number), fmt::format("{}[{}]", name, number)});
+    };
+    for (const evidence::Cable& cable : finding.cables) {
+      culprits.emplace_back();
+      std::ranges::for_each(cable.ends, add_names);
+    }
+    for (const evidence::NamedPort& port : finding.ports) {
+      culprits.emplace_back();
+      add_names(port);
+    }
     if (const Acknowledgement* known = match_all(culprits)) return known;
     // The hosts behind a switch that is at fault are not the fault.
     if (std::ranges::count(finding.ports, false, &evidence::NamedPort::is_adapter) > 0 ||

@@ -249,8 +249,13 @@ class Discovery {
 }  // namespace
 
 Result<std::vector<PortRef>> changed_ports(SmpClient& client, const evidence::Fabric& fabric, unsigned turn) {
+  return changed_among(client, fabric, ports_to_watch(fabric, turn));
+}
+
+Result<std::vector<PortRef>> changed_among(SmpClient& client, const evidence::Fabric& fabric,
+                                           const std::vector<PortRef>& ports) {
   std::set<PortRef> changed;
-  for (const PortRef port : ports_to_watch(fabric, turn)) {
+  for (const PortRef port : ports) {
     changed.insert(port);
     client.later([&, port] {
       client.get({port, wire::smp::kPortInfo, port.number, [&, port](Bytes data) {

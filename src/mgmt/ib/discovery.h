@@ -12,6 +12,9 @@ Result<> discover_subnet(SmpClient& client, evidence::Fabric& fabric);
 /// port that has a LID, and of the switches' other ports a share that moves on with `turn`.
 Result<std::vector<evidence::PortRef>> changed_ports(SmpClient& client, const evidence::Fabric& fabric,
                                                      unsigned turn);
+/// The same for those ports.
+Result<std::vector<evidence::PortRef>> changed_among(SmpClient& client, const evidence::Fabric& fabric,
+                                                     const std::vector<evidence::PortRef>& ports);
 
 /// Whether a subnet manager that was discovered is now in another state, or has stopped answering.
 Result<bool> have_managers_changed(SmpClient& client, const evidence::Fabric& fabric);

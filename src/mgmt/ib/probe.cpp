@@ -37,8 +37,9 @@ class InfinibandProbe final : public Probe {
   Result<> sweep() override {
     const std::size_t silences = fabric_.silences.size();
     const Result<> done = read_counters();
-    const bool changed = !fabric_.earlier.empty() && (fabric_.silences.size() > silences || a_link_fell());
-    return done && changed && !interrupted() ? start_again() : done;
+    const bool changed = done && !fabric_.earlier.empty() &&
+                         (fabric_.silences.size() > silences || a_link_fell() || a_link_came_up());
+    return changed && !interrupted() ? start_again() : done;
   }
 
   Result<bool> follow(bool rediscover) override {
@@ -86,6 +87,17 @@ class InfinibandProbe final : public Probe {
     return std::ranges::any_of(fabric_.ports(), [&](evidence::PortRef port) {
       return rise(fabric_.earlier.at(port), fabric_.latest.at(port), evidence::Counter::link_downs) > 0;
     });
+  }
+
+  /// A host that is starting must not be judged by the links that it did not have yet.
+  bool a_link_came_up() {
+    std::vector<evidence::PortRef> inactive = fabric_.ports();
+    std::erase_if(inactive, [&](evidence::PortRef port) {
+      return !fabric_.nodes[port.node].is_switch() || fabric_[port].state == evidence::PortState::active ||
+             fabric_[port].state == evidence::PortState::unknown;
+    });
+    const auto changed = changed_among(client_, fabric_, inactive);
+    return changed && !changed->empty();
   }
 
   /// Counters cannot say whether a link that fell is back, nor whether a silent node is still plugged in.
