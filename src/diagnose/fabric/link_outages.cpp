@@ -282,7 +282,7 @@ const evidence::History* LinkOutages::history_of(PortRef port) const {
 }
 
 bool LinkOutages::touches(PortRef port, Duration older, Duration newer) const {
-  return std::ranges::any_of(of(port), [&](const Outage& outage) { return outage.touches(older, newer); });
+  return any_touches(of(port), older, newer);
 }
 
 bool LinkOutages::was_rerouting(Duration older, Duration newer) const {

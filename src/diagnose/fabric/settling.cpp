@@ -20,9 +20,13 @@ bool is_yet_to_come_back(const Examination& exam, PortRef port) {
   if (own.empty()) return false;
   for (PortRef other{port.node, 1}; exam.fabric.has(other); ++other.number) {
     const std::span<const Outage> outages = exam.outages.of(other);
-    if (!outages.empty() && outages.back().is_over && outages.back().up_age < kTimeToSettle &&
-        std::chrono::abs(outages.back().down_age - own.back().down_age) <= own.back().interval * 3 / 2)
-      return true;
+    if (outages.empty() || !outages.back().is_over || outages.back().up_age >= kTimeToSettle) continue;
+    // Too few of its links may be back yet for the restart to show as one.
+    const bool went_down_with_it =
+        std::chrono::abs(outages.back().down_age - own.back().down_age) <= own.back().interval * 3 / 2;
+    const bool is_trunk = exam.fabric[other].peer &&
+                          exam.fabric.nodes[exam.fabric[other].peer.value_or(other).node].is_switch();
+    if (went_down_with_it || (is_trunk && outages.back().is_restart)) return true;
   }
   return false;
 }
@@ -38,17 +42,19 @@ bool is_held_by_firmware(const Examination& exam, PortRef port) {
 std::set<std::string> hosts_between_states(const Examination& exam) {
   constexpr Duration kTimeToUnload = 30s;
   std::set<std::string> hosts;
+  if (!exam.baseline) return hosts;
+  const evidence::Fabric& before = exam.baseline->fabric;
   std::map<std::string, unsigned> links_just_lost;
   for (const PortRef port : exam.fabric.ports()) {
-    const auto& host = exam.fabric.nodes[port.node].host;
-    const auto was =
-        exam.baseline && !exam.fabric[port].peer ? exam.baseline->matching.was(port) : std::nullopt;
-    if (host && exam.fabric[port].peer && time_unchanged(exam, port) < kTimeToSettle) hosts.insert(*host);
-    if (!exam.baseline || !was || time_unchanged(exam, port) >= kTimeToUnload) continue;
-    const evidence::Fabric& before = exam.baseline->fabric;
-    const auto& lost = before.nodes[before[*was].peer.value_or(*was).node].host;
+    const Duration unchanged = time_unchanged(exam, port);
+    const auto was = unchanged < kTimeToSettle ? exam.baseline->matching.was(port) : std::nullopt;
+    if (!was) continue;
+    const auto& host = before.nodes[before[*was].peer.value_or(*was).node].host;
+    if (!host) continue;
     // The first sweep to miss one adapter may have caught the driver at the first of them.
-    if (lost && (++links_just_lost[*lost] > 1 || time_unchanged(exam, port) < 2s)) hosts.insert(*lost);
+    if (exam.fabric[port].peer || unchanged < 2s ||
+        (unchanged < kTimeToUnload && ++links_just_lost[*host] > 1))
+      hosts.insert(*host);
   }
   return hosts;
 }

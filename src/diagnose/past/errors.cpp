@@ -88,16 +88,6 @@ class LastingErrors {
   Duration reach;
 
  private:
-  static bool any_touches(const std::vector<Outage>& outages, Duration older, Duration newer) {
-    auto outage =
-        std::ranges::partition_point(outages, [&](const Outage& each) { return each.down_age > older; });
-    if (outage != outages.begin()) --outage;
-    for (; outage != outages.end() && outage->down_age + (2 * outage->interval) >= newer; ++outage) {
-      if (outage->touches(older, newer)) return true;
-    }
-    return false;
-  }
-
   void leave_out_of_profile(const evidence::PortId& port, const std::vector<Outage>& outages) {
     const evidence::RangeProfile& whole = trail.history->profile;
     const auto counters = whole.rises.find(port);

@@ -15,20 +15,30 @@ std::uint64_t events_in(const Outage& outage) {
   return is_one_event(outage) ? std::min<std::uint64_t>(outage.link_downs, 1) : outage.link_downs;
 }
 
-/// Whether the link has been up for long enough since an outage that was unlike its flapping, such as the
-/// time that it takes to change a cable. `usual_peace` is longer than the flapping ever paused.
-bool is_repaired(std::span<const Outage> outages, const Outage& last_fall, Duration usual_peace) {
-  const auto repair = std::find_if(outages.begin() + (&last_fall - outages.data()), outages.end(),
-                                   [](const Outage& outage) { return outage.was_seen; });
-  if (repair == outages.end() || !repair->is_over) return false;
+/// Whether the link has been up for long enough since the last of `outages`, and that one was unlike its
+/// flapping, as the time that it takes to change a cable is. `usual_peace` is longer than the flapping
+/// paused.
+bool ends_with_repair(std::span<const Outage> outages, Duration usual_peace) {
+  const Outage& repair = outages.back();
+  if (!repair.was_seen || !repair.is_over) return false;
   std::uint64_t alike = 0;
   std::uint64_t all = 0;
-  for (const Outage& outage : std::span(outages.begin(), repair)) {
+  for (const Outage& outage : outages.first(outages.size() - 1)) {
     all += outage.link_downs;
-    alike += outage.link_downs > 0 && outage.was_seen && 2 * outage.length() > repair->length() ? 1U : 0U;
+    alike += outage.link_downs > 0 && outage.was_seen && 2 * outage.length() > repair.length() ? 1U : 0U;
   }
-  const Duration proof = repair->is_long() ? std::min(usual_peace, kLongestProofOfRepair) : usual_peace;
-  return 2 * alike < all && repair->up_age >= std::max(proof, 2 * repair->interval);
+  const Duration proof = repair.is_long() ? std::min(usual_peace, kLongestProofOfRepair) : usual_peace;
+  return 2 * alike < all && repair.up_age >= std::max(proof, 2 * repair.interval);
+}
+
+/// A repair is undone by the next brief link-down, but not by one more long outage.
+bool is_repaired(std::span<const Outage> outages, Duration usual_peace) {
+  for (std::uint64_t later = 0; !outages.empty() && later <= 1; outages = outages.first(outages.size() - 1)) {
+    if (ends_with_repair(outages, usual_peace)) return true;
+    if (outages.back().link_downs > 0 && !is_one_event(outages.back())) return false;
+    later += events_in(outages.back());
+  }
+  return false;
 }
 
 bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
@@ -51,7 +61,7 @@ bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
   const auto gaps = static_cast<std::int64_t>(std::clamp<std::uint64_t>(events - 1, 1, INT32_MAX));
   const Duration usual_peace =
       kUsualGapsOfPeace * std::min<Duration>((first_age - last_fall.down_age) / gaps, 24h);
-  if (is_repaired(outages, last_fall, usual_peace)) return false;
+  if (is_repaired(outages, usual_peace)) return false;
   if (static_cast<double>(events) >= thresholds.link_downs_a_day)
     return last_fall.up_age < std::max<Duration>(1h, usual_peace);
   return last_fall.up_age < kSettlingTime &&

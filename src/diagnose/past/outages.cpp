@@ -41,12 +41,36 @@ std::span<const evidence::Spell> busiest_counter(const evidence::History& histor
   return busiest;
 }
 
+/// An end that restarts loses its count, so the other may know of more. They add nothing to the link-downs.
+void add_those_of_other_end(const evidence::History& history, std::span<const evidence::PortId> ends,
+                            const CounterChoice& choice, std::vector<Outage>& outages) {
+  for (const evidence::PortId& port : ends) {
+    std::vector<Outage> more;
+    for (const evidence::Spell& spell : busiest_counter(history, {&port, 1}, choice)) {
+      if (!any_touches(outages, spell.first_age + spell.first_span, spell.last_age))
+        more.push_back({spell.first, spell.last, spell.first_age, spell.last_age, spell.first_span});
+    }
+    outages.insert(outages.end(), more.begin(), more.end());
+    std::ranges::stable_sort(outages, std::greater(), &Outage::down_age);
+  }
+}
+
 }  // namespace
 
 bool Outage::touches(Duration older, Duration newer) const {
   // The sweep before and the sweep after may have part of it, unless sweeps are far apart.
   const Duration margin = interval <= 2min ? interval / 2 : Duration::zero();
   return older > up_age - margin && newer <= down_age + (3 * margin);
+}
+
+bool any_touches(std::span<const Outage> outages, Duration older, Duration newer) {
+  auto outage =
+      std::ranges::partition_point(outages, [&](const Outage& each) { return each.down_age > older; });
+  if (outage != outages.begin()) --outage;
+  for (; outage != outages.end() && outage->down_age + (2 * outage->interval) >= newer; ++outage) {
+    if (outage->touches(older, newer)) return true;
+  }
+  return false;
 }
 
 std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
@@ -66,7 +90,7 @@ std::vector<Outage> outages_in(const evidence::History& history, std::span<const
       ++next;
     // Of two absences in a row, it goes to the one that it shows.
     if (next + 1 < counted.size() && spell.first_age <= outages[next + 1].down_age) ++next;
-    if (next < counted.size() && outages[next].touches(spell)) {
+    if (next < counted.size() && spell.last_age <= outages[next].down_age && outages[next].touches(spell)) {
       counted[next] += spell.amount;
       outages[next].link_downs = std::max(outages[next].link_downs, counted[next]);
     } else {
@@ -75,6 +99,7 @@ std::vector<Outage> outages_in(const evidence::History& history, std::span<const
     }
   }
   std::ranges::stable_sort(outages, std::greater(), &Outage::down_age);
+  add_those_of_other_end(history, ends, choice, outages);
   return outages;
 }
 

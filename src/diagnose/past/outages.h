@@ -43,6 +43,9 @@ struct Outage {
   std::uint64_t link_downs_of_restart = 0;
 };
 
+/// `outages` are oldest first.
+bool any_touches(std::span<const Outage> outages, Duration older, Duration newer);
+
 /// Oldest first. `choice` picks the counters of link-downs.
 std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
                                const CounterChoice& choice);
