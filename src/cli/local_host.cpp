@@ -37,7 +37,7 @@ void remember(evidence::Host& host, const std::string& path, std::vector<evidenc
   learn_counters(state.memory, host);
   if (const Result<> written = write_output(path, kStateOutput, host::state_text(state)); !written)
     problems.push_back({"--state", written.error().message});
-  if (!is_first) host.earlier = std::move(state.memory);
+  if (!is_first) give_memory(host, std::move(state.memory));
 }
 
 }  // namespace

@@ -161,6 +161,7 @@ struct PortMemory {
   bool had_address = false;
   bool is_bond = false;
   std::optional<std::uint64_t> best_bits_per_second;
+  std::optional<unsigned> best_interface_mtu;
 
   /// The last reading, and how long ago it was.
   NamedCounters counters;
@@ -174,6 +175,10 @@ struct PortMemory {
 
 struct HostMemory {
   std::vector<PortMemory> ports;
+  /// A saved tree has the host's name only in its adapters, and loses it with the last of them.
+  std::optional<std::string> host_name;
+  /// Nothing unless a reading from before the reboot showed that there was one.
+  std::optional<Duration> since_reboot;
 };
 
 struct Host {

@@ -74,6 +74,7 @@ void update_port(PortMemory& known, const HostAdapter& adapter, const HostPort& 
   known.was_in_use = adapter.is_physical() && !adapter.is_virtual && (known.was_in_use || shows_use(port));
   known.had_address = port.master.empty() && (known.had_address || port.has_address());
   known.best_bits_per_second = std::max(known.best_bits_per_second, port.link_bits_per_second());
+  known.best_interface_mtu = std::max(known.best_interface_mtu, port.interface_mtu);
 }
 
 /// A bond takes the place of all the functions of its card, and an adapter may change its number of ports.
@@ -151,6 +152,7 @@ bool shows_use(const HostPort& port) {
 }
 
 void learn_ports(HostMemory& memory, const Host& host) {
+  if (host.name) memory.host_name = host.name;
   std::vector<SeenPort> seen;
   for (const HostAdapter& adapter : host.adapters) {
     if (adapter.role == AdapterRole::planes) continue;
@@ -178,6 +180,11 @@ void learn_ports(HostMemory& memory, const Host& host) {
     known.was_active = known.was_active && !was_looked_for;
     memory.ports.push_back(std::move(known));
   }
+}
+
+void give_memory(Host& host, HostMemory memory) {
+  if (host.adapters.empty() && !host.name) host.name = memory.host_name;
+  host.earlier = std::move(memory);
 }
 
 void learn_counters(HostMemory& memory, const Host& host) {

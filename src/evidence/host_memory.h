@@ -22,6 +22,9 @@ void learn_ports(HostMemory& memory, const Host& host);
 /// After `learn_ports`: adds an interval for what each port counted since its last reading.
 void learn_counters(HostMemory& memory, const Host& host);
 
+/// After `learn_ports`: makes `memory` the host's past.
+void give_memory(Host& host, HostMemory memory);
+
 /// The place in `memory.ports` of a port that `learn_ports` has just seen.
 std::optional<std::size_t> place_of(const HostMemory& memory, const HostAdapter& adapter, unsigned port);
 

@@ -71,7 +71,10 @@ void note_best_rates(Reader& reader, evidence::Host& host, std::span<const Store
       memory.ports[*to].is_compared = true;
     }
   }
-  host.earlier = std::move(memory);
+  for (const auto& [sweep, event] : events) {
+    if (event.kind == evidence::change::kReboot) memory.since_reboot = elapsed(event.at, host.at);
+  }
+  give_memory(host, std::move(memory));
 }
 
 }  // namespace fabscope::history

@@ -61,7 +61,8 @@ bool read_clock_line(const Cells& cells, ClockReading& clock) {
 }
 
 /// PORT NAME VALUE
-bool read_version_1_line(const Cells& cells, std::vector<PortMemory>& ports) {
+bool read_version_1_line(const Cells& cells, evidence::HostMemory& memory) {
+  std::vector<PortMemory>& ports = memory.ports;
   if (cells.size() != 3) return false;
   const auto value = whole_number(cells[2]);
   const std::size_t colon = cells[0].rfind(':');
@@ -117,10 +118,32 @@ bool read_interval_line(const Cells& cells, PortMemory& port) {
   return true;
 }
 
-bool read_version_2_line(const Cells& cells, std::vector<PortMemory>& ports) {
+/// host NAME, or rebooted AGE
+bool read_host_line(const Cells& cells, evidence::HostMemory& memory) {
+  if (cells.size() != 2) return false;
+  if (cells[0] == "host") {
+    memory.host_name = as_cell(cells[1]);
+    return true;
+  }
+  memory.since_reboot = nanoseconds_in(cells[1]);
+  return memory.since_reboot.has_value();
+}
+
+/// mtu BYTES
+bool read_mtu_line(const Cells& cells, PortMemory& port) {
+  if (cells.size() != 2) return false;
+  const auto bytes = parse_count(cells[1], 0, UINT32_MAX);
+  if (bytes) port.best_interface_mtu = static_cast<unsigned>(*bytes);
+  return bytes.has_value();
+}
+
+bool read_version_2_line(const Cells& cells, evidence::HostMemory& memory) {
+  std::vector<PortMemory>& ports = memory.ports;
+  if (cells[0] == "host" || cells[0] == "rebooted") return read_host_line(cells, memory);
   if (cells[0] == "port") return read_port_line(cells, ports);
   if (ports.empty()) return false;
   PortMemory& port = ports.back();
+  if (cells[0] == "mtu") return read_mtu_line(cells, port);
   if (cells[0] == "interval") return read_interval_line(cells, port);
   const auto value = cells.size() == 3 ? whole_number(cells[2]) : std::nullopt;
   if (!value || (cells[0] != "counter" && (cells[0] != "increase" || port.intervals.empty()))) return false;
@@ -138,6 +161,7 @@ void append_port(std::string& text, const PortMemory& port) {
     if (port.*flag) fmt::format_to(out, "\t{}", word);
   }
   text += '\n';
+  if (port.best_interface_mtu) fmt::format_to(out, "mtu\t{}\n", *port.best_interface_mtu);
   for (const auto& [name, value] : port.counters)
     fmt::format_to(out, "counter\t{}\t{}\n", as_cell(name), value);
   for (const evidence::CounterInterval& interval : port.intervals) {
@@ -164,6 +188,11 @@ void State::advance_to(const ClockReading& now) {
   const Duration step =
       !has_rebooted && clock.booted && now.booted ? *now.booted - *clock.booted : Duration::zero();
   const Duration passed = elapsed(clock.at, now.at - step);
+  if (has_rebooted) {
+    memory.since_reboot = elapsed(std::max(now.booted.value_or(Time()), now.at - passed), now.at);
+  } else if (memory.since_reboot) {
+    accumulate(*memory.since_reboot, passed);
+  }
   for (PortMemory& port : memory.ports) {
     if (has_rebooted) port.counters.clear();
     accumulate(port.age, passed);
@@ -186,7 +215,7 @@ Result<std::optional<State>> read_state(Lines& lines) {
   while (const auto line = lines.next()) {
     if (lines.number() > kMostLines) return fail("has more than 1,000,000 lines");
     const Cells cells = cells_of(*line, '\t');
-    if (!cells.empty() && !read_clock_line(cells, state.clock) && !read_line(cells, state.memory.ports))
+    if (!cells.empty() && !read_clock_line(cells, state.clock) && !read_line(cells, state.memory))
       return fail("line {}: is damaged; delete the file to start afresh", lines.number());
   }
   if (const auto& error = lines.error()) return fail(*error);
@@ -197,6 +226,8 @@ std::string state_text(const State& state) {
   std::string text = fmt::format("{}2\ntime\t{}\n", kStateHeader, rfc3339(state.clock.at));
   if (state.clock.booted) text += fmt::format("booted\t{}\n", rfc3339(*state.clock.booted));
   if (!state.clock.boot_id.empty()) text += fmt::format("boot\t{}\n", as_cell(state.clock.boot_id));
+  if (const auto& age = state.memory.since_reboot) text += fmt::format("rebooted\t{}\n", age->count());
+  if (const auto& name = state.memory.host_name) text += fmt::format("host\t{}\n", as_cell(*name));
   for (const PortMemory& port : state.memory.ports) append_port(text, port);
   return text;
 }

@@ -126,8 +126,9 @@ void add_cards_on_bus(evidence::Host& host, const std::string& folder) {
     if (seen.contains(address) || is_listed(below(device, "physfn"))) continue;
     const std::string driver = link_target(below(device, "driver"));
     // The folder stays, and looks empty, while another namespace has the device.
+    const std::string devices = below(device, "infiniband");
     if (driver.ends_with("vfio-pci") || driver.ends_with("vfio_pci") ||
-        is_listed(below(device, "infiniband"))) {
+        (is_listed(devices) && names_in(devices).empty())) {
       host.lent_functions.push_back(address);
     } else if (!is_listed(below(device, "driver")) && !chips.empty() && chips.contains(chip_of(device))) {
       host.adapters.push_back({.name = address, .pci_address = address});
