@@ -108,11 +108,44 @@ def test_a_pod_sees_only_its_own_gids_wherever_they_are(host):
     assert host.record().returncode == 0 and check(host.store)["findings"] == []
 
 
-@pytest.mark.parametrize("without, expected", [(1, 1), (2, 2), (3, 0), (4, 0)])
-def test_a_port_needs_an_address_if_half_of_its_peers_have_one(host, without, expected):
+@pytest.mark.parametrize("without, expected", [(1, 1), (2, 2), (3, 3), (4, 4)])
+def test_identical_rails_need_addresses_however_many_lack_one(host, without, expected):
     for rail in host.rails(4, ethernet=True)[:without]:
         rail.port.set_gids(False)
     assert faults(host.look()) == [f"warning likely host-config mlx5_{index}:1/gid" for index in range(expected)]
+    assert host.is_drained() == (without < 4) and host.is_drained("--expect", "4x400G")
+
+
+@pytest.mark.parametrize("count, packets", [(2, 0), (4, 5)])
+def test_only_expect_asks_for_the_addresses_of_a_pair_of_ports_or_of_rails_that_pods_use(host, count, packets):
+    host.rails(count, ethernet=True, address=False, packets=packets)
+    assert is_well(host.look()) and len(faults(host.look("--expect", f"{count}x400G"))) == count
+
+
+def test_rails_whose_virtual_functions_have_the_addresses_need_none(host):
+    for rail in host.rails(4, ethernet=True, address=False):
+        host.virtual_function(rail, 1, address=None)
+    assert host.look()["findings"] == host.look("--expect", "4x400G")["findings"] == []
+
+
+@pytest.mark.parametrize("port, mtu", [({"rate": 200}, 9000), ({}, 1500), ({"address": False}, 9000)])
+def test_a_port_beyond_expect_need_not_be_like_the_rails(host, port, mtu):
+    write(host.add(ethernet=True, **port).port.interface, mtu=mtu)
+    host.rails(4, ethernet=True, packets=5)
+    verdict = host.look("--expect", "4x400G")
+    assert is_well(verdict) and [each["ports"][0]["name"] for each in verdict["findings"]] == ["mlx5_0"]
+    assert host.is_drained() and host.is_drained("--expect", "5x400G")
+
+
+@pytest.mark.parametrize("rate", ["", "0 GB/sec"])
+@pytest.mark.parametrize("board", ["RAIL", "OTHER"])
+def test_a_port_of_unknown_rate_neither_meets_expect_nor_fails_it(host, rate, board):
+    host.add()
+    write(host.add(board=board).port.folder, rate=rate)
+    verdict = host.look("--expect", "2x400G")
+    assert (verdict["status"], faults(verdict)) == ("unknown", [])
+    assert "the rate of mlx5_1:1 cannot be read" in str(verdict["coverage"])
+    assert is_well(host.look("--expect", "1x400G")) and host.look("--expect", "3x400G")["status"] == "critical"
 
 
 def test_a_gid_index_that_differs_is_a_warning_and_no_drain(host):
@@ -126,6 +159,15 @@ def test_one_address_on_two_ports_is_a_warning_and_no_drain(host):
     second.address = first.address
     second.set_gids(True)
     assert faults(host.look()) == ["warning one-of host-config mlx5_1:1/address"] and not host.is_drained()
+
+
+@pytest.mark.parametrize("ports, warnings", [(2, 1), (4, 0)])
+def test_the_planes_of_one_card_may_share_an_address(host, ports, warnings):
+    card = host.add(has_port=False)
+    for number in range(1, ports + 1):
+        card.add_port(number, ethernet=True).address = "::ffff:192.0.2.1"
+        card.port.set_gids(True)
+    assert len(faults(host.look())) == warnings
 
 
 def test_the_standby_member_of_a_management_bond_is_judged_only_if_it_carried_rdma(host):

@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from host_model import Host, faults, link, notes, pcie, skipped, write
+from store_model import epoch
 from test_record import sql
-from tool import FABSCOPE, check
+from tool import FABSCOPE, check, run, wait_until
 
 PACKETS = 2 * 10**9
 # The five minutes between two checks.
@@ -368,13 +370,16 @@ def test_a_store_and_a_state_file_agree(host, name):
     assert len(faults(verdict)) == len(expected) and all(map(str.startswith, faults(verdict), expected))
 
 
+GONE = "The port at PCI address 0002:03:00.0 (last seen as mlx5_1:1) no longer exists"
+
+
 def test_a_store_misses_a_card_for_longer_than_a_day(host):
     _, lost = host.rails(2)
     host.record()
     lost.remove()
     host.record("--count", 3, "--interval", "1ms")
     sql(host.store, "UPDATE sweeps SET span = min(id, 1) * 2e14, clock = id * 2e14")
-    assert [each["summary"] for each in check(host.store)["findings"]] == ["mlx5_1:1 no longer exists"]
+    assert [each["summary"] for each in check(host.store)["findings"]] == [GONE]
 
 
 def test_record_takes_device_and_expect(host, tmp_path):
@@ -385,3 +390,111 @@ def test_record_takes_device_and_expect(host, tmp_path):
         assert host.record("--device", "mlx5_0", "--expect", expect, "--textfile", textfile).returncode == 0
         assert f"fabscope_check_status {status}" in textfile.read_text() and "mlx5_1" not in textfile.read_text()
     assert [check(host.store, "--expect", expect)["status"] for expect in ("1x400G", "2x400G")] == ["ok", "critical"]
+
+
+def space_sweeps(host, seconds):
+    """They end now."""
+    ((last,),) = sql(host.store, "SELECT max(id) FROM sweeps")
+    step, start = seconds * 10**9, time.time_ns() - last * seconds * 10**9
+    sql(host.store, "UPDATE sweeps SET span = min(id, 1) * ?1, clock = id * ?1, time = ?2 + id * ?1", step, start)
+    sql(host.store, "UPDATE events SET time = ? + sweep * ?", start, step)
+
+
+@pytest.mark.parametrize("minutes, drained", [(4, False), (6, True)])
+def test_addresses_that_are_all_lost_drain_except_just_after_a_boot(host, port, minutes, drained):
+    host.reboot()
+    host.check(minutes=0)
+    for rail in host.adapters:
+        rail.port.set_gids(False)
+    assert len(faults(host.check(minutes=minutes))) == 4 and host.is_drained() == drained
+
+
+def test_addresses_that_are_all_lost_drain_from_a_store_too(host, port):
+    host.record()
+    for rail in host.adapters:
+        rail.port.set_gids(False)
+    host.record()
+    assert host.is_drained() and run("check", host.store, "--format", "drain").stdout == "gpu7\n"
+
+
+@pytest.mark.parametrize("worsen", [lambda port: port.set(rate=200), lambda port: write(port.interface, mtu=1500)])
+def test_a_port_beyond_expect_is_held_to_its_own_past(host, port, worsen):
+    worsen(port)
+    assert len(faults(host.check("--expect", "3x400G"))) == 1
+    assert faults(host.look("--expect", "3x400G")) == []
+
+
+@pytest.mark.parametrize("increases", [{"link_downed": 3}, {"symbol_error": 20}])
+@pytest.mark.parametrize("seconds, status", [(600, "warning"), (3 * 86400, "ok")])
+def test_a_store_spreads_a_rise_over_the_real_time_between_its_sweeps(host, increases, seconds, status):
+    port = host.add().port
+    host.record()
+    port.count(**increases)
+    host.record()
+    space_sweeps(host, seconds)
+    verdict = check(host.store)
+    assert bool(faults(verdict)) == (status == "warning")
+    spans = [seen["values"]["interval_seconds"] for each in verdict["findings"] for seen in each["evidence"][:1]]
+    assert spans == [seconds]
+
+
+@pytest.mark.parametrize("fallen, expected", [(0, ["warning confirmed link-errors mlx5_bond_0:1/second"]), (1, [])])
+def test_each_member_of_a_bond_has_its_own_link(host, fallen, expected):
+    _, members = host.hardware_bond()
+    for step in range(3):
+        write(members[1], statistics__rx_crc_errors=9000 * step)
+        write(members[fallen], carrier_down_count=step // 2)
+        host.record()
+        verdict = host.check()
+    space_sweeps(host, 300)
+    assert faults(verdict) == faults(check(host.store)) == expected
+    found = check(host.store, "--since", "290s")["findings"]
+    in_range = [each["id"] for each in found if each["kind"] == "link-errors"]
+    assert in_range == ["link-errors/gpu7/mlx5_bond_0:1/second"] * len(expected)
+    *errors, fall = (each["summary"] for each in verdict["findings"])
+    assert fall.startswith(f"{members[fallen].name} of the bond mlx5_bond_0:1 went down once")
+    assert all(each.startswith("second of the bond mlx5_bond_0:1 receives errors") for each in errors)
+
+
+def test_a_host_that_loses_its_only_card_keeps_its_name_and_is_drained(host):
+    card = host.add()
+    link(host.sys / "bus/pci/devices" / card.device.name, card.device)
+    host.check()
+    command = [FABSCOPE, "record", "--sysfs", host.sys, "--store", host.store, "--interval", "0.05", "--count", "400"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
+        wait_until(lambda: "sweep" in run("check", host.store).stdout, "a sweep")
+        card.entry.unlink()
+        wait_until(lambda: run("check", host.store).returncode == 2, "the loss")
+        recorder.terminate()
+    assert host.is_drained() and run("check", host.store, "--format", "drain").stdout == "gpu7\n"
+
+
+def test_a_lost_card_goes_by_its_address_and_dates_from_the_sweep_that_missed_it(host):
+    _, lost, shifted = host.rails(3)
+    host.record(), host.record()
+    lost.remove()
+    shifted.rename("mlx5_1")
+    host.record(), host.record()
+    space_sweeps(host, 600)
+    (finding,) = check(host.store)["findings"]
+    assert finding["summary"] == GONE and time.time() - epoch(finding["since"]) == pytest.approx(600, abs=60)
+
+
+@pytest.mark.parametrize("event", ["link-down", "seen down", "reboot", "reload"])
+def test_in_a_range_one_link_down_or_reboot_with_its_errors_drains_nobody(host, event):
+    port = host.rails(2, packets=10**9)[0].port
+    burst = {"link_downed": 1, "symbol_error": 5000, "local_ack_timeout_err": 900}
+    for step in range(6):
+        port.set(up=(event, step) != ("seen down", 3))
+        if step == 3 and event in ("reboot", "reload"):
+            port.reset(**burst | {"link_downed": 0})
+        elif step == 3:
+            port.count(**burst)
+        host.record()
+    if event == "reboot":
+        sql(host.store, "INSERT INTO events VALUES (3, 0, 'reboot', NULL, 0, '', NULL, 0, 'restarted')")
+    space_sweeps(host, 60)
+    found = check(host.store, "--since", "270s")
+    confirmed = [each for each in found["findings"] if each["severity"] != "info" and each["certainty"] == "confirmed"]
+    assert [each["id"] for each in confirmed] == []
+    assert run("check", host.store, "--since", "270s", "--format", "drain").stdout == ""

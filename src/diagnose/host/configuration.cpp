@@ -24,28 +24,48 @@ bool shows_its_gids(const evidence::HostPort& port) {
   return !std::ranges::all_of(*port.gids, &std::string::empty, &evidence::GidEntry::type);
 }
 
+/// Where virtual functions have the addresses, their card's own port has none by design.
+bool hands_out_functions(const evidence::Host& host, const evidence::HostAdapter& card) {
+  return std::ranges::any_of(host.adapters, [&](const evidence::HostAdapter& other) {
+    // A card with many functions spills over into the next slots of its bus.
+    const auto bus = [](const std::string& address) { return address.substr(0, address.rfind(':')); };
+    return other.role == evidence::AdapterRole::virtual_function &&
+           bus(other.pci_address) == bus(card.pci_address);
+  });
+}
+
 void check_address(HostExamination& exam, const LocalPort& local) {
+  constexpr Duration kTimeToSetUpNetwork = 5min;
   const evidence::HostPort& port = *local.port;
   // The standby member of a bond gets none of the bond's addresses.
   if (!shows_its_gids(port) || port.has_address() || !port.master.empty()) return;
-  std::size_t with = 0;
-  std::size_t without = 1;
-  for (const LocalPort* peer : exam.active_peers_of(local)) ++(peer->port->has_address() ? with : without);
-  const bool is_own_fault = with >= without || (local.earlier != nullptr && local.earlier->had_address);
-  // Where only pods, guests or virtual functions have addresses, the ports have none by design.
-  const bool is_only_port =
-      exam.host.adapters.size() == 1 && exam.ports.size() == 1 && !port.has_carried_rdma();
-  if (!is_own_fault && !is_only_port) return;
-  Finding& finding =
-      exam.add(Kind::host_config, Severity::warning, Certainty::likely, local, "gid",
-               fmt::format("{} has {}", local.name(),
-                           port.gids && port.gids->empty() ? "no GID" : "only link-local GIDs"));
+  const std::vector<const LocalPort*> peers = exam.active_peers_of(local);
+  const auto with = static_cast<std::size_t>(
+      std::ranges::count_if(peers, [](const LocalPort* peer) { return peer->port->has_address(); }));
+  const bool has_lost_it = local.earlier != nullptr && local.earlier->had_address;
+  const bool is_odd = 2 * with > peers.size();
+  if (!has_lost_it && !is_odd && hands_out_functions(exam.host, *local.adapter)) return;
+  const bool are_rails = peers.size() + 1 >= kFewestRails;
+  const bool is_own_fault =
+      has_lost_it || is_odd || local.expected_bits_per_second || (are_rails && with > 0);
+  const bool is_only_port = exam.host.adapters.size() == 1 && exam.ports.size() == 1;
+  // Traffic without an address is that of pods, whose addresses do not show here.
+  const bool seems_unusable = (are_rails || is_only_port) && !port.has_carried_rdma();
+  if (!is_own_fault && !seems_unusable) return;
+  const bool is_note = exam.is_further(local) && !has_lost_it;
+  Finding& finding = exam.add(Kind::host_config, is_note ? Severity::info : Severity::warning,
+                              Certainty::likely, local, "gid",
+                              fmt::format("{} has {}{}", local.name(),
+                                          port.gids && port.gids->empty() ? "no GID" : "only link-local GIDs",
+                                          has_lost_it ? ", and an earlier run saw it with an address" : ""));
   finding.summary = fmt::format(
       "{} has no IP address, so RoCE cannot reach it across a router or through rdma_cm", local.name());
   finding.action =
-      fmt::format("Give {} an address.", port.interface.empty() ? "its network interface" : port.interface);
-  // Addresses that were taken from every port at once were taken on purpose, or by a common fault.
-  finding.may_lie_elsewhere = !is_own_fault || (with == 0 && without > 1);
+      fmt::format("Give {} an address{}.", port.interface.empty() ? "its network interface" : port.interface,
+                  is_note ? ", if it is meant for RDMA" : "");
+  finding.may_lie_elsewhere = !is_own_fault;
+  finding.may_be_restart =
+      exam.host.earlier && exam.host.earlier->since_reboot.value_or(Duration::max()) < kTimeToSetUpNetwork;
 }
 
 /// Of the entry that jobs choose: RoCE v2, with an IPv4 address, on the host's own interface. A container's
@@ -68,10 +88,10 @@ void check_gid_index(HostExamination& exam, const LocalPort& local) {
   }
   for (const auto& [usual, count] : uses) {
     if (!own || *own == usual || count < 2 || 2 * count <= peers.size() + 1) continue;
-    Finding& finding =
-        exam.add(Kind::host_config, Severity::warning, Certainty::likely, local, "gid-index",
-                 fmt::format("{} have it at index {}", counted(count, "identical adapter"), usual),
-                 {{"gid_index", std::uint64_t{*own}}, {"expected_gid_index", std::uint64_t{usual}}});
+    Finding& finding = exam.add(
+        Kind::host_config, exam.is_further(local) ? Severity::info : Severity::warning, Certainty::likely,
+        local, "gid-index", fmt::format("{} have it at index {}", counted(count, "identical adapter"), usual),
+        {{"gid_index", std::uint64_t{*own}}, {"expected_gid_index", std::uint64_t{usual}}});
     finding.summary = fmt::format(
         "{} has its RoCE v2 address at GID index {} and not {}, so a job that sets one index for all ports "
         "fails",
@@ -84,12 +104,13 @@ void check_gid_index(HostExamination& exam, const LocalPort& local) {
   }
 }
 
-/// The members of a bond share its addresses, and so do ports under one interface.
+/// The members of a bond share its addresses, and so do ports under one interface and the planes of one card.
 void check_address_is_unique(HostExamination& exam, const LocalPort& local) {
   if (!local.port->gids || !local.port->master.empty()) return;
   for (const evidence::GidEntry& gid : *local.port->gids) {
     const auto has_it_too = [&](const LocalPort& other) {
-      return other.port->is_active() && other.port->gids &&
+      const bool is_other_plane = other.adapter == local.adapter && local.adapter->ports.size() > 2;
+      return !is_other_plane && other.port->is_active() && other.port->gids &&
              std::ranges::any_of(*other.port->gids, [&](const auto& entry) {
                return entry.address == gid.address && entry.interface != gid.interface;
              });
@@ -121,9 +142,12 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
     due = std::max(due, mtu);
     ++(mtu > rdma_mtu(interface_mtu) ? larger : as_small);
   }
+  const unsigned best =
+      rdma_mtu(local.earlier == nullptr ? 0 : local.earlier->best_interface_mtu.value_or(0));
   if (rdma_mtu(interface_mtu) >= due) return;
+  const bool is_note = exam.is_further(local) && rdma_mtu(interface_mtu) >= std::max(best, kLeastUseful);
   Finding& finding = exam.add(
-      Kind::host_config, Severity::warning, Certainty::likely, local, "mtu",
+      Kind::host_config, is_note ? Severity::info : Severity::warning, Certainty::likely, local, "mtu",
       fmt::format("{} has an MTU of {}", local.port->interface, interface_mtu),
       {{"mtu_bytes", std::uint64_t{rdma_mtu(interface_mtu)}}, {"expected_mtu_bytes", std::uint64_t{due}}});
   finding.summary =
@@ -132,6 +156,7 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
   finding.action = fmt::format(
       "Raise the MTU of {} to match its peers' and the switch's. Two ends that differ look like a hang.",
       local.port->interface);
+  if (is_note) finding.action = "Nothing, if it is on another network than the ports that --expect states.";
   finding.may_lie_elsewhere = larger <= as_small;
 }
 

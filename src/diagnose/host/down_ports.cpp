@@ -40,9 +40,13 @@ void find_vanished_ports(HostExamination& exam) {
   std::vector<std::string> gone;
   std::vector<std::string> details;
   bool is_certain = true;
-  for (const evidence::PortMemory* port : exam.vanished_ports()) {
+  const std::vector<const evidence::PortMemory*> vanished = exam.vanished_ports();
+  for (const evidence::PortMemory* port : vanished) {
     gone.push_back(port->name());
-    details.push_back(port->name() + (port->pci_address.empty() ? "" : " at " + port->pci_address));
+    // Another card may have the name by now.
+    details.push_back(port->pci_address.empty()
+                          ? port->name()
+                          : fmt::format("{} (last seen as {})", port->pci_address, port->name()));
     is_certain = is_certain && (port->guid || !port->pci_address.empty());
   }
   if (gone.empty()) return;
@@ -54,7 +58,13 @@ void find_vanished_ports(HostExamination& exam) {
   // The first format of the state file does not tell a virtual function from a card.
   finding.may_lie_elsewhere =
       !is_certain && std::ranges::any_of(exam.host.adapters, &evidence::HostAdapter::is_virtual);
-  finding.summary = fmt::format("{} no longer {}", listed(gone), gone.size() == 1 ? "exists" : "exist");
+  for (const evidence::PortMemory* port : vanished) {
+    finding.ports.push_back({port->device, port->device, port->guid, port->number, exam.host.name});
+    finding.ports.back().is_adapter = true;
+  }
+  finding.summary = fmt::format("{} no longer {}", listed(details), gone.size() == 1 ? "exists" : "exist");
+  if (!vanished.front()->pci_address.empty())
+    finding.summary.insert(0, gone.size() == 1 ? "The port at PCI address " : "The ports at PCI addresses ");
   finding.action = fmt::format(
       "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "
       "purpose, {}.",
@@ -78,8 +88,6 @@ void find_unmanaged_ports(HostExamination& exam) {
 enum class Suspicion : std::uint8_t { spare, undecided, odd_one_out, nothing_is_up };
 
 Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
-  // Fewer Ethernet ports than this are for management and storage, where half are often left spare.
-  constexpr std::size_t kFewestRails = 3;
   if (exam.meets_expectation) return Suspicion::spare;
   std::size_t down = 1;
   std::size_t active = 0;

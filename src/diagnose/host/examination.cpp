@@ -1,11 +1,37 @@
 #include <algorithm>
 
 #include "diagnose/host/rules.h"
+#include "evidence/host_counters.h"
 #include "evidence/host_memory.h"
 
 namespace fabscope::diagnose {
 
 using evidence::Finding;
+
+namespace {
+
+/// What follows the kind and the host in the id of a finding.
+std::string subject_of(const LocalPort& local) {
+  return local.member == nullptr ? local.name() : fmt::format("{}/{}", local.name(), local.member->interface);
+}
+
+}  // namespace
+
+std::string LocalPort::link_name() const {
+  return member == nullptr ? name() : fmt::format("{} of the bond {}", member->interface, name());
+}
+
+std::vector<LocalPort> LocalPort::links() const {
+  std::vector<LocalPort> all(port->members.size() + 1, *this);
+  for (std::size_t index = 0; index < port->members.size(); ++index)
+    all[index].member = &port->members[index];
+  return all;
+}
+
+bool LocalPort::owns(std::string_view counter) const {
+  const std::string_view plain = evidence::without_member(counter);
+  return member == nullptr ? counter == plain : counter == evidence::member_counter(member->interface, plain);
+}
 
 bool LocalPort::is_like(const LocalPort& other) const {
   const auto card = [](const evidence::HostAdapter& one) {
@@ -40,9 +66,9 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
                               const LocalPort& port, std::string_view topic, std::string text,
                               evidence::Values values) {
   values.insert(values.begin(), {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}});
-  Finding& finding =
-      add(kind, severity, certainty, topic.empty() ? port.name() : fmt::format("{}/{}", port.name(), topic),
-          std::move(text), std::move(values));
+  Finding& finding = add(kind, severity, certainty,
+                         topic.empty() ? subject_of(port) : fmt::format("{}/{}", subject_of(port), topic),
+                         std::move(text), std::move(values));
   const std::string& description =
       port.adapter->description.empty() ? port.adapter->name : port.adapter->description;
   finding.ports.push_back(
@@ -56,8 +82,12 @@ Finding* HostExamination::link_fault_of(const LocalPort& port) {
   const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
     const bool is_of_link = finding.kind == port_down || finding.kind == link_degraded ||
                             finding.kind == link_flapping || finding.kind == link_errors;
-    return is_of_link && finding.severity != evidence::Severity::info &&
-           finding.id.ends_with('/' + port.name());
+    if (!is_of_link || finding.severity == evidence::Severity::info) return false;
+    const auto is_of = [&](const LocalPort& link) { return finding.id.ends_with('/' + subject_of(link)); };
+    if (port.member == nullptr) return std::ranges::any_of(port.links(), is_of);
+    const bool is_at_rate =
+        port.member->is_up && port.member->bits_per_second == port.port->link_bits_per_second();
+    return is_of(port) || (!is_at_rate && finding.id.ends_with('/' + port.name()));
   });
   return found == findings.end() ? nullptr : &*found;
 }

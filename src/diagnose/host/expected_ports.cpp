@@ -20,6 +20,18 @@ std::uint64_t usable_rate(const evidence::HostPort& port) {
   return sum > 0 ? sum : port.bits_per_second.value_or(0);
 }
 
+/// Where more ports have a rate than are expected, those that look most like rails are the ones meant.
+std::vector<LocalPort*> likeliest_first(std::vector<LocalPort>& ports) {
+  std::vector<LocalPort*> all;
+  all.reserve(ports.size());
+  for (LocalPort& local : ports) all.push_back(&local);
+  std::ranges::stable_sort(all, std::greater(), [](const LocalPort* local) {
+    const evidence::HostPort& port = *local->port;
+    return std::tuple(port.has_carried_rdma(), !port.is_ethernet(), port.has_address(), port.interface_mtu);
+  });
+  return all;
+}
+
 class ExpectedGroup {
  public:
   ExpectedGroup(HostExamination& exam, ExpectedPorts expected)
@@ -50,16 +62,17 @@ class ExpectedGroup {
     };
     take_if_certain([&](const LocalPort& local) { return local.port->is_active() && is_of_group(local); });
     take_if_certain([&](const LocalPort& local) { return !local.port->is_active() && is_of_group(local); });
+    take([](const LocalPort& local) { return local.port->is_active() && usable_rate(*local.port) == 0; });
     if (missing_ > 0) report(found);
   }
 
  private:
   template <typename Fits>
   void take(Fits fits) {
-    for (LocalPort& local : exam_->ports) {
-      if (missing_ == 0 || local.expected_bits_per_second || !fits(local)) continue;
-      local.expected_bits_per_second = expected_.bits_per_second;
-      if (model_ == nullptr) model_ = &local;
+    for (LocalPort* local : likeliest_first(exam_->ports)) {
+      if (missing_ == 0 || local->expected_bits_per_second || !fits(*local)) continue;
+      local->expected_bits_per_second = expected_.bits_per_second;
+      if (model_ == nullptr) model_ = local;
       --missing_;
     }
   }

@@ -78,12 +78,12 @@ class LinkDowns {
   double bursts_a_day_ = 0;
 };
 
-/// Of the port's worst counter: each member of a bond has its own.
+/// Of the link's worst counter.
 LinkDowns link_downs_of(const HostExamination& exam, const LocalPort& local) {
   std::map<std::string, LinkDowns> by_counter;
   for (const CounterInterval& interval : link_intervals(exam, local)) {
     for (const auto& [name, count] : interval.increases) {
-      if (shows_link_downs(*local.port, name))
+      if (local.owns(name) && shows_link_downs(*local.port, name))
         by_counter.try_emplace(name, name, exam.policy.thresholds).first->second.add(interval, count);
     }
   }
@@ -100,17 +100,26 @@ bool is_other_half(const LocalPort& one, const LocalPort& other) {
          one.is_peer_of(other);
 }
 
+struct FallenLink {
+  LocalPort link;
+  LinkDowns downs;
+};
+
 /// Whether half of the host's other such ports went down about as often, which one cable cannot explain.
-bool is_common_to_ports(const HostExamination& exam, const std::vector<LinkDowns>& all, std::size_t place) {
+bool is_common_to_ports(const HostExamination& exam, const std::vector<FallenLink>& all,
+                        const FallenLink& one) {
   std::size_t others = 0;
   std::size_t alike = 0;
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    const LocalPort& other = exam.ports[index];
-    if (index == place || is_other_half(other, exam.ports[place]) || !other.port->is_active() ||
-        other.port->link_layer != exam.ports[place].port->link_layer)
+  for (const LocalPort& other : exam.ports) {
+    if (other.port == one.link.port || is_other_half(other, one.link) || !other.port->is_active() ||
+        other.port->link_layer != one.link.port->link_layer)
       continue;
+    const auto is_alike = [&](const FallenLink& each) {
+      return each.link.port == other.port && each.downs.is_recent() &&
+             2 * each.downs.count() >= one.downs.count();
+    };
     ++others;
-    alike += all[index].is_recent() && 2 * all[index].count() >= all[place].count() ? 1U : 0U;
+    alike += std::ranges::any_of(all, is_alike) ? 1U : 0U;
   }
   return alike > 0 && 2 * alike >= others;
 }
@@ -119,7 +128,7 @@ Finding& report_link_downs(HostExamination& exam, const LocalPort& local, Severi
                            Certainty certainty, const evidence::Observation& seen, std::uint64_t count,
                            Duration span) {
   Finding& finding = exam.add(Kind::link_flapping, severity, certainty, local, "", seen.text, seen.values);
-  finding.summary = fmt::format("{} went down {} in {}", local.name(), times(count),
+  finding.summary = fmt::format("{} went down {} in {}", local.link_name(), times(count),
                                 readable(std::max<Duration>(span, 1ms)));
   finding.action = severity == Severity::info ? "Nothing, unless it happens again."
                                               : "Unless its switch was restarted or its settings were "
@@ -148,45 +157,58 @@ void judge_link_downs(HostExamination& exam, const LocalPort& local, const LinkD
       report_link_downs(exam, local, is_flapping || may_be_restart ? Severity::warning : Severity::info,
                         certainty, {"", increase.text, increase.values}, downs.count(), downs.all().span);
   if (is_common) finding.summary += ", as did the host's other ports";
-  if (!downs.is_recent()) finding.summary += ", and has been stable since " + readable(downs.all().until);
+  if (!downs.is_recent()) {
+    finding.summary += ", and has been stable since " + readable(downs.all().until);
+    finding.until = downs.all().until;
+  }
   finding.may_lie_elsewhere = is_common;
   date_by_interval(finding, exam, downs.first());
 }
 
-/// In a range that the user chose, even one link-down may have ended a job.
-void judge_link_downs_in_range(HostExamination& exam, const LocalPort& local) {
+/// In a range that the user chose, even one link-down may have ended a job. False if there was none.
+bool judge_link_downs_in_range(HostExamination& exam, const LocalPort& local) {
   const evidence::PortId id = id_of(exam.host, *local.adapter, local.port->number);
   const auto falls = exam.past.falls(
       {&id, 1},
       [&](std::string_view counter) {
-        return counter == evidence::kSeenDown || shows_link_downs(*local.port, counter);
+        return local.owns(counter) &&
+               (counter == evidence::kSeenDown || shows_link_downs(*local.port, counter));
       },
-      local.name(), exam.policy.thresholds);
-  if (!falls) return;
-  if (Finding* cause = exam.link_fault_of(local)) return cause->evidence.push_back(falls->seen);
+      local.link_name(), exam.policy.thresholds);
+  if (!falls) return false;
+  if (Finding* cause = exam.link_fault_of(local)) {
+    cause->evidence.push_back(falls->seen);
+    return true;
+  }
   Certainty certainty = shows_link_downs(*local.port, "carrier_down_count") && local.port->is_ethernet()
                             ? Certainty::likely
                             : Certainty::confirmed;
   if (static_cast<double>(falls->count) <= kLinkDownsOfRestart) certainty = Certainty::one_of;
   report_link_downs(exam, local, falls->is_flapping ? Severity::warning : Severity::info, certainty,
                     falls->seen, falls->count, falls->span);
+  return true;
 }
 
 }  // namespace
 
 void find_flapping_ports(HostExamination& exam) {
-  if (exam.history() != nullptr && exam.past.is_of_range()) {
-    for (const LocalPort& local : exam.ports) judge_link_downs_in_range(exam, local);
-    return;
+  const bool is_of_range = exam.history() != nullptr && exam.past.is_of_range();
+  std::vector<FallenLink> all;
+  for (const LocalPort& local : exam.ports) {
+    bool has_fallen = false;
+    for (const LocalPort& link : local.links()) {
+      // A bond goes down only when its members do, and they say which cable it was.
+      if (link.member == nullptr && has_fallen) continue;
+      if (is_of_range) {
+        has_fallen = judge_link_downs_in_range(exam, link) || has_fallen;
+      } else if (local.port->is_active() || local.is_in_use()) {
+        all.push_back({link, link_downs_of(exam, link)});
+        has_fallen = all.back().downs.is_recent() || has_fallen;
+      }
+    }
   }
-  std::vector<LinkDowns> all;
-  all.reserve(exam.ports.size());
-  for (const LocalPort& local : exam.ports) all.push_back(link_downs_of(exam, local));
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    const LocalPort& local = exam.ports[index];
-    if (local.port->is_active() || local.is_in_use())
-      judge_link_downs(exam, local, all[index], is_common_to_ports(exam, all, index));
-  }
+  for (const FallenLink& one : all)
+    judge_link_downs(exam, one.link, one.downs, is_common_to_ports(exam, all, one));
 }
 
 }  // namespace fabscope::diagnose

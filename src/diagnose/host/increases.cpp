@@ -10,15 +10,25 @@ using evidence::CounterInterval;
 using evidence::Meaning;
 using evidence::meaning_of;
 
-std::vector<CounterInterval> intervals_in_store(const evidence::History& history,
-                                                const evidence::PortId& port) {
+/// The sweeps before which the port's counters began anew.
+std::set<Time> resets_of(const evidence::History& history, const evidence::PortId& port) {
   namespace change = evidence::change;
-  std::vector<CounterInterval> intervals;
   std::set<Time> resets;
   for (const evidence::Event& event : history.events) {
     if (event.port && event.port != port) continue;
     if (event.kind == change::kReboot || event.kind == change::kCleared || event.kind == change::kNodeJoined)
       resets.insert(event.at);
+  }
+  return resets;
+}
+
+std::vector<CounterInterval> intervals_in_store(const evidence::History& history,
+                                                const evidence::PortId& port) {
+  namespace change = evidence::change;
+  std::vector<CounterInterval> intervals;
+  const std::set<Time> resets = resets_of(history, port);
+  for (const evidence::Event& event : history.events) {
+    if (event.port && event.port != port) continue;
     if (event.kind == change::kLinkUp && event.at <= history.last)
       intervals.push_back({.until = event.at, .age = history.last - event.at, .has_link_up = true});
   }
@@ -29,7 +39,7 @@ std::vector<CounterInterval> intervals_in_store(const evidence::History& history
       for (const evidence::Spell& spell : spells) {
         if (spell.last_age > evidence::kLinkDownWindow || (spell.sweeps == 1 && resets.contains(spell.last)))
           continue;
-        const Duration span = std::max(spell.first_age - spell.last_age + history.last_interval, shortest);
+        const Duration span = std::max(spell.first_age - spell.last_age + spell.first_span, shortest);
         intervals.push_back({spell.last, spell.last_age, span, false, {{name, spell.amount}}});
       }
     }
@@ -52,7 +62,7 @@ Increase::Increase(const LocalPort& local, const CounterInterval& interval,
   }
   if (parts.empty()) return;
   const Duration span = std::max<Duration>(interval.span, 1ms);
-  text = fmt::format("in {}, {} raised {}", readable(span), local.name(), listed(parts, parts.size()));
+  text = fmt::format("in {}, {} raised {}", readable(span), local.link_name(), listed(parts, parts.size()));
   values.emplace_back("interval_seconds", in_seconds(span));
 }
 
@@ -89,9 +99,38 @@ bool has_link_change(const evidence::HostPort& port, const CounterInterval& inte
 }
 
 std::vector<CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local) {
-  if (const evidence::History* history = exam.history())
-    return intervals_in_store(*history, id_of(exam.host, *local.adapter, local.port->number));
-  return local.earlier == nullptr ? std::vector<CounterInterval>() : local.earlier->intervals;
+  std::vector<CounterInterval> intervals;
+  if (const evidence::History* history = exam.history()) {
+    intervals = intervals_in_store(*history, id_of(exam.host, *local.adapter, local.port->number));
+  } else if (local.earlier != nullptr) {
+    intervals = local.earlier->intervals;
+  }
+  for (CounterInterval& interval : intervals)
+    std::erase_if(interval.increases, [&](const auto& counter) {
+      // The errors that a bond counts as a whole may come with the link-down of any member.
+      return !local.owns(counter.first) &&
+             (local.member != nullptr || !evidence::counts_link_downs(meaning_of(counter.first)));
+    });
+  return intervals;
+}
+
+std::optional<evidence::History> history_of_link(const HostExamination& exam, const LocalPort& local) {
+  const evidence::History& whole = *exam.history();
+  const evidence::PortId port = id_of(exam.host, *local.adapter, local.port->number);
+  const std::set<Time> resets = resets_of(whole, port);
+  if (!whole.spells.contains(port) || (local.member == nullptr && resets.empty())) return std::nullopt;
+  evidence::History history = whole;
+  auto& counters = history.spells.at(port);
+  if (local.member != nullptr)
+    std::erase_if(counters, [&](const auto& counter) { return !local.owns(counter.first); });
+  for (const auto& [name, spells] : counters) {
+    for (const evidence::Spell& spell : spells) {
+      if (resets.contains(spell.first))
+        history.absences[port].push_back(
+            {spell.first, spell.first, spell.first_age, spell.first_age, spell.first_span});
+    }
+  }
+  return history;
 }
 
 Duration hold_time(std::uint64_t count, Duration length) {

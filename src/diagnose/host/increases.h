@@ -35,8 +35,13 @@ bool shows_link_downs(const evidence::HostPort& port, std::string_view counter);
 bool has_link_change(const evidence::HostPort& port, const evidence::CounterInterval& interval);
 
 /// Oldest first, with at least the link-downs of the last day and the physical errors of `kErrorWindow`.
-/// What a reboot or a reload of the driver left in the counters is not among them.
+/// What a reboot or a reload of the driver left in the counters is not among them, nor is what another
+/// member of a bond counted.
 std::vector<evidence::CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local);
+
+/// The host's store, with each reload of the driver as an outage of this link, and without what another
+/// member of its bond counted. Nothing if that would change nothing. It is a copy, and so slow.
+std::optional<evidence::History> history_of_link(const HostExamination& exam, const LocalPort& local);
 
 /// How long after its last sign a fault is held, if it showed `count` times over `length`.
 Duration hold_time(std::uint64_t count, Duration length);

@@ -84,7 +84,7 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
       hop.has_both_ends && hop.is_below_best() ? 1 : slots_of_card(exam.host, *local.adapter);
   const double carried = hop.carried() * static_cast<double>(slots);
   const bool limits = carried < static_cast<double>(needed);
-  const bool is_odd = has_like_card_on_wider_path(exam, local, hop);
+  const bool is_odd = !exam.is_further(local) && has_like_card_on_wider_path(exam, local, hop);
   // A link at its best is the machine's design, unless the site or a card beside it says otherwise.
   const bool is_fault = limits && (hop.is_below_best() || is_odd || local.expected_bits_per_second);
   const bool is_certain = !is_fault || (hop.is_below_best() && (hop.has_both_ends || is_odd));

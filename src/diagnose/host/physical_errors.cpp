@@ -118,7 +118,7 @@ void report_errors(HostExamination& exam, const LocalPort& local, const JudgedEr
   }
   Finding& finding = exam.add(Kind::link_errors, judged.severity, Certainty::confirmed, local, "",
                               increase.text, increase.values);
-  finding.summary = fmt::format("{} receives errors: {}", local.name(), judged.text);
+  finding.summary = fmt::format("{} receives errors: {}", local.link_name(), judged.text);
   finding.action = judged.severity == Severity::info
                        ? "Nothing, unless they grow."
                        : "Reseat and clean the cable at both ends, then replace it.";
@@ -162,22 +162,29 @@ JudgedErrors errors_of_range(const PastErrors& past) {
   return errors;
 }
 
+std::optional<PastErrors> errors_in(const Past& past, const HostExamination& exam, const LocalPort& link) {
+  return past.errors(
+      id_of(exam.host, *link.adapter, link.port->number),
+      [&](std::string_view counter) {
+        return link.owns(counter) && evidence::meaning_of(counter) == Meaning::physical_errors;
+      },
+      link_type_of(*link.port), exam.policy.thresholds);
+}
+
+void judge_link(HostExamination& exam, const LocalPort& link) {
+  if (exam.history() == nullptr) return judge_errors(exam, link, std::nullopt);
+  if (!exam.past.is_of_range()) return judge_errors(exam, link, errors_in(exam.past, exam, link));
+  const std::optional<evidence::History> own = history_of_link(exam, link);
+  if (const auto past = errors_in(own ? Past({&*own, 1}) : exam.past, exam, link))
+    report_errors(exam, link, errors_of_range(*past), past, {});
+}
+
 }  // namespace
 
 void find_physical_errors(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
     if (!local.port->is_active() && !local.is_in_use()) continue;
-    std::optional<PastErrors> past;
-    if (exam.history() != nullptr)
-      past = exam.past.errors(
-          id_of(exam.host, *local.adapter, local.port->number),
-          [](std::string_view counter) { return evidence::meaning_of(counter) == Meaning::physical_errors; },
-          link_type_of(*local.port), exam.policy.thresholds);
-    if (exam.history() == nullptr || !exam.past.is_of_range()) {
-      judge_errors(exam, local, past);
-    } else if (past) {
-      report_errors(exam, local, errors_of_range(*past), past, {});
-    }
+    for (const LocalPort& link : local.links()) judge_link(exam, link);
   }
 }
 

@@ -9,10 +9,16 @@
 
 namespace fabscope::diagnose {
 
-/// One port, with its adapter.
+/// One port, with its adapter. For the rules about cables, it may stand for one member of a bond.
 struct LocalPort {
   /// "mlx5_0:1"
   [[nodiscard]] std::string name() const { return DeviceChoice{adapter->name, port->number}.text(); }
+  /// That, or "eth1 of the bond mlx5_bond_0:1".
+  [[nodiscard]] std::string link_name() const;
+  /// The members of a bond, and then the port as a whole.
+  [[nodiscard]] std::vector<LocalPort> links() const;
+  /// Whether the counter is this member's, or for a whole port, no member's.
+  [[nodiscard]] bool owns(std::string_view counter) const;
   /// Another port of the same model of card and link layer, and so able to do the same.
   [[nodiscard]] bool is_like(const LocalPort& other) const;
   /// That, and in the same place on its card. Sites often give a card's second port other duties, or none.
@@ -25,6 +31,7 @@ struct LocalPort {
   const evidence::PortMemory* earlier = nullptr;  ///< null without a state file or a store
   /// The rate of the group of `--expect` that it meets, or ought to.
   std::optional<std::uint64_t> expected_bits_per_second;
+  const evidence::BondMember* member = nullptr;
 };
 
 struct HostExamination {
@@ -35,7 +42,8 @@ struct HostExamination {
   evidence::Finding& add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
                          const LocalPort& port, std::string_view topic, std::string text,
                          evidence::Values values = {});
-  /// The warning or critical finding that makes the port's own link the culprit, or null.
+  /// The warning or critical finding that makes the port's own link the culprit, or null. A member of a bond
+  /// is not explained by the fault of another.
   evidence::Finding* link_fault_of(const LocalPort& port);
   /// Null unless the host comes from a store.
   [[nodiscard]] const evidence::History* history() const;
@@ -43,6 +51,10 @@ struct HostExamination {
   [[nodiscard]] std::vector<const evidence::PortMemory*> vanished_ports() const;
   /// Those of `ports` that are up.
   [[nodiscard]] std::vector<const LocalPort*> active_peers_of(const LocalPort& port) const;
+  /// The host has all that `--expect` states without this port, which therefore need not be like the rails.
+  [[nodiscard]] bool is_further(const LocalPort& port) const {
+    return meets_expectation && !port.expected_bits_per_second;
+  }
 
   const evidence::Host& host;
   const evidence::Policy& policy;
@@ -55,6 +67,9 @@ struct HostExamination {
   bool meets_expectation = false;
   std::deque<evidence::Finding> findings;
 };
+
+/// Fewer identical Ethernet ports than this are for management and storage, where half are often left spare.
+inline constexpr std::size_t kFewestRails = 3;
 
 /// "400 Gb/s"
 std::string gigabits(std::uint64_t bits_per_second);

@@ -65,7 +65,7 @@ std::optional<DueRate> rate_of_like_ports(const HostExamination& exam, const Loc
   DueRate due{rate_of(best), "identical adapters run at"};
   if (rate_before_fallback(local)) return due;
   const bool has_lost_lanes = !local.port->is_ethernet() && local.port->rate.lanes < best.port->rate.lanes;
-  if (is_on_other_network(local, faster, as_slow)) {
+  if (exam.is_further(local) || is_on_other_network(local, faster, as_slow)) {
     due.severity = Severity::info;
   } else if (faster.size() <= as_slow && !has_lost_lanes) {
     due.certainty = Certainty::one_of;
@@ -92,7 +92,17 @@ std::optional<DueRate> due_rate(const HostExamination& exam, const LocalPort& lo
   return like ? like : rate_before_fallback(local);
 }
 
+bool is_rate_known(const LocalPort& local) {
+  return rate_of(local) > 0 &&
+         std::ranges::all_of(local.port->members, [](const evidence::BondMember& member) {
+           return member.bits_per_second.has_value();
+         });
+}
+
 void check_rate(HostExamination& exam, const LocalPort& local) {
+  if (local.expected_bits_per_second && !exam.meets_expectation && !is_rate_known(local))
+    exam.coverage.doubts.push_back(fmt::format("the rate of {} cannot be read, and --expect states {}",
+                                               local.name(), gigabits(*local.expected_bits_per_second)));
   const std::uint64_t rate = rate_of(local);
   const auto due = rate > 0 ? due_rate(exam, local) : std::nullopt;
   if (!due) return;

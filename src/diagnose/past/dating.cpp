@@ -65,7 +65,14 @@ std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortI
       finding.kind != Kind::port_down)
     return std::nullopt;
   for (const evidence::History& history : histories) {
-    if (std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
+    // A host that is short of ports, with none to name, may have lost any of them on the way.
+    const bool may_be_later =
+        ports.empty() && !history.is_of_fabric &&
+        std::ranges::any_of(history.events, [&](const Event& event) {
+          return event.kind == change::kLinkRate || std::ranges::count(kinds, event.kind) > 0;
+        });
+    if (!may_be_later &&
+        std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
       return Onset{history.recorded_from, &history, nullptr, false};
   }
   return std::nullopt;
