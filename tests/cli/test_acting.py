@@ -9,6 +9,7 @@ import pytest
 from fabric_model import Tree, blamed
 from site_model import Site, rails, written
 from store_model import make_store
+from test_link_rates import BY_DESIGN, STORAGE, topology
 from tool import check, run, validate
 
 ERRORS = {"symbol_error": 500}
@@ -103,7 +104,20 @@ def test_only_a_host_that_the_same_sort_of_evidence_clears_is_resumed(recorded):
     result = act(recorded(port(9), off=["gpu17 mlx5_0"]), "resume", sinfo(**reasons))
     assert result.stdout == "gpu01\n"
     assert "gpu09 stays drained: it has link-errors/" in result.stderr
-    assert "gpu17 can be cleared only by" in result.stderr and "gpu04 can be cleared only by" in result.stderr
+    assert "gpu17 stays drained: it is not on the fabric" in result.stderr
+    assert "gpu04 can be cleared only by" in result.stderr
+
+
+def test_a_host_that_was_drained_as_slow_stays_so_while_even_a_note_says_that_it_is(tmp_path):
+    def store(name, rates):
+        view = written(tmp_path, topology(rates, STORAGE), name)
+        return make_store(tmp_path / f"{name}.db", {"time": time.time() - 40, "fabric": [view], "sweeps": 5})
+
+    line = act(store("alone", BY_DESIGN | {8: "4xFDR"}), "scontrol", b"oss01 idle none").stdout
+    node = b"oss01 drained " + line.split("'")[1].encode()
+    result = act(store("alike", BY_DESIGN), "resume", node)
+    assert (result.returncode, result.stdout) == (0, "") and "it still has link-degraded/" in result.stderr
+    assert act(store("well", {}), "resume", node).stdout == "oss01\n"
 
 
 def test_a_host_whose_lost_rail_is_forgotten_is_not_resumed(recorded):

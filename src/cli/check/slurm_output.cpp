@@ -3,6 +3,7 @@
 #include "base/host_list.h"
 #include "cli/console.h"
 #include "diagnose/slurm/drain.h"
+#include "diagnose/slurm/needs.h"
 #include "diagnose/slurm/resume.h"
 
 namespace fabscope::cli {
@@ -51,7 +52,7 @@ void SlurmOutput::print(Console& console, const std::string& format, const evide
     } else if (!nodes_.at(plain_host_name(host)).is_drained()) {
       // A node that fabscope has drained keeps its first reason, whose time says since when.
       console.print(fmt::format("scontrol update NodeName={} State=DRAIN Reason='{}'\n", host,
-                                diagnose::reason_for(*finding)));
+                                diagnose::reason_for(*finding, diagnose::needs_of(*finding, evidence))));
     }
   }
   for (const std::string& remark : list.remarks) Console::say(remark);

@@ -43,8 +43,25 @@ void note_nameless_adapters(const evidence::Finding& finding, DrainList& list) {
   }
 }
 
+/// One sentence for each kind, since congestion may be a finding on every host.
+void note_uncured(const std::map<evidence::Kind, std::vector<const evidence::Finding*>>& by_kind,
+                  DrainList& list) {
+  for (const auto& [kind, findings] : by_kind) {
+    std::set<std::string> hosts;
+    for (const evidence::Finding* finding : findings)
+      hosts.insert(finding->hosts.begin(), finding->hosts.end());
+    list.remarks.push_back(
+        fmt::format("{} {}, but draining a host does not cure that",
+                    findings.size() == 1
+                        ? findings.front()->id + " involves"
+                        : fmt::format("{} findings of {} involve", grouped(findings.size()), name_of(kind)),
+                    listed(std::vector(hosts.begin(), hosts.end()))));
+  }
+}
+
 /// Empty if the finding drains its hosts.
 std::string why_not_drained(const evidence::Finding& finding, const evidence::Evidence& evidence, Time now) {
+  if (is_over(finding, evidence)) return "it is over";
   for (const evidence::History& history : evidence.histories) {
     if (is_stale(history, evidence, now) &&
         std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
@@ -184,10 +201,17 @@ DrainList hosts_to_drain(const evidence::Verdict& verdict, const evidence::Evide
   DrainList list;
   const NodeNames names(nodes, evidence.job);
   std::vector<Charge> charges;
+  std::map<evidence::Kind, std::vector<const evidence::Finding*>> uncured;
   for (const evidence::Finding& finding : verdict.findings) {
-    if (finding.severity == evidence::Severity::info || !is_cured_by_draining(finding.kind) ||
-        is_over(finding, evidence))
+    if (finding.severity == evidence::Severity::info) continue;
+    if (finding.hosts.empty() && is_of_host_check(finding.origin)) {
+      list.remarks.push_back(finding.id + " is on a host whose name is not known, so it drains nobody");
       continue;
+    }
+    if (!is_cured_by_draining(finding.kind)) {
+      if (!finding.hosts.empty()) uncured[finding.kind].push_back(&finding);
+      continue;
+    }
     const std::string objection = finding.hosts.empty() ? "" : why_not_drained(finding, evidence, policy.now);
     if (!objection.empty()) {
       list.remarks.push_back(
@@ -200,8 +224,9 @@ DrainList hosts_to_drain(const evidence::Verdict& verdict, const evidence::Evide
       if (!name)
         list.remarks.push_back(fmt::format("{} is at '{}', {}", finding.id, host, name.error().message));
     }
-    note_nameless_adapters(finding, list);
+    if (!is_over(finding, evidence)) note_nameless_adapters(finding, list);
   }
+  note_uncured(uncured, list);
   keep_within_share(charges, std::max(hosts_known(evidence), nodes.size()), policy.thresholds.drain_share,
                     nodes, list);
   // The findings are in order, the worst first.

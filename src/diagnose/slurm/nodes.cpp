@@ -8,6 +8,7 @@ namespace fabscope::diagnose {
 namespace {
 
 constexpr std::string_view kReasonMark = "fabscope";
+constexpr std::string_view kNeedsMark = "needs:";
 constexpr std::string_view kSinfoCommand = "sinfo -h -N -o '%N %T %E'";
 
 bool is_letter_or(char letter, std::string_view others) {
@@ -38,7 +39,9 @@ std::optional<OwnReason> SlurmNode::own_reason() const {
   if (take_field(rest) != kReasonMark) return std::nullopt;
   const std::optional<evidence::Origin> origin = evidence::origin_named(take_field(rest));
   if (!origin) return std::nullopt;
-  return OwnReason{*origin, std::string(take_field(rest))};
+  OwnReason own{*origin, std::string(take_field(rest)), ""};
+  if (rest.starts_with(kNeedsMark)) own.needs = take_field(rest).substr(kNeedsMark.size());
+  return own;
 }
 
 Result<SlurmNodes> read_sinfo(Lines& lines) {
@@ -71,13 +74,14 @@ Result<SlurmNodes> read_sinfo(Lines& lines) {
   return nodes;
 }
 
-std::string reason_for(const evidence::Finding& finding) {
+std::string reason_for(const evidence::Finding& finding, const std::string& needs) {
   constexpr std::size_t kMaxSummary = 160;
   const auto tamed = [](std::string text, std::string_view allowed) {
     std::ranges::replace_if(text, [&](char letter) { return !is_letter_or(letter, allowed); }, '_');
     return text;
   };
-  return fmt::format("{} {} {} {}", kReasonMark, name_of(finding.origin), tamed(finding.id, "-_.:/"),
+  return fmt::format("{} {} {} {}{}", kReasonMark, name_of(finding.origin), tamed(finding.id, "-_.:/"),
+                     needs.empty() ? "" : fmt::format("{}{} ", kNeedsMark, tamed(needs, "-_.:/,@")),
                      tamed(finding.summary.substr(0, kMaxSummary), " -_.,:/%+<>[]()"));
 }
 

@@ -3,6 +3,7 @@
 #include "base/host_list.h"
 #include "base/parse.h"
 #include "diagnose/slurm/drain.h"
+#include "diagnose/slurm/needs.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
@@ -14,21 +15,20 @@ using evidence::Origin;
 constexpr Duration kMaxAgeOfEvidence = 1h;
 
 /// Such a fault shows in one look, with no earlier counters to compare with.
-bool is_a_state(std::string_view id) {
+bool is_a_state(const OwnReason& reason) {
   constexpr std::array kStates{Kind::port_down, Kind::link_degraded, Kind::host_config};
-  return std::ranges::count(kStates, evidence::kind_named(id.substr(0, id.find('/')))) > 0;
+  return std::ranges::count(kStates, reason.kind()) > 0;
 }
 
 class Clearance {
  public:
-  Clearance(const evidence::Verdict& verdict, const evidence::Evidence& evidence, Time now)
-      : evidence_(evidence), oldest_(now - kMaxAgeOfEvidence) {
+  Clearance(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
+            const evidence::Policy& policy)
+      : evidence_(evidence), policy_(policy), oldest_(policy.now - kMaxAgeOfEvidence) {
     for (const evidence::Finding& finding : verdict.findings) {
-      if (finding.severity == evidence::Severity::info || finding.kind == Kind::congestion ||
-          is_over(finding, evidence))
-        continue;
-      for (const std::string& host : finding.hosts) troubled_.emplace(plain_host_name(host), finding.id);
+      if (!is_over(finding, evidence)) add_finding(finding);
     }
+    for (const auto& [finding, entry] : verdict.ignored) ignored_.insert(finding.id);
     if (evidence.fabric) add_fabric(*evidence.fabric);
     for (const evidence::Mesh& mesh : evidence.meshes) {
       for (const evidence::PairResult& result : mesh.results) {
@@ -43,14 +43,57 @@ class Clearance {
   [[nodiscard]] std::optional<std::string> objection(const std::string& host, const OwnReason& reason) const {
     if (!is_examined(host, reason)) return std::nullopt;
     if (const auto found = troubled_.find(host); found != troubled_.end()) return "it has " + found->second;
-    const bool is_of_fabric = reason.origin == Origin::fabric || reason.origin == Origin::fabric_store;
-    if (is_of_fabric && unread_.contains(host)) return "its counters were not compared";
-    if (is_of_fabric && !has_link(reason.finding_id))
-      return "the port of " + reason.finding_id + " has no link";
-    return "";
+    if (open_.contains(reason.finding_id))
+      return fmt::format("it still has {}, as a note", reason.finding_id);
+    if (reason.origin == Origin::fabric || reason.origin == Origin::fabric_store)
+      return objection_of_fabric(host, reason);
+    if (!is_of_host_check(reason.origin) || ignored_.contains(reason.finding_id)) return "";
+    std::string unmet;
+    for (const evidence::Host& seen : evidence_.hosts) {
+      if (!can_clear(seen, host, reason)) continue;
+      unmet = unmet_need(reason, seen, policy_);
+      if (unmet.empty()) break;
+    }
+    return unmet;
   }
 
  private:
+  void add_finding(const evidence::Finding& finding) {
+    open_.insert(finding.id);
+    if (finding.severity != evidence::Severity::info && finding.kind != Kind::congestion) {
+      for (const std::string& host : finding.hosts) troubled_.emplace(plain_host_name(host), finding.id);
+    }
+    if (finding.kind != Kind::link_degraded) return;
+    for (const std::string& host : finding.hosts) degraded_.emplace(plain_host_name(host), finding.id);
+    for (const evidence::Cable& cable : finding.cables) {
+      for (const evidence::NamedPort& end : cable.ends) {
+        if (end.host) degraded_.emplace(plain_host_name(*end.host), finding.id);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string objection_of_fabric(const std::string& host, const OwnReason& reason) const {
+    if (!on_fabric_.contains(host)) return "it is not on the fabric";
+    // A slow link becomes a note, with another id, once others are as slow or its better past is forgotten.
+    if (const auto found = degraded_.find(host);
+        found != degraded_.end() && reason.kind() == Kind::link_degraded)
+      return fmt::format("it still has {}, as a note", found->second);
+    if (unread_.contains(host)) return "its counters were not compared";
+    return has_link(reason.finding_id) ? "" : "the port of " + reason.finding_id + " has no link";
+  }
+
+  [[nodiscard]] bool has_fresh_fabric() const {
+    return evidence_.fabric &&
+           std::ranges::any_of(evidence_.fabric->subnets,
+                               [&](const evidence::Subnet& subnet) { return subnet.seen_at >= oldest_; });
+  }
+
+  [[nodiscard]] bool can_clear(const evidence::Host& seen, const std::string& host,
+                               const OwnReason& reason) const {
+    return plain_host_name(seen.name.value_or("")) == host && seen.at >= oldest_ &&
+           (seen.earlier || is_a_state(reason));
+  }
+
   void add_fabric(const evidence::Fabric& fabric) {
     for (const evidence::PortRef port : fabric.ports()) {
       const auto& host = fabric.nodes[port.node].host;
@@ -70,18 +113,16 @@ class Clearance {
 
   [[nodiscard]] bool is_examined(const std::string& host, const OwnReason& reason) const {
     switch (reason.origin) {
-      case Origin::fabric: return on_fabric_.contains(host);
-      case Origin::fabric_store: return on_fabric_.contains(host) && has_store(true);
+      case Origin::fabric: return has_fresh_fabric();
+      case Origin::fabric_store: return has_fresh_fabric() && has_store(true);
       case Origin::mesh: return meshed_.contains(host);
       case Origin::capture: return false;
       case Origin::host:
       case Origin::host_store: break;
     }
     return (reason.origin == Origin::host || has_store(false)) &&
-           std::ranges::any_of(evidence_.hosts, [&](const evidence::Host& seen) {
-             return plain_host_name(seen.name.value_or("")) == host && seen.at >= oldest_ &&
-                    (seen.earlier || is_a_state(reason.finding_id));
-           });
+           std::ranges::any_of(evidence_.hosts,
+                               [&](const evidence::Host& seen) { return can_clear(seen, host, reason); });
   }
 
   /// A lost cable is forgotten after a day, and never shows without a baseline, so the lack of a finding is
@@ -100,7 +141,11 @@ class Clearance {
   }
 
   const evidence::Evidence& evidence_;
+  const evidence::Policy& policy_;
   Time oldest_;
+  std::set<std::string> open_;                   ///< the ids of the findings that are not over, notes too
+  std::set<std::string> ignored_;                ///< the ids of those that the site has accepted
+  std::map<std::string, std::string> degraded_;  ///< the id of a link-degraded that names each host
   std::map<std::string, std::string> troubled_;  ///< the id of each host's worst finding
   std::set<std::string> on_fabric_;
   std::set<std::string> unread_;
@@ -118,7 +163,7 @@ ResumeList hosts_to_resume(const evidence::Verdict& verdict, const evidence::Evi
     list.remarks.push_back("no host is resumed, since the check is incomplete: " + coverage.doubts.front());
     return list;
   }
-  const Clearance clearance(verdict, evidence, policy.now);
+  const Clearance clearance(verdict, evidence, policy);
   std::set<std::string> job;
   for (const std::string& host : evidence.job) job.insert(plain_host_name(host));
   std::map<Origin, std::vector<std::string>> unexamined;
