@@ -23,7 +23,7 @@ class Check final : public Command {
             "Examples:\n"
             "  fabscope check                             the live fabric\n"
             "  fabscope check --baseline plan.csv         and whether it is cabled as planned\n"
-            "  fabscope check --local --state /run/fabscope.state\n"
+            "  fabscope check --local --state /var/lib/fabscope/host.state\n"
             "  fabscope check fabric.db                   since when, from what 'fabscope record' kept\n"
             "  fabscope check fabric.db --nodelist 'gpu[01-16]' --since 5h --until 3h\n"
             "  fabscope check fabric.db run.mesh job.pcap --html report.html\n"
