@@ -53,7 +53,8 @@ def test_past_a_share_of_the_cluster_nobody_is_drained(recorded, tmp_path, count
 
 @pytest.mark.parametrize("count, drained", [(4, 5), (5, 1)])
 def test_hosts_that_fail_alike_on_one_switch_are_not_drained_and_another_still_is(recorded, count, drained):
-    result = run("check", recorded(*map(port, range(count)), port(20)), "--format", "drain")
+    store = recorded(*map(port, range(count)), port(20), site=rails(count=1, units=2, size=16))
+    result = run("check", store, "--format", "drain")
     assert len(result.stdout.split()) == drained and "gpu20" in result.stdout
     assert ("5 hosts on leaf0r0" in result.stderr) == (drained == 1)
 
@@ -124,7 +125,8 @@ def test_a_host_whose_lost_rail_is_forgotten_is_not_resumed(recorded):
     site = rails(count=2, units=4, size=8)
     (line,) = act(recorded("gpu01 mlx5_1[1]", site=site), "scontrol", sinfo()).stdout.splitlines()
     nodes = sinfo(gpu01="drained " + line.split("'")[1])
-    result = act(recorded(site=site, off=["gpu01 mlx5_1"]), "resume", nodes)
+    # Most hosts have one link, so that nothing else shows the loss.
+    result = act(recorded(site=site, off=[f"gpu{number:02} mlx5_1" for number in range(1, 30)]), "resume", nodes)
     assert (result.returncode, result.stdout) == (0, "") and "has no link" in result.stderr
     assert act(recorded(site=site), "resume", nodes).stdout == "gpu01\n"
     assert "the check is incomplete" in act(recorded(site=site), "resume", nodes, "absent.pcap").stderr
@@ -160,6 +162,7 @@ def test_nothing_is_done_without_slurms_own_word(recorded, arguments, nodes, cau
         ('Known faults\n"gpu[01,09]",2099-01-01,why', ["spine"]),
         ("Why;Until;Host\r\nwhy;2099-01-01;gpu09.example.org\r\n", ["gpu01", "spine"]),
         ("leaf0r0 2099-01-01 why", ["gpu09"]),
+        ("leaf0r0[9] 2099-01-01 why\nleaf0r0:2 2099-01-01 why", ["gpu09"]),
     ],
 )
 def test_ignoring_by_kind_wildcard_and_host(recorded, tmp_path, text, left):

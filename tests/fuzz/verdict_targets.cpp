@@ -53,7 +53,7 @@ void slurm_files(Bytes input) {
   const evidence::Finding finding{.id = "link-errors/" + std::string(as_text(input)),
                                   .summary = std::string(as_text(input)),
                                   .origin = evidence::Origin::host};
-  const diagnose::SlurmNode drained{.reason = diagnose::reason_for(finding)};
+  const diagnose::SlurmNode drained{.reason = diagnose::reason_for(finding, "")};
   promise(drained.reason.find_first_of("'\"\\\n=") == std::string::npos, "a reason stays inside its quotes");
   const auto own = drained.own_reason();
   promise(own && own->origin == finding.origin && own->finding_id.size() == finding.id.size(),

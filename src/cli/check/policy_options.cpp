@@ -5,7 +5,8 @@
 namespace fabscope::cli {
 
 void PolicyOptions::add_to(std::vector<Option>& options) {
-  options.push_back({"--ignore", "FILE", "Known faults, as lines of an id, kind or host, an expiry and a reason", &ignore_});
+  options.push_back({"--ignore", "FILE",
+                     "Known faults, as lines of an id, kind or host, an expiry and a reason", &ignore_});
   options.push_back({"--thresholds", "FILE", "Limits, as lines of: NAME = NUMBER", &thresholds_});
   options.push_back(
       {"--expect", "COUNTxRATE", "The ports that a host must have up, such as 8x400G or 8x400G,2x100G",

@@ -206,6 +206,26 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
   }
 }
 
+void blame_hole(Examination& exam, const evidence::Fabric& before, const Hole& hole, Finding& finding) {
+  std::vector<PortRef> cables;
+  for (const auto& [was, now] : hole.edge) {
+    cables.push_back(was);
+    exam.blame_former_cable(finding, was);
+    if (!exam.fabric.has(now)) continue;
+    const auto& occupant = exam.fabric[now].peer;
+    if (!occupant) exam.explain(finding, now);
+    std::string state = leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link";
+    if (occupant) state = "leads to " + exam.name(*occupant);
+    exam.observe(finding, now,
+                 fmt::format("{} {}; it led to {}", exam.name(now), state, named_port(before, was).text()));
+  }
+  for (const NodeIndex node : hole.nodes) {
+    if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
+    if (const auto& host = before.nodes[node].host) finding.hosts.push_back(*host);
+  }
+  if (hole.loss != Loss::expected_hosts) exam.count_pairs(finding, cables, true);
+}
+
 void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   const evidence::Fabric& before = baseline.fabric;
   std::ranges::sort(hole.edge, {}, [&](const auto& edge) {
@@ -231,23 +251,7 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
                silent && !is_away ? Certainty::confirmed : certainty, is_expected ? "expected" : subject);
   finding.may_be_restart = is_away || hole.loss == Loss::switches;
   finding.may_lie_elsewhere = finding.may_be_restart || lost.hosts.size() > 1;
-  std::vector<PortRef> cables;
-  for (const auto& [was, now] : hole.edge) {
-    cables.push_back(was);
-    exam.blame_former_cable(finding, was);
-    if (!exam.fabric.has(now)) continue;
-    const auto& occupant = exam.fabric[now].peer;
-    if (!occupant) exam.explain(finding, now);
-    std::string state = leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link";
-    if (occupant) state = "leads to " + exam.name(*occupant);
-    exam.observe(finding, now,
-                 fmt::format("{} {}; it led to {}", exam.name(now), state, named_port(before, was).text()));
-  }
-  for (const NodeIndex node : hole.nodes) {
-    if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
-    if (const auto& host = before.nodes[node].host) finding.hosts.push_back(*host);
-  }
-  if (!is_expected) exam.count_pairs(finding, cables, true);
+  blame_hole(exam, before, hole, finding);
   if (is_away) return word_absent_hosts(finding, lost, hole.loss);
   word_hole(finding, lost, silent);
 
@@ -259,7 +263,7 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
       grouped(lost.switches.size()), counted(lost.hosts.size(), "host"),
       hole.edge.size() == 1
           ? "the cable " + finding.cables.front().text()
-          : fmt::format("all {} of {}", counted(cables.size(), "uplink"), exam.name({first.node, 0})));
+          : fmt::format("all {} of {}", counted(hole.edge.size(), "uplink"), exam.name({first.node, 0})));
   finding.action =
       "The fault is probably near: check these cables and ports, and run the check from a host on the other "
       "side.";

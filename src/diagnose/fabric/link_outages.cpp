@@ -158,7 +158,7 @@ bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
                              [&](const evidence::Spell& spell) { return outage.touches(spell); });
 }
 
-std::vector<LinkOutages::Candidate> LinkOutages::possible_restarts(const RestartedDevice& device,
+std::vector<std::vector<PortOutage>> LinkOutages::outages_of_whole(const RestartedDevice& device,
                                                                    const std::vector<PortRef>& cabled) {
   std::vector<PortOutage> all;
   for (const PortRef port : cabled) {
@@ -183,17 +183,22 @@ std::vector<LinkOutages::Candidate> LinkOutages::possible_restarts(const Restart
     return 4 * down.size() >= 3 * cabled.size() &&
            4 * std::ranges::count_if(down, is_trunk, &std::pair<const PortRef, int>::first) >= 3 * trunks;
   };
-  const bool is_lone_link = cabled.size() == 1;
-  std::vector<std::vector<PortOutage>> groups;
-  for (const PortOutage& each : is_lone_link ? all : std::vector<PortOutage>()) groups.push_back({each});
-  if (!is_lone_link) groups = simultaneous(all, is_quorum);
+  if (cabled.size() > 1) return simultaneous(all, is_quorum);
+  std::vector<std::vector<PortOutage>> each_alone;
+  each_alone.reserve(all.size());
+  for (const PortOutage& each : all) each_alone.push_back({each});
+  return each_alone;
+}
 
+std::vector<LinkOutages::Candidate> LinkOutages::possible_restarts(const RestartedDevice& device,
+                                                                   const std::vector<PortRef>& cabled) {
+  const bool is_lone_link = cabled.size() == 1;
   const bool may_be_off = !device.is_switch && policy_.expected_down.contains(plain_host_name(device.name));
   std::vector<Candidate> found;
   // Of the last true restart.
   Duration booted = Duration::max();
   std::uint64_t bounces = 0;
-  for (std::vector<PortOutage>& group : groups) {
+  for (std::vector<PortOutage>& group : outages_of_whole(device, cabled)) {
     if (group.empty()) continue;
     const Outage typical = typical_outage(group);
     const auto [port, outage] = group.front();

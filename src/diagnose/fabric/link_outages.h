@@ -54,6 +54,9 @@ class LinkOutages {
   void read_link(evidence::PortRef socket, const Past& past, bool is_trunk);
   [[nodiscard]] bool was_reset(evidence::PortRef port, const Outage& outage) const;
   [[nodiscard]] bool counted_link_down(evidence::PortRef port, const Outage& outage) const;
+  /// Those of each time at which nearly all the links of `device` were down.
+  [[nodiscard]] std::vector<std::vector<PortOutage>> outages_of_whole(
+      const RestartedDevice& device, const std::vector<evidence::PortRef>& cabled);
   struct Candidate;
   [[nodiscard]] std::vector<Candidate> possible_restarts(const RestartedDevice& device,
                                                          const std::vector<evidence::PortRef>& cabled);

@@ -158,6 +158,12 @@ Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> ce
   return known;
 }
 
+/// Any word could be a host, so only an expiry and a reason tell a host's line from a title.
+bool is_entry(const std::vector<std::string>& cells) {
+  return is_finding_id(cells.front()) ||
+         (cells.size() > 2 && form_of(cells.front()) && parse_date(cells[1]) && !is_finding_id(cells[2]));
+}
+
 }  // namespace
 
 Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& lines) {
@@ -177,10 +183,7 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     auto ordered = columns ? cells_under(*columns, lines.untrimmed()) : std::nullopt;
     std::vector<std::string> cells = ordered ? std::move(*ordered) : cells_in_order(*line);
     if (cells.empty()) continue;
-    // Any word could be a host, so only an expiry and a reason tell a host's line from a title.
-    const bool is_entry = is_finding_id(cells.front()) || (cells.size() > 2 && form_of(cells.front()) &&
-                                                           parse_date(cells[1]) && !is_finding_id(cells[2]));
-    if (!ordered && !is_entry) {
+    if (!ordered && !is_entry(cells)) {
       const bool is_mistyped =
           cells.size() > 1 && cells.front().find_first_of("-*/") != std::string::npos && parse_date(cells[1]);
       if (found.empty() && !mentions_an_id(*line) && !is_mistyped) continue;

@@ -29,7 +29,7 @@ std::string culprit_label(const evidence::Finding& finding) {
     names.push_back(cable.text());
   if (names.empty() && !finding.evidence.empty()) names.push_back(finding.evidence.front().source);
   std::ranges::sort(names);
-  std::string label = fmt::format("{}", fmt::join(names, ", "));
+  const std::string label = fmt::format("{}", fmt::join(names, ", "));
   // At a comma, which is never inside a character.
   const std::size_t cut = label.size() > kMaxLength ? label.rfind(',', kMaxLength) : std::string::npos;
   return cut == std::string::npos ? label : label.substr(0, cut) + ",...";
