@@ -190,6 +190,20 @@ def test_a_switch_that_restarts_condemns_no_cable(four_rails):
         four_rails.wait(300)
 
 
+def test_a_host_that_restarts_while_one_of_its_switches_does(tmp_path):
+    recording = Recording(tmp_path, rails(count=2, size=8)).wait(30, off=["leaf0r1"])
+    for _ in range(2):
+        recording.wait(30, off=["leaf0r1"]).wait(10, off=["leaf0r1"], rise=FALL)
+    assert findings(recording.wait(30).check()) == ["info restart", "info restart"]
+
+
+def test_quick_restarts_between_slow_sweeps_are_no_flapping_while_the_host_is_off(one_rail):
+    for _ in range(3):
+        one_rail.wait(60, rise={NEAR: {"link_downed": 2}}, set={FAR: {"port_rcv_packets": 0}}, interval=60)
+        one_rail.wait(120, interval=60)
+    assert findings(one_rail.wait(60, off=[NEAR], interval=60).check()) == ["warning link-missing"]
+
+
 def test_a_rack_that_is_switched_off_is_no_restart_of_its_leaf(tmp_path):
     site = Site().join([f"gpu{n:02} mlx5_0" for n in range(12)], ["leaf"]).join(["leaf", "other"], ["spine0", "spine1"])
     recording = Recording(tmp_path, site).wait(120, off=[f"gpu{n:02} mlx5_0" for n in range(12)]).wait(30)

@@ -78,9 +78,17 @@ bool is_caught_down(const Examination& exam, PortRef socket, const Finding& caus
   if (cause.kind != Kind::link_missing || cause.severity == Severity::info || cause.cables.size() != 1 ||
       !cause.ports.empty() || outages.back().is_long() || exam.past.is_of_range())
     return false;
+  // The restarts of a host that is gone have not been told apart, so only what followed the last one counts.
+  Duration reach = 1h;
+  if (const evidence::History* history = exam.outages.history_of(socket)) {
+    for (const evidence::PortId& port : ports_blamed(cause)) {
+      const auto resets = history->resets.find(port);
+      if (resets != history->resets.end()) reach = std::min(reach, resets->second.back());
+    }
+  }
   std::uint64_t brief = 0;
   for (const Outage& outage : std::views::reverse(outages)) {
-    if (outage.is_long() || outage.up_age > 1h) break;
+    if (outage.is_long() || outage.up_age >= reach) break;
     brief += outage.link_downs;
   }
   return static_cast<double>(brief) >= exam.thresholds.link_downs_a_day;

@@ -164,10 +164,7 @@ std::vector<std::vector<PortOutage>> LinkOutages::outages_of_whole(const Restart
   for (const PortRef port : cabled) {
     const auto link = links_.find(fabric_.first_end(port));
     if (link == links_.end()) continue;
-    for (Outage& outage : link->second.outages) {
-      // Two switches that restart together share a link.
-      if (device.is_switch || !outage.is_restart) all.push_back({port, &outage});
-    }
+    for (Outage& outage : link->second.outages) all.push_back({port, &outage});
   }
   if (all.empty() || (device.is_switch && cabled.size() < 3)) return {};
 
@@ -199,7 +196,11 @@ std::vector<LinkOutages::Candidate> LinkOutages::possible_restarts(const Restart
   Duration booted = Duration::max();
   std::uint64_t bounces = 0;
   for (std::vector<PortOutage>& group : outages_of_whole(device, cabled)) {
-    if (group.empty()) continue;
+    // A host that lost only the links of switches that restarted did not restart itself.
+    const auto is_explained = [&](const PortOutage& each) {
+      return !device.is_switch && each.outage->is_restart;
+    };
+    if (std::ranges::all_of(group, is_explained)) continue;
     const Outage typical = typical_outage(group);
     const auto [port, outage] = group.front();
     const bool is_reset = was_reset(port, *outage);
