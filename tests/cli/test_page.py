@@ -279,7 +279,7 @@ def test_ten_thousand_hosts_make_a_small_page_with_each_faults_neighbourhood(bro
 
     assert path.stat().st_size < 40_000 and len(every(browser, "*", "0")) < 600
     assert "9,999 adapters" in every(browser, "#fabric figure")[0]
-    host, uplink = (every(browser, f"#near-{number} .involved title") for number in (1, 2))
+    uplink, host = (every(browser, f"#near-{number} .involved title") for number in (1, 2))
     assert "node04242 mlx5_0 (not there)" in host and sorted(uplink) == sorted([leaf.name, spine])
     assert len(every(browser, "#fabric figure .tiers .blamed.absent")) == 4
 
