@@ -13,7 +13,7 @@ fabscope_sources(fuzz_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
 add_library(test_support STATIC ${support_sources} ${fuzz_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC fabscope::all)
-target_compile_definitions(test_support PUBLIC FABSCOPE_STORES="${CMAKE_CURRENT_SOURCE_DIR}/stores")
+target_compile_definitions(test_support PUBLIC FABSCOPE_RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/released")
 fabscope_warnings(test_support)
 
 if(FABSCOPE_FUZZERS)

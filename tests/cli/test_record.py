@@ -267,7 +267,7 @@ def test_a_store_that_is_cut_short_gets_a_message(store, tmp_path):
 
 def test_the_version_1_store_reads_whole(tmp_path):
     """Neither file may ever be made again: they are what users of the first release have."""
-    stores = ROOT / "tests" / "stores"
+    stores = ROOT / "tests" / "released"
     expected = json.loads(subprocess.check_output(["zstd", "-dc", stores / "version-1.json.zst"]))
     assert len(expected) == 5
     for name, arguments, text in expected:

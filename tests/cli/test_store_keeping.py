@@ -93,7 +93,7 @@ def test_months_and_years_are_kept_and_an_unclear_unit_drops_nothing(machine, st
 
 
 def test_a_store_of_the_first_release_is_not_aged_until_keep_is_given(machine, store):  # noqa: F811
-    shutil.copy(ROOT / "tests" / "stores" / "version-1-host.db", store)
+    shutil.copy(ROOT / "tests" / "released" / "version-1-host.db", store)
     before = count(store)
     sql(store, "UPDATE sweeps SET clock = clock + ? WHERE id = (SELECT max(id) FROM sweeps)", 200 * DAY * 10**9)
     assert "does not say what --keep" in record(machine, store, "--count", 5).stderr

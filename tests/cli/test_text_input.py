@@ -322,7 +322,7 @@ def test_a_store_on_a_pipe_or_compressed_is_called_one(tmp_path, command):
 @pytest.mark.parametrize(
     "path, cause",
     [
-        (ROOT / "tests" / "stores" / "version-1-host.db", "is a store of one host's adapters"),
+        (ROOT / "tests" / "released" / "version-1-host.db", "is a store of one host's adapters"),
         (STORY / "morning.mesh", "holds mesh results"),
         (LOSS, "holds binary data"),
     ],

@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-STORES = Path(__file__).resolve().parents[1] / "stores"
+STORES = Path(__file__).resolve().parents[1] / "released"
 
 
 def unpacked(query):

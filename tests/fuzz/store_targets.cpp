@@ -110,7 +110,7 @@ void store_scene(Bytes input) {
 void store_file(Bytes input) {
   constexpr std::size_t kMostChanges = 8;
   const test::ScratchFile file;
-  std::filesystem::copy_file(FABSCOPE_STORES "/version-1-fabric.db", file.path());
+  std::filesystem::copy_file(FABSCOPE_RELEASED_FILES "/version-1-fabric.db", file.path());
   for (std::size_t index = 0; index < std::min(input.size() / kChangeBytes, kMostChanges); ++index)
     change_store(file.path(), input.subspan(index * kChangeBytes, kChangeBytes));
 

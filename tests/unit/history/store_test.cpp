@@ -98,7 +98,7 @@ TEST(Store, SurvivesDamageOfEveryKind) {
     EXPECT_NO_THROW(fuzz::store_file(changes));
   }
   for (const char* name : {"/version-1-fabric.db", "/version-1-host.db"}) {
-    history::Reader reader = history::Reader::open({FABSCOPE_STORES + std::string(name)}).value();
+    history::Reader reader = history::Reader::open({FABSCOPE_RELEASED_FILES + std::string(name)}).value();
     history::Database::Query row = reader.database.query("SELECT text, heads FROM scenes, recent");
     ASSERT_TRUE(row.next());
     for (int turn = 0; turn < 60; ++turn) {
