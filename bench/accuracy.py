@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from accuracy_beds import adapters, fabric_life, host_life, infiniband, mpi_tree, omni_path
 from accuracy_beds import packet_model, path_model, soft_roce
+from accuracy_beds.joined.bed import Joined
+from accuracy_beds.joined.score import ScoreByCause
 from accuracy_beds.scoring import Bed, Run, Score, hands
 from measure import Scoreboard, describe_machine
 
@@ -24,6 +27,7 @@ BEDS: dict[str, type[Bed]] = {
     "sysfs": adapters.MadeUp,
     "host-life": host_life.OrdinaryLife,
     "fabric-life": fabric_life.OrdinaryLife,
+    "joined": Joined,
 }
 
 
@@ -34,16 +38,23 @@ def score_bed(name: str, arguments: argparse.Namespace, folder: Path, board: Sco
     healthy = bed.healthy_runs if arguments.healthy is None else arguments.healthy
     dealt = hands(bed.kinds, runs, random.Random(f"{arguments.seed}/{name}/kinds")) + [[]] * healthy
 
-    def play(number: int) -> Run:
-        dice = random.Random(f"{arguments.seed}/{name}/{number if dealt[number] else runs - number - 1}")
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            return bed.run(dealt[number], dice, Path(scratch))
+    numbers = [number for number in range(len(dealt)) if not arguments.only or number in arguments.only]
 
-    score = Score()
+    def play(number: int) -> tuple[Run, Path]:
+        dice = random.Random(f"{arguments.seed}/{name}/{number if dealt[number] else runs - number - 1}")
+        scratch = Path(tempfile.mkdtemp(prefix=f"{name}-{number}-", dir=arguments.keep or folder))
+        return bed.run(dealt[number], dice, scratch), scratch
+
+    score = ScoreByCause() if isinstance(bed, Joined) else Score()
     with ThreadPoolExecutor(arguments.jobs if bed.shares_processors else 1) as pool:
-        for number, run in enumerate(pool.map(play, range(len(dealt)))):
-            for mistake in score.add(run, bed.culprit_of):
+        for number, (run, scratch) in zip(numbers, pool.map(play, numbers)):
+            mistakes = score.add(run, bed.culprit_of)
+            for mistake in mistakes:
                 print(f"  run {number}: {mistake}", flush=True)
+            if arguments.keep and (mistakes or arguments.only):
+                print(f"  run {number}: kept in {scratch}", flush=True)
+            else:
+                shutil.rmtree(scratch)
     score.show(board)
     bed.show_more(board)
     return score
@@ -57,9 +68,14 @@ def main() -> int:
     parser.add_argument("--runs", type=int, help="with faults, in each bed (default: the bed's own)")
     parser.add_argument("--healthy", type=int, help="runs without faults, likewise")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time (default: 2)")
+    parser.add_argument("--only", type=int, action="append", metavar="RUN", help="play just this run; may be repeated")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the files of runs with a mistake, or of --only")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
+    if arguments.keep:
+        arguments.keep = arguments.keep.resolve()
+        arguments.keep.mkdir(parents=True, exist_ok=True)
 
     print(f"{__doc__}\nSeed {arguments.seed}, on {describe_machine()}")
     board = Scoreboard()
