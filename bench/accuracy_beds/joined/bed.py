@@ -51,6 +51,10 @@ def draw(network: Network, names: list[str], dice: random.Random) -> Trial | Non
         planter = Planter(network, traffic.background(network, dice), dice)
         causes = [planter.plant(name) for name in names]
         load = traffic.Traffic(network, planter.flows)
+        # A full link anywhere else would be one more fault, which nobody planted.
+        planted = {end for link in planter.used for end in (link.lower, link.upper)}
+        if any(load.busy[port] > traffic.FULLEST for port in network.link_at.keys() - planted):
+            continue
         counts = counters.count(load, dice)
         views = [sources.Witnesses(load, counts, cause) for cause in causes]
         for _ in range(30):
@@ -82,7 +86,17 @@ def expected(trial: Trial, cause: Cause, witnesses: list[str]) -> JoinedFault:
         # Packets alone do not show which end has the small MTU.
         fault.alike = frozenset(network.hosts)
     for flow in (flow for flow in trial.load.flows if flow.crosses(cause.links)):
-        fault.victims |= {flow.source, flow.target, *(network.link_at[port].name for port in flow.path)}
+        fault.victims |= {network.link_at[port].name for port in flow.path}
+        for host in flow.source, flow.target:
+            fault.victims |= {host, capture_file.address_of(network, host)}
+    if cause.breaks_connections:
+        fault.effects = {"peer-silent", "packet-loss"} | ({"port-down"} if cause.links[0].is_dead else set())
+    elif cause.links[0].bit_error_rates:
+        fault.effects = {"packet-loss"}
+    elif cause.name in ("narrow-pcie", "pause-storm"):
+        fault.effects = {"congestion", "slow-host", "pause-storm"}
+    elif cause.name != "no-receive-buffers":
+        fault.effects = {"congestion", "slow-host", "slow-link"}
     return fault
 
 
@@ -96,13 +110,15 @@ def write_files(trial: Trial, folder: Path, dice: random.Random) -> list[str | P
     if given.captured:
         start = now - 0.7 * network.seconds
         arguments.append(capture_file.write(folder / "job.pcap", trial.load, given.captured, start, dice))
-        if network.is_roce and not given.mesh:
+        # A host that is cut off tells its address to no other source.
+        has_lost_host = any(link.is_dead for link in network.links)
+        if (has_lost_host or not given.mesh) if network.is_roce else (has_lost_host and not given.baseline):
             arguments += ["--hosts", capture_file.write_hosts(folder / "hosts", network)]
     arguments += write_fabric(trial, before, folder, now)
     hosts = [HostFiles(folder, network, name, before, trial.counts) for name in given.hosts]
     arguments += [host.write_store() for host in hosts[1:]]
     if hosts:
-        hosts[0].write_state()
+        hosts[0].write_state(folder / "first.state")
         arguments += ["--sysfs", hosts[0].tree.folder, "--state", "state"]
     return arguments + ["--expect", f"1x{network.rate.gigabits}G"] * given.expect
 
@@ -129,19 +145,20 @@ def write_fabric(trial: Trial, before: counters.Counts, folder: Path, now: float
 
 
 class Joined(Bed):
-    """One to three faults in a modelled fat tree, each seen by two or more of a snapshot, hosts, a mesh and a capture."""
+    """One to three faults in a modelled fat tree, each seen twice or more: by a snapshot, hosts, mesh or capture."""
 
     noise = "errors, waits, discards, resends, marks and pauses up to 90% of their thresholds, and hosts up to 15% slow"
     kinds = tuple(FAULTS)
-    runs, healthy_runs = 150, 30
+    runs, healthy_runs = 350, 100
 
     def run(self, kinds: list[str], dice: random.Random, scratch: Path) -> Run:
         first = set(kinds[:1])
         is_roce = bool(first & ONLY_ON_ROCE) or (not first & ONLY_ON_INFINIBAND and dice.random() < 0.3)
         names = [name for name in kinds if name not in (ONLY_ON_INFINIBAND if is_roce else ONLY_ON_ROCE)]
         names = names[: dice.randint(1, 3)]
-        while not (trial := draw(network := Network(is_roce, dice), names, dice)):
+        while not (trial := draw(Network(is_roce, dice), names, dice)):
             names = names[:-1] or names
+        network = trial.load.network
         faults = [expected(trial, cause, seen) for cause, seen in zip(trial.causes, trial.witnesses)]
         (scratch / "faults").write_text("".join(f"{one.kind} {sorted(one.culprit)}: {one.detail}\n" for one in faults))
         arguments = [each.name if isinstance(each, Path) else each for each in write_files(trial, scratch, dice)]

@@ -79,6 +79,11 @@ def write(path: Path, traffic: Traffic, flows: list[Flow], start: float, dice: r
     return path
 
 
+def address_of(network: Network, host: str) -> str:
+    number = network.nodes[host].lid
+    return roce_frames.address(number) if network.is_roce else f"lid:{number}"
+
+
 def write_hosts(path: Path, network: Network) -> Path:
-    path.write_text("".join(f"{roce_frames.address(network.nodes[host].lid)} {host}\n" for host in network.hosts))
+    path.write_text("".join(f"{address_of(network, host)} {host}\n" for host in network.hosts))
     return path

@@ -43,6 +43,9 @@ class Snapshot:
     def __init__(self, network: Network, before: Counts, counts: Counts, at: float) -> None:
         self.network, self.before, self.counts, self.at = network, before, counts, at
         self.index = {name: index for index, name in enumerate(network.tree.nodes)}
+        # Routes to hosts stay as they were. Those to switches carry no job, and are found anew around what is dead.
+        self.host_routes = network.tree.routes
+        network.tree.route()
 
     def sweep(self, port: Port, is_second: bool) -> dict[str, Any]:
         rise = self.counts[port] if is_second else defaultdict(float)
@@ -79,7 +82,7 @@ class Snapshot:
         return line
 
     def table(self, switch: str) -> bytes:
-        """The subnet manager has dropped the LIDs that are gone, and found other ways to switches around a dead one."""
+        """The subnet manager has dropped the LIDs that are gone."""
         tree, table = self.network.tree, bytearray(b"\xff" * (len(self.network.nodes) + 1))
         for node in tree.nodes.values():
             table[node.lid] = (self.host_routes if node.is_host else tree.routes)[switch][node.lid]
@@ -87,13 +90,10 @@ class Snapshot:
 
     def write(self, path: Path, has_tables: bool) -> Path:
         tree = self.network.tree
-        self.host_routes = tree.routes
-        tree.route()
         subnet = {"source": "mlx5_0:1", "adaptive_routing": False, "origin": [0, 1]}
         subnet["managers"] = [{"port": [0, 1], "priority": 0, "state": "master"}]
         subnet["seen_at"] = rfc3339(self.at)
         nodes = [self.node(node, has_tables) for node in tree.nodes.values()]
-        tree.routes = self.host_routes
         lines = [{"fabscope_snapshot": 1, "subnets": 1}, *nodes, {"subnet": subnet}, {"end": True}]
         path.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
         return path

@@ -26,6 +26,10 @@ class Cause:
     name: str = ""
     hosts: list[str] = field(default_factory=list)
 
+    @property
+    def breaks_connections(self) -> bool:
+        return self.links[0].is_dead or self.links[0].link_downs > 0 or self.name == "small-mtu"
+
 
 class Planter:
     """Puts each fault under a leaf of its own, and none under the first, where the subnet manager is."""
@@ -51,6 +55,7 @@ class Planter:
         below = self.network.below
         above = [link for link in self.network.links if below[self.free_leaves[-1]] <= below[link.lower[0]]]
         self.free_leaves.pop()
+        # Without routes, two faults on parallel links could not be told from one.
         taken = [below[link.lower[0]] for link in self.used]
         return self.dice.choice([link for link in above if below[link.lower[0]] not in taken])
 
@@ -120,7 +125,7 @@ class Planter:
     def stalled_host(self) -> Cause:
         """An adapter that takes packets in slowly. It withholds credits on InfiniBand, and sends pauses on RoCE."""
         link = self.host_link()
-        share = self.dice.uniform(0.1, 0.42 if self.network.is_roce else 0.7)
+        share = self.dice.uniform(0.1, 0.44 if self.network.is_roce else 0.77)
         self.network.hosts[link.lower[0]].receive_share = share
         self.send_to(link.lower[0], self.dice.randint(2, 4), link.rate.gigabits * self.dice.uniform(0.85, 1))
         kinds = {SNAPSHOT: "congestion slow-host", MESH: "congestion slow-host"}
@@ -133,7 +138,9 @@ class Planter:
         link, load = self.host_link(), self.dice.uniform(1.1, 3.5)
         self.send_to(link.lower[0], self.dice.randint(4, 7), link.rate.gigabits * load)
         kinds = dict.fromkeys((SNAPSHOT, OWN_HOST, CAPTURE), "congestion")
-        return Cause([link], [kinds], f"offered {load:.1f} times its line rate", is_near_threshold=load < 2.5)
+        # RoCE marks the share of the load that is too much, which is never far above the threshold.
+        is_near = self.network.is_roce
+        return Cause([link], [kinds], f"offered {load:.1f} times its line rate", is_near_threshold=is_near)
 
     def unready_receiver(self) -> Cause:
         link, share = self.host_link(), self.dice.uniform(0.02, 0.1)

@@ -2,13 +2,13 @@
 
 import contextlib
 import sqlite3
-import subprocess
 from pathlib import Path
 
 from measure import FABSCOPE, output_of
 
 from .. import roce_frames
 from ..host_shapes import Driver, Function, Tree
+from ..scoring import check
 from .counters import Counts, wait_ticks
 from .network import Network
 from .traffic import PACKET_BYTES
@@ -47,7 +47,8 @@ class HostFiles:
     def show(self, is_second: bool) -> None:
         network, host, node = self.network, self.network.hosts[self.name], self.network.nodes[self.name]
         link = network.host_link(self.name)
-        function = Function("mlx5_0", "0000:3b:00.0", ROCE if network.is_roce else INFINIBAND, "RAIL", link.rate.gigabits)
+        driver = ROCE if network.is_roce else INFINIBAND
+        function = Function("mlx5_0", "0000:3b:00.0", driver, "RAIL", link.rate.gigabits)
         function.link_layer = "Ethernet" if network.is_roce else "InfiniBand"
         function.rate_name, function.counts = f"{link.rate.lanes}X {link.rate.speed}", self.totals(is_second)
         function.is_up, function.has_address, function.mtu = not (link.is_dead and is_second), network.is_roce, host.mtu
@@ -64,13 +65,11 @@ class HostFiles:
         for name, value in own.items():
             (self.tree.folder / "class/infiniband/mlx5_0" / name).write_text(value + "\n")
 
-    def write_state(self) -> Path:
-        """Gives the state file of the first reading, and leaves the tree at the second."""
-        state = self.folder / "first.state"
+    def write_state(self, state: Path) -> None:
+        """The state file has the first reading, and the tree is left at the second."""
         self.show(False)
-        subprocess.run([FABSCOPE, "check", "--sysfs", self.tree.folder, "--state", state], capture_output=True, timeout=60)
+        check("--sysfs", self.tree.folder, "--state", state)
         self.show(True)
-        return state
 
     def write_store(self) -> Path:
         store, seconds = self.folder / f"{self.name}.db", self.network.seconds

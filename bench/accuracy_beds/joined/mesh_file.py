@@ -104,12 +104,13 @@ class Mesh:
             for probe in range(len(PROBES)):
                 for one, other in pairs:
                     line, is_suspect = self.test(one, other, probe, number)
-                    suspects += [(one, other, probe)] * is_suspect
+                    suspects += [(one, other)] * is_suspect
                     yield line
         # Few suspects are each tested twice more; of many, a sample is.
         again = self.dice.sample(suspects * 2, min(2 * len(suspects), 4 * RETEST_ROUNDS))
-        for turn, (one, other, probe) in enumerate(again):
-            yield self.test(one, other, probe, number + 1 + turn // 4)[0] | {"company": "alone"}
+        for turn, (one, other) in enumerate(again):
+            for probe in range(len(PROBES)):
+                yield self.test(one, other, probe, number + 1 + turn // 4)[0] | {"company": "alone"}
 
     def write(self, path: Path, started: float) -> Path:
         head = {"fabscope_mesh": 1, "modelled": True, "pattern": "pairs", "started": rfc3339(started)}

@@ -86,7 +86,9 @@ class Network:
         """For each host: down if it is below the switch, and otherwise up."""
         up = [link.lower[1] for link in self.links if link.lower[0] == switch]
         down = [link for link in self.links if link.upper[0] == switch]
-        return {host: [link.upper[1] for link in down if host in self.below[link.lower[0]]] or up for host in self.hosts}
+        return {
+            host: [link.upper[1] for link in down if host in self.below[link.lower[0]]] or up for host in self.hosts
+        }
 
     def route(self, dice: random.Random) -> None:
         """Fills the forwarding tables by D-mod-k, or by up/down with each switch's exits dealt out at random."""

@@ -18,8 +18,10 @@ class JoinedFault(Fault):
 
     kinds: set[str] = field(default_factory=set)
     required: set[str] = field(default_factory=set)
-    # The hosts and cables of the flows that it touches. This decides only which fault a wrong finding is listed under.
+    # The hosts and cables of the flows that it touches, and the kinds of finding that it can give rise to there.
+    # These decide only which fault a wrong finding is listed under.
     victims: set[str] = field(default_factory=set)
+    effects: set[str] = field(default_factory=set)
     is_near_threshold: bool = False
 
     def is_found_by(self, kind: str, named: set[str]) -> bool:
@@ -58,11 +60,11 @@ class ScoreByCause(Score):
     def add(self, run: Run, culprit_of: Callable[[Finding], set[str]]) -> list[str]:
         assert isinstance(run, JoinedRun)
         faults = [fault for fault in run.faults if isinstance(fault, JoinedFault)]
-        missed, mistakes = list(faults), []
+        missed, mistakes, mix = list(faults), [], run.mix
 
         def tally(fault: JoinedFault | None, column: str) -> None:
             self.tally[fault.kind if fault else NO_FAULT, column] += 1
-            self.groups[run.mix, column] += 1
+            self.groups[mix, column] += 1
             if fault and fault.is_near_threshold:
                 self.groups["(faults near a threshold)", column] += 1
 
@@ -77,14 +79,17 @@ class ScoreByCause(Score):
                 continue
             behind = [fault for fault in faults if named & (fault.culprit | fault.alike)]
             behind += [fault for fault in faults if named & fault.victims or not named]
+            behind.sort(key=lambda fault: kind not in fault.kinds | fault.effects)
             tally(behind[0] if behind else None, "reported")
             what = f"further {kind} for {behind[0].kind}" if behind else f"false {kind}"
-            mistakes.append(f"{what} on {in_short(named)}, from {run.mix}: {finding['summary']}")
+            mistakes.append(f"{what} on {in_short(named)}, from {mix}: {finding['summary']}")
         if not faults:
             self.healthy_runs += 1
             self.alarms += run.verdict["status"] != "ok"
             mistakes += [] if run.verdict["status"] == "ok" else [f"healthy, and called {run.verdict['status']}"]
-        return mistakes + [f"missed {one.kind} on {in_short(one.culprit)}, from {run.mix}: {one.detail}" for one in missed]
+        for fault in missed:
+            mistakes.append(f"missed {fault.kind} on {in_short(fault.culprit)}, from {mix}: {fault.detail}")
+        return mistakes
 
     def show(self, board: Scoreboard) -> None:
         print(f"  {'Sources':<36} {'Recall':<12} Precision")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import capture_file, limits, mesh_file
 from .counters import Counts
 from .faults import CAPTURE, MESH, OWN_HOST, PEER_HOST, SNAPSHOT, Cause
-from .traffic import PACKET_BYTES, Flow, Traffic
+from .traffic import PACKET_BYTES, TO_MEMORY, Flow, Traffic
 
 MAX_HOSTS = 4
 
@@ -47,12 +47,13 @@ def choose(traffic: Traffic, causes: list[Cause], dice: random.Random) -> Source
     return Sources(
         snapshot=snapshot,
         tables=is_infiniband and dice.random() < 0.7,
-        baseline=snapshot and dice.random() < 0.5,
-        later_dump=snapshot and dice.random() < 0.2,
-        mesh=dice.random() < 0.5,
+        # Only a baseline shows where the hosts of a dead switch were.
+        baseline=snapshot and (dice.random() < 0.5 or any(cause.switch for cause in causes)),
+        later_dump=snapshot and dice.random() < 0.25,
+        mesh=dice.random() < 0.3,
         expect=bool(hosts) and dice.random() < 0.5,
         hosts=dice.sample(hosts, len(hosts)),
-        captured=list(by_pair.values()) if dice.random() < 0.4 else [],
+        captured=list(by_pair.values()) if dice.random() < 0.3 else [],
     )
 
 
@@ -63,9 +64,9 @@ class Witnesses:
         self.traffic, self.network, self.counts, self.cause = traffic, traffic.network, counts, cause
         self.link = cause.links[0]
         self.flows = [flow for flow in traffic.flows if flow.crosses(cause.links)]
-        if cause.hosts and not self.link.is_dead and cause.name != "small-mtu" and not self.link.link_downs:
-            # A fault of a receiver touches only what is sent to it.
-            self.flows = [flow for flow in self.flows if self.link.bit_error_rates or flow.target in cause.hosts]
+        if cause.hosts and not cause.breaks_connections and not self.link.bit_error_rates:
+            # What slows a receiver shows in what is sent to it.
+            self.flows = [flow for flow in self.flows if flow.target in cause.hosts]
 
     def among(self, sources: Sources) -> list[str]:
         """A host's evidence is listed once for each host."""
@@ -86,9 +87,9 @@ class Witnesses:
             return True
         busy, blocked = self.traffic.busy, self.traffic.blocked
         return any(
-            blocked[port] > limits.MARGIN * max(limits.WAIT_TIME_SHARE, limits.WAIT_SHARE * (blocked[port] + busy[port]))
-            for flow in self.flows
-            if flow.bottleneck and flow.bottleneck[0] in (link.lower[0], link.upper[0])
+            blocked[port] / limits.MARGIN
+            > max(limits.WAIT_TIME_SHARE, limits.WAIT_SHARE * (blocked[port] + busy[port]))
+            for flow in filter(self.is_held_back, self.flows)
             for port in self.traffic.backed_up(flow)
         )
 
@@ -108,14 +109,24 @@ class Witnesses:
         return self.cause.name != "slow-receiver"
 
     def transport_suffers(self, host: str) -> bool:
-        own = self.counts[host, 1]
+        own, sent = self.counts[host, 1], [flow for flow in self.flows if flow.source == host]
+        if self.cause.breaks_connections:
+            return bool(sent)
         packets = own["port_xmit_packets"] + own["port_rcv_packets"]
-        return any(flow.source == host for flow in self.flows) and (
-            own["req_transport_retries_exceeded"] > 0
-            or own["packet_seq_err"] > limits.MARGIN * limits.RESEND_SHARE * packets
-            or own["rp_cnp_handled"] > limits.MARGIN * limits.CNP_SHARE * packets
-            or (self.network.is_roce and own["blocked_share"] > limits.MARGIN * limits.PAUSED_SHARE)
-        )
+        if self.link.bit_error_rates:
+            ends = {self.link.lower, self.link.upper}
+            lost = sum(
+                self.traffic.packets(flow.carried) * self.network.packet_loss([*ends & {*flow.path}], PACKET_BYTES)
+                for flow in sent
+            )
+            return lost > limits.MARGIN * limits.RESEND_SHARE * packets
+        is_slowed = own["rp_cnp_handled"] > limits.MARGIN * limits.CNP_SHARE * packets
+        is_paused = self.network.is_roce and own["blocked_share"] > limits.MARGIN * limits.PAUSED_SHARE
+        return any(map(self.is_held_back, sent)) and (is_slowed or is_paused)
+
+    def is_held_back(self, flow: Flow) -> bool:
+        """By this fault, and not by another."""
+        return flow.bottleneck in (self.link.lower, self.link.upper, (self.link.lower[0], TO_MEMORY))
 
     def mesh_sees(self) -> bool:
         link, network = self.link, self.network
@@ -124,7 +135,7 @@ class Witnesses:
             return False
         if link.bit_error_rates:
             return network.packet_loss([link.lower, link.upper], PACKET_BYTES) > 2e-3
-        if link.is_dead or link.link_downs or link.rate != network.rate or self.cause.name == "small-mtu":
+        if self.cause.breaks_connections or link.rate != network.rate:
             return True
         host = self.cause.hosts[0]
         peer = min(network.hosts.keys() - network.below[link.upper[0]])
@@ -142,13 +153,15 @@ class Witnesses:
         if symptom == "packet-loss":
             return bool(self.link.bit_error_rates) and share > 0.005
         if symptom == "congestion":
-            return not self.link.bit_error_rates and share > limits.MARGIN * limits.MARKED_SHARE
-        is_lost = self.link.is_dead or self.link.link_downs
-        return symptom == ("mtu-mismatch" if self.cause.name == "small-mtu" else "peer-silent" if is_lost else None)
+            return self.is_held_back(flow) and share > limits.MARGIN * limits.MARKED_SHARE
+        own_symptom = "mtu-mismatch" if self.cause.name == "small-mtu" else "peer-silent"
+        return self.cause.breaks_connections and symptom == own_symptom
 
 
 def right_kinds(cause: Cause, witnesses: list[str]) -> set[str]:
     """Empty unless two sources see the fault, and one of them can tell its cause."""
+    if cause.switch and not {SNAPSHOT, MESH} & set(witnesses) and witnesses.count(OWN_HOST) < 2:
+        return set()
     for group in cause.kinds if len(witnesses) >= 2 else []:
         if group.keys() & witnesses:
             return {kind for source, kinds in group.items() if source in witnesses for kind in kinds.split()}

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from .network import Link, Network, Port
 
 PACKET_BYTES = 4096
+# No link of a sound fabric is busier than this.
+FULLEST = 0.9
 # A host's way from its adapter to memory and back is shared as a link is, and has these in place of port numbers.
 TO_MEMORY, FROM_MEMORY = -1, -2
 
@@ -42,7 +44,7 @@ def background(network: Network, dice: random.Random) -> list[Flow]:
     for flow in flows:
         for port in flow.path:
             load[port] += flow.offered
-    scale = dice.uniform(0.3, 0.9) * network.rate.gigabits / max(load.values())
+    scale = dice.uniform(0.3, FULLEST) * network.rate.gigabits / max(load.values())
     for flow in flows:
         flow.offered *= scale
     return flows
@@ -60,10 +62,9 @@ class Traffic:
             for port in flow.resources if flow.carried else []:
                 self.busy[port] += flow.carried / self.capacity(port)
                 self.offered[port] += flow.offered
-            for port in self.backed_up(flow):
-                self.blocked[port] += (flow.offered - flow.carried) / self.capacity(port)
-        for port, share in self.blocked.items():
-            self.blocked[port] = max(0, min(share, 1 - self.busy[port]))
+        # The queue of a flow that is held back never empties, so its ports wait whenever they do not send.
+        for port in (port for flow in flows for port in self.backed_up(flow)):
+            self.blocked[port] = max(0, 1 - self.busy[port])
         self.bottlenecks = {flow.bottleneck for flow in flows if flow.bottleneck}
 
     def capacity(self, port: Port) -> float:
