@@ -28,14 +28,16 @@ endfunction()
 
 # fabscope_layer(NAME [USES layer...] [LIBRARIES target...])
 #
-# Makes the library fabscope::NAME from the sources under src/NAME. A layer sees only its own
+# Makes the library fabscope::NAME from the sources under the current folder. A layer sees only its own
 # headers and those of the layers that it USES, so an #include against the layering fails to compile.
 function(fabscope_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
-  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR})
+  file(RELATIVE_PATH relative ${PROJECT_SOURCE_DIR}/src ${folder})
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_root})
-  file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
+  cmake_path(GET relative PARENT_PATH group)
+  file(MAKE_DIRECTORY ${include_root}/${group})
+  file(CREATE_LINK ${folder} ${include_root}/${relative} SYMBOLIC)
 
   fabscope_sources(sources ${folder})
   list(TRANSFORM arg_USES PREPEND fabscope::)
@@ -47,13 +49,15 @@ function(fabscope_layer name)
   fabscope_warnings(fabscope_${name})
 endfunction()
 
-# Adds each folder below this one that has a CMakeLists.txt, and lists their names in VARIABLE.
+# Adds each folder, one or two levels below this one, that has a CMakeLists.txt, and lists their names in
+# VARIABLE.
 function(fabscope_subfolders variable)
-  file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
-  list(TRANSFORM names REPLACE "/.*" "")
+  file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt */*/CMakeLists.txt)
+  list(TRANSFORM names REPLACE "/CMakeLists.txt" "")
   foreach(name IN LISTS names)
     add_subdirectory(${name})
   endforeach()
+  list(TRANSFORM names REPLACE ".*/" "")
   set(${variable} ${names} PARENT_SCOPE)
 endfunction()
 

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "support/frames.h"
 
 namespace fabscope {

@@ -2,8 +2,8 @@
 // seconds that took and the ports that it read.
 #include <iostream>
 
-#include "mgmt/probe.h"
-#include "mgmt/umad.h"
+#include "collect/mgmt/probe.h"
+#include "collect/mgmt/umad.h"
 
 int main() try {
   using namespace fabscope;
@@ -13,9 +13,9 @@ int main() try {
   if (!probe->discover() || !probe->sweep()) return 1;
   for (std::string line; std::getline(std::cin, line);) {
     const Duration start = engine.uptime();
-    if (!probe->sweep() || !probe->fabric().silences.empty()) return 1;
+    if (!probe->sweep() || !probe->fabric().unanswered.empty()) return 1;
     const Duration taken = engine.uptime() - start;
-    const auto was_read = [&](evidence::PortRef port) { return !probe->fabric().latest.at(port).empty(); };
+    const auto was_read = [&](model::PortRef port) { return !probe->fabric().latest.at(port).empty(); };
     std::cout << in_seconds(taken) << ' ' << std::ranges::count_if(probe->fabric().ports(), was_read) << '\n'
               << std::flush;
   }

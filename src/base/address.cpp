@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 namespace fabscope {
 
@@ -25,8 +25,8 @@ void Address::append_to(TextBuffer& out) const {
     }
   } else {
     std::array<std::uint8_t, 16> bytes{};
-    store(bytes.data(), high_, std::endian::big);
-    store(bytes.data() + 8, low_, std::endian::big);
+    put_bytes(bytes.data(), high_, std::endian::big);
+    put_bytes(bytes.data() + 8, low_, std::endian::big);
     append_ipv6(out, bytes);
   }
 }

@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
-#include "base/text_buffer.h"
+#include "base/text/text_buffer.h"
 
 namespace fabscope {
 

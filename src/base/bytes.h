@@ -32,7 +32,7 @@ T load(const std::uint8_t* at, std::endian order) {
 }
 
 template <std::unsigned_integral T>
-void store(std::uint8_t* at, T value, std::endian order) {
+void put_bytes(std::uint8_t* at, T value, std::endian order) {
   if (order != std::endian::native) value = swap_bytes(value);
   std::memcpy(at, &value, sizeof value);
 }

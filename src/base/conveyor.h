@@ -7,7 +7,7 @@
 #include <future>
 #include <mutex>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 
 namespace fabscope {
 

@@ -1,6 +1,6 @@
 #include "base/ids.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 namespace fabscope {
 

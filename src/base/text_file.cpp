@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "base/packing.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/compile.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace fabscope {
 namespace {

@@ -1,13 +1,13 @@
 #include "bench/acceptance.h"
 
-#include "base/parse.h"
-#include "base/units.h"
-#include "bench/plan.h"
+#include "base/text/parse.h"
+#include "base/text/units.h"
+#include "bench/protocol/plan.h"
 
 namespace fabscope::bench {
 namespace {
 
-constexpr std::size_t kMostSizes = 1000;
+constexpr std::size_t kMaxSizes = 1000;
 
 Result<std::uint32_t> parse_message_size(std::string_view text) {
   const auto size = parse_size(text);
@@ -45,7 +45,7 @@ Result<std::vector<std::uint32_t>> parse_sizes(std::string_view text) {
     if (*first > *last) return fail("the range '{}' goes down", item);
     for (std::uint32_t size = *first; size < *last; size = std::max(2 * size, 1U)) sizes.push_back(size);
     sizes.push_back(*last);
-    if (sizes.size() > kMostSizes) return fail("a sweep may have at most {} sizes", grouped(kMostSizes));
+    if (sizes.size() > kMaxSizes) return fail("a sweep may have at most {} sizes", grouped(kMaxSizes));
   }
   return sizes;
 }
@@ -60,7 +60,7 @@ Result<BandwidthLimit> BandwidthLimit::parse(std::string_view text) {
   return BandwidthLimit{std::string(text), *number * *scale, unit == "%"};
 }
 
-void BandwidthLimit::apply(evidence::TestResult& result) const {
+void BandwidthLimit::apply(model::TestResult& result) const {
   if (!result.bytes_per_second) return;
   if (!of_line_rate) {
     if (*result.bytes_per_second < least)
@@ -75,7 +75,7 @@ void BandwidthLimit::apply(evidence::TestResult& result) const {
 }
 
 Result<LatencyLimit> LatencyLimit::parse(std::string_view text) {
-  using evidence::TestLatency;
+  using model::TestLatency;
   static constexpr std::array<LatencyLimit, 7> kStatistics{{{"min", &TestLatency::min},
                                                             {"mean", &TestLatency::mean},
                                                             {"p50", &TestLatency::p50},
@@ -95,7 +95,7 @@ Result<LatencyLimit> LatencyLimit::parse(std::string_view text) {
   return LatencyLimit{found->name, found->statistic, *time};
 }
 
-void LatencyLimit::apply(evidence::TestResult& result) const {
+void LatencyLimit::apply(model::TestResult& result) const {
   if (!result.latency) return;
   if (const Duration found = (*result.latency).*statistic; found > most)
     result.missed.push_back(

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "evidence/link_test.h"
+#include "model/link_test.h"
 
 namespace fabscope::bench {
 
@@ -13,7 +13,7 @@ struct BandwidthLimit {
   /// "90Gb/s", "11GB/s", or "95%" of line rate. A bare number is refused.
   static Result<BandwidthLimit> parse(std::string_view text);
   /// Adds to `missed` if this was a bandwidth test that fell short.
-  void apply(evidence::TestResult& result) const;
+  void apply(model::TestResult& result) const;
 
   std::string text;
   /// Bytes a second, or a fraction.
@@ -24,10 +24,10 @@ struct BandwidthLimit {
 struct LatencyLimit {
   /// "5us" for the median, or "p99=20us" with min, mean, p50, p90, p99, p999 or max.
   static Result<LatencyLimit> parse(std::string_view text);
-  void apply(evidence::TestResult& result) const;
+  void apply(model::TestResult& result) const;
 
   std::string_view name;
-  Duration evidence::TestLatency::* statistic = nullptr;
+  Duration model::TestLatency::* statistic = nullptr;
   Duration most{};
 };
 

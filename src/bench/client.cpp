@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "base/units.h"
-#include "bench/machine.h"
-#include "bench/statistics.h"
+#include "base/text/units.h"
+#include "bench/protocol/statistics.h"
+#include "bench/session/machine.h"
 
 namespace fabscope::bench {
 namespace {
@@ -35,7 +35,7 @@ Descriptor reach(const Target& target, Duration timeout, const std::function<boo
 void greet(Session& session) {
   Control& control = session.control;
   control.send(Tag::plan, session.plan());
-  const auto server = control.receive<evidence::TestEnd>(Tag::identity, "the server's name");
+  const auto server = control.receive<model::TestEnd>(Tag::identity, "the server's name");
   session.peer().host = server.host;
   session.peer().version = server.version;
 }
@@ -104,7 +104,7 @@ void take_statistics(Session& session) {
 }
 
 void judge(Session& session) {
-  evidence::TestResult& result = session.result;
+  model::TestResult& result = session.result;
   add_figures(session.test(), result, session.plan().warm_up);
   result.measured = true;
   result.verified = session.plan().verify || session.test().always_verifies();
@@ -129,7 +129,7 @@ void judge(Session& session) {
   }
 }
 
-evidence::HostSummary to_summary(const wire::qperf::Configuration& configuration) {
+model::HostSummary to_summary(const wire::qperf::Configuration& configuration) {
   return {configuration.node, configuration.cpu, configuration.os, configuration.qperf};
 }
 
@@ -156,7 +156,7 @@ void converse(Session& session, const Target& target) {
   measure(session);
   control.extended() ? take_report(session) : take_statistics(session);
   control.send_bytes(as_bytes(wire::qperf::kAfterTest));
-  for (const auto& lane : session.lanes) lane->close();
+  for (const auto& test_stream : session.test_streams) test_stream->close();
   judge(session);
 }
 
@@ -176,12 +176,12 @@ void salvage_report(Session& session) {
 
 }  // namespace
 
-evidence::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher,
-                              const std::function<bool()>& stop) {
-  evidence::TestResult result{.started = std::chrono::system_clock::now(),
-                              .streams = plan.streams,
-                              .client = identify_host(),
-                              .server = {.host = target.host}};
+model::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher,
+                           const std::function<bool()>& stop) {
+  model::TestResult result{.started = std::chrono::system_clock::now(),
+                           .streams = plan.streams,
+                           .client = identify_host(),
+                           .server = {.host = target.host}};
   std::optional<Control> control;
   std::optional<Session> session;
   try {

@@ -1,8 +1,8 @@
 // Runs one test against one server, which may be fabscope or stock qperf.
 #pragma once
 
-#include "base/interrupt.h"
-#include "bench/session.h"
+#include "base/os/interrupt.h"
+#include "bench/session/session.h"
 
 namespace fabscope::bench {
 
@@ -16,7 +16,7 @@ struct Target {
 };
 
 /// Whatever goes wrong is in the result. Once `stop` is true, the test ends early with what it has.
-evidence::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher = {},
-                              const std::function<bool()>& stop = interrupted);
+model::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher = {},
+                           const std::function<bool()>& stop = interrupted);
 
 }  // namespace fabscope::bench

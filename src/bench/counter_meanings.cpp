@@ -5,7 +5,7 @@
 #include <cctype>
 #include <string>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::bench {
 namespace {

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "bench/counter_meanings.h"
-#include "host/ethtool.h"
-#include "host/sysfs.h"
+#include "collect/host/ethtool.h"
+#include "collect/host/sysfs.h"
 
 namespace fabscope::bench {
 namespace {
@@ -16,11 +16,11 @@ std::vector<std::string> words_of(const std::string& line) {
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
-evidence::NamedCounters device_counters(const std::string& interface) {
+model::NamedCounters device_counters(const std::string& interface) {
   constexpr std::array kColumns{"rx_bytes",  "rx_packets", "rx_errors", "rx_dropped", "rx_fifo",
                                 "",          "",           "",          "tx_bytes",   "tx_packets",
                                 "tx_errors", "tx_dropped", "tx_fifo",   "",           "tx_carrier"};
-  evidence::NamedCounters counters = host::link_statistics(interface);
+  model::NamedCounters counters = host::link_statistics(interface);
   std::ifstream file("/proc/net/dev");
   for (std::string name; std::getline(file >> std::ws, name);) {
     if (!name.starts_with(interface + ':')) continue;
@@ -32,8 +32,8 @@ evidence::NamedCounters device_counters(const std::string& interface) {
 }
 
 /// IPv4's file has a row of names above each row of numbers; the others have a name and a number a line.
-evidence::NamedCounters protocol_counters(Transport transport) {
-  evidence::NamedCounters all;
+model::NamedCounters protocol_counters(Transport transport) {
+  model::NamedCounters all;
   std::ifstream table("/proc/net/snmp");
   for (std::string names, numbers; std::getline(table, names) && std::getline(table, numbers);) {
     const std::vector<std::string> columns = words_of(names);
@@ -59,28 +59,27 @@ evidence::NamedCounters protocol_counters(Transport transport) {
 }
 
 /// mlx5 counts each flushed request among the completions with errors too.
-void excuse_flushes(std::vector<evidence::CounterChange>& changes) {
+void excuse_flushes(std::vector<model::CounterChange>& changes) {
   constexpr std::string_view kEnding = "cqe_error";
-  for (evidence::CounterChange& errors : changes) {
+  for (model::CounterChange& errors : changes) {
     if (!errors.name.ends_with(kEnding)) continue;
     const std::string name = errors.name.substr(0, errors.name.size() - kEnding.size()) + "cqe_flush_error";
-    const auto flushes = std::ranges::find(changes, name, &evidence::CounterChange::name);
+    const auto flushes = std::ranges::find(changes, name, &model::CounterChange::name);
     if (flushes != changes.end() && flushes->change >= errors.change) errors.meaning.clear();
   }
 }
 
 }  // namespace
 
-CounterSample sample_counters(const evidence::TestEnd& end, Transport transport) {
+CounterSample sample_counters(const model::TestEnd& end, Transport transport) {
   if (end.port) return {{end.port->name(), host::read_port_counters(end.port->device, end.port->number)}};
   return {{end.interface, device_counters(end.interface)}, {"kernel", protocol_counters(transport)}};
 }
 
-std::vector<evidence::CounterChange> changes_between(const CounterSample& before,
-                                                     const CounterSample& after) {
-  std::vector<evidence::CounterChange> changes;
+std::vector<model::CounterChange> changes_between(const CounterSample& before, const CounterSample& after) {
+  std::vector<model::CounterChange> changes;
   for (const auto& [source, counters] : before) {
-    const evidence::NamedCounters& later = after.at(source);
+    const model::NamedCounters& later = after.at(source);
     for (const auto& [name, start] : counters) {
       if (const auto end = later.find(name); end != later.end() && end->second > start)
         changes.push_back({source, name, end->second - start, std::string(meaning_of_counter(name))});

@@ -3,19 +3,19 @@
 
 #include <map>
 
-#include "bench/catalogue.h"
-#include "evidence/link_test.h"
+#include "bench/protocol/test_list.h"
+#include "model/link_test.h"
 
 namespace fabscope::bench {
 
 /// By source.
-using CounterSample = std::map<std::string, evidence::NamedCounters>;
+using CounterSample = std::map<std::string, model::NamedCounters>;
 
 /// Those of the RDMA port, or else of the network device and the protocol. They count all the traffic of the
 /// host, not only the test's.
-CounterSample sample_counters(const evidence::TestEnd& end, Transport transport);
+CounterSample sample_counters(const model::TestEnd& end, Transport transport);
 
 /// Those that rose, the ones that mean trouble first.
-std::vector<evidence::CounterChange> changes_between(const CounterSample& before, const CounterSample& after);
+std::vector<model::CounterChange> changes_between(const CounterSample& before, const CounterSample& after);
 
 }  // namespace fabscope::bench

@@ -2,19 +2,19 @@
 
 #include "capture/process/signals.h"
 #include "capture/source/ports.h"
-#include "host/sysfs.h"
+#include "collect/host/sysfs.h"
 
 namespace fabscope::capture {
 namespace {
 
-using evidence::CaptureEnd;
-using evidence::CaptureSummary;
+using model::CaptureEnd;
+using model::CaptureSummary;
 using Clock = std::chrono::steady_clock;
 
 /// How long a packet may wait in our own buffer. A source that falls silent adds a tick to it.
 constexpr Duration kFlushInterval = 20ms;
 /// A recorder with no limit runs for months.
-constexpr std::size_t kMostIncidentsListed = 10'000;
+constexpr std::size_t kMaxIncidentsListed = 10'000;
 
 /// From the source, through the selector and perhaps the recorder, to the output.
 class Pipeline final : public Sink {
@@ -71,7 +71,7 @@ class Pipeline final : public Sink {
     recorder_->add(kept, selector_.symptom());
   }
 
-  void count_dropped(evidence::DropPlace place, std::uint64_t count) override {
+  void count_dropped(model::DropPlace place, std::uint64_t count) override {
     summary_.drops.add(place, count);
     if (recorder_) return recorder_->add_drops(place, count);
     output_.add_drops(place, count);
@@ -82,7 +82,7 @@ class Pipeline final : public Sink {
 
   bool proceed(bool idle) override {
     if (recorder_) {
-      if (take_trigger_signal() && recorder_->is_waiting()) fire({time_now(), evidence::Trigger::signal});
+      if (take_trigger_signal() && recorder_->is_waiting()) fire({time_now(), model::Trigger::signal});
       recorder_->work(idle);
     }
     const Clock::time_point now = Clock::now();
@@ -108,17 +108,17 @@ class Pipeline final : public Sink {
 
   /// By the packets' clock, as far as that can be told.
   [[nodiscard]] Time time_now() const {
-    const bool is_foreign = summary_.tap.clock == evidence::CaptureClock::stream ||
-                            summary_.tap.clock == evidence::CaptureClock::adapter;
+    const bool is_foreign = summary_.tap.clock == model::CaptureClock::stream ||
+                            summary_.tap.clock == model::CaptureClock::adapter;
     return is_foreign && latest_packet_ ? *latest_packet_ : std::chrono::system_clock::now();
   }
 
-  void fire(evidence::Incident incident, const packets::Record* trigger = nullptr) {
+  void fire(model::Incident incident, const packets::Record* trigger = nullptr) {
     if (!recorder_ || !summary_.incidents) return;
     recorder_->fire(incident.time, trigger);
     incident.file = output_.file_name();
     if (listener_.fired) listener_.fired(incident);
-    if (summary_.incidents->size() < kMostIncidentsListed) summary_.incidents->push_back(std::move(incident));
+    if (summary_.incidents->size() < kMaxIncidentsListed) summary_.incidents->push_back(std::move(incident));
   }
 
   const Listener& listener_;
@@ -137,9 +137,9 @@ class Pipeline final : public Sink {
 
 Result<std::unique_ptr<Source>> open_source(const SourcePlan& plan, const Listener& listener) {
   if (plan.stream) return open_stream(plan, *plan.stream);
-  std::vector<evidence::Problem> problems;
-  const evidence::Host host = host::read_this_machine(problems);
-  for (const evidence::Problem& problem : problems) listener.warn(problem.source + ": " + problem.text);
+  std::vector<model::Problem> problems;
+  const model::Host host = host::read_this_machine(problems);
+  for (const model::Problem& problem : problems) listener.warn(problem.source + ": " + problem.text);
   if (plan.interface) {
     auto source = open_interface(plan, *plan.interface, nullptr);
     if (const auto warning = bypass_warning(host, *plan.interface); warning && source)
@@ -148,7 +148,7 @@ Result<std::unique_ptr<Source>> open_source(const SourcePlan& plan, const Listen
   }
   const auto port = choose_port(host, plan.device);
   if (!port) return fail(port.error());
-  if (port->method == evidence::CaptureMethod::interface)
+  if (port->method == model::CaptureMethod::interface)
     return open_interface(plan, port->interface.value_or(""), &*port);
   return open_sniffer(plan, *port);
 }
@@ -185,9 +185,8 @@ Result<CaptureSummary> run_capture(Plan plan, const Listener& listener) {
     return fail(suits.error());
 
   // The kernel's ring bridges a slow disk. A sniffer's buffers are too few, and compressing takes too long.
-  const evidence::CaptureMethod method = source.tap().method;
-  const bool is_sniffer =
-      method == evidence::CaptureMethod::verbs || method == evidence::CaptureMethod::firmware;
+  const model::CaptureMethod method = source.tap().method;
+  const bool is_sniffer = method == model::CaptureMethod::verbs || method == model::CaptureMethod::firmware;
   if (Buffering& buffering = plan.output.buffering;
       (is_sniffer || plan.output.format.compress) && !buffering.threaded && !buffering.hold) {
     buffering = {.chunk_size = std::size_t{2} << 20, .threaded = true};

@@ -26,14 +26,14 @@ struct Listener {
   /// The source is open and no file has been changed. An error ends the capture there.
   std::function<Result<>(const Source&)> opened;
   /// From now on every packet is accounted for.
-  std::function<void(const evidence::Tap&)> started;
+  std::function<void(const model::Tap&)> started;
   /// About once a second.
-  std::function<void(const evidence::CaptureSummary&)> progressed;
-  std::function<void(const evidence::Incident&)> fired;
+  std::function<void(const model::CaptureSummary&)> progressed;
+  std::function<void(const model::Incident&)> fired;
 };
 
 /// Runs until a signal, a limit or a fault. It takes over the process's signals, and gives up its
 /// privileges. It fails only if the capture cannot start; a later fault is in the summary.
-Result<evidence::CaptureSummary> run_capture(Plan plan, const Listener& listener);
+Result<model::CaptureSummary> run_capture(Plan plan, const Listener& listener);
 
 }  // namespace fabscope::capture

@@ -3,5 +3,6 @@ target_compile_definitions(fabscope_cli PRIVATE FABSCOPE_VERSION="${PROJECT_VERS
 
 add_executable(fabscope main.cpp)
 # Nothing refers to a command: it registers itself.
-target_link_libraries(fabscope PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,fabscope::cli>)
+target_link_libraries(fabscope PRIVATE fabscope::commands fabscope::cli)
+set_property(TARGET fabscope PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,fabscope_commands,fabscope_cli")
 fabscope_warnings(fabscope)

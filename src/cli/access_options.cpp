@@ -1,7 +1,7 @@
 #include "cli/access_options.h"
 
-#include "base/moment.h"
-#include "base/text.h"
+#include "base/text/moment.h"
+#include "base/text/text.h"
 #include "wire/opa/frame.h"
 
 namespace fabscope::cli {

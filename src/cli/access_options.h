@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "mgmt/sa/session.h"
+#include "collect/mgmt/sa/session.h"
 
 namespace fabscope::cli {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/key_option.h"

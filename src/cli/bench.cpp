@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "bench/acceptance.h"
 #include "bench/client.h"
 #include "cli/console.h"
 #include "cli/test_options.h"
-#include "report/link_test.h"
+#include "report/link_test/link_test.h"
 
 namespace fabscope::cli {
 namespace {
@@ -116,7 +116,7 @@ class Bench final : public Command {
 
  private:
   using Sweep = std::vector<bench::Plan>;
-  using Kind = evidence::TestFailure::Kind;
+  using Kind = model::TestFailure::Kind;
 
   [[nodiscard]] Result<std::vector<Sweep>> plan() const {
     if (tests_.empty()) return fail("name a host, and then a test such as tcp_bw or rc_lat");
@@ -139,7 +139,7 @@ class Bench final : public Command {
   bool measure(const Sweep& sweep) {
     for (const bench::Plan& plan : sweep) {
       TestProgress progress(plan, progress_);
-      evidence::TestResult& result = results_.emplace_back(
+      model::TestResult& result = results_.emplace_back(
           bench::run_test(target_, plan, [&](const bench::Progress& now) { progress.show(now); }));
       titles_.push_back(sweep.size() == 1
                             ? result.test
@@ -158,7 +158,7 @@ class Bench final : public Command {
     int status = interrupted() ? kFailure : kSuccess;
     const bool repeat = format_.json() || isatty(STDOUT_FILENO) == 0;
     for (std::size_t index = 0; index < results_.size(); ++index) {
-      const evidence::TestResult& result = results_[index];
+      const model::TestResult& result = results_[index];
       if (result.failure && repeat) Console::say(titles_[index] + ": " + result.failure->cause);
       for (const std::string& miss : result.missed) {
         if (repeat) Console::say(titles_[index] + ": " + miss);
@@ -177,7 +177,7 @@ class Bench final : public Command {
   std::vector<bench::LatencyLimit> latency_limits_;
   bool progress_ = false;
   FormatOptions format_;
-  std::vector<evidence::TestResult> results_;
+  std::vector<model::TestResult> results_;
   std::vector<std::string> titles_;  ///< of each result
 };
 

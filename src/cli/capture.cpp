@@ -3,16 +3,16 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "capture/session.h"
 #include "capture/sniffer/firmware.h"
 #include "capture/source/bpf.h"
 #include "capture/source/ports.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "host/sysfs.h"
-#include "report/live_capture.h"
+#include "collect/host/sysfs.h"
+#include "report/capture/live_capture.h"
 #include "wire/link.h"
 
 namespace fabscope::cli {
@@ -35,7 +35,7 @@ Result<Duration> capture_time_span(std::string_view text) {
 /// A line on a terminal that the next one replaces.
 class CaptureProgress {
  public:
-  void show(const evidence::CaptureSummary& summary) {
+  void show(const model::CaptureSummary& summary) {
     if (!is_terminal_) return;
     put(fmt::format("\r{} written, {} dropped\x1b[K", grouped(summary.written),
                     grouped(summary.drops.counted())));
@@ -94,8 +94,8 @@ class Capture final : public Command {
         {"-Y,--filter", "EXPR", "Keep only the packets that match a filter of decode's",
          into(selection.filter, packets::Filter::parse)},
         {"--direction", "WAY", "rx, tx or both (the default)", &direction_, {"rx", "tx", "both"}},
-        {"-c,--count", "N", "Stop after writing this many packets", into(output.most_packets, at_least_one)},
-        {"--max-size", "SIZE", "Stop before writing more than this", into(output.most_bytes, file_size)},
+        {"-c,--count", "N", "Stop after writing this many packets", into(output.max_packets, at_least_one)},
+        {"--max-size", "SIZE", "Stop before writing more than this", into(output.max_bytes, file_size)},
         {"--duration", "TIME", "Stop after this long", into(plan_.duration, capture_time_span)},
         {"--rotate-size", "SIZE", "Start the next numbered file at this size",
          into(output.rotate_bytes, file_size)},
@@ -138,7 +138,7 @@ class Capture final : public Command {
 
  private:
   int list(Console& console) const {
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     const auto ports = capture::capture_ports(host::read_this_machine(problems));
     const bool partial = Console::say(problems);
     console.print(format_.json() ? report::capture_ports_json(ports)
@@ -148,7 +148,7 @@ class Capture final : public Command {
 
   [[nodiscard]] int detach() const {
     if (!plan_.source.device) return refuse("--detach writes to an adapter, so name it with --device");
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     const auto port = capture::choose_port(host::read_this_machine(problems), plan_.source.device);
     Console::say(problems);
     const Result<bool> was_ours = port ? capture::detach_firmware_sniffer(*port) : fail(port.error());
@@ -219,13 +219,13 @@ class Capture final : public Command {
     capture::Listener listener{
         .warn = [&](const std::string& message) { progress.say("warning: " + message); },
         .started =
-            [&](const evidence::Tap& tap) {
+            [&](const model::Tap& tap) {
               progress.say(report::tap_line(tap));
               if (plan_.recorder.awaits_failure)
                 progress.say(
                     "recording until a connection fails; --incidents 1 stops after the first incident");
             },
-        .fired = [&](const evidence::Incident& incident) { progress.say(report::incident_line(incident)); }};
+        .fired = [&](const model::Incident& incident) { progress.say(report::incident_line(incident)); }};
     // Whoever reads the pipe is likely to print on the same terminal.
     if (!to_standard_output) listener.progressed = [&](const auto& so_far) { progress.show(so_far); };
 

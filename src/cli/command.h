@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 
 namespace fabscope::cli {
 

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::cli {
 namespace {
@@ -60,9 +60,9 @@ void Console::say(std::string_view message) {
   static_cast<void>(std::fputs(line.c_str(), stderr));  // there is nowhere left to report a failure
 }
 
-bool Console::say(const std::vector<evidence::Problem>& problems) {
+bool Console::say(const std::vector<model::Problem>& problems) {
   bool lost_evidence = false;
-  for (const evidence::Problem& problem : problems) {
+  for (const model::Problem& problem : problems) {
     say((problem.loses_evidence ? "" : "warning: ") + problem.source + ": " + problem.text);
     lost_evidence = lost_evidence || problem.loses_evidence;
   }

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "base/file.h"
-#include "evidence/capture.h"
+#include "base/os/file.h"
+#include "model/capture.h"
 #include "report/sink.h"
 #include "report/style.h"
 
@@ -26,7 +26,7 @@ class Console {
   /// One line on standard error, made printable.
   static void say(std::string_view message);
   /// True if any of them lost evidence.
-  static bool say(const std::vector<evidence::Problem>& problems);
+  static bool say(const std::vector<model::Problem>& problems);
 
   [[nodiscard]] const report::Style& style() const { return style_; }
 

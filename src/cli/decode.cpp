@@ -1,4 +1,4 @@
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "packets/file/output_file.h"

@@ -1,7 +1,7 @@
 #include "cli/fabric_input.h"
 
-#include "base/interrupt.h"
-#include "base/units.h"
+#include "base/os/interrupt.h"
+#include "base/text/units.h"
 #include "cli/console.h"
 #include "cli/input_files.h"
 
@@ -23,9 +23,9 @@ void FabricInput::read(const std::vector<std::string>& files) {
 }
 
 void FabricInput::prefer_added() {
-  std::vector<evidence::Fabric>& views = contents_.fabrics;
+  std::vector<model::Fabric>& views = contents_.fabrics;
   const auto added = std::span(views).first(added_);
-  const auto is_superseded = [&](const evidence::Fabric& view) {
+  const auto is_superseded = [&](const model::Fabric& view) {
     if (std::ranges::none_of(added, [&](const auto& kept) { return topology::overlap(kept, view); }))
       return false;
     problems.push_back({view.subnets.front().source, "is left out for the store's view of that time", false});
@@ -41,10 +41,10 @@ bool FabricInput::go_live() {
   return found.has_value();
 }
 
-std::optional<evidence::Fabric> FabricInput::take() {
+std::optional<model::Fabric> FabricInput::take() {
   if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
   const bool has_only_names = contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
-  if (has_only_names && !files_.empty() && std::ranges::none_of(problems, &evidence::Problem::loses_evidence))
+  if (has_only_names && !files_.empty() && std::ranges::none_of(problems, &model::Problem::loses_evidence))
     problems.push_back({input_name(files_.front()),
                         "is a node name map, which names the nodes of a topology and is none itself; "
                         "for the live fabric, give it with --node-name-map"});
@@ -57,32 +57,32 @@ std::optional<evidence::Fabric> FabricInput::take() {
   return fabric;
 }
 
-bool FabricInput::report(const std::optional<evidence::Fabric>& fabric) const {
-  constexpr std::size_t kMostNamed = 10;
+bool FabricInput::report(const std::optional<model::Fabric>& fabric) const {
+  constexpr std::size_t kMaxNamed = 10;
   const bool lost = Console::say(problems);
   if (!fabric) return true;
-  for (std::size_t index = 0; index < std::min(fabric->silences.size(), kMostNamed); ++index) {
-    const evidence::Silence& silence = fabric->silences[index];
+  for (std::size_t index = 0; index < std::min(fabric->unanswered.size(), kMaxNamed); ++index) {
+    const model::UnansweredQuery& silence = fabric->unanswered[index];
     Console::say(fmt::format("the {} of {}: {}", name_of(silence.subject),
                              named_port(*fabric, silence.port).text(), silence.reason));
   }
-  if (fabric->silences.size() > kMostNamed)
-    Console::say(counted(fabric->silences.size(), "request") + " in all went unanswered");
-  if (!fabric->twins.empty())
+  if (fabric->unanswered.size() > kMaxNamed)
+    Console::say(counted(fabric->unanswered.size(), "request") + " in all went unanswered");
+  if (!fabric->duplicate_guids.empty())
     Console::say("two devices have one GUID, and only one is shown; 'fabscope check' says where");
-  return lost || !fabric->silences.empty() || !fabric->twins.empty();
+  return lost || !fabric->unanswered.empty() || !fabric->duplicate_guids.empty();
 }
 
 std::vector<std::string> FabricInput::gaps() const {
   std::vector<std::string> gaps;
-  for (const evidence::Problem& problem : problems) {
+  for (const model::Problem& problem : problems) {
     if (problem.loses_evidence) gaps.push_back(fmt::format("{}: {:.1000}", problem.source, problem.text));
   }
   return gaps;
 }
 
-bool FabricInput::is_partial(const evidence::Fabric& fabric) const {
-  return std::ranges::any_of(fabric.subnets, [&](const evidence::Subnet& subnet) {
+bool FabricInput::is_partial(const model::Fabric& fabric) const {
+  return std::ranges::any_of(fabric.subnets, [&](const model::Subnet& subnet) {
     return std::ranges::count(partial_sources_, subnet.source) > 0;
   });
 }

@@ -15,7 +15,7 @@ class FabricInput {
   /// Of a store, the last sweep counts.
   void read(const std::vector<std::string>& files);
   /// One that came from elsewhere, such as a store. Before `read`.
-  void add(evidence::Fabric fabric) {
+  void add(model::Fabric fabric) {
     contents_.fabrics.push_back(std::move(fabric));
     ++added_;
   }
@@ -30,19 +30,19 @@ class FabricInput {
   LiveFabric* live() { return live_ ? &*live_ : nullptr; }
 
   /// What was read can be taken once; the live fabric, again and again as more is asked.
-  std::optional<evidence::Fabric> take();
+  std::optional<model::Fabric> take();
 
   /// Says each problem and the first few silences. True if any evidence was lost.
-  [[nodiscard]] bool report(const std::optional<evidence::Fabric>& fabric) const;
+  [[nodiscard]] bool report(const std::optional<model::Fabric>& fabric) const;
 
   /// The problems that lost evidence, which a file that is written from the fabric must pass on.
   [[nodiscard]] std::vector<std::string> gaps() const;
   /// Whether `fabric` came from a file that is known to lack part of it.
-  [[nodiscard]] bool is_partial(const evidence::Fabric& fabric) const;
+  [[nodiscard]] bool is_partial(const model::Fabric& fabric) const;
 
-  std::vector<evidence::Problem> problems;
+  std::vector<model::Problem> problems;
   /// Older views of the subnets that `take` gave.
-  std::vector<evidence::Fabric> earlier;
+  std::vector<model::Fabric> earlier;
 
  private:
   LiveOptions live_options_;

@@ -26,14 +26,14 @@ class Flows final : public Command {
 
   int run(Console& console) override {
     if (files_.empty()) return refuse("name a capture");
-    const evidence::Evidence evidence = packets::analyse_captures(files_);
+    const model::Evidence evidence = packets::analyse_captures(files_);
     const bool partial = Console::say(evidence.problems);
     if (evidence.captures.empty()) return kFailure;
 
     if (format_.json()) {
       report::write_flows_json(evidence, console.sink());
     } else {
-      for (const evidence::Capture& capture : evidence.captures) {
+      for (const model::Capture& capture : evidence.captures) {
         if (&capture != &evidence.captures.front()) console.print("\n");
         console.print(report::flows_text(capture, console.style()));
       }

@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "base/packing.h"
-#include "history/recall.h"
 #include "mesh/results_file.h"
 #include "packets/file/compression.h"
+#include "store/recall/recall.h"
 
 namespace fabscope::cli {
 namespace {
@@ -23,19 +23,19 @@ bool is_binary(std::string_view start) {
 }
 
 void read_text_input(const std::string& path, topology::ReadFormat read, topology::Contents& contents,
-                     std::vector<evidence::Problem>& problems) {
+                     std::vector<model::Problem>& problems) {
   Result<Lines> lines = open_text(path);
   if (!lines) return problems.push_back({input_name(path), lines.error().message});
   topology::read_text(input_name(path), std::move(*lines), contents, problems, read);
 }
 
 void read_last_sweep(const std::string& path, topology::Contents& contents,
-                     std::vector<evidence::Problem>& problems) {
-  Result<history::Reader> reader = history::Reader::open({path});
-  Result<history::Recollection> found = reader ? recall(*reader, {path}) : fail(reader.error());
+                     std::vector<model::Problem>& problems) {
+  Result<store::Reader> reader = store::Reader::open({path});
+  Result<store::HistoryWindow> found = reader ? recall(*reader, {path}) : fail(reader.error());
   if (!found) return problems.push_back({input_name(path), found.error().message});
   for (std::string& problem : reader->problems()) problems.push_back({path, std::move(problem)});
-  auto* fabric = std::get_if<evidence::Fabric>(&found->scene);
+  auto* fabric = std::get_if<model::Fabric>(&found->snapshot);
   if (fabric == nullptr)
     return problems.push_back({path, "is a store of one host's adapters, which has no topology"});
   if (const auto& seen_at = fabric->subnets.front().seen_at)
@@ -52,14 +52,14 @@ FileKind kind_of_file(const std::string& path) {
   constexpr std::size_t kShortestText = 4;
   Result<File> file = File::open_to_preview(path);
   if (!file || file->is_terminal()) return FileKind::other;
-  if (path != "-" && history::starts_as_store(file->peek(kPackingProbeSize))) return FileKind::store;
+  if (path != "-" && store::starts_as_store(file->peek(kPackingProbeSize))) return FileKind::store;
   packets::Input input = decompressing(std::move(*file));
   const auto start = [&] { return as_text(input.window()); };
   // A live capture may send its header and then nothing for a long time, so this waits for no more than it
   // needs.
   while (start().size() < kPackingProbeSize && !is_binary(start()) && input.fill(start().size() + 1)) {
   }
-  if (history::starts_as_store(start())) return FileKind::streamed_store;
+  if (store::starts_as_store(start())) return FileKind::streamed_store;
   if (start().starts_with("\xff\xfe") || start().starts_with("\xfe\xff")) return FileKind::text;
   if (start().size() < kShortestText || is_binary(start())) return FileKind::other;
   // In steps, so that a small file does not pay for a large buffer.
@@ -87,7 +87,7 @@ Result<Lines> open_text(const std::string& path) {
 }
 
 void read_fabric_file(const std::string& path, topology::Contents& contents,
-                      std::vector<evidence::Problem>& problems) {
+                      std::vector<model::Problem>& problems) {
   const FileKind kind = kind_of_file(path);
   if (kind == FileKind::store) return read_last_sweep(path, contents, problems);
   if (kind == FileKind::streamed_store)
@@ -101,7 +101,7 @@ void read_fabric_file(const std::string& path, topology::Contents& contents,
 }
 
 Result<> read_name_map_files(const std::vector<std::string>& paths, topology::Contents& contents,
-                             std::vector<evidence::Problem>& problems) {
+                             std::vector<model::Problem>& problems) {
   for (const std::string& path : paths) {
     const std::size_t before = contents.names.size();
     const std::size_t first_problem = problems.size();

@@ -24,11 +24,11 @@ Result<Lines> open_text(const std::string& path);
 
 /// Text that describes a fabric, or a store, of which the last sweep counts.
 void read_fabric_file(const std::string& path, topology::Contents& contents,
-                      std::vector<evidence::Problem>& problems);
+                      std::vector<model::Problem>& problems);
 
 /// For `--node-name-map`, which takes nothing else. A bad line is a problem, and a file with no entry an
 /// error.
 Result<> read_name_map_files(const std::vector<std::string>& paths, topology::Contents& contents,
-                             std::vector<evidence::Problem>& problems);
+                             std::vector<model::Problem>& problems);
 
 }  // namespace fabscope::cli

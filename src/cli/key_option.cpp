@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/key_file.h"
-#include "base/text.h"
+#include "base/text/key_file.h"
+#include "base/text/text.h"
 
 namespace fabscope::cli {
 namespace {

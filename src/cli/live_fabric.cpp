@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "cli/console.h"
-#include "mgmt/opa/probe.h"
+#include "collect/mgmt/opa/probe.h"
 
 namespace fabscope::cli {
 namespace {
@@ -23,16 +23,15 @@ Result<std::vector<mgmt::LocalPort>> ports_to_ask(const std::vector<DeviceChoice
   return choices.empty() ? ports_with_subnets(std::move(all)) : chosen;
 }
 
-bool has_port(const evidence::Fabric& fabric, Guid guid) {
-  return std::ranges::any_of(fabric.nodes, [&](const evidence::Node& node) {
-    return std::ranges::count(node.ports, guid, &evidence::Port::guid) > 0;
+bool has_port(const model::Fabric& fabric, Guid guid) {
+  return std::ranges::any_of(fabric.nodes, [&](const model::Node& node) {
+    return std::ranges::count(node.ports, guid, &model::Port::guid) > 0;
   });
 }
 
 }  // namespace
 
-Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
-                                        std::vector<evidence::Problem>& problems) {
+Result<LiveFabric> LiveFabric::discover(const LiveOptions& options, std::vector<model::Problem>& problems) {
   if (const auto m_key = options.m_key.key(); !m_key) return fail(m_key.error());
   const auto executive = options.executive.address();
   if (!executive) return fail(executive.error());
@@ -41,7 +40,7 @@ Result<LiveFabric> LiveFabric::discover(const LiveOptions& options,
   if (!ports) return fail(ports.error());
 
   LiveFabric live(problems, options.tells_progress);
-  std::vector<evidence::Problem> failures;
+  std::vector<model::Problem> failures;
   const auto note = [&](const std::string& source, const Result<>& added) {
     if (!added) failures.push_back({source, added.error().message});
   };
@@ -82,7 +81,7 @@ Result<> LiveFabric::add(const mgmt::Access& access, const std::string& source) 
 }
 
 Result<> LiveFabric::add(Subnet subnet) {
-  const evidence::Fabric& fabric = subnet.probe->fabric();
+  const model::Fabric& fabric = subnet.probe->fabric();
   tell_terminal("discovering the subnet of " + fabric.subnets.front().source);
   Result<> found = subnet.probe->discover();
   // Half of an administrator's tables would make every cable look missing.
@@ -121,7 +120,7 @@ void LiveFabric::watch(Duration interval) {
 LiveFabric::Followed LiveFabric::follow(bool rediscover) {
   Followed followed;
   for (Subnet& subnet : subnets_) {
-    const evidence::Fabric& fabric = subnet.probe->fabric();
+    const model::Fabric& fabric = subnet.probe->fabric();
     // After a failure, the topology that is kept may be stale.
     const Result<bool> rediscovered = subnet.probe->follow(rediscover || !subnet.failure.empty());
     subnet.failure = rediscovered ? "" : rediscovered.error().message;
@@ -136,12 +135,12 @@ void LiveFabric::tell_terminal(std::string_view message) const {
   if (tells_progress_ && ::isatty(STDERR_FILENO) != 0) Console::say(message);
 }
 
-void LiveFabric::identify(const std::vector<evidence::Cable*>& cables) {
+void LiveFabric::identify(const std::vector<model::Cable*>& cables) {
   for_each([&](mgmt::Probe& probe) {
-    const evidence::Fabric& fabric = probe.fabric();
-    std::vector<evidence::PortRef> ports;
-    std::vector<evidence::Cable*> wanted;
-    for (evidence::Cable* cable : cables) {
+    const model::Fabric& fabric = probe.fabric();
+    std::vector<model::PortRef> ports;
+    std::vector<model::Cable*> wanted;
+    for (model::Cable* cable : cables) {
       const auto node = fabric.find(cable->ends[0].guid);
       if (!node || !fabric.has({*node, cable->ends[0].number.value_or(0)})) continue;
       ports.push_back({*node, cable->ends[0].number.value_or(0)});
@@ -160,8 +159,8 @@ void LiveFabric::identify_all() {
   for_each([](mgmt::Probe& probe) { return probe.identify_cables(probe.fabric().cables()); });
 }
 
-std::vector<evidence::Fabric> LiveFabric::subnets() const {
-  std::vector<evidence::Fabric> fabrics;
+std::vector<model::Fabric> LiveFabric::subnets() const {
+  std::vector<model::Fabric> fabrics;
   fabrics.reserve(subnets_.size());
   for (const Subnet& subnet : subnets_) {
     if (const auto& before = subnet.probe->before_change()) fabrics.push_back(*before);

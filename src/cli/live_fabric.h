@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/live_options.h"
-#include "evidence/naming.h"
-#include "evidence/problem.h"
-#include "mgmt/probe.h"
+#include "collect/mgmt/probe.h"
+#include "model/naming.h"
+#include "model/problem.h"
 
 namespace fabscope::cli {
 
@@ -12,26 +12,26 @@ namespace fabscope::cli {
 class LiveFabric {
  public:
   /// Discovers the subnet of each chosen port, or else of every port with a link. Fails if there is none.
-  static Result<LiveFabric> discover(const LiveOptions& options, std::vector<evidence::Problem>& problems);
+  static Result<LiveFabric> discover(const LiveOptions& options, std::vector<model::Problem>& problems);
 
   void read_routes(std::optional<Lid> only = std::nullopt);
   /// Sweeps, reads the routes, and sweeps again once `interval` has passed. Zero sweeps once.
   void watch(Duration interval);
   struct Followed {
     /// The subnets whose counters are fresh, until the next call.
-    std::vector<const evidence::Fabric*> swept;
-    std::vector<evidence::Problem> failures;
+    std::vector<const model::Fabric*> swept;
+    std::vector<model::Problem> failures;
     bool rediscovered = false;
   };
   /// One sweep of a long watch, as `Probe::follow`.
   Followed follow(bool rediscover);
   /// Fills in the serial numbers and lengths that the ports can give.
-  void identify(const std::vector<evidence::Cable*>& cables);
+  void identify(const std::vector<model::Cable*>& cables);
   void identify_all();
 
   /// A copy of each subnet as it is known so far, and before that as it was, if it changed while it was
   /// watched.
-  [[nodiscard]] std::vector<evidence::Fabric> subnets() const;
+  [[nodiscard]] std::vector<model::Fabric> subnets() const;
 
  private:
   struct Subnet {
@@ -42,7 +42,7 @@ class LiveFabric {
     std::string failure;
   };
 
-  LiveFabric(std::vector<evidence::Problem>& problems, bool tells_progress)
+  LiveFabric(std::vector<model::Problem>& problems, bool tells_progress)
       : problems_(&problems), tells_progress_(tells_progress) {}
 
   void tell_terminal(std::string_view message) const;
@@ -54,7 +54,7 @@ class LiveFabric {
   void for_each(const std::function<Result<>(mgmt::Probe&)>& step);
 
   std::vector<Subnet> subnets_;
-  std::vector<evidence::Problem>* problems_;
+  std::vector<model::Problem>* problems_;
   bool tells_progress_;
 };
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "base/output.h"
-#include "evidence/host_memory.h"
-#include "host/state_file.h"
-#include "host/state_lock.h"
+#include "base/os/output.h"
+#include "collect/host/state_file.h"
+#include "collect/host/state_lock.h"
+#include "model/host_memory.h"
 
 namespace fabscope::cli {
 namespace {
@@ -26,7 +26,7 @@ Result<std::optional<host::State>> read_earlier_state(const std::string& path) {
 }
 
 /// Gives `host` what the file remembers, and leaves this reading there.
-void remember(evidence::Host& host, const std::string& path, std::vector<evidence::Problem>& problems) {
+void remember(model::Host& host, const std::string& path, std::vector<model::Problem>& problems) {
   const host::ClockReading now = host::ClockReading::now();
   auto earlier = read_earlier_state(path);
   if (!earlier) return problems.push_back({path, earlier.error().message});
@@ -42,8 +42,8 @@ void remember(evidence::Host& host, const std::string& path, std::vector<evidenc
 
 }  // namespace
 
-evidence::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
-                         std::vector<evidence::Problem>& problems) {
+model::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
+                      std::vector<model::Problem>& problems) {
   return sysfs ? host::read_saved_tree(*sysfs, problems, scope) : host::read_this_machine(problems, scope);
 }
 
@@ -60,14 +60,13 @@ Result<> LocalHostOptions::check_usage() const {
   return {};
 }
 
-evidence::Host LocalHostOptions::examine(const LiveOptions& live,
-                                         std::vector<evidence::Problem>& problems) const {
+model::Host LocalHostOptions::examine(const LiveOptions& live, std::vector<model::Problem>& problems) const {
   using Depth = host::Scope::Depth;
   if (!state_) return read_host(sysfs_, {Depth::adapters, live.devices}, problems);
   // The reading is within the turn too: an older one after a newer would look like a reset of the counters.
   const Result<Descriptor> turn = host::lock_state(*state_);
   if (!turn) problems.push_back({*state_, turn.error().message, false});
-  evidence::Host host = read_host(sysfs_, {Depth::transport, live.devices}, problems);
+  model::Host host = read_host(sysfs_, {Depth::transport, live.devices}, problems);
   // A tree that was not found says nothing of the host's ports.
   if (host.at != Time()) remember(host, *state_, problems);
   return host;

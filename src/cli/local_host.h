@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cli/live_options.h"
-#include "host/sysfs.h"
+#include "collect/host/sysfs.h"
 
 namespace fabscope::cli {
 
 /// From the tree `sysfs`, or else from this machine.
-evidence::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
-                         std::vector<evidence::Problem>& problems);
+model::Host read_host(const std::optional<std::string>& sysfs, const host::Scope& scope,
+                      std::vector<model::Problem>& problems);
 
 /// The options of `check` that choose a host.
 class LocalHostOptions {
@@ -17,8 +17,7 @@ class LocalHostOptions {
   /// An error is bad usage.
   [[nodiscard]] Result<> check_usage() const;
   [[nodiscard]] bool is_chosen() const { return local_ || sysfs_; }
-  [[nodiscard]] evidence::Host examine(const LiveOptions& live,
-                                       std::vector<evidence::Problem>& problems) const;
+  [[nodiscard]] model::Host examine(const LiveOptions& live, std::vector<model::Problem>& problems) const;
 
  private:
   bool local_ = false;

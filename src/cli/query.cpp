@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/access_options.h"
 #include "cli/console.h"
 #include "cli/query_selectors.h"
-#include "mgmt/sa/catalogue.h"
-#include "mgmt/sa/decode.h"
-#include "report/records.h"
+#include "collect/mgmt/sa/decode.h"
+#include "collect/mgmt/sa/record_types.h"
+#include "report/fabric/records.h"
 
 namespace fabscope::cli {
 namespace {
@@ -30,15 +30,15 @@ std::string list_of_query_types() {
 }
 
 /// Zero says that there is no key, or that the administrator has withheld it.
-bool holds_a_key(const evidence::RecordField& field) {
+bool holds_a_key(const model::RecordField& field) {
   if (field.name != "m_key" && field.name != "sm_key") return false;
   const auto* key = std::get_if<Hex>(&field.values.front());
   return key != nullptr && key->value != 0;
 }
 
 /// Records get pasted into tickets, and these keys would let their readers take over the subnet.
-evidence::Record without_keys(evidence::Record record) {
-  for (evidence::RecordField& field : record) {
+model::Record without_keys(model::Record record) {
+  for (model::RecordField& field : record) {
     if (holds_a_key(field)) field.values.front() = std::monostate();
   }
   return record;
@@ -136,7 +136,7 @@ class Query final : public Command {
              const wire::RecordTable& table, std::span<const std::string> fields) const {
     const report::Sink sink = console.sink();
     const auto write_with = [&](auto writer) {
-      mgmt::decode_records(type, table, fields, [&](const evidence::Record& record) {
+      mgmt::decode_records(type, table, fields, [&](const model::Record& record) {
         const bool hides = fields_.empty() && std::ranges::any_of(record, holds_a_key);
         hides ? writer.add(without_keys(record)) : writer.add(record);
       });

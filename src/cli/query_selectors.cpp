@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "cli/access_options.h"
-#include "mgmt/opa/images.h"
-#include "mgmt/sa/nodes.h"
+#include "collect/mgmt/opa/images.h"
+#include "collect/mgmt/sa/nodes.h"
 
 namespace fabscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cli/key_option.h"
-#include "mgmt/sa/session.h"
+#include "collect/mgmt/sa/session.h"
 
 namespace fabscope::cli {
 

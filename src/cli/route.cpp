@@ -1,7 +1,7 @@
 #include "cli/console.h"
 #include "cli/fabric_input.h"
-#include "report/crossing.h"
-#include "report/fabric.h"
+#include "report/fabric/crossing.h"
+#include "report/fabric/fabric.h"
 #include "topology/cut.h"
 #include "topology/directory.h"
 #include "topology/routes.h"
@@ -9,8 +9,8 @@
 namespace fabscope::cli {
 namespace {
 
-using evidence::Fabric;
-using evidence::PortRef;
+using model::Fabric;
+using model::PortRef;
 
 void name_hosts_cut_off(const Fabric& fabric, PortRef cable, report::Crossing& crossing) {
   const auto host_at = [&](PortRef port) {
@@ -19,7 +19,7 @@ void name_hosts_cut_off(const Fabric& fabric, PortRef cable, report::Crossing& c
   std::map<std::string, int> links_left;
   for (const PortRef port : topology::cut_off_by(fabric, cable)) --links_left[host_at(port)];
   for (const PortRef port : fabric.ports()) {
-    if (fabric.nodes[port.node].type != evidence::NodeType::adapter || !fabric[port].peer) continue;
+    if (fabric.nodes[port.node].type != model::NodeType::adapter || !fabric[port].peer) continue;
     if (const auto host = links_left.find(host_at(port)); host != links_left.end()) ++host->second;
   }
   for (const auto& [host, links] : links_left)
@@ -128,14 +128,14 @@ class Route final : public Command {
 
   [[nodiscard]] bool show_route(const Fabric& fabric, const Question& question, const report::Style& style,
                                 const report::Sink& sink) const {
-    const evidence::Route route = topology::trace(fabric, question.from, question.to, question.lid);
+    const model::Route route = topology::trace(fabric, question.from, question.to, question.lid);
     if (format_.json()) report::write_route_json(fabric, route, sink);
     if (!format_.json()) sink(report::route_text(fabric, route, style));
-    return route.end == evidence::Route::End::arrived;
+    return route.end == model::Route::End::arrived;
   }
 
   [[nodiscard]] bool show_crossing(const Fabric& fabric, PortRef port, const report::Sink& sink) const {
-    const bool complete = std::ranges::none_of(fabric.nodes, [&](const evidence::Node& node) {
+    const bool complete = std::ranges::none_of(fabric.nodes, [&](const model::Node& node) {
       return node.is_switch() && !node.has_whole_table() && node.ports[0].subnet == fabric[port].subnet;
     });
     if (!complete)

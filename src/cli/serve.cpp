@@ -1,5 +1,5 @@
-#include "bench/server.h"
-#include "bench/unprivileged.h"
+#include "bench/server/server.h"
+#include "bench/server/unprivileged.h"
 #include "cli/command.h"
 #include "cli/console.h"
 
@@ -40,7 +40,7 @@ class Serve final : public Command {
         {"--max-time", "TIME", "The longest test (1h; at most 7d)",
          into(rules_.longest_test, parse_duration)},
         {"--max-clients", "N", "How many may run or wait at once (64)",
-         into(rules_.most_clients, count_from<std::size_t>(1, 512))},
+         into(rules_.max_clients, count_from<std::size_t>(1, 512))},
     };
   }
 

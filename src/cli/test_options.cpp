@@ -1,6 +1,6 @@
 #include "cli/test_options.h"
 
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "bench/acceptance.h"
 
 namespace fabscope::cli {
@@ -43,7 +43,7 @@ void TestOptions::add_shape_options(std::vector<Option>& options) {
        {"--interval", "TIME", "Show bandwidth for each such stretch (1s)",
         into(plan_.interval, parse_duration)},
        {"--streams", "N", "Sockets or queue pairs, each with a thread (1)",
-        into(plan_.streams, count_from<std::uint32_t>(1, bench::kMostStreams))},
+        into(plan_.streams, count_from<std::uint32_t>(1, bench::kMaxStreams))},
        {"--verify", "", "Check every byte that arrives", &plan_.verify},
        {"--batch", "N", "Most datagrams for one system call, or requests for one post (64)",
         into(plan_.batch, count_from<std::uint32_t>(1, bench::kLargestBatch))},

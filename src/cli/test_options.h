@@ -1,7 +1,7 @@
 // The options that say how a link test is run.
 #pragma once
 
-#include "bench/plan.h"
+#include "bench/protocol/plan.h"
 #include "cli/command.h"
 
 namespace fabscope::cli {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/moment.h"
+#include "base/text/moment.h"
 
 namespace fabscope::cli {
 

@@ -1,9 +1,9 @@
-#include "base/output.h"
-#include "base/text.h"
+#include "base/os/output.h"
+#include "base/text/text.h"
 #include "cli/console.h"
 #include "cli/fabric_input.h"
 #include "cli/topo_formats.h"
-#include "report/fabric.h"
+#include "report/fabric/fabric.h"
 #include "topology/shape.h"
 #include "topology/snapshot.h"
 #include "topology/switch_tree.h"
@@ -18,7 +18,7 @@ constexpr OutputKind kSnapshotOutput{"a snapshot", [](File file) {
                                               start.find("\"fabscope_snapshot\"") != std::string::npos;
                                      }};
 
-Result<> save_snapshot(const evidence::Fabric& fabric, bool is_whole, std::span<const std::string> gaps,
+Result<> save_snapshot(const model::Fabric& fabric, bool is_whole, std::span<const std::string> gaps,
                        Output& output) {
   if (!is_whole && output.would_replace())
     return fail("{} was left as it was, since only part of the fabric was seen; save that to a new file",
@@ -75,7 +75,7 @@ class Topo final : public Command {
       if (save_) input_.live()->watch(interval_);
       if (save_ || identify_) input_.live()->identify_all();
     }
-    const std::optional<evidence::Fabric> fabric = input_.take();
+    const std::optional<model::Fabric> fabric = input_.take();
     bool failed = input_.report(fabric);
     if (!fabric) return kFailure;
     if (save_) {
@@ -92,7 +92,7 @@ class Topo final : public Command {
   }
 
  private:
-  Result<> print(const evidence::Fabric& fabric, Console& console) const {
+  Result<> print(const model::Fabric& fabric, Console& console) const {
     const report::Sink sink = console.sink();
     const std::string format = format_.name();
     if (format == "slurm") return print_slurm(fabric, sink);
@@ -107,9 +107,9 @@ class Topo final : public Command {
     return {};
   }
 
-  Result<> print_ibnetdiscover(const evidence::Fabric& fabric, const report::Sink& sink) const {
-    for (const evidence::Node& node : fabric.nodes) {
-      if (node.port_count() > evidence::Node::kMostPorts)
+  Result<> print_ibnetdiscover(const model::Fabric& fabric, const report::Sink& sink) const {
+    for (const model::Node& node : fabric.nodes) {
+      if (node.port_count() > model::Node::kMaxPorts)
         return fail("{} has {} ports, and ibnetdiscover's format has room for 254", node.name,
                     node.port_count());
     }
@@ -118,8 +118,8 @@ class Topo final : public Command {
     return {};
   }
 
-  Result<> print_slurm(const evidence::Fabric& fabric, const report::Sink& sink) const {
-    const evidence::SwitchTree tree = topology::switch_tree(fabric, split_at_commas(adapters_));
+  Result<> print_slurm(const model::Fabric& fabric, const report::Sink& sink) const {
+    const model::SwitchTree tree = topology::switch_tree(fabric, split_at_commas(adapters_));
     for (const std::string& remark : tree.remarks) Console::say(remark);
     if (tree.switches.empty())
       return fail("no named host is cabled to a switch, so there is nothing to tell Slurm");

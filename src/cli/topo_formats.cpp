@@ -1,21 +1,22 @@
 #include "cli/topo_formats.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "report/csv.h"
 #include "topology/files/reading.h"
 #include "topology/plan/plan.h"
 
 namespace fabscope::cli {
 
-void write_gap_comments(const evidence::Fabric& fabric, std::span<const std::string> gaps,
+void write_gap_comments(const model::Fabric& fabric, std::span<const std::string> gaps,
                         const report::Sink& sink) {
   for (const std::string& gap : gaps) sink(topology::gap_comment(gap));
-  if (!fabric.silences.empty())
-    sink(topology::gap_comment(counted(fabric.silences.size(), "request") + " went unanswered"));
-  if (!fabric.twins.empty()) sink(topology::gap_comment("two devices have one GUID and only one is shown"));
+  if (!fabric.unanswered.empty())
+    sink(topology::gap_comment(counted(fabric.unanswered.size(), "request") + " went unanswered"));
+  if (!fabric.duplicate_guids.empty())
+    sink(topology::gap_comment("two devices have one GUID and only one is shown"));
 }
 
-void write_plan_csv(const evidence::Fabric& fabric, const report::Sink& sink) {
+void write_plan_csv(const model::Fabric& fabric, const report::Sink& sink) {
   using topology::DeviceRole;
   const std::vector<topology::PlannedCable> plan = topology::plan_of(fabric);
   const bool has_roles = !plan.empty() && plan.front().ends[0].stated != DeviceRole::unknown;

@@ -1,1 +1,1 @@
-fabscope_layer(diagnose USES evidence topology)
+fabscope_layer(diagnose USES model topology)

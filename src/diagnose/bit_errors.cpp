@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -16,7 +16,7 @@ double bits_in(Duration span, std::uint64_t bits_per_second) {
 /// The longer the watch, the lower the rate that it can vouch for. A count that has used up what a longer
 /// watch allows need not wait for its end.
 double errors_allowed(Duration span, std::uint64_t bits_per_second, const LinkType& link,
-                      const evidence::Thresholds& thresholds) {
+                      const model::Thresholds& thresholds) {
   // NVIDIA gives the longer watches' limits as counts at this rate.
   constexpr std::uint64_t kNdr = 400'000'000'000;
   const std::array<std::pair<Duration, double>, 2> watches{
@@ -35,12 +35,12 @@ double errors_allowed(Duration span, std::uint64_t bits_per_second, const LinkTy
 
 void ErrorCounts::add(std::string_view counter, std::uint64_t increase) {
   std::uint64_t* sort = &errors;
-  if (counter == info_of(evidence::Counter::link_recoveries).key) sort = &recoveries;
+  if (counter == info_of(model::Counter::link_recoveries).key) sort = &recoveries;
   if (counter.find("fec_uncorrect") != std::string_view::npos) sort = &uncorrectable_blocks;
   *sort = std::max(*sort, increase);
 }
 
-LinkType LinkType::of(const evidence::LinkRate& rate) {
+LinkType LinkType::of(const model::LinkRate& rate) {
   const auto is_any_of = [&](std::initializer_list<std::string_view> speeds) {
     return std::ranges::count(speeds, rate.speed) > 0;
   };
@@ -56,8 +56,8 @@ LinkType LinkType::of_ethernet(std::optional<std::uint64_t> bits_per_second) {
 }
 
 BitErrors::BitErrors(const ErrorCounts& counts, Duration span, const LinkType& link,
-                     const evidence::Thresholds& thresholds) {
-  using evidence::Severity;
+                     const model::Thresholds& thresholds) {
+  using model::Severity;
   // ibdiagnet's manual wants a watch of so long for the effective bit error rate.
   constexpr Duration kShortestWatchOfBlocks = 5min;
   const auto errors =

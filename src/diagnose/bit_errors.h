@@ -1,17 +1,16 @@
 // How bad a count of physical errors is.
 #pragma once
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 /// The counters that a damaged signal raises at the port that receives it. PortRcvRemotePhysicalErrors is not
 /// one: it counts packets that were damaged on an earlier cable.
 inline constexpr std::array kPhysicalErrors{
-    evidence::Counter::symbol_errors,        evidence::Counter::rcv_errors,
-    evidence::Counter::link_recoveries,      evidence::Counter::link_integrity_errors,
-    evidence::Counter::buffer_overruns,      evidence::Counter::fec_uncorrectable,
-    evidence::Counter::uncorrectable_errors, evidence::Counter::config_errors,
+    model::Counter::symbol_errors,         model::Counter::rcv_errors,      model::Counter::link_recoveries,
+    model::Counter::link_integrity_errors, model::Counter::buffer_overruns, model::Counter::fec_uncorrectable,
+    model::Counter::uncorrectable_errors,  model::Counter::config_errors,
 };
 
 /// What one port counted. One burst raises several counters, so of each sort the largest stands for all.
@@ -30,7 +29,7 @@ struct ErrorCounts {
 /// What decides the limits of a link.
 struct LinkType {
   /// Of InfiniBand or Omni-Path.
-  static LinkType of(const evidence::LinkRate& rate);
+  static LinkType of(const model::LinkRate& rate);
   static LinkType of_ethernet(std::optional<std::uint64_t> bits_per_second);
 
   std::optional<std::uint64_t> bits_per_second;
@@ -42,15 +41,15 @@ struct LinkType {
 
 struct BitErrors {
   BitErrors(const ErrorCounts& counts, Duration span, const LinkType& link,
-            const evidence::Thresholds& thresholds);
+            const model::Thresholds& thresholds);
 
   double per_second = 0;
   /// A lower bound, since each error is taken for one bit. Nothing if the link's speed is not known.
   std::optional<double> rate;
-  evidence::Severity severity = evidence::Severity::info;
+  model::Severity severity = model::Severity::info;
   /// "8.00 a second, a bit error rate of at least 4e-11"
   std::string text;
-  evidence::Values values;
+  model::Values values;
 };
 
 }  // namespace fabscope::diagnose

@@ -12,7 +12,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Finding;
+using model::Finding;
 
 std::vector<Address> culprits_of(const Group& group) {
   if (group.culprit == Group::Culprit::host) return {group.host};
@@ -35,8 +35,8 @@ std::string id_of(const Group& group) {
   return id;
 }
 
-evidence::Observation observation_of(const Symptom& symptom) {
-  evidence::Observation observation{symptom.capture->name(), symptom.text, symptom.values};
+model::Observation observation_of(const Symptom& symptom) {
+  model::Observation observation{symptom.capture->name(), symptom.text, symptom.values};
   std::vector<std::string> details;
   if (const Flow* flow = symptom.flow) {
     observation.text = flow->id + ": " + observation.text;
@@ -62,10 +62,10 @@ evidence::Observation observation_of(const Symptom& symptom) {
 
 /// Events that recur had a start if the flow ran for much longer without one than it ever did afterwards.
 std::optional<Time> start_of(const Symptom& symptom) {
-  constexpr std::uint64_t kFewestEvents = 5;
+  constexpr std::uint64_t kMinEvents = 5;
   constexpr double kQuietIntervals = 10;
   const Flow* flow = symptom.flow;
-  if (symptom.began || flow == nullptr || flow->sequence.stall || symptom.events.count < kFewestEvents ||
+  if (symptom.began || flow == nullptr || flow->sequence.stall || symptom.events.count < kMinEvents ||
       symptom.blame == Blame::capture)
     return symptom.began;
   const Time first = symptom.events.first.time;
@@ -108,9 +108,9 @@ Finding finding_of(const Group& group) {
     finding.severity = std::max(finding.severity, symptom->severity);
     if (symptom->flow != nullptr && named.insert(symptom->flow->id).second)
       finding.flows.push_back(symptom->flow);
-    if (finding.evidence.size() == kMostObservations) continue;
-    evidence::Observation observation = observation_of(*symptom);
-    const auto says_it_already = [&](const evidence::Observation& seen) {
+    if (finding.evidence.size() == kMaxObservations) continue;
+    model::Observation observation = observation_of(*symptom);
+    const auto says_it_already = [&](const model::Observation& seen) {
       return symptom->supporting && seen.source == observation.source &&
              seen.text.find(symptom->text) != std::string::npos;
     };
@@ -122,9 +122,8 @@ Finding finding_of(const Group& group) {
 
 }  // namespace
 
-std::vector<Finding> capture_findings(const evidence::Evidence& evidence,
-                                      const evidence::Thresholds& thresholds, const AddressMap& addresses,
-                                      const Troubles& left_out) {
+std::vector<Finding> capture_findings(const model::Evidence& evidence, const model::Thresholds& thresholds,
+                                      const AddressMap& addresses, const Troubles& left_out) {
   Symptoms symptoms;
   for (const Capture& capture : evidence.captures) {
     for (const Rule* rule : kRules) rule->find(capture, thresholds, symptoms);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "diagnose/join/join.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
-std::vector<evidence::Finding> capture_findings(const evidence::Evidence& evidence,
-                                                const evidence::Thresholds& thresholds,
-                                                const AddressMap& addresses, const Troubles& left_out = {});
+std::vector<model::Finding> capture_findings(const model::Evidence& evidence,
+                                             const model::Thresholds& thresholds, const AddressMap& addresses,
+                                             const Troubles& left_out = {});
 
 }  // namespace fabscope::diagnose

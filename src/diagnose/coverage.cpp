@@ -2,78 +2,78 @@
 
 #include <fmt/core.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "diagnose/tap_limits.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Capture;
-using evidence::Coverage;
-using evidence::Flow;
+using model::Capture;
+using model::Coverage;
+using model::Flow;
 
 void add_counts(const Capture& capture, Coverage& coverage) {
-  const evidence::Census& census = capture.census;
+  const model::CaptureStats& stats = capture.stats;
   auto& examined = coverage.examined;
   examined["files"] += capture.files.size();
-  examined["packets"] += census.packets;
-  examined["rdma_packets"] += census.rdma;
-  examined["pause_frames"] += census.pause_frames;
-  examined["other_packets"] += census.packets - census.rdma - census.pause_frames;
-  examined["cut_packets"] += census.cut;
-  examined["malformed_packets"] += census.malformed.count;
-  examined["unknown_opcode_packets"] += census.unknown_opcode.count;
+  examined["packets"] += stats.packets;
+  examined["rdma_packets"] += stats.rdma;
+  examined["pause_frames"] += stats.pause_frames;
+  examined["other_packets"] += stats.packets - stats.rdma - stats.pause_frames;
+  examined["cut_packets"] += stats.cut;
+  examined["malformed_packets"] += stats.malformed.count;
+  examined["unknown_opcode_packets"] += stats.unknown_opcode.count;
   examined["flows"] += capture.flows.size();
   std::uint64_t& checked = examined["icrc_checked_packets"];
-  for (const evidence::Path& path : capture.paths) checked += path.icrc.checked();
+  for (const model::Path& path : capture.paths) checked += path.icrc.checked();
 }
 
-std::string unread_packets(const evidence::Census& census) {
+std::string unread_packets(const model::CaptureStats& stats) {
   std::string text;
   const auto add = [&](std::uint64_t count, std::string_view what) {
     if (count > 0) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", grouped(count), what);
   };
-  add(census.cut, "cut inside their headers");
-  add(census.malformed.count, fmt::format("malformed (first: frame {})", census.malformed.first.frame));
-  add(census.unknown_opcode.count,
-      fmt::format("of an unknown opcode (first: frame {})", census.unknown_opcode.first.frame));
+  add(stats.cut, "cut inside their headers");
+  add(stats.malformed.count, fmt::format("malformed (first: frame {})", stats.malformed.first.frame));
+  add(stats.unknown_opcode.count,
+      fmt::format("of an unknown opcode (first: frame {})", stats.unknown_opcode.first.frame));
   return text;
 }
 
 void add_doubts(const Capture& capture, Coverage& coverage) {
-  const evidence::Census& census = capture.census;
+  const model::CaptureStats& stats = capture.stats;
   const auto doubt = [&](const std::string& text) { coverage.doubts.push_back(capture.name() + ' ' + text); };
-  if (census.packets == 0) {
+  if (stats.packets == 0) {
     doubt("holds no packets");
-  } else if (census.rdma == 0) {
+  } else if (stats.rdma == 0) {
     std::string held = capture.other_traffic();
-    if (census.pause_frames > 0)
-      held += (held.empty() ? "" : ", ") + counted(census.pause_frames, "pause frame");
+    if (stats.pause_frames > 0)
+      held += (held.empty() ? "" : ", ") + counted(stats.pause_frames, "pause frame");
     doubt(fmt::format("holds no InfiniBand or RoCE packets, only {}", held));
-  } else if (2 * census.rdma_unread > census.rdma) {
-    doubt("holds mostly RDMA packets that cannot be read: " + unread_packets(census));
-  } else if (census.cut_answers > 0) {
+  } else if (2 * stats.rdma_unread > stats.rdma) {
+    doubt("holds mostly RDMA packets that cannot be read: " + unread_packets(stats));
+  } else if (stats.cut_answers > 0) {
     doubt("has a snap length too short to tell an ACK from a NAK; capture with -s 128");
-  } else if (2 * census.cut_management > census.rdma) {
+  } else if (2 * stats.cut_management > stats.rdma) {
     doubt("holds mostly management packets that the snap length has cut; capture with -s 200");
   }
 }
 
 void add_skipped(const Capture& capture, const std::string& prefix, Coverage& coverage) {
-  const evidence::Census& census = capture.census;
+  const model::CaptureStats& stats = capture.stats;
   const auto skip = [&](const char* check, const std::string& reason) {
     coverage.skipped.push_back({check, prefix + reason});
   };
-  if (census.rdma == 0) return;
+  if (stats.rdma == 0) return;
 
   std::uint64_t checked = 0;
   std::uint64_t unfilled = 0;
-  for (const evidence::Path& path : capture.paths) {
+  for (const model::Path& path : capture.paths) {
     checked += path.icrc.checked();
     if (path.checksums_unfilled) unfilled += path.packets;
   }
-  if (const std::uint64_t unchecked = census.rdma - checked; unchecked > census.rdma_unread) {
-    skip("corruption", fmt::format("{} of {} {}", grouped(unchecked), counted(census.rdma, "RDMA packet"),
+  if (const std::uint64_t unchecked = stats.rdma - checked; unchecked > stats.rdma_unread) {
+    skip("corruption", fmt::format("{} of {} {}", grouped(unchecked), counted(stats.rdma, "RDMA packet"),
                                    unfilled > 0 ? "have no ICRC, or one that the sender never filled in"
                                                 : "have no ICRC in the capture"));
   }
@@ -84,8 +84,7 @@ void add_skipped(const Capture& capture, const std::string& prefix, Coverage& co
   for (const Flow& flow : capture.flows) {
     if (flow.request_packets == 0) ++without_requests;
     if (flow.is_reliable() && flow.messages > 0 && !flow.replies_seen()) ++without_replies;
-    if (flow.transport == evidence::Transport::ud && flow.protocol == evidence::Protocol::unknown)
-      ++datagrams;
+    if (flow.transport == model::Transport::ud && flow.protocol == model::Protocol::unknown) ++datagrams;
   }
   if (without_replies > 0)
     skip("replies", fmt::format("no reply was seen in {}, so NAKs and refusals would not show",
@@ -96,28 +95,28 @@ void add_skipped(const Capture& capture, const std::string& prefix, Coverage& co
   if (datagrams > 0)
     skip("datagram-loss",
          fmt::format("plain UD, in {}, leaves no trace of a lost packet", counted(datagrams, "flow")));
-  if (census.cut_management > 0)
+  if (stats.cut_management > 0)
     skip("connection-setup",
-         fmt::format("the snap length cut {}", counted(census.cut_management, "management packet")));
-  if (census.rdma_unread > 0) skip("unreadable-packets", unread_packets(census));
+         fmt::format("the snap length cut {}", counted(stats.cut_management, "management packet")));
+  if (stats.rdma_unread > 0) skip("unreadable-packets", unread_packets(stats));
 }
 
 /// A cabling plan and a topology.conf know neither GUIDs nor LIDs.
-bool is_only_a_plan(const evidence::Evidence& evidence) {
+bool is_only_a_plan(const model::Evidence& evidence) {
   if (!evidence.fabric || evidence.baseline || !evidence.meshes.empty() || !evidence.captures.empty() ||
       !evidence.hosts.empty())
     return false;
-  const evidence::Fabric& fabric = *evidence.fabric;
-  return std::ranges::none_of(fabric.ports(), [&](evidence::PortRef port) {
+  const model::Fabric& fabric = *evidence.fabric;
+  return std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
     return fabric.nodes[port.node].guid || fabric.lid_of(port);
   });
 }
 
 }  // namespace
 
-Coverage coverage_of(const evidence::Evidence& evidence) {
+Coverage coverage_of(const model::Evidence& evidence) {
   Coverage coverage;
-  for (const evidence::Problem& problem : evidence.problems) {
+  for (const model::Problem& problem : evidence.problems) {
     if (problem.loses_evidence) coverage.doubts.push_back(problem.source + ": " + problem.text);
     if (!problem.loses_evidence) coverage.warnings.push_back(problem.source + ": " + problem.text);
   }

@@ -1,10 +1,10 @@
 // What the evidence allowed to be checked, and what it did not.
 #pragma once
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
-evidence::Coverage coverage_of(const evidence::Evidence& evidence);
+model::Coverage coverage_of(const model::Evidence& evidence);
 
 }  // namespace fabscope::diagnose

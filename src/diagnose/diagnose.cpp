@@ -17,18 +17,18 @@
 namespace fabscope::diagnose {
 namespace {
 
-evidence::Status status_of(const evidence::Verdict& verdict) {
+model::Status status_of(const model::Verdict& verdict) {
   const Severity worst = verdict.findings.empty() ? Severity::info : verdict.findings.front().severity;
-  if (worst == Severity::critical) return evidence::Status::critical;
-  if (worst == Severity::warning) return evidence::Status::warning;
-  return verdict.coverage.doubts.empty() ? evidence::Status::ok : evidence::Status::unknown;
+  if (worst == Severity::critical) return model::Status::critical;
+  if (worst == Severity::warning) return model::Status::warning;
+  return verdict.coverage.doubts.empty() ? model::Status::ok : model::Status::unknown;
 }
 
-void mark_origin(std::vector<Finding>& findings, evidence::Origin origin, evidence::Origin if_stored,
-                 const evidence::Evidence& evidence) {
+void mark_origin(std::vector<Finding>& findings, model::Origin origin, model::Origin if_stored,
+                 const model::Evidence& evidence) {
   for (Finding& finding : findings) {
-    const bool is_of_store = std::ranges::any_of(evidence.histories, [&](const evidence::History& history) {
-      return std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0;
+    const bool is_of_store = std::ranges::any_of(evidence.histories, [&](const model::History& history) {
+      return std::ranges::count(finding.evidence, history.source, &model::Observation::source) > 0;
     });
     finding.origin = is_of_store ? if_stored : origin;
   }
@@ -36,9 +36,9 @@ void mark_origin(std::vector<Finding>& findings, evidence::Origin origin, eviden
 
 }  // namespace
 
-evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::Policy& policy) {
-  evidence::Verdict verdict{.coverage = coverage_of(evidence)};
-  evidence::Coverage& coverage = verdict.coverage;
+model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy) {
+  model::Verdict verdict{.coverage = coverage_of(evidence)};
+  model::Coverage& coverage = verdict.coverage;
   const Past past(evidence.histories);
   const AddressMap addresses(evidence);
   SourcedFindings found{.of_captures = capture_findings(evidence, policy.thresholds, addresses),
@@ -48,7 +48,7 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   if (evidence.fabric)
     found.of_fabric = fabric_findings(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr,
                                       policy, coverage, past, evidence.job);
-  for (const evidence::Host& host : evidence.hosts)
+  for (const model::Host& host : evidence.hosts)
     std::ranges::move(host_findings(host, policy, coverage, past), std::back_inserter(found.of_hosts));
   if (!policy.expected_ports.empty() && evidence.hosts.empty())
     coverage.doubts.emplace_back("--expect found no host to check; give --local, --sysfs or a host's store");
@@ -58,9 +58,9 @@ evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::P
   doubt_straddling_findings(found.of_fabric, past);
   doubt_straddling_findings(found.of_hosts, past);
   add_ended_faults(found, evidence, policy);
-  mark_origin(found.of_fabric, evidence::Origin::fabric, evidence::Origin::fabric_store, evidence);
-  mark_origin(found.of_hosts, evidence::Origin::host, evidence::Origin::host_store, evidence);
-  for (Finding& finding : found.of_meshes) finding.origin = evidence::Origin::mesh;
+  mark_origin(found.of_fabric, model::Origin::fabric, model::Origin::fabric_store, evidence);
+  mark_origin(found.of_hosts, model::Origin::host, model::Origin::host_store, evidence);
+  for (Finding& finding : found.of_meshes) finding.origin = model::Origin::mesh;
   note_time_coverage(evidence, policy.now, coverage);
   verdict.findings = join_findings(std::move(found), evidence, addresses, coverage);
   for (Finding& finding : verdict.findings) {

@@ -1,11 +1,11 @@
 // From evidence to a verdict.
 #pragma once
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 /// The verdict points into `evidence`, which must outlive it.
-evidence::Verdict diagnose(const evidence::Evidence& evidence, const evidence::Policy& policy = {});
+model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy = {});
 
 }  // namespace fabscope::diagnose

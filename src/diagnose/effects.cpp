@@ -31,7 +31,7 @@ bool accounts_for_much(const Symptom& effect, const Symptom& cause) {
 
 /// Packets that are reordered after the tap can only sometimes be told from lost ones.
 bool may_be_reordering(const Symptom& effect, const Symptom& cause) {
-  const evidence::SequenceStats& reordering = cause.flow->sequence;
+  const model::SequenceStats& reordering = cause.flow->sequence;
   return cause.severity != Severity::info &&
          2 * effect.flow->sequence.lost.before_tap.count <= reordering.reordering_naks.count &&
          effect.events.count <= 3 * reordering.reordering_naks.count;
@@ -40,7 +40,7 @@ bool may_be_reordering(const Symptom& effect, const Symptom& cause) {
 /// If the tap misses an RNR NAK, the resend looks like a time-out, or like the answer to a loss after the
 /// tap.
 bool may_be_missed_rnr_naks(const Symptom& effect, const Symptom& cause) {
-  const evidence::SequenceStats& stats = effect.flow->sequence;
+  const model::SequenceStats& stats = effect.flow->sequence;
   const bool only_timeouts = !stats.lost.before_tap && !stats.lost.after_tap;
   return cause.severity != Severity::info && (only_timeouts || effect.flow->tap_miss_share > 0) &&
          effect.events.count <= cause.flow->rnr_naks.count;
@@ -72,7 +72,7 @@ constexpr auto kEffects = std::to_array<Effect>({
     // A tap that is nearly blind shows too few of a flow's retries for a stall.
     {Kind::packet_loss, Kind::peer_silent, Scope::hosts,
      [](const Symptom& effect, const Symptom& cause) {
-       return is_fatal(effect, cause) && effect.flow->tap_miss_share >= evidence::kMostlyBlind &&
+       return is_fatal(effect, cause) && effect.flow->tap_miss_share >= model::kMostlyBlind &&
               effect.flow->sequence.timeouts;
      }},
     {Kind::reordering, Kind::peer_silent, Scope::flow, is_stall},

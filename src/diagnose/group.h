@@ -41,7 +41,7 @@ struct Group {
 };
 
 /// Joins the symptoms of each kind and cause into as few groups as the hosts that they share allow.
-std::vector<Group> group_symptoms(const Symptoms& symptoms, const evidence::Evidence& evidence,
+std::vector<Group> group_symptoms(const Symptoms& symptoms, const model::Evidence& evidence,
                                   const Names& names);
 
 }  // namespace fabscope::diagnose

@@ -13,14 +13,14 @@ using Pair = std::pair<Address, Address>;
 
 /// Beyond this many separate culprits, which between them touch most of the traffic, something
 /// that they share is the likelier cause.
-constexpr std::size_t kMostSeparateCauses = 4;
+constexpr std::size_t kMaxSeparateCauses = 4;
 
 Pair unordered(Address one, Address other) { return std::minmax(one, other); }
 
-Peers peers_in(const evidence::Evidence& evidence) {
+Peers peers_in(const model::Evidence& evidence) {
   Peers peers;
   for (const Capture& capture : evidence.captures) {
-    for (const evidence::Path& path : capture.paths) {
+    for (const model::Path& path : capture.paths) {
       peers[path.src].insert(path.dst);
       peers[path.dst].insert(path.src);
     }
@@ -113,7 +113,7 @@ std::vector<Group> group_by_path(const Members& members, const Peers& peers) {
   const bool all_slowed = std::ranges::none_of(
       members, [](const Symptom* symptom) { return symptom->severity == Severity::critical; });
   const bool share_routes = members.front()->blame == Blame::route;
-  if (groups.size() > kMostSeparateCauses &&
+  if (groups.size() > kMaxSeparateCauses &&
       (share_routes || (all_slowed && touches_most_pairs(members, peers)))) {
     return {{.culprit = Group::Culprit::fabric, .symptoms = members}};
   }
@@ -134,7 +134,7 @@ std::vector<Group> group_by_receiver(const Members& members, const Peers& peers)
 
 }  // namespace
 
-std::vector<Group> group_symptoms(const Symptoms& symptoms, const evidence::Evidence& evidence,
+std::vector<Group> group_symptoms(const Symptoms& symptoms, const model::Evidence& evidence,
                                   const Names& names) {
   if (symptoms.empty()) return {};
   std::map<std::tuple<Kind, std::string, Blame>, Members> by_cause;

@@ -2,9 +2,9 @@
 
 namespace fabscope::diagnose {
 
-Names::Names(const evidence::Evidence& evidence, const AddressMap& addresses) : addresses_(addresses) {
-  for (const evidence::Capture& capture : evidence.captures) {
-    for (const evidence::Path& path : capture.paths) {
+Names::Names(const model::Evidence& evidence, const AddressMap& addresses) : addresses_(addresses) {
+  for (const model::Capture& capture : evidence.captures) {
+    for (const model::Path& path : capture.paths) {
       if (!path.src_mac.is_set()) continue;
       std::optional<Address>& owner = mac_owners_.try_emplace(path.src_mac, path.src).first->second;
       if (owner != path.src) owner.reset();

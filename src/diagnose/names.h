@@ -9,7 +9,7 @@ namespace fabscope::diagnose {
 
 class Names {
  public:
-  Names(const evidence::Evidence& evidence, const AddressMap& addresses);
+  Names(const model::Evidence& evidence, const AddressMap& addresses);
 
   /// The host's name if the evidence gives it, and otherwise its address. A MAC address that only
   /// one host sends from stands for that host.

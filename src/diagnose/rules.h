@@ -61,9 +61,9 @@ bool lacks_packets(const Capture& capture);
 
 /// A symptom of connection requests that failed, for the caller to fill in.
 Symptom& add_symptom(Symptoms& symptoms, Kind kind, const Capture& capture,
-                     const evidence::FailedConnection& failure);
+                     const model::FailedConnection& failure);
 
 /// "port 7174", or "service 0x...".
-std::string service_of(const evidence::FailedConnection& failure);
+std::string service_of(const model::FailedConnection& failure);
 
 }  // namespace fabscope::diagnose

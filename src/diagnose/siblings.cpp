@@ -7,8 +7,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Flow;
-using evidence::Stall;
+using model::Flow;
+using model::Stall;
 
 /// Stalls that begin within this of each other have one cause.
 constexpr Duration kOneOutage = 1s;
@@ -18,10 +18,10 @@ constexpr Duration kWellAfter = 30ms;
 /// Whether the flow's last request arrived. A sender that does not try again has had its answer, whether or
 /// not the tap saw that.
 bool got_through(const Flow& flow) {
-  const evidence::SequenceStats& stats = flow.sequence;
+  const model::SequenceStats& stats = flow.sequence;
   if (stats.stall || !stats.last_request || !flow.is_reliable() || flow.remote_error) return false;
   if (stats.last_answered >= stats.last_request) return true;
-  return !stats.timeouts && flow.tap_miss_share < evidence::kMostlyBlind;
+  return !stats.timeouts && flow.tap_miss_share < model::kMostlyBlind;
 }
 
 /// The flows from one host to another that got through. All times are those of requests, since a mirror may
@@ -144,7 +144,7 @@ void judge_outage(std::span<const Stalled> outage, const std::map<Way, GoodFlows
 
 }  // namespace
 
-std::unordered_map<const Flow*, Siblings> siblings_of_stalls(const evidence::Capture& capture) {
+std::unordered_map<const Flow*, Siblings> siblings_of_stalls(const model::Capture& capture) {
   std::map<Way, std::vector<Stalled>> stalls_by_pair;
   std::map<Way, GoodFlows> good;
   for (const Flow& flow : capture.flows) {

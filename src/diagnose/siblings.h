@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "evidence/capture.h"
+#include "model/capture.h"
 
 namespace fabscope::diagnose {
 
@@ -13,7 +13,7 @@ inline constexpr std::uint32_t kUsuallyFits = 1024;
 struct Siblings {
   /// A flow between the same hosts that got through while the stalled one did not. Null if they all fell
   /// silent together, or say nothing either way.
-  const evidence::Flow* witness = nullptr;
+  const model::Flow* witness = nullptr;
   /// The largest payload of those that went the same way, if any did.
   std::optional<std::uint32_t> largest_through;
   /// The flows that stalled on that way at that time, this one included.
@@ -23,6 +23,6 @@ struct Siblings {
 };
 
 /// For each flow that has stalled.
-std::unordered_map<const evidence::Flow*, Siblings> siblings_of_stalls(const evidence::Capture& capture);
+std::unordered_map<const model::Flow*, Siblings> siblings_of_stalls(const model::Capture& capture);
 
 }  // namespace fabscope::diagnose

@@ -23,7 +23,7 @@ bool is_cheap(const Symptom& symptom, const Thresholds& thresholds) {
   const Flow* flow = symptom.flow;
   // Without resends, what goes missing is lost to the application. Without requests, the cost is unknown.
   if (flow == nullptr || flow->request_packets == 0 || !flow->is_reliable() ||
-      flow->tap_miss_share >= evidence::kMostlyBlind || flow->sequence.stall)
+      flow->tap_miss_share >= model::kMostlyBlind || flow->sequence.stall)
     return false;
   const Duration lost = flow->sequence.time_lost();
   return lost < kNeverCheap &&
@@ -32,12 +32,12 @@ bool is_cheap(const Symptom& symptom, const Thresholds& thresholds) {
 }
 
 /// Packets that go missing in a row, and draw one NAK, are one event.
-std::uint64_t setbacks_of(const Symptom& symptom) {
+std::uint64_t episodes_of(const Symptom& symptom) {
   const Flow& flow = *symptom.flow;
-  const std::uint64_t setbacks = flow.sequence_naks.count + flow.sequence.timeouts.count;
-  const bool all_were_seen = symptom.kind == Kind::packet_loss && setbacks > 0 && flow.tap_miss_share == 0 &&
+  const std::uint64_t episodes = flow.sequence_naks.count + flow.sequence.timeouts.count;
+  const bool all_were_seen = symptom.kind == Kind::packet_loss && episodes > 0 && flow.tap_miss_share == 0 &&
                              !flow.sequence.lost_replies.total();
-  return all_were_seen ? std::min(symptom.events.count, setbacks) : symptom.events.count;
+  return all_were_seen ? std::min(symptom.events.count, episodes) : symptom.events.count;
 }
 
 using Ends = std::pair<Address, Address>;
@@ -52,10 +52,10 @@ void keep_rare(std::vector<Symptom*>& symptoms, Pooling pool, const Thresholds& 
   std::map<const Capture*, std::map<Ends, std::uint64_t>> packets;
   for (const Symptom* symptom : symptoms) {
     if (!symptom->supporting)
-      events[{symptom->capture, symptom->kind, pool(symptom->from, symptom->to)}] += setbacks_of(*symptom);
+      events[{symptom->capture, symptom->kind, pool(symptom->from, symptom->to)}] += episodes_of(*symptom);
     const auto [sent, is_new] = packets.try_emplace(symptom->capture);
     if (!is_new) continue;
-    for (const evidence::Path& path : symptom->capture->paths)
+    for (const model::Path& path : symptom->capture->paths)
       sent->second[pool(path.src, path.dst)] += path.packets;
   }
   std::erase_if(symptoms, [&](const Symptom* symptom) {

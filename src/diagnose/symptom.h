@@ -3,17 +3,17 @@
 
 #include <fmt/core.h>
 
-#include "base/units.h"
-#include "evidence/finding.h"
+#include "base/text/units.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
-using evidence::Capture;
-using evidence::Certainty;
-using evidence::Flow;
-using evidence::Kind;
-using evidence::Severity;
-using evidence::Thresholds;
+using model::Capture;
+using model::Certainty;
+using model::Flow;
+using model::Kind;
+using model::Severity;
+using model::Thresholds;
 
 /// Where the cause of a symptom may lie, which decides what it is grouped with.
 enum class Blame : std::uint8_t {
@@ -35,13 +35,13 @@ struct Symptom {
   Address to;
   const Capture* capture = nullptr;
   const Flow* flow = nullptr;
-  evidence::Tally events;
+  model::Tally events;
   /// When the fault began, if the capture shows a time before that when all was well.
   std::optional<Time> began;
   std::string text;
   /// If not empty, it replaces `text` should another symptom turn out to be the cause.
   std::string text_as_effect;
-  evidence::Values values;
+  model::Values values;
   /// For the rule's own use in the summary.
   std::string detail;
   /// It is the effect of another symptom, whose kind it has taken.
@@ -52,7 +52,7 @@ using Symptoms = std::vector<Symptom>;
 
 /// A symptom of the requests of `flow`, for the caller to fill in.
 inline Symptom& add_symptom(Symptoms& symptoms, Kind kind, const Capture& capture, const Flow& flow,
-                            evidence::Tally events) {
+                            model::Tally events) {
   return symptoms.emplace_back(Symptom{
       .kind = kind, .from = flow.src, .to = flow.dst, .capture = &capture, .flow = &flow, .events = events});
 }

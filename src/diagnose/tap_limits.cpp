@@ -7,10 +7,9 @@
 namespace fabscope::diagnose {
 namespace {
 
-void note_flaws(const Capture& capture, const std::string& prefix, evidence::Coverage& coverage) {
+void note_flaws(const Capture& capture, const std::string& prefix, model::Coverage& coverage) {
   std::uint32_t sampling_rate = 0;
-  for (const evidence::Path& path : capture.paths)
-    sampling_rate = std::max(sampling_rate, path.sampling_rate);
+  for (const model::Path& path : capture.paths) sampling_rate = std::max(sampling_rate, path.sampling_rate);
   std::optional<Duration> lead;
   for (const Flow& flow : capture.flows) lead = std::max(lead, flow.reply_lead);
 
@@ -35,10 +34,10 @@ void note_flaws(const Capture& capture, const std::string& prefix, evidence::Cov
 }
 
 /// Sets each capture's clock against that of the first to have seen one of its flows.
-void note_clocks(std::span<const Capture> captures, evidence::Coverage& coverage) {
+void note_clocks(std::span<const Capture> captures, model::Coverage& coverage) {
   // Longer than a packet takes from one tap to the next.
   constexpr Duration kNoticeableOffset = 1ms;
-  std::unordered_map<std::string_view, std::pair<const Capture*, evidence::Landmark>> first_seen_by;
+  std::unordered_map<std::string_view, std::pair<const Capture*, model::Landmark>> first_seen_by;
   for (const Capture& capture : captures) {
     const Capture* other = nullptr;
     std::vector<Duration> offsets;
@@ -66,7 +65,7 @@ void note_clocks(std::span<const Capture> captures, evidence::Coverage& coverage
 
 }  // namespace
 
-void note_tap_limits(std::span<const Capture> captures, evidence::Coverage& coverage) {
+void note_tap_limits(std::span<const Capture> captures, model::Coverage& coverage) {
   for (const Capture& capture : captures)
     note_flaws(capture, captures.size() > 1 ? capture.name() + ": " : "", coverage);
   if (captures.size() > 1) note_clocks(captures, coverage);

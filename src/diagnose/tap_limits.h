@@ -3,11 +3,11 @@
 
 #include <span>
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 /// Notes each tap that samples, misses packets or lags, and each whose clock differs from another's.
-void note_tap_limits(std::span<const evidence::Capture> captures, evidence::Coverage& coverage);
+void note_tap_limits(std::span<const model::Capture> captures, model::Coverage& coverage);
 
 }  // namespace fabscope::diagnose

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "base/hash.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace fabscope::diagnose {
 
 /// A finding lists all its culprits, and spells out the worst.
-inline constexpr std::size_t kMostObservations = 20;
+inline constexpr std::size_t kMaxObservations = 20;
 
 /// For the id of a finding with several culprits, so that acknowledging it does not cover the next one to
 /// join them.

@@ -3,25 +3,25 @@
 #include <algorithm>
 #include <set>
 
-#include "base/units.h"
-#include "bench/catalogue.h"
+#include "base/text/units.h"
+#include "bench/protocol/test_list.h"
 #include "mesh/results_file.h"
 
 namespace fabscope::mesh {
 namespace {
 
-using evidence::PairResult;
-using evidence::RankPair;
-using Company = PairResult::Company;
+using model::PairResult;
+using model::RankPair;
+using TestConcurrency = PairResult::TestConcurrency;
 
-bool goes_one_way(const evidence::MeshProbe& probe) {
+bool goes_one_way(const model::MeshProbe& probe) {
   const bench::Test* test = bench::find_test(probe.test);
   return test != nullptr && test->shape == bench::Shape::one_way;
 }
 
 class Conductor {
  public:
-  Conductor(const evidence::Mesh& mesh, const Course& course, const Stagehands& hands, std::size_t rounds)
+  Conductor(const model::Mesh& mesh, const Course& course, const MeshCallbacks& hands, std::size_t rounds)
       : progress{.planned_rounds = static_cast<std::uint32_t>(rounds)},
         mesh_(mesh),
         hands_(hands),
@@ -29,12 +29,12 @@ class Conductor {
         has_worked_(mesh.ranks.size()),
         misses_(mesh.ranks.size()) {}
 
-  Result<> run_round(Round pairs, Company company) {
-    const bool is_retest = company == Company::alone;
+  Result<> run_round(Round pairs, TestConcurrency concurrency) {
+    const bool is_retest = concurrency == TestConcurrency::alone;
     if (!is_retest)
       std::erase_if(pairs,
                     [&](RankPair pair) { return is_given_up(pair.first) || is_given_up(pair.second); });
-    Step step{progress.rounds + progress.retest_rounds, 0, company, std::move(pairs)};
+    Step step{progress.rounds + progress.retest_rounds, 0, concurrency, std::move(pairs)};
     Result<> ran;
     for (; ran && step.probe < mesh_.probes.size(); ++step.probe) {
       ran = run_step(step);
@@ -52,14 +52,14 @@ class Conductor {
 
  private:
   /// Each pair with a rank that is cut off holds its whole round up for a timeout, and adds nothing.
-  static constexpr unsigned kMostMisses = 6;
+  static constexpr unsigned kMaxMisses = 6;
 
   static void turn_round(Round& pairs) {
     for (RankPair& pair : pairs) std::swap(pair.first, pair.second);
   }
 
   [[nodiscard]] bool is_given_up(std::uint32_t rank) const {
-    return !has_worked_[rank] && misses_[rank] >= kMostMisses;
+    return !has_worked_[rank] && misses_[rank] >= kMaxMisses;
   }
 
   /// Takes out the pairs that could not reach each other, whose other probes would only wait as long.
@@ -87,8 +87,8 @@ class Conductor {
     return ran;
   }
 
-  const evidence::Mesh& mesh_;
-  const Stagehands& hands_;
+  const model::Mesh& mesh_;
+  const MeshCallbacks& hands_;
   bool is_directed_;
   std::vector<bool> has_worked_;
   std::vector<unsigned> misses_;  ///< against ranks that work
@@ -96,7 +96,7 @@ class Conductor {
 
 }  // namespace
 
-Result<Schedule> plan_rounds(const evidence::Mesh& mesh, const topology::Paths& paths, const Course& course) {
+Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths, const Course& course) {
   std::vector<std::uint32_t> able;
   std::vector<std::vector<std::uint32_t>> rails;
   std::unordered_map<std::string_view, std::size_t> seen;
@@ -122,34 +122,35 @@ Result<Schedule> plan_rounds(const evidence::Mesh& mesh, const topology::Paths& 
   const auto steps =
       mesh.probes.size() + static_cast<std::size_t>(std::ranges::count_if(mesh.probes, goes_one_way));
   for (const auto& rail : rails) results += rail.empty() ? 0 : rail.size() * (rail.size() - 1) / 2 * steps;
-  if (results > kMostResults) {
+  if (results > kMaxResults) {
     return fail("all pairs would be {} results, and the limit is {}; use --cover", grouped(results),
-                grouped(kMostResults));
+                grouped(kMaxResults));
   }
   Schedule schedule = rail_by_rail(rails);
   if (schedule.empty()) return fail("no rail has two ranks: a rail is the n-th rank of each host");
   return schedule;
 }
 
-Result<> conduct(const evidence::Mesh& mesh, const topology::Paths& paths, const Course& course,
-                 const Schedule& schedule, const Stagehands& hands) {
+Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const Course& course,
+                 const Schedule& schedule, const MeshCallbacks& hands) {
   // What one pass shows may call for other pairs, so the first must not use up every round.
-  constexpr std::uint32_t kMostPasses = 4;
+  constexpr std::uint32_t kMaxPasses = 4;
   constexpr std::uint32_t kRoundsOfAPass = 12;
   Conductor conductor(mesh, course, hands, schedule.size());
   for (const Round& round : schedule) {
-    if (auto ran = conductor.run_round(round, course.pattern == "incast" ? Company::incast : Company::others);
+    if (auto ran = conductor.run_round(
+            round, course.pattern == "incast" ? TestConcurrency::incast : TestConcurrency::others);
         !ran)
       return ran;
   }
-  for (std::uint32_t pass = 0; pass < kMostPasses; ++pass) {
-    const std::uint32_t left = course.most_retest_rounds - conductor.progress.retest_rounds;
+  for (std::uint32_t pass = 0; pass < kMaxPasses; ++pass) {
+    const std::uint32_t left = course.max_retest_rounds - conductor.progress.retest_rounds;
     const Schedule retests =
         left == 0 ? Schedule()
                   : apart(paths, hands.suspects(), std::min(left, std::max(kRoundsOfAPass, left / 2)));
     if (retests.empty()) break;
     for (const Round& round : retests) {
-      if (auto ran = conductor.run_round(round, Company::alone); !ran) return ran;
+      if (auto ran = conductor.run_round(round, TestConcurrency::alone); !ran) return ran;
     }
   }
   return {};

@@ -13,7 +13,7 @@ namespace fabscope::mesh {
 struct Step {
   std::uint32_t round = 0;
   std::uint32_t probe = 0;
-  evidence::PairResult::Company company = evidence::PairResult::Company::others;
+  model::PairResult::TestConcurrency concurrency = model::PairResult::TestConcurrency::others;
   Round pairs;
 };
 
@@ -21,7 +21,7 @@ struct Course {
   /// "pairs", "ring", "incast", "rails" or "cover"
   std::string pattern = "pairs";
   std::uint32_t senders = 8;  ///< of an incast
-  std::uint32_t most_retest_rounds = 24;
+  std::uint32_t max_retest_rounds = 24;
 };
 
 struct Progress {
@@ -29,18 +29,18 @@ struct Progress {
   std::uint64_t results = 0, failures = 0;
 };
 
-struct Stagehands {
+struct MeshCallbacks {
   /// Adds the step's results to the mesh. An error ends the mesh.
   std::function<Result<>(const Step&)> run;
   /// Most urgent first.
-  std::function<std::vector<evidence::RankPair>()> suspects;
+  std::function<std::vector<model::RankPair>()> suspects;
   std::function<void(const Progress&)> after_round;
 };
 
 /// For the ranks that have no fault. Fails if there are not two, or if the results would be too many.
-Result<Schedule> plan_rounds(const evidence::Mesh& mesh, const topology::Paths& paths, const Course& course);
+Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths, const Course& course);
 
-Result<> conduct(const evidence::Mesh& mesh, const topology::Paths& paths, const Course& course,
-                 const Schedule& schedule, const Stagehands& hands);
+Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const Course& course,
+                 const Schedule& schedule, const MeshCallbacks& hands);
 
 }  // namespace fabscope::mesh

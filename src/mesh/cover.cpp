@@ -14,7 +14,7 @@ constexpr std::size_t kCrossings = 6;
 /// There a cable's tests are drawn by chance, and are judged among those of all the others.
 constexpr std::size_t kCrossingsInAGroup = 15;
 constexpr std::size_t kPartnersTried = 10;
-constexpr std::size_t kMostRounds = 64;
+constexpr std::size_t kMaxRounds = 64;
 
 /// What the pairs so far have left to do.
 class Wants {
@@ -117,7 +117,7 @@ Schedule cover(const topology::Paths& paths, Ranks ranks) {
   const std::size_t patience = 1 + (512 / (ranks.size() + 1));
   CoverPlanner planner(paths, ranks);
   Schedule schedule;
-  for (std::size_t idle = 0; idle < patience && schedule.size() < kMostRounds;) {
+  for (std::size_t idle = 0; idle < patience && schedule.size() < kMaxRounds;) {
     Round round = planner.next();
     idle = round.empty() ? idle + 1 : 0;
     if (!round.empty()) schedule.push_back(std::move(round));

@@ -7,7 +7,7 @@
 namespace fabscope::mesh {
 namespace {
 
-using evidence::PairResult;
+using model::PairResult;
 
 constexpr std::array<std::string_view, 5> kOutcomes{"measured", "silent", "unreachable", "corrupt", "error"};
 constexpr std::array<std::string_view, 3> kCompanies{"others", "alone", "incast"};
@@ -38,7 +38,7 @@ std::string line_of(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
-Json to_json(const evidence::MeshRank& rank, std::uint32_t index) {
+Json to_json(const model::MeshRank& rank, std::uint32_t index) {
   Json json{{"rank", index}, {"host", rank.host}, {"addresses", Json::array()}};
   if (!rank.device.empty()) json.update({{"device", rank.device}, {"port", rank.port}});
   if (!rank.interface.empty()) json["interface"] = rank.interface;
@@ -57,8 +57,8 @@ std::string line_of(const PairResult& result, Time started) {
   const auto out = std::back_inserter(line);
   if (result.outcome != PairResult::Outcome::measured)
     fmt::format_to(out, R"(,"outcome":"{}")", kOutcomes.at(static_cast<std::size_t>(result.outcome)));
-  if (result.company != PairResult::Company::others)
-    fmt::format_to(out, R"(,"company":"{}")", kCompanies.at(static_cast<std::size_t>(result.company)));
+  if (result.concurrency != PairResult::TestConcurrency::others)
+    fmt::format_to(out, R"(,"company":"{}")", kCompanies.at(static_cast<std::size_t>(result.concurrency)));
   if (result.bytes_per_second) fmt::format_to(out, R"(,"bytes_per_second":{:.0f})", *result.bytes_per_second);
   if (result.latency) fmt::format_to(out, R"(,"latency_ns":{})", result.latency->count());
   if (result.least_latency) fmt::format_to(out, R"(,"least_latency_ns":{})", result.least_latency->count());
@@ -85,15 +85,15 @@ std::string text_at(const Json& json, const char* key) {
   return json[key].get<std::string>();
 }
 
-evidence::MeshRank rank_from(const Json& json) {
-  evidence::MeshRank rank{.host = text_at(json, "host"),
-                          .device = text_at(json, "device"),
-                          .port = static_cast<std::uint32_t>(count_at(json, "port")),
-                          .interface = text_at(json, "interface"),
-                          .guid = Guid::parse(text_at(json, "guid")).value_or(Guid{}),
-                          .lid = {static_cast<std::uint32_t>(count_at(json, "lid"))},
-                          .line_bits_per_second = count_at(json, "line_bits_per_second", UINT64_MAX),
-                          .fault = text_at(json, "fault")};
+model::MeshRank rank_from(const Json& json) {
+  model::MeshRank rank{.host = text_at(json, "host"),
+                       .device = text_at(json, "device"),
+                       .port = static_cast<std::uint32_t>(count_at(json, "port")),
+                       .interface = text_at(json, "interface"),
+                       .guid = Guid::parse(text_at(json, "guid")).value_or(Guid{}),
+                       .lid = {static_cast<std::uint32_t>(count_at(json, "lid"))},
+                       .line_bits_per_second = count_at(json, "line_bits_per_second", UINT64_MAX),
+                       .fault = text_at(json, "fault")};
   if (rank.host.empty()) throw std::invalid_argument("a rank needs a host");
   if (!is_given(json, "addresses")) return rank;
   for (const Json& address : json["addresses"])
@@ -102,8 +102,8 @@ evidence::MeshRank rank_from(const Json& json) {
 }
 
 PairResult result_from(const Json& json, Time started) {
-  constexpr std::uint64_t kMostMessages = std::uint64_t{1} << 40;
-  constexpr double kMostRate = 1e18;
+  constexpr std::uint64_t kMaxMessages = std::uint64_t{1} << 40;
+  constexpr double kMaxRate = 1e18;
   const auto index = [&](const char* key) { return static_cast<std::uint32_t>(count_at(json, key)); };
   const auto span = [&](const char* key) { return Duration(count_at(json, key, kLongestSpan)); };
   PairResult result{.from = index("from"),
@@ -113,12 +113,12 @@ PairResult result_from(const Json& json, Time started) {
                     .at = started + span("start_ns"),
                     .elapsed = span("duration_ns"),
                     .outcome = named_at<PairResult::Outcome>(json, "outcome", kOutcomes),
-                    .company = named_at<PairResult::Company>(json, "company", kCompanies),
-                    .sent = count_at(json, "sent", kMostMessages),
+                    .concurrency = named_at<PairResult::TestConcurrency>(json, "company", kCompanies),
+                    .sent = count_at(json, "sent", kMaxMessages),
                     .cause = text_at(json, "cause")};
   if (is_given(json, "bytes_per_second")) {
     const auto rate = json["bytes_per_second"].get<double>();
-    if (rate < 0 || rate > kMostRate) throw std::invalid_argument("'bytes_per_second' is not a rate");
+    if (rate < 0 || rate > kMaxRate) throw std::invalid_argument("'bytes_per_second' is not a rate");
     result.bytes_per_second = rate;
   }
   if (is_given(json, "latency_ns")) result.latency = span("latency_ns");

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "evidence/mesh.h"
+#include "model/mesh.h"
 
 namespace fabscope::mesh {
 
@@ -12,16 +12,16 @@ using Json = nlohmann::json;
 /// ASCII, and ended.
 std::string line_of(const Json& json);
 
-Json to_json(const evidence::MeshRank& rank, std::uint32_t index);
+Json to_json(const model::MeshRank& rank, std::uint32_t index);
 /// Its time is counted from `started`.
-std::string line_of(const evidence::PairResult& result, Time started);
+std::string line_of(const model::PairResult& result, Time started);
 
 // These throw a std::exception that says what is wrong.
 
 /// Zero if the key is absent or null.
 std::uint64_t count_at(const Json& json, const char* key, std::uint64_t most = UINT32_MAX);
 std::string text_at(const Json& json, const char* key);
-evidence::MeshRank rank_from(const Json& json);
-evidence::PairResult result_from(const Json& json, Time started);
+model::MeshRank rank_from(const Json& json);
+model::PairResult result_from(const Json& json, Time started);
 
 }  // namespace fabscope::mesh

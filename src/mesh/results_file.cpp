@@ -1,7 +1,7 @@
 #include "mesh/results_file.h"
 
-#include "base/moment.h"
-#include "base/units.h"
+#include "base/text/moment.h"
+#include "base/text/units.h"
 #include "mesh/lines.h"
 #include "topology/files/reading.h"
 
@@ -15,7 +15,7 @@ class ResultsReader {
  public:
   explicit ResultsReader(topology::Reading& reading) : reading_(reading) {}
 
-  std::optional<evidence::Mesh> read() {
+  std::optional<model::Mesh> read() {
     while (const auto text = reading_.next()) {
       // A launcher's or a batch system's own lines may lie among ours.
       if (!text->starts_with('{')) continue;
@@ -51,7 +51,7 @@ class ResultsReader {
     mesh_ = {reading_.source(), *started, text_at(line, "pattern"), line.value("modelled", false), false};
     mesh_.planned_rounds = static_cast<std::uint32_t>(count_at(line, "planned_rounds"));
     const Json& probes = line.at("probes");
-    if (probes.size() > kMostProbes) throw std::invalid_argument("more than 256 probes");
+    if (probes.size() > kMaxProbes) throw std::invalid_argument("more than 256 probes");
     for (const Json& probe : probes)
       mesh_.probes.push_back(
           {text_at(probe, "test"), static_cast<std::uint32_t>(count_at(probe, "message_bytes"))});
@@ -59,8 +59,8 @@ class ResultsReader {
   }
 
   void take_rank(const Json& line) {
-    const std::uint64_t index = count_at(line, "rank", kMostRanks - 1);
-    evidence::MeshRank rank = rank_from(line);
+    const std::uint64_t index = count_at(line, "rank", kMaxRanks - 1);
+    model::MeshRank rank = rank_from(line);
     if (!places_.try_emplace(index, static_cast<std::uint32_t>(mesh_.ranks.size())).second)
       return reading_.reject("another rank has this number");
     mesh_.ranks.push_back(std::move(rank));
@@ -72,20 +72,20 @@ class ResultsReader {
     mesh_.stopped_ranks.push_back(place->second);
   }
 
-  void take_result(evidence::PairResult result) {
+  void take_result(model::PairResult result) {
     const auto from = places_.find(result.from);
     const auto to = places_.find(result.to);
     if (from == places_.end() || to == places_.end() || from == to || result.probe >= mesh_.probes.size())
       return reading_.reject("a result needs two ranks and a probe that the file has named");
-    if (mesh_.results.size() == kMostResults)
-      return reading_.give_up(fmt::format("more than {} results", grouped(kMostResults)));
+    if (mesh_.results.size() == kMaxResults)
+      return reading_.give_up(fmt::format("more than {} results", grouped(kMaxResults)));
     result.from = from->second;
     result.to = to->second;
     mesh_.results.push_back(std::move(result));
   }
 
   topology::Reading& reading_;
-  evidence::Mesh mesh_;
+  model::Mesh mesh_;
   bool has_head_ = false;
   /// Of each rank's number in `mesh_.ranks`, which differ once a rank's line is lost.
   std::unordered_map<std::uint64_t, std::uint32_t> places_;
@@ -95,13 +95,13 @@ bool starts_as_json_output(std::string_view start) { return start.starts_with(R"
 
 }  // namespace
 
-std::string file_head(const evidence::Mesh& mesh) {
+std::string file_head(const model::Mesh& mesh) {
   Json head{{"fabscope_mesh", kFileVersion},
             {"started", rfc3339(mesh.started)},
             {"pattern", mesh.pattern},
             {"modelled", mesh.is_modelled},
             {"probes", Json::array()}};
-  for (const evidence::MeshProbe& probe : mesh.probes)
+  for (const model::MeshProbe& probe : mesh.probes)
     head["probes"].push_back({{"test", probe.test}, {"message_bytes", probe.message_bytes}});
   if (mesh.planned_rounds != 0) head["planned_rounds"] = mesh.planned_rounds;
   std::string text = line_of(head);
@@ -110,13 +110,13 @@ std::string file_head(const evidence::Mesh& mesh) {
   return text;
 }
 
-std::string file_results(std::span<const evidence::PairResult> results, Time started) {
+std::string file_results(std::span<const model::PairResult> results, Time started) {
   std::string text;
-  for (const evidence::PairResult& result : results) text += line_of(result, started);
+  for (const model::PairResult& result : results) text += line_of(result, started);
   return text;
 }
 
-std::string file_stopped_ranks(const evidence::Mesh& mesh) {
+std::string file_stopped_ranks(const model::Mesh& mesh) {
   std::string text;
   for (const std::uint32_t rank : mesh.stopped_ranks) text += line_of({{"stopped", rank}});
   return text;
@@ -127,8 +127,8 @@ bool starts_as_results(std::string_view start) {
   return is_text && (start.find(kFileMark) != std::string_view::npos || starts_as_json_output(start));
 }
 
-std::optional<evidence::Mesh> read_results(const std::string& source, Lines lines,
-                                           std::vector<evidence::Problem>& problems) {
+std::optional<model::Mesh> read_results(const std::string& source, Lines lines,
+                                        std::vector<model::Problem>& problems) {
   constexpr std::size_t kEnoughToTell = 64;
   if (starts_as_json_output(lines.preview(kEnoughToTell))) {
     problems.push_back(
@@ -136,7 +136,7 @@ std::optional<evidence::Mesh> read_results(const std::string& source, Lines line
     return std::nullopt;
   }
   topology::Reading reading(source, std::move(lines));
-  std::optional<evidence::Mesh> mesh = ResultsReader(reading).read();
+  std::optional<model::Mesh> mesh = ResultsReader(reading).read();
   const std::size_t known = problems.size();
   reading.report_to(problems);
   if (!mesh && problems.size() == known) problems.push_back({source, "holds no mesh results"});

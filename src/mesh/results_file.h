@@ -4,19 +4,19 @@
 #include <span>
 
 #include "base/text_file.h"
-#include "evidence/mesh.h"
-#include "evidence/problem.h"
+#include "model/mesh.h"
+#include "model/problem.h"
 
 namespace fabscope::mesh {
 
-inline constexpr std::size_t kMostRanks = 100'000;
-inline constexpr std::size_t kMostProbes = 256;
-inline constexpr std::size_t kMostResults = 10'000'000;
+inline constexpr std::size_t kMaxRanks = 100'000;
+inline constexpr std::size_t kMaxProbes = 256;
+inline constexpr std::size_t kMaxResults = 10'000'000;
 
 /// The lines that come before the results.
-std::string file_head(const evidence::Mesh& mesh);
-std::string file_results(std::span<const evidence::PairResult> results, Time started);
-std::string file_stopped_ranks(const evidence::Mesh& mesh);
+std::string file_head(const model::Mesh& mesh);
+std::string file_results(std::span<const model::PairResult> results, Time started);
+std::string file_stopped_ranks(const model::Mesh& mesh);
 /// Without it, the mesh was cut short.
 inline constexpr std::string_view kFileEnd = "{\"end\":true}\n";
 
@@ -24,7 +24,7 @@ inline constexpr std::string_view kFileEnd = "{\"end\":true}\n";
 bool starts_as_results(std::string_view start);
 
 /// A line that cannot be read is a problem, and costs only itself. Nothing if the head is not usable.
-std::optional<evidence::Mesh> read_results(const std::string& source, Lines lines,
-                                           std::vector<evidence::Problem>& problems);
+std::optional<model::Mesh> read_results(const std::string& source, Lines lines,
+                                        std::vector<model::Problem>& problems);
 
 }  // namespace fabscope::mesh

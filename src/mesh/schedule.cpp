@@ -53,12 +53,12 @@ Schedule incast(Ranks ranks, std::uint32_t senders) {
   return schedule;
 }
 
-Schedule apart(const topology::Paths& paths, std::span<const evidence::RankPair> pairs, std::size_t most) {
+Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t most) {
   Schedule schedule;
   // Empty for a round that takes no more.
   std::vector<std::unordered_set<std::uint32_t>> busy;
   std::vector<topology::Hop> hops;
-  for (const evidence::RankPair& pair : pairs) {
+  for (const model::RankPair& pair : pairs) {
     hops.clear();
     const bool is_known = paths.round_trip(pair.first, pair.second, hops).length > 0;
     const auto has_room = [&](const std::unordered_set<std::uint32_t>& links) {

@@ -6,7 +6,7 @@
 namespace fabscope::mesh {
 
 /// Pairs that run at the same time. No rank is the first of two.
-using Round = std::vector<evidence::RankPair>;
+using Round = std::vector<model::RankPair>;
 using Schedule = std::vector<Round>;
 using Ranks = std::span<const std::uint32_t>;
 
@@ -28,6 +28,6 @@ Schedule cover(const topology::Paths& paths, Ranks ranks);
 
 /// Up to `most` rounds, in each of which no two pairs have a link in common; a pair whose path is not known
 /// has a round to itself. Earlier pairs come first, and those that do not fit are left out.
-Schedule apart(const topology::Paths& paths, std::span<const evidence::RankPair> pairs, std::size_t most);
+Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t most);
 
 }  // namespace fabscope::mesh

@@ -2,7 +2,7 @@
 
 #include "base/text_file.h"
 #include "diagnose/diagnose.h"
-#include "history/recall.h"
+#include "store/recall/recall.h"
 
 namespace fabscope::monitor {
 namespace {
@@ -32,25 +32,26 @@ Result<> Exporter::check_textfile() const {
   return output ? Result<>() : fail(output.error());
 }
 
-Result<> Exporter::publish(const history::Scene* scene, bool was_stored,
+Result<> Exporter::publish(const store::InventorySnapshot* snapshot, bool was_stored,
                            const report::RecorderHealth& health) {
   if (std::exchange(was_current_, was_stored) != was_stored ||
       std::chrono::steady_clock::now() >= next_judgement_)
     judge(health.interval, was_stored);
-  return give_out(scene, health);
+  return give_out(snapshot, health);
 }
 
 Result<> Exporter::publish_failure(const report::RecorderHealth& health) {
   findings_.clear();
-  report::append_metrics(findings_, evidence::Verdict{.status = evidence::Status::unknown});
+  report::append_metrics(findings_, model::Verdict{.status = model::Status::unknown});
   return give_out(nullptr, health);
 }
 
-Result<> Exporter::give_out(const history::Scene* scene, const report::RecorderHealth& health) {
+Result<> Exporter::give_out(const store::InventorySnapshot* snapshot, const report::RecorderHealth& health) {
   TextBuffer page;
   // First, so that the next sweep need not read far to know the textfile for ours.
   report::append_metrics(page, health);
-  if (scene != nullptr) std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *scene);
+  if (snapshot != nullptr)
+    std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *snapshot);
   page << findings_.view();
   if (server_) server_->publish(std::string(page.view()));
   if (!textfile_) return {};
@@ -63,18 +64,18 @@ Result<> Exporter::give_out(const history::Scene* scene, const report::RecorderH
 void Exporter::judge(Duration interval, bool is_current) {
   constexpr int kRestsForEachTurn = 9;
   const auto start = std::chrono::steady_clock::now();
-  evidence::Evidence evidence;
+  model::Evidence evidence;
   if (!is_current) evidence.problems.push_back({place_.path, "lacks the last sweep"});
-  Result<history::Reader> reader = history::Reader::open(place_);
-  Result<history::Recollection> found =
-      reader ? history::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());
+  Result<store::Reader> reader = store::Reader::open(place_);
+  Result<store::HistoryWindow> found =
+      reader ? store::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());
   for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
     evidence.problems.push_back({place_.path, std::move(problem)});
   if (!found) {
     evidence.problems.push_back({place_.path, found.error().message});
   } else {
-    if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
-    if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) evidence.fabric = std::move(*fabric);
+    if (auto* host = std::get_if<model::Host>(&found->snapshot)) evidence.hosts.push_back(std::move(*host));
+    if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = std::move(*fabric);
     evidence.baseline =
         expected_.baseline && evidence.fabric
             ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)
@@ -84,7 +85,7 @@ void Exporter::judge(Duration interval, bool is_current) {
   }
   const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();
   expected_.policy.now = std::chrono::system_clock::now();
-  evidence::Verdict verdict = diagnose::diagnose(evidence, expected_.policy);
+  model::Verdict verdict = diagnose::diagnose(evidence, expected_.policy);
   findings_.clear();
   report::append_metrics(findings_, verdict);
   remarks_ = std::move(verdict.policy_remarks);

@@ -1,28 +1,28 @@
 // Turns each sweep into metrics, for a server, a file or both.
 #pragma once
 
-#include "base/output.h"
-#include "history/scene.h"
-#include "history/store_file.h"
+#include "base/os/output.h"
 #include "monitor/metrics_server.h"
 #include "report/recording/metrics.h"
+#include "store/format/inventory_snapshot.h"
+#include "store/format/store_file.h"
 #include "topology/load.h"
 
 namespace fabscope::monitor {
 
 /// What the site says of its fabric.
 struct Expectations {
-  evidence::Policy policy;
+  model::Policy policy;
   /// What `--baseline` holds, if it was given.
   std::optional<topology::Contents> baseline;
   /// Before each judgement, for the files that may have changed. May be empty.
-  std::function<Result<>(evidence::Policy&)> refresh;
+  std::function<Result<>(model::Policy&)> refresh;
 };
 
 class Exporter {
  public:
   /// The findings are those of `check` on the store at `place`. `server` may be null.
-  Exporter(std::unique_ptr<MetricsServer> server, std::optional<std::string> textfile, history::Place place,
+  Exporter(std::unique_ptr<MetricsServer> server, std::optional<std::string> textfile, store::Location place,
            Expectations expected)
       : server_(std::move(server)),
         textfile_(std::move(textfile)),
@@ -31,9 +31,10 @@ class Exporter {
 
   /// Whether the textfile could be written. Nothing is.
   [[nodiscard]] Result<> check_textfile() const;
-  /// `scene` is null if the sweep failed: then no counter is given out as if it were fresh.
+  /// `snapshot` is null if the sweep failed: then no counter is given out as if it were fresh.
   /// Unless it `was_stored`, the findings are of earlier sweeps, and the status is not OK.
-  Result<> publish(const history::Scene* scene, bool was_stored, const report::RecorderHealth& health);
+  Result<> publish(const store::InventorySnapshot* snapshot, bool was_stored,
+                   const report::RecorderHealth& health);
   /// For a recorder that cannot begin or go on: no counters, no findings and the status unknown.
   Result<> publish_failure(const report::RecorderHealth& health);
   /// However long the last judgement took.
@@ -44,11 +45,11 @@ class Exporter {
  private:
   [[nodiscard]] Result<Output> open_textfile(const std::string& path) const;
   void judge(Duration interval, bool is_current);
-  Result<> give_out(const history::Scene* scene, const report::RecorderHealth& health);
+  Result<> give_out(const store::InventorySnapshot* snapshot, const report::RecorderHealth& health);
 
   std::unique_ptr<MetricsServer> server_;
   std::optional<std::string> textfile_;
-  history::Place place_;
+  store::Location place_;
   Expectations expected_;
   std::vector<std::string> remarks_;
   TextBuffer findings_;

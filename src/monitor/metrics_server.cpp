@@ -4,8 +4,8 @@
 #include <netdb.h>
 #include <sys/resource.h>
 
-#include "base/interrupt.h"
-#include "base/parse.h"
+#include "base/os/interrupt.h"
+#include "base/text/parse.h"
 #include "monitor/client_queue.h"
 
 namespace fabscope::monitor {

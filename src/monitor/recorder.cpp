@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "base/interrupt.h"
-#include "history/events.h"
+#include "base/os/interrupt.h"
+#include "store/write/events.h"
 
 namespace fabscope::monitor {
 namespace {
@@ -18,17 +18,17 @@ struct PortTally {
   }
 };
 
-PortTally tally_of(const evidence::Fabric& fabric) {
+PortTally tally_of(const model::Fabric& fabric) {
   PortTally tally;
-  for (const evidence::PortRef port : fabric.ports())
-    tally.add(!fabric.latest.at(port).empty(), fabric[port].state == evidence::PortState::active);
+  for (const model::PortRef port : fabric.ports())
+    tally.add(!fabric.latest.at(port).empty(), fabric[port].state == model::PortState::active);
   return tally;
 }
 
-PortTally tally_of(const evidence::Host& host) {
+PortTally tally_of(const model::Host& host) {
   PortTally tally;
-  for (const evidence::HostAdapter& adapter : host.adapters) {
-    for (const evidence::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
+  for (const model::HostAdapter& adapter : host.adapters) {
+    for (const model::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
   }
   return tally;
 }
@@ -78,10 +78,10 @@ bool Recorder::take_turn() {
   if (interrupted()) return false;
   bool was_stored = false;
   if (swept) {
-    for (const evidence::Problem& problem : swept->problems)
+    for (const model::Problem& problem : swept->problems)
       troubles_.insert(problem.source + ": " + problem.text);
-    is_scene_new_ = is_scene_new_ || swept->rediscovered;
-    if (swept->scene == nullptr) return false;
+    is_snapshot_new_ = is_snapshot_new_ || swept->rediscovered;
+    if (swept->snapshot == nullptr) return false;
     health_.sweeping = Clock::now() - start;
     keep_store(true);
     if (!writer_) return false;
@@ -91,7 +91,7 @@ bool Recorder::take_turn() {
     ++health_.sweep_failures;
   }
   if (exporter_ == nullptr) return true;
-  if (const Result<> published = exporter_->publish(swept ? swept->scene : nullptr, was_stored, health_);
+  if (const Result<> published = exporter_->publish(swept ? swept->snapshot : nullptr, was_stored, health_);
       !published) {
     troubles_.insert(published.error().message);
     export_failed_ = true;
@@ -101,10 +101,10 @@ bool Recorder::take_turn() {
 }
 
 void Recorder::keep_store(bool has_more_sweeps) {
-  using history::Fate;
+  using store::Fate;
   const Fate fate = writer_->store().check_place();
   if (fate == Fate::in_place) return;
-  const history::RetentionChoice retention = writer_->retention();
+  const store::RetentionChoice retention = writer_->retention();
   writer_.reset();
   const auto tell = [&](std::string_view text) {
     listener_.trouble(fmt::format("{}: {}", place_.path, text));
@@ -121,7 +121,7 @@ void Recorder::keep_store(bool has_more_sweeps) {
                      has_more_sweeps ? "; making it again" : ""));
     if (!has_more_sweeps) return;
   }
-  auto again = history::Writer::open(place_, source_.kind(), retention);
+  auto again = store::Writer::open(place_, source_.kind(), retention);
   if (again) {
     writer_ = std::move(*again);
   } else {
@@ -131,8 +131,8 @@ void Recorder::keep_store(bool has_more_sweeps) {
 }
 
 bool Recorder::store(const Swept& swept) {
-  const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.scene);
-  const bool rediscovered = std::exchange(is_scene_new_, false);
+  const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.snapshot);
+  const bool rediscovered = std::exchange(is_snapshot_new_, false);
   ++health_.sweeps;
   health_.discoveries += rediscovered ? 1 : 0;
   health_.swept_at = swept.moment.time;
@@ -141,8 +141,8 @@ bool Recorder::store(const Swept& swept) {
   if (tally.read == 0) troubles_.insert("no port gave its counters; 'fabscope check' says why");
 
   const Clock::time_point start = Clock::now();
-  Result<history::Writer::Stored> stored = writer_->append(*swept.scene, rediscovered, swept.moment);
-  if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, history::is_of_topology));
+  Result<store::Writer::Stored> stored = writer_->append(*swept.snapshot, rediscovered, swept.moment);
+  if (rediscovered) plan_discovery(stored && std::ranges::any_of(stored->events, store::is_of_topology));
   if (writer_->is_damaged()) {
     troubles_.insert(place_.path +
                      ": is damaged, and may neither take sweeps nor drop old ones; keep it to read, "
@@ -154,7 +154,7 @@ bool Recorder::store(const Swept& swept) {
     ++health_.store_failures;
   }
   if (!stored) return false;
-  if (std::ranges::count(stored->events, evidence::change::kManager, &evidence::Event::kind) > 0) {
+  if (std::ranges::count(stored->events, model::change::kManager, &model::Event::kind) > 0) {
     ++health_.manager_changes;
     if (exporter_ != nullptr) exporter_->judge_next_sweep();
   }

@@ -26,7 +26,7 @@ class Recorder {
   };
 
   /// `writer` is of the store at `place`. `exporter` may be null; it and `source` must outlive this.
-  Recorder(Source& source, std::unique_ptr<history::Writer> writer, history::Place place, Exporter* exporter,
+  Recorder(Source& source, std::unique_ptr<store::Writer> writer, store::Location place, Exporter* exporter,
            const Schedule& schedule, Listener listener)
       : source_(source),
         writer_(std::move(writer)),
@@ -53,15 +53,15 @@ class Recorder {
 
   Source& source_;
   /// Null once there is no store to write to.
-  std::unique_ptr<history::Writer> writer_;
-  history::Place place_;
+  std::unique_ptr<store::Writer> writer_;
+  store::Location place_;
   Exporter* exporter_;
   Schedule schedule_;
   Listener listener_;
   report::RecorderHealth health_;
   bool export_failed_ = false;
   /// The writer has not heard of the last discovery.
-  bool is_scene_new_ = false;
+  bool is_snapshot_new_ = false;
   std::set<std::string> troubles_;
   Duration discovery_pause_ = schedule_.rediscover;
   Clock::time_point next_discovery_ = Clock::now() + schedule_.rediscover;

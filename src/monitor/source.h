@@ -1,18 +1,18 @@
 // Whatever is swept again and again.
 #pragma once
 
-#include "evidence/problem.h"
-#include "history/writer.h"
+#include "model/problem.h"
+#include "store/write/writer.h"
 
 namespace fabscope::monitor {
 
 struct Swept {
   /// Valid until the next sweep. Null if there is nothing new, as when a manager sweeps less often than it is
   /// asked.
-  const history::Scene* scene = nullptr;
+  const store::InventorySnapshot* snapshot = nullptr;
   bool rediscovered = false;
-  history::Moment moment;
-  std::vector<evidence::Problem> problems;
+  store::Moment moment;
+  std::vector<model::Problem> problems;
 };
 
 class Source {
@@ -22,7 +22,7 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// As `history::kind_of` its scenes.
+  /// As `store::kind_of` its scenes.
   [[nodiscard]] virtual std::string kind() const = 0;
   /// The first call discovers, whatever it is told. A call that fails may be made again.
   virtual Result<Swept> sweep(bool rediscover) = 0;

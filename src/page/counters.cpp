@@ -1,23 +1,23 @@
 // The culprits' counters over time.
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/plot.h"
 #include "page/sections.h"
 
 namespace fabscope::page {
 namespace {
 
-using evidence::Timeline;
+using model::Timeline;
 
 constexpr Plot::Box kChartBox{50, 8, kWidth - 30, 62};
 
-std::vector<std::size_t> findings_at(const evidence::Verdict& verdict, const evidence::PortId& id) {
-  const auto is_it = [&](const evidence::NamedPort& port) {
+std::vector<std::size_t> findings_at(const model::Verdict& verdict, const model::PortId& id) {
+  const auto is_it = [&](const model::NamedPort& port) {
     return port.guid == id.guid && port.number == id.number;
   };
   std::vector<std::size_t> found;
-  for (std::size_t index = 0; const evidence::Finding& finding : shown_findings(verdict)) {
+  for (std::size_t index = 0; const model::Finding& finding : shown_findings(verdict)) {
     if (std::ranges::any_of(finding.ports, is_it) ||
-        std::ranges::any_of(finding.cables, [&](const evidence::Cable& cable) {
+        std::ranges::any_of(finding.cables, [&](const model::Cable& cable) {
           return std::ranges::any_of(cable.ends, is_it);
         }))
       found.push_back(index);
@@ -29,7 +29,7 @@ std::vector<std::size_t> findings_at(const evidence::Verdict& verdict, const evi
 std::uint64_t total_of(const Timeline& line) {
   std::uint64_t total = 0;
   for (const Timeline::Point& point : line.points)
-    total += std::min(point.rise.value_or(0), UINT64_MAX - total);
+    total += std::min(point.delta.value_or(0), UINT64_MAX - total);
   return total;
 }
 
@@ -44,8 +44,8 @@ class Columns {
       return std::clamp(in_seconds(time - first) / length, 0.0, 1.0) * kCount;
     };
     for (const Timeline::Point& point : line.points) {
-      if (!point.rise) continue;
-      const double rate = static_cast<double>(*point.rise) / in_seconds(std::max<Duration>(point.span, 1ms));
+      if (!point.delta) continue;
+      const double rate = static_cast<double>(*point.delta) / in_seconds(std::max<Duration>(point.span, 1ms));
       const auto start = std::min(static_cast<std::size_t>(place(point.at - point.span)), kCount - 1);
       const auto end = std::max(static_cast<std::size_t>(std::ceil(place(point.at))), start + 1);
       for (std::size_t column = start; column < end; ++column)
@@ -81,8 +81,8 @@ class Columns {
   std::array<std::optional<double>, kCount> rates_;
 };
 
-Html timeline_chart(const evidence::Verdict& verdict, const Timeline& line, const Columns& columns,
-                    Time first, Time last, FigureLinks& links) {
+Html timeline_chart(const model::Verdict& verdict, const Timeline& line, const Columns& columns, Time first,
+                    Time last, FigureLinks& links) {
   const Plot plot(kChartBox, Axis::of_times(first, last),
                   Axis::of_numbers(0, columns.peak, 3, columns.peak / 100, compact));
   Html badges;
@@ -108,19 +108,18 @@ Html timeline_chart(const evidence::Verdict& verdict, const Timeline& line, cons
 }
 
 /// A strip above the charts, which says when the other evidence was taken.
-Html sources_strip(const evidence::Evidence& evidence, Time first, Time last) {
-  constexpr std::size_t kMostLetters = 20;
+Html sources_strip(const model::Evidence& evidence, Time first, Time last) {
+  constexpr std::size_t kMaxLetters = 20;
   std::multimap<Time, std::string> sources;
-  for (const evidence::Capture& capture : evidence.captures)
-    sources.emplace(capture.first_seen, capture.name());
-  for (const evidence::Mesh& mesh : evidence.meshes) sources.emplace(mesh.started, mesh.source);
+  for (const model::Capture& capture : evidence.captures) sources.emplace(capture.first_seen, capture.name());
+  for (const model::Mesh& mesh : evidence.meshes) sources.emplace(mesh.started, mesh.source);
   const Plot plot(kChartBox, Axis::of_times(first, last), {});
   Html marks;
   double taken = 0;
   for (const auto& [time, source] : sources) {
     if (time < first || time > last) continue;
     const double x = plot.x(in_seconds(time - first));
-    const std::string name = shortened(source.substr(source.rfind('/') + 1), kMostLetters);
+    const std::string name = shortened(source.substr(source.rfind('/') + 1), kMaxLetters);
     marks.add(R"(<path class="moment" d="M{} 14l-4-8h8z"><title>{}: {}</title></path>)", x, source,
               readable(time));
     if (x - (kLetterWidth * static_cast<double>(name.size() + 1)) >= taken)
@@ -134,8 +133,8 @@ Html sources_strip(const evidence::Evidence& evidence, Time first, Time last) {
                    kWidth, marks);
 }
 
-Html history_figure(const Contents& contents, const evidence::History& history, FigureLinks& links) {
-  constexpr std::size_t kMostTimelines = 24;
+Html history_figure(const Contents& contents, const model::History& history, FigureLinks& links) {
+  constexpr std::size_t kMaxTimelines = 24;
   Time first = history.first;
   Time last = history.last;
   std::vector<const Timeline*> risen;
@@ -146,7 +145,7 @@ Html history_figure(const Contents& contents, const evidence::History& history, 
   }
   Html charts = risen.empty() ? Html() : sources_strip(contents.evidence, first, last);
   bool has_gaps = false;
-  for (const Timeline* line : std::span(risen).first(std::min(risen.size(), kMostTimelines))) {
+  for (const Timeline* line : std::span(risen).first(std::min(risen.size(), kMaxTimelines))) {
     const Columns columns(*line, first, last);
     has_gaps |= columns.has_gaps();
     charts.add("{}", timeline_chart(contents.verdict, *line, columns, first, last, links));
@@ -156,8 +155,8 @@ Html history_figure(const Contents& contents, const evidence::History& history, 
           ? ""
           : "Each shows the rise in a second, against UTC; a dashed line is where the finding began.";
   if (has_gaps) remarks += " Hatched spans have no reading.";
-  if (risen.size() > kMostTimelines)
-    remarks += fmt::format(" {} more rose, and are not drawn.", grouped(risen.size() - kMostTimelines));
+  if (risen.size() > kMaxTimelines)
+    remarks += fmt::format(" {} more rose, and are not drawn.", grouped(risen.size() - kMaxTimelines));
   if (const std::size_t flat = history.timelines.size() - risen.size(); flat > 0)
     remarks += fmt::format(" {} of these ports did not rise.",
                            counted(flat, risen.empty() ? "counter" : "other counter"));
@@ -171,7 +170,7 @@ Html history_figure(const Contents& contents, const evidence::History& history, 
 
 Html counters_section(const Contents& contents, FigureLinks& links) {
   Html figures;
-  for (const evidence::History& history : contents.evidence.histories) {
+  for (const model::History& history : contents.evidence.histories) {
     if (!history.timelines.empty()) figures.add("{}", history_figure(contents, history, links));
   }
   if (figures.empty()) return {};

@@ -1,15 +1,15 @@
 // PSN against time, for the flows in findings.
 #include <set>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/plot.h"
 #include "page/sections.h"
 
 namespace fabscope::page {
 namespace {
 
-using evidence::Flow;
-using evidence::FlowTrace;
+using model::Flow;
+using model::FlowTrace;
 using Mark = FlowTrace::Mark;
 using MarkKind = FlowTrace::Kind;
 
@@ -34,7 +34,7 @@ constexpr std::array<MarkLook, FlowTrace::kKinds> kMarkLooks{{
 
 /// A packet that steps back looks the same whether it was resent, overtaken or doubled.
 std::string_view meaning_in(const Flow& flow, MarkKind kind) {
-  const evidence::SequenceStats& stats = flow.sequence;
+  const model::SequenceStats& stats = flow.sequence;
   if (kind != MarkKind::resend || (stats.retransmitted > 0 && !stats.reordered && !stats.duplicates))
     return kMarkLooks.at(static_cast<std::size_t>(kind)).meaning;
   return stats.retransmitted > 0 ? "resent, late or doubled" : "late or doubled";
@@ -146,9 +146,9 @@ Html trace_body(const FlowTrace& trace) {
 }
 
 /// Pauses name no flow, so the busiest one that they can have held up stands in.
-const Flow* flow_under_pauses(const evidence::Evidence& evidence, const evidence::Finding& finding) {
+const Flow* flow_under_pauses(const model::Evidence& evidence, const model::Finding& finding) {
   const Flow* busiest = nullptr;
-  for (const evidence::Capture& capture : evidence.captures) {
+  for (const model::Capture& capture : evidence.captures) {
     if (capture.pauses.empty()) continue;
     for (const Flow& flow : capture.flows) {
       if (flow.last_seen >= finding.first_seen && (busiest == nullptr || flow.packets() > busiest->packets()))
@@ -158,22 +158,22 @@ const Flow* flow_under_pauses(const evidence::Evidence& evidence, const evidence
   return busiest;
 }
 
-std::vector<const Flow*> flows_of(const evidence::Evidence& evidence, const evidence::Finding& finding) {
-  if (finding.kind != evidence::Kind::pause_storm || !finding.flows.empty()) return finding.flows;
+std::vector<const Flow*> flows_of(const model::Evidence& evidence, const model::Finding& finding) {
+  if (finding.kind != model::Kind::pause_storm || !finding.flows.empty()) return finding.flows;
   const Flow* flow = flow_under_pauses(evidence, finding);
   return flow != nullptr ? std::vector{flow} : finding.flows;
 }
 
 }  // namespace
 
-std::vector<const Flow*> flows_to_draw(const evidence::Evidence& evidence, const evidence::Verdict& verdict) {
-  constexpr std::size_t kMostFlows = 8;
-  constexpr std::size_t kMostOfOneFinding = 2;
+std::vector<const Flow*> flows_to_draw(const model::Evidence& evidence, const model::Verdict& verdict) {
+  constexpr std::size_t kMaxFlows = 8;
+  constexpr std::size_t kMaxOfOneFinding = 2;
   std::vector<const Flow*> chosen;
-  for (std::size_t turn = 0; turn < kMostOfOneFinding; ++turn) {
-    for (const evidence::Finding& finding : shown_findings(verdict)) {
+  for (std::size_t turn = 0; turn < kMaxOfOneFinding; ++turn) {
+    for (const model::Finding& finding : shown_findings(verdict)) {
       const std::vector<const Flow*> flows = flows_of(evidence, finding);
-      if (turn < flows.size() && chosen.size() < kMostFlows && std::ranges::count(chosen, flows[turn]) == 0)
+      if (turn < flows.size() && chosen.size() < kMaxFlows && std::ranges::count(chosen, flows[turn]) == 0)
         chosen.push_back(flows[turn]);
     }
   }

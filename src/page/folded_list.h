@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/html.h"
 
 namespace fabscope::page {
 
 /// Of one finding's cables, ports, hosts or pieces of evidence.
-inline constexpr std::size_t kMostItems = 50;
+inline constexpr std::size_t kMaxItems = 50;
 inline constexpr std::size_t kItemsInView = 3;
 
 /// The first few, and the rest folded away.
@@ -19,10 +19,10 @@ Html row_of(std::string_view title, const std::vector<Item>& items, Show show) {
   const std::size_t in_view = items.size() == kItemsInView + 1 ? items.size() : kItemsInView;
   Html open;
   Html folded;
-  for (std::size_t index = 0; index < std::min(items.size(), kMostItems); ++index)
+  for (std::size_t index = 0; index < std::min(items.size(), kMaxItems); ++index)
     (index < in_view ? open : folded).add("<li>{}</li>", show(items[index]));
-  if (items.size() > kMostItems)
-    folded.add("<li>and {} more, which --json lists</li>", grouped(items.size() - kMostItems));
+  if (items.size() > kMaxItems)
+    folded.add("<li>and {} more, which --json lists</li>", grouped(items.size() - kMaxItems));
   if (!folded.empty())
     folded = Html::of("<details><summary>{} more</summary><ul>{}</ul></details>",
                       grouped(items.size() - in_view), folded);

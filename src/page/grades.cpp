@@ -17,18 +17,19 @@ GradedResult graded(const diagnose::Sample& sample) {
 
 }  // namespace
 
-std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const evidence::MeshProbe& probe) {
-  using Company = evidence::PairResult::Company;
+std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const model::MeshProbe& probe) {
+  using TestConcurrency = model::PairResult::TestConcurrency;
   std::vector<GradedResult> results;
-  std::set<evidence::RankPair> retested;
+  std::set<model::RankPair> retested;
   for (const diagnose::Sample& sample : survey.samples) {
     if (sample.probe != &probe) continue;
     results.push_back(graded(sample));
-    if (sample.result->company == Company::alone) retested.emplace(sample.result->from, sample.result->to);
+    if (sample.result->concurrency == TestConcurrency::alone)
+      retested.emplace(sample.result->from, sample.result->to);
   }
   std::erase_if(results, [&](const GradedResult& each) {
-    const evidence::PairResult& result = *each.sample->result;
-    return each.grade < Grade::lossy && result.company == Company::others &&
+    const model::PairResult& result = *each.sample->result;
+    return each.grade < Grade::lossy && result.concurrency == TestConcurrency::others &&
            retested.contains({result.from, result.to});
   });
   const auto usual =

@@ -20,6 +20,6 @@ struct GradedResult {
 
 /// Worst first, as far as they are worse than usual. A pair that was tested again alone has the speed of that
 /// test.
-std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const evidence::MeshProbe& probe);
+std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const model::MeshProbe& probe);
 
 }  // namespace fabscope::page

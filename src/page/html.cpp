@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::page {
 

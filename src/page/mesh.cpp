@@ -1,7 +1,7 @@
 // A heat map for each probe of a mesh. Its size does not grow with the number of ranks.
 #include <set>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/grades.h"
 #include "page/plot.h"
 #include "page/sections.h"
@@ -9,8 +9,8 @@
 namespace fabscope::page {
 namespace {
 
-using evidence::Mesh;
-using evidence::PairResult;
+using model::Mesh;
+using model::PairResult;
 
 using Graded = std::span<const GradedResult>;
 
@@ -45,15 +45,15 @@ std::string result_text(const GradedResult& graded) {
 
 /// With its port only where the host has several.
 std::string rank_name(const Mesh& mesh, std::uint32_t index) {
-  const evidence::MeshRank& rank = mesh.ranks[index];
-  return std::ranges::count(mesh.ranks, rank.host, &evidence::MeshRank::host) > 1 ? rank.text() : rank.host;
+  const model::MeshRank& rank = mesh.ranks[index];
+  return std::ranges::count(mesh.ranks, rank.host, &model::MeshRank::host) > 1 ? rank.text() : rank.host;
 }
 
 class HeatMap {
  public:
   static std::size_t ranks_in_cell_of(const Mesh& mesh) {
-    constexpr std::size_t kMostCells = 64;
-    return (mesh.ranks.size() + kMostCells - 1) / kMostCells;
+    constexpr std::size_t kMaxCells = 64;
+    return (mesh.ranks.size() + kMaxCells - 1) / kMaxCells;
   }
 
   HeatMap(const Mesh& mesh, Graded results)
@@ -86,8 +86,8 @@ class HeatMap {
   }
 
   [[nodiscard]] Html cells() const {
-    constexpr std::size_t kMostExplained = 200;
-    constexpr std::size_t kMostRuled = 32;
+    constexpr std::size_t kMaxExplained = 200;
+    constexpr std::size_t kMaxRuled = 32;
     std::array<Html, kGradeLooks.size()> paths;
     Html ground;
     Html tips;
@@ -103,7 +103,7 @@ class HeatMap {
       }
       if (worst->grade == Grade::usual) continue;
       paths.at(static_cast<std::size_t>(worst->grade)).add("{}", glyph(worst->grade, x, y));
-      if (worst->grade > Grade::usual && explained++ < kMostExplained)
+      if (worst->grade > Grade::usual && explained++ < kMaxExplained)
         tips.add(
             R"(<rect class="tip" x="{}" y="{}" width="10" height="10"><title>{} to {}: {}</title></rect>)", x,
             y, rank_name(mesh_, worst->sample->result->from), rank_name(mesh_, worst->sample->result->to),
@@ -115,7 +115,7 @@ class HeatMap {
         out.add(R"(<path class="{}" d="{}"/>)", kGradeLooks.at(grade), paths.at(grade));
     }
     Html rules;
-    for (std::size_t line = 1; side_ <= kMostRuled && line < side_; ++line)
+    for (std::size_t line = 1; side_ <= kMaxRuled && line < side_; ++line)
       rules.add("M0 {0}h{1}M{0} 0v{1}", 10 * line, 10 * side_);
     return out.add(R"(<path class="rules" d="{}"/>{})", rules, tips);
   }
@@ -164,9 +164,9 @@ Html grade_legend(Graded results) {
 }
 
 Html worst_pairs(const Mesh& mesh, Graded unusual, bool is_open) {
-  constexpr std::size_t kMostListed = 12;
+  constexpr std::size_t kMaxListed = 12;
   if (unusual.empty()) return {};
-  const Graded listed = unusual.first(std::min(unusual.size(), kMostListed));
+  const Graded listed = unusual.first(std::min(unusual.size(), kMaxListed));
   Html rows;
   for (const GradedResult& each : listed)
     rows.add("<tr><td>{}</td><td>{}</td><td>{}</td></tr>", rank_name(mesh, each.sample->result->from),
@@ -178,21 +178,21 @@ Html worst_pairs(const Mesh& mesh, Graded unusual, bool is_open) {
 
 /// A probe that found nothing is only named in `undrawn`, unless it is all there is to show.
 Html probe_maps(const diagnose::Survey& survey, const Mesh& mesh, std::vector<std::string>& undrawn) {
-  constexpr std::size_t kMostMaps = 6;
+  constexpr std::size_t kMaxMaps = 6;
   struct Probe {
     std::string name;
     std::vector<GradedResult> results;
     std::size_t unusual = 0;
   };
   std::vector<Probe> probes;
-  for (const evidence::MeshProbe& each : mesh.probes) {
+  for (const model::MeshProbe& each : mesh.probes) {
     Probe probe{fmt::format("{} of {} B", each.test, grouped(each.message_bytes)), grade_probe(survey, each)};
     probe.unusual = static_cast<std::size_t>(std::ranges::count_if(
         probe.results, [](const GradedResult& result) { return result.grade > Grade::usual; }));
     if (!probe.results.empty()) probes.push_back(std::move(probe));
   }
   std::ranges::stable_sort(probes, std::greater(), &Probe::unusual);
-  while (probes.size() > kMostMaps || (probes.size() > 1 && probes.back().unusual == 0)) {
+  while (probes.size() > kMaxMaps || (probes.size() > 1 && probes.back().unusual == 0)) {
     undrawn.push_back(fmt::format("{} ({} unusual)", probes.back().name, grouped(probes.back().unusual)));
     probes.pop_back();
   }
@@ -213,8 +213,8 @@ Html mesh_figure(const Contents& contents, const diagnose::Survey& survey, const
   std::vector<std::string> undrawn;
   const Html maps = probe_maps(survey, mesh, undrawn);
   Html badges;
-  for (std::size_t index = 0; const evidence::Finding& finding : shown_findings(contents.verdict)) {
-    if (std::ranges::count(finding.evidence, mesh.source, &evidence::Observation::source) > 0) {
+  for (std::size_t index = 0; const model::Finding& finding : shown_findings(contents.verdict)) {
+    if (std::ranges::count(finding.evidence, mesh.source, &model::Observation::source) > 0) {
       links.add(index, "mesh", "Heat map");
       badges.add("{} ", badge(contents.verdict, index));
     }
@@ -237,16 +237,16 @@ Html mesh_figure(const Contents& contents, const diagnose::Survey& survey, const
 }  // namespace
 
 Html mesh_section(const Contents& contents, FigureLinks& links) {
-  constexpr std::size_t kMostMeshes = 8;
+  constexpr std::size_t kMaxMeshes = 8;
   const std::span<const Mesh> meshes = contents.evidence.meshes;
   if (meshes.empty()) return {};
   const auto& fabric = contents.evidence.fabric;
   const diagnose::Survey survey(meshes, fabric ? &*fabric : nullptr, contents.thresholds);
   Html out;
-  for (const Mesh& mesh : meshes.first(std::min(meshes.size(), kMostMeshes)))
+  for (const Mesh& mesh : meshes.first(std::min(meshes.size(), kMaxMeshes)))
     out.add("{}", mesh_figure(contents, survey, mesh, links));
-  if (meshes.size() > kMostMeshes)
-    out.add(R"(<p class="muted">Only the first {} of {} are drawn.</p>)", kMostMeshes,
+  if (meshes.size() > kMaxMeshes)
+    out.add(R"(<p class="muted">Only the first {} of {} are drawn.</p>)", kMaxMeshes,
             counted(meshes.size(), "run"));
   return out;
 }

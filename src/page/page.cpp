@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/plot.h"
 #include "page/sections.h"
-#include "report/verdict_summary.h"
+#include "report/verdict/summary.h"
 
 namespace fabscope::page {
 namespace {
@@ -16,7 +16,7 @@ Html style_sheet() {
   );
 }
 
-Html scope(const evidence::Coverage& coverage) {
+Html scope(const model::Coverage& coverage) {
   Html items;
   for (const auto& [count, noun] : report::scope_of(coverage))
     items.add("<li><b>{}</b> {}</li>", grouped(count), noun);
@@ -26,12 +26,12 @@ Html scope(const evidence::Coverage& coverage) {
 }
 
 /// A verdict is only as good as its evidence, so what it lacks is said beside it.
-Html caveat(const evidence::Coverage& coverage) {
+Html caveat(const model::Coverage& coverage) {
   Html out;
   if (!coverage.doubts.empty())
     out.add(R"(<p class="caveat"><b>Evidence is missing:</b> {}.</p>)", coverage.doubts.front());
   std::set<std::string_view> checks;
-  for (const evidence::SkippedCheck& skipped : coverage.skipped) checks.insert(skipped.check);
+  for (const model::SkippedCheck& skipped : coverage.skipped) checks.insert(skipped.check);
   if (!checks.empty())
     out.add(R"(<p class="muted"><a href="#coverage">Not checked in full</a>: {}.</p>)",
             coverage.skipped.size() == 1 ? coverage.skipped.front().reason
@@ -56,9 +56,9 @@ std::string render(const Contents& contents) {
   }
   menu.add(R"(<a href="#coverage">Coverage</a>)");
 
-  const evidence::Verdict& verdict = contents.verdict;
+  const model::Verdict& verdict = contents.verdict;
   const std::string headline = report::tally(
-      verdict.findings, verdict.status == evidence::Status::unknown ? "Could not tell" : "Nothing wrong");
+      verdict.findings, verdict.status == model::Status::unknown ? "Could not tell" : "Nothing wrong");
   return std::string(kDoctype) + Html::of(R"(
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">

@@ -3,27 +3,26 @@
 
 #include <span>
 
-#include "evidence/finding.h"
-#include "evidence/flow_trace.h"
+#include "model/finding.h"
+#include "model/flow_trace.h"
 
 namespace fabscope::page {
 
 inline constexpr std::string_view kDoctype = "<!doctype html>";
 
 struct Contents {
-  const evidence::Evidence& evidence;
-  const evidence::Verdict& verdict;
+  const model::Evidence& evidence;
+  const model::Verdict& verdict;
   /// Of `flows_to_draw`.
-  std::span<const evidence::FlowTrace> traces;
+  std::span<const model::FlowTrace> traces;
   Time made;
   std::string_view version;
   /// Those that gave the verdict.
-  evidence::Thresholds thresholds;
+  model::Thresholds thresholds;
 };
 
 /// A few, from the worst findings first.
-std::vector<const evidence::Flow*> flows_to_draw(const evidence::Evidence& evidence,
-                                                 const evidence::Verdict& verdict);
+std::vector<const model::Flow*> flows_to_draw(const model::Evidence& evidence, const model::Verdict& verdict);
 
 std::string render(const Contents& contents);
 

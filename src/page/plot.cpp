@@ -20,13 +20,13 @@ Axis Axis::of_numbers(double least, double most, unsigned count, double finest,
 }
 
 Axis Axis::of_times(Time first, Time last) {
-  constexpr int kMostTicks = 8;
+  constexpr int kMaxTicks = 8;
   constexpr auto kSteps = std::to_array<Duration>(
       {1s, 2s, 5s, 15s, 30s, 1min, 2min, 5min, 15min, 30min, 1h, 2h, 3h, 6h, 12h, 24h});
   const Duration length = std::max<Duration>(last - first, 1s);
   const auto* fitting =
-      std::ranges::find_if(kSteps, [&](Duration step) { return length / step < kMostTicks; });
-  const Duration step = fitting != kSteps.end() ? *fitting : 24h * ((length / 24h / kMostTicks) + 1);
+      std::ranges::find_if(kSteps, [&](Duration step) { return length / step < kMaxTicks; });
+  const Duration step = fitting != kSteps.end() ? *fitting : 24h * ((length / 24h / kMaxTicks) + 1);
   Axis axis{0, in_seconds(length)};
   for (Time tick = first + ((step - (first.time_since_epoch() % step)) % step); tick <= first + length;
        tick += step) {

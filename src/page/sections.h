@@ -9,7 +9,7 @@
 namespace fabscope::page {
 
 /// The findings beyond these are only counted.
-inline constexpr std::size_t kMostFindings = 200;
+inline constexpr std::size_t kMaxFindings = 200;
 
 /// The figures that show a finding, by its index in the verdict.
 class FigureLinks {
@@ -35,13 +35,13 @@ Html findings_section(const Contents& contents, const FigureLinks& links);
 Html coverage_section(const Contents& contents);
 
 /// The findings that have a place on the page.
-inline std::span<const evidence::Finding> shown_findings(const evidence::Verdict& verdict) {
-  return std::span(verdict.findings).first(std::min(verdict.findings.size(), kMostFindings));
+inline std::span<const model::Finding> shown_findings(const model::Verdict& verdict) {
+  return std::span(verdict.findings).first(std::min(verdict.findings.size(), kMaxFindings));
 }
 
 // A finding's number, in a shape that tells its severity, as a link to it: in text, and in a drawing.
-Html badge(const evidence::Verdict& verdict, std::size_t finding);
-Html drawn_badge(const evidence::Verdict& verdict, std::size_t finding, double x, double y,
+Html badge(const model::Verdict& verdict, std::size_t finding);
+Html drawn_badge(const model::Verdict& verdict, std::size_t finding, double x, double y,
                  std::string_view title);
 
 }  // namespace fabscope::page

@@ -1,6 +1,6 @@
 #include "page/tiers.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "page/plot.h"
 #include "page/sections.h"
 
@@ -9,27 +9,27 @@ namespace {
 
 class TierPainter {
  public:
-  TierPainter(const Sketch& sketch, const evidence::Verdict& verdict, double tier_height)
-      : sketch_(sketch),
+  TierPainter(const TopologyDiagram& diagram, const model::Verdict& verdict, double tier_height)
+      : diagram_(diagram),
         verdict_(verdict),
-        rows_(sketch.rows()),
-        spots_(sketch.nodes.size()),
-        is_blamed_(sketch.nodes.size()) {
+        rows_(diagram.rows()),
+        spots_(diagram.nodes.size()),
+        is_blamed_(diagram.nodes.size()) {
     std::erase_if(rows_, [](const auto& row) { return row.empty(); });
     std::ranges::reverse(rows_);
     detail_ = choose_detail();
     // Cables within a tier arch over it.
-    const bool arches = std::ranges::any_of(sketch.links, [&](const Sketch::Link& link) {
-      return sketch.nodes[link.ends[0]].tier == sketch.nodes[link.ends[1]].tier;
+    const bool arches = std::ranges::any_of(diagram.links, [&](const TopologyDiagram::Link& link) {
+      return diagram.nodes[link.ends[0]].tier == diagram.nodes[link.ends[1]].tier;
     });
     double y = arches ? kArch + 28 : 28;
     for (const auto& row : rows_) {
       for (std::size_t index = 0; index < row.size(); ++index)
         spots_[row[index]] = {kMargin + (slot_of(row) * (static_cast<double>(index) + 0.5)), y};
       height_ = y + 28;
-      y += rows_.size() > kMostTiersAtFullHeight ? tier_height / 2 : tier_height;
+      y += rows_.size() > kMaxTiersAtFullHeight ? tier_height / 2 : tier_height;
     }
-    for (const Sketch::Link& link : sketch.links) {
+    for (const TopologyDiagram::Link& link : diagram.links) {
       if (link.finding) is_blamed_[link.ends[0]] = is_blamed_[link.ends[1]] = true;
     }
   }
@@ -37,7 +37,7 @@ class TierPainter {
   TierDrawing paint(std::string_view description) && {
     if (detail_ == Detail::as_bands) paint_bands();
     if (detail_ != Detail::as_bands) paint_sound_links();
-    for (const Sketch::Link& link : sketch_.links) {
+    for (const TopologyDiagram::Link& link : diagram_.links) {
       if (link.finding) paint_blamed_link(link, *link.finding);
     }
     for (const auto& row : rows_) {
@@ -53,7 +53,7 @@ class TierPainter {
     double x = 0, y = 0;
   };
 
-  using Shape = Sketch::Node::Shape;
+  using Shape = TopologyDiagram::Node::Shape;
 
   static constexpr double kMargin = 10;
   static constexpr double kArch = 32;
@@ -61,7 +61,7 @@ class TierPainter {
   static constexpr double kBoldLetterWidth = 7.6;
   /// Such as "leaf03", which is better cramped than cut.
   static constexpr std::size_t kShortLabel = 6;
-  static constexpr std::size_t kMostTiersAtFullHeight = 6;
+  static constexpr std::size_t kMaxTiersAtFullHeight = 6;
   // The narrowest slots for a name in a box, for a name on its side, and for a node at all.
   static constexpr double kBoxSlot = 44;
   static constexpr double kUprightSlot = 11;
@@ -72,10 +72,10 @@ class TierPainter {
   }
 
   [[nodiscard]] Detail choose_detail() const {
-    constexpr std::size_t kMostLinks = 800;
-    Detail detail = sketch_.links.size() > kMostLinks ? Detail::as_bands : Detail::named;
+    constexpr std::size_t kMaxLinks = 800;
+    Detail detail = diagram_.links.size() > kMaxLinks ? Detail::as_bands : Detail::named;
     for (const auto& row : rows_) {
-      const bool of_hosts = sketch_.nodes[row.front()].tier == 0;
+      const bool of_hosts = diagram_.nodes[row.front()].tier == 0;
       if (slot_of(row) < (of_hosts ? kUprightSlot : kBoxSlot)) detail = std::max(detail, Detail::unnamed);
       if (slot_of(row) < kDotSlot) detail = Detail::as_bands;
     }
@@ -83,14 +83,14 @@ class TierPainter {
   }
 
   /// A point on the link, from 0 at its first end to 1.
-  [[nodiscard]] Spot along(const Sketch::Link& link, double part) const {
+  [[nodiscard]] Spot along(const TopologyDiagram::Link& link, double part) const {
     const Spot from = spots_[link.ends[0]];
     const Spot to = spots_[link.ends[1]];
     const double arch = from.y == to.y ? 4 * kArch * part * (1 - part) : 0;
     return {std::lerp(from.x, to.x, part), std::lerp(from.y, to.y, part) - arch};
   }
 
-  [[nodiscard]] Html path_of(const Sketch::Link& link) const {
+  [[nodiscard]] Html path_of(const TopologyDiagram::Link& link) const {
     const Spot from = spots_[link.ends[0]];
     const Spot to = spots_[link.ends[1]];
     if (from.y != to.y) return Html::of("M{} {}L{} {}", from.x, from.y, to.x, to.y);
@@ -100,7 +100,7 @@ class TierPainter {
 
   void paint_sound_links() {
     Html path;
-    for (const Sketch::Link& link : sketch_.links) {
+    for (const TopologyDiagram::Link& link : diagram_.links) {
       if (!link.finding) path.add("{}", path_of(link));
     }
     out_.add(R"(<path class="sound" d="{}"/>)", path);
@@ -108,19 +108,19 @@ class TierPainter {
 
   void paint_bands() {
     std::map<unsigned, std::size_t> cables_below;
-    for (const Sketch::Link& link : sketch_.links) {
+    for (const TopologyDiagram::Link& link : diagram_.links) {
       if (!link.is_absent)
-        cables_below[std::max(sketch_.nodes[link.ends[0]].tier, sketch_.nodes[link.ends[1]].tier)] +=
+        cables_below[std::max(diagram_.nodes[link.ends[0]].tier, diagram_.nodes[link.ends[1]].tier)] +=
             link.cables;
     }
     const double top = spots_[rows_.front().front()].y;
     out_.add(R"(<rect class="cabling" x="{}" y="{}" width="{}" height="{}"/>)", kMargin + 3, top,
              kWidth - (2 * kMargin) - 6, spots_[rows_.back().front()].y - top);
     for (const auto& row : rows_) {
-      const unsigned tier = sketch_.nodes[row.front()].tier;
+      const unsigned tier = diagram_.nodes[row.front()].tier;
       const double y = spots_[row.front()].y;
       const auto count = static_cast<std::size_t>(
-          std::ranges::count_if(row, [&](std::size_t node) { return !sketch_.nodes[node].is_absent; }));
+          std::ranges::count_if(row, [&](std::size_t node) { return !diagram_.nodes[node].is_absent; }));
       const std::string title =
           tier == 0 ? counted(count, "adapter")
                     : fmt::format("Tier {}: {} {}, with {} down or across", tier, grouped(count),
@@ -134,10 +134,10 @@ class TierPainter {
 
   /// At the first of `choices` that is free. A drawing full of faults gets no more.
   void pin(std::size_t finding, std::span<const Spot> choices, std::string_view title) {
-    constexpr std::size_t kMostOfOneFinding = 4;
-    constexpr std::size_t kMostPins = 60;
+    constexpr std::size_t kMaxOfOneFinding = 4;
+    constexpr std::size_t kMaxPins = 60;
     constexpr double kApart = 22;
-    if (pinned_.size() == kMostPins || pins_of_[finding] == kMostOfOneFinding) return;
+    if (pinned_.size() == kMaxPins || pins_of_[finding] == kMaxOfOneFinding) return;
     const auto free = std::ranges::find_if(choices, [&](Spot spot) {
       return std::ranges::none_of(
           pinned_, [&](Spot other) { return std::hypot(spot.x - other.x, spot.y - other.y) < kApart; });
@@ -148,7 +148,7 @@ class TierPainter {
     pins_.add("{}", drawn_badge(verdict_, finding, free->x, free->y, title));
   }
 
-  void paint_blamed_link(const Sketch::Link& link, std::size_t finding) {
+  void paint_blamed_link(const TopologyDiagram::Link& link, std::size_t finding) {
     out_.add(R"(<path class="blamed {}{}" d="{}"><title>{}</title></path>)",
              name_of(verdict_.findings[finding].severity), link.is_absent ? " absent" : "", path_of(link),
              link.name);
@@ -157,19 +157,19 @@ class TierPainter {
   }
 
   /// Beside the cable, where it leaves a switch's box.
-  void number_ports(const Sketch::Link& link) {
-    const double rise = std::abs(spots_[link.ends[0]].y - spots_[link.ends[1]].y);
-    const double part = rise == 0 ? 0.2 : kBoxHeight * 0.85 / rise;
+  void number_ports(const TopologyDiagram::Link& link) {
+    const double delta = std::abs(spots_[link.ends[0]].y - spots_[link.ends[1]].y);
+    const double part = delta == 0 ? 0.2 : kBoxHeight * 0.85 / delta;
     for (const std::size_t end : {0U, 1U}) {
       const std::optional<unsigned>& port = link.ports.at(end);
-      if (!port || sketch_.nodes[link.ends.at(end)].tier == 0) continue;
+      if (!port || diagram_.nodes[link.ends.at(end)].tier == 0) continue;
       const Spot spot = along(link, end == 0 ? part : 1 - part);
       titles_.add(R"(<text class="port halo middle" x="{}" y="{}">{}</text>)", spot.x, spot.y + 4, *port);
     }
   }
 
   void paint_node(std::size_t index, double slot) {
-    const Sketch::Node& node = sketch_.nodes[index];
+    const TopologyDiagram::Node& node = diagram_.nodes[index];
     const auto [x, y] = spots_[index];
     const bool stands_out = is_blamed_[index] || !node.findings.empty();
     if (detail_ == Detail::as_bands && !stands_out) return;
@@ -199,18 +199,18 @@ class TierPainter {
     }
   }
 
-  void name_upright(const Sketch::Node& node, Spot spot) {
-    constexpr std::size_t kMostLetters = 18;
+  void name_upright(const TopologyDiagram::Node& node, Spot spot) {
+    constexpr std::size_t kMaxLetters = 18;
 
-    const std::string name = shortened(node.label, kMostLetters);
+    const std::string name = shortened(node.label, kMaxLetters);
     out_.add(R"svg(<text class="end" transform="translate({} {})rotate(-90)">{}</text>)svg", spot.x + 4,
              spot.y + 11, name);
     height_ = std::max(
-        height_, spot.y + 16 + (kBoldLetterWidth * static_cast<double>(std::min(name.size(), kMostLetters))));
+        height_, spot.y + 16 + (kBoldLetterWidth * static_cast<double>(std::min(name.size(), kMaxLetters))));
   }
 
-  const Sketch& sketch_;
-  const evidence::Verdict& verdict_;
+  const TopologyDiagram& diagram_;
+  const model::Verdict& verdict_;
   std::vector<std::vector<std::size_t>> rows_;  ///< from the top
   std::vector<Spot> spots_;
   std::vector<bool> is_blamed_;
@@ -224,9 +224,9 @@ class TierPainter {
 
 }  // namespace
 
-TierDrawing draw_tiers(const Sketch& sketch, const evidence::Verdict& verdict, std::string_view description,
-                       double tier_height) {
-  return TierPainter(sketch, verdict, tier_height).paint(description);
+TierDrawing draw_tiers(const TopologyDiagram& diagram, const model::Verdict& verdict,
+                       std::string_view description, double tier_height) {
+  return TierPainter(diagram, verdict, tier_height).paint(description);
 }
 
 }  // namespace fabscope::page

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "page/html.h"
-#include "page/sketch.h"
+#include "page/topology_diagram.h"
 
 namespace fabscope::page {
 
@@ -17,7 +17,7 @@ struct TierDrawing {
   Detail detail = Detail::named;
 };
 
-TierDrawing draw_tiers(const Sketch& sketch, const evidence::Verdict& verdict, std::string_view description,
-                       double tier_height);
+TierDrawing draw_tiers(const TopologyDiagram& diagram, const model::Verdict& verdict,
+                       std::string_view description, double tier_height);
 
 }  // namespace fabscope::page

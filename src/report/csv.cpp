@@ -1,6 +1,6 @@
 #include "report/csv.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::report {
 

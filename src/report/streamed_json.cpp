@@ -2,15 +2,15 @@
 // library.
 #include <fmt/core.h>
 
-#include "base/moment.h"
+#include "base/text/moment.h"
+#include "report/fabric/records.h"
 #include "report/json_builder.h"
-#include "report/records.h"
-#include "report/series.h"
+#include "report/recording/series.h"
 
 namespace fabscope::report {
 namespace {
 
-using evidence::RecordField;
+using model::RecordField;
 
 void append_quoted(TextBuffer& out, const std::string& text) {
   const auto is_plain = [](char letter) {
@@ -91,7 +91,7 @@ RecordsJson::RecordsJson(const Head& head, Sink sink) : sink_(std::move(sink)) {
       "records"));
 }
 
-void RecordsJson::add(const evidence::Record& record) {
+void RecordsJson::add(const model::Record& record) {
   out_.clear();
   out_ << (std::exchange(first_, false) ? "\n{" : ",\n{");
   each_member(record, [&](std::span<const RecordField> fields) {
@@ -104,7 +104,7 @@ void RecordsJson::add(const evidence::Record& record) {
 
 void RecordsJson::finish() { sink_("]}\n"); }
 
-SeriesJson::SeriesJson(evidence::SeriesShape shape, Sink sink)
+SeriesJson::SeriesJson(model::SeriesShape shape, Sink sink)
     : shape_(std::move(shape)), sink_(std::move(sink)), keys_(series_keys(shape_)) {
   constexpr std::array kMeasures{"totals", "deltas", "rates"};
   sink_(
@@ -114,7 +114,7 @@ SeriesJson::SeriesJson(evidence::SeriesShape shape, Sink sink)
               "rows"));
 }
 
-void SeriesJson::add(const evidence::SeriesRow& row) {
+void SeriesJson::add(const model::SeriesRow& row) {
   out_.clear();
   out_ << (std::exchange(first_, false) ? "\n" : ",\n") << R"({"time":")" << moment_text(row.time) << "\",";
   if (shape_.per_link) {
@@ -129,8 +129,8 @@ void SeriesJson::add(const evidence::SeriesRow& row) {
   sink_((out_ << '}').view());
 }
 
-void SeriesJson::add_end(const evidence::SeriesRow::End& end) {
-  const evidence::SeriesPort& port = *end.port;
+void SeriesJson::add_end(const model::SeriesRow::End& end) {
+  const model::SeriesPort& port = *end.port;
   append_quoted(out_ << "\"node\":", port.description);
   out_ << R"(,"guid":")" << Hex{port.guid.value, 16} << R"(","port":)" << port.number;
   append_quoted(out_ << ",\"host\":", port.host);

@@ -4,11 +4,11 @@
 
 #include <array>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::report {
 
-std::string Style::paint(Ink ink, std::string_view text) const {
+std::string Style::paint(Colour ink, std::string_view text) const {
   constexpr std::array kCodes{"1", "2", "1;31", "1;33", "1;32", "1;34"};
   return colour ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(ink)), text)
                 : std::string(text);

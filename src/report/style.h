@@ -8,9 +8,9 @@
 namespace fabscope::report {
 
 struct Style {
-  enum class Ink : std::uint8_t { bold, dim, red, yellow, green, blue };
+  enum class Colour : std::uint8_t { bold, dim, red, yellow, green, blue };
 
-  [[nodiscard]] std::string paint(Ink ink, std::string_view text) const;
+  [[nodiscard]] std::string paint(Colour ink, std::string_view text) const;
 
   /// `label` and then `text`, made printable and folded under its own first letter. Ends in a newline.
   [[nodiscard]] std::string paragraph(std::string_view label, std::string_view text) const;

@@ -30,7 +30,7 @@ std::string Table::line(const std::vector<std::string>& cells) const {
 std::string Table::text(const Style& style) const {
   std::string out;
   for (const auto& row : rows_)
-    out += (out.empty() ? style.paint(Style::Ink::bold, line(row)) : line(row)) + '\n';
+    out += (out.empty() ? style.paint(Style::Colour::bold, line(row)) : line(row)) + '\n';
   return out;
 }
 

@@ -1,1 +1,1 @@
-fabscope_layer(topology USES evidence LIBRARIES nlohmann_json::nlohmann_json)
+fabscope_layer(topology USES model LIBRARIES nlohmann_json::nlohmann_json)

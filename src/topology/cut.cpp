@@ -3,18 +3,18 @@
 namespace fabscope::topology {
 namespace {
 
-using evidence::PortRef;
+using model::PortRef;
 
 /// The ports of adapters on the side of the cable that `end` is on. Nothing if that side leads to the other.
-std::optional<std::vector<PortRef>> adapters_behind(const evidence::Fabric& fabric, PortRef end) {
+std::optional<std::vector<PortRef>> adapters_behind(const model::Fabric& fabric, PortRef end) {
   const auto is_adapter = [&](PortRef port) {
-    return fabric.nodes[port.node].type == evidence::NodeType::adapter;
+    return fabric.nodes[port.node].type == model::NodeType::adapter;
   };
   if (!fabric.nodes[end.node].is_switch()) return is_adapter(end) ? std::vector{end} : std::vector<PortRef>();
-  const evidence::NodeIndex other_side = fabric[end].peer.value_or(end).node;
+  const model::NodeIndex other_side = fabric[end].peer.value_or(end).node;
   std::vector<PortRef> adapters;
   std::vector<bool> is_reached(fabric.nodes.size());
-  std::vector<evidence::NodeIndex> switches{end.node};
+  std::vector<model::NodeIndex> switches{end.node};
   is_reached[end.node] = true;
   for (std::size_t next = 0; next < switches.size(); ++next) {
     for (PortRef port{switches[next], 1}; fabric.has(port); ++port.number) {
@@ -32,7 +32,7 @@ std::optional<std::vector<PortRef>> adapters_behind(const evidence::Fabric& fabr
 
 }  // namespace
 
-std::vector<PortRef> cut_off_by(const evidence::Fabric& fabric, PortRef port) {
+std::vector<PortRef> cut_off_by(const model::Fabric& fabric, PortRef port) {
   const PortRef near = fabric.first_end(port);
   const PortRef far = fabric[near].peer.value_or(near);
   const auto one = adapters_behind(fabric, near);

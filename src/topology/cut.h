@@ -1,12 +1,12 @@
 // Who loses the fabric when a cable is pulled.
 #pragma once
 
-#include "evidence/fabric.h"
+#include "model/fabric.h"
 
 namespace fabscope::topology {
 
 /// The ports of adapters that would then have no way to the rest of their subnet, which is the side that has
 /// more of them. Empty if the cable in `port` has a way round. Forwarding tables play no part.
-std::vector<evidence::PortRef> cut_off_by(const evidence::Fabric& fabric, evidence::PortRef port);
+std::vector<model::PortRef> cut_off_by(const model::Fabric& fabric, model::PortRef port);
 
 }  // namespace fabscope::topology

@@ -5,15 +5,15 @@
 #include <cctype>
 #include <span>
 
-#include "base/host_list.h"
-#include "base/parse.h"
-#include "base/text.h"
-#include "evidence/naming.h"
+#include "base/text/host_list.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
+#include "model/naming.h"
 
 namespace fabscope::topology {
 
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::NodeIndex;
+using model::PortRef;
 
 std::string without_domains(std::string_view name) {
   if (name.find('.') == std::string_view::npos) return lower_case(name);
@@ -27,17 +27,17 @@ std::string without_domains(std::string_view name) {
   return lower_case(name.substr(0, dot)) + lower_case(name.substr(end));
 }
 
-Directory::Directory(const evidence::Fabric& fabric) : fabric_(fabric) {
+Directory::Directory(const model::Fabric& fabric) : fabric_(fabric) {
   for (NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
-    const evidence::Node& node = fabric.nodes[index];
+    const model::Node& node = fabric.nodes[index];
     const auto list = [&](std::size_t rank, std::string_view name) {
       std::vector<NodeIndex>& nodes = indexes_.at(rank)[lower_case(trimmed(name))];
       if (nodes.empty() || nodes.back() != index) nodes.push_back(index);
     };
     for (const std::string& name : {node.name, node.description, node.guid.text()}) list(0, name);
     if (!node.mapped_name.empty()) list(0, node.mapped_name);
-    if (node.is_switch()) list(0, evidence::switch_name_in(node.description));
-    for (const evidence::Port& port : node.ports) {
+    if (node.is_switch()) list(0, model::switch_name_in(node.description));
+    for (const model::Port& port : node.ports) {
       if (port.guid) list(0, port.guid.text());
     }
     if (node.host) list(2, without_domains(node.name));
@@ -69,9 +69,9 @@ std::vector<PortRef> Directory::ports_called(std::string_view text) const {
   const Guid guid = Guid::parse(text).value_or(Guid{});
   std::vector<PortRef> ports;
   for (const NodeIndex index : nodes_called(text)) {
-    const evidence::Node& node = fabric_.nodes[index];
+    const model::Node& node = fabric_.nodes[index];
     const bool by_port_guid =
-        guid && guid != node.guid && std::ranges::count(node.ports, guid, &evidence::Port::guid) > 0;
+        guid && guid != node.guid && std::ranges::count(node.ports, guid, &model::Port::guid) > 0;
     const std::size_t before = ports.size();
     for (unsigned number = 1; !node.is_switch() && number <= node.port_count(); ++number) {
       if (by_port_guid ? node.ports[number].guid == guid : node.ports[number].peer.has_value())
@@ -84,7 +84,7 @@ std::vector<PortRef> Directory::ports_called(std::string_view text) const {
   if (!ports.empty() || !lid) return ports;
   for (NodeIndex index = 0; index < fabric_.nodes.size(); ++index) {
     for (unsigned number = 0; number <= fabric_.nodes[index].port_count(); ++number) {
-      const evidence::Port& port = fabric_[{index, number}];
+      const model::Port& port = fabric_[{index, number}];
       if (port.lid && *port.lid && lid->value - port.lid->value < (1U << port.lmc))
         ports.push_back({index, number});
     }
@@ -113,16 +113,16 @@ Result<std::vector<PortRef>> Directory::candidates(std::string_view text) const 
 }
 
 Result<PortRef> Directory::port(std::string_view text) const {
-  constexpr std::size_t kMostListed = 8;
+  constexpr std::size_t kMaxListed = 8;
   const Result<std::vector<PortRef>> found = candidates(text);
   if (!found) return fail(found.error());
   const std::vector<PortRef>& ports = *found;
   if (ports.size() == 1) return ports.front();
   std::vector<std::string> choices;
-  for (std::size_t index = 0; index < std::min(ports.size(), kMostListed); ++index)
+  for (std::size_t index = 0; index < std::min(ports.size(), kMaxListed); ++index)
     choices.push_back(fmt::format("'{}:{}'", fabric_.nodes[ports[index].node].name, ports[index].number));
   return fail("'{}' is ambiguous: it could be {}{}", text, fmt::join(choices, ", "),
-              ports.size() > kMostListed ? " or others" : "");
+              ports.size() > kMaxListed ? " or others" : "");
 }
 
 }  // namespace fabscope::topology

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "evidence/fabric.h"
+#include "model/fabric.h"
 
 namespace fabscope::topology {
 
@@ -12,23 +12,23 @@ std::string without_domains(std::string_view name);
 /// Borrows the fabric, whose nodes must have been named.
 class Directory {
  public:
-  explicit Directory(const evidence::Fabric& fabric);
+  explicit Directory(const model::Fabric& fabric);
 
   /// By name, description or GUID; else by host; else by those without their domains. Case does not count.
-  [[nodiscard]] std::vector<evidence::NodeIndex> nodes_called(std::string_view name) const;
+  [[nodiscard]] std::vector<model::NodeIndex> nodes_called(std::string_view name) const;
 
   /// "NODE", "NODE:PORT" or "NODE[PORT]", where NODE may also be a LID. With no port, a switch's port 0 or an
   /// adapter's only cabled port. An ambiguous name is an error that lists the choices.
-  [[nodiscard]] Result<evidence::PortRef> port(std::string_view text) const;
+  [[nodiscard]] Result<model::PortRef> port(std::string_view text) const;
   /// All that `text` fits. It is an error if there is none.
-  [[nodiscard]] Result<std::vector<evidence::PortRef>> candidates(std::string_view text) const;
+  [[nodiscard]] Result<std::vector<model::PortRef>> candidates(std::string_view text) const;
 
  private:
-  using Index = std::unordered_map<std::string, std::vector<evidence::NodeIndex>>;
+  using Index = std::unordered_map<std::string, std::vector<model::NodeIndex>>;
 
-  [[nodiscard]] std::vector<evidence::PortRef> ports_called(std::string_view text) const;
+  [[nodiscard]] std::vector<model::PortRef> ports_called(std::string_view text) const;
 
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   /// In the order in which they are tried: names, hosts, and without their domains hosts and then switches.
   /// Two switches' names that both have a dot are never taken for one, since it may be no domain's.
   std::array<Index, 4> indexes_;

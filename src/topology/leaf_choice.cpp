@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "topology/directory.h"
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::NodeIndex;
+using model::NodeIndex;
 
 struct CabledHost {
   std::string name;
@@ -30,7 +30,7 @@ struct LeafSwitch {
 
 class LeafChooser {
  public:
-  LeafChooser(const evidence::Fabric& fabric, std::span<const unsigned> tiers)
+  LeafChooser(const model::Fabric& fabric, std::span<const unsigned> tiers)
       : fabric_(fabric), tiers_(tiers) {}
 
   LeafChoice choose(std::span<const std::string> adapters) {
@@ -59,8 +59,7 @@ class LeafChooser {
   void find_hosts(std::span<const std::string> adapters) {
     std::uint64_t left_out = 0;
     for (NodeIndex index = 0; index < fabric_.nodes.size(); ++index) {
-      if (fabric_.nodes[index].type == evidence::NodeType::adapter && !add_adapter(index, adapters))
-        ++left_out;
+      if (fabric_.nodes[index].type == model::NodeType::adapter && !add_adapter(index, adapters)) ++left_out;
     }
     if (left_out > 0)
       choice_.remarks.push_back(
@@ -79,13 +78,13 @@ class LeafChooser {
   }
 
   bool add_adapter(NodeIndex index, std::span<const std::string> adapters) {
-    const evidence::Node& node = fabric_.nodes[index];
+    const model::Node& node = fabric_.nodes[index];
     if (!node.host || !is_plain_name(*node.host)) return false;
     const bool is_chosen = std::ranges::any_of(adapters, [&](const std::string& adapter) {
       return lower_case(node.name + ' ').find(' ' + lower_case(adapter) + ' ') != std::string::npos;
     });
     bool is_cabled = false;
-    for (evidence::PortRef port{index, 1}; fabric_.has(port); ++port.number) {
+    for (model::PortRef port{index, 1}; fabric_.has(port); ++port.number) {
       const auto& peer = fabric_[port].peer;
       if (!peer || !fabric_.nodes[peer->node].is_switch()) continue;
       CabledHost& host = hosts_[without_domains(*node.host)];
@@ -138,7 +137,7 @@ class LeafChooser {
     return std::ranges::min_element(bandwidth, {}, rank)->first;
   }
 
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   std::span<const unsigned> tiers_;
   std::map<std::string, CabledHost> hosts_;
   std::map<NodeIndex, LeafSwitch> leaves_;
@@ -153,7 +152,7 @@ bool is_plain_name(std::string_view name) {
              std::string_view::npos;
 }
 
-LeafChoice choose_leaves(const evidence::Fabric& fabric, std::span<const unsigned> tiers,
+LeafChoice choose_leaves(const model::Fabric& fabric, std::span<const unsigned> tiers,
                          std::span<const std::string> adapters) {
   return LeafChooser(fabric, tiers).choose(adapters);
 }

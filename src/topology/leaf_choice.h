@@ -3,12 +3,12 @@
 
 #include <span>
 
-#include "evidence/fabric.h"
+#include "model/fabric.h"
 
 namespace fabscope::topology {
 
 struct LeafChoice {
-  std::map<evidence::NodeIndex, std::vector<std::string>> hosts;  ///< by switch
+  std::map<model::NodeIndex, std::vector<std::string>> hosts;  ///< by switch
   std::vector<std::string> remarks;
 };
 
@@ -17,7 +17,7 @@ bool is_plain_name(std::string_view name);
 
 /// Leaves with nearly the same hosts are the rails of one group, which one of them stands for. A host goes to
 /// the group that gives it the most bandwidth, and then to the smallest. `tiers` is by node.
-LeafChoice choose_leaves(const evidence::Fabric& fabric, std::span<const unsigned> tiers,
+LeafChoice choose_leaves(const model::Fabric& fabric, std::span<const unsigned> tiers,
                          std::span<const std::string> adapters);
 
 }  // namespace fabscope::topology

@@ -1,16 +1,16 @@
 #include "topology/load.h"
 
-#include "base/units.h"
-#include "evidence/naming.h"
+#include "base/text/units.h"
+#include "model/naming.h"
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::Fabric;
-using evidence::Node;
-using evidence::NodeIndex;
-using evidence::PortRef;
-using Problems = std::vector<evidence::Problem>;
+using model::Fabric;
+using model::Node;
+using model::NodeIndex;
+using model::PortRef;
+using Problems = std::vector<model::Problem>;
 
 void take_earlier_counters(Fabric& later, const Fabric& earlier) {
   for (const PortRef port : later.ports()) {
@@ -33,7 +33,7 @@ std::vector<NodeIndex> append_nodes(Fabric& whole, const Fabric& part) {
     Node& node = whole.nodes[moved[index]];
     node.ports.resize(std::max(node.ports.size(), part.nodes[index].ports.size()));
     for (PortRef at{index, 0}; part.has(at); ++at.number) {
-      evidence::Port port = part[at];
+      model::Port port = part[at];
       if (!node.is_switch() && !port.has_link() && !port.lid) continue;
       if (!port.peer && whole[now(at)].peer) continue;
       port.subnet = static_cast<std::uint16_t>(port.subnet + first_subnet);
@@ -49,18 +49,18 @@ std::vector<NodeIndex> append_nodes(Fabric& whole, const Fabric& part) {
 void append(Fabric& whole, Fabric part) {
   const std::vector<NodeIndex> moved = append_nodes(whole, part);
   const auto now = [&](PortRef port) { return PortRef{moved[port.node], port.number}; };
-  for (evidence::Subnet& subnet : part.subnets) {
+  for (model::Subnet& subnet : part.subnets) {
     if (subnet.origin) subnet.origin = now(*subnet.origin);
     for (std::size_t index = 0; subnet.managers && index < subnet.managers->size(); ++index)
       (*subnet.managers)[index].port = now((*subnet.managers)[index].port);
     whole.subnets.push_back(std::move(subnet));
   }
-  for (const evidence::Silence& silence : part.silences)
-    whole.silences.push_back({now(silence.port), silence.subject, silence.reason});
-  for (const evidence::Twin& twin : part.twins)
-    whole.twins.push_back({now(twin.claimed), now(twin.seen_from)});
+  for (const model::UnansweredQuery& silence : part.unanswered)
+    whole.unanswered.push_back({now(silence.port), silence.subject, silence.reason});
+  for (const model::DuplicateGuid& duplicate : part.duplicate_guids)
+    whole.duplicate_guids.push_back({now(duplicate.claimed), now(duplicate.seen_from)});
   for (auto& [port, health] : part.health) whole.health[now(port)] = std::move(health);
-  for (const evidence::Quarantine& held : part.quarantined)
+  for (const model::Quarantine& held : part.quarantined)
     whole.quarantined.push_back({now(held.behind), held.guid, held.description, held.reasons});
 }
 
@@ -163,7 +163,7 @@ void read_file(const std::string& path, Contents& contents, Problems& problems) 
 }
 
 std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fabric>* earlier) {
-  constexpr std::size_t kMostSubnets = 255;
+  constexpr std::size_t kMaxSubnets = 255;
   if (!contents.plan.empty() && contents.fabrics.empty()) {
     contents.fabrics.push_back(topology_from(contents.plan, contents.known_hosts, problems));
   } else if (!contents.plan.empty()) {
@@ -178,7 +178,7 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
   std::vector<Fabric> parts = distinct_subnets(std::move(contents.fabrics), problems, earlier);
   Fabric fabric = std::move(parts.front());
   for (std::size_t index = 1; index < parts.size(); ++index) {
-    if (fabric.subnets.size() + parts[index].subnets.size() > kMostSubnets) {
+    if (fabric.subnets.size() + parts[index].subnets.size() > kMaxSubnets) {
       problems.push_back({parts[index].subnets.front().source, "more than 255 subnets"});
       break;
     }
@@ -192,7 +192,7 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
 std::optional<Fabric> join_baseline(Contents contents, const Fabric& fabric, Problems& problems) {
   std::erase_if(contents.fabrics, [&](const Fabric& given) {
     const bool lacks_numbers = std::ranges::any_of(
-        given.ports(), [&](evidence::PortRef port) { return given[port].label == evidence::kUnnumbered; });
+        given.ports(), [&](model::PortRef port) { return given[port].label == model::kUnnumbered; });
     if (lacks_numbers)
       problems.push_back({given.subnets.front().source, "has no port numbers, so it cannot be a baseline"});
     return lacks_numbers;

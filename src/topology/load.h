@@ -6,26 +6,26 @@
 namespace fabscope::topology {
 
 /// Whether they show the same subnet. A switch, and a port with a cable, is in one only.
-bool overlap(const evidence::Fabric& one, const evidence::Fabric& other);
+bool overlap(const model::Fabric& one, const model::Fabric& other);
 
 using ReadFormat = void (*)(Reading& reading, Contents& contents);
 
 /// Reads one more text into `contents`.
-void read_text(std::string source, Lines lines, Contents& contents, std::vector<evidence::Problem>& problems,
+void read_text(std::string source, Lines lines, Contents& contents, std::vector<model::Problem>& problems,
                ReadFormat read = read_any);
 
 /// Reads one more uncompressed file of any format into `contents`.
-void read_file(const std::string& path, Contents& contents, std::vector<evidence::Problem>& problems);
+void read_file(const std::string& path, Contents& contents, std::vector<model::Problem>& problems);
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
 /// of two subnets is one node. Of two views of one subnet the later is kept; the other gives it its earlier
 /// counters and goes into `earlier`, without which it is a problem. A cabling plan is the topology if there
 /// is no other. Nothing if `contents` has none.
-std::optional<evidence::Fabric> join(Contents contents, std::vector<evidence::Problem>& problems,
-                                     std::vector<evidence::Fabric>* earlier = nullptr);
+std::optional<model::Fabric> join(Contents contents, std::vector<model::Problem>& problems,
+                                  std::vector<model::Fabric>* earlier = nullptr);
 
 /// As `join`, and a cabling plan is read with the names of `fabric`.
-std::optional<evidence::Fabric> join_baseline(Contents contents, const evidence::Fabric& fabric,
-                                              std::vector<evidence::Problem>& problems);
+std::optional<model::Fabric> join_baseline(Contents contents, const model::Fabric& fabric,
+                                           std::vector<model::Problem>& problems);
 
 }  // namespace fabscope::topology

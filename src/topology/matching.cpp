@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "base/host_list.h"
-#include "base/text.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
 #include "topology/directory.h"
 
 namespace fabscope::topology {
 
-using evidence::Fabric;
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::Fabric;
+using model::NodeIndex;
+using model::PortRef;
 
 Matching::Matching(const Fabric& baseline, const Fabric& fabric)
     : baseline_(baseline),
@@ -40,7 +40,7 @@ void Matching::pair_by_guid(const Fabric& fabric) {
   }
   for (NodeIndex node = 0; node < nodes_.size(); ++node) {
     if (const auto same = fabric.find(baseline_.nodes[node].guid)) pair(node, *same);
-    for (const evidence::Port& port : baseline_.nodes[node].ports) {
+    for (const model::Port& port : baseline_.nodes[node].ports) {
       if (const auto same = by_port_guid_.find(port.guid); same != by_port_guid_.end())
         pair(node, same->second.node);
     }
@@ -65,8 +65,8 @@ void Matching::pair_by_place(const Fabric& fabric) {
     const auto socket = is_gone(port.node) && anchor ? now(*anchor) : std::nullopt;
     const auto occupant = socket && fabric.has(*socket) ? fabric[*socket].peer : std::nullopt;
     if (!occupant || !is_new(occupant->node) || occupant->number != port.number) continue;
-    const evidence::Node& before = baseline_.nodes[port.node];
-    const evidence::Node& after = fabric.nodes[occupant->node];
+    const model::Node& before = baseline_.nodes[port.node];
+    const model::Node& after = fabric.nodes[occupant->node];
     const bool another_host =
         before.host && after.host && plain_host_name(*before.host) != plain_host_name(*after.host);
     // A plan knows too little of a node that is not there to say what it is.
@@ -94,8 +94,8 @@ std::size_t drop_unseen_cables(Fabric& baseline, const Fabric& fabric) {
   const auto is_seen = [&](PortRef was) {
     const auto now = matching.now(was);
     if (!now || !fabric.has(*now)) return false;
-    const evidence::Port& port = fabric[*now];
-    return port.peer || (port.state != evidence::PortState::unknown && !port.has_link());
+    const model::Port& port = fabric[*now];
+    return port.peer || (port.state != model::PortState::unknown && !port.has_link());
   };
   std::erase_if(unseen,
                 [&](PortRef was) { return is_seen(was) || is_seen(baseline[was].peer.value_or(was)); });

@@ -5,9 +5,9 @@
 
 namespace fabscope::topology {
 
-using evidence::Fabric;
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::Fabric;
+using model::NodeIndex;
+using model::PortRef;
 
 /// The routes to one LID form a tree, so each switch is visited once for it, and the number of senders is
 /// added up from the leaves.
@@ -22,8 +22,7 @@ class RouteCensus::Walker {
       const auto& peer = fabric[port].peer;
       if (!peer || !fabric.nodes[peer->node].is_switch()) continue;
       if (fabric.nodes[port.node].is_switch()) next_switch_[channel(port)] = peer->node;
-      if (fabric.nodes[port.node].type != evidence::NodeType::adapter || !fabric.routed_lid_of(port))
-        continue;
+      if (fabric.nodes[port.node].type != model::NodeType::adapter || !fabric.routed_lid_of(port)) continue;
       subnets_[fabric[port].subnet].targets.push_back(port);
       if (visits_[peer->node].senders++ == 0) subnets_[fabric[port].subnet].leaves.push_back(peer->node);
     }
@@ -51,7 +50,7 @@ class RouteCensus::Walker {
   }
 
  private:
-  using End = evidence::Route::End;
+  using End = model::Route::End;
   static constexpr NodeIndex kNoSwitch = UINT32_MAX;
 
   struct Visit {
@@ -74,7 +73,7 @@ class RouteCensus::Walker {
   }
 
   [[nodiscard]] End end_at(PortRef exit, PortRef target) const {
-    if (exit.number == evidence::Node::kNoRoute)
+    if (exit.number == model::Node::kNoRoute)
       return fabric_.nodes[exit.node].has_whole_table() ? End::no_entry : End::no_table;
     if (!fabric_.has(exit) || exit.number == 0 || !fabric_[exit].has_link()) return End::dead_port;
     if (!fabric_[exit].peer) return End::unexplored;
@@ -85,7 +84,7 @@ class RouteCensus::Walker {
   void descend(NodeIndex start, PortRef target, Lid lid) {
     const std::size_t first = order_.size();
     for (NodeIndex at = start; at != kNoSwitch && visits_[at].round != round_; at = visits_[at].next) {
-      const evidence::Node& node = fabric_.nodes[at];
+      const model::Node& node = fabric_.nodes[at];
       Visit& visit = visits_[at];
       visit = {visit.senders, round_, visit.senders, start, kNoSwitch, node.route_to(lid)};
       order_.push_back(at);
@@ -162,7 +161,7 @@ class RouteCensus::Walker {
 
 RouteCensus::RouteCensus(const Fabric& fabric) {
   std::size_t channels = 0;
-  for (const evidence::Node& node : fabric.nodes) {
+  for (const model::Node& node : fabric.nodes) {
     first_channel_.push_back(channels);
     if (node.is_switch()) channels += node.ports.size();
   }

@@ -4,7 +4,7 @@
 
 #include <bitset>
 
-#include "evidence/route.h"
+#include "model/route.h"
 
 namespace fabscope::topology {
 
@@ -21,19 +21,19 @@ class RouteCensus {
 
   /// Where routes go wrong.
   struct Break {
-    evidence::Route::End end = evidence::Route::End::no_entry;
-    evidence::PortRef at;  ///< a switch, and the port that it sends to if it has one
+    model::Route::End end = model::Route::End::no_entry;
+    model::PortRef at;  ///< a switch, and the port that it sends to if it has one
     std::uint64_t routes = 0;
     std::uint64_t destinations = 0;
     /// One of those routes.
-    evidence::PortRef to;
+    model::PortRef to;
     Lid lid;
   };
 
-  explicit RouteCensus(const evidence::Fabric& fabric);
+  explicit RouteCensus(const model::Fabric& fabric);
 
   /// `port` is a switch's.
-  [[nodiscard]] const Load& load(evidence::PortRef port) const {
+  [[nodiscard]] const Load& load(model::PortRef port) const {
     return loads_[first_channel_[port.node] + port.number];
   }
 
@@ -42,7 +42,7 @@ class RouteCensus {
   std::uint64_t unknown_routes = 0;
   std::vector<Break> breaks;
   /// Ports that the tables have forgotten altogether. They are not among `breaks`.
-  std::vector<evidence::PortRef> unrouted;
+  std::vector<model::PortRef> unrouted;
 
  private:
   class Walker;

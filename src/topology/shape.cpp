@@ -5,14 +5,14 @@
 
 namespace fabscope::topology {
 
-using evidence::NodeIndex;
+using model::NodeIndex;
 
-std::vector<unsigned> distances(const evidence::Fabric& fabric, std::span<const NodeIndex> starts) {
+std::vector<unsigned> distances(const model::Fabric& fabric, std::span<const NodeIndex> starts) {
   std::vector<unsigned> distance(fabric.nodes.size(), kUnreached);
   std::vector<NodeIndex> queue(starts.begin(), starts.end());
   for (const NodeIndex start : starts) distance[start] = 0;
   for (std::size_t next = 0; next < queue.size(); ++next) {
-    for (const evidence::Port& port : fabric.nodes[queue[next]].ports) {
+    for (const model::Port& port : fabric.nodes[queue[next]].ports) {
       if (!port.peer || distance[port.peer->node] != kUnreached) continue;
       distance[port.peer->node] = distance[queue[next]] + 1;
       if (fabric.nodes[port.peer->node].is_switch()) queue.push_back(port.peer->node);
@@ -22,13 +22,13 @@ std::vector<unsigned> distances(const evidence::Fabric& fabric, std::span<const 
 }
 
 /// Sixty-four searches advance together, one in each bit.
-void measure_from_each(const evidence::Fabric& fabric, std::span<const NodeIndex> starts,
+void measure_from_each(const model::Fabric& fabric, std::span<const NodeIndex> starts,
                        const std::function<void(const Reached&)>& take) {
   constexpr std::size_t kAtOnce = 64;
   std::vector<std::vector<NodeIndex>> neighbours(fabric.nodes.size());
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     if (!fabric.nodes[node].is_switch()) continue;
-    for (const evidence::Port& port : fabric.nodes[node].ports) {
+    for (const model::Port& port : fabric.nodes[node].ports) {
       if (port.peer && fabric.nodes[port.peer->node].is_switch()) neighbours[node].push_back(port.peer->node);
     }
   }
@@ -60,20 +60,18 @@ void measure_from_each(const evidence::Fabric& fabric, std::span<const NodeIndex
   }
 }
 
-std::vector<unsigned> tiers(const evidence::Fabric& fabric) {
-  const auto is_adapter = [&](NodeIndex node) {
-    return fabric.nodes[node].type == evidence::NodeType::adapter;
-  };
+std::vector<unsigned> tiers(const model::Fabric& fabric) {
+  const auto is_adapter = [&](NodeIndex node) { return fabric.nodes[node].type == model::NodeType::adapter; };
   std::vector<std::ptrdiff_t> adapters;
   adapters.reserve(fabric.nodes.size());
-  for (const evidence::Node& node : fabric.nodes) {
-    adapters.push_back(std::ranges::count_if(node.ports, [&](const evidence::Port& port) {
+  for (const model::Node& node : fabric.nodes) {
+    adapters.push_back(std::ranges::count_if(node.ports, [&](const model::Port& port) {
       return node.is_switch() && port.peer && is_adapter(port.peer->node);
     }));
   }
   std::vector<NodeIndex> leaves;
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    const auto dwarfs_it = [&](const evidence::Port& port) {
+    const auto dwarfs_it = [&](const model::Port& port) {
       return port.peer && adapters[port.peer->node] >= 4 * adapters[node];
     };
     if (adapters[node] > 2 ||

@@ -3,14 +3,14 @@
 
 #include <span>
 
-#include "base/file.h"
-#include "evidence/fabric.h"
+#include "base/os/file.h"
+#include "model/fabric.h"
 
 namespace fabscope::topology {
 
-std::string snapshot_text(const evidence::Fabric& fabric);
+std::string snapshot_text(const model::Fabric& fabric);
 /// `gaps` say why part of the fabric is missing, so that a reader does not take it for whole.
-Result<> write_snapshot(const evidence::Fabric& fabric, const File& file,
+Result<> write_snapshot(const model::Fabric& fabric, const File& file,
                         std::span<const std::string> gaps = {});
 
 }  // namespace fabscope::topology

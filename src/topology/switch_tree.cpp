@@ -6,14 +6,14 @@
 #include <numeric>
 #include <set>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "topology/leaf_choice.h"
 #include "topology/shape.h"
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::NodeIndex;
+using model::NodeIndex;
 
 /// A switch of the tree that has no parent yet.
 struct Subtree {
@@ -52,9 +52,9 @@ class DisjointSets {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const evidence::Fabric& fabric) : fabric_(fabric), tiers_(tiers(fabric)) {}
+  explicit TreeBuilder(const model::Fabric& fabric) : fabric_(fabric), tiers_(tiers(fabric)) {}
 
-  evidence::SwitchTree build(std::span<const std::string> adapters) {
+  model::SwitchTree build(std::span<const std::string> adapters) {
     // Slurm gives up on a tree that is 20 deep, and no real fabric has half as many tiers.
     constexpr unsigned kMaxTiers = 10;
     LeafChoice choice = choose_leaves(fabric_, tiers_, adapters);
@@ -73,7 +73,7 @@ class TreeBuilder {
  private:
   [[nodiscard]] std::vector<NodeIndex> switches_next_to(NodeIndex node) const {
     std::set<NodeIndex> found;
-    for (const evidence::Port& port : fabric_.nodes[node].ports) {
+    for (const model::Port& port : fabric_.nodes[node].ports) {
       if (port.peer && port.peer->node != node && fabric_.nodes[port.peer->node].is_switch())
         found.insert(port.peer->node);
     }
@@ -83,7 +83,7 @@ class TreeBuilder {
   [[nodiscard]] std::string slurm_name(NodeIndex index) const {
     // Slurm takes 64 bytes, some of which a suffix may need.
     constexpr std::size_t kLongest = 50;
-    const evidence::Node& node = fabric_.nodes[index];
+    const model::Node& node = fabric_.nodes[index];
     std::string name = node.name;
     std::ranges::replace(name, '/', '_');
     if (is_plain_name(name) && name.size() <= kLongest) return name;
@@ -167,7 +167,7 @@ class TreeBuilder {
     std::vector<std::vector<NodeIndex>> neighbours;
     for (const Subtree& top : tops_) {
       if (tiers_[top.switches.front()] != 1 ||
-          fabric_.nodes[top.switches.front()].port_count() > evidence::Node::kMostPorts)
+          fabric_.nodes[top.switches.front()].port_count() > model::Node::kMaxPorts)
         return;
       top_of.emplace(top.switches.front(), neighbours.size());
       neighbours.push_back(switches_next_to(top.switches.front()));
@@ -220,9 +220,9 @@ class TreeBuilder {
                   root));
   }
 
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   const std::vector<unsigned> tiers_;
-  evidence::SwitchTree tree_;
+  model::SwitchTree tree_;
   std::vector<Subtree> tops_;
   std::set<std::string> names_;
   std::uint64_t renamed_ = 0;
@@ -231,7 +231,7 @@ class TreeBuilder {
 
 }  // namespace
 
-evidence::SwitchTree switch_tree(const evidence::Fabric& fabric, std::span<const std::string> adapters) {
+model::SwitchTree switch_tree(const model::Fabric& fabric, std::span<const std::string> adapters) {
   return TreeBuilder(fabric).build(adapters);
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace fabscope::verbs {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::wire {
 

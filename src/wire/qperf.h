@@ -94,13 +94,13 @@ struct Statistics {
     std::uint64_t bytes = 0, messages = 0, errors = 0;
   };
 
-  std::uint32_t processors = 0, ticks_per_second = 0, most_completions = 0;
+  std::uint32_t processors = 0, ticks_per_second = 0, max_completions = 0;
   Ticks start{}, end{};
   /// The last two are kept for a peer that sees no completions. A server leaves them at zero.
   Counts sent, received, peer_sent, peer_received;
 
   static void members(auto& self, auto&& each) {
-    each(self.processors, self.ticks_per_second, self.most_completions);
+    each(self.processors, self.ticks_per_second, self.max_completions);
     for (auto& ticks : self.start) each(ticks);
     for (auto& ticks : self.end) each(ticks);
     for (auto* counts : {&self.sent, &self.received, &self.peer_sent, &self.peer_received})
@@ -110,7 +110,7 @@ struct Statistics {
 
 template <std::unsigned_integral Number>
 void put(MutableBytes& rest, Number number) {
-  store(rest.data(), number, std::endian::little);
+  put_bytes(rest.data(), number, std::endian::little);
   rest = rest.subspan(sizeof number);
 }
 

@@ -45,14 +45,14 @@ void write(Buffer& out, std::uint8_t tag, const T& value) {
     const std::size_t start = out.size() + kHeaderSize;
     out.resize(start + (Scalar<T> ? 8 : 0));
     if constexpr (Scalar<T>) {
-      store(&out[start], static_cast<std::uint64_t>(value), std::endian::little);
+      put_bytes(&out[start], static_cast<std::uint64_t>(value), std::endian::little);
     } else if constexpr (std::ranges::range<T>) {
       out.insert(out.end(), value.begin(), value.end());
     } else {
       Members<T>::list(value, [&](std::uint8_t inner, const auto& member) { write(out, inner, member); });
     }
     out[start - kHeaderSize] = tag;
-    store(&out[start - 4], static_cast<std::uint32_t>(out.size() - start), std::endian::little);
+    put_bytes(&out[start - 4], static_cast<std::uint32_t>(out.size() - start), std::endian::little);
   }
 }
 

@@ -26,7 +26,7 @@ constexpr std::uint64_t kTickMask = (std::uint64_t{1} << 48) - 1;
 /// The counter wraps among the first packets.
 constexpr std::uint64_t kFirstTick = kTickMask - 5000;
 constexpr std::uint64_t kKilohertz = 500'000;
-constexpr std::size_t kMostBuffers = 1 << 15;
+constexpr std::size_t kMaxBuffers = 1 << 15;
 
 struct Frame {
   std::uint64_t nanoseconds = 0;
@@ -89,11 +89,11 @@ bool has_begun() { return (provider.had_flow || is_attached()) && Clock::now() >
 /// Completes the next receive, if there is a packet and a buffer for it.
 bool advance() {
   if (provider.completions == provider.packets || provider.completions == provider.posts) return false;
-  const Posted& buffer = provider.posted[provider.completions % kMostBuffers];
+  const Posted& buffer = provider.posted[provider.completions % kMaxBuffers];
   provider.current = &provider.frames[provider.completions % provider.frames.size()];
   const std::vector<char>& bytes = provider.current->bytes;
   const bool fits = bytes.size() <= buffer.size;
-  if (fits && (provider.copies || provider.completions < kMostBuffers))
+  if (fits && (provider.copies || provider.completions < kMaxBuffers))
     std::copy(bytes.begin(), bytes.end(), buffer.memory);
   provider.queue.wr_id = buffer.id;
   provider.queue.status = fits ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR;
@@ -111,7 +111,7 @@ int post_receives(ibv_qp* pair, ibv_recv_wr* request, ibv_recv_wr** /*refused*/)
         provider.posts - provider.completions >= static_cast<unsigned>(provider.queue.cqe)) {
       require(false, "a buffer is whole pages of registered memory, and has room in the queue");
     }
-    provider.posted[provider.posts++ % kMostBuffers] = {
+    provider.posted[provider.posts++ % kMaxBuffers] = {
         request->wr_id, static_cast<char*>(provider.region.addr) + (piece.addr - start), piece.length};
   }
   return 0;
@@ -218,7 +218,7 @@ ibv_context* ibv_open_device(ibv_device* device) {
   if (!call("open", device->name)) return nullptr;
   hardware();
   read_traffic();
-  provider.posted.resize(kMostBuffers);
+  provider.posted.resize(kMaxBuffers);
   provider.verbs.sz = sizeof provider.verbs;
   fill_extended_operations(provider.verbs);
   ibv_context& context = provider.verbs.context;
@@ -234,7 +234,7 @@ ibv_context* ibv_open_device(ibv_device* device) {
 int ibv_close_device(ibv_context* /*context*/) { return status_of(call("close")); }
 
 int ibv_query_device(ibv_context* /*context*/, ibv_device_attr* device) {
-  *device = {.max_qp_wr = kMostBuffers, .max_cqe = 1 << 20, .phys_port_cnt = 1};
+  *device = {.max_qp_wr = kMaxBuffers, .max_cqe = 1 << 20, .phys_port_cnt = 1};
   std::string_view(has_fault("old_firmware") ? "2.9.1000" : "16.35.2000").copy(device->fw_ver, 16);
   return 0;
 }

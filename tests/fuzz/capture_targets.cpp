@@ -46,7 +46,7 @@ void check_traffic_filter(packets::Record record) {
 }  // namespace
 
 void erf_record(Bytes input) {
-  const auto first = packets::unwrap_erf(up_to(input, packets::ErfHeader::kMostData));
+  const auto first = packets::unwrap_erf(up_to(input, packets::ErfHeader::kMaxData));
   if (!first) return;
   const packets::Record& packet = first->packet;
   promise(packet.data.size() <= packet.length, "no more is captured than was on the wire");

@@ -3,17 +3,17 @@
 #include <cmath>
 #include <set>
 
-#include "base/date.h"
-#include "base/moment.h"
-#include "base/parse.h"
+#include "base/text/date.h"
+#include "base/text/moment.h"
+#include "base/text/parse.h"
+#include "collect/host/attributes.h"
+#include "collect/host/state_file.h"
+#include "collect/mgmt/probe.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/policy/files.h"
 #include "fuzz/promise.h"
-#include "host/attributes.h"
-#include "host/state_file.h"
-#include "mgmt/probe.h"
 #include "page/page.h"
-#include "report/fabric.h"
+#include "report/fabric/fabric.h"
 #include "report/json.h"
 #include "report/text.h"
 #include "support/fake_subnet.h"
@@ -27,7 +27,7 @@
 namespace fabscope::fuzz {
 namespace {
 
-topology::Contents contents_in(std::string_view text, std::vector<evidence::Problem>& problems) {
+topology::Contents contents_in(std::string_view text, std::vector<model::Problem>& problems) {
   topology::Contents contents;
   while (!text.empty()) {
     const std::string_view file = text.substr(0, text.find('\f'));
@@ -39,11 +39,11 @@ topology::Contents contents_in(std::string_view text, std::vector<evidence::Prob
   return contents;
 }
 
-void is_a_tree(const evidence::SwitchTree& tree) {
+void is_a_tree(const model::SwitchTree& tree) {
   std::set<std::string> hosts;
   std::set<std::string> names;
   std::set<std::string> without_parent;
-  for (const evidence::SwitchTree::Switch& each : tree.switches) {
+  for (const model::SwitchTree::Switch& each : tree.switches) {
     promise(!each.children.empty() && names.insert(each.name).second,
             "a switch has children and its own name");
     for (const std::string& child : each.children)
@@ -56,26 +56,26 @@ void is_a_tree(const evidence::SwitchTree& tree) {
 
 }  // namespace
 
-void judge_and_show(const evidence::Evidence& evidence) {
-  const evidence::Verdict verdict = diagnose::diagnose(evidence);
-  for (const evidence::Finding& finding : verdict.findings)
+void judge_and_show(const model::Evidence& evidence) {
+  const model::Verdict verdict = diagnose::diagnose(evidence);
+  for (const model::Finding& finding : verdict.findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
-  promise(verdict.coverage.silent.empty() || verdict.status != evidence::Status::ok, "silence is never ok");
+  promise(verdict.coverage.silent.empty() || verdict.status != model::Status::ok, "silence is never ok");
   stays_text(report::verdict_text(verdict, {}));
   report::write_verdict_json(verdict, stays_text);
   stays_text(page::render({evidence, verdict, {}, {}, "1"}));
   if (!evidence.fabric) return;
 
-  const evidence::Fabric& fabric = *evidence.fabric;
-  for (const evidence::PortRef port : fabric.ports()) {
+  const model::Fabric& fabric = *evidence.fabric;
+  for (const model::PortRef port : fabric.ports()) {
     const auto& peer = fabric[port].peer;
     promise(!peer || (fabric.has(*peer) && fabric[*peer].peer == port), "a cable has two ends");
   }
   report::write_topology_text(fabric, {}, stays_text);
   report::write_topology_json(fabric, stays_text);
   report::write_ibnetdiscover(fabric, stays_text);
-  const evidence::SwitchTree tree = topology::switch_tree(fabric);
+  const model::SwitchTree tree = topology::switch_tree(fabric);
   is_a_tree(tree);
   report::write_slurm_topology(tree, stays_text);
   promise(topology::plan_of(fabric).size() <= fabric.cables().size(),
@@ -93,7 +93,7 @@ void judge_and_show(const evidence::Evidence& evidence) {
 void fabric_files(Bytes input) {
   const std::string_view text = as_text(input);
   const std::size_t split = std::min(text.find('\v'), text.size());
-  evidence::Evidence evidence;
+  model::Evidence evidence;
   evidence.fabric = join(contents_in(text.substr(0, split), evidence.problems), evidence.problems);
   if (evidence.fabric)
     evidence.baseline = join_baseline(contents_in(text.substr(split), evidence.problems), *evidence.fabric,
@@ -103,7 +103,7 @@ void fabric_files(Bytes input) {
 
 void name_map(Bytes input) {
   topology::Contents contents;
-  std::vector<evidence::Problem> problems;
+  std::vector<model::Problem> problems;
   topology::read_text("map", Lines(as_text(input)), contents, problems, topology::read_name_map);
   promise(!contents.names.empty() || !problems.empty(), "a map that names nothing is a problem");
   for (const auto& [guid, name] : contents.names) promise(!name.empty(), "an entry has a name");
@@ -166,7 +166,7 @@ void subnet_replies(Bytes input) {
             "only our own adapter stops a sweep, and nothing is lost");
   }
   promise(probe->identify_cables(probe->fabric().cables()).has_value(), "a bad reply stops nothing");
-  evidence::Evidence evidence;
+  model::Evidence evidence;
   evidence.fabric = topology::join({{probe->fabric()}}, evidence.problems);
   judge_and_show(evidence);
 }

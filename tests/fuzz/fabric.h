@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "evidence/evidence.h"
+#include "model/evidence.h"
 
 namespace fabscope::fuzz {
 
 /// Holds a verdict on it, and each way of showing that and its fabric, to their promises.
-void judge_and_show(const evidence::Evidence& evidence);
+void judge_and_show(const model::Evidence& evidence);
 
 /// Text files of any format, split at each form feed. Those after a vertical tab are the baseline.
 void fabric_files(Bytes input);

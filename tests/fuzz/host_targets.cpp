@@ -1,19 +1,19 @@
 #include "fuzz/host_targets.h"
 
+#include "collect/host/state_file.h"
 #include "diagnose/host/rules.h"
-#include "evidence/host_memory.h"
 #include "fuzz/promise.h"
-#include "host/state_file.h"
+#include "model/host_memory.h"
 
 namespace fabscope::fuzz {
 
 void expected_ports(Bytes input) {
-  std::vector<evidence::ExpectedPorts> groups;
+  std::vector<model::ExpectedPorts> groups;
   if (const Result<> added = add_expected_ports(as_text(input), groups); !added)
     return promise(!added.error().message.empty(), "a refusal has a reason");
   promise(!groups.empty(), "what is accepted expects something");
-  std::vector<evidence::ExpectedPorts> again;
-  for (const evidence::ExpectedPorts& group : groups) {
+  std::vector<model::ExpectedPorts> again;
+  for (const model::ExpectedPorts& group : groups) {
     promise(group.count > 0 && group.bits_per_second > 0, "a group has ports and a rate");
     promise(add_expected_ports(group.text(), again).has_value(), "a group's text is accepted");
   }
@@ -25,8 +25,8 @@ void host_state(Bytes input) {
   auto read = host::read_state(lines);
   if (!read) return promise(!read.error().message.empty(), "a refusal has a reason");
   host::State state = std::move(*read).value_or(host::State{});
-  evidence::Host host{.source = "host", .at = time_from(1'800'000'000, 0)};
-  evidence::HostPort port{
+  model::Host host{.source = "host", .at = time_from(1'800'000'000, 0)};
+  model::HostPort port{
       .number = 1, .state = "ACTIVE", .rate = {4, "NDR"}, .bits_per_second = 400'000'000'000};
   port.counters = {
       {"link_downed", 9}, {"symbol_error", 900}, {"port_rcv_packets", 9000}, {"packet_seq_err", 90}};
@@ -40,8 +40,8 @@ void host_state(Bytes input) {
   const auto again = host::read_state(written);
   promise(again && state_text(again->value_or(host::State{})) == text, "a state reads back as itself");
   host.earlier = state.memory;
-  evidence::Coverage coverage;
-  for (const evidence::Finding& finding : diagnose::host_findings(host, {}, coverage, diagnose::Past({})))
+  model::Coverage coverage;
+  for (const model::Finding& finding : diagnose::host_findings(host, {}, coverage, diagnose::Past({})))
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
 }

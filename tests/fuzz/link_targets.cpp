@@ -1,17 +1,17 @@
 #include "fuzz/link_targets.h"
 
-#include "base/key_file.h"
+#include "base/text/key_file.h"
 #include "bench/acceptance.h"
-#include "bench/control.h"
-#include "bench/endpoint.h"
-#include "bench/machine.h"
-#include "bench/qperf_options.h"
-#include "bench/request_reader.h"
-#include "bench/server.h"
-#include "bench/statistics.h"
+#include "bench/protocol/control.h"
+#include "bench/protocol/request_reader.h"
+#include "bench/protocol/statistics.h"
+#include "bench/rdma/endpoint.h"
+#include "bench/server/server.h"
+#include "bench/session/machine.h"
+#include "compat/qperf/options.h"
+#include "compat/qperf/text.h"
 #include "fuzz/promise.h"
-#include "report/link_test.h"
-#include "report/qperf_text.h"
+#include "report/link_test/link_test.h"
 
 namespace fabscope::fuzz {
 namespace {
@@ -34,7 +34,7 @@ void check_plan(const bench::Plan& plan) {
           "a permitted test takes bounded memory");
 }
 
-void check_reports(evidence::TestResult result) {
+void check_reports(model::TestResult result) {
   for (const char* name : {"udp_bw", "rc_fetch_add_mr"}) {
     result.measured = true;
     result.client.line_bits_per_second = 1'000'000;
@@ -44,7 +44,7 @@ void check_reports(evidence::TestResult result) {
     promise(
         std::ranges::none_of(as_bytes(text), [](std::uint8_t byte) { return byte < ' ' && byte != '\n'; }),
         "a peer's text cannot act on a terminal");
-    promise(!report::qperf_lines(result, true, {}, {.debug = true, .statistics = 2, .times = 2}).empty(),
+    promise(!compat::qperf_lines(result, true, {}, {.debug = true, .statistics = 2, .times = 2}).empty(),
             "there is always a headline");
   }
 }
@@ -53,7 +53,7 @@ void check_reports(evidence::TestResult result) {
 
 void qperf_records(Bytes input) {
   check_plan(bench::from_request(record_from<wire::qperf::Request>(input)));
-  evidence::TestResult result;
+  model::TestResult result;
   const auto statistics = record_from<wire::qperf::Statistics>(after(input, wire::qperf::Request::kSize));
   if (bench::read_statistics(statistics, result.server)) check_reports(result);
 }
@@ -65,7 +65,7 @@ void bench_frames(Bytes input) {
   bench::Control control(Descriptor{ends[0]}, "peer", 1s);
   send(peer.get(), input.data(), input.size(), MSG_DONTWAIT);
   shutdown(peer.get(), SHUT_WR);
-  evidence::TestResult result;
+  model::TestResult result;
   try {
     control.use_frames({});
     check_plan(control.receive<bench::Plan>(bench::Tag::plan, "a plan"));
@@ -83,13 +83,13 @@ void bench_frames(Bytes input) {
 void qperf_arguments(Bytes input) {
   std::vector<std::string> words(1);
   for (const char letter : as_text(input)) letter == '\0' ? words.emplace_back() : words.back() += letter;
-  bench::QperfOptions options;
+  compat::QperfOptions options;
   for (std::span<const std::string> rest = words; !rest.empty();) {
     const std::size_t before = rest.size();
     if (!options.take(rest)) return;
     promise(rest.size() < before, "an option is used up");
   }
-  for (const bench::QperfOptions::Loop& loop : options.loops)
+  for (const compat::QperfOptions::Loop& loop : options.loops)
     promise((loop.multiplies ? loop.first * loop.step : loop.first + loop.step) > loop.first, "a loop ends");
   for (const char* name : {"udp_bw", "ver_rc_fetch_add"}) {
     const bench::Test& test = *bench::find_test(name);

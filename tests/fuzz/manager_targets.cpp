@@ -3,17 +3,17 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "base/moment.h"
-#include "fastfabric/outputs.h"
-#include "fastfabric/settings.h"
+#include "base/text/moment.h"
+#include "collect/mgmt/opa/pa_series.h"
+#include "collect/mgmt/opa/subnet.h"
+#include "collect/mgmt/sa/decode.h"
+#include "collect/mgmt/sa/record_types.h"
+#include "compat/fastfabric/outputs.h"
+#include "compat/fastfabric/settings.h"
 #include "fuzz/fabric.h"
 #include "fuzz/promise.h"
-#include "mgmt/opa/pa_series.h"
-#include "mgmt/opa/subnet.h"
-#include "mgmt/sa/catalogue.h"
-#include "mgmt/sa/decode.h"
-#include "report/records.h"
-#include "report/series.h"
+#include "report/fabric/records.h"
+#include "report/recording/series.h"
 #include "topology/load.h"
 #include "wire/opa/frame.h"
 
@@ -113,7 +113,7 @@ void administrator_reply(Bytes input) {
   std::string json;
   report::RecordsJson as_json({}, [&](std::string_view text) { json += text; });
   report::RecordsText as_text(false, {}, stays_text);
-  mgmt::decode_records(type, *table, {}, [&](const evidence::Record& record) {
+  mgmt::decode_records(type, *table, {}, [&](const model::Record& record) {
     as_json.add(record);
     as_text.add(record);
   });
@@ -129,15 +129,15 @@ void administrator_reply(Bytes input) {
 void image_walk(Bytes input) {
   ScriptedAdministrator pa(input);
   mgmt::Engine engine(pa, {});
-  const evidence::SeriesShape shape{mgmt::pa_counters(), evidence::Measure::rates, true};
-  evidence::SeriesRows rows(shape);
+  const model::SeriesShape shape{mgmt::pa_counters(), model::Measure::rates, true};
+  model::SeriesRows rows(shape);
   report::SeriesCsv csv(shape, stays_text);
   mgmt::ReadingLosses losses;
   std::ignore =
       mgmt::read_series({engine, {}}, {}, {.with_peers = true}, shape.counters, losses,
-                        [&](const evidence::CounterSample& sample, bool /*is_baseline*/) {
+                        [&](const model::CounterSample& sample, bool /*is_baseline*/) {
                           promise(pa.leases == 0, "nothing is frozen while a sample is written out");
-                          rows.add(sample, [&](const evidence::SeriesRow& row) { csv.add(row); });
+                          rows.add(sample, [&](const model::SeriesRow& row) { csv.add(row); });
                         });
   promise(pa.leases == 0, "every frozen image is released");
 }
@@ -145,13 +145,13 @@ void image_walk(Bytes input) {
 void omni_path_subnet(Bytes input) {
   ScriptedAdministrator sa(input);
   mgmt::Engine engine(sa, {});
-  evidence::Fabric fabric;
+  model::Fabric fabric;
   fabric.subnets.push_back({.source = "script", .is_omni_path = true});
   mgmt::OmniPathSubnet subnet({engine, {}}, fabric);
   if (!subnet.discover(Lid{1})) return;
   std::ignore = subnet.read_routes(std::nullopt);
   promise(subnet.identify_cables(fabric.cables()).has_value(), "a cable without a page stops nothing");
-  evidence::Evidence evidence;
+  model::Evidence evidence;
   evidence.fabric = topology::join({{std::move(fabric)}}, evidence.problems);
   judge_and_show(evidence);
 }

@@ -1,6 +1,6 @@
 #include "fuzz/mesh_targets.h"
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
 #include "fuzz/promise.h"
@@ -15,11 +15,11 @@
 namespace fabscope::fuzz {
 namespace {
 
-std::string as_results_file(const evidence::Mesh& mesh) {
+std::string as_results_file(const model::Mesh& mesh) {
   return mesh::file_head(mesh) + mesh::file_results(mesh.results, mesh.started);
 }
 
-void plan_more_tests(const evidence::Mesh& mesh, const evidence::Fabric* fabric) {
+void plan_more_tests(const model::Mesh& mesh, const model::Fabric* fabric) {
   const topology::Paths paths(fabric, mesh.ranks);
   mesh::Schedule schedule = mesh::plan_rounds(mesh, paths, {.pattern = "cover"}).value_or(mesh::Schedule());
   schedule.push_back(diagnose::pairs_to_retest(mesh, fabric, {}));
@@ -34,7 +34,7 @@ void plan_more_tests(const evidence::Mesh& mesh, const evidence::Fabric* fabric)
 void mesh_results(Bytes input) {
   const std::string_view text = as_text(input);
   const std::size_t split = std::min(text.find('\f'), text.size());
-  evidence::Evidence evidence;
+  model::Evidence evidence;
   const auto mesh = mesh::read_results("file", Lines(text.substr(0, split)), evidence.problems);
   promise(mesh || !evidence.problems.empty(), "a file that is refused has a problem");
 
@@ -45,13 +45,13 @@ void mesh_results(Bytes input) {
   if (!mesh) return;
 
   const std::string written = as_results_file(*mesh);
-  std::vector<evidence::Problem> problems;
+  std::vector<model::Problem> problems;
   const auto again = mesh::read_results("file", Lines(written), problems);
   promise(again && problems.empty() && as_results_file(*again) == written, "results read back as themselves");
 
   evidence.meshes = {*mesh};
-  const evidence::Verdict verdict = diagnose::diagnose(evidence);
-  promise(mesh->is_complete || verdict.status != evidence::Status::ok, "half a mesh is never ok");
+  const model::Verdict verdict = diagnose::diagnose(evidence);
+  promise(mesh->is_complete || verdict.status != model::Status::ok, "half a mesh is never ok");
   stays_text(report::verdict_text(verdict, {}));
   stays_text(report::mesh_text(*mesh, {}));
   report::write_verdict_json(verdict, stays_text);
@@ -62,7 +62,7 @@ void mesh_results(Bytes input) {
 void host_lists(Bytes input) {
   const auto names = expand_host_list(as_text(input));
   if (!names) return promise(!names.error().message.empty(), "an error has a message");
-  promise(!names->empty() && names->size() <= kMostListedHosts, "a list is within its limit");
+  promise(!names->empty() && names->size() <= kMaxListedHosts, "a list is within its limit");
   for (const std::string& name : *names) {
     promise(
         !name.empty() && name.size() <= kLongestHostName && name.find_first_of("[], ") == std::string::npos,

@@ -4,14 +4,14 @@
 
 #include "diagnose/diagnose.h"
 #include "fuzz/promise.h"
-#include "history/events.h"
-#include "history/ranking.h"
-#include "history/recall.h"
-#include "history/scene_table.h"
-#include "history/writer.h"
 #include "monitor/metrics_server.h"
 #include "report/recording/metrics.h"
 #include "report/text.h"
+#include "store/format/snapshot_table.h"
+#include "store/read/ranking.h"
+#include "store/recall/recall.h"
+#include "store/write/events.h"
+#include "store/write/writer.h"
 #include "support/scratch_file.h"
 
 namespace fabscope::fuzz {
@@ -19,9 +19,9 @@ namespace {
 
 constexpr std::size_t kChangeBytes = 12;
 
-std::vector<history::Cell> cells_of(history::Block block) {
-  std::vector<history::Cell> entry(history::kGroupPorts * block.columns());
-  std::vector<history::Cell> all;
+std::vector<store::Cell> cells_of(store::Block block) {
+  std::vector<store::Cell> entry(store::kGroupPorts * block.columns());
+  std::vector<store::Cell> all;
   for (std::size_t index = 0; index < block.entries(); ++index) {
     block.apply(index, entry, block.columns());
     all.insert(all.end(), entry.begin(), entry.end());
@@ -46,7 +46,7 @@ void change_store(const std::string& path, Bytes change) {
     file.seekp((place * 16) + (change[3] % 16)).put(static_cast<char>(change[4]));
     return;
   }
-  Result<history::Database> database = history::Database::open(path, history::Database::Access::write);
+  Result<store::Database> database = store::Database::open(path, store::Database::Access::write);
   if (!database) return;
   const auto [table, column] = kValues.at(change[0] % kValues.size());
   database->run_script("PRAGMA synchronous = OFF");
@@ -57,71 +57,71 @@ void change_store(const std::string& path, Bytes change) {
 }
 
 /// Gives the scene, if it could be had.
-std::optional<history::Scene> read_all_of(history::Reader& reader, const history::Range& range) {
+std::optional<store::InventorySnapshot> read_all_of(store::Reader& reader, const store::Range& range) {
   const auto sweeps = reader.sweeps({});
   if (!sweeps) return std::nullopt;
   rank(reader, *sweeps, nullptr, "errors", 3);
-  rank(reader, *sweeps, nullptr, history::kUtilisation, 3);
+  rank(reader, *sweeps, nullptr, store::kUtilisation, 3);
   read_timelines(reader, *sweeps, 0, 10);
   if (const auto ports = choose_ports(reader, {.number = 5})) {
-    read_series(reader, *sweeps, *ports, {counters_of(reader), evidence::Measure::rates, true},
-                [](const evidence::SeriesRow& row) { promise(row.ends.size() == 2, "a link has two ends"); });
+    read_series(reader, *sweeps, *ports, {counters_of(reader), model::Measure::rates, true},
+                [](const model::SeriesRow& row) { promise(row.ends.size() == 2, "a link has two ends"); });
   }
-  Result<history::Recollection> found = recall(reader, {"store", range, 5s});
+  Result<store::HistoryWindow> found = recall(reader, {"store", range, 5s});
   if (!found) return std::nullopt;
-  evidence::Evidence evidence;
-  if (const auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) evidence.fabric = *fabric;
+  model::Evidence evidence;
+  if (const auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = *fabric;
   evidence.baseline = std::move(found->baseline);
   evidence.histories.push_back(std::move(found->history));
   stays_text(report::verdict_text(diagnose::diagnose(evidence), {}));
-  return std::move(found->scene);
+  return std::move(found->snapshot);
 }
 
 }  // namespace
 
 void store_block(Bytes input) {
-  constexpr std::size_t kMostCellsWorthTheTime = 500;
-  Result<history::Block> block = history::Block::unpack(input);
-  if (!block || block->entries() * block->columns() > kMostCellsWorthTheTime) return;
-  history::Blob data(block->data_size());
+  constexpr std::size_t kMaxCellsWorthTheTime = 500;
+  Result<store::Block> block = store::Block::unpack(input);
+  if (!block || block->entries() * block->columns() > kMaxCellsWorthTheTime) return;
+  store::Blob data(block->data_size());
   for (std::size_t index = 0; index < data.size(); ++index) data[index] = input[index % input.size()];
   promise(block->attach(data).has_value(), "data of the stated size fits");
 
-  const std::vector<history::Cell> cells = cells_of(*block);
-  const history::PackedBlock packed = pack(cells, block->columns(), {});
-  Result<history::Block> again = history::Block::unpack(packed.heads);
+  const std::vector<store::Cell> cells = cells_of(*block);
+  const store::PackedBlock packed = pack(cells, block->columns(), {});
+  Result<store::Block> again = store::Block::unpack(packed.heads);
   promise(again && again->attach(packed.data) && cells_of(*again) == cells, "any cells survive packing");
 }
 
-void store_scene(Bytes input) {
+void store_snapshot(Bytes input) {
   if (const auto address = monitor::ListenAddress::parse(as_text(input)))
     promise(!address->host.empty(), "an address has a host");
-  const Result<history::Scene> scene = history::parse_scene(as_text(input), "store");
-  if (!scene) return;
-  promise(history::changes_between(*scene, *scene).empty(), "a scene does not differ from itself");
-  const history::Image image = history::image_of(*scene);
-  promise(image.readings.size() == image.counters.size() * history::ports_of(*scene).size(),
+  const Result<store::InventorySnapshot> snapshot = store::parse_snapshot(as_text(input), "store");
+  if (!snapshot) return;
+  promise(store::changes_between(*snapshot, *snapshot).empty(), "a scene does not differ from itself");
+  const store::Image image = store::image_of(*snapshot);
+  promise(image.readings.size() == image.counters.size() * store::ports_of(*snapshot).size(),
           "an image is rectangular");
   TextBuffer page;
-  std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *scene);
+  std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *snapshot);
   stays_text(page.view());
 }
 
 void store_file(Bytes input) {
-  constexpr std::size_t kMostChanges = 8;
+  constexpr std::size_t kMaxChanges = 8;
   const test::ScratchFile file;
   std::filesystem::copy_file(FABSCOPE_RELEASED_FILES "/version-1-fabric.db", file.path());
-  for (std::size_t index = 0; index < std::min(input.size() / kChangeBytes, kMostChanges); ++index)
+  for (std::size_t index = 0; index < std::min(input.size() / kChangeBytes, kMaxChanges); ++index)
     change_store(file.path(), input.subspan(index * kChangeBytes, kChangeBytes));
 
-  std::optional<history::Scene> scene;
-  const history::Range range{.since = input.size() % 2 == 1 ? std::optional(Time()) : std::nullopt};
-  if (Result<history::Reader> reader = history::Reader::open({file.path()}))
-    scene = read_all_of(*reader, range);
-  promise(scene || input.size() >= kChangeBytes, "the unchanged store reads");
-  if (!scene) return;
-  if (const auto writer = history::Writer::open({file.path()}, "fabric", {.keep = 1h}))
-    std::ignore = (*writer)->append(*scene, true, {Time(24h * 21'000), 1s, "another"});
+  std::optional<store::InventorySnapshot> snapshot;
+  const store::Range range{.since = input.size() % 2 == 1 ? std::optional(Time()) : std::nullopt};
+  if (Result<store::Reader> reader = store::Reader::open({file.path()}))
+    snapshot = read_all_of(*reader, range);
+  promise(snapshot || input.size() >= kChangeBytes, "the unchanged store reads");
+  if (!snapshot) return;
+  if (const auto writer = store::Writer::open({file.path()}, "fabric", {.keep = 1h}))
+    std::ignore = (*writer)->append(*snapshot, true, {Time(24h * 21'000), 1s, "another"});
 }
 
 }  // namespace fabscope::fuzz

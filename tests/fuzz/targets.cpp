@@ -27,7 +27,7 @@ void show(const packets::Decoded& decoded) {
   TextBuffer line;
   packets::append_summary(line, decoded);
   stays_one_line(line.view());
-  const evidence::DecodedPacket details = packets::details_of(decoded);
+  const model::DecodedPacket details = packets::details_of(decoded);
   has_no_controls_but("\n", report::fields_text(details, {}));
   stays_one_line(report::packet_json(details));
 }
@@ -35,14 +35,14 @@ void show(const packets::Decoded& decoded) {
 /// The flows that are drawn come from a second reading, which needs a real file.
 void draw(const test::Outcome& outcome, Bytes file) {
   static const test::ScratchFile kCopy;
-  const std::vector<const evidence::Flow*> flows = page::flows_to_draw(*outcome.evidence, outcome.verdict);
-  std::vector<evidence::FlowTrace> traces;
+  const std::vector<const model::Flow*> flows = page::flows_to_draw(*outcome.evidence, outcome.verdict);
+  std::vector<model::FlowTrace> traces;
   if (!flows.empty()) {
     std::ofstream(kCopy.path()) << as_text(file);
     outcome.evidence->captures.front().files = {kCopy.path()};
     traces = packets::trace_flows(outcome.capture(), flows);
   }
-  for (const evidence::FlowTrace& trace : traces)
+  for (const model::FlowTrace& trace : traces)
     promise(!trace.obstacle, "a second reading finds what the first did");
   stays_text(page::render({*outcome.evidence, outcome.verdict, traces, {}, "1"}));
 }
@@ -50,19 +50,19 @@ void draw(const test::Outcome& outcome, Bytes file) {
 void check_and_report(const test::Buffer& file) {
   const test::Outcome outcome = test::check({file});
   if (outcome.evidence->captures.empty()) return;
-  const evidence::Census& census = outcome.capture().census;
+  const model::CaptureStats& stats = outcome.capture().stats;
   std::uint64_t in_flows = 0;
-  for (const evidence::Flow& flow : outcome.capture().flows) {
+  for (const model::Flow& flow : outcome.capture().flows) {
     in_flows += flow.packets();
     promise(flow.sequence.retransmitted + flow.sequence.duplicates.count <= flow.request_packets,
             "no more is resent than was sent");
     promise(flow.goodput_bytes <= flow.payload_bytes, "goodput is part of the payload");
   }
-  promise(in_flows + census.copies + census.rdma_unread + census.strays == census.rdma,
+  promise(in_flows + stats.copies + stats.rdma_unread + stats.strays == stats.rdma,
           "every RDMA packet is accounted for");
 
   std::set<std::string> ids;
-  for (const evidence::Finding& finding : outcome.verdict.findings)
+  for (const model::Finding& finding : outcome.verdict.findings)
     promise(ids.insert(finding.id).second, "findings have distinct ids");
   has_no_controls_but("\n", report::verdict_text(outcome.verdict, {.width = 60}));
   has_no_controls_but("\n", report::flows_text(outcome.capture(), {}));
@@ -103,8 +103,8 @@ test::Buffer datagram_payload(Bytes bytes, bool management) {
 }  // namespace
 
 void capture(Bytes input) {
-  constexpr std::size_t kMostShown = 64;
-  constexpr std::size_t kMostTracked = 20'000;  // a compressed input may hold any number
+  constexpr std::size_t kMaxShown = 64;
+  constexpr std::size_t kMaxTracked = 20'000;  // a compressed input may hold any number
   auto reader = packets::Reader::open(std::make_unique<test::MemorySource>(input), "input");
   if (!reader) return;
   packets::Decoder decoder({});
@@ -112,9 +112,9 @@ void capture(Bytes input) {
   while (!reader->peek().empty()) {
     for (const packets::Record& record : reader->next()) {
       promise(record.data.size() <= record.length, "no more is captured than was on the wire");
-      if (++count <= kMostShown) show(decoder.decode(record));
+      if (++count <= kMaxShown) show(decoder.decode(record));
     }
-    if (count > kMostTracked) return;
+    if (count > kMaxTracked) return;
   }
   check_and_report({input.begin(), input.end()});
 }

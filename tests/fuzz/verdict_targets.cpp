@@ -15,10 +15,10 @@ void hosts_file(Bytes input) {
   if (!file) return promise(!file.error().message.empty(), "an error has a message");
   promise((file->bad_lines == 0) == (file->first_bad_line == 0), "a bad line has a number");
 
-  const evidence::Evidence evidence{.host_names = std::move(file->names)};
+  const model::Evidence evidence{.host_names = std::move(file->names)};
   const diagnose::AddressMap addresses(evidence);
-  evidence::Verdict verdict{
-      .findings = {{.kind = evidence::Kind::slow_host, .severity = evidence::Severity::warning}}};
+  model::Verdict verdict{
+      .findings = {{.kind = model::Kind::slow_host, .severity = model::Severity::warning}}};
   const auto tags = [&] { return std::ranges::count(page::render({evidence, verdict, {}, {}, "1"}), '<'); };
   std::vector<std::string>& hosts = verdict.findings.front().hosts;
   hosts = {"plain"};
@@ -50,9 +50,9 @@ void slurm_files(Bytes input) {
   const Result<std::vector<std::string>> hosts = diagnose::read_host_list_file(again);
   promise(hosts || !hosts.error().message.empty(), "an error has a message");
 
-  const evidence::Finding finding{.id = "link-errors/" + std::string(as_text(input)),
-                                  .summary = std::string(as_text(input)),
-                                  .origin = evidence::Origin::host};
+  const model::Finding finding{.id = "link-errors/" + std::string(as_text(input)),
+                               .summary = std::string(as_text(input)),
+                               .origin = model::Origin::host};
   const diagnose::SlurmNode drained{.reason = diagnose::reason_for(finding, "")};
   promise(drained.reason.find_first_of("'\"\\\n=") == std::string::npos, "a reason stays inside its quotes");
   const auto own = drained.own_reason();

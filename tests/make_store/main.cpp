@@ -19,17 +19,17 @@
 #include <random>
 #include <set>
 
-#include "evidence/naming.h"
-#include "history/writer.h"
+#include "model/naming.h"
+#include "store/write/writer.h"
 #include "topology/load.h"
 
 namespace fabscope {
 namespace {
 
-using evidence::CounterInfo;
-using evidence::PortRef;
+using model::CounterInfo;
+using model::PortRef;
 using Json = nlohmann::json;
-using Totals = std::array<std::uint64_t, evidence::kCounters.size()>;
+using Totals = std::array<std::uint64_t, model::kCounters.size()>;
 
 template <typename Value>
 Value sure(Result<Value> result) {
@@ -45,11 +45,11 @@ Duration seconds_at(const Json& step, const char* key, Duration otherwise) {
 class Model {
  public:
   Model(const std::string& path, const Json& first) {
-    history::RetentionChoice choice;
+    store::RetentionChoice choice;
     if (first.contains("keep")) choice.keep = seconds_at(first, "keep", {});
     if (first.contains("merge_after")) choice.merge_after = seconds_at(first, "merge_after", {});
-    if (first.contains("max_size")) choice.most_bytes = first["max_size"].get<std::uint64_t>();
-    writer_ = sure(history::Writer::open({path}, "fabric", choice));
+    if (first.contains("max_size")) choice.max_bytes = first["max_size"].get<std::uint64_t>();
+    writer_ = sure(store::Writer::open({path}, "fabric", choice));
     moment_.is_remote_time = first.value("remote_time", false);
   }
 
@@ -61,11 +61,11 @@ class Model {
     moment_.boot_id = step.value("boot", moment_.boot_id);
     for (const Change& change : changes(step.value("set", Json::object()))) *change.total = change.amount;
 
-    const std::vector<Change> rises = changes(step.value("rise", Json::object()));
+    const std::vector<Change> deltas = changes(step.value("rise", Json::object()));
     const auto silent = step.value("silent", std::set<std::string>());
     const double noise = step.value("noise", 0.0);
     for (int left = step.value("sweeps", 0); left > 0; --left) {
-      for (const Change& rise : rises) *rise.total += noise > 0 ? with_noise(rise, noise) : rise.amount;
+      for (const Change& delta : deltas) *delta.total += noise > 0 ? with_noise(delta, noise) : delta.amount;
       sweep(silent);
       pass(seconds_at(step, "interval", 10s));
     }
@@ -94,15 +94,15 @@ class Model {
 
   void discover(const std::vector<std::string>& files) {
     topology::Contents contents;
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     for (const std::string& file : files) topology::read_file(file, contents, problems);
-    std::optional<evidence::Fabric> found = topology::join(std::move(contents), problems);
+    std::optional<model::Fabric> found = topology::join(std::move(contents), problems);
     if (!found) throw std::runtime_error(problems.empty() ? "no topology" : problems.front().text);
-    auto& fabric = scene_.emplace<evidence::Fabric>(std::move(*found));
+    auto& fabric = snapshot_.emplace<model::Fabric>(std::move(*found));
     ports_.clear();
     for (const PortRef port : fabric.ports()) {
       if (!fabric[port].peer) continue;
-      fabric[port].state = evidence::PortState::active;
+      fabric[port].state = model::PortState::active;
       ports_.push_back(
           {port, named_port(fabric, port).text(), &totals_[{fabric.nodes[port.node].guid, port.number}]});
     }
@@ -117,7 +117,7 @@ class Model {
         if (name != "*" && name != port.name) continue;
         for (const auto& [key, amount] : by_counter.items()) {
           const auto index = static_cast<std::size_t>(
-              std::ranges::find(evidence::kCounters, key, &CounterInfo::key) - evidence::kCounters.begin());
+              std::ranges::find(model::kCounters, key, &CounterInfo::key) - model::kCounters.begin());
           found.push_back({&port.totals->at(index), amount, key.ends_with("_bytes") ? 4U : 1U});
         }
       }
@@ -126,17 +126,17 @@ class Model {
     return found;
   }
 
-  std::uint64_t with_noise(const Change& rise, double noise) {
-    const double drawn = static_cast<double>(rise.amount) * std::max(1 + (noise * normal_(random_)), 0.0);
-    return static_cast<std::uint64_t>(drawn) / rise.unit * rise.unit;
+  std::uint64_t with_noise(const Change& delta, double noise) {
+    const double drawn = static_cast<double>(delta.amount) * std::max(1 + (noise * normal_(random_)), 0.0);
+    return static_cast<std::uint64_t>(drawn) / delta.unit * delta.unit;
   }
 
   void sweep(const std::set<std::string>& silent) {
-    auto& fabric = std::get<evidence::Fabric>(scene_);
+    auto& fabric = std::get<model::Fabric>(snapshot_);
     for (const Cabled& port : ports_) {
-      evidence::PortCounters& counters = fabric.latest.add(port.port) = {};
+      model::PortCounters& counters = fabric.latest.add(port.port) = {};
       if (silent.contains(port.name)) continue;
-      for (const CounterInfo& info : std::span(evidence::kCounters).first(counters_)) {
+      for (const CounterInfo& info : std::span(model::kCounters).first(counters_)) {
         // The counters of traffic have a form that is 64 bits wide.
         const std::uint64_t most = info.bits < 32 ? (1U << info.bits) - 1 : UINT64_MAX;
         const std::uint64_t total = port.totals->at(static_cast<std::size_t>(info.counter));
@@ -144,17 +144,17 @@ class Model {
       }
     }
     const auto start = std::chrono::steady_clock::now();
-    const auto stored = sure(writer_->append(scene_, std::exchange(is_rediscovered_, false), moment_));
+    const auto stored = sure(writer_->append(snapshot_, std::exchange(is_rediscovered_, false), moment_));
     storing_ += std::chrono::steady_clock::now() - start;
     ++sweeps_;
     for (const std::string& remark : stored.remarks) std::cerr << remark << '\n';
   }
 
-  std::unique_ptr<history::Writer> writer_;
-  history::Scene scene_;
-  history::Moment moment_{std::chrono::system_clock::now(), {}, "first"};
+  std::unique_ptr<store::Writer> writer_;
+  store::InventorySnapshot snapshot_;
+  store::Moment moment_{std::chrono::system_clock::now(), {}, "first"};
   std::size_t counters_ = 17;
-  std::map<evidence::PortId, Totals> totals_;
+  std::map<model::PortId, Totals> totals_;
   std::vector<Cabled> ports_;
   bool is_rediscovered_ = false;
   std::mt19937_64 random_{1};  // The same script makes the same store

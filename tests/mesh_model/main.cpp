@@ -2,13 +2,13 @@
 // its own.
 #include <iostream>
 
-#include "base/moment.h"
-#include "base/output.h"
-#include "base/parse.h"
+#include "base/os/output.h"
+#include "base/text/moment.h"
+#include "base/text/parse.h"
 #include "diagnose/mesh/retests.h"
-#include "evidence/naming.h"
 #include "mesh/results_file.h"
 #include "model.h"
+#include "model/naming.h"
 #include "topology/directory.h"
 #include "topology/load.h"
 #include "voting.h"
@@ -66,24 +66,23 @@ Arguments parse_arguments(std::span<char*> words) {
   return arguments;
 }
 
-evidence::Fabric load_fabric(const std::vector<std::string>& files) {
+model::Fabric load_fabric(const std::vector<std::string>& files) {
   topology::Contents contents;
-  std::vector<evidence::Problem> problems;
+  std::vector<model::Problem> problems;
   for (const std::string& path : files) topology::read_file(path, contents, problems);
-  std::optional<evidence::Fabric> fabric = topology::join(std::move(contents), problems);
+  std::optional<model::Fabric> fabric = topology::join(std::move(contents), problems);
   if (!problems.empty()) throw std::runtime_error(problems.front().source + ": " + problems.front().text);
   if (!fabric) throw std::runtime_error("the files hold no topology");
   return std::move(*fabric);
 }
 
-void plant(const Arguments& arguments, const evidence::Fabric& fabric, FlowModel& model,
-           evidence::Mesh& mesh) {
+void plant(const Arguments& arguments, const model::Fabric& fabric, FlowModel& model, model::Mesh& mesh) {
   const topology::Directory directory(fabric);
   for (const auto& [kind, value] : arguments.options) {
     if (std::ranges::count(std::array{"--slow", "--loss", "--loss-out", "--large", "--down"}, kind) == 0)
       continue;
     const std::size_t mark = value.find('=');
-    const evidence::PortRef port = or_throw(directory.port(value.substr(0, mark)));
+    const model::PortRef port = or_throw(directory.port(value.substr(0, mark)));
     const double amount = mark == std::string::npos ? 0 : real_number(value.substr(mark + 1)).value_or(0);
     if (kind == "--down") {
       const auto rank =
@@ -93,7 +92,7 @@ void plant(const Arguments& arguments, const evidence::Fabric& fabric, FlowModel
     }
     if (kind != "--large" && (amount <= 0 || amount > 1))
       throw std::runtime_error(value + " needs a share up to 1");
-    for (const evidence::PortRef end : {port, fabric[port].peer.value_or(port)}) {
+    for (const model::PortRef end : {port, fabric[port].peer.value_or(port)}) {
       Damage& damage = model.damage[end];
       if (kind == "--slow") damage.speed = amount;
       if (kind == "--loss" || (kind == "--loss-out" && end == port)) damage.loss = amount;
@@ -103,12 +102,12 @@ void plant(const Arguments& arguments, const evidence::Fabric& fabric, FlowModel
 }
 
 void run_model(const Arguments& arguments) {
-  const evidence::Fabric fabric = load_fabric(arguments.files);
+  const model::Fabric fabric = load_fabric(arguments.files);
   FlowModel model(fabric, or_throw(parse_count(arguments.last("--seed", "1"))));
   const mesh::Course course{.pattern = arguments.last("--pattern", "pairs"),
-                            .most_retest_rounds = static_cast<std::uint32_t>(
+                            .max_retest_rounds = static_cast<std::uint32_t>(
                                 or_throw(parse_count(arguments.last("--retests", "24"), 0, UINT32_MAX)))};
-  evidence::Mesh mesh{
+  model::Mesh mesh{
       .started = or_throw(parse_moment(arguments.last("--start", "0"), std::chrono::system_clock::now())),
       .pattern = course.pattern,
       .is_modelled = true,
@@ -117,7 +116,7 @@ void run_model(const Arguments& arguments) {
   if (arguments.last("--probes", "") == "bandwidth") mesh.probes = {{"rc_bw", 65536}};
   plant(arguments, fabric, model, mesh);
 
-  const evidence::Fabric* told = arguments.last("--told", "") == "nothing" ? nullptr : &fabric;
+  const model::Fabric* told = arguments.last("--told", "") == "nothing" ? nullptr : &fabric;
   const topology::Paths paths(told, mesh.ranks);
   mesh::Progress progress;
   const mesh::Schedule once = or_throw(plan_rounds(mesh, paths, course));
@@ -141,8 +140,8 @@ void run_model(const Arguments& arguments) {
   if (count == 0) return;
   const diagnose::Survey survey({&mesh, 1}, &fabric, {});
   for (const bool in_turn : {false, true}) {
-    for (const evidence::PortRef cable : vote(survey, count, in_turn)) {
-      const evidence::Node& node = fabric.nodes[cable.node];
+    for (const model::PortRef cable : vote(survey, count, in_turn)) {
+      const model::Node& node = fabric.nodes[cable.node];
       fmt::print("{}\t{}:{}\n", in_turn ? "vote_in_turn" : "vote", node.host.value_or(node.name),
                  cable.number);
     }

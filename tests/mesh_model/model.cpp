@@ -8,8 +8,8 @@
 namespace fabscope::model {
 namespace {
 
-using evidence::PairResult;
-using evidence::PortRef;
+using model::PairResult;
+using model::PortRef;
 
 constexpr std::uint32_t kSmallPacket = 1024;
 constexpr std::uint64_t kUsualBitsPerSecond = 200'000'000'000;
@@ -24,24 +24,24 @@ Duration from_seconds(double seconds) {
 
 }  // namespace
 
-FlowModel::FlowModel(const evidence::Fabric& fabric, std::uint64_t seed) : fabric_(fabric), random_(seed) {
+FlowModel::FlowModel(const model::Fabric& fabric, std::uint64_t seed) : fabric_(fabric), random_(seed) {
   ports_ = fabric.ports();
   std::erase_if(ports_, [&](PortRef port) { return !fabric.nodes[port.node].host || !fabric[port].peer; });
   std::ranges::stable_sort(ports_, {},
                            [&](PortRef port) -> const std::string& { return fabric.nodes[port.node].name; });
   neighbours_.resize(fabric.nodes.size());
-  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    for (const evidence::Port& port : fabric.nodes[node].ports)
+  for (model::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    for (const model::Port& port : fabric.nodes[node].ports)
       neighbours_[node].push_back(port.peer ? port.peer->node : node);
   }
   std::lognormal_distribution<double> factor(0, kHostNoise);
   std::generate_n(std::back_inserter(host_factors_), ports_.size(), [&] { return factor(random_); });
 }
 
-std::vector<evidence::MeshRank> FlowModel::ranks() const {
-  std::vector<evidence::MeshRank> all;
+std::vector<model::MeshRank> FlowModel::ranks() const {
+  std::vector<model::MeshRank> all;
   for (const PortRef port : ports_) {
-    const evidence::Node& node = fabric_.nodes[port.node];
+    const model::Node& node = fabric_.nodes[port.node];
     const std::size_t blank = node.name.find(' ');
     all.push_back({.host = node.host.value_or(""),
                    .device = blank == std::string::npos ? "mlx5_0" : node.name.substr(blank + 1),
@@ -55,8 +55,8 @@ std::vector<evidence::MeshRank> FlowModel::ranks() const {
 
 FlowModel::Way FlowModel::way(std::uint32_t from, std::uint32_t to) {
   if (fabric_.has_routes()) {
-    evidence::Route route = topology::trace(fabric_, ports_[from], ports_[to]);
-    return route.end == evidence::Route::End::arrived ? std::move(route.exits) : Way();
+    model::Route route = topology::trace(fabric_, ports_[from], ports_[to]);
+    return route.end == model::Route::End::arrived ? std::move(route.exits) : Way();
   }
   const auto beyond = [&](PortRef port) { return fabric_[port].peer.value_or(port); };
   const PortRef last = beyond(ports_[to]);
@@ -114,7 +114,7 @@ double FlowModel::noise(const PairResult& result) {
          std::max(host_factors_[result.from], host_factors_[result.to]);
 }
 
-void FlowModel::measure(PairResult& result, const evidence::MeshProbe& probe, const Passage& there,
+void FlowModel::measure(PairResult& result, const model::MeshProbe& probe, const Passage& there,
                         const Passage& back) {
   const bool is_datagram = probe.test.starts_with("ud");
   const std::uint64_t round_trips = is_datagram && probe.message_bytes > kSmallPacket ? 2000 : 200;
@@ -144,8 +144,8 @@ void FlowModel::measure(PairResult& result, const evidence::MeshProbe& probe, co
   result.elapsed += from_seconds(least * static_cast<double>(result.sent));
 }
 
-void FlowModel::run(const mesh::Step& step, evidence::Mesh& mesh) {
-  const evidence::MeshProbe& probe = mesh.probes[step.probe];
+void FlowModel::run(const mesh::Step& step, model::Mesh& mesh) {
+  const model::MeshProbe& probe = mesh.probes[step.probe];
   std::vector<Way> ways;
   Flows flows;
   for (const auto& [from, to] : step.pairs) {
@@ -157,7 +157,7 @@ void FlowModel::run(const mesh::Step& step, evidence::Mesh& mesh) {
   for (std::size_t index = 0; index < ways.size(); ++index) {
     const auto [from, to] = step.pairs[index];
     PairResult& result = mesh.results.emplace_back(
-        PairResult{from, to, step.probe, step.round, mesh.started + clock_, {}, {}, step.company});
+        PairResult{from, to, step.probe, step.round, mesh.started + clock_, {}, {}, step.concurrency});
     const std::uint32_t answer = probe.test.ends_with("_bw") ? 0 : probe.message_bytes;
     measure(result, probe, passage(ways[index], probe.message_bytes, flows),
             passage(way(to, from), answer, {}));

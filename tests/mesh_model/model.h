@@ -25,19 +25,19 @@ class FlowModel {
 
   /// With forwarding tables, packets follow them. Without, each test takes one shortest path at random, as a
   /// hash of its ports would. Borrows the fabric.
-  FlowModel(const evidence::Fabric& fabric, std::uint64_t seed);
+  FlowModel(const model::Fabric& fabric, std::uint64_t seed);
 
   /// One for each cabled port of an adapter that has a host's name.
-  [[nodiscard]] std::vector<evidence::MeshRank> ranks() const;
-  [[nodiscard]] const std::vector<evidence::PortRef>& ports() const { return ports_; }
+  [[nodiscard]] std::vector<model::MeshRank> ranks() const;
+  [[nodiscard]] const std::vector<model::PortRef>& ports() const { return ports_; }
 
-  void run(const mesh::Step& step, evidence::Mesh& mesh);
+  void run(const mesh::Step& step, model::Mesh& mesh);
 
-  std::map<evidence::PortRef, Damage> damage;
+  std::map<model::PortRef, Damage> damage;
 
  private:
-  using Way = std::vector<evidence::PortRef>;
-  using Flows = std::map<evidence::PortRef, unsigned>;
+  using Way = std::vector<model::PortRef>;
+  using Flows = std::map<model::PortRef, unsigned>;
 
   struct Passage {
     double bytes_per_second = 0;
@@ -47,18 +47,18 @@ class FlowModel {
 
   Way way(std::uint32_t from, std::uint32_t to);
   [[nodiscard]] Passage passage(const Way& way, std::uint32_t message_bytes, const Flows& flows) const;
-  void count_datagrams(evidence::PairResult& result, std::uint64_t round_trips, double loss_there,
+  void count_datagrams(model::PairResult& result, std::uint64_t round_trips, double loss_there,
                        double loss_back);
-  double noise(const evidence::PairResult& result);
-  void measure(evidence::PairResult& result, const evidence::MeshProbe& probe, const Passage& there,
+  double noise(const model::PairResult& result);
+  void measure(model::PairResult& result, const model::MeshProbe& probe, const Passage& there,
                const Passage& back);
 
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   std::mt19937_64 random_;
-  std::vector<evidence::PortRef> ports_;
+  std::vector<model::PortRef> ports_;
   std::vector<double> host_factors_;
-  std::vector<std::vector<evidence::NodeIndex>> neighbours_;                  ///< by node and port
-  std::unordered_map<evidence::NodeIndex, std::vector<unsigned>> distances_;  ///< by leaf
+  std::vector<std::vector<model::NodeIndex>> neighbours_;                  ///< by node and port
+  std::unordered_map<model::NodeIndex, std::vector<unsigned>> distances_;  ///< by leaf
   Duration clock_{};
 };
 

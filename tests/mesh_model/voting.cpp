@@ -4,7 +4,7 @@
 
 namespace fabscope::model {
 
-std::vector<evidence::PortRef> vote(const diagnose::Survey& survey, std::size_t count, bool in_turn) {
+std::vector<model::PortRef> vote(const diagnose::Survey& survey, std::size_t count, bool in_turn) {
   const auto is_bad = [](const diagnose::Sample& each) {
     return each.failed() || each.is_lossy || each.is_slow;
   };
@@ -13,7 +13,7 @@ std::vector<evidence::PortRef> vote(const diagnose::Survey& survey, std::size_t 
     if (std::ranges::any_of(survey.samples_of(visit), is_bad)) voters.push_back(survey.round_trip(visit));
   }
   std::vector<std::size_t> winners;
-  std::vector<evidence::PortRef> cables;
+  std::vector<model::PortRef> cables;
   while (winners.size() < count && !voters.empty()) {
     std::vector<double> votes(survey.paths.links().size());
     for (const auto hops : voters) {

@@ -7,6 +7,6 @@ namespace fabscope::model {
 
 /// The `count` cables with most votes. If `in_turn`, the pairs of each winner lose their votes before the
 /// next is chosen.
-std::vector<evidence::PortRef> vote(const diagnose::Survey& survey, std::size_t count, bool in_turn);
+std::vector<model::PortRef> vote(const diagnose::Survey& survey, std::size_t count, bool in_turn);
 
 }  // namespace fabscope::model

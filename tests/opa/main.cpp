@@ -1,7 +1,7 @@
 // Takes a lease on the PA's newest image through its whole life, and prints each step's status and image
 // time.
-#include "mgmt/opa/frozen_image.h"
-#include "mgmt/sa/session.h"
+#include "collect/mgmt/opa/frozen_image.h"
+#include "collect/mgmt/sa/session.h"
 #include "wire/opa/pa_records.h"
 
 namespace fabscope {

@@ -8,7 +8,7 @@
 #include <map>
 #include <vector>
 
-#include "mgmt/transport.h"
+#include "collect/mgmt/transport.h"
 
 namespace fabscope::test {
 

@@ -84,9 +84,9 @@ Buffer frame_of(const Roce& packet) {
   });
   const MutableBytes icrc = MutableBytes(frame).last(wire::kIcrc.size);
   const Bytes covered(&frame[wire::kEthernet.size], icrc.data());
-  store(icrc.data(),
-        wire::invariant_crc(wire::Framing::roce_ipv4, covered, wire::kIpv4.size + wire::kUdp.size),
-        std::endian::little);
+  put_bytes(icrc.data(),
+            wire::invariant_crc(wire::Framing::roce_ipv4, covered, wire::kIpv4.size + wire::kUdp.size),
+            std::endian::little);
   return frame;
 }
 

@@ -12,14 +12,14 @@ namespace fabscope::test {
 std::vector<std::string> Outcome::findings() const {
   std::vector<std::string> names;
   names.reserve(verdict.findings.size());
-  for (const evidence::Finding& found : verdict.findings)
+  for (const model::Finding& found : verdict.findings)
     names.push_back(fmt::format("{} {}", name_of(found.severity), name_of(found.kind)));
   return names;
 }
 
 Outcome check(const std::vector<Buffer>& files) {
   Outcome outcome;
-  outcome.evidence = std::make_unique<evidence::Evidence>();
+  outcome.evidence = std::make_unique<model::Evidence>();
   for (const Buffer& file : files) {
     auto reader = packets::Reader::open(std::make_unique<MemorySource>(file),
                                         fmt::format("tap{}", outcome.evidence->captures.size() + 1));

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 #include "packets/file/writer.h"
 #include "support/frames.h"
 
@@ -12,14 +12,14 @@ namespace fabscope::test {
 struct Outcome {
   /// "severity kind" for each finding, worst first.
   [[nodiscard]] std::vector<std::string> findings() const;
-  [[nodiscard]] const evidence::Capture& capture() const { return evidence->captures.at(0); }
-  [[nodiscard]] const evidence::Flow& flow(std::size_t index = 0) const { return capture().flows.at(index); }
-  [[nodiscard]] const evidence::Finding& finding(std::size_t index = 0) const {
+  [[nodiscard]] const model::Capture& capture() const { return evidence->captures.at(0); }
+  [[nodiscard]] const model::Flow& flow(std::size_t index = 0) const { return capture().flows.at(index); }
+  [[nodiscard]] const model::Finding& finding(std::size_t index = 0) const {
     return verdict.findings.at(index);
   }
 
-  std::unique_ptr<evidence::Evidence> evidence;
-  evidence::Verdict verdict;
+  std::unique_ptr<model::Evidence> evidence;
+  model::Verdict verdict;
 };
 
 /// Each file is a tap of its own. Files that are not captures are left out.

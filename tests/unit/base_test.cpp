@@ -5,8 +5,8 @@
 #include "base/conveyor.h"
 #include "base/histogram.h"
 #include "base/serial.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "unit/expect.h"
 
 namespace fabscope::test {

@@ -4,12 +4,12 @@
 
 namespace fabscope::capture {
 
-using evidence::DropPlace;
+using model::DropPlace;
 using packets::ErfHeader;
 using Container = packets::Writer::Format;
 
 CaptureFile::CaptureFile(Descriptor file, const FileFormat& format, const Buffering& buffering,
-                         const evidence::Tap& tap, std::uint64_t left_out)
+                         const model::Tap& tap, std::uint64_t left_out)
     : format_(format),
       buffering_(buffering),
       tap_(tap),
@@ -26,8 +26,8 @@ packets::Writer::Header CaptureFile::header(std::uint16_t link_type) const {
   // libpcap cuts what is longer than the header says, and a stream may go on to bring InfiniBand.
   std::size_t longest = format_.snap_length;
   if (goes_into_erf(link_type) ||
-      (tap_.method == evidence::CaptureMethod::stream && format_.container == Container::pcapng))
-    longest = std::max(longest, std::min(longest, ErfHeader::kMostData) + ErfHeader::kLongest);
+      (tap_.method == model::CaptureMethod::stream && format_.container == Container::pcapng))
+    longest = std::max(longest, std::min(longest, ErfHeader::kMaxData) + ErfHeader::kLongest);
   return {static_cast<std::uint32_t>(longest), true, tap_.name(), left_out_};
 }
 
@@ -61,7 +61,7 @@ Result<> CaptureFile::add(const packets::Record& record) {
         format_.container == Container::pcap ? std::min<std::uint64_t>(drops_unrecorded_, UINT16_MAX) : 0;
     drops_unrecorded_ -= lost;
     packets::Record wrapped = record;
-    wrapped.data = up_to(record.data, ErfHeader::kMostData);
+    wrapped.data = up_to(record.data, ErfHeader::kMaxData);
     const ErfHeader erf(wrapped, static_cast<std::uint16_t>(lost));
     wrapped.link_type = wire::link_type::kErf;
     if (Result<> added = writer_.add(wrapped, erf.bytes()); !added) return added;

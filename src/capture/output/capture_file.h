@@ -3,7 +3,7 @@
 
 #include "base/conveyor.h"
 #include "capture/output/spool.h"
-#include "evidence/live_capture.h"
+#include "model/live_capture.h"
 #include "packets/file/writer.h"
 
 namespace fabscope::capture {
@@ -30,7 +30,7 @@ struct Buffering {
 class CaptureFile {
  public:
   /// `tap` must outlive the file. `left_out` counts the packets since the previous file.
-  CaptureFile(Descriptor file, const FileFormat& format, const Buffering& buffering, const evidence::Tap& tap,
+  CaptureFile(Descriptor file, const FileFormat& format, const Buffering& buffering, const model::Tap& tap,
               std::uint64_t left_out);
 
   /// Writes the header, so that a reader need not wait for the first packet.
@@ -39,7 +39,7 @@ class CaptureFile {
   /// Fails if the format cannot hold the packet. A failure to write shows in `spool()`.
   Result<> add(const packets::Record& record);
   /// A count of zero makes the place known.
-  void add_drops(evidence::DropPlace place, std::uint64_t count);
+  void add_drops(model::DropPlace place, std::uint64_t count);
   /// Packets that the flight recorder passed over. To a reader they are gaps, just as drops are.
   void leave_out(std::uint64_t count);
 
@@ -64,7 +64,7 @@ class CaptureFile {
 
   FileFormat format_;
   Buffering buffering_;
-  const evidence::Tap& tap_;
+  const model::Tap& tap_;
   std::uint64_t left_out_;
   bool started_ = false;
   packets::Writer writer_;
@@ -72,7 +72,7 @@ class CaptureFile {
   std::uint64_t sent_ = 0;
   std::uint64_t packets_ = 0;
 
-  evidence::Drops drops_;
+  model::Drops drops_;
   std::uint64_t left_out_within_ = 0;
   std::uint64_t drops_unrecorded_ = 0;
   Spool spool_;

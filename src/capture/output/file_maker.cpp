@@ -5,7 +5,7 @@
 #include <charconv>
 #include <filesystem>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "packets/file/output_file.h"
 #include "packets/file/reader.h"
 
@@ -83,7 +83,7 @@ bool holds_packets(const std::string& path) {
   if (!file) return false;
   Result<packets::Reader> reader = packets::Reader::open(packets::file_source(std::move(*file)), path);
   return reader && (!reader->next().empty() ||
-                    std::ranges::any_of(reader->problems(), &evidence::Problem::loses_evidence));
+                    std::ranges::any_of(reader->problems(), &model::Problem::loses_evidence));
 }
 
 Result<FileMaker> FileMaker::prepare(const Plan& plan, const std::optional<Account>& owner,

@@ -1,7 +1,7 @@
 // Creates the files of a capture, for their owner alone.
 #pragma once
 
-#include "base/privilege.h"
+#include "base/os/privilege.h"
 #include "capture/process/held_output.h"
 
 namespace fabscope::capture {

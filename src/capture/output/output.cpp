@@ -4,16 +4,16 @@
 
 namespace fabscope::capture {
 
-using evidence::CaptureEnd;
-using evidence::DropPlace;
+using model::CaptureEnd;
+using model::DropPlace;
 
 PacketOutput::PacketOutput(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
-                           evidence::CaptureSummary& summary)
+                           model::CaptureSummary& summary)
     : plan_(std::move(plan)),
       maker_(std::move(maker)),
       link_type_(link_type),
       summary_(summary),
-      watches_size_(plan_.most_bytes || plan_.rotate_bytes || plan_.rotate_time) {
+      watches_size_(plan_.max_bytes || plan_.rotate_bytes || plan_.rotate_time) {
   summary_.drops.add(DropPlace::output, 0);
   known_places_.add(DropPlace::output, 0);
 }
@@ -40,7 +40,7 @@ void PacketOutput::open(std::uint64_t left_out) {
   }
   file_ = std::make_unique<CaptureFile>(std::move(made->descriptor), plan_.format, plan_.buffering,
                                         summary_.tap, left_out);
-  for (const DropPlace place : evidence::kDropPlaces) {
+  for (const DropPlace place : model::kDropPlaces) {
     if (known_places_.at(place)) file_->add_drops(place, 0);
   }
   if (link_type_) file_->start(*link_type_);
@@ -91,10 +91,10 @@ bool PacketOutput::is_due_to_rotate(const packets::Record& record) const {
 
 void PacketOutput::make_room(const packets::Record& record) {
   const bool rotates = is_due_to_rotate(record);
-  if (plan_.most_bytes) {
-    const std::uint64_t size = plan_.pass_most_bytes ? file_->size() : file_->size_with(record);
+  if (plan_.max_bytes) {
+    const std::uint64_t size = plan_.pass_max_bytes ? file_->size() : file_->size_with(record);
     // Another file costs another header and trailer.
-    if (bytes_before_ + size + (rotates ? 2 * Spool::kLongestTrailer : 0) > *plan_.most_bytes) {
+    if (bytes_before_ + size + (rotates ? 2 * Spool::kLongestTrailer : 0) > *plan_.max_bytes) {
       end_ = CaptureEnd::size;
       return;
     }
@@ -107,8 +107,8 @@ void PacketOutput::make_room(const packets::Record& record) {
 }
 
 bool PacketOutput::has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const {
-  if (plan_.most_packets && summary_.written + packets > *plan_.most_packets) return false;
-  if (!plan_.most_bytes) return true;
+  if (plan_.max_packets && summary_.written + packets > *plan_.max_packets) return false;
+  if (!plan_.max_bytes) return true;
   const std::uint64_t around_each =
       packets::Writer(plan_.format.container).record_size(packets::ErfHeader::kLongest + 1);
   const std::uint64_t records = data_bytes + (packets * around_each);
@@ -116,7 +116,7 @@ bool PacketOutput::has_room_for(std::uint64_t packets, std::uint64_t data_bytes)
   const std::uint64_t files =
       1 + (plan_.rotate_bytes ? std::min(packets, 2 * records / *plan_.rotate_bytes) : 0);
   return bytes_before_ + (file_ ? file_->size() : 0) + records + (files * 2 * Spool::kLongestTrailer) <=
-         *plan_.most_bytes;
+         *plan_.max_bytes;
 }
 
 void PacketOutput::turn_away() {
@@ -138,7 +138,7 @@ void PacketOutput::add(const packets::Record& record) {
     return turn_away();
   }
   summary_.written_bytes += record.data.size();
-  if (++summary_.written == plan_.most_packets) end_ = CaptureEnd::count;
+  if (++summary_.written == plan_.max_packets) end_ = CaptureEnd::count;
 }
 
 void PacketOutput::add_drops(DropPlace place, std::uint64_t count) {
@@ -155,7 +155,7 @@ void PacketOutput::flush() {
     end_ = spool.error() ? CaptureEnd::error : CaptureEnd::closed_pipe;
   } else if (spool.abandoned()) {
     end_ = CaptureEnd::closed_pipe;
-  } else if (plan_.pass_most_bytes && file_->size() > plan_.most_bytes) {
+  } else if (plan_.pass_max_bytes && file_->size() > plan_.max_bytes) {
     end_ = CaptureEnd::size;
   }
 }

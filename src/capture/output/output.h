@@ -12,10 +12,10 @@ struct OutputPlan {
   Buffering buffering;
 
   // Sizes are before compression. A file takes its first packet whatever its size.
-  std::optional<std::uint64_t> most_packets;
-  std::optional<std::uint64_t> most_bytes;
-  /// With `most_bytes`: write the packet that passes the limit, as ibdump does, and stop after it.
-  bool pass_most_bytes = false;
+  std::optional<std::uint64_t> max_packets;
+  std::optional<std::uint64_t> max_bytes;
+  /// With `max_bytes`: write the packet that passes the limit, as ibdump does, and stop after it.
+  bool pass_max_bytes = false;
   std::optional<std::uint64_t> rotate_bytes;
   std::optional<Duration> rotate_time;
 };
@@ -25,7 +25,7 @@ class PacketOutput {
  public:
   /// `summary` must outlive it. A live source knows its `link_type` before the first packet.
   PacketOutput(OutputPlan plan, FileMaker maker, std::optional<std::uint16_t> link_type,
-               evidence::CaptureSummary& summary);
+               model::CaptureSummary& summary);
 
   /// Begins a file unless one is open. `left_out` counts the packets that passed since the last that
   /// was added.
@@ -37,14 +37,14 @@ class PacketOutput {
 
   void add(const packets::Record& record);
   /// For the open file's own count. Zero makes the place known, to later files too.
-  void add_drops(evidence::DropPlace place, std::uint64_t count);
+  void add_drops(model::DropPlace place, std::uint64_t count);
   void flush();
 
   /// Whether the limits are sure to let in so many more packets, with so many bytes of data in all.
   [[nodiscard]] bool has_room_for(std::uint64_t packets, std::uint64_t data_bytes) const;
 
   /// Why it takes no more.
-  [[nodiscard]] std::optional<evidence::CaptureEnd> end() const { return end_; }
+  [[nodiscard]] std::optional<model::CaptureEnd> end() const { return end_; }
   [[nodiscard]] const std::string& file_name() const { return name_; }
 
  private:
@@ -57,15 +57,15 @@ class PacketOutput {
   OutputPlan plan_;
   FileMaker maker_;
   std::optional<std::uint16_t> link_type_;
-  evidence::CaptureSummary& summary_;
+  model::CaptureSummary& summary_;
   bool watches_size_;
 
   std::unique_ptr<CaptureFile> file_;
   std::string name_;
   Time file_start_;
   std::uint64_t bytes_before_ = 0;  ///< in earlier files
-  evidence::Drops known_places_;
-  std::optional<evidence::CaptureEnd> end_;
+  model::Drops known_places_;
+  std::optional<model::CaptureEnd> end_;
 };
 
 }  // namespace fabscope::capture

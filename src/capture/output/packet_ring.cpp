@@ -50,7 +50,7 @@ PacketRing::Entry PacketRing::pop() {
     head_ = 0;
     wrap_.reset();
   }
-  if (header.is_drops) return {header.number, static_cast<evidence::DropPlace>(header.link_type)};
+  if (header.is_drops) return {header.number, static_cast<model::DropPlace>(header.link_type)};
   --packets_;
   data_bytes_ -= header.captured;
   return {.record = {Time(Duration(header.number)), data, header.length, header.link_type, header.interface}};

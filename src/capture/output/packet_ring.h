@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "evidence/live_capture.h"
+#include "model/live_capture.h"
 #include "packets/file/record.h"
 
 namespace fabscope::capture {
@@ -14,7 +14,7 @@ class PacketRing {
   struct Entry {
     /// If not zero, the entry stands for this many drops, and holds no packet.
     std::uint64_t dropped = 0;
-    evidence::DropPlace place = evidence::DropPlace::kernel;
+    model::DropPlace place = model::DropPlace::kernel;
     packets::Record record;
   };
 

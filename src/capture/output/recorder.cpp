@@ -12,7 +12,7 @@ constexpr std::uint64_t kRoomForLaterIncidents = 16;
 
 }  // namespace
 
-Recorder::Recorder(const RecorderPlan& plan, PacketOutput& output, evidence::CaptureSummary& summary)
+Recorder::Recorder(const RecorderPlan& plan, PacketOutput& output, model::CaptureSummary& summary)
     : plan_(plan), output_(output), summary_(summary), ring_(std::max(plan.before, PacketRing::kSmallest)) {}
 
 bool Recorder::is_fired_by(const Symptom& symptom) const {
@@ -64,7 +64,7 @@ bool Recorder::follow(const packets::Record& record, const Symptom& symptom) {
   return true;
 }
 
-void Recorder::add_drops(evidence::DropPlace place, std::uint64_t count) {
+void Recorder::add_drops(model::DropPlace place, std::uint64_t count) {
   output_.add_drops(place, 0);
   if (count > 0) push({count, place});
 }

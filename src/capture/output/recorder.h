@@ -27,7 +27,7 @@ struct RecorderPlan {
 class Recorder {
  public:
   /// `output` and `summary` must outlive it.
-  Recorder(const RecorderPlan& plan, PacketOutput& output, evidence::CaptureSummary& summary);
+  Recorder(const RecorderPlan& plan, PacketOutput& output, model::CaptureSummary& summary);
 
   /// Ends an incident whose time is over. Call it before each packet.
   void advance(Time now) {
@@ -44,7 +44,7 @@ class Recorder {
   void add(const packets::Record& record, const Symptom& symptom) {
     if (!deadline_ || !plan_.follows_retries || follow(record, symptom)) push({.record = record});
   }
-  void add_drops(evidence::DropPlace place, std::uint64_t count);
+  void add_drops(model::DropPlace place, std::uint64_t count);
 
   /// Between batches. On a silent link no packet comes to end an incident, so the clock does.
   void work(bool idle);
@@ -61,7 +61,7 @@ class Recorder {
 
   RecorderPlan plan_;
   PacketOutput& output_;
-  evidence::CaptureSummary& summary_;
+  model::CaptureSummary& summary_;
   PacketRing ring_;
   std::optional<Time> deadline_;  ///< set during an incident
   /// The same by our own clock.

@@ -17,7 +17,7 @@ constexpr std::size_t kZstdBlockHeaderSize = 3;
 /// beyond a cut: a last block, of the raw type (RFC 8878, 3.1.1.2).
 std::vector<std::uint8_t> last_zstd_block(Bytes content) {
   std::vector<std::uint8_t> block(sizeof(std::uint32_t) + content.size());
-  store(block.data(), static_cast<std::uint32_t>(content.size() << 3 | 1), std::endian::little);
+  put_bytes(block.data(), static_cast<std::uint32_t>(content.size() << 3 | 1), std::endian::little);
   std::ranges::copy(content, block.begin() + kZstdBlockHeaderSize);
   block.pop_back();
   return block;

@@ -1,7 +1,7 @@
 // Replacing a file after the right to do so has been given up.
 #pragma once
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "capture/process/helper.h"
 
 namespace fabscope::capture {

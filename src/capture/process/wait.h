@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "base/time.h"
 
 namespace fabscope::capture {

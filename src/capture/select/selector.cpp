@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "packets/view/summary.h"
 
 namespace fabscope::capture {
 
-using evidence::Trigger;
+using model::Trigger;
 using packets::HeaderFinder;
 
 Result<> Triggers::add(std::string_view text) {

@@ -1,9 +1,9 @@
 // Decides of each packet whether it is kept, how much of it, and whether it fires the flight recorder.
 #pragma once
 
-#include "capture/select/resend_watch.h"
+#include "capture/select/retransmit_watch.h"
 #include "capture/select/traffic_filter.h"
-#include "evidence/live_capture.h"
+#include "model/live_capture.h"
 #include "packets/dissect/header_finder.h"
 #include "packets/view/filter.h"
 
@@ -51,7 +51,7 @@ class Selector {
     /// Why not, unless it was the filter.
     bool is_other_traffic = false;
     /// Only a packet that is kept can fire.
-    std::optional<evidence::Trigger> trigger;
+    std::optional<model::Trigger> trigger;
     /// What is kept of it, which lives until the next call.
     Bytes data;
   };
@@ -71,7 +71,7 @@ class Selector {
  private:
   Verdict inspect(const packets::Record& record);
   Verdict decode(const packets::Record& record);
-  std::optional<evidence::Trigger> trigger_in(const packets::Decoded& decoded);
+  std::optional<model::Trigger> trigger_in(const packets::Decoded& decoded);
 
   Selection selection_;
   bool has_expressions_;
@@ -82,7 +82,7 @@ class Selector {
   const packets::Decoded* latest_ = nullptr;
   Symptom symptom_;
   packets::HeaderFinder headers_;
-  std::optional<ResendWatch> resends_;
+  std::optional<RetransmitWatch> resends_;
 };
 
 }  // namespace fabscope::capture

@@ -77,7 +77,7 @@ bool StalledFlows::take_request(const packets::Packet& packet) {
 /// An answer may still be lost on its way, and a stalled sender may post new work, so it takes both. But one
 /// step back after a long silence may be no retry at all, and is not worth a wait of hours.
 void StalledFlows::stop_waiting_if_recovered(Stall& stall, Time now) {
-  const bool is_doubtful = stall.retry.timeouts == 1 && stall.retry.wait >= ResendWatch::kLongSilence;
+  const bool is_doubtful = stall.retry.timeouts == 1 && stall.retry.wait >= RetransmitWatch::kLongSilence;
   const bool is_over = is_doubtful || (stall.answers > 0 && stall.new_requests > 0);
   if (!is_over || stall.until <= now) return;
   const bool was_last = std::exchange(stall.until, now) == until_;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "capture/select/resend_watch.h"
+#include "capture/select/retransmit_watch.h"
 
 namespace fabscope::capture {
 

@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "capture/sniffer/mstflint.h"
 
 namespace fabscope::capture {
@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kFirmwarePatience{150};
 /// attachment, the file survives its process and not a reboot.
 class PortSniffer {
  public:
-  explicit PortSniffer(evidence::CapturePort port) : port_(std::move(port)) {}
+  explicit PortSniffer(model::CapturePort port) : port_(std::move(port)) {}
 
   Result<> open(const std::optional<std::string>& adapter) {
     const std::string path = fmt::format("/run/fabscope-sniffer-{}-{}", port_.device, port_.port);
@@ -82,18 +82,18 @@ class PortSniffer {
     return library_->send({0, transmit, attach, static_cast<std::uint8_t>(port_.port), state_.queue_pair});
   }
 
-  evidence::CapturePort port_;
+  model::CapturePort port_;
   Descriptor file_;
   State state_;
   std::unique_ptr<Mstflint> library_;
 };
 
-class Guardian final : public Helper::Job {
+class SnifferWatchdog final : public Helper::Job {
  public:
-  Guardian(const evidence::CapturePort& port, std::optional<std::string> adapter, Direction direction)
+  SnifferWatchdog(const model::CapturePort& port, std::optional<std::string> adapter, Direction direction)
       : sniffer_(port), adapter_(std::move(adapter)), direction_(direction) {}
 
-  ~Guardian() override {
+  ~SnifferWatchdog() override {
     if (const Result<> detached = detach(); !detached)
       static_cast<void>(
           std::fputs(("fabscope: " + printable(detached.error().message) + '\n').c_str(), stderr));
@@ -146,11 +146,11 @@ Result<> outcome_of(const Result<Helper::Answer>& answer) {
 
 }  // namespace
 
-Result<FirmwareSniffer> FirmwareSniffer::prepare(const evidence::CapturePort& port,
+Result<FirmwareSniffer> FirmwareSniffer::prepare(const model::CapturePort& port,
                                                  const std::optional<std::string>& adapter,
                                                  Direction direction) {
   auto helper = Helper::start("the process that holds the firmware sniffer", kFirmwarePatience,
-                              [&] { return std::make_unique<Guardian>(port, adapter, direction); });
+                              [&] { return std::make_unique<SnifferWatchdog>(port, adapter, direction); });
   if (!helper) return fail(helper.error());
   if (const auto prepared = (*helper)->ask(kPrepareRequest); !prepared) return fail(prepared.error());
   return FirmwareSniffer(std::move(*helper));
@@ -160,9 +160,8 @@ Result<> FirmwareSniffer::attach(std::uint32_t queue_pair) { return outcome_of(h
 
 Result<> FirmwareSniffer::detach() { return outcome_of(helper_->ask(kDetachRequest)); }
 
-Result<bool> detach_firmware_sniffer(const evidence::CapturePort& port) {
-  if (port.method != evidence::CaptureMethod::firmware)
-    return fail("{} has no firmware sniffer", port.name());
+Result<bool> detach_firmware_sniffer(const model::CapturePort& port) {
+  if (port.method != model::CaptureMethod::firmware) return fail("{} has no firmware sniffer", port.name());
   PortSniffer sniffer(port);
   Result<> done = sniffer.open(std::nullopt);
   const bool was_noted = sniffer.is_attached();

@@ -12,7 +12,7 @@ class FirmwareSniffer {
  public:
   /// Call it with the device open and nothing made from it yet. `adapter` is the user's name for it
   /// in mstflint. It checks the library and the adapter, and writes nothing.
-  static Result<FirmwareSniffer> prepare(const evidence::CapturePort& port,
+  static Result<FirmwareSniffer> prepare(const model::CapturePort& port,
                                          const std::optional<std::string>& adapter, Direction direction);
 
   /// If one direction fails, the other is detached again.
@@ -29,6 +29,6 @@ class FirmwareSniffer {
 /// For when the helper was killed as well. It refuses while a capture runs on the port. False if no
 /// attachment was noted: the command is then sent without the number of the queue pair, which the firmware
 /// may need.
-Result<bool> detach_firmware_sniffer(const evidence::CapturePort& port);
+Result<bool> detach_firmware_sniffer(const model::CapturePort& port);
 
 }  // namespace fabscope::capture

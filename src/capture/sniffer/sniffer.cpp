@@ -7,7 +7,7 @@
 #include <cstring>
 #include <thread>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "capture/sniffer/firmware.h"
 #include "capture/sniffer/frames.h"
 #include "capture/sniffer/receiver.h"
@@ -18,9 +18,9 @@
 namespace fabscope::capture {
 namespace {
 
-using evidence::CaptureMethod;
-using evidence::CapturePort;
-using evidence::DropPlace;
+using model::CaptureMethod;
+using model::CapturePort;
+using model::DropPlace;
 
 /// After this long without a packet the thread sleeps until the adapter interrupts. Until then it
 /// polls, so that a busy link costs no system call for each packet.
@@ -86,8 +86,7 @@ class SnifferSource final : public Source {
     auto receiver = Receiver::create(device_, *shape);
     if (!receiver) return fail(receiver.error());
     receiver_ = std::move(*receiver);
-    tap_.clock =
-        receiver_->has_adapter_clock() ? evidence::CaptureClock::adapter : evidence::CaptureClock::host;
+    tap_.clock = receiver_->has_adapter_clock() ? model::CaptureClock::adapter : model::CaptureClock::host;
     return firmware_ ? firmware_->attach(receiver_->queue_pair()->qp_num) : create_flow(port);
   }
 

@@ -13,7 +13,7 @@
 namespace fabscope::capture {
 namespace {
 
-using evidence::DropPlace;
+using model::DropPlace;
 
 /// The kernel hands over a block of packets when it is full, or this old.
 constexpr std::chrono::milliseconds kBlockTimeout{40};
@@ -21,7 +21,7 @@ constexpr int kDispatchBatch = 4096;
 
 class InterfaceSource final : public Source {
  public:
-  InterfaceSource(const std::string& name, const evidence::CapturePort* port) : name_(name) {
+  InterfaceSource(const std::string& name, const model::CapturePort* port) : name_(name) {
     tap_.interface = name;
     tap_.places = {DropPlace::interface, DropPlace::kernel, DropPlace::output};
     if (port == nullptr) return;
@@ -179,7 +179,7 @@ class InterfaceSource final : public Source {
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_interface(const SourcePlan& plan, const std::string& name,
-                                               const evidence::CapturePort* port) {
+                                               const model::CapturePort* port) {
   if (name != "any" && if_nametoindex(name.c_str()) == 0)
     return fail("there is no network interface '{}'; for an RDMA device, give --device", name);
   auto source = std::make_unique<InterfaceSource>(name, port);

@@ -19,17 +19,17 @@ void ignore_outgoing(int socket) {
 
 Result<PacketCounter> PacketCounter::beside(int socket, bool incoming_only) {
   // With protocol 0 it receives nothing until it is bound.
-  Descriptor twin(::socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
-  if (twin && incoming_only) ignore_outgoing(twin.get());
+  Descriptor duplicate(::socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+  if (duplicate && incoming_only) ignore_outgoing(duplicate.get());
   const int no_room = 0;
   sockaddr_ll address{};
   socklen_t size = sizeof address;
-  if (!twin || setsockopt(twin.get(), SOL_SOCKET, SO_RCVBUF, &no_room, sizeof no_room) != 0 ||
+  if (!duplicate || setsockopt(duplicate.get(), SOL_SOCKET, SO_RCVBUF, &no_room, sizeof no_room) != 0 ||
       getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) != 0 ||
-      bind(twin.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+      bind(duplicate.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return fail("cannot count the filtered packets: {}", errno_text());
   }
-  return PacketCounter(std::move(twin));
+  return PacketCounter(std::move(duplicate));
 }
 
 std::uint64_t PacketCounter::read() {

@@ -35,8 +35,8 @@ struct SourcePlan {
 
 // Each starts to collect packets at once. `port` is that whose traffic the source carries.
 Result<std::unique_ptr<Source>> open_interface(const SourcePlan& plan, const std::string& name,
-                                               const evidence::CapturePort* port);
-Result<std::unique_ptr<Source>> open_sniffer(const SourcePlan& plan, const evidence::CapturePort& port);
+                                               const model::CapturePort* port);
+Result<std::unique_ptr<Source>> open_sniffer(const SourcePlan& plan, const model::CapturePort& port);
 Result<std::unique_ptr<Source>> open_stream(const SourcePlan& plan, const std::string& path);
 
 }  // namespace fabscope::capture

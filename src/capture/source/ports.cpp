@@ -7,11 +7,11 @@
 namespace fabscope::capture {
 namespace {
 
-using evidence::CaptureMethod;
-using evidence::CapturePort;
-using evidence::HostAdapter;
-using evidence::HostPort;
-using evidence::LinkLayer;
+using model::CaptureMethod;
+using model::CapturePort;
+using model::HostAdapter;
+using model::HostPort;
+using model::LinkLayer;
 
 /// Older kernels give such a device the driver of the network card under it.
 bool is_software(const HostAdapter& adapter) {
@@ -49,10 +49,10 @@ CapturePort capture_port(const HostAdapter& adapter, const HostPort& port) {
           adapter.pcie ? std::optional(adapter.pcie->address) : std::nullopt};
 }
 
-Result<CapturePort> first_capturable(const evidence::Host& host, std::optional<unsigned> number) {
+Result<CapturePort> first_capturable(const model::Host& host, std::optional<unsigned> number) {
   for (const bool must_be_active : {true, false}) {
     for (const HostAdapter& adapter : host.adapters) {
-      if (adapter.role == evidence::AdapterRole::planes) continue;
+      if (adapter.role == model::AdapterRole::planes) continue;
       for (const HostPort& port : adapter.ports) {
         if (number.value_or(port.number) == port.number && (port.is_active() || !must_be_active) &&
             method_for(adapter, port).first) {
@@ -72,13 +72,13 @@ bool carries(const HostAdapter& adapter, const HostPort& port, const std::string
     return std::filesystem::exists(fmt::format("{}/{}/device/net/{}", sysfs, adapter.name, interface),
                                    unreadable);
   return port.interface == interface || port.physical_interface == interface ||
-         std::ranges::count(port.members, interface, &evidence::BondMember::interface) > 0 ||
-         (port.gids && std::ranges::count(*port.gids, interface, &evidence::GidEntry::interface) > 0);
+         std::ranges::count(port.members, interface, &model::BondMember::interface) > 0 ||
+         (port.gids && std::ranges::count(*port.gids, interface, &model::GidEntry::interface) > 0);
 }
 
 }  // namespace
 
-std::vector<CapturePort> capture_ports(const evidence::Host& host) {
+std::vector<CapturePort> capture_ports(const model::Host& host) {
   std::vector<CapturePort> ports;
   for (const HostAdapter& adapter : host.adapters) {
     for (const HostPort& port : adapter.ports) ports.push_back(capture_port(adapter, port));
@@ -86,7 +86,7 @@ std::vector<CapturePort> capture_ports(const evidence::Host& host) {
   return ports;
 }
 
-Result<CapturePort> choose_port(const evidence::Host& host, const std::optional<DeviceChoice>& choice) {
+Result<CapturePort> choose_port(const model::Host& host, const std::optional<DeviceChoice>& choice) {
   if (host.adapters.empty()) return fail("found no RDMA device on this machine");
   if (!choice || choice->name.empty()) return first_capturable(host, choice ? choice->port : std::nullopt);
 
@@ -101,7 +101,7 @@ Result<CapturePort> choose_port(const evidence::Host& host, const std::optional<
               fmt::join(names, ", "));
 }
 
-std::optional<std::string> bypass_warning(const evidence::Host& host, const std::string& interface) {
+std::optional<std::string> bypass_warning(const model::Host& host, const std::string& interface) {
   for (const HostAdapter& adapter : host.adapters) {
     for (const HostPort& port : adapter.ports) {
       if (is_software(adapter) || (interface != "any" && !carries(adapter, port, interface, host.source)))

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/result.h"
-#include "evidence/live_capture.h"
+#include "model/live_capture.h"
 #include "packets/file/record.h"
 
 namespace fabscope::capture {
@@ -24,7 +24,7 @@ class Sink {
   /// The record lives only for the call.
   virtual void take(const packets::Record& record) = 0;
   /// Since the last call. Zero says that the place can tell.
-  virtual void count_dropped(evidence::DropPlace place, std::uint64_t count) = 0;
+  virtual void count_dropped(model::DropPlace place, std::uint64_t count) = 0;
   virtual void count_filtered(std::uint64_t count) = 0;
   virtual void warn(const std::string& message) = 0;
 
@@ -43,7 +43,7 @@ class Source {
   /// Also after an error, the sink has had every packet and count that could be had.
   virtual Result<> run(Sink& sink) = 0;
 
-  [[nodiscard]] const evidence::Tap& tap() const { return tap_; }
+  [[nodiscard]] const model::Tap& tap() const { return tap_; }
   /// A stream does not know it in advance.
   [[nodiscard]] std::optional<std::uint16_t> link_type() const { return link_type_; }
   /// A regular file, which has an end and can be read again.
@@ -52,7 +52,7 @@ class Source {
   [[nodiscard]] virtual bool was_cut_short() const { return false; }
 
  protected:
-  evidence::Tap tap_;
+  model::Tap tap_;
   std::optional<std::uint16_t> link_type_;
 };
 

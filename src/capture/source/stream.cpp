@@ -12,7 +12,7 @@
 namespace fabscope::capture {
 namespace {
 
-using evidence::DropPlace;
+using model::DropPlace;
 
 /// Keeps the sink's clock going while the writer is silent, and ends the stream when the sink has had enough.
 class WatchedInput final : public packets::Source {
@@ -62,8 +62,8 @@ class StreamSource final : public Source {
  public:
   StreamSource(Descriptor input, const std::string& name, const std::string& bpf)
       : input_(std::move(input)), bpf_(bpf) {
-    tap_.method = evidence::CaptureMethod::stream;
-    tap_.clock = evidence::CaptureClock::stream;
+    tap_.method = model::CaptureMethod::stream;
+    tap_.clock = model::CaptureClock::stream;
     tap_.stream = name;
     tap_.places = {DropPlace::upstream, DropPlace::output};
   }
@@ -93,7 +93,7 @@ class StreamSource final : public Source {
 
     was_cut_short_ = reader->was_cut_short() && !input.was_stopped();
     Result<> result;
-    for (const evidence::Problem& problem : reader->problems()) {
+    for (const model::Problem& problem : reader->problems()) {
       if (problem.loses_evidence && result) {
         result = fail("{}: {}", problem.source, problem.text);
       } else if (!input.was_stopped()) {

@@ -12,9 +12,9 @@ namespace fabscope::cli {
 namespace {
 
 /// A status is its own exit code, as monitoring systems expect.
-constexpr int exit_code(evidence::Status status) { return static_cast<int>(status); }
-constexpr int kCouldNotTell = exit_code(evidence::Status::unknown);
-static_assert(exit_code(evidence::Status::critical) == 2 && kCouldNotTell == 3);
+constexpr int exit_code(model::Status status) { return static_cast<int>(status); }
+constexpr int kCouldNotTell = exit_code(model::Status::unknown);
+static_assert(exit_code(model::Status::critical) == 2 && kCouldNotTell == 3);
 
 class Check final : public Command {
  public:
@@ -52,16 +52,16 @@ class Check final : public Command {
     if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
     if (const Result<> usage = slurm_.check_usage(format_.name(), gatherer_.is_about_past()); !usage)
       return refuse(usage.error().message);
-    Result<evidence::Policy> policy = read_site_files();
+    Result<model::Policy> policy = read_site_files();
     if (!policy) {
       Console::say(policy.error().message);
       report_failure(policy.error().message);
       return kCouldNotTell;
     }
-    evidence::Evidence evidence = gatherer_.gather();
+    model::Evidence evidence = gatherer_.gather();
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();
-    evidence::Verdict verdict = diagnose::diagnose(evidence, *policy);
+    model::Verdict verdict = diagnose::diagnose(evidence, *policy);
     gatherer_.identify_cables(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
     gatherer_.close_stores();
@@ -73,7 +73,7 @@ class Check final : public Command {
     if (!page) Console::say(page.error().message);
     if (page_ != "-") print(console, verdict, evidence, *policy);
     const bool delivered = console.flush() && page;
-    return delivered || verdict.status != evidence::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
+    return delivered || verdict.status != model::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
   }
 
   void report_failure(std::string_view why) const override {
@@ -82,23 +82,23 @@ class Check final : public Command {
   }
 
  private:
-  Result<evidence::Policy> read_site_files() {
+  Result<model::Policy> read_site_files() {
     if (const Result<> named = gatherer_.read_names(); !named) return fail(named.error());
     if (const Result<> listed = slurm_.read_nodes(); !listed) return fail(listed.error());
-    Result<evidence::Policy> policy = policy_.read();
+    Result<model::Policy> policy = policy_.read();
     const Result<> read = policy ? expected_down_.read_into(*policy) : Result<>();
     return read ? policy : fail(read.error());
   }
 
-  void print(Console& console, const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-             const evidence::Policy& policy) const {
+  void print(Console& console, const model::Verdict& verdict, const model::Evidence& evidence,
+             const model::Policy& policy) const {
     if (format_.json()) return report::write_verdict_json(verdict, console.sink());
     const bool is_text = format_.name() == "text";
     if (!is_text) slurm_.print(console, format_.name(), verdict, evidence, policy);
     if (is_text && !verdict.coverage.examined.empty())
       return console.print(report::verdict_text(verdict, console.style()));
-    const bool has_said_why = std::ranges::any_of(evidence.problems, &evidence::Problem::loses_evidence);
-    if (verdict.status == evidence::Status::unknown && !has_said_why)
+    const bool has_said_why = std::ranges::any_of(evidence.problems, &model::Problem::loses_evidence);
+    if (verdict.status == model::Status::unknown && !has_said_why)
       Console::say(verdict.coverage.doubts.front());
   }
 

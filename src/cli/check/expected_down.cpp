@@ -1,7 +1,7 @@
 #include "cli/check/expected_down.h"
 
-#include "base/host_list.h"
-#include "base/text.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
 #include "diagnose/policy/files.h"
 
 namespace fabscope::cli {
@@ -26,7 +26,7 @@ void ExpectedDownOption::add_to(std::vector<Option>& options) {
        "Hosts that may be off, such as 'gpu[01-16]'; or @FILE, which is read again when it changes", add});
 }
 
-Result<> ExpectedDownOption::read_into(evidence::Policy& policy) const {
+Result<> ExpectedDownOption::read_into(model::Policy& policy) const {
   std::vector<std::string> hosts = hosts_;
   for (const std::string& path : files_) {
     Result<std::vector<std::string>> more = read_text_file(path, diagnose::read_host_list_file);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "evidence/policy.h"
+#include "model/policy.h"
 
 namespace fabscope::cli {
 
@@ -10,7 +10,7 @@ class ExpectedDownOption {
  public:
   void add_to(std::vector<Option>& options);
   /// Reads the files afresh. After an error, `policy` is as it was.
-  Result<> read_into(evidence::Policy& policy) const;
+  Result<> read_into(model::Policy& policy) const;
 
  private:
   std::vector<std::string> hosts_;

@@ -1,7 +1,7 @@
 #include "cli/check/gatherer.h"
 
-#include "base/host_list.h"
-#include "base/units.h"
+#include "base/text/host_list.h"
+#include "base/text/units.h"
 #include "cli/check/policy_options.h"
 #include "cli/input_files.h"
 #include "cli/mesh/input.h"
@@ -32,27 +32,26 @@ struct SortedFiles {
 };
 
 /// Not those of `--hosts`, since /etc/hosts names switches too.
-std::vector<std::string> hosts_named_in(const evidence::Evidence& evidence) {
+std::vector<std::string> hosts_named_in(const model::Evidence& evidence) {
   std::vector<std::string> hosts = evidence.job;
-  for (const evidence::Mesh& mesh : evidence.meshes) {
-    for (const evidence::MeshRank& rank : mesh.ranks) hosts.push_back(rank.host);
+  for (const model::Mesh& mesh : evidence.meshes) {
+    for (const model::MeshRank& rank : mesh.ranks) hosts.push_back(rank.host);
   }
-  for (const evidence::Host& host : evidence.hosts) {
+  for (const model::Host& host : evidence.hosts) {
     if (host.name) hosts.push_back(*host.name);
   }
-  for (const evidence::Capture& capture : evidence.captures) {
+  for (const model::Capture& capture : evidence.captures) {
     for (const auto& [address, name] : capture.host_names) hosts.push_back(name);
   }
   return hosts;
 }
 
-std::vector<evidence::Fabric> oldest_views(std::vector<evidence::Fabric> views) {
-  std::ranges::stable_sort(views, {},
-                           [](const evidence::Fabric& view) { return view.subnets.front().seen_at; });
-  std::vector<evidence::Fabric> oldest;
-  for (evidence::Fabric& view : views) {
+std::vector<model::Fabric> oldest_views(std::vector<model::Fabric> views) {
+  std::ranges::stable_sort(views, {}, [](const model::Fabric& view) { return view.subnets.front().seen_at; });
+  std::vector<model::Fabric> oldest;
+  for (model::Fabric& view : views) {
     if (std::ranges::none_of(oldest,
-                             [&](const evidence::Fabric& kept) { return topology::overlap(kept, view); }))
+                             [&](const model::Fabric& kept) { return topology::overlap(kept, view); }))
       oldest.push_back(std::move(view));
   }
   return oldest;
@@ -112,11 +111,10 @@ Result<> Gatherer::read_names() {
   return input_.read_name_maps();
 }
 
-evidence::Evidence Gatherer::gather() {
+model::Evidence Gatherer::gather() {
   const SortedFiles files(files_);
   captures_ = files.captures;
-  evidence::Evidence evidence =
-      captures_.empty() ? evidence::Evidence{} : packets::analyse_captures(captures_);
+  model::Evidence evidence = captures_.empty() ? model::Evidence{} : packets::analyse_captures(captures_);
   for (const std::string& path : files.meshes) read_mesh_results(path, evidence);
   for (const std::string& path : files.stores) read_store(path, evidence);
   evidence.host_names.merge(host_names_);
@@ -137,7 +135,7 @@ evidence::Evidence Gatherer::gather() {
   return evidence;
 }
 
-void Gatherer::read_baseline(evidence::Evidence& evidence) {
+void Gatherer::read_baseline(model::Evidence& evidence) {
   topology::Contents baseline;
   for (const std::string& path : baselines_) read_fabric_file(path, baseline, evidence.problems);
   if (baselines_.empty()) {
@@ -169,12 +167,12 @@ void Gatherer::ask_fabric() {
 }
 
 /// A cable's memory is slow to read, so only those that someone may go and look for are asked.
-void Gatherer::identify_cables(evidence::Verdict& verdict) {
-  constexpr std::size_t kMost = 256;
-  std::vector<evidence::Cable*> cables;
-  for (evidence::Finding& finding : verdict.findings) {
-    for (evidence::Cable& cable : finding.cables) {
-      if (finding.severity != evidence::Severity::info && cables.size() < kMost) cables.push_back(&cable);
+void Gatherer::identify_cables(model::Verdict& verdict) {
+  constexpr std::size_t kMax = 256;
+  std::vector<model::Cable*> cables;
+  for (model::Finding& finding : verdict.findings) {
+    for (model::Cable& cable : finding.cables) {
+      if (finding.severity != model::Severity::info && cables.size() < kMax) cables.push_back(&cable);
     }
   }
   if (LiveFabric* live = input_.live()) live->identify(cables);

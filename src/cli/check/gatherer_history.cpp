@@ -3,14 +3,14 @@
 
 namespace fabscope::cli {
 
-void Gatherer::read_store(const std::string& path, evidence::Evidence& evidence) {
-  Result<history::Reader> reader = history::Reader::open({path});
-  Result<history::Recollection> found = reader ? recall(*reader, question(path)) : fail(reader.error());
+void Gatherer::read_store(const std::string& path, model::Evidence& evidence) {
+  Result<store::Reader> reader = store::Reader::open({path});
+  Result<store::HistoryWindow> found = reader ? recall(*reader, question(path)) : fail(reader.error());
   for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
     evidence.problems.push_back({path, std::move(problem)});
   if (!found) return evidence.problems.push_back({path, found.error().message});
-  if (auto* host = std::get_if<evidence::Host>(&found->scene)) evidence.hosts.push_back(std::move(*host));
-  if (auto* fabric = std::get_if<evidence::Fabric>(&found->scene)) input_.add(std::move(*fabric));
+  if (auto* host = std::get_if<model::Host>(&found->snapshot)) evidence.hosts.push_back(std::move(*host));
+  if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) input_.add(std::move(*fabric));
   if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
   found->history.has_given_baseline = !baselines_.empty();
   evidence.histories.push_back(std::move(found->history));
@@ -18,7 +18,7 @@ void Gatherer::read_store(const std::string& path, evidence::Evidence& evidence)
 }
 
 /// A capture is analysed whole, so it counts if any of it is in the range.
-void Gatherer::keep_to_range(evidence::Evidence& evidence) const {
+void Gatherer::keep_to_range(model::Evidence& evidence) const {
   const auto is_outside = [&](Time first, Time last) {
     return last < range_.since.value_or(Time::min()) || first > range_.until.value_or(Time::max());
   };
@@ -30,29 +30,29 @@ void Gatherer::keep_to_range(evidence::Evidence& evidence) const {
       evidence.problems.empty())
     evidence.problems.push_back(
         {files_.front(), "is of one moment; only a store that 'fabscope record' made has a time range"});
-  std::erase_if(evidence.captures, [&](const evidence::Capture& capture) {
+  std::erase_if(evidence.captures, [&](const model::Capture& capture) {
     return is_outside(capture.first_seen, capture.last_seen) && leave_out(capture.name());
   });
-  std::erase_if(evidence.meshes, [&](evidence::Mesh& mesh) {
-    std::erase_if(mesh.results, [&](const evidence::PairResult& result) {
+  std::erase_if(evidence.meshes, [&](model::Mesh& mesh) {
+    std::erase_if(mesh.results, [&](const model::PairResult& result) {
       return is_outside(result.at, result.at + result.elapsed);
     });
     return mesh.results.empty() && leave_out(mesh.source);
   });
 }
 
-void Gatherer::add_timelines(evidence::Evidence& evidence, const evidence::Verdict& verdict) {
-  constexpr std::size_t kMostCables = 4;
-  constexpr std::size_t kMostPorts = 100;
-  std::vector<evidence::PortId> ports;
-  for (const evidence::Finding& finding : verdict.findings) {
-    if (finding.severity == evidence::Severity::info || finding.cables.size() > kMostCables) continue;
-    for (const evidence::PortId& port : ports_blamed(finding)) {
-      if (ports.size() < kMostPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
+void Gatherer::add_timelines(model::Evidence& evidence, const model::Verdict& verdict) {
+  constexpr std::size_t kMaxCables = 4;
+  constexpr std::size_t kMaxPorts = 100;
+  std::vector<model::PortId> ports;
+  for (const model::Finding& finding : verdict.findings) {
+    if (finding.severity == model::Severity::info || finding.cables.size() > kMaxCables) continue;
+    for (const model::PortId& port : ports_blamed(finding)) {
+      if (ports.size() < kMaxPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
     }
   }
   for (std::size_t index = 0; index < stores_.size(); ++index) {
-    evidence::History& history = evidence.histories[index];
+    model::History& history = evidence.histories[index];
     history.timelines = recall_timelines(stores_[index], question(history.source), ports);
   }
 }

@@ -13,8 +13,8 @@ void PolicyOptions::add_to(std::vector<Option>& options) {
        ValueParser([this](const std::string& text) { return add_expected_ports(text, expected_ports_); })});
 }
 
-Result<evidence::Policy> PolicyOptions::read() const {
-  evidence::Policy policy{.expected_ports = expected_ports_, .now = std::chrono::system_clock::now()};
+Result<model::Policy> PolicyOptions::read() const {
+  model::Policy policy{.expected_ports = expected_ports_, .now = std::chrono::system_clock::now()};
   if (thresholds_) {
     const auto thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
     if (!thresholds) return fail(thresholds.error());

@@ -3,19 +3,19 @@
 
 #include "base/text_file.h"
 #include "cli/command.h"
-#include "evidence/policy.h"
+#include "model/policy.h"
 
 namespace fabscope::cli {
 
 class PolicyOptions {
  public:
   void add_to(std::vector<Option>& options);
-  [[nodiscard]] Result<evidence::Policy> read() const;
+  [[nodiscard]] Result<model::Policy> read() const;
 
  private:
   std::optional<std::string> ignore_;
   std::optional<std::string> thresholds_;
-  std::vector<evidence::ExpectedPorts> expected_ports_;
+  std::vector<model::ExpectedPorts> expected_ports_;
 };
 
 }  // namespace fabscope::cli

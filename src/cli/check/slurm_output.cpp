@@ -1,6 +1,6 @@
 #include "cli/check/slurm_output.h"
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "cli/console.h"
 #include "diagnose/slurm/drain.h"
 #include "diagnose/slurm/needs.h"
@@ -37,8 +37,8 @@ Result<> SlurmOutput::read_nodes() {
   return {};
 }
 
-void SlurmOutput::print(Console& console, const std::string& format, const evidence::Verdict& verdict,
-                        const evidence::Evidence& evidence, const evidence::Policy& policy) const {
+void SlurmOutput::print(Console& console, const std::string& format, const model::Verdict& verdict,
+                        const model::Evidence& evidence, const model::Policy& policy) const {
   if (format == "resume") {
     const diagnose::ResumeList list = diagnose::hosts_to_resume(verdict, evidence, policy, nodes_);
     for (const std::string& host : list.hosts) console.print(host + '\n');

@@ -13,8 +13,8 @@ class SlurmOutput {
   [[nodiscard]] Result<> check_usage(const std::string& format, bool is_about_past) const;
   Result<> read_nodes();
   /// `format` is drain, scontrol or resume. What is left out, and why, goes to standard error.
-  void print(Console& console, const std::string& format, const evidence::Verdict& verdict,
-             const evidence::Evidence& evidence, const evidence::Policy& policy) const;
+  void print(Console& console, const std::string& format, const model::Verdict& verdict,
+             const model::Evidence& evidence, const model::Policy& policy) const;
 
  private:
   std::optional<std::string> sinfo_;

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "cli/console.h"
 #include "cli/manual/manual.h"
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/manual/manual.h"
 
 namespace fabscope::cli {

@@ -1,5 +1,5 @@
-#include "base/units.h"
-#include "bench/machine.h"
+#include "base/text/units.h"
+#include "bench/session/machine.h"
 #include "capture/process/held_output.h"
 #include "cli/console.h"
 #include "cli/input_files.h"
@@ -10,7 +10,7 @@
 #include "mesh/job/job.h"
 #include "mesh/job/messenger.h"
 #include "mesh/results_file.h"
-#include "report/link_test.h"
+#include "report/link_test/link_test.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
 #include "topology/load.h"
@@ -26,7 +26,7 @@ constexpr OutputKind kResultsOutput{"a file of mesh results", [](File file) {
 /// What rank 0 does with the results as they come.
 class MeshRecord {
  public:
-  MeshRecord(const evidence::Mesh& mesh, Console& console, bool as_json) : mesh_(mesh), console_(console) {
+  MeshRecord(const model::Mesh& mesh, Console& console, bool as_json) : mesh_(mesh), console_(console) {
     if (as_json) json_.emplace(mesh, console.sink());
   }
 
@@ -84,7 +84,7 @@ class MeshRecord {
     if (!saved) Console::say(saved.error().message);
   }
 
-  const evidence::Mesh& mesh_;
+  const model::Mesh& mesh_;
   Console& console_;
   std::optional<report::MeshJson> json_;
   std::optional<capture::HeldOutput> output_;
@@ -152,14 +152,14 @@ class MeshCommand final : public Command {
 
   Result<> read_files() {
     topology::Contents contents;
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     for (const std::string& path : fabrics_) read_fabric_file(path, contents, problems);
     evidence_.fabric = topology::join(std::move(contents), problems);
     Console::say(problems);
     if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");
     policy_.now = std::chrono::system_clock::now();
     if (!thresholds_) return {};
-    const Result<evidence::Thresholds> thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
+    const Result<model::Thresholds> thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
     if (!thresholds) return fail(thresholds.error());
     policy_.thresholds = *thresholds;
     return {};
@@ -176,17 +176,17 @@ class MeshCommand final : public Command {
 
   Result<int> lead(const mesh::Team& team, mesh::Leader& leader, const mesh::Course& course,
                    Console& console) {
-    if (team.hosts().size() > mesh::kMostRanks) return fail("more than {} ranks", grouped(mesh::kMostRanks));
+    if (team.hosts().size() > mesh::kMaxRanks) return fail("more than {} ranks", grouped(mesh::kMaxRanks));
     if (const Result<> read = read_files(); !read) return fail(read.error());
     std::optional<Result<capture::HeldOutput>> output;
     if (save_) team.messenger().without_thread([&] { output.emplace(open_results()); });
     if (output && !*output) return fail(output->error());
-    Result<evidence::Mesh> mustered = leader.muster();
+    Result<model::Mesh> mustered = leader.muster();
     if (!mustered) return fail(mustered.error());
-    evidence::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
+    model::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
     mesh.source = save_.value_or("the mesh");
     mesh.pattern = course.pattern;
-    const evidence::Fabric* fabric = evidence_.fabric ? &*evidence_.fabric : nullptr;
+    const model::Fabric* fabric = evidence_.fabric ? &*evidence_.fabric : nullptr;
     const topology::Paths paths(fabric, mesh.ranks);
     const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
     if (!schedule) return fail(schedule.error());
@@ -213,8 +213,8 @@ class MeshCommand final : public Command {
   }
 
   int conclude(const mesh::Progress& progress, Console& console) const {
-    const evidence::Mesh& mesh = evidence_.meshes.front();
-    const evidence::Verdict verdict = diagnose::diagnose(evidence_, policy_);
+    const model::Mesh& mesh = evidence_.meshes.front();
+    const model::Verdict verdict = diagnose::diagnose(evidence_, policy_);
     // With no colour: mpirun gives a rank a terminal even when its own output goes to a file.
     if (!format_.json() && save_ != "-") {
       console.print(fmt::format("{}, {} and {} of retests\n\n{}\n{}", counted(mesh.ranks.size(), "rank"),
@@ -222,11 +222,10 @@ class MeshCommand final : public Command {
                                 report::mesh_text(mesh, {}), report::verdict_text(verdict, {})));
     }
     console.flush();
-    const auto has_fault = [](const evidence::MeshRank& rank) { return !rank.fault.empty(); };
+    const auto has_fault = [](const model::MeshRank& rank) { return !rank.fault.empty(); };
     if (!mesh.is_complete || progress.failures > 0 || std::ranges::any_of(mesh.ranks, has_fault))
       return kFailure;
-    const bool warns =
-        verdict.status == evidence::Status::warning || verdict.status == evidence::Status::critical;
+    const bool warns = verdict.status == model::Status::warning || verdict.status == model::Status::critical;
     return warns ? kMissedThreshold : kSuccess;
   }
 
@@ -235,8 +234,8 @@ class MeshCommand final : public Command {
   std::vector<std::string> fabrics_;
   std::optional<std::string> thresholds_;
   FormatOptions format_;
-  evidence::Evidence evidence_;
-  evidence::Policy policy_;
+  model::Evidence evidence_;
+  model::Policy policy_;
 };
 
 const Registered<MeshCommand> kMesh;

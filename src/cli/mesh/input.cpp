@@ -5,7 +5,7 @@
 
 namespace fabscope::cli {
 
-void read_mesh_results(const std::string& path, evidence::Evidence& evidence) {
+void read_mesh_results(const std::string& path, model::Evidence& evidence) {
   const std::string source = input_name(path);
   Result<Lines> lines = open_text(path);
   if (!lines) return evidence.problems.push_back({source, lines.error().message});

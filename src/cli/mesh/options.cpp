@@ -50,7 +50,7 @@ void MeshOptions::add_to(std::vector<Option>& options) {
        {"--senders", "N", "To each rank in an incast (8)",
         into(course_.senders, count_from<std::uint32_t>(2, 64))},
        {"--retests", "ROUNDS", "The most that go to testing suspects alone (24)",
-        into(course_.most_retest_rounds, count_from<std::uint32_t>(0, 10'000))},
+        into(course_.max_retest_rounds, count_from<std::uint32_t>(0, 10'000))},
        {"-t,--time", "TIME", "Of a bandwidth test (1s), and the limit of any other (250ms)",
         into(duration_, parse_duration)},
        {"-n,--count", "N", "End a test after this many messages (200 round trips; 2000 of full datagrams)",
@@ -129,8 +129,8 @@ Result<mesh::Settings> MeshOptions::settings() const {
       if (const Result<> added = add_probes(plan, settings); !added) return fail(added.error());
     }
   }
-  if (settings.probes.size() > mesh::kMostProbes)
-    return fail("more than {} tests and sizes", mesh::kMostProbes);
+  if (settings.probes.size() > mesh::kMaxProbes)
+    return fail("more than {} tests and sizes", mesh::kMaxProbes);
   return settings;
 }
 

@@ -2,29 +2,28 @@
 
 #include <filesystem>
 
-#include "base/output.h"
-#include "base/text.h"
+#include "base/os/output.h"
+#include "base/text/text.h"
 #include "packets/trace/trace.h"
 #include "page/page.h"
 
 namespace fabscope::cli {
 namespace {
 
-bool can_be_read_again(const evidence::Capture& capture, const std::vector<std::string>& given) {
+bool can_be_read_again(const model::Capture& capture, const std::vector<std::string>& given) {
   return std::ranges::all_of(capture.files, [&](const std::string& file) {
     std::error_code missing;
     return std::ranges::count(given, file) > 0 && std::filesystem::is_regular_file(file, missing);
   });
 }
 
-std::vector<evidence::FlowTrace> traces_for(const evidence::Evidence& evidence,
-                                            const evidence::Verdict& verdict,
-                                            const std::vector<std::string>& given) {
-  const std::vector<const evidence::Flow*> wanted = page::flows_to_draw(evidence, verdict);
-  std::vector<evidence::FlowTrace> traces;
-  for (const evidence::Capture& capture : evidence.captures) {
-    std::vector<const evidence::Flow*> flows;
-    for (const evidence::Flow& flow : capture.flows) {
+std::vector<model::FlowTrace> traces_for(const model::Evidence& evidence, const model::Verdict& verdict,
+                                         const std::vector<std::string>& given) {
+  const std::vector<const model::Flow*> wanted = page::flows_to_draw(evidence, verdict);
+  std::vector<model::FlowTrace> traces;
+  for (const model::Capture& capture : evidence.captures) {
+    std::vector<const model::Flow*> flows;
+    for (const model::Flow& flow : capture.flows) {
       if (std::ranges::count(wanted, &flow) > 0) flows.push_back(&flow);
     }
     if (flows.empty()) continue;
@@ -32,14 +31,14 @@ std::vector<evidence::FlowTrace> traces_for(const evidence::Evidence& evidence,
       std::ranges::move(packets::trace_flows(capture, flows), std::back_inserter(traces));
       continue;
     }
-    for (const evidence::Flow* flow : flows)
+    for (const model::Flow* flow : flows)
       traces.push_back(
           {.flow = flow,
            .source = capture.name(),
            .obstacle = "the capture came through a pipe, which can be read only once; save it to a file"});
   }
   std::ranges::sort(traces, {},
-                    [&](const evidence::FlowTrace& trace) { return std::ranges::find(wanted, trace.flow); });
+                    [&](const model::FlowTrace& trace) { return std::ranges::find(wanted, trace.flow); });
   return traces;
 }
 
@@ -48,10 +47,9 @@ constexpr OutputKind kPageOutput{
 
 }  // namespace
 
-Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
-                    const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
-                    const std::vector<std::string>& captures) {
-  const std::vector<evidence::FlowTrace> traces = traces_for(evidence, verdict, captures);
+Result<> write_page(const std::string& path, const model::Evidence& evidence, const model::Verdict& verdict,
+                    const model::Thresholds& thresholds, const std::vector<std::string>& captures) {
+  const std::vector<model::FlowTrace> traces = traces_for(evidence, verdict, captures);
   const std::string text = page::render(
       {evidence, verdict, traces, std::chrono::system_clock::now(), FABSCOPE_VERSION, thresholds});
   return write_output(path, kPageOutput, text);

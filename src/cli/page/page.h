@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/result.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::cli {
 
 /// `captures` are the capture files as the user gave them. A `path` of "-" is standard output.
-Result<> write_page(const std::string& path, const evidence::Evidence& evidence,
-                    const evidence::Verdict& verdict, const evidence::Thresholds& thresholds,
-                    const std::vector<std::string>& captures);
+Result<> write_page(const std::string& path, const model::Evidence& evidence, const model::Verdict& verdict,
+                    const model::Thresholds& thresholds, const std::vector<std::string>& captures);
 
 /// Replaces the page at `path`, if there is one, by one that says why nothing was checked.
 Result<> replace_page_by_failure(const std::string& path, std::string_view why);

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "report/series.h"
+#include "base/text/text.h"
+#include "report/recording/series.h"
 
 namespace fabscope::cli {
 namespace {
@@ -20,40 +20,39 @@ std::string plain_counter_name(std::string_view name) {
 
 }  // namespace
 
-Result<evidence::SeriesCounter> counter_called(const std::vector<evidence::SeriesCounter>& known,
-                                               std::string_view name) {
-  for (const evidence::SeriesCounter& counter : known) {
+Result<model::SeriesCounter> counter_called(const std::vector<model::SeriesCounter>& known,
+                                            std::string_view name) {
+  for (const model::SeriesCounter& counter : known) {
     if (counter.key == name) return counter;
   }
-  for (const evidence::SeriesCounter& counter : known) {
+  for (const model::SeriesCounter& counter : known) {
     if (plain_counter_name(counter.key) == plain_counter_name(name)) return counter;
   }
   return fail("there is no counter '{}'; there are {}", name, fmt::join(report::series_keys({known}), ", "));
 }
 
-Result<evidence::SeriesShape> HistoryRequest::shape(std::vector<evidence::SeriesCounter> known) const {
-  using evidence::Measure;
-  std::vector<evidence::SeriesCounter> chosen;
+Result<model::SeriesShape> HistoryRequest::shape(std::vector<model::SeriesCounter> known) const {
+  using model::Measure;
+  std::vector<model::SeriesCounter> chosen;
   for (const std::string& name : split_at_commas(counters)) {
-    const Result<evidence::SeriesCounter> counter = counter_called(known, name);
+    const Result<model::SeriesCounter> counter = counter_called(known, name);
     if (!counter) return fail(counter.error());
-    if (std::ranges::count(chosen, counter->key, &evidence::SeriesCounter::key) == 0)
-      chosen.push_back(*counter);
+    if (std::ranges::count(chosen, counter->key, &model::SeriesCounter::key) == 0) chosen.push_back(*counter);
   }
-  const Measure rises = rates ? Measure::rates : Measure::deltas;
-  return evidence::SeriesShape{chosen.empty() ? std::move(known) : std::move(chosen),
-                               totals ? Measure::totals : rises, per == "link"};
+  const Measure deltas = rates ? Measure::rates : Measure::deltas;
+  return model::SeriesShape{chosen.empty() ? std::move(known) : std::move(chosen),
+                            totals ? Measure::totals : deltas, per == "link"};
 }
 
-int print_series(Console& console, const HistoryRequest& request, const evidence::SeriesShape& shape,
+int print_series(Console& console, const HistoryRequest& request, const model::SeriesShape& shape,
                  const RowSource& read) {
   const report::Sink sink = console.sink();
   if (!request.format.json()) {
     report::SeriesCsv csv(shape, sink);
-    return finish_history(console, read([&](const evidence::SeriesRow& row) { csv.add(row); }));
+    return finish_history(console, read([&](const model::SeriesRow& row) { csv.add(row); }));
   }
   report::SeriesJson json(shape, sink);
-  const std::vector<std::string> problems = read([&](const evidence::SeriesRow& row) { json.add(row); });
+  const std::vector<std::string> problems = read([&](const model::SeriesRow& row) { json.add(row); });
   json.finish(problems);
   return finish_history(console, problems);
 }

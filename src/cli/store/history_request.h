@@ -3,13 +3,13 @@
 
 #include "cli/access_options.h"
 #include "cli/console.h"
-#include "evidence/series.h"
+#include "model/series.h"
 
 namespace fabscope::cli {
 
 struct HistoryRequest {
   /// Of `known`, those that were named, or all. An error is bad usage.
-  [[nodiscard]] Result<evidence::SeriesShape> shape(std::vector<evidence::SeriesCounter> known) const;
+  [[nodiscard]] Result<model::SeriesShape> shape(std::vector<model::SeriesCounter> known) const;
 
   std::vector<std::string> nodes;
   std::optional<unsigned> port;
@@ -32,15 +32,15 @@ struct HistoryRequest {
 inline constexpr std::size_t kDefaultSamples = 10;
 
 /// The spellings of other tools, such as "PortXmitData" and "XmitPkts", are taken too.
-Result<evidence::SeriesCounter> counter_called(const std::vector<evidence::SeriesCounter>& known,
-                                               std::string_view name);
+Result<model::SeriesCounter> counter_called(const std::vector<model::SeriesCounter>& known,
+                                            std::string_view name);
 
 /// Gives what kept the series from being whole.
 using RowSource =
-    std::function<std::vector<std::string>(const std::function<void(const evidence::SeriesRow&)>&)>;
+    std::function<std::vector<std::string>(const std::function<void(const model::SeriesRow&)>&)>;
 
 /// As CSV or JSON. These give the exit code.
-int print_series(Console& console, const HistoryRequest& request, const evidence::SeriesShape& shape,
+int print_series(Console& console, const HistoryRequest& request, const model::SeriesShape& shape,
                  const RowSource& read);
 int finish_history(Console& console, const std::vector<std::string>& problems);
 int refuse_history(const std::string& why);

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "cli/store/history_request.h"
-#include "mgmt/opa/pa_series.h"
-#include "mgmt/sa/nodes.h"
+#include "collect/mgmt/opa/pa_series.h"
+#include "collect/mgmt/sa/nodes.h"
 
 namespace fabscope::cli {
 namespace {
@@ -53,21 +53,21 @@ class PortFilter {
 
 /// Gives what kept the series from being whole.
 std::vector<std::string> read_images(const mgmt::Administrator& pa, const HistoryRequest& request,
-                                     const evidence::SeriesShape& shape,
-                                     const std::function<void(const evidence::SeriesRow&)>& take) {
+                                     const model::SeriesShape& shape,
+                                     const std::function<void(const model::SeriesRow&)>& take) {
   PortFilter filter;
   filter.nodes = request.nodes;
   filter.number = request.port;
   mgmt::SeriesRange range{.since = request.since, .until = request.until, .last = request.last};
-  range.with_baseline = shape.measure != evidence::Measure::totals;
+  range.with_baseline = shape.measure != model::Measure::totals;
   if (!range.since && !range.last) range.last = kDefaultSamples;
   const mgmt::PortChoice choice{request.group.value_or("All"),
                                 [&](const auto& ports) { return filter.choose(ports); }, shape.per_link};
-  evidence::SeriesRows rows(shape);
+  model::SeriesRows rows(shape);
   mgmt::ReadingLosses losses;
   std::size_t samples = 0;
   const Result<> done = mgmt::read_series(pa, range, choice, shape.counters, losses,
-                                          [&](const evidence::CounterSample& sample, bool is_baseline) {
+                                          [&](const model::CounterSample& sample, bool is_baseline) {
                                             if (is_baseline)
                                               return rows.add(sample, [](const auto& /*row*/) {});
                                             ++samples;
@@ -90,7 +90,7 @@ std::vector<std::string> read_images(const mgmt::Administrator& pa, const Histor
 }  // namespace
 
 int history_from_manager(Console& console, const HistoryRequest& request, const mgmt::Access& access) {
-  const Result<evidence::SeriesShape> shape = request.shape(mgmt::pa_counters());
+  const Result<model::SeriesShape> shape = request.shape(mgmt::pa_counters());
   if (!shape) return refuse_history(shape.error().message);
   const Result<mgmt::Session> session = mgmt::Session::open(access);
   const Result<mgmt::Administrator> pa = session ? session->performance() : fail(session.error());

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "base/moment.h"
+#include "base/text/moment.h"
 #include "cli/check/expected_down.h"
 #include "cli/check/policy_options.h"
 #include "cli/console.h"
@@ -46,7 +46,7 @@ class Record final : public Command {
          into(retention_.keep, parse_age)},
         {"--max-size", "SIZE",
          "Merge and drop the oldest sweeps to stay under this (default: as before, or 10GB)",
-         into(retention_.most_bytes, parse_store_size)},
+         into(retention_.max_bytes, parse_store_size)},
         {"--merge-after", "AGE", "Merge each 32 sweeps older than this into one (default: as before, or 1d)",
          into(retention_.merge_after, parse_age)},
         {"--rediscover", "SECONDS",
@@ -76,15 +76,15 @@ class Record final : public Command {
   }
 
  private:
-  [[nodiscard]] history::Place store_place() const {
-    return store_ ? history::Place{*store_} : history::Place::in_memory();
+  [[nodiscard]] store::Location store_place() const {
+    return store_ ? store::Location{*store_} : store::Location::in_memory();
   }
 
   /// An earlier run's status must not stand for this one's. A recorder that is still at work keeps its file.
   void replace_textfile_by_failure() const {
     std::error_code missing;
     if (!textfile_ || *textfile_ == "-" || !std::filesystem::is_regular_file(*textfile_, missing) ||
-        (store_ && history::is_being_recorded(*store_)))
+        (store_ && store::is_being_recorded(*store_)))
       return;
     // It may be the textfile that is at fault, which has been said.
     std::ignore = monitor::Exporter(nullptr, textfile_, store_place(), {})
@@ -95,12 +95,11 @@ class Record final : public Command {
     // Past a limit on file size a write must fail, as on a full disk, and not end the process.
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    const history::Place place = store_place();
+    const store::Location place = store_place();
     const auto source = source_.make();
     auto exporter = source ? make_exporter(place, (*source)->kind()) : fail(source.error());
     if (!exporter) return fail(exporter.error());
-    auto writer =
-        history::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
+    auto writer = store::Writer::open(place, (*source)->kind(), store_ ? retention_ : retention_in_memory());
     if (!writer) return fail("{}: {}", place.path, writer.error().message);
     if (const Result<> usable = *exporter ? (*exporter)->check_textfile() : Result<>(); !usable)
       return fail(usable.error());
@@ -129,8 +128,8 @@ class Record final : public Command {
   }
 
   [[nodiscard]] Result<monitor::Expectations> read_expectations(const std::string& source_kind) const {
-    Result<evidence::Policy> policy = policy_.read();
-    const auto refresh = [this](evidence::Policy& stated) { return expected_down_.read_into(stated); };
+    Result<model::Policy> policy = policy_.read();
+    const auto refresh = [this](model::Policy& stated) { return expected_down_.read_into(stated); };
     if (const Result<> read = policy ? refresh(*policy) : fail(policy.error()); !read)
       return fail(read.error());
     monitor::Expectations expected{std::move(*policy), std::nullopt, refresh};
@@ -138,7 +137,7 @@ class Record final : public Command {
     if (source_kind != "fabric")
       return fail("--baseline is a fabric's; for this machine's ports, give --expect");
     topology::Contents& baseline = expected.baseline.emplace();
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     for (const std::string& path : baselines_) read_fabric_file(path, baseline, problems);
     if (Console::say(problems)) return fail("a baseline that is read only in part would hide faults");
     if (baseline.fabrics.empty() && baseline.plan.empty())
@@ -148,7 +147,7 @@ class Record final : public Command {
 
   /// Null if nobody wants metrics.
   [[nodiscard]] Result<std::unique_ptr<monitor::Exporter>> make_exporter(
-      const history::Place& place, const std::string& source_kind) const {
+      const store::Location& place, const std::string& source_kind) const {
     Result<monitor::Expectations> expected = read_expectations(source_kind);
     if (!expected) return fail(expected.error());
     if (!listen_ && !textfile_) return nullptr;
@@ -160,7 +159,7 @@ class Record final : public Command {
 
   std::optional<std::string> store_;
   monitor::Schedule schedule_;
-  history::RetentionChoice retention_;
+  store::RetentionChoice retention_;
   std::optional<monitor::ListenAddress> listen_;
   std::optional<std::string> textfile_;
   bool quiet_ = false;

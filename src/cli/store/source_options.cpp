@@ -16,10 +16,10 @@ void SourceOptions::add_to(std::vector<Option>& options) {
 Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
   if (local_ || sysfs_) return host_source(sysfs_, live_.devices);
   topology::Contents names;
-  std::vector<evidence::Problem> problems;
+  std::vector<model::Problem> problems;
   if (const Result<> read = read_name_map_files(name_maps_, names, problems); !read)
     return fail(read.error());
-  if (const auto lost = std::ranges::find_if(problems, &evidence::Problem::loses_evidence);
+  if (const auto lost = std::ranges::find_if(problems, &model::Problem::loses_evidence);
       lost != problems.end())
     return fail("{}: {}", lost->source, lost->text);
   return fabric_source(live_, std::move(names));
@@ -31,8 +31,8 @@ Result<Duration> parse_sweep_interval(std::string_view text) {
   return interval;
 }
 
-history::RetentionChoice retention_in_memory() {
-  return {.keep = 25h, .merge_after = 3h, .most_bytes = 256'000'000};
+store::RetentionChoice retention_in_memory() {
+  return {.keep = 25h, .merge_after = 3h, .max_bytes = 256'000'000};
 }
 
 }  // namespace fabscope::cli

@@ -22,6 +22,6 @@ class SourceOptions {
 Result<Duration> parse_sweep_interval(std::string_view text);
 
 /// What is kept when there is no file.
-history::RetentionChoice retention_in_memory();
+store::RetentionChoice retention_in_memory();
 
 }  // namespace fabscope::cli

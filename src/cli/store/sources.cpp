@@ -14,8 +14,8 @@ class HostSource final : public monitor::Source {
   [[nodiscard]] std::string kind() const override { return "host"; }
 
   Result<monitor::Swept> sweep(bool /*rediscover*/) override {
-    monitor::Swept swept{&scene_, true, history::Moment::now()};
-    evidence::Host host = read_host(sysfs_, scope_, swept.problems);
+    monitor::Swept swept{&snapshot_, true, store::Moment::now()};
+    model::Host host = read_host(sysfs_, scope_, swept.problems);
     // Later, the loss of an adapter is itself worth recording.
     const bool lacks_device = !scope_.devices.empty() && !swept.problems.empty();
     if ((host.adapters.empty() || lacks_device) && !std::exchange(has_swept_, true))
@@ -23,14 +23,14 @@ class HostSource final : public monitor::Source {
                  ? fail("{} holds no RDMA device", host.source)
                  : fail("{} {}", swept.problems.front().source, swept.problems.front().text);
     has_swept_ = true;
-    scene_ = std::move(host);
+    snapshot_ = std::move(host);
     return swept;
   }
 
  private:
   std::optional<std::string> sysfs_;
   host::Scope scope_;
-  history::Scene scene_;
+  store::InventorySnapshot snapshot_;
   bool has_swept_ = false;
 };
 
@@ -53,7 +53,7 @@ class FabricSource final : public monitor::Source {
       found->read_routes();
       live_.emplace(std::move(*found));
     }
-    monitor::Swept swept{.moment = history::Moment::now()};
+    monitor::Swept swept{.moment = store::Moment::now()};
     const LiveFabric::Followed followed = live_->follow(rediscover && !is_new);
     if (followed.swept.empty()) {
       // A manager that was restarted has closed our connection.
@@ -61,9 +61,9 @@ class FabricSource final : public monitor::Source {
       return fail("{}: {}", followed.failures.front().source, followed.failures.front().text);
     }
     swept.rediscovered = is_new || followed.rediscovered;
-    if (swept.rediscovered) scene_ = join_subnets(*live_);
-    auto& fabric = std::get<evidence::Fabric>(scene_);
-    if (fabric.subnets.size() > 1 && std::ranges::any_of(fabric.subnets, &evidence::Subnet::is_omni_path))
+    if (swept.rediscovered) snapshot_ = join_subnets(*live_);
+    auto& fabric = std::get<model::Fabric>(snapshot_);
+    if (fabric.subnets.size() > 1 && std::ranges::any_of(fabric.subnets, &model::Subnet::is_omni_path))
       return fail(
           "an Omni-Path subnet has its manager's times, and needs a store of its own; choose one with "
           "--device");
@@ -71,22 +71,22 @@ class FabricSource final : public monitor::Source {
     swept.problems = problems_;
     swept.problems.insert(swept.problems.end(), followed.failures.begin(), followed.failures.end());
     if (!fabric.subnets.front().is_omni_path || take_manager_time(fabric, swept.moment))
-      swept.scene = &scene_;
+      swept.snapshot = &snapshot_;
     return swept;
   }
 
  private:
-  evidence::Fabric join_subnets(const LiveFabric& live) {
+  model::Fabric join_subnets(const LiveFabric& live) {
     return topology::join({.fabrics = live.subnets(), .names = names_.names}, problems_)
-        .value_or(evidence::Fabric{});
+        .value_or(model::Fabric{});
   }
 
-  static void take_counters(evidence::Fabric& whole, const std::vector<const evidence::Fabric*>& parts) {
+  static void take_counters(model::Fabric& whole, const std::vector<const model::Fabric*>& parts) {
     whole.earlier = {};
     whole.latest = {};
-    for (const evidence::Fabric* part : parts) {
-      for (evidence::NodeIndex node = 0; node < part->nodes.size(); ++node) {
-        const std::optional<evidence::NodeIndex> same = whole.find(part->nodes[node].guid);
+    for (const model::Fabric* part : parts) {
+      for (model::NodeIndex node = 0; node < part->nodes.size(); ++node) {
+        const std::optional<model::NodeIndex> same = whole.find(part->nodes[node].guid);
         for (unsigned number = part->nodes[node].port_count(); same && number > 0; --number) {
           if (const auto& counters = part->latest.at({node, number}); !counters.empty())
             whole.latest.add({*same, number}) = counters;
@@ -96,8 +96,8 @@ class FabricSource final : public monitor::Source {
   }
 
   /// Omni-Path's counters are as of its manager's last sweep. False if that one has been stored.
-  bool take_manager_time(const evidence::Fabric& fabric, history::Moment& moment) {
-    for (const evidence::PortRef port : fabric.ports()) {
+  bool take_manager_time(const model::Fabric& fabric, store::Moment& moment) {
+    for (const model::PortRef port : fabric.ports()) {
       if (fabric.latest.at(port).empty()) continue;
       const Time at = fabric.latest.at(port).at;
       moment.time = at;
@@ -109,9 +109,9 @@ class FabricSource final : public monitor::Source {
 
   LiveOptions options_;
   topology::Contents names_;
-  std::vector<evidence::Problem> problems_;
+  std::vector<model::Problem> problems_;
   std::optional<LiveFabric> live_;
-  history::Scene scene_;
+  store::InventorySnapshot snapshot_;
   Time last_image_;
 };
 

@@ -1,20 +1,20 @@
 // `history --store`.
 #include <set>
 
-#include "base/interrupt.h"
-#include "base/text.h"
+#include "base/os/interrupt.h"
+#include "base/text/text.h"
 #include "cli/store/history_request.h"
-#include "history/events.h"
-#include "history/ranking.h"
 #include "report/recording/chart.h"
 #include "report/recording/tables.h"
+#include "store/read/ranking.h"
+#include "store/write/events.h"
 
 namespace fabscope::cli {
 namespace {
 
 /// Omni-Path's manager calls them All, HFIs and SWs.
-Result<history::PortChoice::Nodes> group_called(const std::string& name) {
-  using Nodes = history::PortChoice::Nodes;
+Result<store::PortChoice::Nodes> group_called(const std::string& name) {
+  using Nodes = store::PortChoice::Nodes;
   const std::string plain = lower_case(name);
   if (plain == "all") return Nodes::all;
   if (plain == "adapters" || plain == "hfis") return Nodes::adapters;
@@ -22,10 +22,10 @@ Result<history::PortChoice::Nodes> group_called(const std::string& name) {
   return fail("there is no group '{}'; a store has all, adapters and switches", name);
 }
 
-Result<std::string> ranking_key(const history::Reader& reader, const std::string& name) {
+Result<std::string> ranking_key(const store::Reader& reader, const std::string& name) {
   const std::string plain = lower_case(name);
-  if (plain == history::kUtilisation || plain == "utilization") return std::string(history::kUtilisation);
-  if (std::ranges::count(history::kCategoryNames, plain) > 0) return plain;
+  if (plain == store::kUtilisation || plain == "utilization") return std::string(store::kUtilisation);
+  if (std::ranges::count(store::kCategoryNames, plain) > 0) return plain;
   const auto counter = counter_called(counters_of(reader), name);
   if (!counter)
     return fail("--by takes errors, discards, congestion, traffic, utilisation or a counter, and {}",
@@ -35,7 +35,7 @@ Result<std::string> ranking_key(const history::Reader& reader, const std::string
 
 class StoreHistory {
  public:
-  StoreHistory(Console& console, const HistoryRequest& request, std::string path, history::Reader& reader)
+  StoreHistory(Console& console, const HistoryRequest& request, std::string path, store::Reader& reader)
       : console_(console),
         request_(request),
         path_(std::move(path)),
@@ -45,18 +45,18 @@ class StoreHistory {
   int run() {
     const auto nodes = group_called(request_.group.value_or("all"));
     if (!nodes) return refuse_history(nodes.error().message);
-    const history::PortChoice choice{request_.nodes, request_.port, *nodes};
+    const store::PortChoice choice{request_.nodes, request_.port, *nodes};
     const bool is_series = !request_.top && !request_.events;
     if (is_series || !choice.is_all()) {
-      Result<history::Ports> chosen = choose_ports(reader_, choice);
+      Result<store::Ports> chosen = choose_ports(reader_, choice);
       if (!chosen) return give_up(chosen.error());
       ports_ = std::move(*chosen);
     }
-    history::Range range{request_.since, request_.until, request_.last};
+    store::Range range{request_.since, request_.until, request_.last};
     if (is_series && format_ != "text" && !range.since && !range.last) range.last = kDefaultSamples;
-    Result<std::vector<history::SweepEntry>> sweeps = reader_.sweeps(
-        range, range.since || request_.events || request_.top ? history::SweepAcrossEnd::taken_if_merged
-                                                              : history::SweepAcrossEnd::left_out);
+    Result<std::vector<store::SweepEntry>> sweeps = reader_.sweeps(
+        range, range.since || request_.events || request_.top ? store::SweepAcrossEnd::taken_if_merged
+                                                              : store::SweepAcrossEnd::left_out);
     if (!sweeps) return give_up(sweeps.error());
     sweeps_ = std::move(*sweeps);
     if (request_.top) return print_ranking(*request_.top);
@@ -78,7 +78,7 @@ class StoreHistory {
   }
 
   int print_rows() {
-    Result<evidence::SeriesShape> shape = request_.shape(counters_of(reader_));
+    Result<model::SeriesShape> shape = request_.shape(counters_of(reader_));
     if (!shape) return refuse_history(shape.error().message);
     shape->is_from_store = true;
     if (format_ != "text") {
@@ -87,12 +87,12 @@ class StoreHistory {
         return problems();
       });
     }
-    if (ports_.size() > report::SeriesChart::kMostPorts)
+    if (ports_.size() > report::SeriesChart::kMaxPorts)
       return refuse_history(fmt::format(
           "{} ports are too many to draw; choose some with --node and --port, or rank them with --top",
           ports_.size()));
     report::SeriesChart chart(*shape, sweeps_.size(), console_.style());
-    read_series(reader_, sweeps_, ports_, *shape, [&](const evidence::SeriesRow& row) { chart.add(row); });
+    read_series(reader_, sweeps_, ports_, *shape, [&](const model::SeriesRow& row) { chart.add(row); });
     reader_.release();
     console_.print(chart.text());
     return finish_history(console_, problems());
@@ -105,7 +105,7 @@ class StoreHistory {
     const Result<std::string> by =
         ranking_key(reader_, request_.by.value_or(counters.empty() ? "errors" : counters.front()));
     if (!by) return refuse_history(by.error().message);
-    const evidence::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, most);
+    const model::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, most);
     reader_.release();
     const std::vector<std::string> flaws = problems();
     if (format_ == "json") console_.print(report::ranking_json(ranking, flaws));
@@ -115,7 +115,7 @@ class StoreHistory {
   }
 
   /// A merged sweep at either end brings the events of all the sweeps that it stands for.
-  [[nodiscard]] bool is_outside_range(const history::StoredEvent& stored) const {
+  [[nodiscard]] bool is_outside_range(const store::StoredEvent& stored) const {
     const bool is_at_start = stored.sweep <= sweeps_.front().id;
     const bool is_at_end = stored.sweep > sweeps_.back().id - sweeps_in(sweeps_.back());
     return (is_at_start && stored.event.at < request_.since.value_or(Time::min())) ||
@@ -123,13 +123,11 @@ class StoreHistory {
   }
 
   int print_events() {
-    std::set<evidence::PortId> chosen;
+    std::set<model::PortId> chosen;
     for (const auto& [slot, port] : ports_) chosen.insert({port.id, {port.id.guid}});
-    const auto is_chosen = [&](const std::optional<evidence::PortId>& id) {
-      return id && chosen.contains(*id);
-    };
-    std::vector<evidence::Event> events;
-    for (history::StoredEvent& stored : read_events(reader_.database, sweeps_)) {
+    const auto is_chosen = [&](const std::optional<model::PortId>& id) { return id && chosen.contains(*id); };
+    std::vector<model::Event> events;
+    for (store::StoredEvent& stored : read_events(reader_.database, sweeps_)) {
       if (is_outside_range(stored)) continue;
       if (chosen.empty() || is_chosen(stored.event.port) || is_chosen(stored.event.peer))
         events.push_back(std::move(stored.event));
@@ -145,17 +143,17 @@ class StoreHistory {
   Console& console_;
   const HistoryRequest& request_;
   std::string path_;
-  history::Reader& reader_;
+  store::Reader& reader_;
   std::string format_;
   /// Empty for all, unless a series is wanted.
-  history::Ports ports_;
-  std::vector<history::SweepEntry> sweeps_;
+  store::Ports ports_;
+  std::vector<store::SweepEntry> sweeps_;
 };
 
 }  // namespace
 
 int history_from_store(Console& console, const HistoryRequest& request, const std::string& path) {
-  Result<history::Reader> reader = history::Reader::open({path});
+  Result<store::Reader> reader = store::Reader::open({path});
   if (!reader) return finish_history(console, {path + ": " + reader.error().message});
   return StoreHistory(console, request, path, *reader).run();
 }

@@ -4,7 +4,7 @@
 #include <clocale>
 #include <thread>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "cli/console.h"
 #include "cli/store/source_options.h"
 #include "monitor/recorder.h"
@@ -50,7 +50,7 @@ class Top final : public Command {
     if (at_ && !store_) return refuse("--at goes with --store");
     std::ignore = std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is one thread so far
     const monitor::Order other = sort_ == "errors" ? monitor::Order::errors : monitor::Order::utilisation;
-    monitor::Viewer viewer(store_ ? history::Place{*store_} : history::Place::in_memory(),
+    monitor::Viewer viewer(store_ ? store::Location{*store_} : store::Location::in_memory(),
                            sort_ == "congestion" ? monitor::Order::congestion : other, at_);
     const Result<> shown = store_ ? show_store(viewer, *store_) : show_live(viewer);
     if (!shown) Console::say(shown.error().message);
@@ -67,7 +67,7 @@ class Top final : public Command {
   Result<> show_live(monitor::Viewer& viewer) const {
     const auto source = source_.make();
     auto writer =
-        source ? history::Writer::open(history::Place::in_memory(), (*source)->kind(), retention_in_memory())
+        source ? store::Writer::open(store::Location::in_memory(), (*source)->kind(), retention_in_memory())
                : fail(source.error());
     if (!writer) return fail(writer.error());
     std::mutex mutex;
@@ -83,7 +83,7 @@ class Top final : public Command {
     };
     std::thread recording([&] {
       leave_interrupts_to_other_threads();
-      monitor::Recorder(**source, std::move(*writer), history::Place::in_memory(), nullptr, schedule_,
+      monitor::Recorder(**source, std::move(*writer), store::Location::in_memory(), nullptr, schedule_,
                         {[&](const auto& /*note*/) { set_trouble(""); }, set_trouble, true})
           .run();
       gave_up = !interrupted();

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -29,7 +29,7 @@ struct Hole {
 };
 
 std::vector<Hole> holes_in(const Baseline& baseline) {
-  const evidence::Fabric& before = baseline.fabric;
+  const model::Fabric& before = baseline.fabric;
   std::vector<Hole> holes;
   std::vector<bool> seen(before.nodes.size());
   for (NodeIndex start = 0; start < before.nodes.size(); ++start) {
@@ -74,14 +74,14 @@ struct Casualties {
   std::vector<std::string> hosts;  ///< or adapters, where the host is not known
 };
 
-Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
+Casualties casualties_of(const Hole& hole, const model::Fabric& before) {
   std::set<std::string> switches;
   std::set<std::string> hosts;
   for (const NodeIndex index : hole.nodes) {
-    const evidence::Node& node = before.nodes[index];
+    const model::Node& node = before.nodes[index];
     if (node.is_switch()) {
       switches.insert(node.name);
-    } else if (node.type != evidence::NodeType::aggregation || hole.nodes.size() == 1) {
+    } else if (node.type != model::NodeType::aggregation || hole.nodes.size() == 1) {
       hosts.insert(node.host.value_or(node.name));
     }
   }
@@ -89,9 +89,9 @@ Casualties casualties_of(const Hole& hole, const evidence::Fabric& before) {
 }
 
 void tell_losses_apart(std::vector<Hole>& holes, const Examination& exam, const Baseline& baseline) {
-  const evidence::Fabric& before = baseline.fabric;
+  const model::Fabric& before = baseline.fabric;
   std::set<std::string> hosts_up;
-  for (const evidence::Node& node : exam.fabric.nodes) {
+  for (const model::Node& node : exam.fabric.nodes) {
     if (node.host) hosts_up.insert(plain_host_name(*node.host));
   }
   // An adapter has its factory name until its host has started.
@@ -102,19 +102,19 @@ void tell_losses_apart(std::vector<Hole>& holes, const Examination& exam, const 
   for (Hole& hole : holes) {
     if (std::ranges::any_of(hole.nodes, [&](NodeIndex node) { return before.nodes[node].is_switch(); }))
       continue;
-    const evidence::Node& node = before.nodes[hole.nodes.front()];
+    const model::Node& node = before.nodes[hole.nodes.front()];
     const std::string host = plain_host_name(node.host.value_or(node.name));
-    const bool is_whole = node.type == evidence::NodeType::adapter && !hosts_up.contains(host);
+    const bool is_whole = node.type == model::NodeType::adapter && !hosts_up.contains(host);
     hole.loss = is_whole ? Loss::whole_hosts : Loss::adapters;
     if (is_whole && exam.may_be_off(host)) hole.loss = Loss::expected_hosts;
   }
 }
 
 /// All the adapters of a host, all the hosts of a switch, and more hosts than fail by chance.
-void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evidence::Fabric& before) {
-  constexpr std::size_t kLeastForRack = 4;
-  constexpr std::size_t kMostHostsSingledOut = 10;
-  const evidence::Fabric& fabric = exam.fabric;
+void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const model::Fabric& before) {
+  constexpr std::size_t kMinForRack = 4;
+  constexpr std::size_t kMaxHostsSingledOut = 10;
+  const model::Fabric& fabric = exam.fabric;
   join_holes(
       holes,
       [&](const Hole& hole) -> std::string {
@@ -133,14 +133,14 @@ void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const evid
       [&](const std::vector<Hole>& group) {
         const NodeIndex leaf =
             std::ranges::min(group.front().edge, {}, &std::pair<PortRef, PortRef>::second).second.node;
-        return group.size() >= kLeastForRack &&
-               std::ranges::none_of(fabric.nodes[leaf].ports, [&](const evidence::Port& port) {
-                 return port.peer && fabric.nodes[port.peer->node].type == evidence::NodeType::adapter;
+        return group.size() >= kMinForRack &&
+               std::ranges::none_of(fabric.nodes[leaf].ports, [&](const model::Port& port) {
+                 return port.peer && fabric.nodes[port.peer->node].type == model::NodeType::adapter;
                });
       });
   join_holes(
       holes, [&](const Hole& hole) { return hole.loss != Loss::switches ? "hosts" : ""; },
-      [](const std::vector<Hole>& group) { return group.size() > kMostHostsSingledOut; });
+      [](const std::vector<Hole>& group) { return group.size() > kMaxHostsSingledOut; });
 }
 
 void word_absent_hosts(Finding& finding, const Casualties& lost, Loss loss) {
@@ -206,7 +206,7 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
   }
 }
 
-void blame_hole(Examination& exam, const evidence::Fabric& before, const Hole& hole, Finding& finding) {
+void blame_hole(Examination& exam, const model::Fabric& before, const Hole& hole, Finding& finding) {
   std::vector<PortRef> cables;
   for (const auto& [was, now] : hole.edge) {
     cables.push_back(was);
@@ -227,7 +227,7 @@ void blame_hole(Examination& exam, const evidence::Fabric& before, const Hole& h
 }
 
 void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
-  const evidence::Fabric& before = baseline.fabric;
+  const model::Fabric& before = baseline.fabric;
   std::ranges::sort(hole.edge, {}, [&](const auto& edge) {
     return std::pair(exam.fabric.nodes[edge.second.node].guid, edge.second);
   });
@@ -235,7 +235,7 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   const bool silent = std::ranges::any_of(
       hole.edge, [&](const auto& edge) { return leads_to_silence(exam.fabric, edge.second); });
   const bool only_aggregation =
-      hole.nodes.size() == 1 && before.nodes[hole.nodes.front()].type == evidence::NodeType::aggregation;
+      hole.nodes.size() == 1 && before.nodes[hole.nodes.front()].type == model::NodeType::aggregation;
   const Certainty certainty = hole.edge.size() == 1 ? Certainty::one_of : Certainty::likely;
   // A plan has no GUID for a switch that is not there, so the port that led to it names the finding.
   const PortRef first = hole.edge.front().second;
@@ -256,7 +256,7 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   word_hole(finding, lost, silent);
 
   const auto switches_left =
-      static_cast<std::size_t>(std::ranges::count_if(exam.fabric.nodes, &evidence::Node::is_switch));
+      static_cast<std::size_t>(std::ranges::count_if(exam.fabric.nodes, &model::Node::is_switch));
   if (silent || lost.switches.size() <= std::max<std::size_t>(switches_left, 1)) return;
   finding.summary = fmt::format(
       "This side of the fabric is cut off from {} switches and {}: it has lost {}",

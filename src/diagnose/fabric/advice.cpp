@@ -7,11 +7,11 @@ namespace fabscope::diagnose {
 std::string advice_until_repair(const Examination& exam, PortRef port) {
   // Each answer may walk the whole fabric.
   constexpr std::size_t kMaxFindingsAdvised = 256;
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   const PortRef near = fabric.first_end(port);
   const auto& far = fabric[near].peer;
   if (!far || exam.findings.size() > kMaxFindingsAdvised) return {};
-  if (fabric.nodes[far->node].type == evidence::NodeType::adapter) return " Until then, drain the host.";
+  if (fabric.nodes[far->node].type == model::NodeType::adapter) return " Until then, drain the host.";
   if (!fabric.nodes[far->node].is_switch()) return {};
   if (!topology::cut_off_by(fabric, near).empty())
     return fmt::format(" Do not disable the port: it is the only way between {} and {}.",

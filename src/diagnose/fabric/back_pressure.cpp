@@ -4,15 +4,15 @@ namespace fabscope::diagnose {
 namespace {
 
 /// SwitchX, Switch-IB and Switch-IB 2 tick once for 32 bytes on each lane, says ibdiagnet's manual.
-double bits_of_tick_at(const evidence::Fabric& fabric, PortRef port) {
+double bits_of_tick_at(const model::Fabric& fabric, PortRef port) {
   constexpr std::array<std::uint16_t, 3> kOlderSwitches{0xc738, 0xcb20, 0xcf08};
-  const evidence::Node& node = fabric.nodes[port.node];
+  const model::Node& node = fabric.nodes[port.node];
   const bool is_older = node.is_switch() && std::ranges::count(kOlderSwitches, node.device_id) > 0;
-  return is_older ? 256.0 * std::max(fabric.rate_of(port).lanes, 1U) : evidence::kBitsOfWaitTick;
+  return is_older ? 256.0 * std::max(fabric.rate_of(port).lanes, 1U) : model::kBitsOfWaitTick;
 }
 
-Waiting without_counts(const evidence::Fabric& fabric, PortRef port) {
-  const evidence::PortCounters& counters = fabric.latest.at(port);
+Waiting without_counts(const model::Fabric& fabric, PortRef port) {
+  const model::PortCounters& counters = fabric.latest.at(port);
   return {.bits_per_second = fabric.rate_of(port).bits_per_second(),
           .bits_of_tick = bits_of_tick_at(fabric, port),
           .is_blind = !counters.get(Counter::xmit_wait) || counters.is_saturated(Counter::xmit_wait)};
@@ -29,18 +29,18 @@ void excuse_discards(const Examination& exam, PortRef port, Duration newer, Wait
 
 }  // namespace
 
-bool Waiting::waits_long(const evidence::Thresholds& limits) const {
+bool Waiting::waits_long(const model::Thresholds& limits) const {
   return ticks > 0 && ticks_per_second() >= limits.wait_ticks_per_second &&
          ticks_per_second() * bits_of_tick >=
              limits.wait_time_share * static_cast<double>(bits_per_second.value_or(0));
 }
 
-bool Waiting::is_stalled(const evidence::Thresholds& limits) const {
+bool Waiting::is_stalled(const model::Thresholds& limits) const {
   if (discards_many(limits)) return is_blind || waits_long(limits);
   return waits_long(limits) && wait_share() >= limits.wait_share;
 }
 
-WaitingProfile::WaitingProfile(const Examination& exam, const evidence::RangeProfile& profile, PortRef port)
+WaitingProfile::WaitingProfile(const Examination& exam, const model::RangeProfile& profile, PortRef port)
     : exam_(exam),
       profile_(profile),
       port_(port),
@@ -48,13 +48,13 @@ WaitingProfile::WaitingProfile(const Examination& exam, const evidence::RangePro
       ticks_(profile, exam.id(port), info_of(Counter::xmit_wait).key),
       bytes_(profile, exam.id(port), info_of(Counter::xmit_bytes).key),
       discards_(profile, exam.id(port), info_of(Counter::xmit_discards).key),
-      unread_(profile, exam.id(port), evidence::kUnreadTime) {}
+      unread_(profile, exam.id(port), model::kUnreadTime) {}
 
 Waiting WaitingProfile::in(Stretch stretch) const {
   Waiting waiting = of_link_;
-  waiting.ticks = ticks_.rise(stretch);
-  waiting.bytes = bytes_.rise(stretch);
-  waiting.discards = discards_.rise(stretch);
+  waiting.ticks = ticks_.delta(stretch);
+  waiting.bytes = bytes_.delta(stretch);
+  waiting.discards = discards_.delta(stretch);
   waiting.span = span_of(profile_, unread_, stretch);
   excuse_discards(exam_, port_, profile_.clock.back() - profile_.clock[stretch.to], waiting);
   return waiting;
@@ -63,9 +63,9 @@ Waiting WaitingProfile::in(Stretch stretch) const {
 Waiting BackPressure::waiting(PortRef port) const {
   if (profile_ != nullptr) return WaitingProfile(exam_, *profile_, port).in(stretch_);
   Waiting waiting = without_counts(fabric_, port);
-  waiting.ticks = exam_.rise(port, Counter::xmit_wait);
-  waiting.bytes = exam_.rise(port, Counter::xmit_bytes);
-  waiting.discards = exam_.rise(port, Counter::xmit_discards);
+  waiting.ticks = exam_.delta(port, Counter::xmit_wait);
+  waiting.bytes = exam_.delta(port, Counter::xmit_bytes);
+  waiting.discards = exam_.delta(port, Counter::xmit_discards);
   waiting.span = exam_.span(port);
   excuse_discards(exam_, port, {}, waiting);
   return waiting;
@@ -76,7 +76,7 @@ bool BackPressure::is_stalled(PortRef port) const {
   const auto health = profile_ == nullptr ? fabric_.health.find(port) : fabric_.health.end();
   const bool scores =
       health != fabric_.health.end() &&
-      std::ranges::count(health->second.scores, "congestion", &evidence::LinkHealth::Score::category) > 0;
+      std::ranges::count(health->second.scores, "congestion", &model::LinkHealth::Score::category) > 0;
   return fabric_[port].peer && (scores || waiting(port).is_stalled(exam_.thresholds));
 }
 
@@ -103,7 +103,7 @@ PortRef BackPressure::blocker_of(PortRef port) const {
   // Line coding takes a fifth of the older speeds' nominal rate.
   constexpr double kFull = 0.75;
   const PortRef arrival = fabric_[port].peer.value_or(port);
-  const evidence::Node& next = fabric_.nodes[arrival.node];
+  const model::Node& next = fabric_.nodes[arrival.node];
   const bool routed = fabric_.nodes[port.node].is_switch() && !fabric_.nodes[port.node].forwarding.empty() &&
                       !next.forwarding.empty() && !fabric_.routes_adaptively();
   const bool descending = exam_.tiers[arrival.node] < exam_.tiers[port.node];

@@ -9,7 +9,7 @@ namespace fabscope::diagnose {
 
 /// What one port counted in some time.
 struct Waiting {
-  [[nodiscard]] bool discards_many(const evidence::Thresholds& limits) const {
+  [[nodiscard]] bool discards_many(const model::Thresholds& limits) const {
     return static_cast<double>(discards) >= std::max(limits.discards, 1.0);
   }
   [[nodiscard]] double ticks_per_second() const {
@@ -17,14 +17,14 @@ struct Waiting {
   }
   /// Of the time for which it had something to send.
   [[nodiscard]] double wait_share() const {
-    return evidence::wait_share(static_cast<double>(ticks) * bits_of_tick / evidence::kBitsOfWaitTick,
-                                static_cast<double>(bytes));
+    return model::wait_share(static_cast<double>(ticks) * bits_of_tick / model::kBitsOfWaitTick,
+                             static_cast<double>(bytes));
   }
   /// Whether the waits took a real share of the link's time.
-  [[nodiscard]] bool waits_long(const evidence::Thresholds& limits) const;
+  [[nodiscard]] bool waits_long(const model::Thresholds& limits) const;
   /// A packet that is discarded for waiting too long has waited, which shows unless the counter is blind.
-  [[nodiscard]] bool is_stalled(const evidence::Thresholds& limits) const;
-  [[nodiscard]] bool is_troubled(const evidence::Thresholds& limits) const {
+  [[nodiscard]] bool is_stalled(const model::Thresholds& limits) const;
+  [[nodiscard]] bool is_troubled(const model::Thresholds& limits) const {
     return discards_many(limits) || is_stalled(limits);
   }
 
@@ -34,7 +34,7 @@ struct Waiting {
   std::uint64_t discards = 0;
   Duration span{};
   std::optional<std::uint64_t> bits_per_second;
-  double bits_of_tick = evidence::kBitsOfWaitTick;
+  double bits_of_tick = model::kBitsOfWaitTick;
   /// The wait counter is saturated, or was not read.
   bool is_blind = false;
 };
@@ -42,24 +42,24 @@ struct Waiting {
 /// The same, for any stretch of a range.
 class WaitingProfile {
  public:
-  WaitingProfile(const Examination& exam, const evidence::RangeProfile& profile, PortRef port);
+  WaitingProfile(const Examination& exam, const model::RangeProfile& profile, PortRef port);
 
   [[nodiscard]] bool may_stall() const { return ticks_.rose() || discards_.rose(); }
   [[nodiscard]] Waiting in(Stretch stretch) const;
 
  private:
   const Examination& exam_;
-  const evidence::RangeProfile& profile_;
+  const model::RangeProfile& profile_;
   PortRef port_;
   Waiting of_link_;
-  evidence::CounterProfile ticks_, bytes_, discards_, unread_;
+  model::CounterProfile ticks_, bytes_, discards_, unread_;
 };
 
 class BackPressure {
  public:
   /// Between the two sweeps.
   explicit BackPressure(const Examination& exam) : exam_(exam), fabric_(exam.fabric) {}
-  BackPressure(const Examination& exam, const evidence::RangeProfile& profile, Stretch stretch)
+  BackPressure(const Examination& exam, const model::RangeProfile& profile, Stretch stretch)
       : exam_(exam), fabric_(exam.fabric), profile_(&profile), stretch_(stretch) {}
 
   [[nodiscard]] Waiting waiting(PortRef port) const;
@@ -82,8 +82,8 @@ class BackPressure {
   [[nodiscard]] PortRef blocker_of(PortRef port) const;
 
   const Examination& exam_;
-  const evidence::Fabric& fabric_;
-  const evidence::RangeProfile* profile_ = nullptr;
+  const model::Fabric& fabric_;
+  const model::RangeProfile* profile_ = nullptr;
   Stretch stretch_;
   std::map<PortRef, std::optional<PortRef>> roots_;
 };

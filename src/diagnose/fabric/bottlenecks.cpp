@@ -24,7 +24,7 @@ using Members = std::vector<const Bottleneck*>;
 PortRef far_end(const Examination& exam, PortRef port) { return exam.fabric[port].peer.value_or(port); }
 
 std::string receiver_of(const Examination& exam, PortRef port) {
-  const evidence::Node& node = exam.fabric.nodes[far_end(exam, port).node];
+  const model::Node& node = exam.fabric.nodes[far_end(exam, port).node];
   return node.host.value_or(node.name);
 }
 

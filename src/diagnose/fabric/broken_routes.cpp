@@ -7,7 +7,7 @@ namespace fabscope::diagnose {
 namespace {
 
 using Break = topology::RouteCensus::Break;
-using End = evidence::Route::End;
+using End = model::Route::End;
 
 constexpr std::string_view kReroute =
     "Have the subnet manager route the fabric again (for OpenSM, kill -HUP), and read its log if the fault "
@@ -31,7 +31,7 @@ std::string break_text(const Examination& exam, const Break& broken) {
 }
 
 void observe_break(const Examination& exam, Finding& finding, const Break& broken) {
-  if (finding.evidence.size() >= kMostObservations) return;
+  if (finding.evidence.size() >= kMaxObservations) return;
   exam.observe(finding, broken.at, break_text(exam, broken),
                {{"routes", broken.routes},
                 {"destinations", broken.destinations},

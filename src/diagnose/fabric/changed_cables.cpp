@@ -22,7 +22,7 @@ class Untangler {
 
   void run() {
     std::vector<PortRef> added;
-    for (const PortRef socket : exam_.sockets) {
+    for (const PortRef socket : exam_.link_ends) {
       if (seen_.contains(socket) || exam_.cause_at(socket) != nullptr || !differs(socket)) continue;
       const Tangle tangle = tangle_from(socket);
       if (tangle.wanted.empty()) {
@@ -72,7 +72,7 @@ class Untangler {
 
   void report_missing(const Tangle& tangle) {
     const PortRef was = *tangle.wanted.begin();
-    const evidence::Cable cable = cable_at(baseline_.fabric, was);
+    const model::Cable cable = cable_at(baseline_.fabric, was);
     const bool silent =
         std::ranges::any_of(tangle.ports, [&](PortRef port) { return leads_to_silence(fabric_, port); });
     Finding& finding = exam_.add(silent ? Kind::no_response : Kind::link_missing, Severity::warning,
@@ -82,7 +82,7 @@ class Untangler {
     bool disabled = false;
     for (const PortRef port : tangle.ports) {
       exam_.explain(finding, port);
-      const bool is_disabled = fabric_[port].state == evidence::PortState::disabled;
+      const bool is_disabled = fabric_[port].state == model::PortState::disabled;
       const char* state = is_disabled ? "is disabled" : "has no link";
       exam_.observe(finding, port,
                     fmt::format("{} {}", exam_.name(port),
@@ -117,7 +117,7 @@ class Untangler {
       const auto planned = planned_peer(port);
       if (!peer) exam_.explain(finding, port);
       if (!planned || (ring && fabric_.first_end(port) != port)) continue;
-      const evidence::NamedPort should = named_port(baseline_.fabric, *planned);
+      const model::NamedPort should = named_port(baseline_.fabric, *planned);
       exam_.observe(finding, port,
                     fmt::format("{} leads to {}, and should lead to {}", exam_.name(port),
                                 peer ? exam_.name(*peer) : "nothing", should.text()),
@@ -145,7 +145,7 @@ class Untangler {
   }
 
   Examination& exam_;
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   const Examination::Baseline& baseline_;
   std::set<PortRef> seen_;
 };

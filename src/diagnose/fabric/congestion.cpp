@@ -16,7 +16,7 @@ struct Stall {
   Waiting counted;  ///< in `whole`
 };
 
-std::vector<Stall> stalls_of(const Examination& exam, PortRef port, const evidence::RangeProfile& profile,
+std::vector<Stall> stalls_of(const Examination& exam, PortRef port, const model::RangeProfile& profile,
                              std::span<const Stretch> windows) {
   const WaitingProfile waiting(exam, profile, port);
   if (!waiting.may_stall() || !exam.fabric[port].peer) return {};
@@ -43,7 +43,7 @@ std::vector<Stall> stalls_of(const Examination& exam, PortRef port, const eviden
 /// Follows each port's stalls to their roots, and reports each root as it was in the worst of them.
 class StallsInRange {
  public:
-  StallsInRange(Examination& exam, const evidence::History& history) : exam_(exam), history_(history) {}
+  StallsInRange(Examination& exam, const model::History& history) : exam_(exam), history_(history) {}
 
   /// Adds the ports that stalled to `stalled`.
   void report(std::set<PortRef>& stalled) {
@@ -84,14 +84,14 @@ class StallsInRange {
 
   /// Those of one port. The lesser ones are taken to have the root of its worst.
   void follow(std::vector<Stall> stalls) {
-    constexpr std::size_t kMostFollowed = 8;
+    constexpr std::size_t kMaxFollowed = 8;
     std::ranges::stable_sort(stalls, std::greater(), harm_of);
     std::map<PortRef, std::pair<std::size_t, Duration>> shares;
     PortRef first_root;
     for (std::size_t index = 0; index < stalls.size(); ++index) {
       const Stall& stall = stalls[index];
       const PortRef port =
-          index < kMostFollowed ? pressure_in(stall.worst_window).root_of(stall.port) : first_root;
+          index < kMaxFollowed ? pressure_in(stall.worst_window).root_of(stall.port) : first_root;
       if (index == 0) first_root = port;
       Root& root = roots_.try_emplace(port, Root{stall}).first->second;
       if (harm_of(stall) > harm_of(root.worst)) root.worst = stall;
@@ -112,7 +112,7 @@ class StallsInRange {
   }
 
   Examination& exam_;
-  const evidence::History& history_;
+  const model::History& history_;
   std::map<Stretch, BackPressure> pressures_;
   std::map<PortRef, Root> roots_;
 };
@@ -121,8 +121,9 @@ class StallsInRange {
 
 void find_congestion(Examination& exam) {
   std::set<PortRef> reported;
-  for (const evidence::History& history : exam.past.histories()) {
-    if (history.is_of_fabric && !history.profile.rises.empty()) StallsInRange(exam, history).report(reported);
+  for (const model::History& history : exam.past.histories()) {
+    if (history.is_of_fabric && !history.profile.deltas.empty())
+      StallsInRange(exam, history).report(reported);
   }
   BackPressure pressure(exam);
   std::map<PortRef, std::vector<PortRef>> victims;

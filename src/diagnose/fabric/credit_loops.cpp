@@ -9,11 +9,10 @@ namespace {
 /// Depth first, over the ports of switches. Empty if there is no ring.
 std::vector<PortRef> credit_ring(const Examination& exam) {
   enum class Mark : std::uint8_t { unseen, on_path, clear };
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   std::vector<std::vector<Mark>> marks;
   marks.reserve(fabric.nodes.size());
-  for (const evidence::Node& node : fabric.nodes)
-    marks.emplace_back(node.is_switch() ? node.ports.size() : 0);
+  for (const model::Node& node : fabric.nodes) marks.emplace_back(node.is_switch() ? node.ports.size() : 0);
   const auto mark = [&](PortRef port) -> Mark& { return marks[port.node][port.number]; };
 
   std::vector<PortRef> path;
@@ -23,7 +22,7 @@ std::vector<PortRef> credit_ring(const Examination& exam) {
     path.push_back(port);
     tried.push_back(0);
   };
-  for (const PortRef start : exam.sockets) {
+  for (const PortRef start : exam.link_ends) {
     if (fabric.nodes[start.node].is_switch() && mark(start) == Mark::unseen) enter(start);
     while (!path.empty()) {
       const auto& feeds = exam.census.load(path.back()).feeds;

@@ -9,7 +9,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::LinkRate;
+using model::LinkRate;
 
 /// By the rate that they have and the one that is due.
 class SlowCablesByRate {
@@ -36,13 +36,13 @@ bool has_fallen_back(const LinkRate& rate, const LinkRate& due) {
 
 /// Whether the baseline is only how this watch or recording began. It shows a link that has slowed since, and
 /// does not vouch for one that was slow all along.
-bool is_start_of_watch(const Examination& exam, const evidence::Fabric& baseline) {
-  const evidence::Subnet& then = baseline.subnets.front();
-  const auto is_seen_again = [&](const evidence::Subnet& now) {
+bool is_start_of_watch(const Examination& exam, const model::Fabric& baseline) {
+  const model::Subnet& then = baseline.subnets.front();
+  const auto is_seen_again = [&](const model::Subnet& now) {
     return now.source == then.source && now.seen_at != then.seen_at;
   };
   if (exam.past.empty()) return std::ranges::any_of(exam.fabric.subnets, is_seen_again);
-  return std::ranges::none_of(exam.past.histories(), &evidence::History::has_given_baseline);
+  return std::ranges::none_of(exam.past.histories(), &model::History::has_given_baseline);
 }
 
 /// Gives the cables of which the baseline says nothing.
@@ -72,8 +72,8 @@ std::vector<PortRef> judge_by_ports(Examination& exam, const Peers& peers, std::
   SlowCablesByRate odd(Certainty::likely, measure);
   SlowCablesByRate maybe_meant(Certainty::one_of, measure);
   std::erase_if(cables, [&](PortRef socket) {
-    const evidence::Port& near = exam.fabric[socket];
-    const evidence::Port& far = exam.fabric[near.peer.value_or(socket)];
+    const model::Port& near = exam.fabric[socket];
+    const model::Port& far = exam.fabric[near.peer.value_or(socket)];
     const auto supported = near.supported.common_with(far.supported).best();
     const auto enabled = near.enabled.common_with(far.enabled).best();
     if (!has_credible_rates(near) || !has_credible_rates(far) || !supported || !enabled) return false;
@@ -141,7 +141,7 @@ void judge_by_peers(Examination& exam, const Peers& peers, std::vector<PortRef> 
     }
   }
   // Each rail of a host is a family of its own, so one cable can be alone in each.
-  if (alone.size() > kMostSingledOut)
+  if (alone.size() > kMaxSingledOut)
     std::ranges::copy(std::exchange(alone, {}), std::back_inserter(unclear.cables));
   for (const PortRef socket : alone) {
     const Peers::Likeness like = peers.likeness_of(socket).value_or(Peers::Likeness{});
@@ -149,7 +149,7 @@ void judge_by_peers(Examination& exam, const Peers& peers, std::vector<PortRef> 
         exam, peers, {{socket}, like.usual_faster, Certainty::likely, cables_are(like.faster, "like hosts")});
   }
   const std::size_t count = odd.cables.size() + unclear.cables.size();
-  const bool rare = count <= kMostSingledOut && (count <= 2 ? count : 4 * count) <= faster;
+  const bool rare = count <= kMaxSingledOut && (count <= 2 ? count : 4 * count) <= faster;
   for (const SlowCables* slow : {&odd, &unclear}) {
     if (fell_back || rare) {
       warn_of_slow_cables(exam, peers, *slow);
@@ -166,12 +166,12 @@ void judge_by_peers(Examination& exam, const Peers& peers, std::vector<PortRef> 
 }  // namespace
 
 void find_degraded_links(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
-  std::vector<PortRef> cables = exam.sockets;
+  const model::Fabric& fabric = exam.fabric;
+  std::vector<PortRef> cables = exam.link_ends;
   std::uint64_t unknown = 0;
   std::erase_if(cables, [&](PortRef socket) {
     const auto& peer = fabric[socket].peer;
-    if (!peer || fabric.nodes[peer->node].type == evidence::NodeType::aggregation) return true;
+    if (!peer || fabric.nodes[peer->node].type == model::NodeType::aggregation) return true;
     // A plan's speed is what was meant, and says nothing of what the cable does.
     const bool is_planned = !fabric.nodes[socket.node].guid && !fabric.lid_of(socket);
     const bool is_unknown = is_planned || !fabric.rate_of(socket).bits_per_second();
@@ -186,10 +186,10 @@ void find_degraded_links(Examination& exam) {
   std::vector<PortRef> open = judge_by_ports(exam, peers, judge_by_baseline(exam, peers, std::move(cables)));
   std::ranges::sort(open);
   for (const auto& [level, tier] : peers.tiers()) {
-    for (const auto& [rate, sockets] : tier) {
+    for (const auto& [rate, link_ends] : tier) {
       const auto* usual = Peers::usual_above(tier, rate);
       std::vector<PortRef> unjudged;
-      std::ranges::copy_if(sockets, std::back_inserter(unjudged),
+      std::ranges::copy_if(link_ends, std::back_inserter(unjudged),
                            [&](PortRef socket) { return std::ranges::binary_search(open, socket); });
       if (usual != nullptr && !unjudged.empty())
         judge_by_peers(exam, peers, std::move(unjudged), usual->first, usual->second.size());

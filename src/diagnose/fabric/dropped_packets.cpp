@@ -33,9 +33,9 @@ void find_dropped_packets(Examination& exam) {
     Finding* note = nullptr;
     for (const PortRef port : exam.fabric.ports()) {
       for (const Counter counter : drop.counters) {
-        const std::uint64_t rise = exam.rise(port, counter);
+        const std::uint64_t delta = exam.delta(port, counter);
         // Omni-Path's manager scores these itself.
-        if (static_cast<double>(rise) < std::max(exam.thresholds.discards, 1.0) ||
+        if (static_cast<double>(delta) < std::max(exam.thresholds.discards, 1.0) ||
             exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path)
           continue;
         if (note == nullptr) {
@@ -46,8 +46,8 @@ void find_dropped_packets(Examination& exam) {
         exam.blame_port(*note, port);
         exam.observe(*note, port,
                      fmt::format("in {}, {} raised {} by {}", readable(exam.span(port)), exam.name(port),
-                                 info_of(counter).title, grouped(rise)),
-                     {{fmt::format("{}_rise", info_of(counter).key), rise}});
+                                 info_of(counter).title, grouped(delta)),
+                     {{fmt::format("{}_rise", info_of(counter).key), delta}});
       }
     }
   }

@@ -7,11 +7,11 @@ namespace fabscope::diagnose {
 namespace {
 
 void find_duplicate_guids(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   std::map<NodeIndex, Finding*> by_node;
-  for (const evidence::Twin& twin : fabric.twins) {
-    const evidence::Node& node = fabric.nodes[twin.claimed.node];
-    Finding*& finding = by_node[twin.claimed.node];
+  for (const model::DuplicateGuid& duplicate : fabric.duplicate_guids) {
+    const model::Node& node = fabric.nodes[duplicate.claimed.node];
+    Finding*& finding = by_node[duplicate.claimed.node];
     if (finding == nullptr) {
       finding =
           &exam.add(Kind::duplicate_id, Severity::critical, Certainty::likely, "guid/" + node.guid.text());
@@ -20,19 +20,19 @@ void find_duplicate_guids(Examination& exam) {
                       node.guid.text(), node.name);
       finding->action =
           "Run the check again. If this stays, unplug one of the two and give it a GUID of its own.";
-      exam.blame_port(*finding, twin.claimed);
+      exam.blame_port(*finding, duplicate.claimed);
     }
-    exam.blame_port(*finding, twin.seen_from);
-    exam.explain(*finding, twin.seen_from);
-    const PortRef first = fabric[twin.claimed].peer.value_or(twin.claimed);
-    exam.observe(*finding, twin.seen_from,
-                 fmt::format("{} answers behind both {} and {}", exam.name(twin.claimed), exam.name(first),
-                             exam.name(twin.seen_from)));
+    exam.blame_port(*finding, duplicate.seen_from);
+    exam.explain(*finding, duplicate.seen_from);
+    const PortRef first = fabric[duplicate.claimed].peer.value_or(duplicate.claimed);
+    exam.observe(*finding, duplicate.seen_from,
+                 fmt::format("{} answers behind both {} and {}", exam.name(duplicate.claimed),
+                             exam.name(first), exam.name(duplicate.seen_from)));
   }
 }
 
 void find_duplicate_lids(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   std::vector<PortRef> owners;
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     for (PortRef port{node, 0}; fabric.has(port); ++port.number) {
@@ -44,7 +44,7 @@ void find_duplicate_lids(Examination& exam) {
   });
   std::map<unsigned, std::vector<std::pair<PortRef, PortRef>>> clashes;
   for (std::size_t first = 0, next = 1; next < owners.size(); ++next) {
-    const evidence::Port& owner = fabric[owners[first]];
+    const model::Port& owner = fabric[owners[first]];
     const bool overlaps =
         owner.subnet == fabric[owners[next]].subnet &&
         fabric.lid_of(owners[next]).value - fabric.lid_of(owners[first]).value < 1U << owner.lmc;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "topology/shape.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-std::vector<PortRef> sockets_of(const evidence::Fabric& fabric) {
+std::vector<PortRef> link_ends_of(const model::Fabric& fabric) {
   std::vector<PortRef> ports = fabric.ports();
   std::erase_if(ports, [&](PortRef port) { return fabric.first_end(port) != port; });
   // Findings are then the same whatever order the nodes were discovered in.
@@ -16,14 +16,14 @@ std::vector<PortRef> sockets_of(const evidence::Fabric& fabric) {
   return ports;
 }
 
-void add_cable(Finding& finding, evidence::Cable cable) {
-  for (const evidence::NamedPort& end : cable.ends) {
+void add_cable(Finding& finding, model::Cable cable) {
+  for (const model::NamedPort& end : cable.ends) {
     if (end.host) finding.hosts.push_back(*end.host);
   }
   finding.cables.push_back(std::move(cable));
 }
 
-std::string port_key(const evidence::NamedPort& port) {
+std::string port_key(const model::NamedPort& port) {
   std::string node = port.guid ? port.guid.text() : port.name;
   std::ranges::replace(node, ' ', '_');
   return fmt::format("{}:{}", node, port.number.value_or(0));
@@ -31,13 +31,13 @@ std::string port_key(const evidence::NamedPort& port) {
 
 }  // namespace
 
-std::string key_of(const evidence::Cable& cable) {
+std::string key_of(const model::Cable& cable) {
   return port_key(cable.ends[cable.ends[0].guid || !cable.ends[1].guid ? 0 : 1]);
 }
 
-Examination::Examination(const evidence::Fabric& now, const evidence::Fabric* before,
-                         const evidence::Policy& site_policy, evidence::Coverage& covered,
-                         const Past& remembered, std::span<const std::string> hosts_of_job)
+Examination::Examination(const model::Fabric& now, const model::Fabric* before,
+                         const model::Policy& site_policy, model::Coverage& covered, const Past& remembered,
+                         std::span<const std::string> hosts_of_job)
     : fabric(now),
       policy(site_policy),
       coverage(covered),
@@ -45,7 +45,7 @@ Examination::Examination(const evidence::Fabric& now, const evidence::Fabric* be
       outages(now, before, remembered, site_policy),
       tiers(topology::tiers(now)),
       census(now),
-      sockets(sockets_of(now)),
+      link_ends(link_ends_of(now)),
       pairs_(now) {
   if (before != nullptr) baseline.emplace(*before, now);
   for (const std::string& host : hosts_of_job) job.insert(plain_host_name(host));
@@ -64,7 +64,7 @@ Finding& Examination::add_for_cable(Kind kind, Severity severity, Certainty cert
   return finding;
 }
 
-evidence::Cable Examination::cable(PortRef port) const {
+model::Cable Examination::cable(PortRef port) const {
   if (baseline && !fabric[port].peer) {
     if (const auto was = baseline->matching.was(port)) return cable_at(baseline->fabric, *was);
   }
@@ -83,10 +83,10 @@ void Examination::blame_port(Finding& finding, PortRef port) const {
 }
 
 void Examination::count_pairs(Finding& finding, std::span<const PortRef> cables, bool in_baseline) const {
-  constexpr std::size_t kMostCables = 256;
+  constexpr std::size_t kMaxCables = 256;
   // Each count walks the tables once, so a fabric in which everything is wrong would take for ever.
-  constexpr std::size_t kMostFindings = 2000;
-  if (cables.size() > kMostCables || findings.size() > kMostFindings) return;
+  constexpr std::size_t kMaxFindings = 2000;
+  if (cables.size() > kMaxCables || findings.size() > kMaxFindings) return;
   if (in_baseline) {
     if (baseline && baseline->has_routes) finding.host_pairs = baseline->pairs.count_crossing(cables);
   } else if (has_routes_ &&
@@ -112,8 +112,8 @@ Finding* Examination::cause_at(PortRef port) const {
   return found == causes_.end() ? nullptr : found->second;
 }
 
-void Examination::observe(Finding& finding, PortRef port, std::string text, evidence::Values values) const {
-  if (finding.evidence.size() >= kMostObservations) return;
+void Examination::observe(Finding& finding, PortRef port, std::string text, model::Values values) const {
+  if (finding.evidence.size() >= kMaxObservations) return;
   values.insert(values.begin(),
                 {{"guid", fabric.nodes[port.node].guid.text()}, {"port", std::uint64_t{port.number}}});
   finding.evidence.push_back(
@@ -130,8 +130,8 @@ std::vector<PortRef> Examination::ends(PortRef port) const {
 }
 
 Duration Examination::span(PortRef port) const {
-  const evidence::PortCounters& first = fabric.earlier.at(port);
-  const evidence::PortCounters& last = fabric.latest.at(port);
+  const model::PortCounters& first = fabric.earlier.at(port);
+  const model::PortCounters& last = fabric.latest.at(port);
   return first.empty() || last.empty() ? Duration::zero() : elapsed(first.at, last.at);
 }
 

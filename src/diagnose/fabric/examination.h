@@ -5,37 +5,36 @@
 
 #include "diagnose/fabric/link_outages.h"
 #include "diagnose/wording.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 #include "topology/matching.h"
 #include "topology/route_census.h"
 #include "topology/routes.h"
 
 namespace fabscope::diagnose {
 
-using evidence::Certainty;
-using evidence::Counter;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::NodeIndex;
-using evidence::PortRef;
-using evidence::Severity;
+using model::Certainty;
+using model::Counter;
+using model::Finding;
+using model::Kind;
+using model::NodeIndex;
+using model::PortRef;
+using model::Severity;
 
 class Examination {
  public:
   struct Baseline {
-    Baseline(const evidence::Fabric& before, const evidence::Fabric& now)
+    Baseline(const model::Fabric& before, const model::Fabric& now)
         : fabric(before), matching(before, now), pairs(before) {}
 
-    const evidence::Fabric& fabric;
+    const model::Fabric& fabric;
     topology::Matching matching;
     topology::HostPairs pairs;
     bool has_routes = fabric.has_routes();
   };
 
   /// `before` may be null. `hosts_of_job` is empty unless the question is about a job.
-  Examination(const evidence::Fabric& now, const evidence::Fabric* before,
-              const evidence::Policy& site_policy, evidence::Coverage& covered, const Past& remembered,
-              std::span<const std::string> hosts_of_job);
+  Examination(const model::Fabric& now, const model::Fabric* before, const model::Policy& site_policy,
+              model::Coverage& covered, const Past& remembered, std::span<const std::string> hosts_of_job);
 
   /// The id is the kind and then `subject`. The reference stays valid.
   Finding& add(Kind kind, Severity severity, Certainty certainty, const std::string& subject);
@@ -58,7 +57,7 @@ class Examination {
   /// Null if no finding explains the cable in `port`.
   [[nodiscard]] Finding* cause_at(PortRef port) const;
 
-  void observe(Finding& finding, PortRef port, std::string text, evidence::Values values = {}) const;
+  void observe(Finding& finding, PortRef port, std::string text, model::Values values = {}) const;
 
   /// "leaf7[23]"
   [[nodiscard]] std::string name(PortRef port) const;
@@ -69,21 +68,21 @@ class Examination {
   /// The port, and its peer if it has one.
   [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
 
-  [[nodiscard]] evidence::PortId id(PortRef port) const { return id_of(fabric, port); }
+  [[nodiscard]] model::PortId id(PortRef port) const { return id_of(fabric, port); }
 
   /// The hosts of a job are meant to be on for its hours, whatever they may be now.
   [[nodiscard]] bool may_be_off(const std::string& host) const;
 
   /// Between the two sweeps. Zero for a port that was not read twice.
-  [[nodiscard]] std::uint64_t rise(PortRef port, Counter counter) const {
-    return evidence::rise(fabric.earlier.at(port), fabric.latest.at(port), counter);
+  [[nodiscard]] std::uint64_t delta(PortRef port, Counter counter) const {
+    return model::delta(fabric.earlier.at(port), fabric.latest.at(port), counter);
   }
   [[nodiscard]] Duration span(PortRef port) const;
 
-  const evidence::Fabric& fabric;
-  const evidence::Policy& policy;
-  const evidence::Thresholds& thresholds = policy.thresholds;
-  evidence::Coverage& coverage;
+  const model::Fabric& fabric;
+  const model::Policy& policy;
+  const model::Thresholds& thresholds = policy.thresholds;
+  model::Coverage& coverage;
   std::optional<Baseline> baseline;
   const Past past;
   const LinkOutages outages;
@@ -92,11 +91,11 @@ class Examination {
   const std::vector<unsigned> tiers;
   const topology::RouteCensus census;
   /// One end of each cable, and each port that has none.
-  const std::vector<PortRef> sockets;
+  const std::vector<PortRef> link_ends;
   std::deque<Finding> findings;
 
  private:
-  [[nodiscard]] evidence::Cable cable(PortRef port) const;
+  [[nodiscard]] model::Cable cable(PortRef port) const;
 
   topology::HostPairs pairs_;
   bool has_routes_ = fabric.has_routes();
@@ -104,6 +103,6 @@ class Examination {
 };
 
 /// For an id: the first end of a cable that has a GUID, or else its name.
-std::string key_of(const evidence::Cable& cable);
+std::string key_of(const model::Cable& cable);
 
 }  // namespace fabscope::diagnose

@@ -2,23 +2,23 @@
 #include <set>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 void count_examined(const Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   auto& examined = exam.coverage.examined;
   std::set<std::string_view> hosts;
   for (const char* key :
        {"adapters", "switches", "forwarding_tables", "ports_with_counters", "unnamed_adapters"})
     examined[key] += 0;
-  for (const evidence::Node& node : fabric.nodes) {
+  for (const model::Node& node : fabric.nodes) {
     if (node.host) hosts.insert(*node.host);
-    if (node.type == evidence::NodeType::adapter) ++examined["adapters"];
-    if (node.type == evidence::NodeType::adapter && !node.host) ++examined["unnamed_adapters"];
+    if (node.type == model::NodeType::adapter) ++examined["adapters"];
+    if (node.type == model::NodeType::adapter && !node.host) ++examined["unnamed_adapters"];
     if (node.is_switch()) ++examined["switches"];
     if (!node.forwarding.empty()) ++examined["forwarding_tables"];
   }
@@ -32,8 +32,8 @@ void count_examined(const Examination& exam) {
 }
 
 void note_skipped(const Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
-  evidence::Coverage& coverage = exam.coverage;
+  const model::Fabric& fabric = exam.fabric;
+  model::Coverage& coverage = exam.coverage;
   if (coverage.examined["cables"] == 0)
     coverage.doubts.push_back(fabric.subnets.front().source + " shows no cables");
   if (fabric.latest.empty()) {
@@ -63,9 +63,9 @@ void note_skipped(const Examination& exam) {
 }
 
 void note_share_of_counters(const Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
-  if (std::ranges::count(fabric.silences, evidence::Silence::Subject::counters,
-                         &evidence::Silence::subject) == 0)
+  const model::Fabric& fabric = exam.fabric;
+  if (std::ranges::count(fabric.unanswered, model::UnansweredQuery::Subject::counters,
+                         &model::UnansweredQuery::subject) == 0)
     return;
   std::uint64_t linked = 0;
   std::uint64_t read = 0;
@@ -81,9 +81,9 @@ void note_share_of_counters(const Examination& exam) {
 }
 
 void note_silent(const Examination& exam) {
-  for (const evidence::Silence& silence : exam.fabric.silences) {
-    evidence::SilentNode silent{named_port(exam.fabric, silence.port), {}, silence.subject, silence.reason};
-    if (silence.subject == evidence::Silence::Subject::neighbour) {
+  for (const model::UnansweredQuery& silence : exam.fabric.unanswered) {
+    model::SilentNode silent{named_port(exam.fabric, silence.port), {}, silence.subject, silence.reason};
+    if (silence.subject == model::UnansweredQuery::Subject::neighbour) {
       silent.via = std::exchange(silent.port, {});
       const auto was = exam.baseline ? exam.baseline->matching.was(silence.port) : std::nullopt;
       if (exam.baseline && was)
@@ -95,12 +95,12 @@ void note_silent(const Examination& exam) {
 
 /// By name, which a plan and a topology spell alike.
 std::vector<std::string> culprit_names(const Finding& finding) {
-  const auto name = [](const evidence::NamedPort& port) {
+  const auto name = [](const model::NamedPort& port) {
     return fmt::format("{}:{}", lower_case(port.host.value_or(port.name)), port.number.value_or(0));
   };
   std::vector<std::string> names;
   names.reserve(finding.cables.size() + finding.ports.size());
-  for (const evidence::Cable& cable : finding.cables)
+  for (const model::Cable& cable : finding.cables)
     names.push_back(std::min(name(cable.ends[0]), name(cable.ends[1])) +
                     std::max(name(cable.ends[0]), name(cable.ends[1])));
   std::ranges::transform(finding.ports, std::back_inserter(names), name);
@@ -109,9 +109,9 @@ std::vector<std::string> culprit_names(const Finding& finding) {
 
 }  // namespace
 
-std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
-                                     const evidence::Policy& policy, evidence::Coverage& coverage,
-                                     const Past& past, std::span<const std::string> job) {
+std::vector<Finding> fabric_findings(const model::Fabric& fabric, const model::Fabric* baseline,
+                                     const model::Policy& policy, model::Coverage& coverage, const Past& past,
+                                     std::span<const std::string> job) {
   Examination exam(fabric, baseline, policy, coverage, past, job);
   count_examined(exam);
   note_skipped(exam);

@@ -12,7 +12,7 @@ std::optional<Falls> falls_at(const Examination& exam, PortRef socket) {
   if (outages.empty()) return std::nullopt;
   const Outage& last = outages.back();
   const bool is_enough = static_cast<double>(last.link_downs) >= std::max(exam.thresholds.link_downs, 1.0);
-  if (const evidence::History* history = exam.outages.history_of(socket)) {
+  if (const model::History* history = exam.outages.history_of(socket)) {
     auto falls =
         falls_among(outages, *history, exam.fabric[socket].peer ? exam.cable_name(socket) : exam.name(socket),
                     exam.thresholds);
@@ -32,7 +32,7 @@ void observe_falls(const Examination& exam, Finding& finding, PortRef socket, co
   if (exam.outages.history_of(socket) != nullptr)
     return exam.observe(finding, socket, falls.seen.text, falls.seen.values);
   for (const PortRef end : exam.ends(socket)) {
-    const std::uint64_t count = exam.rise(end, Counter::link_downs);
+    const std::uint64_t count = exam.delta(end, Counter::link_downs);
     if (count == 0) continue;
     exam.observe(finding, end,
                  fmt::format("LinkDownedCounter of {} rose by {} in {}", exam.name(end), grouped(count),
@@ -80,8 +80,8 @@ bool is_caught_down(const Examination& exam, PortRef socket, const Finding& caus
     return false;
   // The restarts of a host that is gone have not been told apart, so only what followed the last one counts.
   Duration reach = 1h;
-  if (const evidence::History* history = exam.outages.history_of(socket)) {
-    for (const evidence::PortId& port : ports_blamed(cause)) {
+  if (const model::History* history = exam.outages.history_of(socket)) {
+    for (const model::PortId& port : ports_blamed(cause)) {
       const auto resets = history->resets.find(port);
       if (resets != history->resets.end()) reach = std::min(reach, resets->second.back());
     }
@@ -123,7 +123,7 @@ Finding& report_flapping(Examination& exam, PortRef socket, const Falls& falls) 
 
 void find_flapping(Examination& exam) {
   std::vector<std::pair<PortRef, Falls>> stable;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     std::optional<Falls> falls = falls_at(exam, socket);
     if (!falls) continue;
     Finding* cause = exam.cause_at(socket);

@@ -26,13 +26,13 @@ struct ErrorsAtPort {
 std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortRef port) {
   ErrorCounts counts;
   std::vector<std::string> parts;
-  evidence::Values rises;
+  model::Values deltas;
   const auto note = [&](Counter counter) {
-    const std::uint64_t rise = exam.rise(port, counter);
-    if (rise == 0) return rise;
-    parts.push_back(fmt::format("{} by {}", info_of(counter).title, grouped(rise)));
-    rises.emplace_back(fmt::format("{}_rise", info_of(counter).key), rise);
-    return rise;
+    const std::uint64_t delta = exam.delta(port, counter);
+    if (delta == 0) return delta;
+    parts.push_back(fmt::format("{} by {}", info_of(counter).title, grouped(delta)));
+    deltas.emplace_back(fmt::format("{}_rise", info_of(counter).key), delta);
+    return delta;
   };
   for (const Counter counter : kPhysicalErrors) {
     if (harms_packets(exam, port, counter)) counts.add(info_of(counter).key, note(counter));
@@ -40,7 +40,7 @@ std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortR
   if (counts.largest() == 0) return std::nullopt;
   note(Counter::fec_corrected);
   BitErrors errors(counts, exam.span(port), LinkType::of(exam.fabric.rate_of(port)), exam.thresholds);
-  errors.values.insert(errors.values.begin(), rises.begin(), rises.end());
+  errors.values.insert(errors.values.begin(), deltas.begin(), deltas.end());
   std::string text = fmt::format("in {}, {} raised {}: {}", readable(exam.span(port)), exam.name(port),
                                  listed(parts, parts.size()), errors.text);
   return ErrorsAtPort{port, std::move(errors), std::move(text)};
@@ -88,14 +88,14 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
   ErrorsAtPort found{port, past->judged,
                      fmt::format("in {}, {} raised {}: {}", readable(past->span), exam.name(port),
                                  listed(past->parts, past->parts.size()), past->judged.text)};
-  for (const evidence::Values* more : {&past->rises, &past->long_rates})
+  for (const model::Values* more : {&past->deltas, &past->long_rates})
     found.errors.values.insert(found.errors.values.end(), more->begin(), more->end());
   if (!now && past->last.last_age >= 1min) found.until = past->last.last;
   return found;
 }
 
 std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
-  const evidence::PortCounters& counters = exam.fabric.latest.at(port);
+  const model::PortCounters& counters = exam.fabric.latest.at(port);
   std::uint64_t most = 0;
   for (const Counter counter : kPhysicalErrors) {
     if (!counters.is_saturated(counter) && harms_packets(exam, port, counter))
@@ -113,7 +113,7 @@ struct SickCable {
 /// Half of a switch's cables, or of those to its hosts, do not go bad by chance.
 void report_sick_switches(Examination& exam, const std::vector<SickCable>& sick) {
   constexpr std::size_t kMaxByChance = 4;
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   std::map<NodeIndex, std::vector<PortRef>> by_switch;
   for (const SickCable& cable : sick) {
     for (const PortRef end : exam.ends(cable.socket)) {
@@ -124,7 +124,7 @@ void report_sick_switches(Examination& exam, const std::vector<SickCable>& sick)
     std::erase_if(ports, [&](PortRef port) { return exam.cause_at(port) != nullptr; });
     std::size_t cables = 0;
     std::size_t to_hosts = 0;
-    for (const evidence::Port& port : fabric.nodes[node].ports) {
+    for (const model::Port& port : fabric.nodes[node].ports) {
       cables += port.peer ? 1U : 0U;
       to_hosts += port.peer && !fabric.nodes[port.peer->node].is_switch() ? 1U : 0U;
     }
@@ -180,7 +180,7 @@ void report_sick_cable(Examination& exam, const SickCable& cable) {
 void find_link_errors(Examination& exam) {
   std::vector<ErrorsAtPort> few;
   std::vector<SickCable> sick;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     std::vector<ErrorsAtPort> seen;
     for (const PortRef end : exam.ends(socket)) {
       if (auto errors = errors_at(exam, end)) seen.push_back(std::move(*errors));
@@ -213,7 +213,7 @@ void find_link_errors(Examination& exam) {
 
 void find_old_errors(Examination& exam) {
   std::vector<PortRef> scarred;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     const std::vector<PortRef> ends = exam.ends(socket);
     const PortRef worst = std::ranges::max(ends, {}, [&](PortRef end) { return old_errors_at(exam, end); });
     const bool rising =
@@ -233,7 +233,7 @@ void find_old_errors(Examination& exam) {
   for (const PortRef port : scarred) {
     exam.blame_cable(note, port);
     std::vector<std::string> parts;
-    evidence::Values values;
+    model::Values values;
     for (const Counter counter : kPhysicalErrors) {
       const std::uint64_t total = exam.fabric.latest.at(port).get(counter).value_or(0);
       if (total == 0) continue;

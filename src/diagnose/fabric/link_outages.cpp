@@ -1,12 +1,12 @@
 #include "diagnose/fabric/link_outages.h"
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Counter;
-using evidence::PortRef;
+using model::Counter;
+using model::PortRef;
 
 /// A host's link goes down with its power, and again as its firmware and its driver take over.
 constexpr std::uint64_t kLinkDownsOfBoot = 4;
@@ -63,7 +63,7 @@ Outage typical_outage(const std::vector<PortOutage>& group) {
 }
 
 /// Only the baseline knows where a port led that has no link now.
-bool is_between_switches(const evidence::Fabric& fabric, const evidence::Fabric* baseline, PortRef port) {
+bool is_between_switches(const model::Fabric& fabric, const model::Fabric* baseline, PortRef port) {
   if (const auto& peer = fabric[port].peer) return fabric.nodes[peer->node].is_switch();
   const auto was = baseline != nullptr ? baseline->find(fabric.nodes[port.node].guid) : std::nullopt;
   if (!was || !baseline->has({*was, port.number})) return false;
@@ -82,8 +82,8 @@ struct LinkOutages::Candidate {
   bool is_brief = false;
 };
 
-LinkOutages::LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric* baseline, const Past& past,
-                         const evidence::Policy& policy)
+LinkOutages::LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Past& past,
+                         const model::Policy& policy)
     : fabric_(fabric), policy_(policy) {
   const std::vector<PortRef> ports = fabric.ports();
   for (const PortRef port : ports) {
@@ -93,7 +93,7 @@ LinkOutages::LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric*
   // Switches come first: a host whose switch restarted did not.
   std::map<std::pair<bool, std::string_view>, std::vector<PortRef>> devices;
   for (const PortRef port : ports) {
-    const evidence::Node& node = fabric.nodes[port.node];
+    const model::Node& node = fabric.nodes[port.node];
     if (fabric[port].peer) devices[{!node.is_switch(), node.host ? *node.host : node.name}].push_back(port);
   }
   for (const auto& [device, cabled] : devices)
@@ -103,7 +103,7 @@ LinkOutages::LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric*
 void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
   const PortRef far = fabric_[socket].peer.value_or(socket);
   Link link;
-  for (const evidence::History& history : past.histories()) {
+  for (const model::History& history : past.histories()) {
     if (link.history != nullptr || !history.is_of_fabric) continue;
     link.outages = outages_in(history, std::array{id_of(fabric_, socket), id_of(fabric_, far)}, counts_falls);
     const Duration window = link_down_window(history);
@@ -112,9 +112,9 @@ void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
     if (!link.outages.empty()) link.history = &history;
   }
   for (const PortRef end : {socket, far}) {
-    const evidence::PortCounters& first = fabric_.earlier.at(end);
-    const evidence::PortCounters& last = fabric_.latest.at(end);
-    const std::uint64_t count = link.history == nullptr ? rise(first, last, Counter::link_downs) : 0;
+    const model::PortCounters& first = fabric_.earlier.at(end);
+    const model::PortCounters& last = fabric_.latest.at(end);
+    const std::uint64_t count = link.history == nullptr ? delta(first, last, Counter::link_downs) : 0;
     if (count > (link.outages.empty() ? 0 : link.outages.front().link_downs))
       link.outages = {{last.at, last.at, {}, {}, elapsed(first.at, last.at), count}};
   }
@@ -128,7 +128,7 @@ void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
 
 /// A host that restarts loses its adapter's counters, and one whose cable is pulled keeps them.
 bool LinkOutages::was_reset(PortRef port, const Outage& outage) const {
-  const evidence::History* history = history_of(port);
+  const model::History* history = history_of(port);
   if (history == nullptr) {
     return std::ranges::any_of(std::array{Counter::rcv_packets, Counter::xmit_packets, Counter::rcv_bytes},
                                [&](Counter counter) {
@@ -138,7 +138,7 @@ bool LinkOutages::was_reset(PortRef port, const Outage& outage) const {
   }
   // Its counters can be read only once the subnet manager has set the port up.
   constexpr Duration kTimeToSetUp = 1min;
-  return std::ranges::any_of(std::array{id_of(fabric_, port), evidence::kEveryPort}, [&](const auto& id) {
+  return std::ranges::any_of(std::array{id_of(fabric_, port), model::kEveryPort}, [&](const auto& id) {
     const auto resets = history->resets.find(id);
     return resets != history->resets.end() && std::ranges::any_of(resets->second, [&](Duration age) {
              return age <= outage.up_age &&
@@ -148,14 +148,14 @@ bool LinkOutages::was_reset(PortRef port, const Outage& outage) const {
 }
 
 bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
-  const evidence::History* history = history_of(port);
+  const model::History* history = history_of(port);
   if (history == nullptr) return false;
-  const evidence::PortId id = id_of(fabric_, port);
+  const model::PortId id = id_of(fabric_, port);
   const Trail own = Past({history, 1}).trail({&id, 1}, [](std::string_view counter) {
     return counter == info_of(Counter::link_downs).key;
   });
-  return std::ranges::any_of(own.spells(),
-                             [&](const evidence::Spell& spell) { return outage.touches(spell); });
+  return std::ranges::any_of(own.error_intervals(),
+                             [&](const model::ErrorInterval& spell) { return outage.touches(spell); });
 }
 
 std::vector<std::vector<PortOutage>> LinkOutages::outages_of_whole(const RestartedDevice& device,
@@ -282,7 +282,7 @@ std::span<const Outage> LinkOutages::of(PortRef port) const {
   return link == links_.end() ? std::span<const Outage>() : link->second.outages;
 }
 
-const evidence::History* LinkOutages::history_of(PortRef port) const {
+const model::History* LinkOutages::history_of(PortRef port) const {
   const auto link = links_.find(fabric_.first_end(port));
   return link == links_.end() ? nullptr : link->second.history;
 }

@@ -9,7 +9,7 @@ namespace fabscope::diagnose {
 inline constexpr Duration kTimeToBoot = 15min;
 
 struct PortOutage {
-  evidence::PortRef port;
+  model::PortRef port;
   Outage* outage = nullptr;
 };
 
@@ -18,7 +18,7 @@ struct RestartedDevice {
   std::string name;
   bool is_switch = false;
   /// Its own ends of those links.
-  std::vector<evidence::PortRef> ports;
+  std::vector<model::PortRef> ports;
   /// Oldest first. The `link_downs` of each are those that most of the links counted.
   std::vector<Outage> restarts;
   /// False for a host with one link whose counters went on: that looks the same as a cable that was out.
@@ -31,41 +31,41 @@ struct RestartedDevice {
 class LinkOutages {
  public:
   /// `baseline` may be null.
-  LinkOutages(const evidence::Fabric& fabric, const evidence::Fabric* baseline, const Past& past,
-              const evidence::Policy& policy);
+  LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Past& past,
+              const model::Policy& policy);
 
   /// Oldest first. `port` is either end.
-  [[nodiscard]] std::span<const Outage> of(evidence::PortRef port) const;
+  [[nodiscard]] std::span<const Outage> of(model::PortRef port) const;
   [[nodiscard]] const std::vector<RestartedDevice>& restarted() const { return restarted_; }
   /// The store that tells of the link in `port`. Null if only the two sweeps do.
-  [[nodiscard]] const evidence::History* history_of(evidence::PortRef port) const;
+  [[nodiscard]] const model::History* history_of(model::PortRef port) const;
 
   /// Whether the link in `port` was down, or trained, between those two ages.
-  [[nodiscard]] bool touches(evidence::PortRef port, Duration older, Duration newer) const;
+  [[nodiscard]] bool touches(model::PortRef port, Duration older, Duration newer) const;
   /// Whether switches may then have had packets for routes that an outage had just broken.
   [[nodiscard]] bool was_rerouting(Duration older, Duration newer) const;
 
  private:
   struct Link {
     std::vector<Outage> outages;
-    const evidence::History* history = nullptr;
+    const model::History* history = nullptr;
   };
 
-  void read_link(evidence::PortRef socket, const Past& past, bool is_trunk);
-  [[nodiscard]] bool was_reset(evidence::PortRef port, const Outage& outage) const;
-  [[nodiscard]] bool counted_link_down(evidence::PortRef port, const Outage& outage) const;
+  void read_link(model::PortRef socket, const Past& past, bool is_trunk);
+  [[nodiscard]] bool was_reset(model::PortRef port, const Outage& outage) const;
+  [[nodiscard]] bool counted_link_down(model::PortRef port, const Outage& outage) const;
   /// Those of each time at which nearly all the links of `device` were down.
   [[nodiscard]] std::vector<std::vector<PortOutage>> outages_of_whole(
-      const RestartedDevice& device, const std::vector<evidence::PortRef>& cabled);
+      const RestartedDevice& device, const std::vector<model::PortRef>& cabled);
   struct Candidate;
   [[nodiscard]] std::vector<Candidate> possible_restarts(const RestartedDevice& device,
-                                                         const std::vector<evidence::PortRef>& cabled);
-  void find_restarts_of(RestartedDevice device, const std::vector<evidence::PortRef>& cabled);
-  void excuse_bounces(evidence::PortRef port, std::uint64_t most);
+                                                         const std::vector<model::PortRef>& cabled);
+  void find_restarts_of(RestartedDevice device, const std::vector<model::PortRef>& cabled);
+  void excuse_bounces(model::PortRef port, std::uint64_t most);
 
-  const evidence::Fabric& fabric_;
-  const evidence::Policy& policy_;
-  std::map<evidence::PortRef, Link> links_;  ///< by their first ends
+  const model::Fabric& fabric_;
+  const model::Policy& policy_;
+  std::map<model::PortRef, Link> links_;  ///< by their first ends
   std::vector<RestartedDevice> restarted_;
   /// The ages at which a link between switches went down or came up.
   std::set<Duration> trunk_changes_;

@@ -10,17 +10,17 @@ namespace {
 
 /// Ports with a cable that are not active or have no LID. A switch with no LID is its port 0.
 std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   const auto lacks_lid = [&](PortRef port) {
     return fabric[fabric.addressed(port)].lid && !fabric.lid_of(port);
   };
   std::set<PortRef> found;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     if (!fabric[socket].peer || fabric[socket].subnet != subnet || exam.cause_at(socket) != nullptr) continue;
     std::vector<PortRef> ends = exam.ends(socket);
     std::erase_if(ends, [&](PortRef end) {
-      const bool waits = fabric[end].state == evidence::PortState::initializing ||
-                         fabric[end].state == evidence::PortState::armed;
+      const bool waits =
+          fabric[end].state == model::PortState::initializing || fabric[end].state == model::PortState::armed;
       return !waits && !lacks_lid(end);
     });
     for (const PortRef end : ends) {
@@ -40,7 +40,7 @@ std::vector<PortRef> unconfigured_in(const Examination& exam, std::size_t subnet
 }
 
 /// A manager answers from its own process, which a heavy sweep can keep busy for longer than we wait.
-void soften_for_silent_manager(Finding& finding, const evidence::Subnet& subnet) {
+void soften_for_silent_manager(Finding& finding, const model::Subnet& subnet) {
   finding.severity = Severity::warning;
   finding.certainty = Certainty::one_of;
   finding.summary = fmt::format(
@@ -51,26 +51,26 @@ void soften_for_silent_manager(Finding& finding, const evidence::Subnet& subnet)
 }
 
 /// Null if the subnet has one master, or nobody looked.
-Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const std::string& subject) {
+Finding* judge_managers(Examination& exam, const model::Subnet& subnet, const std::string& subject) {
   if (!subnet.managers) return nullptr;
-  const std::vector<evidence::Manager>& managers = *subnet.managers;
-  const auto masters = std::ranges::count(managers, "master", &evidence::Manager::state);
-  const auto hides_a_port = [](const evidence::Silence& silence) {
-    using enum evidence::Silence::Subject;
+  const std::vector<model::Manager>& managers = *subnet.managers;
+  const auto masters = std::ranges::count(managers, "master", &model::Manager::state);
+  const auto hides_a_port = [](const model::UnansweredQuery& silence) {
+    using enum model::UnansweredQuery::Subject;
     return silence.subject == neighbour || silence.subject == details;
   };
-  const bool could_be_hidden = std::ranges::any_of(exam.fabric.silences, hides_a_port) ||
-                               std::ranges::count(managers, "discovering", &evidence::Manager::state) > 0;
+  const bool could_be_hidden = std::ranges::any_of(exam.fabric.unanswered, hides_a_port) ||
+                               std::ranges::count(managers, "discovering", &model::Manager::state) > 0;
   if (masters == 1) return nullptr;
   if (masters == 0 && could_be_hidden) {
     exam.coverage.doubts.push_back("no master subnet manager was found on " + subnet.source +
                                    "; it may be starting, or among the nodes that did not answer");
     return nullptr;
   }
-  const bool mute = std::ranges::count(managers, "", &evidence::Manager::state) > 0;
+  const bool mute = std::ranges::count(managers, "", &model::Manager::state) > 0;
   Finding& finding = exam.add(Kind::subnet_manager, Severity::critical, Certainty::confirmed,
                               (masters == 0 ? "none/" : "several/") + subject);
-  for (const evidence::Manager& manager : managers) {
+  for (const model::Manager& manager : managers) {
     exam.blame_port(finding, manager.port);
     exam.observe(finding, manager.port,
                  manager.state.empty()
@@ -92,20 +92,20 @@ Finding* judge_managers(Examination& exam, const evidence::Subnet& subnet, const
   return &finding;
 }
 
-bool is_at_work(const evidence::Manager& manager) {
+bool is_at_work(const model::Manager& manager) {
   return manager.state == "master" || manager.state == "standby";
 }
 
 /// The managers that `former` had on the subnet that `index` is in the fabric.
-std::vector<evidence::Manager> former_managers(const Examination& exam, const evidence::Fabric& former,
-                                               std::size_t index) {
+std::vector<model::Manager> former_managers(const Examination& exam, const model::Fabric& former,
+                                            std::size_t index) {
   for (const PortRef was : former.cables()) {
     const auto node = exam.fabric.find(former.nodes[was.node].guid);
     if (!node || !exam.fabric.has({*node, was.number})) continue;
-    const evidence::Port& port = exam.fabric[{*node, was.number}];
+    const model::Port& port = exam.fabric[{*node, was.number}];
     if (!port.peer || port.subnet != index) continue;
-    std::vector<evidence::Manager> managers =
-        former.subnets[former[was].subnet].managers.value_or(std::vector<evidence::Manager>());
+    std::vector<model::Manager> managers =
+        former.subnets[former[was].subnet].managers.value_or(std::vector<model::Manager>());
     std::erase_if(managers, std::not_fn(is_at_work));
     return managers;
   }
@@ -113,25 +113,25 @@ std::vector<evidence::Manager> former_managers(const Examination& exam, const ev
 }
 
 /// Null unless the subnet has fewer managers than it had in `former`. One that moved is not lost.
-Finding* judge_lost_managers(Examination& exam, const evidence::Fabric& former, std::size_t index) {
-  const evidence::Subnet& subnet = exam.fabric.subnets[index];
-  std::set<evidence::PortId> running;
-  for (const evidence::Manager& manager : subnet.managers.value_or(std::vector<evidence::Manager>())) {
+Finding* judge_lost_managers(Examination& exam, const model::Fabric& former, std::size_t index) {
+  const model::Subnet& subnet = exam.fabric.subnets[index];
+  std::set<model::PortId> running;
+  for (const model::Manager& manager : subnet.managers.value_or(std::vector<model::Manager>())) {
     if (is_at_work(manager) || manager.state == "discovering") running.insert(exam.id(manager.port));
   }
-  std::vector<evidence::Manager> lost = former_managers(exam, former, index);
+  std::vector<model::Manager> lost = former_managers(exam, former, index);
   if (running.empty() || lost.size() <= running.size()) return nullptr;
-  std::erase_if(lost, [&](const evidence::Manager& manager) {
+  std::erase_if(lost, [&](const model::Manager& manager) {
     return running.contains({former.nodes[manager.port.node].guid, manager.port.number});
   });
   if (lost.empty()) return nullptr;
   std::ranges::sort(lost, {},
-                    [&](const evidence::Manager& manager) { return former.nodes[manager.port.node].guid; });
+                    [&](const model::Manager& manager) { return former.nodes[manager.port.node].guid; });
   Finding& finding = exam.add(Kind::subnet_manager, Severity::warning, Certainty::likely,
                               "lost/" + former.nodes[lost.front().port.node].guid.text());
   std::vector<std::string> names;
-  for (const evidence::Manager& manager : lost) {
-    const evidence::NamedPort& port = finding.ports.emplace_back(named_port(former, manager.port));
+  for (const model::Manager& manager : lost) {
+    const model::NamedPort& port = finding.ports.emplace_back(named_port(former, manager.port));
     if (port.host) finding.hosts.push_back(*port.host);
     names.push_back(port.text());
     finding.evidence.push_back(
@@ -147,7 +147,7 @@ Finding* judge_lost_managers(Examination& exam, const evidence::Fabric& former, 
 
 Finding* find_lost_managers(Examination& exam, std::size_t index) {
   Finding* finding = exam.baseline ? judge_lost_managers(exam, exam.baseline->fabric, index) : nullptr;
-  for (const evidence::History& history : exam.past.histories()) {
+  for (const model::History& history : exam.past.histories()) {
     if (finding == nullptr && history.with_more_managers)
       finding = judge_lost_managers(exam, *history.with_more_managers, index);
   }
@@ -157,16 +157,16 @@ Finding* find_lost_managers(Examination& exam, std::size_t index) {
 /// Of the last day, or of the range. `cause` is null unless a finding about the managers takes it as
 /// evidence.
 void note_new_masters(Examination& exam, Finding* cause) {
-  for (const evidence::History& history : exam.past.histories()) {
+  for (const model::History& history : exam.past.histories()) {
     const Time start = history.is_chosen_range ? history.first : history.last - 24h;
-    for (const evidence::Event& event : std::views::reverse(history.events)) {
-      if (event.kind != evidence::change::kManager || event.port || event.at < start) continue;
+    for (const model::Event& event : std::views::reverse(history.events)) {
+      if (event.kind != model::change::kManager || event.port || event.at < start) continue;
       if (cause == nullptr) {
         cause = &exam.add(Kind::subnet_manager, Severity::info, Certainty::confirmed, "changed");
         cause->summary = "The master subnet manager changed or was restarted";
         cause->action = "Unless that was planned, read the managers' logs.";
       }
-      if (cause->evidence.size() < kMostObservations)
+      if (cause->evidence.size() < kMaxObservations)
         cause->evidence.push_back({history.source, fmt::format("at {}: {}", readable(event.at), event.text)});
     }
   }
@@ -175,13 +175,13 @@ void note_new_masters(Examination& exam, Finding* cause) {
 }  // namespace
 
 void find_manager_faults(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   Finding* about_managers = nullptr;
   for (std::size_t index = 0; index < fabric.subnets.size(); ++index) {
-    const evidence::Subnet& subnet = fabric.subnets[index];
+    const model::Subnet& subnet = fabric.subnets[index];
     const auto member =
-        std::ranges::find(exam.sockets, index, [&](PortRef socket) { return fabric[socket].subnet; });
-    if (member == exam.sockets.end()) continue;
+        std::ranges::find(exam.link_ends, index, [&](PortRef socket) { return fabric[socket].subnet; });
+    if (member == exam.link_ends.end()) continue;
     const std::string subject = fabric.nodes[member->node].guid.text();
     Finding* finding = judge_managers(exam, subnet, subject);
     Finding* loss = finding != nullptr ? finding : find_lost_managers(exam, index);

@@ -1,5 +1,5 @@
 // Hosts with fewer links than their like, where no baseline says what they should have.
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -9,7 +9,7 @@ namespace {
 using HostLinks = std::map<std::string, std::vector<PortRef>>;
 
 /// "gpu07" is of the family "gpu".
-std::map<std::string, HostLinks> families_of_hosts(const evidence::Fabric& fabric) {
+std::map<std::string, HostLinks> families_of_hosts(const model::Fabric& fabric) {
   std::map<std::string, HostLinks> families;
   for (const PortRef port : fabric.ports()) {
     const auto& host = fabric.nodes[port.node].host;
@@ -33,10 +33,10 @@ std::pair<std::size_t, std::size_t> usual_links_and_hosts(const HostLinks& hosts
 }  // namespace
 
 void find_missing_rails(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   // A topology file may hold only some rails, and does not show which hosts were starting.
   if (fabric.latest.empty()) return;
-  const auto is_own_past = [](const evidence::History& history) { return !history.has_given_baseline; };
+  const auto is_own_past = [](const model::History& history) { return !history.has_given_baseline; };
   if (exam.baseline && std::ranges::none_of(exam.past.histories(), is_own_past)) return;
   std::set<std::string> explained;
   for (const Finding& finding : exam.findings) {
@@ -61,8 +61,8 @@ void find_missing_rails(Examination& exam) {
   }
   if (finding == nullptr) return;
   // The missing ones may be among the adapters whose host is not known.
-  const auto nameless = std::ranges::count_if(fabric.nodes, [](const evidence::Node& node) {
-    return node.type == evidence::NodeType::adapter && !node.host;
+  const auto nameless = std::ranges::count_if(fabric.nodes, [](const model::Node& node) {
+    return node.type == model::NodeType::adapter && !node.host;
   });
   if (static_cast<std::size_t>(nameless) >= missing) finding->severity = Severity::info;
   finding->id += '/' + fingerprint(finding->hosts);

@@ -8,7 +8,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::LinkHealth;
+using model::LinkHealth;
 
 /// By the manager's default weights, the first quality whose integrity score is over its threshold.
 constexpr unsigned kWorryingQuality = 3;
@@ -102,7 +102,7 @@ constexpr auto kScoreMeanings = std::to_array<ScoreMeaning>({
 }  // namespace
 
 void find_quarantined_nodes(Examination& exam) {
-  for (const evidence::Quarantine& held : exam.fabric.quarantined) {
+  for (const model::Quarantine& held : exam.fabric.quarantined) {
     Finding& finding =
         exam.add(Kind::quarantined, Severity::critical, Certainty::confirmed, exam.key(held.behind));
     // What the node says of itself may be false, so it is no host name.
@@ -157,7 +157,7 @@ void find_high_scores(Examination& exam) {
 }
 
 void add_link_history(Examination& exam) {
-  for (const evidence::Subnet& subnet : exam.fabric.subnets) {
+  for (const model::Subnet& subnet : exam.fabric.subnets) {
     if (!subnet.history_cut_at) continue;
     exam.coverage.skipped.push_back(
         {"history",
@@ -175,7 +175,7 @@ void add_link_history(Examination& exam) {
       begins(*health.errors_since);
     }
     if (health.falls.empty()) continue;
-    const LinkHealth::Fall& last = health.falls.back();
+    const LinkHealth::LinkDownEvent& last = health.falls.back();
     if (finding->kind == Kind::link_missing || finding->kind == Kind::link_flapping) begins(last.at);
     exam.observe(*finding, port,
                  fmt::format("{} last went down at {}: {}", exam.name(port), readable(last.at), last.reason),

@@ -7,7 +7,7 @@ namespace {
 
 std::size_t count_cables(const Peers::ByRate& by_rate) {
   std::size_t count = 0;
-  for (const auto& [rate, sockets] : by_rate) count += sockets.size();
+  for (const auto& [rate, link_ends] : by_rate) count += link_ends.size();
   return count;
 }
 
@@ -16,13 +16,13 @@ std::size_t count_cables(const Peers::ByRate& by_rate) {
 Peers::Peers(const Examination& exam, const std::vector<PortRef>& cables)
     : exam_(exam), fabric_(exam.fabric) {
   for (const PortRef socket : cables) {
-    const evidence::LinkRate& rate = fabric_.rate_of(socket);
+    const model::LinkRate& rate = fabric_.rate_of(socket);
     by_tier_[tier_of(socket)][rate].push_back(socket);
     if (const auto family = family_of(socket)) by_family_[*family][rate].push_back(socket);
     for (const PortRef end : exam.ends(socket)) {
       const auto model = model_of(end.node);
       if (!model) continue;
-      evidence::LinkRate& best = best_.try_emplace(*model, rate).first->second;
+      model::LinkRate& best = best_.try_emplace(*model, rate).first->second;
       if (best.slower_than(rate)) best = rate;
     }
   }
@@ -35,7 +35,7 @@ Peers::Peers(const Examination& exam, const std::vector<PortRef>& cables)
   }
 }
 
-const Peers::ByRate::value_type* Peers::usual_above(const ByRate& cables, const evidence::LinkRate& rate) {
+const Peers::ByRate::value_type* Peers::usual_above(const ByRate& cables, const model::LinkRate& rate) {
   const ByRate::value_type* usual = nullptr;
   for (const auto& other : cables) {
     if (rate.slower_than(other.first) && (usual == nullptr || other.second.size() >= usual->second.size()))
@@ -49,7 +49,7 @@ std::optional<Peers::Likeness> Peers::likeness_of(PortRef socket) const {
   if (!family) return std::nullopt;
   const ByRate& like =
       named_by_pattern_.contains(family->first) ? by_family_.at(*family) : by_tier_.at(family->first);
-  const evidence::LinkRate& rate = fabric_.rate_of(socket);
+  const model::LinkRate& rate = fabric_.rate_of(socket);
   Likeness likeness{.same_rate = like.at(rate).size() - 1};
   if (const auto* usual = usual_above(like, rate)) {
     likeness.faster = usual->second.size();
@@ -59,7 +59,7 @@ std::optional<Peers::Likeness> Peers::likeness_of(PortRef socket) const {
 }
 
 bool Peers::is_half_of_split_cable(PortRef socket) const {
-  const evidence::LinkRate& rate = fabric_.rate_of(socket);
+  const model::LinkRate& rate = fabric_.rate_of(socket);
   return rate.lanes == 2 && std::ranges::any_of(exam_.ends(socket), [&](PortRef end) {
            const PortRef other{end.node, end.number % 2 == 1 ? end.number + 1 : end.number - 1};
            return fabric_.nodes[end.node].is_switch() && fabric_.has(other) && fabric_[other].peer &&
@@ -69,7 +69,7 @@ bool Peers::is_half_of_split_cable(PortRef socket) const {
 
 /// "node07 mlx5_2" is of the family "node mlx5_2".
 std::optional<Peers::Family> Peers::family_of(PortRef socket) const {
-  const evidence::Node& node = fabric_.nodes[fabric_[socket].peer.value_or(socket).node];
+  const model::Node& node = fabric_.nodes[fabric_[socket].peer.value_or(socket).node];
   if (node.is_switch()) return std::nullopt;
   std::string host = node.host.value_or("");
   const std::size_t host_end = node.host ? node.description.find(' ') : 0;
@@ -85,18 +85,18 @@ bool Peers::has_older_end(PortRef socket) const {
 }
 
 bool Peers::is_like_its_switch(PortRef socket) const {
-  constexpr unsigned kLeastCables = 3;
+  constexpr unsigned kMinCables = 3;
   return std::ranges::any_of(exam_.ends(socket), [&](PortRef end) {
     unsigned alike = 0;
     for (PortRef port{end.node, 1}; fabric_.has(port); ++port.number) {
       const auto& peer = fabric_[port].peer;
       if (!peer || tier_of(port) != tier_of(socket) ||
-          fabric_.nodes[peer->node].type == evidence::NodeType::aggregation)
+          fabric_.nodes[peer->node].type == model::NodeType::aggregation)
         continue;
       if (fabric_.rate_of(socket).slower_than(fabric_.rate_of(port))) return false;
       ++alike;
     }
-    return alike >= kLeastCables;
+    return alike >= kMinCables;
   });
 }
 
@@ -107,7 +107,7 @@ Peers::Tier Peers::tier_of(PortRef socket) const {
 
 /// Without a device id, a switch is a model of its own, and nothing is known of an adapter.
 std::optional<Peers::Model> Peers::model_of(NodeIndex index) const {
-  const evidence::Node& node = fabric_.nodes[index];
+  const model::Node& node = fabric_.nodes[index];
   if (node.device_id != 0) return Model(node.vendor_id, node.device_id);
   return node.is_switch() ? std::optional(Model(UINT32_MAX, index)) : std::nullopt;
 }

@@ -10,11 +10,11 @@ namespace fabscope::diagnose {
 class Peers {
  public:
   struct Slower {
-    bool operator()(const evidence::LinkRate& one, const evidence::LinkRate& other) const {
+    bool operator()(const model::LinkRate& one, const model::LinkRate& other) const {
       return one.slower_than(other) || (!other.slower_than(one) && one.lanes < other.lanes);
     }
   };
-  using ByRate = std::map<evidence::LinkRate, std::vector<PortRef>, Slower>;
+  using ByRate = std::map<model::LinkRate, std::vector<PortRef>, Slower>;
   /// The subnet, since rails may differ, and the tiers of the two ends.
   using Tier = std::pair<unsigned, std::pair<unsigned, unsigned>>;
 
@@ -23,7 +23,7 @@ class Peers {
   struct Likeness {
     std::size_t same_rate = 0;  ///< not counting itself
     std::size_t faster = 0;     ///< at `usual_faster`
-    evidence::LinkRate usual_faster;
+    model::LinkRate usual_faster;
   };
 
   /// The rate of each of `cables` is known.
@@ -40,7 +40,7 @@ class Peers {
   [[nodiscard]] bool is_half_of_split_cable(PortRef socket) const;
 
   /// The commonest of the rates above `rate`. Null if there is none.
-  static const ByRate::value_type* usual_above(const ByRate& cables, const evidence::LinkRate& rate);
+  static const ByRate::value_type* usual_above(const ByRate& cables, const model::LinkRate& rate);
 
  private:
   using Model = std::pair<std::uint32_t, std::uint32_t>;
@@ -52,9 +52,9 @@ class Peers {
   [[nodiscard]] std::optional<Model> model_of(NodeIndex index) const;
 
   const Examination& exam_;
-  const evidence::Fabric& fabric_;
+  const model::Fabric& fabric_;
   std::map<Tier, ByRate> by_tier_;
-  std::map<Model, evidence::LinkRate> best_;
+  std::map<Model, model::LinkRate> best_;
   std::map<Family, ByRate> by_family_;
   /// Those in which most adapters have a like.
   std::set<Tier> named_by_pattern_;

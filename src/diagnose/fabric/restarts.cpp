@@ -1,6 +1,6 @@
 // Hosts and switches that restarted. That is an event and no fault, unless it struck the job that is asked
 // about, or happens again and again.
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {

@@ -32,8 +32,8 @@ std::vector<std::uint64_t> vantage_points(const Examination& exam) {
 void weigh_uplinks(const Examination& exam, NodeIndex node, const std::vector<std::uint64_t>& signatures,
                    std::vector<Imbalance>& found) {
   // Below this, the excess is only the remainder of an uneven division.
-  constexpr double kLeastExcess = 4;
-  const evidence::Fabric& fabric = exam.fabric;
+  constexpr double kMinExcess = 4;
+  const model::Fabric& fabric = exam.fabric;
   std::map<std::pair<std::uint64_t, std::string>, std::vector<PortRef>> alike;
   for (PortRef port{node, 1}; fabric.has(port); ++port.number) {
     const auto& peer = fabric[port].peer;
@@ -46,7 +46,7 @@ void weigh_uplinks(const Examination& exam, NodeIndex node, const std::vector<st
     for (const PortRef port : ports) total += load(port);
     const PortRef busiest = std::ranges::max(ports, {}, load);
     const double fair = total / static_cast<double>(ports.size());
-    if (load(busiest) >= exam.thresholds.route_imbalance * fair && load(busiest) >= fair + kLeastExcess)
+    if (load(busiest) >= exam.thresholds.route_imbalance * fair && load(busiest) >= fair + kMinExcess)
       found.push_back({busiest, load(busiest), fair, ports.size()});
   }
 }
@@ -54,7 +54,7 @@ void weigh_uplinks(const Examination& exam, NodeIndex node, const std::vector<st
 }  // namespace
 
 void find_route_imbalance(Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   if (!fabric.has_routes()) return;
   const std::vector<std::uint64_t> signatures = vantage_points(exam);
   std::vector<Imbalance> found;

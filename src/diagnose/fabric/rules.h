@@ -42,8 +42,8 @@ inline constexpr std::array kFabricRules{
 };
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
-std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evidence::Fabric* baseline,
-                                     const evidence::Policy& policy, evidence::Coverage& coverage,
+std::vector<Finding> fabric_findings(const model::Fabric& fabric, const model::Fabric* baseline,
+                                     const model::Policy& policy, model::Coverage& coverage,
                                      const Past& past = Past({}), std::span<const std::string> job = {});
 
 /// A further sentence for the action of a finding about the cable in `port`, with a blank before it, or
@@ -51,7 +51,7 @@ std::vector<Finding> fabric_findings(const evidence::Fabric& fabric, const evide
 std::string advice_until_repair(const Examination& exam, PortRef port);
 
 /// Whether `port` has a link, and yet nothing is known of its far end.
-inline bool leads_to_silence(const evidence::Fabric& fabric, PortRef port) {
+inline bool leads_to_silence(const model::Fabric& fabric, PortRef port) {
   return fabric.has(port) && fabric[port].has_link() && !fabric[port].peer;
 }
 

@@ -21,16 +21,16 @@ std::string reset_command(const Examination& exam, const BlindPort& blind) {
   return fmt::format("perfquery -R {} {} {:#x}", lid.value, blind.port.number, blind.mask);
 }
 
-bool faces_a_host(const evidence::Fabric& fabric, PortRef port) {
+bool faces_a_host(const model::Fabric& fabric, PortRef port) {
   const auto& peer = fabric[port].peer;
   return fabric.nodes[port.node].is_switch() && peer &&
-         fabric.nodes[peer->node].type == evidence::NodeType::adapter;
+         fabric.nodes[peer->node].type == model::NodeType::adapter;
 }
 
 /// Where hosts are switched off whenever they are idle, their switch ports all fill their counts of
 /// link-downs. Elsewhere a full one is of a link that flaps. An adapter's own count starts again with its
 /// host.
-bool do_hosts_restart_often(const evidence::Fabric& fabric) {
+bool do_hosts_restart_often(const model::Fabric& fabric) {
   constexpr std::uint64_t kManyRestarts = 64;
   std::size_t ports = 0;
   std::size_t often_down = 0;
@@ -42,10 +42,10 @@ bool do_hosts_restart_often(const evidence::Fabric& fabric) {
   return often_down > 1 && 2 * often_down > ports;
 }
 
-BlindPort blindness_of(const evidence::Fabric& fabric, PortRef port, bool hosts_restart_often) {
+BlindPort blindness_of(const model::Fabric& fabric, PortRef port, bool hosts_restart_often) {
   BlindPort blind{port};
   if (!fabric[port].has_link()) return blind;
-  for (const evidence::CounterInfo& info : evidence::kCounters) {
+  for (const model::CounterInfo& info : model::kCounters) {
     // A sound link at 400 Gb/s corrects 2^32 blocks within weeks, and no rule goes by them.
     if (info.counter == Counter::fec_corrected || !fabric.latest.at(port).is_saturated(info.counter))
       continue;
@@ -60,7 +60,7 @@ BlindPort blindness_of(const evidence::Fabric& fabric, PortRef port, bool hosts_
 
 void note_refused_values(const Examination& exam) {
   std::vector<std::string> refused;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     for (const PortRef port : exam.ends(socket)) {
       for (const Counter counter : exam.fabric[port].refused_counters)
         refused.push_back(fmt::format("{} of {}", info_of(counter).title, exam.name(port)));
@@ -79,7 +79,7 @@ void find_saturated_counters(Examination& exam) {
   note_refused_values(exam);
   const bool hosts_restart_often = do_hosts_restart_often(exam.fabric);
   std::vector<BlindPort> found;
-  for (const PortRef socket : exam.sockets) {
+  for (const PortRef socket : exam.link_ends) {
     for (const PortRef port : exam.ends(socket)) {
       BlindPort blind = blindness_of(exam.fabric, port, hosts_restart_often);
       if (!blind.titles.empty()) found.push_back(std::move(blind));

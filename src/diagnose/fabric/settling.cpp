@@ -43,7 +43,7 @@ std::set<std::string> hosts_between_states(const Examination& exam) {
   constexpr Duration kTimeToUnload = 30s;
   std::set<std::string> hosts;
   if (!exam.baseline) return hosts;
-  const evidence::Fabric& before = exam.baseline->fabric;
+  const model::Fabric& before = exam.baseline->fabric;
   std::map<std::string, unsigned> links_just_lost;
   for (const PortRef port : exam.fabric.ports()) {
     const Duration unchanged = time_unchanged(exam, port);
@@ -63,9 +63,9 @@ std::set<std::string> hosts_between_states(const Examination& exam) {
 
 void doubt_unsettled_findings(Examination& exam) {
   if (exam.past.is_of_range()) return;
-  std::set<evidence::PortId> unsettled;
-  std::set<evidence::PortId> awaited;
-  std::set<evidence::PortId> in_firmware;
+  std::set<model::PortId> unsettled;
+  std::set<model::PortId> awaited;
+  std::set<model::PortId> in_firmware;
   for (const PortRef port : exam.fabric.ports()) {
     if (time_unchanged(exam, port) < kTimeToSettle)
       unsettled.insert({exam.id(port), exam.id(exam.fabric.addressed(port))});
@@ -75,9 +75,9 @@ void doubt_unsettled_findings(Examination& exam) {
   if (unsettled.empty() && in_firmware.empty()) return;
   const std::set<std::string> hosts = hosts_between_states(exam);
   const auto may_pass = [&](const Finding& finding) {
-    const auto is_at_any = [&](const std::set<evidence::PortId>& ports) {
+    const auto is_at_any = [&](const std::set<model::PortId>& ports) {
       return std::ranges::any_of(ports_blamed(finding),
-                                 [&](const evidence::PortId& port) { return ports.contains(port); });
+                                 [&](const model::PortId& port) { return ports.contains(port); });
     };
     if (finding.kind == Kind::link_missing)
       return is_at_any(awaited) || (finding.hosts.size() == 1 && hosts.contains(finding.hosts.front()));

@@ -9,29 +9,29 @@
 namespace fabscope::diagnose {
 namespace {
 
-using Subject = evidence::Silence::Subject;
+using Subject = model::UnansweredQuery::Subject;
 
-std::vector<evidence::Silence> in_stable_order(const evidence::Fabric& fabric) {
-  std::vector<evidence::Silence> silences = fabric.silences;
-  std::ranges::sort(silences, {}, [&](const evidence::Silence& silence) {
+std::vector<model::UnansweredQuery> in_stable_order(const model::Fabric& fabric) {
+  std::vector<model::UnansweredQuery> unanswered = fabric.unanswered;
+  std::ranges::sort(unanswered, {}, [&](const model::UnansweredQuery& silence) {
     return std::tuple(fabric.nodes[silence.port.node].guid, silence.port, silence.subject);
   });
-  return silences;
+  return unanswered;
 }
 
 /// The finding that already explains the node's own cable, or one that its counters would have had to cross.
-Finding* cause_of_silence(const Examination& exam, const evidence::Silence& silence) {
-  const evidence::Fabric& fabric = exam.fabric;
+Finding* cause_of_silence(const Examination& exam, const model::UnansweredQuery& silence) {
+  const model::Fabric& fabric = exam.fabric;
   if (Finding* own = exam.cause_at(silence.port)) return own;
   const auto& origin = fabric.subnets[fabric[silence.port].subnet].origin;
   if (!origin || silence.subject != Subject::counters) return nullptr;
-  for (const evidence::Route& route :
+  for (const model::Route& route :
        {topology::trace(fabric, *origin, silence.port), topology::trace(fabric, silence.port, *origin)}) {
     std::vector<PortRef> exits = route.exits;
     const NodeIndex last =
         exits.empty() ? route.from.node : fabric[exits.back()].peer.value_or(route.from).node;
     const PortRef dead_end{last, fabric.nodes[last].route_to(fabric.lid_of(route.to))};
-    if (route.end != evidence::Route::End::arrived && fabric.has(dead_end)) exits.push_back(dead_end);
+    if (route.end != model::Route::End::arrived && fabric.has(dead_end)) exits.push_back(dead_end);
     for (const PortRef exit : exits) {
       Finding* cause = exam.cause_at(exit);
       if (cause != nullptr && cause->kind != Kind::link_degraded && cause->kind != Kind::congestion)
@@ -41,15 +41,15 @@ Finding* cause_of_silence(const Examination& exam, const evidence::Silence& sile
   return nullptr;
 }
 
-bool may_be_barred_by_partition(const evidence::Fabric& fabric, const evidence::Silence& silence) {
+bool may_be_barred_by_partition(const model::Fabric& fabric, const model::UnansweredQuery& silence) {
   return silence.subject == Subject::counters &&
          fabric.subnets[fabric[silence.port].subnet].is_asked_by_limited_member;
 }
 
 void note_limited_membership(const Examination& exam) {
-  const evidence::Fabric& fabric = exam.fabric;
+  const model::Fabric& fabric = exam.fabric;
   std::map<std::size_t, std::uint64_t> barred;
-  for (const evidence::Silence& silence : fabric.silences) {
+  for (const model::UnansweredQuery& silence : fabric.unanswered) {
     if (may_be_barred_by_partition(fabric, silence)) ++barred[fabric[silence.port].subnet];
   }
   for (const auto& [subnet, count] : barred) {
@@ -63,17 +63,17 @@ void note_limited_membership(const Examination& exam) {
 }  // namespace
 
 void find_silent_neighbours(Examination& exam) {
-  std::vector<evidence::Silence> silences = in_stable_order(exam.fabric);
-  std::erase_if(silences, [&](const evidence::Silence& silence) {
+  std::vector<model::UnansweredQuery> unanswered = in_stable_order(exam.fabric);
+  std::erase_if(unanswered, [&](const model::UnansweredQuery& silence) {
     return silence.subject != Subject::neighbour || exam.cause_at(silence.port) != nullptr;
   });
-  if (silences.empty()) return;
+  if (unanswered.empty()) return;
 
   // One hung switch and several hung devices look alike from outside.
   Finding& finding =
-      exam.add(Kind::no_response, Severity::warning, Certainty::one_of, exam.key(silences.front().port));
+      exam.add(Kind::no_response, Severity::warning, Certainty::one_of, exam.key(unanswered.front().port));
   std::vector<std::string> names;
-  for (const evidence::Silence& silence : silences) {
+  for (const model::UnansweredQuery& silence : unanswered) {
     names.push_back(exam.name(silence.port));
     exam.blame_cable(finding, silence.port);
     exam.explain(finding, silence.port);
@@ -94,12 +94,12 @@ void find_silent_neighbours(Examination& exam) {
 }
 
 void find_silent_nodes(Examination& exam) {
-  constexpr std::size_t kMostHungAtOnce = 10;
+  constexpr std::size_t kMaxHungAtOnce = 10;
   note_limited_membership(exam);
   Finding* finding = nullptr;
   std::vector<std::string> names;
   std::optional<PortRef> last;
-  for (const evidence::Silence& silence : in_stable_order(exam.fabric)) {
+  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
     if (silence.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, silence)) continue;
     const std::string text =
         fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason);
@@ -122,7 +122,7 @@ void find_silent_nodes(Examination& exam) {
   finding->action =
       "Run the check again, with a longer --timeout if the fabric is busy. A node that stays silent has a "
       "hung driver or firmware, or a lossy link on the way to it.";
-  if (std::set(finding->hosts.begin(), finding->hosts.end()).size() <= kMostHungAtOnce) return;
+  if (std::set(finding->hosts.begin(), finding->hosts.end()).size() <= kMaxHungAtOnce) return;
   finding->certainty = Certainty::one_of;
   finding->may_lie_elsewhere = true;
   finding->action =

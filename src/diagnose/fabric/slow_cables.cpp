@@ -7,7 +7,7 @@ namespace fabscope::diagnose {
 namespace {
 
 void observe_rate(const Examination& exam, Finding& finding, PortRef socket, const SlowCables& slow) {
-  const evidence::LinkRate& rate = exam.fabric.rate_of(socket);
+  const model::LinkRate& rate = exam.fabric.rate_of(socket);
   std::string text =
       fmt::format("{} is {}; {} {}", exam.name(socket), rate.text(), slow.measure, slow.due.text());
   for (const PortRef end : capped_ends(exam, socket))
@@ -20,12 +20,12 @@ void observe_rate(const Examination& exam, Finding& finding, PortRef socket, con
 bool is_at_its_cap(const Examination& exam, PortRef socket) {
   return std::ranges::any_of(capped_ends(exam, socket), [&](PortRef end) {
     return !exam.fabric.rate_of(socket).slower_than(
-        exam.fabric[end].enabled.best().value_or(evidence::LinkRate{}));
+        exam.fabric[end].enabled.best().value_or(model::LinkRate{}));
   });
 }
 
 std::string advice_for(const Examination& exam, PortRef socket, const SlowCables& slow) {
-  const evidence::LinkRate& rate = exam.fabric.rate_of(socket);
+  const model::LinkRate& rate = exam.fabric.rate_of(socket);
   if (is_at_its_cap(exam, socket))
     return "A port's settings allow no more. Enable its full width and speed, or save a new baseline.";
   // A plan's "100G" says nothing of the lanes, but a single one is seldom meant.
@@ -63,7 +63,7 @@ void warn_of_one(Examination& exam, PortRef socket, const SlowCables& slow) {
 }
 
 Finding& add_group(Examination& exam, const SlowCables& slow, Severity severity, std::string_view where) {
-  const evidence::LinkRate& rate = exam.fabric.rate_of(slow.cables.front());
+  const model::LinkRate& rate = exam.fabric.rate_of(slow.cables.front());
   Finding& finding = exam.add(Kind::link_degraded, severity, slow.certainty,
                               fmt::format("{}/{}", rate.text(), exam.key(slow.cables.front())));
   finding.summary =
@@ -81,7 +81,7 @@ Finding& add_group(Examination& exam, const SlowCables& slow, Severity severity,
 std::vector<PortRef> capped_ends(const Examination& exam, PortRef socket) {
   std::vector<PortRef> ends = exam.ends(socket);
   std::erase_if(ends, [&](PortRef end) {
-    const evidence::Port& port = exam.fabric[end];
+    const model::Port& port = exam.fabric[end];
     return !has_credible_rates(port) || port.enabled.best() == port.supported.best();
   });
   return ends;
@@ -109,7 +109,7 @@ void warn_of_slow_group(Examination& exam, const SlowCables& slow, std::string_v
 
 void warn_of_slow_cables(Examination& exam, const Peers& peers, const SlowCables& slow) {
   if (slow.cables.empty()) return;
-  if (slow.cables.size() > kMostSingledOut) return warn_of_slow_group(exam, slow);
+  if (slow.cables.size() > kMaxSingledOut) return warn_of_slow_group(exam, slow);
   for (const PortRef end : exam.ends(slow.cables.front())) {
     const auto is_on_it = [&](PortRef socket) {
       return std::ranges::count(exam.ends(socket), end.node, &PortRef::node) > 0 &&

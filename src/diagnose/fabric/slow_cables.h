@@ -6,12 +6,12 @@
 namespace fabscope::diagnose {
 
 /// More cables than this at one rate have one cause, and are not that many faults.
-inline constexpr std::size_t kMostSingledOut = 10;
+inline constexpr std::size_t kMaxSingledOut = 10;
 
 /// Cables that all run at one rate, below what is `due`.
 struct SlowCables {
   std::vector<PortRef> cables;
-  evidence::LinkRate due;
+  model::LinkRate due;
   /// `one_of` where they may have been built that way. No host is then drained.
   Certainty certainty = Certainty::confirmed;
   std::string measure;  ///< who says what is due: "the baseline has"
@@ -27,7 +27,7 @@ void note_slow_cables(Examination& exam, const SlowCables& slow, std::string act
 /// Whether the port says what it supports and has enabled, and can be believed. No real port has both 2X,
 /// which came with HDR, and 12X, which had gone by then. Every port of ibsim claims both, and gives a planted
 /// fault as a setting.
-inline bool has_credible_rates(const evidence::Port& port) {
+inline bool has_credible_rates(const model::Port& port) {
   return port.enabled.best() && port.supported.best() &&
          !(port.supported.has_width(2) && port.supported.has_width(12));
 }

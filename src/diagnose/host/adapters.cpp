@@ -6,12 +6,12 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::HostAdapter;
-using evidence::Kind;
-using evidence::Severity;
-using evidence::VerbsAccess;
+using model::Certainty;
+using model::Finding;
+using model::HostAdapter;
+using model::Kind;
+using model::Severity;
+using model::VerbsAccess;
 
 void report_unreadable(HostExamination& exam, const HostAdapter& adapter, bool is_the_only_fault) {
   std::string seen = adapter.ports.empty() ? "it lists no port" : "the state of its port cannot be read";
@@ -35,7 +35,7 @@ void find_unreadable_adapters(HostExamination& exam) {
     if (!adapter.is_physical()) continue;
     // With no state at all, it is more likely a saved tree that lacks those files.
     const bool lacks_state =
-        any_answers && std::ranges::all_of(adapter.ports, &std::string::empty, &evidence::HostPort::state);
+        any_answers && std::ranges::all_of(adapter.ports, &std::string::empty, &model::HostPort::state);
     if (adapter.ports.empty() || lacks_state)
       report_unreadable(exam, adapter, any_answers || adapters.size() == 1);
   }
@@ -44,10 +44,10 @@ void find_unreadable_adapters(HostExamination& exam) {
 /// The kernel gives each device the lowest free number, so a gap is one that was there. Bonds, virtual
 /// functions, containers and renaming leave gaps too, so this looks only at a host of nothing but rails.
 void find_gap_in_names(HostExamination& exam) {
-  constexpr std::size_t kFewestAdapters = 5;
+  constexpr std::size_t kMinAdapters = 5;
   const auto& adapters = exam.host.adapters;
-  if (adapters.size() < kFewestAdapters || exam.ports.size() != adapters.size() ||
-      !exam.host.chosen.empty() || !exam.host.lent_functions.empty() || !exam.policy.expected_ports.empty() ||
+  if (adapters.size() < kMinAdapters || exam.ports.size() != adapters.size() || !exam.host.chosen.empty() ||
+      !exam.host.lent_functions.empty() || !exam.policy.expected_ports.empty() ||
       !exam.vanished_ports().empty() ||
       exam.active_peers_of(exam.ports.front()).size() + 1 != adapters.size())
     return;

@@ -6,10 +6,10 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
 /// The largest RDMA MTU that fits an interface's, with the 88 bytes that the kernel allows for headers.
 unsigned rdma_mtu(unsigned interface_mtu) {
@@ -18,25 +18,25 @@ unsigned rdma_mtu(unsigned interface_mtu) {
 }
 
 /// False for iWARP, which keeps no such table, and for a port whose interface another namespace has.
-bool shows_its_gids(const evidence::HostPort& port) {
+bool shows_its_gids(const model::HostPort& port) {
   if (!port.gids) return false;
   if (port.gids->empty()) return !port.interface.empty();
-  return !std::ranges::all_of(*port.gids, &std::string::empty, &evidence::GidEntry::type);
+  return !std::ranges::all_of(*port.gids, &std::string::empty, &model::GidEntry::type);
 }
 
 /// Where virtual functions have the addresses, their card's own port has none by design.
-bool hands_out_functions(const evidence::Host& host, const evidence::HostAdapter& card) {
-  return std::ranges::any_of(host.adapters, [&](const evidence::HostAdapter& other) {
+bool hands_out_functions(const model::Host& host, const model::HostAdapter& card) {
+  return std::ranges::any_of(host.adapters, [&](const model::HostAdapter& other) {
     // A card with many functions spills over into the next slots of its bus.
     const auto bus = [](const std::string& address) { return address.substr(0, address.rfind(':')); };
-    return other.role == evidence::AdapterRole::virtual_function &&
+    return other.role == model::AdapterRole::virtual_function &&
            bus(other.pci_address) == bus(card.pci_address);
   });
 }
 
 void check_address(HostExamination& exam, const LocalPort& local) {
   constexpr Duration kTimeToSetUpNetwork = 5min;
-  const evidence::HostPort& port = *local.port;
+  const model::HostPort& port = *local.port;
   // The standby member of a bond gets none of the bond's addresses.
   if (!shows_its_gids(port) || port.has_address() || !port.master.empty()) return;
   const std::vector<const LocalPort*> peers = exam.active_peers_of(local);
@@ -45,7 +45,7 @@ void check_address(HostExamination& exam, const LocalPort& local) {
   const bool has_lost_it = local.earlier != nullptr && local.earlier->had_address;
   const bool is_odd = 2 * with > peers.size();
   if (!has_lost_it && !is_odd && hands_out_functions(exam.host, *local.adapter)) return;
-  const bool are_rails = peers.size() + 1 >= kFewestRails;
+  const bool are_rails = peers.size() + 1 >= kMinRails;
   const bool is_own_fault =
       has_lost_it || is_odd || local.expected_bits_per_second || (are_rails && with > 0);
   const bool is_only_port = exam.host.adapters.size() == 1 && exam.ports.size() == 1;
@@ -70,9 +70,9 @@ void check_address(HostExamination& exam, const LocalPort& local) {
 
 /// Of the entry that jobs choose: RoCE v2, with an IPv4 address, on the host's own interface. A container's
 /// entries come after those of all the others, wherever that is.
-std::optional<unsigned> roce_v2_index(const evidence::HostPort& port) {
+std::optional<unsigned> roce_v2_index(const model::HostPort& port) {
   if (!port.gids) return std::nullopt;
-  const auto found = std::ranges::find_if(*port.gids, [&](const evidence::GidEntry& gid) {
+  const auto found = std::ranges::find_if(*port.gids, [&](const model::GidEntry& gid) {
     return gid.type == "RoCE v2" && gid.address.is_ipv4() && gid.is_routable() &&
            gid.interface == port.physical_interface;
   });
@@ -107,7 +107,7 @@ void check_gid_index(HostExamination& exam, const LocalPort& local) {
 /// The members of a bond share its addresses, and so do ports under one interface and the planes of one card.
 void check_address_is_unique(HostExamination& exam, const LocalPort& local) {
   if (!local.port->gids || !local.port->master.empty()) return;
-  for (const evidence::GidEntry& gid : *local.port->gids) {
+  for (const model::GidEntry& gid : *local.port->gids) {
     const auto has_it_too = [&](const LocalPort& other) {
       const bool is_other_plane = other.adapter == local.adapter && local.adapter->ports.size() > 2;
       return !is_other_plane && other.port->is_active() && other.port->gids &&
@@ -128,10 +128,10 @@ void check_address_is_unique(HostExamination& exam, const LocalPort& local) {
 }
 
 void check_mtu(HostExamination& exam, const LocalPort& local) {
-  constexpr unsigned kLeastUseful = 1024;
+  constexpr unsigned kMinUseful = 1024;
   if (!local.port->interface_mtu || !local.is_in_use()) return;
   const unsigned interface_mtu = *local.port->interface_mtu;
-  unsigned due = kLeastUseful;
+  unsigned due = kMinUseful;
   std::size_t larger = 0;
   std::size_t as_small = 1;
   for (const LocalPort* peer : exam.active_peers_of(local)) {
@@ -145,14 +145,14 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
   const unsigned best =
       rdma_mtu(local.earlier == nullptr ? 0 : local.earlier->best_interface_mtu.value_or(0));
   if (rdma_mtu(interface_mtu) >= due) return;
-  const bool is_note = exam.is_further(local) && rdma_mtu(interface_mtu) >= std::max(best, kLeastUseful);
+  const bool is_note = exam.is_further(local) && rdma_mtu(interface_mtu) >= std::max(best, kMinUseful);
   Finding& finding = exam.add(
       Kind::host_config, is_note ? Severity::info : Severity::warning, Certainty::likely, local, "mtu",
       fmt::format("{} has an MTU of {}", local.port->interface, interface_mtu),
       {{"mtu_bytes", std::uint64_t{rdma_mtu(interface_mtu)}}, {"expected_mtu_bytes", std::uint64_t{due}}});
   finding.summary =
       fmt::format("{} has an RDMA MTU of {}, where {} {}", local.name(), rdma_mtu(interface_mtu),
-                  due > kLeastUseful ? "identical adapters have" : "plain Ethernet gives", due);
+                  due > kMinUseful ? "identical adapters have" : "plain Ethernet gives", due);
   finding.action = fmt::format(
       "Raise the MTU of {} to match its peers' and the switch's. Two ends that differ look like a hang.",
       local.port->interface);
@@ -173,11 +173,11 @@ void find_roce_faults(HostExamination& exam) {
 }
 
 void find_memory_limit(HostExamination& exam) {
-  constexpr std::uint64_t kLeastUseful = 1ULL << 30;
+  constexpr std::uint64_t kMinUseful = 1ULL << 30;
   const auto& memory = exam.host.locked_memory;
   if (!memory || exam.ports.empty()) return;
-  const std::uint64_t limit = memory->limit_bytes.value_or(kLeastUseful);
-  if (limit >= kLeastUseful) return;
+  const std::uint64_t limit = memory->limit_bytes.value_or(kMinUseful);
+  if (limit >= kMinUseful) return;
   const bool binds = memory->is_under_slurm || !memory->is_of_root;
   Finding& finding =
       exam.add(Kind::host_config, binds ? Severity::warning : Severity::info,

@@ -6,32 +6,30 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
-bool waits_for_manager(const evidence::HostPort& port) {
-  return port.state == "INIT" || port.state == "ARMED";
-}
+bool waits_for_manager(const model::HostPort& port) { return port.state == "INIT" || port.state == "ARMED"; }
 
-bool is_down(const evidence::HostPort& port) {
+bool is_down(const model::HostPort& port) {
   return !port.is_active() && !port.state.empty() && !waits_for_manager(port);
 }
 
 bool is_first_of_card(const LocalPort& local) {
   const std::string& address = local.adapter->pci_address;
-  return local.port->number <= 1 && (evidence::pci_slot(address) == address || address.ends_with(".0"));
+  return local.port->number <= 1 && (model::pci_slot(address) == address || address.ends_with(".0"));
 }
 
 /// It looks for a link, which a port that was switched off does not.
-bool is_seeking_link(const evidence::HostPort& port) {
+bool is_seeking_link(const model::HostPort& port) {
   // Every Ethernet port without a link says "Disabled".
   return port.is_ethernet() ? port.is_enabled.value_or(false) : port.physical_state != "Disabled";
 }
 
 /// Whoever names a port means to use it. A whole card may have a spare one.
-bool is_asked_about(const evidence::Host& host, const LocalPort& local) {
+bool is_asked_about(const model::Host& host, const LocalPort& local) {
   return !host.chosen.empty() &&
          (local.adapter->ports.size() == 1 || !host.is_chosen(local.adapter->name, UINT32_MAX));
 }
@@ -40,8 +38,8 @@ void find_vanished_ports(HostExamination& exam) {
   std::vector<std::string> gone;
   std::vector<std::string> details;
   bool is_certain = true;
-  const std::vector<const evidence::PortMemory*> vanished = exam.vanished_ports();
-  for (const evidence::PortMemory* port : vanished) {
+  const std::vector<const model::PortMemory*> vanished = exam.vanished_ports();
+  for (const model::PortMemory* port : vanished) {
     gone.push_back(port->name());
     // Another card may have the name by now.
     details.push_back(port->pci_address.empty()
@@ -57,8 +55,8 @@ void find_vanished_ports(HostExamination& exam) {
                               "an earlier run saw them in use: " + listed(details, details.size()));
   // The first format of the state file does not tell a virtual function from a card.
   finding.may_lie_elsewhere =
-      !is_certain && std::ranges::any_of(exam.host.adapters, &evidence::HostAdapter::is_virtual);
-  for (const evidence::PortMemory* port : vanished) {
+      !is_certain && std::ranges::any_of(exam.host.adapters, &model::HostAdapter::is_virtual);
+  for (const model::PortMemory* port : vanished) {
     finding.ports.push_back({port->device, port->device, port->guid, port->number, exam.host.name});
     finding.ports.back().is_adapter = true;
   }
@@ -104,16 +102,16 @@ Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
     return is_first_of_card(local) && !any_in_use ? Suspicion::nothing_is_up : Suspicion::spare;
   }
   if (local.port->is_ethernet()) {
-    if (peers < kFewestRails) return Suspicion::spare;
+    if (peers < kMinRails) return Suspicion::spare;
     return peers > down ? Suspicion::odd_one_out : Suspicion::undecided;
   }
   if (peers > down) return Suspicion::odd_one_out;
-  const bool is_only_fabric = !has_fabric && active <= kFewestRails && is_first_of_card(local);
+  const bool is_only_fabric = !has_fabric && active <= kMinRails && is_first_of_card(local);
   return peers > 0 || is_only_fabric ? Suspicion::undecided : Suspicion::spare;
 }
 
 std::string state_of(const LocalPort& local) {
-  const evidence::HostPort& port = *local.port;
+  const model::HostPort& port = *local.port;
   return fmt::format("{} is {}, physically {}{}", local.name(), port.state,
                      port.physical_state.empty() ? "unknown" : port.physical_state,
                      port.is_enabled == false ? ", and its network interface is set down" : "");
@@ -150,7 +148,7 @@ void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>
   Finding& finding =
       is_one ? report_down(exam, *spare.front(), Severity::info, Certainty::one_of)
              : exam.add(Kind::port_down, Severity::info, Certainty::one_of, "spare/" + fingerprint(names),
-                        "down: " + listed(names, kMostObservations));
+                        "down: " + listed(names, kMaxObservations));
   finding.summary =
       listed(names) +
       (is_one ? " is down and has carried nothing: it is spare, or its cable never came up"

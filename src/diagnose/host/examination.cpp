@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "diagnose/host/rules.h"
-#include "evidence/host_counters.h"
-#include "evidence/host_memory.h"
+#include "model/host_counters.h"
+#include "model/host_memory.h"
 
 namespace fabscope::diagnose {
 
-using evidence::Finding;
+using model::Finding;
 
 namespace {
 
@@ -29,14 +29,12 @@ std::vector<LocalPort> LocalPort::links() const {
 }
 
 bool LocalPort::owns(std::string_view counter) const {
-  const std::string_view plain = evidence::without_member(counter);
-  return member == nullptr ? counter == plain : counter == evidence::member_counter(member->interface, plain);
+  const std::string_view plain = model::without_member(counter);
+  return member == nullptr ? counter == plain : counter == model::member_counter(member->interface, plain);
 }
 
 bool LocalPort::is_like(const LocalPort& other) const {
-  const auto card = [](const evidence::HostAdapter& one) {
-    return std::tie(one.model, one.board, one.pci_id);
-  };
+  const auto card = [](const model::HostAdapter& one) { return std::tie(one.model, one.board, one.pci_id); };
   const bool is_known = !adapter->model.empty() || !adapter->board.empty() || !adapter->pci_id.empty();
   return is_known && port != other.port && card(*adapter) == card(*other.adapter) &&
          port->link_layer == other.port->link_layer;
@@ -44,7 +42,7 @@ bool LocalPort::is_like(const LocalPort& other) const {
 
 bool LocalPort::is_peer_of(const LocalPort& other) const {
   const auto function = [](const std::string& address) {
-    return address.substr(evidence::pci_slot(address).size());
+    return address.substr(model::pci_slot(address).size());
   };
   return is_like(other) && port->number == other.port->number &&
          function(adapter->pci_address) == function(other.adapter->pci_address);
@@ -52,8 +50,8 @@ bool LocalPort::is_peer_of(const LocalPort& other) const {
 
 bool LocalPort::is_in_use() const { return (earlier != nullptr && earlier->was_in_use) || shows_use(*port); }
 
-Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
-                              const std::string& subject, std::string text, evidence::Values values) {
+Finding& HostExamination::add(model::Kind kind, model::Severity severity, model::Certainty certainty,
+                              const std::string& subject, std::string text, model::Values values) {
   Finding& finding = findings.emplace_back(
       Finding{fmt::format("{}/{}/{}", name_of(kind), host.name.value_or("host"), subject), kind, severity,
               certainty});
@@ -62,9 +60,9 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
   return finding;
 }
 
-Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
+Finding& HostExamination::add(model::Kind kind, model::Severity severity, model::Certainty certainty,
                               const LocalPort& port, std::string_view topic, std::string text,
-                              evidence::Values values) {
+                              model::Values values) {
   values.insert(values.begin(), {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}});
   Finding& finding = add(kind, severity, certainty,
                          topic.empty() ? subject_of(port) : fmt::format("{}/{}", subject_of(port), topic),
@@ -78,11 +76,11 @@ Finding& HostExamination::add(evidence::Kind kind, evidence::Severity severity, 
 }
 
 Finding* HostExamination::link_fault_of(const LocalPort& port) {
-  using enum evidence::Kind;
+  using enum model::Kind;
   const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
     const bool is_of_link = finding.kind == port_down || finding.kind == link_degraded ||
                             finding.kind == link_flapping || finding.kind == link_errors;
-    if (!is_of_link || finding.severity == evidence::Severity::info) return false;
+    if (!is_of_link || finding.severity == model::Severity::info) return false;
     const auto is_of = [&](const LocalPort& link) { return finding.id.ends_with('/' + subject_of(link)); };
     if (port.member == nullptr) return std::ranges::any_of(port.links(), is_of);
     const bool is_at_rate =
@@ -92,17 +90,17 @@ Finding* HostExamination::link_fault_of(const LocalPort& port) {
   return found == findings.end() ? nullptr : &*found;
 }
 
-const evidence::History* HostExamination::history() const {
-  const auto found = std::ranges::find(past.histories(), host.source, &evidence::History::source);
+const model::History* HostExamination::history() const {
+  const auto found = std::ranges::find(past.histories(), host.source, &model::History::source);
   return found == past.histories().end() ? nullptr : &*found;
 }
 
-std::vector<const evidence::PortMemory*> HostExamination::vanished_ports() const {
-  std::vector<const evidence::PortMemory*> gone;
+std::vector<const model::PortMemory*> HostExamination::vanished_ports() const {
+  std::vector<const model::PortMemory*> gone;
   if (!host.earlier) return gone;
-  for (const evidence::PortMemory& known : host.earlier->ports) {
+  for (const model::PortMemory& known : host.earlier->ports) {
     // An adapter that cannot be read has a finding of its own.
-    const bool is_unread = std::ranges::any_of(host.adapters, [&](const evidence::HostAdapter& adapter) {
+    const bool is_unread = std::ranges::any_of(host.adapters, [&](const model::HostAdapter& adapter) {
       return adapter.ports.empty() && adapter.is_physical() &&
              (known.pci_address.empty() ? adapter.name == known.device
                                         : adapter.pci_address == known.pci_address);

@@ -6,17 +6,17 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::ExpectedPorts;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::ExpectedPorts;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
 /// A bond counts as one port, at the rate of its members together.
-std::uint64_t usable_rate(const evidence::HostPort& port) {
+std::uint64_t usable_rate(const model::HostPort& port) {
   if (!port.is_active()) return 0;
   std::uint64_t sum = 0;
-  for (const evidence::BondMember& member : port.members) sum += member.bits_per_second.value_or(0);
+  for (const model::BondMember& member : port.members) sum += member.bits_per_second.value_or(0);
   return sum > 0 ? sum : port.bits_per_second.value_or(0);
 }
 
@@ -26,7 +26,7 @@ std::vector<LocalPort*> likeliest_first(std::vector<LocalPort>& ports) {
   all.reserve(ports.size());
   for (LocalPort& local : ports) all.push_back(&local);
   std::ranges::stable_sort(all, std::greater(), [](const LocalPort* local) {
-    const evidence::HostPort& port = *local->port;
+    const model::HostPort& port = *local->port;
     return std::tuple(port.has_carried_rdma(), !port.is_ethernet(), port.has_address(), port.interface_mtu);
   });
   return all;
@@ -104,7 +104,7 @@ class ExpectedGroup {
                       (local.port->is_active() ? " at " + gigabits(usable_rate(*local.port)) : " down"));
     Finding& finding =
         exam_->add(Kind::port_down, Severity::critical, Certainty::confirmed, "expected/" + expected_.text(),
-                   "the host has " + (ports.empty() ? "no RDMA port" : listed(ports, kMostObservations)),
+                   "the host has " + (ports.empty() ? "no RDMA port" : listed(ports, kMaxObservations)),
                    {{"ports", std::uint64_t{found}},
                     {"expected_ports", std::uint64_t{expected_.count}},
                     {"expected_bits_per_second", expected_.bits_per_second}});
@@ -133,7 +133,7 @@ void match_expected_ports(HostExamination& exam) {
   for (ExpectedGroup& group : groups) group.take_faster();
   exam.meets_expectation = !groups.empty() && std::ranges::all_of(groups, &ExpectedGroup::is_met);
   std::size_t lost = exam.vanished_ports().size();
-  for (const evidence::HostAdapter& adapter : exam.host.adapters)
+  for (const model::HostAdapter& adapter : exam.host.adapters)
     lost += adapter.is_physical() && adapter.ports.empty() ? 1U : 0U;
   for (ExpectedGroup& group : groups) group.explain_shortfall(lost);
 }

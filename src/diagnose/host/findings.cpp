@@ -5,16 +5,15 @@
 
 namespace fabscope::diagnose {
 
-using evidence::Finding;
+using model::Finding;
 
 namespace {
 
 /// An Ethernet adapter need not have InfiniBand's counters, and the kernel lists them all the same.
-bool is_expected(const evidence::HostPort& port, const std::string& counter) {
-  const bool is_of_infiniband =
-      counter.starts_with("port_") || counter.ends_with("_packets") ||
-      std::ranges::count(evidence::kCounters, counter, &evidence::CounterInfo::key) > 0;
-  return port.link_layer != evidence::LinkLayer::ethernet || port.counters.empty() || !is_of_infiniband;
+bool is_expected(const model::HostPort& port, const std::string& counter) {
+  const bool is_of_infiniband = counter.starts_with("port_") || counter.ends_with("_packets") ||
+                                std::ranges::count(model::kCounters, counter, &model::CounterInfo::key) > 0;
+  return port.link_layer != model::LinkLayer::ethernet || port.counters.empty() || !is_of_infiniband;
 }
 
 void note_unreadable_counters(const HostExamination& exam) {
@@ -23,7 +22,7 @@ void note_unreadable_counters(const HostExamination& exam) {
   std::uint64_t harmless = 0;
   std::vector<std::string> names;
   for (const LocalPort& local : exam.ports) {
-    const evidence::HostPort& port = *local.port;
+    const model::HostPort& port = *local.port;
     const auto wanted =
         static_cast<std::uint64_t>(std::ranges::count_if(port.unreadable_counters, [&](const auto& name) {
           return port.is_active() && is_expected(port, name);
@@ -34,7 +33,7 @@ void note_unreadable_counters(const HostExamination& exam) {
     missed += wanted;
     if (wanted > 0 || (port.counters.empty() && exam.host.earlier)) names.push_back(local.name());
   }
-  evidence::Coverage& coverage = exam.coverage;
+  model::Coverage& coverage = exam.coverage;
   if (harmless > 0)
     coverage.skipped.push_back(
         {"counters",
@@ -58,7 +57,7 @@ void skip_for_ports(const HostExamination& exam, const char* check, std::string_
 }
 
 void note_unjudged_counters(const HostExamination& exam) {
-  using evidence::Meaning;
+  using model::Meaning;
   if (!exam.host.earlier)
     return exam.coverage.skipped.push_back(
         {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
@@ -71,18 +70,17 @@ void note_unjudged_counters(const HostExamination& exam) {
                  "the driver has no counters of packets and retransmissions that fabscope understands, so a "
                  "loss would not show",
                  [](const LocalPort& local) {
-                   const evidence::HostPort& port = *local.port;
+                   const model::HostPort& port = *local.port;
                    const bool is_iwarp = !port.gids || std::ranges::all_of(*port.gids, &std::string::empty,
-                                                                           &evidence::GidEntry::type);
+                                                                           &model::GidEntry::type);
                    const bool counts_losses =
                        has_counter(port, Meaning::timeouts) || has_counter(port, Meaning::retransmissions) ||
                        (is_iwarp && has_counter(port, Meaning::routine_retransmissions));
                    return !counts_losses || !has_counter(port, Meaning::rdma_packets);
                  });
-  const auto passed_over =
-      std::ranges::count_if(exam.host.adapters, [](const evidence::HostAdapter& adapter) {
-        return adapter.role == evidence::AdapterRole::virtual_function && adapter.ports.empty();
-      });
+  const auto passed_over = std::ranges::count_if(exam.host.adapters, [](const model::HostAdapter& adapter) {
+    return adapter.role == model::AdapterRole::virtual_function && adapter.ports.empty();
+  });
   if (passed_over > 0)
     exam.coverage.skipped.push_back(
         {"virtual-functions",
@@ -91,12 +89,12 @@ void note_unjudged_counters(const HostExamination& exam) {
 }
 
 void list_ports(HostExamination& exam) {
-  const evidence::Host& host = exam.host;
+  const model::Host& host = exam.host;
   std::uint64_t& examined = exam.coverage.examined["local_ports"];
-  for (const evidence::HostAdapter& adapter : host.adapters) {
+  for (const model::HostAdapter& adapter : host.adapters) {
     examined += adapter.ports.size();
-    if (adapter.role == evidence::AdapterRole::planes) continue;
-    for (const evidence::HostPort& port : adapter.ports) {
+    if (adapter.role == model::AdapterRole::planes) continue;
+    for (const model::HostPort& port : adapter.ports) {
       LocalPort& local =
           (adapter.is_physical() ? exam.ports : exam.virtual_ports).emplace_back(LocalPort{&adapter, &port});
       if (const auto place = host.earlier ? place_of(*host.earlier, adapter, port.number) : std::nullopt;
@@ -108,15 +106,15 @@ void list_ports(HostExamination& exam) {
   }
   exam.coverage.examined["local_adapters"] += host.adapters.size();
   if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
-  if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &evidence::HostAdapter::is_physical))
+  if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &model::HostAdapter::is_physical))
     exam.coverage.doubts.push_back(host.source +
                                    " holds only virtual functions and planes, and none of their adapters");
 }
 
 }  // namespace
 
-std::vector<Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,
-                                   evidence::Coverage& coverage, const Past& past) {
+std::vector<Finding> host_findings(const model::Host& host, const model::Policy& policy,
+                                   model::Coverage& coverage, const Past& past) {
   HostExamination exam{host, policy, coverage, past};
   list_ports(exam);
   note_unjudged_counters(exam);
@@ -124,7 +122,7 @@ std::vector<Finding> host_findings(const evidence::Host& host, const evidence::P
   if (!host.locked_memory)
     coverage.skipped.push_back({"locked-memory", "only a running machine shows the limit"});
   if (std::ranges::none_of(host.adapters,
-                           [](const evidence::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
+                           [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
     coverage.skipped.push_back({"pcie", "no adapter shows a PCIe link"});
   for (const auto rule : kHostRules) rule(exam);
   return {exam.findings.begin(), exam.findings.end()};

@@ -6,11 +6,11 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::CounterInterval;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::CounterInterval;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
 /// A switch's reboot or a new cable takes a link down once or twice.
 constexpr double kLinkDownsOfRestart = 2;
@@ -18,7 +18,7 @@ constexpr double kLinkDownsOfRestart = 2;
 /// What one counter has shown since the link was last stable.
 class LinkDowns {
  public:
-  LinkDowns(std::string counter, const evidence::Thresholds& thresholds)
+  LinkDowns(std::string counter, const model::Thresholds& thresholds)
       : counter_(std::move(counter)), thresholds_(&thresholds) {}
 
   void add(const CounterInterval& interval, std::uint64_t count) {
@@ -30,11 +30,11 @@ class LinkDowns {
     } else {
       merge_into(all_, seen);
     }
-    if (sightings_ == 1 || quiet > evidence::kHoldTime) {
+    if (sightings_ == 1 || quiet > model::kHoldTime) {
       in_burst_ = 0;
       ++bursts_a_day_;
     }
-    if (interval.span <= 1h + evidence::kHoldTime) {
+    if (interval.span <= 1h + model::kHoldTime) {
       in_burst_ += static_cast<double>(count);
     } else {
       // Nothing says that they came close together.
@@ -44,7 +44,7 @@ class LinkDowns {
   }
 
   [[nodiscard]] bool is_recent() const {
-    return sightings_ > 0 && all_.age <= (is_flapping() ? hold() : evidence::kHoldTime);
+    return sightings_ > 0 && all_.age <= (is_flapping() ? hold() : model::kHoldTime);
   }
   [[nodiscard]] bool has_burst_of(double count) const {
     return in_burst_ >= std::max(count, thresholds_->link_downs);
@@ -53,9 +53,7 @@ class LinkDowns {
     return has_burst_of(kLinkDownsOfRestart + 1) ||
            (sightings_ > 0 && bursts_a_day_ >= thresholds_->link_downs_a_day);
   }
-  [[nodiscard]] bool is_physical() const {
-    return evidence::meaning_of(counter_) == evidence::Meaning::link_downs;
-  }
+  [[nodiscard]] bool is_physical() const { return model::meaning_of(counter_) == model::Meaning::link_downs; }
   /// A script that tunes an interface drops its carrier a few times, all at once.
   [[nodiscard]] bool is_more_than_tuning() const { return is_physical() || sightings_ > 3 || count() >= 10; }
   [[nodiscard]] std::uint64_t count() const { return sightings_ == 0 ? 0 : all_.increases.begin()->second; }
@@ -69,7 +67,7 @@ class LinkDowns {
   [[nodiscard]] Duration hold() const { return hold_time(count(), first_.age - all_.age); }
 
   std::string counter_;
-  const evidence::Thresholds* thresholds_;
+  const model::Thresholds* thresholds_;
   CounterInterval first_;
   CounterInterval all_;
   unsigned sightings_ = 0;
@@ -125,7 +123,7 @@ bool is_common_to_ports(const HostExamination& exam, const std::vector<FallenLin
 }
 
 Finding& report_link_downs(HostExamination& exam, const LocalPort& local, Severity severity,
-                           Certainty certainty, const evidence::Observation& seen, std::uint64_t count,
+                           Certainty certainty, const model::Observation& seen, std::uint64_t count,
                            Duration span) {
   Finding& finding = exam.add(Kind::link_flapping, severity, certainty, local, "", seen.text, seen.values);
   finding.summary = fmt::format("{} went down {} in {}", local.link_name(), times(count),
@@ -141,7 +139,7 @@ void judge_link_downs(HostExamination& exam, const LocalPort& local, const LinkD
   if (!is_worth_telling ||
       static_cast<double>(downs.count()) < std::max(exam.policy.thresholds.link_downs, 1.0))
     return;
-  Increase increase(local, downs.all(), {evidence::Meaning::link_downs, evidence::Meaning::carrier_losses});
+  Increase increase(local, downs.all(), {model::Meaning::link_downs, model::Meaning::carrier_losses});
   increase.text += ", last at " + readable(downs.all().until);
   increase.values.insert(increase.values.end(),
                          {{"link_downs", downs.count()}, {"last_down", rfc3339(downs.all().until)}});
@@ -167,12 +165,11 @@ void judge_link_downs(HostExamination& exam, const LocalPort& local, const LinkD
 
 /// In a range that the user chose, even one link-down may have ended a job. False if there was none.
 bool judge_link_downs_in_range(HostExamination& exam, const LocalPort& local) {
-  const evidence::PortId id = id_of(exam.host, *local.adapter, local.port->number);
+  const model::PortId id = id_of(exam.host, *local.adapter, local.port->number);
   const auto falls = exam.past.falls(
       {&id, 1},
       [&](std::string_view counter) {
-        return local.owns(counter) &&
-               (counter == evidence::kSeenDown || shows_link_downs(*local.port, counter));
+        return local.owns(counter) && (counter == model::kSeenDown || shows_link_downs(*local.port, counter));
       },
       local.link_name(), exam.policy.thresholds);
   if (!falls) return false;

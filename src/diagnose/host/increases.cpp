@@ -6,15 +6,15 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::CounterInterval;
-using evidence::Meaning;
-using evidence::meaning_of;
+using model::CounterInterval;
+using model::Meaning;
+using model::meaning_of;
 
 /// The sweeps before which the port's counters began anew.
-std::set<Time> resets_of(const evidence::History& history, const evidence::PortId& port) {
-  namespace change = evidence::change;
+std::set<Time> resets_of(const model::History& history, const model::PortId& port) {
+  namespace change = model::change;
   std::set<Time> resets;
-  for (const evidence::Event& event : history.events) {
+  for (const model::Event& event : history.events) {
     if (event.port && event.port != port) continue;
     if (event.kind == change::kReboot || event.kind == change::kCleared || event.kind == change::kNodeJoined)
       resets.insert(event.at);
@@ -22,22 +22,21 @@ std::set<Time> resets_of(const evidence::History& history, const evidence::PortI
   return resets;
 }
 
-std::vector<CounterInterval> intervals_in_store(const evidence::History& history,
-                                                const evidence::PortId& port) {
-  namespace change = evidence::change;
+std::vector<CounterInterval> intervals_in_store(const model::History& history, const model::PortId& port) {
+  namespace change = model::change;
   std::vector<CounterInterval> intervals;
   const std::set<Time> resets = resets_of(history, port);
-  for (const evidence::Event& event : history.events) {
+  for (const model::Event& event : history.events) {
     if (event.port && event.port != port) continue;
     if (event.kind == change::kLinkUp && event.at <= history.last)
       intervals.push_back({.until = event.at, .age = history.last - event.at, .has_link_up = true});
   }
   // One sweep may be too short for a rate of errors.
   const Duration shortest = std::min<Duration>(1min, history.recorded_length);
-  if (const auto counters = history.spells.find(port); counters != history.spells.end()) {
-    for (const auto& [name, spells] : counters->second) {
-      for (const evidence::Spell& spell : spells) {
-        if (spell.last_age > evidence::kLinkDownWindow || (spell.sweeps == 1 && resets.contains(spell.last)))
+  if (const auto counters = history.error_intervals.find(port); counters != history.error_intervals.end()) {
+    for (const auto& [name, error_intervals] : counters->second) {
+      for (const model::ErrorInterval& spell : error_intervals) {
+        if (spell.last_age > model::kLinkDownWindow || (spell.sweeps == 1 && resets.contains(spell.last)))
           continue;
         const Duration span = std::max(spell.first_age - spell.last_age + spell.first_span, shortest);
         intervals.push_back({spell.last, spell.last_age, span, false, {{name, spell.amount}}});
@@ -66,7 +65,7 @@ Increase::Increase(const LocalPort& local, const CounterInterval& interval,
   values.emplace_back("interval_seconds", in_seconds(span));
 }
 
-void Increase::support(evidence::Finding& finding, const HostExamination& exam) const {
+void Increase::support(model::Finding& finding, const HostExamination& exam) const {
   if (most > 0) finding.evidence.push_back({exam.host.source, text, values});
 }
 
@@ -78,12 +77,12 @@ std::uint64_t largest_increase(const CounterInterval& interval, Meaning meaning)
   return most;
 }
 
-bool has_counter(const evidence::HostPort& port, Meaning meaning) {
+bool has_counter(const model::HostPort& port, Meaning meaning) {
   return std::ranges::any_of(port.counters,
                              [&](const auto& counter) { return meaning_of(counter.first) == meaning; });
 }
 
-bool shows_link_downs(const evidence::HostPort& port, std::string_view counter) {
+bool shows_link_downs(const model::HostPort& port, std::string_view counter) {
   const Meaning meaning = meaning_of(counter);
   if (meaning != Meaning::carrier_losses) return meaning == Meaning::link_downs;
   // The kernel lists InfiniBand's counter for an Ethernet port too, whether or not it counts there.
@@ -92,7 +91,7 @@ bool shows_link_downs(const evidence::HostPort& port, std::string_view counter) 
   });
 }
 
-bool has_link_change(const evidence::HostPort& port, const CounterInterval& interval) {
+bool has_link_change(const model::HostPort& port, const CounterInterval& interval) {
   return interval.has_link_up || std::ranges::any_of(interval.increases, [&](const auto& counter) {
            return shows_link_downs(port, counter.first);
          });
@@ -100,7 +99,7 @@ bool has_link_change(const evidence::HostPort& port, const CounterInterval& inte
 
 std::vector<CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local) {
   std::vector<CounterInterval> intervals;
-  if (const evidence::History* history = exam.history()) {
+  if (const model::History* history = exam.history()) {
     intervals = intervals_in_store(*history, id_of(exam.host, *local.adapter, local.port->number));
   } else if (local.earlier != nullptr) {
     intervals = local.earlier->intervals;
@@ -109,22 +108,23 @@ std::vector<CounterInterval> link_intervals(const HostExamination& exam, const L
     std::erase_if(interval.increases, [&](const auto& counter) {
       // The errors that a bond counts as a whole may come with the link-down of any member.
       return !local.owns(counter.first) &&
-             (local.member != nullptr || !evidence::counts_link_downs(meaning_of(counter.first)));
+             (local.member != nullptr || !model::counts_link_downs(meaning_of(counter.first)));
     });
   return intervals;
 }
 
-std::optional<evidence::History> history_of_link(const HostExamination& exam, const LocalPort& local) {
-  const evidence::History& whole = *exam.history();
-  const evidence::PortId port = id_of(exam.host, *local.adapter, local.port->number);
+std::optional<model::History> history_of_link(const HostExamination& exam, const LocalPort& local) {
+  const model::History& whole = *exam.history();
+  const model::PortId port = id_of(exam.host, *local.adapter, local.port->number);
   const std::set<Time> resets = resets_of(whole, port);
-  if (!whole.spells.contains(port) || (local.member == nullptr && resets.empty())) return std::nullopt;
-  evidence::History history = whole;
-  auto& counters = history.spells.at(port);
+  if (!whole.error_intervals.contains(port) || (local.member == nullptr && resets.empty()))
+    return std::nullopt;
+  model::History history = whole;
+  auto& counters = history.error_intervals.at(port);
   if (local.member != nullptr)
     std::erase_if(counters, [&](const auto& counter) { return !local.owns(counter.first); });
-  for (const auto& [name, spells] : counters) {
-    for (const evidence::Spell& spell : spells) {
+  for (const auto& [name, error_intervals] : counters) {
+    for (const model::ErrorInterval& spell : error_intervals) {
       if (resets.contains(spell.first))
         history.absences[port].push_back(
             {spell.first, spell.first, spell.first_age, spell.first_age, spell.first_span});
@@ -136,11 +136,10 @@ std::optional<evidence::History> history_of_link(const HostExamination& exam, co
 Duration hold_time(std::uint64_t count, Duration length) {
   constexpr int kUsualGapsOfPeace = 3;
   const auto gaps = static_cast<std::int64_t>(std::clamp<std::uint64_t>(count, 2, INT32_MAX) - 1);
-  return std::max(evidence::kHoldTime,
-                  kUsualGapsOfPeace * std::min(length / gaps, evidence::kLinkDownWindow));
+  return std::max(model::kHoldTime, kUsualGapsOfPeace * std::min(length / gaps, model::kLinkDownWindow));
 }
 
-void date_by_interval(evidence::Finding& finding, const HostExamination& exam, const CounterInterval& first) {
+void date_by_interval(model::Finding& finding, const HostExamination& exam, const CounterInterval& first) {
   if (exam.history() == nullptr) finding.first_seen = first.until;
 }
 

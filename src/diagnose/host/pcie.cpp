@@ -7,12 +7,12 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::HostAdapter;
-using evidence::Kind;
-using evidence::PcieLink;
-using evidence::Severity;
+using model::Certainty;
+using model::Finding;
+using model::HostAdapter;
+using model::Kind;
+using model::PcieLink;
+using model::Severity;
 
 double pcie_bits_per_second(unsigned lanes, double gigatransfers) {
   return lanes * gigatransfers * (gigatransfers < 8 ? 0.8 : 128.0 / 130) * 1e9;
@@ -22,7 +22,7 @@ double pcie_bits_per_second(unsigned lanes, double gigatransfers) {
 struct PcieHop {
   [[nodiscard]] double carried() const { return pcie_bits_per_second(link.lanes, link.gigatransfers); }
   [[nodiscard]] bool is_below_best() const {
-    return link.lanes < link.most_lanes || link.gigatransfers < link.most_gigatransfers;
+    return link.lanes < link.max_lanes || link.gigatransfers < link.max_gigatransfers;
   }
 
   /// Its address is that of the lower end, and its best is what both ends support.
@@ -33,8 +33,8 @@ struct PcieHop {
 
 bool is_real_link(const PcieLink& link) {
   // A hypervisor's made-up bridges claim the slowest link that there is, or 32 lanes, and limit nothing.
-  return link.lanes > 0 && link.most_lanes < 32 && link.gigatransfers > 0 &&
-         (link.most_lanes > 1 || link.most_gigatransfers >= 5);
+  return link.lanes > 0 && link.max_lanes < 32 && link.gigatransfers > 0 &&
+         (link.max_lanes > 1 || link.max_gigatransfers >= 5);
 }
 
 /// The card and its slot are the two ends of one link, and so is each further pair of bridges.
@@ -49,9 +49,9 @@ std::optional<PcieHop> narrowest_hop(const HostAdapter& adapter) {
     if (index + 1 < ends.size() && is_real_link(ends[index + 1])) {
       const PcieLink& upper = ends[index + 1];
       hop.link.lanes = std::min(hop.link.lanes, upper.lanes);
-      hop.link.most_lanes = std::min(hop.link.most_lanes, upper.most_lanes);
+      hop.link.max_lanes = std::min(hop.link.max_lanes, upper.max_lanes);
       hop.link.gigatransfers = std::min(hop.link.gigatransfers, upper.gigatransfers);
-      hop.link.most_gigatransfers = std::min(hop.link.most_gigatransfers, upper.most_gigatransfers);
+      hop.link.max_gigatransfers = std::min(hop.link.max_gigatransfers, upper.max_gigatransfers);
       hop.has_both_ends = true;
     }
     if (!narrowest || hop.carried() < narrowest->carried()) narrowest = hop;
@@ -60,11 +60,11 @@ std::optional<PcieHop> narrowest_hop(const HostAdapter& adapter) {
 }
 
 /// A Socket Direct card sits in two slots, each with a part of the port's traffic.
-std::size_t slots_of_card(const evidence::Host& host, const HostAdapter& card) {
+std::size_t slots_of_card(const model::Host& host, const HostAdapter& card) {
   std::set<std::string> slots;
   for (const HostAdapter& adapter : host.adapters) {
     if (adapter.is_physical() && card.system_guid && adapter.system_guid == card.system_guid)
-      slots.insert(evidence::pci_slot(adapter.pci_address));
+      slots.insert(model::pci_slot(adapter.pci_address));
   }
   return std::max<std::size_t>(slots.size(), 1);
 }
@@ -97,9 +97,9 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
                fmt::format("the link is x{} at {:g} GT/s; {}the card can do x{} at {:g} GT/s", link.lanes,
                            link.gigatransfers,
                            hop.has_both_ends ? fmt::format("its two ends can do x{} at {:g} GT/s, and ",
-                                                           link.most_lanes, link.most_gigatransfers)
+                                                           link.max_lanes, link.max_gigatransfers)
                                              : "",
-                           card.most_lanes, card.most_gigatransfers),
+                           card.max_lanes, card.max_gigatransfers),
                {{"pcie_lanes", std::uint64_t{link.lanes}},
                 {"pcie_bits_per_second", carried},
                 {"bits_per_second", needed}});
@@ -131,10 +131,9 @@ void find_narrow_buses(HostExamination& exam) {
     const HostAdapter& adapter = *local->adapter;
     const auto hop = narrowest_hop(adapter);
     if (!hop || !adapter.pcie ||
-        hop->carried() >= pcie_bits_per_second(adapter.pcie->most_lanes, adapter.pcie->most_gigatransfers))
+        hop->carried() >= pcie_bits_per_second(adapter.pcie->max_lanes, adapter.pcie->max_gigatransfers))
       continue;
-    if (reported.insert(hop->link.address.empty() ? adapter.name : evidence::pci_slot(hop->link.address))
-            .second)
+    if (reported.insert(hop->link.address.empty() ? adapter.name : model::pci_slot(hop->link.address)).second)
       report_hop(exam, *local, *hop, local->port->link_bits_per_second().value_or(0));
   }
 }

@@ -6,14 +6,14 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::CounterInterval;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Meaning;
-using evidence::Severity;
+using model::Certainty;
+using model::CounterInterval;
+using model::Finding;
+using model::Kind;
+using model::Meaning;
+using model::Severity;
 
-LinkType link_type_of(const evidence::HostPort& port) {
+LinkType link_type_of(const model::HostPort& port) {
   if (!port.is_ethernet()) return LinkType::of(port.rate);
   return LinkType::of_ethernet(port.is_bond() ? port.link_bits_per_second() : port.bits_per_second);
 }
@@ -31,7 +31,7 @@ class ErrorRun {
 
   void add(const CounterInterval& interval) {
     // A fault that has cleared is not brought back by one stray error.
-    if (!intervals_.empty() && intervals_.back().age - interval.age > evidence::kHoldTime &&
+    if (!intervals_.empty() && intervals_.back().age - interval.age > model::kHoldTime &&
         has_cleared_by(interval.age))
       intervals_.clear();
     intervals_.push_back(interval);
@@ -43,7 +43,7 @@ class ErrorRun {
   [[nodiscard]] std::optional<JudgedErrors> current() const {
     if (intervals_.empty()) return std::nullopt;
     JudgedErrors found = worst();
-    const Duration held = found.judged.severity == Severity::info ? evidence::kHoldTime : hold();
+    const Duration held = found.judged.severity == Severity::info ? model::kHoldTime : hold();
     if (intervals_.back().age > held) return std::nullopt;
     return found;
   }
@@ -60,8 +60,8 @@ class ErrorRun {
   [[nodiscard]] JudgedErrors judge(const CounterInterval& interval) const {
     ErrorCounts counts;
     for (const auto& [name, increase] : interval.increases) {
-      if (evidence::meaning_of(name) == Meaning::physical_errors)
-        counts.add(evidence::without_member(name), increase);
+      if (model::meaning_of(name) == Meaning::physical_errors)
+        counts.add(model::without_member(name), increase);
     }
     return {BitErrors(counts, interval.span, link_type_of(*local_.port), thresholds_), interval};
   }
@@ -82,20 +82,20 @@ class ErrorRun {
       if (JudgedErrors other = judge(interval); other.judged.severity > found.judged.severity)
         found = std::move(other);
     };
-    consider(sum_over(evidence::kErrorWindow));
+    consider(sum_over(model::kErrorWindow));
     std::ranges::for_each(intervals_, consider);
     return found;
   }
 
   const LocalPort& local_;
-  const evidence::Thresholds& thresholds_;
+  const model::Thresholds& thresholds_;
   std::vector<CounterInterval> intervals_;
 };
 
 /// Another namespace has the port's interface and addresses, and either nothing uses it, or nothing here
 /// would show that its driver was reloaded.
 bool is_seen_from_outside(const LocalPort& local) {
-  const evidence::HostPort& port = *local.port;
+  const model::HostPort& port = *local.port;
   return port.is_ethernet() && port.interface.empty() && port.gids && port.gids->empty() &&
          (!local.is_in_use() || local.adapter->generation == 0);
 }
@@ -145,7 +145,7 @@ void judge_errors(HostExamination& exam, const LocalPort& local, const std::opti
   for (const CounterInterval& interval : intervals) {
     const bool is_after_change = interval.age + interval.span <= since_change &&
                                  (is_flapping || !has_link_change(*local.port, interval));
-    if (is_after_change && interval.age <= evidence::kErrorWindow &&
+    if (is_after_change && interval.age <= model::kErrorWindow &&
         largest_increase(interval, Meaning::physical_errors) > 0)
       run.add(interval);
   }
@@ -155,7 +155,7 @@ void judge_errors(HostExamination& exam, const LocalPort& local, const std::opti
 JudgedErrors errors_of_range(const PastErrors& past) {
   constexpr std::string_view kSuffix = "_rise";
   JudgedErrors errors{past.judged, {.span = past.span}};
-  for (const auto& [key, value] : past.rises) {
+  for (const auto& [key, value] : past.deltas) {
     if (const auto* increase = std::get_if<std::uint64_t>(&value))
       errors.interval.increases[key.substr(0, key.size() - kSuffix.size())] = *increase;
   }
@@ -166,7 +166,7 @@ std::optional<PastErrors> errors_in(const Past& past, const HostExamination& exa
   return past.errors(
       id_of(exam.host, *link.adapter, link.port->number),
       [&](std::string_view counter) {
-        return link.owns(counter) && evidence::meaning_of(counter) == Meaning::physical_errors;
+        return link.owns(counter) && model::meaning_of(counter) == Meaning::physical_errors;
       },
       link_type_of(*link.port), exam.policy.thresholds);
 }
@@ -174,7 +174,7 @@ std::optional<PastErrors> errors_in(const Past& past, const HostExamination& exa
 void judge_link(HostExamination& exam, const LocalPort& link) {
   if (exam.history() == nullptr) return judge_errors(exam, link, std::nullopt);
   if (!exam.past.is_of_range()) return judge_errors(exam, link, errors_in(exam.past, exam, link));
-  const std::optional<evidence::History> own = history_of_link(exam, link);
+  const std::optional<model::History> own = history_of_link(exam, link);
   if (const auto past = errors_in(own ? Past({&*own, 1}) : exam.past, exam, link))
     report_errors(exam, link, errors_of_range(*past), past, {});
 }

@@ -5,7 +5,7 @@
 
 #include "diagnose/past/past.h"
 #include "diagnose/wording.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
@@ -26,29 +26,29 @@ struct LocalPort {
   /// By its own traffic, address or past.
   [[nodiscard]] bool is_in_use() const;
 
-  const evidence::HostAdapter* adapter = nullptr;
-  const evidence::HostPort* port = nullptr;
-  const evidence::PortMemory* earlier = nullptr;  ///< null without a state file or a store
+  const model::HostAdapter* adapter = nullptr;
+  const model::HostPort* port = nullptr;
+  const model::PortMemory* earlier = nullptr;  ///< null without a state file or a store
   /// The rate of the group of `--expect` that it meets, or ought to.
   std::optional<std::uint64_t> expected_bits_per_second;
-  const evidence::BondMember* member = nullptr;
+  const model::BondMember* member = nullptr;
 };
 
 struct HostExamination {
   /// `subject` goes into the id, and `text` is the first evidence.
-  evidence::Finding& add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
-                         const std::string& subject, std::string text, evidence::Values values = {});
+  model::Finding& add(model::Kind kind, model::Severity severity, model::Certainty certainty,
+                      const std::string& subject, std::string text, model::Values values = {});
   /// As `add`, with the port as the culprit. `topic` tells findings of one kind apart.
-  evidence::Finding& add(evidence::Kind kind, evidence::Severity severity, evidence::Certainty certainty,
-                         const LocalPort& port, std::string_view topic, std::string text,
-                         evidence::Values values = {});
+  model::Finding& add(model::Kind kind, model::Severity severity, model::Certainty certainty,
+                      const LocalPort& port, std::string_view topic, std::string text,
+                      model::Values values = {});
   /// The warning or critical finding that makes the port's own link the culprit, or null. A member of a bond
   /// is not explained by the fault of another.
-  evidence::Finding* link_fault_of(const LocalPort& port);
+  model::Finding* link_fault_of(const LocalPort& port);
   /// Null unless the host comes from a store.
-  [[nodiscard]] const evidence::History* history() const;
+  [[nodiscard]] const model::History* history() const;
   /// The ports that were in use and are not there now.
-  [[nodiscard]] std::vector<const evidence::PortMemory*> vanished_ports() const;
+  [[nodiscard]] std::vector<const model::PortMemory*> vanished_ports() const;
   /// Those of `ports` that are up.
   [[nodiscard]] std::vector<const LocalPort*> active_peers_of(const LocalPort& port) const;
   /// The host has all that `--expect` states without this port, which therefore need not be like the rails.
@@ -56,20 +56,20 @@ struct HostExamination {
     return meets_expectation && !port.expected_bits_per_second;
   }
 
-  const evidence::Host& host;
-  const evidence::Policy& policy;
-  evidence::Coverage& coverage;
+  const model::Host& host;
+  const model::Policy& policy;
+  model::Coverage& coverage;
   const Past& past;
   /// Of the physical adapters.
   std::vector<LocalPort> ports;
   std::vector<LocalPort> virtual_ports;
   /// `--expect` was given, and the host has all that it states.
   bool meets_expectation = false;
-  std::deque<evidence::Finding> findings;
+  std::deque<model::Finding> findings;
 };
 
 /// Fewer identical Ethernet ports than this are for management and storage, where half are often left spare.
-inline constexpr std::size_t kFewestRails = 3;
+inline constexpr std::size_t kMinRails = 3;
 
 /// "400 Gb/s"
 std::string gigabits(std::uint64_t bits_per_second);
@@ -94,7 +94,7 @@ inline constexpr std::array kHostRules{match_expected_ports,  find_unusable_adap
                                        find_transport_faults, find_worst_stretches,   find_stuck_counters};
 
 /// Runs them all, and adds what was and was not examined to `coverage`.
-std::vector<evidence::Finding> host_findings(const evidence::Host& host, const evidence::Policy& policy,
-                                             evidence::Coverage& coverage, const Past& past);
+std::vector<model::Finding> host_findings(const model::Host& host, const model::Policy& policy,
+                                          model::Coverage& coverage, const Past& past);
 
 }  // namespace fabscope::diagnose

@@ -6,10 +6,10 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
 /// A rate that a port should have.
 struct DueRate {
@@ -24,7 +24,7 @@ std::uint64_t rate_of(const LocalPort& local) { return local.port->link_bits_per
 
 /// One lane and SDR are where an InfiniBand link ends up when its training fails. One XDR lane is a product.
 std::optional<DueRate> rate_before_fallback(const LocalPort& local) {
-  const evidence::HostPort& port = *local.port;
+  const model::HostPort& port = *local.port;
   if (port.is_ethernet() || !port.lid) return std::nullopt;
   if (port.rate.lanes == 1 && port.rate.speed != "XDR")
     return DueRate{4 * rate_of(local), "four lanes would give"};
@@ -37,7 +37,7 @@ std::optional<DueRate> rate_before_fallback(const LocalPort& local) {
 bool is_on_other_network(const LocalPort& slow, const std::vector<const LocalPort*>& faster,
                          std::size_t as_slow) {
   const auto all = [&](auto holds) { return std::ranges::all_of(faster, holds); };
-  const evidence::HostPort& port = *slow.port;
+  const model::HostPort& port = *slow.port;
   const Lid manager = faster.front()->port->manager_lid;
   const bool has_other_manager =
       faster.size() > 1 && port.manager_lid && manager && manager != port.manager_lid &&
@@ -93,8 +93,7 @@ std::optional<DueRate> due_rate(const HostExamination& exam, const LocalPort& lo
 }
 
 bool is_rate_known(const LocalPort& local) {
-  return rate_of(local) > 0 &&
-         std::ranges::all_of(local.port->members, [](const evidence::BondMember& member) {
+  return rate_of(local) > 0 && std::ranges::all_of(local.port->members, [](const model::BondMember& member) {
            return member.bits_per_second.has_value();
          });
 }
@@ -129,7 +128,7 @@ void check_rate(HostExamination& exam, const LocalPort& local) {
 /// False if all its members are well.
 bool check_bond(HostExamination& exam, const LocalPort& local) {
   std::vector<std::string> faults;
-  for (const evidence::BondMember& member : local.port->members) {
+  for (const model::BondMember& member : local.port->members) {
     if (!member.is_up) faults.push_back(member.interface + " is down");
     if (const std::uint64_t rate = member.bits_per_second.value_or(0); rate > 0 && rate < rate_of(local))
       faults.push_back(fmt::format("{} runs at {} and not {}", member.interface, gigabits(rate),
@@ -146,13 +145,13 @@ bool check_bond(HostExamination& exam, const LocalPort& local) {
 }
 
 /// Each plane of a port is one lane or two by design, so only its state says anything.
-void check_planes(HostExamination& exam, const evidence::HostAdapter& planes) {
+void check_planes(HostExamination& exam, const model::HostAdapter& planes) {
   const auto whole = std::ranges::find_if(exam.ports, [&](const LocalPort& local) {
     return local.port->is_active() && !planes.pci_address.empty() &&
            local.adapter->pci_address == planes.pci_address;
   });
   std::vector<std::string> down;
-  for (const evidence::HostPort& plane : planes.ports) {
+  for (const model::HostPort& plane : planes.ports) {
     if (plane.state == "DOWN") down.push_back(DeviceChoice{planes.name, plane.number}.text());
   }
   if (whole == exam.ports.end() || down.empty() || down.size() == planes.ports.size() ||
@@ -171,8 +170,8 @@ void find_slow_ports(HostExamination& exam) {
   for (const LocalPort& local : exam.ports) {
     if (local.port->is_active() && !check_bond(exam, local)) check_rate(exam, local);
   }
-  for (const evidence::HostAdapter& adapter : exam.host.adapters) {
-    if (adapter.role == evidence::AdapterRole::planes) check_planes(exam, adapter);
+  for (const model::HostAdapter& adapter : exam.host.adapters) {
+    if (adapter.role == model::AdapterRole::planes) check_planes(exam, adapter);
   }
 }
 

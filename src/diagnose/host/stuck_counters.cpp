@@ -4,10 +4,10 @@
 
 namespace fabscope::diagnose {
 
-using evidence::Certainty;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Severity;
+using model::Certainty;
+using model::Finding;
+using model::Kind;
+using model::Severity;
 
 void find_stuck_counters(HostExamination& exam) {
   Finding* finding = nullptr;
@@ -16,12 +16,12 @@ void find_stuck_counters(HostExamination& exam) {
     std::vector<std::string> stuck;
     std::uint32_t mask = 0;
     bool matters = false;
-    for (const evidence::CounterInfo& info : evidence::kCounters) {
+    for (const model::CounterInfo& info : model::kCounters) {
       const auto counter = local.port->counters.find(info.key);
       // Omni-Path's counters are all 64 bits wide. A sound link fills that of corrected blocks in days.
-      if (info.counter == evidence::Counter::fec_corrected || counter == local.port->counters.end() ||
+      if (info.counter == model::Counter::fec_corrected || counter == local.port->counters.end() ||
           counter->second != UINT64_MAX >> (64 - info.bits) ||
-          local.port->link_layer == evidence::LinkLayer::omni_path)
+          local.port->link_layer == model::LinkLayer::omni_path)
         continue;
       stuck.emplace_back(info.key);
       mask |= reset_bit(info.counter);
@@ -32,7 +32,7 @@ void find_stuck_counters(HostExamination& exam) {
         local.port->lid ? fmt::format("perfquery -C {0} -P {1} -R {2} {1} {3:#x}", local.adapter->name,
                                       local.port->number, local.port->lid.value, mask)
                         : fmt::format("perfquery -C {} -P {} -R", local.adapter->name, local.port->number);
-    const bool can_reset = local.port->link_layer == evidence::LinkLayer::infiniband;
+    const bool can_reset = local.port->link_layer == model::LinkLayer::infiniband;
     const std::string text =
         fmt::format("{} has {} at the maximum{}", local.name(), listed(stuck, stuck.size()),
                     can_reset ? "; to reset: " + command : "");

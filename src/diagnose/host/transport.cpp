@@ -6,12 +6,12 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Certainty;
-using evidence::CounterInterval;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::Meaning;
-using evidence::Severity;
+using model::Certainty;
+using model::CounterInterval;
+using model::Finding;
+using model::Kind;
+using model::Meaning;
+using model::Severity;
 
 /// Multiples of `resend_share`. A receiver that is briefly behind costs less than a lost packet, and EFA and
 /// iWARP are built to lose some.
@@ -222,14 +222,13 @@ class TransportJudge {
 
   /// A tick is about the time that eight bytes take.
   [[nodiscard]] bool is_held_up() const {
-    constexpr double kLeastShareOfLink = 0.01;
+    constexpr double kMinShareOfLink = 0.01;
     const auto ticks = static_cast<double>(most(Meaning::wait_ticks));
     const double bytes = static_cast<double>(most(Meaning::sent_words)) *
                          static_cast<double>(data_word_bytes(local_.port->link_layer));
     const auto capacity = static_cast<double>(local_.port->bits_per_second.value_or(0)) * seconds();
     return ticks > 0 && ticks / seconds() >= limits_.wait_ticks_per_second &&
-           evidence::wait_share(ticks, bytes) >= limits_.wait_share &&
-           ticks * 64 >= kLeastShareOfLink * capacity;
+           model::wait_share(ticks, bytes) >= limits_.wait_share && ticks * 64 >= kMinShareOfLink * capacity;
   }
 
   void judge_congestion() {
@@ -252,7 +251,7 @@ class TransportJudge {
   }
 
   HostExamination& exam_;
-  const evidence::Thresholds& limits_;
+  const model::Thresholds& limits_;
   const LocalPort& local_;
   const CounterInterval& interval_;
 };
@@ -264,7 +263,7 @@ void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
   std::optional<CounterInterval> sum;
   std::size_t count = 0;
   for (const CounterInterval& interval : local.earlier->intervals) {
-    if (interval.age > evidence::kHoldTime) continue;
+    if (interval.age > model::kHoldTime) continue;
     const bool is_excused = has_link_change(*local.port, interval) && exam.link_fault_of(local) == nullptr;
     if (is_excused) continue;
     judge_transport(exam, local, interval);
@@ -283,7 +282,7 @@ void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
 
 void judge_transport(HostExamination& exam, const LocalPort& local, const CounterInterval& interval) {
   const auto is_of_trouble = [](const auto& counter) {
-    return evidence::meaning_of(counter.first) > Meaning::corrected_errors;
+    return model::meaning_of(counter.first) > Meaning::corrected_errors;
   };
   // A link that goes down loses what was on its way, and that is one cause.
   if (std::ranges::any_of(interval.increases, is_of_trouble) && !has_link_change(*local.port, interval))

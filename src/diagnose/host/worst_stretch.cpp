@@ -5,7 +5,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Finding;
+using model::Finding;
 
 /// Consecutive windows that gave one finding.
 struct Episode {
@@ -18,11 +18,11 @@ struct Episode {
 
 /// As if `port` had been read at both ends of the window.
 std::deque<Finding> findings_in(const HostExamination& exam, const LocalPort& local,
-                                const evidence::RangeProfile& profile, Stretch window) {
-  const evidence::PortId id = id_of(exam.host, *local.adapter, local.port->number);
-  const Duration span = span_of(profile, {profile, id, evidence::kUnreadTime}, window);
-  evidence::CounterInterval interval{.span = span};
-  for (const auto& [name, sums] : profile.rises.at(id)) {
+                                const model::RangeProfile& profile, Stretch window) {
+  const model::PortId id = id_of(exam.host, *local.adapter, local.port->number);
+  const Duration span = span_of(profile, {profile, id, model::kUnreadTime}, window);
+  model::CounterInterval interval{.span = span};
+  for (const auto& [name, sums] : profile.deltas.at(id)) {
     if (sums[window.to] != sums[window.from]) interval.increases[name] = sums[window.to] - sums[window.from];
   }
   HostExamination part{exam.host, exam.policy, exam.coverage, exam.past};
@@ -34,9 +34,9 @@ Episode episode_of(Finding finding, Stretch window, Duration length) {
   constexpr std::string_view kSuffix = "_rise";
   Episode episode{std::move(finding), window};
   for (const auto& [key, value] : episode.finding.evidence.front().values) {
-    const auto* rise = std::get_if<std::uint64_t>(&value);
+    const auto* delta = std::get_if<std::uint64_t>(&value);
     const double rate =
-        rise == nullptr ? 0 : static_cast<double>(*rise) / in_seconds(std::max<Duration>(length, 1ms));
+        delta == nullptr ? 0 : static_cast<double>(*delta) / in_seconds(std::max<Duration>(length, 1ms));
     if (!key.ends_with(kSuffix) || rate <= episode.per_second) continue;
     episode.counter = key.substr(0, key.size() - kSuffix.size());
     episode.per_second = rate;
@@ -44,13 +44,13 @@ Episode episode_of(Finding finding, Stretch window, Duration length) {
   return episode;
 }
 
-std::pair<evidence::Severity, double> gravity_of(const Episode& episode) {
+std::pair<model::Severity, double> gravity_of(const Episode& episode) {
   return {episode.finding.severity, episode.per_second};
 }
 
 /// By the finding's id.
 std::map<std::string, std::vector<Episode>> episodes_of(const HostExamination& exam, const LocalPort& local,
-                                                        const evidence::History& history) {
+                                                        const model::History& history) {
   const std::vector<Stretch> windows = sliding_windows(history.profile, history.window);
   std::map<std::string, std::vector<Episode>> all;
   std::size_t next_from = 0;
@@ -73,21 +73,20 @@ std::map<std::string, std::vector<Episode>> episodes_of(const HostExamination& e
   return all;
 }
 
-Finding worst_of(std::vector<Episode> episodes, const evidence::PortId& port,
-                 const evidence::History& history) {
+Finding worst_of(std::vector<Episode> episodes, const model::PortId& port, const model::History& history) {
   constexpr double kShareOfWorstRate = 0.1;
   Duration total{};
   for (Episode& episode : episodes) {
-    const evidence::CounterProfile counter(history.profile, port, episode.counter);
+    const model::CounterProfile counter(history.profile, port, episode.counter);
     episode.whole = trimmed_to(episode.whole, [&](Stretch part) {
-      return static_cast<double>(counter.rise(part)) >
+      return static_cast<double>(counter.delta(part)) >
              kShareOfWorstRate * episode.per_second * in_seconds(length_of(history.profile, part));
     });
     accumulate(total, length_of(history.profile, episode.whole));
   }
   Episode& worst = *std::ranges::max_element(episodes, {}, gravity_of);
-  if (worst.finding.kind == evidence::Kind::congestion && is_brief(total, history))
-    worst.finding.severity = evidence::Severity::info;
+  if (worst.finding.kind == model::Kind::congestion && is_brief(total, history))
+    worst.finding.severity = model::Severity::info;
   date_by_stretch(worst.finding, history, worst.whole);
   worst.finding.evidence.push_back(stretches_seen(history, episodes.size(), total));
   return std::move(worst.finding);
@@ -100,7 +99,7 @@ void add_worst(HostExamination& exam, const LocalPort& local, Finding worst) {
     return;
   }
   // A fault of the link already has its retransmissions as evidence.
-  using enum evidence::Kind;
+  using enum model::Kind;
   const bool is_of_losses =
       worst.kind == packet_loss || worst.kind == peer_silent || worst.kind == corruption;
   if (!is_of_losses || exam.link_fault_of(local) == nullptr) exam.findings.push_back(std::move(worst));
@@ -109,12 +108,12 @@ void add_worst(HostExamination& exam, const LocalPort& local, Finding worst) {
 }  // namespace
 
 void find_worst_stretches(HostExamination& exam) {
-  const evidence::History* history = exam.history();
+  const model::History* history = exam.history();
   if (history == nullptr) return;
   for (const auto* ports : {&exam.ports, &exam.virtual_ports}) {
     for (const LocalPort& local : *ports) {
-      const evidence::PortId port = id_of(exam.host, *local.adapter, local.port->number);
-      if (!history->profile.rises.contains(port)) continue;
+      const model::PortId port = id_of(exam.host, *local.adapter, local.port->number);
+      if (!history->profile.deltas.contains(port)) continue;
       for (auto& [id, episodes] : episodes_of(exam, local, *history))
         add_worst(exam, local, worst_of(std::move(episodes), port, *history));
     }

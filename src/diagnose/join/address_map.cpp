@@ -2,19 +2,19 @@
 
 #include <span>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 /// The nodes whose LIDs may have been others when the packets were captured.
-std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
+std::set<Guid> renumbered_since_capture(const model::Evidence& evidence) {
   std::set<Guid> nodes;
   if (evidence.captures.empty()) return nodes;
-  const Time start = std::ranges::min(evidence.captures, {}, &evidence::Capture::first_seen).first_seen;
-  for (const evidence::History& history : evidence.histories) {
-    for (const evidence::Event& event : history.events) {
-      if (event.kind == evidence::change::kLid && event.at >= start && event.port)
+  const Time start = std::ranges::min(evidence.captures, {}, &model::Capture::first_seen).first_seen;
+  for (const model::History& history : evidence.histories) {
+    for (const model::Event& event : history.events) {
+      if (event.kind == model::change::kLid && event.at >= start && event.port)
         nodes.insert(event.port->guid);
     }
   }
@@ -23,46 +23,45 @@ std::set<Guid> renumbered_since_capture(const evidence::Evidence& evidence) {
 
 }  // namespace
 
-AddressMap::AddressMap(const evidence::Evidence& evidence)
+AddressMap::AddressMap(const model::Evidence& evidence)
     : fabric_(evidence.fabric ? &*evidence.fabric : nullptr) {
   if (evidence.fabric) add_fabric(evidence, *evidence.fabric);
-  for (const evidence::Mesh& mesh : evidence.meshes) {
-    for (const evidence::MeshRank& rank : mesh.ranks) {
+  for (const model::Mesh& mesh : evidence.meshes) {
+    for (const model::MeshRank& rank : mesh.ranks) {
       for (const Address address : rank.addresses) add(address, rank.host, port_with(rank.guid, rank.port));
       // With no fabric, nothing else can say whose a LID is.
       if (rank.lid && !evidence.fabric)
         add(Address::lid(static_cast<std::uint16_t>(rank.lid.value)), rank.host, std::nullopt);
     }
   }
-  for (const evidence::Host& host : evidence.hosts) {
-    for (const evidence::HostAdapter& adapter : host.adapters) {
-      for (const evidence::HostPort& port : adapter.ports) {
-        for (const evidence::GidEntry& gid : port.gids.value_or(std::vector<evidence::GidEntry>()))
+  for (const model::Host& host : evidence.hosts) {
+    for (const model::HostAdapter& adapter : host.adapters) {
+      for (const model::HostPort& port : adapter.ports) {
+        for (const model::GidEntry& gid : port.gids.value_or(std::vector<model::GidEntry>()))
           add(gid.address, host.name, port_with(adapter.guid, port.number));
       }
     }
   }
-  for (const evidence::Capture& capture : evidence.captures) {
+  for (const model::Capture& capture : evidence.captures) {
     for (const auto& [address, name] : capture.host_names) add(address, name, std::nullopt);
   }
   add_given_names(evidence);
 }
 
 /// What the user says stands. Of "node7-ib node7", the name is the one that another source knows.
-void AddressMap::add_given_names(const evidence::Evidence& evidence) {
+void AddressMap::add_given_names(const model::Evidence& evidence) {
   if (evidence.host_names.empty()) return;
   std::map<std::string, std::string_view> spellings;
   const auto learn = [&](const std::string& host) { spellings.try_emplace(plain_host_name(host), host); };
   for (const auto* fabric : {&evidence.fabric, &evidence.baseline}) {
-    for (const evidence::Node& node :
-         *fabric ? std::span((*fabric)->nodes) : std::span<const evidence::Node>()) {
+    for (const model::Node& node : *fabric ? std::span((*fabric)->nodes) : std::span<const model::Node>()) {
       if (node.host) learn(*node.host);
     }
   }
-  for (const evidence::Mesh& mesh : evidence.meshes) {
-    for (const evidence::MeshRank& rank : mesh.ranks) learn(rank.host);
+  for (const model::Mesh& mesh : evidence.meshes) {
+    for (const model::MeshRank& rank : mesh.ranks) learn(rank.host);
   }
-  for (const evidence::Host& host : evidence.hosts) {
+  for (const model::Host& host : evidence.hosts) {
     if (host.name) learn(*host.name);
   }
   std::ranges::for_each(evidence.job, learn);
@@ -76,10 +75,10 @@ void AddressMap::add_given_names(const evidence::Evidence& evidence) {
   }
 }
 
-void AddressMap::add_fabric(const evidence::Evidence& evidence, const evidence::Fabric& fabric) {
+void AddressMap::add_fabric(const model::Evidence& evidence, const model::Fabric& fabric) {
   const std::set<Guid> renumbered = renumbered_since_capture(evidence);
-  for (const evidence::PortRef port : fabric.ports()) {
-    const evidence::Node& node = fabric.nodes[port.node];
+  for (const model::PortRef port : fabric.ports()) {
+    const model::Node& node = fabric.nodes[port.node];
     if (node.is_switch() || !fabric[port].peer) continue;
     if (node.host) host_ports_[plain_host_name(*node.host)].push_back(port);
     if (fabric[port].guid) by_port_guid_[fabric[port].guid] = {node.host, {port}};
@@ -90,7 +89,7 @@ void AddressMap::add_fabric(const evidence::Evidence& evidence, const evidence::
 }
 
 void AddressMap::add(Address address, const std::optional<std::string>& host,
-                     std::optional<evidence::PortRef> port) {
+                     std::optional<model::PortRef> port) {
   Owner& owner = owners_[address];
   const bool is_one_host = owner.host && host && plain_host_name(*owner.host) == plain_host_name(*host);
   const bool has_two_ports = !owner.ports.empty() && port && !owner.ports.contains(*port);
@@ -99,9 +98,9 @@ void AddressMap::add(Address address, const std::optional<std::string>& host,
   if (port) owner.ports.insert(*port);
 }
 
-std::optional<evidence::PortRef> AddressMap::port_with(Guid node, unsigned number) const {
+std::optional<model::PortRef> AddressMap::port_with(Guid node, unsigned number) const {
   const auto found = fabric_ != nullptr ? fabric_->find(node) : std::nullopt;
-  return found && fabric_->has({*found, number}) ? std::optional(evidence::PortRef{*found, number})
+  return found && fabric_->has({*found, number}) ? std::optional(model::PortRef{*found, number})
                                                  : std::nullopt;
 }
 
@@ -118,12 +117,12 @@ std::optional<std::string> AddressMap::host_at(Address address) const {
   return owner == nullptr ? std::nullopt : owner->host;
 }
 
-std::vector<evidence::PortRef> AddressMap::ports_at(Address address) const {
+std::vector<model::PortRef> AddressMap::ports_at(Address address) const {
   const Owner* owner = owner_of(address);
   if (owner == nullptr) return {};
   if (!owner->ports.empty()) return {owner->ports.begin(), owner->ports.end()};
   const auto found = host_ports_.find(plain_host_name(owner->host.value_or("")));
-  return found == host_ports_.end() ? std::vector<evidence::PortRef>() : found->second;
+  return found == host_ports_.end() ? std::vector<model::PortRef>() : found->second;
 }
 
 }  // namespace fabscope::diagnose

@@ -6,9 +6,9 @@ namespace fabscope::diagnose {
 namespace {
 
 /// A lossless fabric that only makes packets wait loses none.
-bool may_have_discarded(const evidence::Finding& congestion) {
+bool may_have_discarded(const model::Finding& congestion) {
   bool was_counted = false;
-  for (const evidence::Observation& seen : congestion.evidence) {
+  for (const model::Observation& seen : congestion.evidence) {
     const auto* discards = value_in<std::uint64_t>(seen, "port_xmit_discards_rise");
     if (discards != nullptr && *discards > 0) return true;
     was_counted = was_counted || discards != nullptr;
@@ -18,9 +18,9 @@ bool may_have_discarded(const evidence::Finding& congestion) {
 
 }  // namespace
 
-bool can_explain(const evidence::Finding& cause, evidence::Kind effect) {
-  using enum evidence::Kind;
-  const auto is = [&](std::initializer_list<evidence::Kind> kinds) {
+bool can_explain(const model::Finding& cause, model::Kind effect) {
+  using enum model::Kind;
+  const auto is = [&](std::initializer_list<model::Kind> kinds) {
     return std::ranges::count(kinds, cause.kind) > 0;
   };
   const auto is_setting = [&](std::string_view topic) {
@@ -50,8 +50,8 @@ bool can_explain(const evidence::Finding& cause, evidence::Kind effect) {
   }
 }
 
-bool is_only_felt_by_host(evidence::Kind kind) {
-  using enum evidence::Kind;
+bool is_only_felt_by_host(model::Kind kind) {
+  using enum model::Kind;
   return kind == packet_loss || kind == peer_silent || kind == congestion || kind == receiver_not_ready;
 }
 

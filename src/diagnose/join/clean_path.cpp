@@ -6,26 +6,26 @@ namespace fabscope::diagnose {
 namespace {
 
 /// False also if the evidence does not reach over the period.
-bool was_quiet(const evidence::Evidence& evidence, const evidence::Fabric& fabric, evidence::PortRef port,
+bool was_quiet(const model::Evidence& evidence, const model::Fabric& fabric, model::PortRef port,
                const Period& period) {
-  using evidence::Counter;
-  const evidence::PortCounters& earlier = fabric.earlier.at(port);
-  const evidence::PortCounters& latest = fabric.latest.at(port);
+  using model::Counter;
+  const model::PortCounters& earlier = fabric.earlier.at(port);
+  const model::PortCounters& latest = fabric.latest.at(port);
   if (!latest.get(Counter::rcv_errors) || !latest.get(Counter::xmit_discards) || latest.at < period.last ||
       std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return latest.is_saturated(counter); }))
     return false;
-  if (const evidence::History* history = witness_of(period, evidence.histories))
+  if (const model::History* history = witness_of(period, evidence.histories))
     return !counted_harm(*history, {fabric.nodes[port.node].guid, port.number}, period);
   const bool was_watched = !earlier.empty() && earlier.at <= period.first;
   return std::ranges::all_of(counters_of_harm(), [&](Counter counter) {
-    return (was_watched ? rise(earlier, latest, counter) : latest.get(counter).value_or(0)) == 0;
+    return (was_watched ? delta(earlier, latest, counter) : latest.get(counter).value_or(0)) == 0;
   });
 }
 
 /// The host that every lost packet was on its way to when the tap saw it.
-std::optional<Address> sole_loser(const evidence::Finding& finding) {
+std::optional<Address> sole_loser(const model::Finding& finding) {
   std::set<Address> losers;
-  for (const evidence::Flow* flow : finding.flows) {
+  for (const model::Flow* flow : finding.flows) {
     for (const auto& [losses, receiver] :
          {std::pair(&flow->sequence.lost, flow->dst), {&flow->sequence.lost_replies, flow->src}}) {
       if (losses->before_tap || losses->unplaced) return std::nullopt;
@@ -35,14 +35,14 @@ std::optional<Address> sole_loser(const evidence::Finding& finding) {
   return losers.size() == 1 ? std::optional(*losers.begin()) : std::nullopt;
 }
 
-void blame_hosts_for_loss(evidence::Finding& finding) {
+void blame_hosts_for_loss(model::Finding& finding) {
   const auto loser = std::ranges::find(finding.addresses, sole_loser(finding).value_or(Address()));
   if (loser != finding.addresses.end()) {
     finding.hosts = {finding.hosts.at(static_cast<std::size_t>(loser - finding.addresses.begin()))};
     finding.addresses = {*loser};
   }
-  finding.certainty = std::min(finding.certainty, finding.hosts.size() == 1 ? evidence::Certainty::likely
-                                                                            : evidence::Certainty::one_of);
+  finding.certainty = std::min(
+      finding.certainty, finding.hosts.size() == 1 ? model::Certainty::likely : model::Certainty::one_of);
   finding.action =
       fmt::format("Run 'fabscope check --local' on {}, and read dmesg there for the adapter and PCIe.",
                   finding.hosts.empty() ? "the hosts" : listed(finding.hosts));
@@ -50,16 +50,16 @@ void blame_hosts_for_loss(evidence::Finding& finding) {
 
 }  // namespace
 
-void judge_by_clean_path(evidence::Finding& finding, const std::set<evidence::PortRef>& routes,
-                         const Period& period, const evidence::Evidence& evidence) {
-  using evidence::Kind;
+void judge_by_clean_path(model::Finding& finding, const std::set<model::PortRef>& routes,
+                         const Period& period, const model::Evidence& evidence) {
+  using model::Kind;
   if (!evidence.fabric || routes.empty() ||
       (finding.kind != Kind::packet_loss && finding.kind != Kind::peer_silent &&
        finding.kind != Kind::corruption))
     return;
-  const evidence::Fabric& fabric = *evidence.fabric;
+  const model::Fabric& fabric = *evidence.fabric;
   if (!std::ranges::all_of(routes,
-                           [&](evidence::PortRef port) { return was_quiet(evidence, fabric, port, period); }))
+                           [&](model::PortRef port) { return was_quiet(evidence, fabric, port, period); }))
     return;
 
   const std::uint64_t cables = routes.size() / 2;

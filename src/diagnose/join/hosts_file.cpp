@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/host_list.h"
-#include "base/text.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
 #include "topology/plan/cells.h"
 
 namespace fabscope::diagnose {
@@ -16,7 +16,7 @@ std::vector<std::string> words_in(std::string_view line) {
   constexpr std::string_view kSeparators = " \t,;|\"'";
   std::vector<std::string> words;
   for (std::size_t start = line.find_first_not_of(kSeparators);
-       start != std::string_view::npos && words.size() < HostsFile::kMostAliases + 2;) {
+       start != std::string_view::npos && words.size() < HostsFile::kMaxAliases + 2;) {
     const std::size_t end = line.find_first_of(kSeparators, start);
     std::string& word = words.emplace_back(topology::without_quotes(line.substr(start, end - start)));
     // As pdsh and YAML print a name.
@@ -213,7 +213,7 @@ class HostsReader {
  public:
   Result<HostsFile> read(Lines& lines) {
     while (const auto line = lines.next()) {
-      if (lines.number() > HostsFile::kMostLines) return fail("has more than a million lines");
+      if (lines.number() > HostsFile::kMaxLines) return fail("has more than a million lines");
       if (const Result<> taken = take(lines.untrimmed(), lines.number()); !taken) return fail(taken.error());
     }
     if (const auto& error = lines.error()) return fail(*error);

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "evidence/evidence.h"
+#include "model/evidence.h"
 
 namespace fabscope::diagnose {
 
 struct HostsFile {
-  static constexpr std::size_t kMostLines = 1'000'000;
-  static constexpr std::size_t kMostAliases = 35;
+  static constexpr std::size_t kMaxLines = 1'000'000;
+  static constexpr std::size_t kMaxAliases = 35;
 
-  evidence::HostNames names;
+  model::HostNames names;
   /// Those that were passed over because they cannot be read.
   std::uint64_t bad_lines = 0;
   std::uint64_t first_bad_line = 0;

@@ -6,9 +6,9 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Finding;
-using evidence::Flow;
-using evidence::Observation;
+using model::Finding;
+using model::Flow;
+using model::Observation;
 
 /// Traffic that a finding of a capture is about. Where the finding has no flow, its hosts stand in.
 struct Traffic {
@@ -19,19 +19,19 @@ struct Traffic {
   bool goes_there = true, comes_back = true;
 };
 
-Traffic traffic_in(const Flow& flow, evidence::Kind kind) {
+Traffic traffic_in(const Flow& flow, model::Kind kind) {
   Traffic traffic{flow.src, flow.dst, {flow.first_seen, flow.last_seen}, &flow};
-  const evidence::Losses& requests = flow.sequence.lost;
-  const evidence::Losses& replies = flow.sequence.lost_replies;
+  const model::Losses& requests = flow.sequence.lost;
+  const model::Losses& replies = flow.sequence.lost_replies;
   // A time-out does not say whether the request or its answer was lost.
-  if (kind == evidence::Kind::packet_loss && !requests.unplaced && !replies.unplaced) {
+  if (kind == model::Kind::packet_loss && !requests.unplaced && !replies.unplaced) {
     traffic.goes_there = requests.total() || !replies.total();
     traffic.comes_back = replies.total() || !requests.total();
   }
   return traffic;
 }
 
-std::vector<Traffic> traffic_of(const Finding& finding, const evidence::Evidence& evidence) {
+std::vector<Traffic> traffic_of(const Finding& finding, const model::Evidence& evidence) {
   std::vector<Traffic> all;
   all.reserve(finding.flows.size());
   for (const Flow* flow : finding.flows) all.push_back(traffic_in(*flow, finding.kind));
@@ -48,7 +48,7 @@ bool names_a_guid(const Finding& finding) {
 
 class Joiner {
  public:
-  Joiner(const evidence::Evidence& evidence, const AddressMap& addresses)
+  Joiner(const model::Evidence& evidence, const AddressMap& addresses)
       : evidence_(evidence), addresses_(addresses) {}
 
   void add_fabric(std::vector<Finding> findings) {
@@ -61,7 +61,7 @@ class Joiner {
     std::erase_if(findings,
                   [&](Finding& finding) { return try_absorb != nullptr && (this->*try_absorb)(finding); });
     for (Finding& finding : findings) {
-      if (finding.severity != evidence::Severity::info) index(finding, kept_.size());
+      if (finding.severity != model::Severity::info) index(finding, kept_.size());
       kept_.push_back(std::move(finding));
     }
   }
@@ -87,12 +87,11 @@ class Joiner {
   /// A finding of a capture, all of whose traffic crosses known faults.
   bool absorb_by_route(Finding& effect) {
     // Pauses come from a neighbour, and take no route.
-    if (effect.kind == evidence::Kind::pause_storm) return absorb_by_culprit(effect);
+    if (effect.kind == model::Kind::pause_storm) return absorb_by_culprit(effect);
     const std::vector<Traffic> all = traffic_of(effect, evidence_);
-    if (all.empty() || effect.severity == evidence::Severity::info || !follows_route(effect.kind))
-      return false;
+    if (all.empty() || effect.severity == model::Severity::info || !follows_route(effect.kind)) return false;
     std::map<std::size_t, Share> shares;
-    std::set<evidence::PortRef> routes;
+    std::set<model::PortRef> routes;
     Period period;
     Troubles explained;
     Troubles open;
@@ -129,7 +128,7 @@ class Joiner {
   using Indexes = std::set<std::size_t>;  ///< into `kept_`
 
   struct Path {
-    std::set<evidence::PortRef> ports;
+    std::set<model::PortRef> ports;
     Indexes causes;
     /// Those that the traffic must meet, whichever way it takes.
     Indexes sure_causes;
@@ -141,8 +140,8 @@ class Joiner {
     bool is_sure = false;
   };
 
-  static bool follows_route(evidence::Kind kind) {
-    return kind != evidence::Kind::receiver_not_ready && can_explain({.kind = kind}, kind);
+  static bool follows_route(model::Kind kind) {
+    return kind != model::Kind::receiver_not_ready && can_explain({.kind = kind}, kind);
   }
 
   template <typename Key>
@@ -197,12 +196,12 @@ class Joiner {
     cause.severity = std::max(cause.severity, effect.severity);
     add_evidence(cause, effect.evidence);
     // A host that reports its own port is not off.
-    if (cause.kind == evidence::Kind::link_missing && effect.kind == evidence::Kind::port_down &&
-        effect.origin != evidence::Origin::mesh && effect.severity != evidence::Severity::info &&
+    if (cause.kind == model::Kind::link_missing && effect.kind == model::Kind::port_down &&
+        effect.origin != model::Origin::mesh && effect.severity != model::Severity::info &&
         cause.hosts.size() <= 1 && cause.ports.empty())
       cause.may_be_restart = cause.may_lie_elsewhere = false;
     // The host itself has said what an adapter with a factory description does not.
-    const auto is_nameless = [](const evidence::NamedPort& end) { return end.is_adapter && !end.host; };
+    const auto is_nameless = [](const model::NamedPort& end) { return end.is_adapter && !end.host; };
     if (cause.hosts.empty() && effect.hosts.size() == 1 && cause.cables.size() == 1 &&
         std::ranges::any_of(cause.cables.front().ends, is_nameless))
       cause.hosts = effect.hosts;
@@ -223,8 +222,8 @@ class Joiner {
     const auto [entry, is_new] = paths_.try_emplace({src, dst, was_rerouted});
     Path& path = entry->second;
     if (!is_new) return path;
-    const std::vector<evidence::PortRef> from = addresses_.ports_at(src);
-    const std::vector<evidence::PortRef> to = addresses_.ports_at(dst);
+    const std::vector<model::PortRef> from = addresses_.ports_at(src);
+    const std::vector<model::PortRef> to = addresses_.ports_at(dst);
     if (evidence_.fabric && !from.empty() && !to.empty()) {
       Reach reach = reach_between(*evidence_.fabric, from, to, was_rerouted);
       path.ports = std::move(reach.ports);
@@ -237,7 +236,7 @@ class Joiner {
   }
 
   /// A host that is off the fabric has no port there, and some faults are a host's and not a port's.
-  void add_causes_at_end(Address end, const std::vector<evidence::PortRef>& ports, Path& path) const {
+  void add_causes_at_end(Address end, const std::vector<model::PortRef>& ports, Path& path) const {
     Indexes causes = listed_for(by_host_, plain_host_name(addresses_.host_at(end).value_or("")));
     if (evidence_.fabric && !ports.empty()) {
       std::erase_if(causes, [&](std::size_t cause) { return names_a_guid(kept_[cause]); });
@@ -272,7 +271,7 @@ class Joiner {
     cause.severity = std::max(cause.severity, effect.severity);
   }
 
-  const evidence::Evidence& evidence_;
+  const model::Evidence& evidence_;
   const AddressMap& addresses_;
   std::vector<Finding> kept_;
   std::size_t of_fabric_ = 0;  ///< so many, at the start of `kept_`
@@ -298,11 +297,11 @@ void add_evidence(Finding& finding, const std::vector<Observation>& more) {
   for (Observation& seen : std::exchange(finding.evidence, {}))
     (sources.insert(seen.source).second ? finding.evidence : rest).push_back(std::move(seen));
   std::ranges::move(rest, std::back_inserter(finding.evidence));
-  if (finding.evidence.size() > kMostObservations) finding.evidence.resize(kMostObservations);
+  if (finding.evidence.size() > kMaxObservations) finding.evidence.resize(kMaxObservations);
 }
 
-std::vector<Finding> join_findings(SourcedFindings found, const evidence::Evidence& evidence,
-                                   const AddressMap& addresses, evidence::Coverage& coverage) {
+std::vector<Finding> join_findings(SourcedFindings found, const model::Evidence& evidence,
+                                   const AddressMap& addresses, model::Coverage& coverage) {
   const auto felt = std::ranges::stable_partition(
       found.of_hosts, [](const Finding& finding) { return !is_only_felt_by_host(finding.kind); });
   std::vector<Finding> felt_by_hosts(std::move_iterator(felt.begin()), std::move_iterator(felt.end()));

@@ -6,8 +6,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Counter;
-using evidence::History;
+using model::Counter;
+using model::History;
 
 /// A rise shows only in the sweep after it, and the clocks of two hosts differ.
 Duration leeway_of(const History& history) {
@@ -17,7 +17,7 @@ Duration leeway_of(const History& history) {
 
 bool happened_since(const History& history, std::string_view kind, Time time) {
   return std::ranges::any_of(
-      history.events, [&](const evidence::Event& event) { return event.kind == kind && event.at > time; });
+      history.events, [&](const model::Event& event) { return event.kind == kind && event.at > time; });
 }
 
 }  // namespace
@@ -36,17 +36,16 @@ std::span<const Counter> counters_of_harm() {
   return kHarmful;
 }
 
-std::optional<Period> period_of_sources(const evidence::Finding& finding,
-                                        const evidence::Evidence& evidence) {
+std::optional<Period> period_of_sources(const model::Finding& finding, const model::Evidence& evidence) {
   const auto is_source = [&](const std::string& name) {
-    return std::ranges::count(finding.evidence, name, &evidence::Observation::source) > 0;
+    return std::ranges::count(finding.evidence, name, &model::Observation::source) > 0;
   };
   Period period;
-  for (const evidence::Capture& capture : evidence.captures) {
+  for (const model::Capture& capture : evidence.captures) {
     if (is_source(capture.name()) || std::ranges::any_of(capture.files, is_source))
       period.include(capture.first_seen, capture.last_seen);
   }
-  for (const evidence::Mesh& mesh : evidence.meshes) {
+  for (const model::Mesh& mesh : evidence.meshes) {
     if (!mesh.results.empty() && is_source(mesh.source))
       period.include(mesh.results.front().at, mesh.results.back().at + mesh.results.back().elapsed);
   }
@@ -56,42 +55,41 @@ std::optional<Period> period_of_sources(const evidence::Finding& finding,
 const History* witness_of(const Period& period, std::span<const History> histories) {
   const auto found = std::ranges::find_if(histories, [&](const History& history) {
     return history.is_of_fabric && history.first <= period.first && history.last >= period.last &&
-           !happened_since(history, evidence::change::kStarted, period.first);
+           !happened_since(history, model::change::kStarted, period.first);
   });
   return found == histories.end() ? nullptr : &*found;
 }
 
 bool was_rerouted_since(Time time, std::span<const History> histories) {
   return std::ranges::any_of(histories, [&](const History& history) {
-    return happened_since(history, evidence::change::kRoutes, time);
+    return happened_since(history, model::change::kRoutes, time);
   });
 }
 
-bool counted_harm(const History& history, const evidence::PortId& port, const Period& period) {
-  const auto counters = history.spells.find(port);
-  if (counters == history.spells.end()) return false;
+bool counted_harm(const History& history, const model::PortId& port, const Period& period) {
+  const auto counters = history.error_intervals.find(port);
+  if (counters == history.error_intervals.end()) return false;
   const auto rose = [&](std::string_view counter) {
-    const auto spells = counters->second.find(counter);
-    return spells != counters->second.end() &&
-           std::ranges::any_of(spells->second, [&](const evidence::Spell& spell) {
+    const auto error_intervals = counters->second.find(counter);
+    return error_intervals != counters->second.end() &&
+           std::ranges::any_of(error_intervals->second, [&](const model::ErrorInterval& spell) {
              return elapsed(spell.last, period.first) <= leeway_of(history) &&
                     elapsed(period.last, spell.first) <= leeway_of(history);
            });
   };
-  return rose(evidence::kSeenDown) ||
+  return rose(model::kSeenDown) ||
          std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return rose(info_of(counter).key); });
 }
 
-bool was_dormant(const evidence::Finding& fault, const Period& period, std::span<const History> histories) {
+bool was_dormant(const model::Finding& fault, const Period& period, std::span<const History> histories) {
   const History* history = witness_of(period, histories);
   // A fault with no date is one that the store knows nothing of.
   if (history == nullptr || (!fault.since && !fault.first_seen)) return false;
-  if (fault.kind != evidence::Kind::link_errors && fault.kind != evidence::Kind::link_flapping)
+  if (fault.kind != model::Kind::link_errors && fault.kind != model::Kind::link_flapping)
     return (fault.since && elapsed(period.last, *fault.since) > leeway_of(*history)) ||
            (fault.until && elapsed(*fault.until, period.first) > leeway_of(*history));
-  return std::ranges::none_of(ports_blamed(fault), [&](const evidence::PortId& port) {
-    return counted_harm(*history, port, period);
-  });
+  return std::ranges::none_of(
+      ports_blamed(fault), [&](const model::PortId& port) { return counted_harm(*history, port, period); });
 }
 
 }  // namespace fabscope::diagnose

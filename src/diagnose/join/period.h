@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
@@ -18,22 +18,22 @@ struct Period {
 };
 
 /// That of the captures and meshes that its evidence is from. Nothing if there are none.
-std::optional<Period> period_of_sources(const evidence::Finding& finding, const evidence::Evidence& evidence);
+std::optional<Period> period_of_sources(const model::Finding& finding, const model::Evidence& evidence);
 
 /// A store of the fabric that recorded from before the period until after it, and did not stop since. Or
 /// null.
-const evidence::History* witness_of(const Period& period, std::span<const evidence::History> histories);
+const model::History* witness_of(const Period& period, std::span<const model::History> histories);
 
-bool was_rerouted_since(Time time, std::span<const evidence::History> histories);
+bool was_rerouted_since(Time time, std::span<const model::History> histories);
 
 /// Whether the port counted something that loses or damages packets, in the period or near it.
-bool counted_harm(const evidence::History& history, const evidence::PortId& port, const Period& period);
+bool counted_harm(const model::History& history, const model::PortId& port, const Period& period);
 
 /// Whether a store shows that a fault of the fabric was not at work in the period.
-bool was_dormant(const evidence::Finding& fault, const Period& period,
-                 std::span<const evidence::History> histories);
+bool was_dormant(const model::Finding& fault, const Period& period,
+                 std::span<const model::History> histories);
 
 /// The counters in which a packet that the fabric lost or damaged would show.
-std::span<const evidence::Counter> counters_of_harm();
+std::span<const model::Counter> counters_of_harm();
 
 }  // namespace fabscope::diagnose

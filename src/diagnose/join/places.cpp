@@ -13,10 +13,10 @@ PortKey key_between(const std::string& one, const std::string& other) {
 
 }  // namespace
 
-std::set<PortKey> keys_of(const evidence::Fabric& fabric, const std::set<evidence::PortRef>& ports) {
+std::set<PortKey> keys_of(const model::Fabric& fabric, const std::set<model::PortRef>& ports) {
   std::set<PortKey> keys;
-  for (const evidence::PortRef port : ports) {
-    const evidence::Node& node = fabric.nodes[port.node];
+  for (const model::PortRef port : ports) {
+    const model::Node& node = fabric.nodes[port.node];
     keys.insert(key_of_port(node.guid, node.name, port.number));
     if (const auto& peer = fabric[port].peer; peer && !node.guid)
       keys.insert(key_between(node.name, fabric.nodes[peer->node].name));
@@ -24,12 +24,12 @@ std::set<PortKey> keys_of(const evidence::Fabric& fabric, const std::set<evidenc
   return keys;
 }
 
-std::set<PortKey> keys_blamed(const evidence::Finding& finding) {
+std::set<PortKey> keys_blamed(const model::Finding& finding) {
   std::set<PortKey> keys;
-  const auto add = [&](const evidence::NamedPort& port) {
+  const auto add = [&](const model::NamedPort& port) {
     if (port.number) keys.insert(key_of_port(port.guid, port.name, *port.number));
   };
-  for (const evidence::Cable& cable : finding.cables) {
+  for (const model::Cable& cable : finding.cables) {
     const auto& [one, other] = cable.ends;
     std::ranges::for_each(cable.ends, add);
     if (!one.number && !other.number) keys.insert(key_between(one.name, other.name));
@@ -38,9 +38,9 @@ std::set<PortKey> keys_blamed(const evidence::Finding& finding) {
   return keys;
 }
 
-std::set<PortKey> keys_affected(const evidence::Finding& finding) {
+std::set<PortKey> keys_affected(const model::Finding& finding) {
   std::set<PortKey> keys = keys_blamed(finding);
-  for (const evidence::Observation& seen : finding.evidence) {
+  for (const model::Observation& seen : finding.evidence) {
     const auto* guid = value_in<std::string>(seen, "guid");
     const auto* port = value_in<std::uint64_t>(seen, "port");
     if (guid != nullptr && port != nullptr && value_in<double>(seen, "wait_share") != nullptr)

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
@@ -12,17 +12,17 @@ namespace fabscope::diagnose {
 using PortKey = std::tuple<Guid, std::string, unsigned>;
 
 /// Of those ports, and of their cables.
-std::set<PortKey> keys_of(const evidence::Fabric& fabric, const std::set<evidence::PortRef>& ports);
+std::set<PortKey> keys_of(const model::Fabric& fabric, const std::set<model::PortRef>& ports);
 
 /// The ends of its cables, and its ports.
-std::set<PortKey> keys_blamed(const evidence::Finding& finding);
+std::set<PortKey> keys_blamed(const model::Finding& finding);
 
 /// Those, and the ports that congestion holds up behind them.
-std::set<PortKey> keys_affected(const evidence::Finding& finding);
+std::set<PortKey> keys_affected(const model::Finding& finding);
 
 /// Null unless the observation has that value, of that type.
 template <typename Value>
-const Value* value_in(const evidence::Observation& seen, std::string_view key) {
+const Value* value_in(const model::Observation& seen, std::string_view key) {
   const auto found = std::ranges::find_if(seen.values, [&](const auto& value) { return value.first == key; });
   return found == seen.values.end() ? nullptr : std::get_if<Value>(&found->second);
 }

@@ -5,9 +5,9 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Fabric;
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::Fabric;
+using model::NodeIndex;
+using model::PortRef;
 
 class ReachWalk {
  public:
@@ -96,7 +96,7 @@ class ReachWalk {
     hops[target] = 0;
     std::vector<NodeIndex> queue{target};
     for (std::size_t next = 0; next < queue.size(); ++next) {
-      for (const evidence::Port& port : fabric_.nodes[queue[next]].ports) {
+      for (const model::Port& port : fabric_.nodes[queue[next]].ports) {
         if (!port.peer || !fabric_.nodes[port.peer->node].is_switch() || hops[port.peer->node] != UINT32_MAX)
           continue;
         hops[port.peer->node] = hops[queue[next]] + 1;

@@ -71,7 +71,7 @@ constexpr std::string_view kCommonCauseAdvice =
 bool is_slow_by_line_rate(const Survey& survey, std::span<const Trial> trials) {
   constexpr double kSlack = 1.25;
   const auto fastest = static_cast<double>(
-      std::ranges::max(survey.ranks, {}, &evidence::MeshRank::line_bits_per_second).line_bits_per_second);
+      std::ranges::max(survey.ranks, {}, &model::MeshRank::line_bits_per_second).line_bits_per_second);
   std::uint64_t slow = 0;
   std::uint64_t accounted = 0;
   for (const Trial& trial : trials) {
@@ -88,32 +88,32 @@ bool is_slow_by_line_rate(const Survey& survey, std::span<const Trial> trials) {
 
 }  // namespace
 
-Accuser::Accuser(const Survey& survey) : survey_(survey) {
+MeshFindingBuilder::MeshFindingBuilder(const Survey& survey) : survey_(survey) {
   if (survey.paths.knowledge() == Knowledge::routes) pairs_.emplace(*survey.fabric);
 }
 
-const evidence::MeshRank* Accuser::owner(std::uint32_t link) const {
+const model::MeshRank* MeshFindingBuilder::owner(std::uint32_t link) const {
   const auto& rank = survey_.paths.links()[link].rank;
   return rank ? &survey_.ranks[*rank] : nullptr;
 }
 
-const evidence::MeshRank* Accuser::sole_host(std::span<const Place> places) const {
-  const evidence::MeshRank* first = nullptr;
+const model::MeshRank* MeshFindingBuilder::sole_host(std::span<const Place> places) const {
+  const model::MeshRank* first = nullptr;
   for (const Place& place : places) {
     const bool may_be_host = place.type == Place::Type::link || place.type == Place::Type::host;
-    const evidence::MeshRank* rank = may_be_host ? owner(place.index) : nullptr;
+    const model::MeshRank* rank = may_be_host ? owner(place.index) : nullptr;
     if (first == nullptr) first = rank;
     if (rank == nullptr || rank->host != first->host) return nullptr;
   }
   return first;
 }
 
-std::string Accuser::name(const Place& place) const {
+std::string MeshFindingBuilder::name(const Place& place) const {
   if (place.type == Place::Type::switch_node) return "the switch " + survey_.fabric->nodes[place.index].name;
   if (place.type == Place::Type::host) return owner(place.index)->host + ", on all of its ports,";
   if (place.type == Place::Type::pair)
     return fmt::format("the path between {} and {}", owner(place.index)->text(), owner(place.other)->text());
-  if (const evidence::MeshRank* rank = owner(place.index)) return rank->text();
+  if (const model::MeshRank* rank = owner(place.index)) return rank->text();
   const topology::Paths::Link& link = survey_.paths.links()[place.index];
   const std::string first = cable_at(*survey_.fabric, link.cables.front()).text();
   if (link.cables.size() == 1) return "the link " + first;
@@ -123,22 +123,22 @@ std::string Accuser::name(const Place& place) const {
                      survey_.fabric->nodes[link.switches.front()].name);
 }
 
-std::string Accuser::key(const Place& place) const {
+std::string MeshFindingBuilder::key(const Place& place) const {
   if (place.type == Place::Type::switch_node)
     return key_of({{named_port(*survey_.fabric, {place.index, 0})}});
   if (place.type == Place::Type::host) return as_id(owner(place.index)->host);
   if (place.type == Place::Type::pair)
     return "pair/" + fingerprint({owner(place.index)->text(), owner(place.other)->text()});
-  if (const evidence::MeshRank* rank = owner(place.index)) return as_id(rank->text());
+  if (const model::MeshRank* rank = owner(place.index)) return as_id(rank->text());
   std::vector<std::string> keys;
   for (const PortRef port : survey_.paths.links()[place.index].cables) {
-    const evidence::Cable each = cable_at(*survey_.fabric, port);
+    const model::Cable each = cable_at(*survey_.fabric, port);
     keys.push_back(each.ends[0].number ? key_of(each) : as_id(each.ends[0].name + ' ' + each.ends[1].name));
   }
   return keys.size() == 1 ? keys.front() : std::ranges::min(keys) + '/' + fingerprint(keys);
 }
 
-void Accuser::add_cables(Finding& finding, std::span<const Place> places) const {
+void MeshFindingBuilder::add_cables(Finding& finding, std::span<const Place> places) const {
   std::vector<PortRef> ports;
   for (const Place& place : places) {
     if (place.type == Place::Type::switch_node)
@@ -152,7 +152,7 @@ void Accuser::add_cables(Finding& finding, std::span<const Place> places) const 
   if (pairs_ && ports.size() == 1) finding.host_pairs = pairs_->count_crossing(ports);
 }
 
-std::string Accuser::how_to_narrow(const Culprit& culprit) const {
+std::string MeshFindingBuilder::how_to_narrow(const Culprit& culprit) const {
   for (const Place& rival : std::span(culprit.places).subspan(1)) {
     for (const Separation& test : separations(survey_, culprit, rival, 1)) {
       return fmt::format("To tell them apart, test {} with {}: their path crosses {} and not {}. ",
@@ -167,9 +167,9 @@ std::string Accuser::how_to_narrow(const Culprit& culprit) const {
          "time and run the mesh again. ";
 }
 
-Finding Accuser::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
+Finding MeshFindingBuilder::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
   const Place& best = culprit.places.front();
-  const evidence::MeshRank* host = sole_host(culprit.places);
+  const model::MeshRank* host = sole_host(culprit.places);
   Finding finding = finding_for(symptoms, host != nullptr);
   add_cables(finding, culprit.places);
   if (host != nullptr) finding.hosts = {host->host};
@@ -205,7 +205,7 @@ Finding Accuser::of_culprit(const Culprit& culprit, const Symptoms& symptoms) co
   return finding;
 }
 
-Finding Accuser::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
+Finding MeshFindingBuilder::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
   Finding finding = finding_for(symptoms, false);
   finding.id = fmt::format("{}/mesh", name_of(finding.kind));
   finding.certainty = Certainty::likely;
@@ -219,7 +219,8 @@ Finding Accuser::of_nobody(const Symptoms& symptoms, const std::string& hint) co
   return finding;
 }
 
-Finding Accuser::of_common_fault(const CommonFault& fault, const Rails& rails, bool of_speed) const {
+Finding MeshFindingBuilder::of_common_fault(const CommonFault& fault, const Rails& rails,
+                                            bool of_speed) const {
   const Symptoms symptoms(survey_, fault.trials, of_speed);
   Finding finding = finding_for(symptoms, false);
   finding.id = fmt::format("{}/{}", name_of(finding.kind), rail_key(rails, fault.rail));
@@ -244,8 +245,8 @@ Finding Accuser::of_common_fault(const CommonFault& fault, const Rails& rails, b
   return finding;
 }
 
-Finding Accuser::of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
-                          const evidence::Mesh& mesh) const {
+Finding MeshFindingBuilder::of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
+                                     const model::Mesh& mesh) const {
   const std::uint32_t rail = rails.of_rank(ranks.front());
   Finding finding{.kind = Kind::port_down,
                   .severity = Severity::critical,
@@ -255,9 +256,9 @@ Finding Accuser::of_ports(std::span<const std::uint32_t> ranks, const Rails& rai
                   .may_lie_elsewhere = true};
   std::vector<std::string> hosts;
   for (const std::uint32_t rank : ranks) {
-    const evidence::MeshRank& port = survey_.ranks[rank];
+    const model::MeshRank& port = survey_.ranks[rank];
     hosts.push_back(port.host);
-    if (finding.evidence.size() < kMostObservations)
+    if (finding.evidence.size() < kMaxObservations)
       finding.evidence.push_back(
           {mesh.source, fmt::format("{}: {}", port.text(), port.fault), {{"fault", port.fault}}});
   }
@@ -268,8 +269,8 @@ Finding Accuser::of_ports(std::span<const std::uint32_t> ranks, const Rails& rai
   return finding;
 }
 
-Finding Accuser::of_port(std::uint32_t rank, const evidence::Mesh& mesh) const {
-  const evidence::MeshRank& port = survey_.ranks[rank];
+Finding MeshFindingBuilder::of_port(std::uint32_t rank, const model::Mesh& mesh) const {
+  const model::MeshRank& port = survey_.ranks[rank];
   const Place place{.index = survey_.paths.link_of(rank)};
   Finding finding{
       .id = fmt::format("{}/{}", name_of(Kind::port_down), key(place)),

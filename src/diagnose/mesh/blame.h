@@ -7,30 +7,30 @@
 
 namespace fabscope::diagnose {
 
-class Accuser {
+class MeshFindingBuilder {
  public:
-  explicit Accuser(const Survey& survey);
+  explicit MeshFindingBuilder(const Survey& survey);
 
-  [[nodiscard]] evidence::Finding of_culprit(const Culprit& culprit, const Symptoms& symptoms) const;
+  [[nodiscard]] model::Finding of_culprit(const Culprit& culprit, const Symptoms& symptoms) const;
   /// For bad results that no place accounts for. `hint` names the hosts that they gather round, if any.
-  [[nodiscard]] evidence::Finding of_nobody(const Symptoms& symptoms, const std::string& hint) const;
+  [[nodiscard]] model::Finding of_nobody(const Symptoms& symptoms, const std::string& hint) const;
   /// For a rank that found its own port unusable.
-  [[nodiscard]] evidence::Finding of_port(std::uint32_t rank, const evidence::Mesh& mesh) const;
+  [[nodiscard]] model::Finding of_port(std::uint32_t rank, const model::Mesh& mesh) const;
   /// These two name no host as a culprit. The `ranks` are of one rail, and each found its own port unusable.
-  [[nodiscard]] evidence::Finding of_common_fault(const CommonFault& fault, const Rails& rails,
-                                                  bool of_speed) const;
-  [[nodiscard]] evidence::Finding of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
-                                           const evidence::Mesh& mesh) const;
+  [[nodiscard]] model::Finding of_common_fault(const CommonFault& fault, const Rails& rails,
+                                               bool of_speed) const;
+  [[nodiscard]] model::Finding of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
+                                        const model::Mesh& mesh) const;
 
   /// "node7 mlx5_0:1", "the link leaf1[5] <-> spine1[1]", "the switch leaf1"
   [[nodiscard]] std::string name(const Place& place) const;
 
  private:
-  [[nodiscard]] const evidence::MeshRank* owner(std::uint32_t link) const;
+  [[nodiscard]] const model::MeshRank* owner(std::uint32_t link) const;
   /// The host that every place is on, or null.
-  [[nodiscard]] const evidence::MeshRank* sole_host(std::span<const Place> places) const;
+  [[nodiscard]] const model::MeshRank* sole_host(std::span<const Place> places) const;
   [[nodiscard]] std::string key(const Place& place) const;
-  void add_cables(evidence::Finding& finding, std::span<const Place> places) const;
+  void add_cables(model::Finding& finding, std::span<const Place> places) const;
   [[nodiscard]] std::string how_to_narrow(const Culprit& culprit) const;
 
   const Survey& survey_;

@@ -21,7 +21,7 @@ constexpr std::uint32_t kBackgroundPrior = 20;
 constexpr double kRivalMargin = 4.6;
 /// Neighbours have at least one in so many bad trials in common, of whichever has fewer.
 constexpr std::size_t kNeighbourShare = 20;
-constexpr int kMostPasses = 5;
+constexpr int kMaxPasses = 5;
 
 class CauseSearch {
  public:
@@ -43,11 +43,11 @@ class CauseSearch {
   /// Among few hosts, faults spoil so many trials that a background fitted first would hide them. Among many,
   /// noise fitted last would be taken for hundreds of faults. False if that is what happened.
   bool run(bool background_first) {
-    constexpr std::size_t kMostInQuiet = 200;
+    constexpr std::size_t kMaxInQuiet = 200;
     if (background_first) refit(background());
-    for (int pass = 0; pass < kMostPasses; ++pass) {
+    for (int pass = 0; pass < kMaxPasses; ++pass) {
       const std::vector<std::uint32_t> before = chosen();
-      const std::size_t most = background_first ? SIZE_MAX : kMostInQuiet;
+      const std::size_t most = background_first ? SIZE_MAX : kMaxInQuiet;
       if (add_greedily(hopefuls_, most).size() == most) return false;
       for (int sweep = 0; sweep < 3; ++sweep) {
         refit(background());

@@ -9,12 +9,12 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Coverage;
-using evidence::Finding;
+using model::Coverage;
+using model::Finding;
 using topology::Paths;
 
 /// A cable that is slow is slow for all who cross it.
-constexpr double kLeastSlowShare = 0.25;
+constexpr double kMinSlowShare = 0.25;
 
 bool is_mostly_unused(const Survey& survey, std::uint64_t unused) {
   return 2 * unused > unused + survey.samples.size();
@@ -57,7 +57,7 @@ void note_paths(const Survey& survey, Coverage& coverage) {
   for (const Visit& visit : survey.visits) {
     for (const topology::Hop hop : survey.round_trip(visit)) crossed[hop / 2] = true;
   }
-  std::set<evidence::PortRef> tested;
+  std::set<model::PortRef> tested;
   for (std::size_t link = 0; link < crossed.size(); ++link) {
     if (crossed[link])
       tested.insert(survey.paths.links()[link].cables.begin(), survey.paths.links()[link].cables.end());
@@ -67,10 +67,10 @@ void note_paths(const Survey& survey, Coverage& coverage) {
     skip(fmt::format("no test crossed {} of {}", grouped(all - tested.size()), counted(all, "cable")));
 }
 
-std::string why_cut_short(const evidence::Mesh& mesh) {
+std::string why_cut_short(const model::Mesh& mesh) {
   std::string text = mesh.source + " is of a mesh that was cut short";
   if (mesh.planned_rounds != 0 && !mesh.results.empty()) {
-    const std::uint64_t round = std::ranges::max(mesh.results, {}, &evidence::PairResult::round).round + 1ULL;
+    const std::uint64_t round = std::ranges::max(mesh.results, {}, &model::PairResult::round).round + 1ULL;
     text += round > mesh.planned_rounds ? " in its retests"
                                         : fmt::format(", with results up to round {} of {}", grouped(round),
                                                       grouped(mesh.planned_rounds));
@@ -83,13 +83,12 @@ std::string why_cut_short(const evidence::Mesh& mesh) {
 }
 
 /// A rank with a fault has a finding instead. A port that one mesh left out may have been tested by another.
-void note_untested_ranks(const std::vector<evidence::Mesh>& meshes, const Survey& survey,
-                         Coverage& coverage) {
+void note_untested_ranks(const std::vector<model::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
   std::set<std::uint32_t> tested;
   std::uint32_t first_rank = 0;
-  for (const evidence::Mesh& mesh : meshes) {
+  for (const model::Mesh& mesh : meshes) {
     std::vector<bool> has_result(mesh.ranks.size());
-    for (const evidence::PairResult& result : mesh.results)
+    for (const model::PairResult& result : mesh.results)
       has_result[result.from] = has_result[result.to] = true;
     for (std::uint32_t rank = 0; rank < mesh.ranks.size(); ++rank) {
       if (has_result[rank] || !mesh.ranks[rank].fault.empty())
@@ -107,11 +106,11 @@ void note_untested_ranks(const std::vector<evidence::Mesh>& meshes, const Survey
                                         listed({untested.begin(), untested.end()})));
 }
 
-void note_mesh_coverage(const std::vector<evidence::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
+void note_mesh_coverage(const std::vector<model::Mesh>& meshes, const Survey& survey, Coverage& coverage) {
   std::set<std::uint32_t> ports;
   for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) ports.insert(survey.paths.link_of(rank));
   coverage.examined["mesh_ranks"] = ports.size();
-  for (const evidence::Mesh& mesh : meshes) {
+  for (const model::Mesh& mesh : meshes) {
     coverage.examined["pair_results"] += mesh.results.size();
     if (!mesh.is_complete) coverage.doubts.push_back(why_cut_short(mesh));
     if (mesh.results.empty()) coverage.doubts.push_back(mesh.source + " holds no results");
@@ -131,12 +130,12 @@ class MeshVerdict {
   MeshVerdict(const Survey& survey, Coverage& coverage)
       : survey_(survey), coverage_(coverage), accuser_(survey), rails_(survey) {}
 
-  void add_ports(const std::vector<evidence::Mesh>& meshes) {
+  void add_ports(const std::vector<model::Mesh>& meshes) {
     std::uint32_t rank = 0;
     std::set<std::uint32_t> links;
-    for (const evidence::Mesh& mesh : meshes) {
+    for (const model::Mesh& mesh : meshes) {
       std::map<std::uint32_t, std::vector<std::uint32_t>> down_by_rail;
-      for (const evidence::MeshRank& port : mesh.ranks) {
+      for (const model::MeshRank& port : mesh.ranks) {
         if (!port.fault.empty() && links.insert(survey_.paths.link_of(rank)).second)
           down_by_rail[rails_.of_rank(rank)].push_back(rank);
         ++rank;
@@ -169,7 +168,7 @@ class MeshVerdict {
         // nothing is known of.
         vague.insert(vague.end(), culprit.trials.begin(), culprit.trials.end());
         worst.push_back(accuser_.name(best));
-      } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kLeastSlowShare) {
+      } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kMinSlowShare) {
         strays += symptoms.bad;
       } else {
         findings.push_back(accuser_.of_culprit(culprit, symptoms));
@@ -188,7 +187,7 @@ class MeshVerdict {
                     bool of_speed) {
     const std::uint64_t rest = found.unexplained.size() + found.clean;
     const bool are_many = is_widespread(found.unexplained.size(), rest);
-    const std::set<evidence::RankPair> reached =
+    const std::set<model::RankPair> reached =
         found.unexplained.empty() ? decltype(reached)() : pairs_reached();
     std::ranges::copy_if(found.unexplained, std::back_inserter(trials), [&](const Trial& trial) {
       return are_many || std::ranges::any_of(survey_.samples_of(*trial.visit), &Sample::is_corrupt) ||
@@ -206,11 +205,11 @@ class MeshVerdict {
     if (rails_.count() > 1 && std::ranges::all_of(trials, is_on_rail))
       finding.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
-    if (of_speed && hint.empty()) finding.severity = evidence::Severity::info;
+    if (of_speed && hint.empty()) finding.severity = model::Severity::info;
   }
 
-  [[nodiscard]] std::set<evidence::RankPair> pairs_reached() const {
-    std::set<evidence::RankPair> pairs;
+  [[nodiscard]] std::set<model::RankPair> pairs_reached() const {
+    std::set<model::RankPair> pairs;
     for (const Visit& visit : survey_.visits) {
       if (std::ranges::none_of(survey_.samples_of(visit), &Sample::failed))
         pairs.insert(std::minmax(visit.from, visit.to));
@@ -220,13 +219,13 @@ class MeshVerdict {
 
   const Survey& survey_;
   Coverage& coverage_;
-  Accuser accuser_;
+  MeshFindingBuilder accuser_;
   Rails rails_;
 };
 
 }  // namespace
 
-std::vector<Finding> mesh_findings(const evidence::Evidence& evidence, const evidence::Thresholds& thresholds,
+std::vector<Finding> mesh_findings(const model::Evidence& evidence, const model::Thresholds& thresholds,
                                    Coverage& coverage) {
   const Survey survey(evidence.meshes, evidence.fabric ? &*evidence.fabric : nullptr, thresholds);
   note_mesh_coverage(evidence.meshes, survey, coverage);

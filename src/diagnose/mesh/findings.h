@@ -1,13 +1,12 @@
 // The hosts and cables that explain the results of a mesh.
 #pragma once
 
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 /// Adds what was and was not examined to `coverage`.
-std::vector<evidence::Finding> mesh_findings(const evidence::Evidence& evidence,
-                                             const evidence::Thresholds& thresholds,
-                                             evidence::Coverage& coverage);
+std::vector<model::Finding> mesh_findings(const model::Evidence& evidence,
+                                          const model::Thresholds& thresholds, model::Coverage& coverage);
 
 }  // namespace fabscope::diagnose

@@ -14,9 +14,10 @@ constexpr double kFalseAlarmCost = 7;
 constexpr std::uint32_t kNoSuspect = UINT32_MAX;
 
 /// Numbers every place, and makes suspects of those that a bad trial met.
-class Lineup {
+class SuspectIndex {
  public:
-  explicit Lineup(const Survey& survey) : links_(survey.paths.links()), host_of_(links_.size(), kNoSuspect) {
+  explicit SuspectIndex(const Survey& survey)
+      : links_(survey.paths.links()), host_of_(links_.size(), kNoSuspect) {
     std::unordered_map<std::string_view, std::uint32_t> first_link;
     for (std::uint32_t link = 0; link < links_.size(); ++link) {
       const auto& rank = links_[link].rank;
@@ -51,7 +52,7 @@ class Lineup {
       at(suspect_at_[hop], {.index = link, .hop = hop});
       if (const std::uint32_t host = host_of_[link]; host != kNoSuspect)
         at(suspect_at_[(3 * links_.size()) + host], {Place::Type::host, host});
-      for (const evidence::NodeIndex node : links_[link].switches)
+      for (const model::NodeIndex node : links_[link].switches)
         at(suspect_at_[first_switch() + node], {Place::Type::switch_node, node});
     }
     // A round trip turns at the receiver's own link, and a one-way trial ends there.
@@ -95,12 +96,13 @@ bool is_same_place(const Place& one, const Place& other) {
 }
 
 /// Gives each blamed suspect's culprit. The two directions of one link are one culprit.
-std::vector<std::uint32_t> name_culprits(const Lineup& lineup, const std::vector<Suspicion>& causes,
+std::vector<std::uint32_t> name_culprits(const SuspectIndex& suspect_index,
+                                         const std::vector<Suspicion>& causes,
                                          std::vector<Culprit>& culprits) {
-  std::vector<std::uint32_t> culprit_of(lineup.suspects.size(), kNoSuspect);
+  std::vector<std::uint32_t> culprit_of(suspect_index.suspects.size(), kNoSuspect);
   std::map<std::tuple<Place::Type, std::uint32_t, std::uint32_t>, std::uint32_t> by_place;
   for (const Suspicion& cause : causes) {
-    const Place& best = lineup.places[cause.suspect];
+    const Place& best = suspect_index.places[cause.suspect];
     const auto [known, is_new] = by_place.try_emplace({best.type, best.index, best.other},
                                                       static_cast<std::uint32_t>(culprits.size()));
     culprit_of[cause.suspect] = known->second;
@@ -110,7 +112,7 @@ std::vector<std::uint32_t> name_culprits(const Lineup& lineup, const std::vector
     }
     std::vector<Place>& places = culprits.emplace_back(Culprit{{best}}).places;
     for (const std::uint32_t rival : cause.rivals) {
-      const Place& place = lineup.places[rival];
+      const Place& place = suspect_index.places[rival];
       if (std::ranges::none_of(places, [&](const Place& listed) { return is_same_place(listed, place); }))
         places.push_back(place);
     }
@@ -135,22 +137,22 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
                              SortedTrials& sorted) {
   const auto good = static_cast<std::uint32_t>(std::ranges::stable_partition(trials, &Trial::is_bad).size());
   if (good == trials.size()) return {.clean = good};
-  Lineup lineup(survey);
-  for (const Trial& trial : trials) lineup.add(trial);
+  SuspectIndex suspect_index(survey);
+  for (const Trial& trial : trials) suspect_index.add(trial);
   Localisation found;
-  const std::vector<std::uint32_t> culprit_of =
-      name_culprits(lineup, explain(lineup.suspects, static_cast<std::uint32_t>(trials.size()) - good, good),
-                    found.culprits);
+  const std::vector<std::uint32_t> culprit_of = name_culprits(
+      suspect_index, explain(suspect_index.suspects, static_cast<std::uint32_t>(trials.size()) - good, good),
+      found.culprits);
 
   std::vector<std::vector<Trial>> shared(found.culprits.size());
   for (const Trial& trial : trials) {
     std::vector<std::uint32_t> met;
     bool is_spoilt = trial.is_bad;
     bool is_explained = false;
-    lineup.meet(trial, false, [&](std::uint32_t suspect) {
+    suspect_index.meet(trial, false, [&](std::uint32_t suspect) {
       if (culprit_of[suspect] == kNoSuspect) return;
       if (std::ranges::count(met, culprit_of[suspect]) == 0) met.push_back(culprit_of[suspect]);
-      const Place& place = lineup.places[suspect];
+      const Place& place = suspect_index.places[suspect];
       is_spoilt |= place.type != Place::Type::link || survey.paths.links()[place.index].cables.size() <= 1;
       is_explained |= lies_between_hosts(survey, place);
     });
@@ -190,7 +192,8 @@ Localisation localise_past_common_faults(const Survey& survey, std::vector<Trial
 void add_speed_trials(const Survey& survey, const Visit& visit, std::vector<Trial>& trials) {
   for (const bool one_way : {false, true}) {
     Trial trial{&visit, one_way ? survey.way_there(visit) : survey.round_trip(visit)};
-    if (visit.company == evidence::PairResult::Company::incast) trial.hops = survey.way_there(visit).last(1);
+    if (visit.concurrency == model::PairResult::TestConcurrency::incast)
+      trial.hops = survey.way_there(visit).last(1);
     bool was_compared = false;
     for (const Sample& sample : survey.samples_of(visit)) {
       if (sample.usual == 0 || sample.is_one_way() != one_way) continue;

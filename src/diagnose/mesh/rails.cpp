@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "diagnose/mesh/symptoms.h"
 
 namespace fabscope::diagnose {
@@ -51,7 +51,7 @@ class CommonFaultFinder {
   }
 
   void take_hosts_that_fail_alike(const Localisation& found) {
-    std::map<std::pair<std::optional<std::uint32_t>, evidence::Kind>, std::set<std::uint32_t>> alike;
+    std::map<std::pair<std::optional<std::uint32_t>, model::Kind>, std::set<std::uint32_t>> alike;
     for (const Culprit& culprit : found.culprits) {
       const Place& place = culprit.places.front();
       const auto rank = rank_at(place);
@@ -187,7 +187,7 @@ Rails::Rails(const Survey& survey) {
   std::set<std::string_view> hosts;
   std::set<std::uint32_t> ports;
   std::set<std::string> names;
-  const auto name_of_port = [](const evidence::MeshRank& rank) {
+  const auto name_of_port = [](const model::MeshRank& rank) {
     return rank.text().substr(std::min(rank.host.size() + 1, rank.text().size()));
   };
   for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
@@ -209,8 +209,8 @@ Rails::Rails(const Survey& survey) {
 }
 
 bool are_too_many_for_chance(std::size_t failing, std::size_t all) {
-  constexpr std::size_t kMostByChance = 10;
-  return failing > kMostByChance || (failing >= 5 && 8 * failing >= all) ||
+  constexpr std::size_t kMaxByChance = 10;
+  return failing > kMaxByChance || (failing >= 5 && 8 * failing >= all) ||
          (failing >= 3 && 2 * failing > all);
 }
 

@@ -8,14 +8,16 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::RankPair;
+using model::RankPair;
 
 constexpr std::size_t kRetestsOfACulprit = 3;
-constexpr std::size_t kMostRivalsTried = 4;
+constexpr std::size_t kMaxRivalsTried = 4;
 /// One more bad result is not yet a culprit in a large mesh.
 constexpr std::size_t kRetestsOfAStray = 3;
 
-bool ran_alone(const Trial& trial) { return trial.visit->company == evidence::PairResult::Company::alone; }
+bool ran_alone(const Trial& trial) {
+  return trial.visit->concurrency == model::PairResult::TestConcurrency::alone;
+}
 
 RankPair ordered_pair(std::uint32_t one, std::uint32_t other) { return std::minmax(one, other); }
 
@@ -27,7 +29,7 @@ void wish_for_culprit(const Survey& survey, const Culprit& culprit, Wishes& wish
   const auto wish = [&](RankPair pair) {
     if (pairs.insert(pair).second) wishes.emplace(pairs.size(), pair);
   };
-  for (std::size_t rival = 1; rival < std::min(culprit.places.size(), kMostRivalsTried + 1); ++rival) {
+  for (std::size_t rival = 1; rival < std::min(culprit.places.size(), kMaxRivalsTried + 1); ++rival) {
     for (const Separation& test : separations(survey, culprit, culprit.places[rival], 2)) wish(test.pair);
   }
   auto retests = static_cast<std::size_t>(std::ranges::count_if(culprit.trials, ran_alone));
@@ -71,9 +73,9 @@ std::vector<Separation> separations(const Survey& survey, const Culprit& culprit
   return found;
 }
 
-std::vector<RankPair> pairs_to_retest(const evidence::Mesh& mesh, const evidence::Fabric* fabric,
-                                      const evidence::Thresholds& thresholds) {
-  constexpr std::size_t kLeastUrgent = 100;
+std::vector<RankPair> pairs_to_retest(const model::Mesh& mesh, const model::Fabric* fabric,
+                                      const model::Thresholds& thresholds) {
+  constexpr std::size_t kMinUrgent = 100;
   const Survey survey({&mesh, 1}, fabric, thresholds);
   const Localisations found = localise(survey);
   std::map<RankPair, std::set<std::uint32_t>> retested;
@@ -88,7 +90,7 @@ std::vector<RankPair> pairs_to_retest(const evidence::Mesh& mesh, const evidence
     for (const auto& [pair, bad] : strays) {
       const std::size_t retests = retested[pair].size();
       if (retests < std::min(bad, kRetestsOfAStray))
-        wishes.emplace(kLeastUrgent + (each == &found.speed ? 1 : 0), pair);
+        wishes.emplace(kMinUrgent + (each == &found.speed ? 1 : 0), pair);
     }
   }
   std::vector<RankPair> pairs;

@@ -6,7 +6,7 @@
 namespace fabscope::diagnose {
 
 struct Separation {
-  evidence::RankPair pair;
+  model::RankPair pair;
   /// Which of the two places its path crosses.
   const Place* crossed = nullptr;
 };
@@ -17,7 +17,7 @@ std::vector<Separation> separations(const Survey& survey, const Culprit& culprit
 
 /// For a mesh that is running, most urgent first: pairs that tell a culprit from its rivals, that try it
 /// alone, and that went badly for no known reason. Empty once there is no more to learn.
-std::vector<evidence::RankPair> pairs_to_retest(const evidence::Mesh& mesh, const evidence::Fabric* fabric,
-                                                const evidence::Thresholds& thresholds);
+std::vector<model::RankPair> pairs_to_retest(const model::Mesh& mesh, const model::Fabric* fabric,
+                                             const model::Thresholds& thresholds);
 
 }  // namespace fabscope::diagnose

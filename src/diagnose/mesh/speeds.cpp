@@ -7,7 +7,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using Company = evidence::PairResult::Company;
+using TestConcurrency = model::PairResult::TestConcurrency;
 
 /// A smaller message's time is mostly the hosts', and says little of a link's rate.
 constexpr std::uint32_t kLargeMessage = 16 << 10;
@@ -61,17 +61,17 @@ class SpeedJudge {
  public:
   explicit SpeedJudge(Survey& survey) : survey_(survey) {}
 
-  void judge(const evidence::Thresholds& thresholds) {
+  void judge(const model::Thresholds& thresholds) {
     each([&](const Visit& visit, Sample& sample) { count_flow(visit, sample); });
     each([&](const Visit& visit, Sample& sample) {
       sample.cost = cost_of(visit, sample);
-      Norm& norm = norm_for(visit, sample, visit.company == Company::incast);
-      if (sample.cost > 0 && visit.company != Company::alone && sharers(visit, sample) == 1)
+      Norm& norm = norm_for(visit, sample, visit.concurrency == TestConcurrency::incast);
+      if (sample.cost > 0 && visit.concurrency != TestConcurrency::alone && sharers(visit, sample) == 1)
         norm.costs.push_back(sample.cost);
     });
     for (auto& [kind, norms] : norms_) settle_norms(norms);
     each([&](const Visit& visit, Sample& sample) {
-      const Norm& own = norm_for(visit, sample, visit.company == Company::incast);
+      const Norm& own = norm_for(visit, sample, visit.concurrency == TestConcurrency::incast);
       // The retests of an incast have no like but its totals.
       const Norm& norm = own.usual > 0 ? own : norm_for(visit, sample, true);
       const bool shows_rate = sample.result->bytes_per_second || sample.probe->message_bytes >= kLargeMessage;
@@ -86,7 +86,7 @@ class SpeedJudge {
 
  private:
   /// Flows that ran together: the two directions of a round's pairs take turns, except in a ring or incast.
-  using Moment = std::tuple<const evidence::Mesh*, std::uint32_t, std::uint32_t, bool>;
+  using Moment = std::tuple<const model::Mesh*, std::uint32_t, std::uint32_t, bool>;
 
   struct Load {
     unsigned flows = 0;
@@ -103,7 +103,7 @@ class SpeedJudge {
 
   std::unordered_map<topology::Hop, Load>& loads_with(const Visit& visit, const Sample& sample) {
     const bool takes_turns =
-        sample.is_one_way() && visit.company != Company::incast && visit.mesh->pattern != "ring";
+        sample.is_one_way() && visit.concurrency != TestConcurrency::incast && visit.mesh->pattern != "ring";
     return loads_[Moment(visit.mesh, sample.result->round, sample.result->probe,
                          takes_turns && visit.from < visit.to)];
   }
@@ -123,7 +123,7 @@ class SpeedJudge {
 
   /// The most flows that must have had one cable of its path between them.
   double sharers(const Visit& visit, const Sample& sample) {
-    if (!sample.result->bytes_per_second || visit.company == Company::incast) return 1;
+    if (!sample.result->bytes_per_second || visit.concurrency == TestConcurrency::incast) return 1;
     auto& loads = loads_with(visit, sample);
     std::size_t most = 1;
     for (const topology::Hop hop : loaded_by(visit, sample)) {
@@ -134,11 +134,11 @@ class SpeedJudge {
   }
 
   double cost_of(const Visit& visit, const Sample& sample) {
-    const evidence::PairResult& result = *sample.result;
+    const model::PairResult& result = *sample.result;
     if (!result.bytes_per_second)
       return in_seconds(result.least_latency.value_or(result.latency.value_or(0s)));
     // How an incast is shared out is the switches' choice, so only its total counts.
-    const double rate = visit.company == Company::incast
+    const double rate = visit.concurrency == TestConcurrency::incast
                             ? loads_with(visit, sample)[survey_.way_there(visit).back()].bytes_per_second
                             : *result.bytes_per_second;
     return 1 / std::max(rate, 1.0);
@@ -147,7 +147,7 @@ class SpeedJudge {
   Norm& norm_for(const Visit& visit, const Sample& sample, bool is_incast) {
     Norms*& norms = by_probe_[{sample.probe, is_incast}];
     if (norms == nullptr) {
-      const evidence::MeshRank& first = visit.mesh->ranks.front();
+      const model::MeshRank& first = visit.mesh->ranks.front();
       norms = &norms_[{sample.probe->test, sample.probe->message_bytes,
                        first.device.empty() ? first.interface : first.device, is_incast}];
     }
@@ -157,12 +157,12 @@ class SpeedJudge {
   Survey& survey_;
   std::map<Moment, std::unordered_map<topology::Hop, Load>> loads_;
   std::map<std::tuple<std::string, std::uint32_t, std::string, bool>, Norms> norms_;
-  std::map<std::pair<const evidence::MeshProbe*, bool>, Norms*> by_probe_;
+  std::map<std::pair<const model::MeshProbe*, bool>, Norms*> by_probe_;
 };
 
 }  // namespace
 
-void compare_speeds(Survey& survey, const evidence::Thresholds& thresholds) {
+void compare_speeds(Survey& survey, const model::Thresholds& thresholds) {
   SpeedJudge(survey).judge(thresholds);
 }
 

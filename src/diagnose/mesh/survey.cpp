@@ -2,37 +2,37 @@
 
 #include <algorithm>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-std::vector<evidence::MeshRank> ranks_in(std::span<const evidence::Mesh> meshes) {
-  std::vector<evidence::MeshRank> ranks;
-  for (const evidence::Mesh& mesh : meshes) ranks.insert(ranks.end(), mesh.ranks.begin(), mesh.ranks.end());
+std::vector<model::MeshRank> ranks_in(std::span<const model::Mesh> meshes) {
+  std::vector<model::MeshRank> ranks;
+  for (const model::Mesh& mesh : meshes) ranks.insert(ranks.end(), mesh.ranks.begin(), mesh.ranks.end());
   return ranks;
 }
 
 }  // namespace
 
-Survey::Survey(std::span<const evidence::Mesh> meshes, const evidence::Fabric* known,
-               const evidence::Thresholds& thresholds)
+Survey::Survey(std::span<const model::Mesh> meshes, const model::Fabric* known,
+               const model::Thresholds& thresholds)
     : fabric(known), ranks(ranks_in(meshes)), paths(known, ranks) {
   std::uint32_t first_rank = 0;
-  for (const evidence::Mesh& mesh : meshes) {
+  for (const model::Mesh& mesh : meshes) {
     add_visits(mesh, first_rank, thresholds.loss_share);
     first_rank += static_cast<std::uint32_t>(mesh.ranks.size());
   }
   compare_speeds(*this, thresholds);
 }
 
-void Survey::add_visits(const evidence::Mesh& mesh, std::uint32_t first_rank, double loss_share) {
+void Survey::add_visits(const model::Mesh& mesh, std::uint32_t first_rank, double loss_share) {
   // One bad cable spoils so few of its group's tests that the odd lost packet of a sound fabric would hide
   // it.
   const std::uint64_t least_lost = paths.knowledge() == topology::Paths::Knowledge::topology ? 2 : 1;
   const std::size_t first = samples.size();
-  for (const evidence::PairResult& result : mesh.results) {
-    if (result.outcome == evidence::PairResult::Outcome::error) {
+  for (const model::PairResult& result : mesh.results) {
+    if (result.outcome == model::PairResult::Outcome::error) {
       errors.push_back(&result);
     } else if (paths.link_of(first_rank + result.from) == paths.link_of(first_rank + result.to)) {
       ++within_a_port;
@@ -49,8 +49,8 @@ void Survey::add_visits(const evidence::Mesh& mesh, std::uint32_t first_rank, do
   std::ranges::stable_sort(std::span(samples).subspan(first), {}, key);
   for (auto start = static_cast<std::uint32_t>(first), end = start; start < samples.size(); start = end) {
     while (end < samples.size() && key(samples[end]) == key(samples[start])) ++end;
-    const evidence::PairResult& result = *samples[start].result;
-    lay({first_rank + result.from, first_rank + result.to, &mesh, result.round, result.company, 0, start,
+    const model::PairResult& result = *samples[start].result;
+    lay({first_rank + result.from, first_rank + result.to, &mesh, result.round, result.concurrency, 0, start,
          end});
   }
 }

@@ -26,7 +26,7 @@ double badness_of(const Sample& sample, bool of_speed) {
 Symptoms::Symptoms(const Survey& survey, std::span<const Trial> all, bool of_speed)
     : trials(all.size()), survey_(survey) {
   for (const Trial& trial : all) {
-    const bool is_alone = trial.visit->company == evidence::PairResult::Company::alone;
+    const bool is_alone = trial.visit->concurrency == model::PairResult::TestConcurrency::alone;
     bad += trial.is_bad ? 1 : 0;
     alone += is_alone ? 1 : 0;
     bad_alone += is_alone && trial.is_bad ? 1 : 0;
@@ -58,7 +58,7 @@ void Symptoms::judge_speed() {
 }
 
 void Symptoms::judge_delivery() {
-  constexpr double kMost = 0.8;
+  constexpr double kMax = 0.8;
   std::uint64_t failed = 0;
   std::uint64_t corrupt = 0;
   std::uint64_t small = 0;
@@ -71,25 +71,25 @@ void Symptoms::judge_delivery() {
       smallest_failed = std::min(smallest_failed, each.sample->probe->message_bytes);
   }
   if (2 * corrupt >= cases_.size()) {
-    kind = evidence::Kind::corruption;
+    kind = model::Kind::corruption;
     effect = "delivers damaged messages, which no checksum catches";
-  } else if (share(failed, cases_.size()) < kMost) {
-    kind = evidence::Kind::packet_loss;
+  } else if (share(failed, cases_.size()) < kMax) {
+    kind = model::Kind::packet_loss;
     effect = lost_ > 0 ? fmt::format("loses packets: its tests lost {} of {} ({})", grouped(lost_),
                                      grouped(sent_), percent(share(lost_, sent_)))
                        : "loses packets";
-  } else if (share(small, cases_.size()) < (1 - kMost) / 2) {
-    kind = evidence::Kind::mtu_mismatch;
+  } else if (share(small, cases_.size()) < (1 - kMax) / 2) {
+    kind = model::Kind::mtu_mismatch;
     effect = fmt::format("passes small messages, and none of {}", counted(smallest_failed, "byte"));
   } else {
-    kind = evidence::Kind::peer_silent;
+    kind = model::Kind::peer_silent;
     effect = "passes no traffic";
   }
 }
 
 bool Symptoms::is_steady() const {
   constexpr double kSlack = 0.1;
-  const bool is_chancy = kind == evidence::Kind::packet_loss && lost_ > 0;
+  const bool is_chancy = kind == model::Kind::packet_loss && lost_ > 0;
   const double spared = is_chancy ? std::exp(-share(lost_, trials)) : 0;
   const double doubt = 2 * std::sqrt(spared * (1 - spared) / static_cast<double>(trials));
   return share(trials - bad, trials) <= spared + doubt + kSlack;
@@ -97,25 +97,25 @@ bool Symptoms::is_steady() const {
 
 bool Symptoms::passes_alone() const {
   constexpr double kUnlikely = 0.15;
-  return kind == evidence::Kind::slow_link && alone > 1 && bad_alone == 0 &&
+  return kind == model::Kind::slow_link && alone > 1 && bad_alone == 0 &&
          std::pow(1 - share(bad, trials - alone), alone) < kUnlikely;
 }
 
-evidence::Observation Symptoms::observe(const Case& each) const {
+model::Observation Symptoms::observe(const Case& each) const {
   const Sample& sample = *each.sample;
-  const evidence::PairResult& result = *sample.result;
-  const evidence::MeshRank& from = survey_.ranks[each.visit->from];
-  const evidence::MeshRank& to = survey_.ranks[each.visit->to];
-  evidence::Observation seen{each.visit->mesh->source,
-                             fmt::format("{} to {}, {} of {}: ", from.text(), to.text(), sample.probe->test,
-                                         readable_bytes(sample.probe->message_bytes)),
-                             {{"from", from.host},
-                              {"to", to.host},
-                              {"test", sample.probe->test},
-                              {"message_bytes", std::uint64_t{sample.probe->message_bytes}}}};
+  const model::PairResult& result = *sample.result;
+  const model::MeshRank& from = survey_.ranks[each.visit->from];
+  const model::MeshRank& to = survey_.ranks[each.visit->to];
+  model::Observation seen{each.visit->mesh->source,
+                          fmt::format("{} to {}, {} of {}: ", from.text(), to.text(), sample.probe->test,
+                                      readable_bytes(sample.probe->message_bytes)),
+                          {{"from", from.host},
+                           {"to", to.host},
+                           {"test", sample.probe->test},
+                           {"message_bytes", std::uint64_t{sample.probe->message_bytes}}}};
   if (sample.failed()) {
     seen.text += result.cause.empty() ? "failed" : result.cause;
-  } else if (kind != evidence::Kind::slow_link) {
+  } else if (kind != model::Kind::slow_link) {
     seen.text +=
         fmt::format("{} of {} lost", grouped(result.lost.value_or(0)), counted(result.sent, "message"));
     seen.values.insert(seen.values.end(), {{"sent", result.sent}, {"lost", result.lost.value_or(0)}});
@@ -131,20 +131,20 @@ evidence::Observation Symptoms::observe(const Case& each) const {
   return seen;
 }
 
-std::vector<evidence::Observation> Symptoms::observations() const {
-  constexpr std::size_t kMostPairs = 5;
-  const evidence::Mesh& mesh = *cases_.front().visit->mesh;
-  std::string text = fmt::format(
-      "{} of {} {}", grouped(bad), counted(trials, mesh.is_modelled ? "modelled pair test" : "pair test"),
-      kind == evidence::Kind::slow_link ? "ran slowly" : "failed or lost messages");
+std::vector<model::Observation> Symptoms::observations() const {
+  constexpr std::size_t kMaxPairs = 5;
+  const model::Mesh& mesh = *cases_.front().visit->mesh;
+  std::string text = fmt::format("{} of {} {}", grouped(bad),
+                                 counted(trials, mesh.is_modelled ? "modelled pair test" : "pair test"),
+                                 kind == model::Kind::slow_link ? "ran slowly" : "failed or lost messages");
   if (alone > 0) text += fmt::format(", {} of the {} that ran alone", grouped(bad_alone), grouped(alone));
-  std::vector<evidence::Observation> seen{
+  std::vector<model::Observation> seen{
       {mesh.source,
        std::move(text),
        {{"tests", trials}, {"bad_tests", bad}, {"tests_alone", alone}, {"bad_tests_alone", bad_alone}}}};
-  std::set<evidence::RankPair> shown;
+  std::set<model::RankPair> shown;
   for (const Case& each : cases_) {
-    if (shown.size() < kMostPairs && shown.insert(std::minmax(each.visit->from, each.visit->to)).second)
+    if (shown.size() < kMaxPairs && shown.insert(std::minmax(each.visit->from, each.visit->to)).second)
       seen.push_back(observe(each));
   }
   return seen;

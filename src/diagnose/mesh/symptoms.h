@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/mesh/localise.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
@@ -16,10 +16,10 @@ class Symptoms {
   /// Whether it was slow only beside other traffic.
   [[nodiscard]] bool passes_alone() const;
   /// How many, and then the worst pairs.
-  [[nodiscard]] std::vector<evidence::Observation> observations() const;
+  [[nodiscard]] std::vector<model::Observation> observations() const;
 
   /// Slowness is `slow_link`, wherever it is.
-  evidence::Kind kind = evidence::Kind::slow_link;
+  model::Kind kind = model::Kind::slow_link;
   /// Ends a sentence about the culprit: "loses 1.2% of the packets".
   std::string effect;
   Time since = Time::max();
@@ -36,7 +36,7 @@ class Symptoms {
 
   void judge_speed();
   void judge_delivery();
-  [[nodiscard]] evidence::Observation observe(const Case& each) const;
+  [[nodiscard]] model::Observation observe(const Case& each) const;
 
   const Survey& survey_;
   std::vector<Case> cases_;  ///< the bad samples, worst first

@@ -8,19 +8,19 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Event;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::PortId;
-using evidence::Spell;
-namespace change = evidence::change;
+using model::ErrorInterval;
+using model::Event;
+using model::Finding;
+using model::Kind;
+using model::PortId;
+namespace change = model::change;
 
-constexpr std::string_view kRiseSuffix = "_rise";
+constexpr std::string_view kDeltaSuffix = "_rise";
 constexpr int kPausesOfPeace = 3;
 
 struct Onset {
   Time at;
-  const evidence::History* history = nullptr;
+  const model::History* history = nullptr;
   /// The event that is the fault itself, if it is one.
   const Event* event = nullptr;
   /// The store shows a time just before, when all was well.
@@ -51,9 +51,9 @@ bool concerns(const Event& event, const std::set<PortId>& ports) {
 
 /// The last such event before `end`. With none, a fault of a link that the store shows was there all along.
 std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortId>& ports,
-                                    std::span<const evidence::History> histories, Time end = Time::max()) {
+                                    std::span<const model::History> histories, Time end = Time::max()) {
   const std::vector<std::string_view> kinds = events_that_begin(finding.kind);
-  for (const evidence::History& history : histories) {
+  for (const model::History& history : histories) {
     for (auto event = history.events.rbegin(); !kinds.empty() && event != history.events.rend(); ++event) {
       const bool is_ours =
           event->port ? concerns(*event, ports) : !finding.id.starts_with("subnet-manager/lost/");
@@ -64,7 +64,7 @@ std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortI
   if (finding.kind != Kind::link_degraded && finding.kind != Kind::link_missing &&
       finding.kind != Kind::port_down)
     return std::nullopt;
-  for (const evidence::History& history : histories) {
+  for (const model::History& history : histories) {
     // A host that is short of ports, with none to name, may have lost any of them on the way.
     const bool may_be_later =
         ports.empty() && !history.is_of_fabric &&
@@ -72,7 +72,7 @@ std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortI
           return event.kind == change::kLinkRate || std::ranges::count(kinds, event.kind) > 0;
         });
     if (!may_be_later &&
-        std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
+        std::ranges::count(finding.evidence, history.source, &model::Observation::source) > 0)
       return Onset{history.recorded_from, &history, nullptr, false};
   }
   return std::nullopt;
@@ -82,21 +82,21 @@ std::optional<Onset> onset_by_event(const Finding& finding, const std::set<PortI
 Trail trail_of(const Finding& finding, std::span<const PortId> ports, const Past& past) {
   if (finding.kind == Kind::link_flapping) return past.trail(ports, counts_falls);
   std::set<std::string_view> counters;
-  for (const evidence::Observation& seen : finding.evidence) {
+  for (const model::Observation& seen : finding.evidence) {
     for (const auto& [key, value] : seen.values) {
-      if (key.ends_with(kRiseSuffix))
-        counters.insert(std::string_view(key).substr(0, key.size() - kRiseSuffix.size()));
+      if (key.ends_with(kDeltaSuffix))
+        counters.insert(std::string_view(key).substr(0, key.size() - kDeltaSuffix.size()));
     }
   }
   return past.trail(ports, [&](std::string_view counter) { return counters.contains(counter); });
 }
 
 /// The first spell since the last long peace. In a range, peace within the range does not count.
-Spell start_of_run(const Trail& trail, Duration peace) {
-  const std::vector<Spell> spells = trail.spells();
-  Spell start = spells.front();
+ErrorInterval start_of_run(const Trail& trail, Duration peace) {
+  const std::vector<ErrorInterval> error_intervals = trail.error_intervals();
+  ErrorInterval start = error_intervals.front();
   Duration last_age = start.last_age;
-  for (const Spell& spell : spells) {
+  for (const ErrorInterval& spell : error_intervals) {
     if (last_age - spell.first_age > peace) start = spell;
     last_age = std::min(last_age, spell.last_age);
     if (trail.history->is_chosen_range && spell.first_age < trail.history->length) break;
@@ -106,11 +106,12 @@ Spell start_of_run(const Trail& trail, Duration peace) {
 
 /// How long the counters usually stood still between two rises of the run. A quiet time that is no longer
 /// than this says nothing of where the run begins or ends.
-Duration usual_pause(const Trail& trail, const Spell& start, const Spell& end) {
+Duration usual_pause(const Trail& trail, const ErrorInterval& start, const ErrorInterval& end) {
   std::uint64_t most = 0;
-  for (const auto& [name, spells] : trail.counters) {
+  for (const auto& [name, error_intervals] : trail.counters) {
     std::uint64_t sweeps = 0;
-    for (const Spell& spell : *spells) sweeps += spell.first_age <= start.first_age ? spell.sweeps : 0;
+    for (const ErrorInterval& spell : *error_intervals)
+      sweeps += spell.first_age <= start.first_age ? spell.sweeps : 0;
     most = std::max(most, sweeps);
   }
   const auto pauses = static_cast<std::int64_t>(std::clamp<std::uint64_t>(most, 2, INT32_MAX) - 1);
@@ -119,7 +120,7 @@ Duration usual_pause(const Trail& trail, const Spell& start, const Spell& end) {
 }
 
 /// The first event from `start` on that concerns those ports and may have mended them.
-std::optional<Time> next_change(const evidence::History& history, const std::set<PortId>& ports, Time start) {
+std::optional<Time> next_change(const model::History& history, const std::set<PortId>& ports, Time start) {
   const auto found = std::ranges::find_if(history.events, [&](const Event& event) {
     return event.at >= start && event.kind != change::kLinkDown && event.kind != change::kCleared &&
            concerns(event, ports);
@@ -128,14 +129,14 @@ std::optional<Time> next_change(const evidence::History& history, const std::set
 }
 
 /// Compares the two halves of the run. Empty if it is too short or too thin to tell.
-std::string_view trend_of(const Trail& trail, const Spell& start) {
-  constexpr std::uint64_t kLeastCount = 20;
-  constexpr std::uint64_t kLeastSweeps = 4;
-  const evidence::History& history = *trail.history;
+std::string_view trend_of(const Trail& trail, const ErrorInterval& start) {
+  constexpr std::uint64_t kMinCount = 20;
+  constexpr std::uint64_t kMinSweeps = 4;
+  const model::History& history = *trail.history;
   const Duration sweep = history.length / std::max<std::uint64_t>(history.sweeps, 1);
   const std::uint64_t all = trail.risen_within(start.first_age + 1ns);
   const std::uint64_t lately = trail.risen_within(start.first_age / 2);
-  if (all < kLeastCount || start.first_age < std::min<Duration>(kLeastSweeps * sweep, 10min)) return {};
+  if (all < kMinCount || start.first_age < std::min<Duration>(kMinSweeps * sweep, 10min)) return {};
   if (lately == 0) return "stopped";
   if (lately / 2 > all - lately) return "getting worse";
   return (all - lately) / 2 > lately ? "easing" : "steady";
@@ -144,13 +145,13 @@ std::string_view trend_of(const Trail& trail, const Spell& start) {
 std::optional<Onset> onset_by_counters(Finding& finding, std::span<const PortId> ports, const Past& past) {
   const Trail trail = trail_of(finding, ports, past);
   if (trail.history == nullptr) return std::nullopt;
-  const Spell start = start_of_run(trail, finding.kind == Kind::link_flapping ? 24h : 6h);
+  const ErrorInterval start = start_of_run(trail, finding.kind == Kind::link_flapping ? 24h : 6h);
   const std::uint64_t count = trail.risen_within(start.first_age + 1ns);
-  evidence::Observation seen{trail.history->source,
-                             fmt::format("{} counted since {}", grouped(count), readable(start.first)),
-                             {{"count_since", count}}};
-  const evidence::History& history = *trail.history;
-  const Spell end = std::ranges::min(trail.spells(), {}, &Spell::last_age);
+  model::Observation seen{trail.history->source,
+                          fmt::format("{} counted since {}", grouped(count), readable(start.first)),
+                          {{"count_since", count}}};
+  const model::History& history = *trail.history;
+  const ErrorInterval end = std::ranges::min(trail.error_intervals(), {}, &ErrorInterval::last_age);
   const Duration pause = usual_pause(trail, start, end);
   // The first sweep has no rise, so the second is the earliest that can show one.
   const Duration quiet_before = history.recorded_length - start.first_age - (history.first_interval * 3 / 2);
@@ -174,7 +175,7 @@ std::optional<Onset> onset_by_counters(Finding& finding, std::span<const PortId>
 /// Those of the culprits' own nodes come first.
 void tell_what_came_before(Finding& finding, const std::set<PortId>& ports, const Onset& onset) {
   constexpr Duration kJustBefore = 5min;
-  constexpr std::size_t kMostTold = 3;
+  constexpr std::size_t kMaxTold = 3;
   std::vector<const Event*> before;
   for (const Event& event : onset.history->events) {
     const bool is_the_fault = onset.event != nullptr && event.at == onset.at;
@@ -199,7 +200,7 @@ void tell_what_came_before(Finding& finding, const std::set<PortId>& ports, cons
                         : fmt::format("{} ({} earlier)", event->text, readable(onset.at - event->at)));
   finding.evidence.push_back(
       {onset.history->source,
-       "just before, " + listed(texts, kMostTold),
+       "just before, " + listed(texts, kMaxTold),
        {{"changes_before", std::uint64_t{before.size()}}, {"change", before.front()->kind}}});
 }
 
@@ -207,7 +208,7 @@ void take_onset(Finding& finding, const std::set<PortId>& ports, const Onset& on
   finding.first_seen = std::min(finding.first_seen.value_or(onset.at), onset.at);
   if (!onset.is_start) return;
   finding.since = std::min(finding.since.value_or(onset.at), onset.at);
-  if (finding.severity != evidence::Severity::info) tell_what_came_before(finding, ports, onset);
+  if (finding.severity != model::Severity::info) tell_what_came_before(finding, ports, onset);
 }
 
 }  // namespace
@@ -215,7 +216,7 @@ void take_onset(Finding& finding, const std::set<PortId>& ports, const Onset& on
 void date_findings(std::span<Finding> findings, const Past& past) {
   for (Finding& finding : findings) {
     // A note about many cables has no one beginning.
-    if (past.empty() || (finding.severity == evidence::Severity::info && finding.cables.size() > 1)) continue;
+    if (past.empty() || (finding.severity == model::Severity::info && finding.cables.size() > 1)) continue;
     const std::vector<PortId> ports = ports_blamed(finding);
     const std::set<PortId> distinct(ports.begin(), ports.end());
     const bool begins_by_event =
@@ -232,8 +233,7 @@ void date_findings(std::span<Finding> findings, const Past& past) {
   }
 }
 
-void date_ended_finding(Finding& finding, const evidence::History& history,
-                        const evidence::EarlierState& state) {
+void date_ended_finding(Finding& finding, const model::History& history, const model::EarlierState& state) {
   const std::vector<PortId> ports = ports_blamed(finding);
   const std::set<PortId> distinct(ports.begin(), ports.end());
   take_onset(finding, distinct,

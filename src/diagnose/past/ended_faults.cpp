@@ -30,16 +30,16 @@ bool is_fault_of_link(Kind kind) {
 
 bool share_a_link(const Finding& one, const Finding& other) {
   if (!is_fault_of_link(one.kind) || !is_fault_of_link(other.kind)) return false;
-  const std::vector<evidence::PortId> ports = ports_blamed(one);
-  return std::ranges::any_of(
-      ports_blamed(other), [&](const evidence::PortId& port) { return std::ranges::count(ports, port) > 0; });
+  const std::vector<model::PortId> ports = ports_blamed(one);
+  return std::ranges::any_of(ports_blamed(other),
+                             [&](const model::PortId& port) { return std::ranges::count(ports, port) > 0; });
 }
 
 /// A link falls when it changes its rate and again when it is mended, and a slow link fills up.
 bool is_effect_of_ended_fault(const Finding& finding) {
   if (finding.kind != Kind::link_flapping) return finding.kind == Kind::congestion;
   return finding.cables.size() <= 1 &&
-         std::ranges::none_of(finding.evidence, [](const evidence::Observation& seen) {
+         std::ranges::none_of(finding.evidence, [](const model::Observation& seen) {
            const auto* falls = value_in<std::uint64_t>(seen, "link_downs");
            return falls != nullptr && *falls > 2;
          });
@@ -57,10 +57,10 @@ bool is_part_of_restart(const Finding& ended, const std::vector<Finding>& findin
     if (restart.kind != Kind::restart || elapsed(last, restart.since.value_or(Time())) > kTimeToBoot ||
         elapsed(restart.until.value_or(Time()), first) > kTimeToBoot)
       continue;
-    for (const evidence::NamedPort& port : restart.ports) restarted.insert(port.guid);
+    for (const model::NamedPort& port : restart.ports) restarted.insert(port.guid);
   }
-  const auto has_restarted = [&](const evidence::NamedPort& port) { return restarted.contains(port.guid); };
-  return !ended.cables.empty() && std::ranges::all_of(ended.cables, [&](const evidence::Cable& cable) {
+  const auto has_restarted = [&](const model::NamedPort& port) { return restarted.contains(port.guid); };
+  return !ended.cables.empty() && std::ranges::all_of(ended.cables, [&](const model::Cable& cable) {
     return std::ranges::any_of(cable.ends, has_restarted);
   });
 }
@@ -82,20 +82,19 @@ void add_ended(std::vector<Finding>& findings, Finding ended) {
   add_evidence(*same, ended.evidence);
 }
 
-std::vector<Finding> findings_of_state(const evidence::EarlierState& state, const evidence::Fabric* baseline,
-                                       const evidence::Policy& policy) {
-  evidence::Coverage unused;
+std::vector<Finding> findings_of_state(const model::EarlierState& state, const model::Fabric* baseline,
+                                       const model::Policy& policy) {
+  model::Coverage unused;
   if (state.host) return host_findings(*state.host, policy, unused, Past({}));
   return state.fabric ? fabric_findings(*state.fabric, baseline, policy, unused) : std::vector<Finding>();
 }
 
 }  // namespace
 
-void add_ended_faults(SourcedFindings& found, const evidence::Evidence& evidence,
-                      const evidence::Policy& policy) {
-  for (const evidence::History& history : evidence.histories) {
+void add_ended_faults(SourcedFindings& found, const model::Evidence& evidence, const model::Policy& policy) {
+  for (const model::History& history : evidence.histories) {
     // The latest state to show a fault gives its end.
-    for (const evidence::EarlierState& state : std::views::reverse(history.earlier_states)) {
+    for (const model::EarlierState& state : std::views::reverse(history.earlier_states)) {
       const auto& baseline = history.has_given_baseline ? evidence.baseline : state.baseline;
       for (Finding& finding : findings_of_state(state, baseline ? &*baseline : nullptr, policy)) {
         if (finding.severity == Severity::info) continue;

@@ -6,7 +6,6 @@
 namespace fabscope::diagnose {
 
 /// `found` has the findings of the range's end, already dated.
-void add_ended_faults(SourcedFindings& found, const evidence::Evidence& evidence,
-                      const evidence::Policy& policy);
+void add_ended_faults(SourcedFindings& found, const model::Evidence& evidence, const model::Policy& policy);
 
 }  // namespace fabscope::diagnose

@@ -42,7 +42,7 @@ bool is_repaired(std::span<const Outage> outages, Duration usual_peace) {
 }
 
 bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
-                       const evidence::Thresholds& thresholds) {
+                       const model::Thresholds& thresholds) {
   constexpr Duration kSettlingTime = 15min;
   constexpr int kUsualGapsOfPeace = 3;
   std::uint64_t events = 0;
@@ -71,8 +71,8 @@ bool is_still_flapping(std::span<const Outage> outages, const Outage& last_fall,
 
 }  // namespace
 
-std::optional<Falls> falls_among(std::span<const Outage> outages, const evidence::History& history,
-                                 const std::string& name, const evidence::Thresholds& thresholds) {
+std::optional<Falls> falls_among(std::span<const Outage> outages, const model::History& history,
+                                 const std::string& name, const model::Thresholds& thresholds) {
   const Duration window = link_down_window(history);
   outages = {std::ranges::find_if(outages, [&](const Outage& each) { return each.down_age < window; }),
              outages.end()};
@@ -97,9 +97,9 @@ std::optional<Falls> falls_among(std::span<const Outage> outages, const evidence
   return falls;
 }
 
-std::optional<Falls> Past::falls(std::span<const evidence::PortId> ends, const Choice& choice,
-                                 const std::string& name, const evidence::Thresholds& thresholds) const {
-  for (const evidence::History& history : histories_) {
+std::optional<Falls> Past::falls(std::span<const model::PortId> ends, const Choice& choice,
+                                 const std::string& name, const model::Thresholds& thresholds) const {
+  for (const model::History& history : histories_) {
     if (auto found = falls_among(outages_in(history, ends, choice), history, name, thresholds)) return found;
   }
   return std::nullopt;

@@ -3,11 +3,10 @@
 namespace fabscope::diagnose {
 namespace {
 
-void add_absences(const evidence::History& history, const evidence::PortId& port,
-                  std::vector<Outage>& outages) {
+void add_absences(const model::History& history, const model::PortId& port, std::vector<Outage>& outages) {
   const auto found = history.absences.find(port);
   if (found == history.absences.end()) return;
-  for (const evidence::Absence& absence : found->second)
+  for (const model::Absence& absence : found->second)
     outages.push_back({.down_at = absence.since,
                        .up_at = absence.until.value_or(history.last),
                        .down_age = absence.since_age,
@@ -19,34 +18,34 @@ void add_absences(const evidence::History& history, const evidence::PortId& port
 }
 
 /// Both ends count the same link-downs, so the counter that lately rose most stands for all.
-std::span<const evidence::Spell> busiest_counter(const evidence::History& history,
-                                                 std::span<const evidence::PortId> ends,
-                                                 const CounterChoice& choice) {
-  std::span<const evidence::Spell> busiest;
+std::span<const model::ErrorInterval> busiest_counter(const model::History& history,
+                                                      std::span<const model::PortId> ends,
+                                                      const CounterChoice& choice) {
+  std::span<const model::ErrorInterval> busiest;
   std::pair<std::uint64_t, std::uint64_t> highest;
-  for (const evidence::PortId& port : ends) {
-    const auto counters = history.spells.find(port);
-    if (counters == history.spells.end()) continue;
-    for (const auto& [name, spells] : counters->second) {
-      if (name == evidence::kSeenDown || !choice(name)) continue;
+  for (const model::PortId& port : ends) {
+    const auto counters = history.error_intervals.find(port);
+    if (counters == history.error_intervals.end()) continue;
+    for (const auto& [name, error_intervals] : counters->second) {
+      if (name == model::kSeenDown || !choice(name)) continue;
       std::pair<std::uint64_t, std::uint64_t> lately_and_ever;
-      for (const evidence::Spell& spell : spells) {
+      for (const model::ErrorInterval& spell : error_intervals) {
         lately_and_ever.first += spell.first_age < link_down_window(history) ? spell.amount : 0;
         lately_and_ever.second += spell.amount;
       }
       if (lately_and_ever > highest)
-        std::tie(busiest, highest) = std::pair(std::span(spells), lately_and_ever);
+        std::tie(busiest, highest) = std::pair(std::span(error_intervals), lately_and_ever);
     }
   }
   return busiest;
 }
 
 /// An end that restarts loses its count, so the other may know of more. They add nothing to the link-downs.
-void add_those_of_other_end(const evidence::History& history, std::span<const evidence::PortId> ends,
+void add_those_of_other_end(const model::History& history, std::span<const model::PortId> ends,
                             const CounterChoice& choice, std::vector<Outage>& outages) {
-  for (const evidence::PortId& port : ends) {
+  for (const model::PortId& port : ends) {
     std::vector<Outage> more;
-    for (const evidence::Spell& spell : busiest_counter(history, {&port, 1}, choice)) {
+    for (const model::ErrorInterval& spell : busiest_counter(history, {&port, 1}, choice)) {
       if (!any_touches(outages, spell.first_age + spell.first_span, spell.last_age))
         more.push_back({spell.first, spell.last, spell.first_age, spell.last_age, spell.first_span});
     }
@@ -73,19 +72,19 @@ bool any_touches(std::span<const Outage> outages, Duration older, Duration newer
   return false;
 }
 
-std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
+std::vector<Outage> outages_in(const model::History& history, std::span<const model::PortId> ends,
                                const CounterChoice& choice) {
   std::vector<Outage> outages;
   // Both ends have the same absences.
-  for (const evidence::PortId& port : ends) {
+  for (const model::PortId& port : ends) {
     if (outages.empty()) add_absences(history, port, outages);
   }
-  add_absences(history, evidence::kEveryPort, outages);
+  add_absences(history, model::kEveryPort, outages);
   std::ranges::stable_sort(outages, std::greater(), &Outage::down_age);
 
   std::vector<std::uint64_t> counted(outages.size());
   std::size_t next = 0;
-  for (const evidence::Spell& spell : busiest_counter(history, ends, choice)) {
+  for (const model::ErrorInterval& spell : busiest_counter(history, ends, choice)) {
     while (next < counted.size() && spell.first_age < outages[next].up_age && !outages[next].touches(spell))
       ++next;
     // Of two absences in a row, it goes to the one that it shows.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "evidence/history.h"
+#include "model/history.h"
 
 namespace fabscope::diagnose {
 
@@ -22,7 +22,7 @@ struct Outage {
   [[nodiscard]] Duration length() const { return was_seen ? down_age - up_age : Duration::zero(); }
   /// Whether what was counted between those two ages may be due to the link's going down or training again.
   [[nodiscard]] bool touches(Duration older, Duration newer) const;
-  [[nodiscard]] bool touches(const evidence::Spell& spell) const {
+  [[nodiscard]] bool touches(const model::ErrorInterval& spell) const {
     return touches(spell.first_age + spell.first_span, spell.last_age);
   }
 
@@ -47,11 +47,11 @@ struct Outage {
 bool any_touches(std::span<const Outage> outages, Duration older, Duration newer);
 
 /// Oldest first. `choice` picks the counters of link-downs.
-std::vector<Outage> outages_in(const evidence::History& history, std::span<const evidence::PortId> ends,
+std::vector<Outage> outages_in(const model::History& history, std::span<const model::PortId> ends,
                                const CounterChoice& choice);
 
 /// The link-downs of the last day count, or those of the range that the user chose.
-inline Duration link_down_window(const evidence::History& history) {
+inline Duration link_down_window(const model::History& history) {
   return history.is_chosen_range ? history.length : Duration(24h);
 }
 

@@ -2,38 +2,41 @@
 
 namespace fabscope::diagnose {
 
-std::uint64_t amount_within(const std::vector<evidence::Spell>& spells, Duration age) {
+std::uint64_t amount_within(const std::vector<model::ErrorInterval>& error_intervals, Duration age) {
   std::uint64_t amount = 0;
-  for (const evidence::Spell& spell : spells) amount += spell.first_age < age ? spell.amount : 0;
+  for (const model::ErrorInterval& spell : error_intervals)
+    amount += spell.first_age < age ? spell.amount : 0;
   return amount;
 }
 
 std::uint64_t Trail::risen_within(Duration age) const {
   std::uint64_t most = 0;
-  for (const auto& [name, spells] : counters) most = std::max(most, amount_within(*spells, age));
+  for (const auto& [name, error_intervals] : counters)
+    most = std::max(most, amount_within(*error_intervals, age));
   return most;
 }
 
-std::vector<evidence::Spell> Trail::spells() const {
-  std::vector<evidence::Spell> all;
-  for (const auto& [name, spells] : counters) all.insert(all.end(), spells->begin(), spells->end());
-  std::ranges::stable_sort(all, std::greater(), &evidence::Spell::first_age);
+std::vector<model::ErrorInterval> Trail::error_intervals() const {
+  std::vector<model::ErrorInterval> all;
+  for (const auto& [name, error_intervals] : counters)
+    all.insert(all.end(), error_intervals->begin(), error_intervals->end());
+  std::ranges::stable_sort(all, std::greater(), &model::ErrorInterval::first_age);
   return all;
 }
 
 bool counts_falls(std::string_view counter) {
   return counter == "link_downed" || counter == "carrier_down_count" || counter == "link_down_events_phy" ||
-         counter == evidence::kSeenDown;
+         counter == model::kSeenDown;
 }
 
-Trail Past::trail(std::span<const evidence::PortId> ports, const Choice& choice) const {
-  for (const evidence::History& history : histories_) {
+Trail Past::trail(std::span<const model::PortId> ports, const Choice& choice) const {
+  for (const model::History& history : histories_) {
     Trail found{&history};
-    for (const evidence::PortId& port : ports) {
-      const auto counters = history.spells.find(port);
-      if (counters == history.spells.end()) continue;
-      for (const auto& [name, spells] : counters->second) {
-        if (!spells.empty() && choice(name)) found.counters.emplace_back(name, &spells);
+    for (const model::PortId& port : ports) {
+      const auto counters = history.error_intervals.find(port);
+      if (counters == history.error_intervals.end()) continue;
+      for (const auto& [name, error_intervals] : counters->second) {
+        if (!error_intervals.empty() && choice(name)) found.counters.emplace_back(name, &error_intervals);
       }
     }
     if (!found.counters.empty()) return found;

@@ -7,14 +7,14 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::CounterProfile;
-using evidence::Finding;
-using evidence::History;
-using evidence::StraddlingSweep;
-using evidence::Stretch;
+using model::CounterProfile;
+using model::Finding;
+using model::History;
+using model::StraddlingSweep;
+using model::Stretch;
 
 void note_rests_on(Finding& finding, const History& history, const StraddlingSweep& sweep) {
-  finding.certainty = std::min(finding.certainty, evidence::Certainty::likely);
+  finding.certainty = std::min(finding.certainty, model::Certainty::likely);
   const bool is_range = history.is_chosen_range;
   finding.evidence.push_back(
       {history.source,
@@ -51,27 +51,27 @@ std::set<std::string, std::less<>> counters_behind(const Finding& finding) {
   for (const auto& [key, value] : finding.evidence.front().values) {
     if (key.ends_with(kSuffix)) counters.insert(key.substr(0, key.size() - kSuffix.size()));
   }
-  counters.erase(std::string(info_of(evidence::Counter::fec_corrected).key));
+  counters.erase(std::string(info_of(model::Counter::fec_corrected).key));
   return counters;
 }
 
 bool was_judged_by_stretches(const Finding& finding) {
-  return std::ranges::any_of(finding.evidence, [](const evidence::Observation& seen) {
+  return std::ranges::any_of(finding.evidence, [](const model::Observation& seen) {
     return std::ranges::any_of(seen.values, [](const auto& value) { return value.first == "stretches"; });
   });
 }
 
 /// The most that it rose within `inner` in `length` of time. If `inner` is shorter, at the rate of all of it.
-double most_rise_in(const evidence::RangeProfile& profile, const CounterProfile& counter, Stretch inner,
+double max_delta_in(const model::RangeProfile& profile, const CounterProfile& counter, Stretch inner,
                     Duration length) {
   const Duration all = length_of(profile, inner);
   if (all <= Duration::zero()) return 0;
-  if (all < length) return static_cast<double>(counter.rise(inner)) * in_seconds(length) / in_seconds(all);
+  if (all < length) return static_cast<double>(counter.delta(inner)) * in_seconds(length) / in_seconds(all);
   std::uint64_t most = 0;
   for (Stretch window{inner.from, inner.from + 1}; window.to <= inner.to; ++window.to) {
     while (window.from + 1 < window.to && length_of(profile, {window.from + 1, window.to}) >= length)
       ++window.from;
-    most = std::max(most, counter.rise(window));
+    most = std::max(most, counter.delta(window));
   }
   return static_cast<double>(most);
 }
@@ -85,36 +85,36 @@ bool stands_out(const History& history, std::span<const CounterProfile> counters
   double outside = 0;
   double inside = 0;
   for (const CounterProfile& counter : counters) {
-    if (are_falls && counter.rise(inner) >= kFallsThatConfirm) return false;
-    outside = std::max(outside, static_cast<double>(counter.rise(outer)));
+    if (are_falls && counter.delta(inner) >= kFallsThatConfirm) return false;
+    outside = std::max(outside, static_cast<double>(counter.delta(outer)));
     if (!are_falls)
       inside =
-          std::max(inside, most_rise_in(history.profile, counter, inner, length_of(history.profile, outer)));
+          std::max(inside, max_delta_in(history.profile, counter, inner, length_of(history.profile, outer)));
   }
   return outside > 2 * inside;
 }
 
 void doubt_if_counted_outside(Finding& finding, const History& history, const Past::Choice& is_behind) {
   std::vector<CounterProfile> counters;
-  for (const evidence::PortId& port : ports_blamed(finding)) {
-    const auto rises = history.profile.rises.find(port);
-    if (rises == history.profile.rises.end()) continue;
-    for (const auto& [name, sums] : rises->second) {
+  for (const model::PortId& port : ports_blamed(finding)) {
+    const auto deltas = history.profile.deltas.find(port);
+    if (deltas == history.profile.deltas.end()) continue;
+    for (const auto& [name, sums] : deltas->second) {
       if (is_behind(name)) counters.emplace_back(history.profile, port, name);
     }
   }
   for (const auto& [sweep, part] : outer_parts(history)) {
-    if (stands_out(history, counters, part, finding.kind == evidence::Kind::link_flapping))
+    if (stands_out(history, counters, part, finding.kind == model::Kind::link_flapping))
       note_rests_on(finding, history, sweep);
   }
 }
 
 void doubt_by_store(Finding& finding, const History& history) {
   const auto counters = counters_behind(finding);
-  const bool is_of_falls = finding.kind == evidence::Kind::link_flapping;
-  const bool is_counted = is_of_falls || !counters.empty() || finding.kind == evidence::Kind::congestion;
+  const bool is_of_falls = finding.kind == model::Kind::link_flapping;
+  const bool is_counted = is_of_falls || !counters.empty() || finding.kind == model::Kind::congestion;
   const auto is_its_source = [&] {
-    return std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0;
+    return std::ranges::count(finding.evidence, history.source, &model::Observation::source) > 0;
   };
   if (is_counted && history.is_chosen_range) {
     doubt_if_counted_outside(finding, history, [&](std::string_view name) {

@@ -5,7 +5,7 @@
 
 namespace fabscope::diagnose {
 
-std::vector<Stretch> sliding_windows(const evidence::RangeProfile& profile, Duration length) {
+std::vector<Stretch> sliding_windows(const model::RangeProfile& profile, Duration length) {
   length = std::max<Duration>(length, 1ns);
   std::vector<Stretch> windows;
   for (Stretch window{0, 1}; window.to < profile.clock.size(); ++window.to) {
@@ -23,18 +23,18 @@ Stretch trimmed_to(Stretch stretch, const std::function<bool(Stretch)>& is_bad) 
   return core.from < core.to ? core : stretch;
 }
 
-bool is_brief(Duration trouble, const evidence::History& history) {
+bool is_brief(Duration trouble, const model::History& history) {
   constexpr int kHundredth = 100;
   return trouble < 30s && trouble < history.length / kHundredth;
 }
 
-bool follows_gap(const evidence::History& history, Time sweep) {
-  return std::ranges::count(history.gaps, sweep, &evidence::Gap::until) > 0 ||
+bool follows_gap(const model::History& history, Time sweep) {
+  return std::ranges::count(history.gaps, sweep, &model::Gap::until) > 0 ||
          std::ranges::count(history.sweeps_over_gaps, sweep) > 0;
 }
 
-void date_by_stretch(evidence::Finding& finding, const evidence::History& history, Stretch stretch) {
-  const evidence::RangeProfile& profile = history.profile;
+void date_by_stretch(model::Finding& finding, const model::History& history, Stretch stretch) {
+  const model::RangeProfile& profile = history.profile;
   const bool has_start = profile.clock[stretch.from] > Duration::zero();
   // Of a part of several sweeps, it is not known which was the first to show it.
   const bool is_by_sweep = profile.bounds.size() > history.sweeps;
@@ -47,7 +47,7 @@ void date_by_stretch(evidence::Finding& finding, const evidence::History& histor
   doubt_if_straddling(finding, history, stretch);
 }
 
-evidence::Observation stretches_seen(const evidence::History& history, std::size_t count, Duration total) {
+model::Observation stretches_seen(const model::History& history, std::size_t count, Duration total) {
   return {
       history.source,
       fmt::format("{} {} of the {}",

@@ -5,15 +5,15 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Gap;
-using evidence::History;
+using model::Gap;
+using model::History;
 
 /// Counters go on counting while a recorder restarts, so a short gap hides only when they rose.
-constexpr double kMostUnseenShare = 0.01;
+constexpr double kMaxUnseenShare = 0.01;
 constexpr Duration kLongestHarmlessGap = 5min;
 
 /// How far the clocks of two machines may differ.
-constexpr Duration kMostClockSkew = 1min;
+constexpr Duration kMaxClockSkew = 1min;
 
 /// Between the last sweeps as they were recorded, before any merging.
 Duration final_interval(const History& history) { return history.last_interval / history.sweeps_in_last; }
@@ -29,7 +29,7 @@ Time last_seen_by(const History& history, Time moment) {
 bool reaches(const History& history, Time moment) {
   constexpr int kMissedSweeps = 5;
   return elapsed(last_seen_by(history, moment), moment) <=
-         kMostClockSkew + (kMissedSweeps * final_interval(history));
+         kMaxClockSkew + (kMissedSweeps * final_interval(history));
 }
 
 /// Nobody can have seen the future, unless it is this machine's clock that is wrong.
@@ -40,11 +40,11 @@ Time asked_end(const History& history, Time now) {
 }
 
 /// The end of the captures and meshes, which a store that is given with them is asked about.
-std::optional<Time> end_of_other_sources(const evidence::Evidence& evidence) {
+std::optional<Time> end_of_other_sources(const model::Evidence& evidence) {
   std::optional<Time> end;
-  for (const evidence::Capture& capture : evidence.captures)
+  for (const model::Capture& capture : evidence.captures)
     end = std::max(end, std::optional(capture.last_seen));
-  for (const evidence::Mesh& mesh : evidence.meshes) {
+  for (const model::Mesh& mesh : evidence.meshes) {
     if (!mesh.results.empty()) end = std::max(end, std::optional(mesh.results.back().at));
   }
   return end;
@@ -52,10 +52,10 @@ std::optional<Time> end_of_other_sources(const evidence::Evidence& evidence) {
 
 /// With a wrong clock, there is no telling how old the newest sweep is. True if that was noted.
 bool note_future(const History& history, Time now, std::optional<Time> others_end,
-                 evidence::Coverage& coverage) {
-  const Time latest = now + kMostClockSkew;
+                 model::Coverage& coverage) {
+  const Time latest = now + kMaxClockSkew;
   const bool is_of_present = history.asked_until
-                                 ? std::chrono::abs(*history.asked_until - now) <= kMostClockSkew
+                                 ? std::chrono::abs(*history.asked_until - now) <= kMaxClockSkew
                                  : others_end.value_or(now) <= latest;
   if (!is_of_present || history.newest <= latest) return false;
   coverage.doubts.push_back(
@@ -68,7 +68,7 @@ bool note_future(const History& history, Time now, std::optional<Time> others_en
 }
 
 void note_moment(const History& history, Time now, std::optional<Time> others_end,
-                 evidence::Coverage& coverage) {
+                 model::Coverage& coverage) {
   const Time asked = asked_end(history, now);
   if (reaches(history, asked)) return;
   const Time last = last_seen_by(history, asked);
@@ -104,7 +104,7 @@ std::vector<Gap> gaps_within(const History& history, Time since, Time until) {
   return gaps;
 }
 
-void note_gaps(const History& history, Time since, Time until, evidence::Coverage& coverage) {
+void note_gaps(const History& history, Time since, Time until, model::Coverage& coverage) {
   std::vector<Gap> gaps = gaps_within(history, since, until);
   if (gaps.empty()) return;
   const auto length = [](const Gap& gap) { return gap.until - gap.since; };
@@ -116,7 +116,7 @@ void note_gaps(const History& history, Time since, Time until, evidence::Coverag
       "{} covers {} of the {} asked about ({}): it has no sweeps from {} to {}{}", history.source,
       readable(until - since - unseen), readable(until - since), percent(seen), readable(longest.since),
       readable(longest.until), gaps.size() > 1 ? ", nor in " + counted(gaps.size() - 1, "shorter gap") : "");
-  if (1 - seen > kMostUnseenShare || length(longest) > kLongestHarmlessGap) {
+  if (1 - seen > kMaxUnseenShare || length(longest) > kLongestHarmlessGap) {
     coverage.doubts.push_back(std::move(text));
   } else {
     coverage.skipped.push_back({"time", std::move(text)});
@@ -129,8 +129,8 @@ Time range_end(const History& history, Time now) {
   return std::min(std::max(asked_end(history, now), history.last), history.asked_until.value_or(Time::max()));
 }
 
-void note_range(const History& history, evidence::Coverage& coverage) {
-  if (history.unread_share > kMostUnseenShare) {
+void note_range(const History& history, model::Coverage& coverage) {
+  if (history.unread_share > kMaxUnseenShare) {
     coverage.doubts.push_back(
         fmt::format("{}: ports went unread, so the counters were seen for {} of the range", history.source,
                     percent(1 - history.unread_share)));
@@ -141,7 +141,7 @@ void note_range(const History& history, evidence::Coverage& coverage) {
         "{}: links or subnet managers changed too often for each state to be judged; choose a shorter range",
         history.source));
   const std::size_t parts = std::max<std::size_t>(history.profile.bounds.size(), 2) - 1;
-  if (parts < history.sweeps && !history.profile.rises.empty())
+  if (parts < history.sweeps && !history.profile.deltas.empty())
     coverage.skipped.push_back(
         {"stretches",
          fmt::format("{} was searched for its worst stretch in parts of {}; a shorter range is "
@@ -156,12 +156,12 @@ void note_range(const History& history, evidence::Coverage& coverage) {
 
 }  // namespace
 
-bool is_stale(const History& history, const evidence::Evidence& evidence, Time now) {
+bool is_stale(const History& history, const model::Evidence& evidence, Time now) {
   return !history.asked_until &&
          !reaches(history, std::min(now, end_of_other_sources(evidence).value_or(now)));
 }
 
-void note_time_coverage(const evidence::Evidence& evidence, Time now, evidence::Coverage& coverage) {
+void note_time_coverage(const model::Evidence& evidence, Time now, model::Coverage& coverage) {
   for (const History& history : evidence.histories) {
     coverage.examined["sweeps"] += history.sweeps;
     const std::optional<Time> others_end = end_of_other_sources(evidence);

@@ -2,16 +2,16 @@
 
 #include <fnmatch.h>
 
-#include "base/host_list.h"
-#include "base/text.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
 #include "diagnose/policy/files.h"
 #include "diagnose/wording.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Acknowledgement;
-using evidence::Finding;
+using model::Acknowledgement;
+using model::Finding;
 
 /// Letter case does not count, nor do the zeros at the start of a GUID, which ibnetdiscover leaves out.
 std::string comparable_id(std::string_view id) {
@@ -95,23 +95,23 @@ class Matcher {
   const Acknowledgement* match_culprits(const Finding& finding) {
     if (by_host_.empty() && host_patterns_.empty()) return nullptr;
     std::vector<std::vector<std::string>> culprits;
-    const auto add_names = [&](const evidence::NamedPort& port) {
+    const auto add_names = [&](const model::NamedPort& port) {
       const std::string name = port.host.value_or(port.name);
       const unsigned number = port.number.value_or(0);
       culprits.back().insert(culprits.back().end(),
                              {name, fmt::format("{}:{}", name, number), fmt::format("{}[{}]", name, number)});
     };
-    for (const evidence::Cable& cable : finding.cables) {
+    for (const model::Cable& cable : finding.cables) {
       culprits.emplace_back();
       std::ranges::for_each(cable.ends, add_names);
     }
-    for (const evidence::NamedPort& port : finding.ports) {
+    for (const model::NamedPort& port : finding.ports) {
       culprits.emplace_back();
       add_names(port);
     }
     if (const Acknowledgement* known = match_all(culprits)) return known;
     // The hosts behind a switch that is at fault are not the fault.
-    if (std::ranges::count(finding.ports, false, &evidence::NamedPort::is_adapter) > 0 ||
+    if (std::ranges::count(finding.ports, false, &model::NamedPort::is_adapter) > 0 ||
         finding.cables.size() > 1)
       return nullptr;
     culprits.clear();
@@ -128,8 +128,8 @@ class Matcher {
 
 }  // namespace
 
-void set_aside_acknowledged(evidence::Verdict& verdict, std::span<const Finding> elsewhere,
-                            const evidence::Policy& policy) {
+void set_aside_acknowledged(model::Verdict& verdict, std::span<const Finding> elsewhere,
+                            const model::Policy& policy) {
   Matcher matcher(policy.acknowledged);
   for (Finding& finding : std::exchange(verdict.findings, {})) {
     const Acknowledgement* known = matcher.match(finding);

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "evidence/policy.h"
+#include "model/policy.h"
 
 namespace fabscope::diagnose {
 
 /// Lines of `NAME = NUMBER`.
-Result<evidence::Thresholds> read_thresholds(Lines& lines);
+Result<model::Thresholds> read_thresholds(Lines& lines);
 
 /// Lines of `ENTRY EXPIRY REASON`, split by blanks or as CSV, whose header may give another order. A date
 /// alone holds to the end of that day.
-Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& lines);
+Result<std::vector<model::Acknowledgement>> read_acknowledgements(Lines& lines);
 
 /// Slurm's host lists, on any number of lines. It may name no host.
 Result<std::vector<std::string>> read_host_list_file(Lines& lines);

@@ -1,6 +1,6 @@
 // The file of `--expect-down @FILE`.
-#include "base/host_list.h"
-#include "base/units.h"
+#include "base/text/host_list.h"
+#include "base/text/units.h"
 #include "diagnose/policy/files.h"
 
 namespace fabscope::diagnose {
@@ -16,8 +16,8 @@ Result<std::vector<std::string>> read_host_list_file(Lines& lines) {
     if (list.find_first_not_of(", \t") == std::string::npos) continue;
     Result<std::vector<std::string>> names = expand_host_list(list);
     if (!names) return fail("line {}: {}", lines.number(), names.error().message);
-    if (hosts.size() + names->size() > kMostListedHosts)
-      return fail("line {}: more than {} hosts", lines.number(), grouped(kMostListedHosts));
+    if (hosts.size() + names->size() > kMaxListedHosts)
+      return fail("line {}: more than {} hosts", lines.number(), grouped(kMaxListedHosts));
     std::ranges::move(*names, std::back_inserter(hosts));
   }
   if (const auto& error = lines.error()) return fail("no host can be read: {}", error->message);

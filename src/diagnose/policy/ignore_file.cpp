@@ -5,21 +5,21 @@
 
 #include <algorithm>
 
-#include "base/date.h"
-#include "base/host_list.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "evidence/finding.h"
+#include "base/text/date.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "model/finding.h"
 #include "topology/plan/cells.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 bool is_finding_id(std::string_view text) {
-  return evidence::kind_named(lower_case(text.substr(0, text.find('/')))).has_value();
+  return model::kind_named(lower_case(text.substr(0, text.find('/')))).has_value();
 }
 
-using Form = evidence::Acknowledgement::Form;
+using Form = model::Acknowledgement::Form;
 
 constexpr std::string_view kHostPrefix = "host:";
 
@@ -27,8 +27,8 @@ constexpr std::string_view kHostPrefix = "host:";
 bool resembles_a_kind(std::string_view text) {
   if (text.find_first_of("0123456789") != std::string_view::npos || text.find('-') == std::string_view::npos)
     return false;
-  for (std::uint8_t value = 0; !name_of(evidence::Kind{value}).empty(); ++value) {
-    if (name_of(evidence::Kind{value}).starts_with(text.substr(0, text.find('-') + 1))) return true;
+  for (std::uint8_t value = 0; !name_of(model::Kind{value}).empty(); ++value) {
+    if (name_of(model::Kind{value}).starts_with(text.substr(0, text.find('-') + 1))) return true;
   }
   return false;
 }
@@ -138,7 +138,7 @@ std::optional<std::vector<std::string>> cells_under(const AcknowledgementColumns
   return ordered;
 }
 
-Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> cells) {
+Result<model::Acknowledgement> acknowledgement_in(std::vector<std::string> cells) {
   const std::optional<Form> form = form_of(cells.front());
   if (!form) return fail("'{}' is not the id of a finding, a kind or a host", cells.front());
   cells.resize(std::max<std::size_t>(cells.size(), 3));
@@ -147,8 +147,8 @@ Result<evidence::Acknowledgement> acknowledgement_in(std::vector<std::string> ce
   const Result<Date> date = parse_date(cells[1]);
   if (!date) return fail(date.error());
   if (cells[2].empty()) return fail("give a reason after the id and the expiry");
-  evidence::Acknowledgement known{cells[0], date->time + (date->has_time_of_day ? 0h : 24h),
-                                  fmt::format("{}", fmt::join(cells.begin() + 2, cells.end(), ", ")), *form};
+  model::Acknowledgement known{cells[0], date->time + (date->has_time_of_day ? 0h : 24h),
+                               fmt::format("{}", fmt::join(cells.begin() + 2, cells.end(), ", ")), *form};
   const std::string entry = lower_case(known.entry);
   if (form != Form::hosts && (form != Form::pattern || entry.find('/') != std::string::npos)) return known;
   const auto hosts = expand_host_list(entry.substr(entry.starts_with(kHostPrefix) ? kHostPrefix.size() : 0));
@@ -166,9 +166,9 @@ bool is_entry(const std::vector<std::string>& cells) {
 
 }  // namespace
 
-Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& lines) {
-  constexpr std::size_t kMost = 100'000;
-  std::vector<evidence::Acknowledgement> found;
+Result<std::vector<model::Acknowledgement>> read_acknowledgements(Lines& lines) {
+  constexpr std::size_t kMax = 100'000;
+  std::vector<model::Acknowledgement> found;
   // Each is tried on every finding.
   constexpr std::size_t kMaxWildcards = 1000;
   std::size_t hosts = 0;
@@ -194,12 +194,12 @@ Result<std::vector<evidence::Acknowledgement>> read_acknowledgements(Lines& line
     }
     auto acknowledgement = acknowledgement_in(std::move(cells));
     if (!acknowledgement) return fail("line {}: {}", lines.number(), acknowledgement.error().message);
-    if (found.size() == kMost) return fail("line {}: more than 100,000 findings", lines.number());
+    if (found.size() == kMax) return fail("line {}: more than 100,000 findings", lines.number());
     hosts += acknowledgement->hosts.size();
     wildcards +=
         has_wildcard(acknowledgement->entry) ? std::max<std::size_t>(acknowledgement->hosts.size(), 1) : 0;
-    if (hosts > kMostListedHosts)
-      return fail("line {}: more than {} hosts", lines.number(), grouped(kMostListedHosts));
+    if (hosts > kMaxListedHosts)
+      return fail("line {}: more than {} hosts", lines.number(), grouped(kMaxListedHosts));
     if (wildcards > kMaxWildcards)
       return fail("line {}: more than {} entries with wildcards", lines.number(), grouped(kMaxWildcards));
     found.push_back(std::move(*acknowledgement));

@@ -5,13 +5,13 @@
 #include <cmath>
 #include <set>
 
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
 
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Thresholds;
+using model::Thresholds;
 
 constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Thresholds::*>>({
     {"least_errors", &Thresholds::least_errors},

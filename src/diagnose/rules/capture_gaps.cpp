@@ -7,7 +7,7 @@ namespace fabscope::diagnose {
 namespace {
 
 void find_capture_gaps(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
-  const auto add = [&](const Flow* flow, evidence::Tally events, Certainty certainty, std::string text,
+  const auto add = [&](const Flow* flow, model::Tally events, Certainty certainty, std::string text,
                        const char* key) {
     symptoms.push_back({.kind = Kind::capture_gaps,
                         .blame = Blame::capture,
@@ -19,20 +19,20 @@ void find_capture_gaps(const Capture& capture, const Thresholds& /*thresholds*/,
                         .text = std::move(text),
                         .values = {{key, events.count}}});
   };
-  if (const std::uint64_t dropped = capture.census.dropped.value_or(0); dropped > 0) {
+  if (const std::uint64_t dropped = capture.stats.dropped.value_or(0); dropped > 0) {
     add(nullptr, {dropped, {capture.first_seen}}, Certainty::confirmed,
         "the capture says that it dropped " + counted(dropped, "packet"), "dropped");
   }
 
   const bool capture_is_whole = !lacks_packets(capture);
   for (const Flow& flow : capture.flows) {
-    if (const evidence::Tally& missed = flow.sequence.missed_by_capture) {
+    if (const model::Tally& missed = flow.sequence.missed_by_capture) {
       add(&flow, missed, Certainty::confirmed,
           counted(missed.count, "packet") + " that the capture lacks got through all the same",
           "missed_by_capture");
     }
     // An RC sender that goes on past a gap has had it acknowledged.
-    const evidence::Tally& gaps = flow.sequence.unexplained_gaps;
+    const model::Tally& gaps = flow.sequence.unexplained_gaps;
     if (gaps && (flow.is_reliable() || !capture_is_whole)) {
       add(&flow, gaps, flow.is_reliable() ? Certainty::likely : Certainty::one_of,
           "the capture lacks " + counted(gaps.count, "packet") + " that nobody asked for again",
@@ -50,7 +50,7 @@ Wording word_capture_gaps(const Group& group) {
   const Capture& capture = *group.lead().capture;
   const double miss_share = miss_share_of(capture);
   const bool is_sampled =
-      std::ranges::any_of(capture.paths, [](const evidence::Path& path) { return path.sampling_rate > 0; });
+      std::ranges::any_of(capture.paths, [](const model::Path& path) { return path.sampling_rate > 0; });
   return {
       fmt::format("The capture missed {}{}; that is no fault of the fabric",
                   counted(std::max(in_flows, admitted), "packet"),
@@ -77,7 +77,7 @@ double miss_share_of(const Capture& capture) {
 }
 
 bool lacks_packets(const Capture& capture) {
-  return capture.census.dropped > 0U || std::ranges::any_of(capture.flows, [](const Flow& flow) {
+  return capture.stats.dropped > 0U || std::ranges::any_of(capture.flows, [](const Flow& flow) {
            return flow.sequence.missed_by_capture.count > 0;
          });
 }

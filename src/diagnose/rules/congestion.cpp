@@ -17,7 +17,7 @@ void find_congestion(const Capture& capture, const Thresholds& thresholds, Sympt
   for (const Flow& flow : capture.flows) {
     if (!flow.ecn_marks && !flow.cnps) continue;
     // Each CNP answers marks, so the two count the same congestion.
-    evidence::Tally signals = flow.ecn_marks;
+    model::Tally signals = flow.ecn_marks;
     signals.add(flow.cnps);
     signals.count = std::max(flow.ecn_marks.count, flow.cnps.count);
     Symptom& symptom = add_symptom(symptoms, Kind::congestion, capture, flow, signals);
@@ -35,7 +35,7 @@ void find_congestion(const Capture& capture, const Thresholds& thresholds, Sympt
   // Many flows that each get a few marks can add up to a congested receiver.
   std::map<std::pair<Address, Address>, std::uint64_t> sent;
   std::map<Address, std::uint64_t> received;
-  for (const evidence::Path& path : capture.paths) {
+  for (const model::Path& path : capture.paths) {
     sent[{path.src, path.dst}] = path.packets;
     received[path.dst] += path.packets;
   }

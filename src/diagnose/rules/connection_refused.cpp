@@ -4,14 +4,14 @@
 namespace fabscope::diagnose {
 namespace {
 
-using Outcome = evidence::FailedConnection::Outcome;
+using Outcome = model::FailedConnection::Outcome;
 
 constexpr std::string_view kNoListener = "no-listener";
 constexpr std::string_view kBadGid = "gid";
 constexpr std::string_view kByApplication = "application";
 constexpr std::string_view kEndpointConflict = "ucx-endpoint";
 
-std::string cause_of(const evidence::FailedConnection& failure) {
+std::string cause_of(const model::FailedConnection& failure) {
   switch (failure.outcome) {
     case Outcome::no_listener: return std::string(kNoListener);
     case Outcome::bad_gid: return std::string(kBadGid);
@@ -21,7 +21,7 @@ std::string cause_of(const evidence::FailedConnection& failure) {
 }
 
 void find_endpoint_conflict(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
-  const evidence::UcxEnd& end = flow.ucx_src;
+  const model::UcxEnd& end = flow.ucx_src;
   if (!end.endpoint || !end.conflicting_endpoint) return;
   const auto& [other, when] = *end.conflicting_endpoint;
   Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, flow, {1, when});
@@ -38,7 +38,7 @@ void find_endpoint_conflict(const Capture& capture, const Flow& flow, Symptoms& 
 
 void find_connection_refused(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) find_endpoint_conflict(capture, flow, symptoms);
-  for (const evidence::FailedConnection& failure : capture.failed_connections) {
+  for (const model::FailedConnection& failure : capture.failed_connections) {
     if (failure.outcome == Outcome::unanswered || failure.outcome == Outcome::bad_mtu) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::connection_refused, capture, failure);
     const std::string reason = failure.reason.empty() ? "an unknown reason" : failure.reason;
@@ -84,14 +84,14 @@ Wording word_connection_refused(const Group& group) {
 
 const Rule kConnectionRefused{Kind::connection_refused, find_connection_refused, word_connection_refused};
 
-std::string service_of(const evidence::FailedConnection& failure) {
+std::string service_of(const model::FailedConnection& failure) {
   if (failure.port) return fmt::format("port {}", *failure.port);
   return failure.service_id == 0 ? "the requested service"
                                  : fmt::format("service {:#018x}", failure.service_id);
 }
 
 Symptom& add_symptom(Symptoms& symptoms, Kind kind, const Capture& capture,
-                     const evidence::FailedConnection& failure) {
+                     const model::FailedConnection& failure) {
   Symptom& symptom = symptoms.emplace_back(Symptom{
       .kind = kind,
       // Clients that start before their server, or two that connect to each other at once, try again.

@@ -10,22 +10,22 @@ namespace {
 /// Damage to an address makes up a path of one bad packet. Either address may be the damaged one, and may
 /// have become another host's. So of the paths that share one, it goes to one with damage of its own, else to
 /// the busiest.
-std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> paths) {
-  const auto claim = [](const evidence::Path* path) {
+std::vector<model::Path> with_strays_returned(std::vector<model::Path> paths) {
+  const auto claim = [](const model::Path* path) {
     return path == nullptr ? std::pair(false, std::uint64_t{0})
                            : std::pair(path->icrc.bad.count > 0, path->packets);
   };
-  std::map<Address, evidence::Path*> from;
-  std::map<Address, evidence::Path*> to;
-  for (evidence::Path& path : paths) {
+  std::map<Address, model::Path*> from;
+  std::map<Address, model::Path*> to;
+  for (model::Path& path : paths) {
     if (path.icrc.good == 0) continue;
-    for (evidence::Path** best : {&from[path.src], &to[path.dst]}) {
+    for (model::Path** best : {&from[path.src], &to[path.dst]}) {
       if (claim(&path) > claim(*best)) *best = &path;
     }
   }
-  for (evidence::Path& path : paths) {
+  for (model::Path& path : paths) {
     if (path.packets != 1 || !path.icrc.bad) continue;
-    evidence::Path* home = std::ranges::max(from[path.src], to[path.dst], {}, claim);
+    model::Path* home = std::ranges::max(from[path.src], to[path.dst], {}, claim);
     if (home == nullptr) continue;
     home->icrc.bad.add(std::exchange(path.icrc, {}).bad);
     home->vcrc.bad.add(std::exchange(path.vcrc, {}).bad);
@@ -34,13 +34,13 @@ std::vector<evidence::Path> with_strays_returned(std::vector<evidence::Path> pat
 }
 
 void find_corruption(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
-  const auto has_damage = [](const evidence::Path& path) { return path.icrc.bad || path.vcrc.bad; };
+  const auto has_damage = [](const model::Path& path) { return path.icrc.bad || path.vcrc.bad; };
   if (std::ranges::none_of(capture.paths, has_damage)) return;
 
-  for (const evidence::Path& path : with_strays_returned(capture.paths)) {
+  for (const model::Path& path : with_strays_returned(capture.paths)) {
     if (!has_damage(path)) continue;
     const bool invariant = path.icrc.bad.count >= path.vcrc.bad.count;
-    const evidence::Checksums& checksums = invariant ? path.icrc : path.vcrc;
+    const model::Checksums& checksums = invariant ? path.icrc : path.vcrc;
     symptoms.push_back({
         .kind = Kind::corruption,
         .certainty = checksums.good > 0 ? Certainty::confirmed : Certainty::likely,

@@ -27,7 +27,7 @@ void find_duplication(const Capture& capture, const Thresholds& /*thresholds*/, 
     symptom.blame = Blame::capture;
     symptom.severity = Severity::info;
   };
-  if (const std::uint64_t copies = capture.census.copies; capture.census.doubled) {
+  if (const std::uint64_t copies = capture.stats.copies; capture.stats.doubled) {
     blame_capture(
         symptoms.emplace_back(Symptom{.kind = Kind::duplication,
                                       .certainty = Certainty::likely,
@@ -39,7 +39,7 @@ void find_duplication(const Capture& capture, const Thresholds& /*thresholds*/, 
 
   for (const Flow& flow : capture.flows) {
     for (const bool replies : {false, true}) {
-      const evidence::Tally& twice = replies ? flow.sequence.duplicate_replies : flow.sequence.duplicates;
+      const model::Tally& twice = replies ? flow.sequence.duplicate_replies : flow.sequence.duplicates;
       if (!twice) continue;
       Symptom& symptom = add_symptom(symptoms, Kind::duplication, capture, flow, twice);
       if (replies) std::swap(symptom.from, symptom.to);

@@ -43,7 +43,7 @@ LargestDelivered largest_delivered_in(const Capture& capture) {
 /// Small packets arrive, and the first larger one never does.
 void find_black_hole(const Capture& capture, const Flow& flow, const LargestDelivered& delivered,
                      Symptoms& symptoms) {
-  using Cause = evidence::Stall::Cause;
+  using Cause = model::Stall::Cause;
   const auto& stall = flow.sequence.stall;
   if (!stall || stall->cause == Cause::not_ready) return;
   const auto arrived = delivered.find({flow.src, flow.dst});
@@ -81,7 +81,7 @@ void find_black_hole(const Capture& capture, const Flow& flow, const LargestDeli
 void find_new_black_hole(const Capture& capture, const Flow& flow, const Siblings& siblings,
                          Symptoms& symptoms) {
   const auto& stall = flow.sequence.stall;
-  if (!stall || stall->cause == evidence::Stall::Cause::answer_ignored || siblings.stalled < 2 ||
+  if (!stall || stall->cause == model::Stall::Cause::answer_ignored || siblings.stalled < 2 ||
       flow.largest_delivered <= kUsuallyFits || siblings.largest_through.value_or(UINT32_MAX) > kUsuallyFits)
     return;
   const std::uint32_t largest = siblings.largest_through.value_or(0);
@@ -101,14 +101,14 @@ void find_new_black_hole(const Capture& capture, const Flow& flow, const Sibling
 
 void find_disagreement(const Capture& capture, const Flow& flow, Symptoms& symptoms) {
   const auto& error = flow.remote_error;
-  const bool refused = error && error->code == evidence::FatalNak::invalid_request;
+  const bool refused = error && error->code == model::FatalNak::invalid_request;
   const bool differ = flow.mtu && flow.peer_mtu && flow.mtu != flow.peer_mtu;
   // A full packet is also refused for a receive buffer that is too small, unless the ends are known to agree.
   const bool suspected = refused && error->first_full_packet && !flow.peer_mtu;
   if (!differ && !suspected) return;
 
   Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, flow,
-                                 {1, error ? error->at : evidence::Moment{flow.first_seen}});
+                                 {1, error ? error->at : model::Moment{flow.first_seen}});
   symptom.severity = refused || flow.sequence.stall ? Severity::critical : Severity::warning;
   symptom.certainty = differ ? Certainty::confirmed : Certainty::one_of;
   symptom.values = {{"mtu_bytes", flow.mtu.value_or(0)}};
@@ -131,7 +131,7 @@ void find_mtu_mismatch(const Capture& capture, const Thresholds& /*thresholds*/,
     delivered = largest_delivered_in(capture);
     for (const Flow& flow : capture.flows) {
       const auto& stall = flow.sequence.stall;
-      if (stall && stall->cause == evidence::Stall::Cause::unanswered && !stalled_on_large_packet(flow))
+      if (stall && stall->cause == model::Stall::Cause::unanswered && !stalled_on_large_packet(flow))
         dead.insert(flow.dst);
     }
   }
@@ -142,8 +142,8 @@ void find_mtu_mismatch(const Capture& capture, const Thresholds& /*thresholds*/,
       find_new_black_hole(capture, flow, siblings->second, symptoms);
     find_disagreement(capture, flow, symptoms);
   }
-  for (const evidence::FailedConnection& failure : capture.failed_connections) {
-    if (failure.outcome != evidence::FailedConnection::Outcome::bad_mtu) continue;
+  for (const model::FailedConnection& failure : capture.failed_connections) {
+    if (failure.outcome != model::FailedConnection::Outcome::bad_mtu) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::mtu_mismatch, capture, failure);
     symptom.text += failure.mtu
                         ? fmt::format(" with a path MTU of {} bytes: rejected for that MTU", *failure.mtu)

@@ -4,7 +4,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Losses;
+using model::Losses;
 
 constexpr std::string_view kLostReplies = "replies";
 
@@ -15,7 +15,7 @@ const Losses& losses_of(const Symptom& symptom) {
 
 std::string sides(const Losses& losses) {
   std::string text;
-  const auto add = [&](const evidence::Tally& tally, std::string_view where) {
+  const auto add = [&](const model::Tally& tally, std::string_view where) {
     if (tally) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", grouped(tally.count), where);
   };
   add(losses.before_tap, "lost before the tap");
@@ -25,7 +25,7 @@ std::string sides(const Losses& losses) {
 }
 
 void add_losses(const Capture& capture, const Flow& flow, bool replies, Symptoms& symptoms) {
-  const evidence::SequenceStats& stats = flow.sequence;
+  const model::SequenceStats& stats = flow.sequence;
   const Losses& losses = replies ? stats.lost_replies : stats.lost;
   if (!losses.total()) return;
   Symptom& symptom = add_symptom(symptoms, Kind::packet_loss, capture, flow, losses.total());
@@ -65,10 +65,10 @@ void find_packet_loss(const Capture& capture, const Thresholds& /*thresholds*/, 
     add_losses(capture, flow, false, symptoms);
     add_losses(capture, flow, true, symptoms);
 
-    const evidence::Tally& gaps = flow.sequence.unexplained_gaps;
+    const model::Tally& gaps = flow.sequence.unexplained_gaps;
     if (flow.is_reliable() || !gaps || !capture_is_whole) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::packet_loss, capture, flow, gaps);
-    symptom.certainty = capture.census.dropped ? Certainty::likely : Certainty::one_of;
+    symptom.certainty = capture.stats.dropped ? Certainty::likely : Certainty::one_of;
     symptom.text = fmt::format(
         "{} of {} never reached the tap; UC resends nothing, and drops each message that has a gap",
         grouped(gaps.count), counted(flow.request_packets + gaps.count, "packet"));
@@ -134,7 +134,7 @@ Wording word_packet_loss(const Group& group) {
 const Rule kPacketLoss{Kind::packet_loss, find_packet_loss, word_packet_loss};
 
 std::string cost_of(const Flow& flow) {
-  const evidence::SequenceStats& stats = flow.sequence;
+  const model::SequenceStats& stats = flow.sequence;
   return fmt::format("{}, {} and {}{} cost {}", counted(flow.sequence_naks.count, "NAK"),
                      counted(stats.timeouts.count, "time-out"), stats.unseen_resends > 0 ? "at least " : "",
                      counted(stats.retransmitted, "resend"), readable(stats.time_lost()));

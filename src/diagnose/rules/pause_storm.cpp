@@ -6,13 +6,13 @@ namespace {
 
 /// Bursts of pauses are how a lossless network works. Being paused most of the time is not, and switches' PFC
 /// watchdogs take a queue that is paused for long to be stuck.
-Severity severity_of(const evidence::PauseTimes& times, const Thresholds& thresholds) {
+Severity severity_of(const model::PauseTimes& times, const Thresholds& thresholds) {
   if (in_seconds(times.longest) >= thresholds.pause_storm_seconds) return Severity::critical;
-  const double paused_share = in_seconds(times.most_in_window) / in_seconds(evidence::PauseTimes::kWindow);
+  const double paused_share = in_seconds(times.max_in_window) / in_seconds(model::PauseTimes::kWindow);
   return paused_share >= thresholds.pause_storm_share ? Severity::warning : Severity::info;
 }
 
-Symptom symptom_of(const Capture& capture, const evidence::Pauses& pauses, const Thresholds& thresholds) {
+Symptom symptom_of(const Capture& capture, const model::Pauses& pauses, const Thresholds& thresholds) {
   constexpr std::uint64_t kGigabit = 1'000'000'000;
   Symptom symptom{
       .kind = Kind::pause_storm,
@@ -26,7 +26,7 @@ Symptom symptom_of(const Capture& capture, const evidence::Pauses& pauses, const
       .detail = pauses.priority ? fmt::format("priority {}", *pauses.priority) : "the whole link",
   };
   const Severity on_usual_link = severity_of(pauses.on_usual_link, thresholds);
-  const evidence::PauseTimes& times =
+  const model::PauseTimes& times =
       symptom.severity == on_usual_link ? pauses.on_usual_link : pauses.on_slowest_link;
   const std::uint64_t speed = times.link_bits_per_second;
   if (symptom.severity != Severity::info && on_usual_link == Severity::info) {
@@ -36,7 +36,7 @@ Symptom symptom_of(const Capture& capture, const evidence::Pauses& pauses, const
   if (symptom.severity == Severity::info) {
     symptom.kind = Kind::congestion;
     symptom.cause = kPausesCause;
-  } else if (elapsed(capture.first_seen, pauses.frames.first.time) >= evidence::PauseTimes::kWindow) {
+  } else if (elapsed(capture.first_seen, pauses.frames.first.time) >= model::PauseTimes::kWindow) {
     symptom.began = pauses.frames.first.time;
   }
 
@@ -55,7 +55,7 @@ Symptom symptom_of(const Capture& capture, const evidence::Pauses& pauses, const
 }
 
 void find_pause_storm(const Capture& capture, const Thresholds& thresholds, Symptoms& symptoms) {
-  for (const evidence::Pauses& pauses : capture.pauses)
+  for (const model::Pauses& pauses : capture.pauses)
     symptoms.push_back(symptom_of(capture, pauses, thresholds));
 }
 

@@ -8,7 +8,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using Cause = evidence::Stall::Cause;
+using Cause = model::Stall::Cause;
 
 constexpr std::string_view kLastRequest = "last-request";
 constexpr std::string_view kAcceptanceLost = "acceptance-lost";
@@ -48,7 +48,7 @@ void blame_one_path(Symptom& symptom, const Flow& witness) {
 void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   const bool capture_is_whole = !lacks_packets(capture);
   std::set<std::pair<Address, Address>> directions;
-  for (const evidence::Path& path : capture.paths) directions.emplace(path.src, path.dst);
+  for (const model::Path& path : capture.paths) directions.emplace(path.src, path.dst);
   const auto siblings_of = siblings_of_stalls(capture);
 
   for (const Flow& flow : capture.flows) {
@@ -79,8 +79,8 @@ void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, 
       symptom.text += "; the other flows to that host had nothing to send, so it may be only this one's path";
     }
   }
-  for (const evidence::FailedConnection& failure : capture.failed_connections) {
-    if (failure.outcome != evidence::FailedConnection::Outcome::unanswered) continue;
+  for (const model::FailedConnection& failure : capture.failed_connections) {
+    if (failure.outcome != model::FailedConnection::Outcome::unanswered) continue;
     Symptom& symptom = add_symptom(symptoms, Kind::peer_silent, capture, failure);
     if (failure.was_accepted) symptom.cause = kAcceptanceLost;
     symptom.text +=
@@ -114,7 +114,7 @@ std::string advice(const Group& group) {
         "switch port.",
         silent);
   }
-  if (flow != nullptr && lead.capture->census.dropped > 0U) {
+  if (flow != nullptr && lead.capture->stats.dropped > 0U) {
     return fmt::format(
         "The capture lacks packets, so the connection may have worked before. Check that the process "
         "on {} is alive, then its port's state and its switch port. If they are well, one path may be dead "

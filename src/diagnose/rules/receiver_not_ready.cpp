@@ -11,7 +11,7 @@ constexpr Duration kNoticeableWait = 1s;
 /// The sender's silence has outlasted the wait that it was asked for, several times over.
 bool gave_up(const Capture& capture, const Flow& flow) {
   const auto& stall = flow.sequence.stall;
-  return stall && stall->cause == evidence::Stall::Cause::not_ready &&
+  return stall && stall->cause == model::Stall::Cause::not_ready &&
          elapsed(stall->last_try, capture.last_seen) > 2 * flow.rnr_timer + 50ms;
 }
 
@@ -20,7 +20,7 @@ bool gave_up(const Capture& capture, const Flow& flow) {
 bool never_came_round(const Flow& flow) {
   constexpr std::uint64_t kEnoughRefusals = 3;
   const auto& stall = flow.sequence.stall;
-  return stall && stall->cause == evidence::Stall::Cause::not_ready && stall->tries >= kEnoughRefusals &&
+  return stall && stall->cause == model::Stall::Cause::not_ready && stall->tries >= kEnoughRefusals &&
          stall->tries == flow.rnr_naks.count;
 }
 
@@ -28,7 +28,7 @@ void find_receiver_not_ready(const Capture& capture, const Thresholds& /*thresho
   for (const Flow& flow : capture.flows) {
     if (!flow.rnr_naks) continue;
     const auto& stall = flow.sequence.stall;
-    const bool stuck = stall && stall->cause == evidence::Stall::Cause::not_ready;
+    const bool stuck = stall && stall->cause == model::Stall::Cause::not_ready;
     const Duration asked_for = flow.rnr_timer * std::min<std::uint64_t>(flow.rnr_naks.count, INT32_MAX);
     const Duration waited = flow.request_packets > 0 ? flow.sequence.rnr_wait : asked_for;
     const bool noticeable = waited >= kNoticeableWait ||

@@ -4,7 +4,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::FatalNak;
+using model::FatalNak;
 
 struct Explanation {
   std::string_view cause;

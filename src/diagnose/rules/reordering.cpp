@@ -6,12 +6,12 @@ namespace {
 
 void find_reordering(const Capture& capture, const Thresholds& /*thresholds*/, Symptoms& symptoms) {
   for (const Flow& flow : capture.flows) {
-    const evidence::SequenceStats& stats = flow.sequence;
-    evidence::Tally late = stats.reordered;
+    const model::SequenceStats& stats = flow.sequence;
+    model::Tally late = stats.reordered;
     late.add(stats.reordered_replies);
     if (!late && !stats.reordering_naks) continue;
     const bool replies = stats.reordered_replies.count > stats.reordered.count;
-    evidence::Tally events = late;
+    model::Tally events = late;
     events.add(stats.reordering_naks);
     Symptom& symptom = add_symptom(symptoms, Kind::reordering, capture, flow, events);
     if (replies) std::swap(symptom.from, symptom.to);

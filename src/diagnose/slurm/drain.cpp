@@ -1,6 +1,6 @@
 #include "diagnose/slurm/drain.h"
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/past/time_coverage.h"
 #include "diagnose/wording.h"
 
@@ -8,8 +8,8 @@ namespace fabscope::diagnose {
 namespace {
 
 /// The rest are faults of the job, of the routing or of the plan, which another host would share.
-bool is_cured_by_draining(evidence::Kind kind) {
-  using evidence::Kind;
+bool is_cured_by_draining(model::Kind kind) {
+  using model::Kind;
   constexpr std::array kKinds{Kind::duplicate_id, Kind::port_down,     Kind::no_response, Kind::link_missing,
                               Kind::quarantined,  Kind::link_flapping, Kind::link_errors, Kind::link_degraded,
                               Kind::slow_link,    Kind::slow_host,     Kind::peer_silent, Kind::pause_storm,
@@ -18,9 +18,9 @@ bool is_cured_by_draining(evidence::Kind kind) {
 }
 
 /// Whether the fault may lie somewhere other than with the hosts that the finding names.
-bool may_lie_elsewhere(const evidence::Finding& finding) {
-  using evidence::Kind;
-  const bool is_open = finding.certainty == evidence::Certainty::one_of;
+bool may_lie_elsewhere(const model::Finding& finding) {
+  using model::Kind;
+  const bool is_open = finding.certainty == model::Certainty::one_of;
   if (finding.may_lie_elsewhere || finding.may_be_restart) return true;
   // In a capture, silence may be a process that ended, and a pause may be from a switch in front of the host.
   if (!finding.addresses.empty())
@@ -30,26 +30,24 @@ bool may_lie_elsewhere(const evidence::Finding& finding) {
   return is_open && (finding.hosts.size() > 1 || finding.cables.size() != 1);
 }
 
-void note_nameless_adapters(const evidence::Finding& finding, DrainList& list) {
-  std::vector<evidence::NamedPort> ports = finding.ports;
-  for (const evidence::Cable& cable : finding.cables)
+void note_nameless_adapters(const model::Finding& finding, DrainList& list) {
+  std::vector<model::NamedPort> ports = finding.ports;
+  for (const model::Cable& cable : finding.cables)
     ports.insert(ports.end(), cable.ends.begin(), cable.ends.end());
   if (!finding.hosts.empty() &&
       std::ranges::none_of(ports, [](const auto& port) { return port.host.has_value(); }))
     return;
-  for (const evidence::NamedPort& port : ports) {
+  for (const model::NamedPort& port : ports) {
     if (port.is_adapter && !port.host)
       list.remarks.push_back(fmt::format("{} is at {}, whose host is not known", finding.id, port.text()));
   }
 }
 
 /// One sentence for each kind, since congestion may be a finding on every host.
-void note_uncured(const std::map<evidence::Kind, std::vector<const evidence::Finding*>>& by_kind,
-                  DrainList& list) {
+void note_uncured(const std::map<model::Kind, std::vector<const model::Finding*>>& by_kind, DrainList& list) {
   for (const auto& [kind, findings] : by_kind) {
     std::set<std::string> hosts;
-    for (const evidence::Finding* finding : findings)
-      hosts.insert(finding->hosts.begin(), finding->hosts.end());
+    for (const model::Finding* finding : findings) hosts.insert(finding->hosts.begin(), finding->hosts.end());
     list.remarks.push_back(
         fmt::format("{} {}, but draining a host does not cure that",
                     findings.size() == 1
@@ -60,36 +58,35 @@ void note_uncured(const std::map<evidence::Kind, std::vector<const evidence::Fin
 }
 
 /// Empty if the finding drains its hosts.
-std::string why_not_drained(const evidence::Finding& finding, const evidence::Evidence& evidence, Time now) {
+std::string why_not_drained(const model::Finding& finding, const model::Evidence& evidence, Time now) {
   if (is_over(finding, evidence)) return "it is over";
-  for (const evidence::History& history : evidence.histories) {
+  for (const model::History& history : evidence.histories) {
     if (is_stale(history, evidence, now) &&
-        std::ranges::count(finding.evidence, history.source, &evidence::Observation::source) > 0)
+        std::ranges::count(finding.evidence, history.source, &model::Observation::source) > 0)
       return fmt::format("{} does not show whether it is still there", history.source);
   }
   if (finding.may_be_restart) return "a host or switch that is off or restarting looks the same";
   return may_lie_elsewhere(finding) ? "is not certain enough to drain a host" : "";
 }
 
-std::size_t hosts_known(const evidence::Evidence& evidence) {
+std::size_t hosts_known(const model::Evidence& evidence) {
   std::set<std::string> hosts;
   for (const auto* fabric : {&evidence.fabric, &evidence.baseline}) {
-    for (const evidence::Node& node :
-         *fabric ? std::span((*fabric)->nodes) : std::span<const evidence::Node>()) {
+    for (const model::Node& node : *fabric ? std::span((*fabric)->nodes) : std::span<const model::Node>()) {
       if (node.host) hosts.insert(plain_host_name(*node.host));
     }
   }
-  for (const evidence::Mesh& mesh : evidence.meshes) {
-    for (const evidence::MeshRank& rank : mesh.ranks) hosts.insert(plain_host_name(rank.host));
+  for (const model::Mesh& mesh : evidence.meshes) {
+    for (const model::MeshRank& rank : mesh.ranks) hosts.insert(plain_host_name(rank.host));
   }
-  for (const evidence::Host& host : evidence.hosts) hosts.insert(plain_host_name(host.name.value_or("")));
+  for (const model::Host& host : evidence.hosts) hosts.insert(plain_host_name(host.name.value_or("")));
   return hosts.size();
 }
 
 /// One finding, and one of its hosts.
 struct Charge {
   std::string host;
-  const evidence::Finding* finding = nullptr;
+  const model::Finding* finding = nullptr;
 };
 
 std::vector<std::string> hosts_in(std::span<const Charge> charges) {
@@ -99,7 +96,7 @@ std::vector<std::string> hosts_in(std::span<const Charge> charges) {
 }
 
 /// The switch at the other end of a host's cable, if the finding has just one.
-std::string switch_of(const evidence::Finding& finding) {
+std::string switch_of(const model::Finding& finding) {
   return finding.cables.size() == 1 && !finding.cables.front().ends[0].is_adapter
              ? finding.cables.front().ends[0].name
              : "";
@@ -108,11 +105,11 @@ std::string switch_of(const evidence::Finding& finding) {
 /// Hosts do not fail alike by chance. Takes out those that share a fault and `place`, where there are more
 /// than `limit`. An empty place counts for nothing.
 void drop_common_causes(std::vector<Charge>& charges, std::size_t limit,
-                        const std::function<std::string(const evidence::Finding&)>& place, DrainList& list) {
+                        const std::function<std::string(const model::Finding&)>& place, DrainList& list) {
   const auto key = [&](const Charge& charge) {
     return std::pair(charge.finding->kind, place(*charge.finding));
   };
-  std::map<std::pair<evidence::Kind, std::string>, std::vector<Charge>> groups;
+  std::map<std::pair<model::Kind, std::string>, std::vector<Charge>> groups;
   for (const Charge& charge : charges) groups[key(charge)].push_back(charge);
   std::erase_if(groups, [&](const auto& group) {
     return group.first.second.empty() || hosts_in(group.second).size() <= limit;
@@ -136,7 +133,7 @@ void keep_within_share(std::vector<Charge>& charges, std::size_t cluster, double
   drop_common_causes(charges, limit, [&](const auto& /*finding*/) { return "of " + grouped(cluster); }, list);
   drop_common_causes(
       charges, kMaxAlikeOnOneSwitch,
-      [](const evidence::Finding& finding) {
+      [](const model::Finding& finding) {
         return switch_of(finding).empty() ? "" : "on " + switch_of(finding);
       },
       list);
@@ -183,27 +180,27 @@ class NodeNames {
 
 }  // namespace
 
-bool is_over(const evidence::Finding& finding, const evidence::Evidence& evidence) {
-  using evidence::Kind;
+bool is_over(const model::Finding& finding, const model::Evidence& evidence) {
+  using model::Kind;
   // Errors come in bursts, but a link that is back at its rate is mended.
   constexpr Duration kLongestPause = 15min;
   constexpr std::array kStates{Kind::duplicate_id, Kind::port_down,     Kind::no_response, Kind::link_missing,
                                Kind::quarantined,  Kind::link_degraded, Kind::host_config, Kind::restart};
   if (!finding.until) return false;
   return std::ranges::count(kStates, finding.kind) > 0 ||
-         std::ranges::any_of(evidence.histories, [&](const evidence::History& history) {
+         std::ranges::any_of(evidence.histories, [&](const model::History& history) {
            return elapsed(*finding.until, history.last) > kLongestPause;
          });
 }
 
-DrainList hosts_to_drain(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-                         const evidence::Policy& policy, const SlurmNodes& nodes) {
+DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& evidence,
+                         const model::Policy& policy, const SlurmNodes& nodes) {
   DrainList list;
   const NodeNames names(nodes, evidence.job);
   std::vector<Charge> charges;
-  std::map<evidence::Kind, std::vector<const evidence::Finding*>> uncured;
-  for (const evidence::Finding& finding : verdict.findings) {
-    if (finding.severity == evidence::Severity::info) continue;
+  std::map<model::Kind, std::vector<const model::Finding*>> uncured;
+  for (const model::Finding& finding : verdict.findings) {
+    if (finding.severity == model::Severity::info) continue;
     if (finding.hosts.empty() && is_of_host_check(finding.origin)) {
       list.remarks.push_back(finding.id + " is on a host whose name is not known, so it drains nobody");
       continue;

@@ -2,23 +2,23 @@
 #pragma once
 
 #include "diagnose/slurm/nodes.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 struct DrainList {
   /// By the name that Slurm uses, which is safe as a word of a shell command: the worst finding, which
   /// belongs to the verdict.
-  std::map<std::string, const evidence::Finding*> hosts;
+  std::map<std::string, const model::Finding*> hosts;
   /// A sentence for each fault that drains nobody, though it involves hosts.
   std::vector<std::string> remarks;
 };
 
 /// `nodes` is empty unless Slurm's own list was given. A node that has someone else's reason is left out.
-DrainList hosts_to_drain(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-                         const evidence::Policy& policy, const SlurmNodes& nodes = {});
+DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& evidence,
+                         const model::Policy& policy, const SlurmNodes& nodes = {});
 
 /// Whether the fault has ended, and not merely paused.
-bool is_over(const evidence::Finding& finding, const evidence::Evidence& evidence);
+bool is_over(const model::Finding& finding, const model::Evidence& evidence);
 
 }  // namespace fabscope::diagnose

@@ -8,7 +8,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Kind;
+using model::Kind;
 
 /// Names shift when a card drops out, and a new card has a new GUID, so the slot comes first.
 std::string place_of_card(const std::string& pci_address, Guid guid, const std::string& name) {
@@ -16,56 +16,56 @@ std::string place_of_card(const std::string& pci_address, Guid guid, const std::
   return guid ? guid.text() : name;
 }
 
-std::string place_of_card(const evidence::HostAdapter& adapter) {
+std::string place_of_card(const model::HostAdapter& adapter) {
   return place_of_card(adapter.pci_address, adapter.guid, adapter.name);
 }
 
 /// Empty if the host never had it.
-std::string place_of_port(const evidence::NamedPort& port, const evidence::Host& host) {
-  for (const evidence::HostAdapter& adapter : host.adapters) {
+std::string place_of_port(const model::NamedPort& port, const model::Host& host) {
+  for (const model::HostAdapter& adapter : host.adapters) {
     if (adapter.name == port.name && adapter.guid == port.guid) return place_of_card(adapter);
   }
   if (!host.earlier) return "";
-  for (const evidence::PortMemory& known : host.earlier->ports) {
+  for (const model::PortMemory& known : host.earlier->ports) {
     if (known.device == port.name && known.guid == port.guid)
       return place_of_card(known.pci_address, known.guid, known.device);
   }
   return "";
 }
 
-void add_needs(const evidence::Finding& finding, const evidence::Observation& seen,
-               const evidence::Host& host, std::vector<std::string>& needs) {
+void add_needs(const model::Finding& finding, const model::Observation& seen, const model::Host& host,
+               std::vector<std::string>& needs) {
   const auto* rate = value_in<std::uint64_t>(seen, "expected_bits_per_second");
   const std::string at_rate = rate == nullptr ? "" : fmt::format("@{:g}G", static_cast<double>(*rate) / 1e9);
   const auto* device = value_in<std::string>(seen, "device");
-  for (const evidence::HostAdapter& adapter : host.adapters) {
+  for (const model::HostAdapter& adapter : host.adapters) {
     if (device == nullptr || adapter.name != *device) continue;
     // A virtual function may be taken back at any time.
     if (!adapter.is_physical()) return;
     if (finding.ports.empty()) needs.push_back(place_of_card(adapter));
   }
-  for (const evidence::NamedPort& port : finding.ports) {
+  for (const model::NamedPort& port : finding.ports) {
     if (const std::string place = place_of_port(port, host); !place.empty())
       needs.push_back(fmt::format("{}/{}{}", place, port.number.value_or(1), at_rate));
   }
 }
 
 /// Nothing unless the text is one group, such as "8x400G".
-std::optional<evidence::ExpectedPorts> group_in(std::string_view text) {
-  std::vector<evidence::ExpectedPorts> groups;
-  if (!evidence::add_expected_ports(text, groups) || groups.size() != 1) return std::nullopt;
+std::optional<model::ExpectedPorts> group_in(std::string_view text) {
+  std::vector<model::ExpectedPorts> groups;
+  if (!model::add_expected_ports(text, groups) || groups.size() != 1) return std::nullopt;
   return groups.front();
 }
 
-std::string unmet_port_need(std::string_view need, bool needs_address, const evidence::Host& host) {
+std::string unmet_port_need(std::string_view need, bool needs_address, const model::Host& host) {
   const std::string_view port_text = need.substr(0, need.find('@'));
   const std::string_view place = port_text.substr(0, port_text.find('/'));
-  const auto adapter = std::ranges::find_if(host.adapters, [&](const evidence::HostAdapter& each) {
+  const auto adapter = std::ranges::find_if(host.adapters, [&](const model::HostAdapter& each) {
     return !each.ports.empty() && (place_of_card(each) == place || each.name == place);
   });
   if (adapter == host.adapters.end()) return fmt::format("this check does not find the adapter {}", place);
   if (place == port_text) return "";
-  const auto port = std::ranges::find_if(adapter->ports, [&](const evidence::HostPort& each) {
+  const auto port = std::ranges::find_if(adapter->ports, [&](const model::HostPort& each) {
     return std::to_string(each.number) == port_text.substr(place.size() + 1);
   });
   if (port == adapter->ports.end() || !port->is_active())
@@ -82,17 +82,17 @@ std::string unmet_port_need(std::string_view need, bool needs_address, const evi
 
 }  // namespace
 
-std::string needs_of(const evidence::Finding& finding, const evidence::Evidence& evidence) {
+std::string needs_of(const model::Finding& finding, const model::Evidence& evidence) {
   std::vector<std::string> needs;
-  for (const evidence::Host& host : evidence.hosts) {
-    const auto seen = std::ranges::find(finding.evidence, host.source, &evidence::Observation::source);
+  for (const model::Host& host : evidence.hosts) {
+    const auto seen = std::ranges::find(finding.evidence, host.source, &model::Observation::source);
     if (needs.empty() && seen != finding.evidence.end() && is_of_host_check(finding.origin))
       add_needs(finding, *seen, host, needs);
   }
   return fmt::format("{}", fmt::join(needs, ","));
 }
 
-std::string unmet_need(const OwnReason& reason, const evidence::Host& host, const evidence::Policy& policy) {
+std::string unmet_need(const OwnReason& reason, const model::Host& host, const model::Policy& policy) {
   const std::string_view id = reason.finding_id;
   const std::string_view last_part = id.substr(id.rfind('/') + 1);
   if (last_part == "locked-memory")
@@ -101,7 +101,7 @@ std::string unmet_need(const OwnReason& reason, const evidence::Host& host, cons
                : "only a check that Slurm starts sees the limit on locked memory that jobs get";
   if (const auto stated = group_in(last_part); stated && reason.kind() == Kind::port_down) {
     const bool is_checked =
-        std::ranges::any_of(policy.expected_ports, [&](const evidence::ExpectedPorts& group) {
+        std::ranges::any_of(policy.expected_ports, [&](const model::ExpectedPorts& group) {
           return group.count >= stated->count && group.bits_per_second >= stated->bits_per_second;
         });
     return is_checked

@@ -1,8 +1,8 @@
 #include "diagnose/slurm/nodes.h"
 
-#include "base/host_list.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -37,7 +37,7 @@ bool is_node_state(std::string_view state) {
 std::optional<OwnReason> SlurmNode::own_reason() const {
   std::string_view rest = reason;
   if (take_field(rest) != kReasonMark) return std::nullopt;
-  const std::optional<evidence::Origin> origin = evidence::origin_named(take_field(rest));
+  const std::optional<model::Origin> origin = model::origin_named(take_field(rest));
   if (!origin) return std::nullopt;
   OwnReason own{*origin, std::string(take_field(rest)), ""};
   if (rest.starts_with(kNeedsMark)) own.needs = take_field(rest).substr(kNeedsMark.size());
@@ -59,7 +59,7 @@ Result<SlurmNodes> read_sinfo(Lines& lines) {
     const Result<std::vector<std::string>> names = expand_host_list(list);
     if (!names) return fail("line {}: {}", lines.number(), names.error().message);
     // A node is listed once for each of its partitions.
-    constexpr std::size_t kMaxListed = 10 * kMostListedHosts;
+    constexpr std::size_t kMaxListed = 10 * kMaxListedHosts;
     if ((listed += names->size()) > kMaxListed)
       return fail("line {}: more than {} nodes are listed", lines.number(), grouped(kMaxListed));
     const bool has_none = lower_case(rest) == "none" || rest == "(null)";
@@ -74,7 +74,7 @@ Result<SlurmNodes> read_sinfo(Lines& lines) {
   return nodes;
 }
 
-std::string reason_for(const evidence::Finding& finding, const std::string& needs) {
+std::string reason_for(const model::Finding& finding, const std::string& needs) {
   constexpr std::size_t kMaxSummary = 160;
   const auto tamed = [](std::string text, std::string_view allowed) {
     std::ranges::replace_if(text, [&](char letter) { return !is_letter_or(letter, allowed); }, '_');

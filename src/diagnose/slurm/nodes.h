@@ -2,23 +2,23 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "evidence/finding.h"
+#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
 /// What a reason of ours says.
 struct OwnReason {
-  [[nodiscard]] std::optional<evidence::Kind> kind() const {
-    return evidence::kind_named(finding_id.substr(0, finding_id.find('/')));
+  [[nodiscard]] std::optional<model::Kind> kind() const {
+    return model::kind_named(finding_id.substr(0, finding_id.find('/')));
   }
 
-  evidence::Origin origin;
+  model::Origin origin;
   std::string finding_id;
   std::string needs;  ///< as from `needs_of`
 };
 
-constexpr bool is_of_host_check(evidence::Origin origin) {
-  return origin == evidence::Origin::host || origin == evidence::Origin::host_store;
+constexpr bool is_of_host_check(model::Origin origin) {
+  return origin == model::Origin::host || origin == model::Origin::host_store;
 }
 
 struct SlurmNode {
@@ -39,7 +39,7 @@ Result<SlurmNodes> read_sinfo(Lines& lines);
 
 /// "fabscope fabric link-errors/0x0002c902000008c0:13 Errors are rising on ...", with no character that could
 /// end a shell's single quotes or act on scontrol.
-std::string reason_for(const evidence::Finding& finding, const std::string& needs);
+std::string reason_for(const model::Finding& finding, const std::string& needs);
 
 /// Any host can give its adapter any description, and to Slurm "ALL" is every node.
 bool is_safe_node_name(const std::string& name);

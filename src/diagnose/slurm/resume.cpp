@@ -1,7 +1,7 @@
 #include "diagnose/slurm/resume.h"
 
-#include "base/host_list.h"
-#include "base/parse.h"
+#include "base/text/host_list.h"
+#include "base/text/parse.h"
 #include "diagnose/slurm/drain.h"
 #include "diagnose/slurm/needs.h"
 #include "diagnose/wording.h"
@@ -9,8 +9,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-using evidence::Kind;
-using evidence::Origin;
+using model::Kind;
+using model::Origin;
 
 constexpr Duration kMaxAgeOfEvidence = 1h;
 
@@ -22,17 +22,16 @@ bool is_a_state(const OwnReason& reason) {
 
 class Clearance {
  public:
-  Clearance(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-            const evidence::Policy& policy)
+  Clearance(const model::Verdict& verdict, const model::Evidence& evidence, const model::Policy& policy)
       : evidence_(evidence), policy_(policy), oldest_(policy.now - kMaxAgeOfEvidence) {
-    for (const evidence::Finding& finding : verdict.findings) {
+    for (const model::Finding& finding : verdict.findings) {
       if (!is_over(finding, evidence)) add_finding(finding);
     }
     for (const auto& [finding, entry] : verdict.ignored) ignored_.insert(finding.id);
     if (evidence.fabric) add_fabric(*evidence.fabric);
-    for (const evidence::Mesh& mesh : evidence.meshes) {
-      for (const evidence::PairResult& result : mesh.results) {
-        if (result.at < oldest_ || result.outcome != evidence::PairResult::Outcome::measured) continue;
+    for (const model::Mesh& mesh : evidence.meshes) {
+      for (const model::PairResult& result : mesh.results) {
+        if (result.at < oldest_ || result.outcome != model::PairResult::Outcome::measured) continue;
         for (const std::uint32_t rank : {result.from, result.to})
           meshed_.insert(plain_host_name(mesh.ranks.at(rank).host));
       }
@@ -49,7 +48,7 @@ class Clearance {
       return objection_of_fabric(host, reason);
     if (!is_of_host_check(reason.origin) || ignored_.contains(reason.finding_id)) return "";
     std::string unmet;
-    for (const evidence::Host& seen : evidence_.hosts) {
+    for (const model::Host& seen : evidence_.hosts) {
       if (!can_clear(seen, host, reason)) continue;
       unmet = unmet_need(reason, seen, policy_);
       if (unmet.empty()) break;
@@ -58,15 +57,15 @@ class Clearance {
   }
 
  private:
-  void add_finding(const evidence::Finding& finding) {
+  void add_finding(const model::Finding& finding) {
     open_.insert(finding.id);
-    if (finding.severity != evidence::Severity::info && finding.kind != Kind::congestion) {
+    if (finding.severity != model::Severity::info && finding.kind != Kind::congestion) {
       for (const std::string& host : finding.hosts) troubled_.emplace(plain_host_name(host), finding.id);
     }
     if (finding.kind != Kind::link_degraded) return;
     for (const std::string& host : finding.hosts) degraded_.emplace(plain_host_name(host), finding.id);
-    for (const evidence::Cable& cable : finding.cables) {
-      for (const evidence::NamedPort& end : cable.ends) {
+    for (const model::Cable& cable : finding.cables) {
+      for (const model::NamedPort& end : cable.ends) {
         if (end.host) degraded_.emplace(plain_host_name(*end.host), finding.id);
       }
     }
@@ -85,22 +84,22 @@ class Clearance {
   [[nodiscard]] bool has_fresh_fabric() const {
     return evidence_.fabric &&
            std::ranges::any_of(evidence_.fabric->subnets,
-                               [&](const evidence::Subnet& subnet) { return subnet.seen_at >= oldest_; });
+                               [&](const model::Subnet& subnet) { return subnet.seen_at >= oldest_; });
   }
 
-  [[nodiscard]] bool can_clear(const evidence::Host& seen, const std::string& host,
+  [[nodiscard]] bool can_clear(const model::Host& seen, const std::string& host,
                                const OwnReason& reason) const {
     return plain_host_name(seen.name.value_or("")) == host && seen.at >= oldest_ &&
            (seen.earlier || is_a_state(reason));
   }
 
-  void add_fabric(const evidence::Fabric& fabric) {
-    for (const evidence::PortRef port : fabric.ports()) {
+  void add_fabric(const model::Fabric& fabric) {
+    for (const model::PortRef port : fabric.ports()) {
       const auto& host = fabric.nodes[port.node].host;
       const auto& peer = fabric[port].peer;
       if (!host || !peer || fabric.subnets[fabric[port].subnet].seen_at < oldest_) continue;
       on_fabric_.insert(plain_host_name(*host));
-      for (const evidence::PortRef end : {port, *peer}) {
+      for (const model::PortRef end : {port, *peer}) {
         if (fabric.earlier.at(end).empty() || fabric.latest.at(end).empty())
           unread_.insert(plain_host_name(*host));
       }
@@ -108,7 +107,7 @@ class Clearance {
   }
 
   [[nodiscard]] bool has_store(bool of_fabric) const {
-    return std::ranges::count(evidence_.histories, of_fabric, &evidence::History::is_of_fabric) > 0;
+    return std::ranges::count(evidence_.histories, of_fabric, &model::History::is_of_fabric) > 0;
   }
 
   [[nodiscard]] bool is_examined(const std::string& host, const OwnReason& reason) const {
@@ -122,7 +121,7 @@ class Clearance {
     }
     return (reason.origin == Origin::host || has_store(false)) &&
            std::ranges::any_of(evidence_.hosts,
-                               [&](const evidence::Host& seen) { return can_clear(seen, host, reason); });
+                               [&](const model::Host& seen) { return can_clear(seen, host, reason); });
   }
 
   /// A lost cable is forgotten after a day, and never shows without a baseline, so the lack of a finding is
@@ -134,14 +133,14 @@ class Clearance {
     const auto node =
         evidence_.fabric->find(Guid::parse(id.substr(start + 1, colon - start - 1)).value_or(Guid{}));
     const auto number =
-        parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1, evidence::Node::kMostPorts);
+        parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1, model::Node::kMaxPorts);
     if (!node || !number) return false;
-    const evidence::PortRef port{*node, static_cast<unsigned>(*number)};
+    const model::PortRef port{*node, static_cast<unsigned>(*number)};
     return evidence_.fabric->has(port) && (*evidence_.fabric)[port].peer;
   }
 
-  const evidence::Evidence& evidence_;
-  const evidence::Policy& policy_;
+  const model::Evidence& evidence_;
+  const model::Policy& policy_;
   Time oldest_;
   std::set<std::string> open_;                   ///< the ids of the findings that are not over, notes too
   std::set<std::string> ignored_;                ///< the ids of those that the site has accepted
@@ -154,11 +153,11 @@ class Clearance {
 
 }  // namespace
 
-ResumeList hosts_to_resume(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-                           const evidence::Policy& policy, const SlurmNodes& nodes) {
+ResumeList hosts_to_resume(const model::Verdict& verdict, const model::Evidence& evidence,
+                           const model::Policy& policy, const SlurmNodes& nodes) {
   ResumeList list;
   // A large fabric always has some silent node, which says nothing of the others. That doubt is the last.
-  const evidence::Coverage& coverage = verdict.coverage;
+  const model::Coverage& coverage = verdict.coverage;
   if (coverage.doubts.size() > (coverage.silent.empty() ? 0 : 1)) {
     list.remarks.push_back("no host is resumed, since the check is incomplete: " + coverage.doubts.front());
     return list;

@@ -14,7 +14,7 @@ struct ResumeList {
 
 /// Only fresh evidence of the sort that drained a host can clear it: a check of the fabric does not see a
 /// narrow PCIe link, nor does a watch of five seconds see a trickle of errors.
-ResumeList hosts_to_resume(const evidence::Verdict& verdict, const evidence::Evidence& evidence,
-                           const evidence::Policy& policy, const SlurmNodes& nodes);
+ResumeList hosts_to_resume(const model::Verdict& verdict, const model::Evidence& evidence,
+                           const model::Policy& policy, const SlurmNodes& nodes);
 
 }  // namespace fabscope::diagnose

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text_file.h"
-#include "bench/unprivileged.h"
+#include "bench/server/unprivileged.h"
 #include "mesh/job/messenger.h"
 #include "mesh/lines.h"
 
@@ -48,8 +48,8 @@ Result<Team::Answers> take_part(Team& team, const Settings& settings, Member& me
   return team.collect(*answer);
 }
 
-bool has_failed(const evidence::PairResult& result) {
-  return result.outcome != evidence::PairResult::Outcome::measured;
+bool has_failed(const model::PairResult& result) {
+  return result.outcome != model::PairResult::Outcome::measured;
 }
 
 }  // namespace
@@ -82,28 +82,28 @@ Result<std::string> Leader::command_all(const std::string& order) {
   return std::move(answers->text);
 }
 
-Result<evidence::Mesh> Leader::muster() {
+Result<model::Mesh> Leader::muster() {
   Result<std::string> answers = command_all(std::string(kOpenPort));
   if (answers) answers = command_all(std::string(kMeetOthers) + *answers);
   if (!answers) return fail(answers.error());
-  return evidence::Mesh{
+  return model::Mesh{
       .started = std::chrono::system_clock::now(), .ranks = member_.ranks(), .probes = member_.probes()};
 }
 
-Result<> Leader::run(const Step& step, evidence::Mesh& mesh, std::vector<std::string>& descriptions) try {
+Result<> Leader::run(const Step& step, model::Mesh& mesh, std::vector<std::string>& descriptions) try {
   // One clock for all, since the hosts' own may differ.
   const Time now = std::chrono::system_clock::now();
   const Result<Team::Answers> answers = command(order_for(step));
   if (!answers) return fail(answers.error());
-  std::vector<std::pair<evidence::PairResult, std::string>> found;
+  std::vector<std::pair<model::PairResult, std::string>> found;
   Lines lines(answers->text);
   while (const auto line = lines.next()) {
-    evidence::PairResult result = result_from(Json::parse(*line), now);
+    model::PairResult result = result_from(Json::parse(*line), now);
     if (std::max(result.from, result.to) >= mesh.ranks.size())
       throw std::out_of_range("there is no such rank");
     result.probe = step.probe;
     result.round = step.round;
-    result.company = step.company;
+    result.concurrency = step.concurrency;
     found.emplace_back(std::move(result), settings_.describe ? lines.next().value_or("null") : "");
   }
 

@@ -16,11 +16,11 @@ class Leader {
   Leader(Team& team, const Settings& settings);
 
   /// Has every rank open its port and give up root. Gives a mesh with its ranks and probes.
-  Result<evidence::Mesh> muster();
+  Result<model::Mesh> muster();
 
   /// Adds the results to the mesh, and their descriptions in the same order if the settings ask for them. If
   /// ranks have stopped, it adds those and the results of the others, and fails.
-  Result<> run(const Step& step, evidence::Mesh& mesh, std::vector<std::string>& descriptions);
+  Result<> run(const Step& step, model::Mesh& mesh, std::vector<std::string>& descriptions);
 
   /// Lets the others end, unless the job is lost and must be aborted.
   Result<> dismiss();

@@ -1,12 +1,12 @@
 #include "mesh/job/member.h"
 
-#include "bench/server.h"
+#include "bench/server/server.h"
 #include "mesh/lines.h"
 
 namespace fabscope::mesh {
 namespace {
 
-using evidence::PairResult;
+using model::PairResult;
 using Outcome = PairResult::Outcome;
 
 constexpr std::string_view kRunStep = "step\n";
@@ -18,8 +18,8 @@ void each_json_line(std::string_view text, const auto& visit) {
     visit(Json::parse(text.substr(0, end)));
 }
 
-Outcome outcome_of(const evidence::TestFailure& failure, bool ran_out_of_time) {
-  using Kind = evidence::TestFailure::Kind;
+Outcome outcome_of(const model::TestFailure& failure, bool ran_out_of_time) {
+  using Kind = model::TestFailure::Kind;
   if (failure.kind == Kind::unreachable) return Outcome::unreachable;
   if (failure.kind == Kind::corrupt) return Outcome::corrupt;
   const bool lost_traffic = ran_out_of_time || failure.step == "sending" || failure.step == "receiving" ||
@@ -30,8 +30,8 @@ Outcome outcome_of(const evidence::TestFailure& failure, bool ran_out_of_time) {
 
 }  // namespace
 
-std::optional<PairResult> pair_result(const evidence::TestResult& test, Duration taken, Duration timeout) {
-  if (test.failure && test.failure->kind == evidence::TestFailure::Kind::interrupted) return std::nullopt;
+std::optional<PairResult> pair_result(const model::TestResult& test, Duration taken, Duration timeout) {
+  if (test.failure && test.failure->kind == model::TestFailure::Kind::interrupted) return std::nullopt;
   PairResult result{.elapsed = taken, .sent = test.sent_messages()};
   const bench::Test* kind = bench::find_test(test.test);
   // A stream of datagrams outruns its receiver, so its losses are not the path's.
@@ -169,11 +169,11 @@ std::string Member::address_of(const Peer& peer) const {
 std::string Member::run(std::string_view step) const {
   const Json order = Json::parse(step);
   const auto pairs = order.at("pairs").get<Round>();
-  const auto own = std::ranges::find(pairs, rank_, &evidence::RankPair::first);
+  const auto own = std::ranges::find(pairs, rank_, &model::RankPair::first);
   if (own == pairs.end()) return {};
-  const evidence::MeshRank& me = peers_[rank_].port.rank;
+  const model::MeshRank& me = peers_[rank_].port.rank;
   const Peer& peer = peers_.at(own->second);
-  const auto server = std::ranges::count(pairs.begin(), own, own->second, &evidence::RankPair::second);
+  const auto server = std::ranges::count(pairs.begin(), own, own->second, &model::RankPair::second);
 
   bench::Plan plan = plans_.at(count_at(order, "probe"));
   for (const auto& [side, rank] : {std::pair(&plan.client, &me), {&plan.server, &peer.port.rank}}) {
@@ -181,11 +181,10 @@ std::string Member::run(std::string_view step) const {
     side->port = rank->port;
   }
   const bench::Instant start = bench::Clock::now();
-  const evidence::TestResult test =
-      bench::run_test({.host = address_of(peer),
-                       .port = peer.listening.at(static_cast<std::size_t>(server)),
-                       .wait_for_turn = 2 * plan.client.timeout},
-                      plan);
+  const model::TestResult test = bench::run_test({.host = address_of(peer),
+                                                  .port = peer.listening.at(static_cast<std::size_t>(server)),
+                                                  .wait_for_turn = 2 * plan.client.timeout},
+                                                 plan);
   std::optional<PairResult> result = pair_result(test, bench::Clock::now() - start, plan.client.timeout);
   if (!result) return {};
   const std::string& used = test.client.interface;
@@ -200,15 +199,15 @@ std::string Member::run(std::string_view step) const {
   return line_of(*result, {}) + (settings_.describe ? settings_.describe(test) + '\n' : "");
 }
 
-std::vector<evidence::MeshRank> Member::ranks() const {
-  std::vector<evidence::MeshRank> all;
+std::vector<model::MeshRank> Member::ranks() const {
+  std::vector<model::MeshRank> all;
   all.reserve(peers_.size());
   for (const Peer& peer : peers_) all.push_back(peer.port.rank);
   return all;
 }
 
-std::vector<evidence::MeshProbe> Member::probes() const {
-  std::vector<evidence::MeshProbe> all;
+std::vector<model::MeshProbe> Member::probes() const {
+  std::vector<model::MeshProbe> all;
   all.reserve(plans_.size());
   for (const bench::Plan& plan : plans_) all.push_back({std::string(plan.test().name), plan.wanted_size()});
   return all;

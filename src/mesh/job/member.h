@@ -3,8 +3,8 @@
 
 #include <thread>
 
-#include "bench/allow_list.h"
 #include "bench/client.h"
+#include "bench/server/allow_list.h"
 #include "mesh/conductor.h"
 #include "mesh/job/own_port.h"
 
@@ -33,12 +33,11 @@ struct Settings {
   std::optional<std::string> user;
   std::function<void(const std::string&)> warn;
   /// If set, its text goes to rank 0 with each result.
-  std::function<std::string(const evidence::TestResult&)> describe;
+  std::function<std::string(const model::TestResult&)> describe;
 };
 
 /// What a test says of its path. Nothing if it was interrupted.
-std::optional<evidence::PairResult> pair_result(const evidence::TestResult& test, Duration taken,
-                                                Duration timeout);
+std::optional<model::PairResult> pair_result(const model::TestResult& test, Duration taken, Duration timeout);
 
 // Orders, of which these come first and in this order. Each answer is lines of JSON.
 inline constexpr std::string_view kOpenPort = "port\n";
@@ -55,8 +54,8 @@ class Member {
   Result<std::string> obey(std::string_view order);
 
   // Once it has met the others.
-  [[nodiscard]] std::vector<evidence::MeshRank> ranks() const;
-  [[nodiscard]] std::vector<evidence::MeshProbe> probes() const;
+  [[nodiscard]] std::vector<model::MeshRank> ranks() const;
+  [[nodiscard]] std::vector<model::MeshProbe> probes() const;
 
  private:
   struct Peer {

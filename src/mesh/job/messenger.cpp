@@ -2,9 +2,9 @@
 
 #include <poll.h>
 
-#include "base/interrupt.h"
-#include "base/parse.h"
-#include "bench/net.h"
+#include "base/os/interrupt.h"
+#include "base/text/parse.h"
+#include "bench/protocol/net.h"
 
 namespace fabscope::mesh {
 namespace {

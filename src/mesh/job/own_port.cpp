@@ -3,8 +3,8 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-#include "bench/machine.h"
-#include "bench/ports.h"
+#include "bench/rdma/ports.h"
+#include "bench/session/machine.h"
 
 namespace fabscope::mesh {
 namespace {
@@ -43,8 +43,8 @@ Result<bench::SocketAddress> examine_interface(OwnPort& port) {
   return address;
 }
 
-Result<> examine_device(OwnPort& port, const bench::PortWishes& wishes) {
-  evidence::MeshRank& rank = port.rank;
+Result<> examine_device(OwnPort& port, const bench::PortRequest& wishes) {
+  model::MeshRank& rank = port.rank;
   const auto identify = [&](const verbs::Device& device) {
     const std::uint64_t guid = device.limits().node_guid;
     rank.guid = {load<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(&guid), std::endian::big)};
@@ -84,7 +84,7 @@ std::string address_of_this_host(const std::string& name) {
 OwnPort examine_port(const std::string& host, const std::string& interface,
                      const std::optional<DeviceChoice>& device, std::optional<std::uint32_t> gid_index) {
   OwnPort port{{.host = host, .interface = interface}};
-  bench::PortWishes wishes{.side = {.gid_index = gid_index}, .prefer_infiniband = interface.empty()};
+  bench::PortRequest wishes{.side = {.gid_index = gid_index}, .prefer_infiniband = interface.empty()};
   if (!interface.empty()) {
     const Result<bench::SocketAddress> address = examine_interface(port);
     if (address) wishes.address = address->host();

@@ -1,12 +1,12 @@
 // The port that one rank tests, as its own host sees it.
 #pragma once
 
-#include "evidence/mesh.h"
+#include "model/mesh.h"
 
 namespace fabscope::mesh {
 
 struct OwnPort {
-  evidence::MeshRank rank;
+  model::MeshRank rank;
   /// Where its server listens and others find it: an address of the interface, or empty for the host's name.
   std::string address;
   /// The largest payload of one packet, over UDP and over verbs. Zero if it is not known.

@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/bytes.h"
-#include "bench/net.h"
+#include "bench/protocol/net.h"
 
 namespace fabscope::mesh {
 namespace {
@@ -65,7 +65,7 @@ Relay::~Relay() {
 
 void Relay::queue(std::string_view message) {
   std::array<std::uint8_t, kLengthSize> length{};
-  store<std::uint64_t>(length.data(), message.size(), std::endian::native);
+  put_bytes<std::uint64_t>(length.data(), message.size(), std::endian::native);
   outbox_.append(as_text(length)).append(message);
 }
 

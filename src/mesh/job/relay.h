@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "base/result.h"
 #include "base/time.h"
 

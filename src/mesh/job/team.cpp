@@ -6,9 +6,9 @@
 #include <sstream>
 #include <thread>
 
-#include "base/interrupt.h"
-#include "base/parse.h"
-#include "bench/machine.h"
+#include "base/os/interrupt.h"
+#include "base/text/parse.h"
+#include "bench/session/machine.h"
 #include "mesh/job/messenger.h"
 
 namespace fabscope::mesh {

@@ -1,28 +1,28 @@
 #include "monitor/top/board.h"
 
-#include "history/cursor.h"
-#include "history/ranking.h"
+#include "store/read/cursor.h"
+#include "store/read/ranking.h"
 
 namespace fabscope::monitor {
 
-Board Board::read(history::Reader& reader, std::span<const history::SweepEntry> sweeps) {
-  using history::Category;
-  const std::span<const history::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
-  Board board{sweeps.back(), length_of(lately), history::read_ports(reader.database)};
-  std::vector<history::Sums> now = sum_up(
+Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps) {
+  using store::Category;
+  const std::span<const store::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
+  Board board{sweeps.back(), length_of(lately), store::read_ports(reader.database)};
+  std::vector<store::Sums> now = sum_up(
       reader, sweeps.last(1),
-      std::array{column_called(reader, history::kSentBytes), column_called(reader, history::kReceivedBytes),
+      std::array{column_called(reader, store::kSentBytes), column_called(reader, store::kReceivedBytes),
                  columns_in(reader, Category::congestion), silence_column(reader)});
-  history::Silences earlier = silences_before(reader, board.sweep, now[3]);
-  std::vector<history::Sums> errors =
+  store::Silences earlier = silences_before(reader, board.sweep, now[3]);
+  std::vector<store::Sums> errors =
       sum_up(reader, lately,
              std::array{columns_in(reader, Category::errors), columns_in(reader, Category::discards)});
-  for (history::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
-    const history::PortEntry& port = board.ports[slot];
+  for (store::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
+    const store::PortEntry& port = board.ports[slot];
     Duration& span = earlier[slot];
     accumulate(span, board.sweep.span);
-    const auto a_second = [&](std::uint64_t rise) {
-      return span > Duration::zero() ? static_cast<double>(rise) / in_seconds(span) : 0;
+    const auto a_second = [&](std::uint64_t delta) {
+      return span > Duration::zero() ? static_cast<double>(delta) / in_seconds(span) : 0;
     };
     const Row row{slot,
                   a_second(now[0][slot]),
@@ -44,22 +44,22 @@ void Board::sort(Order order) {
   });
 }
 
-EndDetail EndDetail::read(history::Reader& reader, std::span<const history::SweepEntry> sweeps,
-                          history::Slot slot) {
-  constexpr std::size_t kMostShown = 240;
+EndDetail EndDetail::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps,
+                          store::Slot slot) {
+  constexpr std::size_t kMaxShown = 240;
   EndDetail detail{slot, std::vector<Counter>(reader.columns.size() - 1)};
-  history::Cursor cursor(reader.database, history::group_of(slot), reader.columns.size(), reader.damage,
-                         std::uint64_t{1} << (slot % history::kGroupPorts));
-  for (const history::SweepEntry& sweep : sweeps.last(std::min(sweeps.size(), kMostShown))) {
+  store::Cursor cursor(reader.database, store::group_of(slot), reader.columns.size(), reader.damage,
+                       std::uint64_t{1} << (slot % store::kGroupPorts));
+  for (const store::SweepEntry& sweep : sweeps.last(std::min(sweeps.size(), kMaxShown))) {
     cursor.move_to(sweep);
-    const std::span<const history::Cell> cells = cursor.port(slot);
+    const std::span<const store::Cell> cells = cursor.port(slot);
     const std::optional<Duration> span = span_of(cells, sweep.span);
     for (std::size_t index = 0; index < detail.counters.size(); ++index) {
       Counter& counter = detail.counters[index];
       counter.cell = cells[index + 1];
-      const auto rise = counter.cell.known_rise();
-      counter.rates.push_back(rise && span ? std::optional(static_cast<double>(*rise) / in_seconds(*span))
-                                           : std::nullopt);
+      const auto delta = counter.cell.known_delta();
+      counter.rates.push_back(delta && span ? std::optional(static_cast<double>(*delta) / in_seconds(*span))
+                                            : std::nullopt);
     }
   }
   for (std::size_t index = 0; index < detail.counters.size(); ++index)

@@ -1,7 +1,7 @@
 // What `top` shows of one sweep.
 #pragma once
 
-#include "history/reader.h"
+#include "store/read/reader.h"
 
 namespace fabscope::monitor {
 
@@ -12,7 +12,7 @@ struct Board {
   static constexpr Duration kErrorWindow = 10min;
 
   struct Row {
-    history::Slot slot = 0;
+    store::Slot slot = 0;
     /// Each a second.
     double sent = 0;
     double received = 0;
@@ -22,12 +22,12 @@ struct Board {
   };
 
   /// Of the last of `sweeps`, with a row for each port that has ever had a link.
-  static Board read(history::Reader& reader, std::span<const history::SweepEntry> sweeps);
+  static Board read(store::Reader& reader, std::span<const store::SweepEntry> sweeps);
   void sort(Order order);
 
-  history::SweepEntry sweep;
+  store::SweepEntry sweep;
   Duration error_span{};
-  std::vector<history::PortEntry> ports;  ///< by slot
+  std::vector<store::PortEntry> ports;  ///< by slot
   std::vector<Row> rows;
   std::size_t longest_name = 0;  ///< of the rows' ports
 };
@@ -36,16 +36,15 @@ struct Board {
 struct EndDetail {
   struct Counter {
     std::string name;
-    history::Cell cell;
+    store::Cell cell;
     /// Oldest first, each a second.
     std::vector<std::optional<double>> rates;
   };
 
   /// With the counters that have ever counted anything.
-  static EndDetail read(history::Reader& reader, std::span<const history::SweepEntry> sweeps,
-                        history::Slot slot);
+  static EndDetail read(store::Reader& reader, std::span<const store::SweepEntry> sweeps, store::Slot slot);
 
-  history::Slot slot = 0;
+  store::Slot slot = 0;
   std::vector<Counter> counters;
 };
 

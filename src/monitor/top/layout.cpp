@@ -4,8 +4,8 @@
 
 #include <cwchar>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "report/recording/chart.h"
 
 namespace fabscope::monitor {
@@ -45,7 +45,7 @@ std::string arranged(const LineCells& cells, const Board& board, std::size_t wid
   return line;
 }
 
-std::string port_name(const Board& board, std::optional<history::Slot> slot) {
+std::string port_name(const Board& board, std::optional<store::Slot> slot) {
   return slot && *slot < board.ports.size() ? printable(board.ports[*slot].text()) : "";
 }
 
@@ -91,7 +91,7 @@ std::vector<std::string> detail_lines(const Board& board, std::span<const EndDet
   const std::size_t room = width - std::min(width, name_width + (2 * kNumberWidth) + 3);
   std::vector<std::string> lines;
   for (const EndDetail& end : ends) {
-    const history::PortEntry& port = board.ports.at(end.slot);
+    const store::PortEntry& port = board.ports.at(end.slot);
     std::string title = fmt::format("{}  {}", port_name(board, end.slot), port.id.guid.text());
     if (const auto bits = port.bits_per_second)
       title += fmt::format("  {:g} Gb/s", static_cast<double>(*bits) / 1e9);
@@ -101,7 +101,7 @@ std::vector<std::string> detail_lines(const Board& board, std::span<const EndDet
     for (const EndDetail::Counter& counter : end.counters) {
       const std::optional<double> rate = counter.rates.back();
       const auto total = counter.cell.known_total();
-      const std::string unknown = counter.cell.has(history::Cell::kSaturated) ? "stuck" : "-";
+      const std::string unknown = counter.cell.has(store::Cell::kSaturated) ? "stuck" : "-";
       lines.push_back(fmt::format(
           "  {}{:>9}{:>9} {}", fitted(counter.name, name_width),
           total ? with_prefix(static_cast<double>(*total)) : "-", rate ? with_prefix(*rate) : unknown,

@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 
 namespace fabscope::monitor {
 namespace {

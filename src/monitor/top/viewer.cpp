@@ -1,6 +1,6 @@
 #include "monitor/top/viewer.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "monitor/top/layout.h"
 
 namespace fabscope::monitor {
@@ -17,7 +17,7 @@ std::size_t moved(std::size_t index, std::ptrdiff_t by, std::size_t count) {
 }  // namespace
 
 Result<> Viewer::refresh() {
-  Result<history::Reader> reader = history::Reader::open(place_);
+  Result<store::Reader> reader = store::Reader::open(place_);
   const auto newest = reader ? reader->sweeps({.until = wanted_, .last = 1}) : fail(reader.error());
   if (!newest) return fail(newest.error());
   if (std::exchange(wanted_, std::nullopt)) held_ = newest->back().id;
@@ -27,9 +27,9 @@ Result<> Viewer::refresh() {
     sweeps_ = std::move(*all);
   }
   const auto held =
-      std::ranges::lower_bound(sweeps_, held_.value_or(history::kMostSweeps), {}, &history::SweepEntry::id);
+      std::ranges::lower_bound(sweeps_, held_.value_or(store::kMaxSweeps), {}, &store::SweepEntry::id);
   shown_ = moved(0, held - sweeps_.begin(), sweeps_.size());
-  const std::span<const history::SweepEntry> until = std::span(sweeps_).first(shown_ + 1);
+  const std::span<const store::SweepEntry> until = std::span(sweeps_).first(shown_ + 1);
   if (!board_ || board_->sweep.id != until.back().id) {
     board_ = Board::read(*reader, until);
     ends_.clear();

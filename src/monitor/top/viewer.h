@@ -32,7 +32,7 @@ struct ScreenLine {
 
 class Viewer {
  public:
-  Viewer(history::Place place, Order order, std::optional<Time> at)
+  Viewer(store::Location place, Order order, std::optional<Time> at)
       : place_(std::move(place)), order_(order), wanted_(at) {}
 
   /// Reads the store, if it has a new sweep or another is wanted. Nothing is kept open in between.
@@ -47,12 +47,12 @@ class Viewer {
   void resort();
   [[nodiscard]] std::string title() const;
 
-  history::Place place_;
+  store::Location place_;
   Order order_;
   std::optional<Time> wanted_;
-  std::vector<history::SweepEntry> sweeps_;
+  std::vector<store::SweepEntry> sweeps_;
   /// Nothing while it follows the newest.
-  std::optional<history::SweepId> held_;
+  std::optional<store::SweepId> held_;
   std::size_t shown_ = 0;  ///< an index into `sweeps_`
   std::optional<Board> board_;
   std::string damage_;
@@ -61,7 +61,7 @@ class Viewer {
   std::size_t first_line_ = 0;
   std::size_t page_ = 1;
   /// The port whose cable is open.
-  std::optional<history::Slot> opened_;
+  std::optional<store::Slot> opened_;
   std::vector<EndDetail> ends_;
   std::size_t detail_line_ = 0;
 };

@@ -7,7 +7,7 @@ namespace fabscope::packets {
 namespace {
 
 /// Tags, tunnels and IPv6 extension headers included. Real packets have fewer than half as many.
-constexpr int kMostHeaders = 32;
+constexpr int kMaxHeaders = 32;
 
 /// Walks the layers under the transport. Each step takes one header and names the next.
 template <bool Detailed>
@@ -27,7 +27,7 @@ class Dissector {
     if (next == Next::ipv4) next = ipv4();
     if (next == Next::udp) next = udp();
     for (int headers = 0; next != Next::done; ++headers) {
-      if (headers == kMostHeaders) [[unlikely]] {
+      if (headers == kMaxHeaders) [[unlikely]] {
         cursor_.malformed("the headers nest more than 32 deep");
         return;
       }

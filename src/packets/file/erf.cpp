@@ -26,7 +26,7 @@ class Erf final : public Container {
 
   /// The format has no magic number, so the header must make sense as a whole.
   [[nodiscard]] Probe probe(Bytes bytes) const override {
-    constexpr std::size_t kMostOverhead = 256;  // header, extensions and padding
+    constexpr std::size_t kMaxOverhead = 256;  // header, extensions and padding
     const auto header = wire::View<wire::kErf>::of(bytes);
     if (!header) return {};
     const std::uint8_t type = header->get<"types.type">();
@@ -35,7 +35,7 @@ class Erf final : public Container {
     const bool fixed_size = (header->get<"flags">() & wire::kErfVariableLength) == 0;
     return {(type == wire::kErfEthernet || type == wire::kErfInfiniband || type == kMetadata) &&
                 size > wire::kErf.size && wire_length > 0 &&
-                (size <= wire_length + kMostOverhead || (fixed_size && size % 8 == 0)),
+                (size <= wire_length + kMaxOverhead || (fixed_size && size % 8 == 0)),
             size};
   }
 

@@ -7,7 +7,7 @@ template <wire::Literal Name, std::unsigned_integral T>
 void set_erf_field(std::uint8_t* header, T value) {
   constexpr wire::Field kField = wire::kErf[Name.view()];
   static_assert(kField.end() - (kField.offset / 8) == sizeof(T));
-  store(header + (kField.offset / 8), value, wire::kErf.order);
+  put_bytes(header + (kField.offset / 8), value, wire::kErf.order);
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ ErfHeader::ErfHeader(const Record& packet, std::uint16_t lost)
   const auto time = static_cast<std::uint64_t>(packet.time.time_since_epoch().count());
   const std::uint64_t fraction = ((time % kSecond << 32) + (kSecond / 2)) / kSecond;
   std::uint8_t* header = bytes_.data();
-  store(header, (time / kSecond << 32) + fraction, std::endian::little);
+  put_bytes(header, (time / kSecond << 32) + fraction, std::endian::little);
   set_erf_field<"types.type">(header, size_ == kLongest ? wire::kErfEthernet : wire::kErfInfiniband);
   set_erf_field<"flags">(
       header, static_cast<std::uint8_t>(wire::kErfVariableLength | (packet.interface & kPortMask)));

@@ -14,9 +14,9 @@ class ErfHeader {
  public:
   static constexpr std::size_t kLongest = wire::kErf.size + wire::kErfEthernetPadding;
   /// A record's length has 16 bits.
-  static constexpr std::size_t kMostData = UINT16_MAX - kLongest;
+  static constexpr std::size_t kMaxData = UINT16_MAX - kLongest;
 
-  /// `packet` holds at most `kMostData`. `lost` counts the packets dropped since the last record.
+  /// `packet` holds at most `kMaxData`. `lost` counts the packets dropped since the last record.
   ErfHeader(const Record& packet, std::uint16_t lost);
 
   [[nodiscard]] Bytes bytes() const { return Bytes(bytes_).first(size_); }

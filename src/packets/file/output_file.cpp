@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "packets/file/reader.h"
 
 namespace fabscope::packets {

@@ -1,7 +1,7 @@
 // A capture file that is being written.
 #pragma once
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "packets/file/writer.h"
 
 namespace fabscope::packets {

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 
 namespace fabscope::packets {
 
@@ -49,7 +49,7 @@ std::optional<Reader> Parts::open(const std::string& path, bool& can_reopen) {
 }
 
 bool Parts::were_whole() const {
-  return !was_cut_short_ && std::ranges::none_of(problems_, &evidence::Problem::loses_evidence);
+  return !was_cut_short_ && std::ranges::none_of(problems_, &model::Problem::loses_evidence);
 }
 
 void Parts::for_each(const std::function<bool(Reader&)>& read) {

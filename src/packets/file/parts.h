@@ -24,7 +24,7 @@ class Parts {
   void for_each(const std::function<bool(Reader&)>& read);
 
   /// What went wrong with any of the files so far.
-  [[nodiscard]] const std::vector<evidence::Problem>& problems() const { return problems_; }
+  [[nodiscard]] const std::vector<model::Problem>& problems() const { return problems_; }
   /// False if any of them was unreadable, damaged or cut short.
   [[nodiscard]] bool were_whole() const;
 
@@ -39,7 +39,7 @@ class Parts {
   std::optional<Reader> open(const std::string& path, bool& can_reopen);
 
   std::vector<Part> parts_;
-  std::vector<evidence::Problem> problems_;
+  std::vector<model::Problem> problems_;
   bool one_link_type_ = true;
   bool can_be_read_again_ = true;
   bool was_cut_short_ = false;

@@ -11,7 +11,7 @@ namespace {
 using namespace pcapng;
 
 constexpr std::size_t kLargestBlock = std::size_t{16} << 20;
-constexpr std::size_t kMostInterfaces = 65'536;
+constexpr std::size_t kMaxInterfaces = 65'536;
 constexpr std::uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
 struct Interface {
@@ -163,7 +163,7 @@ class Pcapng final : public Container {
   }
 
   std::string_view read_interface(Bytes body) {
-    if (interfaces_.size() == kMostInterfaces) return "there are more interfaces than the limit of 65536";
+    if (interfaces_.size() == kMaxInterfaces) return "there are more interfaces than the limit of 65536";
     // Even a bad one takes its number, or every later interface would be mistaken for its neighbour.
     Interface& interface = interfaces_.emplace_back();
     if (body.size() < 8) return "an interface block is too short";

@@ -2,9 +2,9 @@
 
 #include <cctype>
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "base/packing.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "packets/file/compression.h"
 
 namespace fabscope::packets {
@@ -123,8 +123,8 @@ void Reader::note_end() {
              false};
 }
 
-std::vector<evidence::Problem> Reader::problems() const {
-  std::vector<evidence::Problem> problems;
+std::vector<model::Problem> Reader::problems() const {
+  std::vector<model::Problem> problems;
   if (damaged_places_ > 0) {
     problems.push_back(
         {name_, fmt::format("damaged {}; skipped {} in {}", first_damage_, counted(skipped_bytes_, "byte"),

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/result.h"
-#include "evidence/capture.h"
+#include "model/capture.h"
 #include "packets/file/container.h"
 #include "packets/file/input.h"
 
@@ -27,7 +27,7 @@ class Reader {
   std::span<const Record> peek();
 
   /// What went wrong so far.
-  [[nodiscard]] std::vector<evidence::Problem> problems() const;
+  [[nodiscard]] std::vector<model::Problem> problems() const;
   /// Whether it ended within a record, or within compressed data.
   [[nodiscard]] bool was_cut_short() const { return ending_ && !ending_->loses_evidence; }
 
@@ -54,7 +54,7 @@ class Reader {
   std::string first_damage_;
   std::uint64_t damaged_places_ = 0;
   std::uint64_t skipped_bytes_ = 0;
-  std::optional<evidence::Problem> ending_;
+  std::optional<model::Problem> ending_;
 };
 
 }  // namespace fabscope::packets

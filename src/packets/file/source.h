@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/result.h"
 
 namespace fabscope::packets {

@@ -9,7 +9,7 @@ namespace {
 /// Gives the place after them.
 template <typename... Words>
 std::uint8_t* store_words(std::uint8_t* at, Words... words) {
-  ((store(at, static_cast<std::uint32_t>(words), std::endian::little), at += 4), ...);
+  ((put_bytes(at, static_cast<std::uint32_t>(words), std::endian::little), at += 4), ...);
   return at;
 }
 
@@ -36,7 +36,7 @@ void Writer::exchange_pending(std::vector<std::uint8_t>& storage) {
 
 template <std::unsigned_integral T>
 void Writer::put(T value) {
-  store(extend(sizeof value), value, std::endian::little);
+  put_bytes(extend(sizeof value), value, std::endian::little);
 }
 
 void Writer::put_option(std::uint16_t code, Bytes value) {

@@ -6,19 +6,19 @@
 
 #include "base/histogram.h"
 #include "base/serial.h"
-#include "evidence/flow.h"
+#include "model/flow.h"
 
 namespace fabscope::packets {
 
 class AckTimer {
  public:
   /// Requests that find this many ahead of them go untimed.
-  static constexpr std::ptrdiff_t kMostWaiting = 256;
+  static constexpr std::ptrdiff_t kMaxWaiting = 256;
 
   void start(Position at, Time time) {
-    if (waiting_ == kMostWaiting) return;
+    if (waiting_ == kMaxWaiting) return;
     if (waiting_ > 0) {
-      if (std::ssize(behind_) >= 2 * kMostWaiting)
+      if (std::ssize(behind_) >= 2 * kMaxWaiting)
         behind_.erase(behind_.begin(), behind_.end() - (waiting_ - 1));
       behind_.push_back({at, time});
     } else {
@@ -52,15 +52,15 @@ class AckTimer {
   [[nodiscard]] Duration quickest() const { return trusted() ? as_duration(latencies_.min()) : Duration(); }
   [[nodiscard]] Duration usual() const { return trusted() ? as_duration(latencies_.mean()) : Duration(); }
 
-  [[nodiscard]] std::optional<evidence::Latency> summary() const {
+  [[nodiscard]] std::optional<model::Latency> summary() const {
     if (latencies_.count() == 0) return std::nullopt;
-    return evidence::Latency{latencies_.count(),
-                             as_duration(latencies_.min()),
-                             as_duration(latencies_.mean()),
-                             as_duration(latencies_.percentile(0.5)),
-                             as_duration(latencies_.percentile(0.99)),
-                             as_duration(latencies_.percentile(0.999)),
-                             as_duration(latencies_.max())};
+    return model::Latency{latencies_.count(),
+                          as_duration(latencies_.min()),
+                          as_duration(latencies_.mean()),
+                          as_duration(latencies_.percentile(0.5)),
+                          as_duration(latencies_.percentile(0.99)),
+                          as_duration(latencies_.percentile(0.999)),
+                          as_duration(latencies_.max())};
   }
 
  private:

@@ -4,18 +4,18 @@
 #include <deque>
 
 #include "base/conveyor.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "packets/file/parts.h"
 #include "packets/flow/next_part.h"
 
 namespace fabscope::packets {
 /// This thread reads and dissects, and a second follows the flows: the two take about as long.
-void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
+void track(Reader& reader, Tracker& tracker, std::size_t max_entries) {
   std::uint64_t frames = tracker.frames();
   std::atomic<bool> too_many = false;
   Conveyor<PacketBatch> conveyor([&](PacketBatch& batch) {
     if (!too_many) tracker.add(batch);
-    too_many = tracker.entries() > most_entries;
+    too_many = tracker.entries() > max_entries;
     batch.clear();
   });
   while (!too_many && !reader.peek().empty()) {
@@ -29,8 +29,8 @@ void track(Reader& reader, Tracker& tracker, std::size_t most_entries) {
   tracker.end_file(reader.name(), reader.container());
 }
 
-evidence::Evidence analyse_captures(const std::vector<std::string>& paths) {
-  evidence::Evidence evidence;
+model::Evidence analyse_captures(const std::vector<std::string>& paths) {
+  model::Evidence evidence;
   std::deque<Tracker> trackers;
   std::size_t entries = 0;
 
@@ -39,14 +39,14 @@ evidence::Evidence analyse_captures(const std::vector<std::string>& paths) {
     Tracker* continued = capture_continued_by(reader, trackers);
     Tracker& tracker = continued != nullptr ? *continued : trackers.emplace_back();
     const std::size_t elsewhere = entries - tracker.entries();
-    track(reader, tracker, kMostFlows - elsewhere);
+    track(reader, tracker, kMaxFlows - elsewhere);
     entries = elsewhere + tracker.entries();
-    if (entries <= kMostFlows) return true;
+    if (entries <= kMaxFlows) return true;
     evidence.problems.push_back(
         {reader.name(),
          fmt::format("more than the limit of {}; stopped after packet {}. Narrow the capture with "
                      "'fabscope decode --filter ... --write'",
-                     counted(kMostFlows, "flow"), tracker.so_far().census.packets)});
+                     counted(kMaxFlows, "flow"), tracker.so_far().stats.packets)});
     return false;
   });
 

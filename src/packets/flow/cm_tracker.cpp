@@ -5,7 +5,7 @@
 namespace fabscope::packets {
 namespace {
 
-using Outcome = evidence::FailedConnection::Outcome;
+using Outcome = model::FailedConnection::Outcome;
 
 /// One request that is still open is no news; a client that asks a third time has waited out two time-outs.
 constexpr std::uint64_t kRequestsThatShowSilence = 3;
@@ -65,7 +65,7 @@ std::optional<Connection> CmTracker::add(const Packet& packet, const MadView& ma
 
 CmTracker::Attempt& CmTracker::attempt_for(const Key& key) {
   const auto [entry, is_new] = attempts_.try_emplace(key, Attempt{{key.first.src, key.first.dst}});
-  if (is_new) ledger_.count_entry();
+  if (is_new) flow_table_.count_entry();
   return entry->second;
 }
 
@@ -82,7 +82,7 @@ void CmTracker::succeed(const Key& key, std::optional<Time> when) {
   const auto attempt = attempts_.find(key);
   if (!when || attempt == attempts_.end() || attempt->second.refused) return;
   attempts_.erase(attempt);
-  ledger_.forget_entry();
+  flow_table_.forget_entry();
   Time& last = last_success_[unordered(key.first)];
   last = std::max(last, *when);
 }
@@ -118,7 +118,7 @@ void CmTracker::on_reject(const Packet& packet, Bytes message) {
                          (reject->get<"msgrej">() != kRejectsRequest || attempts_.contains(as_client));
 
   Attempt& attempt = attempt_for(by_client ? as_client : as_server);
-  evidence::FailedConnection& failure = attempt.failure;
+  model::FailedConnection& failure = attempt.failure;
   if (!failure.requests) failure.requests.add(moment_of(packet));
   failure.refused_by_client = by_client;
   failure.reason_code = reject->get<"reason">();
@@ -136,7 +136,7 @@ void CmTracker::on_service_reply(const Packet& packet, Bytes message) {
   if (status == 0) return succeed(key, packet.time);
 
   Attempt& attempt = attempt_for(key);
-  evidence::FailedConnection& failure = attempt.failure;
+  model::FailedConnection& failure = attempt.failure;
   if (!failure.requests) failure.requests.add(moment_of(packet));
   attempt.refused = true;
   failure.reason_code = status;
@@ -151,15 +151,14 @@ bool CmTracker::Attempt::has_failed() const {
   return !being_considered && failure.requests.count >= kRequestsThatShowSilence;
 }
 
-std::vector<evidence::FailedConnection> CmTracker::finish() {
+std::vector<model::FailedConnection> CmTracker::finish() {
   for (auto next = attempts_.begin(); next != attempts_.end();) {
     const auto& [key, attempt] = *next++;
     if (!attempt.has_failed()) succeed(Key(key), attempt.accepted);
   }
-  std::map<std::tuple<HostPair, std::uint64_t, Outcome, std::uint16_t, bool>, evidence::FailedConnection>
-      merged;
+  std::map<std::tuple<HostPair, std::uint64_t, Outcome, std::uint16_t, bool>, model::FailedConnection> merged;
   for (auto& [key, attempt] : attempts_) {
-    evidence::FailedConnection& failure = attempt.failure;
+    model::FailedConnection& failure = attempt.failure;
     if (!attempt.has_failed()) continue;
     failure.was_accepted = attempt.accepted.has_value();
     const auto success = last_success_.find(unordered(key.first));
@@ -170,7 +169,7 @@ std::vector<evidence::FailedConnection> CmTracker::finish() {
         failure);
     if (!is_new) entry->second.requests.add(failure.requests);
   }
-  std::vector<evidence::FailedConnection> failures;
+  std::vector<model::FailedConnection> failures;
   failures.reserve(merged.size());
   for (auto& [key, failure] : merged) failures.push_back(std::move(failure));
   return failures;

@@ -10,20 +10,20 @@ namespace fabscope::packets {
 
 class CmTracker {
  public:
-  explicit CmTracker(Ledger& ledger) : ledger_(ledger) {}
+  explicit CmTracker(FlowTable& flow_table) : flow_table_(flow_table) {}
 
   /// Gives the connection that this message has just established, if it has.
   std::optional<Connection> add(const Packet& packet, const MadView& mad);
 
   /// Attempts that failed alike are merged.
-  std::vector<evidence::FailedConnection> finish();
+  std::vector<model::FailedConnection> finish();
 
  private:
   /// The client and server, and the client's number for the exchange.
   using Key = std::pair<HostPair, std::uint32_t>;
 
   struct Attempt {
-    evidence::FailedConnection failure;
+    model::FailedConnection failure;
     std::uint32_t client_qp = 0;
     bool being_considered = false;  ///< the server has asked for more time
     bool refused = false;
@@ -43,7 +43,7 @@ class CmTracker {
   /// Does nothing without a time, or for an attempt that was refused.
   void succeed(const Key& key, std::optional<Time> when);
 
-  Ledger& ledger_;
+  FlowTable& flow_table_;
   /// Those that the client is seen to complete are removed.
   std::map<Key, Attempt> attempts_;
   std::map<HostPair, Time> last_success_;  ///< the lesser address first

@@ -26,7 +26,7 @@ bool is_timer_period(Duration wait) {
 }
 
 /// What a flow counts of its replies.
-void add_reply_counts(evidence::Flow& flow, const evidence::Flow& other) {
+void add_reply_counts(model::Flow& flow, const model::Flow& other) {
   flow.last_seen = std::max(flow.last_seen, other.last_seen);
   flow.reply_packets += other.reply_packets;
   flow.reply_icrc.good += other.reply_icrc.good;
@@ -42,9 +42,9 @@ void add_reply_counts(evidence::Flow& flow, const evidence::Flow& other) {
 
 }  // namespace
 
-ConnectedFlow::ConnectedFlow(evidence::Flow flow)
-    : sequence_(flow.transport == evidence::Transport::uc ? Sequence::Recovery::none
-                                                          : Sequence::Recovery::go_back),
+ConnectedFlow::ConnectedFlow(model::Flow flow)
+    : sequence_(flow.transport == model::Transport::uc ? Sequence::Recovery::none
+                                                       : Sequence::Recovery::go_back),
       flow_(std::move(flow)) {}
 
 ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& request) const {
@@ -63,7 +63,7 @@ ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& reques
   if (starts_message && at > std::max(next, may_reach_) + kLongestJump) return Belonging::new_connection;
   if (!starts_over(request)) return Belonging::same;
   if (is_another_job(request)) return Belonging::new_connection;
-  if (flow_.transport == evidence::Transport::uc || flow_.remote_error)
+  if (flow_.transport == model::Transport::uc || flow_.remote_error)
     return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
 
   return sequence_.answered() && sequence_.acknowledged() > at ? Belonging::first_reply_will_tell
@@ -332,7 +332,7 @@ void ConnectedFlow::on_read_response(const ConnectedReply& reply, Position at) {
 }
 
 void ConnectedFlow::on_refusal(const ConnectedReply& reply, bool fits) {
-  const evidence::Moment when = reply.when;
+  const model::Moment when = reply.when;
   const Position at = place(reply.psn);
   const bool repeated = std::exchange(last_refused_, reply.psn) == reply.psn;
   if (fits) reach(at);
@@ -346,8 +346,7 @@ void ConnectedFlow::on_refusal(const ConnectedReply& reply, bool fits) {
     if (fits) sequence_.on_nak(at, when);
     if (!fits && !repeated) naks_without_requests_.add(when);
   } else if (reply.syndrome.answer() == wire::Answer::nak) {
-    const auto code =
-        std::min(static_cast<evidence::FatalNak>(reply.syndrome.detail()), evidence::FatalNak::other);
+    const auto code = std::min(static_cast<model::FatalNak>(reply.syndrome.detail()), model::FatalNak::other);
     ++flow_.fatal_naks.at(static_cast<std::size_t>(code) - 1);
     if (fits) sequence_.on_ack(at, when);
     if (flow_.remote_error) return;
@@ -358,7 +357,7 @@ void ConnectedFlow::on_refusal(const ConnectedReply& reply, bool fits) {
 }
 
 void ConnectedFlow::absorb(const ConnectedFlow& replies) {
-  const evidence::Flow& other = replies.flow_;
+  const model::Flow& other = replies.flow_;
   if (!replies.has_only_cnps()) sequence_.forget_timing();
   flow_.first_seen = std::min(flow_.first_seen, other.first_seen);
   add_reply_counts(flow_, other);
@@ -369,16 +368,16 @@ void ConnectedFlow::absorb(const ConnectedFlow& replies) {
   naks_without_requests_.add(replies.naks_without_requests_);
 }
 
-evidence::Flow ConnectedFlow::finish() {
+model::Flow ConnectedFlow::finish() {
   const std::optional<Position> stalled_on = sequence_.stalled_on();
   sequence_.finish(flow_);
-  evidence::SequenceStats& stats = flow_.sequence;
+  model::SequenceStats& stats = flow_.sequence;
   stats.duplicate_replies = repeated_responses_;
   stats.reordered_replies = late_responses_;
   // The requests alone may have shown the same losses.
   if (!stats.lost.total() && !stats.reordering_naks) stats.lost.unplaced = naks_without_requests_;
   // One repeated request fetches every response that was lost after it too.
-  if (evidence::Tally& lost = stats.lost_replies.before_tap)
+  if (model::Tally& lost = stats.lost_replies.before_tap)
     lost.count = std::max(lost.count, responses_made_up_);
   if (!stalled_on) {
     stats.missed_by_capture.add(response_gaps_.missing_below(next_response_));

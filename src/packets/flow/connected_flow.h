@@ -17,7 +17,7 @@ class alignas(kCacheLine) ConnectedFlow {
   /// How well a reply's PSN answers this flow.
   enum class Fit : std::uint8_t { none, near, ahead, sent, outstanding };
 
-  explicit ConnectedFlow(evidence::Flow flow);
+  explicit ConnectedFlow(model::Flow flow);
 
   [[nodiscard]] bool is_in_turn(const ConnectedRequest& request) const {
     return request.psn == Psn(sequence_.next());
@@ -96,9 +96,9 @@ class alignas(kCacheLine) ConnectedFlow {
   [[nodiscard]] Psn first_psn() const { return Psn(sequence_.first()); }
   [[nodiscard]] Psn first_unanswered() const { return Psn(sequence_.acknowledged()); }
   [[nodiscard]] Psn last_reply() const { return last_reply_; }
-  evidence::Flow& record() { return flow_; }
+  model::Flow& record() { return flow_; }
 
-  evidence::Flow finish();
+  model::Flow finish();
 
  private:
   /// More packets than a capture is likely to miss in a row, and few enough that a fresh, random
@@ -128,7 +128,7 @@ class alignas(kCacheLine) ConnectedFlow {
 
   Position may_reach_ = kNowhere;
   Position last_message_ = kNowhere;
-  std::optional<evidence::RemoteError::Target> last_target_;
+  std::optional<model::RemoteError::Target> last_target_;
   std::uint32_t largest_sent_ = 0;
   std::uint32_t last_msn_ = 0;
   Psn last_reply_;
@@ -139,9 +139,9 @@ class alignas(kCacheLine) ConnectedFlow {
   bool only_reads_ = true;
   bool has_mtu_ = false;
   alignas(kCacheLine) Sequence sequence_;
-  alignas(kCacheLine) evidence::Flow flow_;
+  alignas(kCacheLine) model::Flow flow_;
 
-  std::optional<evidence::RemoteError::Target> first_target_;
+  std::optional<model::RemoteError::Target> first_target_;
   Duration longest_lead_{};
   std::uint64_t early_replies_ = 0;
   Position largest_sent_at_ = kNowhere;
@@ -156,10 +156,10 @@ class alignas(kCacheLine) ConnectedFlow {
   std::uint64_t responses_made_up_ = 0;
   Position asked_again_until_ = kNowhere;
   Position responses_late_until_ = kNowhere;
-  evidence::Tally late_responses_;
-  evidence::Tally repeated_responses_;
+  model::Tally late_responses_;
+  model::Tally repeated_responses_;
   std::optional<Psn> last_refused_;
-  evidence::Tally naks_without_requests_;
+  model::Tally naks_without_requests_;
   CnpPacing cnp_pacing_;
 };
 

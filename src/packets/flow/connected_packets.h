@@ -1,7 +1,7 @@
 // What a flow needs of an RC, UC or XRC packet. Unlike the packet, it can be kept.
 #pragma once
 
-#include "packets/flow/ledger.h"
+#include "packets/flow/flow_table.h"
 
 namespace fabscope::packets {
 
@@ -16,7 +16,7 @@ struct ConnectedPacket {
         marked(packet.congestion_marked),
         damaged(is_damaged) {}
 
-  evidence::Moment when;
+  model::Moment when;
   const wire::Opcode* opcode;
   Psn psn;
   std::uint32_t payload;
@@ -36,7 +36,7 @@ struct ConnectedRequest : ConnectedPacket {
 
   bool ack_requested;
   std::uint8_t dscp;
-  std::optional<evidence::RemoteError::Target> target;
+  std::optional<model::RemoteError::Target> target;
 };
 
 struct ConnectedReply : ConnectedPacket {

@@ -8,7 +8,7 @@ namespace {
 using Belonging = ConnectedFlow::Belonging;
 
 /// A sender does not get this far without a reply unless it is resending into silence.
-constexpr std::size_t kMostHeld = 1024;
+constexpr std::size_t kMaxHeld = 1024;
 
 Channel::Key key_of(const Packet& packet) { return {{packet.src, packet.dst}, packet.dest_qp}; }
 
@@ -17,7 +17,7 @@ Channel::Key key_of(const Packet& packet) { return {{packet.src, packet.dst}, pa
 Channel& ConnectedTracker::channel_for(const Channel::Key& key) {
   Channel& channel = channels_[key];
   if (channel.path == nullptr) [[unlikely]] {
-    channel.path = &ledger_.path(key.hosts);
+    channel.path = &flow_table_.path(key.hosts);
   }
   return channel;
 }
@@ -50,7 +50,7 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
   CopyFilter& replies =
       packet.opcode->operation == wire::Operation::cnp ? channel.cnp_copies : channel.reply_copies;
   if ((is_reply ? replies : channel.request_copies).is_copy(packet)) [[unlikely]] {
-    return ledger_.count_copy();
+    return flow_table_.count_copy();
   }
   ConnectedFlow* flow = is_reply ? channel.answered_flow() : channel.flow.get();
   channel.last_flow = flow;
@@ -78,7 +78,7 @@ void ConnectedTracker::add(const Packet& packet, Channel* guess) {
 void ConnectedTracker::on_unusual_request(Channel& channel, const ConnectedRequest& request) {
   if (!channel.flow) {
     // A damaged packet may name any queue pair, so it starts no flow.
-    if (request.damaged) return ledger_.count_stray();
+    if (request.damaged) return flow_table_.count_stray();
     return start_flow(channel, request);
   }
   Belonging belonging = Belonging::first_reply_will_tell;
@@ -96,15 +96,15 @@ void ConnectedTracker::on_unusual_request(Channel& channel, const ConnectedReque
     update_backlog(channel);
     pairing_.file(channel);
   }
-  if (channel.held.size() == kMostHeld) release_held(channel);
+  if (channel.held.size() == kMaxHeld) release_held(channel);
 }
 
 void ConnectedTracker::start_flow(Channel& channel, const ConnectedRequest& request) {
   const HostPair& hosts = channel.key.hosts;
-  evidence::Flow flow = ledger_.new_flow(hosts, transport_of(request.opcode->service), request.when.time);
+  model::Flow flow = flow_table_.new_flow(hosts, transport_of(request.opcode->service), request.when.time);
   flow.dest_qp = channel.key.qp;
   flow.mtu = channel.agreed_mtu;
-  if (ucx_setup_.announced(hosts.dst, hosts.src, channel.key.qp)) flow.protocol = evidence::Protocol::ucx;
+  if (ucx_setup_.announced(hosts.dst, hosts.src, channel.key.qp)) flow.protocol = model::Protocol::ucx;
   channel.flow = std::make_unique<ConnectedFlow>(std::move(flow));
   channel.src_port = request.src_port;
   if (channel.peer != nullptr) router_.adopt_orphans(*channel.peer);
@@ -182,10 +182,10 @@ void ConnectedTracker::end_flows(Channel& channel) {
   for (Channel* end : ends) {
     if (end == nullptr) continue;
     pairing_.remove(*end);
-    if (end->flow) ledger_.add(std::exchange(end->flow, nullptr)->finish());
+    if (end->flow) flow_table_.add(std::exchange(end->flow, nullptr)->finish());
     if (!end->orphan_replies) continue;
     if (end->peer != nullptr) end->orphan_replies->record().dest_qp = end->peer->key.qp;
-    ledger_.add(std::exchange(end->orphan_replies, nullptr)->finish());
+    flow_table_.add(std::exchange(end->orphan_replies, nullptr)->finish());
   }
   pairing_.unlink(channel);
   update_backlog(channel);

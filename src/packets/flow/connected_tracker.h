@@ -16,7 +16,8 @@ struct Connection {
 
 class ConnectedTracker {
  public:
-  ConnectedTracker(Ledger& ledger, const UcxSetup& ucx_setup) : ledger_(ledger), ucx_setup_(ucx_setup) {}
+  ConnectedTracker(FlowTable& flow_table, const UcxSetup& ucx_setup)
+      : flow_table_(flow_table), ucx_setup_(ucx_setup) {}
 
   /// The most packets that `look_ahead` takes.
   static constexpr std::size_t kLookAhead = 16;
@@ -44,11 +45,11 @@ class ConnectedTracker {
   void restart(Channel& channel);
   void end_flows(Channel& channel);
 
-  Ledger& ledger_;
+  FlowTable& flow_table_;
   const UcxSetup& ucx_setup_;
   StableTable<Channel> channels_;
   Pairing pairing_;
-  ReplyRouter router_{ledger_, pairing_};
+  ReplyRouter router_{flow_table_, pairing_};
 };
 
 }  // namespace fabscope::packets

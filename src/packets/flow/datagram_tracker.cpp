@@ -31,10 +31,10 @@ Continuity DatagramTracker::continuity_of(const Packet& packet) const {
 bool DatagramTracker::add(const Packet& packet) {
   const Route::Key key = key_of(packet);
   Route& route = routes_[key];
-  if (route.path == nullptr) route.path = &ledger_.path(key.hosts);
+  if (route.path == nullptr) route.path = &flow_table_.path(key.hosts);
   route.path->count_packet(packet);
   if (route.copies.is_copy(packet)) {
-    ledger_.count_copy();
+    flow_table_.count_copy();
     return false;
   }
 
@@ -46,23 +46,23 @@ bool DatagramTracker::add(const Packet& packet) {
     return !damaged;
   }
   if (route.ucx == nullptr) route.ucx = routes_[key.reversed()].ucx = &ucx_links_.emplace_back();
-  route.ucx->add(packet, key.src_qp, key < key.reversed() ? 0 : 1, *ucx, ledger_);
+  route.ucx->add(packet, key.src_qp, key < key.reversed() ? 0 : 1, *ucx, flow_table_);
   ucx_setup_.observe(packet, *ucx);
   return true;
 }
 
 /// A UD queue pair numbers its packets to all destinations together, so a gap means nothing.
 void DatagramTracker::count_plain(Route& route, const Packet& packet) {
-  const evidence::Moment when = moment_of(packet);
+  const model::Moment when = moment_of(packet);
   if (!route.flow) {
-    route.flow = std::make_unique<evidence::Flow>(
-        ledger_.new_flow(route.key.hosts, evidence::Transport::ud, packet.time));
+    route.flow = std::make_unique<model::Flow>(
+        flow_table_.new_flow(route.key.hosts, model::Transport::ud, packet.time));
     if (route.key.src_qp != kUnknownQp) route.flow->src_qp = route.key.src_qp;
     route.flow->dest_qp = packet.dest_qp;
-    if (carries_mad(packet)) route.flow->protocol = evidence::Protocol::mad;
+    if (carries_mad(packet)) route.flow->protocol = model::Protocol::mad;
     route.last_psn = packet.psn;
   }
-  evidence::Flow& flow = *route.flow;
+  model::Flow& flow = *route.flow;
   // Some senders leave the PSN alone, and with no DETH several senders look like one.
   const bool repeated = std::exchange(route.last_psn, packet.psn) == packet.psn;
   const bool duplicate =
@@ -82,9 +82,9 @@ void DatagramTracker::count_plain(Route& route, const Packet& packet) {
 
 void DatagramTracker::finish() {
   for (Route& route : routes_) {
-    if (route.flow) ledger_.add(std::move(*route.flow));
+    if (route.flow) flow_table_.add(std::move(*route.flow));
   }
-  for (UcxLink& link : ucx_links_) link.finish(ledger_);
+  for (UcxLink& link : ucx_links_) link.finish(flow_table_);
 }
 
 }  // namespace fabscope::packets

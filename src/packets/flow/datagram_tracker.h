@@ -13,7 +13,8 @@ namespace fabscope::packets {
 
 class DatagramTracker {
  public:
-  DatagramTracker(Ledger& ledger, UcxSetup& ucx_setup) : ledger_(ledger), ucx_setup_(ucx_setup) {}
+  DatagramTracker(FlowTable& flow_table, UcxSetup& ucx_setup)
+      : flow_table_(flow_table), ucx_setup_(ucx_setup) {}
 
   /// `packet` is a UD SEND. False if its payload should not be believed: it is damaged, or a copy.
   bool add(const Packet& packet);
@@ -42,7 +43,7 @@ class DatagramTracker {
     CopyFilter copies;
     UcxLink* ucx = nullptr;  ///< shared with the way back
     /// Of the packets that are not UCX's.
-    std::unique_ptr<evidence::Flow> flow;
+    std::unique_ptr<model::Flow> flow;
     Psn last_psn;
     bool psn_advances = false;
   };
@@ -50,7 +51,7 @@ class DatagramTracker {
   static Route::Key key_of(const Packet& packet);
   void count_plain(Route& route, const Packet& packet);
 
-  Ledger& ledger_;
+  FlowTable& flow_table_;
   UcxSetup& ucx_setup_;
   StableTable<Route> routes_;
   std::deque<UcxLink> ucx_links_;

@@ -5,9 +5,9 @@
 namespace fabscope::packets {
 namespace {
 
-constexpr int kMostVisited = 64;
+constexpr int kMaxVisited = 64;
 /// These are searched only after a time-out, or for replies that have stopped fitting.
-constexpr std::ptrdiff_t kMostGuessesVisited = 256;
+constexpr std::ptrdiff_t kMaxGuessesVisited = 256;
 
 }  // namespace
 
@@ -40,15 +40,15 @@ unsigned FlowIndex::flows_with_port(std::uint16_t port, unsigned most) const {
 
 void FlowIndex::visit_by_port(std::uint16_t port, const Visit& visit) const {
   auto at = by_port_.lower_bound(2U * port);
-  for (int left = kMostVisited; left > 0 && at != by_port_.end() && at->first / 2 == port; --left, ++at) {
+  for (int left = kMaxVisited; left > 0 && at != by_port_.end() && at->first / 2 == port; --left, ++at) {
     if (!visit(*at->second)) return;
   }
 }
 
 std::vector<Channel*> FlowIndex::visit_unpaired(Psn psn, Time now, const Visit& visit) const {
   std::vector<Channel*> idle;
-  const bool visits_all = std::ssize(unpaired_) <= kMostVisited;
-  auto left = std::min<std::ptrdiff_t>(std::ssize(unpaired_), kMostVisited);
+  const bool visits_all = std::ssize(unpaired_) <= kMaxVisited;
+  auto left = std::min<std::ptrdiff_t>(std::ssize(unpaired_), kMaxVisited);
   for (auto group_end = unpaired_.upper_bound(psn.value()); left > 0;) {
     // PSNs wrap.
     if (group_end == unpaired_.begin()) group_end = unpaired_.end();
@@ -63,7 +63,7 @@ std::vector<Channel*> FlowIndex::visit_unpaired(Psn psn, Time now, const Visit& 
 }
 
 void FlowIndex::visit_guessed(const Visit& visit) const {
-  for (Channel* channel : guessed_ | std::views::take(kMostGuessesVisited)) {
+  for (Channel* channel : guessed_ | std::views::take(kMaxGuessesVisited)) {
     if (!visit(*channel)) return;
   }
 }

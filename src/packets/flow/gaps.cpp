@@ -10,14 +10,14 @@ std::size_t Gaps::first_ending_after(Position at) const {
 
 void Gaps::insert(std::size_t index, const Gap& gap) {
   gaps_.insert(gaps_.begin() + static_cast<std::ptrdiff_t>(index), gap);
-  if (gaps_.size() <= kMostOpen) return;
+  if (gaps_.size() <= kMaxOpen) return;
   given_up_.add(gaps_.front().opened, static_cast<std::uint64_t>(gaps_.front().to - gaps_.front().from));
   given_up_scattered_ += gaps_.front().scattered();
   given_up_until_ = std::max(given_up_until_, gaps_.front().to);
   gaps_.erase(gaps_.begin());
 }
 
-void Gaps::open(Position from, Position to, evidence::Moment when) {
+void Gaps::open(Position from, Position to, model::Moment when) {
   if (from < to) insert(first_ending_after(from), {from, to, when});
 }
 
@@ -52,8 +52,8 @@ bool Gaps::fill(Position at, Position span) {
   return was_missing;
 }
 
-evidence::Tally Gaps::missing_below(Position limit) const {
-  evidence::Tally missing = given_up_;
+model::Tally Gaps::missing_below(Position limit) const {
+  model::Tally missing = given_up_;
   for (const Gap& gap : gaps_) {
     if (gap.from < limit)
       missing.add(gap.opened, static_cast<std::uint64_t>(std::min(gap.to, limit) - gap.from));
@@ -61,8 +61,8 @@ evidence::Tally Gaps::missing_below(Position limit) const {
   return missing;
 }
 
-evidence::Tally Gaps::missing_from(Position limit) const {
-  evidence::Tally missing;
+model::Tally Gaps::missing_from(Position limit) const {
+  model::Tally missing;
   for (const Gap& gap : gaps_) {
     if (gap.to > limit)
       missing.add(gap.opened, static_cast<std::uint64_t>(gap.to - std::max(gap.from, limit)));

@@ -5,17 +5,17 @@
 #include <vector>
 
 #include "base/serial.h"
-#include "evidence/flow.h"
+#include "model/flow.h"
 
 namespace fabscope::packets {
 
 class Gaps {
  public:
   /// Beyond this many the place of the oldest is forgotten, which keeps memory in step with flows.
-  static constexpr std::size_t kMostOpen = 256;
+  static constexpr std::size_t kMaxOpen = 256;
 
   /// [from, to) must not overlap a gap that is open.
-  void open(Position from, Position to, evidence::Moment when);
+  void open(Position from, Position to, model::Moment when);
 
   /// Removes [at, at + span). True if `at` was in a gap, or lies among those that were given up.
   bool fill(Position at, Position span);
@@ -24,8 +24,8 @@ class Gaps {
   [[nodiscard]] bool contains(Position at) const;
 
   /// The positions still missing below `limit`, and those given up.
-  [[nodiscard]] evidence::Tally missing_below(Position limit) const;
-  [[nodiscard]] evidence::Tally missing_from(Position limit) const;
+  [[nodiscard]] model::Tally missing_below(Position limit) const;
+  [[nodiscard]] model::Tally missing_from(Position limit) const;
   /// Of all that are missing, those that follow closely on one that was seen.
   [[nodiscard]] std::uint64_t scattered() const;
 
@@ -38,14 +38,14 @@ class Gaps {
 
     Position from = 0;
     Position to = 0;
-    evidence::Moment opened;
+    model::Moment opened;
   };
 
   [[nodiscard]] std::size_t first_ending_after(Position at) const;
   void insert(std::size_t index, const Gap& gap);
 
   std::vector<Gap> gaps_;  ///< in order
-  evidence::Tally given_up_;
+  model::Tally given_up_;
   std::uint64_t given_up_scattered_ = 0;
   Position given_up_until_ = INT64_MIN;
 };

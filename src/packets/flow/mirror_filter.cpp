@@ -7,8 +7,8 @@ namespace {
 
 /// How long a packet may queue in a switch.
 constexpr Duration kLongestLag = 5ms;
-constexpr std::size_t kFewestToJudge = 4;
-constexpr std::size_t kMostAwaited = 100'000;
+constexpr std::size_t kMinToJudge = 4;
+constexpr std::size_t kMaxAwaited = 100'000;
 
 std::uint64_t signature(const Packet& packet) {
   const auto aeth = aeth_of(packet);
@@ -41,7 +41,7 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
       sightings.prompt =
           elapsed(sightings.first, packet.time) <= kLongestLag && sightings.refusals == refusals;
   }
-  if (seen.size() < kFewestToJudge) return;
+  if (seen.size() < kMinToJudge) return;
   struct Counts {
     std::size_t all = 0;
     std::size_t paired = 0;
@@ -55,7 +55,7 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
   }
   // Such a mirror is often overloaded, and misses copies. Resends double requests too, but not their replies.
   const auto many_are_paired = [](const Counts& counts) {
-    return counts.paired >= kFewestToJudge && 5 * counts.paired >= 2 * counts.all;
+    return counts.paired >= kMinToJudge && 5 * counts.paired >= 2 * counts.all;
   };
   const bool is_doubled = 5 * (requests.paired + replies.paired) >= 4 * seen.size() ||
                           (many_are_paired(requests) && many_are_paired(replies));
@@ -63,7 +63,7 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
 }
 
 bool MirrorFilter::is_copy(const Packet& packet) {
-  if (awaited_.size() == kMostAwaited) awaited_.clear();
+  if (awaited_.size() == kMaxAwaited) awaited_.clear();
   const auto [entry, is_new] = awaited_.try_emplace(signature(packet), packet.time);
   if (is_new || elapsed(entry->second, packet.time) > kLongestLag) {
     entry->second = packet.time;

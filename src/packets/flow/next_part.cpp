@@ -32,7 +32,7 @@ std::string without_numbers(std::string name) {
 }
 
 /// Packets from several queues are stamped a little out of order, so parts may overlap by a hair.
-bool starts_after(const evidence::Capture& capture, Time start) {
+bool starts_after(const model::Capture& capture, Time start) {
   const Duration tolerance = std::min<Duration>(1ms, elapsed(capture.first_seen, capture.last_seen) / 100);
   return start >= capture.last_seen - tolerance;
 }
@@ -56,7 +56,7 @@ Claim claim_of(const Tracker& tracker, std::span<const Packet> packets, bool nam
   if (first == Continuity::next && repeating == 0 && (is_later || named_alike)) return Claim::by_next_psn;
   if (!is_later || repeating > following + counts[Continuity::skips]) return Claim::none;
   if (following > counts[Continuity::skips]) return Claim::by_flows;
-  const bool lacks_rdma = packets.empty() || tracker.so_far().census.rdma == 0;
+  const bool lacks_rdma = packets.empty() || tracker.so_far().stats.rdma == 0;
   return named_alike && (shares_hosts || lacks_rdma) ? Claim::by_name : Claim::none;
 }
 
@@ -71,7 +71,7 @@ Tracker* capture_continued_by(Reader& reader, std::deque<Tracker>& trackers) {
   Tracker* best = nullptr;
   std::tuple<bool, std::ptrdiff_t, Claim> strongest;
   for (Tracker& tracker : trackers) {
-    const evidence::Capture& capture = tracker.so_far();
+    const model::Capture& capture = tracker.so_far();
     const bool named_alike = without_numbers(capture.files.back()) == name;
     const bool is_later = records.empty() || starts_after(capture, records.front().time);
     const Claim claim = claim_of(tracker, packets, named_alike, is_later);

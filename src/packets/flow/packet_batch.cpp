@@ -44,7 +44,7 @@ inline void PacketBatch::detach(Packet& packet, const Container& container) {
 void PacketBatch::fill(std::span<const Record>& records, std::uint64_t& frames, const Container& container) {
   // The last record may be an sFlow datagram, all of whose samples go into this batch.
   arena_.resize(kArenaSize + UINT16_MAX);
-  packets_.resize(std::max(packets_.size(), std::min(kMostPackets, size_ + records.size())));
+  packets_.resize(std::max(packets_.size(), std::min(kMaxPackets, size_ + records.size())));
   const auto room = std::span(packets_).subspan(size_, std::min(records.size(), packets_.size() - size_));
   std::size_t taken = 0;
   while (taken < room.size()) {

@@ -18,7 +18,7 @@ class PacketBatch {
   void fill(std::span<const Record>& records, std::uint64_t& frames, const Container& container);
   void clear();
 
-  [[nodiscard]] bool full() const { return size_ >= kMostPackets || kept_ + kMostKept > kArenaSize; }
+  [[nodiscard]] bool full() const { return size_ >= kMaxPackets || kept_ + kMaxKept > kArenaSize; }
   [[nodiscard]] std::span<const Packet> packets() const { return std::span(packets_).first(size_); }
   /// In bits a second, for an interface that a pause frame in the batch came on.
   [[nodiscard]] std::optional<std::uint64_t> link_speed(std::uint16_t interface) const {
@@ -26,10 +26,10 @@ class PacketBatch {
   }
 
  private:
-  static constexpr std::size_t kMostPackets = 2048;
+  static constexpr std::size_t kMaxPackets = 2048;
   static constexpr std::size_t kArenaSize = std::size_t{64} * 1024;
   /// Of one packet: more than any extension headers and a datagram of the largest MTU.
-  static constexpr std::size_t kMostKept = 8192;
+  static constexpr std::size_t kMaxKept = 8192;
 
   Bytes keep(Bytes bytes);
   void detach(Packet& packet, const Container& container);

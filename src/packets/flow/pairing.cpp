@@ -21,7 +21,7 @@ bool holds(const Channel& requests, Psn psn) {
 }
 
 /// Of the NAKs, or the resends, that name one PSN.
-constexpr int kMostTried = 8;
+constexpr int kMaxTried = 8;
 constexpr int kBestFit = 5;
 
 /// From zero, if the clue fits the channel's flow less than `least`, to `kBestFit`.
@@ -133,8 +133,8 @@ Channel* Pairing::find_by_port(Channel& replies, const Clue& clue) {
   };
   direction.flows.visit_by_port(replies.src_port, visit);
   // Among thousands of flows, Soft-RoCE's formula too would fit some wrong pair.
-  constexpr std::size_t kMostSoftFlows = 1024;
-  if (direction.flows.size() <= kMostSoftFlows && (found == nullptr || !ports_prove(replies, *found)))
+  constexpr std::size_t kMaxSoftFlows = 1024;
+  if (direction.flows.size() <= kMaxSoftFlows && (found == nullptr || !ports_prove(replies, *found)))
     direction.flows.visit_by_port(soft_roce_port(replies.key.qp), visit);
   return found;
 }
@@ -231,14 +231,14 @@ void Pairing::unpark(const Channel& replies, const ConnectedReply& nak) {
 
 Channel* Pairing::find_parked(const Channel& requests, Psn psn) {
   // The tap may have missed the first packets of the resend.
-  constexpr Position kMostMissed = 8;
+  constexpr Position kMaxMissed = 8;
   const auto& parked = direction_of(requests).parked;
-  for (Position missed = 0; missed <= kMostMissed && !parked.empty(); ++missed) {
+  for (Position missed = 0; missed <= kMaxMissed && !parked.empty(); ++missed) {
     const Psn asked_for(psn.value() - missed);
     if (requests.peer != nullptr && std::ranges::count(requests.peer->waiting.naks(), asked_for) > 0)
       return requests.peer;
     auto at = parked.lower_bound({asked_for.value(), 0, 0});
-    for (int left = kMostTried; left > 0 && at != parked.end() && std::get<0>(at->first) == asked_for.value();
+    for (int left = kMaxTried; left > 0 && at != parked.end() && std::get<0>(at->first) == asked_for.value();
          --left, ++at) {
       if (!ports_rule_out(*at->second, requests)) return at->second;
     }
@@ -247,11 +247,11 @@ Channel* Pairing::find_parked(const Channel& requests, Psn psn) {
 }
 
 void Pairing::note_resend(Channel& requests, const ConnectedRequest& request) {
-  constexpr std::size_t kMostResends = 4096;
+  constexpr std::size_t kMaxResends = 4096;
   Direction& direction = direction_of(requests);
   // With adaptive routing, most packets that go back are merely late.
   if (!direction.has_naks && !requests.flow->has_seen(request.psn)) return;
-  if (direction.resends.size() == kMostResends) direction.resends.clear();
+  if (direction.resends.size() == kMaxResends) direction.resends.clear();
   direction.resends.emplace(request.psn.value(), std::pair(&requests, request.when.time));
 }
 
@@ -261,7 +261,7 @@ Channel* Pairing::take_resend(const Channel& replies, const ConnectedReply& nak)
   auto& resends = direction.resends;
   auto found = resends.end();
   auto at = resends.lower_bound(nak.psn.value());
-  for (int left = kMostTried; left > 0 && at != resends.end() && at->first == nak.psn.value(); --left) {
+  for (int left = kMaxTried; left > 0 && at != resends.end() && at->first == nak.psn.value(); --left) {
     const auto& [requests, time] = at->second;
     if (!requests->flow || elapsed(time, nak.when.time) >= Sequence::kLongestDelay) {
       at = resends.erase(at);

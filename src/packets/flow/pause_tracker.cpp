@@ -30,12 +30,12 @@ void PauseTracker::Link::settle(Time paused_at, std::uint16_t quanta, std::optio
   times.longest = std::max(times.longest, unbroken);
   if (!held) unbroken = {};
 
-  if (std::chrono::abs(paused_at - window_start) >= evidence::PauseTimes::kWindow) {
+  if (std::chrono::abs(paused_at - window_start) >= model::PauseTimes::kWindow) {
     window_start = paused_at;
     in_window = {};
   }
   accumulate(in_window, length);
-  times.most_in_window = std::max(times.most_in_window, in_window);
+  times.max_in_window = std::max(times.max_in_window, in_window);
 }
 
 void PauseTracker::State::settle(std::optional<Time> now) {
@@ -78,12 +78,12 @@ void PauseTracker::add_traffic(const Packet& packet) {
 }
 
 void PauseTracker::add(const Packet& packet, std::optional<std::uint64_t> link_speed) {
-  constexpr std::size_t kMostWatched = 8;
+  constexpr std::size_t kMaxWatched = 8;
   wire::for_each_pause(packet.payload, [&](std::optional<unsigned> priority, std::uint16_t quanta) {
     const auto [entry, is_new] = senders_.try_emplace({packet.src, priority}, State{{packet.src, priority}});
     State& state = entry->second;
     if (is_new) {
-      ledger_.count_entry();
+      flow_table_.count_entry();
       state.pauses.link_speed_known = link_speed.has_value();
       for (const std::uint64_t speed : kLinkSpeeds) state.links.push_back({{speed}});
       if (link_speed) state.links.assign(1, Link{{*link_speed}});
@@ -98,23 +98,23 @@ void PauseTracker::add(const Packet& packet, std::optional<std::uint64_t> link_s
     state.paused_at = packet.time;
     state.quanta = quanta;
     if (state.pauses.link_speed_known || std::ranges::count(watched_, &state) > 0) return;
-    if (watched_.size() == kMostWatched) watched_.erase(watched_.begin());
+    if (watched_.size() == kMaxWatched) watched_.erase(watched_.begin());
     watched_.push_back(&state);
   });
 }
 
-std::vector<evidence::Pauses> PauseTracker::finish() {
-  std::vector<evidence::Pauses> all;
+std::vector<model::Pauses> PauseTracker::finish() {
+  std::vector<model::Pauses> all;
   for (auto& [key, state] : senders_) {
     state.settle(std::nullopt);
-    evidence::Pauses& pauses = state.pauses;
+    model::Pauses& pauses = state.pauses;
     if (!pauses.frames) continue;
     // A mirror's backlog can contradict the first few pauses of a real storm.
     constexpr std::uint64_t kPausesPerStray = 50;
-    const std::uint64_t most_strays = std::max<std::uint64_t>(1, pauses.frames.count / kPausesPerStray);
+    const std::uint64_t max_strays = std::max<std::uint64_t>(1, pauses.frames.count / kPausesPerStray);
     const auto fastest = state.links.end() - 1;
     const auto slowest = std::find_if(state.links.begin(), fastest,
-                                      [&](const Link& link) { return link.contradictions <= most_strays; });
+                                      [&](const Link& link) { return link.contradictions <= max_strays; });
     const auto usual = std::find_if(slowest, fastest, [](const Link& link) {
       return link.times.link_bits_per_second >= kUsualLinkSpeed;
     });

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "packets/flow/ledger.h"
+#include "packets/flow/flow_table.h"
 
 namespace fabscope::packets {
 
@@ -11,14 +11,14 @@ namespace fabscope::packets {
 /// for each speed that the link may have, and a speed is ruled out when traffic flows during its pauses.
 class PauseTracker {
  public:
-  explicit PauseTracker(Ledger& ledger) : ledger_(ledger) {}
+  explicit PauseTracker(FlowTable& flow_table) : flow_table_(flow_table) {}
 
   /// `link_speed` is in bits a second.
   void add(const Packet& packet, std::optional<std::uint64_t> link_speed);
   /// Whether a pause may be in force, so that `add_traffic` is worth calling.
   [[nodiscard]] bool is_watching() const { return !watched_.empty(); }
   void add_traffic(const Packet& packet);
-  std::vector<evidence::Pauses> finish();
+  std::vector<model::Pauses> finish();
 
  private:
   /// The pauses as a link of one speed would have obeyed them.
@@ -26,7 +26,7 @@ class PauseTracker {
     /// Ends a pause, at `now` or when it ran out.
     void settle(Time paused_at, std::uint16_t quanta, std::optional<Time> now);
 
-    evidence::PauseTimes times;
+    model::PauseTimes times;
     Duration unbroken{};
     Time window_start;
     Duration in_window{};
@@ -46,7 +46,7 @@ class PauseTracker {
     /// False once the pause is over at any speed.
     bool add_traffic(const Packet& packet);
 
-    evidence::Pauses pauses;
+    model::Pauses pauses;
     std::vector<Link> links;  ///< slowest first
     std::optional<Time> paused_at;
     std::uint16_t quanta = 0;
@@ -55,7 +55,7 @@ class PauseTracker {
     bool sends_traffic = false;
   };
 
-  Ledger& ledger_;
+  FlowTable& flow_table_;
   std::map<std::pair<Address, std::optional<unsigned>>, State> senders_;
   std::vector<State*> watched_;
 };

@@ -13,7 +13,7 @@ class ReplyQueue {
  public:
   [[nodiscard]] bool empty() const { return replies_.empty(); }
   [[nodiscard]] bool is_overfull() const {
-    return replies_.size() - taken_ > kMostReplies || naks_.size() > kMostNaks;
+    return replies_.size() - taken_ > kMaxReplies || naks_.size() > kMaxNaks;
   }
   [[nodiscard]] const ConnectedReply& front() const { return replies_[taken_]; }
   /// The PSNs of the replies that ask for a resend, oldest first.
@@ -35,8 +35,8 @@ class ReplyQueue {
   }
 
  private:
-  static constexpr std::size_t kMostReplies = 1024;
-  static constexpr std::size_t kMostNaks = 16;
+  static constexpr std::size_t kMaxReplies = 1024;
+  static constexpr std::size_t kMaxNaks = 16;
 
   std::vector<ConnectedReply> replies_;
   std::size_t taken_ = 0;

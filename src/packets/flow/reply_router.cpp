@@ -68,9 +68,9 @@ std::optional<ReplyRouter::Match> ReplyRouter::find_instead(Channel& channel, co
   }
 
   // One reply that is ahead is usual where the capture drops packets.
-  constexpr std::uint32_t kFewestMisfits = 3;
-  const bool stays_ahead = fit == ConnectedFlow::Fit::ahead && channel.misfits % kFewestMisfits == 0 &&
-                           std::has_single_bit(channel.misfits / kFewestMisfits);
+  constexpr std::uint32_t kMinMisfits = 3;
+  const bool stays_ahead = fit == ConnectedFlow::Fit::ahead && channel.misfits % kMinMisfits == 0 &&
+                           std::has_single_bit(channel.misfits / kMinMisfits);
   Channel* requests =
       stays_ahead && !pairing_.is_sure(channel) ? pairing_.find_awaiting(channel, clue) : nullptr;
   return requests != nullptr ? std::optional(Match{requests, Correction::crossed}) : std::nullopt;
@@ -124,7 +124,7 @@ void ReplyRouter::pair_as_last_resort(Channel& channel) {
 ConnectedFlow& ReplyRouter::orphans_of(Channel& channel, Time since) {
   if (!channel.orphan_replies) {
     const HostPair& hosts = channel.key.hosts;
-    evidence::Flow flow = ledger_.new_flow({hosts.dst, hosts.src}, evidence::Transport::unknown, since);
+    model::Flow flow = flow_table_.new_flow({hosts.dst, hosts.src}, model::Transport::unknown, since);
     flow.src_qp = channel.key.qp;
     channel.orphan_replies = std::make_unique<ConnectedFlow>(std::move(flow));
   }
@@ -136,12 +136,12 @@ void ReplyRouter::adopt_orphans(Channel& channel) {
   if (!channel.orphan_replies || flow == nullptr) return;
   flow->absorb(*channel.orphan_replies);
   channel.orphan_replies.reset();
-  ledger_.forget_entry();
+  flow_table_.forget_entry();
 }
 
 void ReplyRouter::deliver(Channel& channel, const ConnectedReply& reply) {
   if (ConnectedFlow* flow = channel.answered_flow()) return flow->on_reply(reply);
-  if (reply.damaged && !channel.orphan_replies) return ledger_.count_stray();
+  if (reply.damaged && !channel.orphan_replies) return flow_table_.count_stray();
   ConnectedFlow& orphans = orphans_of(channel, reply.when.time);
   if (!reply.is_cnp()) orphans.record().transport = transport_of(reply.opcode->service);
   orphans.on_reply(reply);

@@ -23,7 +23,7 @@ class ReplyRouter {
     Correction correction = Correction::none;
   };
 
-  ReplyRouter(Ledger& ledger, Pairing& pairing) : ledger_(ledger), pairing_(pairing) {}
+  ReplyRouter(FlowTable& flow_table, Pairing& pairing) : flow_table_(flow_table), pairing_(pairing) {}
 
   /// Nothing if the channel's pairing, or its lack of one, should stand.
   std::optional<Match> find_requests(Channel& channel, const ConnectedReply& reply);
@@ -60,7 +60,7 @@ class ReplyRouter {
   void release_ready(Channel& channel);
   ConnectedFlow& orphans_of(Channel& channel, Time since);
 
-  Ledger& ledger_;
+  FlowTable& flow_table_;
   Pairing& pairing_;
 };
 

@@ -4,9 +4,9 @@
 
 namespace fabscope::packets {
 
-using evidence::Moment;
-using Cause = Setback::Cause;
-using Loss = Setback::Loss;
+using model::Moment;
+using Cause = RetransmitEpisode::Cause;
+using Loss = RetransmitEpisode::Loss;
 
 bool Sequence::on_surprise(const Request& request) {
   if (!started_) {
@@ -46,7 +46,7 @@ void Sequence::reach_back_to(Position at, Moment when) {
 }
 
 Position Sequence::due() const {
-  const Setback* latest = setbacks_.latest();
+  const RetransmitEpisode* latest = episodes_.latest();
   return latest != nullptr && !latest->resent && !latest->acknowledged ? std::min(latest->at, cursor_)
                                                                        : cursor_;
 }
@@ -67,43 +67,43 @@ void Sequence::on_old(const Request& request, bool unseen) {
     (unseen ? stats_.reordered : stats_.duplicates).add(request.when);
     return;
   }
-  Setback* setback = setbacks_.find(request.at, request.span);
-  if (setback != nullptr && !setback->resent) {
-    on_asked_for(request, *setback, unseen);
-  } else if (is_timeout(request, unseen, setback)) {
+  RetransmitEpisode* episode = episodes_.find(request.at, request.span);
+  if (episode != nullptr && !episode->resent) {
+    on_asked_for(request, *episode, unseen);
+  } else if (is_timeout(request, unseen, episode)) {
     on_timeout(request, unseen);
-    count_resend(request, unseen, setbacks_.latest());
+    count_resend(request, unseen, episodes_.latest());
   } else if (!unseen && request.at == last_ && request.at >= disordered_until_) {
     stats_.duplicates.add(request.when);
   } else if (request.at < recovering_until_ && (answered_ || (request.at > last_ && !in_run_))) {
     // One NAK draws one resend, so the copy before this one was the original.
-    if (setback != nullptr && setback->resend_unproven) note_disorder(setback->at);
+    if (episode != nullptr && episode->resend_unproven) note_disorder(episode->at);
     on_recovering(request, unseen);
   } else {
     on_unexplained(request, unseen);
   }
 }
 
-void Sequence::on_asked_for(const Request& request, Setback& setback, bool unseen) {
+void Sequence::on_asked_for(const Request& request, RetransmitEpisode& episode, bool unseen) {
   const Time now = request.when.time;
-  setback.resent = now;
-  setback.resend_unproven = unseen;
-  const Duration wait = std::min(elapsed(setback.opened.time, now), idle(now));
-  if (setback.cause == Cause::not_ready) {
-    accumulate(stats_.rnr_wait, elapsed(setback.opened.time, now));
+  episode.resent = now;
+  episode.resend_unproven = unseen;
+  const Duration wait = std::min(elapsed(episode.opened.time, now), idle(now));
+  if (episode.cause == Cause::not_ready) {
+    accumulate(stats_.rnr_wait, elapsed(episode.opened.time, now));
   } else if (wait >= kLongestDelay) {
     // The sender missed the NAK, or acts only when its timer fires.
     stats_.timeouts.add(request.when);
-    count_retry(setback.at, request.when, false);
+    count_retry(episode.at, request.when, false);
     accumulate(stats_.timeout_wait, wait);
   } else {
     accumulate(stats_.resending, wait);
   }
   begin_recovery();
-  count_resend(request, unseen, &setback);
+  count_resend(request, unseen, &episode);
 }
 
-bool Sequence::is_timeout(const Request& request, bool unseen, const Setback* setback) const {
+bool Sequence::is_timeout(const Request& request, bool unseen, const RetransmitEpisode* episode) const {
   const Time now = request.when.time;
   // After a long silence it is a retry wherever it seems to start, since the tap may miss its first packets.
   if (recovery_ == Recovery::go_back && request.at >= acknowledged_ && request.at != cursor_ &&
@@ -112,7 +112,7 @@ bool Sequence::is_timeout(const Request& request, bool unseen, const Setback* se
   if (request.at > last_ || (unseen && request.at > acknowledged_)) return false;
   // Where packets may merely be late, a short pause proves nothing.
   const bool may_be_late =
-      unseen || disordered_until_ != kNowhere || (setback != nullptr && setback->resend_unproven);
+      unseen || disordered_until_ != kNowhere || (episode != nullptr && episode->resend_unproven);
   if (idle(now) >= (may_be_late ? kLongestDelay : shortest_timeout())) return true;
   // A sender that keeps sending is never idle, but its timer runs on the oldest packet.
   return request.at == acknowledged_ && request.at != last_ && elapsed(waiting_since_, now) >= kLongestDelay;
@@ -127,7 +127,8 @@ void Sequence::on_timeout(const Request& request, bool unseen) {
   count_retry(at, request.when, false);
   begin_recovery();
 
-  if (Setback* earlier = setbacks_.find(at); earlier != nullptr && earlier->cause != Cause::not_ready) {
+  if (RetransmitEpisode* earlier = episodes_.find(at);
+      earlier != nullptr && earlier->cause != Cause::not_ready) {
     earlier->resend_unproven = false;
     return;
   }
@@ -137,7 +138,7 @@ void Sequence::on_timeout(const Request& request, bool unseen) {
 }
 
 void Sequence::on_recovering(const Request& request, bool unseen) {
-  Setback* latest = setbacks_.latest();
+  RetransmitEpisode* latest = episodes_.latest();
   if (request.at <= last_) {
     const bool still_owed = latest != nullptr && !latest->resent && latest->at < request.at;
     if (still_owed && !latest->acknowledged) {
@@ -151,9 +152,9 @@ void Sequence::on_recovering(const Request& request, bool unseen) {
       return;
     }
     // The receiver had a packet that it asked for before the sender went back for it.
-    for (const Setback& setback : setbacks_) {
-      if (setback.cause == Cause::nak && setback.acknowledged && !setback.resent && setback.at < request.at) {
-        note_disorder(setback.at);
+    for (const RetransmitEpisode& episode : episodes_) {
+      if (episode.cause == Cause::nak && episode.acknowledged && !episode.resent && episode.at < request.at) {
+        note_disorder(episode.at);
       }
     }
     begin_recovery();
@@ -162,13 +163,13 @@ void Sequence::on_recovering(const Request& request, bool unseen) {
   count_resend(request, unseen, latest);
 }
 
-void Sequence::count_resend(const Request& request, bool unseen, Setback* setback) {
+void Sequence::count_resend(const Request& request, bool unseen, RetransmitEpisode* episode) {
   ++stats_.retransmitted;
   follow(request);
-  if (setback == nullptr) return;
-  if (unseen) ++setback->gaps_filled;
-  const bool needless = setback->cause == Cause::nak && setback->acknowledged && setback->at == request.at;
-  if (needless || (unseen && setback->reordered)) note_disorder(request.at);
+  if (episode == nullptr) return;
+  if (unseen) ++episode->gaps_filled;
+  const bool needless = episode->cause == Cause::nak && episode->acknowledged && episode->at == request.at;
+  if (needless || (unseen && episode->reordered)) note_disorder(request.at);
 }
 
 void Sequence::on_unexplained(const Request& request, bool unseen) {
@@ -215,12 +216,12 @@ void Sequence::open_resend(const Run& run) {
 }
 
 void Sequence::end_run() {
-  constexpr std::size_t kMostRepeats = 64;
+  constexpr std::size_t kMaxRepeats = 64;
   in_run_ = false;
   const Run run = std::exchange(run_, {});
   if (run.repeats == 0 || run.late > 0 || !run.began_unacknowledged) return close_run(run);
   repeats_.push_back(run);
-  if (repeats_.size() <= kMostRepeats) return;
+  if (repeats_.size() <= kMaxRepeats) return;
   close_run(repeats_.front());
   repeats_.erase(repeats_.begin());
 }
@@ -251,8 +252,8 @@ void Sequence::judge_tolerance() {
 /// among those that were then on their way.
 void Sequence::note_disorder(Position from) {
   disordered_until_ = next_;
-  for (Setback& setback : setbacks_) {
-    if (setback.at >= from || !setback.acknowledged) setback.reordered = true;
+  for (RetransmitEpisode& episode : episodes_) {
+    if (episode.at >= from || !episode.acknowledged) episode.reordered = true;
   }
 }
 
@@ -263,19 +264,19 @@ void Sequence::begin_recovery() {
   timer_.cancel();
 }
 
-Setback& Sequence::open(Setback setback) {
+RetransmitEpisode& Sequence::open(RetransmitEpisode episode) {
   // Disorder comes in spells, and the proof of it does not come with every packet.
   constexpr Position kSpell = 64;
-  setback.reordered = setback.at - kSpell < disordered_until_;
+  episode.reordered = episode.at - kSpell < disordered_until_;
   unchallenged_until_ = kNowhere;
-  setback.acknowledged = setback.at < acknowledged_;
+  episode.acknowledged = episode.at < acknowledged_;
   // The sender goes back to well before the flow's first packet here, so the capture began in its midst,
   // unless that is where connections start.
-  if (first_seen_ - setback.at > 1 && setback.at != 0) {
-    setback.sent_before_capture = static_cast<std::uint32_t>(first_seen_ - setback.at);
-    if (setback.loss == Loss::before_tap) setback.loss = Loss::unplaced;
+  if (first_seen_ - episode.at > 1 && episode.at != 0) {
+    episode.sent_before_capture = static_cast<std::uint32_t>(first_seen_ - episode.at);
+    if (episode.loss == Loss::before_tap) episode.loss = Loss::unplaced;
   }
-  return setbacks_.open(setback, stats_);
+  return episodes_.open(episode, stats_);
 }
 
 bool Sequence::continues_retries(Position at, bool not_ready) const {
@@ -304,22 +305,22 @@ void Sequence::count_retry(Position at, Moment when, bool not_ready) {
 }
 
 void Sequence::note_recovery(Position next, Time now) {
-  for (Setback& setback : setbacks_) {
-    if (setback.acknowledged || setback.at >= next) continue;
+  for (RetransmitEpisode& episode : episodes_) {
+    if (episode.acknowledged || episode.at >= next) continue;
     // Too soon to answer the resend, so the original had arrived after all.
     const bool too_soon =
-        setback.resent && !answers_come_early() && elapsed(*setback.resent, now) < timer_.quickest() / 2;
-    if (too_soon && setback.cause == Cause::nak && setback.loss == Loss::after_tap) note_disorder(setback.at);
-    setback.acknowledged = true;
+        episode.resent && !answers_come_early() && elapsed(*episode.resent, now) < timer_.quickest() / 2;
+    if (too_soon && episode.cause == Cause::nak && episode.loss == Loss::after_tap) note_disorder(episode.at);
+    episode.acknowledged = true;
   }
 }
 
 void Sequence::on_repeated_ack(Position next) {
-  const Setback* setback = setbacks_.latest();
+  const RetransmitEpisode* episode = episodes_.latest();
   // After a real loss the receiver has thrown away all that is resent, and gets nothing twice.
-  if (setback != nullptr && setback->cause == Cause::nak && setback->resent && setback->at < next &&
-      next <= recovering_until_ && retries_.at != setback->at && !stats_.duplicates && repeats_.empty()) {
-    note_disorder(setback->at);
+  if (episode != nullptr && episode->cause == Cause::nak && episode->resent && episode->at < next &&
+      next <= recovering_until_ && retries_.at != episode->at && !stats_.duplicates && repeats_.empty()) {
+    note_disorder(episode->at);
   }
 }
 
@@ -338,7 +339,7 @@ void Sequence::on_nak(Position at, Moment when) {
   on_ack(at, when);
   judge_tolerance();
   // Said twice, or said after an RNR NAK by a receiver that then saw the rest of the message.
-  if (setbacks_.find(at) != nullptr || at < acknowledged_) return;
+  if (episodes_.find(at) != nullptr || at < acknowledged_) return;
   if (at == next_) skip_to(at + 1, when);
 
   const bool omitted = omitted_.contains(at);
@@ -356,7 +357,7 @@ void Sequence::on_not_ready(Position at, Moment when) {
   on_ack(at, when);
   if (at < acknowledged_) return;
   if (at == next_) skip_to(at + 1, when);
-  const Setback* earlier = setbacks_.find(at);
+  const RetransmitEpisode* earlier = episodes_.find(at);
   if (earlier != nullptr && earlier->cause == Cause::not_ready && !earlier->resent) return;
 
   recovering_until_ = next_;
@@ -367,14 +368,14 @@ void Sequence::on_not_ready(Position at, Moment when) {
 
 void Sequence::on_reply_lost(Position at, Sighting reply, Moment when) {
   const bool part_of_resend = at < recovering_until_ && at >= cursor_;
-  if (Setback* earlier = setbacks_.find(at); earlier != nullptr) {
+  if (RetransmitEpisode* earlier = episodes_.find(at); earlier != nullptr) {
     // A time-out is `on_request`'s to count.
     if (idle(when.time) < kLongestDelay && at != last_) earlier->resent.reset();
   } else if (!part_of_resend) {
-    Setback& setback = open(
+    RetransmitEpisode& episode = open(
         {at, Cause::nak, reply == Sighting::never ? Loss::reply_before_tap : Loss::reply_after_tap, when});
-    setback.acknowledged = false;
-    setback.reordered = reply == Sighting::late;
+    episode.acknowledged = false;
+    episode.reordered = reply == Sighting::late;
   }
 }
 
@@ -389,11 +390,11 @@ std::optional<Position> Sequence::stalled_on() const {
   return stalled ? std::optional(retries_.at) : std::nullopt;
 }
 
-void Sequence::finish(evidence::Flow& flow) {
+void Sequence::finish(model::Flow& flow) {
   end_run();
   for (const Run& run : std::exchange(repeats_, {})) close_run(run);
   if (const auto at = stalled_on()) {
-    using Why = evidence::Stall::Cause;
+    using Why = model::Stall::Cause;
     Why why = answered_ && *at < acknowledged_ ? Why::answer_ignored : Why::unanswered;
     if (gaps_.contains(*at)) why = Why::never_seen;
     if (retries_.not_ready) why = Why::not_ready;
@@ -405,13 +406,13 @@ void Sequence::finish(evidence::Flow& flow) {
                     .last_try = retries_.latest,
                     .worked_before = *at > first_};
     // The stall is the finding; its packets are not also counted as lost.
-    for (Setback& setback : setbacks_) {
-      if (setback.at == *at || (setback.at > *at && setback.cause == Cause::timeout))
-        setback.cause = Cause::echo;
+    for (RetransmitEpisode& episode : episodes_) {
+      if (episode.at == *at || (episode.at > *at && episode.cause == Cause::timeout))
+        episode.cause = Cause::echo;
     }
     gaps_.fill(*at, next_ - *at);
   }
-  setbacks_.close_all(stats_);
+  episodes_.close_all(stats_);
 
   const Position known_to_have_arrived = answered_ ? acknowledged_ : first_;
   (answered_ ? stats_.missed_by_capture : stats_.unexplained_gaps)

@@ -4,7 +4,7 @@
 
 #include "packets/flow/ack_timer.h"
 #include "packets/flow/gaps.h"
-#include "packets/flow/setbacks.h"
+#include "packets/flow/retransmit_episodes.h"
 
 namespace fabscope::packets {
 
@@ -25,7 +25,7 @@ class Sequence {
   struct Request {
     Position at = 0;
     Position span = 1;  ///< a read takes one position for each response
-    evidence::Moment when;
+    model::Moment when;
     bool wants_ack = false;
   };
 
@@ -76,7 +76,7 @@ class Sequence {
   // The rest need a request to have come first.
 
   /// Everything before `next` has arrived.
-  void on_ack(Position next, evidence::Moment when) {
+  void on_ack(Position next, model::Moment when) {
     answered_ = true;
     if (next <= acknowledged_) return;
     if (next > next_) [[unlikely]] {
@@ -104,12 +104,12 @@ class Sequence {
 
   /// An RC responder acknowledges what it has already acknowledged only if it got a packet twice.
   void on_repeated_ack(Position next);
-  void on_nak(Position at, evidence::Moment when);
-  void on_not_ready(Position at, evidence::Moment when);
+  void on_nak(Position at, model::Moment when);
+  void on_not_ready(Position at, model::Moment when);
   /// How a reply passed the tap.
   enum class Sighting : std::uint8_t { never, in_turn, late };
   /// The requester is about to ask again for data from `at` on. Call it before `on_request`.
-  void on_reply_lost(Position at, Sighting reply, evidence::Moment when);
+  void on_reply_lost(Position at, Sighting reply, model::Moment when);
 
   /// Answers may have come that were not passed on, so those awaited would be timed wrongly.
   void forget_timing() { timer_.cancel(); }
@@ -122,7 +122,7 @@ class Sequence {
   [[nodiscard]] std::optional<Position> stalled_on() const;
 
   /// Fills in `sequence` and `ack_latency`. A stall's PSN is left for the caller, who knows its width.
-  void finish(evidence::Flow& flow);
+  void finish(model::Flow& flow);
 
  private:
   static constexpr Position kNowhere = INT64_MIN;
@@ -131,7 +131,7 @@ class Sequence {
   struct Run {
     Position start = kNowhere;
     Position end = kNowhere;
-    evidence::Moment began;
+    model::Moment began;
     std::uint32_t late = 0;
     std::uint32_t repeats = 0;
     bool began_late = false;
@@ -150,7 +150,7 @@ class Sequence {
     Position sent = kNowhere;          ///< likewise
     Time waiting_since;
     Time asked;
-    evidence::Moment since;
+    model::Moment since;
     Time latest;
     bool not_ready = false;
   };
@@ -171,14 +171,14 @@ class Sequence {
 
   bool on_surprise(const Request& request);
   void on_old(const Request& request, bool unseen);
-  void on_asked_for(const Request& request, Setback& setback, bool unseen);
-  [[nodiscard]] bool is_timeout(const Request& request, bool unseen, const Setback* setback) const;
+  void on_asked_for(const Request& request, RetransmitEpisode& episode, bool unseen);
+  [[nodiscard]] bool is_timeout(const Request& request, bool unseen, const RetransmitEpisode* episode) const;
   void on_timeout(const Request& request, bool unseen);
   void on_recovering(const Request& request, bool unseen);
   void on_unexplained(const Request& request, bool unseen);
-  void count_resend(const Request& request, bool unseen, Setback* setback);
+  void count_resend(const Request& request, bool unseen, RetransmitEpisode* episode);
   [[nodiscard]] bool continues_retries(Position at, bool not_ready) const;
-  void count_retry(Position at, evidence::Moment when, bool not_ready);
+  void count_retry(Position at, model::Moment when, bool not_ready);
   void end_run();
   void open_resend(const Run& run);
   void close_run(const Run& run);
@@ -186,10 +186,10 @@ class Sequence {
   void judge_tolerance();
   void note_disorder(Position from);
   void note_recovery(Position next, Time now);
-  void skip_to(Position next, evidence::Moment when);
-  void reach_back_to(Position at, evidence::Moment when);
+  void skip_to(Position next, model::Moment when);
+  void reach_back_to(Position at, model::Moment when);
   void begin_recovery();
-  Setback& open(Setback setback);
+  RetransmitEpisode& open(RetransmitEpisode episode);
   [[nodiscard]] Duration shortest_timeout() const { return std::max(kShortestTimeout, 2 * timer_.usual()); }
 
   // Touched for every packet, and so kept together.
@@ -223,8 +223,8 @@ class Sequence {
   std::vector<Run> repeats_;
   Retries retries_;
   Gaps gaps_;
-  Setbacks setbacks_;
-  evidence::SequenceStats stats_;
+  RetransmitEpisodes episodes_;
+  model::SequenceStats stats_;
 };
 
 }  // namespace fabscope::packets

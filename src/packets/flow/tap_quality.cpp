@@ -4,15 +4,15 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/units.h"
-#include "packets/flow/ledger.h"
+#include "base/text/units.h"
+#include "packets/flow/flow_table.h"
 
 namespace fabscope::packets {
 namespace {
 
-using evidence::Flow;
-using evidence::kMostlyBlind;
-using evidence::SequenceStats;
+using model::Flow;
+using model::kMostlyBlind;
+using model::SequenceStats;
 
 /// Whether `hits` in `trials` would come about less than once in a hundred times, if each trial hit by
 /// `chance` alone. It uses the Chernoff bound on the binomial distribution.
@@ -57,7 +57,7 @@ struct PathCounts {
 
 /// Says on which side of the tap the losses were, as far as the tap can show that.
 void place_losses(SequenceStats& stats, const PathCounts& path, double miss_share) {
-  evidence::Losses& lost = stats.lost;
+  model::Losses& lost = stats.lost;
   const std::uint64_t placed = path.before_tap + path.after_tap;
   const bool loses_before = path.missed == 0 || is_beyond_chance(path.before_tap, placed, miss_share);
   // A loss before the tap looks like one after it if the NAK is missed, and the start of the resend is too.
@@ -65,7 +65,7 @@ void place_losses(SequenceStats& stats, const PathCounts& path, double miss_shar
   const bool loses_after =
       is_beyond_chance(path.after_tap, placed, (path.lacks_replies ? 1 : miss_share) * start_missed);
 
-  evidence::Tally missed = std::exchange(stats.first_seen_in_resend, {});
+  model::Tally missed = std::exchange(stats.first_seen_in_resend, {});
   if (loses_before && miss_share < kMostlyBlind) {
     const auto by_chance =
         static_cast<std::uint64_t>(std::llround(miss_share * static_cast<double>(stats.retransmitted)));
@@ -89,19 +89,19 @@ void place_losses(SequenceStats& stats, const PathCounts& path, double miss_shar
 void recognise_resends(SequenceStats& stats, const PathCounts& path, double miss_share) {
   // Any of the original, the NAK and the start of the resend may be what was missed.
   const double chance = 1 - std::pow(1 - miss_share, 3);
-  const std::uint64_t setbacks = path.losses + path.reordering_naks;
+  const std::uint64_t episodes = path.losses + path.reordering_naks;
   const std::uint64_t out_of_turn = path.resent + path.late + path.duplicates;
-  if (path.missed == 0 || (setbacks == 0 && (miss_share < kMostlyBlind || path.duplicates == 0))) return;
+  if (path.missed == 0 || (episodes == 0 && (miss_share < kMostlyBlind || path.duplicates == 0))) return;
   // With no loss to compare with, only a tap that is nearly blind could have made all NAKs look like
   // reordering.
   if (path.losses == 0 && miss_share < kMostlyBlind) return;
-  if (is_beyond_chance(path.reordering_naks, setbacks, chance)) return;
+  if (is_beyond_chance(path.reordering_naks, episodes, chance)) return;
 
   stats.lost.unplaced.add(std::exchange(stats.reordering_naks, {}));
   for (auto [tally, on_path] :
        {std::pair{&stats.reordered, path.late}, {&stats.duplicates, path.duplicates}}) {
     if (!*tally || is_beyond_chance(on_path, out_of_turn, chance)) continue;
-    if (!stats.lost.total() && setbacks == 0) stats.lost.unplaced.add(tally->first);
+    if (!stats.lost.total() && episodes == 0) stats.lost.unplaced.add(tally->first);
     stats.retransmitted += std::exchange(*tally, {}).count;
   }
 }
@@ -121,9 +121,9 @@ void keep_only_naks(Flow& flow) {
 
 }  // namespace
 
-void allow_for_tap(evidence::Capture& capture) {
+void allow_for_tap(model::Capture& capture) {
   std::unordered_map<HostPair, PathCounts, OwnHash> paths;
-  for (const evidence::Path& path : capture.paths) {
+  for (const model::Path& path : capture.paths) {
     if (path.sampling_rate == 0) continue;
     paths[{path.src, path.dst}].is_sampled = true;
     paths[{path.dst, path.src}].is_sampled = true;

@@ -1,7 +1,7 @@
 // Measures how much the tap misses, and takes back what its gaps alone would explain.
 #pragma once
 
-#include "evidence/capture.h"
+#include "model/capture.h"
 
 namespace fabscope::packets {
 
@@ -10,6 +10,6 @@ namespace fabscope::packets {
 /// reordering or duplication. One flow has too few such events to tell, so this judges all flows from one
 /// host to another together, and lets a conclusion stand only if it is more frequent than chance would make
 /// it.
-void allow_for_tap(evidence::Capture& capture);
+void allow_for_tap(model::Capture& capture);
 
 }  // namespace fabscope::packets

@@ -25,9 +25,9 @@ class Tracker {
 
   /// Flows, and other things that take memory as a flow does.
   [[nodiscard]] std::size_t entries() const {
-    return std::max(ledger_.entries(), (connected_.channels() + datagrams_.routes()) / 2);
+    return std::max(flow_table_.entries(), (connected_.channels() + datagrams_.routes()) / 2);
   }
-  [[nodiscard]] const evidence::Capture& so_far() const { return capture_; }
+  [[nodiscard]] const model::Capture& so_far() const { return capture_; }
   /// Fewer than the packets, where sFlow datagrams hold several samples each.
   [[nodiscard]] std::uint64_t frames() const { return frames_; }
 
@@ -35,10 +35,10 @@ class Tracker {
 
   [[nodiscard]] Continuity continuity_of(const Packet& packet) const;
   [[nodiscard]] bool knows_hosts_of(const Packet& packet) const {
-    return ledger_.has_path({packet.src, packet.dst}) || ledger_.has_path({packet.dst, packet.src});
+    return flow_table_.has_path({packet.src, packet.dst}) || flow_table_.has_path({packet.dst, packet.src});
   }
 
-  evidence::Capture finish();
+  model::Capture finish();
 
  private:
   void add_packet(const Packet& packet, Channel* guess, const PacketBatch& batch);
@@ -46,17 +46,17 @@ class Tracker {
   void add_datagram(const Packet& packet);
   void count_drops(std::uint64_t drops);
 
-  evidence::Capture capture_;
+  model::Capture capture_;
   std::array<std::uint64_t, kContents> contents_{};
   std::uint64_t frames_ = 0;
   IwarpConnections iwarp_;
   MirrorFilter mirror_;
-  Ledger ledger_;
+  FlowTable flow_table_;
   UcxSetup ucx_setup_;
-  ConnectedTracker connected_{ledger_, ucx_setup_};
-  DatagramTracker datagrams_{ledger_, ucx_setup_};
-  CmTracker manager_{ledger_};
-  PauseTracker pauses_{ledger_};
+  ConnectedTracker connected_{flow_table_, ucx_setup_};
+  DatagramTracker datagrams_{flow_table_, ucx_setup_};
+  CmTracker manager_{flow_table_};
+  PauseTracker pauses_{flow_table_};
 };
 
 }  // namespace fabscope::packets

@@ -36,11 +36,11 @@ UcxLink::Connection* UcxLink::known_connection(Side from, const UcxUdView& ucx, 
 
 /// One of the latest connections, of which the capture has not yet shown the endpoint in question.
 UcxLink::Connection* UcxLink::half_open_connection(Side from, const UcxUdView& ucx) {
-  constexpr int kMostSearched = 64;
+  constexpr int kMaxSearched = 64;
   const auto request = ucx.request();
   int searched = 0;
   for (auto connection = connections_.rbegin();
-       connection != connections_.rend() && searched++ < kMostSearched; ++connection) {
+       connection != connections_.rend() && searched++ < kMaxSearched; ++connection) {
     const End& sender = connection->ends.at(from);
     const End& receiver = connection->ends.at(1 - from);
     if (request) {
@@ -57,8 +57,7 @@ UcxLink::Connection* UcxLink::half_open_connection(Side from, const UcxUdView& u
   return nullptr;
 }
 
-void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx,
-                              evidence::Moment when) {
+void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx, model::Moment when) {
   const auto learn = [&](Side side, std::uint32_t endpoint) {
     if (std::exchange(connection.ends.at(side).identity.endpoint, endpoint) != endpoint)
       by_endpoint_.at(side)[endpoint] = &connection;
@@ -93,17 +92,17 @@ void UcxLink::learn_endpoints(Connection& connection, Side from, const UcxUdView
 }
 
 void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const UcxUdView& ucx,
-                  Ledger& ledger) {
+                  FlowTable& flow_table) {
   Connection* connection = known_connection(from, ucx, packet.time);
   if (connection == nullptr) connection = half_open_connection(from, ucx);
   if (connection == nullptr) {
     connection = &connections_.emplace_back();
     for (const Side side : {from, 1 - from}) {
-      evidence::Flow& flow = connection->ends.at(side).flow;
-      flow =
-          ledger.new_flow(side == from ? HostPair{packet.src, packet.dst} : HostPair{packet.dst, packet.src},
-                          evidence::Transport::ud, packet.time);
-      flow.protocol = evidence::Protocol::ucx;
+      model::Flow& flow = connection->ends.at(side).flow;
+      flow = flow_table.new_flow(
+          side == from ? HostPair{packet.src, packet.dst} : HostPair{packet.dst, packet.src},
+          model::Transport::ud, packet.time);
+      flow.protocol = model::Protocol::ucx;
       flow.src_qp = side == from ? src_qp : packet.dest_qp;
       flow.dest_qp = side == from ? packet.dest_qp : src_qp;
     }
@@ -115,7 +114,7 @@ void UcxLink::add(const Packet& packet, std::uint32_t src_qp, Side from, const U
   End& receiver = connection->ends.at(1 - from);
   const bool is_request =
       ucx.has_data() || (ucx.kind == wire::UcxKind::ack && ucx.header.get<"ack_req">() != 0);
-  evidence::Flow& flow = is_request ? sender.flow : receiver.flow;
+  model::Flow& flow = is_request ? sender.flow : receiver.flow;
   if (flow.packets() == 0) flow.first_seen = packet.time;
   flow.last_seen = packet.time;
   ++(is_request ? flow.request_packets : flow.reply_packets);
@@ -138,7 +137,7 @@ void UcxLink::on_data(End& end, const Packet& packet, const UcxUdView& ucx) {
 }
 
 void UcxLink::on_answer(End& end, const Packet& packet, const UcxUdView& ucx) {
-  const evidence::Moment when = moment_of(packet);
+  const model::Moment when = moment_of(packet);
   const bool is_nack = ucx.kind == wire::UcxKind::nack;
   if (is_nack) end.flow.sequence_naks.add(when);
   if (end.sequence.started()) {
@@ -150,11 +149,11 @@ void UcxLink::on_answer(End& end, const Packet& packet, const UcxUdView& ucx) {
   }
 }
 
-void UcxLink::finish(Ledger& ledger) {
+void UcxLink::finish(FlowTable& flow_table) {
   for (Connection& connection : connections_) {
     for (const Side side : {0U, 1U}) {
       End& end = connection.ends.at(side);
-      const evidence::Tally nacks_without_requests = end.flow.sequence.lost.unplaced;
+      const model::Tally nacks_without_requests = end.flow.sequence.lost.unplaced;
       const std::optional<Position> stalled_on = end.sequence.stalled_on();
       end.sequence.finish(end.flow);
       end.flow.sequence.lost.unplaced.add(nacks_without_requests);
@@ -162,7 +161,7 @@ void UcxLink::finish(Ledger& ledger) {
         end.flow.sequence.stall->psn = wire::UcxPsn(*stalled_on).value();
       end.flow.ucx_src = end.identity;
       end.flow.ucx_dst = connection.ends.at(1 - side).identity;
-      ledger.add(std::move(end.flow));
+      flow_table.add(std::move(end.flow));
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "packets/dissect/ucx_view.h"
-#include "packets/flow/ledger.h"
+#include "packets/flow/flow_table.h"
 #include "packets/flow/sequence.h"
 
 namespace fabscope::packets {
@@ -16,14 +16,15 @@ class UcxLink {
   /// The side that sent a packet: 0 or 1, by an order of the caller's choosing.
   using Side = std::size_t;
 
-  void add(const Packet& packet, std::uint32_t src_qp, Side from, const UcxUdView& ucx, Ledger& ledger);
-  void finish(Ledger& ledger);
+  void add(const Packet& packet, std::uint32_t src_qp, Side from, const UcxUdView& ucx,
+           FlowTable& flow_table);
+  void finish(FlowTable& flow_table);
 
  private:
   /// What one endpoint sends.
   struct End {
-    evidence::UcxEnd identity;
-    evidence::Flow flow;
+    model::UcxEnd identity;
+    model::Flow flow;
     Sequence sequence{Sequence::Recovery::piecemeal};
     std::optional<wire::UcxPsn> last_nack;
     bool has_asked = false;  ///< its endpoint is known from its own CREQ
@@ -37,7 +38,7 @@ class UcxLink {
 
   Connection* known_connection(Side from, const UcxUdView& ucx, Time now);
   Connection* half_open_connection(Side from, const UcxUdView& ucx);
-  void learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx, evidence::Moment when);
+  void learn_endpoints(Connection& connection, Side from, const UcxUdView& ucx, model::Moment when);
   static void on_data(End& end, const Packet& packet, const UcxUdView& ucx);
   static void on_answer(End& end, const Packet& packet, const UcxUdView& ucx);
 

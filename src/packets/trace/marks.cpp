@@ -12,7 +12,7 @@ void MarkKeeper::Thinned::add(const Mark& mark) {
   ++series.count;
   last = mark;
   // One place stays free for the last.
-  while (marks.size() + 1 >= kMostMarks && !are_close(marks.back(), mark)) {
+  while (marks.size() + 1 >= kMaxMarks && !are_close(marks.back(), mark)) {
     gap = std::max(gap + (gap / 2), gap + 1ns);
     marks.erase(std::ranges::unique(marks, are_close).begin(), marks.end());
   }
@@ -27,7 +27,7 @@ void MarkKeeper::add(const Mark& mark) {
 void MarkKeeper::look_closely(const Mark& mark) {
   constexpr std::size_t kBefore = 24;
   constexpr std::size_t kAfter = 48;
-  using Kind = evidence::FlowTrace::Kind;
+  using Kind = model::FlowTrace::Kind;
   if (trouble_is_its_own_ && still_wanted_ == 0U) return;
   recent_.push_back(mark);
   if (recent_.size() > kBefore + 1) recent_.pop_front();
@@ -44,7 +44,7 @@ void MarkKeeper::look_closely(const Mark& mark) {
   }
 }
 
-void MarkKeeper::finish(evidence::FlowTrace& trace) {
+void MarkKeeper::finish(model::FlowTrace& trace) {
   for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
     auto& [series, gap, last] = kinds_.at(kind);
     if (series.count > 0 && series.marks.back().at.frame != last.at.frame) series.marks.push_back(last);

@@ -3,30 +3,30 @@
 
 #include <deque>
 
-#include "evidence/flow_trace.h"
+#include "model/flow_trace.h"
 
 namespace fabscope::packets {
 
 /// Each kind is thinned by itself, and by time: a burst loses marks, and one that stands alone never does.
 class MarkKeeper {
  public:
-  void add(const evidence::FlowTrace::Mark& mark);
-  void finish(evidence::FlowTrace& trace);
+  void add(const model::FlowTrace::Mark& mark);
+  void finish(model::FlowTrace& trace);
 
  private:
-  using Mark = evidence::FlowTrace::Mark;
+  using Mark = model::FlowTrace::Mark;
 
   struct Thinned {
     void add(const Mark& mark);
 
-    evidence::FlowTrace::Series series;
+    model::FlowTrace::Series series;
     Duration gap{};  ///< the least between two marks
     Mark last;
   };
 
   void look_closely(const Mark& mark);
 
-  std::array<Thinned, evidence::FlowTrace::kKinds> kinds_;
+  std::array<Thinned, model::FlowTrace::kKinds> kinds_;
   std::deque<Mark> recent_;
   std::vector<Mark> close_up_;
   std::optional<std::size_t> still_wanted_;  ///< for the close-up, once there has been trouble

@@ -1,6 +1,6 @@
 #include "packets/trace/trace.h"
 
-#include "base/interrupt.h"
+#include "base/os/interrupt.h"
 #include "packets/dissect/dissect.h"
 #include "packets/dissect/ucx_view.h"
 #include "packets/file/parts.h"
@@ -12,12 +12,12 @@
 namespace fabscope::packets {
 namespace {
 
-using Kind = evidence::FlowTrace::Kind;
+using Kind = model::FlowTrace::Kind;
 
 /// Picks one flow's packets out of a capture, by what the first reading learnt of it.
 class FlowTracer {
  public:
-  explicit FlowTracer(const evidence::Flow& flow) : flow_(&flow) {}
+  explicit FlowTracer(const model::Flow& flow) : flow_(&flow) {}
 
   /// Queue pairs are used again, by later flows between the same hosts.
   [[nodiscard]] bool is_alive_at(Time time) const {
@@ -28,7 +28,7 @@ class FlowTracer {
 
   void add(const Packet& packet) {
     const bool is_datagram = packet.opcode->service == wire::Service::ud;
-    if (is_datagram != (flow_->transport == evidence::Transport::ud)) return;
+    if (is_datagram != (flow_->transport == model::Transport::ud)) return;
     const auto deth = deth_of(packet);
     const auto runs = [&](Address src, Address dst, const auto& src_qp, const auto& dest_qp) {
       return packet.src == src && packet.dst == dst && dest_qp == packet.dest_qp &&
@@ -46,7 +46,7 @@ class FlowTracer {
     }
   }
 
-  void finish(evidence::FlowTrace& trace) { marks_.finish(trace); }
+  void finish(model::FlowTrace& trace) { marks_.finish(trace); }
 
  private:
   template <unsigned Bits>
@@ -71,7 +71,7 @@ class FlowTracer {
     }
     // Some senders of plain datagrams leave the PSN alone.
     const bool is_numbered =
-        flow_->transport != evidence::Transport::ud || flow_->is_ucx_over_ud() || flow_->sequence.duplicates;
+        flow_->transport != model::Transport::ud || flow_->is_ucx_over_ud() || flow_->sequence.duplicates;
     const bool is_old = is_numbered && highest_ && at <= *highest_;
     if (!is_old) highest_ = at;
     mark(packet, is_old ? Kind::resend : Kind::request, at);
@@ -109,7 +109,7 @@ class FlowTracer {
     mark(packet, is_nack ? Kind::nak : Kind::answer, acknowledged + (is_nack ? 1 : 0));
   }
 
-  const evidence::Flow* flow_;
+  const model::Flow* flow_;
   CopyFilter request_copies_;
   CopyFilter reply_copies_;
   CopyFilter cnp_copies_;
@@ -136,11 +136,11 @@ void hand_out(const Packet& packet, std::span<FlowTracer> tracers) {
 
 }  // namespace
 
-std::vector<evidence::FlowTrace> trace_flows(const evidence::Capture& capture,
-                                             std::span<const evidence::Flow* const> flows) {
+std::vector<model::FlowTrace> trace_flows(const model::Capture& capture,
+                                          std::span<const model::Flow* const> flows) {
   std::vector<FlowTracer> tracers;
   tracers.reserve(flows.size());
-  for (const evidence::Flow* flow : flows) tracers.emplace_back(*flow);
+  for (const model::Flow* flow : flows) tracers.emplace_back(*flow);
 
   MirrorFilter mirror;
   std::uint64_t frames = 0;
@@ -149,23 +149,23 @@ std::vector<evidence::FlowTrace> trace_flows(const evidence::Capture& capture,
   Parts parts(capture.files);
   parts.for_each([&](Reader& reader) {
     // A file that is still being written may have grown since.
-    while (packets < capture.census.packets && !reader.peek().empty()) {
+    while (packets < capture.stats.packets && !reader.peek().empty()) {
       for (const Record& record : reader.next()) {
         dissect_each(record, ++frames, packet, [&] {
           ++packets;
-          if (!capture.census.doubled || !packet.has_transport() || !mirror.is_copy(packet))
+          if (!capture.stats.doubled || !packet.has_transport() || !mirror.is_copy(packet))
             hand_out(packet, tracers);
         });
       }
     }
-    return packets < capture.census.packets;
+    return packets < capture.stats.packets;
   });
 
-  std::vector<evidence::FlowTrace> traces(flows.size());
+  std::vector<model::FlowTrace> traces(flows.size());
   for (std::size_t index = 0; index < flows.size(); ++index) {
     traces[index].flow = flows[index];
     traces[index].source = capture.name();
-    if (packets >= capture.census.packets) {
+    if (packets >= capture.stats.packets) {
       tracers[index].finish(traces[index]);
       if (const auto& marks = traces[index].close_up; !marks.empty())
         traces[index].close_up_start = capture.locate(marks.front().at.frame);

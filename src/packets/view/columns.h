@@ -1,7 +1,7 @@
 // The fields that `--fields` asks for.
 #pragma once
 
-#include "packets/view/catalogue.h"
+#include "packets/view/field_index.h"
 
 namespace fabscope::packets {
 

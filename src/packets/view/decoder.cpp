@@ -71,10 +71,10 @@ void Decoder::decode_payload() {
 }
 
 bool Decoder::is_ucx_queue_pair(const Packet& packet) {
-  constexpr std::size_t kMostRemembered = 1'000'000;
+  constexpr std::size_t kMaxRemembered = 1'000'000;
   if (options_.all_rc_is_ucx || ucx_queue_pairs_.contains({packet.dst, packet.dest_qp})) return true;
   if (!ucx_setup_.announced(packet.dst, packet.src, packet.dest_qp)) return false;
-  if (ucx_queue_pairs_.size() < kMostRemembered) ucx_queue_pairs_.insert({packet.dst, packet.dest_qp});
+  if (ucx_queue_pairs_.size() < kMaxRemembered) ucx_queue_pairs_.insert({packet.dst, packet.dest_qp});
   return true;
 }
 

@@ -6,13 +6,13 @@
 namespace fabscope::packets {
 namespace {
 
-evidence::DecodedField spell_out(std::string name, const Value& value, TextBuffer& scratch) {
+model::DecodedField spell_out(std::string name, const Value& value, TextBuffer& scratch) {
   const wire::Field& field = *value.field;
   scratch.clear();
   if (field.format == wire::Format::text) scratch << as_text(value.bytes);
   if (field.format != wire::Format::text) scratch << value;
 
-  evidence::DecodedField spelled{std::move(name), std::string(scratch.view())};
+  model::DecodedField spelled{std::move(name), std::string(scratch.view())};
   if ((field.format == wire::Format::decimal || field.format == wire::Format::hex) && field.width <= 32) {
     spelled.number = static_cast<std::uint32_t>(value.number);
   }
@@ -23,30 +23,30 @@ evidence::DecodedField spell_out(std::string name, const Value& value, TextBuffe
 
 }  // namespace
 
-evidence::DecodedPacket details_of(const Decoded& decoded) {
+model::DecodedPacket details_of(const Decoded& decoded) {
   const Packet& packet = decoded.packet;
   TextBuffer scratch;
   append_description(scratch, decoded);
-  evidence::DecodedPacket details{.frame = packet.frame,
-                                  .time = packet.time,
-                                  .length = packet.length,
-                                  .captured_length = packet.captured,
-                                  .status = name_of(packet.status),
-                                  .summary = std::string(scratch.view())};
+  model::DecodedPacket details{.frame = packet.frame,
+                               .time = packet.time,
+                               .length = packet.length,
+                               .captured_length = packet.captured,
+                               .status = name_of(packet.status),
+                               .summary = std::string(scratch.view())};
   if (packet.src.is_set()) {
     details.src = packet.src.text();
     details.dst = packet.dst.text();
   }
 
   for (const Layer& layer : decoded.layers) {
-    evidence::DecodedLayer& listed = details.layers.emplace_back(layer.layout->title);
+    model::DecodedLayer& listed = details.layers.emplace_back(layer.layout->title);
     for (const wire::Field& field : layer.layout->fields) {
       for_each_value(layer, field, [&](const Value& value) {
         listed.fields.push_back(spell_out(full_name(*layer.layout, field), value, scratch));
       });
     }
   }
-  evidence::DecodedLayer& derived = details.layers.emplace_back("Derived");
+  model::DecodedLayer& derived = details.layers.emplace_back("Derived");
   for (const DerivedField& field : derived_fields()) {
     if (const auto value = field.value(decoded))
       derived.fields.push_back(spell_out(std::string(field.field.name), *value, scratch));

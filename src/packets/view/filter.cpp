@@ -1,6 +1,6 @@
 #include "packets/view/filter.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::packets {
 

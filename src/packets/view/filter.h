@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "packets/view/catalogue.h"
+#include "packets/view/field_index.h"
 #include "packets/view/operand.h"
 
 namespace fabscope::packets {

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
 
 namespace fabscope::packets {
 namespace {

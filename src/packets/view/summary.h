@@ -1,7 +1,7 @@
 // One line for a packet.
 #pragma once
 
-#include "base/text_buffer.h"
+#include "base/text/text_buffer.h"
 #include "packets/view/decoder.h"
 
 namespace fabscope::packets {

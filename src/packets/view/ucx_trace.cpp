@@ -1,6 +1,6 @@
 #include "packets/view/ucx_trace.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "packets/view/value.h"
 #include "wire/ucx_address.h"
 

@@ -1,7 +1,7 @@
 // UCX's own trace line for a packet, which its release builds leave out.
 #pragma once
 
-#include "base/text_buffer.h"
+#include "base/text/text_buffer.h"
 #include "packets/dissect/ucx_view.h"
 
 namespace fabscope::packets {

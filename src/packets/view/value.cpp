@@ -1,6 +1,6 @@
 #include "packets/view/value.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace fabscope::packets {
 

@@ -1,7 +1,7 @@
 // The value of one field in one packet.
 #pragma once
 
-#include "base/text_buffer.h"
+#include "base/text/text_buffer.h"
 #include "packets/dissect/packet.h"
 
 namespace fabscope::packets {

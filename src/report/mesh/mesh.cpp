@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "report/json_builder.h"
 #include "report/table.h"
 
 namespace fabscope::report {
 namespace {
 
-using evidence::PairResult;
+using model::PairResult;
 
 struct ProbeTally {
   std::uint64_t tests = 0, failed = 0;
@@ -29,10 +29,10 @@ std::vector<std::string> spread_of(std::vector<Figure> figures, const auto& bett
 
 }  // namespace
 
-std::string mesh_text(const evidence::Mesh& mesh, const Style& style) {
+std::string mesh_text(const model::Mesh& mesh, const Style& style) {
   std::vector<ProbeTally> tallies(mesh.probes.size());
   for (const PairResult& result : mesh.results) {
-    if (result.company == PairResult::Company::alone) continue;
+    if (result.concurrency == PairResult::TestConcurrency::alone) continue;
     ProbeTally& tally = tallies[result.probe];
     ++tally.tests;
     tally.failed += result.outcome == PairResult::Outcome::measured ? 0 : 1;
@@ -56,8 +56,8 @@ std::string mesh_text(const evidence::Mesh& mesh, const Style& style) {
   return table.text(style);
 }
 
-MeshJson::MeshJson(const evidence::Mesh& mesh, Sink sink) : mesh_(mesh), sink_(std::move(sink)) {
-  const auto rank_json = [](const evidence::MeshRank& rank) {
+MeshJson::MeshJson(const model::Mesh& mesh, Sink sink) : mesh_(mesh), sink_(std::move(sink)) {
+  const auto rank_json = [](const model::MeshRank& rank) {
     Object object(5);
     object("host", rank.host)("device", or_null(rank.device))("port",
                                                               rank.device.empty() ? Json() : Json(rank.port));
@@ -73,7 +73,7 @@ MeshJson::MeshJson(const evidence::Mesh& mesh, Sink sink) : mesh_(mesh), sink_(s
 void MeshJson::add(const PairResult& result, const std::string& test) {
   Entry& entry = round_[{result.from, result.to}];
   entry.round = result.round;
-  entry.is_retest = result.company == PairResult::Company::alone;
+  entry.is_retest = result.concurrency == PairResult::TestConcurrency::alone;
   entry.tests += entry.tests.empty() ? test : ',' + test;
 }
 

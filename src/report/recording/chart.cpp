@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "base/text.h"
-#include "base/units.h"
-#include "report/series.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "report/recording/series.h"
 
 namespace fabscope::report {
 namespace {
@@ -42,7 +42,7 @@ std::vector<std::string> bars(std::span<const std::optional<double>> values, std
   return lines;
 }
 
-SeriesChart::SeriesChart(evidence::SeriesShape shape, std::size_t rows, Style style)
+SeriesChart::SeriesChart(model::SeriesShape shape, std::size_t rows, Style style)
     : shape_(std::move(shape)),
       style_(style),
       times_in_column_(
@@ -50,12 +50,12 @@ SeriesChart::SeriesChart(evidence::SeriesShape shape, std::size_t rows, Style st
            (std::max<std::size_t>(style.width == 0 ? 80 : style.width, 2 * kAxisWidth) - kAxisWidth - 1)) +
           1) {}
 
-void SeriesChart::add(const evidence::SeriesRow& row) {
+void SeriesChart::add(const model::SeriesRow& row) {
   if (times_ == 0) first_ = row.time;
   if (times_ == 0 || row.time != last_) ++times_;
   last_ = row.time;
   const std::size_t column = (times_ - 1) / times_in_column_;
-  for (const evidence::SeriesRow::End& end : row.ends) {
+  for (const model::SeriesRow::End& end : row.ends) {
     const auto [place, is_new] = places_.try_emplace(end.port, plots_.size());
     if (is_new)
       plots_.push_back({printable(end.port->text()), std::vector<std::vector<Bucket>>(end.values.size())});
@@ -64,7 +64,7 @@ void SeriesChart::add(const evidence::SeriesRow& row) {
       buckets.resize(column + 1);
       const std::optional<std::uint64_t> value = end.values[index];
       if (!value) continue;
-      const bool adds_up = shape_.measure != evidence::Measure::totals;
+      const bool adds_up = shape_.measure != model::Measure::totals;
       buckets[column].value = static_cast<double>(*value) + (adds_up ? buckets[column].value.value_or(0) : 0);
       accumulate(buckets[column].span, end.span.value_or(Duration::zero()));
     }
@@ -75,12 +75,12 @@ std::string SeriesChart::draw(const std::string& title, const std::vector<Bucket
   std::vector<std::optional<double>> values;
   for (const Bucket& bucket : buckets) {
     std::optional<double> value = bucket.value;
-    if (value && shape_.measure == evidence::Measure::rates)
+    if (value && shape_.measure == model::Measure::rates)
       value = bucket.span > Duration::zero() ? std::optional(*value / in_seconds(bucket.span)) : std::nullopt;
     values.push_back(value);
   }
   if (largest(values) == 0) return {};
-  std::string out = '\n' + style_.paint(Style::Ink::bold, title) + '\n';
+  std::string out = '\n' + style_.paint(Style::Colour::bold, title) + '\n';
   const std::vector<std::string> lines = bars(values, kChartHeight);
   for (std::size_t line = 0; line < lines.size(); ++line) {
     const std::string label =

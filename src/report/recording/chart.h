@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "evidence/series.h"
+#include "model/series.h"
 #include "report/style.h"
 
 namespace fabscope::report {
@@ -16,12 +16,12 @@ std::vector<std::string> bars(std::span<const std::optional<double>> values, std
 /// Gathers rows, and draws each counter of each port that moved.
 class SeriesChart {
  public:
-  static constexpr std::size_t kMostPorts = 64;
+  static constexpr std::size_t kMaxPorts = 64;
 
   /// `rows` is how many times there will be.
-  SeriesChart(evidence::SeriesShape shape, std::size_t rows, Style style);
+  SeriesChart(model::SeriesShape shape, std::size_t rows, Style style);
 
-  void add(const evidence::SeriesRow& row);
+  void add(const model::SeriesRow& row);
   [[nodiscard]] std::string text() const;
 
  private:
@@ -36,13 +36,13 @@ class SeriesChart {
 
   [[nodiscard]] std::string draw(const std::string& title, const std::vector<Bucket>& buckets) const;
 
-  evidence::SeriesShape shape_;
+  model::SeriesShape shape_;
   Style style_;
   std::size_t times_in_column_;
   std::size_t times_ = 0;
   Time first_;
   Time last_;
-  std::map<const evidence::SeriesPort*, std::size_t> places_;
+  std::map<const model::SeriesPort*, std::size_t> places_;
   std::vector<Plot> plots_;
 };
 

@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "base/text.h"
-#include "base/text_buffer.h"
+#include "base/text/text.h"
+#include "base/text/text_buffer.h"
 
 namespace fabscope::report {
 

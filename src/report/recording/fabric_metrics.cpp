@@ -5,8 +5,8 @@
 namespace fabscope::report {
 namespace {
 
-using evidence::Counter;
-using evidence::PortRef;
+using model::Counter;
+using model::PortRef;
 
 /// The others go by their keys.
 constexpr auto kExporterNames = std::to_array<std::pair<Counter, std::string_view>>({
@@ -23,7 +23,7 @@ constexpr auto kExporterNames = std::to_array<std::pair<Counter, std::string_vie
     {Counter::rcv_packets, "receive_packets"},
 });
 
-std::string exporter_name(const evidence::CounterInfo& info) {
+std::string exporter_name(const model::CounterInfo& info) {
   const auto* known =
       std::ranges::find(kExporterNames, info.counter, &std::pair<Counter, std::string_view>::first);
   if (known != kExporterNames.end()) return std::string(known->second);
@@ -31,8 +31,8 @@ std::string exporter_name(const evidence::CounterInfo& info) {
 }
 
 /// That exporter knows an adapter's port by the port's own GUID.
-std::string exported_guid(const evidence::Fabric& fabric, PortRef port) {
-  const evidence::Node& node = fabric.nodes[port.node];
+std::string exported_guid(const model::Fabric& fabric, PortRef port) {
+  const model::Node& node = fabric.nodes[port.node];
   return (!node.is_switch() && fabric[port].guid ? fabric[port].guid : node.guid).text();
 }
 
@@ -41,7 +41,7 @@ struct ExportedPort {
   std::string labels;
 };
 
-void append_topology(TextBuffer& out, const evidence::Fabric& fabric, std::string_view kind,
+void append_topology(TextBuffer& out, const model::Fabric& fabric, std::string_view kind,
                      std::span<const ExportedPort> ports) {
   const auto lid = [&](PortRef port) { return std::to_string(fabric.lid_of(port).value); };
   Family info(out, fmt::format("infiniband_{}_info", kind), "Its name and LID.");
@@ -55,7 +55,7 @@ void append_topology(TextBuffer& out, const evidence::Fabric& fabric, std::strin
   for (const auto& [port, text] : ports) {
     const auto& peer = fabric[port].peer;
     if (!peer) continue;
-    const evidence::Node& far = fabric.nodes[peer->node];
+    const model::Node& far = fabric.nodes[peer->node];
     uplink.add(text + ',' +
                    labels({{kind, fabric.nodes[port.node].name},
                            {"uplink", far.name},
@@ -73,20 +73,20 @@ void append_topology(TextBuffer& out, const evidence::Fabric& fabric, std::strin
   }
 }
 
-void append_managers(TextBuffer& out, const evidence::Fabric& fabric) {
+void append_managers(TextBuffer& out, const model::Fabric& fabric) {
   Family managers(out, "fabscope_subnet_managers", "Subnet managers in that state.");
-  for (const evidence::Subnet& subnet : fabric.subnets) {
+  for (const model::Subnet& subnet : fabric.subnets) {
     if (!subnet.managers) continue;
     for (const std::string state : {"master", "standby"})
       managers.add(
           labels({{"subnet", subnet.source}, {"state", state}}),
-          static_cast<std::uint64_t>(std::ranges::count(*subnet.managers, state, &evidence::Manager::state)));
+          static_cast<std::uint64_t>(std::ranges::count(*subnet.managers, state, &model::Manager::state)));
   }
 }
 
 }  // namespace
 
-void append_metrics(TextBuffer& out, const evidence::Fabric& fabric) {
+void append_metrics(TextBuffer& out, const model::Fabric& fabric) {
   append_managers(out, fabric);
   std::array<std::vector<ExportedPort>, 2> of_kind;
   for (const PortRef port : fabric.ports()) {
@@ -101,11 +101,11 @@ void append_metrics(TextBuffer& out, const evidence::Fabric& fabric) {
   for (std::size_t index = 0; index < of_kind.size(); ++index) {
     const std::string_view kind = index == 0 ? "switch" : "hca";
     append_topology(out, fabric, kind, of_kind.at(index));
-    for (const evidence::CounterInfo& info : evidence::kCounters) {
+    for (const model::CounterInfo& info : model::kCounters) {
       Family family(out, fmt::format("infiniband_{}_port_{}_total", kind, exporter_name(info)),
                     fmt::format("The port's {}.", info.title));
       for (const auto& [port, text] : of_kind.at(index)) {
-        const evidence::PortCounters& counters = fabric.latest.at(port);
+        const model::PortCounters& counters = fabric.latest.at(port);
         if (const auto total = counters.get(info.counter)) family.add(text, *total);
         if (counters.is_saturated(info.counter))
           stuck.add(text + ',' + labels({{"counter", std::string(info.key)}}), std::uint64_t{1});

@@ -60,11 +60,11 @@ constexpr auto kNodeExporterNames = std::to_array<std::pair<std::string_view, st
     {"rx_icrc_encapsulated", "rx_icrc_encapsulated_errors"},
 });
 
-using LocalPorts = std::vector<std::pair<const evidence::HostPort*, std::string>>;
+using LocalPorts = std::vector<std::pair<const model::HostPort*, std::string>>;
 
 /// The kernel's number for a state is its place among `names`, from 1.
 void append_states(TextBuffer& out, const LocalPorts& ports, const char* metric,
-                   std::string evidence::HostPort::* state, std::initializer_list<std::string_view> names) {
+                   std::string model::HostPort::* state, std::initializer_list<std::string_view> names) {
   Family family(out, metric, "The kernel's number for the port's state.");
   for (const auto& [port, text] : ports) {
     const auto* found = std::ranges::find(names, port->*state);
@@ -74,19 +74,19 @@ void append_states(TextBuffer& out, const LocalPorts& ports, const char* metric,
 
 }  // namespace
 
-void append_metrics(TextBuffer& out, const evidence::Host& host) {
+void append_metrics(TextBuffer& out, const model::Host& host) {
   LocalPorts ports;
   Family info(out, "node_infiniband_info", "The adapter's model.");
-  for (const evidence::HostAdapter& adapter : host.adapters) {
+  for (const model::HostAdapter& adapter : host.adapters) {
     if (adapter.lacks_driver()) continue;
     info.add(labels({{"device", adapter.name}, {"board_id", adapter.board}, {"hca_type", adapter.model}}),
              std::uint64_t{1});
-    for (const evidence::HostPort& port : adapter.ports)
+    for (const model::HostPort& port : adapter.ports)
       ports.emplace_back(&port, labels({{"device", adapter.name}, {"port", std::to_string(port.number)}}));
   }
-  append_states(out, ports, "node_infiniband_state_id", &evidence::HostPort::state,
+  append_states(out, ports, "node_infiniband_state_id", &model::HostPort::state,
                 {"DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"});
-  append_states(out, ports, "node_infiniband_physical_state_id", &evidence::HostPort::physical_state,
+  append_states(out, ports, "node_infiniband_physical_state_id", &model::HostPort::physical_state,
                 {"Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery",
                  "Phy Test"});
   Family rate(out, "node_infiniband_rate_bytes_per_second", "The nominal rate of the port's link.");

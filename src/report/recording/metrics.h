@@ -1,8 +1,8 @@
 // Prometheus's text format, under the names that node_exporter and infiniband_exporter have made usual.
 #pragma once
 
-#include "base/text_buffer.h"
-#include "evidence/finding.h"
+#include "base/text/text_buffer.h"
+#include "model/finding.h"
 
 namespace fabscope::report {
 
@@ -22,9 +22,9 @@ struct RecorderHealth {
 };
 
 /// A counter that was not read has no sample.
-void append_metrics(TextBuffer& out, const evidence::Fabric& fabric);
-void append_metrics(TextBuffer& out, const evidence::Host& host);
+void append_metrics(TextBuffer& out, const model::Fabric& fabric);
+void append_metrics(TextBuffer& out, const model::Host& host);
 void append_metrics(TextBuffer& out, const RecorderHealth& health);
-void append_metrics(TextBuffer& out, const evidence::Verdict& verdict);
+void append_metrics(TextBuffer& out, const model::Verdict& verdict);
 
 }  // namespace fabscope::report

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "report/recording/exposition.h"
 #include "report/recording/metrics.h"
 
@@ -12,20 +12,20 @@ namespace {
 
 /// Nothing in it changes while the fault lasts, as the summary's figures do: each change would be a new
 /// series.
-std::string culprit_label(const evidence::Finding& finding) {
+std::string culprit_label(const model::Finding& finding) {
   constexpr std::size_t kMaxLength = 200;
   const bool is_of_switch = std::ranges::any_of(
-      finding.ports, [](const evidence::NamedPort& port) { return !port.is_adapter && port.number == 0U; });
+      finding.ports, [](const model::NamedPort& port) { return !port.is_adapter && port.number == 0U; });
   if (finding.cables.size() == 1 && !is_of_switch) return finding.cables.front().text();
   std::vector<std::string> names;
   if (finding.ports.size() == 1 || finding.hosts.empty() || is_of_switch) {
-    for (const evidence::NamedPort& port : finding.ports) names.push_back(port.text());
+    for (const model::NamedPort& port : finding.ports) names.push_back(port.text());
   }
   const bool are_hosts = std::ranges::all_of(
-      finding.cables, [](const evidence::Cable& cable) { return cable.ends[1].host.has_value(); });
+      finding.cables, [](const model::Cable& cable) { return cable.ends[1].host.has_value(); });
   if (names.empty() && are_hosts && !finding.hosts.empty()) names.push_back(host_list(finding.hosts));
-  for (const evidence::Cable& cable :
-       names.empty() ? std::span(finding.cables) : std::span<const evidence::Cable>())
+  for (const model::Cable& cable :
+       names.empty() ? std::span(finding.cables) : std::span<const model::Cable>())
     names.push_back(cable.text());
   if (names.empty() && !finding.evidence.empty()) names.push_back(finding.evidence.front().source);
   std::ranges::sort(names);
@@ -58,8 +58,8 @@ void append_metrics(TextBuffer& out, const RecorderHealth& health) {
   add("fabscope_ports_silent", "Active ports that it could not read.", health.silent);
 }
 
-void append_metrics(TextBuffer& out, const evidence::Verdict& verdict) {
-  using evidence::Severity;
+void append_metrics(TextBuffer& out, const model::Verdict& verdict) {
+  using model::Severity;
   Family(out, "fabscope_check_status",
          "As the exit code of 'fabscope check': 0 ok, 1 warning, 2 critical, 3 unknown.")
       .add("", static_cast<std::uint64_t>(verdict.status));
@@ -67,11 +67,11 @@ void append_metrics(TextBuffer& out, const evidence::Verdict& verdict) {
   for (const Severity severity : {Severity::critical, Severity::warning, Severity::info})
     counts.add(labels({{"severity", std::string(name_of(severity))}}),
                static_cast<std::uint64_t>(
-                   std::ranges::count(verdict.findings, severity, &evidence::Finding::severity)));
+                   std::ranges::count(verdict.findings, severity, &model::Finding::severity)));
   Family each(out, "fabscope_finding", "One for each warning or critical finding.");
   std::set<std::string_view> ids;
   std::vector<std::string> passing;
-  for (const evidence::Finding& finding : verdict.findings) {
+  for (const model::Finding& finding : verdict.findings) {
     if (finding.severity == Severity::info || !ids.insert(finding.id).second) continue;
     each.add(labels({{"id", finding.id},
                      {"kind", std::string(name_of(finding.kind))},

@@ -1,8 +1,8 @@
 #include "report/recording/tables.h"
 
-#include "base/moment.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/moment.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "report/csv.h"
 #include "report/json_builder.h"
 #include "report/table.h"
@@ -10,19 +10,19 @@
 namespace fabscope::report {
 namespace {
 
-Json series_port_json(const evidence::SeriesPort& port) {
+Json series_port_json(const model::SeriesPort& port) {
   return Object()("node", port.description)("guid", port.guid.text())("port", port.number)(
              "host", or_null(port.host))("label", or_null(port.label))("name", port.name)
       .done();
 }
 
-std::string series_port_cells(const evidence::SeriesPort& port) {
+std::string series_port_cells(const model::SeriesPort& port) {
   return fmt::format("{},{},{},{},{}", printable_csv_cell(port.description), port.guid.text(), port.number,
                      printable_csv_cell(port.host.value_or("")), printable_csv_cell(port.name));
 }
 
-Json event_json(const evidence::Event& event) {
-  const auto port = [](const std::optional<evidence::PortId>& id) {
+Json event_json(const model::Event& event) {
+  const auto port = [](const std::optional<model::PortId>& id) {
     return id ? Object()("guid", id->guid.text())("port", id->number).done() : Json();
   };
   return Object()("time", moment_text(event.at))("kind", event.kind)("port", port(event.port))(
@@ -32,32 +32,32 @@ Json event_json(const evidence::Event& event) {
 
 }  // namespace
 
-std::string ranking_text(const evidence::Ranking& ranking, const Style& style) {
+std::string ranking_text(const model::Ranking& ranking, const Style& style) {
   const std::string heading =
       fmt::format("By {}, from {} to {}\n", ranking.by, readable(ranking.first), readable(ranking.last));
-  if (ranking.places.empty()) return heading + "No port counted any.\n";
+  if (ranking.entries.empty()) return heading + "No port counted any.\n";
   Table table(
-      {{"PORT", false}, {"PEER", false}, {ranking.places.front().utilisation ? "OF LINE RATE" : "RISE"}});
-  for (const evidence::Ranking::Place& place : ranking.places)
+      {{"PORT", false}, {"PEER", false}, {ranking.entries.front().utilisation ? "OF LINE RATE" : "RISE"}});
+  for (const model::Ranking::Entry& place : ranking.entries)
     table.add_row({printable(place.port.text()), place.peer ? printable(place.peer->text()) : "",
-                   place.utilisation ? percent(*place.utilisation) : grouped(place.rise)});
+                   place.utilisation ? percent(*place.utilisation) : grouped(place.delta)});
   return heading + table.text(style);
 }
 
-std::string ranking_csv(const evidence::Ranking& ranking) {
+std::string ranking_csv(const model::Ranking& ranking) {
   std::string out =
       "node,guid,port,host,name,seconds,rise,utilisation,peer_node,peer_guid,peer_port,peer_host,peer_name\n";
-  for (const evidence::Ranking::Place& place : ranking.places)
+  for (const model::Ranking::Entry& place : ranking.entries)
     out += fmt::format("{},{},{},{},{}\n", series_port_cells(place.port), in_seconds(ranking.length),
-                       place.rise, place.utilisation ? fmt::format("{}", *place.utilisation) : "",
+                       place.delta, place.utilisation ? fmt::format("{}", *place.utilisation) : "",
                        place.peer ? series_port_cells(*place.peer) : ",,,,");
   return out;
 }
 
-std::string ranking_json(const evidence::Ranking& ranking, const std::vector<std::string>& problems) {
-  Json ports = array_of(ranking.places, [](const evidence::Ranking::Place& place) {
+std::string ranking_json(const model::Ranking& ranking, const std::vector<std::string>& problems) {
+  Json ports = array_of(ranking.entries, [](const model::Ranking::Entry& place) {
     Json json = series_port_json(place.port);
-    json["rise"] = place.rise;
+    json["rise"] = place.delta;
     json["utilisation"] = or_null(place.utilisation);
     json["peer"] = place.peer ? series_port_json(*place.peer) : Json();
     return json;
@@ -69,30 +69,30 @@ std::string ranking_json(const evidence::Ranking& ranking, const std::vector<std
          '\n';
 }
 
-std::string events_text(std::span<const evidence::Event> events) {
+std::string events_text(std::span<const model::Event> events) {
   std::string out;
-  for (const evidence::Event& event : events)
+  for (const model::Event& event : events)
     out += fmt::format("{}  {:<17}  {}\n", readable(event.at), printable(event.kind), printable(event.text));
   return out;
 }
 
-std::string events_csv(std::span<const evidence::Event> events) {
-  const auto cells = [](const std::optional<evidence::PortId>& id) {
+std::string events_csv(std::span<const model::Event> events) {
+  const auto cells = [](const std::optional<model::PortId>& id) {
     return id ? fmt::format("{},{}", id->guid.text(), id->number) : ",";
   };
   std::string out = "time,kind,guid,port,peer_guid,peer_port,text\n";
-  for (const evidence::Event& event : events)
+  for (const model::Event& event : events)
     out += fmt::format("{},{},{},{},{}\n", moment_text(event.at), printable_csv_cell(event.kind),
                        cells(event.port), cells(event.peer), printable_csv_cell(event.text));
   return out;
 }
 
-std::string events_json(std::span<const evidence::Event> events, const std::vector<std::string>& problems) {
+std::string events_json(std::span<const model::Event> events, const std::vector<std::string>& problems) {
   std::string out;
   write_with_list(
       Object()("schema", kSchema)("complete", problems.empty())("problems", problems).done(), "events",
       events, [&](std::string_view text) { out += text; },
-      [&](const evidence::Event& event) { out += dump(event_json(event)); });
+      [&](const model::Event& event) { out += dump(event_json(event)); });
   return out + '\n';
 }
 

@@ -3,19 +3,19 @@
 
 #include <span>
 
-#include "evidence/history.h"
-#include "evidence/series.h"
+#include "model/history.h"
+#include "model/series.h"
 #include "report/style.h"
 
 namespace fabscope::report {
 
-std::string ranking_text(const evidence::Ranking& ranking, const Style& style);
-std::string ranking_csv(const evidence::Ranking& ranking);
-std::string ranking_json(const evidence::Ranking& ranking, const std::vector<std::string>& problems);
+std::string ranking_text(const model::Ranking& ranking, const Style& style);
+std::string ranking_csv(const model::Ranking& ranking);
+std::string ranking_json(const model::Ranking& ranking, const std::vector<std::string>& problems);
 
-std::string events_text(std::span<const evidence::Event> events);
-std::string events_csv(std::span<const evidence::Event> events);
-std::string events_json(std::span<const evidence::Event> events, const std::vector<std::string>& problems);
+std::string events_text(std::span<const model::Event> events);
+std::string events_csv(std::span<const model::Event> events);
+std::string events_json(std::span<const model::Event> events, const std::vector<std::string>& problems);
 
 /// A sweep that is safely stored.
 struct SweepNote {
@@ -25,7 +25,7 @@ struct SweepNote {
   Duration storing{};
   std::uint64_t ports = 0;  ///< that were read
   std::uint64_t silent = 0;
-  std::vector<evidence::Event> events;
+  std::vector<model::Event> events;
 };
 
 /// Each is one line. The text leaves the events to `events_text`.

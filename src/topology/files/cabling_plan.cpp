@@ -4,9 +4,9 @@
 #include <unordered_set>
 #include <utility>
 
-#include "base/parse.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "topology/files/formats.h"
 #include "topology/files/plan_header.h"
 #include "topology/plan/cells.h"
@@ -344,10 +344,9 @@ class PlanReader {
   }
 
   void keep(PlannedCable cable) {
-    if (plan_.size() == Builder::kMostPorts / 2) return reading_.give_up("more than 1,500,000 cables");
+    if (plan_.size() == Builder::kMaxPorts / 2) return reading_.give_up("more than 1,500,000 cables");
     for (const PlannedEnd& end : cable.ends) nodes_.insert(end.node);
-    if (nodes_.size() > evidence::Fabric::kMostNodes)
-      return reading_.give_up(evidence::Fabric::too_many_nodes());
+    if (nodes_.size() > model::Fabric::kMaxNodes) return reading_.give_up(model::Fabric::too_many_nodes());
     plan_.push_back(std::move(cable));
   }
 
@@ -362,7 +361,7 @@ class PlanReader {
           line_,
           fmt::format("the speed '{}' is given in bytes, and bits may be meant; write it in Gb/s", speed));
     const unsigned lanes = planned_lanes(cell_at(cells, columns.width)).value_or(4);
-    cable.rate = planned_rate(speed, lanes).value_or(evidence::LinkRate{});
+    cable.rate = planned_rate(speed, lanes).value_or(model::LinkRate{});
     if (cable.rate.speed.empty())
       reading_.reject(line_, fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
   }

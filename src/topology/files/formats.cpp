@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "topology/files/plan_header.h"
 
 namespace fabscope::topology {
@@ -49,10 +49,10 @@ void StrayLines::add(std::string_view line) {
 }
 
 bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes) {
-  constexpr std::size_t kMostBytes = 2'000'000'000;
+  constexpr std::size_t kMaxBytes = 2'000'000'000;
   contents.table_bytes += bytes;
-  if (contents.table_bytes > kMostBytes) reading.give_up("more than 2 GB of forwarding tables");
-  return contents.table_bytes <= kMostBytes;
+  if (contents.table_bytes > kMaxBytes) reading.give_up("more than 2 GB of forwarding tables");
+  return contents.table_bytes <= kMaxBytes;
 }
 
 void read_any(Reading& reading, Contents& contents) {

@@ -17,7 +17,7 @@ struct ForwardingTable {
 
 /// What the files of one run hold, before it is joined.
 struct Contents {
-  std::vector<evidence::Fabric> fabrics;
+  std::vector<model::Fabric> fabrics;
   std::vector<ForwardingTable> tables;
   std::vector<std::pair<Guid, std::string>> names;
   std::vector<PlannedCable> plan;

@@ -1,5 +1,5 @@
 // Unicast forwarding tables as ibroute and dump_fts print them, and as OpenSM saves them.
-#include "base/parse.h"
+#include "base/text/parse.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
@@ -38,7 +38,7 @@ class DumpReader {
     Scanner rest(text.substr(std::min(text.find(" guid "), text.size())));
     const auto guid = rest.take("guid") ? rest.hex() : std::nullopt;
     if (!guid) return reading_.reject("this table does not give its switch's GUID");
-    table_ = {reading_.source(), {*guid}, {evidence::Node::kNoRoute}, range.hex() > 1};
+    table_ = {reading_.source(), {*guid}, {model::Node::kNoRoute}, range.hex() > 1};
     last_lid_.reset();
   }
 
@@ -49,14 +49,14 @@ class DumpReader {
     const auto* port_start = std::find_if_not(lid_end, text.end(), blank);
     const auto lid = whole_number({text.begin() + 2, lid_end}, 16);
     const auto port = whole_number({port_start, std::find_if(port_start, text.end(), blank)});
-    if (!lid || *lid > Lid::kLastUnicast || !port || *port > evidence::Node::kNoRoute) {
+    if (!lid || *lid > Lid::kLastUnicast || !port || *port > model::Node::kNoRoute) {
       table.is_partial = true;
       return reading_.reject("expected a unicast LID and a port, such as: 0x0001 003");
     }
-    if (*lid >= table.ports.size()) table.ports.resize(*lid + 1, evidence::Node::kNoRoute);
+    if (*lid >= table.ports.size()) table.ports.resize(*lid + 1, model::Node::kNoRoute);
     table.ports[*lid] = static_cast<std::uint8_t>(*port);
     if (std::exchange(last_lid_, lid) != lid) return;
-    table.ports[*lid] = evidence::Node::kNoRoute;
+    table.ports[*lid] = model::Node::kNoRoute;
     table.is_partial = true;
     reading_.reject(fmt::format("LID {:#06x} is listed twice", *lid));
   }

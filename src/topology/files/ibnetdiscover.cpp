@@ -1,17 +1,17 @@
 // ibnetdiscover's own format, which ibsim shares.
 #include <algorithm>
 
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::Node;
-using evidence::NodeIndex;
-using evidence::NodeType;
-using evidence::PortRef;
+using model::Node;
+using model::NodeIndex;
+using model::NodeType;
+using model::PortRef;
 
 struct NodeLine {
   NodeType type;
@@ -29,7 +29,7 @@ std::optional<NodeLine> take_node_line(Scanner& line) {
   } else if (!line.take("Ca") && !line.take("Hca")) {
     return std::nullopt;
   }
-  const auto ports = line.decimal(Node::kMostPorts);
+  const auto ports = line.decimal(Node::kMaxPorts);
   const auto id = line.between('"', '"');
   if (!ports || !id) return std::nullopt;
   return NodeLine{type, static_cast<unsigned>(*ports), *id};
@@ -53,7 +53,7 @@ std::string_view cage_label(std::string_view label) {
 /// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`, or ibdiagnet's `[3](1/2/1)` or
 /// `[1](B66D0F0/0/0/1)(2c90300000011)`.
 std::optional<PortMention> take_port(Scanner& line) {
-  const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMostPorts);
+  const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMaxPorts);
   if (!number || *number == 0) return std::nullopt;
   PortMention port{static_cast<unsigned>(*number)};
   if (Scanner label(line.between('[', ']').value_or("")); label.take("ext")) port.label = label.rest();
@@ -66,7 +66,7 @@ std::optional<PortMention> take_port(Scanner& line) {
 }
 
 /// Takes `lid 6` and then perhaps `lmc 0`.
-void take_lid(Scanner& line, evidence::Port& port) {
+void take_lid(Scanner& line, model::Port& port) {
   if (!line.take("lid")) return;
   if (const auto lid = line.decimal(UINT32_MAX)) port.lid = Lid{static_cast<std::uint32_t>(*lid)};
   if (line.take("lmc")) port.lmc = static_cast<std::uint8_t>(line.decimal(7).value_or(0));
@@ -77,7 +77,7 @@ class IbnetdiscoverReader {
   explicit IbnetdiscoverReader(Reading& reading)
       : reading_(reading), builder_(reading), strays_(reading, kIbnetdiscover) {}
 
-  evidence::Fabric read() {
+  model::Fabric read() {
     while (const auto text = reading_.next()) {
       Scanner line(*text);
       if (text->starts_with('[')) {
@@ -185,7 +185,7 @@ class IbnetdiscoverReader {
     if (!builder_.reach(from) || !builder_.reach(to)) return;
     builder_.connect(from, to);
 
-    evidence::Fabric& fabric = builder_.fabric;
+    model::Fabric& fabric = builder_.fabric;
     for (const auto& [port, mention] : {std::pair(from, *near), std::pair(to, *far)}) {
       if (mention.guid && !fabric.nodes[port.node].is_switch()) fabric[port].guid = mention.guid;
       if (!mention.label.empty()) fabric[port].label = mention.label;
@@ -193,18 +193,18 @@ class IbnetdiscoverReader {
     if (!line.take("#")) return;
     take_lid(line, fabric[from]);
     const auto description = line.widely_quoted('"');
-    evidence::Port remote;
+    model::Port remote;
     take_lid(line, remote);
     if (!has_record_[to.node] && description) {
       fabric.nodes[to.node].description = *description;
       // Only ibnetdiscover's own ids say whether the node is a switch, with one LID for all its ports.
       if (fabric.nodes[to.node].guid) fabric[fabric.addressed(to)].lid = remote.lid;
     }
-    fabric[from].rate = evidence::LinkRate::parse(line.word());
+    fabric[from].rate = model::LinkRate::parse(line.word());
   }
 
   void find_origin() {
-    evidence::Fabric& fabric = builder_.fabric;
+    model::Fabric& fabric = builder_.fabric;
     const auto node = fabric.find(origin_node_);
     for (unsigned number = 0; node && number <= fabric.nodes[*node].port_count(); ++number) {
       if (fabric[{*node, number}].guid == origin_port_) fabric.subnets[0].origin = {*node, number};

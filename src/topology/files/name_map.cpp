@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "topology/files/formats.h"
 #include "topology/plan/cells.h"
 
@@ -153,8 +153,7 @@ void read_name_map(Reading& reading, Contents& contents) {
                                  entry->name, *rival));
       continue;
     }
-    if (contents.names.size() == evidence::Fabric::kMostNodes)
-      return reading.give_up("more than 500,000 names");
+    if (contents.names.size() == model::Fabric::kMaxNodes) return reading.give_up("more than 500,000 names");
     const auto [place, is_new] = places.try_emplace(entry->guid, contents.names.size());
     if (is_new) {
       contents.names.emplace_back(entry->guid, std::move(entry->name));

@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "base/text_file.h"
 #include "topology/plan/cells.h"
 

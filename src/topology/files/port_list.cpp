@@ -1,12 +1,12 @@
 // The output of `ibnetdiscover --ports`: one line for each port.
-#include "base/text.h"
+#include "base/text/text.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {
 
 struct ListedPort {
-  evidence::NodeType type;
+  model::NodeType type;
   Lid lid;
   unsigned number;
   Guid guid;  ///< the port's: this format never gives an adapter's own
@@ -14,29 +14,29 @@ struct ListedPort {
 
 /// Takes `CA 134 1 0x7cfe9003003b4bde`.
 std::optional<ListedPort> take_listed_port(Scanner& line) {
-  auto type = evidence::NodeType::adapter;
+  auto type = model::NodeType::adapter;
   if (line.take("SW")) {
-    type = evidence::NodeType::switch_node;
+    type = model::NodeType::switch_node;
   } else if (line.take("RT")) {
-    type = evidence::NodeType::router;
+    type = model::NodeType::router;
   } else if (!line.take("CA")) {
     return std::nullopt;
   }
   const auto lid = line.decimal(UINT32_MAX);
-  const auto number = line.decimal(evidence::Node::kMostPorts);
+  const auto number = line.decimal(model::Node::kMaxPorts);
   const auto guid = Guid::parse(line.word());
   if (!lid || !number || *number == 0 || !guid || !*guid) return std::nullopt;
   return ListedPort{type, {static_cast<std::uint32_t>(*lid)}, static_cast<unsigned>(*number), *guid};
 }
 
-std::optional<evidence::PortRef> add_listed(Builder& builder, const ListedPort& listed,
-                                            std::string_view description) {
-  evidence::Fabric& fabric = builder.fabric;
+std::optional<model::PortRef> add_listed(Builder& builder, const ListedPort& listed,
+                                         std::string_view description) {
+  model::Fabric& fabric = builder.fabric;
   auto node = fabric.find(listed.guid);
   if (!node)
     node = builder.add({.guid = listed.guid, .type = listed.type, .description = std::string(description)});
   if (!node || !builder.reach({*node, listed.number})) return std::nullopt;
-  const evidence::PortRef port{*node, listed.number};
+  const model::PortRef port{*node, listed.number};
   fabric[fabric.addressed(port)].guid = listed.guid;
   fabric[fabric.addressed(port)].lid = listed.lid;
   return port;
@@ -49,7 +49,7 @@ void read_listed_port(Reading& reading, Builder& builder, const ListedPort& near
       !line.rest().starts_with('\'') && line.rest().find(" 0x") != std::string_view::npos;
   if (!line.take("- ") && !has_far_end) {
     const auto port = add_listed(builder, near, line.widely_quoted('\'').value_or(line.rest()));
-    if (port && !builder.fabric[*port].peer) builder.fabric[*port].state = evidence::PortState::down;
+    if (port && !builder.fabric[*port].peer) builder.fabric[*port].state = model::PortState::down;
     return;
   }
   constexpr std::string_view kBetween = "' - '";
@@ -63,7 +63,7 @@ void read_listed_port(Reading& reading, Builder& builder, const ListedPort& near
   const auto to = add_listed(builder, *far, names.substr(split + kBetween.size()));
   if (!from || !to) return;
   builder.connect(*from, *to);
-  builder.fabric[*from].rate = evidence::LinkRate::parse(width + std::string(speed));
+  builder.fabric[*from].rate = model::LinkRate::parse(width + std::string(speed));
 }
 
 bool claims_port_list(std::string_view text) {

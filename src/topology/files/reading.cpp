@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "base/parse.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 namespace fabscope::topology {
 namespace {
 
-constexpr std::uint64_t kMostLinesNamed = 5;
-constexpr std::uint64_t kMostBadLines = 100'000;
+constexpr std::uint64_t kMaxLinesNamed = 5;
+constexpr std::uint64_t kMaxBadLines = 100'000;
 constexpr std::string_view kGapMark = "# fabscope: incomplete: ";
 
 }  // namespace
@@ -35,8 +35,8 @@ std::optional<std::string_view> Reading::next() {
 void Reading::reject(std::string_view why) { reject(lines_.number(), why); }
 
 void Reading::reject(std::uint64_t line, std::string_view why) {
-  if (++rejected_ <= kMostLinesNamed) note(fmt::format("line {}: {}", line, why));
-  if (rejected_ == kMostBadLines) give_up("too many lines cannot be read, so the rest is left");
+  if (++rejected_ <= kMaxLinesNamed) note(fmt::format("line {}: {}", line, why));
+  if (rejected_ == kMaxBadLines) give_up("too many lines cannot be read, so the rest is left");
 }
 
 void Reading::give_up(std::string why) {
@@ -48,7 +48,7 @@ void Reading::note(std::string text, bool loses_evidence) {
 }
 
 void Reading::note_gap(std::string_view why) {
-  if (++gaps_ <= kMostLinesNamed) note(fmt::format("was incomplete when it was written: {}", why));
+  if (++gaps_ <= kMaxLinesNamed) note(fmt::format("was incomplete when it was written: {}", why));
 }
 
 void Reading::note_cut(std::size_t seen, std::size_t nodes, bool is_exact) {
@@ -58,8 +58,8 @@ void Reading::note_cut(std::size_t seen, std::size_t nodes, bool is_exact) {
                    percent(share(seen, nodes))));
 }
 
-void Reading::report_to(std::vector<evidence::Problem>& problems) {
-  if (rejected_ > kMostLinesNamed)
+void Reading::report_to(std::vector<model::Problem>& problems) {
+  if (rejected_ > kMaxLinesNamed)
     note(fmt::format("{} in all could not be read", counted(rejected_, "line")));
   if (const auto& error = lines_.error()) note(error->message);
   problems.insert(problems.end(), problems_.begin(), problems_.end());
@@ -126,39 +126,39 @@ std::optional<std::string_view> Scanner::widely_quoted(char quote) {
 
 Builder::Builder(Reading& reading) : reading_(reading) { fabric.subnets.push_back({reading.source()}); }
 
-std::optional<evidence::NodeIndex> Builder::add(evidence::Node node) {
-  if (fabric.nodes.size() == evidence::Fabric::kMostNodes) {
-    reading_.give_up(evidence::Fabric::too_many_nodes());
+std::optional<model::NodeIndex> Builder::add(model::Node node) {
+  if (fabric.nodes.size() == model::Fabric::kMaxNodes) {
+    reading_.give_up(model::Fabric::too_many_nodes());
     return std::nullopt;
   }
   const Guid guid = std::exchange(node.guid, {});
-  const evidence::NodeIndex index = fabric.add(std::move(node));
+  const model::NodeIndex index = fabric.add(std::move(node));
   identify(index, guid);
   return index;
 }
 
-void Builder::identify(evidence::NodeIndex node, Guid guid) {
+void Builder::identify(model::NodeIndex node, Guid guid) {
   if (!guid || fabric.nodes[node].guid) return;
   if (fabric.find(guid)) return reading_.reject("another node has the GUID " + guid.text());
   fabric.identify(node, guid);
 }
 
-bool Builder::reach(evidence::PortRef port) {
-  std::vector<evidence::Port>& ports = fabric.nodes[port.node].ports;
+bool Builder::reach(model::PortRef port) {
+  std::vector<model::Port>& ports = fabric.nodes[port.node].ports;
   if (port.number < ports.size()) return true;
   ports_ += port.number + 1 - ports.size();
-  if (ports_ > kMostPorts) {
-    reading_.give_up(fmt::format("more than {} ports", grouped(kMostPorts)));
+  if (ports_ > kMaxPorts) {
+    reading_.give_up(fmt::format("more than {} ports", grouped(kMaxPorts)));
     return false;
   }
   ports.resize(port.number + 1, {.subnet = ports.front().subnet});
   return true;
 }
 
-void Builder::connect(evidence::PortRef from, evidence::PortRef to) {
+void Builder::connect(model::PortRef from, model::PortRef to) {
   if (fabric.connect(from, to)) return;
   if (fabric[to].peer.value_or(from) == from) std::swap(from, to);
-  fabric.twins.push_back({to, from});
+  fabric.duplicate_guids.push_back({to, from});
 }
 
 }  // namespace fabscope::topology

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "evidence/fabric.h"
-#include "evidence/problem.h"
+#include "model/fabric.h"
+#include "model/problem.h"
 
 namespace fabscope::topology {
 
@@ -29,7 +29,7 @@ class Reading {
   /// The problems of a file that this one includes.
   void adopt(Reading& included) { included.report_to(problems_); }
   /// Once, at the end.
-  void report_to(std::vector<evidence::Problem>& problems);
+  void report_to(std::vector<model::Problem>& problems);
 
   [[nodiscard]] const std::string& source() const { return source_; }
   /// Whether there has been a gap or a cut.
@@ -39,7 +39,7 @@ class Reading {
  private:
   std::string source_;
   Lines lines_;
-  std::vector<evidence::Problem> problems_;
+  std::vector<model::Problem> problems_;
   std::uint64_t rejected_ = 0;
   std::uint64_t gaps_ = 0;
   bool stopped_ = false;
@@ -79,20 +79,20 @@ class Scanner {
 class Builder {
  public:
   /// Eight rails, each a fat tree with every LID in use, have fewer.
-  static constexpr std::size_t kMostPorts = 3'000'000;
+  static constexpr std::size_t kMaxPorts = 3'000'000;
 
   explicit Builder(Reading& reading);
 
   /// Nothing, having given up the file, past a limit.
-  std::optional<evidence::NodeIndex> add(evidence::Node node);
+  std::optional<model::NodeIndex> add(model::Node node);
   /// Nodes are known by their GUIDs, so one that repeats another's is reported and goes without.
-  void identify(evidence::NodeIndex node, Guid guid);
+  void identify(model::NodeIndex node, Guid guid);
   /// Gives the node ports up to that one. False, having given up the file, past a limit.
-  bool reach(evidence::PortRef port);
+  bool reach(model::PortRef port);
   /// A port that already has another cable is recorded as a twin.
-  void connect(evidence::PortRef from, evidence::PortRef to);
+  void connect(model::PortRef from, model::PortRef to);
 
-  evidence::Fabric fabric;
+  model::Fabric fabric;
 
  private:
   Reading& reading_;

@@ -3,10 +3,10 @@
 #include <memory>
 #include <set>
 
-#include "base/host_list.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "evidence/naming.h"
+#include "base/text/host_list.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "model/naming.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
@@ -57,7 +57,7 @@ class SlurmReader {
     files_read_.insert(fs::canonical(reading.source(), unresolved));
   }
 
-  std::optional<evidence::Fabric> read() {
+  std::optional<model::Fabric> read() {
     while (!is_full_) {
       Reading& reading = current();
       if (const auto statement = next_statement(reading)) {
@@ -143,7 +143,7 @@ class SlurmReader {
   /// part. Either way the host is somewhere below that switch, and the switch that lists the fewest is the
   /// nearest.
   void add_hosts_without_leaf() {
-    std::size_t names_left = 4 * evidence::Fabric::kMostNodes;
+    std::size_t names_left = 4 * model::Fabric::kMaxNodes;
     std::vector<std::pair<std::string_view, std::vector<std::string>>> groups;
     for (const auto& [name, list] : hosts_below_) {
       Result<std::vector<std::string>> hosts = expand_host_list(list);
@@ -199,9 +199,9 @@ class SlurmReader {
     is_full_ = !below;
   }
 
-  std::optional<evidence::NodeIndex> node_called(const std::string& name, bool is_switch) {
+  std::optional<model::NodeIndex> node_called(const std::string& name, bool is_switch) {
     if (const auto known = nodes_.find({name, is_switch}); known != nodes_.end()) return known->second;
-    using enum evidence::NodeType;
+    using enum model::NodeType;
     const auto node = builder_.add({.type = is_switch ? switch_node : adapter, .description = name});
     if (node) nodes_.emplace(std::pair(name, is_switch), *node);
     is_full_ = !node;
@@ -209,12 +209,12 @@ class SlurmReader {
   }
 
   /// A Slurm switch is a group of any size. Nothing once the file is past a limit.
-  std::optional<evidence::PortRef> next_port(const std::string& name, bool is_switch) {
+  std::optional<model::PortRef> next_port(const std::string& name, bool is_switch) {
     const auto node = node_called(name, is_switch);
     if (!node) return std::nullopt;
-    const evidence::PortRef port{*node, builder_.fabric.nodes[*node].port_count() + 1};
+    const model::PortRef port{*node, builder_.fabric.nodes[*node].port_count() + 1};
     if (!builder_.reach(port)) return std::nullopt;
-    if (is_switch) builder_.fabric[port].label = evidence::kUnnumbered;
+    if (is_switch) builder_.fabric[port].label = model::kUnnumbered;
     return port;
   }
 
@@ -222,8 +222,7 @@ class SlurmReader {
   Builder builder_;
   std::vector<std::unique_ptr<Reading>> includes_;  ///< those being read, the innermost last
   std::set<fs::path> files_read_;
-  std::map<std::pair<std::string, bool>, evidence::NodeIndex>
-      nodes_;  ///< by name, and whether it is a switch
+  std::map<std::pair<std::string, bool>, model::NodeIndex> nodes_;  ///< by name, and whether it is a switch
   std::set<std::string> defined_;
   std::vector<std::string> blocks_;
   std::vector<std::pair<std::string, std::string>> hosts_below_;  ///< upper switches, and their Nodes=

@@ -3,34 +3,34 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/date.h"
-#include "base/parse.h"
-#include "base/text_buffer.h"
+#include "base/text/date.h"
+#include "base/text/parse.h"
+#include "base/text/text_buffer.h"
 #include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {
 
 using Json = nlohmann::json;
-using evidence::Fabric;
-using evidence::PortCounters;
+using model::Fabric;
+using model::PortCounters;
 
 constexpr std::uint64_t kSnapshotVersion = 1;
 /// A group of Slurm's or a plan's director may have more, which go on further lines so that none is too long.
-constexpr unsigned kPortsPerLine = evidence::Node::kMostPorts + 1;
+constexpr unsigned kPortsPerLine = model::Node::kMaxPorts + 1;
 
-Json reference_to(evidence::PortRef port) { return {port.node, port.number}; }
+Json reference_to(model::PortRef port) { return {port.node, port.number}; }
 
 Json saved(const PortCounters& counters) {
   Json json{{"at", rfc3339(counters.at)}};
-  for (const evidence::CounterInfo& info : evidence::kCounters) {
+  for (const model::CounterInfo& info : model::kCounters) {
     if (const auto value = counters.get(info.counter)) json[std::string(info.key)] = *value;
     if (counters.is_saturated(info.counter)) json["saturated"].push_back(info.key);
   }
   return json;
 }
 
-Json saved(const evidence::LinkHealth& health) {
+Json saved(const model::LinkHealth& health) {
   Json json{{"quality", health.quality},
             {"lanes_down", health.lanes_down},
             {"falls", Json::array()},
@@ -45,17 +45,17 @@ Json saved(const evidence::LinkHealth& health) {
   return json;
 }
 
-Json saved(const Fabric& fabric, evidence::PortRef at) {
-  const evidence::Port& port = fabric[at];
+Json saved(const Fabric& fabric, model::PortRef at) {
+  const model::Port& port = fabric[at];
   Json json = Json::object();
   if (port.peer) json["peer"] = reference_to(*port.peer);
-  if (port.state != evidence::PortState::unknown) json["state"] = name_of(port.state);
+  if (port.state != model::PortState::unknown) json["state"] = name_of(port.state);
   if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
   if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
   if (!port.rate.speed.empty()) json["speed"] = port.rate.speed;
-  if (port.supported != evidence::RateSet{}) json["supported"] = port.supported.text();
+  if (port.supported != model::RateSet{}) json["supported"] = port.supported.text();
   if (port.enabled != port.supported) json["enabled"] = port.enabled.text();
-  for (const evidence::Counter counter : port.refused_counters)
+  for (const model::Counter counter : port.refused_counters)
     json["refused_counters"].push_back(info_of(counter).key);
   if (port.subnet != 0) json["subnet"] = port.subnet;
   if (port.guid) json["guid"] = port.guid.text();
@@ -75,15 +75,15 @@ Json saved(const Fabric& fabric, evidence::PortRef at) {
   return json;
 }
 
-Json saved_ports(const Fabric& fabric, evidence::PortRef first) {
+Json saved_ports(const Fabric& fabric, model::PortRef first) {
   Json ports = Json::array();
-  for (evidence::PortRef port = first; fabric.has(port) && ports.size() < kPortsPerLine; ++port.number)
+  for (model::PortRef port = first; fabric.has(port) && ports.size() < kPortsPerLine; ++port.number)
     ports.push_back(saved(fabric, port));
   return ports;
 }
 
-Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
-  const evidence::Node& node = fabric.nodes[index];
+Json saved_node(const Fabric& fabric, model::NodeIndex index) {
+  const model::Node& node = fabric.nodes[index];
   Json json{{"index", index},
             {"guid", node.guid.text()},
             {"system_guid", node.system_guid.text()},
@@ -101,7 +101,7 @@ Json saved_node(const Fabric& fabric, evidence::NodeIndex index) {
   return json;
 }
 
-Json saved(const evidence::Subnet& subnet) {
+Json saved(const model::Subnet& subnet) {
   Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
   if (subnet.is_omni_path) json["omni_path"] = true;
   if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
@@ -109,7 +109,7 @@ Json saved(const evidence::Subnet& subnet) {
   if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
   if (!subnet.managers) return json;
   json["managers"] = Json::array();
-  for (const evidence::Manager& manager : *subnet.managers)
+  for (const model::Manager& manager : *subnet.managers)
     json["managers"].push_back(
         {{"port", reference_to(manager.port)}, {"priority", manager.priority}, {"state", manager.state}});
   return json;
@@ -154,9 +154,9 @@ Time time_at(const Json& json, const char* key) {
 
 Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(json, key)).value_or(Guid{}); }
 
-std::vector<evidence::Counter> counters_named(const Json& keys) {
-  std::vector<evidence::Counter> counters;
-  for (const evidence::CounterInfo& info : evidence::kCounters) {
+std::vector<model::Counter> counters_named(const Json& keys) {
+  std::vector<model::Counter> counters;
+  for (const model::CounterInfo& info : model::kCounters) {
     const auto names_it = [&](const Json& key) { return key.get_ref<const std::string&>() == info.key; };
     if (std::ranges::any_of(keys, names_it)) counters.push_back(info.counter);
   }
@@ -167,8 +167,8 @@ PortCounters loaded_counters(const Json& json) {
   PortCounters counters;
   counters.at = time_at(json, "at");
   const auto stuck =
-      json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<evidence::Counter>();
-  for (const evidence::CounterInfo& info : evidence::kCounters) {
+      json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<model::Counter>();
+  for (const model::CounterInfo& info : model::kCounters) {
     const auto value = json.find(info.key);
     if (value == json.end()) continue;
     counters.set(info.counter, number_in<std::uint64_t>(*value), std::ranges::count(stuck, info.counter) > 0);
@@ -176,8 +176,8 @@ PortCounters loaded_counters(const Json& json) {
   return counters;
 }
 
-evidence::LinkHealth loaded_health(const Json& json) {
-  evidence::LinkHealth health{number_at<unsigned>(json, "quality"), number_at<unsigned>(json, "lanes_down")};
+model::LinkHealth loaded_health(const Json& json) {
+  model::LinkHealth health{number_at<unsigned>(json, "quality"), number_at<unsigned>(json, "lanes_down")};
   for (const Json& fall : json.at("falls"))
     health.falls.push_back({time_at(fall, "at"), text_at(fall, "reason")});
   for (const Json& score : json.at("scores"))
@@ -241,40 +241,40 @@ class SnapshotReader {
                                 version, kSnapshotVersion));
       return false;
     }
-    std::vector<evidence::Subnet>& subnets = builder_.fabric.subnets;
+    std::vector<model::Subnet>& subnets = builder_.fabric.subnets;
     subnets.resize(std::max<std::size_t>(subnets.size(), number_at<std::uint8_t>(line, "subnets")),
                    subnets.front());
     return true;
   }
 
-  static evidence::PortRef reference_in(const Json& json) {
-    return {number_in<evidence::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{Builder::kMostPorts})};
+  static model::PortRef reference_in(const Json& json) {
+    return {number_in<model::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{Builder::kMaxPorts})};
   }
 
   /// Nothing if the node's line was lost.
-  [[nodiscard]] std::optional<evidence::PortRef> resolved(evidence::PortRef port) const {
+  [[nodiscard]] std::optional<model::PortRef> resolved(model::PortRef port) const {
     const auto node = by_index_.find(port.node);
     if (node == by_index_.end() || !builder_.fabric.has({node->second, port.number})) return std::nullopt;
-    return evidence::PortRef{node->second, port.number};
+    return model::PortRef{node->second, port.number};
   }
 
-  [[nodiscard]] evidence::Port loaded_port(const Json& json) const {
-    evidence::Port port{
-        .state = named_at(json, "state", evidence::PortState::active),
+  [[nodiscard]] model::Port loaded_port(const Json& json) const {
+    model::Port port{
+        .state = named_at(json, "state", model::PortState::active),
         .rate = {number_at(json, "width", 16U), text_at(json, "speed")},
         .subnet = number_at(json, "subnet", static_cast<std::uint16_t>(builder_.fabric.subnets.size() - 1)),
         .guid = guid_at(json, "guid"),
         .lmc = number_at<std::uint8_t>(json, "lmc", 7),
         .label = text_at(json, "label")};
     if (json.contains("width_code")) port.rate.width_code = number_at<unsigned>(json, "width_code");
-    port.supported = evidence::RateSet::parse(text_at(json, "supported"));
+    port.supported = model::RateSet::parse(text_at(json, "supported"));
     port.enabled =
-        json.contains("enabled") ? evidence::RateSet::parse(text_at(json, "enabled")) : port.supported;
+        json.contains("enabled") ? model::RateSet::parse(text_at(json, "enabled")) : port.supported;
     if (json.contains("refused_counters")) port.refused_counters = counters_named(json["refused_counters"]);
     if (json.contains("lid")) port.lid = Lid{number_at<std::uint32_t>(json, "lid")};
     if (const auto cable = json.find("cable"); cable != json.end()) {
-      evidence::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
-                                       text_at(*cable, "serial_number")};
+      model::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
+                                    text_at(*cable, "serial_number")};
       if (cable->contains("length_meters")) identity.length_meters = cable->at("length_meters").get<double>();
       port.cable = std::move(identity);
     }
@@ -299,12 +299,12 @@ class SnapshotReader {
   }
 
   void read_node(const Json& line) {
-    const auto saved_index = number_at<evidence::NodeIndex>(line, "index");
+    const auto saved_index = number_at<model::NodeIndex>(line, "index");
     const Json& ports = ports_in(line);
     if (by_index_.contains(saved_index)) throw Malformed("another node has this index");
     const auto index = builder_.add({.guid = guid_at(line, "guid"),
                                      .system_guid = guid_at(line, "system_guid"),
-                                     .type = named_at(line, "type", evidence::NodeType::aggregation),
+                                     .type = named_at(line, "type", model::NodeType::aggregation),
                                      .vendor_id = number_at<std::uint32_t>(line, "vendor_id"),
                                      .device_id = number_at<std::uint16_t>(line, "device_id"),
                                      .enhanced_port0 = line.contains("enhanced_port0"),
@@ -323,37 +323,37 @@ class SnapshotReader {
   }
 
   void read_more_ports(const Json& json) {
-    const evidence::PortRef first = reference_in(json.at("from"));
+    const model::PortRef first = reference_in(json.at("from"));
     const Json& ports = ports_in(json);
     const auto node = by_index_.find(first.node);
     if (node == by_index_.end() || builder_.fabric.nodes[node->second].ports.size() != first.number ||
         first.number < kPortsPerLine || !builder_.fabric.nodes[node->second].forwarding.empty())
       throw Malformed("these ports do not follow those of a node without a forwarding table");
     for (unsigned offset = 0; offset < ports.size(); ++offset) {
-      const evidence::PortRef at{node->second, first.number + offset};
+      const model::PortRef at{node->second, first.number + offset};
       if (builder_.reach(at)) read_port(ports[offset], first.node, at);
     }
   }
 
-  void read_port(const Json& json, evidence::NodeIndex saved_index, evidence::PortRef at) {
+  void read_port(const Json& json, model::NodeIndex saved_index, model::PortRef at) {
     Fabric& fabric = builder_.fabric;
     fabric[at] = loaded_port(json);
     if (json.contains("peer"))
-      cables_.emplace_back(evidence::PortRef{saved_index, at.number}, reference_in(json["peer"]));
+      cables_.emplace_back(model::PortRef{saved_index, at.number}, reference_in(json["peer"]));
     if (json.contains("health")) fabric.health[at] = loaded_health(json["health"]);
     if (json.contains("earlier_counters")) fabric.earlier.add(at) = loaded_counters(json["earlier_counters"]);
     if (json.contains("counters")) fabric.latest.add(at) = loaded_counters(json["counters"]);
   }
 
   void read_subnet(const Json& json) {
-    evidence::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
+    model::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
     subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
     subnet.is_omni_path = json.contains("omni_path");
     subnet.is_asked_by_limited_member = json.contains("limited_member");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
     if (!json.contains("managers")) return;
-    std::vector<evidence::Manager> managers;
+    std::vector<model::Manager> managers;
     for (const Json& manager : json["managers"]) {
       const auto port = resolved(reference_in(manager.at("port")));
       if (!port) return;
@@ -363,9 +363,9 @@ class SnapshotReader {
   }
 
   void read_silence(const Json& json) {
-    const auto subject = named_at(json, "subject", evidence::Silence::Subject::counters);
+    const auto subject = named_at(json, "subject", model::UnansweredQuery::Subject::counters);
     if (const auto port = resolved(reference_in(json.at("port"))))
-      builder_.fabric.silences.push_back({*port, subject, text_at(json, "reason")});
+      builder_.fabric.unanswered.push_back({*port, subject, text_at(json, "reason")});
   }
 
   void read_quarantined(const Json& json) {
@@ -377,14 +377,14 @@ class SnapshotReader {
   void read_twin(const Json& json) {
     const auto claimed = resolved(reference_in(json.at("claimed")));
     const auto seen_from = resolved(reference_in(json.at("seen_from")));
-    if (claimed && seen_from) builder_.fabric.twins.push_back({*claimed, *seen_from});
+    if (claimed && seen_from) builder_.fabric.duplicate_guids.push_back({*claimed, *seen_from});
   }
 
   Reading& reading_;
   Contents& contents_;
   Builder builder_;
-  std::unordered_map<evidence::NodeIndex, evidence::NodeIndex> by_index_;
-  std::vector<std::pair<evidence::PortRef, evidence::PortRef>> cables_;  ///< by saved index
+  std::unordered_map<model::NodeIndex, model::NodeIndex> by_index_;
+  std::vector<std::pair<model::PortRef, model::PortRef>> cables_;  ///< by saved index
   std::size_t subnets_read_ = 0;
   bool whole_ = false;
 };
@@ -396,20 +396,22 @@ void each_snapshot_line(const Fabric& fabric, std::span<const std::string> gaps,
   };
   write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
   for (const std::string& gap : gaps) write({{"gap", gap}});
-  for (evidence::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+  for (model::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     write(saved_node(fabric, node));
-    for (evidence::PortRef next{node, kPortsPerLine}; fabric.has(next); next.number += kPortsPerLine)
+    for (model::PortRef next{node, kPortsPerLine}; fabric.has(next); next.number += kPortsPerLine)
       write({{"more_ports", {{"from", reference_to(next)}, {"ports", saved_ports(fabric, next)}}}});
   }
-  for (const evidence::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
-  for (const evidence::Silence& silence : fabric.silences)
+  for (const model::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
+  for (const model::UnansweredQuery& silence : fabric.unanswered)
     write({{"silence",
             {{"port", reference_to(silence.port)},
              {"subject", name_of(silence.subject)},
              {"reason", silence.reason}}}});
-  for (const evidence::Twin& twin : fabric.twins)
-    write({{"twin", {{"claimed", reference_to(twin.claimed)}, {"seen_from", reference_to(twin.seen_from)}}}});
-  for (const evidence::Quarantine& held : fabric.quarantined)
+  for (const model::DuplicateGuid& duplicate : fabric.duplicate_guids)
+    write(
+        {{"twin",
+          {{"claimed", reference_to(duplicate.claimed)}, {"seen_from", reference_to(duplicate.seen_from)}}}});
+  for (const model::Quarantine& held : fabric.quarantined)
     write({{"quarantined",
             {{"behind", reference_to(held.behind)},
              {"guid", held.guid.text()},

@@ -8,12 +8,11 @@
 namespace fabscope::topology {
 namespace {
 
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::NodeIndex;
+using model::PortRef;
 
 /// By node, a byte for each leaf. Empty for what is not a switch.
-std::vector<std::string> distances_to_leaves(const evidence::Fabric& fabric,
-                                             std::span<const NodeIndex> leaves) {
+std::vector<std::string> distances_to_leaves(const model::Fabric& fabric, std::span<const NodeIndex> leaves) {
   std::vector<std::string> distances(fabric.nodes.size());
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     if (fabric.nodes[node].is_switch())
@@ -29,7 +28,7 @@ std::vector<std::string> distances_to_leaves(const evidence::Fabric& fabric,
 
 }  // namespace
 
-Layout::Layout(const evidence::Fabric& fabric, std::span<const NodeIndex> leaves) {
+Layout::Layout(const model::Fabric& fabric, std::span<const NodeIndex> leaves) {
   const std::vector<std::string> by_node = distances_to_leaves(fabric, leaves);
   std::unordered_map<std::string_view, std::uint32_t> known;
   std::vector<std::uint32_t> group_of(fabric.nodes.size());

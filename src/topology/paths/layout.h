@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "evidence/fabric.h"
+#include "model/fabric.h"
 
 namespace fabscope::topology {
 
@@ -13,17 +13,17 @@ namespace fabscope::topology {
 class Layout {
  public:
   /// A byte is kept for each leaf and switch.
-  static constexpr std::size_t kMostDistances = 200'000'000;
+  static constexpr std::size_t kMaxDistances = 200'000'000;
   static constexpr unsigned kApart = 255;
 
   /// All the cables between two groups.
   struct Bundle {
     std::array<std::uint32_t, 2> groups{};
-    std::vector<evidence::PortRef> cables;
+    std::vector<model::PortRef> cables;
   };
 
   /// From here on, a leaf is its index in `leaves`.
-  Layout(const evidence::Fabric& fabric, std::span<const evidence::NodeIndex> leaves);
+  Layout(const model::Fabric& fabric, std::span<const model::NodeIndex> leaves);
 
   /// In cables, or `kApart`.
   [[nodiscard]] unsigned distance(std::uint32_t from, std::uint32_t to) const {
@@ -35,7 +35,7 @@ class Layout {
 
   std::vector<Bundle> bundles;
   /// The switches of each.
-  std::vector<std::vector<evidence::NodeIndex>> groups;
+  std::vector<std::vector<model::NodeIndex>> groups;
 
  private:
   [[nodiscard]] unsigned group_distance(std::uint32_t group, std::uint32_t leaf) const {

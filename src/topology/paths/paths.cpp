@@ -8,24 +8,23 @@
 
 namespace fabscope::topology {
 
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::NodeIndex;
+using model::PortRef;
 
-Paths::Paths(const evidence::Fabric* fabric, std::span<const evidence::MeshRank> ranks) : fabric_(fabric) {
+Paths::Paths(const model::Fabric* fabric, std::span<const model::MeshRank> ranks) : fabric_(fabric) {
   seat(ranks);
   if (fabric != nullptr) lay_out(*fabric);
   if (fabric == nullptr || !layout_) return;
-  const bool has_tables = std::ranges::all_of(fabric->nodes, [](const evidence::Node& node) {
-    return !node.is_switch() || !node.forwarding.empty();
-  });
+  const bool has_tables = std::ranges::all_of(
+      fabric->nodes, [](const model::Node& node) { return !node.is_switch() || !node.forwarding.empty(); });
   knowledge_ = has_tables && !fabric->routes_adaptively() ? Knowledge::routes : Knowledge::topology;
   knowledge_ == Knowledge::routes ? link_cables(*fabric) : link_groups(*layout_);
 }
 
-void Paths::seat(std::span<const evidence::MeshRank> ranks) {
+void Paths::seat(std::span<const model::MeshRank> ranks) {
   const auto directory = fabric_ == nullptr ? std::nullopt : std::optional(Directory(*fabric_));
   std::unordered_map<std::string, std::uint32_t> by_port;
-  for (const evidence::MeshRank& rank : ranks) {
+  for (const model::MeshRank& rank : ranks) {
     const auto [known, is_new] = by_port.try_emplace(rank.text(), own_links_);
     const auto port = directory ? port_of(rank, *fabric_, *directory) : std::nullopt;
     if (is_new) {
@@ -37,7 +36,7 @@ void Paths::seat(std::span<const evidence::MeshRank> ranks) {
   }
 }
 
-void Paths::lay_out(const evidence::Fabric& fabric) {
+void Paths::lay_out(const model::Fabric& fabric) {
   std::vector<NodeIndex> leaves;
   std::unordered_map<NodeIndex, std::uint32_t> leaf_of;
   for (std::uint32_t rank = 0; rank < seats_.size(); ++rank) {
@@ -53,8 +52,8 @@ void Paths::lay_out(const evidence::Fabric& fabric) {
     links_[seat.link].switches = {node};
   }
   const auto switches =
-      static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, &evidence::Node::is_switch));
-  if (leaves.empty() || leaves.size() * switches > Layout::kMostDistances) return;
+      static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, &model::Node::is_switch));
+  if (leaves.empty() || leaves.size() * switches > Layout::kMaxDistances) return;
 
   const Layout& layout = layout_.emplace(fabric, leaves);
   rings_.resize(leaves.size());
@@ -70,7 +69,7 @@ void Paths::lay_out(const evidence::Fabric& fabric) {
   }
 }
 
-void Paths::link_cables(const evidence::Fabric& fabric) {
+void Paths::link_cables(const model::Fabric& fabric) {
   exits_.resize(fabric.nodes.size());
   for (const PortRef near : fabric.cables()) {
     const PortRef far = fabric[near].peer.value_or(near);
@@ -100,8 +99,8 @@ Paths::Way Paths::between(std::uint32_t from, std::uint32_t to, std::vector<Hop>
   Way way;
   if (layout_ && sender.leaf && receiver.leaf && sender.port && receiver.port) {
     if (knowledge_ == Knowledge::routes) {
-      const evidence::Route route = trace(*fabric_, *sender.port, *receiver.port);
-      way = {route.end == evidence::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
+      const model::Route route = trace(*fabric_, *sender.port, *receiver.port);
+      way = {route.end == model::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
       for (std::size_t index = 1; way.exists && index + 1 < route.exits.size(); ++index)
         hops.push_back(exits_[route.exits[index].node][route.exits[index].number]);
     } else {

@@ -1,7 +1,7 @@
 // What the packets between two ranks cross, as exactly as the evidence allows.
 #pragma once
 
-#include "evidence/mesh.h"
+#include "model/mesh.h"
 #include "topology/paths/layout.h"
 
 namespace fabscope::topology {
@@ -20,11 +20,11 @@ class Paths {
 
   struct Link {
     /// First ends. None for a rank that the fabric lacks, and several for a group.
-    std::vector<evidence::PortRef> cables;
+    std::vector<model::PortRef> cables;
     /// The first of the ranks whose own link this is.
     std::optional<std::uint32_t> rank;
     /// Those that everything on this link goes through.
-    std::vector<evidence::NodeIndex> switches;
+    std::vector<model::NodeIndex> switches;
   };
 
   struct Way {
@@ -35,7 +35,7 @@ class Paths {
   };
 
   /// `fabric` may be null.
-  Paths(const evidence::Fabric* fabric, std::span<const evidence::MeshRank> ranks);
+  Paths(const model::Fabric* fabric, std::span<const model::MeshRank> ranks);
 
   [[nodiscard]] Knowledge knowledge() const { return knowledge_; }
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
@@ -56,16 +56,16 @@ class Paths {
  private:
   struct Seat {
     std::uint32_t link = 0;
-    std::optional<evidence::PortRef> port;
+    std::optional<model::PortRef> port;
     std::optional<std::uint32_t> leaf;
   };
 
-  void seat(std::span<const evidence::MeshRank> ranks);
-  void lay_out(const evidence::Fabric& fabric);
-  void link_cables(const evidence::Fabric& fabric);
+  void seat(std::span<const model::MeshRank> ranks);
+  void lay_out(const model::Fabric& fabric);
+  void link_cables(const model::Fabric& fabric);
   void link_groups(const Layout& layout);
 
-  const evidence::Fabric* fabric_;
+  const model::Fabric* fabric_;
   Knowledge knowledge_ = Knowledge::hosts;
   std::vector<Link> links_;
   std::vector<Seat> seats_;

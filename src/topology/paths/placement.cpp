@@ -1,20 +1,20 @@
 #include "topology/paths/placement.h"
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 
 #include <algorithm>
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::NodeIndex;
+using model::PortRef;
 
-std::optional<PortRef> cabled_port(const evidence::Fabric& fabric, const std::vector<NodeIndex>& nodes,
+std::optional<PortRef> cabled_port(const model::Fabric& fabric, const std::vector<NodeIndex>& nodes,
                                    unsigned wanted) {
   std::vector<PortRef> ports;
   for (const NodeIndex node : nodes) {
-    if (fabric.nodes[node].type != evidence::NodeType::adapter) continue;
+    if (fabric.nodes[node].type != model::NodeType::adapter) continue;
     for (PortRef port{node, 1}; fabric.has(port); ++port.number) {
       if (fabric[port].peer && (wanted == 0 || port.number == wanted)) ports.push_back(port);
     }
@@ -24,7 +24,7 @@ std::optional<PortRef> cabled_port(const evidence::Fabric& fabric, const std::ve
 
 }  // namespace
 
-std::optional<PortRef> port_of(const evidence::MeshRank& rank, const evidence::Fabric& fabric,
+std::optional<PortRef> port_of(const model::MeshRank& rank, const model::Fabric& fabric,
                                const Directory& directory) {
   if (const auto node = rank.guid ? fabric.find(rank.guid) : std::nullopt)
     return cabled_port(fabric, {*node}, rank.port);

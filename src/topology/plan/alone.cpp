@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/parse.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "evidence/naming.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "model/naming.h"
 #include "topology/directory.h"
 #include "topology/files/reading.h"
 #include "topology/plan/devices.h"
@@ -21,59 +21,57 @@ class TopologyBuilder {
     const Result<PortName> near = port_name(cable.ends[0]);
     const Result<PortName> far = near ? port_name(cable.ends[1]) : near;
     if (!far) return fail(far.error());
-    const Result<evidence::PortRef> one = port_for(cable.ends[0].node, *near);
-    const Result<evidence::PortRef> other = one ? port_for(cable.ends[1].node, *far) : one;
+    const Result<model::PortRef> one = port_for(cable.ends[0].node, *near);
+    const Result<model::PortRef> other = one ? port_for(cable.ends[1].node, *far) : one;
     if (!other) return fail(other.error());
     if (*one == *other || !fabric.connect(*one, *other))
       return fail("one of its ports is in another row too");
-    if (cable.rate != evidence::LinkRate{}) fabric[*one].rate = fabric[*other].rate = cable.rate;
+    if (cable.rate != model::LinkRate{}) fabric[*one].rate = fabric[*other].rate = cable.rate;
     return {};
   }
 
-  evidence::Fabric fabric;
+  model::Fabric fabric;
 
  private:
-  Result<evidence::PortRef> port_for(const std::string& name, const PortName& port) {
+  Result<model::PortRef> port_for(const std::string& name, const PortName& port) {
     const PlanDevices::Device& device = devices_[name];
     const bool is_switch = device.role == DeviceRole::switch_device;
     const bool is_adapter = !is_switch && !port.label.empty();
     const std::string adapter =
         !is_adapter ? "" : ' ' + (port.number == 0 || port.part.empty() ? port.label : port.part);
-    if (fabric.nodes.size() == evidence::Fabric::kMostNodes)
-      return fail("{}", evidence::Fabric::too_many_nodes());
+    if (fabric.nodes.size() == model::Fabric::kMaxNodes) return fail("{}", model::Fabric::too_many_nodes());
     const auto [known, is_new] = nodes_.try_emplace({devices_.index_of(name), lower_case(adapter)},
-                                                    static_cast<evidence::NodeIndex>(fabric.nodes.size()));
+                                                    static_cast<model::NodeIndex>(fabric.nodes.size()));
     if (is_new)
-      fabric.add({.type = is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
+      fabric.add({.type = is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
                   .description = device.name + adapter});
 
     const bool is_numbered = is_adapter || port.form == PortName::Form::number;
     const unsigned number =
         is_numbered ? std::max(port.number, 1U) : number_for(known->second, port.label, device.highest_port);
     if (number > kMaxPlannedPorts) return fail("{} has more than {} ports", name, grouped(kMaxPlannedPorts));
-    std::vector<evidence::Port>& ports = fabric.nodes[known->second].ports;
+    std::vector<model::Port>& ports = fabric.nodes[known->second].ports;
     if (number >= ports.size()) {
-      if ((ports_ += number + 1 - ports.size()) > Builder::kMostPorts)
+      if ((ports_ += number + 1 - ports.size()) > Builder::kMaxPorts)
         return fail("more than 3,000,000 ports");
       ports.resize(number + 1);
     }
-    if (is_switch && !is_numbered)
-      ports[number].label = port.label.empty() ? evidence::kUnnumbered : port.label;
-    return evidence::PortRef{known->second, number};
+    if (is_switch && !is_numbered) ports[number].label = port.label.empty() ? model::kUnnumbered : port.label;
+    return model::PortRef{known->second, number};
   }
 
   /// For a port that the plan does not number: the number that its name ends in, or else one that is free.
   /// Those up to `reserved` are for the rows that give numbers.
-  unsigned number_for(evidence::NodeIndex node, const std::string& label, unsigned reserved) {
+  unsigned number_for(model::NodeIndex node, const std::string& label, unsigned reserved) {
     const std::pair key(node, lower_case(label));
     if (const auto same = labelled_.find(key); same != labelled_.end()) return same->second;
-    const std::vector<evidence::Port>& ports = fabric.nodes[node].ports;
+    const std::vector<model::Port>& ports = fabric.nodes[node].ports;
     const auto is_taken = [&](unsigned number) {
       return number <= reserved ||
              (number < ports.size() && (ports[number].peer || !ports[number].label.empty()));
     };
     auto number = static_cast<unsigned>(
-        parse_count(label.substr(label.find_last_not_of("0123456789") + 1), 1, evidence::Node::kMostPorts)
+        parse_count(label.substr(label.find_last_not_of("0123456789") + 1), 1, model::Node::kMaxPorts)
             .value_or(0));
     if (is_taken(number)) {
       unsigned& next = next_free_[node];
@@ -85,17 +83,16 @@ class TopologyBuilder {
   }
 
   const PlanDevices& devices_;
-  std::map<std::pair<std::uint32_t, std::string>, evidence::NodeIndex> nodes_;  ///< by device and adapter
-  std::map<std::pair<evidence::NodeIndex, std::string>, unsigned> labelled_;
-  std::unordered_map<evidence::NodeIndex, unsigned> next_free_;
+  std::map<std::pair<std::uint32_t, std::string>, model::NodeIndex> nodes_;  ///< by device and adapter
+  std::map<std::pair<model::NodeIndex, std::string>, unsigned> labelled_;
+  std::unordered_map<model::NodeIndex, unsigned> next_free_;
   std::size_t ports_ = 0;
 };
 
 }  // namespace
 
-evidence::Fabric topology_from(const std::vector<PlannedCable>& plan,
-                               std::span<const std::string> known_hosts,
-                               std::vector<evidence::Problem>& problems) {
+model::Fabric topology_from(const std::vector<PlannedCable>& plan, std::span<const std::string> known_hosts,
+                            std::vector<model::Problem>& problems) {
   std::unordered_set<std::string> hosts;
   for (const std::string& host : known_hosts) hosts.insert(without_domains(host));
   const PlanDevices devices(plan, [&](const std::string& name) {

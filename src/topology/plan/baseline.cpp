@@ -1,18 +1,18 @@
 // A cabling plan read with the names of the fabric that it is compared with.
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/units.h"
-#include "evidence/naming.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "model/naming.h"
 #include "topology/directory.h"
 #include "topology/plan/devices.h"
 
 namespace fabscope::topology {
 namespace {
 
-using evidence::Fabric;
-using evidence::NodeIndex;
-using evidence::PortRef;
+using model::Fabric;
+using model::NodeIndex;
+using model::PortRef;
 
 /// One end of a row, and what the fabric has by that name.
 struct Place {
@@ -58,7 +58,7 @@ class Planner {
     }
     if (ends[0] == ends[1] || !baseline.connect(ends[0], ends[1]))
       return fail("one of its ports is in another row too");
-    if (cable.rate != evidence::LinkRate{}) baseline[ends[0]].rate = cable.rate;
+    if (cable.rate != model::LinkRate{}) baseline[ends[0]].rate = cable.rate;
     return {};
   }
 
@@ -75,7 +75,7 @@ class Planner {
     using enum PortName::Form;
     const Result<PortName> port = port_name(end);
     if (!port) return fail(port.error());
-    if (port->number > evidence::Node::kMostPorts)
+    if (port->number > model::Node::kMaxPorts)
       return fail(
           "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
           end.port);
@@ -149,13 +149,12 @@ class Planner {
     const bool is_found = place.candidates.size() == 1 &&
                           (!place.is_open || (!place.names_port && place.is_only_cable &&
                                               fabric_.nodes[place.candidates.front()].port_count() == 1));
-    evidence::Node node{
-        .type = place.is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
-        .description = place.name};
+    model::Node node{.type = place.is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
+                     .description = place.name};
     std::string key = is_found ? "" : lower_case(place.name);
     std::optional<unsigned> number = place.number;
     if (is_found) {
-      const evidence::Node& real = fabric_.nodes[place.candidates.front()];
+      const model::Node& real = fabric_.nodes[place.candidates.front()];
       if (!place.is_by_position || !real.guid)
         node = {.guid = real.guid,
                 .type = real.type,
@@ -172,10 +171,10 @@ class Planner {
       // None of the host's adapters is where this row says, so one is missing or elsewhere.
       key += '\n' + std::to_string(baseline.nodes.size());
     }
-    if (baseline.nodes.size() == Fabric::kMostNodes) return fail("{}", Fabric::too_many_nodes());
+    if (baseline.nodes.size() == Fabric::kMaxNodes) return fail("{}", Fabric::too_many_nodes());
     const auto [known, is_new] = by_key_.try_emplace(key, static_cast<NodeIndex>(baseline.nodes.size()));
     if (is_new) baseline.add(std::move(node));
-    evidence::Node& planned = baseline.nodes[known->second];
+    model::Node& planned = baseline.nodes[known->second];
     if (!is_found && !place.label.empty()) number = made_up_number(planned, place.label);
     if (!number)
       return fail("no port of {} is known to be marked {}; give its number", place.name, place.label);
@@ -185,9 +184,9 @@ class Planner {
   }
 
   /// The numbers behind the labels of a switch that is not there cannot be known.
-  static unsigned made_up_number(const evidence::Node& node, const std::string& label) {
-    const auto same = std::ranges::find(node.ports, label, &evidence::Port::label);
-    return std::min(static_cast<unsigned>(same - node.ports.begin()), evidence::Node::kMostPorts);
+  static unsigned made_up_number(const model::Node& node, const std::string& label) {
+    const auto same = std::ranges::find(node.ports, label, &model::Port::label);
+    return std::min(static_cast<unsigned>(same - node.ports.begin()), model::Node::kMaxPorts);
   }
 
   const Fabric& fabric_;
@@ -199,20 +198,20 @@ class Planner {
 }  // namespace
 
 void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
-              std::vector<evidence::Problem>& problems) {
-  constexpr std::uint64_t kMostNamed = 5;
+              std::vector<model::Problem>& problems) {
+  constexpr std::uint64_t kMaxNamed = 5;
   std::uint64_t rejected = 0;
   for (const PlannedCable& cable : plan) {
     const Result<> added = add(cable);
-    if (!added && ++rejected <= kMostNamed)
+    if (!added && ++rejected <= kMaxNamed)
       problems.push_back({cable.source, fmt::format("line {}: {}", cable.line, added.error().message)});
   }
-  if (rejected > kMostNamed)
+  if (rejected > kMaxNamed)
     problems.push_back({plan.front().source, counted(rejected, "row") + " in all could not be used"});
 }
 
 Fabric baseline_from(const std::vector<PlannedCable>& plan, const Fabric& fabric,
-                     std::vector<evidence::Problem>& problems) {
+                     std::vector<model::Problem>& problems) {
   Planner planner(plan, fabric);
   planner.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
   add_rows(plan, [&](const PlannedCable& cable) { return planner.add(cable); }, problems);

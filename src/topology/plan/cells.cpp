@@ -4,8 +4,8 @@
 #include <cctype>
 #include <cmath>
 
-#include "base/parse.h"
-#include "base/text.h"
+#include "base/text/parse.h"
+#include "base/text/text.h"
 #include "topology/directory.h"
 #include "topology/files/reading.h"
 
@@ -29,7 +29,7 @@ bool is_spreadsheet_date(std::string_view text) {
 }
 
 std::optional<PortName> blade_port(std::string_view text) {
-  constexpr auto kMax = evidence::Node::kMostPorts;
+  constexpr auto kMax = model::Node::kMaxPorts;
   Scanner port(text);
   const auto blade = port.take("Blade") ? port.decimal(kMax) : std::nullopt;
   port.take("_");
@@ -65,7 +65,7 @@ std::optional<PortName> named_port_in(std::string_view text, const std::string& 
   port.part = text.substr(0, mark);
   if (mark < text.size())
     port.number =
-        static_cast<unsigned>(parse_count(text.substr(mark + 1), 1, evidence::Node::kMostPorts).value_or(0));
+        static_cast<unsigned>(parse_count(text.substr(mark + 1), 1, model::Node::kMaxPorts).value_or(0));
   return port;
 }
 
@@ -88,8 +88,8 @@ std::optional<double> gigabits_in(std::string_view text) {
   return gigabits >= 1 && gigabits <= 10'000 ? std::optional(gigabits) : std::nullopt;
 }
 
-std::optional<evidence::LinkRate> rate_in_phrase(std::string_view text, unsigned lanes) {
-  using evidence::LinkRate;
+std::optional<model::LinkRate> rate_in_phrase(std::string_view text, unsigned lanes) {
+  using model::LinkRate;
   LinkRate rate = LinkRate::parse(text);
   const bool is_generation = !rate.speed.empty() && is_letter(rate.speed.front());
   if (rate.lanes == 0 && is_generation) rate.lanes = lanes;
@@ -135,7 +135,7 @@ Result<PortName> port_name(const PlannedEnd& end) {
   return *port;
 }
 
-std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes) {
+std::optional<model::LinkRate> planned_rate(std::string_view text, unsigned lanes) {
   if (auto rate = rate_in_phrase(text, lanes)) return rate;
   // "IB NDR", "QSFP56 200G" and "HDR 2x" have one word for the rate, and perhaps one for the lanes.
   std::vector<std::string_view> words;

@@ -31,7 +31,7 @@ Result<PortName> port_name(const PlannedEnd& end);
 
 /// "HDR" or "2xNDR", or the whole link's rate, as in "400", "100G", "100 Gb/s", "25GbE" and "NDR200". `lanes`
 /// is for a generation that is given without any. Nothing for anything else.
-std::optional<evidence::LinkRate> planned_rate(std::string_view text, unsigned lanes);
+std::optional<model::LinkRate> planned_rate(std::string_view text, unsigned lanes);
 
 /// "4x", "x4" or "4".
 std::optional<unsigned> planned_lanes(std::string_view text);

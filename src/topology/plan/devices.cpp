@@ -6,7 +6,7 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "topology/directory.h"
 
 namespace fabscope::topology {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "evidence/naming.h"
+#include "model/naming.h"
 #include "topology/directory.h"
 #include "topology/plan/devices.h"
 
@@ -19,14 +19,14 @@ bool survives_as_cell(const std::string& name) {
          std::ranges::all_of(name, is_plain) && !means_nothing(name) && !may_be_month;
 }
 
-PlannedEnd planned_end(const evidence::Fabric& fabric, const Directory& directory, evidence::PortRef at) {
-  const evidence::Node& node = fabric.nodes[at.node];
+PlannedEnd planned_end(const model::Fabric& fabric, const Directory& directory, model::PortRef at) {
+  const model::Node& node = fabric.nodes[at.node];
   const std::string& label = fabric[at].label;
   PlannedEnd end{node.name, std::to_string(at.number)};
   // Without a GUID the node came from a plan, and the number behind a label is made up.
   if (!node.guid && !label.empty()) {
     const bool is_cage = std::isdigit(static_cast<unsigned char>(label.front())) != 0;
-    end.port = label == evidence::kUnnumbered ? "" : (is_cage ? "Port " : "") + label;
+    end.port = label == model::kUnnumbered ? "" : (is_cage ? "Port " : "") + label;
   }
   if (node.guid &&
       (!survives_as_cell(node.name) || directory.nodes_called(node.name) != std::vector{at.node}))
@@ -36,7 +36,7 @@ PlannedEnd planned_end(const evidence::Fabric& fabric, const Directory& director
   const std::string adapter = node.name.substr(node.host->size() + 1);
   const PlannedEnd by_host{*node.host, at.number == 1 ? adapter : adapter + ':' + end.port};
   const Result<PortName> port = port_name(by_host);
-  const std::vector<evidence::NodeIndex> namesakes = directory.nodes_called(*node.host);
+  const std::vector<model::NodeIndex> namesakes = directory.nodes_called(*node.host);
   const bool reads_back = port && port->form == PortName::Form::name && port->part == adapter &&
                           survives_as_cell(adapter) && !namesakes.empty() &&
                           !fabric.nodes[namesakes.front()].is_switch();
@@ -45,16 +45,16 @@ PlannedEnd planned_end(const evidence::Fabric& fabric, const Directory& director
 
 }  // namespace
 
-std::vector<PlannedCable> plan_of(const evidence::Fabric& fabric) {
+std::vector<PlannedCable> plan_of(const model::Fabric& fabric) {
   const Directory directory(fabric);
-  const auto order = [&](evidence::PortRef port) {
-    const evidence::Node& node = fabric.nodes[port.node];
+  const auto order = [&](model::PortRef port) {
+    const model::Node& node = fabric.nodes[port.node];
     return std::tuple<bool, std::string_view, unsigned>(!node.is_switch(), node.name, port.number);
   };
-  std::vector<std::array<evidence::PortRef, 2>> cables;
-  for (const evidence::PortRef near : fabric.cables()) {
-    const evidence::PortRef far = fabric[near].peer.value_or(near);
-    if (fabric.nodes[far.node].type == evidence::NodeType::aggregation) continue;
+  std::vector<std::array<model::PortRef, 2>> cables;
+  for (const model::PortRef near : fabric.cables()) {
+    const model::PortRef far = fabric[near].peer.value_or(near);
+    if (fabric.nodes[far.node].type == model::NodeType::aggregation) continue;
     cables.push_back(order(near) < order(far) ? std::array{near, far} : std::array{far, near});
   }
   std::ranges::sort(cables, {}, [&](const auto& ends) { return order(ends[0]); });

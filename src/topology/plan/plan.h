@@ -5,8 +5,8 @@
 #include <span>
 
 #include "base/result.h"
-#include "evidence/fabric.h"
-#include "evidence/problem.h"
+#include "model/fabric.h"
+#include "model/problem.h"
 
 namespace fabscope::topology {
 
@@ -23,25 +23,24 @@ struct PlannedCable {
   std::string source;
   std::uint64_t line = 0;
   std::array<PlannedEnd, 2> ends;
-  evidence::LinkRate rate;
+  model::LinkRate rate;
 };
 
 /// The plan as a baseline for `fabric`. A node that `fabric` has gets its GUID; any other has only its name.
-evidence::Fabric baseline_from(const std::vector<PlannedCable>& plan, const evidence::Fabric& fabric,
-                               std::vector<evidence::Problem>& problems);
+model::Fabric baseline_from(const std::vector<PlannedCable>& plan, const model::Fabric& fabric,
+                            std::vector<model::Problem>& problems);
 
 /// The plan, which must not be empty, as the only topology. `known_hosts` are those of the other evidence.
-evidence::Fabric topology_from(const std::vector<PlannedCable>& plan,
-                               std::span<const std::string> known_hosts,
-                               std::vector<evidence::Problem>& problems);
+model::Fabric topology_from(const std::vector<PlannedCable>& plan, std::span<const std::string> known_hosts,
+                            std::vector<model::Problem>& problems);
 
 /// The cables of a fabric, spelled so that `baseline_from` finds the same ports and a spreadsheet changes
 /// nothing. A switch's link to its own aggregation node is no cable. Every end states its role if
 /// `topology_from` would otherwise mistake one, and else none does.
-std::vector<PlannedCable> plan_of(const evidence::Fabric& fabric);
+std::vector<PlannedCable> plan_of(const model::Fabric& fabric);
 
 /// Gives each row to `add`. One that it refuses is a problem, and does not stop the rest.
 void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
-              std::vector<evidence::Problem>& problems);
+              std::vector<model::Problem>& problems);
 
 }  // namespace fabscope::topology

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "base/key_file.h"
-#include "bench/allow_list.h"
+#include "base/text/key_file.h"
+#include "bench/server/allow_list.h"
 #include "fuzz/link_targets.h"
 #include "unit/generate.h"
 

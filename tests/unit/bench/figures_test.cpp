@@ -6,16 +6,16 @@
 #include "bench/acceptance.h"
 #include "bench/client.h"
 #include "bench/counters.h"
-#include "bench/machine.h"
-#include "bench/server.h"
-#include "bench/statistics.h"
-#include "report/link_test.h"
-#include "report/qperf_text.h"
+#include "bench/protocol/statistics.h"
+#include "bench/server/server.h"
+#include "bench/session/machine.h"
+#include "compat/qperf/text.h"
+#include "report/link_test/link_test.h"
 
 namespace fabscope::bench {
 namespace {
 
-using evidence::TestResult;
+using model::TestResult;
 using testing::ElementsAre;
 
 TEST(Samples, PercentilesAreWithinTheirStatedError) {
@@ -25,7 +25,7 @@ TEST(Samples, PercentilesAreWithinTheirStatedError) {
     std::array<Samples, 2> halves;
     for (const std::uint32_t value : values) halves.at(value % 2).add(Duration(value));
     halves[0].add(halves[1]);
-    const evidence::TestLatency latency = halves[0].summary(true).value_or(evidence::TestLatency{});
+    const model::TestLatency latency = halves[0].summary(true).value_or(model::TestLatency{});
     std::ranges::sort(values);
     for (const auto& [found, percent] :
          {std::pair(latency.p50, 50U), {latency.p90, 90U}, {latency.p99, 99U}}) {
@@ -40,7 +40,7 @@ TEST(Samples, APingPongIsHalved) {
   Samples samples;
   EXPECT_FALSE(samples.summary(false));
   for (const Duration sample : {100ns, 200ns, 900ns}) samples.add(sample);
-  const auto latency = samples.summary(false).value_or(evidence::TestLatency{});
+  const auto latency = samples.summary(false).value_or(model::TestLatency{});
   EXPECT_THAT((std::array{latency.min, latency.p50, latency.mean, latency.max}),
               ElementsAre(50ns, 100ns, 200ns, 450ns));
 }
@@ -120,8 +120,8 @@ TEST(QperfText, IsQperfsToTheByte) {
       .server = {.received = {74'352ULL * 32768, 74'352, 0, 1s},
                  .cpu = {1s, 40ms, 0s, 1220ms, 0s, 0s, 180ms}}};
   add_figures(*find_test(result.test), result);
-  using enum report::QperfParameter::Unit;
-  EXPECT_THAT(report::qperf_lines(result, true, {{"msg_size", size, 32768}, {"time", seconds, 1}},
+  using enum compat::QperfParameter::Unit;
+  EXPECT_THAT(compat::qperf_lines(result, true, {{"msg_size", size, 32768}, {"time", seconds, 1}},
                                   {.statistics = 2, .times = 2}),
               testing::ElementsAreArray(
                   {"    send_bw           =    2.52 GB/sec", "    recv_bw           =    2.44 GB/sec",

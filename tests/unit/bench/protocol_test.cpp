@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "bench/messages.h"
-#include "bench/statistics.h"
+#include "bench/protocol/messages.h"
+#include "bench/protocol/statistics.h"
 #include "fuzz/link_targets.h"
 #include "unit/generate.h"
 
@@ -49,7 +49,7 @@ TEST(QperfProtocol, TextWithoutATerminatorEndsWithItsField) {
 }
 
 TEST(QperfProtocol, TicksBecomeTimes) {
-  evidence::TestEnd end;
+  model::TestEnd end;
   ASSERT_TRUE(read_statistics(
       {.ticks_per_second = 100, .start = {1000, 50}, .end = {1200, 80}, .received = {64, 1}}, end));
   EXPECT_EQ(end.received.time, 2s);
@@ -86,7 +86,7 @@ TEST(Frames, AnyPlanSurvivesTheTrip) {
 }
 
 TEST(LinkParsers, KeepTheirPromisesOnDamagedFrames) {
-  const evidence::TestPort port{.device = "a", .gid = evidence::TestGid{}};
+  const model::TestPort port{.device = "a", .gid = model::TestGid{}};
   Buffer whole;
   for (const Buffer& frame :
        {framed(Tag::plan, Plan{.test_number = 19, .size = 64, .verify = true}),

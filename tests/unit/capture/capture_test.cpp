@@ -16,7 +16,7 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::Trigger;
+using model::Trigger;
 
 Buffer with_damage(Buffer bytes) {
   bytes = mutated(std::move(bytes));

@@ -1,12 +1,12 @@
 // Error counters that a port has in two forms, and those that are full.
-#include "mgmt/ib/dual_counter.h"
+#include "collect/mgmt/ib/dual_counter.h"
 #include "topology/snapshot.h"
 #include "unit/fabric/probing.h"
 
 namespace fabscope::test {
 namespace {
 
-using evidence::Counter;
+using model::Counter;
 using testing::AllOf;
 using testing::Contains;
 using testing::Each;
@@ -17,41 +17,41 @@ using testing::StartsWith;
 constexpr std::uint64_t kFull = 0xffff;
 
 /// What a reader of the totals concludes, from each pair of narrow and wide values to the next.
-std::vector<std::uint64_t> rises_of(
+std::vector<std::uint64_t> deltas_of(
     const std::vector<std::pair<std::uint64_t, std::optional<std::uint64_t>>>& readings) {
   mgmt::DualCounter counter;
-  std::vector<std::uint64_t> rises;
+  std::vector<std::uint64_t> deltas;
   for (const auto& [narrow, wide] : readings) {
     const std::uint64_t before = counter.total();
     counter.take({narrow, narrow == kFull, wide});
-    rises.push_back(evidence::rise(before, counter.total()));
+    deltas.push_back(model::delta(before, counter.total()));
   }
-  rises.erase(rises.begin());
-  return rises;
+  deltas.erase(deltas.begin());
+  return deltas;
 }
 
 TEST(DualCounter, FollowsWhicheverFormCounts) {
-  EXPECT_THAT(rises_of({{55, 0}, {57, 0}, {57, 0}}), ElementsAre(2, 0));
-  EXPECT_THAT(rises_of({{65'000, 65'000}, {kFull, 70'000}, {kFull, 70'001}}), ElementsAre(5000, 1));
-  EXPECT_THAT(rises_of({{kFull, 10}, {kFull, 15}, {kFull, 70'015}, {kFull, 70'016}}),
+  EXPECT_THAT(deltas_of({{55, 0}, {57, 0}, {57, 0}}), ElementsAre(2, 0));
+  EXPECT_THAT(deltas_of({{65'000, 65'000}, {kFull, 70'000}, {kFull, 70'001}}), ElementsAre(5000, 1));
+  EXPECT_THAT(deltas_of({{kFull, 10}, {kFull, 15}, {kFull, 70'015}, {kFull, 70'016}}),
               ElementsAre(5, 70'000, 1));
 }
 
-TEST(DualCounter, AClearOfOneFormOrBothIsNoRise) {
-  EXPECT_THAT(rises_of({{500, 1000}, {500, 0}, {503, 3}, {0, 3}, {1, 4}}), ElementsAre(0, 3, 0, 1));
-  EXPECT_THAT(rises_of({{kFull, 90'000}, {0, 90'000}, {2, 90'002}}), ElementsAre(0, 2));
-  EXPECT_THAT(rises_of({{kFull, 90'000}, {kFull, 0}, {kFull, 4}}), ElementsAre(0, 4));
-  EXPECT_THAT(rises_of({{500, 500}, {2, 2}, {3, 3}}), ElementsAre(2, 1));
+TEST(DualCounter, AClearOfOneFormOrBothIsNoDelta) {
+  EXPECT_THAT(deltas_of({{500, 1000}, {500, 0}, {503, 3}, {0, 3}, {1, 4}}), ElementsAre(0, 3, 0, 1));
+  EXPECT_THAT(deltas_of({{kFull, 90'000}, {0, 90'000}, {2, 90'002}}), ElementsAre(0, 2));
+  EXPECT_THAT(deltas_of({{kFull, 90'000}, {kFull, 0}, {kFull, 4}}), ElementsAre(0, 4));
+  EXPECT_THAT(deltas_of({{500, 500}, {2, 2}, {3, 3}}), ElementsAre(2, 1));
 }
 
 TEST(DualCounter, AnErrorBetweenTheTwoQueriesCountsOnce) {
-  EXPECT_THAT(rises_of({{10, 12}, {12, 12}, {15, 13}, {15, 15}}), ElementsAre(0, 3, 0));
+  EXPECT_THAT(deltas_of({{10, 12}, {12, 12}, {15, 13}, {15, 15}}), ElementsAre(0, 3, 0));
 }
 
-TEST(DualCounter, AFormThatIsRefusedForAWhileIsNoRise) {
-  EXPECT_THAT(rises_of({{kFull, 90'000}, {kFull, {}}, {kFull, 90'000}, {kFull, 90'007}}),
+TEST(DualCounter, AFormThatIsRefusedForAWhileIsNoDelta) {
+  EXPECT_THAT(deltas_of({{kFull, 90'000}, {kFull, {}}, {kFull, 90'000}, {kFull, 90'007}}),
               ElementsAre(0, 0, 7));
-  EXPECT_THAT(rises_of({{kFull, {}}, {kFull, 5}, {kFull, 9}}), ElementsAre(0, 4));
+  EXPECT_THAT(deltas_of({{kFull, {}}, {kFull, 5}, {kFull, 9}}), ElementsAre(0, 4));
 }
 
 class CounterForms : public Probing {
@@ -87,9 +87,9 @@ TEST_F(CounterForms, AnImpossibleValueIsRefusedAndSaid) {
   EXPECT_THAT(topology::snapshot_text(fabric()),
               testing::HasSubstr(R"("refused_counters":["port_xmit_bytes","port_rcv_errors"])"));
   EXPECT_EQ(verdict.coverage.examined["refused_counter_values"], 2);
-  EXPECT_THAT(verdict.coverage.skipped,
-              Contains(testing::Field(&evidence::SkippedCheck::reason,
-                                      testing::HasSubstr("PortRcvErrors of edge[2]"))));
+  EXPECT_THAT(
+      verdict.coverage.skipped,
+      Contains(testing::Field(&model::SkippedCheck::reason, testing::HasSubstr("PortRcvErrors of edge[2]"))));
 }
 
 TEST_F(CounterForms, ATotalOutlastsAFormThatFailsToAnswerAndANewDiscovery) {

@@ -35,8 +35,8 @@ class LinkRates : public Probing {
 
 TEST_F(LinkRates, AreReadFromBothEndsOfEveryCable) {
   EXPECT_THAT(judged(), IsEmpty());
-  for (const evidence::PortRef port : probe->fabric().ports()) {
-    const evidence::Port& read = probe->fabric()[port];
+  for (const model::PortRef port : probe->fabric().ports()) {
+    const model::Port& read = probe->fabric()[port];
     EXPECT_EQ(read.supported.text(), read.peer ? "1x 2x 4x SDR QDR FDR EDR HDR NDR" : "");
     EXPECT_EQ(read.enabled, read.supported);
   }

@@ -2,13 +2,13 @@
 #include <numeric>
 #include <random>
 
-#include "mgmt/umad.h"
+#include "collect/mgmt/umad.h"
 #include "unit/fabric/probing.h"
 
 namespace fabscope::test {
 namespace {
 
-using evidence::Counter;
+using model::Counter;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -32,7 +32,7 @@ TEST_F(Probing, CountersAreAskedForOnTheServiceLevelOfTheirPath) {
   subnet[third].service_level = 5;
   ASSERT_TRUE(discover().sweep());
   ASSERT_TRUE(probe->sweep());
-  EXPECT_THAT(probe->fabric().silences, IsEmpty());
+  EXPECT_THAT(probe->fabric().unanswered, IsEmpty());
   EXPECT_FALSE(read_on_edge(3).empty());
   EXPECT_EQ(asked_for(0x03, 0x35), 1);
 }
@@ -77,7 +77,7 @@ TEST_F(Probing, LateRepeatedMisdirectedAndLostRepliesChangeNothing) {
   };
   discover();
   EXPECT_THAT(cables(), testing::UnorderedElementsAreArray(clean));
-  EXPECT_THAT(probe->fabric().silences, IsEmpty());
+  EXPECT_THAT(probe->fabric().unanswered, IsEmpty());
   EXPECT_GT(engine.counts().strays, 50);
 }
 
@@ -178,7 +178,7 @@ TEST_F(Probing, ACablesSerialNumberIsGivenOnlyIfItsChecksumsHold) {
   discover();
   ASSERT_TRUE(probe->identify_cables(probe->fabric().cables()));
   const auto identity = [&](unsigned port) {
-    return probe->fabric()[{1, port}].cable.value_or(evidence::CableIdentity{});
+    return probe->fabric()[{1, port}].cable.value_or(model::CableIdentity{});
   };
   EXPECT_EQ(identity(1).serial_number, "MT2012VS01234");
   EXPECT_EQ(identity(1).length_meters, 2);
@@ -247,7 +247,7 @@ TEST_F(Probing, CountersAreAskedForWithTheFullDefaultPKeyWhereverItIs) {
   pkeys = {0x8001, 0x7fff, 0xffff};
   subnet.pkey_index = 2;
   ASSERT_TRUE(discover().sweep());
-  EXPECT_THAT(probe->fabric().silences, IsEmpty());
+  EXPECT_THAT(probe->fabric().unanswered, IsEmpty());
 }
 
 TEST_F(Probing, ALimitedMemberBlamesNoNodeForItsSilenceAndSoonStopsAsking) {
@@ -257,7 +257,7 @@ TEST_F(Probing, ALimitedMemberBlamesNoNodeForItsSilenceAndSoonStopsAsking) {
   pkeys = {0x7fff, 0x8001};
   ASSERT_TRUE(discover().sweep());
   EXPECT_THAT(findings(), IsEmpty());
-  EXPECT_EQ(verdict.status, evidence::Status::unknown);
+  EXPECT_EQ(verdict.status, model::Status::unknown);
   EXPECT_THAT(verdict.coverage.doubts, testing::Contains(HasSubstr("on the subnet manager's host")));
   EXPECT_EQ(asked_for(4, 1), 32 * 8);
 
@@ -289,9 +289,9 @@ TEST(LocalPorts, AVirtualFunctionIsAskedOnlyIfItIsNamedOrThereIsNothingElse) {
 }
 
 TEST_F(Probing, FindsTwoDevicesWithOneGuidAndTwoMasters) {
-  const int twin = subnet.add(FakeSubnet::adapter, "twin mlx5_0", 2);
-  subnet.link(edge, 9, twin, 1);
-  subnet[twin].guid = subnet[second].guid;
+  const int duplicate = subnet.add(FakeSubnet::adapter, "twin mlx5_0", 2);
+  subnet.link(edge, 9, duplicate, 1);
+  subnet[duplicate].guid = subnet[second].guid;
   subnet[third].manager_state = 3;
   discover();
   EXPECT_THAT(findings(), ElementsAre("critical subnet-manager", "critical duplicate-id"));

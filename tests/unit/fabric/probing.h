@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include "collect/mgmt/probe.h"
 #include "diagnose/diagnose.h"
-#include "mgmt/probe.h"
 #include "support/fake_subnet.h"
 #include "topology/load.h"
 
@@ -28,15 +28,15 @@ class Probing : public testing::Test {
     return *probe;
   }
 
-  evidence::Fabric fabric() {
-    std::vector<evidence::Problem> problems;
-    return topology::join({{probe->fabric()}}, problems).value_or(evidence::Fabric{});
+  model::Fabric fabric() {
+    std::vector<model::Problem> problems;
+    return topology::join({{probe->fabric()}}, problems).value_or(model::Fabric{});
   }
 
   std::vector<std::string> cables() {
     std::vector<std::string> texts;
-    const evidence::Fabric named = fabric();
-    for (const evidence::PortRef port : named.cables())
+    const model::Fabric named = fabric();
+    for (const model::PortRef port : named.cables())
       texts.push_back(cable_at(named, port).text() + ' ' + named.rate_of(port).text());
     return texts;
   }
@@ -45,7 +45,7 @@ class Probing : public testing::Test {
     verdict = diagnose::diagnose({.fabric = fabric()});
     std::vector<std::string> kinds;
     kinds.reserve(verdict.findings.size());
-    for (const evidence::Finding& finding : verdict.findings)
+    for (const model::Finding& finding : verdict.findings)
       kinds.push_back(fmt::format("{} {}", name_of(finding.severity), name_of(finding.kind)));
     return kinds;
   }
@@ -54,7 +54,7 @@ class Probing : public testing::Test {
     return subnet[edge].ports[port].attributes.try_emplace(0x1000 + attribute, 192).first->second;
   }
 
-  [[nodiscard]] const evidence::PortCounters& read_on_edge(unsigned port) const {
+  [[nodiscard]] const model::PortCounters& read_on_edge(unsigned port) const {
     return probe->fabric().latest.at({1, port});
   }
 
@@ -71,7 +71,7 @@ class Probing : public testing::Test {
   std::vector<std::uint16_t> pkeys;
   mgmt::Engine engine{subnet, {}};
   std::unique_ptr<mgmt::Probe> probe;
-  evidence::Verdict verdict;
+  model::Verdict verdict;
 };
 
 }  // namespace fabscope::test

@@ -5,13 +5,13 @@
 #include <random>
 #include <set>
 
-#include "base/date.h"
-#include "base/host_list.h"
-#include "base/parse.h"
+#include "base/text/date.h"
+#include "base/text/host_list.h"
+#include "base/text/parse.h"
 #include "base/text_file.h"
-#include "evidence/naming.h"
 #include "fuzz/fabric.h"
-#include "report/fabric.h"
+#include "model/naming.h"
+#include "report/fabric/fabric.h"
 #include "topology/plan/plan.h"
 #include "topology/route_census.h"
 #include "topology/routes.h"
@@ -20,22 +20,22 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::PortRef;
+using model::PortRef;
 
 /// Any wiring at all, with tables that are right in part.
-evidence::Fabric random_fabric(std::uint32_t seed) {
+model::Fabric random_fabric(std::uint32_t seed) {
   std::mt19937 random(seed);
   const auto below = [&](std::size_t limit) { return static_cast<unsigned>(random() % limit); };
-  evidence::Fabric fabric;
+  model::Fabric fabric;
   fabric.subnets.resize(1);
   const unsigned switches = 1 + below(5);
   const unsigned nodes = switches + 2 + below(7);
   for (unsigned index = 0; index < nodes; ++index) {
     const bool is_switch = index < switches;
     fabric.add({.guid = {index + 1},
-                .type = is_switch ? evidence::NodeType::switch_node : evidence::NodeType::adapter,
+                .type = is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
                 .description = fmt::format("n{} mlx5_{}", is_switch ? index : switches + (index / 2), index),
-                .ports = std::vector<evidence::Port>(is_switch ? 6 : 2)});
+                .ports = std::vector<model::Port>(is_switch ? 6 : 2)});
     fabric.nodes.back().ports[is_switch ? 0 : 1].lid = Lid{index + 1};
     if (!is_switch) fabric.connect({index, 1}, {below(switches), 1 + below(5)});
   }
@@ -45,7 +45,7 @@ evidence::Fabric random_fabric(std::uint32_t seed) {
     if (one.node != other.node) fabric.connect(one, other);
   }
   for (unsigned index = 0; index < switches; ++index) {
-    evidence::Node& node = fabric.nodes[index];
+    model::Node& node = fabric.nodes[index];
     for (unsigned lid = 0; lid <= nodes; ++lid)
       node.forwarding.push_back(static_cast<std::uint8_t>(below(7)));
     for (std::uint8_t number = 1; number <= 5; ++number) {
@@ -57,11 +57,11 @@ evidence::Fabric random_fabric(std::uint32_t seed) {
   return fabric;
 }
 
-std::vector<evidence::Route> every_route(const evidence::Fabric& fabric) {
+std::vector<model::Route> every_route(const model::Fabric& fabric) {
   std::vector<PortRef> ends = fabric.ports();
   std::erase_if(ends,
                 [&](PortRef port) { return fabric.nodes[port.node].is_switch() || !fabric[port].peer; });
-  std::vector<evidence::Route> routes;
+  std::vector<model::Route> routes;
   for (const PortRef from : ends) {
     for (const PortRef to : ends) {
       if (from != to) routes.push_back(topology::trace(fabric, from, to));
@@ -72,13 +72,13 @@ std::vector<evidence::Route> every_route(const evidence::Fabric& fabric) {
 
 TEST(Routes, TheCensusAgreesWithTracingEveryPair) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed) {
-    const evidence::Fabric fabric = random_fabric(seed);
+    const model::Fabric fabric = random_fabric(seed);
     const topology::RouteCensus census(fabric);
-    const std::vector<evidence::Route> routes = every_route(fabric);
-    std::map<evidence::Route::End, std::uint64_t> traced;
-    std::map<evidence::Route::End, std::uint64_t> counted;
-    for (const evidence::Route& route : routes) {
-      if (route.end != evidence::Route::End::arrived) ++traced[route.end];
+    const std::vector<model::Route> routes = every_route(fabric);
+    std::map<model::Route::End, std::uint64_t> traced;
+    std::map<model::Route::End, std::uint64_t> counted;
+    for (const model::Route& route : routes) {
+      if (route.end != model::Route::End::arrived) ++traced[route.end];
     }
     for (const auto& broken : census.breaks) counted[broken.end] += broken.routes;
     RC_ASSERT(census.routes == routes.size());
@@ -88,22 +88,22 @@ TEST(Routes, TheCensusAgreesWithTracingEveryPair) {
 
 TEST(Routes, ThePairsOnACableAreThoseWhoseTracesCrossIt) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed) {
-    const evidence::Fabric fabric = random_fabric(seed);
+    const model::Fabric fabric = random_fabric(seed);
     const topology::HostPairs pairs(fabric);
-    const std::vector<evidence::Route> routes = every_route(fabric);
+    const std::vector<model::Route> routes = every_route(fabric);
     for (const PortRef cable : fabric.cables()) {
       std::set<std::pair<std::string, std::string>> traced;
-      for (const evidence::Route& route : routes) {
+      for (const model::Route& route : routes) {
         const std::pair hosts(fabric.nodes[route.from.node].host.value_or(""),
                               fabric.nodes[route.to.node].host.value_or(""));
         const bool crosses =
             std::ranges::any_of(route.exits, [&](PortRef exit) { return fabric.first_end(exit) == cable; });
-        if (crosses && route.end == evidence::Route::End::arrived && hosts.first != hosts.second)
+        if (crosses && route.end == model::Route::End::arrived && hosts.first != hosts.second)
           traced.insert(hosts);
       }
       std::set<std::pair<std::string, std::string>> listed;
       pairs.crossing({&cable, 1},
-                     [&](evidence::HostPair pair) { RC_ASSERT(listed.emplace(pair.from, pair.to).second); });
+                     [&](model::HostPair pair) { RC_ASSERT(listed.emplace(pair.from, pair.to).second); });
       RC_ASSERT(listed == traced);
     }
   }));
@@ -111,14 +111,14 @@ TEST(Routes, ThePairsOnACableAreThoseWhoseTracesCrossIt) {
 
 TEST(SwitchTrees, HaveEveryCabledHostOnceBelowOneRoot) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed) {
-    const evidence::Fabric fabric = random_fabric(seed);
+    const model::Fabric fabric = random_fabric(seed);
     std::set<std::string> cabled;
-    for (const evidence::Node& node : fabric.nodes) {
+    for (const model::Node& node : fabric.nodes) {
       if (node.host && node.ports[1].peer) cabled.insert(node.host.value_or(""));
     }
     std::map<std::string, std::multiset<std::string>> hosts_below;
     std::multiset<std::string> below_last;
-    for (const evidence::SwitchTree::Switch& each : topology::switch_tree(fabric).switches) {
+    for (const model::SwitchTree::Switch& each : topology::switch_tree(fabric).switches) {
       below_last.clear();
       for (const std::string& child : each.children)
         below_last.merge(each.is_leaf ? std::multiset{child} : std::multiset(hosts_below.at(child)));
@@ -130,13 +130,13 @@ TEST(SwitchTrees, HaveEveryCabledHostOnceBelowOneRoot) {
 
 TEST(Plans, MadeOfAFabricNameItsVeryPorts) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed, const std::vector<std::string>& descriptions) {
-    evidence::Fabric fabric = random_fabric(seed);
+    model::Fabric fabric = random_fabric(seed);
     for (std::size_t index = 0; index < descriptions.size(); ++index)
       fabric.nodes[(seed + (3 * index)) % fabric.nodes.size()].description = descriptions[index];
     name_nodes(fabric);
-    std::vector<evidence::Problem> problems;
-    const evidence::Fabric baseline = topology::baseline_from(topology::plan_of(fabric), fabric, problems);
-    const auto cables_in = [](const evidence::Fabric& view) {
+    std::vector<model::Problem> problems;
+    const model::Fabric baseline = topology::baseline_from(topology::plan_of(fabric), fabric, problems);
+    const auto cables_in = [](const model::Fabric& view) {
       std::set<std::set<std::pair<std::uint64_t, unsigned>>> cables;
       for (const PortRef near : view.cables()) {
         const PortRef far = view[near].peer.value_or(near);
@@ -156,10 +156,10 @@ std::string damaged(std::string text, std::mt19937& random) {
   return text;
 }
 
-std::string as_files(const evidence::Fabric& fabric) {
+std::string as_files(const model::Fabric& fabric) {
   std::string text;
   report::write_ibnetdiscover(fabric, [&](std::string_view part) { text += part; });
-  for (const evidence::Node& node : fabric.nodes) {
+  for (const model::Node& node : fabric.nodes) {
     text += fmt::format("\fUnicast lids [0x0-0xf] of switch guid {} ():\n", node.guid.text());
     for (std::size_t lid = 0; lid < node.forwarding.size(); ++lid)
       text += fmt::format("{:#06x} {:03}\n", lid, node.forwarding[lid]);
@@ -204,8 +204,9 @@ TEST(FabricParsers, KeepTheirPromisesOnDamagedInput) {
 
 TEST(FabricParsers, KeepCablesWholeWhenTwoNodesClaimOneGuid) {
   const std::string rail = "switchguid=0x1\nSwitch 1 \"x\"\n\f";
-  const std::string twins = "switchguid=0x2\nSwitch 1 \"a\"\n[1] \"h\"[1]\nswitchguid=0x2\nSwitch 1 \"b\"\n";
-  EXPECT_NO_THROW(fuzz::fabric_files(as_bytes(rail + twins)));
+  const std::string duplicate_guids =
+      "switchguid=0x2\nSwitch 1 \"a\"\n[1] \"h\"[1]\nswitchguid=0x2\nSwitch 1 \"b\"\n";
+  EXPECT_NO_THROW(fuzz::fabric_files(as_bytes(rail + duplicate_guids)));
 }
 
 TEST(Lines, EndAtAnyKindOfLineEnd) {

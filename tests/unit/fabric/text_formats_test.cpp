@@ -14,7 +14,7 @@ namespace {
 
 using TextRow = std::vector<std::string>;
 
-topology::Contents contents_of_text(const std::string& text, std::vector<evidence::Problem>& problems) {
+topology::Contents contents_of_text(const std::string& text, std::vector<model::Problem>& problems) {
   topology::Contents contents;
   topology::read_text("file", Lines(text), contents, problems);
   return contents;
@@ -49,7 +49,7 @@ TEST(Plans, GiveEveryRowHoweverTheSheetIsSaved) {
                                     fmt::format("switch{}", leaf), fmt::format("Port {}", port), "3"});
       written.push_back({row[0] + ' ' + row[1], row[2] + ' ' + row[3]});
     }
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     std::vector<std::set<std::string>> read;
     for (const topology::PlannedCable& cable : contents_of_text(saved_as_sheet(rows), problems).plan)
       read.push_back(
@@ -71,7 +71,7 @@ TEST(SlurmTopologies, ReadAlikeFromTheFileAndFromScontrol) {
       lines.push_back(fmt::format("SwitchName=l{} {} Nodes=n[{}-{}]", leaf, is_scontrol ? "Level=0" : "",
                                   ((leaf - 1) * size) + 1, leaf * size));
     std::shuffle(lines.begin(), lines.end(), std::mt19937(size));
-    std::vector<evidence::Problem> problems;
+    std::vector<model::Problem> problems;
     const topology::Contents contents = contents_of_text(fmt::format("{}", fmt::join(lines, "\n")), problems);
     RC_ASSERT(problems.empty() && contents.fabrics.size() == 1U);
     RC_ASSERT(contents.fabrics.front().cables().size() == std::size_t{leaves} * (size + 1));

@@ -2,17 +2,17 @@
 
 #include <random>
 
-#include "evidence/expected_ports.h"
-#include "evidence/host_counters.h"
-#include "evidence/host_memory.h"
+#include "collect/host/state_file.h"
 #include "fuzz/host_targets.h"
-#include "host/state_file.h"
+#include "model/expected_ports.h"
+#include "model/host_counters.h"
+#include "model/host_memory.h"
 #include "unit/expect.h"
 
 namespace fabscope::test {
 namespace {
 
-using evidence::ExpectedPorts;
+using model::ExpectedPorts;
 
 std::string expectation_in(std::string_view text) {
   std::vector<ExpectedPorts> groups;
@@ -60,8 +60,8 @@ TEST(ExpectedPorts, AnySpellingOfAnyGroupsReadsBack) {
   }));
 }
 
-evidence::Host host_with_errors(std::uint64_t errors, Time at) {
-  const evidence::HostPort port{.number = 1, .state = "ACTIVE", .counters = {{"symbol_error", errors}}};
+model::Host host_with_errors(std::uint64_t errors, Time at) {
+  const model::HostPort port{.number = 1, .state = "ACTIVE", .counters = {{"symbol_error", errors}}};
   return {.at = at, .adapters = {{.name = "mlx5_0", .ports = {port}}}};
 }
 
@@ -69,8 +69,8 @@ evidence::Host host_with_errors(std::uint64_t errors, Time at) {
 host::State state_after(int readings, Duration period) {
   host::State state;
   for (int reading = 0; reading < readings; ++reading) {
-    const evidence::Host host = host_with_errors(static_cast<std::uint64_t>(reading),
-                                                 time_from(1'799'999'000, 0) + (reading * period));
+    const model::Host host = host_with_errors(static_cast<std::uint64_t>(reading),
+                                              time_from(1'799'999'000, 0) + (reading * period));
     state.advance_to({host.at, Time(), "boot"});
     learn_ports(state.memory, host);
     learn_counters(state.memory, host);
@@ -108,9 +108,9 @@ TEST(HostState, DamageIsRefusedOrHarmless) {
 }
 
 TEST(HostCounters, ANameMeansTheSameOnABondsMember) {
-  using evidence::Meaning;
-  using evidence::meaning_of;
-  EXPECT_EQ(meaning_of(evidence::member_counter("eth0.7", "link_down_events_phy")), Meaning::link_downs);
+  using model::Meaning;
+  using model::meaning_of;
+  EXPECT_EQ(meaning_of(model::member_counter("eth0.7", "link_down_events_phy")), Meaning::link_downs);
   EXPECT_EQ(meaning_of("tx_global_pause_duration"), Meaning::pausing_microseconds);
   EXPECT_EQ(meaning_of("pfc_pri7_rx_duration_us"), Meaning::paused_microseconds);
   EXPECT_EQ(meaning_of("tx_fcs_err_frames"), Meaning::unknown);

@@ -17,10 +17,10 @@ TEST(HostsFile, ABadLineCostsOnlyItselfAndIsCounted) {
   const diagnose::HostsFile file = hosts_in(
       "Rack 1\n10.0.0.300 typo\n10.0.0.1 a-ib a # b\n10.0.0.1 again\n10.0.0.2\nstray words\nfe80::1%ib0 c\n"
       "d,10.0.0.4/24\nlid:5 e");
-  EXPECT_EQ(file.names, (evidence::HostNames{{Address::ipv4(0x0a000001), {"a-ib", "a"}},
-                                             {Address::parse("fe80::1").value_or(Address()), {"c"}},
-                                             {Address::ipv4(0x0a000004), {"d"}},
-                                             {Address::lid(5), {"e"}}}));
+  EXPECT_EQ(file.names, (model::HostNames{{Address::ipv4(0x0a000001), {"a-ib", "a"}},
+                                          {Address::parse("fe80::1").value_or(Address()), {"c"}},
+                                          {Address::ipv4(0x0a000004), {"d"}},
+                                          {Address::lid(5), {"e"}}}));
   EXPECT_EQ(file.bad_lines, 3U);
   EXPECT_EQ(file.first_bad_line, 2U);
 }
@@ -30,7 +30,7 @@ TEST(HostsFile, ReadsAlikeHoweverItIsSaved) {
     const auto separator = *rc::gen::element<std::string>(" ", "\t", ",", "; ", "\",\"", " | ");
     const auto end = *rc::gen::element<std::string>("\n", "\r\n", "\r", ",,\n\n", " # 10.0.0.1 x\n");
     std::string text = has_title ? "\xef\xbb\xbfOur hosts" + end + "Address" + separator + "Name" + end : "";
-    evidence::HostNames names;
+    model::HostNames names;
     for (const std::uint32_t number : numbers) {
       const std::string address = Address::ipv4(number).text();
       const std::string name = fmt::format("n{}", number);

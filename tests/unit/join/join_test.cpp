@@ -8,12 +8,12 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::Certainty;
-using evidence::Counter;
-using evidence::Finding;
-using evidence::Kind;
-using evidence::PortRef;
-using evidence::Severity;
+using model::Certainty;
+using model::Counter;
+using model::Finding;
+using model::Kind;
+using model::PortRef;
+using model::Severity;
 
 constexpr Time kFlowStart = time_from(1'800'014'400, 0);
 
@@ -30,11 +30,10 @@ class Join : public testing::Test {
     for (const char* name :
          {"a mlx5_0", "b mlx5_0", "c mlx5_0", "d mlx5_0", "left", "right", "spine1", "spine2"}) {
       const auto index = static_cast<std::uint16_t>(fabric.nodes.size());
-      evidence::Node node{
-          .guid = Guid{0x100U + index},
-          .type = index < left ? evidence::NodeType::adapter : evidence::NodeType::switch_node,
-          .description = name,
-          .ports = std::vector<evidence::Port>(index < left ? 2 : 5)};
+      model::Node node{.guid = Guid{0x100U + index},
+                       .type = index < left ? model::NodeType::adapter : model::NodeType::switch_node,
+                       .description = name,
+                       .ports = std::vector<model::Port>(index < left ? 2 : 5)};
       if (index < left) node.ports[1] = {.guid = Guid{0x200U + index}, .lid = Lid{index + 1U}};
       fabric.add(std::move(node));
     }
@@ -47,7 +46,7 @@ class Join : public testing::Test {
     fabric.nodes[spine1].forwarding = fabric.nodes[spine2].forwarding = {0, 1, 1, 2, 2};
     name_nodes(fabric);
     for (const PortRef port : fabric.ports()) {
-      evidence::PortCounters& counters = fabric.latest.add(port);
+      model::PortCounters& counters = fabric.latest.add(port);
       counters.at = kFlowStart + 1h;
       counters.set(Counter::rcv_errors, 0);
       counters.set(Counter::xmit_discards, 0);
@@ -61,7 +60,7 @@ class Join : public testing::Test {
                     .severity = Severity::warning,
                     .evidence = {{source, "one"}, {source, "two"}},
                     .cables = {cable_at(fabric, port)}};
-    for (const evidence::NamedPort& end : finding.cables[0].ends) {
+    for (const model::NamedPort& end : finding.cables[0].ends) {
       if (end.host) finding.hosts.push_back(*end.host);
     }
     return finding;
@@ -80,7 +79,7 @@ class Join : public testing::Test {
     Finding finding{
         .id = fmt::format("{}/flows", name_of(kind)), .kind = kind, .severity = Severity::warning};
     for (const auto& [from, to] : ends) {
-      evidence::Flow& flow = flows.emplace_back();
+      model::Flow& flow = flows.emplace_back();
       flow.id = fmt::format("flow{}", flows.size());
       flow.src = Address::lid(from + 1U);
       flow.dst = Address::lid(to + 1U);
@@ -93,12 +92,12 @@ class Join : public testing::Test {
     return finding;
   }
 
-  evidence::History& add_store() {
-    return evidence.histories.emplace_back(evidence::History{.first = kFlowStart - 1h,
-                                                             .last = kFlowStart + 1h,
-                                                             .length = 2h,
-                                                             .sweeps = 121,
-                                                             .is_of_fabric = true});
+  model::History& add_store() {
+    return evidence.histories.emplace_back(model::History{.first = kFlowStart - 1h,
+                                                          .last = kFlowStart + 1h,
+                                                          .length = 2h,
+                                                          .sweeps = 121,
+                                                          .is_of_fabric = true});
   }
 
   /// Each finding's id, and then its sources.
@@ -111,7 +110,7 @@ class Join : public testing::Test {
     std::vector<std::string> lines;
     for (const Finding& finding : verdict.findings) {
       lines.push_back(finding.id);
-      for (const evidence::Observation& seen : finding.evidence) lines.back() += ' ' + seen.source;
+      for (const model::Observation& seen : finding.evidence) lines.back() += ' ' + seen.source;
     }
     return lines;
   }
@@ -125,10 +124,10 @@ class Join : public testing::Test {
     return diagnose::hosts_to_drain({.findings = {finding}}, evidence, {});
   }
 
-  evidence::Evidence evidence;
-  evidence::Fabric& fabric = evidence.fabric.emplace();
-  std::deque<evidence::Flow> flows;
-  evidence::Verdict verdict;
+  model::Evidence evidence;
+  model::Fabric& fabric = evidence.fabric.emplace();
+  std::deque<model::Flow> flows;
+  model::Verdict verdict;
 };
 
 TEST_F(Join, ErrorsASlowPairAndResendsAreOneFindingWithEachSourceFirst) {
@@ -159,7 +158,7 @@ TEST_F(Join, ALossIsLookedForOnlyInTheDirectionThatItHappened) {
   // From a to d by the second spine, and back by the first.
   const diagnose::SourcedFindings found{.of_fabric = {on_cable(Kind::link_errors, kFirstUplink)},
                                         .of_captures = {in_flows(Kind::packet_loss, {{a, d}})}};
-  evidence::SequenceStats& stats = flows[0].sequence;
+  model::SequenceStats& stats = flows[0].sequence;
   stats.lost.before_tap.count = 1;
   EXPECT_EQ(join(found).size(), 2U);
   stats.lost.unplaced.count = 1;
@@ -170,7 +169,7 @@ TEST_F(Join, ALossIsLookedForOnlyInTheDirectionThatItHappened) {
 }
 
 TEST_F(Join, WithoutTablesAnyShortestPathCountsAndTheEvidenceSaysSo) {
-  for (evidence::Node& node : fabric.nodes) node.forwarding.clear();
+  for (model::Node& node : fabric.nodes) node.forwarding.clear();
   const Finding uplink = on_cable(Kind::link_errors, kSecondUplink);
   EXPECT_EQ(join({.of_fabric = {uplink}, .of_captures = {in_flows(Kind::packet_loss, {{a, c}})}}).size(), 1U);
   EXPECT_THAT(verdict.findings[0].evidence[1].text, HasSubstr("may take"));
@@ -210,12 +209,13 @@ TEST_F(Join, DamageWithNoFlowGoesByItsHostsAndTheWorstSeverityStands) {
 TEST_F(Join, AStoreClearsACableThatWasQuietAtTheTimeButALaterMeshDoesNot) {
   Finding errors = on_cable(Kind::link_errors, kFirstUplink);
   errors.since = kFlowStart - 50min;
-  std::vector<evidence::Spell>& spells = add_store().spells[{fabric.nodes[left].guid, 3}]["symbol_error"];
-  spells = {{kFlowStart - 50min, kFlowStart - 20min}, {kFlowStart + 20min, kFlowStart + 1h}};
+  std::vector<model::ErrorInterval>& error_intervals =
+      add_store().error_intervals[{fabric.nodes[left].guid, 3}]["symbol_error"];
+  error_intervals = {{kFlowStart - 50min, kFlowStart - 20min}, {kFlowStart + 20min, kFlowStart + 1h}};
   const Finding loss = in_flows(Kind::packet_loss, {{a, c}});
   EXPECT_EQ(join({.of_fabric = {errors}, .of_captures = {loss}}).size(), 2U);
   EXPECT_THAT(verdict.findings[1].summary, HasSubstr("the path is clean"));
-  spells[1].first = kFlowStart + 1min;
+  error_intervals[1].first = kFlowStart + 1min;
   EXPECT_EQ(join({.of_fabric = {errors}, .of_captures = {loss}}).size(), 1U);
 
   Finding lossy = on_cable(Kind::packet_loss, kFirstUplink, "mesh");
@@ -261,8 +261,8 @@ TEST_F(Join, ACleanPathPointsAtTheHostsAndALossAfterTheTapAtTheReceiver) {
 }
 
 TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
-  evidence::PortCounters& counters = fabric.latest.add({spine1, 2});
-  const evidence::PortCounters clean = counters;
+  model::PortCounters& counters = fabric.latest.add({spine1, 2});
+  const model::PortCounters clean = counters;
   ASSERT_TRUE(is_called_clean());
   counters.at = kFlowStart - 1s;
   EXPECT_FALSE(is_called_clean());
@@ -272,9 +272,9 @@ TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
   counters.set(Counter::xmit_discards, 1);
   EXPECT_FALSE(is_called_clean());
   // A store shows that count to be old, unless it stopped in between.
-  evidence::History& store = add_store();
+  model::History& store = add_store();
   EXPECT_TRUE(is_called_clean());
-  store.events = {{kFlowStart + 10min, evidence::change::kStarted}};
+  store.events = {{kFlowStart + 10min, model::change::kStarted}};
   EXPECT_FALSE(is_called_clean());
   store.events.clear();
   counters.set(Counter::xmit_discards, 65535, true);
@@ -282,12 +282,12 @@ TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
 }
 
 TEST_F(Join, AfterAReroutingOrANewLidTheTablesAreNotTrusted) {
-  evidence::History& store = add_store();
-  store.spells[{fabric.nodes[left].guid, 4}]["symbol_error"] = {{kFlowStart, kFlowStart}};
+  model::History& store = add_store();
+  store.error_intervals[{fabric.nodes[left].guid, 4}]["symbol_error"] = {{kFlowStart, kFlowStart}};
   ASSERT_TRUE(is_called_clean());
-  store.events = {{kFlowStart + 10min, evidence::change::kRoutes}};
+  store.events = {{kFlowStart + 10min, model::change::kRoutes}};
   EXPECT_FALSE(is_called_clean());
-  store.events = {{kFlowStart + 10min, evidence::change::kLid, evidence::PortId{fabric.nodes[a].guid, 1}}};
+  store.events = {{kFlowStart + 10min, model::change::kLid, model::PortId{fabric.nodes[a].guid, 1}}};
   EXPECT_FALSE(is_called_clean());
   EXPECT_EQ(verdict.coverage.skipped.at(0).check, "flow-routes");
 }
@@ -318,9 +318,9 @@ TEST_F(Join, AJobKeepsWhatLiesOnItsRoutesOrHoldsThemUp) {
   EXPECT_EQ(verdict.coverage.examined["findings_elsewhere"], 2U);
   EXPECT_THAT(verdict.coverage.doubts, IsEmpty());
 
-  evidence::History& store = add_store();
+  model::History& store = add_store();
   store.is_chosen_range = true;
-  store.events = {{kFlowStart, evidence::change::kRoutes}};
+  store.events = {{kFlowStart, model::change::kRoutes}};
   EXPECT_EQ(join({all}).size(), 3U);
   evidence.job = {"a", "z"};
   EXPECT_THAT(join({all}), IsEmpty());

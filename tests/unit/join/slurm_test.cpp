@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/policy/files.h"
 #include "diagnose/slurm/nodes.h"
 #include "fuzz/verdict_targets.h"

@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "base/host_list.h"
+#include "base/text/host_list.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/explain.h"
 #include "fuzz/mesh_targets.h"
@@ -16,12 +16,12 @@ namespace fabscope::test {
 namespace {
 
 /// Each pair once. Those for which `fails` holds get nothing through.
-void try_all_pairs(evidence::Mesh& mesh, const auto& fails) {
+void try_all_pairs(model::Mesh& mesh, const auto& fails) {
   for (std::uint32_t from = 0; from < mesh.ranks.size(); ++from) {
     for (std::uint32_t to = from + 1; to < mesh.ranks.size(); ++to) {
-      evidence::PairResult& result = mesh.results.emplace_back(
-          evidence::PairResult{.from = from, .to = to, .least_latency = 1us, .sent = 400, .lost = 0});
-      if (fails(from, to)) result.outcome = evidence::PairResult::Outcome::silent;
+      model::PairResult& result = mesh.results.emplace_back(
+          model::PairResult{.from = from, .to = to, .least_latency = 1us, .sent = 400, .lost = 0});
+      if (fails(from, to)) result.outcome = model::PairResult::Outcome::silent;
     }
   }
 }
@@ -63,12 +63,12 @@ TEST(Localise, NamesADeadUplinkAndADeadHostWhereverTheyAre) {
     try_all_pairs(site.mesh, [&](std::uint32_t from, std::uint32_t to) {
       return from == host || to == host || (from / 4 == leaf) != (to / 4 == leaf);
     });
-    evidence::Evidence evidence;
+    model::Evidence evidence;
     evidence.fabric = site.fabric;
     evidence.meshes = {site.mesh};
     std::set<std::set<std::string>> named;
-    for (const evidence::Finding& finding : diagnose::diagnose(evidence).findings) {
-      RC_ASSERT(finding.kind == evidence::Kind::peer_silent && finding.cables.size() == 1U);
+    for (const model::Finding& finding : diagnose::diagnose(evidence).findings) {
+      RC_ASSERT(finding.kind == model::Kind::peer_silent && finding.cables.size() == 1U);
       named.insert(std::set{finding.cables[0].ends[0].name, finding.cables[0].ends[1].name});
     }
     const std::set<std::set<std::string>> planted{

@@ -13,8 +13,8 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::PairResult;
-using evidence::RankPair;
+using model::PairResult;
+using model::RankPair;
 
 std::vector<std::uint32_t> first_ranks(std::size_t count) {
   std::vector<std::uint32_t> ranks(count);
@@ -85,7 +85,7 @@ TEST(Schedule, RetestsShareNoLink) {
 }
 
 TEST(Schedule, RailsPairOnlyTheSameAdapterOfEachHost) {
-  const evidence::Mesh mesh{.ranks = {{"a", "d0"}, {"a", "d1"}, {"b", "d0"}, {"b", "d1"}}};
+  const model::Mesh mesh{.ranks = {{"a", "d0"}, {"a", "d1"}, {"b", "d0"}, {"b", "d1"}}};
   EXPECT_EQ(plan_rounds(mesh, {nullptr, mesh.ranks}, mesh::Course{"rails"}),
             (mesh::Schedule{{{0, 2}, {1, 3}}}));
 }
@@ -119,7 +119,7 @@ TEST(Conductor, ARankThatNobodyReachesStopsHoldingUpTheRounds) {
 }
 
 TEST(PairResult, BlamesThePathOnlyForTrafficThatWasLost) {
-  using Kind = evidence::TestFailure::Kind;
+  using Kind = model::TestFailure::Kind;
   const auto outcome = [](Kind kind, const char* step) {
     const auto result =
         mesh::pair_result({.test = "tcp_lat", .failure = {{.kind = kind, .step = step}}}, 1s, 5s);

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "evidence/mesh.h"
+#include "model/mesh.h"
 #include "topology/load.h"
 
 namespace fabscope::test {
@@ -19,13 +19,13 @@ struct Site {
     topology::Contents contents;
     topology::Reading reading("topology.conf", Lines(slurm));
     read_any(reading, contents);
-    std::vector<evidence::Problem> problems;
-    fabric = join(std::move(contents), problems).value_or(evidence::Fabric());
+    std::vector<model::Problem> problems;
+    fabric = join(std::move(contents), problems).value_or(model::Fabric());
   }
 
   std::string slurm;
-  evidence::Fabric fabric;
-  evidence::Mesh mesh{.probes = {{"ud_lat", 8}}};
+  model::Fabric fabric;
+  model::Mesh mesh{.probes = {{"ud_lat", 8}}};
 };
 
 }  // namespace fabscope::test

@@ -1,10 +1,10 @@
 #include <rapidcheck.h>
 
-#include "base/moment.h"
-#include "fastfabric/settings.h"
+#include "base/text/moment.h"
+#include "collect/mgmt/sa/decode.h"
+#include "collect/mgmt/sa/record_types.h"
+#include "compat/fastfabric/settings.h"
 #include "fuzz/manager_targets.h"
-#include "mgmt/sa/catalogue.h"
-#include "mgmt/sa/decode.h"
 #include "unit/expect.h"
 #include "unit/generate.h"
 #include "wire/opa/frame.h"

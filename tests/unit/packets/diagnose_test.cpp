@@ -5,8 +5,8 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::Certainty;
-using evidence::Status;
+using model::Certainty;
+using model::Status;
 
 void add_flow(Recording& recording, std::uint32_t src, std::uint32_t dst, bool loses) {
   const auto request = [&](std::uint32_t psn) {
@@ -136,7 +136,7 @@ TEST(Corruption, AnAddressDamagedIntoAnotherHostsDoesNotBlameThatHost) {
   EXPECT_EQ(outcome.finding().id, "corruption/10.0.0.1/10.0.0.2");
 }
 
-TEST(Silence, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
+TEST(UnansweredQuery, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
   Recording requests;
   Recording replies;
   for (int attempt = 0; attempt < 5; ++attempt) {
@@ -148,12 +148,12 @@ TEST(Silence, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
               ElementsAre("critical receiver-not-ready"));
 }
 
-TEST(Silence, ALastRequestWithNoAnswerAndNoResendIsANote) {
+TEST(UnansweredQuery, ALastRequestWithNoAnswerAndNoResendIsANote) {
   EXPECT_THAT(Recording().exchange(0, 3).send({3}).wait(30s).add({.qp = 0x99}).check().findings(),
               ElementsAre("info peer-silent"));
 }
 
-TEST(Silence, ADeadHostIsNotAlsoAnMtuFault) {
+TEST(UnansweredQuery, ADeadHostIsNotAlsoAnMtuFault) {
   Recording recording;
   const auto large = [](std::uint32_t src, std::uint32_t psn) {
     return Roce{.src = src, .dst = 9, .qp = 0x20 + src, .psn = psn, .size = 4096};

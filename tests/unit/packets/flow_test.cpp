@@ -27,7 +27,7 @@ TEST(Flows, RepliesAloneStillShowNaks) {
   const Outcome outcome = Recording().reply(3).reply(4, syndrome::kSequenceError).reply(9).check();
   EXPECT_EQ(outcome.flow().dest_qp, std::nullopt);
   EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-  EXPECT_EQ(outcome.finding().certainty, evidence::Certainty::one_of);
+  EXPECT_EQ(outcome.finding().certainty, model::Certainty::one_of);
 }
 
 TEST(Flows, ConnectionsWithTheSamePsnsArePairedByPort) {
@@ -109,7 +109,7 @@ TEST(Flows, APacketSeenOnTwoInterfacesCountsOnce) {
   }
   const Outcome outcome = recording.check();
   EXPECT_EQ(outcome.flow().packets(), 20U);
-  EXPECT_EQ(outcome.capture().census.copies, 20U);
+  EXPECT_EQ(outcome.capture().stats.copies, 20U);
   EXPECT_THAT(outcome.findings(), IsEmpty());
 }
 
@@ -122,7 +122,7 @@ TEST(Flows, ACnpThatTwoInterfacesSawCountsOnce) {
     recording.add(request).add_frame(answer).add_frame(answer, 1).add_frame(cnp).add_frame(cnp, 1);
   }
   const Outcome outcome = recording.check();
-  EXPECT_EQ(outcome.capture().census.copies, 20U);
+  EXPECT_EQ(outcome.capture().stats.copies, 20U);
   EXPECT_EQ(outcome.flow().cnps.count, 10U);
 }
 
@@ -130,7 +130,7 @@ TEST(Flows, AWindowThatIsAskedForAgainIsNoMirror) {
   Recording recording;
   recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(0, syndrome::kSequenceError);
   const Outcome outcome = recording.send({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reply(9).check();
-  EXPECT_FALSE(outcome.capture().census.doubled);
+  EXPECT_FALSE(outcome.capture().stats.doubled);
   EXPECT_THAT(outcome.findings(), ElementsAre("info packet-loss"));
 }
 
@@ -176,7 +176,7 @@ TEST(Flows, ResponsesToAReadFromBeforeTheCaptureDoNoHarmToAnotherFlow) {
   respond(0x10, 10);
   request(0x20, 12);
   respond(0x10, 12);
-  EXPECT_EQ(recording.check().verdict.status, evidence::Status::ok);
+  EXPECT_EQ(recording.check().verdict.status, model::Status::ok);
 }
 
 TEST(Flows, AnotherPeerOrALongSilenceMeansANewConnection) {
@@ -198,7 +198,7 @@ TEST(Flows, XrcIsTrackedAsRcIs) {
   recording.add({.opcode = kXrc + op::kSendOnly, .size = 10})
       .add({.src = 2, .dst = 1, .opcode = kXrc + op::kAck, .qp = 0x10});
   const Outcome outcome = recording.check();
-  EXPECT_EQ(outcome.flow().transport, evidence::Transport::xrc);
+  EXPECT_EQ(outcome.flow().transport, model::Transport::xrc);
   EXPECT_EQ(outcome.flow().packets(), 2U);
   EXPECT_EQ(outcome.flow().payload_bytes, 10U);
 }

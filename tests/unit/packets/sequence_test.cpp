@@ -23,7 +23,7 @@ void for_each_run(RcModel model, Expect expect) {
 
 /// A resend looks like an original if it is the first of its PSN, and of all later ones, to reach the tap,
 /// and like a duplicate if it follows its original at once.
-void expect_resends(const evidence::SequenceStats& stats, const RcModel::Truth& truth) {
+void expect_resends(const model::SequenceStats& stats, const RcModel::Truth& truth) {
   EXPECT_LE(stats.retransmitted, truth.resends_at_tap);
   EXPECT_GE(stats.retransmitted + stats.duplicates.count + truth.resends_that_lead, truth.resends_at_tap);
 }
@@ -145,7 +145,7 @@ TEST(Sequence, ACaptureThatEndsBeforeTheAckIsQuiet) {
 TEST(Sequence, OneTimeoutThatEndsWellIsLossOfUnknownPlace) {
   const Outcome outcome = Recording().exchange(0, 3).send({3}).wait(67ms).exchange(3, 2).check();
   EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-  EXPECT_EQ(outcome.finding().certainty, evidence::Certainty::one_of);
+  EXPECT_EQ(outcome.finding().certainty, model::Certainty::one_of);
   EXPECT_EQ(outcome.flow().sequence.timeout_wait, 67ms + 1us);
 }
 
@@ -162,7 +162,7 @@ TEST(Sequence, LatencyIsNotTakenFromResentPackets) {
   Recording recording;
   for (std::uint32_t psn = 0; psn < 99; ++psn) recording.send({psn}).wait(9us).reply(psn);
   recording.send({99}).wait(999us).reply(99).send({100}).wait(1s).send({100}).reply(100);
-  const evidence::Latency latency = recording.check().flow().ack_latency.value_or(evidence::Latency());
+  const model::Latency latency = recording.check().flow().ack_latency.value_or(model::Latency());
   EXPECT_EQ(latency.samples, 100U);
   EXPECT_NEAR(in_seconds(latency.p99), 10e-6, 0.16e-6);
   EXPECT_EQ(latency.max, 1ms);

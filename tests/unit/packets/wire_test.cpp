@@ -1,6 +1,6 @@
 #include <random>
 
-#include "packets/view/catalogue.h"
+#include "packets/view/field_index.h"
 #include "unit/expect.h"
 #include "wire/crc.h"
 #include "wire/ucx_address.h"

@@ -11,20 +11,20 @@
 namespace fabscope::test {
 namespace {
 
-using evidence::FlowTrace;
-using evidence::PairResult;
+using model::FlowTrace;
+using model::PairResult;
 using page::Grade;
 using testing::Not;
 
 constexpr Time kNoon = time_from(1'800'014'400, 0);
 
-std::string page_of(const evidence::Evidence& evidence, const evidence::Verdict& verdict = {}) {
+std::string page_of(const model::Evidence& evidence, const model::Verdict& verdict = {}) {
   return page::render({evidence, verdict, {}, kNoon, "1"});
 }
 
 /// Each rank sends 1 GB/s to the next `reach` ranks.
-evidence::Mesh even_mesh(std::uint32_t ranks, std::uint32_t reach) {
-  evidence::Mesh mesh{.source = "job.mesh", .pattern = "pairs", .probes = {{"tcp_bw", 65536}}};
+model::Mesh even_mesh(std::uint32_t ranks, std::uint32_t reach) {
+  model::Mesh mesh{.source = "job.mesh", .pattern = "pairs", .probes = {{"tcp_bw", 65536}}};
   for (std::uint32_t from = 0; from < ranks; ++from) {
     mesh.ranks.push_back({fmt::format("node{}", from)});
     for (std::uint32_t step = 1; step <= reach; ++step)
@@ -64,7 +64,7 @@ TEST(Marks, OrdinaryPacketsAndBurstsNeverCrowdOutALoneEvent) {
   }
   FlowTrace trace;
   keeper.finish(trace);
-  for (const FlowTrace::Series& series : trace.series) EXPECT_LE(series.marks.size(), packets::kMostMarks);
+  for (const FlowTrace::Series& series : trace.series) EXPECT_LE(series.marks.size(), packets::kMaxMarks);
   EXPECT_EQ(trace.of(FlowTrace::Kind::cnp).marks.size(), 800U);
   EXPECT_EQ(trace.of(FlowTrace::Kind::resend).count, 20'002U);
   EXPECT_EQ(std::ranges::count(trace.of(FlowTrace::Kind::resend).marks, 60'001, &FlowTrace::Mark::psn), 1);
@@ -75,14 +75,14 @@ TEST(Marks, OrdinaryPacketsAndBurstsNeverCrowdOutALoneEvent) {
 }
 
 TEST(Grades, APairCountsByItsRetest) {
-  using Company = PairResult::Company;
-  evidence::Mesh mesh = even_mesh(8, 7);
+  using TestConcurrency = PairResult::TestConcurrency;
+  model::Mesh mesh = even_mesh(8, 7);
   mesh.results[0].bytes_per_second = mesh.results[1].bytes_per_second = 0.4e9;
   mesh.results[2].outcome = PairResult::Outcome::silent;
   mesh.results[3].outcome = PairResult::Outcome::error;
   mesh.results[4].lost = mesh.results[4].sent = 3;
   mesh.results.push_back(
-      {.from = 0, .to = 1, .round = 9, .company = Company::alone, .bytes_per_second = 1e9});
+      {.from = 0, .to = 1, .round = 9, .concurrency = TestConcurrency::alone, .bytes_per_second = 1e9});
   const diagnose::Survey survey({&mesh, 1}, nullptr, {});
   std::vector<std::pair<std::uint32_t, Grade>> unusual;
   for (const page::GradedResult& each : page::grade_probe(survey, mesh.probes[0])) {
@@ -93,7 +93,7 @@ TEST(Grades, APairCountsByItsRetest) {
 }
 
 TEST(Page, AHeatMapOfTenThousandRanksIsSmallAndStillShowsOneSlowPair) {
-  evidence::Evidence evidence{.meshes = {even_mesh(10'000, 20)}};
+  model::Evidence evidence{.meshes = {even_mesh(10'000, 20)}};
   evidence.meshes[0].results[7777UL * 20].bytes_per_second = 0.2e9;
   const std::string text = page_of(evidence);
   EXPECT_LT(text.size(), 60'000U);
@@ -104,15 +104,15 @@ TEST(Page, AHeatMapOfTenThousandRanksIsSmallAndStillShowsOneSlowPair) {
 
 TEST(Page, ATimeLineKeepsOneSpikeAmongManySweepsAndShowsWhatWasNotRead) {
   constexpr int kSweeps = 23'000;
-  evidence::Timeline errors{{Guid{7}, 23}, "<leaf7>[23]", "symbol_error"};
+  model::Timeline errors{{Guid{7}, 23}, "<leaf7>[23]", "symbol_error"};
   for (int sweep = 1; sweep <= kSweeps; ++sweep) errors.points.push_back({kNoon + (sweep * 10s), 10s, 0});
-  const evidence::Timeline flat = errors;
-  errors.points[(kSweeps / 2) + 50].rise = 400;
-  evidence::Evidence evidence{
+  const model::Timeline flat = errors;
+  errors.points[(kSweeps / 2) + 50].delta = 400;
+  model::Evidence evidence{
       .histories = {{.first = kNoon, .last = errors.points.back().at, .timelines = {errors, flat}}}};
-  const evidence::Verdict verdict{.findings = {{.severity = evidence::Severity::warning,
-                                                .since = kNoon + (kSweeps * 5s),
-                                                .ports = {{.guid = Guid{7}, .number = 23}}}}};
+  const model::Verdict verdict{.findings = {{.severity = model::Severity::warning,
+                                             .since = kNoon + (kSweeps * 5s),
+                                             .ports = {{.guid = Guid{7}, .number = 23}}}}};
   const std::string text = page_of(evidence, verdict);
   EXPECT_THAT(text, HasSubstr("&lt;leaf7&gt;[23]</b> <code>symbol_error</code>"));
   EXPECT_THAT(text, HasSubstr("rose by 400, at most 40 a second"));
@@ -122,14 +122,14 @@ TEST(Page, ATimeLineKeepsOneSpikeAmongManySweepsAndShowsWhatWasNotRead) {
   EXPECT_THAT(text, Not(HasSubstr("have no reading")));
 
   for (std::size_t sweep = 0; sweep < 1000; ++sweep)
-    evidence.histories[0].timelines[0].points[sweep].rise.reset();
+    evidence.histories[0].timelines[0].points[sweep].delta.reset();
   EXPECT_THAT(page_of(evidence, verdict), HasSubstr("have no reading"));
 }
 
 TEST(Page, EmptyEvidenceOfEveryKindIsDrawnWithoutNonsense) {
-  const evidence::Evidence evidence{
-      .fabric = evidence::Fabric(),
-      .histories = {{.timelines = {{}, {.points = {{.rise = UINT64_MAX}}}}}},
+  const model::Evidence evidence{
+      .fabric = model::Fabric(),
+      .histories = {{.timelines = {{}, {.points = {{.delta = UINT64_MAX}}}}}},
       .meshes = {{}, {.ranks = {{"a"}, {"b"}}, .probes = {{}}, .results = {{}, {.to = 1}}}}};
   EXPECT_THAT(page_of(evidence), Not(testing::ContainsRegex("[^a-z](nan|inf)[^a-z]")));
 }

@@ -1,0 +1,56 @@
+// An open file, or standard input or output. Files are created through base/output.h.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/os/descriptor.h"
+#include "base/result.h"
+
+namespace fabscope {
+
+/// Errors carry the system's words and leave naming the file to the caller.
+class File {
+ public:
+  /// "-" is standard input.
+  static Result<File> open(const std::string& path);
+  /// For a look at the start of an input, before it is known who will read it. A pipe gives each byte only
+  /// once, so what this reads from one is kept, and the next `open` of the same path starts with it.
+  static Result<File> open_to_preview(const std::string& path);
+  static File standard_output();
+  explicit File(Descriptor owned) : File(owned.release(), true) {}
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  /// Reads at least one byte, or none at the end of the file or after an interrupt.
+  Result<std::size_t> read(MutableBytes into) const;
+  Result<> write(Bytes bytes) const;
+  /// Waits until what was written is on the disk.
+  Result<> sync() const;
+  /// Up to `size` of the bytes that `read` will give. Empty unless the file is a regular one.
+  [[nodiscard]] std::string peek(std::size_t size) const;
+
+  /// False for a pipe, socket or device, which can be read only once and may keep a reader waiting.
+  [[nodiscard]] bool is_regular() const;
+  [[nodiscard]] bool is_terminal() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  struct Previewed;
+
+  File(int descriptor, bool owned) : descriptor_(descriptor), owned_(owned) {}
+
+  int descriptor_;
+  bool owned_;
+  std::shared_ptr<Previewed> previewed_;
+};
+
+/// What messages call the input at `path`.
+inline std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+}  // namespace fabscope

@@ -1,0 +1,228 @@
+#include "bench/server/server.h"
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "base/text/units.h"
+#include "bench/protocol/statistics.h"
+#include "bench/session/machine.h"
+#include "bench/session/session.h"
+
+namespace fabscope::bench {
+namespace {
+
+/// A place in the queue of tests, for as long as it lives.
+class Turn {
+ public:
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable moved;
+    std::list<const Turn*> turns;
+  };
+
+  explicit Turn(Queue& queue) : queue_(queue) {
+    const std::scoped_lock lock(queue_.mutex);
+    queue_.turns.push_back(this);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    const std::scoped_lock lock(queue_.mutex);
+    queue_.turns.remove(this);
+    queue_.moved.notify_all();
+  }
+
+  /// How many are still ahead after waiting for up to that long.
+  [[nodiscard]] std::uint64_t wait(Duration limit) const {
+    std::unique_lock lock(queue_.mutex);
+    queue_.moved.wait_for(lock, limit, [&] { return queue_.turns.front() == this; });
+    return static_cast<std::uint64_t>(
+        std::distance(queue_.turns.begin(), std::ranges::find(queue_.turns, this)));
+  }
+
+ private:
+  Queue& queue_;
+};
+
+struct ServerState {
+  const ServerRules& rules;
+  const Acceptor::Log& log;
+  std::function<bool()> stop;
+  std::atomic<bool> told_to_quit = false;
+  Turn::Queue queue;
+
+  [[nodiscard]] bool closing() const { return told_to_quit || stop(); }
+};
+
+/// One client's connection, on a thread of its own.
+class Visit {
+ public:
+  Visit(ServerState& state, Acceptor::Caller caller)
+      : state_(state),
+        request_(std::move(caller.request)),
+        control_(std::move(caller.socket), "client", state.rules.wait_for_request) {
+    control_.cancel_when([this] { return state_.closing(); });
+    if (!caller.plan.empty()) control_.use_frames(caller.plan);
+    result_.client.address = caller.address.text();
+  }
+
+  void run() {
+    std::string outcome;
+    try {
+      outcome = converse();
+    } catch (const Abort& abort) {
+      outcome = (abort.from_peer ? "the client gave up: " : "") + abort.failure.cause;
+      apologise(abort);
+    } catch (const std::bad_alloc&) {
+      outcome = "out of memory";
+      apologise({{Failure::Kind::error, "serving the request", outcome}});
+    }
+    state_.log(fmt::format("{}: {}: {}", result_.client.address, result_.test, outcome));
+  }
+
+ private:
+  Plan agree() {
+    if (!control_.extended()) return from_request(request_);
+    Plan plan = control_.receive<Plan>(Tag::plan, "the plan");
+    control_.send(Tag::identity, result_.server);
+    return plan;
+  }
+
+  /// Stock qperf cannot be told to wait, so it learns why just before it would give up.
+  void wait_for(const Turn& turn, Duration patience) {
+    const Instant deadline = Clock::now() + (control_.extended() ? kLongestTest : patience - 300ms);
+    for (std::uint64_t ahead = 1; ahead > 0;) {
+      ahead = turn.wait(100ms);
+      control_.listen(Clock::now());
+      control_.check_open("waiting for a turn");
+      if (control_.extended()) control_.send(Tag::turn, ahead);
+      if (ahead == 0 || Clock::now() < deadline) continue;
+      give_up(Failure::Kind::refused, "waiting for a turn",
+              fmt::format("refused: busy, with {} ahead", counted(ahead, "test")),
+              "Wait longer with --timeout.");
+    }
+  }
+
+  std::string converse() {
+    Plan plan = agree();
+    if (plan.test_number < all_tests().size()) result_.test = plan.test().name;
+    if (auto permitted = permit(state_.rules, plan); !permitted)
+      give_up(Failure::Kind::refused, "checking the request", std::move(permitted.error().message));
+    const Shape shape = plan.test().shape;
+    if (shape == Shape::conf) {
+      control_.send(describe_host());
+      return "answered";
+    }
+    if (plan.server.device.empty() && plan.server.port == 0) {
+      plan.server.device = state_.rules.device;
+      plan.server.port = state_.rules.device_port;
+    }
+    check_transport(plan.test());
+    control_.set_timeout(std::min(plan.server.timeout, state_.rules.longest_timeout));
+    wait_for(turn_.emplace(state_.queue), plan.server.timeout);
+    if (shape == Shape::quit) {
+      control_.send_bytes(as_bytes(wire::qperf::kBeforeTest));
+      control_.expect(wire::qperf::kBeforeTest);
+      state_.told_to_quit = true;
+      control_.linger();
+      return "obeyed";
+    }
+
+    Session& session = session_.emplace(Session{.control = control_,
+                                                .job = {plan, false},
+                                                .result = result_,
+                                                .longest = state_.rules.longest_test,
+                                                .allowed = &state_.rules.allowed});
+    measure(session);
+    report();
+    control_.expect(wire::qperf::kAfterTest);
+    for (const auto& test_stream : session.test_streams) test_stream->close();
+    const model::TestEnd& me = result_.server;
+    return fmt::format("received {} and sent {} in {}", counted(me.received.messages, "message"),
+                       grouped(me.sent.messages), readable(me.cpu.real));
+  }
+
+  void report() {
+    if (!control_.extended()) return control_.send(to_statistics(result_.server));
+    control_.send(Tag::report, Report{result_.server, result_.intervals});
+  }
+
+  void apologise(Abort abort) {
+    if (abort.failure.kind == Failure::Kind::interrupted && !abort.from_peer)
+      abort.failure = {Failure::Kind::error, abort.failure.step, "the server is stopping"};
+    if (!abort.from_peer) control_.report(abort.failure);
+    const bool has_report = session_ && session_->started && control_.extended();
+    session_.reset();
+    turn_.reset();
+    try {
+      if (has_report) report();
+    } catch (const Abort&) {
+      return;  // The client has gone.
+    }
+    control_.linger();
+  }
+
+  ServerState& state_;
+  wire::qperf::Request request_;
+  Control control_;
+  model::TestResult result_{.test = "request", .server = identify_host()};
+  std::optional<Turn> turn_;
+  /// Its sockets and buffers must go before the next test's turn comes.
+  std::optional<Session> session_;
+};
+
+struct ClientProcess {
+  std::atomic<bool> gone = false;
+  std::jthread thread;
+};
+
+}  // namespace
+
+Result<> permit(const ServerRules& rules, const Plan& plan) {
+  if (auto valid = validate(plan); !valid) return valid;
+  if (plan.test().shape == Shape::quit && !rules.obey_quit)
+    return fail("refused: this server obeys quit only if it was started with --allow-quit");
+  if (plan.test().transport == Transport::none) return {};
+  if (const std::uint64_t size = std::uint64_t{plan.wanted_size()} * plan.streams;
+      size > rules.largest_size) {
+    return fail("refused: messages of {} bytes are over this server's limit of {} (--max-size)",
+                grouped(size), grouped(rules.largest_size));
+  }
+  if (plan.duration > rules.longest_test) {
+    return fail("refused: a test of {} is over this server's limit of {} (--max-time)",
+                readable(plan.duration), readable(rules.longest_test));
+  }
+  return {};
+}
+
+void serve(Descriptor listener, const ServerRules& rules, const Acceptor::Log& log,
+           const std::function<bool()>& stop) {
+  ServerState state{rules, log, stop};
+  std::list<ClientProcess> guests;
+  Acceptor acceptor(std::move(listener), rules.allowed, rules.wait_for_request, log);
+  while (!state.closing()) {
+    for (Acceptor::Caller& caller : acceptor.next()) {
+      guests.remove_if([](const ClientProcess& guest) { return guest.gone.load(); });
+      if (guests.size() >= rules.max_clients) {
+        acceptor.refuse(std::move(caller.socket), caller.address,
+                        fmt::format("refused: the server already has {}", counted(guests.size(), "client")));
+        continue;
+      }
+      ClientProcess& guest = guests.emplace_back();
+      try {
+        guest.thread = std::jthread([&state, &guest, taken = std::move(caller)]() mutable {
+          leave_interrupts_to_other_threads();
+          Visit(state, std::move(taken)).run();
+          guest.gone = true;
+        });
+      } catch (const std::system_error& error) {
+        log("cannot start a thread: " + error.code().message());
+        guests.pop_back();
+      }
+    }
+  }
+}
+
+}  // namespace fabscope::bench

@@ -1,0 +1,1 @@
+fabscope_layer(host USES model)

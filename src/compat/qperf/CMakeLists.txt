@@ -1,0 +1,1 @@
+fabscope_layer(qperf USES bench report)

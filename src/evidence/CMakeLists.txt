@@ -1,1 +1,0 @@
-fabscope_layer(evidence USES base)

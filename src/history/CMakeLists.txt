@@ -1,3 +1,0 @@
-pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.40.1)
-
-fabscope_layer(history USES evidence topology LIBRARIES PkgConfig::sqlite PkgConfig::zstd nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-fabscope_layer(host USES evidence)

@@ -1,4 +1,0 @@
-find_package(OpenSSL REQUIRED)
-pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad)
-
-fabscope_layer(mgmt USES wire evidence LIBRARIES PkgConfig::umad OpenSSL::SSL)

@@ -1,0 +1,1 @@
+fabscope_layer(model USES base)

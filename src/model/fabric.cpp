@@ -1,0 +1,114 @@
+#include "model/fabric.h"
+
+#include <algorithm>
+
+#include "base/text/units.h"
+
+namespace fabscope::model {
+
+const PortCounters& Sweep::at(PortRef port) const {
+  static constexpr PortCounters kNotRead;
+  if (port.node >= nodes_.size() || port.number == 0 || port.number > nodes_[port.node].size())
+    return kNotRead;
+  return nodes_[port.node][port.number - 1];
+}
+
+PortCounters& Sweep::add(PortRef port) {
+  if (port.node >= nodes_.size()) nodes_.resize(port.node + 1);
+  std::vector<PortCounters>& ports = nodes_[port.node];
+  if (port.number > ports.size()) ports.resize(port.number);
+  return ports.at(port.number - 1);
+}
+
+std::string Fabric::too_many_nodes() { return "more than " + grouped(kMaxNodes) + " nodes"; }
+
+NodeIndex Fabric::add(Node node) {
+  const auto index = static_cast<NodeIndex>(nodes.size());
+  if (node.guid) by_guid_.emplace(node.guid, index);
+  nodes.push_back(std::move(node));
+  return index;
+}
+
+void Fabric::identify(NodeIndex node, Guid guid) {
+  if (nodes[node].guid) return;
+  nodes[node].guid = guid;
+  by_guid_.emplace(guid, node);
+}
+
+std::optional<NodeIndex> Fabric::find(Guid guid) const {
+  const auto found = by_guid_.find(guid);
+  return found == by_guid_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Fabric::connect(PortRef one, PortRef other) {
+  Fabric& self = *this;
+  if (self[one].peer.value_or(other) != other || self[other].peer.value_or(one) != one) return false;
+  self[one].peer = other;
+  self[other].peer = one;
+  return true;
+}
+
+Lid Fabric::lid_of(PortRef port) const {
+  const Port& owner = (*this)[addressed(port)];
+  const Lid lid = owner.lid.value_or(Lid{});
+  const bool is_unicast =
+      lid.value <= Lid::kLastUnicast || (owner.subnet < subnets.size() && subnets[owner.subnet].is_omni_path);
+  return is_unicast ? lid : Lid{};
+}
+
+Lid Fabric::routed_lid_of(PortRef port) const {
+  const Lid lid = lid_of(port);
+  return lid.value <= Lid::kLastUnicast ? lid : Lid{};
+}
+
+PortRef Fabric::first_end(PortRef port) const {
+  const PortRef peer = (*this)[port].peer.value_or(port);
+  const auto rank = [&](PortRef end) {
+    return std::tuple(!nodes[end.node].is_switch(), nodes[end.node].guid, end);
+  };
+  return rank(peer) < rank(port) ? peer : port;
+}
+
+std::vector<PortRef> Fabric::ports() const {
+  std::vector<PortRef> all;
+  for (NodeIndex node = 0; node < nodes.size(); ++node) {
+    for (unsigned number = 1; number <= nodes[node].port_count(); ++number) all.push_back({node, number});
+  }
+  return all;
+}
+
+std::vector<PortRef> Fabric::cables() const {
+  std::vector<PortRef> ends = ports();
+  std::erase_if(ends, [&](PortRef port) { return !(*this)[port].peer || first_end(port) != port; });
+  return ends;
+}
+
+const LinkRate& Fabric::rate_of(PortRef port) const {
+  const Port& near = (*this)[port];
+  const Port& far = (*this)[near.peer.value_or(port)];
+  return near.rate == LinkRate{} || far.rate.slower_than(near.rate) ? far.rate : near.rate;
+}
+
+bool Fabric::has_routes() const {
+  return std::ranges::any_of(nodes, [](const Node& node) { return !node.forwarding.empty(); });
+}
+
+bool Fabric::routes_adaptively() const { return std::ranges::any_of(subnets, &Subnet::adaptive_routing); }
+
+std::string_view name_of(NodeType type) {
+  constexpr std::array<std::string_view, 4> kNames{"adapter", "switch", "router", "aggregation"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+std::string_view name_of(PortState state) {
+  constexpr std::array<std::string_view, 6> kNames{"unknown",      "disabled", "down",
+                                                   "initializing", "armed",    "active"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name_of(UnansweredQuery::Subject subject) {
+  constexpr std::array<std::string_view, 4> kNames{"neighbour", "details", "routes", "counters"};
+  return kNames.at(static_cast<std::size_t>(subject));
+}
+
+}  // namespace fabscope::model

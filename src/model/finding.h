@@ -1,0 +1,156 @@
+// What `check` concludes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/evidence.h"
+#include "model/naming.h"
+#include "model/policy.h"
+
+namespace fabscope::model {
+
+/// In the order in which findings of one severity are listed.
+enum class Kind : std::uint8_t {
+  subnet_manager,
+  duplicate_id,
+  port_down,
+  no_response,
+  link_missing,
+  quarantined,
+  route_broken,
+  credit_loop,
+  restart,
+  link_flapping,
+  link_errors,
+  link_degraded,
+  cables_swapped,
+  link_miswired,
+  slow_link,
+  slow_host,
+  peer_silent,
+  mtu_mismatch,
+  connection_refused,
+  remote_error,
+  pause_storm,
+  corruption,
+  packet_loss,
+  receiver_not_ready,
+  reordering,
+  duplication,
+  congestion,
+  route_imbalance,
+  host_config,
+  counter_saturated,
+  capture_gaps,
+};
+
+/// Critical: work failed. Warning: work is slowed. Info: worth knowing, and never changes the status.
+enum class Severity : std::uint8_t { info, warning, critical };
+
+enum class Certainty : std::uint8_t { one_of, likely, confirmed };
+
+/// The sort of evidence that gave a finding.
+enum class Origin : std::uint8_t { fabric, fabric_store, host, host_store, mesh, capture };
+
+enum class Status : std::uint8_t { ok, warning, critical, unknown };
+
+/// Named as JSON keys, with base units in the name.
+using Values = std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>>;
+
+struct Observation {
+  std::string source;
+  std::string text;
+  Values values;
+};
+
+struct Finding {
+  std::string id;
+  Kind kind = Kind::capture_gaps;
+  Severity severity = Severity::info;
+  Certainty certainty = Certainty::confirmed;
+  std::string summary;
+  std::string action;
+  /// When it began. Nothing unless the evidence also shows a time before that, when all was well.
+  std::optional<Time> since;
+  /// The earliest time at which the evidence shows it. `diagnose` copies `since` here if a rule set only
+  /// that.
+  std::optional<Time> first_seen;
+  /// When it ended. Nothing unless the evidence also shows a time after that, when all was well.
+  std::optional<Time> until;
+  std::vector<std::string> hosts;  ///< names; in a capture that gives none, addresses
+  std::vector<Address> addresses;  ///< of the `hosts` of a capture, in the same order
+  std::vector<const Flow*> flows;  ///< point into the Evidence that was diagnosed
+  std::vector<Observation> evidence;
+  std::vector<Cable> cables;
+  /// Where the culprit is no cable. A whole switch is its port 0.
+  std::vector<NamedPort> ports;
+  /// Ordered pairs of hosts that are routed over `cables`, or were in the baseline.
+  std::optional<std::uint64_t> host_pairs;
+  /// Its hosts suffer from it, but the cause may be anywhere on their paths, so they are not drained for it.
+  bool may_lie_elsewhere = false;
+  /// A host or switch that is restarting looks just the same, so it may end by itself within minutes.
+  bool may_be_restart = false;
+  Origin origin = Origin::capture;
+};
+
+/// The ends of its cables, and its ports, as a store knows them.
+std::vector<PortId> ports_blamed(const Finding& finding);
+
+struct SkippedCheck {
+  std::string check;
+  std::string reason;
+};
+
+struct SilentNode {
+  NamedPort port;  ///< with no name if nothing is known of it
+  std::optional<NamedPort> via;
+  UnansweredQuery::Subject subject = UnansweredQuery::Subject::neighbour;
+  std::string reason;
+};
+
+/// Something that was asked about, and seen only in part.
+struct PartialView {
+  std::string source;
+  std::string subject;  ///< "time" or "counters"
+  double share_seen = 0;
+  /// Of "time": the parts with no evidence, oldest first.
+  std::vector<Gap> gaps;
+};
+
+struct Coverage {
+  std::map<std::string, std::uint64_t> examined;
+  std::vector<SilentNode> silent;
+  std::vector<SkippedCheck> skipped;
+  /// Why a run without findings still cannot be called healthy.
+  std::vector<std::string> doubts;
+  /// Flaws of the input that cost no evidence.
+  std::vector<std::string> warnings;
+  /// The figures behind some of `doubts` and `skipped`.
+  std::vector<PartialView> partial;
+};
+
+struct Verdict {
+  Status status = Status::unknown;
+  std::vector<Finding> findings;  ///< worst first
+  Coverage coverage;
+  /// Findings that the site knows of, which do not count.
+  std::vector<std::pair<Finding, Acknowledgement>> ignored;
+  /// A sentence for each finding that counts again, and for each entry of the policy that matches nothing.
+  std::vector<std::string> policy_remarks;
+};
+
+// The spellings that JSON and text share.
+std::string_view name_of(Kind kind);
+std::optional<Kind> kind_named(std::string_view name);
+std::string_view name_of(Severity severity);
+std::string_view name_of(Certainty certainty);
+std::string_view name_of(Origin origin);
+std::optional<Origin> origin_named(std::string_view name);
+std::string_view name_of(Status status);
+
+}  // namespace fabscope::model

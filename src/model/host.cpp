@@ -1,0 +1,41 @@
+#include "model/host.h"
+
+#include <algorithm>
+
+#include "model/host_counters.h"
+
+namespace fabscope::model {
+
+bool GidEntry::is_routable() const {
+  const std::string text = address.text();
+  return !text.starts_with("fe80:") && !text.starts_with("169.254.");
+}
+
+bool HostPort::has_address() const {
+  return is_ethernet() && gids && std::ranges::any_of(*gids, &GidEntry::is_routable);
+}
+
+bool HostPort::has_carried_rdma() const {
+  return std::ranges::any_of(counters, [](const auto& counter) {
+    return counter.second > 0 && meaning_of(counter.first) == Meaning::rdma_packets;
+  });
+}
+
+std::optional<std::uint64_t> HostPort::link_bits_per_second() const {
+  if (!is_active()) return std::nullopt;
+  if (!is_bond()) return bits_per_second;
+  std::optional<std::uint64_t> fastest;
+  for (const BondMember& member : members) {
+    if (member.is_up) fastest = std::max(fastest, member.bits_per_second);
+  }
+  return fastest;
+}
+
+bool Host::is_chosen(std::string_view device, std::optional<unsigned> port) const {
+  return chosen.empty() || std::ranges::any_of(chosen, [&](const DeviceChoice& choice) {
+           return (choice.name.empty() || choice.name == device) &&
+                  (!choice.port || !port || choice.port == port);
+         });
+}
+
+}  // namespace fabscope::model

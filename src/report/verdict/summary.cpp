@@ -1,0 +1,61 @@
+#include "report/verdict/summary.h"
+
+#include <fmt/format.h>
+
+#include "base/text/units.h"
+
+namespace fabscope::report {
+
+std::string tally(const std::vector<model::Finding>& findings, std::string_view calm) {
+  std::vector<std::string> parts;
+  const auto add = [&](model::Severity severity, std::string_view noun) {
+    const auto count = std::ranges::count(findings, severity, &model::Finding::severity);
+    if (count > 0) parts.push_back(counted(static_cast<std::uint64_t>(count), noun));
+  };
+  add(model::Severity::critical, "critical finding");
+  add(model::Severity::warning, "warning");
+  if (parts.empty()) parts.emplace_back(calm);
+  add(model::Severity::info, "note");
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::vector<Amount> scope_of(const model::Coverage& coverage) {
+  struct Thing {
+    const char* key;
+    std::string_view one, many;
+  };
+  constexpr auto kThings = std::to_array<Thing>({{"adapters", "adapter", "adapters"},
+                                                 {"switches", "switch", "switches"},
+                                                 {"cables", "cable", "cables"},
+                                                 {"local_ports", "local port", "local ports"},
+                                                 {"sweeps", "sweep", "sweeps"},
+                                                 {"pair_results", "pair result", "pair results"},
+                                                 {"flows", "flow", "flows"},
+                                                 {"rdma_packets", "RDMA packet", "RDMA packets"}});
+  std::vector<Amount> amounts;
+  for (const auto& [key, one, many] : kThings) {
+    const auto found = coverage.examined.find(key);
+    // Two hosts back to back lack nothing.
+    if (found == coverage.examined.end() || (found->second == 0 && one == "switch")) continue;
+    amounts.push_back({found->second, found->second == 1 ? one : many});
+  }
+  return amounts;
+}
+
+std::string job_scope_of(const model::Coverage& coverage) {
+  if (!coverage.examined.contains("job_hosts")) return {};
+  return fmt::format("for a job on {}, with {} elsewhere", counted(coverage.examined.at("job_hosts"), "host"),
+                     counted(coverage.examined.at("findings_elsewhere"), "finding"));
+}
+
+std::string period_text(const model::Finding& finding, std::string (*time_text)(Time)) {
+  if (finding.since && finding.since == finding.until) return "at " + time_text(*finding.since);
+  const std::string end = finding.until ? "until " + time_text(*finding.until) : "";
+  if (finding.since)
+    return end.empty() ? "since " + time_text(*finding.since)
+                       : fmt::format("from {} {}", time_text(*finding.since), end);
+  if (!finding.first_seen) return end;
+  return fmt::format("already there at {}{}{}", time_text(*finding.first_seen), end.empty() ? "" : ", ", end);
+}
+
+}  // namespace fabscope::report

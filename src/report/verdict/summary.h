@@ -1,0 +1,25 @@
+// The words with which every report of a verdict opens.
+#pragma once
+
+#include "model/finding.h"
+
+namespace fabscope::report {
+
+/// "2 warnings, 1 note". With neither a warning nor worse, it starts with `calm`.
+std::string tally(const std::vector<model::Finding>& findings, std::string_view calm);
+
+struct Amount {
+  std::uint64_t count = 0;
+  std::string_view noun;  ///< singular or plural, to suit
+};
+
+/// The main things that were examined.
+std::vector<Amount> scope_of(const model::Coverage& coverage);
+
+/// "for a job on 4 hosts, with 1 finding elsewhere". Empty unless a job was asked about.
+std::string job_scope_of(const model::Coverage& coverage);
+
+/// "since A", "from A until B", "already there at A", or empty if the finding has no date.
+std::string period_text(const model::Finding& finding, std::string (*time_text)(Time) = readable);
+
+}  // namespace fabscope::report

@@ -1,0 +1,76 @@
+// One consistent view of a store, however long it is kept and whatever is written meanwhile.
+#pragma once
+
+#include "store/format/block_tiers.h"
+#include "store/format/store_file.h"
+
+namespace fabscope::store {
+
+struct Range {
+  std::optional<Time> since;
+  std::optional<Time> until;
+  /// Only so many of the newest.
+  std::optional<std::size_t> last;
+};
+
+/// Whether the sweep after the end of a range belongs to it, if its span begins before that end.
+enum class SweepAcrossEnd : std::uint8_t { left_out, taken_if_merged, taken };
+
+/// Part of a block, for work that needs rises but no totals.
+struct Slice {
+  /// The rise of a track in all of `sweeps`.
+  [[nodiscard]] std::uint64_t sum(const Block::Track& track) const;
+  [[nodiscard]] Slot slot(const Block::Track& track) const {
+    return (group * Slot{kGroupPorts}) + track.port;
+  }
+
+  Group group;
+  const Block& block;
+  std::size_t first_entry;
+  std::span<const SweepEntry> sweeps;  ///< of that entry and those after it
+};
+
+class Reader {
+ public:
+  /// Errors leave naming the file to the caller.
+  static Result<Reader> open(const Location& place);
+
+  /// Oldest first. An error says what the store does hold.
+  Result<std::vector<SweepEntry>> sweeps(const Range& range,
+                                         SweepAcrossEnd across = SweepAcrossEnd::left_out);
+
+  enum class Need : std::uint8_t { sums, deltas, sums_of_errors, deltas_of_errors };
+  /// Passes on the blocks that hold `sweeps`, each group's oldest first. For errors it reads only those that
+  /// have some, and it reads data only where sums will not do.
+  void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take);
+
+  /// Ends the transaction, which keeps a recorder from emptying its log. Nothing more may be read.
+  void release();
+  /// As `release`, but first copies what a `Cursor` needs for those sweeps of those groups to a temporary
+  /// file, from which it then reads. If they cannot be copied, the transaction is kept.
+  void detach(std::span<const SweepEntry> sweeps, std::span<const Group> groups);
+
+  /// What kept the answers so far from being whole.
+  std::vector<std::string> problems();
+
+  Database database;
+  std::vector<Column> columns;
+  Damage damage;
+
+ private:
+  std::optional<SweepEntry> newest_between(Time earliest, Time latest, SweepId up_to);
+  SweepId last_of(Time until);
+  SweepId with_sweep_across(Time until, SweepId last, SweepAcrossEnd across);
+  SweepId first_of(Time since, Time until, SweepId last);
+  std::vector<std::int64_t> blocks_of(BlockTier tier, std::span<const SweepEntry> sweeps, bool only_errors);
+  void scan_block(BlockTier tier, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,
+                  const std::function<void(const Slice&)>& take);
+};
+
+/// The sum of their spans.
+Duration length_of(std::span<const SweepEntry> sweeps);
+
+/// The newest of them that cover at least `length`, if there are so many.
+std::span<const SweepEntry> newest_within(std::span<const SweepEntry> sweeps, Duration length);
+
+}  // namespace fabscope::store

@@ -1,0 +1,35 @@
+// A store as evidence for `check`.
+#pragma once
+
+#include "store/format/inventory_snapshot.h"
+#include "store/read/reader.h"
+
+namespace fabscope::store {
+
+struct Question {
+  std::string source;
+  /// With `since`, the rises are those of the whole range.
+  Range range;
+  /// Otherwise a fabric's are those of the last sweeps that cover this.
+  Duration interval{};
+  /// A cable that was lost long ago may have been removed on purpose, but a job that lacks it is still
+  /// slowed.
+  bool is_about_job = false;
+};
+
+struct HistoryWindow {
+  /// As at the last sweep of the range, with its counters and those to compare them with.
+  InventorySnapshot snapshot;
+  model::History history;
+  /// The fabric with the cables that it has lately lost, and the rates that they lately had. Nothing if it
+  /// has lost none.
+  std::optional<model::Fabric> baseline;
+};
+
+Result<HistoryWindow> recall(Reader& reader, const Question& question);
+
+/// For each of those ports: its traffic and waiting, and each counter of errors that rose.
+std::vector<model::Timeline> recall_timelines(Reader& reader, const Question& question,
+                                              std::span<const model::PortId> ports);
+
+}  // namespace fabscope::store
