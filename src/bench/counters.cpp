@@ -4,9 +4,9 @@
 #include <iterator>
 #include <sstream>
 
-#include "bench/counter_meanings.h"
 #include "collect/host/ethtool.h"
 #include "collect/host/sysfs.h"
+#include "model/counters/catalogue.h"
 
 namespace fabscope::bench {
 namespace {
@@ -82,7 +82,8 @@ std::vector<model::CounterChange> changes_between(const CounterSample& before, c
     const model::NamedCounters& later = after.at(source);
     for (const auto& [name, start] : counters) {
       if (const auto end = later.find(name); end != later.end() && end->second > start)
-        changes.push_back({source, name, end->second - start, std::string(meaning_of_counter(name))});
+        changes.push_back(
+            {source, name, end->second - start, std::string(explanation_of(model::likely_role_of(name)))});
     }
   }
   excuse_flushes(changes);

@@ -85,7 +85,7 @@ Result<> LiveFabric::add(Subnet subnet) {
   tell_terminal("discovering the subnet of " + fabric.subnets.front().source);
   Result<> found = subnet.probe->discover();
   // Half of an administrator's tables would make every cable look missing.
-  if (fabric.nodes.empty() || (!found && fabric.subnets.front().is_omni_path))
+  if (fabric.nodes.empty() || (!found && fabric.subnets.front().is_omni_path()))
     return found ? fail("the subnet has no nodes") : found;
   if (!found) subnet.failure = found.error().message;
   subnets_.push_back(std::move(subnet));

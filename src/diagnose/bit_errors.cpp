@@ -34,9 +34,10 @@ double errors_allowed(Duration span, std::uint64_t bits_per_second, const LinkTy
 }  // namespace
 
 void ErrorCounts::add(std::string_view counter, std::uint64_t increase) {
+  const model::Role role = model::role_of(counter);
   std::uint64_t* sort = &errors;
-  if (counter == info_of(model::Counter::link_recoveries).key) sort = &recoveries;
-  if (counter.find("fec_uncorrect") != std::string_view::npos) sort = &uncorrectable_blocks;
+  if (role == model::Role::link_recoveries) sort = &recoveries;
+  if (role == model::Role::uncorrectable_blocks) sort = &uncorrectable_blocks;
   *sort = std::max(*sort, increase);
 }
 

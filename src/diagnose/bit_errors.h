@@ -5,14 +5,6 @@
 
 namespace fabscope::diagnose {
 
-/// The counters that a damaged signal raises at the port that receives it. PortRcvRemotePhysicalErrors is not
-/// one: it counts packets that were damaged on an earlier cable.
-inline constexpr std::array kPhysicalErrors{
-    model::Counter::symbol_errors,         model::Counter::rcv_errors,      model::Counter::link_recoveries,
-    model::Counter::link_integrity_errors, model::Counter::buffer_overruns, model::Counter::fec_uncorrectable,
-    model::Counter::uncorrectable_errors,  model::Counter::config_errors,
-};
-
 /// What one port counted. One burst raises several counters, so of each sort the largest stands for all.
 struct ErrorCounts {
   /// `counter` is the key or the driver's name of a counter of physical errors.

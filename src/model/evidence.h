@@ -13,6 +13,13 @@ namespace fabscope::model {
 using HostNames = std::map<Address, std::vector<std::string>>;
 
 struct Evidence {
+  /// Gives its index, which the host or the subnets that the store recorded then keep as their `history`.
+  std::size_t add_history(History history, std::vector<Event> its_events) {
+    history.events = std::move(its_events);
+    histories.push_back(std::move(history));
+    return histories.size() - 1;
+  }
+
   std::vector<Capture> captures;
   std::vector<Problem> problems;
   std::optional<Fabric> fabric;

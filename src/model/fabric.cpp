@@ -51,8 +51,8 @@ bool Fabric::connect(PortRef one, PortRef other) {
 Lid Fabric::lid_of(PortRef port) const {
   const Port& owner = (*this)[addressed(port)];
   const Lid lid = owner.lid.value_or(Lid{});
-  const bool is_unicast =
-      lid.value <= Lid::kLastUnicast || (owner.subnet < subnets.size() && subnets[owner.subnet].is_omni_path);
+  const bool is_unicast = lid.value <= Lid::kLastUnicast ||
+                          (owner.subnet < subnets.size() && subnets[owner.subnet].is_omni_path());
   return is_unicast ? lid : Lid{};
 }
 

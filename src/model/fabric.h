@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/ids.h"
-#include "model/counters.h"
+#include "model/counters/port_counters.h"
 #include "model/link_rate.h"
 
 namespace fabscope::model {
@@ -93,16 +93,20 @@ struct Manager {
 };
 
 struct Subnet {
+  [[nodiscard]] bool is_omni_path() const { return link_layer == LinkLayer::omni_path; }
+
   std::string source;
   std::optional<Time> seen_at;
   std::optional<PortRef> origin;                 ///< where discovery began
   std::optional<std::vector<Manager>> managers;  ///< nothing if nobody looked
   bool adaptive_routing = false;
-  bool is_omni_path = false;
+  LinkLayer link_layer = LinkLayer::infiniband;
   /// Set if the time for reading the manager's history ran out: the oldest sweep that was reached.
   std::optional<Time> history_cut_at;
   /// Our port is no full member of the default partition, so other such ports drop its counter queries.
   bool is_asked_by_limited_member = false;
+  /// An index into `Evidence::histories`, if it comes from a store.
+  std::optional<std::size_t> history;
 };
 
 /// A query that got no answer.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 
 namespace fabscope::model {
 
@@ -17,7 +17,7 @@ bool HostPort::has_address() const {
 
 bool HostPort::has_carried_rdma() const {
   return std::ranges::any_of(counters, [](const auto& counter) {
-    return counter.second > 0 && meaning_of(counter.first) == Meaning::rdma_packets;
+    return counter.second > 0 && role_of(counter.first) == Role::rdma_packets;
   });
 }
 

@@ -9,21 +9,15 @@
 #include "base/address.h"
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/link_layer.h"
 #include "model/link_rate.h"
 
 namespace fabscope::model {
-
-enum class LinkLayer : std::uint8_t { infiniband, ethernet, omni_path };
 
 /// The kernel calls Omni-Path's link layer InfiniBand. A device is named hfi..., or by udev opa..., or as the
 /// site likes; and a saved tree may lack the driver.
 constexpr bool is_omni_path_device(std::string_view name, std::string_view driver) {
   return driver.empty() ? name.starts_with("hfi") || name.starts_with("opa") : driver.starts_with("hfi");
-}
-
-/// What one count of port_xmit_data or port_rcv_data stands for: a word, or on Omni-Path a flit.
-constexpr std::uint64_t data_word_bytes(LinkLayer link_layer) {
-  return link_layer == LinkLayer::omni_path ? 8 : 4;
 }
 
 /// By the kernel's or the driver's own name, in its own unit. One that cannot be read is absent.
@@ -199,6 +193,8 @@ struct Host {
   std::optional<LockedMemory> locked_memory;  ///< not known of a saved tree
   /// From a state file or a store.
   std::optional<HostMemory> earlier;
+  /// An index into `Evidence::histories`, if it comes from a store.
+  std::optional<std::size_t> history;
   /// As given with `--device`. If there are any, no other was read.
   std::vector<DeviceChoice> chosen;
   /// The PCI addresses of the functions that a guest or a container has been given whole.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "model/counters.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
+#include "model/counters/port_counters.h"
 
 namespace fabscope::model {
 namespace {
@@ -94,15 +94,14 @@ bool was_reset(const NamedCounters& before, const NamedCounters& after) {
   return std::ranges::any_of(before, [&](const auto& counter) {
     const auto now = after.find(counter.first);
     if (now == after.end() || now->second >= counter.second || counter.second == UINT32_MAX) return false;
-    const Meaning meaning = meaning_of(counter.first);
-    return meaning == Meaning::rdma_packets || meaning == Meaning::physical_errors ||
-           counts_link_downs(meaning);
+    const Role role = role_of(counter.first);
+    return role == Role::rdma_packets || is_physical_error(role) || counts_link_downs(role);
   });
 }
 
-bool is_still_needed(Meaning meaning, Duration age) {
-  if (counts_link_downs(meaning)) return age <= kLinkDownWindow;
-  return age <= (meaning == Meaning::physical_errors ? kErrorWindow : kHoldTime);
+bool is_still_needed(Role role, Duration age) {
+  if (counts_link_downs(role)) return age <= kLinkDownWindow;
+  return age <= (is_physical_error(role) ? kErrorWindow : kHoldTime);
 }
 
 void drop_old_increases(std::vector<CounterInterval>& intervals) {
@@ -110,7 +109,7 @@ void drop_old_increases(std::vector<CounterInterval>& intervals) {
   for (CounterInterval& interval : intervals) {
     if (interval.age <= kHoldTime) continue;
     std::erase_if(interval.increases, [&](const auto& counter) {
-      return !is_still_needed(meaning_of(counter.first), interval.age);
+      return !is_still_needed(role_of(counter.first), interval.age);
     });
   }
   std::erase_if(intervals, [](const CounterInterval& interval) {
@@ -134,7 +133,7 @@ void compare_counters(PortMemory& known, const HostPort& port, Time now) {
       .until = now, .span = known.age, .has_link_up = !known.was_active && port.is_active()};
   // A counter that cannot be read this time keeps its last value, so that its rise shows later.
   for (const auto& [name, value] : port.counters) {
-    if (meaning_of(name) == Meaning::unknown) continue;
+    if (role_of(name) == Role::none) continue;
     const auto before = known.counters.try_emplace(name, value).first;
     if (const std::uint64_t increase = delta(before->second, value)) interval.increases[name] = increase;
     before->second = value;

@@ -27,6 +27,15 @@ class CounterProfile {
       sums_ = &found->second;
   }
 
+  /// The port's first counter that has the role.
+  CounterProfile(const RangeProfile& profile, const PortId& port, Role role) {
+    const auto counters = profile.deltas.find(port);
+    if (counters == profile.deltas.end()) return;
+    const auto found =
+        std::ranges::find(counters->second, role, [](const auto& counter) { return role_of(counter.first); });
+    if (found != counters->second.end()) sums_ = &found->second;
+  }
+
   [[nodiscard]] bool rose() const { return sums_ != nullptr; }
   [[nodiscard]] std::uint64_t delta(Stretch stretch) const {
     return rose() ? (*sums_)[stretch.to] - (*sums_)[stretch.from] : 0;

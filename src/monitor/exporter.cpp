@@ -74,14 +74,13 @@ void Exporter::judge(Duration interval, bool is_current) {
   if (!found) {
     evidence.problems.push_back({place_.path, found.error().message});
   } else {
-    if (auto* host = std::get_if<model::Host>(&found->snapshot)) evidence.hosts.push_back(std::move(*host));
+    found->history.has_given_baseline = expected_.baseline.has_value();
+    found->move_into(evidence);
     if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = std::move(*fabric);
     evidence.baseline =
         expected_.baseline && evidence.fabric
             ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)
             : std::move(found->baseline);
-    found->history.has_given_baseline = expected_.baseline.has_value();
-    evidence.histories.push_back(std::move(found->history));
   }
   const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();
   expected_.policy.now = std::chrono::system_clock::now();

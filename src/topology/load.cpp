@@ -149,19 +149,6 @@ bool overlap(const Fabric& one, const Fabric& other) {
   });
 }
 
-void read_text(std::string source, Lines lines, Contents& contents, Problems& problems, ReadFormat read) {
-  Reading reading(std::move(source), std::move(lines));
-  read(reading, contents);
-  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
-  reading.report_to(problems);
-}
-
-void read_file(const std::string& path, Contents& contents, Problems& problems) {
-  Result<File> file = File::open(path);
-  if (!file) return problems.push_back({input_name(path), file.error().message});
-  read_text(input_name(path), Lines(std::move(*file)), contents, problems);
-}
-
 std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fabric>* earlier) {
   constexpr std::size_t kMaxSubnets = 255;
   if (!contents.plan.empty() && contents.fabrics.empty()) {

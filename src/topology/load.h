@@ -1,21 +1,12 @@
 // From files, or from the subnets of a live run, to one fabric.
 #pragma once
 
-#include "topology/files/formats.h"
+#include "topology/contents.h"
 
 namespace fabscope::topology {
 
 /// Whether they show the same subnet. A switch, and a port with a cable, is in one only.
 bool overlap(const model::Fabric& one, const model::Fabric& other);
-
-using ReadFormat = void (*)(Reading& reading, Contents& contents);
-
-/// Reads one more text into `contents`.
-void read_text(std::string source, Lines lines, Contents& contents, std::vector<model::Problem>& problems,
-               ReadFormat read = read_any);
-
-/// Reads one more uncompressed file of any format into `contents`.
-void read_file(const std::string& path, Contents& contents, std::vector<model::Problem>& problems);
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
 /// of two subnets is one node. Of two views of one subnet the later is kept; the other gives it its earlier

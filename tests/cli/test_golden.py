@@ -158,7 +158,7 @@ def test_metrics_of_a_host(tmp_path):
     host.add(ethernet=True, packets=7).port.count(rx_prio3_pause_duration=9, out_of_buffer=2)
     with serving("--sysfs", host.sys) as recorder:
         page = get(recorder.url + "/metrics")
-    of_ports = [line for line in page.splitlines() if 'device="' in line]
+    of_ports = sorted(line for line in page.splitlines() if 'device="' in line)
     assert_golden("metrics-host", {"shapes": metric_shapes(page), "samples": of_ports})
 
 

@@ -18,6 +18,7 @@
 #include "report/text.h"
 #include "support/fake_subnet.h"
 #include "topology/directory.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 #include "topology/routes.h"
 #include "topology/shape.h"

@@ -14,6 +14,7 @@
 #include "fuzz/promise.h"
 #include "report/fabric/records.h"
 #include "report/recording/series.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 #include "wire/opa/frame.h"
 
@@ -146,7 +147,7 @@ void omni_path_subnet(Bytes input) {
   ScriptedAdministrator sa(input);
   mgmt::Engine engine(sa, {});
   model::Fabric fabric;
-  fabric.subnets.push_back({.source = "script", .is_omni_path = true});
+  fabric.subnets.push_back({.source = "script", .link_layer = model::LinkLayer::omni_path});
   mgmt::OmniPathSubnet subnet({engine, {}}, fabric);
   if (!subnet.discover(Lid{1})) return;
   std::ignore = subnet.read_routes(std::nullopt);

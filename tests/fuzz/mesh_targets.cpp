@@ -10,6 +10,7 @@
 #include "report/json.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::fuzz {

@@ -70,9 +70,9 @@ std::optional<store::InventorySnapshot> read_all_of(store::Reader& reader, const
   Result<store::HistoryWindow> found = recall(reader, {"store", range, 5s});
   if (!found) return std::nullopt;
   model::Evidence evidence;
+  store::HistoryWindow(*found).move_into(evidence);
   if (const auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = *fabric;
   evidence.baseline = std::move(found->baseline);
-  evidence.histories.push_back(std::move(found->history));
   stays_text(report::verdict_text(diagnose::diagnose(evidence), {}));
   return std::move(found->snapshot);
 }

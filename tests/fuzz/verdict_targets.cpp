@@ -1,17 +1,17 @@
 #include "fuzz/verdict_targets.h"
 
 #include "diagnose/join/address_map.h"
-#include "diagnose/join/hosts_file.h"
 #include "diagnose/policy/files.h"
 #include "diagnose/slurm/drain.h"
 #include "fuzz/promise.h"
+#include "importers/hosts_file.h"
 #include "page/page.h"
 
 namespace fabscope::fuzz {
 
 void hosts_file(Bytes input) {
   Lines lines(as_text(input));
-  Result<diagnose::HostsFile> file = diagnose::read_hosts_file(lines);
+  Result<importers::HostsFile> file = importers::read_hosts_file(lines);
   if (!file) return promise(!file.error().message.empty(), "an error has a message");
   promise((file->bad_lines == 0) == (file->first_bad_line == 0), "a bad line has a number");
 

@@ -21,6 +21,7 @@
 
 #include "model/naming.h"
 #include "store/write/writer.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope {
@@ -29,7 +30,7 @@ namespace {
 using model::CounterInfo;
 using model::PortRef;
 using Json = nlohmann::json;
-using Totals = std::array<std::uint64_t, model::kCounters.size()>;
+using Totals = std::map<model::Counter, std::uint64_t>;
 
 template <typename Value>
 Value sure(Result<Value> result) {
@@ -116,9 +117,10 @@ class Model {
       for (const Cabled& port : ports_) {
         if (name != "*" && name != port.name) continue;
         for (const auto& [key, amount] : by_counter.items()) {
-          const auto index = static_cast<std::size_t>(
-              std::ranges::find(model::kCounters, key, &CounterInfo::key) - model::kCounters.begin());
-          found.push_back({&port.totals->at(index), amount, key.ends_with("_bytes") ? 4U : 1U});
+          const CounterInfo* info = model::find_counter(key);
+          if (info == nullptr) throw std::runtime_error("no counter is called " + key);
+          found.push_back(
+              {&(*port.totals)[info->counter], amount, info->unit == model::Unit::bytes ? 4U : 1U});
         }
       }
       if (found.size() == before) throw std::runtime_error("no cabled port is called " + name);
@@ -136,10 +138,10 @@ class Model {
     for (const Cabled& port : ports_) {
       model::PortCounters& counters = fabric.latest.add(port.port) = {};
       if (silent.contains(port.name)) continue;
-      for (const CounterInfo& info : std::span(model::kCounters).first(counters_)) {
+      for (const CounterInfo& info : model::all_counters().first(counters_)) {
         // The counters of traffic have a form that is 64 bits wide.
         const std::uint64_t most = info.bits < 32 ? (1U << info.bits) - 1 : UINT64_MAX;
-        const std::uint64_t total = port.totals->at(static_cast<std::size_t>(info.counter));
+        const std::uint64_t total = (*port.totals)[info.counter];
         counters.set(info.counter, std::min(total, most), total >= most);
       }
     }

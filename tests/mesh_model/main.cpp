@@ -10,6 +10,7 @@
 #include "model.h"
 #include "model/naming.h"
 #include "topology/directory.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 #include "voting.h"
 

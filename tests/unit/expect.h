@@ -12,4 +12,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
+inline model::Counter counter(std::string_view key) { return model::find_counter(key)->counter; }
+
 }  // namespace fabscope::test

@@ -6,7 +6,7 @@
 #include "cli/input_files.h"
 #include "cli/mesh/input.h"
 #include "cli/time_range.h"
-#include "diagnose/join/hosts_file.h"
+#include "importers/hosts_file.h"
 #include "packets/flow/analysis.h"
 #include "topology/matching.h"
 
@@ -99,7 +99,7 @@ Result<> Gatherer::check_usage() const {
 Result<> Gatherer::read_names() {
   for (const std::string& path : hosts_files_) {
     Result<Lines> lines = open_text(path);
-    Result<diagnose::HostsFile> file = lines ? diagnose::read_hosts_file(*lines) : fail(lines.error());
+    Result<importers::HostsFile> file = lines ? importers::read_hosts_file(*lines) : fail(lines.error());
     if (!file) return fail("{}: {}", input_name(path), file.error().message);
     host_names_.merge(file->names);
     if (file->bad_lines > 0)

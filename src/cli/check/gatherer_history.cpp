@@ -9,11 +9,10 @@ void Gatherer::read_store(const std::string& path, model::Evidence& evidence) {
   for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
     evidence.problems.push_back({path, std::move(problem)});
   if (!found) return evidence.problems.push_back({path, found.error().message});
-  if (auto* host = std::get_if<model::Host>(&found->snapshot)) evidence.hosts.push_back(std::move(*host));
+  found->history.has_given_baseline = !baselines_.empty();
+  found->move_into(evidence);
   if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) input_.add(std::move(*fabric));
   if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
-  found->history.has_given_baseline = !baselines_.empty();
-  evidence.histories.push_back(std::move(found->history));
   stores_.push_back(std::move(*reader));
 }
 

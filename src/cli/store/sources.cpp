@@ -70,7 +70,7 @@ class FabricSource final : public monitor::Source {
     take_counters(fabric, followed.swept);
     swept.problems = problems_;
     swept.problems.insert(swept.problems.end(), followed.failures.begin(), followed.failures.end());
-    if (!fabric.subnets.front().is_omni_path || take_manager_time(fabric, swept.moment))
+    if (!fabric.subnets.front().is_omni_path() || take_manager_time(fabric, swept.moment))
       swept.snapshot = &snapshot_;
     return swept;
   }

@@ -25,7 +25,7 @@ Result<store::PortChoice::Nodes> group_called(const std::string& name) {
 Result<std::string> ranking_key(const store::Reader& reader, const std::string& name) {
   const std::string plain = lower_case(name);
   if (plain == store::kUtilisation || plain == "utilization") return std::string(store::kUtilisation);
-  if (std::ranges::count(store::kCategoryNames, plain) > 0) return plain;
+  if (std::ranges::count(model::kCategoryNames, plain) > 0) return plain;
   const auto counter = counter_called(counters_of(reader), name);
   if (!counter)
     return fail("--by takes errors, discards, congestion, traffic, utilisation or a counter, and {}",

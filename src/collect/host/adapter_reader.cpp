@@ -4,7 +4,7 @@
 #include "collect/host/attributes.h"
 #include "collect/host/interfaces.h"
 #include "collect/host/sysfs_files.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 
 namespace fabscope::host {
 namespace {
@@ -81,11 +81,11 @@ std::uint64_t generation_of(const std::string& folder) {
 
 /// Its link is its parent's, so only its own transport is of interest.
 void add_transport_counters(HostPort& port, const std::string& folder) {
-  using model::Meaning;
+  using model::Role;
   add_counters(port, below(folder, "counters"),
-               [](const std::string& name) { return model::meaning_of(name) == Meaning::rdma_packets; });
+               [](const std::string& name) { return model::role_of(name) == Role::rdma_packets; });
   add_counters(port, below(folder, "hw_counters"),
-               [](const std::string& name) { return model::meaning_of(name) != Meaning::unknown; });
+               [](const std::string& name) { return model::role_of(name) != Role::none; });
 }
 
 }  // namespace

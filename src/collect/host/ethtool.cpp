@@ -7,8 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstddef>
+
+#include "model/counters/catalogue.h"
 
 namespace fabscope::host {
 namespace {
@@ -24,11 +25,12 @@ bool ask_driver(const std::string& interface, void* command) {
   return answered;
 }
 
+/// A driver also has hundreds of counters for its queues, which say nothing of the link.
 bool is_about_the_link(std::string_view name) {
-  constexpr std::array kWords{"pause", "xoff", "pfc",    "fec",       "corrected",
-                              "crc",   "fcs",  "symbol", "link_down", "discards_phy"};
-  return std::ranges::any_of(kWords,
-                             [&](const char* word) { return name.find(word) != std::string_view::npos; });
+  using enum model::Role;
+  const model::Role role = model::likely_role_of(name);
+  return (model::role_of(name) != none && role != no_receive_buffer) || shows_link_faults(role) ||
+         role == corrected_errors || role == paused_time || role == pause_frames;
 }
 
 }  // namespace
@@ -58,8 +60,8 @@ model::NamedCounters link_statistics(const std::string& interface, bool with_fra
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view name = padded_text(
         up_to(after(names, sizeof(ethtool_gstrings) + (index * ETH_GSTRING_LEN)), ETH_GSTRING_LEN));
-    const bool is_of_frames = name == "rx_packets_phy" || name == "rx_total_frames";
-    if (is_of_frames ? !with_frames : !is_about_the_link(name)) continue;
+    if (!is_about_the_link(name) || (!with_frames && model::role_of(name) == model::Role::received_frames))
+      continue;
     counters.emplace(
         name, load<std::uint64_t>(word(values, sizeof(ethtool_stats) + (index * sizeof(std::uint64_t))),
                                   std::endian::native));

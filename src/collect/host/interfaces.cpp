@@ -5,7 +5,7 @@
 #include "base/text/parse.h"
 #include "collect/host/ethtool.h"
 #include "collect/host/sysfs_files.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 
 namespace fabscope::host {
 namespace {

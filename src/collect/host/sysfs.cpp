@@ -10,7 +10,7 @@
 
 #include "collect/host/adapter_reader.h"
 #include "collect/host/sysfs_files.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 #include "model/naming.h"
 
 namespace fabscope::host {
@@ -218,7 +218,7 @@ model::NamedCounters read_port_counters(const std::string& device, unsigned port
       reader.read_port({.name = device, .pci_address = pci_address_of(below(reader.folder, "device"))}, port)
           .counters;
   std::erase_if(counters, [](const auto& counter) {
-    return model::meaning_of(counter.first) == model::Meaning::received_frames;
+    return model::role_of(counter.first) == model::Role::received_frames;
   });
   return counters;
 }

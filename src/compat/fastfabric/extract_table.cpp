@@ -3,7 +3,7 @@
 #include <ctime>
 
 #include "base/text/text_buffer.h"
-#include "model/counters.h"
+#include "model/counters/port_counters.h"
 #include "report/csv.h"
 
 namespace fabscope::fastfabric {

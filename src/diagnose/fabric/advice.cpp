@@ -18,7 +18,7 @@ std::string advice_until_repair(const Examination& exam, PortRef port) {
                        exam.name({near.node, 0}), exam.name({far->node, 0}));
   const Lid lid = fabric.lid_of(near);
   if (!lid) return " Until then, disable the port so that routes avoid it.";
-  const std::string command = fabric.subnets[fabric[near].subnet].is_omni_path
+  const std::string command = fabric.subnets[fabric[near].subnet].is_omni_path()
                                   ? fmt::format("opaportconfig -l {} -m {}", lid.value, near.number)
                                   : fmt::format("ibportstate {} {}", lid.value, near.number);
   return fmt::format(" Until then, routes avoid it after '{0} disable'; '{0} enable' undoes that.", command);

@@ -12,10 +12,10 @@ double bits_of_tick_at(const model::Fabric& fabric, PortRef port) {
 }
 
 Waiting without_counts(const model::Fabric& fabric, PortRef port) {
-  const model::PortCounters& counters = fabric.latest.at(port);
+  const auto* waits = fabric.latest.at(port).find(Role::wait_ticks);
   return {.bits_per_second = fabric.rate_of(port).bits_per_second(),
           .bits_of_tick = bits_of_tick_at(fabric, port),
-          .is_blind = !counters.get(Counter::xmit_wait) || counters.is_saturated(Counter::xmit_wait)};
+          .is_blind = waits == nullptr || waits->is_saturated};
 }
 
 /// A port discards what it is handed while its link is down, and what has no route after a link between
@@ -45,9 +45,9 @@ WaitingProfile::WaitingProfile(const Examination& exam, const model::RangeProfil
       profile_(profile),
       port_(port),
       of_link_(without_counts(exam.fabric, port)),
-      ticks_(profile, exam.id(port), info_of(Counter::xmit_wait).key),
-      bytes_(profile, exam.id(port), info_of(Counter::xmit_bytes).key),
-      discards_(profile, exam.id(port), info_of(Counter::xmit_discards).key),
+      ticks_(profile, exam.id(port), Role::wait_ticks),
+      bytes_(profile, exam.id(port), Role::sent_data),
+      discards_(profile, exam.id(port), Role::discards),
       unread_(profile, exam.id(port), model::kUnreadTime) {}
 
 Waiting WaitingProfile::in(Stretch stretch) const {
@@ -63,9 +63,9 @@ Waiting WaitingProfile::in(Stretch stretch) const {
 Waiting BackPressure::waiting(PortRef port) const {
   if (profile_ != nullptr) return WaitingProfile(exam_, *profile_, port).in(stretch_);
   Waiting waiting = without_counts(fabric_, port);
-  waiting.ticks = exam_.delta(port, Counter::xmit_wait);
-  waiting.bytes = exam_.delta(port, Counter::xmit_bytes);
-  waiting.discards = exam_.delta(port, Counter::xmit_discards);
+  waiting.ticks = exam_.delta(port, Role::wait_ticks);
+  waiting.bytes = exam_.delta(port, Role::sent_data);
+  waiting.discards = exam_.delta(port, Role::discards);
   waiting.span = exam_.span(port);
   excuse_discards(exam_, port, {}, waiting);
   return waiting;

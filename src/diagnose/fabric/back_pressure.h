@@ -69,7 +69,8 @@ class BackPressure {
     return is_stalled(port) || (fabric_[port].peer && waiting(port).discards_many(exam_.thresholds));
   }
   [[nodiscard]] bool has_saturated_waits(PortRef port) const {
-    return fabric_.latest.at(port).is_saturated(Counter::xmit_wait);
+    const auto* waits = fabric_.latest.at(port).find(Role::wait_ticks);
+    return waits != nullptr && waits->is_saturated;
   }
   /// The share of its rate at which it sent.
   [[nodiscard]] double use_of(PortRef port) const;

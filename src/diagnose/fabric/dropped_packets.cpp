@@ -6,37 +6,29 @@ namespace fabscope::diagnose {
 
 void find_dropped_packets(Examination& exam) {
   struct Drop {
-    std::vector<Counter> counters;
+    Role role;
     Kind kind;
     std::string_view topic;
     std::string_view what;
     std::string_view action;
   };
   const std::array<Drop, 3> drops{{
-      {{Counter::rcv_relay_errors},
-       Kind::route_broken,
-       "relay-errors",
-       "packets that it had no route for",
+      {Role::no_route_drops, Kind::route_broken, "relay-errors", "packets that it had no route for",
        "If this goes on, look for a job that still sends to a host that has left."},
-      {{Counter::xmit_constraint_errors, Counter::rcv_constraint_errors},
-       Kind::host_config,
-       "constraint-errors",
-       "packets of a partition that it is not in",
-       "Check the P_Keys that the job uses."},
-      {{Counter::vl15_dropped},
-       Kind::congestion,
-       "management",
-       "management packets",
+      {Role::partition_drops, Kind::host_config, "constraint-errors",
+       "packets of a partition that it is not in", "Check the P_Keys that the job uses."},
+      {Role::management_drops, Kind::congestion, "management", "management packets",
        "Look for a tool that floods the fabric with queries."},
   }};
   for (const Drop& drop : drops) {
     Finding* note = nullptr;
     for (const PortRef port : exam.fabric.ports()) {
-      for (const Counter counter : drop.counters) {
+      for (const auto& [counter, is_saturated, total] : exam.fabric.latest.at(port).entries()) {
+        if (info_of(counter).role != drop.role) continue;
         const std::uint64_t delta = exam.delta(port, counter);
         // Omni-Path's manager scores these itself.
         if (static_cast<double>(delta) < std::max(exam.thresholds.discards, 1.0) ||
-            exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path)
+            exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path())
           continue;
         if (note == nullptr) {
           note = &exam.add(drop.kind, Severity::info, Certainty::confirmed, std::string(drop.topic));

@@ -18,6 +18,7 @@ using model::Finding;
 using model::Kind;
 using model::NodeIndex;
 using model::PortRef;
+using model::Role;
 using model::Severity;
 
 class Examination {
@@ -76,6 +77,9 @@ class Examination {
   /// Between the two sweeps. Zero for a port that was not read twice.
   [[nodiscard]] std::uint64_t delta(PortRef port, Counter counter) const {
     return model::delta(fabric.earlier.at(port), fabric.latest.at(port), counter);
+  }
+  [[nodiscard]] std::uint64_t delta(PortRef port, Role role) const {
+    return model::delta(fabric.earlier.at(port), fabric.latest.at(port), role);
   }
   [[nodiscard]] Duration span(PortRef port) const;
 

@@ -32,7 +32,7 @@ void observe_falls(const Examination& exam, Finding& finding, PortRef socket, co
   if (exam.outages.history_of(socket) != nullptr)
     return exam.observe(finding, socket, falls.seen.text, falls.seen.values);
   for (const PortRef end : exam.ends(socket)) {
-    const std::uint64_t count = exam.delta(end, Counter::link_downs);
+    const std::uint64_t count = exam.delta(end, Role::link_downs);
     if (count == 0) continue;
     exam.observe(finding, end,
                  fmt::format("LinkDownedCounter of {} rose by {} in {}", exam.name(end), grouped(count),

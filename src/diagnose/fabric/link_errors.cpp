@@ -7,10 +7,9 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// Omni-Path mends these two on the link without losing a packet, and sums them up as its link quality.
 bool harms_packets(const Examination& exam, PortRef port, Counter counter) {
-  const bool is_mended = counter == Counter::link_integrity_errors || counter == Counter::link_recoveries;
-  return !is_mended || !exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path;
+  return is_physical_error(
+      role_of(info_of(counter), exam.fabric.subnets[exam.fabric[port].subnet].link_layer));
 }
 
 struct ErrorsAtPort {
@@ -34,11 +33,12 @@ std::optional<ErrorsAtPort> errors_between_sweeps(const Examination& exam, PortR
     deltas.emplace_back(fmt::format("{}_rise", info_of(counter).key), delta);
     return delta;
   };
-  for (const Counter counter : kPhysicalErrors) {
+  for (const auto& [counter, is_saturated, total] : exam.fabric.latest.at(port).entries()) {
     if (harms_packets(exam, port, counter)) counts.add(info_of(counter).key, note(counter));
   }
   if (counts.largest() == 0) return std::nullopt;
-  note(Counter::fec_corrected);
+  if (const auto* corrected = exam.fabric.latest.at(port).find(Role::corrected_errors))
+    note(corrected->counter);
   BitErrors errors(counts, exam.span(port), LinkType::of(exam.fabric.rate_of(port)), exam.thresholds);
   errors.values.insert(errors.values.begin(), deltas.begin(), deltas.end());
   std::string text = fmt::format("in {}, {} raised {}: {}", readable(exam.span(port)), exam.name(port),
@@ -70,9 +70,8 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
   std::optional<ErrorsAtPort> now =
       came_with_outage(exam, port) ? std::nullopt : errors_between_sweeps(exam, port);
   const auto is_physical = [&](std::string_view key) {
-    return std::ranges::any_of(kPhysicalErrors, [&](Counter counter) {
-      return info_of(counter).key == key && harms_packets(exam, port, counter);
-    });
+    const model::CounterInfo* info = model::find_counter(key);
+    return info != nullptr && harms_packets(exam, port, info->counter);
   };
   std::optional<PastErrors> past =
       exam.past.empty()
@@ -97,7 +96,7 @@ std::optional<ErrorsAtPort> errors_at(const Examination& exam, PortRef port) {
 std::uint64_t old_errors_at(const Examination& exam, PortRef port) {
   const model::PortCounters& counters = exam.fabric.latest.at(port);
   std::uint64_t most = 0;
-  for (const Counter counter : kPhysicalErrors) {
+  for (const auto& [counter, is_saturated, total] : counters.entries()) {
     if (!counters.is_saturated(counter) && harms_packets(exam, port, counter))
       most = std::max(most, counters.get(counter).value_or(0));
   }
@@ -234,9 +233,8 @@ void find_old_errors(Examination& exam) {
     exam.blame_cable(note, port);
     std::vector<std::string> parts;
     model::Values values;
-    for (const Counter counter : kPhysicalErrors) {
-      const std::uint64_t total = exam.fabric.latest.at(port).get(counter).value_or(0);
-      if (total == 0) continue;
+    for (const auto& [counter, is_saturated, total] : exam.fabric.latest.at(port).entries()) {
+      if (total == 0 || !is_physical_error(info_of(counter).role)) continue;
       parts.push_back(fmt::format("{} {}", info_of(counter).title, grouped(total)));
       values.emplace_back(info_of(counter).key, total);
     }

@@ -5,8 +5,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Counter;
 using model::PortRef;
+using model::Role;
 
 /// A host's link goes down with its power, and again as its firmware and its driver take over.
 constexpr std::uint64_t kLinkDownsOfBoot = 4;
@@ -114,7 +114,7 @@ void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
   for (const PortRef end : {socket, far}) {
     const model::PortCounters& first = fabric_.earlier.at(end);
     const model::PortCounters& last = fabric_.latest.at(end);
-    const std::uint64_t count = link.history == nullptr ? delta(first, last, Counter::link_downs) : 0;
+    const std::uint64_t count = link.history == nullptr ? delta(first, last, Role::link_downs) : 0;
     if (count > (link.outages.empty() ? 0 : link.outages.front().link_downs))
       link.outages = {{last.at, last.at, {}, {}, elapsed(first.at, last.at), count}};
   }
@@ -130,11 +130,11 @@ void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
 bool LinkOutages::was_reset(PortRef port, const Outage& outage) const {
   const model::History* history = history_of(port);
   if (history == nullptr) {
-    return std::ranges::any_of(std::array{Counter::rcv_packets, Counter::xmit_packets, Counter::rcv_bytes},
-                               [&](Counter counter) {
-                                 const auto now = fabric_.latest.at(port).get(counter);
-                                 return now && *now < fabric_.earlier.at(port).get(counter).value_or(0);
-                               });
+    return std::ranges::any_of(fabric_.latest.at(port).entries(), [&](const auto& now) {
+      const Role role = info_of(now.counter).role;
+      return (role == Role::rdma_packets || role == Role::received_data) &&
+             now.value < fabric_.earlier.at(port).get(now.counter).value_or(0);
+    });
   }
   // Its counters can be read only once the subnet manager has set the port up.
   constexpr Duration kTimeToSetUp = 1min;
@@ -152,7 +152,7 @@ bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
   if (history == nullptr) return false;
   const model::PortId id = id_of(fabric_, port);
   const Trail own = Past({history, 1}).trail({&id, 1}, [](std::string_view counter) {
-    return counter == info_of(Counter::link_downs).key;
+    return model::role_of(counter) == Role::link_downs;
   });
   return std::ranges::any_of(own.error_intervals(),
                              [&](const model::ErrorInterval& spell) { return outage.touches(spell); });

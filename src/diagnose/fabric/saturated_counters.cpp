@@ -3,7 +3,6 @@
 #include <set>
 
 #include "diagnose/fabric/rules.h"
-#include "diagnose/saturation.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -37,7 +36,8 @@ bool do_hosts_restart_often(const model::Fabric& fabric) {
   for (const PortRef port : fabric.ports()) {
     if (!faces_a_host(fabric, port)) continue;
     ++ports;
-    if (fabric.latest.at(port).get(Counter::link_downs) >= kManyRestarts) ++often_down;
+    const auto* downs = fabric.latest.at(port).find(Role::link_downs);
+    if (downs != nullptr && downs->value >= kManyRestarts) ++often_down;
   }
   return often_down > 1 && 2 * often_down > ports;
 }
@@ -45,15 +45,15 @@ bool do_hosts_restart_often(const model::Fabric& fabric) {
 BlindPort blindness_of(const model::Fabric& fabric, PortRef port, bool hosts_restart_often) {
   BlindPort blind{port};
   if (!fabric[port].has_link()) return blind;
-  for (const model::CounterInfo& info : model::kCounters) {
+  for (const auto& entry : fabric.latest.at(port).entries()) {
+    const model::CounterInfo& info = info_of(entry.counter);
     // A sound link at 400 Gb/s corrects 2^32 blocks within weeks, and no rule goes by them.
-    if (info.counter == Counter::fec_corrected || !fabric.latest.at(port).is_saturated(info.counter))
-      continue;
+    if (info.role == Role::corrected_errors || !fabric.latest.at(port).is_saturated(info.counter)) continue;
     blind.titles.emplace_back(info.title);
-    blind.mask |= reset_bit(info.counter);
+    blind.mask |= info.reset_bit;
     const bool is_of_restarts =
-        info.counter == Counter::link_downs && hosts_restart_often && faces_a_host(fabric, port);
-    blind.matters = blind.matters || (hides_faults(info.counter) && !is_of_restarts);
+        info.role == Role::link_downs && hosts_restart_often && faces_a_host(fabric, port);
+    blind.matters = blind.matters || (shows_link_faults(info.role) && !is_of_restarts);
   }
   return blind;
 }

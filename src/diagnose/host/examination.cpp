@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "diagnose/host/rules.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 #include "model/host_memory.h"
 
 namespace fabscope::diagnose {

@@ -11,8 +11,9 @@ namespace {
 
 /// An Ethernet adapter need not have InfiniBand's counters, and the kernel lists them all the same.
 bool is_expected(const model::HostPort& port, const std::string& counter) {
+  const model::CounterInfo* info = model::find_counter(counter);
   const bool is_of_infiniband = counter.starts_with("port_") || counter.ends_with("_packets") ||
-                                std::ranges::count(model::kCounters, counter, &model::CounterInfo::key) > 0;
+                                (info != nullptr && !info->title.empty());
   return port.link_layer != model::LinkLayer::ethernet || port.counters.empty() || !is_of_infiniband;
 }
 
@@ -57,7 +58,7 @@ void skip_for_ports(const HostExamination& exam, const char* check, std::string_
 }
 
 void note_unjudged_counters(const HostExamination& exam) {
-  using model::Meaning;
+  using model::Role;
   if (!exam.host.earlier)
     return exam.coverage.skipped.push_back(
         {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
@@ -73,10 +74,11 @@ void note_unjudged_counters(const HostExamination& exam) {
                    const model::HostPort& port = *local.port;
                    const bool is_iwarp = !port.gids || std::ranges::all_of(*port.gids, &std::string::empty,
                                                                            &model::GidEntry::type);
-                   const bool counts_losses =
-                       has_counter(port, Meaning::timeouts) || has_counter(port, Meaning::retransmissions) ||
-                       (is_iwarp && has_counter(port, Meaning::routine_retransmissions));
-                   return !counts_losses || !has_counter(port, Meaning::rdma_packets);
+                   const bool counts_losses = has_counter(port, Role::timeouts) ||
+                                              has_counter(port, Role::retransmissions) ||
+                                              has_counter(port, Role::discards) ||
+                                              (is_iwarp && has_counter(port, Role::routine_retransmissions));
+                   return !counts_losses || !has_counter(port, Role::rdma_packets);
                  });
   const auto passed_over = std::ranges::count_if(exam.host.adapters, [](const model::HostAdapter& adapter) {
     return adapter.role == model::AdapterRole::virtual_function && adapter.ports.empty();

@@ -53,7 +53,7 @@ class LinkDowns {
     return has_burst_of(kLinkDownsOfRestart + 1) ||
            (sightings_ > 0 && bursts_a_day_ >= thresholds_->link_downs_a_day);
   }
-  [[nodiscard]] bool is_physical() const { return model::meaning_of(counter_) == model::Meaning::link_downs; }
+  [[nodiscard]] bool is_physical() const { return model::role_of(counter_) == model::Role::link_downs; }
   /// A script that tunes an interface drops its carrier a few times, all at once.
   [[nodiscard]] bool is_more_than_tuning() const { return is_physical() || sightings_ > 3 || count() >= 10; }
   [[nodiscard]] std::uint64_t count() const { return sightings_ == 0 ? 0 : all_.increases.begin()->second; }
@@ -139,7 +139,7 @@ void judge_link_downs(HostExamination& exam, const LocalPort& local, const LinkD
   if (!is_worth_telling ||
       static_cast<double>(downs.count()) < std::max(exam.policy.thresholds.link_downs, 1.0))
     return;
-  Increase increase(local, downs.all(), {model::Meaning::link_downs, model::Meaning::carrier_losses});
+  Increase increase(local, downs.all(), {model::Role::link_downs, model::Role::carrier_losses});
   increase.text += ", last at " + readable(downs.all().until);
   increase.values.insert(increase.values.end(),
                          {{"link_downs", downs.count()}, {"last_down", rfc3339(downs.all().until)}});

@@ -7,8 +7,8 @@ namespace fabscope::diagnose {
 namespace {
 
 using model::CounterInterval;
-using model::Meaning;
-using model::meaning_of;
+using model::Role;
+using model::role_of;
 
 /// The sweeps before which the port's counters began anew.
 std::set<Time> resets_of(const model::History& history, const model::PortId& port) {
@@ -50,10 +50,10 @@ std::vector<CounterInterval> intervals_in_store(const model::History& history, c
 }  // namespace
 
 Increase::Increase(const LocalPort& local, const CounterInterval& interval,
-                   std::initializer_list<Meaning> meanings) {
+                   std::initializer_list<Role> roles) {
   std::vector<std::string> parts;
   for (const auto& [name, increase] : interval.increases) {
-    if (std::ranges::count(meanings, meaning_of(name)) == 0) continue;
+    if (std::ranges::count(roles, role_of(name)) == 0) continue;
     most = std::max(most, increase);
     by_sort.add(name, increase);
     parts.push_back(fmt::format("{} by {}", name, grouped(increase)));
@@ -69,25 +69,25 @@ void Increase::support(model::Finding& finding, const HostExamination& exam) con
   if (most > 0) finding.evidence.push_back({exam.host.source, text, values});
 }
 
-std::uint64_t largest_increase(const CounterInterval& interval, Meaning meaning) {
+std::uint64_t largest_increase(const CounterInterval& interval, Role role) {
   std::uint64_t most = 0;
   for (const auto& [name, increase] : interval.increases) {
-    if (increase > most && meaning_of(name) == meaning) most = increase;
+    if (increase > most && role_of(name) == role) most = increase;
   }
   return most;
 }
 
-bool has_counter(const model::HostPort& port, Meaning meaning) {
+bool has_counter(const model::HostPort& port, Role role) {
   return std::ranges::any_of(port.counters,
-                             [&](const auto& counter) { return meaning_of(counter.first) == meaning; });
+                             [&](const auto& counter) { return role_of(counter.first) == role; });
 }
 
 bool shows_link_downs(const model::HostPort& port, std::string_view counter) {
-  const Meaning meaning = meaning_of(counter);
-  if (meaning != Meaning::carrier_losses) return meaning == Meaning::link_downs;
+  const Role role = role_of(counter);
+  if (role != Role::carrier_losses) return role == Role::link_downs;
   // The kernel lists InfiniBand's counter for an Ethernet port too, whether or not it counts there.
   return std::ranges::none_of(port.counters, [](const auto& other) {
-    return other.first != "link_downed" && meaning_of(other.first) == Meaning::link_downs;
+    return other.first != "link_downed" && role_of(other.first) == Role::link_downs;
   });
 }
 
@@ -108,7 +108,7 @@ std::vector<CounterInterval> link_intervals(const HostExamination& exam, const L
     std::erase_if(interval.increases, [&](const auto& counter) {
       // The errors that a bond counts as a whole may come with the link-down of any member.
       return !local.owns(counter.first) &&
-             (local.member != nullptr || !model::counts_link_downs(meaning_of(counter.first)));
+             (local.member != nullptr || !model::counts_link_downs(role_of(counter.first)));
     });
   return intervals;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/host/rules.h"
-#include "model/host_counters.h"
+#include "model/counters/catalogue.h"
 #include "model/host_memory.h"
 
 namespace fabscope::diagnose {
@@ -10,7 +10,7 @@ namespace fabscope::diagnose {
 /// Of some of a port's counters, in one interval.
 struct Increase {
   Increase(const LocalPort& local, const model::CounterInterval& interval,
-           std::initializer_list<model::Meaning> meanings);
+           std::initializer_list<model::Role> roles);
 
   /// Unless nothing rose.
   void support(model::Finding& finding, const HostExamination& exam) const;
@@ -23,9 +23,9 @@ struct Increase {
 };
 
 /// The largest increase of those counters.
-std::uint64_t largest_increase(const model::CounterInterval& interval, model::Meaning meaning);
+std::uint64_t largest_increase(const model::CounterInterval& interval, model::Role role);
 
-bool has_counter(const model::HostPort& port, model::Meaning meaning);
+bool has_counter(const model::HostPort& port, model::Role role);
 
 /// Whether that counter tells when this port's link went down. The carrier also drops for a change of
 /// settings, so it counts only where the driver has no physical counter.

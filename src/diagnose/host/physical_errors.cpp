@@ -10,7 +10,7 @@ using model::Certainty;
 using model::CounterInterval;
 using model::Finding;
 using model::Kind;
-using model::Meaning;
+using model::Role;
 using model::Severity;
 
 LinkType link_type_of(const model::HostPort& port) {
@@ -60,8 +60,7 @@ class ErrorRun {
   [[nodiscard]] JudgedErrors judge(const CounterInterval& interval) const {
     ErrorCounts counts;
     for (const auto& [name, increase] : interval.increases) {
-      if (model::meaning_of(name) == Meaning::physical_errors)
-        counts.add(model::without_member(name), increase);
+      if (is_physical_error(model::role_of(name))) counts.add(model::without_member(name), increase);
     }
     return {BitErrors(counts, interval.span, link_type_of(*local_.port), thresholds_), interval};
   }
@@ -103,7 +102,8 @@ bool is_seen_from_outside(const LocalPort& local) {
 void report_errors(HostExamination& exam, const LocalPort& local, const JudgedErrors& errors,
                    const std::optional<PastErrors>& past, const CounterInterval& first) {
   const BitErrors& judged = errors.judged;
-  Increase increase(local, errors.interval, {Meaning::physical_errors});
+  Increase increase(local, errors.interval,
+                    {Role::physical_errors, Role::link_recoveries, Role::uncorrectable_blocks});
   if (increase.most == 0) return;
   // `judged` has the interval too.
   increase.values.pop_back();
@@ -126,7 +126,7 @@ void report_errors(HostExamination& exam, const LocalPort& local, const JudgedEr
     finding.certainty = Certainty::likely;
     finding.may_lie_elsewhere = true;
   }
-  Increase(local, errors.interval, {Meaning::corrected_errors}).support(finding, exam);
+  Increase(local, errors.interval, {Role::corrected_errors}).support(finding, exam);
   date_by_interval(finding, exam, first);
 }
 
@@ -146,7 +146,8 @@ void judge_errors(HostExamination& exam, const LocalPort& local, const std::opti
     const bool is_after_change = interval.age + interval.span <= since_change &&
                                  (is_flapping || !has_link_change(*local.port, interval));
     if (is_after_change && interval.age <= model::kErrorWindow &&
-        largest_increase(interval, Meaning::physical_errors) > 0)
+        std::ranges::any_of(interval.increases,
+                            [](const auto& each) { return is_physical_error(model::role_of(each.first)); }))
       run.add(interval);
   }
   if (const auto errors = run.current()) report_errors(exam, local, *errors, past, run.first());
@@ -166,7 +167,7 @@ std::optional<PastErrors> errors_in(const Past& past, const HostExamination& exa
   return past.errors(
       id_of(exam.host, *link.adapter, link.port->number),
       [&](std::string_view counter) {
-        return link.owns(counter) && model::meaning_of(counter) == Meaning::physical_errors;
+        return link.owns(counter) && is_physical_error(model::role_of(counter));
       },
       link_type_of(*link.port), exam.policy.thresholds);
 }

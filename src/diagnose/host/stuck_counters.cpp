@@ -1,6 +1,5 @@
 // Counters that stand at their maximum, and so count nothing more.
 #include "diagnose/host/rules.h"
-#include "diagnose/saturation.h"
 
 namespace fabscope::diagnose {
 
@@ -16,16 +15,14 @@ void find_stuck_counters(HostExamination& exam) {
     std::vector<std::string> stuck;
     std::uint32_t mask = 0;
     bool matters = false;
-    for (const model::CounterInfo& info : model::kCounters) {
+    for (const model::CounterInfo& info : model::all_counters()) {
       const auto counter = local.port->counters.find(info.key);
-      // Omni-Path's counters are all 64 bits wide. A sound link fills that of corrected blocks in days.
-      if (info.counter == model::Counter::fec_corrected || counter == local.port->counters.end() ||
-          counter->second != UINT64_MAX >> (64 - info.bits) ||
-          local.port->link_layer == model::LinkLayer::omni_path)
+      if (info.role == model::Role::corrected_errors || counter == local.port->counters.end() ||
+          !is_at_maximum(info, counter->second, local.port->link_layer))
         continue;
       stuck.emplace_back(info.key);
-      mask |= reset_bit(info.counter);
-      matters = matters || hides_faults(info.counter);
+      mask |= info.reset_bit;
+      matters = matters || shows_link_faults(info.role);
     }
     if (stuck.empty() || !local.port->is_active()) continue;
     const std::string command =

@@ -10,7 +10,7 @@ using model::Certainty;
 using model::CounterInterval;
 using model::Finding;
 using model::Kind;
-using model::Meaning;
+using model::Role;
 using model::Severity;
 
 /// Multiples of `resend_share`. A receiver that is briefly behind costs less than a lost packet, and EFA and
@@ -36,7 +36,7 @@ class TransportJudge {
   }
 
  private:
-  [[nodiscard]] std::uint64_t most(Meaning meaning) const { return largest_increase(interval_, meaning); }
+  [[nodiscard]] std::uint64_t most(Role role) const { return largest_increase(interval_, role); }
 
   /// At least `discards` a minute.
   [[nodiscard]] bool is_frequent(std::uint64_t events) const {
@@ -45,16 +45,16 @@ class TransportJudge {
   }
 
   /// That, and at least `least` of the port's RDMA packets. False if the driver does not count those.
-  [[nodiscard]] bool is_share_of_packets(Meaning meaning, double least) const {
-    const std::uint64_t events = most(meaning);
-    return is_frequent(events) && has_counter(*local_.port, Meaning::rdma_packets) &&
-           static_cast<double>(events) >= least * static_cast<double>(most(Meaning::rdma_packets));
+  [[nodiscard]] bool is_share_of_packets(Role role, double least) const {
+    const std::uint64_t events = most(role);
+    return is_frequent(events) && has_counter(*local_.port, Role::rdma_packets) &&
+           static_cast<double>(events) >= least * static_cast<double>(most(Role::rdma_packets));
   }
 
   /// Two readings in quick succession are no measure of a share.
   [[nodiscard]] double seconds() const { return std::max(in_seconds(interval_.span), 1.0); }
 
-  [[nodiscard]] double share_of_time(Meaning microseconds) const {
+  [[nodiscard]] double share_of_time(Role microseconds) const {
     return std::min(static_cast<double>(most(microseconds)) / 1e6 / seconds(), 1.0);
   }
 
@@ -68,8 +68,7 @@ class TransportJudge {
     std::string topic;
   };
 
-  void report(Report what, std::initializer_list<Meaning> shown,
-              std::initializer_list<Meaning> supporting = {}) {
+  void report(Report what, std::initializer_list<Role> shown, std::initializer_list<Role> supporting = {}) {
     const Increase increase(local_, interval_, shown);
     Finding& finding = exam_.add(what.kind, what.severity, what.certainty, local_, what.topic, increase.text,
                                  increase.values);
@@ -87,7 +86,7 @@ class TransportJudge {
   }
 
   [[nodiscard]] bool is_corrupted() const {
-    const auto count = static_cast<double>(most(Meaning::bad_icrcs));
+    const auto count = static_cast<double>(most(Role::bad_checksums));
     return count > 0 &&
            count >= limits_.discards * std::max(in_seconds(interval_.span) / in_seconds(1h), 1.0);
   }
@@ -98,15 +97,15 @@ class TransportJudge {
             fmt::format("{} receives RoCE packets with a bad ICRC, over a link that is sound", local_.name()),
             "A switch or a sender on the path damages or rewrites them. Capture here and run 'fabscope "
             "check' on the file to see whose they are."},
-           {Meaning::bad_icrcs}, {Meaning::retransmissions, Meaning::timeouts});
+           {Role::bad_checksums}, {Role::retransmissions, Role::timeouts});
   }
 
   /// Firmware without a counter of exceeded retries shows them as time-outs, and errors that are no flushes.
   [[nodiscard]] bool has_given_up() const {
     constexpr std::uint64_t kUsualRetryCount = 7;
-    const std::uint64_t failed = most(Meaning::failed_requests);
-    return most(Meaning::retries_exceeded) > 0 || (most(Meaning::timeouts) >= kUsualRetryCount &&
-                                                   failed > 0 && failed != most(Meaning::flushed_requests));
+    const std::uint64_t failed = most(Role::failed_requests);
+    return most(Role::retries_exceeded) > 0 ||
+           (most(Role::timeouts) >= kUsualRetryCount && failed > 0 && failed != most(Role::flushed_requests));
   }
 
   void judge_losses() {
@@ -116,48 +115,47 @@ class TransportJudge {
               fmt::format("{} gave up on a peer (status 12): a job ended abruptly, or a path is dead",
                           local_.name()),
               "If a job failed with status 12, check the fabric and the job's other hosts."},
-             {Meaning::retries_exceeded, Meaning::failed_requests},
-             {Meaning::timeouts, Meaning::retransmissions});
+             {Role::retries_exceeded, Role::failed_requests}, {Role::timeouts, Role::retransmissions});
       return;
     }
     // Each time-out stalls a queue pair for long, however many packets the others send.
-    if (!is_frequent(most(Meaning::timeouts)) &&
-        !is_share_of_packets(Meaning::retransmissions, limits_.resend_share) &&
-        !is_share_of_packets(Meaning::routine_retransmissions,
+    if (!is_frequent(most(Role::timeouts)) &&
+        !is_share_of_packets(Role::retransmissions, limits_.resend_share) &&
+        !is_share_of_packets(Role::discards, limits_.resend_share) &&
+        !is_share_of_packets(Role::routine_retransmissions,
                              kToleranceOfLossyTransports * limits_.resend_share))
       return;
     report({Kind::packet_loss, Severity::warning, Certainty::likely,
             fmt::format("Packets to or from {} are being lost and sent again", local_.name()),
             "The loss may be anywhere on the path. Check the fabric, or capture here and run 'fabscope "
             "check' on the file."},
-           {Meaning::retransmissions, Meaning::routine_retransmissions, Meaning::timeouts},
-           {Meaning::path_events});
+           {Role::retransmissions, Role::discards, Role::routine_retransmissions, Role::timeouts},
+           {Role::path_events});
   }
 
   void judge_remote_errors() {
-    if (most(Meaning::remote_errors) == 0) return;
+    if (most(Role::remote_errors) == 0) return;
     report({Kind::remote_error, Severity::info, Certainty::likely,
             fmt::format("Peers refused requests from {}, as for a wrong key or address", local_.name()),
             "If a job failed with status 9 or 10, look in the application. The fabric is not at fault."},
-           {Meaning::remote_errors});
+           {Role::remote_errors});
   }
 
   void judge_receiver() {
-    if (!is_share_of_packets(Meaning::no_receive_buffer, kToleranceOfReceivers * limits_.resend_share))
-      return;
+    if (!is_share_of_packets(Role::no_receive_buffer, kToleranceOfReceivers * limits_.resend_share)) return;
     report(
         {Kind::receiver_not_ready, Severity::warning, Certainty::likely,
          fmt::format("Messages reach {} before the application has posted buffers for them", local_.name()),
          "Have the application post more receives, or give it more CPU. The fabric is not at fault."},
-        {Meaning::no_receive_buffer});
+        {Role::no_receive_buffer});
   }
 
   /// Of all that the port received, since the adapter drops any Ethernet traffic alike.
   [[nodiscard]] double discarded_share() const {
-    const std::uint64_t discards = most(Meaning::adapter_discards);
-    const std::uint64_t received = std::max(most(Meaning::received_frames), most(Meaning::rdma_packets));
-    const bool is_counted = has_counter(*local_.port, Meaning::received_frames) ||
-                            has_counter(*local_.port, Meaning::rdma_packets);
+    const std::uint64_t discards = most(Role::adapter_discards);
+    const std::uint64_t received = std::max(most(Role::received_frames), most(Role::rdma_packets));
+    const bool is_counted =
+        has_counter(*local_.port, Role::received_frames) || has_counter(*local_.port, Role::rdma_packets);
     return is_frequent(discards) && is_counted ? share(discards, std::max(received, discards)) : 0;
   }
 
@@ -169,7 +167,7 @@ class TransportJudge {
     if (!has_own_discards()) return;
     // Many senders at once overflow a sound adapter too, but not by this much.
     const bool is_heavy = discarded_share() >= kToleranceOfLossyTransports * limits_.resend_share;
-    const bool carries_rdma = most(Meaning::rdma_packets) > 0;
+    const bool carries_rdma = most(Role::rdma_packets) > 0;
     report(
         {Kind::packet_loss, carries_rdma || is_heavy ? Severity::warning : Severity::info, Certainty::likely,
          fmt::format("{} itself drops {} of the packets that reach it, for lack of buffers", local_.name(),
@@ -177,32 +175,32 @@ class TransportJudge {
          "This host does not keep up. Check its PCIe link, its IOMMU and ACS settings, and that PFC is on "
          "for RoCE's priority.",
          is_heavy && carries_rdma, "discards"},
-        {Meaning::adapter_discards}, {Meaning::retransmissions, Meaning::timeouts});
+        {Role::adapter_discards}, {Role::retransmissions, Role::timeouts});
   }
 
   /// This host as the cause. False if it is not.
   bool judge_pausing() {
-    const double pausing = share_of_time(Meaning::pausing_microseconds);
+    const double pausing = share_of_time(Role::pausing_time);
     const std::string action =
         "The adapter cannot write to memory fast enough. Check its PCIe link, and read dmesg for PCIe or "
         "IOMMU faults.";
     const std::string summary =
         fmt::format("{} kept its switch paused for {} of the time", local_.name(), percent(pausing));
-    if (most(Meaning::pause_storm_errors) > 0) {
+    if (most(Role::pause_storm_errors) > 0) {
       report({Kind::pause_storm, Severity::critical, Certainty::confirmed,
               fmt::format("{} stopped taking packets and paused its switch", local_.name()), action, true},
-             {Meaning::pause_storm_errors, Meaning::pause_storm_warnings},
-             {Meaning::pausing_microseconds, Meaning::pause_frames});
+             {Role::pause_storm_errors, Role::pause_storm_warnings},
+             {Role::pausing_time, Role::pause_frames});
     } else if (pausing > 0 && pausing >= limits_.pause_storm_share) {
       report({Kind::pause_storm, Severity::warning, Certainty::likely, summary, action, true},
-             {Meaning::pausing_microseconds}, {Meaning::pause_storm_warnings, Meaning::pause_frames});
-    } else if (most(Meaning::pause_storm_warnings) > 0) {
+             {Role::pausing_time}, {Role::pause_storm_warnings, Role::pause_frames});
+    } else if (most(Role::pause_storm_warnings) > 0) {
       report({Kind::pause_storm, Severity::warning, Certainty::one_of,
               fmt::format("{} paused its switch for a long time, and then recovered", local_.name()), action},
-             {Meaning::pause_storm_warnings}, {Meaning::pausing_microseconds, Meaning::pause_frames});
+             {Role::pause_storm_warnings}, {Role::pausing_time, Role::pause_frames});
     } else if (pausing > 0 && pausing >= limits_.paused_share) {
-      report({Kind::congestion, Severity::warning, Certainty::likely, summary, action},
-             {Meaning::pausing_microseconds}, {Meaning::pause_frames});
+      report({Kind::congestion, Severity::warning, Certainty::likely, summary, action}, {Role::pausing_time},
+             {Role::pause_frames});
     } else {
       return false;
     }
@@ -210,22 +208,26 @@ class TransportJudge {
   }
 
   bool judge_being_paused() {
-    const double paused = share_of_time(Meaning::paused_microseconds);
+    const double paused = share_of_time(Role::paused_time);
     if (paused == 0 || paused < limits_.paused_share) return false;
     report({paused >= limits_.pause_storm_share ? Kind::pause_storm : Kind::congestion, Severity::warning,
             Certainty::confirmed,
             fmt::format("The switch kept {} paused for {} of the time", local_.name(), percent(paused)),
             "Follow the pauses from that switch to the port where they begin."},
-           {Meaning::paused_microseconds}, {Meaning::pause_frames});
+           {Role::paused_time}, {Role::pause_frames});
     return true;
   }
 
   /// A tick is about the time that eight bytes take.
   [[nodiscard]] bool is_held_up() const {
     constexpr double kMinShareOfLink = 0.01;
-    const auto ticks = static_cast<double>(most(Meaning::wait_ticks));
-    const double bytes = static_cast<double>(most(Meaning::sent_words)) *
-                         static_cast<double>(data_word_bytes(local_.port->link_layer));
+    const auto ticks = static_cast<double>(most(Role::wait_ticks));
+    double bytes = 0;
+    for (const auto& [name, increase] : interval_.increases) {
+      const model::CounterInfo* info = model::find_counter(name);
+      if (info != nullptr && info->role == Role::sent_data)
+        bytes = static_cast<double>(increase) * static_cast<double>(scale_of(*info, local_.port->link_layer));
+    }
     const auto capacity = static_cast<double>(local_.port->bits_per_second.value_or(0)) * seconds();
     return ticks > 0 && ticks / seconds() >= limits_.wait_ticks_per_second &&
            model::wait_share(ticks, bytes) >= limits_.wait_share && ticks * 64 >= kMinShareOfLink * capacity;
@@ -233,20 +235,20 @@ class TransportJudge {
 
   void judge_congestion() {
     constexpr double kShareWorthNoting = 0.01;
-    const bool is_slowed = is_share_of_packets(Meaning::cnps, limits_.cnp_share) ||
-                           is_share_of_packets(Meaning::ecn_marks, limits_.marked_share);
-    if (is_slowed || is_share_of_packets(Meaning::cnps, kShareWorthNoting) ||
-        is_share_of_packets(Meaning::ecn_marks, kShareWorthNoting)) {
+    const bool is_slowed = is_share_of_packets(Role::cnps, limits_.cnp_share) ||
+                           is_share_of_packets(Role::ecn_marks, limits_.marked_share);
+    if (is_slowed || is_share_of_packets(Role::cnps, kShareWorthNoting) ||
+        is_share_of_packets(Role::ecn_marks, kShareWorthNoting)) {
       report({Kind::congestion, is_slowed ? Severity::warning : Severity::info, Certainty::likely,
               fmt::format("Traffic of {} is being slowed by congestion notices", local_.name()),
               is_slowed ? "Look for many senders to one host, or for a slow link on the path."
                         : "Nothing: congestion control is doing its work."},
-             {Meaning::cnps, Meaning::ecn_marks}, {Meaning::pause_frames});
+             {Role::cnps, Role::ecn_marks}, {Role::pause_frames});
     } else if (is_held_up()) {
       report({Kind::congestion, Severity::info, Certainty::likely,
               fmt::format("{} is held up by back-pressure from the fabric", local_.name()),
               "This host is a victim. 'fabscope check' follows the back-pressure to its cause."},
-             {Meaning::wait_ticks});
+             {Role::wait_ticks});
     }
   }
 
@@ -273,8 +275,9 @@ void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
   if (!sum) return;
   if (count > 1) judge_transport(exam, local, *sum);
   if (Finding* cause = exam.link_fault_of(local))
-    Increase(local, *sum,
-             {Meaning::retries_exceeded, Meaning::timeouts, Meaning::retransmissions, Meaning::bad_icrcs})
+    Increase(
+        local, *sum,
+        {Role::retries_exceeded, Role::timeouts, Role::retransmissions, Role::discards, Role::bad_checksums})
         .support(*cause, exam);
 }
 
@@ -282,7 +285,7 @@ void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
 
 void judge_transport(HostExamination& exam, const LocalPort& local, const CounterInterval& interval) {
   const auto is_of_trouble = [](const auto& counter) {
-    return model::meaning_of(counter.first) > Meaning::corrected_errors;
+    return model::role_of(counter.first) > Role::corrected_errors;
   };
   // A link that goes down loses what was on its way, and that is one cause.
   if (std::ranges::any_of(interval.increases, is_of_trouble) && !has_link_change(*local.port, interval))

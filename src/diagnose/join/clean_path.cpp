@@ -8,17 +8,22 @@ namespace {
 /// False also if the evidence does not reach over the period.
 bool was_quiet(const model::Evidence& evidence, const model::Fabric& fabric, model::PortRef port,
                const Period& period) {
-  using model::Counter;
+  using model::Role;
   const model::PortCounters& earlier = fabric.earlier.at(port);
   const model::PortCounters& latest = fabric.latest.at(port);
-  if (!latest.get(Counter::rcv_errors) || !latest.get(Counter::xmit_discards) || latest.at < period.last ||
-      std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return latest.is_saturated(counter); }))
+  const auto counts_losses = [](const auto& entry) {
+    return counts_lost_packets(info_of(entry.counter).role);
+  };
+  if (latest.find(Role::physical_errors) == nullptr || latest.find(Role::discards) == nullptr ||
+      latest.at < period.last ||
+      std::ranges::any_of(
+          latest.entries(), [&](const auto& entry) { return entry.is_saturated && counts_losses(entry); }))
     return false;
   if (const model::History* history = witness_of(period, evidence.histories))
     return !counted_harm(*history, {fabric.nodes[port.node].guid, port.number}, period);
   const bool was_watched = !earlier.empty() && earlier.at <= period.first;
-  return std::ranges::all_of(counters_of_harm(), [&](Counter counter) {
-    return (was_watched ? delta(earlier, latest, counter) : latest.get(counter).value_or(0)) == 0;
+  return std::ranges::none_of(latest.entries(), [&](const auto& entry) {
+    return counts_losses(entry) && (was_watched ? delta(earlier, latest, entry.counter) : entry.value) > 0;
   });
 }
 

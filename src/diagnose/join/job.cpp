@@ -66,7 +66,7 @@ class JobFootprint {
       known_.insert(plain_host_name(*host));
       if (fabric[port].peer) ends.push_back(port);
     }
-    Reach reach = reach_between(fabric, ends, ends, was_rerouted);
+    topology::Reach reach = topology::reach_between(fabric, ends, ends, was_rerouted);
     if (ports_.empty()) is_exact = reach.is_exact;
     // A whole switch is its port 0.
     for (const model::PortRef port : std::set(reach.ports)) reach.ports.insert(fabric.addressed(port));

@@ -225,7 +225,7 @@ class Joiner {
     const std::vector<model::PortRef> from = addresses_.ports_at(src);
     const std::vector<model::PortRef> to = addresses_.ports_at(dst);
     if (evidence_.fabric && !from.empty() && !to.empty()) {
-      Reach reach = reach_between(*evidence_.fabric, from, to, was_rerouted);
+      topology::Reach reach = topology::reach_between(*evidence_.fabric, from, to, was_rerouted);
       path.ports = std::move(reach.ports);
       path.causes = causes_at(keys_of(*evidence_.fabric, path.ports));
       if (reach.is_exact && from.size() == 1 && to.size() == 1) path.sure_causes = path.causes;

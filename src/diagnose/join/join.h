@@ -6,8 +6,8 @@
 #include "diagnose/join/address_map.h"
 #include "diagnose/join/period.h"
 #include "diagnose/join/places.h"
-#include "diagnose/join/reach.h"
 #include "model/finding.h"
+#include "topology/paths/reach.h"
 
 namespace fabscope::diagnose {
 

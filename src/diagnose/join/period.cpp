@@ -6,7 +6,6 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Counter;
 using model::History;
 
 /// A rise shows only in the sweep after it, and the clocks of two hosts differ.
@@ -21,20 +20,6 @@ bool happened_since(const History& history, std::string_view kind, Time time) {
 }
 
 }  // namespace
-
-std::span<const Counter> counters_of_harm() {
-  static const std::vector<Counter> kHarmful = [] {
-    std::vector<Counter> counters{Counter::link_downs,
-                                  Counter::rcv_relay_errors,
-                                  Counter::xmit_discards,
-                                  Counter::xmit_constraint_errors,
-                                  Counter::rcv_constraint_errors,
-                                  Counter::congestion_discards};
-    counters.insert(counters.begin(), kPhysicalErrors.begin(), kPhysicalErrors.end());
-    return counters;
-  }();
-  return kHarmful;
-}
 
 std::optional<Period> period_of_sources(const model::Finding& finding, const model::Evidence& evidence) {
   const auto is_source = [&](const std::string& name) {
@@ -69,16 +54,13 @@ bool was_rerouted_since(Time time, std::span<const History> histories) {
 bool counted_harm(const History& history, const model::PortId& port, const Period& period) {
   const auto counters = history.error_intervals.find(port);
   if (counters == history.error_intervals.end()) return false;
-  const auto rose = [&](std::string_view counter) {
-    const auto error_intervals = counters->second.find(counter);
-    return error_intervals != counters->second.end() &&
-           std::ranges::any_of(error_intervals->second, [&](const model::ErrorInterval& spell) {
-             return elapsed(spell.last, period.first) <= leeway_of(history) &&
-                    elapsed(period.last, spell.first) <= leeway_of(history);
+  return std::ranges::any_of(counters->second, [&](const auto& counter) {
+    return (counter.first == model::kSeenDown || counts_lost_packets(model::role_of(counter.first))) &&
+           std::ranges::any_of(counter.second, [&](const model::ErrorInterval& interval) {
+             return elapsed(interval.last, period.first) <= leeway_of(history) &&
+                    elapsed(period.last, interval.first) <= leeway_of(history);
            });
-  };
-  return rose(model::kSeenDown) ||
-         std::ranges::any_of(counters_of_harm(), [&](Counter counter) { return rose(info_of(counter).key); });
+  });
 }
 
 bool was_dormant(const model::Finding& fault, const Period& period, std::span<const History> histories) {

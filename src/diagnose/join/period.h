@@ -33,7 +33,4 @@ bool counted_harm(const model::History& history, const model::PortId& port, cons
 bool was_dormant(const model::Finding& fault, const Period& period,
                  std::span<const model::History> histories);
 
-/// The counters in which a packet that the fabric lost or damaged would show.
-std::span<const model::Counter> counters_of_harm();
-
 }  // namespace fabscope::diagnose

@@ -14,8 +14,8 @@ model::ErrorInterval latest_spell(const Trail& trail) {
 }
 
 std::string_view title_of(std::string_view key) {
-  const auto* info = std::ranges::find(model::kCounters, key, &model::CounterInfo::key);
-  return info == model::kCounters.end() ? key : info->title;
+  const model::CounterInfo* info = model::find_counter(key);
+  return info == nullptr ? key : info->name();
 }
 
 using DeltasByCounter = std::vector<std::pair<std::string_view, std::uint64_t>>;

@@ -25,8 +25,7 @@ std::vector<model::ErrorInterval> Trail::error_intervals() const {
 }
 
 bool counts_falls(std::string_view counter) {
-  return counter == "link_downed" || counter == "carrier_down_count" || counter == "link_down_events_phy" ||
-         counter == model::kSeenDown;
+  return counts_link_downs(model::role_of(counter)) || counter == model::kSeenDown;
 }
 
 Trail Past::trail(std::span<const model::PortId> ports, const Choice& choice) const {

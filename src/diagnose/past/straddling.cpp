@@ -51,7 +51,8 @@ std::set<std::string, std::less<>> counters_behind(const Finding& finding) {
   for (const auto& [key, value] : finding.evidence.front().values) {
     if (key.ends_with(kSuffix)) counters.insert(key.substr(0, key.size() - kSuffix.size()));
   }
-  counters.erase(std::string(info_of(model::Counter::fec_corrected).key));
+  std::erase_if(counters,
+                [](const auto& name) { return model::role_of(name) == model::Role::corrected_errors; });
   return counters;
 }
 

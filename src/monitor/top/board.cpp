@@ -6,17 +6,16 @@
 namespace fabscope::monitor {
 
 Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps) {
-  using store::Category;
   const std::span<const store::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
   Board board{sweeps.back(), length_of(lately), store::read_ports(reader.database)};
   std::vector<store::Sums> now = sum_up(
       reader, sweeps.last(1),
-      std::array{column_called(reader, store::kSentBytes), column_called(reader, store::kReceivedBytes),
-                 columns_in(reader, Category::congestion), silence_column(reader)});
+      std::array{column_called(reader, model::kSentBytes), column_called(reader, model::kReceivedBytes),
+                 columns_in(reader, model::Category::congestion), silence_column(reader)});
   store::Silences earlier = silences_before(reader, board.sweep, now[3]);
-  std::vector<store::Sums> errors =
-      sum_up(reader, lately,
-             std::array{columns_in(reader, Category::errors), columns_in(reader, Category::discards)});
+  std::vector<store::Sums> errors = sum_up(
+      reader, lately,
+      std::array{columns_in(reader, model::Category::errors), columns_in(reader, model::Category::discards)});
   for (store::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
     const store::PortEntry& port = board.ports[slot];
     Duration& span = earlier[slot];

@@ -5,28 +5,10 @@
 namespace fabscope::report {
 namespace {
 
-using model::Counter;
 using model::PortRef;
 
-/// The others go by their keys.
-constexpr auto kExporterNames = std::to_array<std::pair<Counter, std::string_view>>({
-    {Counter::rcv_errors, "receive_errors"},
-    {Counter::rcv_remote_errors, "receive_remote_physical_errors"},
-    {Counter::rcv_relay_errors, "receive_switch_relay_errors"},
-    {Counter::xmit_discards, "transmit_discards"},
-    {Counter::xmit_constraint_errors, "transmit_constraint_errors"},
-    {Counter::rcv_constraint_errors, "receive_constraint_errors"},
-    {Counter::xmit_wait, "transmit_wait"},
-    {Counter::xmit_bytes, "transmit_data_bytes"},
-    {Counter::rcv_bytes, "receive_data_bytes"},
-    {Counter::xmit_packets, "transmit_packets"},
-    {Counter::rcv_packets, "receive_packets"},
-});
-
 std::string exporter_name(const model::CounterInfo& info) {
-  const auto* known =
-      std::ranges::find(kExporterNames, info.counter, &std::pair<Counter, std::string_view>::first);
-  if (known != kExporterNames.end()) return std::string(known->second);
+  if (!info.fabric_metric.empty()) return std::string(info.fabric_metric);
   return lower_case(info.key.substr(info.key.starts_with("port_") ? 5 : 0));
 }
 
@@ -101,9 +83,15 @@ void append_metrics(TextBuffer& out, const model::Fabric& fabric) {
   for (std::size_t index = 0; index < of_kind.size(); ++index) {
     const std::string_view kind = index == 0 ? "switch" : "hca";
     append_topology(out, fabric, kind, of_kind.at(index));
-    for (const model::CounterInfo& info : model::kCounters) {
+    std::vector<bool> is_present(model::all_counters().size());
+    for (const auto& [port, text] : of_kind.at(index)) {
+      for (const auto& entry : fabric.latest.at(port).entries())
+        is_present[static_cast<std::size_t>(entry.counter)] = true;
+    }
+    for (const model::CounterInfo& info : model::all_counters()) {
+      if (!is_present[static_cast<std::size_t>(info.counter)]) continue;
       Family family(out, fmt::format("infiniband_{}_port_{}_total", kind, exporter_name(info)),
-                    fmt::format("The port's {}.", info.title));
+                    fmt::format("The port's {}.", info.name()));
       for (const auto& [port, text] : of_kind.at(index)) {
         const model::PortCounters& counters = fabric.latest.at(port);
         if (const auto total = counters.get(info.counter)) family.add(text, *total);

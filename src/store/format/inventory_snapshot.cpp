@@ -2,17 +2,14 @@
 
 #include <set>
 
+#include "model/counters/catalogue.h"
 #include "model/naming.h"
-#include "store/read/categories.h"
 
 namespace fabscope::store {
 namespace {
 
 using model::Fabric;
 using model::Host;
-
-constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kDataCounters{
-    {{"port_xmit_data", kSentBytes}, {"port_rcv_data", kReceivedBytes}}};
 
 Reading reading_of(std::uint64_t total, bool saturated) {
   return {total, saturated ? std::uint8_t{Cell::kPresent | Cell::kSaturated} : Cell::kPresent};
@@ -57,11 +54,13 @@ Image image_in(const Fabric& fabric) {
   all.reserve(ports.size());
   for (const model::PortRef port : ports) all.push_back(&fabric.latest.at(port));
   Image image;
+  std::vector<bool> is_present(model::all_counters().size());
+  for (const model::PortCounters* counters : all) {
+    for (const auto& entry : counters->entries()) is_present[static_cast<std::size_t>(entry.counter)] = true;
+  }
   std::vector<model::Counter> present;
-  for (const model::CounterInfo& info : model::kCounters) {
-    if (std::ranges::none_of(all,
-                             [&](const auto* counters) { return counters->get(info.counter).has_value(); }))
-      continue;
+  for (const model::CounterInfo& info : model::all_counters()) {
+    if (!is_present[static_cast<std::size_t>(info.counter)]) continue;
     present.push_back(info.counter);
     image.counters.emplace_back(info.key);
   }
@@ -75,12 +74,28 @@ Image image_in(const Fabric& fabric) {
   return image;
 }
 
-/// sysfs does not say how wide a counter is, so one that stands at the top of its narrowest form is taken to
-/// be stuck.
 bool is_stuck(const model::HostPort& port, std::string_view name, std::uint64_t total) {
-  const auto* info = std::ranges::find(model::kCounters, name, &model::CounterInfo::key);
-  if (info == model::kCounters.end() || port.link_layer == model::LinkLayer::omni_path) return false;
-  return total / (category_of(name) == Category::traffic ? 4 : 1) == UINT64_MAX >> (64 - info->bits);
+  const model::CounterInfo* info = model::find_counter(name);
+  return info != nullptr && is_at_maximum(*info, total, port.link_layer);
+}
+
+/// sysfs counts data in words or flits, and a store in bytes.
+model::NamedCounters in_bytes(const model::HostPort& port) {
+  model::NamedCounters counters;
+  for (const auto& [name, total] : port.counters) {
+    const model::CounterInfo* info = model::find_counter(name);
+    if (info != nullptr && info->unit == model::Unit::words) {
+      counters[std::string(info->role == model::Role::sent_data ? model::kSentBytes
+                                                                : model::kReceivedBytes)] =
+          total * scale_of(*info, port.link_layer);
+      continue;
+    }
+    std::string key = name;
+    std::ranges::replace_if(
+        key, [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) == 0; }, '_');
+    counters[key] = total;
+  }
+  return counters;
 }
 
 Image image_in(const Host& host) {
@@ -138,28 +153,6 @@ InventorySnapshot lasting_part(const InventorySnapshot& snapshot) {
   InventorySnapshot copy = snapshot;
   std::visit([](auto& seen) { drop_counters(seen); }, copy);
   return copy;
-}
-
-model::NamedCounters in_bytes(const model::HostPort& port) {
-  model::NamedCounters counters;
-  for (const auto& [name, total] : port.counters) {
-    const auto* data =
-        std::ranges::find(kDataCounters, name, &std::pair<std::string_view, std::string_view>::first);
-    std::string key = data == kDataCounters.end() ? name : std::string(data->second);
-    std::ranges::replace_if(
-        key, [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) == 0; }, '_');
-    counters[key] = data == kDataCounters.end() ? total : total * data_word_bytes(port.link_layer);
-  }
-  return counters;
-}
-
-void to_words(model::NamedCounters& counters, model::LinkLayer link_layer) {
-  for (const auto& [words, bytes] : kDataCounters) {
-    const auto found = counters.find(bytes);
-    if (found == counters.end()) continue;
-    counters[std::string(words)] = found->second / data_word_bytes(link_layer);
-    counters.erase(found);
-  }
 }
 
 }  // namespace fabscope::store

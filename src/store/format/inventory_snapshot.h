@@ -30,8 +30,4 @@ Image image_of(const InventorySnapshot& snapshot);
 /// A copy with all that stays the same from sweep to sweep, and no counters.
 InventorySnapshot lasting_part(const InventorySnapshot& snapshot);
 
-/// sysfs counts data in words or flits, and a store in bytes. These change the name and the unit.
-model::NamedCounters in_bytes(const model::HostPort& port);
-void to_words(model::NamedCounters& counters, model::LinkLayer link_layer);
-
 }  // namespace fabscope::store

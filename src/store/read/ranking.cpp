@@ -11,9 +11,10 @@ struct Score {
 };
 
 std::vector<Score> scores_by_use(Reader& reader, std::span<const SweepEntry> sweeps) {
-  std::vector<Sums> sums = sum_up(reader, sweeps,
-                                  std::array{column_called(reader, kSentBytes),
-                                             column_called(reader, kReceivedBytes), silence_column(reader)});
+  std::vector<Sums> sums =
+      sum_up(reader, sweeps,
+             std::array{column_called(reader, model::kSentBytes),
+                        column_called(reader, model::kReceivedBytes), silence_column(reader)});
   Silences earlier = silences_before(reader, sweeps.front(), sums[2]);
   const Duration length = length_of(sweeps);
   std::vector<Score> scores;
@@ -29,10 +30,11 @@ std::vector<Score> scores_by_use(Reader& reader, std::span<const SweepEntry> swe
 }
 
 std::vector<Score> scores_by_delta(Reader& reader, std::span<const SweepEntry> sweeps, std::string_view by) {
-  const auto* category = std::ranges::find(kCategoryNames, by);
-  const ColumnSet set = category == kCategoryNames.end()
-                            ? column_called(reader, by)
-                            : columns_in(reader, static_cast<Category>(category - kCategoryNames.begin()));
+  const auto* category = std::ranges::find(model::kCategoryNames, by);
+  const ColumnSet set =
+      category == model::kCategoryNames.end()
+          ? column_called(reader, by)
+          : columns_in(reader, static_cast<model::Category>(category - model::kCategoryNames.begin()));
   const std::vector<Sums> sums = sum_up(reader, sweeps, {&set, 1});
   std::vector<Score> scores;
   scores.reserve(sums.front().size());
@@ -42,9 +44,9 @@ std::vector<Score> scores_by_delta(Reader& reader, std::span<const SweepEntry> s
 
 }  // namespace
 
-ColumnSet columns_in(const Reader& reader, Category category) {
+ColumnSet columns_in(const Reader& reader, model::Category category) {
   ColumnSet set;
-  for (const Column& column : reader.columns) set.push_back(category_of(column.name) == category);
+  for (const Column& column : reader.columns) set.push_back(model::category_of(column.name) == category);
   return set;
 }
 

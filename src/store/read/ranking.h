@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "store/read/categories.h"
+#include "model/counters/catalogue.h"
 #include "store/read/series.h"
 
 namespace fabscope::store {
@@ -14,7 +14,7 @@ using Sums = std::unordered_map<Slot, std::uint64_t>;
 /// The columns that are added up.
 using ColumnSet = std::vector<bool>;
 
-ColumnSet columns_in(const Reader& reader, Category category);
+ColumnSet columns_in(const Reader& reader, model::Category category);
 ColumnSet column_called(const Reader& reader, std::string_view name);
 /// Its sum is not zero for a port that came back from a silence.
 ColumnSet silence_column(const Reader& reader);

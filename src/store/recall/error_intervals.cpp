@@ -48,7 +48,7 @@ class ErrorIntervalReader {
       for (const Block::Track& track : slice.block.tracks()) {
         const Column& column = columns[track.column];
         if (track.sum != 0 && column.is_error && slice.slot(track) < ports.size() &&
-            (column.name.find("_down") != std::string::npos) == of_link_downs)
+            counts_link_downs(model::likely_role_of(column.name)) == of_link_downs)
           take_track(slice, track, ports[slice.slot(track)].id, column.name, of_link_downs);
       }
     }
@@ -142,14 +142,11 @@ class ErrorIntervalReader {
 
 }  // namespace
 
-void read_spells_and_events(Reader& reader, std::span<const SweepEntry> sweeps,
-                            const std::vector<PortEntry>& ports, std::vector<StoredEvent> events,
-                            model::History& history) {
+void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps,
+                          const std::vector<PortEntry>& ports, std::span<const StoredEvent> events,
+                          model::History& history) {
   ErrorIntervalReader error_intervals(sweeps, history);
-  for (StoredEvent& stored : events) {
-    error_intervals.take(stored);
-    history.events.push_back(std::move(stored.event));
-  }
+  for (const StoredEvent& stored : events) error_intervals.take(stored);
   reader.scan(sweeps, Reader::Need::deltas_of_errors,
               [&](const Slice& slice) { error_intervals.take(slice, ports, reader.columns); });
 }

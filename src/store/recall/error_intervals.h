@@ -9,8 +9,8 @@ namespace fabscope::store {
 
 /// Fills the spells, absences, resets and events of `history`, whose other members must be set. The last of
 /// `sweeps` is the one that is being checked.
-void read_spells_and_events(Reader& reader, std::span<const SweepEntry> sweeps,
-                            const std::vector<PortEntry>& ports, std::vector<StoredEvent> events,
-                            model::History& history);
+void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps,
+                          const std::vector<PortEntry>& ports, std::span<const StoredEvent> events,
+                          model::History& history);
 
 }  // namespace fabscope::store

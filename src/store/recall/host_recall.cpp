@@ -42,8 +42,6 @@ void give_counters(model::Host& host, const Comparison& compared, std::span<cons
         port.counters[columns[column].name] = Comparison::totals(cells[column]).second;
         if (cells[column].delta > 0) interval.increases[columns[column].name] = cells[column].delta;
       }
-      to_words(interval.increases, port.link_layer);
-      to_words(port.counters, port.link_layer);
       memory.ports.push_back({.device = adapter.name,
                               .number = port.number,
                               .is_present = true,

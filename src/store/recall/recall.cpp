@@ -25,9 +25,9 @@ constexpr Duration kLossMemory = 24h;
 void give_counters(model::Fabric& fabric, const Comparison& compared, std::span<const Column> columns,
                    Time at) {
   std::vector<std::pair<std::size_t, model::Counter>> known;
-  for (const model::CounterInfo& info : model::kCounters) {
-    if (const auto found = std::ranges::find(columns, info.key, &Column::name); found != columns.end())
-      known.emplace_back(found - columns.begin(), info.counter);
+  for (std::size_t column = 1; column < columns.size(); ++column) {
+    if (const auto* info = model::find_counter(columns[column].name))
+      known.emplace_back(column, info->counter);
   }
   std::set<model::PortRef> unread;
   for (const model::PortRef port : fabric.ports()) {
@@ -57,8 +57,8 @@ void give_counters(model::Fabric& fabric, const Comparison& compared, std::span<
 }
 
 /// A counter whose rises add up to its total began at zero.
-void mark_spells_from_zero(const Comparison& compared, std::span<const Column> columns,
-                           model::History& history) {
+void mark_intervals_from_zero(const Comparison& compared, std::span<const Column> columns,
+                              model::History& history) {
   for (auto& [port, counters] : history.error_intervals) {
     const std::span<const Cell> cells = compared.at(port);
     for (std::size_t column = 1; column < cells.size(); ++column) {
@@ -77,13 +77,13 @@ ColumnSet columns_to_profile(const Reader& reader, const Comparison& compared, b
   bool is_held_up = false;
   for (std::size_t column = 1; column < wanted.size(); ++column) {
     const auto& [name, is_error] = reader.columns[column];
-    const bool shows_hold_up =
-        name == info_of(model::Counter::xmit_wait).key || name == info_of(model::Counter::xmit_discards).key;
+    const model::Role role = model::role_of(name);
+    const bool shows_hold_up = role == model::Role::wait_ticks || role == model::Role::discards;
     wanted[column] = (!is_of_fabric || is_error || shows_hold_up) && compared.ports_risen(column) > 0;
     is_held_up = is_held_up || (wanted[column] && shows_hold_up);
   }
   for (std::size_t column = 1; column < wanted.size(); ++column)
-    wanted[column] = wanted[column] || (is_held_up && reader.columns[column].name == kSentBytes);
+    wanted[column] = wanted[column] || (is_held_up && reader.columns[column].name == model::kSentBytes);
   return wanted;
 }
 
@@ -97,19 +97,8 @@ void add_profile(Reader& reader, std::span<const SweepEntry> range, const std::v
   std::size_t tracks = 1 + compared.ports_risen(kPortColumn);
   for (std::size_t column = 1; column < columns.size(); ++column)
     tracks += columns[column] ? compared.ports_risen(column) : 0;
-  model::RangeProfile& profile = found.history.profile =
+  found.history.profile =
       read_profile(reader, range, ports, columns, std::clamp(kMaxValues / tracks, kMinParts, kMaxParts));
-  const auto* host = std::get_if<model::Host>(&found.snapshot);
-  if (host == nullptr) return;
-  for (const model::HostAdapter& adapter : host->adapters) {
-    for (const model::HostPort& port : adapter.ports) {
-      auto& counters = profile.deltas[id_of(*host, adapter, port.number)];
-      auto sent = counters.extract(std::string(kSentBytes));
-      if (!sent) continue;
-      for (std::uint64_t& sum : sent.mapped()) sum /= data_word_bytes(port.link_layer);
-      counters["port_xmit_data"] = std::move(sent.mapped());
-    }
-  }
 }
 
 /// A port whose link came up in the range had nothing to be read for before that.
@@ -163,6 +152,16 @@ model::History outline_of(std::span<const SweepEntry> all, std::size_t first, st
 
 }  // namespace
 
+void HistoryWindow::move_into(model::Evidence& evidence) {
+  const std::size_t index = evidence.add_history(std::move(history), std::move(events));
+  if (auto* host = std::get_if<model::Host>(&snapshot)) {
+    host->history = index;
+    evidence.hosts.push_back(std::move(*host));
+  } else {
+    for (model::Subnet& subnet : std::get<model::Fabric>(snapshot).subnets) subnet.history = index;
+  }
+}
+
 Result<HistoryWindow> recall(Reader& reader, const Question& question) {
   const Result<std::vector<SweepEntry>> chosen = sweeps_to_judge(reader, question.range);
   if (!chosen) return fail(chosen.error());
@@ -215,8 +214,9 @@ Result<HistoryWindow> recall(Reader& reader, const Question& question) {
     add_earlier_states(reader, start, of_cables, history);
     history.unread_share = unread_share(compared, ports, events_from(events, sweeps.front()));
   }
-  read_spells_and_events(reader, recorded, ports, std::move(events), history);
-  mark_spells_from_zero(compared, reader.columns, history);
+  read_error_intervals(reader, recorded, ports, events, history);
+  for (StoredEvent& stored : events) found.events.push_back(std::move(stored.event));
+  mark_intervals_from_zero(compared, reader.columns, history);
   return found;
 }
 
@@ -234,7 +234,8 @@ std::vector<model::Timeline> recall_timelines(Reader& reader, const Question& qu
          read_timelines(reader, question.range.since ? *sweeps : newest_within(*sweeps, 24h * 7),
                         static_cast<Slot>(port - known.begin()), kMaxPoints)) {
       const bool rose = std::ranges::any_of(line.points, [](const auto& point) { return point.delta > 0U; });
-      if (rose && category_of(line.counter) != Category::other && line.counter != kReceivedBytes)
+      if (rose && model::category_of(line.counter) != model::Category::other &&
+          line.counter != model::kReceivedBytes)
         lines.push_back(std::move(line));
     }
   }

@@ -1,6 +1,7 @@
 // A store as evidence for `check`.
 #pragma once
 
+#include "model/evidence.h"
 #include "store/format/inventory_snapshot.h"
 #include "store/read/reader.h"
 
@@ -18,9 +19,14 @@ struct Question {
 };
 
 struct HistoryWindow {
+  /// Moves the history and the events there, and a host too. A fabric is left for the caller to place, and
+  /// knows its history.
+  void move_into(model::Evidence& evidence);
+
   /// As at the last sweep of the range, with its counters and those to compare them with.
   InventorySnapshot snapshot;
   model::History history;
+  std::vector<model::Event> events;
   /// The fabric with the cables that it has lately lost, and the rates that they lately had. Nothing if it
   /// has lost none.
   std::optional<model::Fabric> baseline;

@@ -4,9 +4,9 @@
 #include <fstream>
 
 #include "base/text/units.h"
+#include "model/counters/catalogue.h"
 #include "store/format/facts.h"
 #include "store/format/snapshot_table.h"
-#include "store/read/categories.h"
 #include "store/read/cursor.h"
 #include "store/write/events.h"
 
@@ -194,7 +194,7 @@ std::vector<std::size_t> Writer::take_counters(const std::vector<std::string>& n
     if (column == kMaxColumns) {
       stored_.remarks.push_back(fmt::format("has no room for more than {} counters", kMaxColumns - 1));
     } else if (column == columns_.size()) {
-      write_column(database_, column, columns_.emplace_back(Column{name, is_error(name)}));
+      write_column(database_, column, columns_.emplace_back(Column{name, model::is_error(name)}));
     }
   }
   if (columns_.size() == known) return columns;

@@ -79,4 +79,18 @@ void read_any(Reading& reading, Contents& contents) {
       hint_at_header(start)));
 }
 
+void read_text(std::string source, Lines lines, Contents& contents, std::vector<model::Problem>& problems,
+               ReadFormat read) {
+  Reading reading(std::move(source), std::move(lines));
+  read(reading, contents);
+  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
+  reading.report_to(problems);
+}
+
+void read_file(const std::string& path, Contents& contents, std::vector<model::Problem>& problems) {
+  Result<File> file = File::open(path);
+  if (!file) return problems.push_back({input_name(path), file.error().message});
+  read_text(input_name(path), Lines(std::move(*file)), contents, problems);
+}
+
 }  // namespace fabscope::topology

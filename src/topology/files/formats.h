@@ -3,31 +3,10 @@
 
 #include <set>
 
+#include "topology/contents.h"
 #include "topology/files/reading.h"
-#include "topology/plan/plan.h"
 
 namespace fabscope::topology {
-
-struct ForwardingTable {
-  std::string source;
-  Guid guid;
-  std::vector<std::uint8_t> ports;  ///< by LID
-  bool is_partial = false;
-};
-
-/// What the files of one run hold, before it is joined.
-struct Contents {
-  std::vector<model::Fabric> fabrics;
-  std::vector<ForwardingTable> tables;
-  std::vector<std::pair<Guid, std::string>> names;
-  std::vector<PlannedCable> plan;
-  /// Of `tables` and of the fabrics' own.
-  std::size_t table_bytes = 0;
-  /// The hosts that other evidence names, which a plan then cannot take for switches.
-  std::vector<std::string> known_hosts;
-  /// The files that are known to lack part of their fabric.
-  std::vector<std::string> partial_sources;
-};
 
 struct Format {
   static constexpr std::uint64_t kMaxPreambleLines = 500'000;
@@ -79,5 +58,14 @@ bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes)
 
 /// Reads a file of any of the formats.
 void read_any(Reading& reading, Contents& contents);
+
+using ReadFormat = void (*)(Reading& reading, Contents& contents);
+
+/// Reads one more text into `contents`.
+void read_text(std::string source, Lines lines, Contents& contents, std::vector<model::Problem>& problems,
+               ReadFormat read = read_any);
+
+/// Reads one more uncompressed file of any format into `contents`.
+void read_file(const std::string& path, Contents& contents, std::vector<model::Problem>& problems);
 
 }  // namespace fabscope::topology

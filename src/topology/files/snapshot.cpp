@@ -23,9 +23,9 @@ Json reference_to(model::PortRef port) { return {port.node, port.number}; }
 
 Json saved(const PortCounters& counters) {
   Json json{{"at", rfc3339(counters.at)}};
-  for (const model::CounterInfo& info : model::kCounters) {
-    if (const auto value = counters.get(info.counter)) json[std::string(info.key)] = *value;
-    if (counters.is_saturated(info.counter)) json["saturated"].push_back(info.key);
+  for (const auto& [counter, is_saturated, value] : counters.entries()) {
+    json[std::string(info_of(counter).key)] = value;
+    if (is_saturated) json["saturated"].push_back(info_of(counter).key);
   }
   return json;
 }
@@ -103,7 +103,7 @@ Json saved_node(const Fabric& fabric, model::NodeIndex index) {
 
 Json saved(const model::Subnet& subnet) {
   Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
-  if (subnet.is_omni_path) json["omni_path"] = true;
+  if (subnet.is_omni_path()) json["omni_path"] = true;
   if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
   if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
   if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
@@ -156,9 +156,9 @@ Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(jso
 
 std::vector<model::Counter> counters_named(const Json& keys) {
   std::vector<model::Counter> counters;
-  for (const model::CounterInfo& info : model::kCounters) {
-    const auto names_it = [&](const Json& key) { return key.get_ref<const std::string&>() == info.key; };
-    if (std::ranges::any_of(keys, names_it)) counters.push_back(info.counter);
+  for (const Json& key : keys) {
+    if (const auto* info = model::find_counter(key.get_ref<const std::string&>()))
+      counters.push_back(info->counter);
   }
   return counters;
 }
@@ -168,10 +168,10 @@ PortCounters loaded_counters(const Json& json) {
   counters.at = time_at(json, "at");
   const auto stuck =
       json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<model::Counter>();
-  for (const model::CounterInfo& info : model::kCounters) {
-    const auto value = json.find(info.key);
-    if (value == json.end()) continue;
-    counters.set(info.counter, number_in<std::uint64_t>(*value), std::ranges::count(stuck, info.counter) > 0);
+  for (const auto& [key, value] : json.items()) {
+    if (const auto* info = model::find_counter(key))
+      counters.set(info->counter, number_in<std::uint64_t>(value),
+                   std::ranges::count(stuck, info->counter) > 0);
   }
   return counters;
 }
@@ -348,7 +348,7 @@ class SnapshotReader {
   void read_subnet(const Json& json) {
     model::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
     subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
-    subnet.is_omni_path = json.contains("omni_path");
+    if (json.contains("omni_path")) subnet.link_layer = model::LinkLayer::omni_path;
     subnet.is_asked_by_limited_member = json.contains("limited_member");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));

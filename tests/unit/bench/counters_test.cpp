@@ -5,10 +5,14 @@
 
 #include <sstream>
 
-#include "bench/counter_meanings.h"
+#include "model/counters/catalogue.h"
 
 namespace fabscope::bench {
 namespace {
+
+std::string_view meaning_of_counter(std::string_view name) {
+  return explanation_of(model::likely_role_of(name));
+}
 
 std::vector<std::string> counter_names(const std::string& text) {
   std::vector<std::string> names;
@@ -48,9 +52,9 @@ TEST(CounterMeanings, EachFaultHasItsOwn) {
        "out_of_seq_request, rcvd_seq_err, out_of_sequence, packet_seq_err, implied_nak_seq_err, "
        "roce_adp_retrans,"
        "seq_err_naks_rcvd, oos_drop_count, tcpRetransSegs, Nak Sequence Error, Rcvd Out of order packets,"
-       "retrans_pkts, TcpRetransSegs, SctpT3Retransmits"},
+       "completer_retry_err, rx_drops, retrans_pkts, TcpRetransSegs, SctpT3Retransmits"},
       {"did not answer",
-       "retry_exceeded_err, completer_retry_err, local_ack_timeout_err, req_transport_retries_exceeded,"
+       "retry_exceeded_err, local_ack_timeout_err, req_transport_retries_exceeded,"
        "to_retransmits, max_retry_exceeded, missing_resp, RTO, retrans_timeout_events, "
        "unresponsive_remote_events"},
       {"came twice", "duplicate_request, dup_req"},
@@ -61,16 +65,18 @@ TEST(CounterMeanings, EachFaultHasItsOwn) {
       {"damaged",
        "symbol_error, port_rcv_errors, rx_icrc_encapsulated, CRC errors, ip4InTruncatedPkts, UdpInCsumErrors,"
        "rx_fec_uncorrectable_blocks"},
-      {"dropped", "port_xmit_discards, rx_roce_discards, ip6InDiscards, ip4OutNoRoutes, rx_drops, rx_fifo"},
+      {"dropped", "port_xmit_discards, rx_roce_discards, ip6InDiscards, ip4OutNoRoutes, rx_fifo"},
       {"rejected",
-       "req_remote_invalid_request, res_exceed_max, res_exceeds_wqe, res_length_mismatch, "
+       "req_remote_invalid_request, req_remote_access_errors, res_exceed_max, res_exceeds_wqe, "
+       "res_length_mismatch, "
        "res_rx_invalid_rkey,"
        "res_tx_no_perm, res_irrq_oflow, res_unsup_opcode, res_unaligned_atomic"},
+      {"an earlier cable", "port_rcv_remote_physical_errors"},
       {"went down", "link_downed, link_error_recovery"},
       {"impaired", "impaired_remote_conn_events"},
       {"socket was full", "UdpRcvbufErrors, Udp6RcvbufErrors"},
       {"errors",
-       "send_err, resp_local_length_error, req_remote_access_errors, req_cqe_error, recoverable_errors,"
+       "send_err, resp_local_length_error, req_cqe_error, recoverable_errors,"
        "unrecoverable_err, res_rx_pci_err, rxVlanErrors, InProtoErrors, rdma_write_wr_err, reg_mr_err"}};
   for (const auto& [words, names] : faults) {
     for (const std::string& name : counter_names(names))

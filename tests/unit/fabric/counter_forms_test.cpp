@@ -6,7 +6,6 @@
 namespace fabscope::test {
 namespace {
 
-using model::Counter;
 using testing::AllOf;
 using testing::Contains;
 using testing::Each;
@@ -69,20 +68,20 @@ TEST_F(CounterForms, ErrorsThatOnlyTheNarrowFormCountsAreFound) {
   EXPECT_THAT(findings(), ElementsAre(testing::EndsWith("link-errors")));
   poke(narrow, 4, 2, kFull);
   ASSERT_TRUE(probe->sweep());
-  EXPECT_TRUE(read_on_edge(2).is_saturated(Counter::symbol_errors));
+  EXPECT_TRUE(read_on_edge(2).is_saturated(counter("symbol_error")));
 }
 
 TEST_F(CounterForms, AnImpossibleValueIsRefusedAndSaid) {
   poke(narrow, 8, 2, kFull);
   poke(wide, 96, 8, (1ULL << 63) - 1);
   ASSERT_TRUE(discover().sweep());
-  EXPECT_EQ(read_on_edge(2).get(Counter::rcv_errors), (1ULL << 63) - 1);
+  EXPECT_EQ(read_on_edge(2).get(counter("port_rcv_errors")), (1ULL << 63) - 1);
 
   poke(wide, 96, 8, UINT64_MAX - 39);
   poke(wide, 8, 8, 1ULL << 63);
   ASSERT_TRUE(discover().sweep());
-  EXPECT_EQ(read_on_edge(2).get(Counter::rcv_errors), kFull);
-  EXPECT_EQ(read_on_edge(2).get(Counter::xmit_bytes), std::nullopt);
+  EXPECT_EQ(read_on_edge(2).get(counter("port_rcv_errors")), kFull);
+  EXPECT_EQ(read_on_edge(2).get(counter("port_xmit_bytes")), std::nullopt);
   EXPECT_THAT(findings(), ElementsAre("warning counter-saturated"));
   EXPECT_THAT(topology::snapshot_text(fabric()),
               testing::HasSubstr(R"("refused_counters":["port_xmit_bytes","port_rcv_errors"])"));
@@ -100,11 +99,11 @@ TEST_F(CounterForms, ATotalOutlastsAFormThatFailsToAnswerAndANewDiscovery) {
     return reply[1] == 4 && reply[17] == 0x1d && reply[65] == 2 ? Arrivals{} : Arrivals{{10us, reply}};
   };
   ASSERT_TRUE(probe->sweep());
-  EXPECT_EQ(read_on_edge(2).get(Counter::symbol_errors), std::nullopt);
+  EXPECT_EQ(read_on_edge(2).get(counter("symbol_error")), std::nullopt);
   subnet.network = {};
   poke(wide, 72, 8, 0);
   ASSERT_TRUE(probe->follow(true));
-  EXPECT_EQ(read_on_edge(2).get(Counter::symbol_errors), 1000);
+  EXPECT_EQ(read_on_edge(2).get(counter("symbol_error")), 1000);
 }
 
 TEST_F(CounterForms, AFullCounterThatHealthyHardwareFillsIsNoWarning) {

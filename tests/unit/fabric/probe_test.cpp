@@ -8,7 +8,6 @@
 namespace fabscope::test {
 namespace {
 
-using model::Counter;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -127,16 +126,16 @@ TEST_F(Probing, ReadsEachCounterInTheWidestFormThatThePortHas) {
 
   subnet[edge].counter_capabilities = 0;
   ASSERT_TRUE(discover().sweep());
-  EXPECT_EQ(read_on_edge(2).get(Counter::xmit_bytes), 28);
-  EXPECT_EQ(read_on_edge(2).get(Counter::xmit_wait), std::nullopt);
-  EXPECT_TRUE(read_on_edge(2).is_saturated(Counter::symbol_errors));
+  EXPECT_EQ(read_on_edge(2).get(counter("port_xmit_bytes")), 28);
+  EXPECT_EQ(read_on_edge(2).get(counter("port_xmit_wait")), std::nullopt);
+  EXPECT_TRUE(read_on_edge(2).is_saturated(counter("symbol_error")));
 
   subnet[edge].counter_capabilities = 0x1200;
   subnet[edge].second_counter_capabilities = 2;
   ASSERT_TRUE(discover().sweep());
-  EXPECT_EQ(read_on_edge(2).get(Counter::xmit_bytes), 1ULL << 42);
-  EXPECT_EQ(read_on_edge(2).get(Counter::symbol_errors), 70'000);
-  EXPECT_FALSE(read_on_edge(2).is_saturated(Counter::symbol_errors));
+  EXPECT_EQ(read_on_edge(2).get(counter("port_xmit_bytes")), 1ULL << 42);
+  EXPECT_EQ(read_on_edge(2).get(counter("symbol_error")), 70'000);
+  EXPECT_FALSE(read_on_edge(2).is_saturated(counter("symbol_error")));
 }
 
 TEST_F(Probing, BlocksThatFecCannotMendAreErrorsAndThoseItMendsAreNot) {

@@ -6,7 +6,9 @@
 #include "collect/mgmt/probe.h"
 #include "diagnose/diagnose.h"
 #include "support/fake_subnet.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
+#include "unit/expect.h"
 
 namespace fabscope::test {
 

@@ -4,8 +4,8 @@
 
 #include "collect/host/state_file.h"
 #include "fuzz/host_targets.h"
+#include "model/counters/catalogue.h"
 #include "model/expected_ports.h"
-#include "model/host_counters.h"
 #include "model/host_memory.h"
 #include "unit/expect.h"
 
@@ -108,13 +108,13 @@ TEST(HostState, DamageIsRefusedOrHarmless) {
 }
 
 TEST(HostCounters, ANameMeansTheSameOnABondsMember) {
-  using model::Meaning;
-  using model::meaning_of;
-  EXPECT_EQ(meaning_of(model::member_counter("eth0.7", "link_down_events_phy")), Meaning::link_downs);
-  EXPECT_EQ(meaning_of("tx_global_pause_duration"), Meaning::pausing_microseconds);
-  EXPECT_EQ(meaning_of("pfc_pri7_rx_duration_us"), Meaning::paused_microseconds);
-  EXPECT_EQ(meaning_of("tx_fcs_err_frames"), Meaning::unknown);
-  EXPECT_EQ(meaning_of("ip4InMcastPkts"), Meaning::unknown);
+  using model::Role;
+  using model::role_of;
+  EXPECT_EQ(role_of(model::member_counter("eth0.7", "link_down_events_phy")), Role::link_downs);
+  EXPECT_EQ(role_of("tx_global_pause_duration"), Role::pausing_time);
+  EXPECT_EQ(role_of("pfc_pri7_rx_duration_us"), Role::paused_time);
+  EXPECT_EQ(role_of("tx_fcs_err_frames"), Role::none);
+  EXPECT_EQ(role_of("ip4InMcastPkts"), Role::none);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "diagnose/join/hosts_file.h"
+#include "importers/hosts_file.h"
 
 #include <rapidcheck.h>
 
@@ -8,13 +8,13 @@
 namespace fabscope::test {
 namespace {
 
-diagnose::HostsFile hosts_in(std::string_view text) {
+importers::HostsFile hosts_in(std::string_view text) {
   Lines lines(text);
-  return diagnose::read_hosts_file(lines).value_or(diagnose::HostsFile{});
+  return importers::read_hosts_file(lines).value_or(importers::HostsFile{});
 }
 
 TEST(HostsFile, ABadLineCostsOnlyItselfAndIsCounted) {
-  const diagnose::HostsFile file = hosts_in(
+  const importers::HostsFile file = hosts_in(
       "Rack 1\n10.0.0.300 typo\n10.0.0.1 a-ib a # b\n10.0.0.1 again\n10.0.0.2\nstray words\nfe80::1%ib0 c\n"
       "d,10.0.0.4/24\nlid:5 e");
   EXPECT_EQ(file.names, (model::HostNames{{Address::ipv4(0x0a000001), {"a-ib", "a"}},

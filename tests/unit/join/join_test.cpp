@@ -9,7 +9,6 @@ namespace fabscope::test {
 namespace {
 
 using model::Certainty;
-using model::Counter;
 using model::Finding;
 using model::Kind;
 using model::PortRef;
@@ -48,8 +47,8 @@ class Join : public testing::Test {
     for (const PortRef port : fabric.ports()) {
       model::PortCounters& counters = fabric.latest.add(port);
       counters.at = kFlowStart + 1h;
-      counters.set(Counter::rcv_errors, 0);
-      counters.set(Counter::xmit_discards, 0);
+      counters.set(counter("port_rcv_errors"), 0);
+      counters.set(counter("port_xmit_discards"), 0);
     }
     evidence.captures = {{.files = {"capture"}, .first_seen = kFlowStart, .last_seen = kFlowStart + 1s}};
   }
@@ -269,7 +268,7 @@ TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
   counters = {};
   EXPECT_FALSE(is_called_clean());
   counters = clean;
-  counters.set(Counter::xmit_discards, 1);
+  counters.set(counter("port_xmit_discards"), 1);
   EXPECT_FALSE(is_called_clean());
   // A store shows that count to be old, unless it stopped in between.
   model::History& store = add_store();
@@ -277,7 +276,7 @@ TEST_F(Join, APathIsCleanOnlyIfEveryPortWasReadAfterTheFlowAndCountedNothing) {
   store.events = {{kFlowStart + 10min, model::change::kStarted}};
   EXPECT_FALSE(is_called_clean());
   store.events.clear();
-  counters.set(Counter::xmit_discards, 65535, true);
+  counters.set(counter("port_xmit_discards"), 65535, true);
   EXPECT_FALSE(is_called_clean());
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "model/mesh.h"
+#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::test {

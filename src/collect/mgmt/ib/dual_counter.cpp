@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/counters.h"
+#include "model/counters/port_counters.h"
 
 namespace fabscope::mgmt {
 namespace {

@@ -85,7 +85,7 @@ class InfinibandProbe final : public Probe {
 
   [[nodiscard]] bool a_link_fell() const {
     return std::ranges::any_of(fabric_.ports(), [&](model::PortRef port) {
-      return delta(fabric_.earlier.at(port), fabric_.latest.at(port), model::Counter::link_downs) > 0;
+      return delta(fabric_.earlier.at(port), fabric_.latest.at(port), model::Role::link_downs) > 0;
     });
   }
 

@@ -1,5 +1,6 @@
 #include "collect/mgmt/ib/sweeper.h"
 
+#include "base/text/text.h"
 #include "wire/pma.h"
 
 namespace fabscope::mgmt {
@@ -16,52 +17,35 @@ constexpr std::size_t kSampleOfNodes = 32;
 /// No counter gets this far by counting: it takes decades at 800 Gb/s. A real ConnectX-7 has read 2^64-40.
 constexpr std::uint64_t kMinImpossibleValue = std::uint64_t{1} << 63;
 
-struct CounterField {
-  Counter counter;
-  std::string_view field;
-};
+/// A port says of each of these groups whether it has them, and in which width.
+enum class Group : std::uint8_t { errors, waits, traffic };
 
-constexpr auto kErrorPlaces = std::to_array<CounterField>({
-    {Counter::symbol_errors, "symbolerrorcounter"},
-    {Counter::link_recoveries, "linkerrorrecoverycounter"},
-    {Counter::link_downs, "linkdownedcounter"},
-    {Counter::rcv_errors, "portrcverrors"},
-    {Counter::rcv_remote_errors, "portrcvremotephysicalerrors"},
-    {Counter::rcv_relay_errors, "portrcvswitchrelayerrors"},
-    {Counter::xmit_discards, "portxmitdiscards"},
-    {Counter::xmit_constraint_errors, "portxmitconstrainterrors"},
-    {Counter::rcv_constraint_errors, "portrcvconstrainterrors"},
-    {Counter::link_integrity_errors, "locallinkintegrityerrors"},
-    {Counter::buffer_overruns, "excessivebufferoverrunerrors"},
-    {Counter::vl15_dropped, "vl15dropped"},
-});
-constexpr auto kWaitPlaces = std::to_array<CounterField>({{Counter::xmit_wait, "portxmitwait"}});
-constexpr auto kTrafficPlaces = std::to_array<CounterField>({
-    {Counter::xmit_bytes, "portxmitdata"},
-    {Counter::rcv_bytes, "portrcvdata"},
-    {Counter::xmit_packets, "portxmitpkts"},
-    {Counter::rcv_packets, "portrcvpkts"},
-});
+Group group_of(model::Role role) {
+  using enum model::Role;
+  if (role == sent_data || role == received_data || role == rdma_packets) return Group::traffic;
+  return role == wait_ticks ? Group::waits : Group::errors;
+}
 
-/// One with an impossible value goes to `refused` instead.
-template <const wire::Layout& Layout, const auto& Places>
+/// The catalogue's counters that the layout has a field for. One with an impossible value goes to `refused`
+/// instead.
+template <const wire::Layout& Layout, Group Wanted>
 void copy_counters(Bytes data, PortCounters& counters, std::vector<Counter>& refused) {
-  static constexpr auto kFields = [] {
-    std::array<wire::Field, Places.size()> fields;
-    std::ranges::transform(Places, fields.begin(),
-                           [](const CounterField& place) { return Layout[place.field]; });
+  static const auto kFields = [] {
+    std::vector<std::pair<const model::CounterInfo*, wire::Field>> fields;
+    for (const model::CounterInfo& info : model::all_counters()) {
+      const auto field = std::ranges::find(Layout.fields, lower_case(info.title), &wire::Field::name);
+      if (field != Layout.fields.end() && group_of(info.role) == Wanted) fields.emplace_back(&info, *field);
+    }
     return fields;
   }();
-  for (std::size_t index = 0; index < Places.size(); ++index) {
-    const Counter counter = Places[index].counter;
-    const std::uint64_t value = wire::read_number(kFields[index], Layout.order, data);
+  for (const auto& [info, field] : kFields) {
+    const std::uint64_t value = wire::read_number(field, Layout.order, data);
     if (value >= kMinImpossibleValue) {
-      refused.push_back(counter);
+      refused.push_back(info->counter);
       continue;
     }
-    const bool counts_words = counter == Counter::xmit_bytes || counter == Counter::rcv_bytes;
-    counters.set(counter, counts_words ? value * 4 : value,
-                 value == UINT64_MAX >> (64 - kFields[index].width));
+    counters.set(info->counter, info->unit == model::Unit::bytes ? value * 4 : value,
+                 value == UINT64_MAX >> (64 - field.width));
   }
 }
 
@@ -77,12 +61,12 @@ void copy_fec(Bytes data, PortCounters& counters) {
     }
     return sum;
   };
-  const auto set = [&](Counter counter, std::string_view of_port, std::string_view of_lanes) {
+  const auto set = [&](std::string_view key, std::string_view of_port, std::string_view of_lanes) {
     const auto [value, saturated] = total(total(of_port).first != 0 ? of_port : of_lanes);
-    counters.set(counter, value, saturated);
+    counters.set(model::find_counter(key)->counter, value, saturated);
   };
-  set(Counter::fec_corrected, "portfeccorrectableblocks", "feccorrectable");
-  set(Counter::fec_uncorrectable, "portfecuncorrectableblocks", "fecuncorrectable");
+  set("fec_corrected_blocks", "portfeccorrectableblocks", "feccorrectable");
+  set("fec_uncorrectable_blocks", "portfecuncorrectableblocks", "fecuncorrectable");
 }
 
 }  // namespace
@@ -179,15 +163,15 @@ bool Sweeper::record(Agent& agent, CounterQuery query, Bytes data) {
   Forms* forms = abilities.wide_errors ? &half_read_[port] : nullptr;
   if (query.attribute == wire::pma::kPortCounters) {
     PortCounters& errors = forms != nullptr ? forms->narrow : counters;
-    copy_counters<wire::kPortCounters, kErrorPlaces>(data, errors, refused);
-    if (abilities.wait) copy_counters<wire::kPortCounters, kWaitPlaces>(data, errors, refused);
-    if (!abilities.wide_traffic) copy_counters<wire::kPortCounters, kTrafficPlaces>(data, counters, refused);
+    copy_counters<wire::kPortCounters, Group::errors>(data, errors, refused);
+    if (abilities.wait) copy_counters<wire::kPortCounters, Group::waits>(data, errors, refused);
+    if (!abilities.wide_traffic) copy_counters<wire::kPortCounters, Group::traffic>(data, counters, refused);
   } else {
-    copy_counters<wire::kExtendedCounters, kTrafficPlaces>(data, counters, refused);
+    copy_counters<wire::kExtendedCounters, Group::traffic>(data, counters, refused);
     if (forms == nullptr) return true;
     forms->has_wide = true;
-    copy_counters<wire::kWideErrorCounters, kErrorPlaces>(data, forms->wide, refused);
-    if (abilities.wait) copy_counters<wire::kWideErrorCounters, kWaitPlaces>(data, forms->wide, refused);
+    copy_counters<wire::kWideErrorCounters, Group::errors>(data, forms->wide, refused);
+    if (abilities.wait) copy_counters<wire::kWideErrorCounters, Group::waits>(data, forms->wide, refused);
   }
   // One form alone could differ from the last total by any amount, so it gives no error counters.
   if (forms != nullptr && forms->has_wide && !forms->narrow.empty()) {
@@ -199,13 +183,11 @@ bool Sweeper::record(Agent& agent, CounterQuery query, Bytes data) {
 
 void Sweeper::merge_forms(model::PortRef port, const Forms& forms) {
   std::vector<DualCounter>& totals = error_totals_[{fabric_.nodes[port.node].guid, port.number}];
-  totals.resize(static_cast<std::size_t>(Counter::xmit_wait) + 1);
   PortCounters& counters = fabric_.latest.add(port);
-  for (std::size_t index = 0; index < totals.size(); ++index) {
-    const auto counter = static_cast<Counter>(index);
-    const auto narrow = forms.narrow.get(counter);
-    if (!narrow) continue;
-    totals[index].take({*narrow, forms.narrow.is_saturated(counter), forms.wide.get(counter)});
+  for (const auto& [counter, is_saturated, narrow] : forms.narrow.entries()) {
+    const auto index = static_cast<std::size_t>(counter);
+    totals.resize(std::max(totals.size(), index + 1));
+    totals[index].take({narrow, is_saturated, forms.wide.get(counter)});
     counters.set(counter, totals[index].total(), totals[index].is_saturated());
   }
 }

@@ -12,8 +12,17 @@ using model::PortCounters;
 using model::PortRef;
 
 /// The errors that the manager's own integrity score counts.
-constexpr std::array kIntegrityErrors{Counter::rcv_errors, Counter::uncorrectable_errors,
-                                      Counter::config_errors, Counter::buffer_overruns};
+const std::vector<Counter>& integrity_errors() {
+  static const auto kErrors = [] {
+    std::vector<Counter> counters;
+    for (const model::CounterInfo& info : model::all_counters()) {
+      if (!info.title.empty() && is_physical_error(role_of(info, model::LinkLayer::omni_path)))
+        counters.push_back(info.counter);
+    }
+    return counters;
+  }();
+  return kErrors;
+}
 
 /// Errors further apart than this are not one spell, and a spell that ended longer ago is old.
 constexpr Duration kQuietSpell = 10min;
@@ -21,7 +30,7 @@ constexpr Duration kQuietSpell = 10min;
 /// One burst raises several counters, so the largest rise stands for them all.
 std::uint64_t errors_between(const PortCounters& before, const PortCounters& after) {
   std::uint64_t most = 0;
-  for (const Counter counter : kIntegrityErrors) most = std::max(most, delta(before, after, counter));
+  for (const Counter counter : integrity_errors()) most = std::max(most, delta(before, after, counter));
   return most;
 }
 
@@ -34,7 +43,7 @@ class ErrorSearch {
       const PortCounters& latest = fabric_.latest.at(port);
       const bool rising = errors_between(fabric_.earlier.at(port), latest) > 0;
       const bool scarred =
-          std::ranges::any_of(kIntegrityErrors, [&](Counter counter) { return latest.get(counter) > 0U; });
+          std::ranges::any_of(integrity_errors(), [&](Counter counter) { return latest.get(counter) > 0U; });
       if (rising || (find_bursts && scarred)) trails_[port] = {latest, rising};
     }
     if (!trails_.empty() && find_bursts) {
@@ -105,7 +114,7 @@ class ErrorSearch {
     trail.later = then;
     health.errors_may_be_older =
         trail.quiet_until && elapsed(then.at, *trail.quiet_until) <= trail.longest_pause &&
-        std::ranges::any_of(kIntegrityErrors, [&](Counter counter) { return then.get(counter) > 0U; });
+        std::ranges::any_of(integrity_errors(), [&](Counter counter) { return then.get(counter) > 0U; });
     return health.errors_since.value_or(newest.start) - then.at <= kQuietSpell;
   }
 
@@ -125,7 +134,7 @@ std::optional<PortRef> port_in(const Fabric& fabric, Guid guid, unsigned number)
 PortCounters counters_in(const ImagePort& port, Time at) {
   static const auto kFields = [] {
     std::vector<std::pair<Counter, const wire::Field*>> fields;
-    for (const model::CounterInfo& info : model::kCounters) {
+    for (const model::CounterInfo& info : model::all_counters()) {
       const auto* field = std::ranges::find(wire::opa::kCounterFields, info.key, &wire::Field::name);
       if (field != wire::opa::kCounterFields.end()) fields.emplace_back(info.counter, field);
     }

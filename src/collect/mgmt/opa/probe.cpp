@@ -49,8 +49,9 @@ class OmniPathProbe final : public Probe {
  public:
   OmniPathProbe(Session session, std::string source)
       : session_(std::move(session)), subnet_(session_.subnet(), fabric_) {
-    fabric_.subnets.push_back(
-        {.source = std::move(source), .seen_at = std::chrono::system_clock::now(), .is_omni_path = true});
+    fabric_.subnets.push_back({.source = std::move(source),
+                               .seen_at = std::chrono::system_clock::now(),
+                               .link_layer = model::LinkLayer::omni_path});
   }
 
   Result<> discover() override { return subnet_.discover(session_.port().value_or(LocalPort{}).lid); }
@@ -111,7 +112,7 @@ class OmniPathProbe final : public Probe {
     model::Fabric before = std::exchange(fabric_, {});
     fabric_.subnets.push_back({.source = before.subnets.front().source,
                                .seen_at = std::chrono::system_clock::now(),
-                               .is_omni_path = true});
+                               .link_layer = model::LinkLayer::omni_path});
     Result<> done = discover();
     if (done) done = read_routes(std::nullopt);
     if (!done) fabric_ = std::move(before);

@@ -1,4 +1,4 @@
-#include "diagnose/join/hosts_file.h"
+#include "importers/hosts_file.h"
 
 #include <algorithm>
 #include <cctype>
@@ -9,7 +9,7 @@
 #include "base/text/text.h"
 #include "topology/plan/cells.h"
 
-namespace fabscope::diagnose {
+namespace fabscope::importers {
 namespace {
 
 std::vector<std::string> words_in(std::string_view line) {
@@ -354,4 +354,4 @@ class HostsReader {
 
 Result<HostsFile> read_hosts_file(Lines& lines) { return HostsReader().read(lines); }
 
-}  // namespace fabscope::diagnose
+}  // namespace fabscope::importers

@@ -6,7 +6,7 @@
 
 #include "model/fabric.h"
 
-namespace fabscope::diagnose {
+namespace fabscope::topology {
 
 struct Reach {
   /// Both ends of each cable.
@@ -20,4 +20,4 @@ struct Reach {
 Reach reach_between(const model::Fabric& fabric, std::span<const model::PortRef> from,
                     std::span<const model::PortRef> to, bool was_rerouted);
 
-}  // namespace fabscope::diagnose
+}  // namespace fabscope::topology

@@ -1,8 +1,8 @@
-#include "diagnose/join/reach.h"
+#include "topology/paths/reach.h"
 
 #include <algorithm>
 
-namespace fabscope::diagnose {
+namespace fabscope::topology {
 namespace {
 
 using model::Fabric;
@@ -126,4 +126,4 @@ Reach reach_between(const Fabric& fabric, std::span<const PortRef> from, std::sp
   return {walk.ends(), is_exact};
 }
 
-}  // namespace fabscope::diagnose
+}  // namespace fabscope::topology

@@ -4,7 +4,7 @@
 #include "base/text_file.h"
 #include "model/evidence.h"
 
-namespace fabscope::diagnose {
+namespace fabscope::importers {
 
 struct HostsFile {
   static constexpr std::size_t kMaxLines = 1'000'000;
@@ -24,4 +24,4 @@ struct HostsFile {
 /// common is a bad line, since one may be the rack's.
 Result<HostsFile> read_hosts_file(Lines& lines);
 
-}  // namespace fabscope::diagnose
+}  // namespace fabscope::importers

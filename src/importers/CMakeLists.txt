@@ -1,0 +1,1 @@
+fabscope_layer(importers USES model topology)

@@ -1,0 +1,36 @@
+#include "model/counters/port_counters.h"
+
+namespace fabscope::model {
+
+void PortCounters::set(Counter counter, std::uint64_t value, bool is_saturated) {
+  constexpr std::size_t kCountersOfInfinibandPort = 19;
+  if (entries_.empty()) entries_.reserve(kCountersOfInfinibandPort);
+  const Entry entry{counter, is_saturated, value};
+  if (entries_.empty() || entries_.back().counter < counter) return entries_.push_back(entry);
+  const auto place = std::ranges::lower_bound(entries_, counter, {}, &Entry::counter);
+  if (place->counter == counter) {
+    *place = entry;
+  } else {
+    entries_.insert(place, entry);
+  }
+}
+
+const PortCounters::Entry* PortCounters::find(Role role) const {
+  const auto catalogue = all_counters();
+  const auto found = std::ranges::find(entries_, role, [&](const Entry& entry) {
+    return catalogue[static_cast<std::size_t>(entry.counter)].role;
+  });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+std::uint64_t delta(const PortCounters& before, const PortCounters& after, Role role) {
+  const auto catalogue = all_counters();
+  std::uint64_t largest = 0;
+  for (const PortCounters::Entry& entry : after.entries()) {
+    if (catalogue[static_cast<std::size_t>(entry.counter)].role == role)
+      largest = std::max(largest, delta(before, after, entry.counter));
+  }
+  return largest;
+}
+
+}  // namespace fabscope::model
