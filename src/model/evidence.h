@@ -2,9 +2,11 @@
 #pragma once
 
 #include "model/capture.h"
+#include "model/events.h"
 #include "model/fabric.h"
 #include "model/history.h"
 #include "model/host.h"
+#include "model/inventory.h"
 #include "model/mesh.h"
 
 namespace fabscope::model {
@@ -14,11 +16,9 @@ using HostNames = std::map<Address, std::vector<std::string>>;
 
 struct Evidence {
   /// Gives its index, which the host or the subnets that the store recorded then keep as their `history`.
-  std::size_t add_history(History history, std::vector<Event> its_events) {
-    history.events = std::move(its_events);
-    histories.push_back(std::move(history));
-    return histories.size() - 1;
-  }
+  std::size_t add_history(History history, std::vector<Event> its_events);
+  /// With the events that it tells of.
+  void set_fabric(std::optional<Fabric> seen);
 
   std::vector<Capture> captures;
   std::vector<Problem> problems;
@@ -28,10 +28,17 @@ struct Evidence {
   std::vector<Host> hosts;
   std::vector<History> histories;
   std::vector<Mesh> meshes;
+  EventTable events;
   /// As the user gave them.
   HostNames host_names;
   /// The hosts of the job that is asked about. Empty if the question is about everything.
   std::vector<std::string> job;
 };
+
+NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port);
+NamedPort named_port(const MeshRank& rank);
+
+/// Asks each part of the evidence what it knows of hosts, devices, ports and addresses.
+Inventory inventory_of(const Evidence& evidence);
 
 }  // namespace fabscope::model

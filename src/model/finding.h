@@ -4,50 +4,17 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "model/evidence.h"
+#include "model/kinds.h"
 #include "model/naming.h"
 #include "model/policy.h"
 
 namespace fabscope::model {
-
-/// In the order in which findings of one severity are listed.
-enum class Kind : std::uint8_t {
-  subnet_manager,
-  duplicate_id,
-  port_down,
-  no_response,
-  link_missing,
-  quarantined,
-  route_broken,
-  credit_loop,
-  restart,
-  link_flapping,
-  link_errors,
-  link_degraded,
-  cables_swapped,
-  link_miswired,
-  slow_link,
-  slow_host,
-  peer_silent,
-  mtu_mismatch,
-  connection_refused,
-  remote_error,
-  pause_storm,
-  corruption,
-  packet_loss,
-  receiver_not_ready,
-  reordering,
-  duplication,
-  congestion,
-  route_imbalance,
-  host_config,
-  counter_saturated,
-  capture_gaps,
-};
 
 /// Critical: work failed. Warning: work is slowed. Info: worth knowing, and never changes the status.
 enum class Severity : std::uint8_t { info, warning, critical };
@@ -66,6 +33,8 @@ struct Observation {
   std::string source;
   std::string text;
   Values values;
+  /// The flow that it is about, if any.
+  const Flow* flow = nullptr;
 };
 
 struct Finding {
@@ -96,6 +65,14 @@ struct Finding {
   /// A host or switch that is restarting looks just the same, so it may end by itself within minutes.
   bool may_be_restart = false;
   Origin origin = Origin::capture;
+  // The parts of the evidence that it rests on.
+  std::set<const History*> stores;
+  std::set<const Mesh*> meshes;
+  /// The host whose own check found it, and the adapter if it is about one.
+  const Host* host = nullptr;
+  const HostAdapter* adapter = nullptr;
+  /// What its ports must run at again.
+  std::optional<std::uint64_t> expected_bits_per_second;
 };
 
 /// The ends of its cables, and its ports, as a store knows them.
@@ -145,8 +122,6 @@ struct Verdict {
 };
 
 // The spellings that JSON and text share.
-std::string_view name_of(Kind kind);
-std::optional<Kind> kind_named(std::string_view name);
 std::string_view name_of(Severity severity);
 std::string_view name_of(Certainty certainty);
 std::string_view name_of(Origin origin);

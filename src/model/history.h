@@ -67,6 +67,15 @@ struct Event {
   std::optional<PortId> port;
   std::optional<PortId> peer;
   std::string text;
+  /// Why, if the source says.
+  std::string reason;
+  std::string source;
+};
+
+/// The part of an `EventTable` that one source gave.
+struct EventRows {
+  std::size_t first = 0;
+  std::size_t count = 0;
 };
 
 /// Sweeps in which one counter of one port rose. Long ago, many sweeps are one of these.
@@ -84,6 +93,9 @@ struct ErrorInterval {
   /// The time that the first sweep covers.
   Duration first_span{};
 };
+
+/// Of one port, by the counter's key. Each list is oldest first.
+using ErrorLog = std::map<std::string, std::vector<ErrorInterval>, std::less<>>;
 
 /// Sweeps that found a port without a link.
 struct Absence {
@@ -179,9 +191,9 @@ struct History {
   double unread_share = 0;
   /// The shortest time over which a rate is judged.
   Duration window{};
-  /// Of the counters of errors, by the counter's key. Oldest first, as are the events.
-  std::map<PortId, std::map<std::string, std::vector<ErrorInterval>, std::less<>>> error_intervals;
-  std::vector<Event> events;
+  std::map<PortId, ErrorLog> error_intervals;
+  /// In `Evidence::events`.
+  EventRows events;
   /// Both ends of a cable have the same. A host that restarts has one for `kEveryPort`.
   std::map<PortId, std::vector<Absence>> absences;
   /// The ages at which counters began again from zero; under `kEveryPort` if many did at once.

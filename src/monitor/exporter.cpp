@@ -76,7 +76,7 @@ void Exporter::judge(Duration interval, bool is_current) {
   } else {
     found->history.has_given_baseline = expected_.baseline.has_value();
     found->move_into(evidence);
-    if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = std::move(*fabric);
+    if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.set_fabric(std::move(*fabric));
     evidence.baseline =
         expected_.baseline && evidence.fabric
             ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)

@@ -214,7 +214,7 @@ Html mesh_figure(const Contents& contents, const diagnose::Survey& survey, const
   const Html maps = probe_maps(survey, mesh, undrawn);
   Html badges;
   for (std::size_t index = 0; const model::Finding& finding : shown_findings(contents.verdict)) {
-    if (std::ranges::count(finding.evidence, mesh.source, &model::Observation::source) > 0) {
+    if (finding.meshes.contains(&mesh)) {
       links.add(index, "mesh", "Heat map");
       badges.add("{} ", badge(contents.verdict, index));
     }

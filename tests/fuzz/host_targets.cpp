@@ -1,7 +1,7 @@
 #include "fuzz/host_targets.h"
 
 #include "collect/host/state_file.h"
-#include "diagnose/host/rules.h"
+#include "diagnose/diagnose.h"
 #include "fuzz/promise.h"
 #include "model/host_memory.h"
 
@@ -40,8 +40,8 @@ void host_state(Bytes input) {
   const auto again = host::read_state(written);
   promise(again && state_text(again->value_or(host::State{})) == text, "a state reads back as itself");
   host.earlier = state.memory;
-  model::Coverage coverage;
-  for (const model::Finding& finding : diagnose::host_findings(host, {}, coverage, diagnose::Past({})))
+  const model::Evidence evidence{.hosts = {host}};
+  for (const model::Finding& finding : diagnose::diagnose(evidence).findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
 }

@@ -1,6 +1,5 @@
 #include "fuzz/verdict_targets.h"
 
-#include "diagnose/join/address_map.h"
 #include "diagnose/policy/files.h"
 #include "diagnose/slurm/drain.h"
 #include "fuzz/promise.h"
@@ -16,7 +15,7 @@ void hosts_file(Bytes input) {
   promise((file->bad_lines == 0) == (file->first_bad_line == 0), "a bad line has a number");
 
   const model::Evidence evidence{.host_names = std::move(file->names)};
-  const diagnose::AddressMap addresses(evidence);
+  const model::Inventory inventory = inventory_of(evidence);
   model::Verdict verdict{
       .findings = {{.kind = model::Kind::slow_host, .severity = model::Severity::warning}}};
   const auto tags = [&] { return std::ranges::count(page::render({evidence, verdict, {}, {}, "1"}), '<'); };
@@ -24,7 +23,8 @@ void hosts_file(Bytes input) {
   hosts = {"plain"};
   const auto plain_tags = tags();
   for (const auto& [address, names] : evidence.host_names) {
-    promise(addresses.host_at(address) == names.at(0), "an address has its first name");
+    promise(inventory.owner_of(address).host == inventory.find_host(names.at(0)),
+            "an address has its first name");
     hosts.push_back(names.at(0));
   }
   promise(tags() == plain_tags, "no name becomes markup");

@@ -128,7 +128,7 @@ model::Evidence Gatherer::gather() {
   }
   evidence.job = job_;
   input_.know_hosts(hosts_named_in(evidence));
-  evidence.fabric = input_.take();
+  evidence.set_fabric(input_.take());
   evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
   read_baseline(evidence);
   if (is_about_past()) keep_to_range(evidence);

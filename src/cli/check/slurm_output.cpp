@@ -52,7 +52,7 @@ void SlurmOutput::print(Console& console, const std::string& format, const model
     } else if (!nodes_.at(plain_host_name(host)).is_drained()) {
       // A node that fabscope has drained keeps its first reason, whose time says since when.
       console.print(fmt::format("scontrol update NodeName={} State=DRAIN Reason='{}'\n", host,
-                                diagnose::reason_for(*finding, diagnose::needs_of(*finding, evidence))));
+                                diagnose::reason_for(*finding, diagnose::needs_of(*finding))));
     }
   }
   for (const std::string& remark : list.remarks) Console::say(remark);

@@ -143,28 +143,28 @@ void join_by_cause(std::vector<Hole>& holes, const Examination& exam, const mode
       [](const std::vector<Hole>& group) { return group.size() > kMaxHostsSingledOut; });
 }
 
-void word_absent_hosts(Finding& finding, const Casualties& lost, Loss loss) {
+void word_absent_hosts(Symptom& symptom, const Casualties& lost, Loss loss) {
   const bool is_one = lost.hosts.size() == 1;
   const std::string hosts = is_one ? lost.hosts.front() : counted(lost.hosts.size(), "host");
   const std::string names = is_one ? "" : ": " + listed(lost.hosts);
   if (loss == Loss::expected_hosts) {
-    finding.summary = fmt::format("{} {} off, as expected{}", hosts, is_one ? "is" : "are", names);
-    finding.action = "Nothing.";
+    symptom.summary = fmt::format("{} {} off, as expected{}", hosts, is_one ? "is" : "are", names);
+    symptom.action = "Nothing.";
     return;
   }
-  const bool may_be_cable = finding.cables.size() == 1;
-  finding.summary = fmt::format(
+  const bool may_be_cable = symptom.cables.size() == 1;
+  symptom.summary = fmt::format(
       "{} {} gone from the fabric, and may be off or restarting{}{}", hosts, is_one ? "is" : "are", names,
-      may_be_cable ? fmt::format("; or the cable {} is down", finding.cables.front().text()) : "");
-  finding.action = fmt::format(
+      may_be_cable ? fmt::format("; or the cable {} is down", symptom.cables.front().text()) : "");
+  symptom.action = fmt::format(
       "Check that {}. A host that may be off belongs in --expect-down. On one that is on, 'fabscope check "
       "--local' "
       "tells a missing driver from a dead link.",
       is_one ? "it is on" : "they have power");
 }
 
-void word_hole(Finding& finding, const Casualties& lost, bool silent) {
-  const std::size_t cables = finding.cables.size();
+void word_hole(Symptom& symptom, const Casualties& lost, bool silent) {
+  const std::size_t cables = symptom.cables.size();
   const std::string cut_off =
       lost.hosts.empty()
           ? ""
@@ -172,58 +172,63 @@ void word_hole(Finding& finding, const Casualties& lost, bool silent) {
   const std::string switches =
       fmt::format("{} {}", lost.switches.size() == 1 ? "Switch" : "Switches", listed(lost.switches));
   if (silent) {
-    finding.summary = lost.switches.empty()
+    symptom.summary = lost.switches.empty()
                           ? fmt::format("The link to {} is up, and nothing answers", listed(lost.hosts))
                           : fmt::format("{}: the links are up, and nothing answers{}", switches, cut_off);
-    finding.action =
+    symptom.action =
         "Restart the device, whose firmware may have hung. If the subnet has an M_Key, give it with "
         "--m-key-file.";
   } else if (!lost.switches.empty() && cables > 1) {
-    finding.summary =
+    symptom.summary =
         fmt::format("{} {} gone, with all {} that led there{}", switches,
                     lost.switches.size() == 1 ? "is" : "are", counted(cables, "cable"), cut_off);
-    finding.action = "Check the switch's power and fans. So many cables do not fail together.";
+    symptom.action = "Check the switch's power and fans. So many cables do not fail together.";
   } else if (cables > 1) {
-    finding.summary = fmt::format("{} are down, to {}", counted(cables, "cable"), listed(lost.hosts));
-    finding.action =
+    symptom.summary = fmt::format("{} are down, to {}", counted(cables, "cable"), listed(lost.hosts));
+    symptom.action =
         lost.hosts.size() == 1
             ? "The host is on. Run 'fabscope check --local' there, and look for what those adapters share, "
               "such as a PCIe switch."
             : "The hosts are on, and so many cables do not fail together. Look for what they share: a "
               "switch's ports, or a change to the hosts.";
   } else if (lost.switches.empty()) {
-    finding.summary =
-        fmt::format("The cable {} is down, or that adapter has failed", finding.cables.front().text());
-    finding.action =
+    symptom.summary =
+        fmt::format("The cable {} is down, or that adapter has failed", symptom.cables.front().text());
+    symptom.action =
         "Run 'fabscope check --local' on the host. If the adapter is there, reseat the cable at both ends, "
         "then replace it.";
   } else {
-    finding.summary = fmt::format("The cable {} is down, or {} is off{}", finding.cables.front().text(),
+    symptom.summary = fmt::format("The cable {} is down, or {} is off{}", symptom.cables.front().text(),
                                   listed(lost.switches), cut_off);
-    finding.action =
+    symptom.action =
         "Check that the device at the far end is on. If it is, reseat the cable at both ends, then replace "
         "it.";
   }
 }
 
-void blame_hole(Examination& exam, const model::Fabric& before, const Hole& hole, Finding& finding) {
+void blame_hole(Examination& exam, const model::Fabric& before, const Hole& hole, Symptom& symptom) {
   std::vector<PortRef> cables;
+  std::vector<model::NamedPort>& places = symptom.places.emplace();
   for (const auto& [was, now] : hole.edge) {
     cables.push_back(was);
-    exam.blame_former_cable(finding, was);
+    exam.blame_former_cable(symptom, was);
     if (!exam.fabric.has(now)) continue;
     const auto& occupant = exam.fabric[now].peer;
-    if (!occupant) exam.explain(finding, now);
+    if (!occupant) places.push_back(named_port(exam.fabric, now));
     std::string state = leads_to_silence(exam.fabric, now) ? "has a link and gets no answer" : "has no link";
     if (occupant) state = "leads to " + exam.name(*occupant);
-    exam.observe(finding, now,
+    exam.observe(symptom, now,
                  fmt::format("{} {}; it led to {}", exam.name(now), state, named_port(before, was).text()));
   }
   for (const NodeIndex node : hole.nodes) {
-    if (before.nodes[node].is_switch()) finding.ports.push_back(named_port(before, {node, 0}));
-    if (const auto& host = before.nodes[node].host) finding.hosts.push_back(*host);
+    if (before.nodes[node].is_switch()) symptom.ports.push_back(named_port(before, {node, 0}));
+    if (const auto& host = before.nodes[node].host) symptom.hosts.push_back(*host);
+    for (PortRef port{node, 1}; before.has(port); ++port.number) {
+      if (before[port].peer) places.push_back(named_port(before, port));
+    }
   }
-  if (hole.loss != Loss::expected_hosts) exam.count_pairs(finding, cables, true);
+  places.insert(places.end(), symptom.ports.begin(), symptom.ports.end());
+  if (hole.loss != Loss::expected_hosts) exam.count_pairs(symptom, cables, true);
 }
 
 void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
@@ -246,25 +251,27 @@ void report_hole(Examination& exam, const Baseline& baseline, Hole& hole) {
   const bool is_away = is_expected || (hole.loss == Loss::whole_hosts && !silent);
   Severity severity = only_aggregation || is_away ? Severity::warning : Severity::critical;
   if (is_expected) severity = Severity::info;
-  Finding& finding =
-      exam.add(silent && !is_away ? Kind::no_response : Kind::link_missing, severity,
+  Symptom& symptom =
+      exam.add(silent && !is_away ? Kind::no_response : Kind::link_missing,
+               lost.switches.empty() ? Fault::link_lost : Fault::switch_down, severity,
                silent && !is_away ? Certainty::confirmed : certainty, is_expected ? "expected" : subject);
-  finding.may_be_restart = is_away || hole.loss == Loss::switches;
-  finding.may_lie_elsewhere = finding.may_be_restart || lost.hosts.size() > 1;
-  blame_hole(exam, before, hole, finding);
-  if (is_away) return word_absent_hosts(finding, lost, hole.loss);
-  word_hole(finding, lost, silent);
+  symptom.explains_as_note = true;
+  symptom.may_be_restart = is_away || hole.loss == Loss::switches;
+  symptom.may_lie_elsewhere = symptom.may_be_restart || lost.hosts.size() > 1;
+  blame_hole(exam, before, hole, symptom);
+  if (is_away) return word_absent_hosts(symptom, lost, hole.loss);
+  word_hole(symptom, lost, silent);
 
   const auto switches_left =
       static_cast<std::size_t>(std::ranges::count_if(exam.fabric.nodes, &model::Node::is_switch));
   if (silent || lost.switches.size() <= std::max<std::size_t>(switches_left, 1)) return;
-  finding.summary = fmt::format(
+  symptom.summary = fmt::format(
       "This side of the fabric is cut off from {} switches and {}: it has lost {}",
       grouped(lost.switches.size()), counted(lost.hosts.size(), "host"),
       hole.edge.size() == 1
-          ? "the cable " + finding.cables.front().text()
+          ? "the cable " + symptom.cables.front().text()
           : fmt::format("all {} of {}", counted(hole.edge.size(), "uplink"), exam.name({first.node, 0})));
-  finding.action =
+  symptom.action =
       "The fault is probably near: check these cables and ports, and run the check from a host on the other "
       "side.";
 }
@@ -282,7 +289,7 @@ void find_absent_nodes(Examination& exam) {
     std::erase_if(hole.edge, [&](const auto& edge) {
       if (!exam.fabric.has(edge.second)) return false;
       const auto& occupant = exam.fabric[edge.second].peer;
-      return (occupant && baseline.matching.is_new(occupant->node)) || exam.cause_at(edge.second) != nullptr;
+      return (occupant && baseline.matching.is_new(occupant->node)) || has_stranger(exam.fabric, edge.second);
     });
     return hole.edge.empty();
   });

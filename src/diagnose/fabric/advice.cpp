@@ -10,7 +10,7 @@ std::string advice_until_repair(const Examination& exam, PortRef port) {
   const model::Fabric& fabric = exam.fabric;
   const PortRef near = fabric.first_end(port);
   const auto& far = fabric[near].peer;
-  if (!far || exam.findings.size() > kMaxFindingsAdvised) return {};
+  if (!far || ++exam.cut_searches > kMaxFindingsAdvised) return {};
   if (fabric.nodes[far->node].type == model::NodeType::adapter) return " Until then, drain the host.";
   if (!fabric.nodes[far->node].is_switch()) return {};
   if (!topology::cut_off_by(fabric, near).empty())

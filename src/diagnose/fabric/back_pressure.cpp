@@ -99,16 +99,13 @@ double BackPressure::use_of(PortRef port) const {
   return seen.bits_per_second ? bits_per_second / static_cast<double>(*seen.bits_per_second) : 0;
 }
 
-PortRef BackPressure::blocker_of(PortRef port) const {
-  // Line coding takes a fifth of the older speeds' nominal rate.
-  constexpr double kFull = 0.75;
+std::vector<PortRef> BackPressure::exits_after(PortRef port) const {
   const PortRef arrival = fabric_[port].peer.value_or(port);
   const model::Node& next = fabric_.nodes[arrival.node];
   const bool routed = fabric_.nodes[port.node].is_switch() && !fabric_.nodes[port.node].forwarding.empty() &&
                       !next.forwarding.empty() && !fabric_.routes_adaptively();
   const bool descending = exam_.tiers[arrival.node] < exam_.tiers[port.node];
-  PortRef best = port;
-  std::pair<int, double> best_claim;
+  std::vector<PortRef> exits;
   for (PortRef exit{arrival.node, 1}; next.is_switch() && fabric_.has(exit); ++exit.number) {
     const auto& beyond = fabric_[exit].peer;
     if (exit == arrival || !beyond) continue;
@@ -116,8 +113,18 @@ PortRef BackPressure::blocker_of(PortRef port) const {
     if (routed ? !exam_.census.load(port).feeds.test(exit.number)
                : descending && exam_.tiers[beyond->node] > exam_.tiers[arrival.node])
       continue;
+    exits.push_back(exit);
+  }
+  return exits;
+}
+
+PortRef BackPressure::blocker_of(PortRef port) const {
+  // Line coding takes a fifth of the older speeds' nominal rate.
+  constexpr double kFull = 0.75;
+  PortRef best = port;
+  std::pair<int, double> best_claim;
+  for (const PortRef exit : exits_after(port)) {
     std::pair<int, double> claim;
-    if (exam_.cause_at(exit) != nullptr && exam_.cause_at(exit)->kind == Kind::link_degraded) claim = {1, 0};
     // The port that has waited longest is the first whose counter fills.
     if (has_saturated_waits(exit)) claim = {1, 1};
     if (use_of(exit) >= kFull) claim = {2, use_of(exit)};

@@ -75,6 +75,9 @@ class BackPressure {
   /// The share of its rate at which it sent.
   [[nodiscard]] double use_of(PortRef port) const;
 
+  /// The ports of the next switch that packets from `port` may leave by.
+  [[nodiscard]] std::vector<PortRef> exits_after(PortRef port) const;
+
   /// In a ring, the port at which the walk closes.
   PortRef root_of(PortRef start);
 
@@ -97,9 +100,7 @@ struct Bottleneck {
   const BackPressure* pressure = nullptr;
 };
 
-/// Bottlenecks with one cause are one finding. Gives each new finding, with the index of the first of its
-/// bottlenecks.
-std::vector<std::pair<Finding*, std::size_t>> report_bottlenecks(Examination& exam,
-                                                                 std::span<const Bottleneck> bottlenecks);
+/// Gives the symptom of each. Those with one cause are one group.
+std::vector<Symptom*> report_bottlenecks(Examination& exam, std::span<const Bottleneck> bottlenecks);
 
 }  // namespace fabscope::diagnose

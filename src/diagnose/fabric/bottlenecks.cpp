@@ -19,8 +19,6 @@ enum class Holdup : std::uint8_t {
   none,
 };
 
-using Members = std::vector<const Bottleneck*>;
-
 PortRef far_end(const Examination& exam, PortRef port) { return exam.fabric[port].peer.value_or(port); }
 
 std::string receiver_of(const Examination& exam, PortRef port) {
@@ -55,51 +53,54 @@ Holdup holdup_of(const Examination& exam, const Bottleneck& at) {
   return are_its_siblings_busy(exam, at) ? Holdup::full_uplinks : Holdup::full_trunk;
 }
 
-/// Null unless a finding about the root's cable accounts for it.
-Finding* cause_of_holdup(const Examination& exam, const Bottleneck& at) {
-  Finding* finding = exam.cause_at(at.root);
-  if (finding == nullptr || !at.pressure->is_stalled(at.root)) return finding;
-  // Neither a trickle of errors nor a slow cable to a host makes its own port wait.
-  const bool at_host = !exam.fabric.nodes[far_end(exam, at.root).node].is_switch();
-  const bool is_beside_the_point =
-      (finding->kind == Kind::link_errors && finding->severity != Severity::critical) ||
-      (finding->kind == Kind::link_degraded && at_host);
-  return is_beside_the_point ? nullptr : finding;
+Fault fault_of(const Examination& exam, const Bottleneck& at, Holdup holdup) {
+  if (holdup == Holdup::none) return Fault::port_discards;
+  if (holdup == Holdup::next_switch) return Fault::stalled_trunk;
+  if (holdup == Holdup::slow_host) return Fault::slow_receiver;
+  return exam.fabric.nodes[far_end(exam, at.root).node].is_switch() ? Fault::full_trunk
+                                                                    : Fault::full_host_link;
 }
 
-void observe_bottleneck(const Examination& exam, Finding& finding, const Bottleneck& at) {
+void observe_bottleneck(const Examination& exam, Symptom& symptom, const Bottleneck& at) {
   const BackPressure& pressure = *at.pressure;
   if (!pressure.is_troubled(at.root) && pressure.use_of(at.root) > 0)
-    exam.observe(
-        finding, at.root,
+    exam.observe_counters(
+        symptom, at.root,
         fmt::format("{} sent at {} of its rate", exam.name(at.root), percent(pressure.use_of(at.root))),
         {{"utilisation", pressure.use_of(at.root)}});
+  for (const auto& entry : exam.fabric.latest.at(at.root).entries()) {
+    const model::CounterInfo& info = info_of(entry.counter);
+    if (info.role == Role::wait_ticks || info.role == Role::discards) symptom.counters.emplace(info.key);
+  }
   std::vector<PortRef> ports = at.troubled;
   std::ranges::sort(ports, std::greater(),
                     [&](PortRef port) { return std::pair(port == at.root, pressure.waiting(port).ticks); });
   for (const PortRef port : ports) {
     const Waiting seen = pressure.waiting(port);
+    symptom.held_up.push_back(named_port(exam.fabric, port));
+    // A lossless fabric that only makes packets wait loses none.
+    if (seen.discards > 0) symptom.also = {Fault::discarding};
     std::vector<std::string> deeds;
     if (seen.ticks > 0 || seen.discards == 0) deeds.push_back("waited " + counted(seen.ticks, "tick"));
     if (seen.discards > 0) deeds.push_back("discarded " + counted(seen.discards, "packet"));
-    exam.observe(finding, port,
-                 fmt::format("{}{} {} in {}", exam.name(port), port == at.root ? "" : ", a victim,",
-                             listed(deeds), readable(seen.span)),
-                 {{"port_xmit_wait_rise", seen.ticks},
-                  {"port_xmit_discards_rise", seen.discards},
-                  {"wait_share", seen.wait_share()},
-                  {"interval_seconds", in_seconds(seen.span)}});
+    exam.observe_counters(symptom, port,
+                          fmt::format("{}{} {} in {}", exam.name(port), port == at.root ? "" : ", a victim,",
+                                      listed(deeds), readable(seen.span)),
+                          {{"port_xmit_wait_rise", seen.ticks},
+                           {"port_xmit_discards_rise", seen.discards},
+                           {"wait_share", seen.wait_share()},
+                           {"interval_seconds", in_seconds(seen.span)}});
   }
 }
 
-void word_bottlenecks(const Examination& exam, Finding& finding, Holdup holdup, const Members& members) {
+void word_bottlenecks(const Examination& exam, Symptom& symptom, Holdup holdup, Symptom::Members members) {
   std::size_t victims = 0;
   std::vector<std::string> roots;
   std::set<std::string> distinct;
-  for (const Bottleneck* at : members) {
-    victims += at->troubled.size() - static_cast<std::size_t>(std::ranges::count(at->troubled, at->root));
-    roots.push_back(exam.name(at->root));
-    distinct.insert(receiver_of(exam, at->root));
+  for (const Symptom* at : members) {
+    victims += at->amount;
+    roots.push_back(exam.name(at->port));
+    distinct.insert(receiver_of(exam, at->port));
   }
   const std::string receivers = listed({distinct.begin(), distinct.end()});
   const bool is_one = members.size() == 1;
@@ -109,86 +110,54 @@ void word_bottlenecks(const Examination& exam, Finding& finding, Holdup holdup, 
                                  : fmt::format(", and hold{} up {} behind {}", s,
                                                counted(victims, "more port"), is_one ? "it" : "them");
   const std::string full_links = is_one ? fmt::format("The link from {} to {} is full", roots.front(),
-                                                      exam.name(far_end(exam, members.front()->root)))
+                                                      exam.name(far_end(exam, members.front()->port)))
                                         : fmt::format("The links from {} are full", listed(roots));
   switch (holdup) {
     case Holdup::hidden:
-      finding.summary = fmt::format(
+      symptom.summary = fmt::format(
           "Back-pressure leads to {}, where the wait counter is saturated{}: the cause is {} or lies beyond",
           listed(roots), spread, receivers);
-      finding.action = "Reset that counter, as the counter-saturated finding says, and check again.";
+      symptom.action = "Reset that counter, as the counter-saturated finding says, and check again.";
       return;
     case Holdup::full_trunk:
-      finding.summary = full_links + spread;
-      finding.action = "Too many flows share a cable. Spread the routes, or place the job on fewer switches.";
+      symptom.summary = full_links + spread;
+      symptom.action = "Too many flows share a cable. Spread the routes, or place the job on fewer switches.";
       return;
     case Holdup::full_uplinks:
-      finding.summary = fmt::format(
+      symptom.summary = fmt::format(
           "The fabric carries all that it can: {} wait for links between switches, of which none has room to "
           "spare",
           counted(victims, "port"));
-      finding.action = "Nothing is broken. A job that needs more can be placed on fewer switches.";
+      symptom.action = "Nothing is broken. A job that needs more can be placed on fewer switches.";
       return;
     case Holdup::full_host_link:
-      finding.summary = full_links + spread;
-      finding.action = fmt::format(
+      symptom.summary = full_links + spread;
+      symptom.action = fmt::format(
           "Many hosts are sending to {} at once. Spread the load, or turn congestion control on.", receivers);
       return;
     case Holdup::slow_host:
-      finding.summary = fmt::format("{} take{} packets more slowly than they come{}", receivers,
+      symptom.summary = fmt::format("{} take{} packets more slowly than they come{}", receivers,
                                     distinct.size() == 1 ? "s" : "", spread);
-      finding.action = fmt::format(
+      symptom.action = fmt::format(
           "Run 'fabscope check --local' on {}: look for a narrow PCIe link, busy memory or a stuck driver.",
           distinct.size() == 1 ? "that host" : "some of those hosts");
       return;
     case Holdup::next_switch:
-      finding.summary =
+      symptom.summary =
           fmt::format("{} wait{} for {}{}: traffic meets there in bursts, or the switch is slow",
                       listed(roots), s, receivers, spread);
-      finding.action =
+      symptom.action =
           "Check again with a shorter --interval while the job runs, to see which of that switch's ports "
           "fills.";
       return;
     case Holdup::none:
-      finding.summary = fmt::format("{} discard{} packets without having waited, so this is not congestion",
+      symptom.summary = fmt::format("{} discard{} packets without having waited, so this is not congestion",
                                     listed(roots), s);
-      finding.action =
+      symptom.action =
           "Look for packets above the link's MTU, or on a virtual lane that is not in use. 'perfquery -D' "
           "gives the port's reasons, if it keeps them.";
       return;
   }
-}
-
-Finding& report_alike(Examination& exam, Holdup holdup, const Members& members) {
-  constexpr std::size_t kMaxPlacesOfOneFault = 4;
-  std::set<NodeIndex> receivers;
-  bool discards = false;
-  std::vector<PortRef> roots;
-  for (const Bottleneck* at : members) {
-    roots.push_back(at->root);
-    receivers.insert(far_end(exam, at->root).node);
-    for (const PortRef port : at->troubled)
-      discards = discards || at->pressure->waiting(port).discards_many(exam.thresholds);
-  }
-  // Any large job fills a tree's uplinks, and sends in bursts that meet at many switches.
-  const bool is_ordinary =
-      !discards && (holdup == Holdup::full_uplinks ||
-                    (holdup == Holdup::next_switch && receivers.size() > kMaxPlacesOfOneFault));
-  const bool is_open = holdup == Holdup::hidden || holdup == Holdup::next_switch || holdup == Holdup::none;
-  Finding& finding = exam.add_for_cable(holdup == Holdup::none ? Kind::packet_loss : Kind::congestion,
-                                        is_ordinary ? Severity::info : Severity::warning,
-                                        is_open ? Certainty::one_of : Certainty::likely, roots.front());
-  finding.may_lie_elsewhere = true;
-  for (const PortRef root : std::span(roots).subspan(1)) {
-    if (exam.cause_at(root) != &finding) exam.blame_cable(finding, root);
-    exam.explain(finding, root);
-  }
-  if (roots.size() > 1) {
-    finding.host_pairs.reset();
-    exam.count_pairs(finding, roots);
-  }
-  word_bottlenecks(exam, finding, holdup, members);
-  return finding;
 }
 
 /// The host or switch that bottlenecks with one cause share.
@@ -198,43 +167,70 @@ std::string place_of(const Examination& exam, Holdup holdup, PortRef root) {
   return is_at_sender ? exam.fabric.nodes[root.node].name : receiver_of(exam, root);
 }
 
+void finish_bottlenecks(const Examination& exam, Symptom& finding, Holdup holdup, Symptom::Members members) {
+  // One cable may be full in both directions.
+  std::set<PortRef> cables;
+  finding.cables.clear();
+  for (const Symptom* member : members) {
+    if (cables.insert(exam.fabric.first_end(member->port)).second)
+      finding.cables.push_back(member->cables.front());
+  }
+  exam.count_pairs(finding, std::vector(cables.begin(), cables.end()));
+  word_bottlenecks(exam, finding, holdup, members);
+}
+
+Symptom& report_bottleneck(Examination& exam, const Bottleneck& at, Holdup holdup, bool is_ordinary) {
+  const bool is_open = holdup == Holdup::hidden || holdup == Holdup::next_switch || holdup == Holdup::none;
+  Symptom& symptom =
+      exam.add_for_cable(holdup == Holdup::none ? Kind::packet_loss : Kind::congestion,
+                         fault_of(exam, at, holdup), is_ordinary ? Severity::info : Severity::warning,
+                         is_open ? Certainty::one_of : Certainty::likely, at.root);
+  symptom.may_lie_elsewhere = symptom.explains_as_note = true;
+  symptom.amount = at.troubled.size() - static_cast<std::size_t>(std::ranges::count(at.troubled, at.root));
+  symptom.finish = [&exam, holdup](Symptom& finding, Symptom::Members members) {
+    finish_bottlenecks(exam, finding, holdup, members);
+  };
+  observe_bottleneck(exam, symptom, at);
+  if (holdup != Holdup::next_switch) return symptom;
+  // A slower link beyond that switch need not look full.
+  symptom.placing = Placing::one_of;
+  symptom.subjects = {named_port(exam.fabric, at.root)};
+  for (const PortRef exit : at.pressure->exits_after(at.root)) {
+    if (exam.fabric.rate_of(exit).slower_than(exam.fabric.rate_of(at.root)))
+      symptom.subjects.push_back(named_port(exam.fabric, exit));
+  }
+  return symptom;
+}
+
 }  // namespace
 
-std::vector<std::pair<Finding*, std::size_t>> report_bottlenecks(Examination& exam,
-                                                                 std::span<const Bottleneck> bottlenecks) {
+std::vector<Symptom*> report_bottlenecks(Examination& exam, std::span<const Bottleneck> bottlenecks) {
   constexpr std::size_t kMaxSingledOut = 4;
   std::vector<Holdup> holdups;
-  std::map<Holdup, std::map<std::string, Members>> groups;
+  std::map<Holdup, std::set<std::string>> places;
+  std::set<Holdup> with_discards;
   for (const Bottleneck& at : bottlenecks) {
     const Holdup holdup = holdups.emplace_back(holdup_of(exam, at));
-    if (cause_of_holdup(exam, at) == nullptr) groups[holdup][place_of(exam, holdup, at.root)].push_back(&at);
+    places[holdup].insert(place_of(exam, holdup, at.root));
+    if (std::ranges::any_of(at.troubled, [&](PortRef port) {
+          return at.pressure->waiting(port).discards_many(exam.thresholds);
+        }))
+      with_discards.insert(holdup);
   }
-  for (auto& [holdup, by_place] : groups) {
-    if (by_place.size() <= kMaxSingledOut) continue;
-    Members all;
-    for (const auto& [place, members] : by_place) all.insert(all.end(), members.begin(), members.end());
-    std::ranges::sort(all);
-    by_place = {{"", std::move(all)}};
+  // A range's stretches are grouped apart from the last sweeps.
+  const std::size_t batch = exam.symptoms.size();
+  std::vector<Symptom*> symptoms;
+  for (const Bottleneck& at : bottlenecks) {
+    const Holdup holdup = holdups[symptoms.size()];
+    const bool are_many = places[holdup].size() > kMaxSingledOut;
+    // Any large job fills a tree's uplinks, and sends in bursts that meet at many switches.
+    const bool is_ordinary = !with_discards.contains(holdup) &&
+                             (holdup == Holdup::full_uplinks || (holdup == Holdup::next_switch && are_many));
+    symptoms.push_back(&report_bottleneck(exam, at, holdup, is_ordinary));
+    symptoms.back()->group = fmt::format("bottlenecks {} {} {}", batch, static_cast<int>(holdup),
+                                         are_many ? "" : place_of(exam, holdup, at.root));
   }
-  std::vector<std::pair<Finding*, std::size_t>> reported;
-  std::map<const Bottleneck*, Finding*> findings;
-  for (std::size_t index = 0; index < bottlenecks.size(); ++index) {
-    const Bottleneck& at = bottlenecks[index];
-    // The first to be reported explains its cable in both directions.
-    Finding* finding = findings.contains(&at) ? findings[&at] : cause_of_holdup(exam, at);
-    if (finding == nullptr) {
-      auto& by_place = groups[holdups[index]];
-      Members members =
-          std::move(by_place[by_place.contains("") ? "" : place_of(exam, holdups[index], at.root)]);
-      std::erase_if(members,
-                    [&](const Bottleneck* member) { return cause_of_holdup(exam, *member) != nullptr; });
-      finding = &report_alike(exam, holdups[index], members);
-      for (const Bottleneck* member : members) findings[member] = finding;
-      reported.emplace_back(finding, index);
-    }
-    observe_bottleneck(exam, *finding, at);
-  }
-  return reported;
+  return symptoms;
 }
 
 }  // namespace fabscope::diagnose

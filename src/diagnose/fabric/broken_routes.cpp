@@ -30,75 +30,62 @@ std::string break_text(const Examination& exam, const Break& broken) {
   return fmt::format("the loop {} catches {}", lap, what);
 }
 
-void observe_break(const Examination& exam, Finding& finding, const Break& broken) {
-  if (finding.evidence.size() >= kMaxObservations) return;
-  exam.observe(finding, broken.at, break_text(exam, broken),
-               {{"routes", broken.routes},
-                {"destinations", broken.destinations},
-                {"end", std::string(name_of(broken.end))}});
-}
-
-void report_unrouted(Examination& exam) {
-  std::vector<PortRef> ports = exam.census.unrouted;
-  std::erase_if(ports, [&](PortRef port) {
-    return exam.cause_at(port) != nullptr && exam.cause_at(port)->kind != Kind::link_degraded;
-  });
-  if (ports.empty()) return;
-  Finding& finding =
-      exam.add(Kind::route_broken, Severity::critical, Certainty::confirmed, "to/" + exam.key(ports.front()));
-  std::vector<std::string> names;
-  for (const PortRef port : ports) {
-    names.push_back(exam.name(port));
-    exam.blame_port(finding, port);
-    exam.explain(finding, port);
-    exam.observe(finding, port,
-                 fmt::format("the tables have no entry for LID {} of {}", exam.fabric.lid_of(port).value,
-                             names.back()));
-  }
-  finding.summary = "No route leads to " + listed(names);
-  finding.action = kReroute;
+void report_unrouted(Examination& exam, PortRef port) {
+  Symptom& symptom = exam.add(Kind::route_broken, Fault::unrouted_port, Severity::critical,
+                              Certainty::confirmed, "to/" + exam.key(port));
+  symptom.use = Use::finding;
+  exam.blame_port(symptom, symptom.port = port);
+  exam.observe(symptom, port,
+               fmt::format("the tables have no entry for LID {} of {}", exam.fabric.lid_of(port).value,
+                           exam.name(port)));
+  symptom.action = kReroute;
+  symptom.group = "unrouted";
+  symptom.finish = [&exam](Symptom& finding, Symptom::Members members) {
+    finding.summary = "No route leads to " + listed(names_of(exam, members));
+  };
 }
 
 /// The subnet manager wrote all the tables, so all the breaks of one sort are one finding.
-void report_breaks(Examination& exam, std::vector<Break> breaks, bool loops) {
-  if (breaks.empty()) return;
-  std::ranges::sort(breaks, {},
-                    [&](const Break& one) { return std::pair(exam.fabric.nodes[one.at.node].guid, one.at); });
-  Finding& finding = exam.add(Kind::route_broken, Severity::critical, Certainty::confirmed,
-                              (loops ? "loop/" : "at/") + exam.key(breaks.front().at));
-  std::ranges::stable_sort(breaks, std::greater(), &Break::routes);
-  std::uint64_t routes = 0;
-  std::vector<std::string> names;
-  for (const Break& broken : breaks) {
-    routes += broken.routes;
-    names.push_back(exam.name(broken.at));
-    exam.blame_port(finding, broken.at);
-    if (exam.fabric[broken.at].peer) exam.blame_cable(finding, broken.at);
-    observe_break(exam, finding, broken);
-  }
-  finding.summary = fmt::format("{} between hosts {} at {}", counted(routes, "route"),
-                                loops ? "go round a loop" : "come to a dead end", listed(names));
-  finding.action = kReroute;
+void report_break(Examination& exam, const Break& broken, bool with_evidence) {
+  const bool loops = broken.end == End::loop;
+  // Routes still point at a cable that has only just failed.
+  Symptom& symptom =
+      exam.add(Kind::route_broken, broken.end == End::dead_port ? Fault::dead_end : Fault::broken_routes,
+               Severity::critical, Certainty::confirmed, loops ? "loop/" : "at/");
+  exam.blame_port(symptom, symptom.port = broken.at);
+  if (exam.fabric[broken.at].peer) exam.blame_cable(symptom, broken.at);
+  if (with_evidence)
+    exam.observe(symptom, broken.at, break_text(exam, broken),
+                 {{"routes", broken.routes},
+                  {"destinations", broken.destinations},
+                  {"end", std::string(name_of(broken.end))}});
+  symptom.amount = broken.routes;
+  symptom.action = kReroute;
+  symptom.group = symptom.id;
+  symptom.finish = [&exam, loops](Symptom& finding, Symptom::Members members) {
+    std::uint64_t routes = 0;
+    for (const Symptom* member : members) routes += member->amount;
+    finding.id += exam.key(std::ranges::min(members, {}, [&](const Symptom* member) {
+                             return std::pair(exam.fabric.nodes[member->port.node].guid, member->port);
+                           })->port);
+    finding.summary =
+        fmt::format("{} between hosts {} at {}", counted(routes, "route"),
+                    loops ? "go round a loop" : "come to a dead end", listed(names_of(exam, members)));
+  };
 }
 
 }  // namespace
 
 void find_broken_routes(Examination& exam) {
-  report_unrouted(exam);
-  std::vector<Break> loops;
-  std::vector<Break> dead_ends;
-  for (const Break& broken : exam.census.breaks) {
-    // Routes still point at a cable that has only just failed.
-    Finding* cause = broken.end == End::dead_port ? exam.cause_at(broken.at) : nullptr;
-    if (cause != nullptr) {
-      cause->severity = Severity::critical;
-      observe_break(exam, *cause, broken);
-    } else {
-      (broken.end == End::loop ? loops : dead_ends).push_back(broken);
-    }
-  }
-  report_breaks(exam, std::move(loops), true);
-  report_breaks(exam, std::move(dead_ends), false);
+  for (const PortRef port : exam.census.unrouted) report_unrouted(exam, port);
+  std::vector<Break> breaks = exam.census.breaks;
+  std::ranges::sort(breaks, {}, [&](const Break& one) {
+    return std::tuple(UINT64_MAX - one.routes, exam.fabric.nodes[one.at.node].guid, one.at);
+  });
+  // A loop is traced to describe it, and a finding shows only the first few.
+  std::size_t loops = 0;
+  for (const Break& broken : breaks)
+    report_break(exam, broken, broken.end != End::loop || ++loops <= kMaxObservations);
 }
 
 }  // namespace fabscope::diagnose

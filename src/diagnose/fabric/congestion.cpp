@@ -62,8 +62,8 @@ class StallsInRange {
       std::erase_if(victims, [&](PortRef victim) { return !pressure.is_troubled(victim); });
       bottlenecks.push_back({port, std::move(victims), &pressure});
     }
-    for (const auto& [finding, index] : report_bottlenecks(exam_, bottlenecks))
-      date(*finding, roots[index].second);
+    const std::vector<Symptom*> symptoms = report_bottlenecks(exam_, bottlenecks);
+    for (std::size_t index = 0; index < roots.size(); ++index) date(*symptoms[index], roots[index].second);
   }
 
  private:
@@ -104,11 +104,16 @@ class StallsInRange {
     }
   }
 
-  void date(Finding& finding, const Root& root) const {
-    if (!root.discards && is_brief(root.total, history_)) finding.severity = Severity::info;
-    date_by_stretch(finding, history_, root.worst.whole);
-    finding.evidence.insert(finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1),
-                            stretches_seen(history_, root.stalls, root.total));
+  void date(Symptom& symptom, const Root& root) const {
+    if (!root.discards && is_brief(root.total, history_)) symptom.severity = Severity::info;
+    date_by_stretch(symptom, history_, root.worst.whole);
+    // Of a group, only the worst is dated.
+    symptom.finish = [finish = std::move(symptom.finish),
+                      seen = stretches_seen(history_, root.stalls, root.total)](Symptom& finding,
+                                                                                Symptom::Members members) {
+      finish(finding, members);
+      finding.evidence.insert(finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1), seen);
+    };
   }
 
   Examination& exam_;
@@ -121,9 +126,8 @@ class StallsInRange {
 
 void find_congestion(Examination& exam) {
   std::set<PortRef> reported;
-  for (const model::History& history : exam.past.histories()) {
-    if (history.is_of_fabric && !history.profile.deltas.empty())
-      StallsInRange(exam, history).report(reported);
+  for (const model::History* history : exam.histories) {
+    if (!history->profile.deltas.empty()) StallsInRange(exam, *history).report(reported);
   }
   BackPressure pressure(exam);
   std::map<PortRef, std::vector<PortRef>> victims;

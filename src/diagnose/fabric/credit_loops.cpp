@@ -48,20 +48,21 @@ void find_credit_loops(Examination& exam) {
   if (ring.empty()) return;
   const PortRef first = std::ranges::min(
       ring, {}, [&](PortRef port) { return std::pair(exam.fabric.nodes[port.node].guid, port); });
-  Finding& finding = exam.add(Kind::credit_loop, Severity::warning, Certainty::likely, exam.key(first));
+  Symptom& symptom =
+      exam.add(Kind::credit_loop, Fault::other, Severity::warning, Certainty::likely, exam.key(first));
   std::vector<std::string> names;
   for (std::size_t index = 0; index < ring.size(); ++index) {
     names.push_back(exam.name({ring[index].node, 0}));
-    exam.blame_cable(finding, ring[index]);
-    exam.observe(finding, ring[index],
+    exam.blame_cable(symptom, ring[index]);
+    exam.observe(symptom, ring[index],
                  fmt::format("routes that leave by {} go on by {}", exam.name(ring[index]),
                              exam.name(ring[(index + 1) % ring.size()])));
   }
-  exam.count_pairs(finding, ring);
-  finding.summary =
+  exam.count_pairs(symptom, ring);
+  symptom.summary =
       fmt::format("Routes can deadlock in a ring of {} through {}, unless they use different virtual lanes",
                   counted(ring.size(), "link"), listed(names, 5));
-  finding.action =
+  symptom.action =
       "Route with updn or ftree. LASH, DFSSSP, Nue and torus-2QoS break such rings with virtual lanes, which "
       "are not checked: with one of those, ignore this finding.";
 }

@@ -1,6 +1,7 @@
 // Packets that a port refused. Multicast, a host that has left and a tool's own queries all cause some, and
 // no cable is to blame, so they are only ever a note.
 #include "diagnose/fabric/rules.h"
+#include "diagnose/link/link.h"
 
 namespace fabscope::diagnose {
 
@@ -21,7 +22,7 @@ void find_dropped_packets(Examination& exam) {
        "Look for a tool that floods the fabric with queries."},
   }};
   for (const Drop& drop : drops) {
-    Finding* note = nullptr;
+    Symptom* note = nullptr;
     for (const PortRef port : exam.fabric.ports()) {
       for (const auto& [counter, is_saturated, total] : exam.fabric.latest.at(port).entries()) {
         if (info_of(counter).role != drop.role) continue;
@@ -31,15 +32,17 @@ void find_dropped_packets(Examination& exam) {
             exam.fabric.subnets[exam.fabric[port].subnet].is_omni_path())
           continue;
         if (note == nullptr) {
-          note = &exam.add(drop.kind, Severity::info, Certainty::confirmed, std::string(drop.topic));
+          note = &exam.add(drop.kind, Fault::other, Severity::info, Certainty::confirmed,
+                           std::string(drop.topic));
           note->summary = fmt::format("{} dropped {}", exam.name(port), drop.what);
           note->action = drop.action;
         }
         exam.blame_port(*note, port);
-        exam.observe(*note, port,
-                     fmt::format("in {}, {} raised {} by {}", readable(exam.span(port)), exam.name(port),
-                                 info_of(counter).title, grouped(delta)),
-                     {{fmt::format("{}_rise", info_of(counter).key), delta}});
+        note->counters.emplace(info_of(counter).key);
+        exam.observe_counters(*note, port,
+                              fmt::format("at {}, {} increased by {} in {}", exam.name(port),
+                                          info_of(counter).name(), grouped(delta), readable(exam.span(port))),
+                              {{delta_key(info_of(counter).key), delta}});
       }
     }
   }

@@ -8,24 +8,25 @@ namespace {
 
 void find_duplicate_guids(Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
-  std::map<NodeIndex, Finding*> by_node;
+  std::map<NodeIndex, Symptom*> by_node;
   for (const model::DuplicateGuid& duplicate : fabric.duplicate_guids) {
     const model::Node& node = fabric.nodes[duplicate.claimed.node];
-    Finding*& finding = by_node[duplicate.claimed.node];
-    if (finding == nullptr) {
-      finding =
-          &exam.add(Kind::duplicate_id, Severity::critical, Certainty::likely, "guid/" + node.guid.text());
-      finding->summary =
+    Symptom*& symptom = by_node[duplicate.claimed.node];
+    if (symptom == nullptr) {
+      symptom = &exam.add(Kind::duplicate_id, Fault::duplicate_id, Severity::critical, Certainty::likely,
+                          "guid/" + node.guid.text());
+      symptom->summary =
           fmt::format("Two devices have the GUID {} of {}, or a cable was moved while the fabric was read",
                       node.guid.text(), node.name);
-      finding->action =
+      symptom->action =
           "Run the check again. If this stays, unplug one of the two and give it a GUID of its own.";
-      exam.blame_port(*finding, duplicate.claimed);
+      exam.blame_port(*symptom, duplicate.claimed);
+      symptom->places.emplace();
     }
-    exam.blame_port(*finding, duplicate.seen_from);
-    exam.explain(*finding, duplicate.seen_from);
+    exam.blame_port(*symptom, duplicate.seen_from);
+    if (symptom->places) symptom->places->push_back(symptom->ports.back());
     const PortRef first = fabric[duplicate.claimed].peer.value_or(duplicate.claimed);
-    exam.observe(*finding, duplicate.seen_from,
+    exam.observe(*symptom, duplicate.seen_from,
                  fmt::format("{} answers behind both {} and {}", exam.name(duplicate.claimed),
                              exam.name(first), exam.name(duplicate.seen_from)));
   }
@@ -53,23 +54,20 @@ void find_duplicate_lids(Examination& exam) {
   }
   // The subnet manager hands LIDs out, so all the clashes of a subnet have one cause.
   for (const auto& [subnet, pairs] : clashes) {
-    Finding& finding = exam.add(Kind::duplicate_id, Severity::critical, Certainty::confirmed,
-                                "lid/" + exam.key(pairs.front().first));
+    Symptom& symptom = exam.add(Kind::duplicate_id, Fault::duplicate_id, Severity::critical,
+                                Certainty::confirmed, "lid/" + exam.key(pairs.front().first));
     for (const auto& [one, other] : pairs) {
       const Lid lid = fabric.lid_of(other);
       const std::string text =
           fmt::format("{} and {} both have LID {}", exam.name(one), exam.name(other), lid.value);
-      if (finding.summary.empty())
-        finding.summary = pairs.size() == 1
+      if (symptom.summary.empty())
+        symptom.summary = pairs.size() == 1
                               ? text
                               : fmt::format("{}, and {} clash", text, counted(pairs.size() - 1, "more pair"));
-      exam.observe(finding, other, text, {{"lid", std::uint64_t{lid.value}}});
-      for (const PortRef port : {one, other}) {
-        exam.blame_port(finding, port);
-        exam.explain(finding, port);
-      }
+      exam.observe(symptom, other, text, {{"lid", std::uint64_t{lid.value}}});
+      for (const PortRef port : {one, other}) exam.blame_port(symptom, port);
     }
-    finding.action =
+    symptom.action =
         "Look for a second subnet manager, or for two subnets that were joined, and have the master assign "
         "LIDs again (opensm --reassign_lids).";
   }

@@ -2,7 +2,6 @@
 #include <set>
 #include <utility>
 
-#include "base/text/text.h"
 #include "diagnose/fabric/rules.h"
 
 namespace fabscope::diagnose {
@@ -44,9 +43,10 @@ void note_skipped(const Examination& exam) {
   }
   if (!exam.baseline)
     coverage.skipped.push_back(
-        {"cabling", exam.past.empty() ? "a missing or moved cable shows only against a --baseline"
-                                      : "a cable that was lost or moved before recording began, or without "
-                                        "--nodelist over a day ago, shows only against a --baseline"});
+        {"cabling", exam.histories.empty()
+                        ? "a missing or moved cable shows only against a --baseline"
+                        : "a cable that was lost or moved before recording began, or without "
+                          "--nodelist over a day ago, shows only against a --baseline"});
   if (!fabric.has_routes() && coverage.examined["switches"] > 0) {
     coverage.skipped.push_back({"routes", "there are no forwarding tables; dump_fts prints them"});
   } else if (exam.census.unknown_routes > 0) {
@@ -93,41 +93,58 @@ void note_silent(const Examination& exam) {
   }
 }
 
-/// By name, which a plan and a topology spell alike.
-std::vector<std::string> culprit_names(const Finding& finding) {
-  const auto name = [](const model::NamedPort& port) {
-    return fmt::format("{}:{}", lower_case(port.host.value_or(port.name)), port.number.value_or(0));
-  };
-  std::vector<std::string> names;
-  names.reserve(finding.cables.size() + finding.ports.size());
-  for (const model::Cable& cable : finding.cables)
-    names.push_back(std::min(name(cable.ends[0]), name(cable.ends[1])) +
-                    std::max(name(cable.ends[0]), name(cable.ends[1])));
-  std::ranges::transform(finding.ports, std::back_inserter(names), name);
-  return names;
+/// A cabling plan and a topology.conf know neither GUIDs nor LIDs.
+bool is_only_a_plan(const model::Evidence& evidence) {
+  if (!evidence.fabric || evidence.baseline || !evidence.meshes.empty() || !evidence.captures.empty() ||
+      !evidence.hosts.empty())
+    return false;
+  const model::Fabric& fabric = *evidence.fabric;
+  return std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
+    return fabric.nodes[port.node].guid || fabric.lid_of(port);
+  });
 }
 
 }  // namespace
 
-std::vector<Finding> fabric_findings(const model::Fabric& fabric, const model::Fabric* baseline,
-                                     const model::Policy& policy, model::Coverage& coverage, const Past& past,
-                                     std::span<const std::string> job) {
-  Examination exam(fabric, baseline, policy, coverage, past, job);
-  count_examined(exam);
-  note_skipped(exam);
-  note_silent(exam);
-  note_share_of_counters(exam);
-  for (const auto rule : kFabricRules) rule(exam);
-  for (Finding& finding : exam.findings) {
-    std::ranges::sort(finding.hosts);
-    finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
+Symptoms fabric_symptoms(const model::Fabric& fabric, const model::Fabric* baseline, const Context& context) {
+  const auto exam = std::make_shared<Examination>(fabric, baseline, context);
+  count_examined(*exam);
+  note_skipped(*exam);
+  note_silent(*exam);
+  note_share_of_counters(*exam);
+  for (const auto rule : kFabricRules) rule(*exam);
+  doubt_unsettled_symptoms(*exam);
+  for (Symptom& symptom : exam->symptoms) {
+    symptom.origin = symptom.stores.empty() ? model::Origin::fabric : model::Origin::fabric_store;
+    // The examination must last until its symptoms have become findings.
+    if (symptom.finish)
+      symptom.finish = [exam, finish = std::move(symptom.finish)](
+                           Symptom& finding, Symptom::Members members) { finish(finding, members); };
   }
-  doubt_unsettled_findings(exam);
-  for (Finding& finding : exam.findings) {
-    if (finding.severity != Severity::info && finding.cables.size() + finding.ports.size() > 1)
-      finding.id += '/' + fingerprint(culprit_names(finding));
+  return std::exchange(exam->symptoms, {});
+}
+
+Symptoms examine_fabric(const Context& context) {
+  const model::Evidence& evidence = context.evidence;
+  if (!evidence.fabric) {
+    context.coverage.skipped.push_back(
+        {"fabric", "only a live or saved fabric shows cables, switches and routes"});
+    return {};
   }
-  return {std::make_move_iterator(exam.findings.begin()), std::make_move_iterator(exam.findings.end())};
+  if (is_only_a_plan(evidence))
+    context.coverage.doubts.push_back(
+        evidence.fabric->subnets.front().source +
+        " is only a plan of the cables; give it with mesh results, or with --baseline");
+  return fabric_symptoms(*evidence.fabric, evidence.baseline ? &*evidence.baseline : nullptr, context);
+}
+
+std::vector<std::string> names_of(const Examination& exam, Symptom::Members members) {
+  std::vector<std::string> names;
+  for (const Symptom* member : members) {
+    if (std::string name = exam.name(member->port); names.empty() || names.back() != name)
+      names.push_back(std::move(name));
+  }
+  return names;
 }
 
 }  // namespace fabscope::diagnose

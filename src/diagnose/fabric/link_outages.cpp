@@ -1,12 +1,12 @@
 #include "diagnose/fabric/link_outages.h"
 
 #include "base/text/host_list.h"
+#include "diagnose/past/past.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 using model::PortRef;
-using model::Role;
 
 /// A host's link goes down with its power, and again as its firmware and its driver take over.
 constexpr std::uint64_t kLinkDownsOfBoot = 4;
@@ -62,7 +62,8 @@ Outage typical_outage(const std::vector<PortOutage>& group) {
   return typical;
 }
 
-/// Only the baseline knows where a port led that has no link now.
+}  // namespace
+
 bool is_between_switches(const model::Fabric& fabric, const model::Fabric* baseline, PortRef port) {
   if (const auto& peer = fabric[port].peer) return fabric.nodes[peer->node].is_switch();
   const auto was = baseline != nullptr ? baseline->find(fabric.nodes[port.node].guid) : std::nullopt;
@@ -71,7 +72,10 @@ bool is_between_switches(const model::Fabric& fabric, const model::Fabric* basel
   return peer && baseline->nodes[peer->node].is_switch();
 }
 
-}  // namespace
+const model::History* recording_of(const Context& context, const model::Fabric& fabric, PortRef port) {
+  const auto index = fabric.subnets[fabric[port].subnet].history;
+  return index && *index < context.evidence.histories.size() ? &context.evidence.histories[*index] : nullptr;
+}
 
 /// Links of one device that were down together.
 struct LinkOutages::Candidate {
@@ -82,12 +86,12 @@ struct LinkOutages::Candidate {
   bool is_brief = false;
 };
 
-LinkOutages::LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Past& past,
-                         const model::Policy& policy)
-    : fabric_(fabric), policy_(policy) {
+LinkOutages::LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Context& context)
+    : fabric_(fabric), policy_(context.policy) {
   const std::vector<PortRef> ports = fabric.ports();
   for (const PortRef port : ports) {
-    if (fabric.first_end(port) == port) read_link(port, past, is_between_switches(fabric, baseline, port));
+    if (fabric.first_end(port) == port)
+      read_link(port, recording_of(context, fabric, port), is_between_switches(fabric, baseline, port));
   }
   if (links_.empty()) return;
   // Switches come first: a host whose switch restarted did not.
@@ -100,18 +104,17 @@ LinkOutages::LinkOutages(const model::Fabric& fabric, const model::Fabric* basel
     find_restarts_of({std::string(device.second), !device.first}, cabled);
 }
 
-void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
-  const PortRef far = fabric_[socket].peer.value_or(socket);
+void LinkOutages::read_link(PortRef link_end, const model::History* history, bool is_trunk) {
+  const PortRef far = fabric_[link_end].peer.value_or(link_end);
   Link link;
-  for (const model::History& history : past.histories()) {
-    if (link.history != nullptr || !history.is_of_fabric) continue;
-    link.outages = outages_in(history, std::array{id_of(fabric_, socket), id_of(fabric_, far)}, counts_falls);
-    const Duration window = link_down_window(history);
+  if (history != nullptr) {
+    link.outages = outages_in(*history, std::array{id_of(fabric_, link_end), id_of(fabric_, far)});
+    const Duration window = link_down_window(*history);
     std::erase_if(link.outages, [&](const Outage& outage) { return outage.up_age >= window; });
     for (Outage& outage : link.outages) outage.link_downs = outage.down_age < window ? outage.link_downs : 0;
-    if (!link.outages.empty()) link.history = &history;
+    if (!link.outages.empty()) link.history = history;
   }
-  for (const PortRef end : {socket, far}) {
+  for (const PortRef end : {link_end, far}) {
     const model::PortCounters& first = fabric_.earlier.at(end);
     const model::PortCounters& last = fabric_.latest.at(end);
     const std::uint64_t count = link.history == nullptr ? delta(first, last, Role::link_downs) : 0;
@@ -123,7 +126,7 @@ void LinkOutages::read_link(PortRef socket, const Past& past, bool is_trunk) {
     trunk_changes_.insert(outage.down_age);
     if (outage.is_over) trunk_changes_.insert(outage.up_age);
   }
-  links_.emplace(socket, std::move(link));
+  links_.emplace(link_end, std::move(link));
 }
 
 /// A host that restarts loses its adapter's counters, and one whose cable is pulled keeps them.
@@ -151,11 +154,11 @@ bool LinkOutages::counted_link_down(PortRef port, const Outage& outage) const {
   const model::History* history = history_of(port);
   if (history == nullptr) return false;
   const model::PortId id = id_of(fabric_, port);
-  const Trail own = Past({history, 1}).trail({&id, 1}, [](std::string_view counter) {
+  const Trail own = Trail(*history, {&id, 1}, [](std::string_view counter) {
     return model::role_of(counter) == Role::link_downs;
   });
   return std::ranges::any_of(own.error_intervals(),
-                             [&](const model::ErrorInterval& spell) { return outage.touches(spell); });
+                             [&](const model::ErrorInterval& interval) { return outage.touches(interval); });
 }
 
 std::vector<std::vector<PortOutage>> LinkOutages::outages_of_whole(const RestartedDevice& device,

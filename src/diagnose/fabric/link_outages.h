@@ -1,12 +1,19 @@
 // When each link was down, and which of those times were restarts of a host or a switch.
 #pragma once
 
-#include "diagnose/past/past.h"
+#include "diagnose/context.h"
+#include "diagnose/link/outages.h"
 
 namespace fabscope::diagnose {
 
 /// From a host's first link to its driver's, on a large server.
 inline constexpr Duration kTimeToBoot = 15min;
+
+/// The store that recorded the port's subnet, or null.
+const model::History* recording_of(const Context& context, const model::Fabric& fabric, model::PortRef port);
+
+/// Only the baseline, which may be null, knows where a port led that has no link now.
+bool is_between_switches(const model::Fabric& fabric, const model::Fabric* baseline, model::PortRef port);
 
 struct PortOutage {
   model::PortRef port;
@@ -31,8 +38,7 @@ struct RestartedDevice {
 class LinkOutages {
  public:
   /// `baseline` may be null.
-  LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Past& past,
-              const model::Policy& policy);
+  LinkOutages(const model::Fabric& fabric, const model::Fabric* baseline, const Context& context);
 
   /// Oldest first. `port` is either end.
   [[nodiscard]] std::span<const Outage> of(model::PortRef port) const;
@@ -51,7 +57,7 @@ class LinkOutages {
     const model::History* history = nullptr;
   };
 
-  void read_link(model::PortRef socket, const Past& past, bool is_trunk);
+  void read_link(model::PortRef link_end, const model::History* history, bool is_trunk);
   [[nodiscard]] bool was_reset(model::PortRef port, const Outage& outage) const;
   [[nodiscard]] bool counted_link_down(model::PortRef port, const Outage& outage) const;
   /// Those of each time at which nearly all the links of `device` were down.

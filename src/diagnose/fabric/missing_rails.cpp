@@ -36,41 +36,40 @@ void find_missing_rails(Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   // A topology file may hold only some rails, and does not show which hosts were starting.
   if (fabric.latest.empty()) return;
-  const auto is_own_past = [](const model::History& history) { return !history.has_given_baseline; };
-  if (exam.baseline && std::ranges::none_of(exam.past.histories(), is_own_past)) return;
-  std::set<std::string> explained;
-  for (const Finding& finding : exam.findings) {
-    if (finding.kind == Kind::link_missing || finding.kind == Kind::no_response)
-      explained.insert(finding.hosts.begin(), finding.hosts.end());
-  }
-  Finding* finding = nullptr;
-  std::size_t missing = 0;
+  if (!exam.has_only_own_past()) return;
+  // The missing ones may be among the adapters whose host is not known.
+  const auto nameless =
+      static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, [](const model::Node& node) {
+        return node.type == model::NodeType::adapter && !node.host;
+      }));
+  const auto word = [nameless](Symptom& finding, Symptom::Members members) {
+    std::uint64_t missing = 0;
+    for (const Symptom* member : members) missing += member->amount;
+    if (nameless >= missing) finding.severity = Severity::info;
+    finding.id += '/' + fingerprint(finding.hosts);
+    finding.summary =
+        fmt::format("{} fewer links than similar hosts: some are down, or were never meant to be there",
+                    listed(finding.hosts) + (finding.hosts.size() == 1 ? " has" : " have"));
+  };
   for (const auto& [family, hosts] : families_of_hosts(fabric)) {
     const auto [usual, like_hosts] = usual_links_and_hosts(hosts);
     for (const auto& [host, ports] : hosts) {
-      if (ports.size() >= usual || explained.contains(host)) continue;
-      if (finding == nullptr)
-        finding = &exam.add(Kind::link_missing, Severity::warning, Certainty::one_of, "rails");
-      missing += usual - ports.size();
-      finding->hosts.push_back(host);
-      exam.observe(*finding, ports.front(),
+      if (ports.size() >= usual) continue;
+      Symptom& symptom =
+          exam.add(Kind::link_missing, Fault::missing_rail, Severity::warning, Certainty::one_of, "rails");
+      symptom.use = Use::finding;
+      symptom.hosts = {host};
+      symptom.amount = usual - ports.size();
+      symptom.may_be_restart = true;
+      symptom.action = "Run 'fabscope check --local' there. If that is how it was built, give a --baseline.";
+      exam.observe(symptom, ports.front(),
                    fmt::format("{} has {}, and {} named like it have {}", host, counted(ports.size(), "link"),
                                counted(like_hosts, "host"), usual),
                    {{"links", std::uint64_t{ports.size()}}, {"expected_links", std::uint64_t{usual}}});
+      symptom.group = symptom.id;
+      symptom.finish = word;
     }
   }
-  if (finding == nullptr) return;
-  // The missing ones may be among the adapters whose host is not known.
-  const auto nameless = std::ranges::count_if(fabric.nodes, [](const model::Node& node) {
-    return node.type == model::NodeType::adapter && !node.host;
-  });
-  if (static_cast<std::size_t>(nameless) >= missing) finding->severity = Severity::info;
-  finding->id += '/' + fingerprint(finding->hosts);
-  finding->may_be_restart = true;
-  finding->summary =
-      fmt::format("{} fewer links than like hosts: some are down, or were never meant to be there",
-                  listed(finding->hosts) + (finding->hosts.size() == 1 ? " has" : " have"));
-  finding->action = "Run 'fabscope check --local' there. If that is how it was built, give a --baseline.";
 }
 
 }  // namespace fabscope::diagnose

@@ -31,13 +31,13 @@ class Peers {
 
   [[nodiscard]] const std::map<Tier, ByRate>& tiers() const { return by_tier_; }
   /// Whether the device at either end is of a model that runs no faster anywhere.
-  [[nodiscard]] bool has_older_end(PortRef socket) const;
+  [[nodiscard]] bool has_older_end(PortRef link_end) const;
   /// Whether the switch at either end runs all its cables of this tier no faster.
-  [[nodiscard]] bool is_like_its_switch(PortRef socket) const;
+  [[nodiscard]] bool is_like_its_switch(PortRef link_end) const;
   /// Nothing for a cable between switches. Where hosts are not named by a pattern, the whole tier is alike.
-  [[nodiscard]] std::optional<Likeness> likeness_of(PortRef socket) const;
+  [[nodiscard]] std::optional<Likeness> likeness_of(PortRef link_end) const;
   /// Whether it has two lanes, and so has the other port of what would be one cage of its switch.
-  [[nodiscard]] bool is_half_of_split_cable(PortRef socket) const;
+  [[nodiscard]] bool is_half_of_split_cable(PortRef link_end) const;
 
   /// The commonest of the rates above `rate`. Null if there is none.
   static const ByRate::value_type* usual_above(const ByRate& cables, const model::LinkRate& rate);
@@ -47,8 +47,8 @@ class Peers {
 
   using Family = std::pair<Tier, std::string>;
 
-  [[nodiscard]] std::optional<Family> family_of(PortRef socket) const;
-  [[nodiscard]] Tier tier_of(PortRef socket) const;
+  [[nodiscard]] std::optional<Family> family_of(PortRef link_end) const;
+  [[nodiscard]] Tier tier_of(PortRef link_end) const;
   [[nodiscard]] std::optional<Model> model_of(NodeIndex index) const;
 
   const Examination& exam_;

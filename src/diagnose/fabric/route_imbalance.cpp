@@ -71,27 +71,27 @@ void find_route_imbalance(Examination& exam) {
   // leaves show a fault. Adaptive routing evens out whatever the tables say.
   const Imbalance& worst = found.front();
   const bool at_leaf = exam.tiers[worst.busiest.node] == 1;
-  Finding& finding = exam.add(Kind::route_imbalance,
+  Symptom& symptom = exam.add(Kind::route_imbalance, Fault::other,
                               at_leaf && !fabric.routes_adaptively() ? Severity::warning : Severity::info,
                               Certainty::confirmed, at_leaf ? "leaves" : "spines");
   std::vector<PortRef> cables;
   for (const Imbalance& one : found) {
     if (at_leaf && exam.tiers[one.busiest.node] != 1) break;
     cables.push_back(one.busiest);
-    exam.blame_cable(finding, one.busiest);
+    exam.blame_cable(symptom, one.busiest);
     exam.observe(
-        finding, one.busiest,
+        symptom, one.busiest,
         fmt::format("{} carries {}, where each of {} could carry {:.0f}", exam.name(one.busiest),
                     counted(one.destinations, "destination"), counted(one.uplinks, "uplink"), one.fair_share),
         {{"destinations", one.destinations},
          {"fair_share", one.fair_share},
          {"routes", exam.census.load(one.busiest).routes}});
   }
-  exam.count_pairs(finding, cables);
-  finding.summary =
+  exam.count_pairs(symptom, cables);
+  symptom.summary =
       fmt::format("Routes crowd onto {}; {} has {:.1f} times its share", counted(cables.size(), "uplink"),
                   exam.cable_name(worst.busiest), static_cast<double>(worst.destinations) / worst.fair_share);
-  finding.action =
+  symptom.action =
       "Have the subnet manager route afresh: it keeps old routes when cables come back. On a fat tree, the "
       "ftree engine spreads them best.";
 }

@@ -3,21 +3,20 @@
 #include <set>
 
 #include "diagnose/fabric/rules.h"
+#include "diagnose/link/link.h"
 
 namespace fabscope::diagnose {
 namespace {
 
 struct BlindPort {
   PortRef port;
-  std::vector<std::string> titles;
-  std::uint32_t mask = 0;
-  bool matters = false;
+  StuckCounters stuck;
 };
 
 std::string reset_command(const Examination& exam, const BlindPort& blind) {
   const Lid lid = exam.fabric.lid_of(blind.port);
-  if (blind.mask == 0) return fmt::format("perfquery -T -R {} {}", lid.value, blind.port.number);
-  return fmt::format("perfquery -R {} {} {:#x}", lid.value, blind.port.number, blind.mask);
+  if (blind.stuck.reset_mask == 0) return fmt::format("perfquery -T -R {} {}", lid.value, blind.port.number);
+  return fmt::format("perfquery -R {} {} {:#x}", lid.value, blind.port.number, blind.stuck.reset_mask);
 }
 
 bool faces_a_host(const model::Fabric& fabric, PortRef port) {
@@ -45,23 +44,21 @@ bool do_hosts_restart_often(const model::Fabric& fabric) {
 BlindPort blindness_of(const model::Fabric& fabric, PortRef port, bool hosts_restart_often) {
   BlindPort blind{port};
   if (!fabric[port].has_link()) return blind;
-  for (const auto& entry : fabric.latest.at(port).entries()) {
-    const model::CounterInfo& info = info_of(entry.counter);
-    // A sound link at 400 Gb/s corrects 2^32 blocks within weeks, and no rule goes by them.
-    if (info.role == Role::corrected_errors || !fabric.latest.at(port).is_saturated(info.counter)) continue;
-    blind.titles.emplace_back(info.title);
-    blind.mask |= info.reset_bit;
-    const bool is_of_restarts =
-        info.role == Role::link_downs && hosts_restart_often && faces_a_host(fabric, port);
-    blind.matters = blind.matters || (shows_link_faults(info.role) && !is_of_restarts);
+  for (const auto& [counter, is_saturated, total] : fabric.latest.at(port).entries()) {
+    if (!is_saturated) continue;
+    const model::CounterInfo& info = info_of(counter);
+    const bool did_hide_faults = blind.stuck.hide_faults;
+    blind.stuck.add(info, info.name());
+    if (info.role == Role::link_downs && hosts_restart_often && faces_a_host(fabric, port))
+      blind.stuck.hide_faults = did_hide_faults;
   }
   return blind;
 }
 
 void note_refused_values(const Examination& exam) {
   std::vector<std::string> refused;
-  for (const PortRef socket : exam.link_ends) {
-    for (const PortRef port : exam.ends(socket)) {
+  for (const PortRef link_end : exam.link_ends) {
+    for (const PortRef port : exam.ends(link_end)) {
       for (const Counter counter : exam.fabric[port].refused_counters)
         refused.push_back(fmt::format("{} of {}", info_of(counter).title, exam.name(port)));
     }
@@ -79,38 +76,36 @@ void find_saturated_counters(Examination& exam) {
   note_refused_values(exam);
   const bool hosts_restart_often = do_hosts_restart_often(exam.fabric);
   std::vector<BlindPort> found;
-  for (const PortRef socket : exam.link_ends) {
-    for (const PortRef port : exam.ends(socket)) {
+  for (const PortRef link_end : exam.link_ends) {
+    for (const PortRef port : exam.ends(link_end)) {
       BlindPort blind = blindness_of(exam.fabric, port, hosts_restart_often);
-      if (!blind.titles.empty()) found.push_back(std::move(blind));
+      if (!blind.stuck.names.empty()) found.push_back(std::move(blind));
     }
   }
   if (found.empty()) return;
-  std::ranges::stable_partition(found, &BlindPort::matters);
+  std::ranges::stable_partition(found, [](const BlindPort& blind) { return blind.stuck.hide_faults; });
 
-  Finding& finding =
-      exam.add(Kind::counter_saturated, found.front().matters ? Severity::warning : Severity::info,
-               Certainty::confirmed, "fabric");
+  Symptom& symptom = exam.add(Kind::counter_saturated, Fault::other,
+                              found.front().stuck.hide_faults ? Severity::warning : Severity::info,
+                              Certainty::confirmed, "fabric");
   std::vector<std::string> names;
   std::set<PortRef> cables;
   for (const BlindPort& blind : found) {
     names.push_back(exam.name(blind.port));
-    exam.blame_port(finding, blind.port);
-    if (cables.insert(exam.fabric.first_end(blind.port)).second) exam.blame_cable(finding, blind.port);
+    exam.blame_port(symptom, blind.port);
+    if (cables.insert(exam.fabric.first_end(blind.port)).second) exam.blame_cable(symptom, blind.port);
     // Every port is spelt out, since each has its own command.
-    finding.evidence.push_back(
-        {exam.fabric.subnets[exam.fabric[blind.port].subnet].source,
-         fmt::format("{} has {} at the maximum; to reset: {}", names.back(),
-                     listed(blind.titles, blind.titles.size()), reset_command(exam, blind)),
-         {{"guid", exam.fabric.nodes[blind.port.node].guid.text()},
-          {"port", std::uint64_t{blind.port.number}},
-          {"reset_command", reset_command(exam, blind)}}});
+    Symptom one;
+    exam.observe_counters(
+        one, blind.port,
+        fmt::format("{}; to reset: {}", blind.stuck.text(names.back()), reset_command(exam, blind)),
+        {{"reset_command", reset_command(exam, blind)}});
+    symptom.evidence.push_back(std::move(one.evidence.front()));
+    symptom.stores.merge(one.stores);
   }
-  exam.count_pairs(finding, std::vector(cables.begin(), cables.end()));
-  finding.summary = fmt::format("Counters are stuck at their maximum on {}, so new {} would not show: {}",
-                                counted(found.size(), "port"),
-                                found.front().matters ? "errors" : "waits, drops or restarts", listed(names));
-  finding.action = fmt::format("Reset them and check again; fabscope itself never does. {}: {}",
+  exam.count_pairs(symptom, std::vector(cables.begin(), cables.end()));
+  symptom.summary = summary_of_stuck_counters(names, found.front().stuck.hide_faults);
+  symptom.action = fmt::format("Reset them and check again; fabscope itself never does. {}: {}",
                                found.size() == 1 ? "The command" : "Each has its command, the first",
                                reset_command(exam, found.front()));
 }

@@ -24,9 +24,8 @@ bool is_yet_to_come_back(const Examination& exam, PortRef port) {
     // Too few of its links may be back yet for the restart to show as one.
     const bool went_down_with_it =
         std::chrono::abs(outages.back().down_age - own.back().down_age) <= own.back().interval * 3 / 2;
-    const bool is_trunk = exam.fabric[other].peer &&
-                          exam.fabric.nodes[exam.fabric[other].peer.value_or(other).node].is_switch();
-    if (went_down_with_it || (is_trunk && outages.back().is_restart)) return true;
+    if (went_down_with_it || (is_between_switches(exam.fabric, nullptr, other) && outages.back().is_restart))
+      return true;
   }
   return false;
 }
@@ -61,8 +60,8 @@ std::set<std::string> hosts_between_states(const Examination& exam) {
 
 }  // namespace
 
-void doubt_unsettled_findings(Examination& exam) {
-  if (exam.past.is_of_range()) return;
+void doubt_unsettled_symptoms(Examination& exam) {
+  if (exam.is_of_range()) return;
   std::set<model::PortId> unsettled;
   std::set<model::PortId> awaited;
   std::set<model::PortId> in_firmware;
@@ -74,26 +73,21 @@ void doubt_unsettled_findings(Examination& exam) {
   }
   if (unsettled.empty() && in_firmware.empty()) return;
   const std::set<std::string> hosts = hosts_between_states(exam);
-  const auto may_pass = [&](const Finding& finding) {
+  const auto may_pass = [&](const Symptom& symptom) {
     const auto is_at_any = [&](const std::set<model::PortId>& ports) {
-      return std::ranges::any_of(ports_blamed(finding),
+      return std::ranges::any_of(ports_blamed(symptom),
                                  [&](const model::PortId& port) { return ports.contains(port); });
     };
-    if (finding.kind == Kind::link_missing)
-      return is_at_any(awaited) || (finding.hosts.size() == 1 && hosts.contains(finding.hosts.front()));
-    if (finding.kind == Kind::no_response || finding.id.starts_with("subnet-manager/unconfigured/"))
+    if (symptom.kind == Kind::link_missing)
+      return is_at_any(awaited) || (std::set(symptom.hosts.begin(), symptom.hosts.end()).size() == 1 &&
+                                    hosts.contains(symptom.hosts.front()));
+    if (symptom.kind == Kind::no_response || symptom.fault == Fault::unconfigured_port)
       return is_at_any(unsettled);
-    if (finding.kind == Kind::link_degraded) return is_at_any(in_firmware);
-    return !unsettled.empty() && (finding.kind == Kind::route_broken || finding.kind == Kind::credit_loop);
+    if (symptom.kind == Kind::link_degraded) return is_at_any(in_firmware);
+    return !unsettled.empty() && (symptom.kind == Kind::route_broken || symptom.kind == Kind::credit_loop);
   };
-  for (Finding& finding : exam.findings) {
-    if (finding.severity == Severity::info || finding.may_be_restart || !may_pass(finding)) continue;
-    finding.may_be_restart = true;
-    finding.certainty = std::min(finding.certainty, Certainty::likely);
-    finding.action =
-        "Links have only just gone down or come up, so check again in a few minutes. If it stays: " +
-        finding.action;
-  }
+  for (Symptom& symptom : exam.symptoms)
+    symptom.is_unsettled = symptom.severity != Severity::info && may_pass(symptom);
 }
 
 }  // namespace fabscope::diagnose

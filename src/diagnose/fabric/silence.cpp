@@ -19,12 +19,13 @@ std::vector<model::UnansweredQuery> in_stable_order(const model::Fabric& fabric)
   return unanswered;
 }
 
-/// The finding that already explains the node's own cable, or one that its counters would have had to cross.
-Finding* cause_of_silence(const Examination& exam, const model::UnansweredQuery& silence) {
+/// The node's own port, and those that the query for its counters had to cross.
+std::vector<model::NamedPort> ports_crossed_by(const Examination& exam,
+                                               const model::UnansweredQuery& silence) {
   const model::Fabric& fabric = exam.fabric;
-  if (Finding* own = exam.cause_at(silence.port)) return own;
+  std::vector ports{named_port(fabric, silence.port)};
   const auto& origin = fabric.subnets[fabric[silence.port].subnet].origin;
-  if (!origin || silence.subject != Subject::counters) return nullptr;
+  if (!origin || silence.subject != Subject::counters) return ports;
   for (const model::Route& route :
        {topology::trace(fabric, *origin, silence.port), topology::trace(fabric, silence.port, *origin)}) {
     std::vector<PortRef> exits = route.exits;
@@ -32,13 +33,9 @@ Finding* cause_of_silence(const Examination& exam, const model::UnansweredQuery&
         exits.empty() ? route.from.node : fabric[exits.back()].peer.value_or(route.from).node;
     const PortRef dead_end{last, fabric.nodes[last].route_to(fabric.lid_of(route.to))};
     if (route.end != model::Route::End::arrived && fabric.has(dead_end)) exits.push_back(dead_end);
-    for (const PortRef exit : exits) {
-      Finding* cause = exam.cause_at(exit);
-      if (cause != nullptr && cause->kind != Kind::link_degraded && cause->kind != Kind::congestion)
-        return cause;
-    }
+    for (const PortRef exit : exits) ports.push_back(named_port(fabric, exit));
   }
-  return nullptr;
+  return ports;
 }
 
 bool may_be_barred_by_partition(const model::Fabric& fabric, const model::UnansweredQuery& silence) {
@@ -60,26 +57,7 @@ void note_limited_membership(const Examination& exam) {
   }
 }
 
-}  // namespace
-
-void find_silent_neighbours(Examination& exam) {
-  std::vector<model::UnansweredQuery> unanswered = in_stable_order(exam.fabric);
-  std::erase_if(unanswered, [&](const model::UnansweredQuery& silence) {
-    return silence.subject != Subject::neighbour || exam.cause_at(silence.port) != nullptr;
-  });
-  if (unanswered.empty()) return;
-
-  // One hung switch and several hung devices look alike from outside.
-  Finding& finding =
-      exam.add(Kind::no_response, Severity::warning, Certainty::one_of, exam.key(unanswered.front().port));
-  std::vector<std::string> names;
-  for (const model::UnansweredQuery& silence : unanswered) {
-    names.push_back(exam.name(silence.port));
-    exam.blame_cable(finding, silence.port);
-    exam.explain(finding, silence.port);
-    exam.observe(finding, silence.port,
-                 fmt::format("{} has a link; from its far end, {}", names.back(), silence.reason));
-  }
+void word_silent_neighbours(const std::vector<std::string>& names, Symptom& finding) {
   finding.summary = names.size() == 1 ? fmt::format(
                                             "Nothing answers at the far end of {}: the device there has "
                                             "hung, or the cable passes nothing",
@@ -93,42 +71,69 @@ void find_silent_neighbours(Examination& exam) {
       "give it with --m-key-file.";
 }
 
-void find_silent_nodes(Examination& exam) {
+void word_silent_nodes(const Examination& exam, Symptom& finding, Symptom::Members members) {
   constexpr std::size_t kMaxHungAtOnce = 10;
-  note_limited_membership(exam);
-  Finding* finding = nullptr;
-  std::vector<std::string> names;
+  // One node may have left several queries unanswered.
+  finding.cables.clear();
+  finding.ports.clear();
   std::optional<PortRef> last;
-  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
-    if (silence.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, silence)) continue;
-    const std::string text =
-        fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason);
-    if (Finding* cause = cause_of_silence(exam, silence)) {
-      exam.observe(*cause, silence.port, text);
-      continue;
-    }
-    const PortRef node = exam.fabric.addressed(silence.port);
-    if (finding == nullptr)
-      finding =
-          &exam.add(Kind::no_response, Severity::warning, Certainty::confirmed, "queries/" + exam.key(node));
-    exam.observe(*finding, silence.port, text);
-    if (std::exchange(last, node) == node) continue;
-    names.push_back(exam.name(node));
-    exam.blame_port(*finding, node);
-    if (exam.fabric[node].peer) exam.blame_cable(*finding, node);
+  for (const Symptom* member : members) {
+    if (std::exchange(last, member->port) == member->port) continue;
+    finding.ports.push_back(member->ports.front());
+    finding.cables.insert(finding.cables.end(), member->cables.begin(), member->cables.end());
   }
-  if (finding == nullptr) return;
-  finding->summary = fmt::format("{} left queries unanswered, so faults there would not show", listed(names));
-  finding->action =
+  finding.summary = fmt::format("{} left queries unanswered, so faults there would not show",
+                                listed(names_of(exam, members)));
+  finding.action =
       "Run the check again, with a longer --timeout if the fabric is busy. A node that stays silent has a "
       "hung driver or firmware, or a lossy link on the way to it.";
-  if (std::set(finding->hosts.begin(), finding->hosts.end()).size() <= kMaxHungAtOnce) return;
-  finding->certainty = Certainty::one_of;
-  finding->may_lie_elsewhere = true;
-  finding->action =
+  if (finding.hosts.size() <= kMaxHungAtOnce) return;
+  finding.certainty = Certainty::one_of;
+  finding.may_lie_elsewhere = true;
+  finding.action =
       "So many hosts have one cause: a lossy link near this host, a busy fabric, or a partition or key that "
-      "bars "
-      "the queries. Run the check from the subnet manager's host, with a longer --timeout.";
+      "bars the queries. Run the check from the subnet manager's host, with a longer --timeout.";
+}
+
+}  // namespace
+
+void find_silent_neighbours(Examination& exam) {
+  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
+    if (silence.subject != Subject::neighbour) continue;
+    Symptom& symptom = exam.add(Kind::no_response, Fault::silent_neighbour, Severity::warning,
+                                Certainty::one_of, exam.key(silence.port));
+    symptom.use = Use::finding;
+    exam.blame_cable(symptom, symptom.port = silence.port);
+    exam.set_places(symptom, {&silence.port, 1});
+    exam.observe(symptom, silence.port,
+                 fmt::format("{} has a link; from its far end, {}", exam.name(silence.port), silence.reason));
+    // One hung switch and several hung devices look alike from outside.
+    symptom.group = "silent neighbours";
+    symptom.finish = [&exam](Symptom& finding, Symptom::Members members) {
+      word_silent_neighbours(names_of(exam, members), finding);
+    };
+  }
+}
+
+void find_silent_nodes(Examination& exam) {
+  note_limited_membership(exam);
+  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
+    if (silence.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, silence)) continue;
+    const PortRef node = exam.fabric.addressed(silence.port);
+    Symptom& symptom = exam.add(Kind::no_response, Fault::unanswered_query, Severity::warning,
+                                Certainty::confirmed, "queries/" + exam.key(node));
+    symptom.placing = Placing::one_of;
+    symptom.subjects = ports_crossed_by(exam, silence);
+    exam.blame_port(symptom, symptom.port = node);
+    if (exam.fabric[node].peer) exam.blame_cable(symptom, node);
+    exam.observe(
+        symptom, silence.port,
+        fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason));
+    symptom.group = "silent nodes";
+    symptom.finish = [&exam](Symptom& finding, Symptom::Members members) {
+      word_silent_nodes(exam, finding, members);
+    };
+  }
 }
 
 }  // namespace fabscope::diagnose

@@ -33,6 +33,6 @@ inline bool has_credible_rates(const model::Port& port) {
 }
 
 /// The ends of the cable whose settings allow less than the port supports.
-std::vector<PortRef> capped_ends(const Examination& exam, PortRef socket);
+std::vector<PortRef> capped_ends(const Examination& exam, PortRef link_end);
 
 }  // namespace fabscope::diagnose

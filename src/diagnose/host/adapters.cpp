@@ -6,11 +6,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
-using model::Finding;
 using model::HostAdapter;
-using model::Kind;
-using model::Severity;
 using model::VerbsAccess;
 
 void report_unreadable(HostExamination& exam, const HostAdapter& adapter, bool is_the_only_fault) {
@@ -18,13 +14,14 @@ void report_unreadable(HostExamination& exam, const HostAdapter& adapter, bool i
   if (adapter.has_timed_out) seen = "its driver did not answer";
   if (adapter.lacks_driver()) seen = "it is on the PCI bus, and no driver has taken it";
   // A driver also waits while another program holds the kernel's network lock, and then all of them do.
-  Finding& finding = exam.add(
-      Kind::no_response, adapter.has_timed_out ? Severity::warning : Severity::critical, Certainty::likely,
-      adapter.name, fmt::format("{}: {}", adapter.name, seen), {{"device", adapter.name}});
-  finding.summary = fmt::format("The adapter {} cannot be read: {}", adapter.name, seen);
-  finding.action =
+  Symptom& symptom = exam.add(
+      Kind::no_response, Fault::port_down, adapter.has_timed_out ? Severity::warning : Severity::critical,
+      Certainty::likely, adapter.name, fmt::format("{}: {}", adapter.name, seen), {{"device", adapter.name}});
+  symptom.adapter = &adapter;
+  symptom.summary = fmt::format("The adapter {} cannot be read: {}", adapter.name, seen);
+  symptom.action =
       "Read dmesg: its firmware has failed or is in recovery. Reload the driver, or power-cycle the host.";
-  finding.may_lie_elsewhere = adapter.has_timed_out && !is_the_only_fault;
+  symptom.may_lie_elsewhere = adapter.has_timed_out && !is_the_only_fault;
 }
 
 void find_unreadable_adapters(HostExamination& exam) {
@@ -62,13 +59,13 @@ void find_gap_in_names(HostExamination& exam) {
   if (missing.size() != 1 || missing.front() == stem + '0' ||
       missing.front() == stem + std::to_string(adapters.size()))
     return;
-  Finding& finding =
-      exam.add(Kind::port_down, Severity::warning, Certainty::one_of, "gap/" + missing.front(),
-               fmt::format("{} are numbered from {} to {}", counted(adapters.size(), "identical adapter"),
-                           first, adapters.back().name));
-  finding.summary = fmt::format("There is no {}: a card has dropped out, or was taken away", missing.front());
-  finding.action = "Read dmesg and lspci. If the host is complete, state its ports with --expect.";
-  finding.may_lie_elsewhere = true;
+  Symptom& symptom = exam.add(
+      Kind::port_down, Fault::port_down, Severity::warning, Certainty::one_of, "gap/" + missing.front(),
+      fmt::format("{} are numbered from {} to {}", counted(adapters.size(), "identical adapter"), first,
+                  adapters.back().name));
+  symptom.summary = fmt::format("There is no {}: a card has dropped out, or was taken away", missing.front());
+  symptom.action = "Read dmesg and lspci. If the host is complete, state its ports with --expect.";
+  symptom.may_lie_elsewhere = true;
 }
 
 void find_closed_adapters(HostExamination& exam) {
@@ -82,20 +79,20 @@ void find_closed_adapters(HostExamination& exam) {
       continue;
     closed.push_back(adapter.name);
     if (adapter.verbs != VerbsAccess::not_registered || !any_opens) continue;
-    Finding& finding = exam.add(Kind::host_config, Severity::warning, Certainty::likely, local, "verbs",
-                                "no entry of /sys/class/infiniband_verbs names " + adapter.name);
-    finding.summary = fmt::format("Programs cannot open {}: it has no uverbs device", adapter.name);
-    finding.action = "Read dmesg, and reload the adapter's driver.";
+    Symptom& symptom = exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::likely, local,
+                                "verbs", "no entry of /sys/class/infiniband_verbs names " + adapter.name);
+    symptom.summary = fmt::format("Programs cannot open {}: it has no uverbs device", adapter.name);
+    symptom.action = "Read dmesg, and reload the adapter's driver.";
   }
   // A container is often given the device files of only some adapters.
   if (any_opens || closed.empty()) return;
-  Finding& finding = exam.add(Kind::host_config, Severity::warning, Certainty::likely, "verbs",
+  Symptom& symptom = exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::likely, "verbs",
                               "no uverbs device can be opened for " + listed(closed, closed.size()));
-  finding.summary = "Programs cannot open any adapter";
-  finding.action =
+  symptom.summary = "Programs cannot open any adapter";
+  symptom.action =
       "Run 'modprobe ib_uverbs', and check the permissions of /dev/infiniband/uverbs*. A container must be "
       "given those files.";
-  finding.may_lie_elsewhere = true;
+  symptom.may_lie_elsewhere = true;
 }
 
 }  // namespace

@@ -6,11 +6,6 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
-using model::Finding;
-using model::Kind;
-using model::Severity;
-
 /// The largest RDMA MTU that fits an interface's, with the 88 bytes that the kernel allows for headers.
 unsigned rdma_mtu(unsigned interface_mtu) {
   constexpr unsigned kHeaders = 88;
@@ -53,18 +48,18 @@ void check_address(HostExamination& exam, const LocalPort& local) {
   const bool seems_unusable = (are_rails || is_only_port) && !port.has_carried_rdma();
   if (!is_own_fault && !seems_unusable) return;
   const bool is_note = exam.is_further(local) && !has_lost_it;
-  Finding& finding = exam.add(Kind::host_config, is_note ? Severity::info : Severity::warning,
+  Symptom& symptom = exam.add(Kind::host_config, Fault::other, is_note ? Severity::info : Severity::warning,
                               Certainty::likely, local, "gid",
                               fmt::format("{} has {}{}", local.name(),
                                           port.gids && port.gids->empty() ? "no GID" : "only link-local GIDs",
                                           has_lost_it ? ", and an earlier run saw it with an address" : ""));
-  finding.summary = fmt::format(
+  symptom.summary = fmt::format(
       "{} has no IP address, so RoCE cannot reach it across a router or through rdma_cm", local.name());
-  finding.action =
+  symptom.action =
       fmt::format("Give {} an address{}.", port.interface.empty() ? "its network interface" : port.interface,
                   is_note ? ", if it is meant for RDMA" : "");
-  finding.may_lie_elsewhere = !is_own_fault;
-  finding.may_be_restart =
+  symptom.may_lie_elsewhere = !is_own_fault;
+  symptom.may_be_restart =
       exam.host.earlier && exam.host.earlier->since_reboot.value_or(Duration::max()) < kTimeToSetUpNetwork;
 }
 
@@ -88,19 +83,20 @@ void check_gid_index(HostExamination& exam, const LocalPort& local) {
   }
   for (const auto& [usual, count] : uses) {
     if (!own || *own == usual || count < 2 || 2 * count <= peers.size() + 1) continue;
-    Finding& finding = exam.add(
-        Kind::host_config, exam.is_further(local) ? Severity::info : Severity::warning, Certainty::likely,
-        local, "gid-index", fmt::format("{} have it at index {}", counted(count, "identical adapter"), usual),
-        {{"gid_index", std::uint64_t{*own}}, {"expected_gid_index", std::uint64_t{usual}}});
-    finding.summary = fmt::format(
+    Symptom& symptom =
+        exam.add(Kind::host_config, Fault::other, exam.is_further(local) ? Severity::info : Severity::warning,
+                 Certainty::likely, local, "gid-index",
+                 fmt::format("{} have it at index {}", counted(count, "identical adapter"), usual),
+                 {{"gid_index", std::uint64_t{*own}}, {"expected_gid_index", std::uint64_t{usual}}});
+    symptom.summary = fmt::format(
         "{} has its RoCE v2 address at GID index {} and not {}, so a job that sets one index for all ports "
         "fails",
         local.name(), *own, usual);
-    finding.action =
+    symptom.action =
         fmt::format("With no job running, take {} down and up again. Or leave NCCL_IB_GID_INDEX unset.",
                     local.port->physical_interface);
     // It harms no job that looks the index up.
-    finding.may_lie_elsewhere = true;
+    symptom.may_lie_elsewhere = true;
   }
 }
 
@@ -118,11 +114,11 @@ void check_address_is_unique(HostExamination& exam, const LocalPort& local) {
     const std::span<const LocalPort> before(exam.ports.data(), &local);
     const auto first = gid.is_routable() ? std::ranges::find_if(before, has_it_too) : before.end();
     if (first == before.end()) continue;
-    Finding& finding = exam.add(Kind::host_config, Severity::warning, Certainty::one_of, local, "address",
-                                fmt::format("{} has {}", gid.interface, gid.address.text()));
-    finding.summary = fmt::format("{} has the same address as {}, so replies may reach the wrong port",
+    Symptom& symptom = exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::one_of, local,
+                                "address", fmt::format("{} has {}", gid.interface, gid.address.text()));
+    symptom.summary = fmt::format("{} has the same address as {}, so replies may reach the wrong port",
                                   local.name(), first->name());
-    finding.action = "Give each port an address of its own, unless they are in separate VRFs.";
+    symptom.action = "Give each port an address of its own, unless they are in separate VRFs.";
     return;
   }
 }
@@ -146,18 +142,18 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
       rdma_mtu(local.earlier == nullptr ? 0 : local.earlier->best_interface_mtu.value_or(0));
   if (rdma_mtu(interface_mtu) >= due) return;
   const bool is_note = exam.is_further(local) && rdma_mtu(interface_mtu) >= std::max(best, kMinUseful);
-  Finding& finding = exam.add(
-      Kind::host_config, is_note ? Severity::info : Severity::warning, Certainty::likely, local, "mtu",
-      fmt::format("{} has an MTU of {}", local.port->interface, interface_mtu),
+  Symptom& symptom = exam.add(
+      Kind::host_config, Fault::small_mtu, is_note ? Severity::info : Severity::warning, Certainty::likely,
+      local, "mtu", fmt::format("{} has an MTU of {}", local.port->interface, interface_mtu),
       {{"mtu_bytes", std::uint64_t{rdma_mtu(interface_mtu)}}, {"expected_mtu_bytes", std::uint64_t{due}}});
-  finding.summary =
+  symptom.summary =
       fmt::format("{} has an RDMA MTU of {}, where {} {}", local.name(), rdma_mtu(interface_mtu),
                   due > kMinUseful ? "identical adapters have" : "plain Ethernet gives", due);
-  finding.action = fmt::format(
+  symptom.action = fmt::format(
       "Raise the MTU of {} to match its peers' and the switch's. Two ends that differ look like a hang.",
       local.port->interface);
-  if (is_note) finding.action = "Nothing, if it is on another network than the ports that --expect states.";
-  finding.may_lie_elsewhere = larger <= as_small;
+  if (is_note) symptom.action = "Nothing, if it is on another network than the ports that --expect states.";
+  symptom.may_lie_elsewhere = larger <= as_small;
 }
 
 }  // namespace
@@ -179,18 +175,18 @@ void find_memory_limit(HostExamination& exam) {
   const std::uint64_t limit = memory->limit_bytes.value_or(kMinUseful);
   if (limit >= kMinUseful) return;
   const bool binds = memory->is_under_slurm || !memory->is_of_root;
-  Finding& finding =
-      exam.add(Kind::host_config, binds ? Severity::warning : Severity::info,
+  Symptom& symptom =
+      exam.add(Kind::host_config, Fault::other, binds ? Severity::warning : Severity::info,
                memory->is_under_slurm ? Certainty::confirmed : Certainty::likely, "locked-memory",
                fmt::format("ulimit -l is {}", limit / 1024), {{"locked_memory_limit_bytes", limit}});
-  finding.summary = fmt::format("Only {} of memory can be locked, too little to register a job's buffers{}",
+  symptom.summary = fmt::format("Only {} of memory can be locked, too little to register a job's buffers{}",
                                 readable_bytes(static_cast<double>(limit)),
                                 binds ? "" : "; root is exempt, and users who inherit the limit are not");
-  finding.action =
+  symptom.action =
       "Set memlock to unlimited in /etc/security/limits.conf, and LimitMEMLOCK=infinity in the unit that "
       "starts jobs.";
   // Outside Slurm it is the caller's own limit, which jobs need not share.
-  finding.may_lie_elsewhere = !memory->is_under_slurm;
+  symptom.may_lie_elsewhere = !memory->is_under_slurm;
 }
 
 }  // namespace fabscope::diagnose

@@ -6,11 +6,6 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
-using model::Finding;
-using model::Kind;
-using model::Severity;
-
 bool waits_for_manager(const model::HostPort& port) { return port.state == "INIT" || port.state == "ARMED"; }
 
 bool is_down(const model::HostPort& port) {
@@ -49,24 +44,25 @@ void find_vanished_ports(HostExamination& exam) {
   }
   if (gone.empty()) return;
   // With no adapter left, the driver may be being reloaded.
-  Finding& finding = exam.add(Kind::port_down, Severity::critical,
+  Symptom& symptom = exam.add(Kind::port_down, Fault::port_down, Severity::critical,
                               is_certain && !exam.ports.empty() ? Certainty::confirmed : Certainty::likely,
                               "gone/" + fingerprint(gone),
                               "an earlier run saw them in use: " + listed(details, details.size()));
+  symptom.corroborates = true;
   // The first format of the state file does not tell a virtual function from a card.
-  finding.may_lie_elsewhere =
+  symptom.may_lie_elsewhere =
       !is_certain && std::ranges::any_of(exam.host.adapters, &model::HostAdapter::is_virtual);
   for (const model::PortMemory* port : vanished) {
-    finding.ports.push_back({port->device, port->device, port->guid, port->number, exam.host.name});
-    finding.ports.back().is_adapter = true;
+    symptom.ports.push_back({port->device, port->device, port->guid, port->number, exam.host.name});
+    symptom.ports.back().is_adapter = true;
   }
-  finding.summary = fmt::format("{} no longer {}", listed(details), gone.size() == 1 ? "exists" : "exist");
+  symptom.summary = fmt::format("{} no longer {}", listed(details), gone.size() == 1 ? "exists" : "exist");
   if (!vanished.front()->pci_address.empty())
-    finding.summary.insert(0, gone.size() == 1 ? "The port at PCI address " : "The ports at PCI addresses ");
-  finding.action = fmt::format(
+    symptom.summary.insert(0, gone.size() == 1 ? "The port at PCI address " : "The ports at PCI addresses ");
+  symptom.action = fmt::format(
       "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "
       "purpose, {}.",
-      exam.history() == nullptr ? "delete the state file" : "list this id in --ignore");
+      exam.history == nullptr ? "delete the state file" : "list this id in --ignore");
 }
 
 void find_unmanaged_ports(HostExamination& exam) {
@@ -75,11 +71,11 @@ void find_unmanaged_ports(HostExamination& exam) {
     if (waits_for_manager(*local.port)) waiting.push_back(local.name());
   }
   if (waiting.empty()) return;
-  Finding& finding =
-      exam.add(Kind::subnet_manager, Severity::critical, Certainty::likely, fingerprint(waiting),
-               "with a link and not active: " + listed(waiting, waiting.size()));
-  finding.summary = "No subnet manager has set up " + listed(waiting);
-  finding.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
+  Symptom& symptom =
+      exam.add(Kind::subnet_manager, Fault::unconfigured_port, Severity::critical, Certainty::likely,
+               fingerprint(waiting), "with a link and not active: " + listed(waiting, waiting.size()));
+  symptom.summary = "No subnet manager has set up " + listed(waiting);
+  symptom.action = "Check that the subnet's manager runs: 'fabscope check' asks the fabric.";
 }
 
 /// What the rest of the host suggests of a port that has never been seen in use.
@@ -117,26 +113,29 @@ std::string state_of(const LocalPort& local) {
                      port.is_enabled == false ? ", and its network interface is set down" : "");
 }
 
-Finding& report_down(HostExamination& exam, const LocalPort& local, Severity severity, Certainty certainty) {
-  Finding& finding = exam.add(Kind::port_down, severity, certainty, local, "", state_of(local));
-  finding.summary = local.name() + " is down";
-  finding.action = local.port->is_ethernet()
+Symptom& report_down(HostExamination& exam, const LocalPort& local, Severity severity, Certainty certainty) {
+  Symptom& symptom =
+      exam.add(Kind::port_down, Fault::port_down, severity, certainty, local, "", state_of(local));
+  // A host that reports its own port is not off.
+  symptom.corroborates = severity != Severity::info;
+  symptom.summary = local.name() + " is down";
+  symptom.action = local.port->is_ethernet()
                        ? "Check that its network interface is up, then the cable and the switch's port."
                        : "Reseat the cable at both ends, and check that the switch's port is enabled.";
-  return finding;
+  return symptom;
 }
 
 void report_unused(HostExamination& exam, const LocalPort& local, Suspicion suspicion) {
   const bool is_fault = suspicion != Suspicion::undecided && is_seeking_link(*local.port);
-  Finding& finding = report_down(
+  Symptom& symptom = report_down(
       exam, local, is_fault || suspicion == Suspicion::nothing_is_up ? Severity::critical : Severity::warning,
       suspicion == Suspicion::undecided ? Certainty::one_of : Certainty::likely);
   const std::size_t peers = exam.active_peers_of(local).size();
-  finding.summary += " and has carried nothing";
+  symptom.summary += " and has carried nothing";
   if (peers > 0)
-    finding.summary += fmt::format(", while the same port is up on {}", counted(peers, "identical adapter"));
-  finding.action += " If it is spare, state the host's ports with --expect, or list this id in --ignore.";
-  finding.may_lie_elsewhere = !is_fault;
+    symptom.summary += fmt::format(", while the same port is up on {}", counted(peers, "identical adapter"));
+  symptom.action += " If it is spare, state the host's ports with --expect, or list this id in --ignore.";
+  symptom.may_lie_elsewhere = !is_fault;
 }
 
 void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>& spare) {
@@ -145,15 +144,15 @@ void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>
   names.reserve(spare.size());
   for (const LocalPort* local : spare) names.push_back(local->name());
   const bool is_one = spare.size() == 1;
-  Finding& finding =
+  Symptom& symptom =
       is_one ? report_down(exam, *spare.front(), Severity::info, Certainty::one_of)
-             : exam.add(Kind::port_down, Severity::info, Certainty::one_of, "spare/" + fingerprint(names),
-                        "down: " + listed(names, kMaxObservations));
-  finding.summary =
+             : exam.add(Kind::port_down, Fault::port_down, Severity::info, Certainty::one_of,
+                        "spare/" + fingerprint(names), "down: " + listed(names, kMaxObservations));
+  symptom.summary =
       listed(names) +
       (is_one ? " is down and has carried nothing: it is spare, or its cable never came up"
               : " are down and have carried nothing: they are spare, or their cables never came up");
-  finding.action = "Nothing, if there is no cable. --expect states how many ports must be up.";
+  symptom.action = "Nothing, if there is no cable. --expect states how many ports must be up.";
 }
 
 }  // namespace

@@ -6,17 +6,6 @@
 
 namespace fabscope::diagnose {
 
-using model::Finding;
-
-namespace {
-
-/// What follows the kind and the host in the id of a finding.
-std::string subject_of(const LocalPort& local) {
-  return local.member == nullptr ? local.name() : fmt::format("{}/{}", local.name(), local.member->interface);
-}
-
-}  // namespace
-
 std::string LocalPort::link_name() const {
   return member == nullptr ? name() : fmt::format("{} of the bond {}", member->interface, name());
 }
@@ -50,49 +39,56 @@ bool LocalPort::is_peer_of(const LocalPort& other) const {
 
 bool LocalPort::is_in_use() const { return (earlier != nullptr && earlier->was_in_use) || shows_use(*port); }
 
-Finding& HostExamination::add(model::Kind kind, model::Severity severity, model::Certainty certainty,
+Symptom HostExamination::blank_for(const std::string& subject) const {
+  Symptom symptom{{.id = fmt::format("{}/{}", host.name.value_or("host"), subject),
+                   .origin = history != nullptr ? model::Origin::host_store : model::Origin::host,
+                   .host = &host}};
+  if (host.name) symptom.hosts.push_back(*host.name);
+  if (history != nullptr) symptom.stores = {symptom.history = history};
+  return symptom;
+}
+
+Symptom HostExamination::blank_for(const LocalPort& port) const {
+  Symptom symptom = blank_for(
+      port.member == nullptr ? port.name() : fmt::format("{}/{}", port.name(), port.member->interface));
+  symptom.adapter = port.adapter;
+  symptom.ports = {named_port(host, *port.adapter, port.port->number)};
+  if (!port.port->is_bond()) return symptom;
+  // A member's fault explains what the bond shows, and not what another member does. The bond's own explains
+  // those members that are down or slow.
+  std::vector<model::NamedPort>& places = symptom.places.emplace(symptom.ports);
+  symptom.subjects = symptom.ports;
+  for (const model::BondMember& member : port.port->members) {
+    const model::NamedPort own{.name = member.interface, .host = host.name};
+    const bool is_at_rate = member.is_up && member.bits_per_second == port.port->link_bits_per_second();
+    if (port.member == nullptr ? !is_at_rate : port.member == &member) places.push_back(own);
+    if (port.member == &member) symptom.subjects = {own};
+  }
+  return symptom;
+}
+
+model::Observation HostExamination::blank_observation(const LocalPort& port) const {
+  return {host.source, "", {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}}};
+}
+
+Symptom& HostExamination::add(Kind kind, Fault fault, Severity severity, Certainty certainty,
                               const std::string& subject, std::string text, model::Values values) {
-  Finding& finding = findings.emplace_back(
-      Finding{fmt::format("{}/{}/{}", name_of(kind), host.name.value_or("host"), subject), kind, severity,
-              certainty});
-  if (host.name) finding.hosts.push_back(*host.name);
-  finding.evidence.push_back({host.source, std::move(text), std::move(values)});
-  return finding;
+  Symptom& symptom = symptoms.emplace_back(symptom_of(kind, fault, severity, certainty, blank_for(subject)));
+  symptom.evidence.push_back({host.source, std::move(text), std::move(values)});
+  return symptom;
 }
 
-Finding& HostExamination::add(model::Kind kind, model::Severity severity, model::Certainty certainty,
+Symptom& HostExamination::add(Kind kind, Fault fault, Severity severity, Certainty certainty,
                               const LocalPort& port, std::string_view topic, std::string text,
-                              model::Values values) {
-  values.insert(values.begin(), {{"device", port.adapter->name}, {"port", std::uint64_t{port.port->number}}});
-  Finding& finding = add(kind, severity, certainty,
-                         topic.empty() ? subject_of(port) : fmt::format("{}/{}", subject_of(port), topic),
-                         std::move(text), std::move(values));
-  const std::string& description =
-      port.adapter->description.empty() ? port.adapter->name : port.adapter->description;
-  finding.ports.push_back(
-      {port.adapter->name, description, port.adapter->guid, port.port->number, host.name});
-  finding.ports.back().is_adapter = true;
-  return finding;
+                              const model::Values& values) {
+  Symptom& symptom = symptoms.emplace_back(symptom_of(kind, fault, severity, certainty, blank_for(port)));
+  if (!topic.empty()) symptom.id.append("/").append(topic);
+  add_observation(symptom, blank_observation(port), std::move(text), values);
+  return symptom;
 }
 
-Finding* HostExamination::link_fault_of(const LocalPort& port) {
-  using enum model::Kind;
-  const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
-    const bool is_of_link = finding.kind == port_down || finding.kind == link_degraded ||
-                            finding.kind == link_flapping || finding.kind == link_errors;
-    if (!is_of_link || finding.severity == model::Severity::info) return false;
-    const auto is_of = [&](const LocalPort& link) { return finding.id.ends_with('/' + subject_of(link)); };
-    if (port.member == nullptr) return std::ranges::any_of(port.links(), is_of);
-    const bool is_at_rate =
-        port.member->is_up && port.member->bits_per_second == port.port->link_bits_per_second();
-    return is_of(port) || (!is_at_rate && finding.id.ends_with('/' + port.name()));
-  });
-  return found == findings.end() ? nullptr : &*found;
-}
-
-const model::History* HostExamination::history() const {
-  const auto found = std::ranges::find(past.histories(), host.source, &model::History::source);
-  return found == past.histories().end() ? nullptr : &*found;
+void HostExamination::skip(const std::string& check, const std::string& reason) const {
+  skipped[{check, reason}].push_back(host.name.value_or(host.source));
 }
 
 std::vector<const model::PortMemory*> HostExamination::vanished_ports() const {

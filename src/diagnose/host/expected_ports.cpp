@@ -6,11 +6,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
 using model::ExpectedPorts;
-using model::Finding;
-using model::Kind;
-using model::Severity;
 
 /// A bond counts as one port, at the rate of its members together.
 std::uint64_t usable_rate(const model::HostPort& port) {
@@ -102,15 +98,17 @@ class ExpectedGroup {
     for (const LocalPort& local : exam_->ports)
       ports.push_back(local.name() +
                       (local.port->is_active() ? " at " + gigabits(usable_rate(*local.port)) : " down"));
-    Finding& finding =
-        exam_->add(Kind::port_down, Severity::critical, Certainty::confirmed, "expected/" + expected_.text(),
+    Symptom& symptom =
+        exam_->add(Kind::port_down, Fault::port_down, Severity::critical, Certainty::confirmed,
+                   "expected/" + expected_.text(),
                    "the host has " + (ports.empty() ? "no RDMA port" : listed(ports, kMaxObservations)),
                    {{"ports", std::uint64_t{found}},
                     {"expected_ports", std::uint64_t{expected_.count}},
                     {"expected_bits_per_second", expected_.bits_per_second}});
-    finding.summary = fmt::format("The host has {} up at {}, and should have {}", counted(found, "port"),
+    symptom.corroborates = true;
+    symptom.summary = fmt::format("The host has {} up at {}, and should have {}", counted(found, "port"),
                                   gigabits(expected_.bits_per_second), expected_.count);
-    finding.action =
+    symptom.action =
         "Compare with a good host. For a card that is missing, read lspci and dmesg; for a port that is down "
         "or slow, "
         "check its cable and the switch's port.";

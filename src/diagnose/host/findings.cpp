@@ -5,8 +5,6 @@
 
 namespace fabscope::diagnose {
 
-using model::Finding;
-
 namespace {
 
 /// An Ethernet adapter need not have InfiniBand's counters, and the kernel lists them all the same.
@@ -36,9 +34,8 @@ void note_unreadable_counters(const HostExamination& exam) {
   }
   model::Coverage& coverage = exam.coverage;
   if (harmless > 0)
-    coverage.skipped.push_back(
-        {"counters",
-         counted(harmless, "counter") + " cannot be read, on ports that are down or do not keep them"});
+    exam.skip("counters",
+              counted(harmless, "counter") + " cannot be read, on ports that are down or do not keep them");
   if (names.empty()) return;
   const double seen = missed > 0 ? share(read, read + missed) : 1 - share(names.size(), exam.ports.size());
   coverage.doubts.push_back(
@@ -54,15 +51,14 @@ void skip_for_ports(const HostExamination& exam, const char* check, std::string_
   for (const LocalPort& local : exam.ports) {
     if (local.port->is_active() && holds(local)) names.push_back(local.name());
   }
-  if (!names.empty()) exam.coverage.skipped.push_back({check, fmt::format("{}: {}", listed(names), reason)});
+  if (!names.empty()) exam.skip(check, fmt::format("{}: {}", listed(names), reason));
 }
 
 void note_unjudged_counters(const HostExamination& exam) {
-  using model::Role;
   if (!exam.host.earlier)
-    return exam.coverage.skipped.push_back(
-        {"counters", "a rise shows only against the sample that an earlier run left in --state FILE"});
-  skip_for_ports(exam, "counters", "new or reset since the last run, so a rise shows only from the next",
+    return exam.skip("counters",
+                     "an increase shows only against the sample that an earlier run left in --state FILE");
+  skip_for_ports(exam, "counters", "new or reset since the last run, so an increase shows only from the next",
                  [](const LocalPort& local) {
                    return !local.port->counters.empty() &&
                           (local.earlier == nullptr || !local.earlier->is_compared);
@@ -84,10 +80,10 @@ void note_unjudged_counters(const HostExamination& exam) {
     return adapter.role == model::AdapterRole::virtual_function && adapter.ports.empty();
   });
   if (passed_over > 0)
-    exam.coverage.skipped.push_back(
-        {"virtual-functions",
-         fmt::format("the counters of {} were not read; --device names one, and 'fabscope record' reads all",
-                     counted(static_cast<std::uint64_t>(passed_over), "virtual function"))});
+    exam.skip(
+        "virtual-functions",
+        fmt::format("the counters of {} were not read; --device names one, and 'fabscope record' reads all",
+                    counted(static_cast<std::uint64_t>(passed_over), "virtual function")));
 }
 
 void list_ports(HostExamination& exam) {
@@ -113,21 +109,41 @@ void list_ports(HostExamination& exam) {
                                    " holds only virtual functions and planes, and none of their adapters");
 }
 
-}  // namespace
-
-std::vector<Finding> host_findings(const model::Host& host, const model::Policy& policy,
-                                   model::Coverage& coverage, const Past& past) {
-  HostExamination exam{host, policy, coverage, past};
+void examine(HostExamination& exam) {
   list_ports(exam);
   note_unjudged_counters(exam);
   note_unreadable_counters(exam);
-  if (!host.locked_memory)
-    coverage.skipped.push_back({"locked-memory", "only a running machine shows the limit"});
-  if (std::ranges::none_of(host.adapters,
+  if (!exam.host.locked_memory) exam.skip("locked-memory", "only a running machine shows the limit");
+  if (std::ranges::none_of(exam.host.adapters,
                            [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
-    coverage.skipped.push_back({"pcie", "no adapter shows a PCIe link"});
+    exam.skip("pcie", "no adapter shows a PCIe link");
   for (const auto rule : kHostRules) rule(exam);
-  return {exam.findings.begin(), exam.findings.end()};
+}
+
+}  // namespace
+
+Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context) {
+  Symptoms symptoms;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> skipped;
+  for (const model::Host& host : hosts) {
+    HostExamination exam{host, context, skipped};
+    if (host.history < context.evidence.histories.size() && host.history)
+      exam.history = &context.evidence.histories[*host.history];
+    examine(exam);
+    std::ranges::move(exam.symptoms, std::back_inserter(symptoms));
+  }
+  for (const auto& [what, names] : skipped)
+    context.coverage.skipped.push_back(
+        {what.first,
+         names.size() == hosts.size() ? what.second : fmt::format("on {}: {}", listed(names), what.second)});
+  return symptoms;
+}
+
+Symptoms examine_hosts(const Context& context) {
+  if (!context.policy.expected_ports.empty() && context.evidence.hosts.empty())
+    context.coverage.doubts.emplace_back(
+        "--expect found no host to check; give --local, --sysfs or a host's store");
+  return host_symptoms(context.evidence.hosts, context);
 }
 
 }  // namespace fabscope::diagnose

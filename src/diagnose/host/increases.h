@@ -1,4 +1,4 @@
-// What a port's counters rose by, from a state file or from a store.
+// What a port's counters increased by, from a state file or from a store.
 #pragma once
 
 #include "diagnose/host/rules.h"
@@ -12,12 +12,13 @@ struct Increase {
   Increase(const LocalPort& local, const model::CounterInterval& interval,
            std::initializer_list<model::Role> roles);
 
-  /// Unless nothing rose.
-  void support(model::Finding& finding, const HostExamination& exam) const;
+  /// Unless nothing increased.
+  void support(Symptom& symptom, const HostExamination& exam) const;
 
   /// One event may raise several of the counters, so the largest stands for them all.
   std::uint64_t most = 0;
-  ErrorCounts by_sort;
+  /// The keys of those that increased.
+  std::vector<std::string> counters;
   std::string text;
   model::Values values;
 };
@@ -34,23 +35,14 @@ bool shows_link_downs(const model::HostPort& port, std::string_view counter);
 /// The link went down or came up in it.
 bool has_link_change(const model::HostPort& port, const model::CounterInterval& interval);
 
-/// Oldest first, with at least the link-downs of the last day and the physical errors of `kErrorWindow`.
-/// What a reboot or a reload of the driver left in the counters is not among them, nor is what another
-/// member of a bond counted.
-std::vector<model::CounterInterval> link_intervals(const HostExamination& exam, const LocalPort& local);
+/// By their ids.
+using TransportFaults = std::map<std::string, Symptom>;
 
-/// The host's store, with each reload of the driver as an outage of this link, and without what another
-/// member of its bond counted. Nothing if that would change nothing. It is a copy, and so slow.
-std::optional<model::History> history_of_link(const HostExamination& exam, const LocalPort& local);
+/// The rules of `find_transport_faults` on one interval. A symptom that is there already only gets worse.
+void judge_transport(const HostExamination& exam, const LocalPort& local,
+                     const model::CounterInterval& interval, TransportFaults& found);
 
-/// How long after its last sign a fault is held, if it showed `count` times over `length`.
-Duration hold_time(std::uint64_t count, Duration length);
-
-/// A store's findings are dated later, from all that it holds.
-void date_by_interval(model::Finding& finding, const HostExamination& exam,
-                      const model::CounterInterval& first);
-
-/// The rules of `find_transport_faults` on one interval. A finding that is there already only gets worse.
-void judge_transport(HostExamination& exam, const LocalPort& local, const model::CounterInterval& interval);
+/// The same on each stretch of the range that the user chose.
+void judge_worst_stretches(const HostExamination& exam, const LocalPort& local, TransportFaults& found);
 
 }  // namespace fabscope::diagnose

@@ -7,12 +7,8 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
-using model::Finding;
 using model::HostAdapter;
-using model::Kind;
 using model::PcieLink;
-using model::Severity;
 
 double pcie_bits_per_second(unsigned lanes, double gigatransfers) {
   return lanes * gigatransfers * (gigatransfers < 8 ? 0.8 : 128.0 / 130) * 1e9;
@@ -91,8 +87,8 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
   const std::string place = hop.is_of_card ? "The PCIe link of " + local.adapter->name
                                            : fmt::format("The PCIe link above {}, at the bridge {},",
                                                          local.adapter->name, link.address);
-  Finding& finding =
-      exam.add(Kind::host_config, is_fault ? Severity::warning : Severity::info,
+  Symptom& symptom =
+      exam.add(Kind::host_config, Fault::narrow_pcie, is_fault ? Severity::warning : Severity::info,
                is_certain ? Certainty::confirmed : Certainty::likely, local, "pcie",
                fmt::format("the link is x{} at {:g} GT/s; {}the card can do x{} at {:g} GT/s", link.lanes,
                            link.gigatransfers,
@@ -103,17 +99,17 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
                {{"pcie_lanes", std::uint64_t{link.lanes}},
                 {"pcie_bits_per_second", carried},
                 {"bits_per_second", needed}});
-  finding.summary = limits ? fmt::format("{} carries {:.0f} Gb/s, less than the port's {}", place,
+  symptom.summary = limits ? fmt::format("{} carries {:.0f} Gb/s, less than the port's {}", place,
                                          carried / 1e9, gigabits(needed))
                            : place + " is below the card's best, and still enough for its port";
-  finding.action = limits
+  symptom.action = limits
                        ? "Move the card to a slot of its full width and generation, if the machine has one."
                        : "Nothing.";
   if (limits && hop.is_below_best())
-    finding.action =
+    symptom.action =
         "Reseat the card and its riser, or move it to a slot of its full width and generation; check the "
         "BIOS's link settings.";
-  finding.may_lie_elsewhere = !hop.is_below_best() && !is_odd;
+  symptom.may_lie_elsewhere = !hop.is_below_best() && !is_odd;
 }
 
 }  // namespace

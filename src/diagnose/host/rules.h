@@ -1,11 +1,8 @@
 // The rules about one machine's adapters, one topic a file.
 #pragma once
 
-#include <deque>
-
-#include "diagnose/past/past.h"
+#include "diagnose/context.h"
 #include "diagnose/wording.h"
-#include "model/finding.h"
 
 namespace fabscope::diagnose {
 
@@ -36,17 +33,17 @@ struct LocalPort {
 
 struct HostExamination {
   /// `subject` goes into the id, and `text` is the first evidence.
-  model::Finding& add(model::Kind kind, model::Severity severity, model::Certainty certainty,
-                      const std::string& subject, std::string text, model::Values values = {});
+  Symptom& add(Kind kind, Fault fault, Severity severity, Certainty certainty, const std::string& subject,
+               std::string text, model::Values values = {});
   /// As `add`, with the port as the culprit. `topic` tells findings of one kind apart.
-  model::Finding& add(model::Kind kind, model::Severity severity, model::Certainty certainty,
-                      const LocalPort& port, std::string_view topic, std::string text,
-                      model::Values values = {});
-  /// The warning or critical finding that makes the port's own link the culprit, or null. A member of a bond
-  /// is not explained by the fault of another.
-  model::Finding* link_fault_of(const LocalPort& port);
-  /// Null unless the host comes from a store.
-  [[nodiscard]] const model::History* history() const;
+  Symptom& add(Kind kind, Fault fault, Severity severity, Certainty certainty, const LocalPort& port,
+               std::string_view topic, std::string text, const model::Values& values = {});
+  /// What the symptoms of the host, or of one port, have in common. The id lacks the kind.
+  [[nodiscard]] Symptom blank_for(const std::string& subject) const;
+  [[nodiscard]] Symptom blank_for(const LocalPort& port) const;
+  [[nodiscard]] model::Observation blank_observation(const LocalPort& port) const;
+  /// Says once what holds of many hosts.
+  void skip(const std::string& check, const std::string& reason) const;
   /// The ports that were in use and are not there now.
   [[nodiscard]] std::vector<const model::PortMemory*> vanished_ports() const;
   /// Those of `ports` that are up.
@@ -57,15 +54,19 @@ struct HostExamination {
   }
 
   const model::Host& host;
-  const model::Policy& policy;
-  model::Coverage& coverage;
-  const Past& past;
+  const Context& context;
+  /// What was not checked, each with the hosts that this holds of.
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>>& skipped;
+  const model::Policy& policy = context.policy;
+  model::Coverage& coverage = context.coverage;
+  /// Null unless the host comes from a store.
+  const model::History* history = nullptr;
   /// Of the physical adapters.
   std::vector<LocalPort> ports;
   std::vector<LocalPort> virtual_ports;
   /// `--expect` was given, and the host has all that it states.
   bool meets_expectation = false;
-  std::deque<model::Finding> findings;
+  Symptoms symptoms;
 };
 
 /// Fewer identical Ethernet ports than this are for management and storage, where half are often left spare.
@@ -81,20 +82,18 @@ void find_slow_ports(HostExamination& exam);
 void find_narrow_buses(HostExamination& exam);
 void find_roce_faults(HostExamination& exam);
 void find_memory_limit(HostExamination& exam);
-void find_flapping_ports(HostExamination& exam);
-void find_physical_errors(HostExamination& exam);
+void find_bad_host_links(HostExamination& exam);
 void find_transport_faults(HostExamination& exam);
-void find_worst_stretches(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
 
-/// Causes first: a later rule adds its evidence to the finding that explains it.
-inline constexpr std::array kHostRules{match_expected_ports,  find_unusable_adapters, find_down_ports,
-                                       find_slow_ports,       find_narrow_buses,      find_roce_faults,
-                                       find_memory_limit,     find_flapping_ports,    find_physical_errors,
-                                       find_transport_faults, find_worst_stretches,   find_stuck_counters};
+inline constexpr std::array kHostRules{match_expected_ports, find_unusable_adapters, find_down_ports,
+                                       find_slow_ports,      find_narrow_buses,      find_roce_faults,
+                                       find_memory_limit,    find_bad_host_links,    find_transport_faults,
+                                       find_stuck_counters};
 
-/// Runs them all, and adds what was and was not examined to `coverage`.
-std::vector<model::Finding> host_findings(const model::Host& host, const model::Policy& policy,
-                                          model::Coverage& coverage, const Past& past);
+/// Runs them all on each of the evidence's hosts.
+Symptoms examine_hosts(const Context& context);
+/// The same on other hosts.
+Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context);
 
 }  // namespace fabscope::diagnose

@@ -6,11 +6,6 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
-using model::Finding;
-using model::Kind;
-using model::Severity;
-
 /// A rate that a port should have.
 struct DueRate {
   std::uint64_t bits_per_second = 0;
@@ -105,24 +100,25 @@ void check_rate(HostExamination& exam, const LocalPort& local) {
   const std::uint64_t rate = rate_of(local);
   const auto due = rate > 0 ? due_rate(exam, local) : std::nullopt;
   if (!due) return;
-  Finding& finding =
-      exam.add(Kind::link_degraded, due->severity, due->certainty, local, "",
+  Symptom& symptom =
+      exam.add(Kind::link_degraded, Fault::slow_port, due->severity, due->certainty, local, "",
                fmt::format("{} is {}; {} {}", local.name(),
                            local.port->is_ethernet() ? "at " + gigabits(rate) : local.port->rate.text(),
                            due->reason, gigabits(due->bits_per_second)),
                {{"bits_per_second", rate}, {"expected_bits_per_second", due->bits_per_second}});
+  symptom.expected_bits_per_second = due->bits_per_second;
   if (due->severity == Severity::info) {
-    finding.summary =
+    symptom.summary =
         fmt::format("{} runs at {}, below identical adapters, and seems to be on another network",
                     local.name(), gigabits(rate));
-    finding.action = "Nothing, if that is by design. --expect states the rates that the host must have.";
+    symptom.action = "Nothing, if that is by design. --expect states the rates that the host must have.";
     return;
   }
-  finding.summary = fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(rate),
+  symptom.summary = fmt::format("{} runs at {}, and should run at {}", local.name(), gigabits(rate),
                                 gigabits(due->bits_per_second));
-  finding.action =
+  symptom.action =
       "Reseat the cable at both ends, then replace it. Check that the switch's port is not capped.";
-  if (!local.expected_bits_per_second) finding.action += " If the rate is by design, state it with --expect.";
+  if (!local.expected_bits_per_second) symptom.action += " If the rate is by design, state it with --expect.";
 }
 
 /// False if all its members are well.
@@ -135,12 +131,12 @@ bool check_bond(HostExamination& exam, const LocalPort& local) {
                                    gigabits(rate_of(local))));
   }
   if (faults.empty()) return false;
-  Finding& finding =
-      exam.add(Kind::link_degraded, Severity::warning, Certainty::likely, local, "",
+  Symptom& symptom =
+      exam.add(Kind::link_degraded, Fault::slow_port, Severity::warning, Certainty::likely, local, "",
                fmt::format("of the {} of {}, {}", counted(local.port->members.size(), "member"),
                            local.port->interface, listed(faults)));
-  finding.summary = fmt::format("The bond {} is degraded: {}", local.name(), listed(faults));
-  finding.action = "Check that member's cable and its port on the switch.";
+  symptom.summary = fmt::format("The bond {} is degraded: {}", local.name(), listed(faults));
+  symptom.action = "Check that member's cable and its port on the switch.";
   return true;
 }
 
@@ -154,14 +150,12 @@ void check_planes(HostExamination& exam, const model::HostAdapter& planes) {
   for (const model::HostPort& plane : planes.ports) {
     if (plane.state == "DOWN") down.push_back(DeviceChoice{planes.name, plane.number}.text());
   }
-  if (whole == exam.ports.end() || down.empty() || down.size() == planes.ports.size() ||
-      exam.link_fault_of(*whole) != nullptr)
-    return;
-  Finding& finding = exam.add(Kind::link_degraded, Severity::warning, Certainty::likely, *whole, "planes",
-                              "down: " + listed(down));
-  finding.summary = fmt::format("{} has lost {} of its {}", whole->name(), down.size(),
+  if (whole == exam.ports.end() || down.empty() || down.size() == planes.ports.size()) return;
+  Symptom& symptom = exam.add(Kind::link_degraded, Fault::slow_port, Severity::warning, Certainty::likely,
+                              *whole, "planes", "down: " + listed(down));
+  symptom.summary = fmt::format("{} has lost {} of its {}", whole->name(), down.size(),
                                 counted(planes.ports.size(), "plane"));
-  finding.action = "Reseat and clean the cable at both ends, then replace it.";
+  symptom.action = "Reseat and clean the cable at both ends, then replace it.";
 }
 
 }  // namespace

@@ -6,12 +6,7 @@
 namespace fabscope::diagnose {
 namespace {
 
-using model::Certainty;
 using model::CounterInterval;
-using model::Finding;
-using model::Kind;
-using model::Role;
-using model::Severity;
 
 /// Multiples of `resend_share`. A receiver that is briefly behind costs less than a lost packet, and EFA and
 /// iWARP are built to lose some.
@@ -20,14 +15,13 @@ constexpr double kToleranceOfLossyTransports = 1000;
 
 class TransportJudge {
  public:
-  TransportJudge(HostExamination& exam, const LocalPort& local, const CounterInterval& interval)
-      : exam_(exam), limits_(exam.policy.thresholds), local_(local), interval_(interval) {}
+  TransportJudge(const HostExamination& exam, const LocalPort& local, const CounterInterval& interval,
+                 TransportFaults& found)
+      : exam_(exam), limits_(exam.policy.thresholds), local_(local), interval_(interval), found_(found) {}
 
   void judge() {
-    if (exam_.link_fault_of(local_) == nullptr) {
-      judge_icrcs();
-      judge_losses();
-    }
+    judge_icrcs();
+    judge_losses();
     judge_remote_errors();
     judge_receiver();
     if (!local_.adapter->is_physical()) return;
@@ -60,6 +54,7 @@ class TransportJudge {
 
   struct Report {
     Kind kind;
+    Fault fault;
     Severity severity;
     Certainty certainty;
     std::string summary;
@@ -70,19 +65,24 @@ class TransportJudge {
 
   void report(Report what, std::initializer_list<Role> shown, std::initializer_list<Role> supporting = {}) {
     const Increase increase(local_, interval_, shown);
-    Finding& finding = exam_.add(what.kind, what.severity, what.certainty, local_, what.topic, increase.text,
-                                 increase.values);
-    finding.summary = std::move(what.summary);
-    finding.action = std::move(what.action);
-    finding.may_lie_elsewhere = !what.is_own_fault;
-    Increase(local_, interval_, supporting).support(finding, exam_);
-    date_by_interval(finding, exam_, interval_);
+    Symptom symptom =
+        symptom_of(what.kind, what.fault, what.severity, what.certainty, exam_.blank_for(local_));
+    if (!what.topic.empty()) symptom.id += '/' + what.topic;
+    add_observation(symptom, exam_.blank_observation(local_), increase.text, increase.values);
+    Increase(local_, interval_, supporting).support(symptom, exam_);
+    symptom.summary = std::move(what.summary);
+    symptom.action = std::move(what.action);
+    symptom.may_lie_elsewhere = !what.is_own_fault;
+    if (what.fault != Fault::pausing_host && what.fault != Fault::adapter_drops)
+      symptom.placing = Placing::unknown;
+    symptom.counters.insert(increase.counters.begin(), increase.counters.end());
+    symptom.amount = increase.most;
+    // A store's findings are dated later, from all that it holds.
+    if (exam_.history == nullptr) symptom.first_seen = interval_.until;
 
-    const auto same = std::ranges::find(exam_.findings, finding.id, &Finding::id);
-    if (&*same == &finding) return;
-    const auto gravity = [](const Finding& one) { return std::pair(one.severity, !one.may_lie_elsewhere); };
-    if (gravity(finding) > gravity(*same)) *same = std::move(finding);
-    exam_.findings.pop_back();
+    const auto gravity = [](const Symptom& one) { return std::pair(one.severity, !one.may_lie_elsewhere); };
+    const auto [same, is_new] = found_.try_emplace(symptom.id);
+    if (is_new || gravity(symptom) > gravity(same->second)) same->second = std::move(symptom);
   }
 
   [[nodiscard]] bool is_corrupted() const {
@@ -93,8 +93,8 @@ class TransportJudge {
 
   void judge_icrcs() {
     if (!is_corrupted()) return;
-    report({Kind::corruption, Severity::warning, Certainty::likely,
-            fmt::format("{} receives RoCE packets with a bad ICRC, over a link that is sound", local_.name()),
+    report({Kind::corruption, Fault::felt_corruption, Severity::warning, Certainty::likely,
+            fmt::format("{} receives RoCE packets with a bad ICRC", local_.name()),
             "A switch or a sender on the path damages or rewrites them. Capture here and run 'fabscope "
             "check' on the file to see whose they are."},
            {Role::bad_checksums}, {Role::retransmissions, Role::timeouts});
@@ -111,7 +111,7 @@ class TransportJudge {
   void judge_losses() {
     if (is_corrupted() || has_own_discards()) return;
     if (has_given_up()) {
-      report({Kind::peer_silent, Severity::warning, Certainty::one_of,
+      report({Kind::peer_silent, Fault::felt_silence, Severity::warning, Certainty::one_of,
               fmt::format("{} gave up on a peer (status 12): a job ended abruptly, or a path is dead",
                           local_.name()),
               "If a job failed with status 12, check the fabric and the job's other hosts."},
@@ -125,7 +125,7 @@ class TransportJudge {
         !is_share_of_packets(Role::routine_retransmissions,
                              kToleranceOfLossyTransports * limits_.resend_share))
       return;
-    report({Kind::packet_loss, Severity::warning, Certainty::likely,
+    report({Kind::packet_loss, Fault::felt_loss, Severity::warning, Certainty::likely,
             fmt::format("Packets to or from {} are being lost and sent again", local_.name()),
             "The loss may be anywhere on the path. Check the fabric, or capture here and run 'fabscope "
             "check' on the file."},
@@ -135,7 +135,7 @@ class TransportJudge {
 
   void judge_remote_errors() {
     if (most(Role::remote_errors) == 0) return;
-    report({Kind::remote_error, Severity::info, Certainty::likely,
+    report({Kind::remote_error, Fault::other, Severity::info, Certainty::likely,
             fmt::format("Peers refused requests from {}, as for a wrong key or address", local_.name()),
             "If a job failed with status 9 or 10, look in the application. The fabric is not at fault."},
            {Role::remote_errors});
@@ -144,7 +144,7 @@ class TransportJudge {
   void judge_receiver() {
     if (!is_share_of_packets(Role::no_receive_buffer, kToleranceOfReceivers * limits_.resend_share)) return;
     report(
-        {Kind::receiver_not_ready, Severity::warning, Certainty::likely,
+        {Kind::receiver_not_ready, Fault::felt_missing_buffers, Severity::warning, Certainty::likely,
          fmt::format("Messages reach {} before the application has posted buffers for them", local_.name()),
          "Have the application post more receives, or give it more CPU. The fabric is not at fault."},
         {Role::no_receive_buffer});
@@ -168,14 +168,14 @@ class TransportJudge {
     // Many senders at once overflow a sound adapter too, but not by this much.
     const bool is_heavy = discarded_share() >= kToleranceOfLossyTransports * limits_.resend_share;
     const bool carries_rdma = most(Role::rdma_packets) > 0;
-    report(
-        {Kind::packet_loss, carries_rdma || is_heavy ? Severity::warning : Severity::info, Certainty::likely,
-         fmt::format("{} itself drops {} of the packets that reach it, for lack of buffers", local_.name(),
-                     percent(discarded_share())),
-         "This host does not keep up. Check its PCIe link, its IOMMU and ACS settings, and that PFC is on "
-         "for RoCE's priority.",
-         is_heavy && carries_rdma, "discards"},
-        {Role::adapter_discards}, {Role::retransmissions, Role::timeouts});
+    report({Kind::packet_loss, Fault::adapter_drops,
+            carries_rdma || is_heavy ? Severity::warning : Severity::info, Certainty::likely,
+            fmt::format("{} itself drops {} of the packets that reach it, for lack of buffers", local_.name(),
+                        percent(discarded_share())),
+            "This host does not keep up. Check its PCIe link, its IOMMU and ACS settings, and that PFC is on "
+            "for RoCE's priority.",
+            is_heavy && carries_rdma, "discards"},
+           {Role::adapter_discards}, {Role::retransmissions, Role::timeouts});
   }
 
   /// This host as the cause. False if it is not.
@@ -187,20 +187,22 @@ class TransportJudge {
     const std::string summary =
         fmt::format("{} kept its switch paused for {} of the time", local_.name(), percent(pausing));
     if (most(Role::pause_storm_errors) > 0) {
-      report({Kind::pause_storm, Severity::critical, Certainty::confirmed,
+      report({Kind::pause_storm, Fault::pausing_host, Severity::critical, Certainty::confirmed,
               fmt::format("{} stopped taking packets and paused its switch", local_.name()), action, true},
              {Role::pause_storm_errors, Role::pause_storm_warnings},
              {Role::pausing_time, Role::pause_frames});
     } else if (pausing > 0 && pausing >= limits_.pause_storm_share) {
-      report({Kind::pause_storm, Severity::warning, Certainty::likely, summary, action, true},
+      report({Kind::pause_storm, Fault::pausing_host, Severity::warning, Certainty::likely, summary, action,
+              true},
              {Role::pausing_time}, {Role::pause_storm_warnings, Role::pause_frames});
     } else if (most(Role::pause_storm_warnings) > 0) {
-      report({Kind::pause_storm, Severity::warning, Certainty::one_of,
+      report({Kind::pause_storm, Fault::pausing_host, Severity::warning, Certainty::one_of,
               fmt::format("{} paused its switch for a long time, and then recovered", local_.name()), action},
              {Role::pause_storm_warnings}, {Role::pausing_time, Role::pause_frames});
     } else if (pausing > 0 && pausing >= limits_.paused_share) {
-      report({Kind::congestion, Severity::warning, Certainty::likely, summary, action}, {Role::pausing_time},
-             {Role::pause_frames});
+      report(
+          {Kind::congestion, Fault::felt_congestion, Severity::warning, Certainty::likely, summary, action},
+          {Role::pausing_time}, {Role::pause_frames});
     } else {
       return false;
     }
@@ -210,8 +212,8 @@ class TransportJudge {
   bool judge_being_paused() {
     const double paused = share_of_time(Role::paused_time);
     if (paused == 0 || paused < limits_.paused_share) return false;
-    report({paused >= limits_.pause_storm_share ? Kind::pause_storm : Kind::congestion, Severity::warning,
-            Certainty::confirmed,
+    report({paused >= limits_.pause_storm_share ? Kind::pause_storm : Kind::congestion,
+            Fault::felt_congestion, Severity::warning, Certainty::confirmed,
             fmt::format("The switch kept {} paused for {} of the time", local_.name(), percent(paused)),
             "Follow the pauses from that switch to the port where they begin."},
            {Role::paused_time}, {Role::pause_frames});
@@ -239,62 +241,77 @@ class TransportJudge {
                            is_share_of_packets(Role::ecn_marks, limits_.marked_share);
     if (is_slowed || is_share_of_packets(Role::cnps, kShareWorthNoting) ||
         is_share_of_packets(Role::ecn_marks, kShareWorthNoting)) {
-      report({Kind::congestion, is_slowed ? Severity::warning : Severity::info, Certainty::likely,
+      report({Kind::congestion, Fault::felt_congestion, is_slowed ? Severity::warning : Severity::info,
+              Certainty::likely,
               fmt::format("Traffic of {} is being slowed by congestion notices", local_.name()),
               is_slowed ? "Look for many senders to one host, or for a slow link on the path."
                         : "Nothing: congestion control is doing its work."},
              {Role::cnps, Role::ecn_marks}, {Role::pause_frames});
     } else if (is_held_up()) {
-      report({Kind::congestion, Severity::info, Certainty::likely,
+      report({Kind::congestion, Fault::felt_congestion, Severity::info, Certainty::likely,
               fmt::format("{} is held up by back-pressure from the fabric", local_.name()),
               "This host is a victim. 'fabscope check' follows the back-pressure to its cause."},
              {Role::wait_ticks});
     }
   }
 
-  HostExamination& exam_;
+  const HostExamination& exam_;
   const model::Thresholds& limits_;
   const LocalPort& local_;
   const CounterInterval& interval_;
+  TransportFaults& found_;
 };
 
 /// Each interval by itself, so that a burst is held as it was first reported. Then their sum, which shows
 /// what is too little in any one.
-void judge_recent_intervals(HostExamination& exam, const LocalPort& local) {
+void judge_recent_intervals(HostExamination& exam, const LocalPort& local, TransportFaults& found) {
   if (local.earlier == nullptr) return;
-  std::optional<CounterInterval> sum;
-  std::size_t count = 0;
+  std::optional<CounterInterval> while_up;
+  std::optional<CounterInterval> all;
+  const auto add = [](std::optional<CounterInterval>& sum, const CounterInterval& interval) {
+    if (sum) merge_into(*sum, interval);
+    if (!sum) sum = interval;
+  };
   for (const CounterInterval& interval : local.earlier->intervals) {
     if (interval.age > model::kHoldTime) continue;
-    const bool is_excused = has_link_change(*local.port, interval) && exam.link_fault_of(local) == nullptr;
-    if (is_excused) continue;
-    judge_transport(exam, local, interval);
-    if (sum) merge_into(*sum, interval);
-    if (count++ == 0) sum = interval;
+    judge_transport(exam, local, interval, found);
+    add(all, interval);
+    if (!has_link_change(*local.port, interval)) add(while_up, interval);
   }
-  if (!sum) return;
-  if (count > 1) judge_transport(exam, local, *sum);
-  if (Finding* cause = exam.link_fault_of(local))
-    Increase(
-        local, *sum,
-        {Role::retries_exceeded, Role::timeouts, Role::retransmissions, Role::discards, Role::bad_checksums})
-        .support(*cause, exam);
+  if (while_up && local.earlier->intervals.size() > 1) judge_transport(exam, local, *while_up, found);
+  if (!all) return;
+  // However few, they show what a fault of the link has cost.
+  const Increase cost(
+      local, *all,
+      {Role::retries_exceeded, Role::timeouts, Role::retransmissions, Role::discards, Role::bad_checksums});
+  if (cost.most == 0) return;
+  Symptom& detail = exam.symptoms.emplace_back(symptom_of(
+      Kind::packet_loss, Fault::link_detail, Severity::info, Certainty::likely, exam.blank_for(local)));
+  detail.use = Use::evidence;
+  cost.support(detail, exam);
 }
 
 }  // namespace
 
-void judge_transport(HostExamination& exam, const LocalPort& local, const CounterInterval& interval) {
+void judge_transport(const HostExamination& exam, const LocalPort& local, const CounterInterval& interval,
+                     TransportFaults& found) {
   const auto is_of_trouble = [](const auto& counter) {
-    return model::role_of(counter.first) > Role::corrected_errors;
+    return model::role_of(counter.first) >= Role::discards;
   };
   // A link that goes down loses what was on its way, and that is one cause.
   if (std::ranges::any_of(interval.increases, is_of_trouble) && !has_link_change(*local.port, interval))
-    TransportJudge(exam, local, interval).judge();
+    TransportJudge(exam, local, interval, found).judge();
 }
 
 void find_transport_faults(HostExamination& exam) {
-  for (const LocalPort& local : exam.ports) judge_recent_intervals(exam, local);
-  for (const LocalPort& local : exam.virtual_ports) judge_recent_intervals(exam, local);
+  for (const auto* ports : {&exam.ports, &exam.virtual_ports}) {
+    for (const LocalPort& local : *ports) {
+      TransportFaults found;
+      judge_recent_intervals(exam, local, found);
+      judge_worst_stretches(exam, local, found);
+      for (auto& [id, symptom] : found) exam.symptoms.push_back(std::move(symptom));
+    }
+  }
 }
 
 }  // namespace fabscope::diagnose

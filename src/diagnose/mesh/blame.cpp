@@ -31,16 +31,20 @@ std::string_view remedy(Kind kind, bool is_host) {
                  : "Check that its ports are up and forwarding, and for a filter on them. Reseat the cable.";
 }
 
-Finding finding_for(const Symptoms& symptoms, bool is_host) {
-  Finding finding{.kind = symptoms.kind, .first_seen = symptoms.since, .evidence = symptoms.observations()};
-  const bool slows = finding.kind == Kind::slow_link || finding.kind == Kind::packet_loss;
-  finding.severity = slows ? Severity::warning : Severity::critical;
-  if (finding.kind == Kind::slow_link && is_host) finding.kind = Kind::slow_host;
+Symptom finding_for(const TrialSummary& symptoms, bool is_host) {
+  Symptom symptom{{.kind = symptoms.kind,
+                   .first_seen = symptoms.since,
+                   .evidence = symptoms.observations(),
+                   .meshes = symptoms.meshes()}};
+  symptom.placing = Placing::one_of;
+  const bool slows = symptom.kind == Kind::slow_link || symptom.kind == Kind::packet_loss;
+  symptom.severity = slows ? Severity::warning : Severity::critical;
+  if (symptom.kind == Kind::slow_link && is_host) symptom.kind = Kind::slow_host;
   if (symptoms.passes_alone()) {
-    finding.kind = Kind::congestion;
-    finding.severity = Severity::info;
+    symptom.kind = Kind::congestion;
+    symptom.severity = Severity::info;
   }
-  return finding;
+  return symptom;
 }
 
 std::string capitalised(std::string text) {
@@ -138,18 +142,18 @@ std::string MeshFindingBuilder::key(const Place& place) const {
   return keys.size() == 1 ? keys.front() : std::ranges::min(keys) + '/' + fingerprint(keys);
 }
 
-void MeshFindingBuilder::add_cables(Finding& finding, std::span<const Place> places) const {
+void MeshFindingBuilder::add_cables(Symptom& symptom, std::span<const Place> places) const {
   std::vector<PortRef> ports;
   for (const Place& place : places) {
     if (place.type == Place::Type::switch_node)
-      finding.ports.push_back(named_port(*survey_.fabric, {place.index, 0}));
+      symptom.ports.push_back(named_port(*survey_.fabric, {place.index, 0}));
     if (place.type != Place::Type::link) continue;
     for (const PortRef port : survey_.paths.links()[place.index].cables) {
       if (std::ranges::count(ports, port) == 0) ports.push_back(port);
     }
   }
-  for (const PortRef port : ports) finding.cables.push_back(cable_at(*survey_.fabric, port));
-  if (pairs_ && ports.size() == 1) finding.host_pairs = pairs_->count_crossing(ports);
+  for (const PortRef port : ports) symptom.cables.push_back(cable_at(*survey_.fabric, port));
+  if (pairs_ && ports.size() == 1) symptom.host_pairs = pairs_->count_crossing(ports);
 }
 
 std::string MeshFindingBuilder::how_to_narrow(const Culprit& culprit) const {
@@ -167,12 +171,14 @@ std::string MeshFindingBuilder::how_to_narrow(const Culprit& culprit) const {
          "time and run the mesh again. ";
 }
 
-Finding MeshFindingBuilder::of_culprit(const Culprit& culprit, const Symptoms& symptoms) const {
+Symptom MeshFindingBuilder::of_culprit(const Culprit& culprit, const TrialSummary& symptoms) const {
   const Place& best = culprit.places.front();
   const model::MeshRank* host = sole_host(culprit.places);
-  Finding finding = finding_for(symptoms, host != nullptr);
-  add_cables(finding, culprit.places);
-  if (host != nullptr) finding.hosts = {host->host};
+  Symptom symptom = finding_for(symptoms, host != nullptr);
+  add_cables(symptom, culprit.places);
+  if (host != nullptr) symptom.hosts = {host->host};
+  if (host != nullptr && symptom.cables.empty() && best.type == Place::Type::link && !host->device.empty())
+    symptom.places = {named_port(*host)};
 
   const auto places = std::span(culprit.places).first(host != nullptr ? 1 : culprit.places.size());
   std::vector<std::string> names;
@@ -181,108 +187,105 @@ Finding MeshFindingBuilder::of_culprit(const Culprit& culprit, const Symptoms& s
     names.push_back(name(place));
     keys.push_back(key(place));
   }
-  const bool is_open = host == nullptr && (places.size() > 1 || finding.cables.size() > 1);
+  const bool is_open = host == nullptr && (places.size() > 1 || symptom.cables.size() > 1);
   const bool is_sure =
       symptoms.bad_alone > 0 && symptoms.is_steady() && best.type != Place::Type::pair &&
       survey_.paths.knowledge() >= (host != nullptr ? Knowledge::topology : Knowledge::routes);
-  finding.certainty = is_sure ? Certainty::confirmed : Certainty::likely;
-  if (is_open) finding.certainty = Certainty::one_of;
-  finding.id = fmt::format("{}/{}", name_of(finding.kind), std::ranges::min(keys));
-  if (places.size() > 1) finding.id += '/' + fingerprint(keys);
+  symptom.certainty = is_sure ? Certainty::confirmed : Certainty::likely;
+  if (is_open) symptom.certainty = Certainty::one_of;
+  symptom.id = fmt::format("{}/{}", name_of(symptom.kind), std::ranges::min(keys));
+  if (places.size() > 1) symptom.id += '/' + fingerprint(keys);
 
-  finding.summary =
+  symptom.summary =
       fmt::format("{}{} {}{}", places.size() > 1 ? "One of " : "",
                   places.size() > 1 ? listed(names) : capitalised(names.front()), symptoms.effect,
                   symptoms.passes_alone() ? ", but only beside other traffic" : "");
-  finding.action =
-      (is_open ? how_to_narrow(culprit) : "") + std::string(remedy(finding.kind, host != nullptr));
+  symptom.action =
+      (is_open ? how_to_narrow(culprit) : "") + std::string(remedy(symptom.kind, host != nullptr));
   if (best.type == Place::Type::pair && !is_open)
-    finding.action =
+    symptom.action =
         "Both reach other hosts well. Check for a route, partition or filter that only they meet.";
   if (best.type == Place::Type::switch_node && !is_open)
-    finding.action =
+    symptom.action =
         "Its cables are all affected alike. Check the switch's log, settings, power and cooling.";
-  return finding;
+  return symptom;
 }
 
-Finding MeshFindingBuilder::of_nobody(const Symptoms& symptoms, const std::string& hint) const {
-  Finding finding = finding_for(symptoms, false);
-  finding.id = fmt::format("{}/mesh", name_of(finding.kind));
-  finding.certainty = Certainty::likely;
-  finding.summary = fmt::format("Something between the hosts, which no one host or cable accounts for, {}{}",
+Symptom MeshFindingBuilder::of_nobody(const TrialSummary& symptoms, const std::string& hint) const {
+  Symptom symptom = finding_for(symptoms, false);
+  symptom.id = fmt::format("{}/mesh", name_of(symptom.kind));
+  symptom.certainty = Certainty::likely;
+  symptom.summary = fmt::format("Something between the hosts, which no one host or cable accounts for, {}{}",
                                 symptoms.effect, hint.empty() ? "" : "; it is worst for " + hint);
-  finding.action =
+  symptom.action =
       survey_.paths.knowledge() == Knowledge::hosts
           ? "Give check a topology as well, so that it can name cables."
           : "Check that the topology is that of the time of the tests. Then look at what all ports "
             "have in common: MTU, flow control, filters and other traffic.";
-  return finding;
+  return symptom;
 }
 
-Finding MeshFindingBuilder::of_common_fault(const CommonFault& fault, const Rails& rails,
+Symptom MeshFindingBuilder::of_common_fault(const CommonFault& fault, const Rails& rails,
                                             bool of_speed) const {
-  const Symptoms symptoms(survey_, fault.trials, of_speed);
-  Finding finding = finding_for(symptoms, false);
-  finding.id = fmt::format("{}/{}", name_of(finding.kind), rail_key(rails, fault.rail));
-  finding.certainty = Certainty::one_of;
-  finding.may_lie_elsewhere = true;
-  finding.action = kCommonCauseAdvice;
+  const TrialSummary symptoms(survey_, fault.trials, of_speed);
+  Symptom symptom = finding_for(symptoms, false);
+  symptom.id = fmt::format("{}/{}", name_of(symptom.kind), rail_key(rails, fault.rail));
+  symptom.certainty = Certainty::one_of;
+  symptom.may_lie_elsewhere = true;
+  symptom.action = kCommonCauseAdvice;
   const std::string all = counted(fault.rail ? rails.ranks(*fault.rail).size() : rails.host_count(), "host");
   if (!fault.hosts.empty()) {
-    finding.id += '/' + fingerprint(fault.hosts);
-    finding.summary = fmt::format("On {} of {} alike, {} {}: {}", grouped(fault.hosts.size()), all,
+    symptom.id += '/' + fingerprint(fault.hosts);
+    symptom.summary = fmt::format("On {} of {} alike, {} {}: {}", grouped(fault.hosts.size()), all,
                                   rail_text(rails, fault.rail), symptoms.effect, listed(fault.hosts));
-    return finding;
+    return symptom;
   }
-  finding.summary =
+  symptom.summary =
       fmt::format("In {} of the tests between {}, {} {}", percent(share(symptoms.bad, symptoms.trials)), all,
                   rail_text(rails, fault.rail), symptoms.effect);
   if (of_speed && is_slow_by_line_rate(survey_, fault.trials)) {
-    finding.severity = Severity::info;
-    finding.action =
+    symptom.severity = Severity::info;
+    symptom.action =
         "Its ports have a lower line rate than the others. Nothing, if that is how it was built.";
   }
-  return finding;
+  return symptom;
 }
 
-Finding MeshFindingBuilder::of_ports(std::span<const std::uint32_t> ranks, const Rails& rails,
-                                     const model::Mesh& mesh) const {
-  const std::uint32_t rail = rails.of_rank(ranks.front());
-  Finding finding{.kind = Kind::port_down,
-                  .severity = Severity::critical,
-                  .certainty = Certainty::one_of,
-                  .action = std::string(kCommonCauseAdvice),
-                  .first_seen = mesh.started,
-                  .may_lie_elsewhere = true};
-  std::vector<std::string> hosts;
-  for (const std::uint32_t rank : ranks) {
-    const model::MeshRank& port = survey_.ranks[rank];
-    hosts.push_back(port.host);
-    if (finding.evidence.size() < kMaxObservations)
-      finding.evidence.push_back(
-          {mesh.source, fmt::format("{}: {}", port.text(), port.fault), {{"fault", port.fault}}});
-  }
-  finding.id = fmt::format("{}/{}/{}", name_of(finding.kind), rail_key(rails, rail), fingerprint(hosts));
-  finding.summary =
-      fmt::format("On {} of {} alike, {} could not be tested: {}", grouped(hosts.size()),
-                  counted(rails.ranks(rail).size(), "host"), rail_text(rails, rail), listed(hosts));
-  return finding;
+void group_with_rail(Symptom& port_down, const Rails& rails, std::uint32_t rail) {
+  port_down.group = fmt::format("{}/{}", name_of(Kind::port_down), rail_key(rails, rail));
+  port_down.finish = [all = counted(rails.ranks(rail).size(), "host"), name = rail_text(rails, rail)](
+                         Symptom& finding, Symptom::Members members) {
+    // A switch may have explained the others.
+    if (members.size() == 1) return;
+    const std::vector<std::string> hosts = std::exchange(finding.hosts, {});
+    finding.id = finding.group + '/' + fingerprint(hosts);
+    finding.cables.clear();
+    finding.host_pairs.reset();
+    finding.certainty = Certainty::one_of;
+    finding.may_lie_elsewhere = true;
+    finding.summary = fmt::format("On {} of {} alike, {} could not be tested: {}", grouped(hosts.size()), all,
+                                  name, listed(hosts));
+    finding.action = kCommonCauseAdvice;
+  };
 }
 
-Finding MeshFindingBuilder::of_port(std::uint32_t rank, const model::Mesh& mesh) const {
+Symptom MeshFindingBuilder::of_port(std::uint32_t rank, const model::Mesh& mesh) const {
   const model::MeshRank& port = survey_.ranks[rank];
   const Place place{.index = survey_.paths.link_of(rank)};
-  Finding finding{
-      .id = fmt::format("{}/{}", name_of(Kind::port_down), key(place)),
-      .kind = Kind::port_down,
-      .severity = Severity::critical,
-      .summary = fmt::format("{} could not be tested: {}", port.text(), port.fault),
-      .action = "Check its cable and its switch port, and run 'fabscope check --local' there.",
-      .first_seen = mesh.started,
-      .hosts = {port.host},
-      .evidence = {{mesh.source, fmt::format("{} says so itself", port.host), {{"fault", port.fault}}}}};
-  add_cables(finding, {&place, 1});
-  return finding;
+  Symptom symptom{{.id = fmt::format("{}/{}", name_of(Kind::port_down), key(place)),
+                   .kind = Kind::port_down,
+                   .severity = Severity::critical,
+                   .summary = fmt::format("{} could not be tested: {}", port.text(), port.fault),
+                   .action = "Check its cable and its switch port, and run 'fabscope check --local' there.",
+                   .first_seen = mesh.started,
+                   .hosts = {port.host},
+                   .evidence = {{mesh.source,
+                                 fmt::format("{} says so itself: {}", port.text(), port.fault),
+                                 {{"fault", port.fault}}}},
+                   .meshes = {&mesh}}};
+  add_cables(symptom, {&place, 1});
+  if (symptom.cables.empty() && !port.device.empty()) symptom.places = {named_port(port)};
+  return symptom;
 }
 
 }  // namespace fabscope::diagnose

@@ -10,7 +10,6 @@ namespace fabscope::diagnose {
 namespace {
 
 using model::Coverage;
-using model::Finding;
 using topology::Paths;
 
 /// A cable that is slow is slow for all who cross it.
@@ -128,7 +127,7 @@ void note_mesh_coverage(const std::vector<model::Mesh>& meshes, const Survey& su
 class MeshVerdict {
  public:
   MeshVerdict(const Survey& survey, Coverage& coverage)
-      : survey_(survey), coverage_(coverage), accuser_(survey), rails_(survey) {}
+      : survey_(survey), coverage_(coverage), builder_(survey), rails_(survey) {}
 
   void add_ports(const std::vector<model::Mesh>& meshes) {
     std::uint32_t rank = 0;
@@ -141,10 +140,10 @@ class MeshVerdict {
         ++rank;
       }
       for (const auto& [rail, down] : down_by_rail) {
-        if (are_too_many_for_chance(down.size(), rails_.ranks(rail).size())) {
-          findings.push_back(accuser_.of_ports(down, rails_, mesh));
-        } else {
-          for (const std::uint32_t each : down) findings.push_back(accuser_.of_port(each, mesh));
+        const bool are_alike = are_too_many_for_chance(down.size(), rails_.ranks(rail).size());
+        for (const std::uint32_t each : down) {
+          Symptom& symptom = found_symptoms.emplace_back(builder_.of_port(each, mesh));
+          if (are_alike) group_with_rail(symptom, rails_, rail);
         }
       }
     }
@@ -155,9 +154,9 @@ class MeshVerdict {
     std::vector<std::string> worst;
     std::uint64_t strays = found.unexplained.size();
     for (const CommonFault& fault : found.common)
-      findings.push_back(accuser_.of_common_fault(fault, rails_, of_speed));
+      found_symptoms.push_back(builder_.of_common_fault(fault, rails_, of_speed));
     for (const Culprit& culprit : found.culprits) {
-      const Symptoms symptoms(survey_, culprit.trials, of_speed);
+      const TrialSummary symptoms(survey_, culprit.trials, of_speed);
       const Place& best = culprit.places.front();
       const Paths::Link* link = best.type == Place::Type::link ? &survey_.paths.links()[best.index] : nullptr;
       const bool is_host = link != nullptr && link->rank;
@@ -167,18 +166,18 @@ class MeshVerdict {
         // What spares some of a host's pairs, or those with its fellow sufferers, may as well be a cable that
         // nothing is known of.
         vague.insert(vague.end(), culprit.trials.begin(), culprit.trials.end());
-        worst.push_back(accuser_.name(best));
+        worst.push_back(builder_.name(best));
       } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kMinSlowShare) {
         strays += symptoms.bad;
       } else {
-        findings.push_back(accuser_.of_culprit(culprit, symptoms));
+        found_symptoms.push_back(builder_.of_culprit(culprit, symptoms));
       }
     }
     coverage_.examined["mesh_stray_results"] += strays;
     add_the_rest(found, std::move(vague), listed(worst), of_speed);
   }
 
-  std::vector<Finding> findings;
+  Symptoms found_symptoms;
 
  private:
   /// A damaged message, or a pair that never got through, counts by itself. Other bad results count only if
@@ -194,18 +193,19 @@ class MeshVerdict {
              !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
     });
     if (trials.empty()) return;
-    Finding& finding = findings.emplace_back(accuser_.of_nobody(Symptoms(survey_, trials, of_speed), hint));
+    Symptom& symptom =
+        found_symptoms.emplace_back(builder_.of_nobody(TrialSummary(survey_, trials, of_speed), hint));
     if (are_many)
-      finding.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
+      symptom.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
     const std::uint32_t rail = rails_.of_rank(trials.front().visit->from);
     const auto is_on_rail = [&](const Trial& trial) {
       return !trial.is_bad ||
              (rails_.of_rank(trial.visit->from) == rail && rails_.of_rank(trial.visit->to) == rail);
     };
     if (rails_.count() > 1 && std::ranges::all_of(trials, is_on_rail))
-      finding.summary += "; only the rail " + rails_.name(rail) + " shows it";
+      symptom.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
-    if (of_speed && hint.empty()) finding.severity = model::Severity::info;
+    if (of_speed && hint.empty()) symptom.severity = model::Severity::info;
   }
 
   [[nodiscard]] std::set<model::RankPair> pairs_reached() const {
@@ -219,22 +219,34 @@ class MeshVerdict {
 
   const Survey& survey_;
   Coverage& coverage_;
-  MeshFindingBuilder accuser_;
+  MeshFindingBuilder builder_;
   Rails rails_;
 };
 
 }  // namespace
 
-std::vector<Finding> mesh_findings(const model::Evidence& evidence, const model::Thresholds& thresholds,
-                                   Coverage& coverage) {
-  const Survey survey(evidence.meshes, evidence.fabric ? &*evidence.fabric : nullptr, thresholds);
-  note_mesh_coverage(evidence.meshes, survey, coverage);
+Symptoms examine_meshes(const Context& context) {
+  const model::Evidence& evidence = context.evidence;
+  if (evidence.meshes.empty()) return {};
+  const Survey survey(evidence.meshes, evidence.fabric ? &*evidence.fabric : nullptr,
+                      context.policy.thresholds);
+  note_mesh_coverage(evidence.meshes, survey, context.coverage);
   const Localisations found = localise(survey);
-  MeshVerdict verdict(survey, coverage);
+  MeshVerdict verdict(survey, context.coverage);
   verdict.add_ports(evidence.meshes);
   verdict.add(found.delivery, false);
   verdict.add(found.speed, true);
-  return std::move(verdict.findings);
+  for (Symptom& symptom : verdict.found_symptoms) {
+    symptom.origin = model::Origin::mesh;
+    symptom.fault = fault_in_traffic(symptom.kind);
+    Period& period = symptom.period.emplace();
+    for (const model::Mesh* mesh : symptom.meshes) {
+      if (mesh->results.empty()) period.include(mesh->started, mesh->started);
+      if (!mesh->results.empty())
+        period.include(mesh->results.front().at, mesh->results.back().at + mesh->results.back().elapsed);
+    }
+  }
+  return std::move(verdict.found_symptoms);
 }
 
 }  // namespace fabscope::diagnose

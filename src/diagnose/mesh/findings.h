@@ -1,12 +1,10 @@
 // The hosts and cables that explain the results of a mesh.
 #pragma once
 
-#include "model/finding.h"
+#include "diagnose/context.h"
 
 namespace fabscope::diagnose {
 
-/// Adds what was and was not examined to `coverage`.
-std::vector<model::Finding> mesh_findings(const model::Evidence& evidence,
-                                          const model::Thresholds& thresholds, model::Coverage& coverage);
+Symptoms examine_meshes(const Context& context);
 
 }  // namespace fabscope::diagnose

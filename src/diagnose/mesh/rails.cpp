@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text/units.h"
-#include "diagnose/mesh/symptoms.h"
+#include "diagnose/mesh/trial_summary.h"
 
 namespace fabscope::diagnose {
 namespace {
@@ -57,7 +57,7 @@ class CommonFaultFinder {
       const auto rank = rank_at(place);
       if (!rank) continue;
       const auto rail = place.type == Place::Type::host ? std::nullopt : std::optional(rails_.of_rank(*rank));
-      const Symptoms symptoms(survey_, culprit.trials, of_speed_);
+      const TrialSummary symptoms(survey_, culprit.trials, of_speed_);
       // One that spoils only some of its pairs may stand for a cable that nothing is known of.
       if (symptoms.is_steady()) alike[{rail, symptoms.kind}].insert(*rank);
     }

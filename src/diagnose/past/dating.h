@@ -1,15 +1,14 @@
 // Since when, which way it is going, and what changed just before.
 #pragma once
 
-#include "diagnose/past/past.h"
+#include "diagnose/context.h"
 
 namespace fabscope::diagnose {
 
-/// Adds to each finding what the stores know of its culprits.
-void date_findings(std::span<model::Finding> findings, const Past& past);
+/// Adds what its store knows of its culprits.
+void date_finding(Symptom& symptom, const Context& context);
 
-/// The same for a finding about that earlier state, which also gets an end.
-void date_ended_finding(model::Finding& finding, const model::History& history,
-                        const model::EarlierState& state);
+/// The same for a finding about that earlier state of its store, which also gets an end.
+void date_ended_finding(Symptom& symptom, const model::EarlierState& state, const Context& context);
 
 }  // namespace fabscope::diagnose

@@ -33,18 +33,19 @@ bool follows_gap(const model::History& history, Time sweep) {
          std::ranges::count(history.sweeps_over_gaps, sweep) > 0;
 }
 
-void date_by_stretch(model::Finding& finding, const model::History& history, Stretch stretch) {
+void date_by_stretch(Symptom& symptom, const model::History& history, Stretch stretch) {
   const model::RangeProfile& profile = history.profile;
   const bool has_start = profile.clock[stretch.from] > Duration::zero();
   // Of a part of several sweeps, it is not known which was the first to show it.
   const bool is_by_sweep = profile.bounds.size() > history.sweeps;
-  finding.first_seen = std::max(profile.bounds[stretch.from + (is_by_sweep ? 1 : 0)], history.first);
-  finding.since = has_start && !follows_gap(history, profile.bounds[stretch.from + 1]) ? finding.first_seen
+  symptom.first_seen = std::max(profile.bounds[stretch.from + (is_by_sweep ? 1 : 0)], history.first);
+  symptom.since = has_start && !follows_gap(history, profile.bounds[stretch.from + 1]) ? symptom.first_seen
                                                                                        : std::nullopt;
   const bool has_end =
       stretch.to + 1 < profile.bounds.size() && !follows_gap(history, profile.bounds[stretch.to + 1]);
-  finding.until = has_end ? std::optional(profile.bounds[stretch.to]) : std::nullopt;
-  doubt_if_straddling(finding, history, stretch);
+  symptom.until = has_end ? std::optional(profile.bounds[stretch.to]) : std::nullopt;
+  symptom.is_dated = true;
+  doubt_if_straddling(symptom, history, stretch);
 }
 
 model::Observation stretches_seen(const model::History& history, std::size_t count, Duration total) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "model/finding.h"
+#include "diagnose/symptom.h"
 #include "model/stretch.h"
 
 namespace fabscope::diagnose {
@@ -25,7 +25,7 @@ bool follows_gap(const model::History& history, Time sweep);
 
 /// It has a start only if the range shows a time before it, and an end only if it shows one after. It is
 /// not confirmed if the stretch may lie outside the range.
-void date_by_stretch(model::Finding& finding, const model::History& history, Stretch stretch);
+void date_by_stretch(Symptom& symptom, const model::History& history, Stretch stretch);
 
 /// "this is the worst of 3 stretches, which took 40 s of the 2.0 h"
 model::Observation stretches_seen(const model::History& history, std::size_t count, Duration total);

@@ -162,9 +162,9 @@ bool is_stale(const History& history, const model::Evidence& evidence, Time now)
 }
 
 void note_time_coverage(const model::Evidence& evidence, Time now, model::Coverage& coverage) {
+  const std::optional<Time> others_end = end_of_other_sources(evidence);
   for (const History& history : evidence.histories) {
     coverage.examined["sweeps"] += history.sweeps;
-    const std::optional<Time> others_end = end_of_other_sources(evidence);
     const bool is_ahead = note_future(history, now, others_end, coverage);
     if (history.asked_since) {
       if (!is_ahead) note_gaps(history, *history.asked_since, range_end(history, now), coverage);

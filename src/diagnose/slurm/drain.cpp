@@ -7,25 +7,11 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// The rest are faults of the job, of the routing or of the plan, which another host would share.
-bool is_cured_by_draining(model::Kind kind) {
-  using model::Kind;
-  constexpr std::array kKinds{Kind::duplicate_id, Kind::port_down,     Kind::no_response, Kind::link_missing,
-                              Kind::quarantined,  Kind::link_flapping, Kind::link_errors, Kind::link_degraded,
-                              Kind::slow_link,    Kind::slow_host,     Kind::peer_silent, Kind::pause_storm,
-                              Kind::corruption,   Kind::packet_loss,   Kind::host_config, Kind::mtu_mismatch};
-  return std::ranges::count(kKinds, kind) > 0;
-}
-
 /// Whether the fault may lie somewhere other than with the hosts that the finding names.
 bool may_lie_elsewhere(const model::Finding& finding) {
-  using model::Kind;
   const bool is_open = finding.certainty == model::Certainty::one_of;
   if (finding.may_lie_elsewhere || finding.may_be_restart) return true;
-  // In a capture, silence may be a process that ended, and a pause may be from a switch in front of the host.
-  if (!finding.addresses.empty())
-    return is_open || finding.addresses.size() > 1 ||
-           (finding.kind != Kind::packet_loss && finding.kind != Kind::corruption);
+  if (!finding.addresses.empty()) return is_open || finding.addresses.size() > 1;
   if (finding.cables.empty() && !finding.ports.empty()) return is_open;
   return is_open && (finding.hosts.size() > 1 || finding.cables.size() != 1);
 }
@@ -59,28 +45,13 @@ void note_uncured(const std::map<model::Kind, std::vector<const model::Finding*>
 
 /// Empty if the finding drains its hosts.
 std::string why_not_drained(const model::Finding& finding, const model::Evidence& evidence, Time now) {
-  if (is_over(finding, evidence)) return "it is over";
-  for (const model::History& history : evidence.histories) {
-    if (is_stale(history, evidence, now) &&
-        std::ranges::count(finding.evidence, history.source, &model::Observation::source) > 0)
-      return fmt::format("{} does not show whether it is still there", history.source);
+  if (is_over(finding)) return "it is over";
+  for (const model::History* store : finding.stores) {
+    if (is_stale(*store, evidence, now))
+      return fmt::format("{} does not show whether it is still there", store->source);
   }
   if (finding.may_be_restart) return "a host or switch that is off or restarting looks the same";
   return may_lie_elsewhere(finding) ? "is not certain enough to drain a host" : "";
-}
-
-std::size_t hosts_known(const model::Evidence& evidence) {
-  std::set<std::string> hosts;
-  for (const auto* fabric : {&evidence.fabric, &evidence.baseline}) {
-    for (const model::Node& node : *fabric ? std::span((*fabric)->nodes) : std::span<const model::Node>()) {
-      if (node.host) hosts.insert(plain_host_name(*node.host));
-    }
-  }
-  for (const model::Mesh& mesh : evidence.meshes) {
-    for (const model::MeshRank& rank : mesh.ranks) hosts.insert(plain_host_name(rank.host));
-  }
-  for (const model::Host& host : evidence.hosts) hosts.insert(plain_host_name(host.name.value_or("")));
-  return hosts.size();
 }
 
 /// One finding, and one of its hosts.
@@ -180,16 +151,13 @@ class NodeNames {
 
 }  // namespace
 
-bool is_over(const model::Finding& finding, const model::Evidence& evidence) {
-  using model::Kind;
+bool is_over(const model::Finding& finding) {
   // Errors come in bursts, but a link that is back at its rate is mended.
   constexpr Duration kLongestPause = 15min;
-  constexpr std::array kStates{Kind::duplicate_id, Kind::port_down,     Kind::no_response, Kind::link_missing,
-                               Kind::quarantined,  Kind::link_degraded, Kind::host_config, Kind::restart};
   if (!finding.until) return false;
-  return std::ranges::count(kStates, finding.kind) > 0 ||
-         std::ranges::any_of(evidence.histories, [&](const model::History& history) {
-           return elapsed(*finding.until, history.last) > kLongestPause;
+  return info_of(finding.kind).has(model::KindInfo::kIsState) ||
+         std::ranges::any_of(finding.stores, [&](const model::History* store) {
+           return elapsed(*finding.until, store->last) > kLongestPause;
          });
 }
 
@@ -205,7 +173,7 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
       list.remarks.push_back(finding.id + " is on a host whose name is not known, so it drains nobody");
       continue;
     }
-    if (!is_cured_by_draining(finding.kind)) {
+    if (!info_of(finding.kind).has(model::KindInfo::kDrains)) {
       if (!finding.hosts.empty()) uncured[finding.kind].push_back(&finding);
       continue;
     }
@@ -221,11 +189,11 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
       if (!name)
         list.remarks.push_back(fmt::format("{} is at '{}', {}", finding.id, host, name.error().message));
     }
-    if (!is_over(finding, evidence)) note_nameless_adapters(finding, list);
+    if (!is_over(finding)) note_nameless_adapters(finding, list);
   }
   note_uncured(uncured, list);
-  keep_within_share(charges, std::max(hosts_known(evidence), nodes.size()), policy.thresholds.drain_share,
-                    nodes, list);
+  keep_within_share(charges, std::max(inventory_of(evidence).examined_hosts, nodes.size()),
+                    policy.thresholds.drain_share, nodes, list);
   // The findings are in order, the worst first.
   for (const Charge& charge : charges) list.hosts.emplace(charge.host, charge.finding);
   return list;

@@ -19,6 +19,6 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
                          const model::Policy& policy, const SlurmNodes& nodes = {});
 
 /// Whether the fault has ended, and not merely paused.
-bool is_over(const model::Finding& finding, const model::Evidence& evidence);
+bool is_over(const model::Finding& finding);
 
 }  // namespace fabscope::diagnose

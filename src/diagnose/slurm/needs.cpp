@@ -3,12 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "diagnose/host/rules.h"
-#include "diagnose/join/places.h"
 
 namespace fabscope::diagnose {
 namespace {
-
-using model::Kind;
 
 /// Names shift when a card drops out, and a new card has a new GUID, so the slot comes first.
 std::string place_of_card(const std::string& pci_address, Guid guid, const std::string& name) {
@@ -31,23 +28,6 @@ std::string place_of_port(const model::NamedPort& port, const model::Host& host)
       return place_of_card(known.pci_address, known.guid, known.device);
   }
   return "";
-}
-
-void add_needs(const model::Finding& finding, const model::Observation& seen, const model::Host& host,
-               std::vector<std::string>& needs) {
-  const auto* rate = value_in<std::uint64_t>(seen, "expected_bits_per_second");
-  const std::string at_rate = rate == nullptr ? "" : fmt::format("@{:g}G", static_cast<double>(*rate) / 1e9);
-  const auto* device = value_in<std::string>(seen, "device");
-  for (const model::HostAdapter& adapter : host.adapters) {
-    if (device == nullptr || adapter.name != *device) continue;
-    // A virtual function may be taken back at any time.
-    if (!adapter.is_physical()) return;
-    if (finding.ports.empty()) needs.push_back(place_of_card(adapter));
-  }
-  for (const model::NamedPort& port : finding.ports) {
-    if (const std::string place = place_of_port(port, host); !place.empty())
-      needs.push_back(fmt::format("{}/{}{}", place, port.number.value_or(1), at_rate));
-  }
 }
 
 /// Nothing unless the text is one group, such as "8x400G".
@@ -82,12 +62,16 @@ std::string unmet_port_need(std::string_view need, bool needs_address, const mod
 
 }  // namespace
 
-std::string needs_of(const model::Finding& finding, const model::Evidence& evidence) {
+std::string needs_of(const model::Finding& finding) {
+  // A virtual function may be taken back at any time.
+  if (finding.host == nullptr || (finding.adapter != nullptr && !finding.adapter->is_physical())) return "";
+  if (finding.adapter != nullptr && finding.ports.empty()) return place_of_card(*finding.adapter);
+  const auto rate = finding.expected_bits_per_second;
+  const std::string at_rate = rate ? fmt::format("@{:g}G", static_cast<double>(*rate) / 1e9) : "";
   std::vector<std::string> needs;
-  for (const model::Host& host : evidence.hosts) {
-    const auto seen = std::ranges::find(finding.evidence, host.source, &model::Observation::source);
-    if (needs.empty() && seen != finding.evidence.end() && is_of_host_check(finding.origin))
-      add_needs(finding, *seen, host, needs);
+  for (const model::NamedPort& port : finding.ports) {
+    if (const std::string place = place_of_port(port, *finding.host); !place.empty())
+      needs.push_back(fmt::format("{}/{}{}", place, port.number.value_or(1), at_rate));
   }
   return fmt::format("{}", fmt::join(needs, ","));
 }

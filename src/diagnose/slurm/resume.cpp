@@ -16,8 +16,7 @@ constexpr Duration kMaxAgeOfEvidence = 1h;
 
 /// Such a fault shows in one look, with no earlier counters to compare with.
 bool is_a_state(const OwnReason& reason) {
-  constexpr std::array kStates{Kind::port_down, Kind::link_degraded, Kind::host_config};
-  return std::ranges::count(kStates, reason.kind()) > 0;
+  return reason.kind() && info_of(*reason.kind()).has(model::KindInfo::kIsState);
 }
 
 class Clearance {
@@ -25,7 +24,7 @@ class Clearance {
   Clearance(const model::Verdict& verdict, const model::Evidence& evidence, const model::Policy& policy)
       : evidence_(evidence), policy_(policy), oldest_(policy.now - kMaxAgeOfEvidence) {
     for (const model::Finding& finding : verdict.findings) {
-      if (!is_over(finding, evidence)) add_finding(finding);
+      if (!is_over(finding)) add_finding(finding);
     }
     for (const auto& [finding, entry] : verdict.ignored) ignored_.insert(finding.id);
     if (evidence.fabric) add_fabric(*evidence.fabric);

@@ -1,0 +1,24 @@
+// Where a symptom is, in the inventory's terms.
+#pragma once
+
+#include "diagnose/context.h"
+
+namespace fabscope::diagnose {
+
+using Places = std::set<model::PortIndex>;
+
+/// A plan may name only the host, so a port that the inventory has no cable for takes the one cable of its
+/// host.
+std::optional<model::PortIndex> far_end_of(model::PortIndex port, const model::Inventory& inventory);
+
+/// The ports at which it explains other symptoms, each with the far end of its cable.
+Places places_of(const Symptom& symptom, model::Inventory& inventory);
+
+/// The ports at which its own cause is looked for.
+Places subjects_of(const Symptom& symptom, model::Inventory& inventory);
+
+/// Gives the finding what other sources know of its culprits: the host of an adapter with a factory
+/// description, and the switch's port at the far end of a host's cable.
+void complete_culprits(Symptom& finding, model::Inventory& inventory);
+
+}  // namespace fabscope::diagnose

@@ -1,0 +1,46 @@
+#include "model/events.h"
+
+#include <algorithm>
+
+#include "model/naming.h"
+
+namespace fabscope::model {
+
+EventRows EventTable::add(std::vector<Event> events) {
+  const EventRows rows{events_.size(), events.size()};
+  for (Event& event : events) {
+    const Guid near = event.port.value_or(PortId{}).guid;
+    const Guid far = event.peer.value_or(PortId{}).guid;
+    if (near) by_node_[near].push_back(events_.size());
+    if (far && far != near) by_node_[far].push_back(events_.size());
+    events_.push_back(std::move(event));
+  }
+  return rows;
+}
+
+std::vector<const Event*> EventTable::at_node(Guid node) const {
+  std::vector<const Event*> events;
+  if (const auto rows = by_node_.find(node); rows != by_node_.end())
+    std::ranges::transform(rows->second, std::back_inserter(events),
+                           [&](std::size_t row) { return &events_[row]; });
+  std::ranges::stable_sort(events, {}, &Event::at);
+  return events;
+}
+
+std::vector<Event> link_down_log(const Fabric& fabric) {
+  std::vector<Event> events;
+  for (const auto& [port, health] : fabric.health) {
+    for (const LinkHealth::LinkDownEvent& down : health.falls) {
+      events.push_back({.at = down.at,
+                        .kind = change::kLinkDown,
+                        .port = id_of(fabric, port),
+                        .text = named_port(fabric, port).text() + " went down: " + down.reason,
+                        .reason = down.reason,
+                        .source = fabric.subnets[fabric[port].subnet].source});
+    }
+  }
+  std::ranges::stable_sort(events, {}, &Event::at);
+  return events;
+}
+
+}  // namespace fabscope::model
