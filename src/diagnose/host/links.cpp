@@ -151,8 +151,7 @@ void find_bad_host_links(HostExamination& exam) {
     if (!local.port->is_active() && !local.is_in_use() && !is_of_range) continue;
     for (const LocalPort& link : local.links()) {
       for (Symptom& symptom : symptoms_of(exam, link)) {
-        const bool is_recent =
-            symptom.severity != Severity::info || exam.host.at - symptom.last_seen <= model::kHoldTime;
+        const bool is_recent = !symptom.until;
         if (symptom.kind == Kind::link_errors) {
           if (is_seen_from_outside(link))
             std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
@@ -165,7 +164,6 @@ void find_bad_host_links(HostExamination& exam) {
             static_cast<double>(symptom.amount) < exam.policy.thresholds.link_downs)
           continue;
         if (is_recent) counts[local.port] = std::max(counts[local.port], symptom.amount);
-        if (!is_recent) symptom.until = symptom.last_seen;
         went_down.emplace_back(link, &exam.symptoms.emplace_back(std::move(symptom)));
       }
     }

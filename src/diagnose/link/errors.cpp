@@ -97,6 +97,16 @@ class LastingErrors {
     std::vector<ErrorCount> all;
     if (log_.empty() || (history_.is_chosen_range && trail().increase_within(history_.length) == 0))
       return all;
+    if (clears_quickly()) {
+      // A trickle shows only in a sum, and a burst in its own interval.
+      all = {count_up_to_last_error(12min), count_up_to_last_error(model::kErrorWindow)};
+      for (const auto& [name, intervals] : log_) {
+        for (const ErrorInterval& each : intervals)
+          all.push_back(count_of({{name, each.amount}}, length_of(each, each)));
+      }
+      // A state file does not know how long the link was sound before.
+      if (history_.sweeps == 0) return all;
+    }
     if (history_.is_chosen_range) all.push_back(count_in_worst(history_.window));
     for (const std::chrono::minutes window : {1min, 12min, 125min}) {
       const ErrorCount& count =
@@ -104,11 +114,6 @@ class LastingErrors {
                                                                                 : count_in_last(window));
       if (count.judged.rate && count.span >= window && window > 1min)
         long_rates.emplace_back(fmt::format("bit_error_rate_{}_minutes", window.count()), *count.judged.rate);
-    }
-    // A burst is held as it was first reported.
-    for (const auto& [name, intervals] : clears_quickly() ? log_ : ErrorLog()) {
-      for (const ErrorInterval& interval : intervals)
-        all.push_back(count_of({{name, interval.amount}}, length_of(interval, interval)));
     }
     return all;
   }
@@ -152,6 +157,17 @@ class LastingErrors {
       std::tie(first, sweeps, reach_) = std::tuple(last + 1, 0, last->last_age);
     }
     keep_if([&](const ErrorInterval& interval) { return interval.first_age < reach_; });
+  }
+
+  /// Over the errors' own time, so that the finding stays as it was while it is held.
+  [[nodiscard]] ErrorCount count_up_to_last_error(Duration window) const {
+    const std::vector<ErrorInterval> all = trail().error_intervals();
+    const Duration since = all.back().last_age + window;
+    model::NamedCounters deltas;
+    for (const auto& [name, intervals] : log_) deltas[name] = amount_within(intervals, since);
+    const auto first =
+        std::ranges::find_if(all, [&](const ErrorInterval& each) { return each.first_age < since; });
+    return count_of(std::move(deltas), length_of(first == all.end() ? all.back() : *first, all.back()));
   }
 
   [[nodiscard]] ErrorCount count_in_last(Duration window) const {
@@ -230,9 +246,11 @@ bool came_with_outage(const Link& link, const LinkEnd& end) {
 /// Between the last two readings, unless they are worse over a longer time.
 std::optional<ErrorsAtEnd> errors_at(const Link& link, const LinkEnd& end,
                                      const model::Thresholds& thresholds) {
-  ErrorsAtEnd found{&end,
-                    {link, came_with_outage(link, end) ? model::NamedCounters() : end.latest.increases,
-                     end.latest.span, thresholds}};
+  ErrorsAtEnd found{
+      &end,
+      {link,
+       link.is_seen_by_host || came_with_outage(link, end) ? model::NamedCounters() : end.latest.increases,
+       end.latest.span, thresholds}};
   const bool are_in_latest = !found.count.empty();
   if (link.history == nullptr) return are_in_latest ? std::optional(std::move(found)) : std::nullopt;
   const LastingErrors lasting(link, end, thresholds);
@@ -243,11 +261,15 @@ std::optional<ErrorsAtEnd> errors_at(const Link& link, const LinkEnd& end,
   }
   if (found.count.empty()) return std::nullopt;
   if (counts.empty()) return found;
+  if (link.is_seen_by_host)
+    std::ranges::copy_if(
+        end.latest.increases, std::inserter(found.count.deltas, found.count.deltas.end()),
+        [](const auto& counter) { return model::role_of(counter.first) == Role::corrected_errors; });
   const Trail trail = lasting.trail();
   const std::vector<ErrorInterval> intervals = trail.error_intervals();
   const ErrorInterval last = std::ranges::min(intervals, {}, &ErrorInterval::last_age);
   found.first = intervals.front().first;
-  found.are_new = are_in_latest && !link.is_of_range() && !link.is_seen_by_host &&
+  found.are_new = are_in_latest && !link.is_of_range() &&
                   trail.increase_within(1ns) == trail.increase_within(model::kErrorWindow);
   if (!are_in_latest && last.last_age >= 1min) found.until = last.last;
   return found;
@@ -306,11 +328,15 @@ std::optional<Symptom> judge_errors(const Link& link, const model::Thresholds& t
   symptom.corroborates = link.is_seen_by_host && !link.is_of_range() && symptom.severity != Severity::info;
   // A store's findings are dated later, from all that it holds.
   if (symptom.history == nullptr) symptom.first_seen = worst.first;
-  const std::string cable = (link.is_seen_by_host ? "the link of " : "the cable ") + link.name;
-  symptom.summary =
-      worst.until ? fmt::format("Errors rose on {} until {}: {}", cable, readable(*worst.until), judged.text)
-                  : fmt::format("Errors {} on {}: {}", link.is_of_range() ? "rose" : "are rising", cable,
-                                judged.text);
+  if (link.is_seen_by_host) {
+    symptom.summary = fmt::format("{} receives errors: {}", link.name, judged.text);
+  } else if (worst.until) {
+    symptom.summary = fmt::format("Errors rose on the cable {} until {}: {}", link.name,
+                                  readable(*worst.until), judged.text);
+  } else {
+    symptom.summary = fmt::format("Errors {} on the cable {}: {}", link.is_of_range() ? "rose" : "are rising",
+                                  link.name, judged.text);
+  }
   symptom.action = symptom.severity == Severity::info
                        ? "Nothing, unless they grow."
                        : fmt::format(

@@ -197,7 +197,8 @@ void observe_link_downs(const Link& link, const LinkDowns& downs, Symptom& sympt
 }
 
 void word_link_downs(const Link& link, const LinkDowns& downs, Symptom& symptom) {
-  const std::string went_down = fmt::format("The link {} went down {}", link.name, times(downs.count));
+  const std::string name = (link.is_seen_by_host ? "" : "The link ") + link.name;
+  const std::string went_down = fmt::format("{} went down {}", name, times(downs.count));
   if (symptom.severity == Severity::info) {
     symptom.summary =
         fmt::format("{}, and has been stable since {}", went_down, readable(downs.outages.back().up_at));
@@ -211,10 +212,10 @@ void word_link_downs(const Link& link, const LinkDowns& downs, Symptom& symptom)
             : "Check again in a few minutes. If it has gone down again, reseat the cable at both ends, then "
               "replace it.";
   } else {
-    symptom.summary = link.history == nullptr || link.is_of_range()
-                          ? went_down + " while it was watched"
-                          : fmt::format("The link {} is still flapping: it went down {} in {}", link.name,
-                                        times(downs.count), readable(std::max<Duration>(downs.span, 1ms)));
+    symptom.summary = link.history == nullptr || link.is_of_range() || link.is_seen_by_host
+                          ? fmt::format("{} in {}", went_down, readable(std::max<Duration>(downs.span, 1ms)))
+                          : fmt::format("{} is still flapping: it went down {} in {}", name,
+                                        times(downs.count), readable(downs.span));
     symptom.action = "Reseat the cable at both ends, then replace it.";
   }
 }
@@ -233,6 +234,8 @@ std::optional<Symptom> judge_link_downs(const Link& link, const model::Threshold
   symptom.may_be_restart = downs->are_few && !link.is_seen_by_host;
   symptom.amount = downs->count;
   symptom.last_seen = downs->outages.back().up_at;
+  if (link.is_seen_by_host && !counts && downs->last->up_age > model::kHoldTime)
+    symptom.until = symptom.last_seen;
   if (link.history != nullptr && symptom.history == nullptr)
     symptom.first_seen = downs->outages.front().down_at;
   observe_link_downs(link, *downs, symptom);
