@@ -1,9 +1,7 @@
 #include "model.h"
 
 #include <algorithm>
-
-#include "topology/routes.h"
-#include "topology/shape.h"
+#include <queue>
 
 namespace fabscope::model {
 namespace {
@@ -24,7 +22,8 @@ Duration from_seconds(double seconds) {
 
 }  // namespace
 
-FlowModel::FlowModel(const model::Fabric& fabric, std::uint64_t seed) : fabric_(fabric), random_(seed) {
+FlowModel::FlowModel(const model::Fabric& fabric, std::uint64_t seed)
+    : fabric_(fabric), has_tables_(fabric.has_routes()), random_(seed) {
   ports_ = fabric.ports();
   std::erase_if(ports_, [&](PortRef port) { return !fabric.nodes[port.node].host || !fabric[port].peer; });
   std::ranges::stable_sort(ports_, {},
@@ -53,18 +52,40 @@ std::vector<model::MeshRank> FlowModel::ranks() const {
   return all;
 }
 
-FlowModel::Way FlowModel::way(std::uint32_t from, std::uint32_t to) {
-  if (fabric_.has_routes()) {
-    model::Route route = topology::trace(fabric_, ports_[from], ports_[to]);
-    return route.end == model::Route::End::arrived ? std::move(route.exits) : Way();
+FlowModel::Path FlowModel::follow_tables(PortRef from, PortRef to) const {
+  constexpr std::size_t kMaxHops = 64;
+  for (Path exits{from}; exits.size() < kMaxHops && fabric_.has(exits.back());) {
+    const auto& arrival = fabric_[exits.back()].peer;
+    if (arrival == to) return exits;
+    if (!arrival) break;
+    exits.push_back({arrival->node, fabric_.nodes[arrival->node].route_to(fabric_.lid_of(to))});
   }
+  return {};
+}
+
+const std::vector<unsigned>& FlowModel::distances_to(model::NodeIndex leaf) {
+  std::vector<unsigned>& distance = distances_[leaf];
+  if (!distance.empty()) return distance;
+  distance.assign(neighbours_.size(), UINT32_MAX);
+  distance[leaf] = 0;
+  for (std::queue<model::NodeIndex> queue({leaf}); !queue.empty(); queue.pop()) {
+    for (const model::NodeIndex next : neighbours_[queue.front()]) {
+      if (distance[next] != UINT32_MAX || !fabric_.nodes[next].is_switch()) continue;
+      distance[next] = distance[queue.front()] + 1;
+      queue.push(next);
+    }
+  }
+  return distance;
+}
+
+FlowModel::Path FlowModel::path(std::uint32_t from, std::uint32_t to) {
+  if (has_tables_) return follow_tables(ports_[from], ports_[to]);
   const auto beyond = [&](PortRef port) { return fabric_[port].peer.value_or(port); };
   const PortRef last = beyond(ports_[to]);
-  std::vector<unsigned>& distance = distances_[last.node];
-  if (distance.empty()) distance = topology::distances(fabric_, {&last.node, 1});
-  Way exits{ports_[from]};
+  const std::vector<unsigned>& distance = distances_to(last.node);
+  Path exits{ports_[from]};
   for (PortRef at = beyond(exits.back()); at.node != last.node; at = beyond(exits.back())) {
-    Way choices;
+    Path choices;
     for (at.number = 1; at.number < neighbours_[at.node].size(); ++at.number) {
       if (distance[neighbours_[at.node][at.number]] < distance[at.node]) choices.push_back(at);
     }
@@ -75,9 +96,10 @@ FlowModel::Way FlowModel::way(std::uint32_t from, std::uint32_t to) {
   return exits;
 }
 
-FlowModel::Passage FlowModel::passage(const Way& way, std::uint32_t message_bytes, const Flows& flows) const {
-  Passage whole{INFINITY, way.empty() ? 1 : kBackgroundLoss, way.size()};
-  for (const PortRef exit : way) {
+FlowModel::Passage FlowModel::passage(const Path& path, std::uint32_t message_bytes,
+                                      const Flows& flows) const {
+  Passage whole{INFINITY, path.empty() ? 1 : kBackgroundLoss, path.size()};
+  for (const PortRef exit : path) {
     const Damage harm = damage.contains(exit) ? damage.at(exit) : Damage{};
     const auto bits =
         static_cast<double>(fabric_.rate_of(exit).bits_per_second().value_or(kUsualBitsPerSecond));
@@ -134,8 +156,9 @@ void FlowModel::measure(PairResult& result, const model::MeshProbe& probe, const
     result.sent = static_cast<std::uint64_t>(*result.bytes_per_second / probe.message_bytes);
     return;
   }
-  const auto crossing = [&](const Passage& way) {
-    return 700e-9 + (130e-9 * static_cast<double>(way.cables)) + (probe.message_bytes / way.bytes_per_second);
+  const auto crossing = [&](const Passage& path) {
+    return 700e-9 + (130e-9 * static_cast<double>(path.cables)) +
+           (probe.message_bytes / path.bytes_per_second);
   };
   const double least = (crossing(there) + crossing(back)) / 2 * noise(result);
   result.least_latency = from_seconds(least);
@@ -146,21 +169,21 @@ void FlowModel::measure(PairResult& result, const model::MeshProbe& probe, const
 
 void FlowModel::run(const mesh::Step& step, model::Mesh& mesh) {
   const model::MeshProbe& probe = mesh.probes[step.probe];
-  std::vector<Way> ways;
+  std::vector<Path> paths;
   Flows flows;
   for (const auto& [from, to] : step.pairs) {
-    ways.push_back(way(from, to));
+    paths.push_back(path(from, to));
     if (!probe.test.ends_with("_bw")) continue;
-    for (const PortRef exit : ways.back()) ++flows[exit];
+    for (const PortRef exit : paths.back()) ++flows[exit];
   }
   Duration longest{};
-  for (std::size_t index = 0; index < ways.size(); ++index) {
+  for (std::size_t index = 0; index < paths.size(); ++index) {
     const auto [from, to] = step.pairs[index];
     PairResult& result = mesh.results.emplace_back(
         PairResult{from, to, step.probe, step.round, mesh.started + clock_, {}, {}, step.concurrency});
     const std::uint32_t answer = probe.test.ends_with("_bw") ? 0 : probe.message_bytes;
-    measure(result, probe, passage(ways[index], probe.message_bytes, flows),
-            passage(way(to, from), answer, {}));
+    measure(result, probe, passage(paths[index], probe.message_bytes, flows),
+            passage(path(to, from), answer, {}));
     longest = std::max(longest, result.elapsed);
   }
   clock_ += longest + 20ms;

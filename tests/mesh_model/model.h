@@ -36,7 +36,7 @@ class FlowModel {
   std::map<model::PortRef, Damage> damage;
 
  private:
-  using Way = std::vector<model::PortRef>;
+  using Path = std::vector<model::PortRef>;
   using Flows = std::map<model::PortRef, unsigned>;
 
   struct Passage {
@@ -45,8 +45,11 @@ class FlowModel {
     std::size_t cables = 0;
   };
 
-  Way way(std::uint32_t from, std::uint32_t to);
-  [[nodiscard]] Passage passage(const Way& way, std::uint32_t message_bytes, const Flows& flows) const;
+  // The model does its own routing, so that it cannot share a mistake with the product.
+  [[nodiscard]] Path follow_tables(model::PortRef from, model::PortRef to) const;
+  const std::vector<unsigned>& distances_to(model::NodeIndex leaf);
+  Path path(std::uint32_t from, std::uint32_t to);
+  [[nodiscard]] Passage passage(const Path& path, std::uint32_t message_bytes, const Flows& flows) const;
   void count_datagrams(model::PairResult& result, std::uint64_t round_trips, double loss_there,
                        double loss_back);
   double noise(const model::PairResult& result);
@@ -54,6 +57,7 @@ class FlowModel {
                const Passage& back);
 
   const model::Fabric& fabric_;
+  bool has_tables_;
   std::mt19937_64 random_;
   std::vector<model::PortRef> ports_;
   std::vector<double> host_factors_;
