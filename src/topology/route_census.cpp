@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "topology/routes.h"
+
 namespace fabscope::topology {
 
 using model::Fabric;
@@ -16,6 +18,7 @@ class RouteCensus::Walker {
   Walker(const Fabric& fabric, RouteCensus& census)
       : fabric_(fabric),
         census_(census),
+        tables_(fabric),
         visits_(fabric.nodes.size()),
         next_switch_(census.loads_.size(), kNoSwitch) {
     for (const PortRef port : fabric.ports()) {
@@ -59,7 +62,7 @@ class RouteCensus::Walker {
     std::uint32_t routes = 0;
     NodeIndex start = 0;
     NodeIndex next = kNoSwitch;  ///< none where the route ends, with `end`
-    std::uint8_t exit = 0;
+    std::uint8_t exit = 0;       ///< zero if the table has none
     End end = End::arrived;
   };
 
@@ -72,25 +75,21 @@ class RouteCensus::Walker {
     return census_.first_channel_[port.node] + port.number;
   }
 
-  [[nodiscard]] End end_at(PortRef exit, PortRef target) const {
-    if (exit.number == model::Node::kNoRoute)
-      return fabric_.nodes[exit.node].has_whole_table() ? End::no_entry : End::no_table;
-    if (!fabric_.has(exit) || exit.number == 0 || !fabric_[exit].has_link()) return End::dead_port;
-    if (!fabric_[exit].peer) return End::unexplored;
-    return fabric_[exit].peer == target ? End::arrived : End::wrong_node;
-  }
-
   /// Appends to `order_` the switches that are new on the way from `start`, the last one first.
   void descend(NodeIndex start, PortRef target, Lid lid) {
     const std::size_t first = order_.size();
     for (NodeIndex at = start; at != kNoSwitch && visits_[at].round != round_; at = visits_[at].next) {
       const model::Node& node = fabric_.nodes[at];
       Visit& visit = visits_[at];
-      visit = {visit.senders, round_, visit.senders, start, kNoSwitch, node.route_to(lid)};
+      const std::span<const PortRef> exits = tables_.next_hops(at, {target, lid});
+      const PortRef exit = exits.empty() ? PortRef{at, 0} : exits.front();
+      visit = {visit.senders, round_,    visit.senders,
+               start,         kNoSwitch, static_cast<std::uint8_t>(exit.number)};
       order_.push_back(at);
-      if (visit.exit <= node.port_count()) visit.next = next_switch_[channel({at, visit.exit})];
+      if (exit.number <= node.port_count()) visit.next = next_switch_[channel(exit)];
       if (visit.next == kNoSwitch) {
-        visit.end = end_at({at, visit.exit}, target);
+        visit.end = exits.empty() ? end_without_entry(node, lid)
+                                  : end_after(fabric_, exit, target).value_or(End::wrong_node);
       } else if (visits_[visit.next].round == round_ && visits_[visit.next].start == start) {
         visit.next = kNoSwitch;
         visit.end = End::loop;
@@ -117,7 +116,7 @@ class RouteCensus::Walker {
         load.routes += visit.routes;
         ++load.destinations;
         if (visit.next != kNoSwitch) {
-          load.feeds.set(visits_[visit.next].exit);
+          if (visits_[visit.next].exit != 0) load.feeds.set(visits_[visit.next].exit);
           visits_[visit.next].routes += visit.routes;
           continue;
         }
@@ -151,6 +150,7 @@ class RouteCensus::Walker {
 
   const Fabric& fabric_;
   RouteCensus& census_;
+  ForwardingTables tables_;
   std::vector<Visit> visits_;           ///< by node
   std::vector<NodeIndex> next_switch_;  ///< by channel
   std::map<unsigned, Ends> subnets_;

@@ -8,7 +8,8 @@
 
 namespace fabscope::topology {
 
-/// A route is one sending port and one LID of a receiving port.
+/// A route is one sending port and one LID of a receiving port. Routes can be counted only where each has one
+/// path, so this follows `ForwardingTables` alone.
 class RouteCensus {
  public:
   /// What leaves by one port of a switch.

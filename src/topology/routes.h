@@ -1,15 +1,29 @@
-// Following forwarding tables.
+// The routes between two ports, and the hosts whose routes cross a cable.
 #pragma once
 
 #include <functional>
 #include <span>
 
 #include "model/route.h"
+#include "topology/paths/next_hops.h"
 
 namespace fabscope::topology {
 
-/// Either end may be a switch's port 0. `lid` is one of the destination's, if not its first.
+/// Why the forwarding table of `node` has no exit for `lid`.
+model::Route::End end_without_entry(const model::Node& node, Lid lid);
+
+/// How a route to `to` ends when it leaves by `exit`. Nothing if it goes on to another switch.
+std::optional<model::Route::End> end_after(const model::Fabric& fabric, model::PortRef exit,
+                                           model::PortRef to);
+
+/// The route that the forwarding tables give. Either end may be a switch's port 0. `lid` is one of the
+/// destination's, if not its first.
 model::Route trace(const model::Fabric& fabric, model::PortRef from, model::PortRef to, Lid lid = {});
+
+/// For each hop of the shortest paths between two ports, the exits that a packet may take. Empty if no cables
+/// lead there.
+std::vector<std::vector<model::PortRef>> possible_hops(const model::Fabric& fabric, model::PortRef from,
+                                                       model::PortRef to);
 
 /// The adapter ports that can send and receive, by host. Borrows the fabric.
 class HostPairs {
@@ -30,8 +44,9 @@ class HostPairs {
     std::vector<model::PortRef> ports;
   };
 
-  /// Every adapter whose packets for `lid` leave by `exit`.
-  void senders(model::PortRef exit, Lid lid, const std::function<void(std::uint32_t)>& visit) const;
+  /// Every adapter whose packets for `to` leave by `exit`.
+  void senders(model::PortRef exit, const Destination& to,
+               const std::function<void(std::uint32_t)>& visit) const;
 
   const model::Fabric& fabric_;
   std::vector<Host> hosts_;

@@ -7,56 +7,54 @@ namespace fabscope::topology {
 
 using model::NodeIndex;
 
-std::vector<unsigned> distances(const model::Fabric& fabric, std::span<const NodeIndex> starts) {
-  std::vector<unsigned> distance(fabric.nodes.size(), kUnreached);
-  std::vector<NodeIndex> queue(starts.begin(), starts.end());
-  for (const NodeIndex start : starts) distance[start] = 0;
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    for (const model::Port& port : fabric.nodes[queue[next]].ports) {
-      if (!port.peer || distance[port.peer->node] != kUnreached) continue;
-      distance[port.peer->node] = distance[queue[next]] + 1;
-      if (fabric.nodes[port.peer->node].is_switch()) queue.push_back(port.peer->node);
+SwitchGraph::SwitchGraph(const model::Fabric& fabric) : first_edge_{0} {
+  for (const model::Node& node : fabric.nodes) {
+    for (unsigned number = 1; node.is_switch() && number <= node.port_count(); ++number) {
+      const auto& peer = node.ports[number].peer;
+      if (peer && fabric.nodes[peer->node].is_switch()) edges_.push_back({number, peer->node});
     }
+    first_edge_.push_back(edges_.size());
   }
+}
+
+void SwitchGraph::search(std::vector<Reached> front, const std::function<void(const Reached&)>& take) const {
+  std::vector<std::uint64_t> seen(first_edge_.size());
+  std::vector<std::uint64_t> arriving(first_edge_.size());
+  for (const Reached& start : front) seen[start.node] |= start.starts;
+  for (std::vector<Reached> next; !front.empty(); front.swap(next)) {
+    next.clear();
+    for (const Reached& reached : front) {
+      take(reached);
+      for (const Edge edge : edges(reached.node)) {
+        const std::uint64_t first_arrivals = reached.starts & ~seen[edge.neighbour];
+        if (first_arrivals == 0) continue;
+        if (arriving[edge.neighbour] == 0)
+          next.push_back({edge.neighbour, reached.distance + 1, reached.first_start});
+        arriving[edge.neighbour] |= first_arrivals;
+        seen[edge.neighbour] |= first_arrivals;
+      }
+    }
+    for (Reached& reached : next) reached.starts = std::exchange(arriving[reached.node], 0);
+  }
+}
+
+std::vector<unsigned> SwitchGraph::distances(std::span<const NodeIndex> starts) const {
+  std::vector<Reached> front;
+  for (const NodeIndex start : starts) front.push_back({.node = start, .starts = 1});
+  std::vector<unsigned> distance(first_edge_.size() - 1, kUnreached);
+  search(std::move(front), [&](const Reached& reached) { distance[reached.node] = reached.distance; });
   return distance;
 }
 
-/// Sixty-four searches advance together, one in each bit.
 void measure_from_each(const model::Fabric& fabric, std::span<const NodeIndex> starts,
                        const std::function<void(const Reached&)>& take) {
   constexpr std::size_t kAtOnce = 64;
-  std::vector<std::vector<NodeIndex>> neighbours(fabric.nodes.size());
-  for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    if (!fabric.nodes[node].is_switch()) continue;
-    for (const model::Port& port : fabric.nodes[node].ports) {
-      if (port.peer && fabric.nodes[port.peer->node].is_switch()) neighbours[node].push_back(port.peer->node);
-    }
-  }
-  std::vector<std::uint64_t> seen;
-  std::vector<std::uint64_t> arriving(fabric.nodes.size());
+  const SwitchGraph graph(fabric);
   for (std::size_t first = 0; first < starts.size(); first += kAtOnce) {
-    seen.assign(fabric.nodes.size(), 0);
-    std::vector<NodeIndex> next;
-    const auto arrive = [&](NodeIndex node, std::uint64_t from) {
-      const std::uint64_t news = from & ~seen[node];
-      if (news == 0) return;
-      if (arriving[node] == 0) next.push_back(node);
-      arriving[node] |= news;
-      seen[node] |= news;
-    };
-    for (std::size_t bit = 0; bit < std::min(kAtOnce, starts.size() - first); ++bit)
-      arrive(starts[first + bit], std::uint64_t{1} << bit);
     std::vector<Reached> front;
-    for (unsigned distance = 0; !next.empty(); ++distance) {
-      front.clear();
-      for (const NodeIndex node : next)
-        front.push_back({node, distance, first, std::exchange(arriving[node], 0)});
-      next.clear();
-      for (const Reached& reached : front) {
-        take(reached);
-        for (const NodeIndex neighbour : neighbours[reached.node]) arrive(neighbour, reached.starts);
-      }
-    }
+    for (std::size_t bit = 0; bit < std::min(kAtOnce, starts.size() - first); ++bit)
+      front.push_back({starts[first + bit], 0, first, std::uint64_t{1} << bit});
+    graph.search(std::move(front), take);
   }
 }
 
@@ -78,7 +76,7 @@ std::vector<unsigned> tiers(const model::Fabric& fabric) {
         (adapters[node] > 0 && std::ranges::none_of(fabric.nodes[node].ports, dwarfs_it)))
       leaves.push_back(node);
   }
-  std::vector<unsigned> tier = distances(fabric, leaves);
+  std::vector<unsigned> tier = SwitchGraph(fabric).distances(leaves);
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     if (!fabric.nodes[node].is_switch()) {
       tier[node] = 0;

@@ -10,9 +10,6 @@ namespace fabscope::topology {
 
 inline constexpr unsigned kUnreached = UINT32_MAX;
 
-/// For each node, the fewest cables to any of `starts`, going through switches only.
-std::vector<unsigned> distances(const model::Fabric& fabric, std::span<const model::NodeIndex> starts);
-
 /// Some of the starts, which are all `distance` cables from a switch.
 struct Reached {
   model::NodeIndex node = 0;
@@ -20,6 +17,31 @@ struct Reached {
   /// Bit n stands for `starts[first_start + n]`.
   std::size_t first_start = 0;
   std::uint64_t starts = 0;
+};
+
+/// The cables between switches, packed for searching.
+class SwitchGraph {
+ public:
+  struct Edge {
+    unsigned port = 0;
+    model::NodeIndex neighbour = 0;
+  };
+
+  explicit SwitchGraph(const model::Fabric& fabric);
+
+  /// Empty for a node that is no switch.
+  [[nodiscard]] std::span<const Edge> edges(model::NodeIndex node) const {
+    return std::span(edges_).subspan(first_edge_[node], first_edge_[node + 1] - first_edge_[node]);
+  }
+  /// For each switch, the fewest cables to any of the switches `starts`. `kUnreached` for other nodes.
+  [[nodiscard]] std::vector<unsigned> distances(std::span<const model::NodeIndex> starts) const;
+  /// Up to 64 breadth-first searches that advance together, one in each bit of `Reached::starts`. `front` has
+  /// the switches at which they begin.
+  void search(std::vector<Reached> front, const std::function<void(const Reached&)>& take) const;
+
+ private:
+  std::vector<std::size_t> first_edge_;  ///< by node, and then the end
+  std::vector<Edge> edges_;
 };
 
 /// Tells each switch's distance from each of `starts` that can reach it, which are different switches.

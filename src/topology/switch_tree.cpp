@@ -202,7 +202,8 @@ class TreeBuilder {
   }
 
   void add_root() {
-    const std::vector<unsigned> distance = distances(fabric_, std::span(tops_.front().switches).first(1));
+    const std::vector<unsigned> distance =
+        SwitchGraph(fabric_).distances(std::span(tops_.front().switches).first(1));
     const bool is_connected = std::ranges::none_of(
         tops_, [&](const Subtree& top) { return distance[top.switches.front()] == kUnreached; });
     std::vector<std::size_t> all(tops_.size());

@@ -1,5 +1,6 @@
-// A trial passes if it gets by the background and by every cause that it meets. The search adds the cause
-// that raises the likelihood most, for as long as one is worth its cost, and then tries to do without each.
+// A noisy-OR model: a trial passes only if neither background noise nor any fault on its path makes it fail.
+// The search adds the cause that raises the likelihood most, for as long as the gain exceeds that cause's
+// cost, and then tries to do without each.
 #include "diagnose/mesh/explain.h"
 
 #include <algorithm>
@@ -11,11 +12,11 @@
 namespace fabscope::diagnose {
 namespace {
 
-/// However clean the results, one trial may go badly by itself, and in a small mesh one in a thousand.
+/// The background failure rate is at least one trial of the mesh, or in a small mesh one in a thousand.
 constexpr double kSmallBackground = 1e-3;
-/// And however bad a cause, one may get through.
+/// No cause is taken to fail every trial, so that one good result does not rule it out.
 constexpr double kGreatestChance = 0.99;
-/// Imagined good trials, so that a small mesh is not explained by "everything is like that".
+/// Good trials added to the background's count, so that noise alone does not explain a small mesh.
 constexpr std::uint32_t kBackgroundPrior = 20;
 /// A rival is at most 100 times less likely.
 constexpr double kRivalMargin = 4.6;
@@ -31,12 +32,12 @@ class CauseSearch {
         least_background_(std::min(kSmallBackground, 1.0 / (bad_trials + everywhere_.good))),
         passing_(bad_trials, 1 - least_background_),
         chances_(suspects.size() + 1),
-        present_(bad_trials) {
+        candidates_of_(bad_trials) {
     std::iota(everywhere_.bad.begin(), everywhere_.bad.end(), 0);
     for (std::uint32_t index = 0; index < suspects.size(); ++index) {
-      if (!could_pay(suspects[index], kRivalMargin)) continue;
-      hopefuls_.push_back(index);
-      for (const std::uint32_t trial : suspects[index].bad) present_[trial].push_back(index);
+      if (!has_enough_bad_trials(suspects[index], kRivalMargin)) continue;
+      candidates_.push_back(index);
+      for (const std::uint32_t trial : suspects[index].bad) candidates_of_[trial].push_back(index);
     }
   }
 
@@ -48,7 +49,7 @@ class CauseSearch {
     for (int pass = 0; pass < kMaxPasses; ++pass) {
       const std::vector<std::uint32_t> before = chosen();
       const std::size_t most = background_first ? SIZE_MAX : kMaxInQuiet;
-      if (add_greedily(hopefuls_, most).size() == most) return false;
+      if (add_greedily(candidates_, most).size() == most) return false;
       for (int sweep = 0; sweep < 3; ++sweep) {
         refit(background());
         for (const std::uint32_t cause : chosen()) refit(cause);
@@ -94,7 +95,7 @@ class CauseSearch {
   };
 
   /// So that it takes two or three bad trials to blame anything, however many good ones there are elsewhere.
-  static bool could_pay(const Suspect& suspect, double margin) {
+  static bool has_enough_bad_trials(const Suspect& suspect, double margin) {
     return static_cast<double>(suspect.bad.size()) * -std::log(kSmallBackground) > suspect.cost - margin;
   }
 
@@ -105,7 +106,7 @@ class CauseSearch {
 
   [[nodiscard]] std::vector<std::uint32_t> chosen() const {
     std::vector<std::uint32_t> causes;
-    std::ranges::copy_if(hopefuls_, std::back_inserter(causes),
+    std::ranges::copy_if(candidates_, std::back_inserter(causes),
                          [&](std::uint32_t index) { return chances_[index] > 0; });
     return causes;
   }
@@ -115,7 +116,7 @@ class CauseSearch {
   [[nodiscard]] std::vector<std::uint32_t> neighbours(std::uint32_t cause) const {
     std::vector<std::uint32_t> others;
     for (const std::uint32_t trial : at(cause).bad) {
-      std::ranges::copy_if(present_[trial], std::back_inserter(others),
+      std::ranges::copy_if(candidates_of_[trial], std::back_inserter(others),
                            [&](std::uint32_t other) { return other != cause && chances_[other] == 0; });
     }
     std::ranges::sort(others);
@@ -167,7 +168,7 @@ class CauseSearch {
                                                              std::size_t most = SIZE_MAX) {
     std::priority_queue<std::pair<double, std::uint32_t>> queue;
     for (const std::uint32_t index : choices) {
-      if (chances_[index] == 0 && could_pay(at(index), 0)) queue.emplace(fit(index).worth, index);
+      if (chances_[index] == 0 && has_enough_bad_trials(at(index), 0)) queue.emplace(fit(index).worth, index);
     }
     std::vector<std::pair<double, std::uint32_t>> added;
     while (!queue.empty() && queue.top().first > 0 && added.size() < most) {
@@ -203,8 +204,8 @@ class CauseSearch {
   double least_background_;
   std::vector<double> passing_;  ///< by bad trial: the chance that it would have passed
   std::vector<double> chances_;  ///< by suspect, and then the background; zero unless blamed
-  std::vector<std::uint32_t> hopefuls_;
-  std::vector<std::vector<std::uint32_t>> present_;  ///< the hopefuls of each bad trial
+  std::vector<std::uint32_t> candidates_;
+  std::vector<std::vector<std::uint32_t>> candidates_of_;  ///< by bad trial
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Suspect {
   std::uint32_t good = 0;
   /// How much likelier, as a logarithm, it must make the results before it is blamed.
   double cost = 0;
-  /// If it is at fault, it spoils at least this share of its trials.
+  /// If it is at fault, at least this share of its trials fail.
   double least_chance = 0;
 };
 
@@ -23,8 +23,8 @@ struct Suspicion {
   std::vector<std::uint32_t> rivals;
 };
 
-/// Each cause spoils each of its trials with a chance of its own, so partial loss and a bad cable in a group
-/// are the same case. Good trials enter only as counts: the work grows with the bad ones.
+/// Each cause has its own probability of making a trial fail, which covers both partial loss and one bad
+/// cable in a group. Good trials enter only as counts: the work grows with the bad ones.
 std::vector<Suspicion> explain(std::span<const Suspect> suspects, std::uint32_t bad_trials,
                                std::uint32_t good_trials);
 

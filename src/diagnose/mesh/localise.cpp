@@ -33,18 +33,19 @@ class SuspectIndex {
   void add(const Trial& trial) {
     const std::uint32_t number = bad_trials_;
     bad_trials_ += trial.is_bad ? 1 : 0;
-    meet(trial, trial.is_bad, [&](std::uint32_t suspect) {
+    for_each_suspect(trial, trial.is_bad, [&](std::uint32_t suspect) {
       if (trial.is_bad) suspects[suspect].bad.push_back(number);
       if (!trial.is_bad) ++suspects[suspect].good;
     });
   }
 
   /// Calls `visit` once with each suspect that the trial met.
-  void meet(const Trial& trial, bool enrol, const auto& visit) {
-    ++meeting_;
+  void for_each_suspect(const Trial& trial, bool may_add, const auto& visit) {
+    ++trials_seen_;
     const auto at = [&](std::uint32_t& suspect, const Place& place) {
-      if (suspect == kNoSuspect && enrol) suspect = enrolled(place);
-      if (suspect != kNoSuspect && std::exchange(last_met_[suspect], meeting_) != meeting_) visit(suspect);
+      if (suspect == kNoSuspect && may_add) suspect = add_suspect(place);
+      if (suspect != kNoSuspect && std::exchange(last_trial_[suspect], trials_seen_) != trials_seen_)
+        visit(suspect);
     };
     for (const topology::Hop hop : trial.hops) {
       const std::uint32_t link = hop / 2;
@@ -61,7 +62,7 @@ class SuspectIndex {
     const std::uint32_t one = trial.hops.front() / 2;
     const std::uint32_t other = trial.hops[way_there - 1] / 2;
     const std::uint64_t key = (std::uint64_t{std::min(one, other)} << 32) | std::max(one, other);
-    const auto pair = enrol ? pairs_.try_emplace(key, kNoSuspect).first : pairs_.find(key);
+    const auto pair = may_add ? pairs_.try_emplace(key, kNoSuspect).first : pairs_.find(key);
     if (pair != pairs_.end()) at(pair->second, {Place::Type::pair, one, other});
   }
 
@@ -72,13 +73,13 @@ class SuspectIndex {
   [[nodiscard]] std::size_t first_switch() const { return 4 * links_.size(); }
 
   /// A plain link is the likeliest culprit. Any place that is more than one must spoil most of its trials.
-  std::uint32_t enrolled(const Place& place) {
+  std::uint32_t add_suspect(const Place& place) {
     const bool is_link = place.type == Place::Type::link;
     const double rarity = is_link ? static_cast<double>(place.hop.has_value()) : 2;
     suspects.push_back({.cost = std::log(static_cast<double>(links_.size())) + kFalseAlarmCost + rarity,
                         .least_chance = is_link ? 0 : 0.5});
     places.push_back(place);
-    last_met_.push_back(0);
+    last_trial_.push_back(0);
     return static_cast<std::uint32_t>(places.size() - 1);
   }
 
@@ -86,8 +87,8 @@ class SuspectIndex {
   std::vector<std::uint32_t> host_of_;     ///< by link: the first of its host's, if that has several
   std::vector<std::uint32_t> suspect_at_;  ///< hops, then links, then hosts, then nodes
   std::unordered_map<std::uint64_t, std::uint32_t> pairs_;
-  std::vector<std::uint64_t> last_met_;  ///< by suspect
-  std::uint64_t meeting_ = 0;
+  std::vector<std::uint64_t> last_trial_;  ///< by suspect
+  std::uint64_t trials_seen_ = 0;
   std::uint32_t bad_trials_ = 0;
 };
 
@@ -131,9 +132,9 @@ bool lies_between_hosts(const Survey& survey, const Place& place) {
          (place.type == Place::Type::link && !survey.paths.links()[place.index].rank);
 }
 
-/// Marks in `spoilt`, by visit, those that are bad or that certainly met a culprit. `sorted` stays empty if
+/// Marks in `affected`, by visit, those that are bad or that certainly met a culprit. `sorted` stays empty if
 /// all trials are good.
-Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, std::vector<bool>& spoilt,
+Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, std::vector<bool>& affected,
                              SortedTrials& sorted) {
   const auto good = static_cast<std::uint32_t>(std::ranges::stable_partition(trials, &Trial::is_bad).size());
   if (good == trials.size()) return {.clean = good};
@@ -147,17 +148,17 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
   std::vector<std::vector<Trial>> shared(found.culprits.size());
   for (const Trial& trial : trials) {
     std::vector<std::uint32_t> met;
-    bool is_spoilt = trial.is_bad;
+    bool is_affected = trial.is_bad;
     bool is_explained = false;
-    suspect_index.meet(trial, false, [&](std::uint32_t suspect) {
+    suspect_index.for_each_suspect(trial, false, [&](std::uint32_t suspect) {
       if (culprit_of[suspect] == kNoSuspect) return;
       if (std::ranges::count(met, culprit_of[suspect]) == 0) met.push_back(culprit_of[suspect]);
       const Place& place = suspect_index.places[suspect];
-      is_spoilt |= place.type != Place::Type::link || survey.paths.links()[place.index].cables.size() <= 1;
+      is_affected |= place.type != Place::Type::link || survey.paths.links()[place.index].cables.size() <= 1;
       is_explained |= lies_between_hosts(survey, place);
     });
     (is_explained ? sorted.explained : sorted.open).push_back(trial);
-    if (is_spoilt) spoilt[static_cast<std::size_t>(trial.visit - survey.visits.data())] = true;
+    if (is_affected) affected[static_cast<std::size_t>(trial.visit - survey.visits.data())] = true;
     if (met.empty() && trial.is_bad) found.unexplained.push_back(trial);
     if (met.empty() && !trial.is_bad) ++found.clean;
     for (const std::uint32_t culprit : met)
@@ -174,11 +175,11 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
 
 /// Sets aside what many hosts have in common, and localises the rest afresh, until nothing is common.
 Localisation localise_past_common_faults(const Survey& survey, std::vector<Trial> trials,
-                                         std::vector<bool>& spoilt, bool of_speed) {
+                                         std::vector<bool>& affected, bool of_speed) {
   std::vector<CommonFault> common;
   for (;;) {
     SortedTrials sorted;
-    Localisation found = localise_trials(survey, std::exchange(trials, {}), spoilt, sorted);
+    Localisation found = localise_trials(survey, std::exchange(trials, {}), affected, sorted);
     found.common = std::move(common);
     std::vector<CommonFault> more = take_common_faults(survey, found, sorted.open, of_speed);
     if (more.empty()) return found;
@@ -217,12 +218,12 @@ Localisations localise(const Survey& survey) {
     trials.push_back(
         {&visit, survey.round_trip(visit), std::ranges::any_of(survey.samples_of(visit), is_bad)});
   }
-  std::vector<bool> spoilt(survey.visits.size());
-  Localisations found{localise_past_common_faults(survey, std::exchange(trials, {}), spoilt, false)};
-  for (std::size_t index = 0; index < spoilt.size(); ++index) {
-    if (!spoilt[index]) add_speed_trials(survey, survey.visits[index], trials);
+  std::vector<bool> affected(survey.visits.size());
+  Localisations found{localise_past_common_faults(survey, std::exchange(trials, {}), affected, false)};
+  for (std::size_t index = 0; index < affected.size(); ++index) {
+    if (!affected[index]) add_speed_trials(survey, survey.visits[index], trials);
   }
-  found.speed = localise_past_common_faults(survey, std::move(trials), spoilt, true);
+  found.speed = localise_past_common_faults(survey, std::move(trials), affected, true);
   return found;
 }
 

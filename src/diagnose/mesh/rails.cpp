@@ -130,22 +130,22 @@ class CommonFaultFinder {
 
   void judge_rail(std::uint32_t rail, const std::map<std::uint32_t, PortRecord>& records, bool is_scattered) {
     // With no topology far pairs look slow beside near ones, and up to two thirds of a sound rail's can.
-    const double sick_share = of_speed_ ? 0.75 : 0.5;
+    const double failing_share = of_speed_ ? 0.75 : 0.5;
     PortSet ports;
     PortSet always_bad;
     PortSet dead;
-    std::size_t sick = 0;
+    std::size_t failing = 0;
     for (const std::uint32_t rank : rails_.ranks(rail)) {
       const auto found = records.find(port_of(rank));
       if (found == records.end()) continue;
       const auto& [port, record] = *found;
       ports.insert(port);
       // One bad pair may be its partner's fault.
-      if (record.bad > 1 && share(record.bad, record.pairs) > sick_share) ++sick;
+      if (record.bad > 1 && share(record.bad, record.pairs) > failing_share) ++failing;
       if (record.bad == record.pairs) always_bad.insert(port);
       if (record.failed == record.pairs) dead.insert(port);
     }
-    const bool is_mostly_bad = ports.size() >= 3 && 2 * sick > ports.size();
+    const bool is_mostly_bad = ports.size() >= 3 && 2 * failing > ports.size();
     if (!is_mostly_bad && !is_scattered) return;
     // What stands out from the rail's own trouble is still its host's.
     const PortSet& worst = is_mostly_bad ? dead : always_bad;

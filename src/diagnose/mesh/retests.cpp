@@ -12,8 +12,8 @@ using model::RankPair;
 
 constexpr std::size_t kRetestsOfACulprit = 3;
 constexpr std::size_t kMaxRivalsTried = 4;
-/// One more bad result is not yet a culprit in a large mesh.
-constexpr std::size_t kRetestsOfAStray = 3;
+/// In a large mesh, a second bad result is not enough to blame anything.
+constexpr std::size_t kRetestsOfAnUnexplainedPair = 3;
 
 bool ran_alone(const Trial& trial) {
   return trial.visit->concurrency == model::PairResult::TestConcurrency::alone;
@@ -22,20 +22,20 @@ bool ran_alone(const Trial& trial) {
 RankPair ordered_pair(std::uint32_t one, std::uint32_t other) { return std::minmax(one, other); }
 
 /// By urgency, so that each culprit has its turn before any has a second.
-using Wishes = std::multimap<std::size_t, RankPair>;
+using RetestQueue = std::multimap<std::size_t, RankPair>;
 
-void wish_for_culprit(const Survey& survey, const Culprit& culprit, Wishes& wishes) {
+void queue_retests_of(const Survey& survey, const Culprit& culprit, RetestQueue& queue) {
   std::set<RankPair> pairs;
-  const auto wish = [&](RankPair pair) {
-    if (pairs.insert(pair).second) wishes.emplace(pairs.size(), pair);
+  const auto enqueue = [&](RankPair pair) {
+    if (pairs.insert(pair).second) queue.emplace(pairs.size(), pair);
   };
   for (std::size_t rival = 1; rival < std::min(culprit.places.size(), kMaxRivalsTried + 1); ++rival) {
-    for (const Separation& test : separations(survey, culprit, culprit.places[rival], 2)) wish(test.pair);
+    for (const Separation& test : separations(survey, culprit, culprit.places[rival], 2)) enqueue(test.pair);
   }
   auto retests = static_cast<std::size_t>(std::ranges::count_if(culprit.trials, ran_alone));
   for (const Trial& trial : culprit.trials) {
     if (trial.is_bad && retests++ < kRetestsOfACulprit)
-      wish(ordered_pair(trial.visit->from, trial.visit->to));
+      enqueue(ordered_pair(trial.visit->from, trial.visit->to));
   }
 }
 
@@ -82,20 +82,21 @@ std::vector<RankPair> pairs_to_retest(const model::Mesh& mesh, const model::Fabr
   for (const Visit& visit : survey.visits) {
     if (ran_alone({&visit})) retested[ordered_pair(visit.from, visit.to)].insert(visit.round);
   }
-  Wishes wishes;
+  RetestQueue queue;
   for (const Localisation* each : {&found.delivery, &found.speed}) {
-    for (const Culprit& culprit : each->culprits) wish_for_culprit(survey, culprit, wishes);
-    std::map<RankPair, std::size_t> strays;
-    for (const Trial& trial : each->unexplained) ++strays[ordered_pair(trial.visit->from, trial.visit->to)];
-    for (const auto& [pair, bad] : strays) {
+    for (const Culprit& culprit : each->culprits) queue_retests_of(survey, culprit, queue);
+    std::map<RankPair, std::size_t> unexplained;
+    for (const Trial& trial : each->unexplained)
+      ++unexplained[ordered_pair(trial.visit->from, trial.visit->to)];
+    for (const auto& [pair, bad] : unexplained) {
       const std::size_t retests = retested[pair].size();
-      if (retests < std::min(bad, kRetestsOfAStray))
-        wishes.emplace(kMinUrgent + (each == &found.speed ? 1 : 0), pair);
+      if (retests < std::min(bad, kRetestsOfAnUnexplainedPair))
+        queue.emplace(kMinUrgent + (each == &found.speed ? 1 : 0), pair);
     }
   }
   std::vector<RankPair> pairs;
   std::set<RankPair> listed;
-  for (const auto& [urgency, pair] : wishes) {
+  for (const auto& [urgency, pair] : queue) {
     if (listed.insert(pair).second) pairs.push_back(pair);
   }
   return pairs;

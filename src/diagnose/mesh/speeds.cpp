@@ -1,4 +1,4 @@
-// A result is slow by comparison: with the results of the same probe over as many cables.
+// A result is slow by comparison: with the results of the same probe on paths of the same length.
 #include <algorithm>
 #include <cmath>
 
@@ -11,10 +11,10 @@ using TestConcurrency = model::PairResult::TestConcurrency;
 
 /// A smaller message's time is mostly the hosts', and says little of a link's rate.
 constexpr std::uint32_t kLargeMessage = 16 << 10;
-/// Fewer results are no measure for those of another length.
+/// Fewer results of one path length are not used as a reference for other lengths.
 constexpr std::size_t kEnoughToCompare = 5;
 
-struct Norm {
+struct ReferenceSpeed {
   std::vector<double> costs;
   double usual = 0;
   /// The factor that noise alone would not reach.
@@ -22,71 +22,74 @@ struct Norm {
 };
 
 /// Of one probe on one network, by the length of the path.
-using Norms = std::map<unsigned, Norm>;
+using ReferenceSpeeds = std::map<unsigned, ReferenceSpeed>;
 
-void settle_norm(Norm& norm) {
+void estimate_reference(ReferenceSpeed& reference) {
   constexpr double kDeviations = 4.5;
-  std::ranges::sort(norm.costs);
+  std::ranges::sort(reference.costs);
   const auto at = [&](double fraction) {
-    return norm.costs[static_cast<std::size_t>(fraction * static_cast<double>(norm.costs.size() - 1))];
+    return reference
+        .costs[static_cast<std::size_t>(fraction * static_cast<double>(reference.costs.size() - 1))];
   };
   // Not the median: one bad host among four spoils half of the pairs.
-  norm.usual = at(0.34);
+  reference.usual = at(0.34);
   // Two measures of a normal spread, either of which a mixture of near and far pairs may inflate.
   const double deviation =
-      std::min(std::log(norm.usual / at(0.1)) / 0.87, std::log(at(0.5) / norm.usual) / 0.41);
-  norm.noise = std::exp(kDeviations * deviation);
+      std::min(std::log(reference.usual / at(0.1)) / 0.87, std::log(at(0.5) / reference.usual) / 0.41);
+  reference.noise = std::exp(kDeviations * deviation);
 }
 
-void settle_norms(Norms& norms) {
-  // A cable that all the far pairs cross must not become their measure: each cable adds at most its share.
+void estimate_references(ReferenceSpeeds& references) {
+  // A slow cable that all the far pairs cross must not set their reference, so the usual cost may grow
+  // only in proportion to the length of the path.
   double cost_of_a_cable = INFINITY;
-  for (auto& [length, norm] : norms) {
-    if (norm.costs.empty()) continue;
-    settle_norm(norm);
+  for (auto& [length, reference] : references) {
+    if (reference.costs.empty()) continue;
+    estimate_reference(reference);
     if (length == 0) continue;
-    norm.usual = std::min(norm.usual, cost_of_a_cable * length);
-    if (norm.costs.size() >= kEnoughToCompare) cost_of_a_cable = norm.usual / length;
+    reference.usual = std::min(reference.usual, cost_of_a_cable * length);
+    if (reference.costs.size() >= kEnoughToCompare) cost_of_a_cable = reference.usual / length;
   }
-  // And the few of one length, which may all be slow, are at least as quick as those that go further.
+  // The few results of one length may all be slow, so their reference is no slower than that of longer paths.
   double farther = INFINITY;
-  for (auto entry = norms.rbegin(); entry != norms.rend() && entry->first != 0; ++entry) {
-    Norm& norm = entry->second;
-    if (norm.costs.size() >= kEnoughToCompare) farther = norm.usual;
-    if (std::isfinite(farther) && (norm.usual == 0 || farther < norm.usual)) norm.usual = farther;
+  for (auto entry = references.rbegin(); entry != references.rend() && entry->first != 0; ++entry) {
+    ReferenceSpeed& reference = entry->second;
+    if (reference.costs.size() >= kEnoughToCompare) farther = reference.usual;
+    if (std::isfinite(farther) && (reference.usual == 0 || farther < reference.usual))
+      reference.usual = farther;
   }
 }
 
-class SpeedJudge {
+class SpeedComparison {
  public:
-  explicit SpeedJudge(Survey& survey) : survey_(survey) {}
+  explicit SpeedComparison(Survey& survey) : survey_(survey) {}
 
-  void judge(const model::Thresholds& thresholds) {
+  void compare(const model::Thresholds& thresholds) {
     each([&](const Visit& visit, Sample& sample) { count_flow(visit, sample); });
     each([&](const Visit& visit, Sample& sample) {
       sample.cost = cost_of(visit, sample);
-      Norm& norm = norm_for(visit, sample, visit.concurrency == TestConcurrency::incast);
+      ReferenceSpeed& reference = reference_for(visit, sample, visit.concurrency == TestConcurrency::incast);
       if (sample.cost > 0 && visit.concurrency != TestConcurrency::alone && sharers(visit, sample) == 1)
-        norm.costs.push_back(sample.cost);
+        reference.costs.push_back(sample.cost);
     });
-    for (auto& [kind, norms] : norms_) settle_norms(norms);
+    for (auto& [kind, references] : references_) estimate_references(references);
     each([&](const Visit& visit, Sample& sample) {
-      const Norm& own = norm_for(visit, sample, visit.concurrency == TestConcurrency::incast);
-      // The retests of an incast have no like but its totals.
-      const Norm& norm = own.usual > 0 ? own : norm_for(visit, sample, true);
+      const ReferenceSpeed& own = reference_for(visit, sample, visit.concurrency == TestConcurrency::incast);
+      // The retests of an incast can only be compared with the incast's totals.
+      const ReferenceSpeed& reference = own.usual > 0 ? own : reference_for(visit, sample, true);
       const bool shows_rate = sample.result->bytes_per_second || sample.probe->message_bytes >= kLargeMessage;
       const double factor = shows_rate ? 1 / (1 - thresholds.slow_share) : thresholds.slow_latency;
-      const double limit = norm.usual * std::max(factor, norm.noise);
-      if (sample.cost <= 0 || norm.usual <= 0) return;
+      const double limit = reference.usual * std::max(factor, reference.noise);
+      if (sample.cost <= 0 || reference.usual <= 0) return;
       sample.is_slow = sample.cost > limit * sharers(visit, sample);
-      // One that its neighbours could have slowed clears nothing.
-      if (sample.is_slow || sample.cost <= limit) sample.usual = norm.usual;
+      // A result that other flows could have slowed counts neither as slow nor as good.
+      if (sample.is_slow || sample.cost <= limit) sample.usual = reference.usual;
     });
   }
 
  private:
   /// Flows that ran together: the two directions of a round's pairs take turns, except in a ring or incast.
-  using Moment = std::tuple<const model::Mesh*, std::uint32_t, std::uint32_t, bool>;
+  using ConcurrentFlows = std::tuple<const model::Mesh*, std::uint32_t, std::uint32_t, bool>;
 
   struct Load {
     unsigned flows = 0;
@@ -104,8 +107,8 @@ class SpeedJudge {
   std::unordered_map<topology::Hop, Load>& loads_with(const Visit& visit, const Sample& sample) {
     const bool takes_turns =
         sample.is_one_way() && visit.concurrency != TestConcurrency::incast && visit.mesh->pattern != "ring";
-    return loads_[Moment(visit.mesh, sample.result->round, sample.result->probe,
-                         takes_turns && visit.from < visit.to)];
+    return loads_[ConcurrentFlows(visit.mesh, sample.result->round, sample.result->probe,
+                                  takes_turns && visit.from < visit.to)];
   }
 
   [[nodiscard]] std::span<const topology::Hop> loaded_by(const Visit& visit, const Sample& sample) const {
@@ -121,7 +124,7 @@ class SpeedJudge {
     }
   }
 
-  /// The most flows that must have had one cable of its path between them.
+  /// The number of flows that must have shared the busiest cable of its path.
   double sharers(const Visit& visit, const Sample& sample) {
     if (!sample.result->bytes_per_second || visit.concurrency == TestConcurrency::incast) return 1;
     auto& loads = loads_with(visit, sample);
@@ -144,26 +147,26 @@ class SpeedJudge {
     return 1 / std::max(rate, 1.0);
   }
 
-  Norm& norm_for(const Visit& visit, const Sample& sample, bool is_incast) {
-    Norms*& norms = by_probe_[{sample.probe, is_incast}];
-    if (norms == nullptr) {
+  ReferenceSpeed& reference_for(const Visit& visit, const Sample& sample, bool is_incast) {
+    ReferenceSpeeds*& references = by_probe_[{sample.probe, is_incast}];
+    if (references == nullptr) {
       const model::MeshRank& first = visit.mesh->ranks.front();
-      norms = &norms_[{sample.probe->test, sample.probe->message_bytes,
-                       first.device.empty() ? first.interface : first.device, is_incast}];
+      references = &references_[{sample.probe->test, sample.probe->message_bytes,
+                                 first.device.empty() ? first.interface : first.device, is_incast}];
     }
-    return (*norms)[is_incast ? 0 : visit.length];
+    return (*references)[is_incast ? 0 : visit.length];
   }
 
   Survey& survey_;
-  std::map<Moment, std::unordered_map<topology::Hop, Load>> loads_;
-  std::map<std::tuple<std::string, std::uint32_t, std::string, bool>, Norms> norms_;
-  std::map<std::pair<const model::MeshProbe*, bool>, Norms*> by_probe_;
+  std::map<ConcurrentFlows, std::unordered_map<topology::Hop, Load>> loads_;
+  std::map<std::tuple<std::string, std::uint32_t, std::string, bool>, ReferenceSpeeds> references_;
+  std::map<std::pair<const model::MeshProbe*, bool>, ReferenceSpeeds*> by_probe_;
 };
 
 }  // namespace
 
 void compare_speeds(Survey& survey, const model::Thresholds& thresholds) {
-  SpeedJudge(survey).judge(thresholds);
+  SpeedComparison(survey).compare(thresholds);
 }
 
 }  // namespace fabscope::diagnose

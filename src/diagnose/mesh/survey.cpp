@@ -50,16 +50,16 @@ void Survey::add_visits(const model::Mesh& mesh, std::uint32_t first_rank, doubl
   for (auto start = static_cast<std::uint32_t>(first), end = start; start < samples.size(); start = end) {
     while (end < samples.size() && key(samples[end]) == key(samples[start])) ++end;
     const model::PairResult& result = *samples[start].result;
-    lay({first_rank + result.from, first_rank + result.to, &mesh, result.round, result.concurrency, 0, start,
-         end});
+    add_with_path({first_rank + result.from, first_rank + result.to, &mesh, result.round, result.concurrency,
+                   0, start, end});
   }
 }
 
-void Survey::lay(Visit visit) {
+void Survey::add_with_path(Visit visit) {
   visit.first_hop = hops_.size();
-  const topology::Paths::Way there = paths.between(visit.from, visit.to, hops_);
+  const topology::Paths::PathSummary there = paths.between(visit.from, visit.to, hops_);
   visit.turn = hops_.size();
-  const topology::Paths::Way back = paths.between(visit.to, visit.from, hops_);
+  const topology::Paths::PathSummary back = paths.between(visit.to, visit.from, hops_);
   visit.end_hop = hops_.size();
   visit.length = there.length;
   (there.exists && back.exists ? visits : unrouted).push_back(visit);

@@ -1,4 +1,4 @@
-// The results of one or more meshes, each judged against its like and laid on its path.
+// The results of one or more meshes, each compared with similar results and mapped to its path.
 #pragma once
 
 #include "model/policy.h"
@@ -17,14 +17,16 @@ struct Sample {
 
   const model::PairResult* result = nullptr;
   const model::MeshProbe* probe = nullptr;
-  /// Seconds for a message or for a byte, and what its like take. `usual` is zero if it was not compared.
+  /// Seconds for a message or for a byte, and what similar tests take. `usual` is zero if it was not
+  /// compared.
   double cost = 0;
   double usual = 0;
   bool is_slow = false;
   bool is_lossy = false;
 };
 
-/// All that went from one rank to another in one round. Its probes share their luck, so they count once.
+/// All that went from one rank to another in one round. Its probes are not independent samples, so they
+/// count as one.
 struct Visit {
   std::uint32_t from = 0, to = 0;  ///< indexes into `Survey::ranks`
   const model::Mesh* mesh = nullptr;
@@ -66,7 +68,7 @@ class Survey {
 
  private:
   void add_visits(const model::Mesh& mesh, std::uint32_t first_rank, double loss_share);
-  void lay(Visit visit);
+  void add_with_path(Visit visit);
 
   std::vector<topology::Hop> hops_;
 };

@@ -7,6 +7,7 @@
 
 namespace fabscope::topology {
 
+/// The paths of `ShortestPaths`, for a mesh that needs those of millions of pairs.
 /// Switches that are equally far from every leaf, such as the spines of one pod, lie on the shortest paths of
 /// the same pairs, and so form one group. A fat tree shrinks to a plain tree of groups, in which a path is a
 /// few steps however many ways it could take.

@@ -12,7 +12,7 @@ using model::NodeIndex;
 using model::PortRef;
 
 Paths::Paths(const model::Fabric* fabric, std::span<const model::MeshRank> ranks) : fabric_(fabric) {
-  seat(ranks);
+  place_ranks(ranks);
   if (fabric != nullptr) lay_out(*fabric);
   if (fabric == nullptr || !layout_) return;
   const bool has_tables = std::ranges::all_of(
@@ -21,7 +21,7 @@ Paths::Paths(const model::Fabric* fabric, std::span<const model::MeshRank> ranks
   knowledge_ == Knowledge::routes ? link_cables(*fabric) : link_groups(*layout_);
 }
 
-void Paths::seat(std::span<const model::MeshRank> ranks) {
+void Paths::place_ranks(std::span<const model::MeshRank> ranks) {
   const auto directory = fabric_ == nullptr ? std::nullopt : std::optional(Directory(*fabric_));
   std::unordered_map<std::string, std::uint32_t> by_port;
   for (const model::MeshRank& rank : ranks) {
@@ -32,40 +32,41 @@ void Paths::seat(std::span<const model::MeshRank> ranks) {
       links_.push_back({.rank = rank_count()});
       if (port) links_.back().cables = {fabric_->first_end(*port)};
     }
-    seats_.push_back({known->second, port});
+    endpoints_.push_back({known->second, port});
   }
 }
 
 void Paths::lay_out(const model::Fabric& fabric) {
   std::vector<NodeIndex> leaves;
   std::unordered_map<NodeIndex, std::uint32_t> leaf_of;
-  for (std::uint32_t rank = 0; rank < seats_.size(); ++rank) {
-    Seat& seat = seats_[rank];
-    if (!seat.port) continue;
-    const NodeIndex node = fabric[*seat.port].peer.value_or(*seat.port).node;
-    if (!fabric.nodes[node].is_switch()) continue;
+  for (std::uint32_t rank = 0; rank < endpoints_.size(); ++rank) {
+    Endpoint& endpoint = endpoints_[rank];
+    const std::optional<NodeIndex> first_switch =
+        endpoint.port ? switch_at(fabric, *endpoint.port) : std::nullopt;
+    if (!first_switch) continue;
+    const NodeIndex node = *first_switch;
     const auto [known, is_new] = leaf_of.try_emplace(node, static_cast<std::uint32_t>(leaves.size()));
     if (is_new) leaves.push_back(node);
     leaf_ranks_.resize(leaves.size());
     leaf_ranks_[known->second].push_back(rank);
-    seat.leaf = known->second;
-    links_[seat.link].switches = {node};
+    endpoint.leaf = known->second;
+    links_[endpoint.link].switches = {node};
   }
   const auto switches =
       static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, &model::Node::is_switch));
   if (leaves.empty() || leaves.size() * switches > Layout::kMaxDistances) return;
 
   const Layout& layout = layout_.emplace(fabric, leaves);
-  rings_.resize(leaves.size());
+  leaves_by_distance_.resize(leaves.size());
   for (std::uint32_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    auto& rings = rings_[leaf];
+    auto& by_distance = leaves_by_distance_[leaf];
     for (std::uint32_t other = 0; other < leaves.size(); ++other) {
       const std::size_t distance = layout.distance(leaf, other);
       if (distance == Layout::kApart) continue;
-      rings.resize(std::max(rings.size(), distance + 1));
-      rings[distance].push_back(other);
+      by_distance.resize(std::max(by_distance.size(), distance + 1));
+      by_distance[distance].push_back(other);
     }
-    std::erase_if(rings, [](const auto& ring) { return ring.empty(); });
+    std::erase_if(by_distance, [](const auto& others) { return others.empty(); });
   }
 }
 
@@ -92,33 +93,33 @@ void Paths::link_groups(const Layout& layout) {
   }
 }
 
-Paths::Way Paths::between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const {
-  const Seat& sender = seats_[from];
-  const Seat& receiver = seats_[to];
+Paths::PathSummary Paths::between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const {
+  const Endpoint& sender = endpoints_[from];
+  const Endpoint& receiver = endpoints_[to];
   hops.push_back(2 * sender.link);
-  Way way;
+  PathSummary path;
   if (layout_ && sender.leaf && receiver.leaf && sender.port && receiver.port) {
     if (knowledge_ == Knowledge::routes) {
       const model::Route route = trace(*fabric_, *sender.port, *receiver.port);
-      way = {route.end == model::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
-      for (std::size_t index = 1; way.exists && index + 1 < route.exits.size(); ++index)
+      path = {route.end == model::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
+      for (std::size_t index = 1; path.exists && index + 1 < route.exits.size(); ++index)
         hops.push_back(exits_[route.exits[index].node][route.exits[index].number]);
     } else {
       const std::size_t first = hops.size();
       layout_->walk(*sender.leaf, *receiver.leaf, hops);
       for (Hop& hop : std::span(hops).subspan(first)) hop += 2 * own_links_;
       const unsigned distance = layout_->distance(*sender.leaf, *receiver.leaf);
-      way = {distance != Layout::kApart, distance + 2};
+      path = {distance != Layout::kApart, distance + 2};
     }
   }
   hops.push_back((2 * receiver.link) + 1);
-  return way;
+  return path;
 }
 
-Paths::Way Paths::round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const {
-  Way way = between(one, other, hops);
-  way.exists = between(other, one, hops).exists && way.exists;
-  return way;
+Paths::PathSummary Paths::round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const {
+  PathSummary path = between(one, other, hops);
+  path.exists = between(other, one, hops).exists && path.exists;
+  return path;
 }
 
 std::uint32_t Paths::partner(std::uint32_t rank, std::uint64_t draw) const {
@@ -126,9 +127,9 @@ std::uint32_t Paths::partner(std::uint32_t rank, std::uint64_t draw) const {
     draw = mix(draw, rank);
     return choices[draw % choices.size()];
   };
-  const auto& leaf = seats_[rank].leaf;
-  if (!layout_ || !leaf) return static_cast<std::uint32_t>(mix(draw, rank) % seats_.size());
-  return pick(leaf_ranks_[pick(pick(rings_[*leaf]))]);
+  const auto& leaf = endpoints_[rank].leaf;
+  if (!layout_ || !leaf) return static_cast<std::uint32_t>(mix(draw, rank) % endpoints_.size());
+  return pick(leaf_ranks_[pick(pick(leaves_by_distance_[*leaf]))]);
 }
 
 }  // namespace fabscope::topology

@@ -27,7 +27,7 @@ class Paths {
     std::vector<model::NodeIndex> switches;
   };
 
-  struct Way {
+  struct PathSummary {
     /// False if the tables or the cables do not lead there.
     bool exists = true;
     /// In cables. Zero if it is not known.
@@ -39,28 +39,28 @@ class Paths {
 
   [[nodiscard]] Knowledge knowledge() const { return knowledge_; }
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
-  [[nodiscard]] std::uint32_t rank_count() const { return static_cast<std::uint32_t>(seats_.size()); }
+  [[nodiscard]] std::uint32_t rank_count() const { return static_cast<std::uint32_t>(endpoints_.size()); }
   /// Ranks that test the same port have the same link.
-  [[nodiscard]] std::uint32_t link_of(std::uint32_t rank) const { return seats_[rank].link; }
-  [[nodiscard]] bool is_placed(std::uint32_t rank) const { return seats_[rank].port.has_value(); }
+  [[nodiscard]] std::uint32_t link_of(std::uint32_t rank) const { return endpoints_[rank].link; }
+  [[nodiscard]] bool is_placed(std::uint32_t rank) const { return endpoints_[rank].port.has_value(); }
 
   /// Appends the hops, from the sender's own link to the receiver's.
-  Way between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const;
+  PathSummary between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const;
   /// The same for there and back.
-  Way round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const;
+  PathSummary round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const;
 
   /// A rank that `rank` can reach, and perhaps itself, chosen by a random number. Each distance is equally
   /// likely, since it takes near pairs as well as far ones to tell the tiers apart.
   [[nodiscard]] std::uint32_t partner(std::uint32_t rank, std::uint64_t draw) const;
 
  private:
-  struct Seat {
+  struct Endpoint {
     std::uint32_t link = 0;
     std::optional<model::PortRef> port;
     std::optional<std::uint32_t> leaf;
   };
 
-  void seat(std::span<const model::MeshRank> ranks);
+  void place_ranks(std::span<const model::MeshRank> ranks);
   void lay_out(const model::Fabric& fabric);
   void link_cables(const model::Fabric& fabric);
   void link_groups(const Layout& layout);
@@ -68,12 +68,12 @@ class Paths {
   const model::Fabric* fabric_;
   Knowledge knowledge_ = Knowledge::hosts;
   std::vector<Link> links_;
-  std::vector<Seat> seats_;
+  std::vector<Endpoint> endpoints_;
   std::uint32_t own_links_ = 0;  ///< which come first
   std::optional<Layout> layout_;
   std::vector<std::vector<std::uint32_t>> leaf_ranks_;
   /// For each leaf, the leaves at each distance that has any.
-  std::vector<std::vector<std::vector<std::uint32_t>>> rings_;
+  std::vector<std::vector<std::vector<std::uint32_t>>> leaves_by_distance_;
   std::vector<std::vector<Hop>> exits_;  ///< by switch and port
 };
 

@@ -15,7 +15,7 @@ using model::NodeIndex;
 using model::PortRef;
 
 /// One end of a row, and what the fabric has by that name.
-struct Place {
+struct PlanEndpoint {
   std::string name;
   std::string label;  ///< in place of the number
   unsigned number = 1;
@@ -34,25 +34,25 @@ std::string naming_style(std::string_view name) {
   return without_domains(name.substr(0, name.find_first_of("0123456789", name.rfind(' ') + 1)));
 }
 
-class Planner {
+class BaselineBuilder {
  public:
-  Planner(const std::vector<PlannedCable>& plan, const Fabric& fabric)
+  BaselineBuilder(const std::vector<PlannedCable>& plan, const Fabric& fabric)
       : fabric_(fabric),
         directory_(fabric),
         devices_(plan, [this](const std::string& name) { return role_in_fabric(name); }) {}
 
   Result<> add(const PlannedCable& cable) {
-    std::array<Place, 2> places;
+    std::array<PlanEndpoint, 2> endpoints;
     for (const std::size_t side : {0U, 1U}) {
-      Result<Place> place = place_of(cable.ends.at(side));
-      if (!place) return fail(place.error());
-      places.at(side) = std::move(*place);
+      Result<PlanEndpoint> endpoint = endpoint_of(cable.ends.at(side));
+      if (!endpoint) return fail(endpoint.error());
+      endpoints.at(side) = std::move(*endpoint);
     }
     std::array<PortRef, 2> ends;
     for (const std::size_t side : {0U, 1U}) {
-      Place& place = places.at(side);
-      if (place.is_open || place.candidates.size() > 1) follow_cable(place, places.at(1 - side));
-      const Result<PortRef> end = planned_port(place);
+      PlanEndpoint& endpoint = endpoints.at(side);
+      if (endpoint.is_open || endpoint.candidates.size() > 1) follow_cable(endpoint, endpoints.at(1 - side));
+      const Result<PortRef> end = planned_port(endpoint);
       if (!end) return fail(end.error());
       ends.at(side) = *end;
     }
@@ -71,7 +71,7 @@ class Planner {
     return fabric_.nodes[nodes.front()].is_switch() ? DeviceRole::switch_device : DeviceRole::host;
   }
 
-  [[nodiscard]] Result<Place> place_of(const PlannedEnd& end) const {
+  [[nodiscard]] Result<PlanEndpoint> endpoint_of(const PlannedEnd& end) const {
     using enum PortName::Form;
     const Result<PortName> port = port_name(end);
     if (!port) return fail(port.error());
@@ -80,56 +80,58 @@ class Planner {
           "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
           end.port);
     const PlanDevices::Device& device = devices_[end.node];
-    Place place{device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
-    if (port->form == blade) place.name += '/' + port->part;
-    place.candidates = directory_.nodes_called(place.name);
-    if (port->form == name && !place.is_switch) return adapter_place(std::move(place), *port, device);
-    if (place.is_switch && port->form == none)
+    PlanEndpoint endpoint{
+        device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
+    if (port->form == blade) endpoint.name += '/' + port->part;
+    endpoint.candidates = directory_.nodes_called(endpoint.name);
+    if (port->form == name && !endpoint.is_switch)
+      return adapter_endpoint(std::move(endpoint), *port, device);
+    if (endpoint.is_switch && port->form == none)
       return fail("{} is a switch, so the row must give its port", end.node);
 
-    place.is_only_cable = device.cables == 1;
-    if (port->form == cage || port->form == name) place.label = port->label;
-    place.is_open = !place.is_switch && (port->form == none || place.candidates.size() > 1);
-    return place;
+    endpoint.is_only_cable = device.cables == 1;
+    if (port->form == cage || port->form == name) endpoint.label = port->label;
+    endpoint.is_open = !endpoint.is_switch && (port->form == none || endpoint.candidates.size() > 1);
+    return endpoint;
   }
 
-  /// `place` has the adapters of the host.
-  [[nodiscard]] Result<Place> adapter_place(Place place, const PortName& port,
-                                            const PlanDevices::Device& host) const {
+  /// `endpoint` has the adapters of the host.
+  [[nodiscard]] Result<PlanEndpoint> adapter_endpoint(PlanEndpoint endpoint, const PortName& port,
+                                                      const PlanDevices::Device& host) const {
     if (port.number == 0) return fail("'{}' is not an adapter's port such as mlx5_0 or mlx5_0:2", port.label);
-    place.name += ' ' + port.part;
-    if (std::vector<NodeIndex> named = directory_.nodes_called(place.name); !named.empty()) {
-      place.candidates = std::move(named);
-      return place;
+    endpoint.name += ' ' + port.part;
+    if (std::vector<NodeIndex> named = directory_.nodes_called(endpoint.name); !named.empty()) {
+      endpoint.candidates = std::move(named);
+      return endpoint;
     }
     // The plan may say mlx5_0 where the host says HCA-1. That leaves no doubt only if there is just one.
-    const bool is_only_one = place.candidates.size() == 1 && host.cables == 1;
-    std::erase_if(place.candidates, [&](NodeIndex node) {
-      return naming_style(fabric_.nodes[node].name) == naming_style(place.name);
+    const bool is_only_one = endpoint.candidates.size() == 1 && host.cables == 1;
+    std::erase_if(endpoint.candidates, [&](NodeIndex node) {
+      return naming_style(fabric_.nodes[node].name) == naming_style(endpoint.name);
     });
-    place.is_open = !is_only_one && !place.candidates.empty();
-    return place;
+    endpoint.is_open = !is_only_one && !endpoint.candidates.empty();
+    return endpoint;
   }
 
-  void follow_cable(Place& place, const Place& other) const {
+  void follow_cable(PlanEndpoint& endpoint, const PlanEndpoint& other) const {
     if (other.candidates.size() != 1 || other.is_open) return;
     const auto number = number_on(other.candidates.front(), other);
     if (!number || !fabric_.has({other.candidates.front(), *number})) return;
     const auto& peer = fabric_[{other.candidates.front(), *number}].peer;
-    if (!peer || std::ranges::count(place.candidates, peer->node) == 0) return;
-    place.is_by_position = place.names_port;
-    place.candidates = {peer->node};
-    if (std::exchange(place.is_open, false)) {
-      place.number = peer->number;
-      place.label.clear();
+    if (!peer || std::ranges::count(endpoint.candidates, peer->node) == 0) return;
+    endpoint.is_by_position = endpoint.names_port;
+    endpoint.candidates = {peer->node};
+    if (std::exchange(endpoint.is_open, false)) {
+      endpoint.number = peer->number;
+      endpoint.label.clear();
     }
   }
 
-  [[nodiscard]] std::optional<unsigned> number_on(NodeIndex node, const Place& place) const {
-    if (place.label.empty()) return place.number;
+  [[nodiscard]] std::optional<unsigned> number_on(NodeIndex node, const PlanEndpoint& endpoint) const {
+    if (endpoint.label.empty()) return endpoint.number;
     // NVIDIA's tools put the number of the switch's chip before that of the cage: "1/18/1", "IB1/18/1",
     // "IB1/7".
-    const std::string wanted = lower_case(place.label);
+    const std::string wanted = lower_case(endpoint.label);
     const bool has_prefix = wanted.starts_with("ib1/");
     const std::string on_chip =
         has_prefix || wanted.starts_with("1/") ? wanted.substr(wanted.find('/') + 1) : wanted;
@@ -144,30 +146,31 @@ class Planner {
 
   /// A node of the fabric gets its GUID, unless it is known only by its position, which `Matching` then
   /// finds.
-  Result<PortRef> planned_port(const Place& place) {
+  Result<PortRef> planned_port(const PlanEndpoint& endpoint) {
     // A host's only port is where it is, even if that is not where the row says.
-    const bool is_found = place.candidates.size() == 1 &&
-                          (!place.is_open || (!place.names_port && place.is_only_cable &&
-                                              fabric_.nodes[place.candidates.front()].port_count() == 1));
-    model::Node node{.type = place.is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
-                     .description = place.name};
-    std::string key = is_found ? "" : lower_case(place.name);
-    std::optional<unsigned> number = place.number;
+    const bool is_found =
+        endpoint.candidates.size() == 1 &&
+        (!endpoint.is_open || (!endpoint.names_port && endpoint.is_only_cable &&
+                               fabric_.nodes[endpoint.candidates.front()].port_count() == 1));
+    model::Node node{.type = endpoint.is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
+                     .description = endpoint.name};
+    std::string key = is_found ? "" : lower_case(endpoint.name);
+    std::optional<unsigned> number = endpoint.number;
     if (is_found) {
-      const model::Node& real = fabric_.nodes[place.candidates.front()];
-      if (!place.is_by_position || !real.guid)
+      const model::Node& real = fabric_.nodes[endpoint.candidates.front()];
+      if (!endpoint.is_by_position || !real.guid)
         node = {.guid = real.guid,
                 .type = real.type,
                 .description = real.description,
                 .mapped_name = real.mapped_name};
-      key = std::to_string(place.candidates.front()) + '\n';
-      number = number_on(place.candidates.front(), place);
+      key = std::to_string(endpoint.candidates.front()) + '\n';
+      number = number_on(endpoint.candidates.front(), endpoint);
       // A list of ports does not say how many a node has.
       if (number > real.port_count() && real.device_id != 0)
-        return fail("{} has no port {}", real.name, place.number);
-    } else if (place.candidates.size() > 1 && !fabric_.nodes[place.candidates.front()].host) {
-      return fail("several nodes are called '{}'; give a GUID", place.name);
-    } else if (!place.candidates.empty() || !place.names_port) {
+        return fail("{} has no port {}", real.name, endpoint.number);
+    } else if (endpoint.candidates.size() > 1 && !fabric_.nodes[endpoint.candidates.front()].host) {
+      return fail("several nodes are called '{}'; give a GUID", endpoint.name);
+    } else if (!endpoint.candidates.empty() || !endpoint.names_port) {
       // None of the host's adapters is where this row says, so one is missing or elsewhere.
       key += '\n' + std::to_string(baseline.nodes.size());
     }
@@ -175,11 +178,11 @@ class Planner {
     const auto [known, is_new] = by_key_.try_emplace(key, static_cast<NodeIndex>(baseline.nodes.size()));
     if (is_new) baseline.add(std::move(node));
     model::Node& planned = baseline.nodes[known->second];
-    if (!is_found && !place.label.empty()) number = made_up_number(planned, place.label);
+    if (!is_found && !endpoint.label.empty()) number = made_up_number(planned, endpoint.label);
     if (!number)
-      return fail("no port of {} is known to be marked {}; give its number", place.name, place.label);
+      return fail("no port of {} is known to be marked {}; give its number", endpoint.name, endpoint.label);
     if (*number > planned.port_count()) planned.ports.resize(*number + 1);
-    planned.ports[*number].label = place.label;
+    planned.ports[*number].label = endpoint.label;
     return PortRef{known->second, *number};
   }
 
@@ -212,10 +215,10 @@ void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<
 
 Fabric baseline_from(const std::vector<PlannedCable>& plan, const Fabric& fabric,
                      std::vector<model::Problem>& problems) {
-  Planner planner(plan, fabric);
-  planner.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
-  add_rows(plan, [&](const PlannedCable& cable) { return planner.add(cable); }, problems);
-  return std::move(planner.baseline);
+  BaselineBuilder builder(plan, fabric);
+  builder.baseline.subnets.push_back({plan.empty() ? "" : plan.front().source});
+  add_rows(plan, [&](const PlannedCable& cable) { return builder.add(cable); }, problems);
+  return std::move(builder.baseline);
 }
 
 }  // namespace fabscope::topology

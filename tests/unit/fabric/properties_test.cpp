@@ -12,6 +12,8 @@
 #include "fuzz/fabric.h"
 #include "model/naming.h"
 #include "report/fabric/fabric.h"
+#include "topology/paths/layout.h"
+#include "topology/paths/reach.h"
 #include "topology/plan/plan.h"
 #include "topology/route_census.h"
 #include "topology/routes.h"
@@ -105,6 +107,76 @@ TEST(Routes, ThePairsOnACableAreThoseWhoseTracesCrossIt) {
       pairs.crossing({&cable, 1},
                      [&](model::HostPair pair) { RC_ASSERT(listed.emplace(pair.from, pair.to).second); });
       RC_ASSERT(listed == traced);
+    }
+  }));
+}
+
+using Hops = std::vector<std::set<PortRef>>;
+
+/// By trying every sequence of cables, shortest first. Empty if none arrives.
+Hops shortest_by_trial(const model::Fabric& fabric, PortRef from, PortRef to) {
+  std::vector<std::vector<PortRef>> paths{{from}};
+  for (std::size_t length = 1; length <= 6; ++length) {
+    Hops hops(length);
+    std::vector<std::vector<PortRef>> longer;
+    for (const std::vector<PortRef>& path : paths) {
+      const PortRef arrival = fabric[path.back()].peer.value_or(from);
+      for (std::size_t hop = 0; arrival == to && hop < length; ++hop) hops[hop].insert(path[hop]);
+      if (!fabric.nodes[arrival.node].is_switch() ||
+          std::ranges::count(path, arrival.node, &PortRef::node) > 0)
+        continue;
+      for (PortRef exit{arrival.node, 1}; fabric.has(exit); ++exit.number)
+        longer.emplace_back(path).push_back(exit);
+    }
+    if (!hops.front().empty()) return hops;
+    paths = std::move(longer);
+  }
+  return {};
+}
+
+std::set<PortRef> both_ends(const model::Fabric& fabric, const auto& exits) {
+  std::set<PortRef> ends;
+  for (const PortRef exit : exits) ends.insert({exit, fabric[exit].peer.value_or(exit)});
+  return ends;
+}
+
+TEST(NextHops, PossibleHopsReachAndTheLayoutAllGiveTheShortestPaths) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed) {
+    const model::Fabric fabric = random_fabric(seed);
+    for (const model::Route& route : every_route(fabric)) {
+      const Hops expected = shortest_by_trial(fabric, route.from, route.to);
+      Hops found;
+      std::vector<PortRef> exits{route.from, route.to};
+      for (const std::vector<PortRef>& hop : topology::possible_hops(fabric, route.from, route.to)) {
+        found.emplace_back(hop.begin(), hop.end());
+        exits.insert(exits.end(), hop.begin(), hop.end());
+      }
+      RC_ASSERT(found == expected);
+      RC_ASSERT(topology::reach_between(fabric, {&route.from, 1}, {&route.to, 1}, true).ports ==
+                both_ends(fabric, exits));
+
+      const std::array leaves{topology::switch_at(fabric, route.from).value_or(0),
+                              topology::switch_at(fabric, route.to).value_or(0)};
+      if (leaves[0] == leaves[1]) continue;
+      const topology::Layout layout(fabric, leaves);
+      std::vector<std::uint32_t> steps;
+      layout.walk(0, 1, steps);
+      std::vector<PortRef> cables{route.from, route.to};
+      for (const std::uint32_t step : steps)
+        std::ranges::copy(layout.bundles[step / 2].cables, std::back_inserter(cables));
+      RC_ASSERT(both_ends(fabric, cables) == both_ends(fabric, exits));
+    }
+  }));
+}
+
+TEST(NextHops, TheReachOfARouteThatArrivesIsItsCables) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed) {
+    const model::Fabric fabric = random_fabric(seed);
+    for (const model::Route& route : every_route(fabric)) {
+      const topology::Reach reach = topology::reach_between(fabric, {&route.from, 1}, {&route.to, 1}, false);
+      if (route.end == model::Route::End::dead_port) RC_ASSERT(!reach.is_exact);
+      if (route.end == model::Route::End::arrived)
+        RC_ASSERT(reach.is_exact && reach.ports == both_ends(fabric, route.exits));
     }
   }));
 }
