@@ -20,6 +20,11 @@ PortCounters& Sweep::add(PortRef port) {
   return ports.at(port.number - 1);
 }
 
+Provenance Subnet::source_of(Field field) const {
+  const auto found = merged.find(field);
+  return found == merged.end() ? Provenance{source, seen_at} : found->second;
+}
+
 std::string Fabric::too_many_nodes() { return "more than " + grouped(kMaxNodes) + " nodes"; }
 
 NodeIndex Fabric::add(Node node) {
@@ -104,6 +109,13 @@ std::string_view name_of(PortState state) {
   constexpr std::array<std::string_view, 6> kNames{"unknown",      "disabled", "down",
                                                    "initializing", "armed",    "active"};
   return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name_of(Subnet::Field field) {
+  constexpr std::array<std::string_view, 10> kNames{
+      "counters",        "tables",           "lids",     "states", "rates",
+      "supported_rates", "cable_identities", "managers", "health", "unseen_cables"};
+  return kNames.at(static_cast<std::size_t>(field));
 }
 
 std::string_view name_of(UnansweredQuery::Subject subject) {

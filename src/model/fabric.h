@@ -48,7 +48,10 @@ struct Port {
   Guid guid;
   std::optional<Lid> lid;
   std::uint8_t lmc = 0;
-  std::string label;  ///< as printed on the chassis, where the source says
+  /// Its name, such as "Ethernet1/7", or what is printed on the chassis. Empty if the source does not say.
+  std::string label;
+  /// The source gives no number, so the port is shown by its `label`, or as its node alone if it has none.
+  bool has_made_up_number = false;
   std::optional<CableIdentity> cable;
   /// What the port can do, and the part of that which its settings allow. Empty if the source does not say.
   RateSet supported;
@@ -58,7 +61,9 @@ struct Port {
 };
 
 struct Node {
-  static constexpr unsigned kMaxPorts = 254;
+  /// The limit of one chip, whose MADs and forwarding tables have a byte for a port. It holds for Omni-Path
+  /// too. Other nodes may have any number.
+  static constexpr unsigned kMaxInfinibandPorts = 254;
   static constexpr std::uint8_t kNoRoute = 255;
 
   [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
@@ -92,9 +97,33 @@ struct Manager {
   std::string state;  ///< "master", "standby", "discovering" or "not active"; empty if it did not answer
 };
 
-struct Subnet {
-  [[nodiscard]] bool is_omni_path() const { return link_layer == LinkLayer::omni_path; }
+/// Where a piece of evidence comes from.
+struct Provenance {
+  std::string source;
+  std::optional<Time> seen_at;
+};
 
+struct Subnet {
+  /// What may come from an older view of the subnet than its cables do.
+  enum class Field : std::uint8_t {
+    counters,
+    tables,
+    lids,
+    states,
+    rates,
+    supported_rates,
+    cable_identities,
+    managers,
+    health,
+    unseen_cables,  ///< those that complete a view which was cut short
+  };
+  static constexpr Field kLastField = Field::unseen_cables;
+
+  [[nodiscard]] bool is_omni_path() const { return link_layer == LinkLayer::omni_path; }
+  /// The subnet's own source and time, unless the field was merged in from another.
+  [[nodiscard]] Provenance source_of(Field field) const;
+
+  /// Of the newest view, which decides the cables and their rates.
   std::string source;
   std::optional<Time> seen_at;
   std::optional<PortRef> origin;                 ///< where discovery began
@@ -107,6 +136,10 @@ struct Subnet {
   bool is_asked_by_limited_member = false;
   /// An index into `Evidence::histories`, if it comes from a store.
   std::optional<std::size_t> history;
+  std::map<Field, Provenance> merged;
+  /// It is a baseline only because a newer view was given beside it. It shows what has changed since, and
+  /// does not say how things should be.
+  bool is_earlier_view = false;
 };
 
 /// A query that got no answer.
@@ -190,7 +223,9 @@ class Fabric {
  public:
   /// Far above the 49,151 LIDs of a subnet, and the few rails that a cluster has.
   static constexpr std::size_t kMaxNodes = 500'000;
-  /// Why an input past that limit is refused.
+  /// Of all nodes together. Eight rails, each a fat tree with every LID in use, have fewer.
+  static constexpr std::size_t kMaxPorts = 3'000'000;
+  /// Why an input past `kMaxNodes` is refused.
   [[nodiscard]] static std::string too_many_nodes();
 
   NodeIndex add(Node node);
@@ -244,6 +279,7 @@ class Fabric {
 
 std::string_view name_of(NodeType type);
 std::string_view name_of(PortState state);
+std::string_view name_of(Subnet::Field field);
 std::string_view name_of(UnansweredQuery::Subject subject);
 
 }  // namespace fabscope::model

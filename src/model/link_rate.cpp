@@ -42,27 +42,22 @@ const LaneSpeed* lane_speed(std::string_view name) {
   return found == kLaneSpeeds.end() ? nullptr : found;
 }
 
-/// Follows the number in the `speed` of a rate that is known only as a whole.
-constexpr std::string_view kWholeRateUnit = "Gb/s";
-
-std::optional<std::uint64_t> whole_rate(const LinkRate& rate) {
-  constexpr double kMaxGigabits = 1e6;
-  const std::string_view speed = rate.speed;
-  if (rate.lanes != 0 || !speed.ends_with(kWholeRateUnit)) return std::nullopt;
-  const double gigabits = real_number(speed.substr(0, speed.size() - kWholeRateUnit.size())).value_or(0);
-  if (gigabits <= 0 || gigabits > kMaxGigabits) return std::nullopt;
-  return static_cast<std::uint64_t>(std::llround(gigabits * 1e9));
-}
+constexpr std::string_view kGigabitsUnit = "Gb/s";
 
 }  // namespace
 
 LinkRate LinkRate::of_whole_link(double gigabits) {
-  return {0, fmt::format("{:g}{}", gigabits, kWholeRateUnit)};
+  return {.stated_bits_per_second = static_cast<std::uint64_t>(std::llround(gigabits * 1e9))};
 }
 
 LinkRate LinkRate::parse(std::string_view text) {
-  LinkRate rate;
+  constexpr double kMaxGigabits = 1e6;
   text = trimmed(text);
+  if (text.ends_with(kGigabitsUnit)) {
+    const double gigabits = real_number(text.substr(0, text.size() - kGigabitsUnit.size())).value_or(0);
+    if (gigabits > 0 && gigabits <= kMaxGigabits) return of_whole_link(gigabits);
+  }
+  LinkRate rate;
   if (const std::size_t times = text.find_first_not_of("0123456789?");
       times != 0 && times < text.size() && (text[times] == 'x' || text[times] == 'X')) {
     const std::uint64_t lanes = whole_number(text.substr(0, times)).value_or(0);
@@ -79,13 +74,14 @@ LinkRate LinkRate::parse(std::string_view text) {
 }
 
 std::optional<std::uint64_t> LinkRate::bits_per_second() const {
+  if (stated_bits_per_second != 0) return stated_bits_per_second;
   const LaneSpeed* lane = lane_speed(speed);
-  if (lane == nullptr || lanes == 0) return whole_rate(*this);
+  if (lane == nullptr || lanes == 0) return std::nullopt;
   return lane->nominal_megabits * lanes * 1'000'000;
 }
 
 bool LinkRate::slower_than(const LinkRate& other) const {
-  if (whole_rate(*this) || whole_rate(other))
+  if (stated_bits_per_second != 0 || other.stated_bits_per_second != 0)
     return bits_per_second().value_or(UINT64_MAX) < other.bits_per_second().value_or(0);
   const LaneSpeed* ours = lane_speed(speed);
   const LaneSpeed* theirs = lane_speed(other.speed);
@@ -93,8 +89,13 @@ bool LinkRate::slower_than(const LinkRate& other) const {
          ours->data_megabits * lanes < theirs->data_megabits * other.lanes;
 }
 
+std::string LinkRate::speed_text() const {
+  if (!speed.empty() || stated_bits_per_second == 0) return speed;
+  return fmt::format("{:g}{}", static_cast<double>(stated_bits_per_second) / 1e9, kGigabitsUnit);
+}
+
 std::string LinkRate::text() const {
-  if (whole_rate(*this)) return speed;
+  if (speed.empty() && stated_bits_per_second != 0) return speed_text();
   const std::string width = lanes != 0 ? std::to_string(lanes) : "?";
   return width + 'x' + (speed.empty() ? "?" : speed) +
          (width_code ? fmt::format(" (width code {:#x})", *width_code) : "");

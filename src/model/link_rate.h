@@ -1,4 +1,4 @@
-// The width and speed at which a link runs.
+// The rate at which a link runs: bits per second, with its lanes and their speed where those are known.
 #pragma once
 
 #include <cstdint>
@@ -9,16 +9,18 @@
 namespace fabscope::model {
 
 struct LinkRate {
-  /// "4xHDR", "4X HDR" or "HDR". A speed that we do not know is kept as written.
+  /// "4xHDR", "4X HDR", "HDR" or "400Gb/s". A speed that we do not know is kept as written.
   static LinkRate parse(std::string_view text);
-  /// A rate that says nothing of the lanes, as a plan's "100G". Its `speed` is "100Gb/s".
+  /// A rate that says nothing of the lanes, as a plan's "100G".
   static LinkRate of_whole_link(double gigabits);
 
-  /// The nominal rate, as ibstat prints it: 40 Gb/s for 4xQDR. Nothing if width or speed is unknown.
+  /// The nominal rate, as ibstat prints it: 40 Gb/s for 4xQDR. Nothing if it is not known.
   [[nodiscard]] std::optional<std::uint64_t> bits_per_second() const;
   /// False unless both are known. FDR10 is faster than QDR at the same nominal rate.
   [[nodiscard]] bool slower_than(const LinkRate& other) const;
-  /// "4xHDR", with "?" for what is unknown.
+  /// "HDR", or "400Gb/s" where the speed has no name. Empty if neither is known.
+  [[nodiscard]] std::string speed_text() const;
+  /// "4xHDR" or "400Gb/s", with "?" for what is unknown.
   [[nodiscard]] std::string text() const;
 
   bool operator==(const LinkRate&) const = default;
@@ -27,6 +29,9 @@ struct LinkRate {
   std::string speed;   ///< "HDR"; a code with no name as "0x10"; empty if unknown
   /// The port's own code for a width that we do not know.
   std::optional<unsigned> width_code;
+  /// From a source that gives the whole link's rate, as Ethernet's do. Zero if the lanes and their speed give
+  /// it.
+  std::uint64_t stated_bits_per_second = 0;
 };
 
 /// Widths and speeds, of which a link can train to any pair.

@@ -84,6 +84,7 @@ void name_nodes(Fabric& fabric) {
 
 std::string NamedPort::text() const {
   if (name.empty()) return "?";
+  if (has_made_up_number) return fmt::format("{}[{}]", name, label);
   std::string out = number > 0U ? fmt::format("{}[{}]", name, number.value_or(0)) : name;
   return label.empty() ? out : fmt::format("{} (marked {})", out, label);
 }
@@ -91,11 +92,16 @@ std::string NamedPort::text() const {
 NamedPort named_port(const Fabric& fabric, PortRef port) {
   const Node& node = fabric.nodes[port.node];
   const std::string& label = fabric[port].label;
-  if (label == kUnnumbered) return {node.name, node.description};
-  return {node.name,           node.description,
-          node.guid,           port.number,
-          node.host,           label.empty() ? label_by_model(node, port.number) : label,
-          fabric.lid_of(port), node.type == NodeType::adapter};
+  if (fabric[port].has_made_up_number && label.empty()) return {node.name, node.description};
+  return {node.name,
+          node.description,
+          node.guid,
+          port.number,
+          node.host,
+          label.empty() ? label_by_model(node, port.number) : label,
+          fabric.lid_of(port),
+          node.type == NodeType::adapter,
+          fabric[port].has_made_up_number};
 }
 
 Cable cable_at(const Fabric& fabric, PortRef port) {

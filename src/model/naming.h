@@ -14,13 +14,10 @@ std::string switch_name_in(std::string_view description);
 /// Tells aggregation nodes from adapters, and gives each node its `name` and `host`.
 void name_nodes(Fabric& fabric);
 
-/// The label of a switch's port whose number the file does not give. Its made-up one is never shown.
-inline constexpr std::string_view kUnnumbered = "?";
-
 /// A port as a report shows it, complete without its fabric.
 struct NamedPort {
-  /// "leaf7[23]", or "leaf7" for a switch itself, and then its label if it has one; "?" for an end that
-  /// nothing is known of.
+  /// "leaf7[23]", "leaf7[35] (marked 18/1)" or "leaf7[Ethernet1/7]"; "leaf7" for a switch itself; "?" for an
+  /// end that nothing is known of.
   [[nodiscard]] std::string text() const;
 
   std::string name;
@@ -31,6 +28,8 @@ struct NamedPort {
   std::string label;
   Lid lid;
   bool is_adapter = false;
+  /// The number only tells it from the other ports of its node, and people know it by its `label`.
+  bool has_made_up_number = false;
 };
 
 struct Cable {

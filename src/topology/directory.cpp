@@ -15,6 +15,19 @@ namespace fabscope::topology {
 using model::NodeIndex;
 using model::PortRef;
 
+namespace {
+
+/// By its label or its number. A number that was made up counts only if the label ends in it, as 7 for
+/// "swp7".
+bool is_called(const model::Fabric& fabric, PortRef port, std::string_view text) {
+  const std::string label = named_port(fabric, port).label;
+  if (!text.empty() && lower_case(label) == lower_case(text)) return true;
+  return whole_number(text) == port.number &&
+         (!fabric[port].has_made_up_number || label.substr(label.find_last_not_of("0123456789") + 1) == text);
+}
+
+}  // namespace
+
 std::string without_domains(std::string_view name) {
   if (name.find('.') == std::string_view::npos) return lower_case(name);
   const std::size_t end = std::min(name.find_first_of(" /"), name.size());
@@ -101,9 +114,8 @@ Result<std::vector<PortRef>> Directory::candidates(std::string_view text) const 
     const std::vector<PortRef> of_node = ports_called(name);
     for (PortRef port : of_node) {
       for (port.number = 0; fabric_.has(port); ++port.number) {
-        const bool fits = whole_number(number) == port.number ||
-                          (!number.empty() && named_port(fabric_, port).label == number);
-        if (fits && (ports.empty() || ports.back() != port)) ports.push_back(port);
+        if (is_called(fabric_, port, number) && (ports.empty() || ports.back() != port))
+          ports.push_back(port);
       }
     }
     if (!of_node.empty() && ports.empty()) return fail("'{}' has no port {}", name, number);
@@ -119,8 +131,11 @@ Result<PortRef> Directory::port(std::string_view text) const {
   const std::vector<PortRef>& ports = *found;
   if (ports.size() == 1) return ports.front();
   std::vector<std::string> choices;
-  for (std::size_t index = 0; index < std::min(ports.size(), kMaxListed); ++index)
-    choices.push_back(fmt::format("'{}:{}'", fabric_.nodes[ports[index].node].name, ports[index].number));
+  for (const PortRef port : std::span(ports).first(std::min(ports.size(), kMaxListed))) {
+    choices.push_back(
+        fmt::format("'{}:{}'", fabric_.nodes[port.node].name,
+                    fabric_[port].has_made_up_number ? fabric_[port].label : std::to_string(port.number)));
+  }
   return fail("'{}' is ambiguous: it could be {}{}", text, fmt::join(choices, ", "),
               ports.size() > kMaxListed ? " or others" : "");
 }

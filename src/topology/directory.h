@@ -17,8 +17,8 @@ class Directory {
   /// By name, description or GUID; else by host; else by those without their domains. Case does not count.
   [[nodiscard]] std::vector<model::NodeIndex> nodes_called(std::string_view name) const;
 
-  /// "NODE", "NODE:PORT" or "NODE[PORT]", where NODE may also be a LID. With no port, a switch's port 0 or an
-  /// adapter's only cabled port. An ambiguous name is an error that lists the choices.
+  /// "NODE", "NODE:PORT" or "NODE[PORT]", where NODE may also be a LID, and PORT a name. With no port, a
+  /// switch's port 0 or an adapter's only cabled port. An ambiguous name is an error that lists the choices.
   [[nodiscard]] Result<model::PortRef> port(std::string_view text) const;
   /// All that `text` fits. It is an error if there is none.
   [[nodiscard]] Result<std::vector<model::PortRef>> candidates(std::string_view text) const;

@@ -9,13 +9,14 @@ namespace fabscope::topology {
 bool overlap(const model::Fabric& one, const model::Fabric& other);
 
 /// The subnets side by side, with their tables attached and their nodes named. An adapter with a port in each
-/// of two subnets is one node. Of two views of one subnet the later is kept; the other gives it its earlier
-/// counters and goes into `earlier`, without which it is a problem. A cabling plan is the topology if there
-/// is no other. Nothing if `contents` has none.
+/// of two subnets is one node. Views of one subnet are merged into the newest, by `merge_fields`, and the
+/// others then go into `earlier`. A cabling plan is the topology if there is no other. Nothing if `contents`
+/// has none.
 std::optional<model::Fabric> join(Contents contents, std::vector<model::Problem>& problems,
                                   std::vector<model::Fabric>* earlier = nullptr);
 
-/// As `join`, and a cabling plan is read with the names of `fabric`.
+/// As `join`, and a cabling plan is read with the names of `fabric`. Two baselines for one subnet are a
+/// problem, since either may be what is meant.
 std::optional<model::Fabric> join_baseline(Contents contents, const model::Fabric& fabric,
                                            std::vector<model::Problem>& problems);
 

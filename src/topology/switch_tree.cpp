@@ -167,7 +167,7 @@ class TreeBuilder {
     std::vector<std::vector<NodeIndex>> neighbours;
     for (const Subtree& top : tops_) {
       if (tiers_[top.switches.front()] != 1 ||
-          fabric_.nodes[top.switches.front()].port_count() > model::Node::kMaxPorts)
+          fabric_.nodes[top.switches.front()].port_count() > model::Node::kMaxInfinibandPorts)
         return;
       top_of.emplace(top.switches.front(), neighbours.size());
       neighbours.push_back(switches_next_to(top.switches.front()));

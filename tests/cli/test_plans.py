@@ -352,6 +352,37 @@ def test_a_directors_ports_may_be_plain_numbers(tmp_path):
     assert census(topo(plan)) == census(topo("-", stdin=as_csv(plan).encode())) == (648, 648, 1, 648)
 
 
+ETHERNET = f"{HEADER},Speed\n" + "".join(f"n{n},mlx5_0,leaf1,Ethernet{n}/1,400G\n" for n in range(1, 5001))
+
+
+def test_a_port_without_a_number_is_shown_by_its_name(tmp_path):
+    plan = written(tmp_path, ETHERNET)
+    assert run("topo", plan, "--save", tmp_path / "saved").returncode == 0
+    for file in plan, tmp_path / "saved":
+        text = run("topo", file).stdout
+        assert "leaf1[Ethernet5000/1]" in text and "400Gb/s" in text
+        assert "marked" not in text and "leaf1[1]" not in text and "NDR" not in text
+    cable = topo(tmp_path / "saved")["cables"][0]
+    assert (cable["ends"][0]["label"], cable["speed"], cable["bits_per_second"]) == ("Ethernet1/1", "400Gb/s", 4e11)
+    assert "n7 mlx5_0" in run("route", plan, "--through", "leaf1:ethernet7/1").stdout
+    assert "has no port 7" in run("route", plan, "--through", "leaf1:7").stderr
+
+
+def test_a_baseline_may_have_more_than_254_ports_on_a_switch(tmp_path):
+    numbered = f"{HEADER}\n" + "".join(f"n{n},mlx5_0,leaf1,{n}\n" for n in range(1, 649))
+    for text, name in (numbered, "leaf1[300]"), (ETHERNET, "leaf1[Ethernet300/1]"):
+        swapped = text.replace("n300,", "x,").replace("n301,", "n300,").replace("x,", "n301,")
+        verdict = check(written(tmp_path, text, "now"), "--baseline", written(tmp_path, text, "plan"))
+        assert verdict["findings"] == [] and "line " not in str(verdict["coverage"])
+        (finding,) = check(written(tmp_path, swapped, "now"), "--baseline", tmp_path / "plan")["findings"]
+        assert finding["kind"] == "cables-swapped" and name in finding["summary"]
+
+
+def test_a_device_with_an_absurd_number_of_ports_is_refused(tmp_path):
+    plan = f"{HEADER}\n" + "".join(f"n{n},mlx5_0,leaf1,Ethernet{n}/1\n" for n in range(1, 16386))
+    assert "line 16386: leaf1 has more than 16,384 ports" in run("topo", written(tmp_path, plan)).stderr
+
+
 def test_a_plans_own_speeds_are_not_taken_for_measured(tmp_path):
     speeds = ["400G"] * 8 + ["100G", "1xSDR"]
     plan = f"{HEADER},Speed\n" + "".join(f"n{n},mlx5_0,leaf,{n},{speed}\n" for n, speed in enumerate(speeds, 1))

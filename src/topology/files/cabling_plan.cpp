@@ -362,7 +362,7 @@ class PlanReader {
           fmt::format("the speed '{}' is given in bytes, and bits may be meant; write it in Gb/s", speed));
     const unsigned lanes = planned_lanes(cell_at(cells, columns.width)).value_or(4);
     cable.rate = planned_rate(speed, lanes).value_or(model::LinkRate{});
-    if (cable.rate.speed.empty())
+    if (!cable.rate.bits_per_second())
       reading_.reject(line_, fmt::format("'{}' is not a speed such as HDR, 2xNDR or 400G", speed));
   }
 

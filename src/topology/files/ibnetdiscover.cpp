@@ -1,5 +1,6 @@
 // ibnetdiscover's own format, which ibsim shares.
 #include <algorithm>
+#include <ctime>
 
 #include "base/text/parse.h"
 #include "base/text/text.h"
@@ -29,7 +30,7 @@ std::optional<NodeLine> take_node_line(Scanner& line) {
   } else if (!line.take("Ca") && !line.take("Hca")) {
     return std::nullopt;
   }
-  const auto ports = line.decimal(Node::kMaxPorts);
+  const auto ports = line.decimal(Node::kMaxInfinibandPorts);
   const auto id = line.between('"', '"');
   if (!ports || !id) return std::nullopt;
   return NodeLine{type, static_cast<unsigned>(*ports), *id};
@@ -53,7 +54,7 @@ std::string_view cage_label(std::string_view label) {
 /// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`, or ibdiagnet's `[3](1/2/1)` or
 /// `[1](B66D0F0/0/0/1)(2c90300000011)`.
 std::optional<PortMention> take_port(Scanner& line) {
-  const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMaxPorts);
+  const auto number = Scanner(line.between('[', ']').value_or("")).decimal(Node::kMaxInfinibandPorts);
   if (!number || *number == 0) return std::nullopt;
   PortMention port{static_cast<unsigned>(*number)};
   if (Scanner label(line.between('[', ']').value_or("")); label.take("ext")) port.label = label.rest();
@@ -70,6 +71,15 @@ void take_lid(Scanner& line, model::Port& port) {
   if (!line.take("lid")) return;
   if (const auto lid = line.decimal(UINT32_MAX)) port.lid = Lid{static_cast<std::uint32_t>(*lid)};
   if (line.take("lmc")) port.lmc = static_cast<std::uint8_t>(line.decimal(7).value_or(0));
+}
+
+/// "Mon Jan  4 10:00:00 2027", as ctime prints it. It has no zone, and is taken for this machine's local
+/// time.
+std::optional<Time> local_time_in(std::string_view text) {
+  std::tm parts{.tm_isdst = -1};
+  if (::strptime(std::string(text).c_str(), "%a %b %d %H:%M:%S %Y", &parts) == nullptr) return std::nullopt;
+  const std::time_t seconds = std::mktime(&parts);
+  return seconds > 0 ? std::optional(time_from(static_cast<std::uint64_t>(seconds), 0)) : std::nullopt;
 }
 
 class IbnetdiscoverReader {
@@ -99,6 +109,8 @@ class IbnetdiscoverReader {
 
  private:
   void read_comment(Scanner& line) {
+    if (has_record_.empty() && line.take("Topology file: generated on"))
+      builder_.fabric.subnets[0].seen_at = local_time_in(line.rest());
     if (!line.take("Initiated from node")) return;
     if (origin_node_ && !has_record_.empty())
       return reading_.give_up("a second topology starts here; give each as a file of its own");

@@ -23,7 +23,7 @@ std::optional<ListedPort> take_listed_port(Scanner& line) {
     return std::nullopt;
   }
   const auto lid = line.decimal(UINT32_MAX);
-  const auto number = line.decimal(model::Node::kMaxPorts);
+  const auto number = line.decimal(model::Node::kMaxInfinibandPorts);
   const auto guid = Guid::parse(line.word());
   if (!lid || !number || *number == 0 || !guid || !*guid) return std::nullopt;
   return ListedPort{type, {static_cast<std::uint32_t>(*lid)}, static_cast<unsigned>(*number), *guid};

@@ -214,7 +214,7 @@ class SlurmReader {
     if (!node) return std::nullopt;
     const model::PortRef port{*node, builder_.fabric.nodes[*node].port_count() + 1};
     if (!builder_.reach(port)) return std::nullopt;
-    if (is_switch) builder_.fabric[port].label = model::kUnnumbered;
+    if (is_switch) builder_.fabric[port].has_made_up_number = true;
     return port;
   }
 

@@ -17,7 +17,9 @@ using model::PortCounters;
 
 constexpr std::uint64_t kSnapshotVersion = 1;
 /// A group of Slurm's or a plan's director may have more, which go on further lines so that none is too long.
-constexpr unsigned kPortsPerLine = model::Node::kMaxPorts + 1;
+constexpr unsigned kPortsPerLine = model::Node::kMaxInfinibandPorts + 1;
+/// The label of a port that has neither a number nor a name.
+constexpr std::string_view kUnnamedPort = "?";
 
 Json reference_to(model::PortRef port) { return {port.node, port.number}; }
 
@@ -52,7 +54,9 @@ Json saved(const Fabric& fabric, model::PortRef at) {
   if (port.state != model::PortState::unknown) json["state"] = name_of(port.state);
   if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
   if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
-  if (!port.rate.speed.empty()) json["speed"] = port.rate.speed;
+  if (const std::string speed = port.rate.speed_text(); !speed.empty()) json["speed"] = speed;
+  if (!port.rate.speed.empty() && port.rate.stated_bits_per_second != 0)
+    json["bits_per_second"] = port.rate.stated_bits_per_second;
   if (port.supported != model::RateSet{}) json["supported"] = port.supported.text();
   if (port.enabled != port.supported) json["enabled"] = port.enabled.text();
   for (const model::Counter counter : port.refused_counters)
@@ -62,6 +66,9 @@ Json saved(const Fabric& fabric, model::PortRef at) {
   if (port.lid) json["lid"] = port.lid->value;
   if (port.lmc != 0) json["lmc"] = port.lmc;
   if (!port.label.empty()) json["label"] = port.label;
+  if (port.has_made_up_number && port.label.empty()) json["label"] = kUnnamedPort;
+  if (json.contains("label") && port.has_made_up_number == static_cast<bool>(fabric.nodes[at.node].guid))
+    json["made_up_number"] = port.has_made_up_number;
   if (const auto& cable = port.cable) {
     json["cable"] = {{"vendor", cable->vendor},
                      {"part_number", cable->part_number},
@@ -107,6 +114,10 @@ Json saved(const model::Subnet& subnet) {
   if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
   if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
   if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
+  for (const auto& [field, from] : subnet.merged) {
+    Json& entry = json["merged"][std::string(name_of(field))] = {{"source", from.source}};
+    if (from.seen_at) entry["seen_at"] = rfc3339(*from.seen_at);
+  }
   if (!subnet.managers) return json;
   json["managers"] = Json::array();
   for (const model::Manager& manager : *subnet.managers)
@@ -188,6 +199,18 @@ model::LinkHealth loaded_health(const Json& json) {
   return health;
 }
 
+std::map<model::Subnet::Field, model::Provenance> loaded_provenance(const Json& json) {
+  std::map<model::Subnet::Field, model::Provenance> merged;
+  for (unsigned value = 0; value <= static_cast<unsigned>(model::Subnet::kLastField); ++value) {
+    const auto field = static_cast<model::Subnet::Field>(value);
+    const auto entry = json.find(std::string(name_of(field)));
+    if (entry == json.end()) continue;
+    merged[field].source = text_at(*entry, "source");
+    if (entry->contains("seen_at")) merged[field].seen_at = time_at(*entry, "seen_at");
+  }
+  return merged;
+}
+
 class SnapshotReader {
  public:
   SnapshotReader(Reading& reading, Contents& contents)
@@ -266,6 +289,10 @@ class SnapshotReader {
         .guid = guid_at(json, "guid"),
         .lmc = number_at<std::uint8_t>(json, "lmc", 7),
         .label = text_at(json, "label")};
+    if (const auto rate = model::LinkRate::parse(port.rate.speed); rate.stated_bits_per_second != 0)
+      port.rate = {.lanes = port.rate.lanes, .stated_bits_per_second = rate.stated_bits_per_second};
+    if (json.contains("bits_per_second"))
+      port.rate.stated_bits_per_second = number_at<std::uint64_t>(json, "bits_per_second");
     if (json.contains("width_code")) port.rate.width_code = number_at<unsigned>(json, "width_code");
     port.supported = model::RateSet::parse(text_at(json, "supported"));
     port.enabled =
@@ -337,7 +364,12 @@ class SnapshotReader {
 
   void read_port(const Json& json, model::NodeIndex saved_index, model::PortRef at) {
     Fabric& fabric = builder_.fabric;
-    fabric[at] = loaded_port(json);
+    model::Port& port = fabric[at] = loaded_port(json);
+    // Unless the file says otherwise, a node without a GUID came from a plan, where a label replaces the
+    // number.
+    port.has_made_up_number =
+        !port.label.empty() && json.value("made_up_number", !fabric.nodes[at.node].guid);
+    if (port.has_made_up_number && port.label == kUnnamedPort) port.label.clear();
     if (json.contains("peer"))
       cables_.emplace_back(model::PortRef{saved_index, at.number}, reference_in(json["peer"]));
     if (json.contains("health")) fabric.health[at] = loaded_health(json["health"]);
@@ -352,6 +384,7 @@ class SnapshotReader {
     subnet.is_asked_by_limited_member = json.contains("limited_member");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
+    if (json.contains("merged")) subnet.merged = loaded_provenance(json["merged"]);
     if (!json.contains("managers")) return;
     std::vector<model::Manager> managers;
     for (const Json& manager : json["managers"]) {

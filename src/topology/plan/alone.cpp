@@ -4,10 +4,7 @@
 
 #include "base/text/parse.h"
 #include "base/text/text.h"
-#include "base/text/units.h"
-#include "model/naming.h"
 #include "topology/directory.h"
-#include "topology/files/reading.h"
 #include "topology/plan/devices.h"
 
 namespace fabscope::topology {
@@ -49,15 +46,13 @@ class TopologyBuilder {
     const bool is_numbered = is_adapter || port.form == PortName::Form::number;
     const unsigned number =
         is_numbered ? std::max(port.number, 1U) : number_for(known->second, port.label, device.highest_port);
-    if (number > kMaxPlannedPorts) return fail("{} has more than {} ports", name, grouped(kMaxPlannedPorts));
-    std::vector<model::Port>& ports = fabric.nodes[known->second].ports;
-    if (number >= ports.size()) {
-      if ((ports_ += number + 1 - ports.size()) > Builder::kMaxPorts)
-        return fail("more than 3,000,000 ports");
-      ports.resize(number + 1);
+    const model::PortRef at{known->second, number};
+    if (const Result<> added = add_ports_up_to(fabric, at, ports_); !added) return fail(added.error());
+    if (is_switch && !is_numbered) {
+      fabric[at].label = port.label;
+      fabric[at].has_made_up_number = true;
     }
-    if (is_switch && !is_numbered) ports[number].label = port.label.empty() ? model::kUnnumbered : port.label;
-    return model::PortRef{known->second, number};
+    return at;
   }
 
   /// For a port that the plan does not number: the number that its name ends in, or else one that is free.
@@ -68,11 +63,11 @@ class TopologyBuilder {
     const std::vector<model::Port>& ports = fabric.nodes[node].ports;
     const auto is_taken = [&](unsigned number) {
       return number <= reserved ||
-             (number < ports.size() && (ports[number].peer || !ports[number].label.empty()));
+             (number < ports.size() && (ports[number].peer || ports[number].has_made_up_number));
     };
-    auto number = static_cast<unsigned>(
-        parse_count(label.substr(label.find_last_not_of("0123456789") + 1), 1, model::Node::kMaxPorts)
-            .value_or(0));
+    auto number = static_cast<unsigned>(parse_count(label.substr(label.find_last_not_of("0123456789") + 1), 1,
+                                                    model::Node::kMaxInfinibandPorts)
+                                            .value_or(0));
     if (is_taken(number)) {
       unsigned& next = next_free_[node];
       while (is_taken(next)) ++next;

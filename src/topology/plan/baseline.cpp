@@ -1,6 +1,7 @@
 // A cabling plan read with the names of the fabric that it is compared with.
 #include <algorithm>
 
+#include "base/text/parse.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "model/naming.h"
@@ -38,8 +39,15 @@ class BaselineBuilder {
  public:
   BaselineBuilder(const std::vector<PlannedCable>& plan, const Fabric& fabric)
       : fabric_(fabric),
+        has_guids_(
+            std::ranges::any_of(fabric.nodes, [](const model::Node& node) { return node.guid != Guid{}; })),
         directory_(fabric),
-        devices_(plan, [this](const std::string& name) { return role_in_fabric(name); }) {}
+        devices_(plan, [this](const std::string& name) { return role_in_fabric(name); }) {
+    for (const PortRef port : fabric.ports()) {
+      if (const std::string label = named_port(fabric, port).label; !label.empty())
+        by_label_.try_emplace({port.node, lower_case(label)}, port.number);
+    }
+  }
 
   Result<> add(const PlannedCable& cable) {
     std::array<PlanEndpoint, 2> endpoints;
@@ -75,15 +83,16 @@ class BaselineBuilder {
     using enum PortName::Form;
     const Result<PortName> port = port_name(end);
     if (!port) return fail(port.error());
-    if (port->number > model::Node::kMaxPorts)
-      return fail(
-          "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
-          end.port);
     const PlanDevices::Device& device = devices_[end.node];
     PlanEndpoint endpoint{
         device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
     if (port->form == blade) endpoint.name += '/' + port->part;
     endpoint.candidates = directory_.nodes_called(endpoint.name);
+    if (port->form == number && port->number > model::Node::kMaxInfinibandPorts && has_guids_ &&
+        !(endpoint.candidates.size() == 1 && fabric_.has({endpoint.candidates.front(), port->number})))
+      return fail(
+          "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
+          end.port);
     if (port->form == name && !endpoint.is_switch)
       return adapter_endpoint(std::move(endpoint), *port, device);
     if (endpoint.is_switch && port->form == none)
@@ -135,13 +144,14 @@ class BaselineBuilder {
     const bool has_prefix = wanted.starts_with("ib1/");
     const std::string on_chip =
         has_prefix || wanted.starts_with("1/") ? wanted.substr(wanted.find('/') + 1) : wanted;
-    for (unsigned number = 1; number <= fabric_.nodes[node].port_count(); ++number) {
-      const std::string label = lower_case(named_port(fabric_, {node, number}).label);
-      if (label == wanted || label == on_chip ||
-          (has_prefix && label.empty() && on_chip == std::to_string(number)))
-        return number;
+    for (const std::string& label : {wanted, on_chip}) {
+      if (const auto found = by_label_.find({node, label}); found != by_label_.end()) return found->second;
     }
-    return std::nullopt;
+    const auto number =
+        static_cast<unsigned>(parse_count(on_chip, 1, fabric_.nodes[node].port_count()).value_or(0));
+    const bool is_plain_number =
+        has_prefix && number != 0 && named_port(fabric_, {node, number}).label.empty();
+    return is_plain_number ? std::optional(number) : std::nullopt;
   }
 
   /// A node of the fabric gets its GUID, unless it is known only by its position, which `Matching` then
@@ -177,28 +187,48 @@ class BaselineBuilder {
     if (baseline.nodes.size() == Fabric::kMaxNodes) return fail("{}", Fabric::too_many_nodes());
     const auto [known, is_new] = by_key_.try_emplace(key, static_cast<NodeIndex>(baseline.nodes.size()));
     if (is_new) baseline.add(std::move(node));
-    model::Node& planned = baseline.nodes[known->second];
-    if (!is_found && !endpoint.label.empty()) number = made_up_number(planned, endpoint.label);
+    const bool is_made_up = !is_found && !endpoint.label.empty();
+    // The numbers behind the labels of a switch that is not there cannot be known.
+    if (is_made_up)
+      number =
+          made_up_
+              .try_emplace({known->second, endpoint.label}, baseline.nodes[known->second].port_count() + 1)
+              .first->second;
     if (!number)
       return fail("no port of {} is known to be marked {}; give its number", endpoint.name, endpoint.label);
-    if (*number > planned.port_count()) planned.ports.resize(*number + 1);
-    planned.ports[*number].label = endpoint.label;
-    return PortRef{known->second, *number};
+    const PortRef at{known->second, *number};
+    if (const Result<> added = add_ports_up_to(baseline, at, ports_); !added) return fail(added.error());
+    baseline[at].label = endpoint.label;
+    baseline[at].has_made_up_number =
+        is_made_up ||
+        (!endpoint.label.empty() && fabric_[{endpoint.candidates.front(), *number}].has_made_up_number);
+    return at;
   }
 
-  /// The numbers behind the labels of a switch that is not there cannot be known.
-  static unsigned made_up_number(const model::Node& node, const std::string& label) {
-    const auto same = std::ranges::find(node.ports, label, &model::Port::label);
-    return std::min(static_cast<unsigned>(same - node.ports.begin()), model::Node::kMaxPorts);
-  }
+  using NumbersByLabel = std::map<std::pair<NodeIndex, std::string>, unsigned>;
 
   const Fabric& fabric_;
+  bool has_guids_;
   Directory directory_;
   PlanDevices devices_;
   std::unordered_map<std::string, NodeIndex> by_key_;
+  NumbersByLabel by_label_;  ///< of the fabric, in lower case
+  NumbersByLabel made_up_;   ///< of the baseline
+  std::size_t ports_ = 0;
 };
 
 }  // namespace
+
+Result<> add_ports_up_to(Fabric& fabric, PortRef port, std::size_t& all_ports) {
+  model::Node& node = fabric.nodes[port.node];
+  if (fabric.has(port)) return {};
+  if (port.number > kMaxPlannedPorts)
+    return fail("{} has more than {} ports", node.description, grouped(kMaxPlannedPorts));
+  all_ports += port.number - node.port_count();
+  if (all_ports > Fabric::kMaxPorts) return fail("more than {} ports", grouped(Fabric::kMaxPorts));
+  node.ports.resize(port.number + 1);
+  return {};
+}
 
 void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
               std::vector<model::Problem>& problems) {

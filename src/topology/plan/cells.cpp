@@ -29,7 +29,7 @@ bool is_spreadsheet_date(std::string_view text) {
 }
 
 std::optional<PortName> blade_port(std::string_view text) {
-  constexpr auto kMax = model::Node::kMaxPorts;
+  constexpr auto kMax = model::Node::kMaxInfinibandPorts;
   Scanner port(text);
   const auto blade = port.take("Blade") ? port.decimal(kMax) : std::nullopt;
   port.take("_");
@@ -64,8 +64,7 @@ std::optional<PortName> named_port_in(std::string_view text, const std::string& 
   port.label = text;
   port.part = text.substr(0, mark);
   if (mark < text.size())
-    port.number =
-        static_cast<unsigned>(parse_count(text.substr(mark + 1), 1, model::Node::kMaxPorts).value_or(0));
+    port.number = static_cast<unsigned>(parse_count(text.substr(mark + 1), 1, kMaxPlannedPorts).value_or(0));
   return port;
 }
 

@@ -5,8 +5,8 @@
 
 namespace fabscope::topology {
 
-/// Twice the ports of the largest director.
-inline constexpr unsigned kMaxPlannedPorts = 4096;
+/// Of one device: over three times those of the largest modular switch with every port split.
+inline constexpr unsigned kMaxPlannedPorts = 16'384;
 
 struct PortName {
   enum class Form : std::uint8_t {

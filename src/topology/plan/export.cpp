@@ -23,10 +23,9 @@ PlannedEnd planned_end(const model::Fabric& fabric, const Directory& directory, 
   const model::Node& node = fabric.nodes[at.node];
   const std::string& label = fabric[at].label;
   PlannedEnd end{node.name, std::to_string(at.number)};
-  // Without a GUID the node came from a plan, and the number behind a label is made up.
-  if (!node.guid && !label.empty()) {
-    const bool is_cage = std::isdigit(static_cast<unsigned char>(label.front())) != 0;
-    end.port = label == model::kUnnumbered ? "" : (is_cage ? "Port " : "") + label;
+  if (fabric[at].has_made_up_number) {
+    const bool is_cage = !label.empty() && std::isdigit(static_cast<unsigned char>(label.front())) != 0;
+    end.port = (is_cage ? "Port " : "") + label;
   }
   if (node.guid &&
       (!survives_as_cell(node.name) || directory.nodes_called(node.name) != std::vector{at.node}))

@@ -39,6 +39,9 @@ model::Fabric topology_from(const std::vector<PlannedCable>& plan, std::span<con
 /// `topology_from` would otherwise mistake one, and else none does.
 std::vector<PlannedCable> plan_of(const model::Fabric& fabric);
 
+/// Gives the node of `port` ports up to that one, and counts them in `all_ports`. Fails past a limit.
+Result<> add_ports_up_to(model::Fabric& fabric, model::PortRef port, std::size_t& all_ports);
+
 /// Gives each row to `add`. One that it refuses is a problem, and does not stop the rest.
 void add_rows(const std::vector<PlannedCable>& plan, const std::function<Result<>(const PlannedCable&)>& add,
               std::vector<model::Problem>& problems);
