@@ -109,7 +109,7 @@ class Topo final : public Command {
 
   Result<> print_ibnetdiscover(const model::Fabric& fabric, const report::Sink& sink) const {
     for (const model::Node& node : fabric.nodes) {
-      if (node.port_count() > model::Node::kMaxPorts)
+      if (node.port_count() > model::Node::kMaxInfinibandPorts)
         return fail("{} has {} ports, and ibnetdiscover's format has room for 254", node.name,
                     node.port_count());
     }

@@ -38,6 +38,7 @@ bool has_fallen_back(const LinkRate& rate, const LinkRate& due) {
 /// does not vouch for one that was slow all along.
 bool is_start_of_watch(const Examination& exam, const model::Fabric& baseline) {
   const model::Subnet& then = baseline.subnets.front();
+  if (then.is_earlier_view) return true;
   const auto is_seen_again = [&](const model::Subnet& now) {
     return now.source == then.source && now.seen_at != then.seen_at;
   };

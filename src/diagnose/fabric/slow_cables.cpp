@@ -41,7 +41,7 @@ std::string advice_for(const Examination& exam, PortRef socket, const SlowCables
   if (!is_narrow) {
     return fmt::format(
         "Check that the cable is rated for {} and that neither port is capped, then reseat or replace it.",
-        slow.due.speed);
+        slow.due.speed_text());
   }
   return fmt::format("{} failed to train. Reseat the cable at both ends, then replace it.",
                      slow.certainty == Certainty::confirmed || rate.lanes != 2

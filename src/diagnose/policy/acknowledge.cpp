@@ -100,6 +100,9 @@ class Matcher {
       const unsigned number = port.number.value_or(0);
       culprits.back().insert(culprits.back().end(),
                              {name, fmt::format("{}:{}", name, number), fmt::format("{}[{}]", name, number)});
+      if (port.has_made_up_number)
+        culprits.back().insert(culprits.back().end(),
+                               {name + ':' + port.label, name + '[' + port.label + ']'});
     };
     for (const model::Cable& cable : finding.cables) {
       culprits.emplace_back();

@@ -83,8 +83,9 @@ class Clearance {
 
   [[nodiscard]] bool has_fresh_fabric() const {
     return evidence_.fabric &&
-           std::ranges::any_of(evidence_.fabric->subnets,
-                               [&](const model::Subnet& subnet) { return subnet.seen_at >= oldest_; });
+           std::ranges::any_of(evidence_.fabric->subnets, [&](const model::Subnet& subnet) {
+             return subnet.source_of(model::Subnet::Field::counters).seen_at >= oldest_;
+           });
   }
 
   [[nodiscard]] bool can_clear(const model::Host& seen, const std::string& host,
@@ -97,7 +98,9 @@ class Clearance {
     for (const model::PortRef port : fabric.ports()) {
       const auto& host = fabric.nodes[port.node].host;
       const auto& peer = fabric[port].peer;
-      if (!host || !peer || fabric.subnets[fabric[port].subnet].seen_at < oldest_) continue;
+      if (!host || !peer ||
+          fabric.subnets[fabric[port].subnet].source_of(model::Subnet::Field::counters).seen_at < oldest_)
+        continue;
       on_fabric_.insert(plain_host_name(*host));
       for (const model::PortRef end : {port, *peer}) {
         if (fabric.earlier.at(end).empty() || fabric.latest.at(end).empty())
@@ -132,8 +135,8 @@ class Clearance {
     if (colon == std::string_view::npos || !evidence_.fabric) return false;
     const auto node =
         evidence_.fabric->find(Guid::parse(id.substr(start + 1, colon - start - 1)).value_or(Guid{}));
-    const auto number =
-        parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1, model::Node::kMaxPorts);
+    const auto number = parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1,
+                                    model::Node::kMaxInfinibandPorts);
     if (!node || !number) return false;
     const model::PortRef port{*node, static_cast<unsigned>(*number)};
     return evidence_.fabric->has(port) && (*evidence_.fabric)[port].peer;

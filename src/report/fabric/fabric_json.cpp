@@ -47,7 +47,7 @@ Json cable_json(const model::Cable& cable) {
   object("ends", array_of(cable.ends, port_json));
   object("width", cable.rate.lanes != 0 ? Json(cable.rate.lanes) : Json());
   if (cable.rate.width_code) object("width_code", *cable.rate.width_code);
-  object("speed", or_null(cable.rate.speed));
+  object("speed", or_null(cable.rate.speed_text()));
   object("bits_per_second", or_null(cable.rate.bits_per_second()));
   object("serial_number", or_null(identity.serial_number));
   object("part_number", or_null(identity.part_number));

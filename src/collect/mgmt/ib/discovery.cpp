@@ -121,7 +121,7 @@ class Discovery {
     const unsigned ports = info.get<"numports">();
     const unsigned number = info.get<"localportnum">();
     const Guid guid{info.get<"nodeguid">()};
-    if (type < 1 || type > 3 || ports > model::Node::kMaxPorts || number > ports || !guid ||
+    if (type < 1 || type > 3 || ports > model::Node::kMaxInfinibandPorts || number > ports || !guid ||
         (number == 0 && (from || type != 2)) || fabric_.nodes.size() == model::Fabric::kMaxNodes) {
       if (from) silence(*from, Subject::neighbour)("its NodeInfo makes no sense");
       return;

@@ -116,7 +116,8 @@ class CableSearch {
   [[nodiscard]] bool is_vacant(const ImagePort& port) const {
     const auto at = port_in(fabric_, port.guid, port.number);
     return at ? !fabric_[*at].has_link()
-              : !fabric_.find(port.guid) && port.number > 0 && port.number <= model::Node::kMaxPorts;
+              : !fabric_.find(port.guid) && port.number > 0 &&
+                    port.number <= model::Node::kMaxInfinibandPorts;
   }
 
   /// `later` is the next image that has been looked at.

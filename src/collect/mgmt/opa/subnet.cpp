@@ -94,14 +94,15 @@ Result<> OmniPathSubnet::read_nodes() {
     const bool is_switch = record.get<"node_type">() == opa::kSwitchNode;
     auto node = fabric_.find(guid);
     if (!node) {
-      node = fabric_.add({.guid = guid,
-                          .system_guid = {record.get<"system_guid">()},
-                          .type = is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
-                          .vendor_id = record.get<"vendor_id">(),
-                          .device_id = record.get<"device_id">(),
-                          .description = std::string(padded_text(record.get<"description">())),
-                          .ports = std::vector<model::Port>(
-                              std::min<unsigned>(record.get<"port_count">(), model::Node::kMaxPorts) + 1)});
+      node = fabric_.add(
+          {.guid = guid,
+           .system_guid = {record.get<"system_guid">()},
+           .type = is_switch ? model::NodeType::switch_node : model::NodeType::adapter,
+           .vendor_id = record.get<"vendor_id">(),
+           .device_id = record.get<"device_id">(),
+           .description = std::string(padded_text(record.get<"description">())),
+           .ports = std::vector<model::Port>(
+               std::min<unsigned>(record.get<"port_count">(), model::Node::kMaxInfinibandPorts) + 1)});
     }
     const PortRef port = fabric_.addressed({*node, record.get<"local_port">()});
     if (!fabric_.has(port)) return;
