@@ -74,6 +74,8 @@ model::Route trace(const Fabric& fabric, PortRef from, PortRef to, Lid lid) {
   } else if (exits.empty()) {
     route.end = end_without_entry(first, destination.lid);
   } else {
+    constexpr std::size_t kUsualHops = 8;
+    route.exits.reserve(kUsualHops);
     route.end =
         follow(fabric, exits.front(), destination, [&](PortRef port) { route.exits.push_back(port); });
   }

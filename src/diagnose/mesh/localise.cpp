@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "diagnose/mesh/explain.h"
+#include "diagnose/mesh/fixed_routes.h"
 #include "diagnose/mesh/rails.h"
 
 namespace fabscope::diagnose {
@@ -170,6 +171,7 @@ Localisation localise_trials(const Survey& survey, std::vector<Trial> trials, st
     if (std::ranges::none_of(own, &Trial::is_bad))
       own.insert(own.end(), shared[index].begin(), shared[index].end());
   }
+  blame_groups_on_fixed_routes(survey, found.culprits);
   return found;
 }
 

@@ -7,6 +7,16 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+TEST(LinkRate, MayBeStatedInBitsPerSecondWithOrWithoutLanes) {
+  model::LinkRate rate = model::LinkRate::parse("400Gb/s");
+  EXPECT_EQ(rate, model::LinkRate::of_whole_link(400));
+  rate.lanes = 8;
+  EXPECT_EQ(rate.text(), "400Gb/s");
+  EXPECT_EQ(rate.bits_per_second(), 400'000'000'000U);
+  EXPECT_TRUE(model::LinkRate::parse("4xHDR").slower_than(rate));
+  EXPECT_FALSE(model::LinkRate::parse("4xNDR").slower_than(rate));
+}
+
 class LinkRates : public Probing {
  protected:
   /// As a real Quantum-2 has it: 1X, 2X and 4X; SDR, QDR, and FDR to NDR; all enabled; and at 4xNDR.

@@ -12,6 +12,7 @@
 #include "fuzz/fabric.h"
 #include "model/naming.h"
 #include "report/fabric/fabric.h"
+#include "topology/load.h"
 #include "topology/paths/layout.h"
 #include "topology/paths/reach.h"
 #include "topology/plan/plan.h"
@@ -177,6 +178,45 @@ TEST(NextHops, TheReachOfARouteThatArrivesIsItsCables) {
       if (route.end == model::Route::End::dead_port) RC_ASSERT(!reach.is_exact);
       if (route.end == model::Route::End::arrived)
         RC_ASSERT(reach.is_exact && reach.ports == both_ends(fabric, route.exits));
+    }
+  }));
+}
+
+model::Fabric merged(const model::Fabric& older, const model::Fabric& newer, bool is_partial) {
+  topology::Contents contents{.fabrics = {older, newer}};
+  contents.fabrics[1].subnets[0].source = "newer";
+  if (is_partial) contents.partial_sources = {"newer"};
+  std::vector<model::Problem> problems;
+  return topology::join(std::move(contents), problems).value_or(model::Fabric{});
+}
+
+TEST(Merging, KeepsTheNewerCablesAndBreaksNoRouteThatArrived) {
+  EXPECT_TRUE(rc::check([](std::uint32_t seed, std::uint8_t cut) {
+    model::Fabric older = random_fabric(seed);
+    older.subnets[0].history = 7;
+    model::Fabric newer = random_fabric(seed);
+    for (model::Node& node : newer.nodes) node.forwarding.clear();
+    const PortRef near = older.cables().at(cut % older.cables().size());
+    const PortRef far = older[near].peer.value_or(near);
+    newer[near].peer = newer[far].peer = std::nullopt;
+
+    const model::Fabric whole = merged(older, newer, false);
+    RC_ASSERT(whole.cables() == newer.cables() && whole.subnets[0].history == 7U);
+    RC_ASSERT(whole.has_routes() == !older.nodes[far.node].is_switch());
+    for (const model::Route& route : whole.has_routes() ? every_route(whole) : std::vector<model::Route>()) {
+      if (topology::trace(older, route.from, route.to).end == model::Route::End::arrived)
+        RC_ASSERT(route.end == model::Route::End::arrived);
+    }
+    const model::Fabric completed = merged(older, newer, true);
+    RC_ASSERT(completed.cables() == older.cables() && completed.has_routes());
+  }));
+}
+
+TEST(Merging, AnyTwoViewsGiveCablesWithTwoEnds) {
+  EXPECT_TRUE(rc::check([](std::uint32_t one, std::uint32_t other, bool is_partial) {
+    const model::Fabric whole = merged(random_fabric(one), random_fabric(other), is_partial);
+    for (const PortRef port : whole.ports()) {
+      if (const auto& peer = whole[port].peer) RC_ASSERT(whole.has(*peer) && whole[*peer].peer == port);
     }
   }));
 }

@@ -6,6 +6,7 @@
 #include "base/text/host_list.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/explain.h"
+#include "diagnose/mesh/rails.h"
 #include "fuzz/mesh_targets.h"
 #include "mesh/results_file.h"
 
@@ -76,6 +77,50 @@ TEST(Localise, NamesADeadUplinkAndADeadHostWhereverTheyAre) {
         std::set{fmt::format("leaf{}", host / 4), fmt::format("n{}", host)}};
     RC_ASSERT(named == planted);
   }));
+}
+
+TEST(Localise, BlamesASwitchOnlyIfAllOfItsPortsAreDown) {
+  Site site(3, 3);
+  std::vector<std::uint32_t> down{0, 1, 2, 3, 4};
+  for (const std::uint32_t rank : down) site.mesh.ranks[rank].fault = "is down";
+  const auto dead = take_dead_switches(diagnose::Survey({&site.mesh, 1}, &site.fabric, {}), down);
+  ASSERT_EQ(dead.size(), 1);
+  EXPECT_EQ(site.fabric.nodes[dead.begin()->first].name, "leaf0");
+  EXPECT_THAT(dead.begin()->second, ElementsAre(0, 1, 2));
+  EXPECT_THAT(down, ElementsAre(3, 4));
+}
+
+/// Two pods of three leaves with four hosts each. Each leaf has two spines, and each spine both cores.
+model::Evidence two_pods() {
+  std::string slurm = "SwitchName=core0 Switches=spine[0-3]\nSwitchName=core1 Switches=spine[0-3]\n";
+  for (unsigned spine = 0; spine < 4; ++spine)
+    slurm += fmt::format("SwitchName=spine{} Switches=leaf[{}]\n", spine, spine < 2 ? "0-2" : "3-5");
+  const Site site(6, 4, slurm);
+  model::Evidence evidence;
+  evidence.fabric = site.fabric;
+  evidence.meshes = {site.mesh};
+  return evidence;
+}
+
+TEST(Localise, BlamesNoHostForACableOnTheFixedRouteToIt) {
+  model::Evidence evidence = two_pods();
+  try_all_pairs(evidence.meshes[0], [](std::uint32_t from, std::uint32_t to) {
+    return from < 12 && to >= 12 && (from == 3 || to == 17);
+  });
+  const std::vector<model::Finding> findings = diagnose::diagnose(evidence).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_TRUE(findings[0].hosts.empty());
+  ASSERT_EQ(findings[0].cables.size(), 8);
+  for (const model::Cable& cable : findings[0].cables) EXPECT_THAT(cable.text(), HasSubstr("core"));
+}
+
+TEST(Localise, StillBlamesAHostThatFailsWithNearPartnersToo) {
+  model::Evidence evidence = two_pods();
+  try_all_pairs(evidence.meshes[0],
+                [](std::uint32_t from, std::uint32_t to) { return (from == 3 && to % 4 != 0) || to == 3; });
+  const std::vector<model::Finding> findings = diagnose::diagnose(evidence).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_THAT(findings[0].hosts, ElementsAre("n3"));
 }
 
 TEST(MeshParsers, KeepTheirPromisesOnDamagedInput) {

@@ -10,8 +10,9 @@
 namespace fabscope::test {
 
 struct Site {
-  Site(unsigned leaves, unsigned hosts_each) {
-    slurm = fmt::format("SwitchName=spine Switches=leaf[0-{}]\n", leaves - 1);
+  /// `above_leaves` takes the place of the spine.
+  Site(unsigned leaves, unsigned hosts_each, std::string above_leaves = {}) : slurm(std::move(above_leaves)) {
+    if (slurm.empty()) slurm = fmt::format("SwitchName=spine Switches=leaf[0-{}]\n", leaves - 1);
     for (unsigned leaf = 0; leaf < leaves; ++leaf)
       slurm += fmt::format("SwitchName=leaf{} Nodes=n[{}-{}]\n", leaf, leaf * hosts_each,
                            ((leaf + 1) * hosts_each) - 1);
