@@ -127,6 +127,7 @@ class ViewMerger {
     for (const std::size_t index : order) add(std::move(views[index]), index);
     std::ranges::stable_sort(newest_, {}, &View::position);
     std::vector<Fabric> merged;
+    merged.reserve(newest_.size());
     for (View& view : newest_) merged.push_back(std::move(view.fabric));
     return merged;
   }

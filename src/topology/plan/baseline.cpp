@@ -88,8 +88,10 @@ class BaselineBuilder {
         device.name, {}, port->number, device.role == DeviceRole::switch_device, port->form != none};
     if (port->form == blade) endpoint.name += '/' + port->part;
     endpoint.candidates = directory_.nodes_called(endpoint.name);
+    const bool is_known_port =
+        endpoint.candidates.size() == 1 && fabric_.has({endpoint.candidates.front(), port->number});
     if (port->form == number && port->number > model::Node::kMaxInfinibandPorts && has_guids_ &&
-        !(endpoint.candidates.size() == 1 && fabric_.has({endpoint.candidates.front(), port->number})))
+        !is_known_port)
       return fail(
           "'{}' is not a port of one chip, which has at most 254; write a director's as 'Blade 16_Port 2/20'",
           end.port);
