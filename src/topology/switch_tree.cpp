@@ -167,7 +167,7 @@ class TreeBuilder {
     std::vector<std::vector<NodeIndex>> neighbours;
     for (const Subtree& top : tops_) {
       if (tiers_[top.switches.front()] != 1 ||
-          fabric_.nodes[top.switches.front()].port_count() > model::Node::kMaxPorts)
+          fabric_.nodes[top.switches.front()].port_count() > model::Node::kMaxInfinibandPorts)
         return;
       top_of.emplace(top.switches.front(), neighbours.size());
       neighbours.push_back(switches_next_to(top.switches.front()));
@@ -202,7 +202,8 @@ class TreeBuilder {
   }
 
   void add_root() {
-    const std::vector<unsigned> distance = distances(fabric_, std::span(tops_.front().switches).first(1));
+    const std::vector<unsigned> distance =
+        SwitchGraph(fabric_).distances(std::span(tops_.front().switches).first(1));
     const bool is_connected = std::ranges::none_of(
         tops_, [&](const Subtree& top) { return distance[top.switches.front()] == kUnreached; });
     std::vector<std::size_t> all(tops_.size());

@@ -130,22 +130,22 @@ class CommonFaultFinder {
 
   void judge_rail(std::uint32_t rail, const std::map<std::uint32_t, PortRecord>& records, bool is_scattered) {
     // With no topology far pairs look slow beside near ones, and up to two thirds of a sound rail's can.
-    const double sick_share = of_speed_ ? 0.75 : 0.5;
+    const double failing_share = of_speed_ ? 0.75 : 0.5;
     PortSet ports;
     PortSet always_bad;
     PortSet dead;
-    std::size_t sick = 0;
+    std::size_t failing = 0;
     for (const std::uint32_t rank : rails_.ranks(rail)) {
       const auto found = records.find(port_of(rank));
       if (found == records.end()) continue;
       const auto& [port, record] = *found;
       ports.insert(port);
       // One bad pair may be its partner's fault.
-      if (record.bad > 1 && share(record.bad, record.pairs) > sick_share) ++sick;
+      if (record.bad > 1 && share(record.bad, record.pairs) > failing_share) ++failing;
       if (record.bad == record.pairs) always_bad.insert(port);
       if (record.failed == record.pairs) dead.insert(port);
     }
-    const bool is_mostly_bad = ports.size() >= 3 && 2 * sick > ports.size();
+    const bool is_mostly_bad = ports.size() >= 3 && 2 * failing > ports.size();
     if (!is_mostly_bad && !is_scattered) return;
     // What stands out from the rail's own trouble is still its host's.
     const PortSet& worst = is_mostly_bad ? dead : always_bad;
@@ -212,6 +212,32 @@ bool are_too_many_for_chance(std::size_t failing, std::size_t all) {
   constexpr std::size_t kMaxByChance = 10;
   return failing > kMaxByChance || (failing >= 5 && 8 * failing >= all) ||
          (failing >= 3 && 2 * failing > all);
+}
+
+std::map<model::NodeIndex, std::vector<std::uint32_t>> take_dead_switches(const Survey& survey,
+                                                                          std::vector<std::uint32_t>& down) {
+  const auto switches_of = [&](std::uint32_t rank) -> const std::vector<model::NodeIndex>& {
+    return survey.paths.links()[survey.paths.link_of(rank)].switches;
+  };
+  std::set<model::NodeIndex> working;
+  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
+    if (survey.ranks[rank].fault.empty()) working.insert(switches_of(rank).begin(), switches_of(rank).end());
+  }
+  std::map<model::NodeIndex, std::vector<std::uint32_t>> dead;
+  for (const std::uint32_t rank : down) {
+    for (const model::NodeIndex node : switches_of(rank)) dead[node].push_back(rank);
+  }
+  std::erase_if(dead, [&](const auto& entry) {
+    const std::vector<std::uint32_t>& ranks = entry.second;
+    const auto is_on_first_host = [&](std::uint32_t rank) {
+      return survey.ranks[rank].host == survey.ranks[ranks.front()].host;
+    };
+    return working.empty() || working.contains(entry.first) || std::ranges::all_of(ranks, is_on_first_host);
+  });
+  std::erase_if(down, [&](std::uint32_t rank) {
+    return !switches_of(rank).empty() && dead.contains(switches_of(rank).front());
+  });
+  return dead;
 }
 
 std::vector<CommonFault> take_common_faults(const Survey& survey, const Localisation& found,
