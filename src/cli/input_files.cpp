@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "base/packing.h"
+#include "input/compression.h"
 #include "mesh/results_file.h"
-#include "packets/file/compression.h"
 #include "store/recall/recall.h"
 
 namespace fabscope::cli {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::cli {

@@ -2,8 +2,8 @@
 
 #include "base/text/units.h"
 #include "report/csv.h"
-#include "topology/files/reading.h"
 #include "topology/plan/plan.h"
+#include "topology/reading.h"
 
 namespace fabscope::cli {
 

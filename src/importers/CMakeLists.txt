@@ -1,1 +1,1 @@
-fabscope_layer(importers USES model topology)
+fabscope_layer(importers USES model topology input)

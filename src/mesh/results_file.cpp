@@ -3,7 +3,7 @@
 #include "base/text/moment.h"
 #include "base/text/units.h"
 #include "mesh/lines.h"
-#include "topology/files/reading.h"
+#include "topology/reading.h"
 
 namespace fabscope::mesh {
 namespace {

@@ -5,8 +5,11 @@
 
 #include "base/os/file.h"
 #include "model/fabric.h"
+#include "topology/reading.h"
 
 namespace fabscope::topology {
+
+void read_snapshot(Reading& reading, Contents& contents);
 
 std::string snapshot_text(const model::Fabric& fabric);
 /// `gaps` say why part of the fabric is missing, so that a reader does not take it for whole.

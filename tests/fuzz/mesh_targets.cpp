@@ -4,13 +4,13 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
 #include "fuzz/promise.h"
+#include "importers/fabric/formats.h"
 #include "mesh/conductor.h"
 #include "mesh/results_file.h"
 #include "page/page.h"
 #include "report/json.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
-#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::fuzz {

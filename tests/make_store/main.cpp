@@ -19,9 +19,9 @@
 #include <random>
 #include <set>
 
+#include "importers/fabric/formats.h"
 #include "model/naming.h"
 #include "store/write/writer.h"
-#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope {

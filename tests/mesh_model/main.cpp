@@ -6,11 +6,11 @@
 #include "base/text/moment.h"
 #include "base/text/parse.h"
 #include "diagnose/mesh/retests.h"
+#include "importers/fabric/formats.h"
 #include "mesh/results_file.h"
 #include "model.h"
 #include "model/naming.h"
 #include "topology/directory.h"
-#include "topology/files/formats.h"
 #include "topology/load.h"
 #include "voting.h"
 

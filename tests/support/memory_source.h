@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "packets/file/source.h"
+#include "input/source.h"
 
 namespace fabscope::test {
 

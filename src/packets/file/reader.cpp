@@ -5,7 +5,7 @@
 #include "base/os/interrupt.h"
 #include "base/packing.h"
 #include "base/text/units.h"
-#include "packets/file/compression.h"
+#include "input/compression.h"
 
 namespace fabscope::packets {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "base/result.h"
+#include "input/stream.h"
 #include "model/capture.h"
 #include "packets/file/container.h"
-#include "packets/file/input.h"
 
 namespace fabscope::packets {
 

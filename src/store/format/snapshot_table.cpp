@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "model/naming.h"
-#include "topology/files/formats.h"
 #include "topology/snapshot.h"
 
 namespace fabscope::store {
@@ -209,7 +208,7 @@ Result<InventorySnapshot> parse_snapshot(std::string_view text, const std::strin
   topology::Reading reading(source, Lines(text));
   topology::Contents contents;
   std::vector<model::Problem> problems;
-  topology::kSnapshot.read(reading, contents);
+  topology::read_snapshot(reading, contents);
   reading.report_to(problems);
   if (!problems.empty()) return fail(Error{problems.front().text});
   name_nodes(contents.fabrics.at(0));

@@ -7,8 +7,8 @@
 #include "base/text/units.h"
 #include "model/naming.h"
 #include "topology/directory.h"
-#include "topology/files/reading.h"
 #include "topology/plan/devices.h"
+#include "topology/reading.h"
 
 namespace fabscope::topology {
 namespace {

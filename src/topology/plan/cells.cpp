@@ -7,7 +7,7 @@
 #include "base/text/parse.h"
 #include "base/text/text.h"
 #include "topology/directory.h"
-#include "topology/files/reading.h"
+#include "topology/reading.h"
 
 namespace fabscope::topology {
 namespace {

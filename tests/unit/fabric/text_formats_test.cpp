@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::test {

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "importers/fabric/formats.h"
 #include "model/mesh.h"
-#include "topology/files/formats.h"
 #include "topology/load.h"
 
 namespace fabscope::test {

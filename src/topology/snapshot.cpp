@@ -6,7 +6,6 @@
 #include "base/text/date.h"
 #include "base/text/parse.h"
 #include "base/text/text_buffer.h"
-#include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {
@@ -420,15 +419,9 @@ void each_snapshot_line(const Fabric& fabric, std::span<const std::string> gaps,
   write({{"end", true}});
 }
 
-bool claims_snapshot(std::string_view text) {
-  return text.starts_with('{') && text.find("\"fabscope_snapshot\"") != std::string_view::npos;
-}
-
-void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
-
 }  // namespace
 
-const Format kSnapshot{"a snapshot", claims_snapshot, read_snapshot};
+void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
 
 std::string snapshot_text(const Fabric& fabric) {
   std::string text;

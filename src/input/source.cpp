@@ -1,4 +1,4 @@
-#include "packets/file/source.h"
+#include "input/source.h"
 
 namespace fabscope::packets {
 namespace {

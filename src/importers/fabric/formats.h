@@ -4,7 +4,7 @@
 #include <set>
 
 #include "topology/contents.h"
-#include "topology/files/reading.h"
+#include "topology/reading.h"
 
 namespace fabscope::topology {
 
@@ -52,9 +52,6 @@ class StrayLines {
 /// Many tools print a line that starts with a GUID, so a name map is known only by all of `start`.
 bool looks_like_name_map(std::string_view start);
 void read_name_map(Reading& reading, Contents& contents);
-
-/// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.
-bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes);
 
 /// Reads a file of any of the formats.
 void read_any(Reading& reading, Contents& contents);

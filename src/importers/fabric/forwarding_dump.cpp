@@ -1,6 +1,6 @@
 // Unicast forwarding tables as ibroute and dump_fts print them, and as OpenSM saves them.
 #include "base/text/parse.h"
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 
 namespace fabscope::topology {
 namespace {

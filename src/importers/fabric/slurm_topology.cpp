@@ -6,8 +6,8 @@
 #include "base/text/host_list.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "importers/fabric/formats.h"
 #include "model/naming.h"
-#include "topology/files/formats.h"
 
 namespace fabscope::topology {
 namespace {

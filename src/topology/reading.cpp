@@ -1,4 +1,4 @@
-#include "topology/files/reading.h"
+#include "topology/reading.h"
 
 #include <strings.h>
 
@@ -63,6 +63,13 @@ void Reading::report_to(std::vector<model::Problem>& problems) {
     note(fmt::format("{} in all could not be read", counted(rejected_, "line")));
   if (const auto& error = lines_.error()) note(error->message);
   problems.insert(problems.end(), problems_.begin(), problems_.end());
+}
+
+bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes) {
+  constexpr std::size_t kMaxBytes = 2'000'000'000;
+  contents.table_bytes += bytes;
+  if (contents.table_bytes > kMaxBytes) reading.give_up("more than 2 GB of forwarding tables");
+  return contents.table_bytes <= kMaxBytes;
 }
 
 std::string gap_comment(std::string_view why) {

@@ -7,8 +7,8 @@
 #include "base/text/parse.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "topology/files/formats.h"
-#include "topology/files/plan_header.h"
+#include "importers/fabric/formats.h"
+#include "importers/fabric/plan_header.h"
 #include "topology/plan/cells.h"
 
 namespace fabscope::topology {

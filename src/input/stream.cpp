@@ -1,4 +1,4 @@
-#include "packets/file/input.h"
+#include "input/stream.h"
 
 namespace fabscope::packets {
 namespace {

@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "base/text/text.h"
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 #include "topology/plan/cells.h"
 
 namespace fabscope::topology {

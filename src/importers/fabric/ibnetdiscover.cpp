@@ -3,7 +3,7 @@
 
 #include "base/text/parse.h"
 #include "base/text/text.h"
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 
 namespace fabscope::topology {
 namespace {

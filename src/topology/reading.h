@@ -4,6 +4,7 @@
 #include "base/text_file.h"
 #include "model/fabric.h"
 #include "model/problem.h"
+#include "topology/contents.h"
 
 namespace fabscope::topology {
 
@@ -44,6 +45,9 @@ class Reading {
   std::uint64_t gaps_ = 0;
   bool stopped_ = false;
 };
+
+/// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.
+bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes);
 
 /// A line that says, in any format with `#` comments, why part of the fabric is missing from the file.
 std::string gap_comment(std::string_view why);

@@ -1,6 +1,6 @@
 // The output of `ibnetdiscover --ports`: one line for each port.
 #include "base/text/text.h"
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 
 namespace fabscope::topology {
 namespace {

@@ -1,4 +1,4 @@
-#include "topology/files/plan_header.h"
+#include "importers/fabric/plan_header.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
-#include "topology/files/formats.h"
+#include "importers/fabric/formats.h"
 
 #include <algorithm>
 
 #include "base/text/text.h"
-#include "topology/files/plan_header.h"
+#include "importers/fabric/plan_header.h"
 
 namespace fabscope::topology {
 namespace {
@@ -46,13 +46,6 @@ void StrayLines::add(std::string_view line) {
   reading_.reject(format == &kForwardingDump
                       ? "forwarding tables or a name map start here; give them as a file of their own"
                       : fmt::format("this looks like {}; give that as a file of its own", format->name));
-}
-
-bool has_room_for_table(Reading& reading, Contents& contents, std::size_t bytes) {
-  constexpr std::size_t kMaxBytes = 2'000'000'000;
-  contents.table_bytes += bytes;
-  if (contents.table_bytes > kMaxBytes) reading.give_up("more than 2 GB of forwarding tables");
-  return contents.table_bytes <= kMaxBytes;
 }
 
 void read_any(Reading& reading, Contents& contents) {

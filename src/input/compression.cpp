@@ -1,4 +1,4 @@
-#include "packets/file/compression.h"
+#include "input/compression.h"
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "packets/file/source.h"
+#include "input/source.h"
 
 namespace fabscope::packets {
 

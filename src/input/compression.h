@@ -1,7 +1,7 @@
 // Reading through gzip and zstd.
 #pragma once
 
-#include "packets/file/input.h"
+#include "input/stream.h"
 
 namespace fabscope::packets {
 

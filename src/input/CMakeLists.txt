@@ -1,0 +1,1 @@
+fabscope_layer(input USES base LIBRARIES PkgConfig::isal PkgConfig::zstd)
