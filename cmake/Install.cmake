@@ -38,6 +38,8 @@ if(TARGET fabscope-mpi)
 endif()
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME fabscope)
+# It is loaded when it is needed, so dpkg-shlibdeps cannot see it.
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS libarchive13)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "fabscope-mpi, mstflint")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS ibverbs-providers)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/prerm)

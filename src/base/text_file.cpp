@@ -104,8 +104,7 @@ bool Lines::read_more() {
 void Lines::check_start() {
   if (preview(2) == "\xff\xfe" || preview(2) == "\xfe\xff") stop("is UTF-16; save it as UTF-8");
   // Text on a pipe may come slowly, so this does not wait for more than has come.
-  if (auto packing = packing_of(std::string_view(buffer_).substr(start_, kPackingProbeSize)))
-    stop(std::move(*packing));
+  if (const auto packing = packing_of(std::string_view(buffer_).substr(start_))) stop(refusal_of(*packing));
 }
 
 std::string_view Lines::preview(std::size_t size) {

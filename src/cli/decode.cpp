@@ -1,6 +1,7 @@
 #include "base/text/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "importers/import.h"
 #include "packets/file/output_file.h"
 #include "packets/file/parts.h"
 #include "packets/view/columns.h"
@@ -28,7 +29,8 @@ class Decode final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "", "A capture, or its rotated parts; - is standard input", &files_},
+        {"PATH", "", "A capture, its rotated parts, or a directory or archive of them; - is standard input",
+         &paths_},
         {"-v,--verbose", "", "Print every field of each packet", &verbose_},
         {"-e,--fields", "A,B", "Print these fields, by tshark's names, with tabs between them",
          &field_lists_},
@@ -49,7 +51,9 @@ class Decode final : public Command {
       return console.flush() ? kSuccess : kFailure;
     }
     if (const Result<> understood = read_options(); !understood) return refuse(understood.error().message);
-    packets::Parts parts(files_);
+    const importers::Imported imported = importers::import_paths(paths_, {{importers::Kind::capture}});
+    paths_.insert(paths_.end(), imported.paths.begin(), imported.paths.end());
+    packets::Parts parts(imported.captures, imported.evidence.problems);
     const Result<> done = parts.empty() ? Result<>() : decode(parts, console);
     const bool partial = Console::say(parts.problems());
     if (!done) Console::say(done.error().message);
@@ -60,7 +64,7 @@ class Decode final : public Command {
   [[nodiscard]] bool lists_fields() const { return verbose_ || format_.json() || !field_lists_.empty(); }
 
   Result<> read_options() {
-    if (files_.empty()) return fail("name a capture");
+    if (paths_.empty()) return fail("name a capture");
     if (!field_lists_.empty() && (verbose_ || format_.json()))
       return fail("--fields does not go with --verbose or --json, which give every field");
     if (write_path_ == "-" && lists_fields())
@@ -82,7 +86,7 @@ class Decode final : public Command {
     if (write_path_) {
       using Format = packets::Writer::Format;
       auto file = packets::OutputFile::create(
-          *write_path_, parts.has_one_link_type() ? Format::pcap : Format::pcapng, files_);
+          *write_path_, parts.has_one_link_type() ? Format::pcap : Format::pcapng, paths_);
       if (!file) return fail(file.error());
       output_ = std::move(*file);
     }
@@ -144,7 +148,8 @@ class Decode final : public Command {
     lines_ << '\n';
   }
 
-  std::vector<std::string> files_;
+  /// Those that were named, and then the files that were found under them.
+  std::vector<std::string> paths_;
   std::vector<std::string> field_lists_;
   std::optional<std::string> filter_text_;
   std::optional<std::string> write_path_;

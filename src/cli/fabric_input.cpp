@@ -3,39 +3,23 @@
 #include "base/os/interrupt.h"
 #include "base/text/units.h"
 #include "cli/console.h"
-#include "cli/input_files.h"
+#include "importers/topologies.h"
 
 namespace fabscope::cli {
 
-void FabricInput::add_to(std::vector<Option>& options) {
-  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
+void FabricOptions::add_to(std::vector<Option>& options) {
+  options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps});
   options.push_back({"--adaptive-routing", "",
-                     "The switches route adaptively, which their tables do not show", &adaptive_routing_});
-  live_options_.add_to(options);
+                     "The switches route adaptively, which their tables do not show", &adaptive_routing});
+  live.add_to(options);
 }
 
-Result<> FabricInput::read_name_maps() { return read_name_map_files(name_maps_, contents_, problems); }
-
-void FabricInput::read(const std::vector<std::string>& files) {
-  files_ = files;
-  for (const std::string& path : files) read_fabric_file(path, contents_, problems);
-  partial_sources_ = contents_.partial_sources;
-}
-
-void FabricInput::prefer_added() {
-  std::vector<model::Fabric>& views = contents_.fabrics;
-  const auto added = std::span(views).first(added_);
-  const auto is_superseded = [&](const model::Fabric& view) {
-    if (std::ranges::none_of(added, [&](const auto& kept) { return topology::overlap(kept, view); }))
-      return false;
-    problems.push_back({view.subnets.front().source, "is left out for the store's view of that time", false});
-    return true;
-  };
-  views.erase(std::remove_if(views.begin() + std::ssize(added), views.end(), is_superseded), views.end());
+Result<> FabricInput::read_name_maps() {
+  return importers::read_name_maps(options_.name_maps, contents, problems);
 }
 
 bool FabricInput::go_live() {
-  Result<LiveFabric> found = LiveFabric::discover(live_options_, problems);
+  Result<LiveFabric> found = LiveFabric::discover(options_.live, problems);
   if (found) live_.emplace(std::move(*found));
   if (!found) problems.push_back({"the live fabric", found.error().message});
   return found.has_value();
@@ -43,17 +27,12 @@ bool FabricInput::go_live() {
 
 std::optional<model::Fabric> FabricInput::take() {
   if (live_ && interrupted()) problems.push_back({"the live fabric", "interrupted before all was asked"});
-  const bool has_only_names = contents_.fabrics.empty() && contents_.tables.empty() && contents_.plan.empty();
-  if (has_only_names && !files_.empty() && std::ranges::none_of(problems, &model::Problem::loses_evidence))
-    problems.push_back({input_name(files_.front()),
-                        "is a node name map, which names the nodes of a topology and is none itself; "
-                        "for the live fabric, give it with --node-name-map"});
   auto fabric =
-      topology::join(live_ ? topology::Contents{.fabrics = live_->subnets(), .names = contents_.names}
-                           : std::exchange(contents_, {}),
+      topology::join(live_ ? topology::Contents{.fabrics = live_->subnets(), .names = contents.names}
+                           : std::exchange(contents, {}),
                      problems, &earlier);
-  if (fabric) fabric->is_chosen_part = live_ && !live_options_.devices.empty();
-  if (fabric && adaptive_routing_) fabric->subnets.front().adaptive_routing = true;
+  if (fabric) fabric->is_chosen_part = live_ && !options_.live.devices.empty();
+  if (fabric && options_.adaptive_routing) fabric->subnets.front().adaptive_routing = true;
   return fabric;
 }
 
@@ -79,12 +58,6 @@ std::vector<std::string> FabricInput::gaps() const {
     if (problem.loses_evidence) gaps.push_back(fmt::format("{}: {:.1000}", problem.source, problem.text));
   }
   return gaps;
-}
-
-bool FabricInput::is_partial(const model::Fabric& fabric) const {
-  return std::ranges::any_of(fabric.subnets, [&](const model::Subnet& subnet) {
-    return std::ranges::count(partial_sources_, subnet.source) > 0;
-  });
 }
 
 Result<Duration> parse_interval(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "importers/import.h"
 #include "packets/flow/analysis.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -19,14 +20,18 @@ class Flows final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "", "A capture, or its rotated parts; - is standard input", &files_}};
+        {"PATH", "", "A capture, its rotated parts, or a directory or archive of them; - is standard input",
+         &paths_}};
     format_.add_to(options);
     return options;
   }
 
   int run(Console& console) override {
-    if (files_.empty()) return refuse("name a capture");
-    const model::Evidence evidence = packets::analyse_captures(files_);
+    if (paths_.empty()) return refuse("name a capture");
+    const importers::Imported imported = importers::import_paths(paths_, {{importers::Kind::capture}});
+    model::Evidence evidence = packets::analyse_captures(imported.captures);
+    evidence.problems.insert(evidence.problems.begin(), imported.evidence.problems.begin(),
+                             imported.evidence.problems.end());
     const bool partial = Console::say(evidence.problems);
     if (evidence.captures.empty()) return kFailure;
 
@@ -42,7 +47,7 @@ class Flows final : public Command {
   }
 
  private:
-  std::vector<std::string> files_;
+  std::vector<std::string> paths_;
   FormatOptions format_;
 };
 

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/fabric_input.h"
+#include "importers/topologies.h"
 #include "report/fabric/crossing.h"
 #include "report/fabric/fabric.h"
 #include "topology/cut.h"
@@ -41,13 +42,15 @@ class Route final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "",
-         "A snapshot, a store, or a topology and its forwarding tables (default: the live fabric)", &files_},
+        {"PATH", "",
+         "A snapshot, a store, or a topology and its forwarding tables, or a directory or archive of them "
+         "(default: the live fabric)",
+         &paths_},
         {"--from", "NODE", "Where the route starts (default: where the fabric was discovered from)", &from_},
         {"--to", "NODE", "Where it ends", &to_},
         {"--through", "NODE:PORT", "Either end of a cable", &through_}};
     format_.add_to(options);
-    input_.add_to(options);
+    fabric_options_.add_to(options);
     return options;
   }
 
@@ -57,8 +60,8 @@ class Route final : public Command {
       Console::say(named.error().message);
       return kFailure;
     }
-    input_.read(files_);
-    if (files_.empty()) input_.go_live();
+    importers::read_topologies(paths_, input_.contents, input_.problems);
+    if (paths_.empty()) input_.go_live();
     std::optional<Fabric> fabric = input_.take();
     if (!fabric) return input_.report(fabric) ? kFailure : kSuccess;
 
@@ -153,13 +156,14 @@ class Route final : public Command {
     return complete;
   }
 
-  std::vector<std::string> files_;
+  std::vector<std::string> paths_;
   std::optional<std::string> from_;
   std::optional<std::string> to_;
   std::optional<std::string> through_;
   bool is_absent_ = false;  ///< the question is about a node, port or cable that the fabric lacks
   FormatOptions format_;
-  FabricInput input_;
+  FabricOptions fabric_options_;
+  FabricInput input_{fabric_options_};
 };
 
 const Registered<Route> kRoute;

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/fabric_input.h"
 #include "cli/topo_formats.h"
+#include "importers/topologies.h"
 #include "report/fabric/fabric.h"
 #include "topology/shape.h"
 #include "topology/snapshot.h"
@@ -42,10 +43,10 @@ class Topo final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "",
-         "Snapshots, stores, ibnetdiscover's output, forwarding tables, plans, name maps (default: the live "
-         "fabric)",
-         &files_},
+        {"PATH", "",
+         "Snapshots, stores, ibnetdiscover's output, forwarding tables, plans, name maps, or directories "
+         "and archives of them (default: the live fabric)",
+         &paths_},
         {"--save", "FILE",
          "Write a snapshot of the topology, routes and counters, and print only what --format asks for",
          &save_},
@@ -55,23 +56,24 @@ class Topo final : public Command {
         {"--adapters", "NAMES",
          "With --format slurm, place each host by these of its adapters, such as mlx5_0,mlx5_1", &adapters_}};
     format_.add_to(options, {"text", "json", "ibnetdiscover", "slurm", "dot", "csv"});
-    input_.add_to(options);
+    fabric_options_.add_to(options);
     return options;
   }
 
   int run(Console& console) override {
     if (!adapters_.empty() && format_.name() != "slurm") return refuse("--adapters goes with --format slurm");
-    Result<Output> output = Output::open(save_.value_or("-"), kSnapshotOutput, files_);
-    if (!output) {
-      Console::say(output.error().message);
-      return kFailure;
-    }
     if (const Result<> named = input_.read_name_maps(); !named) {
       Console::say(named.error().message);
       return kFailure;
     }
-    input_.read(files_);
-    if (files_.empty() && input_.go_live()) {
+    std::vector<std::string> inputs = importers::read_topologies(paths_, input_.contents, input_.problems);
+    inputs.insert(inputs.end(), paths_.begin(), paths_.end());
+    Result<Output> output = Output::open(save_.value_or("-"), kSnapshotOutput, inputs);
+    if (!output) {
+      Console::say(output.error().message);
+      return kFailure;
+    }
+    if (paths_.empty() && input_.go_live()) {
       if (save_) input_.live()->watch(interval_);
       if (save_ || identify_) input_.live()->identify_all();
     }
@@ -129,12 +131,13 @@ class Topo final : public Command {
   }
 
   std::vector<std::string> adapters_;
-  std::vector<std::string> files_;
+  std::vector<std::string> paths_;
   std::optional<std::string> save_;
   Duration interval_{};
   bool identify_ = false;
   FormatOptions format_;
-  FabricInput input_;
+  FabricOptions fabric_options_;
+  FabricInput input_{fabric_options_};
 };
 
 const Registered<Topo> kTopo;

@@ -3,16 +3,19 @@
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
-namespace fabscope::packets {
+#include "input/archive_reader.h"
+
+namespace fabscope::input {
 namespace {
 
 /// The loop that both libraries need around them.
 class Decompressor : public Source {
  public:
-  explicit Decompressor(Input input) : input_(std::move(input)) {}
+  explicit Decompressor(Stream input) : input_(std::move(input)) {}
 
   Result<std::size_t> read(MutableBytes into) final {
     while (!failure_) {
+      if (!inside_stream_) skip_padding();
       const Step step = decompress(input_.window(), into);
       input_.consume(step.consumed);
       if (step.consumed > 0 || step.produced > 0) inside_stream_ = !step.stream_ended;
@@ -29,7 +32,7 @@ class Decompressor : public Source {
     return fail(*failure_);
   }
 
-  [[nodiscard]] bool was_cut() const final { return inside_stream_; }
+  [[nodiscard]] bool was_cut() const final { return inside_stream_ || input_.was_cut(); }
 
  protected:
   struct Step {
@@ -42,14 +45,19 @@ class Decompressor : public Source {
   virtual Step decompress(Bytes from, MutableBytes into) = 0;
 
  private:
-  Input input_;
+  /// tar fills the last block that it writes to a pipe or a tape with zeros.
+  void skip_padding() {
+    while (input_.fill(1) && input_.window().front() == 0) input_.consume(1);
+  }
+
+  Stream input_;
   bool inside_stream_ = false;
   std::optional<Error> failure_;
 };
 
 class Gzip final : public Decompressor {
  public:
-  explicit Gzip(Input input) : Decompressor(std::move(input)) { start_member(); }
+  explicit Gzip(Stream input) : Decompressor(std::move(input)) { start_member(); }
 
  private:
   void start_member() {
@@ -97,17 +105,46 @@ class Zstd final : public Decompressor {
   std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> stream_{ZSTD_createDStream(), ZSTD_freeDStream};
 };
 
-}  // namespace
-
-Input decompressed(Input input) {
-  if (!input.fill(4)) return input;
-  const auto magic = load<std::uint32_t>(input.window().data(), std::endian::little);
-  if ((magic & 0xffffff) == 0x088b1f) return Input(std::make_unique<Gzip>(std::move(input)));
-  // pzstd starts with a skippable frame.
-  if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-    return Input(std::make_unique<Zstd>(std::move(input)));
-  }
-  return input;
+std::unique_ptr<Source> through_libarchive(Stream stream, Packing packing) {
+  Result<std::unique_ptr<ArchiveReader>> reader = ArchiveReader::open(std::move(stream), packing);
+  if (!reader) return failed_source(reader.error());
+  if ((*reader)->next()) return std::move(*reader);
+  return failed_source((*reader)->damage().value_or(Error{"the file is empty"}));
 }
 
-}  // namespace fabscope::packets
+std::optional<Packing> compression_of(Stream& stream) {
+  constexpr std::size_t kLongestMagic = 10;
+  stream.fill(kLongestMagic);
+  return packing_of(stream.text().substr(0, kLongestMagic));
+}
+
+}  // namespace
+
+Decompressed decompressed(std::unique_ptr<Source> source, Budget& budget, unsigned layers) {
+  for (;; ++layers) {
+    Stream stream(budget.meter(std::move(source), layers));
+    const std::optional<Packing> packing = compression_of(stream);
+    if (packing == Packing::gzip) {
+      source = std::make_unique<Gzip>(std::move(stream));
+    } else if (packing == Packing::zstd) {
+      source = std::make_unique<Zstd>(std::move(stream));
+    } else if (packing == Packing::xz || packing == Packing::bzip2 || packing == Packing::lz4) {
+      source = through_libarchive(std::move(stream), *packing);
+    } else {
+      return {std::move(stream), layers};
+    }
+  }
+}
+
+Stream decompressed(std::unique_ptr<Source> source) {
+  return decompressed(std::move(source), *std::make_shared<Budget>(), 0).stream;
+}
+
+std::string_view without_compression_suffix(std::string_view name) {
+  for (const std::string_view suffix : {".gz", ".zst", ".xz", ".bz2", ".lz4"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
+}  // namespace fabscope::input

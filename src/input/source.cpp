@@ -1,6 +1,6 @@
 #include "input/source.h"
 
-namespace fabscope::packets {
+namespace fabscope::input {
 namespace {
 
 class FileSource final : public Source {
@@ -12,8 +12,21 @@ class FileSource final : public Source {
   File file_;
 };
 
+class FailedSource final : public Source {
+ public:
+  explicit FailedSource(Error error) : error_(std::move(error)) {}
+  Result<std::size_t> read(MutableBytes /*into*/) override { return fail(error_); }
+
+ private:
+  Error error_;
+};
+
 }  // namespace
 
 std::unique_ptr<Source> file_source(File file) { return std::make_unique<FileSource>(std::move(file)); }
 
-}  // namespace fabscope::packets
+std::unique_ptr<Source> failed_source(Error error) {
+  return std::make_unique<FailedSource>(std::move(error));
+}
+
+}  // namespace fabscope::input

@@ -1,4 +1,4 @@
-// Streams of bytes: a file, or what another stream decompresses to.
+// Streams of bytes: a file, a member of an archive, or what another stream decompresses to.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 #include "base/os/file.h"
 #include "base/result.h"
 
-namespace fabscope::packets {
+namespace fabscope::input {
 
 class Source {
  public:
@@ -24,5 +24,7 @@ class Source {
 };
 
 std::unique_ptr<Source> file_source(File file);
+/// Its first read gives `error`.
+std::unique_ptr<Source> failed_source(Error error);
 
-}  // namespace fabscope::packets
+}  // namespace fabscope::input

@@ -1,6 +1,8 @@
 #include "input/stream.h"
 
-namespace fabscope::packets {
+#include <algorithm>
+
+namespace fabscope::input {
 namespace {
 
 /// Small enough that what the kernel has just copied is still in the core's own cache when it is parsed.
@@ -8,7 +10,7 @@ constexpr std::size_t kReadSize = std::size_t{128} * 1024;
 
 }  // namespace
 
-bool Input::fill(std::size_t count) {
+bool Stream::fill(std::size_t count) {
   if (end_ - begin_ >= count) return true;
   if (ended_) return false;
 
@@ -19,9 +21,9 @@ bool Input::fill(std::size_t count) {
     end_ -= begin_;
     begin_ = 0;
   }
-  buffer_.resize(std::max(buffer_.size(), begin_ + count + kReadSize));
-
   while (!ended_ && end_ - begin_ < count) {
+    // It grows with what has come, so that a small file does not pay for a large `count`.
+    buffer_.resize(std::max(buffer_.size(), end_ + kReadSize));
     const auto got = source_->read(MutableBytes(buffer_).subspan(end_, kReadSize));
     if (!got) error_ = got.error();
     end_ += got.value_or(0);
@@ -30,4 +32,4 @@ bool Input::fill(std::size_t count) {
   return end_ - begin_ >= count;
 }
 
-}  // namespace fabscope::packets
+}  // namespace fabscope::input

@@ -7,14 +7,15 @@
 
 #include "input/source.h"
 
-namespace fabscope::packets {
+namespace fabscope::input {
 
-class Input {
+class Stream {
  public:
-  explicit Input(std::unique_ptr<Source> source) : source_(std::move(source)) {}
+  explicit Stream(std::unique_ptr<Source> source) : source_(std::move(source)) {}
 
   /// The bytes that have been read and not consumed. They stay where they are until the next `fill`.
   [[nodiscard]] Bytes window() const { return Bytes(buffer_).subspan(begin_, end_ - begin_); }
+  [[nodiscard]] std::string_view text() const { return as_text(window()); }
   void consume(std::size_t count) {
     begin_ += count;
     offset_ += count;
@@ -26,7 +27,11 @@ class Input {
   bool fill(std::size_t count);
 
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
-  [[nodiscard]] bool was_cut() const { return source_->was_cut(); }
+  [[nodiscard]] bool was_cut() const { return ended_ && source_->was_cut(); }
+  /// Either of those, for a reader to which a cut is a failure too.
+  [[nodiscard]] std::optional<Error> failure() const {
+    return error_ || !was_cut() ? error_ : Error{"the compressed data is cut short"};
+  }
 
  private:
   std::unique_ptr<Source> source_;
@@ -38,4 +43,4 @@ class Input {
   std::optional<Error> error_;
 };
 
-}  // namespace fabscope::packets
+}  // namespace fabscope::input

@@ -1,13 +1,14 @@
-// The file that a mesh writes as it goes. docs/mesh.md gives the format.
+// The file that a mesh writes as it goes. docs/mesh.md gives the format, and `importers` reads it.
 #pragma once
 
 #include <span>
 
-#include "base/text_file.h"
 #include "model/mesh.h"
-#include "model/problem.h"
 
 namespace fabscope::mesh {
+
+inline constexpr std::uint64_t kFileVersion = 1;
+inline constexpr std::string_view kFileMark = "\"fabscope_mesh\"";
 
 inline constexpr std::size_t kMaxRanks = 100'000;
 inline constexpr std::size_t kMaxProbes = 256;
@@ -23,8 +24,7 @@ inline constexpr std::string_view kFileEnd = "{\"end\":true}\n";
 /// `start` is the first few hundred bytes of a file.
 bool starts_as_results(std::string_view start);
 
-/// A line that cannot be read is a problem, and costs only itself. Nothing if the head is not usable.
-std::optional<model::Mesh> read_results(const std::string& source, Lines lines,
-                                        std::vector<model::Problem>& problems);
+/// What `mesh --json` prints, which lacks some of the file's content.
+bool starts_as_json_output(std::string_view start);
 
 }  // namespace fabscope::mesh

@@ -1,1 +1,1 @@
-fabscope_layer(packets USES wire model input LIBRARIES PkgConfig::isal PkgConfig::zstd)
+fabscope_layer(packets USES wire model input)

@@ -37,6 +37,9 @@ class Reading {
   [[nodiscard]] bool is_partial() const { return gaps_ > 0; }
   Lines& lines() { return lines_; }
 
+  /// It is a member of an archive, so the paths that it names are not this machine's.
+  bool is_in_archive = false;
+
  private:
   std::string source_;
   Lines lines_;

@@ -41,7 +41,7 @@ def test_deb(tmp_path):
     subprocess.run([ROOT / "dev", "package"], check=True, capture_output=True)
     deb = max((ROOT / "build").glob("fabscope_*.deb"), key=lambda path: path.stat().st_mtime)
     depends = subprocess.run(["dpkg-deb", "--field", deb, "Depends"], check=True, capture_output=True, text=True).stdout
-    assert all(library in depends for library in ("libfmt", "libisal", "libzstd"))
+    assert all(library in depends for library in ("libfmt", "libisal", "libzstd", "libarchive13", "libtbb"))
     assert "mpi" not in depends and list((ROOT / "build").glob("fabscope-mpi_*.deb"))
     subprocess.run(["dpkg-deb", "--extract", deb, tmp_path], check=True)
     extcap = assert_works(tmp_path / "usr")

@@ -145,11 +145,11 @@ def test_a_wrong_gzip_checksum_is_reported():
         (b"", "the file is empty"),
         (b"hi", "it holds only 2 bytes"),
         (b"No.  Time  Source  Destination  Protocol\r\n" * 9, "it looks like text"),
-        (lzma.compress(PLAIN), "compressed with xz"),
+        (lzma.compress(PLAIN)[:40], "cut short"),
         (bytes(4096), "its first bytes match none"),
         (gzip.compress(b"")[:12], "cut short"),
         (None, "cannot open: No such file or directory"),
-        ("folder", "cannot read: Is a directory"),
+        ("folder", "holds no files"),
     ],
 )
 @pytest.mark.parametrize("command, code", [("check", 3), ("flows", 1), ("decode", 1)])

@@ -26,7 +26,7 @@ def zstd(data):
     return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, zstd])
+@pytest.mark.parametrize("pack", [gzip.compress, zstd, lzma.compress, bz2.compress])
 def test_compressed_text_is_read(tmp_path, pack):
     fabric, plan = written(tmp_path, pack(TOPOLOGY)), written(tmp_path, pack(Tree().plan().encode()), "plan")
     assert check(fabric, "--baseline", plan)["status"] == "ok"
@@ -44,12 +44,11 @@ def test_compressed_text_that_is_cut_is_never_ok(tmp_path):
 @pytest.mark.parametrize(
     "data, cause",
     [
-        (lzma.compress(TOPOLOGY), "xz"),
-        (bz2.compress(TOPOLOGY), "bzip2"),
+        (b"7z\xbc\xaf\x27\x1c" + bytes(30), "7z archive; unpack it first"),
         (b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(20) + b"[Content_Types].xml", "save the sheet as CSV"),
         (TOPOLOGY.decode().encode("utf-16"), "UTF-16"),
     ],
-    ids=["xz", "bzip2", "xlsx", "utf-16"],
+    ids=["7z", "xlsx", "utf-16"],
 )
 def test_other_packings_are_named(tmp_path, command, data, cause):
     result = run(command, written(tmp_path, data))
@@ -313,10 +312,10 @@ def test_topo_and_route_read_a_store_as_a_store():
 
 
 @pytest.mark.parametrize("command", ["check", "topo"])
-def test_a_store_on_a_pipe_or_compressed_is_called_one(tmp_path, command):
+def test_a_store_on_a_pipe_or_compressed_is_read(tmp_path, command):
     store = (STORY / "night.db").read_bytes()
     for result in run(command, "-", stdin=store), run(command, written(tmp_path, gzip.compress(store))):
-        assert result.returncode != 0 and "is a store, which is read only from an uncompressed file" in result.stderr
+        assert result.stdout.split("\n")[0] == run(command, STORY / "night.db").stdout.split("\n")[0] != ""
 
 
 @pytest.mark.parametrize(
@@ -324,7 +323,7 @@ def test_a_store_on_a_pipe_or_compressed_is_called_one(tmp_path, command):
     [
         (ROOT / "tests" / "released" / "version-1-host.db", "is a store of one host's adapters"),
         (STORY / "morning.mesh", "holds mesh results"),
-        (LOSS, "holds binary data"),
+        (LOSS, "holds a capture"),
     ],
     ids=["host-store", "mesh", "capture"],
 )

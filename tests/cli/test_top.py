@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 
 import pytest
 
@@ -9,7 +10,7 @@ import ib_lab
 from fabric_model import Tree
 from store_model import BUSY, at, make_store
 from terminal import running
-from tool import FABSCOPE, run
+from tool import FABSCOPE, run, wait_until
 
 
 def top(folder, *arguments, env=None):
@@ -49,6 +50,15 @@ def test_ranking_a_cable_and_stepping_back(store, tmp_path):
         terminal.shows(r"\(newest\)")
         terminal.press("q")
         terminal.shows("exit 0")
+
+
+def test_a_store_in_an_archive_is_copied_until_the_terminal_closes(store, tmp_path):
+    archive = shutil.make_archive(tmp_path / "all", "gztar", store.parent)
+    (temporary := tmp_path / "temporary").mkdir()
+    with top(tmp_path, archive, env={"TMPDIR": str(temporary)}) as terminal:
+        terminal.shows(r"00:10:00.*\(newest\)")
+        assert list(temporary.iterdir())
+    wait_until(lambda: not list(temporary.iterdir()), "the copy to be removed")
 
 
 def test_any_size_and_a_name_that_stays_text(store, tmp_path):
@@ -92,4 +102,4 @@ def test_what_cannot_be_shown_gets_a_message(store, tmp_path):
     result = run("top", "--store", store)
     assert result.returncode == 2 and "top needs a terminal" in result.stderr
     with top(tmp_path, "--store", "missing.db") as terminal:
-        terminal.shows("missing.db: No such file or directory\nexit 1")
+        terminal.shows("missing.db: cannot open: No such file or directory\nexit 1")

@@ -12,12 +12,12 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/policy/files.h"
 #include "fuzz/promise.h"
-#include "importers/fabric/formats.h"
 #include "page/page.h"
 #include "report/fabric/fabric.h"
 #include "report/json.h"
 #include "report/text.h"
 #include "support/fake_subnet.h"
+#include "support/importing.h"
 #include "topology/directory.h"
 #include "topology/load.h"
 #include "topology/routes.h"
@@ -33,9 +33,7 @@ topology::Contents contents_in(std::string_view text, std::vector<model::Problem
   while (!text.empty()) {
     const std::string_view file = text.substr(0, text.find('\f'));
     text.remove_prefix(std::min(file.size() + 1, text.size()));
-    topology::Reading reading("file", Lines(file));
-    read_any(reading, contents);
-    reading.report_to(problems);
+    test::read_fabric_text("file", file, contents, problems);
   }
   return contents;
 }
@@ -105,7 +103,9 @@ void fabric_files(Bytes input) {
 void name_map(Bytes input) {
   topology::Contents contents;
   std::vector<model::Problem> problems;
-  topology::read_text("map", Lines(as_text(input)), contents, problems, topology::read_name_map);
+  topology::Reading reading("map", Lines(as_text(input)));
+  importers::read_name_map(reading, contents);
+  reading.report_to(problems);
   promise(!contents.names.empty() || !problems.empty(), "a map that names nothing is a problem");
   for (const auto& [guid, name] : contents.names) promise(!name.empty(), "an entry has a name");
 }

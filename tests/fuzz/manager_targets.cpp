@@ -12,9 +12,9 @@
 #include "compat/fastfabric/settings.h"
 #include "fuzz/fabric.h"
 #include "fuzz/promise.h"
-#include "importers/fabric/formats.h"
 #include "report/fabric/records.h"
 #include "report/recording/series.h"
+#include "topology/contents.h"
 #include "topology/load.h"
 #include "wire/opa/frame.h"
 

@@ -4,13 +4,14 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
 #include "fuzz/promise.h"
-#include "importers/fabric/formats.h"
+#include "importers/mesh_results.h"
 #include "mesh/conductor.h"
 #include "mesh/results_file.h"
 #include "page/page.h"
 #include "report/json.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
+#include "support/importing.h"
 #include "topology/load.h"
 
 namespace fabscope::fuzz {
@@ -36,18 +37,18 @@ void mesh_results(Bytes input) {
   const std::string_view text = as_text(input);
   const std::size_t split = std::min(text.find('\f'), text.size());
   model::Evidence evidence;
-  const auto mesh = mesh::read_results("file", Lines(text.substr(0, split)), evidence.problems);
+  const auto mesh = importers::read_mesh_results("file", Lines(text.substr(0, split)), evidence.problems);
   promise(mesh || !evidence.problems.empty(), "a file that is refused has a problem");
 
   topology::Contents contents;
-  topology::Reading reading("topology", Lines(text.substr(std::min(split + 1, text.size()))));
-  read_any(reading, contents);
+  std::vector<model::Problem> of_topology;
+  test::read_fabric_text("topology", text.substr(std::min(split + 1, text.size())), contents, of_topology);
   evidence.fabric = join(std::move(contents), evidence.problems);
   if (!mesh) return;
 
   const std::string written = as_results_file(*mesh);
   std::vector<model::Problem> problems;
-  const auto again = mesh::read_results("file", Lines(written), problems);
+  const auto again = importers::read_mesh_results("file", Lines(written), problems);
   promise(again && problems.empty() && as_results_file(*again) == written, "results read back as themselves");
 
   evidence.meshes = {*mesh};

@@ -39,8 +39,8 @@ void draw(const test::Outcome& outcome, Bytes file) {
   std::vector<model::FlowTrace> traces;
   if (!flows.empty()) {
     std::ofstream(kCopy.path()) << as_text(file);
-    outcome.evidence->captures.front().files = {kCopy.path()};
-    traces = packets::trace_flows(outcome.capture(), flows);
+    traces = packets::trace_flows(outcome.capture(), std::array{input::DeferredFile::on_disk(kCopy.path())},
+                                  flows);
   }
   for (const model::FlowTrace& trace : traces)
     promise(!trace.obstacle, "a second reading finds what the first did");

@@ -8,7 +8,7 @@
 namespace fabscope::test {
 
 /// The bytes must outlive it.
-class MemorySource final : public packets::Source {
+class MemorySource final : public input::Source {
  public:
   explicit MemorySource(Bytes bytes) : rest_(bytes) {}
 

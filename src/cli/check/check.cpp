@@ -29,6 +29,7 @@ class Check final : public Command {
             "  fabscope check fabric.db run.mesh job.pcap --html report.html\n"
             "  sinfo -h -N -o '%N %T %E' | fabscope check fabric.db --sinfo - --format scontrol | sh\n"
             "  fabscope check fabric.txt tables.txt       from ibnetdiscover and dump_fts\n"
+            "  fabscope check incident.tar.gz             all that a directory or an archive holds\n"
             "  fabscope check job.pcap*                   the rotated parts of one capture\n"
             "  fabscope check sender.pcap receiver.pcap   two taps place a loss between them\n"
             "  tcpdump -i eth0 -s 128 -w - | fabscope check -\n\n"
@@ -44,13 +45,13 @@ class Check final : public Command {
     slurm_.add_to(options);
     policy_.add_to(options);
     expected_down_.add_to(options);
-    gatherer_.add_to(options);
+    evidence_.add_to(options);
     return options;
   }
 
   int run(Console& console) override {
-    if (const Result<> usage = gatherer_.check_usage(); !usage) return refuse(usage.error().message);
-    if (const Result<> usage = slurm_.check_usage(format_.name(), gatherer_.is_about_past()); !usage)
+    if (const Result<> usage = evidence_.check_usage(); !usage) return refuse(usage.error().message);
+    if (const Result<> usage = slurm_.check_usage(format_.name(), evidence_.is_about_past()); !usage)
       return refuse(usage.error().message);
     Result<model::Policy> policy = read_site_files();
     if (!policy) {
@@ -62,9 +63,8 @@ class Check final : public Command {
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();
     model::Verdict verdict = diagnose::diagnose(evidence, *policy);
-    gatherer_.identify_cables(verdict);
+    gatherer_.complete(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
-    gatherer_.close_stores();
     Console::say(evidence.problems);
     for (const std::string& remark : verdict.policy_remarks) Console::say(remark);
 
@@ -107,7 +107,8 @@ class Check final : public Command {
   SlurmOutput slurm_;
   PolicyOptions policy_;
   ExpectedDownOption expected_down_;
-  Gatherer gatherer_;
+  EvidenceOptions evidence_;
+  Gatherer gatherer_{evidence_};
 };
 
 const Registered<Check> kCheck;

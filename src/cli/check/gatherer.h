@@ -1,56 +1,38 @@
-// From the files and options of `check` to its evidence.
+// From the paths and options of `check` to its evidence.
 #pragma once
 
-#include "cli/fabric_input.h"
-#include "cli/local_host.h"
-#include "model/evidence.h"
+#include "cli/check/evidence_options.h"
+#include "importers/imported.h"
 #include "model/finding.h"
-#include "store/recall/recall.h"
 
 namespace fabscope::cli {
 
 class Gatherer {
  public:
-  void add_to(std::vector<Option>& options);
-  /// An error is bad usage.
-  [[nodiscard]] Result<> check_usage() const;
-  [[nodiscard]] bool is_about_past() const { return range_.since || range_.until; }
+  explicit Gatherer(const EvidenceOptions& options) : options_(options), input_(options.fabric) {}
 
   /// The files of `--hosts` and `--node-name-map`, before `gather`. One that gives no name is an error.
   Result<> read_names();
   /// Once. What cannot be read is among the evidence's problems.
   model::Evidence gather();
-  /// Asks the live fabric, if that is the source, for the serial numbers of the cables to pull.
-  void identify_cables(model::Verdict& verdict);
-  /// From the stores, for the ports that `verdict` blames.
-  void add_timelines(model::Evidence& evidence, const model::Verdict& verdict);
-  /// Before anything is printed: while a store is open, its recorder cannot empty its log.
-  void close_stores() { stores_.clear(); }
+  /// Adds the count of unknown files, and if the live fabric is the source, the serial numbers of the cables
+  /// to pull.
+  void complete(model::Verdict& verdict);
+  /// From the stores, which it opens again, for the ports that `verdict` blames.
+  void add_timelines(model::Evidence& evidence, const model::Verdict& verdict) const;
 
-  [[nodiscard]] const std::vector<std::string>& captures() const { return captures_; }
+  [[nodiscard]] std::span<const input::DeferredFile> captures() const { return imported_.captures; }
 
  private:
-  void read_store(const std::string& path, model::Evidence& evidence);
-  void read_baseline(model::Evidence& evidence);
-  void ask_fabric();
-  void keep_to_range(model::Evidence& evidence) const;
-  [[nodiscard]] store::Question question(const std::string& path) const {
-    return {path, range_, interval_, !job_.empty()};
-  }
+  void read_stores();
+  void join_fabric();
 
-  std::vector<std::string> files_;
-  std::vector<std::string> baselines_;
-  Duration interval_ = 5s;
-  store::Range range_;
-  std::vector<std::string> job_;
-  std::vector<std::string> hosts_files_;
-  LocalHostOptions host_;
+  const EvidenceOptions& options_;
   FabricInput input_;
-
   model::HostNames host_names_;
-  std::vector<std::string> captures_;
-  /// One for each of the evidence's histories.
-  std::vector<store::Reader> stores_;
+  importers::Imported imported_;
+  /// For each of the evidence's histories, which of the stores it is from.
+  std::vector<std::size_t> store_of_history_;
   std::vector<model::Fabric> store_baselines_;
 };
 

@@ -1,6 +1,7 @@
 #include "cli/page/page.h"
 
 #include <filesystem>
+#include <set>
 
 #include "base/os/output.h"
 #include "base/text/text.h"
@@ -10,15 +11,19 @@
 namespace fabscope::cli {
 namespace {
 
-bool can_be_read_again(const model::Capture& capture, const std::vector<std::string>& given) {
-  return std::ranges::all_of(capture.files, [&](const std::string& file) {
-    std::error_code missing;
-    return std::ranges::count(given, file) > 0 && std::filesystem::is_regular_file(file, missing);
-  });
+/// Empty if any of them cannot be read again.
+std::vector<input::DeferredFile> files_of(const model::Capture& capture,
+                                          std::span<const input::DeferredFile> all) {
+  const std::set<std::string_view> names(capture.files.begin(), capture.files.end());
+  std::vector<input::DeferredFile> files;
+  std::ranges::copy_if(all, std::back_inserter(files),
+                       [&](const auto& file) { return names.contains(file.name); });
+  if (!std::ranges::all_of(files, &input::DeferredFile::can_be_read_again)) files.clear();
+  return files;
 }
 
 std::vector<model::FlowTrace> traces_for(const model::Evidence& evidence, const model::Verdict& verdict,
-                                         const std::vector<std::string>& given) {
+                                         std::span<const input::DeferredFile> all_files) {
   const std::vector<const model::Flow*> wanted = page::flows_to_draw(evidence, verdict);
   std::vector<model::FlowTrace> traces;
   for (const model::Capture& capture : evidence.captures) {
@@ -27,8 +32,8 @@ std::vector<model::FlowTrace> traces_for(const model::Evidence& evidence, const 
       if (std::ranges::count(wanted, &flow) > 0) flows.push_back(&flow);
     }
     if (flows.empty()) continue;
-    if (can_be_read_again(capture, given)) {
-      std::ranges::move(packets::trace_flows(capture, flows), std::back_inserter(traces));
+    if (const auto files = files_of(capture, all_files); !files.empty()) {
+      std::ranges::move(packets::trace_flows(capture, files, flows), std::back_inserter(traces));
       continue;
     }
     for (const model::Flow* flow : flows)
@@ -48,7 +53,7 @@ constexpr OutputKind kPageOutput{
 }  // namespace
 
 Result<> write_page(const std::string& path, const model::Evidence& evidence, const model::Verdict& verdict,
-                    const model::Thresholds& thresholds, const std::vector<std::string>& captures) {
+                    const model::Thresholds& thresholds, std::span<const input::DeferredFile> captures) {
   const std::vector<model::FlowTrace> traces = traces_for(evidence, verdict, captures);
   const std::string text = page::render(
       {evidence, verdict, traces, std::chrono::system_clock::now(), FABSCOPE_VERSION, thresholds});

@@ -9,9 +9,9 @@ class History final : public Command {
   [[nodiscard]] Manual manual() const override {
     return {"history", "Show port counters over time, from a store or from Omni-Path's manager",
             "Examples:\n"
-            "  fabscope history --store fabric.db --node leaf7 --port 23 --since 2h --format text\n"
-            "  fabscope history --store fabric.db --top 10 --by errors --since 1d --format text\n"
-            "  fabscope history --store fabric.db --events --since '2026-12-22 03:00'\n"
+            "  fabscope history fabric.db --node leaf7 --port 23 --since 2h --format text\n"
+            "  fabscope history fabric.db --top 10 --by errors --since 1d --format text\n"
+            "  fabscope history fabric.db --events --since '2026-12-22 03:00'\n"
             "  fabscope history --node node42 --counter port_rcv_errors,link_downed --since 6h\n"
             "  fabscope history --rates --counter port_xmit_bytes --per link --fe fm1 > traffic.csv\n\n"
             "Exits 0, 1 on failure or if the series is not whole, or 2 on bad usage."};
@@ -20,7 +20,11 @@ class History final : public Command {
   std::vector<Option> options() override {
     const TimeRangeParsers range = into_time_range(request_.since, request_.until);
     std::vector<Option> options{
-        {"--store", "FILE", "What 'fabscope record' kept (default: ask Omni-Path's manager)", &store_},
+        {"PATH", "",
+         "A store that 'fabscope record' kept, or a directory or archive with one (default: ask Omni-Path's "
+         "manager)",
+         &paths_},
+        {"--store", "PATH", "The same as PATH", &store_},
         {"--node", "NODE", "Only this node: a name, GUID or LID; may be repeated", &request_.nodes},
         {"--port", "N", "Only ports of this number", into(request_.port, count_from(0U, 255U))},
         {"--group", "NAME", "Only adapters, switches, or this port group of the manager (default: All)",
@@ -47,10 +51,11 @@ class History final : public Command {
   }
 
   int run(Console& console) override {
+    if (store_) paths_.push_back(*store_);
     Result<mgmt::Access> access = access_.access();
     const Result<> usage = access ? check_usage(*access) : fail(access.error());
     if (!usage) return refuse_history(usage.error().message);
-    if (store_) return history_from_store(console, request_, *store_);
+    if (!paths_.empty()) return history_from_store(console, request_, paths_);
     access->window = window_.value_or(access->window);
     return history_from_manager(console, request_, *access);
   }
@@ -64,13 +69,14 @@ class History final : public Command {
     if (request_.top && request_.events) return fail("give --top or --events, not both");
     if ((request_.top || request_.events) && (request_.totals || request_.rates || request_.per))
       return fail("--totals, --rates and --per are for rows of counters, not for --top or --events");
-    if (!store_ && (request_.top || request_.events || request_.format.name() == "text"))
+    if (paths_.empty() && (request_.top || request_.events || request_.format.name() == "text"))
       return fail("--top, --events and --format text need a --store");
-    if (store_ && (access.executive || !access.device.name.empty()))
+    if (!paths_.empty() && (access.executive || !access.device.name.empty()))
       return fail("give --store, or --device or --fe, not both");
     return {};
   }
 
+  std::vector<std::string> paths_;
   std::optional<std::string> store_;
   HistoryRequest request_;
   std::optional<unsigned> window_;

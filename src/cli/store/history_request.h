@@ -45,7 +45,8 @@ int print_series(Console& console, const HistoryRequest& request, const model::S
 int finish_history(Console& console, const std::vector<std::string>& problems);
 int refuse_history(const std::string& why);
 
-int history_from_store(Console& console, const HistoryRequest& request, const std::string& path);
+int history_from_store(Console& console, const HistoryRequest& request,
+                       const std::vector<std::string>& paths);
 int history_from_manager(Console& console, const HistoryRequest& request, const mgmt::Access& access);
 
 }  // namespace fabscope::cli

@@ -1,9 +1,10 @@
-// `history --store`.
+// `history` from a store.
 #include <set>
 
 #include "base/os/interrupt.h"
 #include "base/text/text.h"
 #include "cli/store/history_request.h"
+#include "cli/store/store_path.h"
 #include "report/recording/chart.h"
 #include "report/recording/tables.h"
 #include "store/read/ranking.h"
@@ -152,8 +153,12 @@ class StoreHistory {
 
 }  // namespace
 
-int history_from_store(Console& console, const HistoryRequest& request, const std::string& path) {
-  Result<store::Reader> reader = store::Reader::open({path});
+int history_from_store(Console& console, const HistoryRequest& request,
+                       const std::vector<std::string>& paths) {
+  const Result<importers::Stores> stores = find_one_store(paths);
+  if (!stores) return finish_history(console, {stores.error().message});
+  const std::string& path = stores->files.front().file.name;
+  Result<store::Reader> reader = stores->open(stores->files.front());
   if (!reader) return finish_history(console, {path + ": " + reader.error().message});
   return StoreHistory(console, request, path, *reader).run();
 }

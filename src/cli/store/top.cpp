@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <clocale>
+#include <csignal>
 #include <thread>
 
 #include "base/os/interrupt.h"
 #include "cli/console.h"
 #include "cli/store/source_options.h"
+#include "cli/store/store_path.h"
 #include "monitor/recorder.h"
 #include "monitor/top/screen.h"
 
@@ -20,7 +22,7 @@ class Top final : public Command {
             "Examples:\n"
             "  fabscope top                               the live fabric\n"
             "  fabscope top --local --interval 0.5\n"
-            "  fabscope top --store fabric.db --sort errors --at '2026-12-22 03:10'\n\n"
+            "  fabscope top fabric.db --sort errors --at '2026-12-22 03:10'\n\n"
             "Keys: u, e and c sort by utilisation, errors and congestion. Up and Down choose a port, Enter "
             "shows its\n"
             "cable, and Esc goes back. Left and Right step in time, < and > leap, and n returns to the "
@@ -30,7 +32,8 @@ class Top final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"--store", "FILE", "Follow a store, and send nothing", &store_},
+        {"PATH", "", "Follow a store, or the one in a directory or archive, and send nothing", &paths_},
+        {"--store", "PATH", "The same as PATH", &store_},
         {"--at", "TIME", "Begin at this time of the store, or age such as 6h", into(at_, parse_past)},
         {"--sort",
          "WHAT",
@@ -47,24 +50,36 @@ class Top final : public Command {
     const bool has_terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
     if (!has_terminal)
       return refuse("top needs a terminal; 'fabscope history --store FILE --top 20' prints a ranking");
-    if (at_ && !store_) return refuse("--at goes with --store");
+    if (store_) paths_.push_back(*store_);
+    if (at_ && paths_.empty()) return refuse("--at goes with --store");
     std::ignore = std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is one thread so far
-    const monitor::Order other = sort_ == "errors" ? monitor::Order::errors : monitor::Order::utilisation;
-    monitor::Viewer viewer(store_ ? store::Location{*store_} : store::Location::in_memory(),
-                           sort_ == "congestion" ? monitor::Order::congestion : other, at_);
-    const Result<> shown = store_ ? show_store(viewer, *store_) : show_live(viewer);
+    const Result<> shown = paths_.empty() ? show_live() : show_store();
     if (!shown) Console::say(shown.error().message);
     return shown ? kSuccess : kFailure;
   }
 
  private:
-  static Result<> show_store(monitor::Viewer& viewer, const std::string& path) {
-    if (const Result<> read = viewer.refresh(); !read) return fail("{}: {}", path, read.error().message);
+  [[nodiscard]] monitor::Viewer viewer_of(store::Location place) const {
+    const monitor::Order other = sort_ == "errors" ? monitor::Order::errors : monitor::Order::utilisation;
+    return {std::move(place), sort_ == "congestion" ? monitor::Order::congestion : other, at_};
+  }
+
+  Result<> show_store() const {
+    const Result<importers::Stores> stores = find_one_store(paths_);
+    if (!stores) return fail(stores.error());
+    const std::string& name = stores->files.front().file.name;
+    const Result<importers::StorePath> placed = stores->place(stores->files.front());
+    if (!placed) return fail("{}: {}", name, placed.error().message);
+    // A temporary copy is removed when the terminal is closed, too.
+    if (placed->copy) std::ignore = std::signal(SIGHUP, [](int /*signal*/) { interrupt(); });
+    monitor::Viewer viewer = viewer_of({placed->path});
+    if (const Result<> read = viewer.refresh(); !read) return fail("{}: {}", name, read.error().message);
     return show_on_terminal(viewer, [] { return std::string(); }, [] { return false; });
   }
 
   /// Records into memory on another thread, so that keys work during a sweep.
-  Result<> show_live(monitor::Viewer& viewer) const {
+  Result<> show_live() const {
+    monitor::Viewer viewer = viewer_of(store::Location::in_memory());
     const auto source = source_.make();
     auto writer =
         source ? store::Writer::open(store::Location::in_memory(), (*source)->kind(), retention_in_memory())
@@ -94,6 +109,7 @@ class Top final : public Command {
     return gave_up ? fail(Error{trouble}) : shown;
   }
 
+  std::vector<std::string> paths_;
   std::optional<std::string> store_;
   std::optional<Time> at_;
   std::optional<std::string> sort_;

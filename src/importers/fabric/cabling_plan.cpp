@@ -11,10 +11,22 @@
 #include "importers/fabric/plan_header.h"
 #include "topology/plan/cells.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
-constexpr std::uint64_t kMaxPlanTitleLines = 100;
+using topology::has_unit_of_bytes;
+using topology::is_row_number;
+using topology::means_nothing;
+using topology::planned_lanes;
+using topology::planned_rate;
+using topology::planned_role;
+using topology::PlannedCable;
+using topology::PlannedEnd;
+using topology::port_name;
+using topology::PortName;
+using topology::without_quotes;
+
+constexpr std::size_t kMaxPlanTitleLines = 100;
 
 /// What a spreadsheet saves for a formula that failed, such as "#N/A" or "#REF!".
 bool is_error_cell(std::string_view cell) {
@@ -197,7 +209,7 @@ class PlanReader {
   void read_row(const PlanHeader& header, const std::string& row) {
     std::vector<std::string> cells = cells_of(row, header.separator);
     if (count_filled(cells) < 3) {
-      if (const Format* other = other_format_of(trimmed(row), kCablingPlan))
+      if (const Importer* other = other_format_of(trimmed(row), kCablingPlan))
         return reading_.give_up(
             fmt::format("this looks like {}; give that as a file of its own", other->name));
       if (auto others = cells_of(row, separator_of(row)); count_filled(others) >= 3)
@@ -387,12 +399,41 @@ class PlanReader {
   RowTally without_rate_;
 };
 
-bool claims_cabling_plan(std::string_view text) { return plan_header(text).has_value(); }
-
 void read_cabling_plan(Reading& reading, Contents& contents) { PlanReader(reading, contents.plan).read(); }
+
+std::span<const std::string> where_header_may_be(std::span<const std::string> lines) {
+  return lines.first(std::min(lines.size(), kMaxPlanTitleLines));
+}
+
+/// A table of connections or of a firewall's rules has a plan's header, but its rows do not make cables.
+bool is_mostly_cables(const Prefix& prefix) {
+  Reading reading("", Lines(prefix.bytes));
+  Contents contents;
+  read_cabling_plan(reading, contents);
+  if (contents.plan.empty()) return false;
+  std::vector<model::Problem> ignored;
+  const auto cables = std::ssize(topology::topology_from(contents.plan, {}, ignored).cables());
+  return cables > 0 && 3 * (cables + 1) >= 2 * std::ranges::count_if(prefix.lines, has_content);
+}
+
+Match sniff_cabling_plan(const Prefix& prefix) {
+  const std::span<const std::string> lines = where_header_may_be(prefix.lines);
+  const auto header =
+      std::ranges::find_if(lines, [](const std::string& line) { return plan_header(line).has_value(); });
+  if (header == lines.end() || (!prefix.is_named && !is_mostly_cables(prefix))) return std::nullopt;
+  return static_cast<std::size_t>(header - lines.begin()) + 1;
+}
 
 }  // namespace
 
-const Format kCablingPlan{"a cabling plan", claims_cabling_plan, read_cabling_plan, kMaxPlanTitleLines};
+const Importer kCablingPlan{"a cabling plan", Kind::plan, sniff_cabling_plan, fabric_text<read_cabling_plan>};
 
-}  // namespace fabscope::topology
+std::string hint_at_plan_header(std::span<const std::string> lines) {
+  for (const std::string& line : where_header_may_be(lines)) {
+    if (const std::string_view missing = missing_plan_column(line); !missing.empty())
+      return fmt::format("; as a header, line {} has no column for {}", &line - lines.data() + 1, missing);
+  }
+  return {};
+}
+
+}  // namespace fabscope::importers

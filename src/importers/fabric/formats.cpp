@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/text/text.h"
-#include "importers/fabric/plan_header.h"
+#include "importers/imported.h"
+#include "importers/recognise.h"
+#include "input/lines.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
 /// "leaf01,1,node01,mlx5_0", and not a sentence with commas or a directed route.
@@ -20,27 +22,46 @@ bool is_row_of_a_sheet(std::string_view line) {
          std::ranges::count_if(cells, has_digit) >= 2;
 }
 
-/// What the first line that is nearly a plan's header lacks, as the end of a message.
-std::string hint_at_header(std::string_view start) {
-  for (Lines lines(start); const auto line = lines.next();) {
-    if (lines.number() > kCablingPlan.max_preamble_lines) break;
-    if (const std::string_view missing = missing_plan_column(*line); !missing.empty())
-      return fmt::format("; as a header, line {} has no column for {}", lines.number(), missing);
-  }
-  return {};
+template <typename Item>
+void move_to_end(std::vector<Item>& whole, std::vector<Item>& part) {
+  if (whole.empty()) return whole.swap(part);
+  std::ranges::move(part, std::back_inserter(whole));
 }
 
 }  // namespace
 
-const Format* other_format_of(std::string_view line, const Format& own) {
-  const auto* found = std::ranges::find_if(
-      kFormats, [&](const Format* format) { return format != &own && format->claims(line); });
-  return found == kFormats.end() ? nullptr : *found;
+void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) {
+  const std::size_t of_other_files = sink.table_bytes;
+  Contents contents{.table_bytes = of_other_files};
+  Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
+  reading.is_in_archive = !member.origin.archive.empty();
+  read(reading, contents);
+  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
+  reading.report_to(sink.problems);
+  contents.table_bytes -= of_other_files;
+  sink.table_bytes += contents.table_bytes;
+  sink.add(
+      [part = std::move(contents)](Imported& imported) mutable { append(imported.fabric, std::move(part)); });
+}
+
+void append(Contents& whole, Contents part) {
+  move_to_end(whole.fabrics, part.fabrics);
+  move_to_end(whole.tables, part.tables);
+  move_to_end(whole.names, part.names);
+  move_to_end(whole.plan, part.plan);
+  move_to_end(whole.partial_sources, part.partial_sources);
+  whole.table_bytes += part.table_bytes;
+}
+
+const Importer* other_format_of(std::string_view line, const Importer& own) {
+  const std::array lines{std::string(line)};
+  const Importer* format = importer_for(Prefix{.lines = lines});
+  return format == &own ? nullptr : format;
 }
 
 void StrayLines::add(std::string_view line) {
   if (line.starts_with('#')) return;
-  const Format* format = line.starts_with("0x") ? &kForwardingDump : other_format_of(line, own_);
+  const Importer* format = line.starts_with("0x") ? &kForwardingDump : other_format_of(line, own_);
   if (format == nullptr && is_row_of_a_sheet(line)) format = &kCablingPlan;
   if (format == nullptr || !named_.insert(format).second) return;
   reading_.reject(format == &kForwardingDump
@@ -48,42 +69,4 @@ void StrayLines::add(std::string_view line) {
                       : fmt::format("this looks like {}; give that as a file of its own", format->name));
 }
 
-void read_any(Reading& reading, Contents& contents) {
-  constexpr std::size_t kLongestPreamble = 32 << 20;
-  for (const std::size_t size : {std::size_t{1} << 16, kLongestPreamble}) {
-    Lines preview(reading.lines().preview(size));
-    while (const auto line = preview.next()) {
-      if (preview.number() > Format::kMaxPreambleLines) break;
-      for (const Format* format : kFormats) {
-        if (preview.number() <= format->max_preamble_lines && format->claims(*line))
-          return format->read(reading, contents);
-      }
-    }
-    if (const auto& error = preview.error()) return reading.note(error->message);
-  }
-  const std::string_view start = reading.lines().preview(kLongestPreamble);
-  if (looks_like_name_map(start)) return read_name_map(reading, contents);
-  if (reading.lines().error()) return;
-  if (trimmed(start).empty()) return reading.note("the file is empty");
-  reading.note(fmt::format(
-      "it {} not a snapshot, output of ibnetdiscover, ibroute or dump_fts, a node name map, Slurm's "
-      "topology.conf, or a cabling plan with a header such as 'node A,port A,node B,port B'{}",
-      start.find('\0') == std::string_view::npos ? "looks like text, and is" : "holds binary data, and is",
-      hint_at_header(start)));
-}
-
-void read_text(std::string source, Lines lines, Contents& contents, std::vector<model::Problem>& problems,
-               ReadFormat read) {
-  Reading reading(std::move(source), std::move(lines));
-  read(reading, contents);
-  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
-  reading.report_to(problems);
-}
-
-void read_file(const std::string& path, Contents& contents, std::vector<model::Problem>& problems) {
-  Result<File> file = File::open(path);
-  if (!file) return problems.push_back({input_name(path), file.error().message});
-  read_text(input_name(path), Lines(std::move(*file)), contents, problems);
-}
-
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

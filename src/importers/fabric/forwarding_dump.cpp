@@ -2,8 +2,10 @@
 #include "base/text/parse.h"
 #include "importers/fabric/formats.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
+
+using topology::ForwardingTable;
 
 bool claims_forwarding_dump(std::string_view text) { return Scanner(text).take("Unicast lids ["); }
 
@@ -82,8 +84,18 @@ class DumpReader {
 
 void read_forwarding_dump(Reading& reading, Contents& contents) { DumpReader(reading, contents).read(); }
 
+bool is_usual_in_forwarding_dump(std::string_view line) {
+  return line.starts_with("0x") || line.starts_with("Lid ") || line.starts_with("Port ") ||
+         line.ends_with("lids dumped") || claims_forwarding_dump(line);
+}
+
+Match sniff_forwarding_dump(const Prefix& prefix) {
+  return sniff_lines(prefix, claims_forwarding_dump, is_usual_in_forwarding_dump);
+}
+
 }  // namespace
 
-const Format kForwardingDump{"a forwarding table", claims_forwarding_dump, read_forwarding_dump};
+const Importer kForwardingDump{"a forwarding table", Kind::topology, sniff_forwarding_dump,
+                               fabric_text<read_forwarding_dump>};
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

@@ -5,7 +5,7 @@
 #include "base/text/text.h"
 #include "importers/fabric/formats.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
 using model::Node;
@@ -232,8 +232,21 @@ void read_ibnetdiscover(Reading& reading, Contents& contents) {
   contents.fabrics.push_back(IbnetdiscoverReader(reading).read());
 }
 
+bool is_usual_in_ibnetdiscover(std::string_view line) {
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"[", "vendid=", "devid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "DR path",
+       "ibwarn:", "src/query_smp.c", "Chassis ", "Non-Chassis Nodes", "Hostname:"});
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return line.starts_with(start); }) ||
+         claims_ibnetdiscover(line);
+}
+
+Match sniff_ibnetdiscover(const Prefix& prefix) {
+  return sniff_lines(prefix, claims_ibnetdiscover, is_usual_in_ibnetdiscover);
+}
+
 }  // namespace
 
-const Format kIbnetdiscover{"the output of ibnetdiscover", claims_ibnetdiscover, read_ibnetdiscover};
+const Importer kIbnetdiscover{"the output of ibnetdiscover", Kind::topology, sniff_ibnetdiscover,
+                              fabric_text<read_ibnetdiscover>};
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

@@ -4,10 +4,15 @@
 
 #include "base/text/text.h"
 #include "importers/fabric/formats.h"
+#include "importers/imported.h"
 #include "topology/plan/cells.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
+
+using topology::is_attribute_heading;
+using topology::is_row_number;
+using topology::without_quotes;
 
 struct MapEntry {
   Guid guid;
@@ -118,16 +123,30 @@ bool says_nothing(std::string_view line) {
          line.starts_with("```");
 }
 
-}  // namespace
-
-bool looks_like_name_map(std::string_view start) {
+/// Many tools print a line that starts with a GUID, so a name map is known only by all its lines.
+Match sniff_name_map(const Prefix& prefix) {
+  if (!prefix.is_last) return std::nullopt;
   std::uint64_t entries = 0;
   std::uint64_t others = 0;
-  for (Lines lines(start); const auto line = lines.next();) {
-    if (!says_nothing(*line)) ++(is_plainly_entry(*line) ? entries : others);
+  for (const std::string& line : prefix.lines) {
+    if (!says_nothing(line)) ++(is_plainly_entry(line) ? entries : others);
   }
-  return entries > 0 && others <= 1 + (entries / 4);
+  return entries > 0 && others <= 1 + (entries / 4) ? Match(kAsLastResort) : std::nullopt;
 }
+
+void import_name_map(input::Member& member, Sink& sink) {
+  import_fabric_text(read_name_map, member, sink);
+  // Names that nobody asked for cost no evidence if some cannot be read.
+  for (model::Problem& problem : sink.problems) problem.loses_evidence &= member.origin.is_named;
+  if (member.origin.is_named)
+    sink.add([name = member.origin.name](Imported& imported) {
+      imported.named_name_map = imported.named_name_map.value_or(name);
+    });
+}
+
+}  // namespace
+
+const Importer kNameMap{"a node name map", Kind::names, sniff_name_map, import_name_map};
 
 void read_name_map(Reading& reading, Contents& contents) {
   std::unordered_map<Guid, std::size_t> places;
@@ -164,4 +183,4 @@ void read_name_map(Reading& reading, Contents& contents) {
   if (places.empty() && !reading.lines().error()) reading.note("no line has a GUID and a name");
 }
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

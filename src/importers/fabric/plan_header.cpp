@@ -11,8 +11,10 @@
 #include "base/text_file.h"
 #include "topology/plan/cells.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
+
+using topology::has_unit_of_bytes;
 
 using Words = std::initializer_list<std::string_view>;
 
@@ -356,4 +358,4 @@ std::string_view missing_plan_column(std::string_view row) {
   return ports.empty() ? "the ports" : "the other port";
 }
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

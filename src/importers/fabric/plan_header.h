@@ -5,7 +5,9 @@
 
 #include "topology/plan/plan.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
+
+using topology::DeviceRole;
 
 struct PlanHeader {
   /// The columns of one end of the cable.
@@ -44,4 +46,4 @@ std::optional<PlanHeader> plan_header(std::string_view row);
 /// What `row` lacks, if it is nearly a header: "the second node". Otherwise empty.
 std::string_view missing_plan_column(std::string_view row);
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

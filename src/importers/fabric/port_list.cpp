@@ -2,7 +2,7 @@
 #include "base/text/text.h"
 #include "importers/fabric/formats.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
 struct ListedPort {
@@ -87,8 +87,13 @@ void read_port_list(Reading& reading, Contents& contents) {
   contents.fabrics.push_back(std::move(builder.fabric));
 }
 
+Match sniff_port_list(const Prefix& prefix) {
+  return sniff_lines(prefix, claims_port_list, claims_port_list);
+}
+
 }  // namespace
 
-const Format kPortList{"the output of ibnetdiscover --ports", claims_port_list, read_port_list};
+const Importer kPortList{"the output of ibnetdiscover --ports", Kind::topology, sniff_port_list,
+                         fabric_text<read_port_list>};
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

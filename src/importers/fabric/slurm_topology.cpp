@@ -9,7 +9,7 @@
 #include "importers/fabric/formats.h"
 #include "model/naming.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
 namespace fs = std::filesystem;
@@ -82,6 +82,7 @@ class SlurmReader {
 
   /// A relative name starts from the folder of the file that has the line.
   Result<> include(std::string_view name) {
+    if (top_.is_in_archive) return fail("Include is not followed inside an archive; unpack it first");
     if (includes_.size() == kMaxIncludeDepth)
       return fail("Include goes more than {} files deep", kMaxIncludeDepth);
     if (files_read_.size() > kMaxFiles) return fail("more than {} are included", counted(kMaxFiles, "file"));
@@ -240,8 +241,20 @@ void read_slurm_topology(Reading& reading, Contents& contents) {
   if (auto fabric = SlurmReader(reading).read()) contents.fabrics.push_back(std::move(*fabric));
 }
 
+/// Not an Include, which many other programs' files have too.
+bool is_usual_in_slurm_topology(std::string_view line) {
+  const Result<SlurmValues> values = slurm_values(trimmed(line.substr(0, line.find_first_of("#\\"))));
+  return values &&
+         (values->contains("nodes") || values->contains("switches") || values->contains("blocksizes"));
+}
+
+Match sniff_slurm_topology(const Prefix& prefix) {
+  return sniff_lines(prefix, claims_slurm_topology, is_usual_in_slurm_topology);
+}
+
 }  // namespace
 
-const Format kSlurmTopology{"Slurm's topology", claims_slurm_topology, read_slurm_topology};
+const Importer kSlurmTopology{"Slurm's topology", Kind::plan, sniff_slurm_topology,
+                              fabric_text<read_slurm_topology>};
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

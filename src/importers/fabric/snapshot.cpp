@@ -3,15 +3,19 @@
 
 #include "importers/fabric/formats.h"
 
-namespace fabscope::topology {
+namespace fabscope::importers {
 namespace {
 
 bool claims_snapshot(std::string_view text) {
   return text.starts_with('{') && text.find("\"fabscope_snapshot\"") != std::string_view::npos;
 }
 
+Match sniff_snapshot(const Prefix& prefix) {
+  return sniff_lines(prefix, claims_snapshot, [](std::string_view line) { return line.starts_with('{'); });
+}
+
 }  // namespace
 
-const Format kSnapshot{"a snapshot", claims_snapshot, read_snapshot};
+const Importer kSnapshot{"a snapshot", Kind::topology, sniff_snapshot, fabric_text<topology::read_snapshot>};
 
-}  // namespace fabscope::topology
+}  // namespace fabscope::importers

@@ -8,7 +8,8 @@
 namespace fabscope::packets {
 
 const OutputKind kCaptureOutput{
-    "a capture", [](File file) { return Reader::open(file_source(std::move(file)), "").has_value(); }, true};
+    "a capture", [](File file) { return Reader::open(input::file_source(std::move(file)), "").has_value(); },
+    true};
 
 Result<OutputFile> OutputFile::create(const std::string& path, Writer::Format usual,
                                       const std::vector<std::string>& inputs) {

@@ -1,6 +1,6 @@
 #include "packets/file/parts.h"
 
-#include <filesystem>
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -8,18 +8,11 @@
 
 namespace fabscope::packets {
 
-Parts::Parts(const std::vector<std::string>& paths) {
-  std::set<std::filesystem::path> seen;
+Parts::Parts(std::span<const input::DeferredFile> files, std::vector<model::Problem> problems)
+    : problems_(std::move(problems)) {
   std::set<std::uint16_t> link_types;
-  for (const std::string& path : paths) {
-    std::error_code unresolved;
-    const auto resolved = std::filesystem::canonical(path, unresolved);
-    if (!seen.insert(unresolved ? std::filesystem::path(path) : resolved).second) {
-      problems_.push_back({input_name(path), "given twice, and read once", false});
-      continue;
-    }
-    bool can_reopen = false;
-    std::optional<Reader> reader = open(path, can_reopen);
+  for (const input::DeferredFile& file : files) {
+    std::optional<Reader> reader = open(file);
     if (!reader) continue;
 
     const auto first = reader->peek();
@@ -27,25 +20,19 @@ Parts::Parts(const std::vector<std::string>& paths) {
     one_link_type_ = one_link_type_ && reader->container().has_one_link_type() && link_types.size() <= 1;
     // A part without packets is the newest, which the capture had only just begun.
     const Time start = first.empty() ? Time::max() : first.front().time;
-    can_be_read_again_ = can_be_read_again_ && can_reopen;
-    if (can_reopen && paths.size() > 1) reader.reset();
-    parts_.push_back({path, start, std::move(reader)});
+    can_be_read_again_ = can_be_read_again_ && file.can_be_read_again;
+    if (file.can_be_read_again && files.size() > 1) reader.reset();
+    parts_.push_back({file, start, std::move(reader)});
   }
   std::ranges::stable_sort(parts_, {}, &Part::start);
 }
 
-std::optional<Reader> Parts::open(const std::string& path, bool& can_reopen) {
-  const auto refuse = [&](std::string text) {
-    problems_.push_back({input_name(path), std::move(text)});
-    return std::nullopt;
-  };
-  auto file = File::open(path);
-  if (!file) return refuse(file.error().message);
-  if (file->is_terminal()) return refuse("it is a terminal; pipe a capture in, or name a file");
-  can_reopen = path != "-" && file->is_regular();
-  auto reader = Reader::open(file_source(std::move(*file)), input_name(path));
-  if (!reader) return refuse(reader.error().message);
-  return std::move(*reader);
+std::optional<Reader> Parts::open(const input::DeferredFile& file) {
+  Result<input::Stream> stream = file.open();
+  Result<Reader> reader = stream ? Reader::open(std::move(*stream), file.name) : fail(stream.error());
+  if (reader) return std::move(*reader);
+  problems_.push_back({file.name, reader.error().message});
+  return std::nullopt;
 }
 
 bool Parts::were_whole() const {
@@ -54,13 +41,11 @@ bool Parts::were_whole() const {
 
 void Parts::for_each(const std::function<bool(Reader&)>& read) {
   for (Part& part : parts_) {
-    bool can_reopen = false;
-    std::optional<Reader> reader =
-        part.reader ? std::exchange(part.reader, std::nullopt) : open(part.path, can_reopen);
+    std::optional<Reader> reader = part.reader ? std::exchange(part.reader, std::nullopt) : open(part.file);
     const bool go_on = !reader || read(*reader);
     if (reader) std::ranges::move(reader->problems(), std::back_inserter(problems_));
     if (reader && reader->was_cut_short()) was_cut_short_ = true;
-    if (interrupted()) problems_.push_back({input_name(part.path), "interrupted; the rest was not read"});
+    if (interrupted()) problems_.push_back({part.file.name, "interrupted; the rest was not read"});
     if (!go_on || interrupted()) return;
   }
 }

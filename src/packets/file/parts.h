@@ -3,15 +3,17 @@
 
 #include <functional>
 
+#include "input/member.h"
 #include "packets/file/reader.h"
 
 namespace fabscope::packets {
 
-/// The files that turned out to be captures, in the order of their first packets, since the names
+/// The files in the order of their first packets, since the names
 /// of rotated parts neither sort (cap, cap1, cap10, cap2) nor start at the oldest.
 class Parts {
  public:
-  explicit Parts(const std::vector<std::string>& paths);
+  /// `problems` are those of finding the files.
+  explicit Parts(std::span<const input::DeferredFile> files, std::vector<model::Problem> problems = {});
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   /// Whether every packet is sure to have the same link type.
@@ -30,13 +32,13 @@ class Parts {
 
  private:
   struct Part {
-    std::string path;
+    input::DeferredFile file;
     Time start;
     /// Kept open only if it cannot be opened again, so that thousands of parts need few descriptors.
     std::optional<Reader> reader;
   };
 
-  std::optional<Reader> open(const std::string& path, bool& can_reopen);
+  std::optional<Reader> open(const input::DeferredFile& file);
 
   std::vector<Part> parts_;
   std::vector<model::Problem> problems_;

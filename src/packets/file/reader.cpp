@@ -12,9 +12,7 @@ namespace {
 
 /// For files that users may take for a capture.
 std::string what_it_is_instead(Bytes start) {
-  const std::string_view text = as_text(start);
-  if (text.starts_with("\x1f\x8b\x08")) return "it is compressed with gzip twice; unpack it first";
-  if (auto packing = packing_of(text.substr(0, kPackingProbeSize))) return *packing;
+  if (const auto packing = packing_of(as_text(start))) return refusal_of(*packing);
   const bool is_text = std::ranges::all_of(
       up_to(start, 256), [](std::uint8_t byte) { return byte >= ' ' || std::isspace(byte) != 0; });
   return is_text ? "it looks like text"
@@ -23,8 +21,11 @@ std::string what_it_is_instead(Bytes start) {
 
 }  // namespace
 
-Result<Reader> Reader::open(std::unique_ptr<Source> source, std::string name) {
-  Input input = decompressed(Input(std::move(source)));
+Result<Reader> Reader::open(std::unique_ptr<input::Source> source, std::string name) {
+  return open(input::decompressed(std::move(source)), std::move(name));
+}
+
+Result<Reader> Reader::open(input::Stream input, std::string name) {
   if (!input.fill(Container::kProbeSize)) {
     if (const auto& error = input.error()) return fail(*error);
     if (interrupted()) return fail("interrupted before the first packet");

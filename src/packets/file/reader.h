@@ -17,7 +17,9 @@ class Reader {
   static constexpr std::size_t kLongestDamage = std::size_t{16} << 20;
 
   /// Fails, saying what the stream is instead, if it is not a capture.
-  static Result<Reader> open(std::unique_ptr<Source> source, std::string name);
+  static Result<Reader> open(input::Stream input, std::string name);
+  /// Through any compression.
+  static Result<Reader> open(std::unique_ptr<input::Source> source, std::string name);
 
   /// The next packets, which live until the next call; none at the end. On a pipe it waits only
   /// while no whole packet has arrived.
@@ -35,7 +37,7 @@ class Reader {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  Reader(Input input, std::unique_ptr<Container> container, std::string name)
+  Reader(input::Stream input, std::unique_ptr<Container> container, std::string name)
       : input_(std::move(input)), container_(std::move(container)), name_(std::move(name)) {}
 
   void read_records();
@@ -43,7 +45,7 @@ class Reader {
   bool at_record();
   void note_end();
 
-  Input input_;
+  input::Stream input_;
   std::unique_ptr<Container> container_;
   std::string name_;
   std::vector<Record> records_;

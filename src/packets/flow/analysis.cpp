@@ -29,12 +29,12 @@ void track(Reader& reader, Tracker& tracker, std::size_t max_entries) {
   tracker.end_file(reader.name(), reader.container());
 }
 
-model::Evidence analyse_captures(const std::vector<std::string>& paths) {
+model::Evidence analyse_captures(std::span<const input::DeferredFile> files) {
   model::Evidence evidence;
   std::deque<Tracker> trackers;
   std::size_t entries = 0;
 
-  Parts parts(paths);
+  Parts parts(files);
   parts.for_each([&](Reader& reader) {
     Tracker* continued = capture_continued_by(reader, trackers);
     Tracker& tracker = continued != nullptr ? *continued : trackers.emplace_back();

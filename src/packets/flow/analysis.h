@@ -1,9 +1,9 @@
 // From capture files to evidence.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <span>
 
+#include "input/member.h"
 #include "model/evidence.h"
 
 namespace fabscope::packets {
@@ -18,6 +18,6 @@ class Tracker;
 void track(Reader& reader, Tracker& tracker, std::size_t max_entries = kMaxFlows);
 
 /// The parts of one capture are read as one. Other files are analysed apart.
-model::Evidence analyse_captures(const std::vector<std::string>& paths);
+model::Evidence analyse_captures(std::span<const input::DeferredFile> files);
 
 }  // namespace fabscope::packets

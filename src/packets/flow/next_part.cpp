@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "input/compression.h"
 #include "packets/dissect/dissect.h"
 
 namespace fabscope::packets {
@@ -23,10 +24,8 @@ std::vector<Packet> first_rdma_packets(std::span<const Record> records) {
 }
 
 /// What the names of rotated parts share. tcpdump compresses all but the last.
-std::string without_numbers(std::string name) {
-  for (const std::string_view suffix : {".gz", ".zst"}) {
-    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
-  }
+std::string without_numbers(std::string_view file) {
+  std::string name(input::without_compression_suffix(file));
   std::erase_if(name, [](unsigned char letter) { return std::isdigit(letter) != 0; });
   return name;
 }

@@ -137,6 +137,7 @@ void hand_out(const Packet& packet, std::span<FlowTracer> tracers) {
 }  // namespace
 
 std::vector<model::FlowTrace> trace_flows(const model::Capture& capture,
+                                          std::span<const input::DeferredFile> files,
                                           std::span<const model::Flow* const> flows) {
   std::vector<FlowTracer> tracers;
   tracers.reserve(flows.size());
@@ -146,7 +147,7 @@ std::vector<model::FlowTrace> trace_flows(const model::Capture& capture,
   std::uint64_t frames = 0;
   std::uint64_t packets = 0;
   Packet packet;
-  Parts parts(capture.files);
+  Parts parts(files);
   parts.for_each([&](Reader& reader) {
     // A file that is still being written may have grown since.
     while (packets < capture.stats.packets && !reader.peek().empty()) {

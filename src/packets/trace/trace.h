@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "input/member.h"
 #include "model/capture.h"
 #include "model/flow_trace.h"
 
@@ -11,8 +12,9 @@ namespace fabscope::packets {
 /// Of each kind, so that ordinary packets never crowd out the others.
 inline constexpr std::size_t kMaxMarks = 2000;
 
-/// `flows` are of `capture`, whose files must be ones that can be read again. The traces are in their order.
+/// `flows` are of `capture`, which was read from `files`. The traces are in their order.
 std::vector<model::FlowTrace> trace_flows(const model::Capture& capture,
+                                          std::span<const input::DeferredFile> files,
                                           std::span<const model::Flow* const> flows);
 
 }  // namespace fabscope::packets

@@ -5,8 +5,8 @@
 
 #include "collect/mgmt/probe.h"
 #include "diagnose/diagnose.h"
-#include "importers/fabric/formats.h"
 #include "support/fake_subnet.h"
+#include "topology/contents.h"
 #include "topology/load.h"
 #include "unit/expect.h"
 

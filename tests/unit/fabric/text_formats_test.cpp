@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <random>
 #include <set>
 
-#include "importers/fabric/formats.h"
+#include "support/importing.h"
 #include "topology/load.h"
 
 namespace fabscope::test {
@@ -17,7 +16,7 @@ using TextRow = std::vector<std::string>;
 
 topology::Contents contents_of_text(const std::string& text, std::vector<model::Problem>& problems) {
   topology::Contents contents;
-  topology::read_text("file", Lines(text), contents, problems);
+  read_fabric_text("file", text, contents, problems);
   return contents;
 }
 
@@ -95,22 +94,6 @@ TEST(Lines, AreTheSameHoweverTheBytesArrive) {
     while (const auto line = lines.next()) all.emplace_back(*line);
     RC_ASSERT((all == std::vector<std::string>{"one", "two words", "", "last"}));
   }));
-}
-
-TEST(Files, APipeThatWasPreviewedStillGivesAllItsBytes) {
-  std::array<int, 2> ends{};
-  ASSERT_EQ(::pipe(ends.data()), 0);
-  const Descriptor reading_end(ends[0]);
-  ASSERT_TRUE(File(Descriptor(ends[1])).write(as_bytes(std::string_view("first\nsecond\n"))));
-  const std::string path = fmt::format("/dev/fd/{}", ends[0]);
-  for (const std::size_t size : {2U, 7U}) {
-    const Result<File> preview = File::open_to_preview(path);
-    std::vector<std::uint8_t> start(size);
-    ASSERT_TRUE(preview && preview->read(start) && preview->read(start));
-  }
-  Result<File> file = File::open(path);
-  ASSERT_TRUE(file);
-  EXPECT_EQ(Lines(std::move(*file)).preview(100), "first\nsecond\n");
 }
 
 }  // namespace

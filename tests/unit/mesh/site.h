@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "importers/fabric/formats.h"
 #include "model/mesh.h"
+#include "support/importing.h"
 #include "topology/load.h"
 
 namespace fabscope::test {
@@ -18,9 +18,8 @@ struct Site {
     for (unsigned host = 0; host < leaves * hosts_each; ++host)
       mesh.ranks.push_back({fmt::format("n{}", host)});
     topology::Contents contents;
-    topology::Reading reading("topology.conf", Lines(slurm));
-    read_any(reading, contents);
     std::vector<model::Problem> problems;
+    test::read_fabric_text("topology.conf", slurm, contents, problems);
     fabric = join(std::move(contents), problems).value_or(model::Fabric());
   }
 

@@ -24,7 +24,7 @@ Buffer compressed(const Buffer& plain) {
 }
 
 /// A pipe that delivers `step` bytes at a time.
-class Trickle final : public packets::Source {
+class Trickle final : public input::Source {
  public:
   Trickle(Bytes bytes, std::size_t step) : source_(std::make_unique<MemorySource>(bytes)), step_(step) {}
   Result<std::size_t> read(MutableBytes into) override {
@@ -32,7 +32,7 @@ class Trickle final : public packets::Source {
   }
 
  private:
-  std::unique_ptr<packets::Source> source_;
+  std::unique_ptr<input::Source> source_;
   std::size_t step_;
 };
 

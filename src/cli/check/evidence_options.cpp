@@ -1,0 +1,44 @@
+#include "cli/check/evidence_options.h"
+
+#include "base/text/host_list.h"
+#include "cli/time_range.h"
+
+namespace fabscope::cli {
+
+void EvidenceOptions::add_to(std::vector<Option>& options) {
+  const ValueParser add_hosts = [this](const std::string& text) -> Result<> {
+    Result<std::vector<std::string>> hosts = expand_host_list(text);
+    if (!hosts || hosts->empty()) return hosts ? fail("it names no host") : fail(hosts.error());
+    std::ranges::move(*hosts, std::back_inserter(job));
+    return {};
+  };
+  const TimeRangeParsers times = into_time_range(range.since, range.until);
+  options.insert(
+      options.end(),
+      {{"PATH", "",
+        "Captures, stores, mesh results, snapshots, topologies, forwarding tables and name maps, or "
+        "directories and archives of them; - is standard input (default: the live fabric)",
+        &paths},
+       {"--baseline", "PATH", "An earlier topology, or a cabling plan as CSV; repeat it for more",
+        &baselines},
+       {"--interval", "SECONDS", "Time between the two sweeps of the counters (default 5; 0 sweeps once)",
+        into(interval, parse_interval)},
+       {"--since", "TIME",
+        "Judge all that happened from this time, such as 2026-12-22T03:00, yesterday or 6h", times.since},
+       {"--at,--until", "TIME", "Judge things as they were at this time or age", times.until},
+       {"--nodelist", "HOSTS", "Only what can have touched a job on these hosts, such as 'gpu[01-16]'",
+        add_hosts},
+       {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files}});
+  host.add_to(options);
+  fabric.add_to(options);
+}
+
+Result<> EvidenceOptions::check_usage() const {
+  if (Result<> usage = host.check_usage(); !usage) return usage;
+  if (range.since && range.until && *range.since > *range.until) return fail("--since is later than --until");
+  if (is_about_past() && paths.empty())
+    return fail("only a store knows of the past; give one that 'fabscope record' made");
+  return {};
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,284 @@
+#include "importers/import.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_set>
+
+#include "base/os/interrupt.h"
+#include "base/packing.h"
+#include "base/text/units.h"
+#include "importers/recognise.h"
+#include "importers/table.h"
+#include "input/parallel.h"
+#include "input/walker.h"
+
+namespace fabscope::importers {
+namespace {
+
+using input::Entry;
+
+/// What became of one file.
+struct Outcome {
+  std::string name;
+  bool is_named = false;
+  /// Null for a file of no known format, and for one that could not be read at all.
+  const Importer* importer = nullptr;
+  std::vector<Addition> additions;
+  std::vector<model::Problem> problems;
+};
+
+/// What the threads of one import share.
+struct ImportRun {
+  const Request& request;
+  std::shared_ptr<input::Spool> spool = std::make_shared<input::Spool>();
+  std::atomic<std::size_t> table_bytes = 0;
+};
+
+const Importer* importer_of_directory(const std::string& path) {
+  const auto* found = std::ranges::find_if(kImporters, [&](const Importer* importer) {
+    std::error_code missing;
+    return importer->read_directory != nullptr &&
+           std::filesystem::is_directory(std::filesystem::path(path) / importer->directory_mark, missing);
+  });
+  return found == kImporters.end() ? nullptr : *found;
+}
+
+/// Reads one entry, with all its members if it is an archive.
+class EntryImport final : public input::Visitor {
+ public:
+  explicit EntryImport(ImportRun& run) : run_(run) {}
+
+  void read(const Entry& entry) {
+    const std::string name = input_name(entry.path);
+    switch (entry.type) {
+      case Entry::Type::no_content: return outcomes_.push_back({name});
+      case Entry::Type::repeated: return note(name, "given twice, and read once", false);
+      case Entry::Type::unreadable: return note(name, entry.error);
+      case Entry::Type::whole_directory: return read_directory(entry);
+      case Entry::Type::file:
+      case Entry::Type::stream: break;
+    }
+    Result<File> file = open_entry(entry);
+    if (!file) return note(name, file.error().message);
+    if (entry.type == Entry::Type::stream && file->is_terminal() && run_.request.wants(Kind::capture))
+      return note(name, "it is a terminal; pipe a capture in, or name a file");
+    walk({name, {}, entry.is_named, entry.type == Entry::Type::file}, input::file_source(std::move(*file)),
+         *run_.spool, *this);
+  }
+
+  /// In path order. Of two members of one name the later counts, as when the archive is unpacked.
+  std::vector<Outcome> take_outcomes() {
+    std::ranges::reverse(outcomes_);
+    std::ranges::stable_sort(outcomes_, {}, &Outcome::name);
+    outcomes_.erase(std::ranges::unique(outcomes_, {}, &Outcome::name).begin(), outcomes_.end());
+    std::ranges::move(notes_, std::back_inserter(outcomes_));
+    return std::move(outcomes_);
+  }
+
+  void visit(input::Member& member) override {
+    const input::Origin& origin = member.origin;
+    const Importer* importer = importer_for(member);
+    if (importer == nullptr) return note_unknown(member);
+    use(*importer, origin.name, origin.is_named, [&](Sink& sink) { importer->read(member, sink); });
+  }
+
+  void pass_over(const input::Origin& origin) override {
+    outcomes_.push_back({origin.name});
+    for (const Importer* importer : kImporters) {
+      if (importer->read_directory != nullptr && run_.request.wants(importer->kind))
+        note_packed_directory(*importer, origin);
+    }
+  }
+
+  void note_loss(const std::string& archive, const Error& why) override { note(archive, why.message); }
+
+ private:
+  void note(const std::string& name, std::string text, bool loses_evidence = true) {
+    notes_.push_back({.name = name, .problems = {{name, std::move(text), loses_evidence}}});
+  }
+
+  void use(const Importer& importer, const std::string& name, bool is_named,
+           const std::function<void(Sink&)>& read) {
+    Sink sink{run_.request, run_.table_bytes};
+    if (run_.request.wants(importer.kind)) {
+      read(sink);
+    } else if (is_named) {
+      sink.problems.push_back(
+          {name,
+           fmt::format("holds {}, which this command does not read; 'fabscope check' does", importer.name)});
+    }
+    outcomes_.push_back({name, is_named, &importer, std::move(sink.additions), std::move(sink.problems)});
+  }
+
+  void read_directory(const Entry& entry) {
+    const Importer* importer = importer_of_directory(entry.path);
+    if (importer == nullptr) return note(entry.path, "it changed while it was read");
+    use(*importer, entry.path, entry.is_named,
+        [&](Sink& sink) { importer->read_directory(entry.path, sink); });
+  }
+
+  /// A found file that fails before it shows what it is may have been evidence.
+  void note_unknown(input::Member& member) {
+    const std::string& name = member.origin.name;
+    const std::optional<Error> failure = member.stream.failure();
+    if (member.origin.is_named)
+      return outcomes_.push_back({.name = name,
+                                  .is_named = true,
+                                  .problems = {{name, why_unknown(std::move(member.stream), run_.request)}}});
+    if (failure && member.stream.text().size() < kPackingProbeSize) return note(name, failure->message);
+    pass_over(member.origin);
+  }
+
+  void note_packed_directory(const Importer& importer, const input::Origin& origin) {
+    if (origin.archive.empty()) return;
+    const std::string path = '/' + origin.name.substr(origin.archive.size() + 1);
+    const std::size_t mark = path.find(fmt::format("/{}/", importer.directory_mark));
+    if (mark == std::string::npos) return;
+    const std::string name = origin.name.substr(0, origin.archive.size() + mark);
+    if (packed_directories_.insert(name).second)
+      note(name,
+           fmt::format("holds {}, which is read only from a directory; unpack it first", importer.name));
+  }
+
+  ImportRun& run_;
+  std::vector<Outcome> outcomes_;
+  /// Of archives, and of files that could not be read at all.
+  std::vector<Outcome> notes_;
+  std::unordered_set<std::string> packed_directories_;
+};
+
+/// Puts the outcomes together, on one thread.
+class Merger {
+ public:
+  Merger(std::span<const std::vector<Outcome>> all, const Request& request) : request_(request) {
+    for (const std::vector<Outcome>& outcomes : all) {
+      for (const Outcome& outcome : outcomes) list_companions(outcome);
+    }
+  }
+
+  /// True if any was of use.
+  bool add(std::vector<Outcome> outcomes) {
+    bool was_of_use = false;
+    for (Outcome& outcome : outcomes) was_of_use = add(outcome) || was_of_use;
+    return was_of_use;
+  }
+
+  /// After all that lies under one of the user's paths.
+  void end_path(const std::string& name) {
+    const std::vector<std::string> passed_over = std::exchange(passed_over_, {});
+    if (std::exchange(has_answer_, false)) return;
+    imported.evidence.problems.push_back(
+        {name, passed_over.empty()
+                   ? "holds no files"
+                   : "holds nothing that this command reads, only " + some_files(passed_over)});
+  }
+
+  Imported imported;
+
+ private:
+  void list_companions(const Outcome& outcome) {
+    if (outcome.importer == nullptr) return;
+    for (const std::string_view suffix : outcome.importer->companion_suffixes)
+      companions_.insert(fmt::format("{}{}", input::without_compression_suffix(outcome.name), suffix));
+  }
+
+  bool add(Outcome& outcome) {
+    const Importer* importer = outcome.importer;
+    const bool is_companion =
+        companions_.contains(std::string(input::without_compression_suffix(outcome.name)));
+    if (importer != nullptr && importer->is_companion && !is_companion) {
+      outcome.problems.clear();
+      if (outcome.is_named)
+        outcome.problems.push_back({outcome.name, fmt::format("is {}, and of no use alone", importer->name)});
+      importer = nullptr;
+    }
+    if (importer == nullptr && is_companion && outcome.is_named) outcome.problems.clear();
+    const bool is_of_use = importer != nullptr && request_.wants(importer->kind);
+    const bool is_evidence = is_of_use && importer->kind != Kind::names && !importer->is_companion;
+    if (is_evidence || outcome.is_named || !outcome.problems.empty()) has_answer_ = true;
+    if (!is_evidence) passed_over_.push_back(outcome.name);
+    if (importer == nullptr && outcome.problems.empty() && !is_companion)
+      imported.unknown_files.push_back(outcome.name);
+    if (importer == nullptr) outcome.additions.clear();
+    apply(importer, outcome);
+    return is_of_use;
+  }
+
+  void apply(const Importer* importer, Outcome& outcome) {
+    Addition add_all = [additions = std::move(outcome.additions),
+                        problems = std::move(outcome.problems)](Imported& into) {
+      into.evidence.problems.insert(into.evidence.problems.end(), problems.begin(), problems.end());
+      for (const Addition& addition : additions) addition(into);
+    };
+    const bool is_found_plan = importer != nullptr && importer->kind == Kind::plan &&
+                               request_.wants(Kind::plan) && !outcome.is_named;
+    if (!is_found_plan) return add_all(imported);
+    imported.found_plans.push_back({outcome.name, importer, std::move(add_all)});
+  }
+
+  const Request& request_;
+  std::unordered_set<std::string> companions_;
+  /// Under the path at hand: whether it gave evidence or a problem, and the files that gave no evidence.
+  bool has_answer_ = false;
+  std::vector<std::string> passed_over_;
+};
+
+}  // namespace
+
+Imported import_paths(std::span<const std::string> paths, const Request& request) {
+  const std::vector<Entry> entries = input::list_entries(
+      paths, [](const std::string& path) { return importer_of_directory(path) != nullptr; });
+  ImportRun run{request};
+  std::vector<std::vector<Outcome>> outcomes(entries.size());
+  const auto read = [&](std::size_t index) {
+    EntryImport import(run);
+    import.read(entries[index]);
+    outcomes[index] = import.take_outcomes();
+  };
+  // A pipe is waited for on this thread, which is the one that Ctrl-C wakes.
+  std::vector<std::size_t> others;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (entries[index].type == Entry::Type::stream) read(index);
+    if (entries[index].type != Entry::Type::stream) others.push_back(index);
+  }
+  std::atomic<std::size_t> unread = 0;
+  input::for_each_in_parallel(others.size(), [&](std::size_t index) {
+    if (!interrupted()) return read(others[index]);
+    ++unread;
+  });
+
+  Merger merger(outcomes, request);
+  std::size_t index = 0;
+  for (std::size_t root = 0; root < paths.size(); ++root) {
+    for (; index < entries.size() && entries[index].root == root; ++index) {
+      if (merger.add(std::move(outcomes[index]))) merger.imported.paths.push_back(entries[index].path);
+    }
+    if (unread == 0) merger.end_path(input_name(paths[root]));
+  }
+  if (unread > 0)
+    merger.imported.evidence.problems.push_back(
+        {"the input", fmt::format("interrupted with {} still to read", counted(unread, "file"))});
+  return std::move(merger.imported);
+}
+
+Imported import_stream(const std::string& name, std::unique_ptr<input::Source> source,
+                       const Request& request) {
+  ImportRun run{request};
+  EntryImport import(run);
+  input::walk({.name = name, .is_named = true}, std::move(source), *run.spool, import);
+  std::array outcomes{import.take_outcomes()};
+  Merger merger(outcomes, request);
+  if (merger.add(std::move(outcomes.front()))) merger.imported.paths.push_back(name);
+  merger.end_path(name);
+  return std::move(merger.imported);
+}
+
+std::string some_files(std::span<const std::string> names, std::string_view noun) {
+  constexpr std::size_t kMaxNamed = 3;
+  return fmt::format("{}{} {}", counted(names.size(), noun), names.size() > kMaxNamed ? ", such as" : ":",
+                     fmt::join(names.first(std::min(names.size(), kMaxNamed)), ", "));
+}
+
+}  // namespace fabscope::importers

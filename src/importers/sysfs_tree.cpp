@@ -1,0 +1,23 @@
+// A saved copy of one host's /sys.
+#include "collect/host/sysfs.h"
+#include "importers/imported.h"
+#include "importers/table.h"
+
+namespace fabscope::importers {
+namespace {
+
+void read_sysfs_tree(const std::string& path, Sink& sink) {
+  const host::Scope scope{host::Scope::Depth::adapters, sink.request.devices};
+  sink.add([host = host::read_saved_tree(path, sink.problems, scope)](Imported& imported) mutable {
+    imported.evidence.hosts.push_back(std::move(host));
+  });
+}
+
+}  // namespace
+
+const Importer kSysfsTree{.name = "a saved sysfs tree",
+                          .kind = Kind::host,
+                          .directory_mark = "class/infiniband",
+                          .read_directory = read_sysfs_tree};
+
+}  // namespace fabscope::importers

@@ -1,0 +1,25 @@
+#include "input/parallel.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+
+namespace fabscope::input {
+
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  constexpr std::size_t kMaxAtOnce = 16;
+  if (count == 1) work(0);
+  if (count <= 1) return;
+  tbb::task_scheduler_handle scheduler{tbb::attach{}};
+  const int threads =
+      std::min(static_cast<int>(std::min(count, kMaxAtOnce)), tbb::this_task_arena::max_concurrency());
+  // One at a time, since one file may take longer than all the others.
+  tbb::task_arena(threads).execute(
+      [&] { tbb::parallel_for(std::size_t{0}, count, work, tbb::simple_partitioner()); });
+  // A command may go on to hold signals back or to give up rights, which idle threads would not follow.
+  tbb::finalize(scheduler, std::nothrow);
+}
+
+}  // namespace fabscope::input
