@@ -19,7 +19,7 @@
 #include <random>
 #include <set>
 
-#include "importers/fabric/formats.h"
+#include "importers/topologies.h"
 #include "model/naming.h"
 #include "store/write/writer.h"
 #include "topology/load.h"
@@ -96,7 +96,7 @@ class Model {
   void discover(const std::vector<std::string>& files) {
     topology::Contents contents;
     std::vector<model::Problem> problems;
-    for (const std::string& file : files) topology::read_file(file, contents, problems);
+    importers::read_topologies(files, contents, problems);
     std::optional<model::Fabric> found = topology::join(std::move(contents), problems);
     if (!found) throw std::runtime_error(problems.empty() ? "no topology" : problems.front().text);
     auto& fabric = snapshot_.emplace<model::Fabric>(std::move(*found));

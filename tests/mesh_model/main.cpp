@@ -6,7 +6,7 @@
 #include "base/text/moment.h"
 #include "base/text/parse.h"
 #include "diagnose/mesh/retests.h"
-#include "importers/fabric/formats.h"
+#include "importers/topologies.h"
 #include "mesh/results_file.h"
 #include "model.h"
 #include "model/naming.h"
@@ -70,7 +70,7 @@ Arguments parse_arguments(std::span<char*> words) {
 model::Fabric load_fabric(const std::vector<std::string>& files) {
   topology::Contents contents;
   std::vector<model::Problem> problems;
-  for (const std::string& path : files) topology::read_file(path, contents, problems);
+  importers::read_topologies(files, contents, problems);
   std::optional<model::Fabric> fabric = topology::join(std::move(contents), problems);
   if (!problems.empty()) throw std::runtime_error(problems.front().source + ": " + problems.front().text);
   if (!fabric) throw std::runtime_error("the files hold no topology");

@@ -1,7 +1,6 @@
 // An open file, or standard input or output. Files are created through base/output.h.
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "base/bytes.h"
@@ -15,9 +14,6 @@ class File {
  public:
   /// "-" is standard input.
   static Result<File> open(const std::string& path);
-  /// For a look at the start of an input, before it is known who will read it. A pipe gives each byte only
-  /// once, so what this reads from one is kept, and the next `open` of the same path starts with it.
-  static Result<File> open_to_preview(const std::string& path);
   static File standard_output();
   explicit File(Descriptor owned) : File(owned.release(), true) {}
 
@@ -41,13 +37,10 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
-  struct Previewed;
-
   File(int descriptor, bool owned) : descriptor_(descriptor), owned_(owned) {}
 
   int descriptor_;
   bool owned_;
-  std::shared_ptr<Previewed> previewed_;
 };
 
 /// What messages call the input at `path`.

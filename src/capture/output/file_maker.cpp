@@ -81,7 +81,7 @@ bool holds_packets(const std::string& path) {
   if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
   Result<File> file = File::open(path);
   if (!file) return false;
-  Result<packets::Reader> reader = packets::Reader::open(packets::file_source(std::move(*file)), path);
+  Result<packets::Reader> reader = packets::Reader::open(input::file_source(std::move(*file)), path);
   return reader && (!reader->next().empty() ||
                     std::ranges::any_of(reader->problems(), &model::Problem::loses_evidence));
 }

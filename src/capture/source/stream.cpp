@@ -15,7 +15,7 @@ namespace {
 using model::DropPlace;
 
 /// Keeps the sink's clock going while the writer is silent, and ends the stream when the sink has had enough.
-class WatchedInput final : public packets::Source {
+class WatchedInput final : public input::Source {
  public:
   WatchedInput(int descriptor, bool is_regular, Sink& sink)
       : descriptor_(descriptor), sink_(sink), is_regular_(is_regular) {}
@@ -49,13 +49,13 @@ class WatchedInput final : public packets::Source {
 };
 
 /// `Reader` owns its source, and destroys it if the stream is no capture.
-class BorrowedInput final : public packets::Source {
+class BorrowedInput final : public input::Source {
  public:
-  explicit BorrowedInput(packets::Source& source) : source_(source) {}
+  explicit BorrowedInput(input::Source& source) : source_(source) {}
   Result<std::size_t> read(MutableBytes into) override { return source_.read(into); }
 
  private:
-  packets::Source& source_;
+  input::Source& source_;
 };
 
 class StreamSource final : public Source {

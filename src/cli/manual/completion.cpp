@@ -17,7 +17,7 @@ Candidates candidates_for(const Option& option) {
   const std::string& kind = option.is_positional() ? option.names : option.value_name;
   if (!words.empty())
     return {fmt::format("-W '{}'", fmt::join(words, " ")), fmt::format("({})", fmt::join(words, " "))};
-  if (kind == "FILE") return {"-f", "_files"};
+  if (kind == "FILE" || kind == "PATH") return {"-f", "_files"};
   if (kind == "DIR") return {"-d", "_directories"};
   if (kind.starts_with("HOST")) return {"-A hostname", "_hosts"};
   if (kind.starts_with("NAME[:PORT]"))

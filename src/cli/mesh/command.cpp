@@ -2,11 +2,11 @@
 #include "bench/session/machine.h"
 #include "capture/process/held_output.h"
 #include "cli/console.h"
-#include "cli/input_files.h"
 #include "cli/mesh/options.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/mesh/retests.h"
 #include "diagnose/policy/files.h"
+#include "importers/topologies.h"
 #include "mesh/job/job.h"
 #include "mesh/job/messenger.h"
 #include "mesh/results_file.h"
@@ -153,7 +153,7 @@ class MeshCommand final : public Command {
   Result<> read_files() {
     topology::Contents contents;
     std::vector<model::Problem> problems;
-    for (const std::string& path : fabrics_) read_fabric_file(path, contents, problems);
+    importers::read_topologies(fabrics_, contents, problems);
     evidence_.fabric = topology::join(std::move(contents), problems);
     Console::say(problems);
     if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");

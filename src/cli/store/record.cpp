@@ -8,8 +8,8 @@
 #include "cli/check/expected_down.h"
 #include "cli/check/policy_options.h"
 #include "cli/console.h"
-#include "cli/input_files.h"
 #include "cli/store/source_options.h"
+#include "importers/topologies.h"
 #include "monitor/recorder.h"
 
 namespace fabscope::cli {
@@ -138,7 +138,7 @@ class Record final : public Command {
       return fail("--baseline is a fabric's; for this machine's ports, give --expect");
     topology::Contents& baseline = expected.baseline.emplace();
     std::vector<model::Problem> problems;
-    for (const std::string& path : baselines_) read_fabric_file(path, baseline, problems);
+    importers::read_topologies(baselines_, baseline, problems, importers::Purpose::baseline);
     if (Console::say(problems)) return fail("a baseline that is read only in part would hide faults");
     if (baseline.fabrics.empty() && baseline.plan.empty())
       return fail("{}: holds no topology", baselines_.front());

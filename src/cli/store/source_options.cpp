@@ -1,7 +1,7 @@
 #include "cli/store/source_options.h"
 
-#include "cli/input_files.h"
 #include "cli/store/sources.h"
+#include "importers/topologies.h"
 
 namespace fabscope::cli {
 
@@ -17,7 +17,7 @@ Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
   if (local_ || sysfs_) return host_source(sysfs_, live_.devices);
   topology::Contents names;
   std::vector<model::Problem> problems;
-  if (const Result<> read = read_name_map_files(name_maps_, names, problems); !read)
+  if (const Result<> read = importers::read_name_maps(name_maps_, names, problems); !read)
     return fail(read.error());
   if (const auto lost = std::ranges::find_if(problems, &model::Problem::loses_evidence);
       lost != problems.end())
