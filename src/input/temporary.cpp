@@ -44,8 +44,10 @@ Result<> write_copy(const Descriptor& file, Bytes bytes, std::uint64_t offset) {
   return {};
 }
 
+}  // namespace
+
 /// Where a copy lies in the spool, and how its original ended.
-struct SpooledStream {
+struct Spool::Contents {
   struct Extent {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
@@ -56,11 +58,9 @@ struct SpooledStream {
   bool was_cut = false;
 };
 
-}  // namespace
-
 class Spool::Copy final : public Source {
  public:
-  Copy(std::shared_ptr<const Spool> spool, SpooledStream rest)
+  Copy(std::shared_ptr<const Spool> spool, Contents rest)
       : spool_(std::move(spool)), rest_(std::move(rest)) {}
 
   Result<std::size_t> read(MutableBytes into) override {
@@ -79,14 +79,14 @@ class Spool::Copy final : public Source {
 
  private:
   std::shared_ptr<const Spool> spool_;
-  SpooledStream rest_;
+  Contents rest_;
   std::size_t next_ = 0;
 };
 
 Result<OpenStream> Spool::add(Stream& stream) {
   std::call_once(is_made_, [this] { file_ = make_unnamed_file(); });
   if (!file_) return fail(file_.error());
-  SpooledStream copy;
+  Contents copy;
   while (stream.fill(1)) {
     const Bytes bytes = stream.window();
     const std::uint64_t offset = size_.fetch_add(bytes.size());

@@ -21,6 +21,7 @@ class Spool : public std::enable_shared_from_this<Spool> {
   Result<OpenStream> add(Stream& stream);
 
  private:
+  struct Contents;
   class Copy;
 
   std::once_flag is_made_;

@@ -140,6 +140,15 @@ def test_stray_files_are_counted_and_spoil_nothing(tmp_path, packing, evidence):
     assert f"{len(STRAYS)} unknown files, such as" in line and "Makefile" in line and "syslog" not in line
 
 
+PORT_LIST = b"CA 4 1 0x0002c90300000011 4x HDR - SW 1 1 0x0002c90200000010 ( 'a' - 'b' )"
+
+
+@pytest.mark.parametrize("text", [TOPOLOGY, PORT_LIST], ids=["records", "ports"])
+def test_a_found_topology_may_follow_a_prompt_and_the_tools_progress(text):
+    preamble = b"root@sm1:~# ibnetdiscover\n" + b"DR path slid 0; dlid 0; 0,1 -> new Switch\n" * 3000
+    assert check("-", stdin=tar({"dump": preamble + text}))["coverage"]["examined"]["cables"] > 0
+
+
 def test_a_found_plan_is_the_topology_only_where_one_is_needed(tmp_path):
     plan = run("topo", EXAMPLES / "story" / "good.fabric", "--format", "csv").raw
     for other in HEALTHY, TOPOLOGY:

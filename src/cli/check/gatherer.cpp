@@ -102,7 +102,7 @@ void Gatherer::join_fabric() {
     }
   }
   evidence.fabric = input_.take();
-  evidence.problems.insert(evidence.problems.begin(), input_.problems.begin(), input_.problems.end());
+  std::ranges::move(input_.problems, std::back_inserter(evidence.problems));
   std::ranges::move(store_baselines_, std::back_inserter(input_.earlier));
   importers::add_baseline(evidence, options_.baselines, std::move(input_.earlier), partial_sources);
 }

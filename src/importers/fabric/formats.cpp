@@ -59,6 +59,11 @@ const Importer* other_format_of(std::string_view line, const Importer& own) {
   return format == &own ? nullptr : format;
 }
 
+bool is_discovery_message(std::string_view line) {
+  return line.starts_with("DR path") || line.starts_with("ibwarn:") ||
+         line.find("query_smp.c") != std::string_view::npos;
+}
+
 void StrayLines::add(std::string_view line) {
   if (line.starts_with('#')) return;
   const Importer* format = line.starts_with("0x") ? &kForwardingDump : other_format_of(line, own_);

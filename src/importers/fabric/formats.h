@@ -45,6 +45,9 @@ class StrayLines {
   std::set<const Importer*> named_;
 };
 
+/// What ibnetdiscover prints before its result: its progress and its warnings.
+bool is_discovery_message(std::string_view line);
+
 void read_name_map(Reading& reading, Contents& contents);
 
 /// What the first line that is nearly a plan's header lacks, as the end of a message.

@@ -234,10 +234,10 @@ void read_ibnetdiscover(Reading& reading, Contents& contents) {
 
 bool is_usual_in_ibnetdiscover(std::string_view line) {
   constexpr auto kStarts = std::to_array<std::string_view>(
-      {"[", "vendid=", "devid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "DR path",
-       "ibwarn:", "src/query_smp.c", "Chassis ", "Non-Chassis Nodes", "Hostname:"});
+      {"[", "vendid=", "devid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "Chassis ",
+       "Non-Chassis Nodes", "Hostname:"});
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return line.starts_with(start); }) ||
-         claims_ibnetdiscover(line);
+         is_discovery_message(line) || claims_ibnetdiscover(line);
 }
 
 Match sniff_ibnetdiscover(const Prefix& prefix) {

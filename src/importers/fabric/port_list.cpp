@@ -88,7 +88,9 @@ void read_port_list(Reading& reading, Contents& contents) {
 }
 
 Match sniff_port_list(const Prefix& prefix) {
-  return sniff_lines(prefix, claims_port_list, claims_port_list);
+  return sniff_lines(prefix, claims_port_list, [](std::string_view line) {
+    return claims_port_list(line) || is_discovery_message(line);
+  });
 }
 
 }  // namespace
