@@ -14,7 +14,7 @@
 #include "fuzz/promise.h"
 #include "report/fabric/records.h"
 #include "report/recording/series.h"
-#include "topology/files/formats.h"
+#include "topology/contents.h"
 #include "topology/load.h"
 #include "wire/opa/frame.h"
 

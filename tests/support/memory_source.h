@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "packets/file/source.h"
+#include "input/source.h"
 
 namespace fabscope::test {
 
 /// The bytes must outlive it.
-class MemorySource final : public packets::Source {
+class MemorySource final : public input::Source {
  public:
   explicit MemorySource(Bytes bytes) : rest_(bytes) {}
 

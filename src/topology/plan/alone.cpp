@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "topology/directory.h"
 #include "topology/plan/devices.h"
+#include "topology/reading.h"
 
 namespace fabscope::topology {
 namespace {

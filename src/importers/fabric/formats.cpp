@@ -1,0 +1,77 @@
+#include "importers/fabric/formats.h"
+
+#include <algorithm>
+
+#include "base/text/text.h"
+#include "importers/imported.h"
+#include "importers/recognise.h"
+#include "input/lines.h"
+
+namespace fabscope::importers {
+namespace {
+
+/// "leaf01,1,node01,mlx5_0", and not a sentence with commas or a directed route.
+bool is_row_of_a_sheet(std::string_view line) {
+  const char separator = separator_of(line);
+  const std::vector<std::string> cells = cells_of(line, separator);
+  const auto is_short = [](const std::string& cell) { return std::ranges::count(cell, ' ') <= 1; };
+  const auto has_digit = [](const std::string& cell) {
+    return cell.find_first_of("0123456789") != std::string::npos;
+  };
+  return cells.size() >= 3 && std::all_of(cells.begin(), cells.begin() + 3, is_short) &&
+         std::ranges::count_if(cells, has_digit) >= 2;
+}
+
+template <typename Item>
+void move_to_end(std::vector<Item>& whole, std::vector<Item>& part) {
+  if (whole.empty()) return whole.swap(part);
+  std::ranges::move(part, std::back_inserter(whole));
+}
+
+}  // namespace
+
+void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) {
+  const std::size_t of_other_files = sink.table_bytes;
+  Contents contents{.table_bytes = of_other_files};
+  Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
+  reading.is_in_archive = !member.origin.archive.empty();
+  read(reading, contents);
+  if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
+  reading.report_to(sink.problems);
+  contents.table_bytes -= of_other_files;
+  sink.table_bytes += contents.table_bytes;
+  sink.add(
+      [part = std::move(contents)](Imported& imported) mutable { append(imported.fabric, std::move(part)); });
+}
+
+void append(Contents& whole, Contents part) {
+  move_to_end(whole.fabrics, part.fabrics);
+  move_to_end(whole.tables, part.tables);
+  move_to_end(whole.names, part.names);
+  move_to_end(whole.plan, part.plan);
+  move_to_end(whole.partial_sources, part.partial_sources);
+  whole.table_bytes += part.table_bytes;
+}
+
+const Importer* other_format_of(std::string_view line, const Importer& own) {
+  const std::array lines{std::string(line)};
+  const Importer* format = importer_for(Prefix{.lines = lines});
+  return format == &own ? nullptr : format;
+}
+
+bool is_discovery_message(std::string_view line) {
+  return line.starts_with("DR path") || line.starts_with("ibwarn:") ||
+         line.find("query_smp.c") != std::string_view::npos;
+}
+
+void StrayLines::add(std::string_view line) {
+  if (line.starts_with('#')) return;
+  const Importer* format = line.starts_with("0x") ? &kForwardingDump : other_format_of(line, own_);
+  if (format == nullptr && is_row_of_a_sheet(line)) format = &kCablingPlan;
+  if (format == nullptr || !named_.insert(format).second) return;
+  reading_.reject(format == &kForwardingDump
+                      ? "forwarding tables or a name map start here; give them as a file of their own"
+                      : fmt::format("this looks like {}; give that as a file of its own", format->name));
+}
+
+}  // namespace fabscope::importers

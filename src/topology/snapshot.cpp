@@ -1,0 +1,476 @@
+// JSON Lines: a header, a line for each node, a line for each thing that refers to nodes, and an end.
+#include "topology/snapshot.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text/date.h"
+#include "base/text/parse.h"
+#include "base/text/text_buffer.h"
+
+namespace fabscope::topology {
+namespace {
+
+using Json = nlohmann::json;
+using model::Fabric;
+using model::PortCounters;
+
+constexpr std::uint64_t kSnapshotVersion = 1;
+/// A group of Slurm's or a plan's director may have more, which go on further lines so that none is too long.
+constexpr unsigned kPortsPerLine = model::Node::kMaxInfinibandPorts + 1;
+/// The label of a port that has neither a number nor a name.
+constexpr std::string_view kUnnamedPort = "?";
+
+Json reference_to(model::PortRef port) { return {port.node, port.number}; }
+
+Json saved(const PortCounters& counters) {
+  Json json{{"at", rfc3339(counters.at)}};
+  for (const auto& [counter, is_saturated, value] : counters.entries()) {
+    json[std::string(info_of(counter).key)] = value;
+    if (is_saturated) json["saturated"].push_back(info_of(counter).key);
+  }
+  return json;
+}
+
+Json saved(const model::LinkHealth& health) {
+  Json json{{"quality", health.quality},
+            {"lanes_down", health.lanes_down},
+            {"falls", Json::array()},
+            {"scores", Json::array()}};
+  for (const auto& fall : health.falls)
+    json["falls"].push_back({{"at", rfc3339(fall.at)}, {"reason", fall.reason}});
+  for (const auto& score : health.scores)
+    json["scores"].push_back(
+        {{"category", score.category}, {"value", score.value}, {"threshold", score.threshold}});
+  if (health.errors_since) json["errors_since"] = rfc3339(*health.errors_since);
+  if (health.errors_may_be_older) json["errors_may_be_older"] = true;
+  return json;
+}
+
+Json saved(const Fabric& fabric, model::PortRef at) {
+  const model::Port& port = fabric[at];
+  Json json = Json::object();
+  if (port.peer) json["peer"] = reference_to(*port.peer);
+  if (port.state != model::PortState::unknown) json["state"] = name_of(port.state);
+  if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
+  if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
+  if (const std::string speed = port.rate.speed_text(); !speed.empty()) json["speed"] = speed;
+  if (!port.rate.speed.empty() && port.rate.stated_bits_per_second != 0)
+    json["bits_per_second"] = port.rate.stated_bits_per_second;
+  if (port.supported != model::RateSet{}) json["supported"] = port.supported.text();
+  if (port.enabled != port.supported) json["enabled"] = port.enabled.text();
+  for (const model::Counter counter : port.refused_counters)
+    json["refused_counters"].push_back(info_of(counter).key);
+  if (port.subnet != 0) json["subnet"] = port.subnet;
+  if (port.guid) json["guid"] = port.guid.text();
+  if (port.lid) json["lid"] = port.lid->value;
+  if (port.lmc != 0) json["lmc"] = port.lmc;
+  if (!port.label.empty()) json["label"] = port.label;
+  if (port.has_made_up_number && port.label.empty()) json["label"] = kUnnamedPort;
+  if (json.contains("label") && port.has_made_up_number == static_cast<bool>(fabric.nodes[at.node].guid))
+    json["made_up_number"] = port.has_made_up_number;
+  if (const auto& cable = port.cable) {
+    json["cable"] = {{"vendor", cable->vendor},
+                     {"part_number", cable->part_number},
+                     {"serial_number", cable->serial_number}};
+    if (cable->length_meters) json["cable"]["length_meters"] = *cable->length_meters;
+  }
+  if (const auto health = fabric.health.find(at); health != fabric.health.end())
+    json["health"] = saved(health->second);
+  if (!fabric.earlier.at(at).empty()) json["earlier_counters"] = saved(fabric.earlier.at(at));
+  if (!fabric.latest.at(at).empty()) json["counters"] = saved(fabric.latest.at(at));
+  return json;
+}
+
+Json saved_ports(const Fabric& fabric, model::PortRef first) {
+  Json ports = Json::array();
+  for (model::PortRef port = first; fabric.has(port) && ports.size() < kPortsPerLine; ++port.number)
+    ports.push_back(saved(fabric, port));
+  return ports;
+}
+
+Json saved_node(const Fabric& fabric, model::NodeIndex index) {
+  const model::Node& node = fabric.nodes[index];
+  Json json{{"index", index},
+            {"guid", node.guid.text()},
+            {"system_guid", node.system_guid.text()},
+            {"type", name_of(node.type)},
+            {"vendor_id", node.vendor_id},
+            {"device_id", node.device_id},
+            {"description", node.description}};
+  if (!node.mapped_name.empty()) json["mapped_name"] = node.mapped_name;
+  if (node.forwarding_is_partial) json["forwarding_is_partial"] = true;
+  if (node.enhanced_port0) json["enhanced_port0"] = true;
+  json["ports"] = saved_ports(fabric, {index, 0});
+  TextBuffer table;
+  for (const std::uint8_t port : node.forwarding) table.hex_digits(port, 2);
+  if (!node.forwarding.empty()) json["forwarding"] = table.view();
+  return json;
+}
+
+Json saved(const model::Subnet& subnet) {
+  Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
+  if (subnet.is_omni_path()) json["omni_path"] = true;
+  if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
+  if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
+  if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
+  for (const auto& [field, from] : subnet.merged) {
+    Json& entry = json["merged"][std::string(name_of(field))] = {{"source", from.source}};
+    if (from.seen_at) entry["seen_at"] = rfc3339(*from.seen_at);
+  }
+  if (!subnet.managers) return json;
+  json["managers"] = Json::array();
+  for (const model::Manager& manager : *subnet.managers)
+    json["managers"].push_back(
+        {{"port", reference_to(manager.port)}, {"priority", manager.priority}, {"state", manager.state}});
+  return json;
+}
+
+/// Thrown for a line that is JSON but not what the format says.
+struct Malformed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename Number>
+Number number_in(const Json& json, Number most = std::numeric_limits<Number>::max()) {
+  if (!json.is_number_unsigned() || json.get<std::uint64_t>() > most)
+    throw Malformed("a number is out of range");
+  return json.get<Number>();
+}
+
+template <typename Number>
+Number number_at(const Json& json, const char* key, Number most = std::numeric_limits<Number>::max()) {
+  return json.contains(key) ? number_in(json[key], most) : Number{};
+}
+
+const std::string& text_at(const Json& json, const char* key) {
+  static const std::string kNone;
+  return json.contains(key) ? json[key].get_ref<const std::string&>() : kNone;
+}
+
+template <typename Enum>
+Enum named_at(const Json& json, const char* key, Enum last) {
+  for (unsigned value = 0; value <= static_cast<unsigned>(last); ++value) {
+    if (name_of(static_cast<Enum>(value)) == text_at(json, key)) return static_cast<Enum>(value);
+  }
+  if (json.contains(key)) throw Malformed(fmt::format("'{}' has an unknown value", key));
+  return {};
+}
+
+Time time_at(const Json& json, const char* key) {
+  const Result<Date> date = parse_date(text_at(json, key));
+  if (!date) throw Malformed(date.error().message);
+  return date->time;
+}
+
+Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(json, key)).value_or(Guid{}); }
+
+std::vector<model::Counter> counters_named(const Json& keys) {
+  std::vector<model::Counter> counters;
+  for (const Json& key : keys) {
+    if (const auto* info = model::find_counter(key.get_ref<const std::string&>()))
+      counters.push_back(info->counter);
+  }
+  return counters;
+}
+
+PortCounters loaded_counters(const Json& json) {
+  PortCounters counters;
+  counters.at = time_at(json, "at");
+  const auto stuck =
+      json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<model::Counter>();
+  for (const auto& [key, value] : json.items()) {
+    if (const auto* info = model::find_counter(key))
+      counters.set(info->counter, number_in<std::uint64_t>(value),
+                   std::ranges::count(stuck, info->counter) > 0);
+  }
+  return counters;
+}
+
+model::LinkHealth loaded_health(const Json& json) {
+  model::LinkHealth health{number_at<unsigned>(json, "quality"), number_at<unsigned>(json, "lanes_down")};
+  for (const Json& fall : json.at("falls"))
+    health.falls.push_back({time_at(fall, "at"), text_at(fall, "reason")});
+  for (const Json& score : json.at("scores"))
+    health.scores.push_back({text_at(score, "category"), number_at<std::uint64_t>(score, "value"),
+                             number_at<std::uint64_t>(score, "threshold")});
+  if (json.contains("errors_since")) health.errors_since = time_at(json, "errors_since");
+  health.errors_may_be_older = json.value("errors_may_be_older", false);
+  return health;
+}
+
+std::map<model::Subnet::Field, model::Provenance> loaded_provenance(const Json& json) {
+  std::map<model::Subnet::Field, model::Provenance> merged;
+  for (unsigned value = 0; value <= static_cast<unsigned>(model::Subnet::kLastField); ++value) {
+    const auto field = static_cast<model::Subnet::Field>(value);
+    const auto entry = json.find(std::string(name_of(field)));
+    if (entry == json.end()) continue;
+    merged[field].source = text_at(*entry, "source");
+    if (entry->contains("seen_at")) merged[field].seen_at = time_at(*entry, "seen_at");
+  }
+  return merged;
+}
+
+class SnapshotReader {
+ public:
+  SnapshotReader(Reading& reading, Contents& contents)
+      : reading_(reading), contents_(contents), builder_(reading) {}
+
+  void read() {
+    while (const auto text = reading_.next()) {
+      try {
+        const Json line = Json::parse(*text);
+        if (line.contains("fabscope_snapshot") && !read_header(line)) return;
+        if (line.contains("gap")) reading_.note_gap(text_at(line, "gap"));
+        if (line.contains("index")) read_node(line);
+        if (line.contains("more_ports")) read_more_ports(line["more_ports"]);
+        if (line.contains("subnet")) read_subnet(line["subnet"]);
+        if (line.contains("silence")) read_silence(line["silence"]);
+        if (line.contains("twin")) read_twin(line["twin"]);
+        if (line.contains("quarantined")) read_quarantined(line["quarantined"]);
+        whole_ = line.contains("end");
+      } catch (const std::bad_alloc&) {
+        throw;
+      } catch (const std::exception& error) {
+        reading_.reject(fmt::format("is damaged: {:.160}", error.what()));
+      }
+    }
+    note_lost_nodes();
+    for (const auto& [from, to] : cables_) {
+      const auto near = resolved(from);
+      const auto far = resolved(to);
+      if (near && far && far->number != 0) builder_.connect(*near, *far);
+    }
+    contents_.fabrics.push_back(std::move(builder_.fabric));
+  }
+
+ private:
+  /// The file does not say how many nodes it had, but its cables show some that it has lost.
+  void note_lost_nodes() {
+    std::size_t nodes = 0;
+    for (const auto& [saved_index, index] : by_index_) nodes = std::max(nodes, std::size_t{saved_index} + 1);
+    for (const auto& [from, to] : cables_) nodes = std::max(nodes, std::size_t{to.node} + 1);
+    if (by_index_.size() < nodes) {
+      reading_.note_cut(by_index_.size(), nodes, whole_);
+    } else if (!whole_) {
+      reading_.note("is cut short");
+    }
+  }
+
+  bool read_header(const Json& line) {
+    if (const auto version = number_at<std::uint64_t>(line, "fabscope_snapshot");
+        version != kSnapshotVersion) {
+      reading_.note(fmt::format("is a version {} snapshot, from a newer fabscope; this one reads version {}",
+                                version, kSnapshotVersion));
+      return false;
+    }
+    std::vector<model::Subnet>& subnets = builder_.fabric.subnets;
+    subnets.resize(std::max<std::size_t>(subnets.size(), number_at<std::uint8_t>(line, "subnets")),
+                   subnets.front());
+    return true;
+  }
+
+  static model::PortRef reference_in(const Json& json) {
+    return {number_in<model::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{Builder::kMaxPorts})};
+  }
+
+  /// Nothing if the node's line was lost.
+  [[nodiscard]] std::optional<model::PortRef> resolved(model::PortRef port) const {
+    const auto node = by_index_.find(port.node);
+    if (node == by_index_.end() || !builder_.fabric.has({node->second, port.number})) return std::nullopt;
+    return model::PortRef{node->second, port.number};
+  }
+
+  [[nodiscard]] model::Port loaded_port(const Json& json) const {
+    model::Port port{
+        .state = named_at(json, "state", model::PortState::active),
+        .rate = {number_at(json, "width", 16U), text_at(json, "speed")},
+        .subnet = number_at(json, "subnet", static_cast<std::uint16_t>(builder_.fabric.subnets.size() - 1)),
+        .guid = guid_at(json, "guid"),
+        .lmc = number_at<std::uint8_t>(json, "lmc", 7),
+        .label = text_at(json, "label")};
+    if (const auto rate = model::LinkRate::parse(port.rate.speed); rate.stated_bits_per_second != 0)
+      port.rate = {.lanes = port.rate.lanes, .stated_bits_per_second = rate.stated_bits_per_second};
+    if (json.contains("bits_per_second"))
+      port.rate.stated_bits_per_second = number_at<std::uint64_t>(json, "bits_per_second");
+    if (json.contains("width_code")) port.rate.width_code = number_at<unsigned>(json, "width_code");
+    port.supported = model::RateSet::parse(text_at(json, "supported"));
+    port.enabled =
+        json.contains("enabled") ? model::RateSet::parse(text_at(json, "enabled")) : port.supported;
+    if (json.contains("refused_counters")) port.refused_counters = counters_named(json["refused_counters"]);
+    if (json.contains("lid")) port.lid = Lid{number_at<std::uint32_t>(json, "lid")};
+    if (const auto cable = json.find("cable"); cable != json.end()) {
+      model::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
+                                    text_at(*cable, "serial_number")};
+      if (cable->contains("length_meters")) identity.length_meters = cable->at("length_meters").get<double>();
+      port.cable = std::move(identity);
+    }
+    return port;
+  }
+
+  static std::vector<std::uint8_t> loaded_table(std::string_view digits) {
+    std::vector<std::uint8_t> table(digits.size() / 2);
+    for (std::size_t lid = 0; lid < table.size(); ++lid) {
+      const auto port = whole_number(digits.substr(2 * lid, 2), 16);
+      if (!port) throw Malformed("a forwarding table is not hexadecimal");
+      table[lid] = static_cast<std::uint8_t>(*port);
+    }
+    return table;
+  }
+
+  static const Json& ports_in(const Json& line) {
+    const Json& ports = line.at("ports");
+    if (!ports.is_array() || ports.empty() || ports.size() > kPortsPerLine)
+      throw Malformed("a line has 1 to 255 ports");
+    return ports;
+  }
+
+  void read_node(const Json& line) {
+    const auto saved_index = number_at<model::NodeIndex>(line, "index");
+    const Json& ports = ports_in(line);
+    if (by_index_.contains(saved_index)) throw Malformed("another node has this index");
+    const auto index = builder_.add({.guid = guid_at(line, "guid"),
+                                     .system_guid = guid_at(line, "system_guid"),
+                                     .type = named_at(line, "type", model::NodeType::aggregation),
+                                     .vendor_id = number_at<std::uint32_t>(line, "vendor_id"),
+                                     .device_id = number_at<std::uint16_t>(line, "device_id"),
+                                     .enhanced_port0 = line.contains("enhanced_port0"),
+                                     .description = text_at(line, "description"),
+                                     .mapped_name = text_at(line, "mapped_name"),
+                                     .forwarding = loaded_table(text_at(line, "forwarding")),
+                                     .forwarding_is_partial = line.contains("forwarding_is_partial")});
+    Fabric& fabric = builder_.fabric;
+    if (!index || !builder_.reach({*index, static_cast<unsigned>(ports.size() - 1)}) ||
+        !has_room_for_table(reading_, contents_, fabric.nodes[*index].forwarding.size()))
+      return;
+    by_index_.emplace(saved_index, *index);
+    fabric[{*index, 0}] = loaded_port(ports[0]);
+    for (unsigned number = 1; number < ports.size(); ++number)
+      read_port(ports[number], saved_index, {*index, number});
+  }
+
+  void read_more_ports(const Json& json) {
+    const model::PortRef first = reference_in(json.at("from"));
+    const Json& ports = ports_in(json);
+    const auto node = by_index_.find(first.node);
+    if (node == by_index_.end() || builder_.fabric.nodes[node->second].ports.size() != first.number ||
+        first.number < kPortsPerLine || !builder_.fabric.nodes[node->second].forwarding.empty())
+      throw Malformed("these ports do not follow those of a node without a forwarding table");
+    for (unsigned offset = 0; offset < ports.size(); ++offset) {
+      const model::PortRef at{node->second, first.number + offset};
+      if (builder_.reach(at)) read_port(ports[offset], first.node, at);
+    }
+  }
+
+  void read_port(const Json& json, model::NodeIndex saved_index, model::PortRef at) {
+    Fabric& fabric = builder_.fabric;
+    model::Port& port = fabric[at] = loaded_port(json);
+    // Unless the file says otherwise, a node without a GUID came from a plan, where a label replaces the
+    // number.
+    port.has_made_up_number =
+        !port.label.empty() && json.value("made_up_number", !fabric.nodes[at.node].guid);
+    if (port.has_made_up_number && port.label == kUnnamedPort) port.label.clear();
+    if (json.contains("peer"))
+      cables_.emplace_back(model::PortRef{saved_index, at.number}, reference_in(json["peer"]));
+    if (json.contains("health")) fabric.health[at] = loaded_health(json["health"]);
+    if (json.contains("earlier_counters")) fabric.earlier.add(at) = loaded_counters(json["earlier_counters"]);
+    if (json.contains("counters")) fabric.latest.add(at) = loaded_counters(json["counters"]);
+  }
+
+  void read_subnet(const Json& json) {
+    model::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
+    subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
+    if (json.contains("omni_path")) subnet.link_layer = model::LinkLayer::omni_path;
+    subnet.is_asked_by_limited_member = json.contains("limited_member");
+    if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
+    if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));
+    if (json.contains("merged")) subnet.merged = loaded_provenance(json["merged"]);
+    if (!json.contains("managers")) return;
+    std::vector<model::Manager> managers;
+    for (const Json& manager : json["managers"]) {
+      const auto port = resolved(reference_in(manager.at("port")));
+      if (!port) return;
+      managers.push_back({*port, number_at<unsigned>(manager, "priority"), text_at(manager, "state")});
+    }
+    subnet.managers = std::move(managers);
+  }
+
+  void read_silence(const Json& json) {
+    const auto subject = named_at(json, "subject", model::UnansweredQuery::Subject::counters);
+    if (const auto port = resolved(reference_in(json.at("port"))))
+      builder_.fabric.unanswered.push_back({*port, subject, text_at(json, "reason")});
+  }
+
+  void read_quarantined(const Json& json) {
+    if (const auto behind = resolved(reference_in(json.at("behind"))))
+      builder_.fabric.quarantined.push_back(
+          {*behind, guid_at(json, "guid"), text_at(json, "description"), text_at(json, "reasons")});
+  }
+
+  void read_twin(const Json& json) {
+    const auto claimed = resolved(reference_in(json.at("claimed")));
+    const auto seen_from = resolved(reference_in(json.at("seen_from")));
+    if (claimed && seen_from) builder_.fabric.duplicate_guids.push_back({*claimed, *seen_from});
+  }
+
+  Reading& reading_;
+  Contents& contents_;
+  Builder builder_;
+  std::unordered_map<model::NodeIndex, model::NodeIndex> by_index_;
+  std::vector<std::pair<model::PortRef, model::PortRef>> cables_;  ///< by saved index
+  std::size_t subnets_read_ = 0;
+  bool whole_ = false;
+};
+
+void each_snapshot_line(const Fabric& fabric, std::span<const std::string> gaps,
+                        const std::function<void(const std::string&)>& take) {
+  const auto write = [&](const Json& line) {
+    take(line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
+  };
+  write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
+  for (const std::string& gap : gaps) write({{"gap", gap}});
+  for (model::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
+    write(saved_node(fabric, node));
+    for (model::PortRef next{node, kPortsPerLine}; fabric.has(next); next.number += kPortsPerLine)
+      write({{"more_ports", {{"from", reference_to(next)}, {"ports", saved_ports(fabric, next)}}}});
+  }
+  for (const model::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
+  for (const model::UnansweredQuery& silence : fabric.unanswered)
+    write({{"silence",
+            {{"port", reference_to(silence.port)},
+             {"subject", name_of(silence.subject)},
+             {"reason", silence.reason}}}});
+  for (const model::DuplicateGuid& duplicate : fabric.duplicate_guids)
+    write(
+        {{"twin",
+          {{"claimed", reference_to(duplicate.claimed)}, {"seen_from", reference_to(duplicate.seen_from)}}}});
+  for (const model::Quarantine& held : fabric.quarantined)
+    write({{"quarantined",
+            {{"behind", reference_to(held.behind)},
+             {"guid", held.guid.text()},
+             {"description", held.description},
+             {"reasons", held.reasons}}}});
+  write({{"end", true}});
+}
+
+}  // namespace
+
+void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
+
+std::string snapshot_text(const Fabric& fabric) {
+  std::string text;
+  each_snapshot_line(fabric, {}, [&](const std::string& line) { text += line; });
+  return text;
+}
+
+Result<> write_snapshot(const Fabric& fabric, const File& file, std::span<const std::string> gaps) {
+  constexpr std::size_t kChunk = 1 << 16;
+  std::string pending;
+  Result<> written;
+  each_snapshot_line(fabric, gaps, [&](const std::string& line) {
+    pending += line;
+    if (pending.size() >= kChunk && written) written = file.write(as_bytes(std::exchange(pending, {})));
+  });
+  return written ? file.write(as_bytes(pending)) : written;
+}
+
+}  // namespace fabscope::topology
