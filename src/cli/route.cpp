@@ -131,7 +131,9 @@ class Route final : public Command {
 
   [[nodiscard]] bool show_route(const Fabric& fabric, const Question& question, const report::Style& style,
                                 const report::Sink& sink) const {
-    const model::Route route = topology::trace(fabric, question.from, question.to, question.lid);
+    model::Route route = topology::trace(fabric, question.from, question.to, question.lid);
+    if (route.end == model::Route::End::no_table || !fabric.has_routes() || fabric.routes_adaptively())
+      route.possible_hops = topology::possible_hops(fabric, question.from, question.to);
     if (format_.json()) report::write_route_json(fabric, route, sink);
     if (!format_.json()) sink(report::route_text(fabric, route, style));
     return route.end == model::Route::End::arrived;

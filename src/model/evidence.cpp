@@ -40,8 +40,9 @@ std::vector<DeviceIndex> describe(const Fabric& fabric, bool is_baseline, const 
     const Provenance& source = *sources.at(port.subnet);
     known.peer.merge(PortIndex{devices[port.peer->node], port.peer->number}, source);
     known.bits_per_second.merge(fabric.rate_of(at).bits_per_second(), source);
+    if (port.has_made_up_number) inventory[index.device].has_made_up_numbers = true;
     if (!port.label.empty()) known.name.merge(port.label, source);
-    if (!is_baseline && source.at) known.is_up.merge(true, source);
+    if (!is_baseline && source.seen_at) known.is_up.merge(true, source);
     if (fabric.nodes[at.node].is_switch()) continue;
     if (port.guid) inventory.add_port_guid(port.guid, index);
     const Lid lid = renumbered.contains(fabric.nodes[at.node].guid) ? Lid{} : fabric.lid_of(at);
@@ -72,11 +73,8 @@ void describe(const Mesh& mesh, bool with_lids, Inventory& inventory) {
   const Provenance& source = inventory.add_source(mesh.source, mesh.started);
   for (const MeshRank& rank : mesh.ranks) {
     const HostIndex host = inventory.add_host(rank.host);
-    std::optional<PortIndex> at;
-    if (!rank.device.empty() || rank.guid) {
-      at = inventory.add_port(named_port(rank));
-      inventory[*at].is_up.merge(rank.fault.empty(), source);
-    }
+    const PortIndex at = inventory.add_port(named_port(rank));
+    inventory[at].is_up.merge(rank.fault.empty(), source);
     for (const Address address : rank.addresses) inventory.add_address(address, host, at);
     if (rank.lid && with_lids) inventory.add_address(address_of(rank.lid), host, at);
   }
@@ -126,7 +124,11 @@ NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port
 }
 
 NamedPort named_port(const MeshRank& rank) {
-  return {.name = rank.device, .guid = rank.guid, .number = rank.port, .host = rank.host, .is_adapter = true};
+  return {.name = rank.device.empty() ? rank.interface : rank.device,
+          .guid = rank.guid,
+          .number = rank.port,
+          .host = rank.host,
+          .is_adapter = true};
 }
 
 Inventory inventory_of(const Evidence& evidence) {

@@ -51,6 +51,8 @@ DeviceIndex Inventory::add_device(const NamedPort& named) {
   if (!known) devices_.push_back({.name = named.name, .description = named.description});
   Device& device = devices_[index];
   if (!known || (is_local && device.local_name.empty())) by_name_.emplace(alias, index);
+  // An end of a cable whose ports have no numbers gives only this.
+  if (!known && !is_local && alias != named.name) by_name_.emplace(named.name, index);
   if (is_local) device.local_name = named.name;
   device.is_adapter = device.is_adapter || named.is_adapter;
   if (!device.guid && named.guid) by_guid_.try_emplace(device.guid = named.guid, index);
@@ -120,7 +122,8 @@ NamedPort Inventory::named(PortIndex port) const {
           .number = port.number,
           .host = device.host ? std::optional(hosts_[*device.host].name) : std::nullopt,
           .label = (*this)[port].name.value.value_or(""),
-          .is_adapter = device.is_adapter};
+          .is_adapter = device.is_adapter,
+          .has_made_up_number = device.has_made_up_numbers};
 }
 
 }  // namespace fabscope::model

@@ -22,17 +22,12 @@ struct PortIndex {
   unsigned number = 0;
 };
 
-/// Who said something, and of which time.
-struct Provenance {
-  std::string source;
-  std::optional<Time> at;
-};
-
 /// What the newest source to give a field said of it. Of sources without a time, the first stands.
 template <typename Value>
-struct Field {
+struct Sourced {
   void merge(std::optional<Value> given, const Provenance& by) {
-    if (given && (!value || by.at > provenance->at)) std::tie(value, provenance) = std::pair(given, &by);
+    if (given && (!value || by.seen_at > provenance->seen_at))
+      std::tie(value, provenance) = std::pair(given, &by);
   }
 
   std::optional<Value> value;
@@ -43,11 +38,11 @@ class Inventory {
  public:
   struct Port {
     /// As printed on the chassis, or the network interface.
-    Field<std::string> name;
-    Field<std::uint64_t> bits_per_second;
-    Field<bool> is_up;
+    Sourced<std::string> name;
+    Sourced<std::uint64_t> bits_per_second;
+    Sourced<bool> is_up;
     /// The far end of its cable, or of the one that it should have.
-    Field<PortIndex> peer;
+    Sourced<PortIndex> peer;
   };
 
   /// A switch or an adapter.
@@ -61,6 +56,8 @@ class Inventory {
     std::optional<NodeIndex> node;
     /// By number.
     std::map<unsigned, Port> ports;
+    /// Its ports go by their names, and their numbers are made up.
+    bool has_made_up_numbers = false;
     /// What its own host calls it, once a source on that host has spoken of it.
     std::string local_name;
   };

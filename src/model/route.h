@@ -22,6 +22,9 @@ struct Route {
   /// The port by which the packet leaves each node. Every one has a cable.
   std::vector<PortRef> exits;
   End end = End::arrived;
+  /// Where the tables are unknown or routing is adaptive: for each hop of the shortest paths, its possible
+  /// exits.
+  std::vector<std::vector<PortRef>> possible_hops;
 };
 
 /// Each end is a host's name, or the GUID of an adapter whose host is not known.

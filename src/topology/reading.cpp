@@ -154,8 +154,8 @@ bool Builder::reach(model::PortRef port) {
   std::vector<model::Port>& ports = fabric.nodes[port.node].ports;
   if (port.number < ports.size()) return true;
   ports_ += port.number + 1 - ports.size();
-  if (ports_ > kMaxPorts) {
-    reading_.give_up(fmt::format("more than {} ports", grouped(kMaxPorts)));
+  if (ports_ > model::Fabric::kMaxPorts) {
+    reading_.give_up(fmt::format("more than {} ports", grouped(model::Fabric::kMaxPorts)));
     return false;
   }
   ports.resize(port.number + 1, {.subnet = ports.front().subnet});

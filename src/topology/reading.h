@@ -85,9 +85,6 @@ class Scanner {
 /// Keeps a fabric read from a file within the stated limits.
 class Builder {
  public:
-  /// Eight rails, each a fat tree with every LID in use, have fewer.
-  static constexpr std::size_t kMaxPorts = 3'000'000;
-
   explicit Builder(Reading& reading);
 
   /// Nothing, having given up the file, past a limit.

@@ -270,7 +270,7 @@ class SnapshotReader {
   }
 
   static model::PortRef reference_in(const Json& json) {
-    return {number_in<model::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{Builder::kMaxPorts})};
+    return {number_in<model::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{model::Fabric::kMaxPorts})};
   }
 
   /// Nothing if the node's line was lost.

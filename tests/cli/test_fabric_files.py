@@ -7,7 +7,7 @@ import pytest
 
 from fabric_model import Tree, blamed, cables_of
 from site_model import topo, written
-from tool import CORPUS, ROOT, check, findings, run
+from tool import CORPUS, ROOT, check, findings, run, validate
 
 EXAMPLE = ROOT / "examples" / "faulty.fabric"
 PLAN = ROOT / "examples" / "cabling.csv"
@@ -168,6 +168,15 @@ def test_a_view_of_a_healed_fabric_replaces_those_of_both_its_halves(tmp_path):
     result = run("topo", "--json", *files)
     assert result.stderr.count("is taken as an earlier view of") == 2
     assert json.loads(result.stdout)["cables"] == topo(files[2])["cables"]
+
+
+def test_without_tables_a_route_lists_its_possible_hops(tmp_path):
+    topology, tables = Tree().save(tmp_path)
+    ends = "--from", "node0001", "--to", "node0032"
+    route = validate(json.loads(run("route", "--json", topology, *ends).stdout), "route")
+    assert (route["end"], [len(cables) for cables in route["possible_hops"]]) == ("no-table", [1, 4, 4, 1])
+    assert "spine04[8]" in run("route", topology, *ends).stdout
+    assert "possible_hops" not in run("route", "--json", topology, tables, *ends).stdout
 
 
 def misroute(tree):

@@ -119,11 +119,8 @@ void Examination::set_places(Symptom& symptom, std::span<const PortRef> ports) c
 bool Examination::has_only_own_past() const {
   if (!baseline) return true;
   const model::Subnet& then = baseline->fabric.subnets.front();
-  const auto is_seen_again = [&](const model::Subnet& now) {
-    return now.source == then.source && now.seen_at != then.seen_at;
-  };
-  if (histories.empty()) return std::ranges::any_of(fabric.subnets, is_seen_again);
-  return std::ranges::none_of(histories, &model::History::has_given_baseline);
+  return then.is_earlier_view ||
+         (!histories.empty() && std::ranges::none_of(histories, &model::History::has_given_baseline));
 }
 
 bool Examination::may_be_off(const std::string& host) const {
@@ -136,11 +133,14 @@ void Examination::rest_on_store(Symptom& symptom, PortRef port) const {
   if (history == nullptr) return;
   if (symptom.history == nullptr) symptom.history = history;
   // A newer view of the subnet may have been merged with the store's.
-  if (fabric.subnets[fabric[port].subnet].seen_at <= history->newest) symptom.stores.insert(history);
+  if (fabric.subnets[fabric[port].subnet].source_of(model::Subnet::Field::counters).seen_at <=
+      history->newest)
+    symptom.stores.insert(history);
 }
 
-model::Observation Examination::blank_observation(PortRef port, bool /*of_counters*/) const {
-  return {fabric.subnets[fabric[port].subnet].source,
+model::Observation Examination::blank_observation(PortRef port, bool of_counters) const {
+  const model::Subnet& subnet = fabric.subnets[fabric[port].subnet];
+  return {of_counters ? subnet.source_of(model::Subnet::Field::counters).source : subnet.source,
           "",
           {{"guid", fabric.nodes[port.node].guid.text()}, {"port", std::uint64_t{port.number}}}};
 }

@@ -214,32 +214,6 @@ bool are_too_many_for_chance(std::size_t failing, std::size_t all) {
          (failing >= 3 && 2 * failing > all);
 }
 
-std::map<model::NodeIndex, std::vector<std::uint32_t>> take_dead_switches(const Survey& survey,
-                                                                          std::vector<std::uint32_t>& down) {
-  const auto switches_of = [&](std::uint32_t rank) -> const std::vector<model::NodeIndex>& {
-    return survey.paths.links()[survey.paths.link_of(rank)].switches;
-  };
-  std::set<model::NodeIndex> working;
-  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
-    if (survey.ranks[rank].fault.empty()) working.insert(switches_of(rank).begin(), switches_of(rank).end());
-  }
-  std::map<model::NodeIndex, std::vector<std::uint32_t>> dead;
-  for (const std::uint32_t rank : down) {
-    for (const model::NodeIndex node : switches_of(rank)) dead[node].push_back(rank);
-  }
-  std::erase_if(dead, [&](const auto& entry) {
-    const std::vector<std::uint32_t>& ranks = entry.second;
-    const auto is_on_first_host = [&](std::uint32_t rank) {
-      return survey.ranks[rank].host == survey.ranks[ranks.front()].host;
-    };
-    return working.empty() || working.contains(entry.first) || std::ranges::all_of(ranks, is_on_first_host);
-  });
-  std::erase_if(down, [&](std::uint32_t rank) {
-    return !switches_of(rank).empty() && dead.contains(switches_of(rank).front());
-  });
-  return dead;
-}
-
 std::vector<CommonFault> take_common_faults(const Survey& survey, const Localisation& found,
                                             std::vector<Trial>& open, bool of_speed) {
   if (std::ranges::none_of(open, &Trial::is_bad)) return {};

@@ -28,11 +28,6 @@ class Rails {
 /// Whether so many hosts that fail alike, out of `all`, must have one cause.
 bool are_too_many_for_chance(std::size_t failing, std::size_t all);
 
-/// Moves out of `down`, the ranks that found their own ports unusable, those of each switch on which the mesh
-/// has no other port. It takes two hosts, and a working port on another switch, to blame a switch.
-std::map<model::NodeIndex, std::vector<std::uint32_t>> take_dead_switches(const Survey& survey,
-                                                                          std::vector<std::uint32_t>& down);
-
 /// Moves the trials of common faults out of `open`, which holds those that no cable or switch between the
 /// hosts explains. `found` is what localising gave, with the common faults so far.
 std::vector<CommonFault> take_common_faults(const Survey& survey, const Localisation& found,

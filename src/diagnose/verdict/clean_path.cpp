@@ -68,10 +68,11 @@ void judge_by_clean_path(Symptom& finding, const std::set<model::PortRef>& route
     return;
 
   const std::uint64_t cables = routes.size() / 2;
-  add_evidence(finding,
-               {{fabric.subnets[fabric[*routes.begin()].subnet].source,
-                 fmt::format("the {} on the way counted no errors and no discards", counted(cables, "cable")),
-                 {{"clean_cables", cables}}}});
+  add_evidence(
+      finding,
+      {{fabric.subnets[fabric[*routes.begin()].subnet].source_of(model::Subnet::Field::counters).source,
+        fmt::format("the {} on the way counted no errors and no discards", counted(cables, "cable")),
+        {{"clean_cables", cables}}}});
   finding.summary += "; the path is clean";
   // A switch's memory can damage a packet, and give it a good link checksum afterwards.
   if (finding.kind == Kind::corruption) return;

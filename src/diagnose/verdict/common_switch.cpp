@@ -16,6 +16,24 @@ struct SwitchState {
   Time last_up = Time::min();
 };
 
+void note_ports_up(const Inventory& inventory, std::map<model::DeviceIndex, SwitchState>& switches) {
+  const auto note = [&](PortIndex port) {
+    const model::Sourced<bool>& is_up = inventory[port].is_up;
+    for (const PortIndex far :
+         is_up.value == true ? far_ends_of(port, inventory) : std::vector<PortIndex>()) {
+      const auto state = switches.find(far.device);
+      if (state != switches.end())
+        state->second.last_up =
+            std::max(state->second.last_up, is_up.provenance->seen_at.value_or(Time::min()));
+    }
+  };
+  for (const Inventory::Host& host : inventory.hosts()) {
+    for (const model::DeviceIndex device : host.devices) {
+      for (const auto& [number, port] : inventory[device].ports) note({device, number});
+    }
+  }
+}
+
 Symptom symptom_of_switch(model::DeviceIndex device, const SwitchState& state, const Inventory& inventory) {
   constexpr std::size_t kMaxByChance = 2;
   const model::NamedPort whole = inventory.named({device, 0});
@@ -66,17 +84,7 @@ void suspect_common_switches(Symptoms& symptoms, const Context& context) {
     }
   }
   if (switches.empty()) return;
-  for (const Inventory::Host& host : inventory.hosts()) {
-    for (const model::DeviceIndex device : host.devices) {
-      for (const auto& [number, port] : inventory[device].ports) {
-        const auto far = port.is_up.value == true ? far_end_of({device, number}, inventory) : std::nullopt;
-        const auto state = far ? switches.find(far->device) : switches.end();
-        if (state != switches.end())
-          state->second.last_up =
-              std::max(state->second.last_up, port.is_up.provenance->at.value_or(Time::min()));
-      }
-    }
-  }
+  note_ports_up(inventory, switches);
   for (const auto& [device, state] : switches) {
     if (state.down.size() > 1 && state.last_up < state.first_down - kAboutTheSameTime)
       symptoms.push_back(symptom_of_switch(device, state, inventory));

@@ -48,7 +48,7 @@ void tell_far_end(Symptom& finding, const NamedPort& port, Inventory& inventory)
   const model::Provenance& said = *known.peer.provenance;
   model::Observation seen{said.source,
                           fmt::format("the cable of {} leads to {}{}", port.text(), far.text(),
-                                      said.at ? ", as seen at " + readable(*said.at) : ""),
+                                      said.seen_at ? ", as seen at " + readable(*said.seen_at) : ""),
                           {{"peer", far.name}, {"peer_port", std::uint64_t{known.peer.value->number}}}};
   if (const auto rate = known.bits_per_second.value) seen.values.emplace_back("link_bits_per_second", *rate);
   finding.evidence.push_back(std::move(seen));
@@ -56,19 +56,24 @@ void tell_far_end(Symptom& finding, const NamedPort& port, Inventory& inventory)
 
 }  // namespace
 
-std::optional<PortIndex> far_end_of(PortIndex port, const Inventory& inventory) {
-  if (inventory[port].peer.value) return inventory[port].peer.value;
+std::vector<PortIndex> far_ends_of(PortIndex port, const Inventory& inventory) {
+  if (const auto& peer = inventory[port].peer.value) return {*peer};
   const auto host = inventory[port.device].host;
-  std::vector<PortIndex> cabled;
-  for (const model::DeviceIndex device :
-       host ? inventory.hosts()[*host].devices : std::vector<model::DeviceIndex>()) {
+  if (!host) return {};
+  std::vector<PortIndex> ends;
+  for (const model::DeviceIndex device : inventory.hosts()[*host].devices) {
     // An adapter with a GUID of its own is another one.
     if (inventory[device].guid && inventory[port.device].guid) continue;
     for (const auto& [number, known] : inventory[device].ports) {
-      if (known.peer.value) cabled.push_back(*known.peer.value);
+      if (known.peer.value) ends.push_back(*known.peer.value);
     }
   }
-  return cabled.size() == 1 ? std::optional(cabled.front()) : std::nullopt;
+  return ends;
+}
+
+std::optional<PortIndex> far_end_of(PortIndex port, const Inventory& inventory) {
+  const std::vector<PortIndex> ends = far_ends_of(port, inventory);
+  return ends.size() == 1 ? std::optional(ends.front()) : std::nullopt;
 }
 
 Places places_of(const Symptom& symptom, Inventory& inventory) {

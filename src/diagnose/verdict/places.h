@@ -7,8 +7,10 @@ namespace fabscope::diagnose {
 
 using Places = std::set<model::PortIndex>;
 
-/// A plan may name only the host, so a port that the inventory has no cable for takes the one cable of its
-/// host.
+/// Where its cable may lead. A plan may name only the host, so a port that the inventory has no cable for may
+/// have any of its host's.
+std::vector<model::PortIndex> far_ends_of(model::PortIndex port, const model::Inventory& inventory);
+/// Nothing unless there is just one.
 std::optional<model::PortIndex> far_end_of(model::PortIndex port, const model::Inventory& inventory);
 
 /// The ports at which it explains other symptoms, each with the far end of its cable.

@@ -356,7 +356,7 @@ class PlanReader {
   }
 
   void keep(PlannedCable cable) {
-    if (plan_.size() == Builder::kMaxPorts / 2) return reading_.give_up("more than 1,500,000 cables");
+    if (plan_.size() == model::Fabric::kMaxPorts / 2) return reading_.give_up("more than 1,500,000 cables");
     for (const PlannedEnd& end : cable.ends) nodes_.insert(end.node);
     if (nodes_.size() > model::Fabric::kMaxNodes) return reading_.give_up(model::Fabric::too_many_nodes());
     plan_.push_back(std::move(cable));

@@ -79,11 +79,16 @@ void write_route_json(const model::Fabric& fabric, const model::Route& route, co
   head("to", port_json(named_port(fabric, route.to)));
   head("end", name_of(route.end));
   head("approximate", fabric.routes_adaptively());
-  write_with_list(head.done(), "hops", route.exits, sink, [&](model::PortRef exit) {
+  const auto hop_json = [&](model::PortRef exit) {
     model::Cable hop = cable_at(fabric, exit);
     if (fabric.first_end(exit) != exit) std::swap(hop.ends[0], hop.ends[1]);
-    sink(dump(cable_json(hop)));
-  });
+    return cable_json(hop);
+  };
+  if (!route.possible_hops.empty())
+    head("possible_hops",
+         array_of(route.possible_hops, [&](const auto& exits) { return array_of(exits, hop_json); }));
+  write_with_list(head.done(), "hops", route.exits, sink,
+                  [&](model::PortRef exit) { sink(dump(hop_json(exit))); });
   sink("\n");
 }
 

@@ -39,6 +39,17 @@ std::string census_line(const model::Fabric& fabric, std::size_t cables) {
                      fabric.subnets.size() > 1 ? " in " + counted(fabric.subnets.size(), "subnet") : "");
 }
 
+std::string possible_hops_text(const model::Fabric& fabric, const model::Route& route, const Style& style) {
+  if (route.possible_hops.empty()) return {};
+  Table table({{"Hop"}, {"Out of", false}, {"Into", false}});
+  for (std::size_t hop = 0; hop < route.possible_hops.size(); ++hop) {
+    for (const model::PortRef exit : route.possible_hops[hop])
+      table.add_row({std::to_string(hop + 1), port_text(fabric, exit),
+                     port_text(fabric, fabric[exit].peer.value_or(exit))});
+  }
+  return "\nThe cables of the shortest paths, any of which a packet may take:\n\n" + table.text(style);
+}
+
 }  // namespace
 
 std::string cable_details(const model::Cable& cable) {
@@ -82,9 +93,10 @@ std::string route_text(const model::Fabric& fabric, const model::Route& route, c
                    printable(cable_details(cable_at(fabric, exit)))});
   }
   if (!route.exits.empty()) out += '\n' + table.text(style);
-  if (route.end == model::Route::End::arrived) return out;
-  return fmt::format("{}\n{}: {} {}\n", out, style.paint(Style::Colour::red, "Does not arrive"),
-                     port_text(fabric, {last.node, 0}), explanation_of(route.end));
+  if (route.end == model::Route::End::arrived) return out + possible_hops_text(fabric, route, style);
+  return fmt::format("{}\n{}: {} {}\n{}", out, style.paint(Style::Colour::red, "Does not arrive"),
+                     port_text(fabric, {last.node, 0}), explanation_of(route.end),
+                     possible_hops_text(fabric, route, style));
 }
 
 }  // namespace fabscope::report

@@ -79,17 +79,6 @@ TEST(Localise, NamesADeadUplinkAndADeadHostWhereverTheyAre) {
   }));
 }
 
-TEST(Localise, BlamesASwitchOnlyIfAllOfItsPortsAreDown) {
-  Site site(3, 3);
-  std::vector<std::uint32_t> down{0, 1, 2, 3, 4};
-  for (const std::uint32_t rank : down) site.mesh.ranks[rank].fault = "is down";
-  const auto dead = take_dead_switches(diagnose::Survey({&site.mesh, 1}, &site.fabric, {}), down);
-  ASSERT_EQ(dead.size(), 1);
-  EXPECT_EQ(site.fabric.nodes[dead.begin()->first].name, "leaf0");
-  EXPECT_THAT(dead.begin()->second, ElementsAre(0, 1, 2));
-  EXPECT_THAT(down, ElementsAre(3, 4));
-}
-
 /// Two pods of three leaves with four hosts each. Each leaf has two spines, and each spine both cores.
 model::Evidence two_pods() {
   std::string slurm = "SwitchName=core0 Switches=spine[0-3]\nSwitchName=core1 Switches=spine[0-3]\n";

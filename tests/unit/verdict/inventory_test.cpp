@@ -54,7 +54,7 @@ TEST(Inventory, AHostNamesItsAdapterAndTheNewestSourceGivesEachField) {
     const model::Inventory::Port& port = inventory[model::PortIndex{inventory.of_fabric[1], 1}];
     EXPECT_EQ(port.bits_per_second.value, later > 0h ? 50'000'000'000U : 200'000'000'000U);
     EXPECT_EQ(port.bits_per_second.provenance->source, later > 0h ? "sysfs" : "dump");
-    EXPECT_EQ(port.peer.provenance->at, kMorning);
+    EXPECT_EQ(port.peer.provenance->seen_at, kMorning);
   }
 }
 
