@@ -11,10 +11,8 @@ constexpr std::array<std::string_view, 6> kOriginNames{"fabric",     "fabric-sto
 std::vector<PortId> ports_blamed(const Finding& finding) {
   std::vector<PortId> ports;
   const auto add = [&](const NamedPort& port) {
-    ports.push_back({port.guid, port.number.value_or(0)});
-    // That is how a store knows an adapter of this machine whose GUID does not tell it apart.
-    if (finding.cables.empty())
-      ports.push_back({port.guid, port.number.value_or(0), port.host.value_or("") + ' ' + port.name});
+    ports.push_back(id_of(port));
+    if (finding.cables.empty() && id_by_name(port) != ports.back()) ports.push_back(id_by_name(port));
   };
   for (const Cable& cable : finding.cables) std::ranges::for_each(cable.ends, add);
   std::ranges::for_each(finding.ports, add);

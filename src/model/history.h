@@ -10,31 +10,9 @@
 #include "base/time.h"
 #include "model/fabric.h"
 #include "model/host.h"
+#include "model/port_id.h"
 
 namespace fabscope::model {
-
-/// How a port is known over time, whatever its LID.
-struct PortId {
-  auto operator<=>(const PortId&) const = default;
-
-  Guid guid;  ///< the node's
-  unsigned number = 0;
-  /// Empty, unless the adapter has no GUID or shares it with another of its host: then the names of both.
-  std::string device;
-};
-
-inline PortId id_of(const Host& host, const HostAdapter& adapter, unsigned port) {
-  const bool is_unique =
-      adapter.guid && std::ranges::count(host.adapters, adapter.guid, &HostAdapter::guid) == 1;
-  return {adapter.guid, port, is_unique ? "" : (host.name.value_or("") + ' ' + adapter.name)};
-}
-
-inline PortId id_of(const Fabric& fabric, PortRef port) {
-  return {fabric.nodes[port.node].guid, port.number};
-}
-
-/// Stands for all the ports of a store.
-inline const PortId kEveryPort;
 
 /// The kinds of event, as JSON and stores spell them.
 namespace change {
@@ -53,6 +31,10 @@ inline constexpr const char* kDiscovery = "discovery-changed";
 inline constexpr const char* kCleared = "counters-cleared";
 inline constexpr const char* kClockStep = "clock-step";
 inline constexpr const char* kReboot = "reboot";
+inline constexpr const char* kHostJoined = "host-joined";
+inline constexpr const char* kHostLeft = "host-left";
+inline constexpr const char* kHostUnreadable = "host-unreadable";
+inline constexpr const char* kHostReadable = "host-readable";
 inline constexpr const char* kStarted = "recording-started";
 }  // namespace change
 

@@ -6,15 +6,15 @@
 
 namespace fabscope::model {
 
+std::string short_text(const NamedPort& port) { return port.name + '[' + id_of(port).port_text() + ']'; }
+
 void SeriesRows::add(const CounterSample& sample, const std::function<void(const SeriesRow&)>& take) {
   std::vector<SeriesRow::End> ends;
   ends.reserve(sample.readings.size());
   for (const CounterSample::Reading& reading : sample.readings) ends.push_back(advance(reading, sample.time));
   if (!std::exchange(started_, true) && shape_.measure != Measure::totals) return;
 
-  const auto identity = [&](std::size_t index) {
-    return std::pair(sample.readings[index].port.guid, sample.readings[index].port.number);
-  };
+  const auto identity = [&](std::size_t index) { return id_of(sample.readings[index].port); };
   SeriesRow row{sample.time};
   for (std::size_t index = 0; index < ends.size(); ++index) {
     const std::optional<std::size_t> peer = sample.readings[index].peer;
@@ -30,8 +30,8 @@ SeriesRow::End SeriesRows::advance(const CounterSample::Reading& reading, Time t
   SeriesRow::End end{.port = &reading.port, .values = reading.totals};
   if (std::ranges::none_of(reading.totals, [](const auto& total) { return total.has_value(); })) return end;
 
-  const auto [entry, is_new] = last_.try_emplace({reading.port.guid, reading.port.number},
-                                                 Last{time, SeriesValues(reading.totals.size())});
+  const auto [entry, is_new] =
+      last_.try_emplace(id_of(reading.port), Last{time, SeriesValues(reading.totals.size())});
   const Last last = std::exchange(entry->second, {time, reading.totals});
   if (!is_new) end.span = time - last.time;
   for (std::size_t index = 0; index < end.values.size(); ++index) {

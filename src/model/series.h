@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/ids.h"
 #include "base/time.h"
+#include "model/port_id.h"
 
 namespace fabscope::model {
 
@@ -17,24 +17,15 @@ struct SeriesCounter {
   bool is_level = false;  ///< such as link quality, which has no delta or rate
 };
 
-struct SeriesPort {
-  /// "leaf7[23]"
-  [[nodiscard]] std::string text() const { return name + '[' + std::to_string(number) + ']'; }
-
-  Guid guid;  ///< the node's
-  unsigned number = 0;
-  std::string description;
-  std::optional<std::string> host;
-  std::string label;
-  std::string name;  ///< what reports call the node; only a store has it
-};
+/// "leaf7[23]", or "leaf7[Ethernet1/1]" for a port that is known by its name.
+std::string short_text(const NamedPort& port);
 
 using SeriesValues = std::vector<std::optional<std::uint64_t>>;
 
 /// One reading of many ports.
 struct CounterSample {
   struct Reading {
-    SeriesPort port;
+    NamedPort port;
     SeriesValues totals;              ///< one for each counter of the series
     std::optional<std::size_t> peer;  ///< the reading of the cable's other end
   };
@@ -55,12 +46,12 @@ struct SeriesShape {
 
 struct SeriesRow {
   struct End {
-    const SeriesPort* port = nullptr;
+    const NamedPort* port = nullptr;
     /// Since the port was last read, which is longer ago than the last sample if it was missing from that.
     std::optional<Duration> span;
-    /// A counter fell, so its rise is only what it has counted since it was cleared.
+    /// A counter went down, so its delta is only what it has counted since it was cleared.
     bool reset = false;
-    SeriesValues values;                      ///< totals, or else rises over `span`
+    SeriesValues values;                      ///< totals, or else deltas over `span`
     std::vector<std::string_view> saturated;  ///< keys
   };
 
@@ -71,8 +62,8 @@ struct SeriesRow {
 /// The ports that counted most in some time, most first.
 struct Ranking {
   struct Entry {
-    SeriesPort port;
-    std::optional<SeriesPort> peer;
+    NamedPort port;
+    std::optional<NamedPort> peer;
     std::uint64_t delta = 0;
     std::optional<double> utilisation;
   };
@@ -84,7 +75,7 @@ struct Ranking {
   std::vector<Entry> entries;
 };
 
-/// Turns samples, oldest first, into rows. Ports are known by GUID and number, never by LID.
+/// Turns samples, oldest first, into rows. Ports are known by `id_of`, never by LID.
 class SeriesRows {
  public:
   explicit SeriesRows(SeriesShape shape) : shape_(std::move(shape)) {}
@@ -101,7 +92,7 @@ class SeriesRows {
   SeriesRow::End advance(const CounterSample::Reading& reading, Time time);
 
   SeriesShape shape_;
-  std::map<std::pair<Guid, unsigned>, Last> last_;
+  std::map<PortId, Last> last_;
   bool started_ = false;
 };
 

@@ -50,8 +50,9 @@ Result<> Exporter::give_out(const store::InventorySnapshot* snapshot, const repo
   TextBuffer page;
   // First, so that the next sweep need not read far to know the textfile for ours.
   report::append_metrics(page, health);
-  if (snapshot != nullptr)
-    std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *snapshot);
+  if (const auto* fabric = std::get_if<model::Fabric>(snapshot)) report::append_metrics(page, *fabric);
+  if (const auto* hosts = std::get_if<store::Hosts>(snapshot))
+    report::append_metrics(page, hosts->read, hosts->unreadable);
   page << findings_.view();
   if (server_) server_->publish(std::string(page.view()));
   if (!textfile_) return {};
@@ -67,20 +68,20 @@ void Exporter::judge(Duration interval, bool is_current) {
   model::Evidence evidence;
   if (!is_current) evidence.problems.push_back({place_.path, "lacks the last sweep"});
   Result<store::Reader> reader = store::Reader::open(place_);
-  Result<store::HistoryWindow> found =
+  Result<std::vector<store::HistoryWindow>> found =
       reader ? store::recall(*reader, {place_.path, {}, interval}) : fail(reader.error());
   for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
     evidence.problems.push_back({place_.path, std::move(problem)});
-  if (!found) {
-    evidence.problems.push_back({place_.path, found.error().message});
-  } else {
-    found->history.has_given_baseline = expected_.baseline.has_value();
-    found->move_into(evidence);
-    if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = std::move(*fabric);
-    evidence.baseline =
-        expected_.baseline && evidence.fabric
-            ? topology::join_baseline(*expected_.baseline, *evidence.fabric, evidence.problems)
-            : std::move(found->baseline);
+  if (!found) evidence.problems.push_back({place_.path, found.error().message});
+  for (store::HistoryWindow& window : found ? std::span(*found) : std::span<store::HistoryWindow>()) {
+    window.history.has_given_baseline = expected_.baseline.has_value();
+    window.move_into(evidence);
+    auto* fabric = std::get_if<model::Fabric>(&window.snapshot);
+    if (fabric == nullptr) continue;
+    evidence.baseline = expected_.baseline
+                            ? topology::join_baseline(*expected_.baseline, *fabric, evidence.problems)
+                            : std::move(window.baseline);
+    evidence.fabric = std::move(*fabric);
   }
   const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();
   expected_.policy.now = std::chrono::system_clock::now();

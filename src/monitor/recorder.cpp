@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "base/os/interrupt.h"
-#include "store/write/events.h"
+#include "store/format/event_table.h"
 
 namespace fabscope::monitor {
 namespace {
@@ -25,10 +25,12 @@ PortTally tally_of(const model::Fabric& fabric) {
   return tally;
 }
 
-PortTally tally_of(const model::Host& host) {
+PortTally tally_of(const store::Hosts& hosts) {
   PortTally tally;
-  for (const model::HostAdapter& adapter : host.adapters) {
-    for (const model::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
+  for (const model::Host& host : hosts.read) {
+    for (const model::HostAdapter& adapter : host.adapters) {
+      for (const model::HostPort& port : adapter.ports) tally.add(!port.counters.empty(), port.is_active());
+    }
   }
   return tally;
 }

@@ -22,7 +22,7 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// As `store::kind_of` its scenes.
+  /// As `store::kind_of` its snapshots.
   [[nodiscard]] virtual std::string kind() const = 0;
   /// The first call discovers, whatever it is told. A call that fails may be made again.
   virtual Result<Swept> sweep(bool rediscover) = 0;

@@ -170,7 +170,8 @@ def test_a_store_on_nfs_is_refused_but_can_be_read_at_rest(machine, store):
 @pytest.mark.parametrize(
     "spoil, message",
     [
-        (lambda store: sql(store, "PRAGMA user_version = 2"), "version 2 store, from a newer fabscope"),
+        (lambda store: sql(store, "PRAGMA user_version = 3"), "version 3 store, from a newer fabscope"),
+        (lambda store: sql(store, "PRAGMA user_version = 0"), "is damaged: no store has the version 0"),
         (lambda store: sql(store, "PRAGMA application_id = 5"), "an SQLite database, but not a fabscope store"),
         (lambda store: sql(store, "ALTER TABLE sweeps ADD slow AS (hex(zeroblob(1e8)))"), "did not make"),
         (lambda store: sql(store, "CREATE VIRTUAL TABLE pages USING dbstat"), "did not make"),

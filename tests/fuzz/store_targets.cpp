@@ -7,10 +7,12 @@
 #include "monitor/metrics_server.h"
 #include "report/recording/metrics.h"
 #include "report/text.h"
+#include "store/format/host_json.h"
 #include "store/format/snapshot_table.h"
 #include "store/read/ranking.h"
 #include "store/recall/recall.h"
-#include "store/write/events.h"
+#include "store/write/fabric_events.h"
+#include "store/write/host_events.h"
 #include "store/write/writer.h"
 #include "support/scratch_file.h"
 
@@ -30,18 +32,51 @@ std::vector<store::Cell> cells_of(store::Block block) {
 }
 
 void change_store(const std::string& path, Bytes change) {
-  constexpr auto kValues = std::to_array<std::pair<const char*, const char*>>(
-      {{"sweeps", "id"},    {"sweeps", "time"},      {"sweeps", "span"},       {"sweeps", "clock"},
-       {"sweeps", "ports"}, {"sweeps", "is_merged"}, {"ports", "id"},          {"ports", "guid"},
-       {"ports", "number"}, {"ports", "peer"},       {"ports", "name"},        {"ports", "bits_per_second"},
-       {"counters", "id"},  {"counters", "name"},    {"counters", "is_error"}, {"events", "sweep"},
-       {"events", "time"},  {"events", "guid"},      {"events", "number"},     {"scenes", "sweep"},
-       {"recent", "id"},    {"recent", "heads"},     {"sealed", "id"},         {"sealed", "data"},
-       {"merged", "id"},    {"merged", "heads"}});
+  // A store lacks the tables and columns of the other version, and a change to one of those does nothing.
+  constexpr auto kValues =
+      std::to_array<std::pair<const char*, const char*>>({{"sweeps", "id"},
+                                                          {"sweeps", "time"},
+                                                          {"sweeps", "span"},
+                                                          {"sweeps", "clock"},
+                                                          {"sweeps", "ports"},
+                                                          {"sweeps", "is_merged"},
+                                                          {"ports", "id"},
+                                                          {"ports", "guid"},
+                                                          {"ports", "number"},
+                                                          {"ports", "peer"},
+                                                          {"ports", "name"},
+                                                          {"ports", "bits_per_second"},
+                                                          {"counters", "id"},
+                                                          {"counters", "name"},
+                                                          {"counters", "is_error"},
+                                                          {"events", "sweep"},
+                                                          {"events", "time"},
+                                                          {"events", "guid"},
+                                                          {"events", "number"},
+                                                          {"scenes", "sweep"},
+                                                          {"recent", "id"},
+                                                          {"recent", "heads"},
+                                                          {"sealed", "id"},
+                                                          {"sealed", "data"},
+                                                          {"merged", "id"},
+                                                          {"merged", "heads"},
+                                                          {"ports", "host_id"},
+                                                          {"ports", "device"},
+                                                          {"ports", "label"},
+                                                          {"events", "host_id"},
+                                                          {"events", "port_name"},
+                                                          {"hosts", "id"},
+                                                          {"hosts", "name"},
+                                                          {"host_states", "host_id"},
+                                                          {"host_states", "sweep"},
+                                                          {"host_states", "state"},
+                                                          {"host_snapshots", "host_id"},
+                                                          {"host_snapshots", "sweep"},
+                                                          {"fabric_snapshots", "sweep"}});
   const auto place = load<std::uint16_t>(&change[1], std::endian::little);
   const auto value =
       static_cast<std::int64_t>(load<std::uint64_t>(&change[4], std::endian::little)) >> (change[3] % 64);
-  if (change[0] >= 8 * kValues.size()) {
+  if (change[0] >= 5 * kValues.size()) {
     std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
     file.seekp((place * 16) + (change[3] % 16)).put(static_cast<char>(change[4]));
     return;
@@ -56,7 +91,7 @@ void change_store(const std::string& path, Bytes change) {
                 value, place);
 }
 
-/// Gives the scene, if it could be had.
+/// Gives what the last sweep saw, if that could be had.
 std::optional<store::InventorySnapshot> read_all_of(store::Reader& reader, const store::Range& range) {
   const auto sweeps = reader.sweeps({});
   if (!sweeps) return std::nullopt;
@@ -67,14 +102,22 @@ std::optional<store::InventorySnapshot> read_all_of(store::Reader& reader, const
     read_series(reader, *sweeps, *ports, {counters_of(reader), model::Measure::rates, true},
                 [](const model::SeriesRow& row) { promise(row.ends.size() == 2, "a link has two ends"); });
   }
-  Result<store::HistoryWindow> found = recall(reader, {"store", range, 5s});
+  Result<std::vector<store::HistoryWindow>> found = recall(reader, {"store", range, 5s});
   if (!found) return std::nullopt;
   model::Evidence evidence;
-  store::HistoryWindow(*found).move_into(evidence);
-  if (const auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) evidence.fabric = *fabric;
-  evidence.baseline = std::move(found->baseline);
+  for (store::HistoryWindow& window : *found) {
+    window.move_into(evidence);
+    if (auto* fabric = std::get_if<model::Fabric>(&window.snapshot)) evidence.fabric = std::move(*fabric);
+    evidence.baseline = std::move(window.baseline);
+  }
   stays_text(report::verdict_text(diagnose::diagnose(evidence), {}));
-  return std::move(found->snapshot);
+  if (evidence.fabric) return std::move(*evidence.fabric);
+  return store::Hosts{std::move(evidence.hosts)};
+}
+
+void check_image(const store::InventorySnapshot& snapshot, std::size_t ports) {
+  const store::Image image = store::image_of(snapshot);
+  promise(image.readings.size() == image.counters.size() * ports, "an image is rectangular");
 }
 
 }  // namespace
@@ -96,21 +139,30 @@ void store_block(Bytes input) {
 void store_snapshot(Bytes input) {
   if (const auto address = monitor::ListenAddress::parse(as_text(input)))
     promise(!address->host.empty(), "an address has a host");
-  const Result<store::InventorySnapshot> snapshot = store::parse_snapshot(as_text(input), "store");
-  if (!snapshot) return;
-  promise(store::changes_between(*snapshot, *snapshot).empty(), "a scene does not differ from itself");
-  const store::Image image = store::image_of(*snapshot);
-  promise(image.readings.size() == image.counters.size() * store::ports_of(*snapshot).size(),
-          "an image is rectangular");
   TextBuffer page;
-  std::visit([&](const auto& seen) { report::append_metrics(page, seen); }, *snapshot);
+  if (const Result<model::Host> host = store::parse_host_json(as_text(input), "store")) {
+    promise(store::host_changes(*host, *host).empty(), "a host does not differ from itself");
+    promise(store::parse_host_json(store::host_json(*host), "store").has_value(),
+            "a host's JSON can be read back");
+    const store::Hosts hosts{{*host}, {"unreadable"}};
+    check_image(hosts, store::ports_of(*host, 1).size());
+    report::append_metrics(page, hosts.read, hosts.unreadable);
+  } else if (const Result<model::Fabric> fabric = store::parse_fabric_snapshot(as_text(input), "store")) {
+    promise(store::fabric_changes(*fabric, *fabric).empty(), "a fabric does not differ from itself");
+    check_image(*fabric, store::ports_of(*fabric).size());
+    report::append_metrics(page, *fabric);
+  }
   stays_text(page.view());
 }
 
 void store_file(Bytes input) {
   constexpr std::size_t kMaxChanges = 8;
   const test::ScratchFile file;
-  std::filesystem::copy_file(FABSCOPE_RELEASED_FILES "/version-1-fabric.db", file.path());
+  // The length of the input chooses the store, and whether the question is about a range.
+  constexpr std::array kStores{"/version-1-fabric.db", "/version-1-host.db", "/version-2-fabric.db",
+                               "/version-2-hosts.db"};
+  std::filesystem::copy_file(
+      FABSCOPE_RELEASED_FILES + std::string(kStores.at((input.size() / 2) % kStores.size())), file.path());
   for (std::size_t index = 0; index < std::min(input.size() / kChangeBytes, kMaxChanges); ++index)
     change_store(file.path(), input.subspan(index * kChangeBytes, kChangeBytes));
 
@@ -120,7 +172,7 @@ void store_file(Bytes input) {
     snapshot = read_all_of(*reader, range);
   promise(snapshot || input.size() >= kChangeBytes, "the unchanged store reads");
   if (!snapshot) return;
-  if (const auto writer = store::Writer::open({file.path()}, "fabric", {.keep = 1h}))
+  if (const auto writer = store::Writer::open({file.path()}, store::kind_of(*snapshot), {.keep = 1h}))
     std::ignore = (*writer)->append(*snapshot, true, {Time(24h * 21'000), 1s, "another"});
 }
 

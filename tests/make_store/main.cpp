@@ -3,15 +3,17 @@
 // Each line of standard input is a JSON object, whose keys take effect in this order:
 //   keep, merge_after, max_size   seconds and bytes, as for `record`; on the first line only
 //   remote_time the times are a manager's, as on Omni-Path; on the first line only
+//   kind        "host" opens, and so migrates, the store of a host; it can make no sweeps
 //   counters    how many of the fabric's counters each port has (default 17)
-//   fabric      files of topology and routes, which the next sweep discovers
+//   fabric      files of topology and routes, or a cabling plan, which the next sweep discovers
 //   time        what the wall clock shows at the next sweep, in seconds since 1970
 //   pause       seconds that pass with no sweep
 //   boot        a new name for the recording machine's boot
-//   set         {"leaf03[7]": {"symbol_error": 5}}: totals; the port "*" is each one with a cable
+//   set         {"leaf03[7]": {"symbol_error": 5}}: totals; the port "*" is each one with a cable, and
+//               one that has a name is "leaf1[Ethernet1/1]"
 //   sweeps      how many to make, each `interval` seconds (default 10) before the next, with:
 //     rise      as `set`: what each sweep adds
-//     noise     the standard deviation of a rise, as a share of it
+//     noise     the standard deviation of a delta, as a share of it
 //     silent    the ports that do not answer
 // At the end it prints the mean time that storing a sweep took, in seconds.
 #include <iostream>
@@ -19,7 +21,7 @@
 #include <random>
 #include <set>
 
-#include "model/naming.h"
+#include "model/port_id.h"
 #include "store/write/writer.h"
 #include "topology/files/formats.h"
 #include "topology/load.h"
@@ -50,7 +52,7 @@ class Model {
     if (first.contains("keep")) choice.keep = seconds_at(first, "keep", {});
     if (first.contains("merge_after")) choice.merge_after = seconds_at(first, "merge_after", {});
     if (first.contains("max_size")) choice.max_bytes = first["max_size"].get<std::uint64_t>();
-    writer_ = sure(store::Writer::open({path}, "fabric", choice));
+    writer_ = sure(store::Writer::open({path}, first.value("kind", "fabric"), choice));
     moment_.is_remote_time = first.value("remote_time", false);
   }
 
@@ -104,8 +106,10 @@ class Model {
     for (const PortRef port : fabric.ports()) {
       if (!fabric[port].peer) continue;
       fabric[port].state = model::PortState::active;
-      ports_.push_back(
-          {port, named_port(fabric, port).text(), &totals_[{fabric.nodes[port.node].guid, port.number}]});
+      const model::PortId id = id_of(fabric, port);
+      const std::string name =
+          id.port_name.empty() ? named_port(fabric, port).text() : id.node_name + '[' + id.port_name + ']';
+      ports_.push_back({port, name, &totals_[id]});
     }
     is_rediscovered_ = true;
   }

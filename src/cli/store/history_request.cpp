@@ -44,6 +44,15 @@ Result<model::SeriesShape> HistoryRequest::shape(std::vector<model::SeriesCounte
                             totals ? Measure::totals : deltas, per == "link"};
 }
 
+ValueParser HistoryRequest::port_parser() {
+  return [this](const std::string& text) -> Result<> {
+    if (text.find_first_not_of("-0123456789") == std::string::npos)
+      return into(port, count_from(0U, 255U))(text);
+    port_name = text;
+    return {};
+  };
+}
+
 int print_series(Console& console, const HistoryRequest& request, const model::SeriesShape& shape,
                  const RowSource& read) {
   const report::Sink sink = console.sink();

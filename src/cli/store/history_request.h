@@ -11,6 +11,9 @@ struct HistoryRequest {
   /// Of `known`, those that were named, or all. An error is bad usage.
   [[nodiscard]] Result<model::SeriesShape> shape(std::vector<model::SeriesCounter> known) const;
 
+  /// For `--port`: a number, or a name such as "Ethernet1/1".
+  ValueParser port_parser();
+
   std::vector<std::string> nodes;
   std::optional<unsigned> port;
   std::optional<std::string> group;
@@ -24,6 +27,7 @@ struct HistoryRequest {
   FormatOptions format;
 
   // For a store alone.
+  std::string port_name;
   std::optional<std::size_t> top;
   std::optional<std::string> by;
   bool events = false;

@@ -90,6 +90,9 @@ std::vector<std::string> read_images(const mgmt::Administrator& pa, const Histor
 }  // namespace
 
 int history_from_manager(Console& console, const HistoryRequest& request, const mgmt::Access& access) {
+  if (!request.port_name.empty())
+    return refuse_history(
+        fmt::format("--port: '{}' is not a number; only a store knows ports by name", request.port_name));
   const Result<model::SeriesShape> shape = request.shape(mgmt::pa_counters());
   if (!shape) return refuse_history(shape.error().message);
   const Result<mgmt::Session> session = mgmt::Session::open(access);

@@ -29,6 +29,7 @@ class Record final : public Command {
             "  fabscope record --store /var/lib/fabscope/fabric.db\n"
             "  fabscope record --store fabric.db --listen 9687 --quiet\n"
             "  fabscope record --local --textfile /var/lib/prometheus/node-exporter/fabscope.prom\n"
+            "  fabscope record --store hosts.db --sysfs /mnt/gpu1/sys --sysfs /mnt/gpu2/sys\n"
             "  fabscope record --store burst.db --interval 0.2 --count 300\n\n"
             "A sweep is on the disk by the time that its line is printed.\n"
             "The store remembers --keep, --max-size and --merge-after until they are given again.\n"

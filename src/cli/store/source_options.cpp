@@ -8,13 +8,14 @@ namespace fabscope::cli {
 void SourceOptions::add_to(std::vector<Option>& options) {
   options.push_back(
       {"--local", "", "This machine's ports, in place of the fabric's; nothing is sent", &local_});
-  options.push_back({"--sysfs", "DIR", "As --local, with /sys at another place", &sysfs_});
+  options.push_back(
+      {"--sysfs", "DIR", "As --local, with /sys at another place; repeat it for more hosts", &sysfs_});
   options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
   live_.add_to(options);
 }
 
 Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
-  if (local_ || sysfs_) return host_source(sysfs_, live_.devices);
+  if (local_ || !sysfs_.empty()) return host_source(sysfs_, live_.devices);
   topology::Contents names;
   std::vector<model::Problem> problems;
   if (const Result<> read = read_name_map_files(name_maps_, names, problems); !read)

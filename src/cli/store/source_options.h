@@ -13,7 +13,7 @@ class SourceOptions {
 
  private:
   bool local_ = false;
-  std::optional<std::string> sysfs_;
+  std::vector<std::string> sysfs_;
   std::vector<std::string> name_maps_;
   LiveOptions live_;
 };

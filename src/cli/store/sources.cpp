@@ -1,38 +1,9 @@
 #include "cli/store/sources.h"
 
 #include "cli/live_fabric.h"
-#include "cli/local_host.h"
 
 namespace fabscope::cli {
 namespace {
-
-class HostSource final : public monitor::Source {
- public:
-  HostSource(std::optional<std::string> sysfs, std::vector<DeviceChoice> devices)
-      : sysfs_(std::move(sysfs)), scope_{.devices = std::move(devices)} {}
-
-  [[nodiscard]] std::string kind() const override { return "host"; }
-
-  Result<monitor::Swept> sweep(bool /*rediscover*/) override {
-    monitor::Swept swept{&snapshot_, true, store::Moment::now()};
-    model::Host host = read_host(sysfs_, scope_, swept.problems);
-    // Later, the loss of an adapter is itself worth recording.
-    const bool lacks_device = !scope_.devices.empty() && !swept.problems.empty();
-    if ((host.adapters.empty() || lacks_device) && !std::exchange(has_swept_, true))
-      return swept.problems.empty()
-                 ? fail("{} holds no RDMA device", host.source)
-                 : fail("{} {}", swept.problems.front().source, swept.problems.front().text);
-    has_swept_ = true;
-    snapshot_ = std::move(host);
-    return swept;
-  }
-
- private:
-  std::optional<std::string> sysfs_;
-  host::Scope scope_;
-  store::InventorySnapshot snapshot_;
-  bool has_swept_ = false;
-};
 
 class FabricSource final : public monitor::Source {
  public:
@@ -116,11 +87,6 @@ class FabricSource final : public monitor::Source {
 };
 
 }  // namespace
-
-std::unique_ptr<monitor::Source> host_source(std::optional<std::string> sysfs,
-                                             std::vector<DeviceChoice> devices) {
-  return std::make_unique<HostSource>(std::move(sysfs), std::move(devices));
-}
 
 std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names) {
   return std::make_unique<FabricSource>(std::move(options), std::move(names));

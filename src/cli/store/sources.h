@@ -7,7 +7,8 @@
 
 namespace fabscope::cli {
 
-std::unique_ptr<monitor::Source> host_source(std::optional<std::string> sysfs,
+/// One host for each of the `sysfs` folders, or with none, this machine.
+std::unique_ptr<monitor::Source> host_source(const std::vector<std::string>& sysfs,
                                              std::vector<DeviceChoice> devices);
 std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names);
 

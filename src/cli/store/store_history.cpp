@@ -6,8 +6,8 @@
 #include "cli/store/history_request.h"
 #include "report/recording/chart.h"
 #include "report/recording/tables.h"
+#include "store/format/event_table.h"
 #include "store/read/ranking.h"
-#include "store/write/events.h"
 
 namespace fabscope::cli {
 namespace {
@@ -45,7 +45,7 @@ class StoreHistory {
   int run() {
     const auto nodes = group_called(request_.group.value_or("all"));
     if (!nodes) return refuse_history(nodes.error().message);
-    const store::PortChoice choice{request_.nodes, request_.port, *nodes};
+    const store::PortChoice choice{request_.nodes, request_.port, *nodes, request_.port_name};
     const bool is_series = !request_.top && !request_.events;
     if (is_series || !choice.is_all()) {
       Result<store::Ports> chosen = choose_ports(reader_, choice);
@@ -123,14 +123,20 @@ class StoreHistory {
   }
 
   int print_events() {
-    std::set<model::PortId> chosen;
-    for (const auto& [slot, port] : ports_) chosen.insert({port.id, {port.id.guid}});
-    const auto is_chosen = [&](const std::optional<model::PortId>& id) { return id && chosen.contains(*id); };
+    std::set<std::pair<store::HostId, std::optional<model::PortId>>> chosen;
+    for (const auto& [slot, port] : ports_) {
+      chosen.insert({{port.host_id, port.id}, {port.host_id, port.id.node()}});
+      // The events of the host as a whole, such as its joining.
+      if (reader_.has_several_hosts()) chosen.emplace(port.host_id, std::nullopt);
+    }
+    const auto is_chosen = [&](const store::StoredEvent& stored) {
+      return chosen.contains({stored.host_id, stored.event.port}) ||
+             (stored.event.peer && chosen.contains({stored.host_id, stored.event.peer}));
+    };
     std::vector<model::Event> events;
     for (store::StoredEvent& stored : read_events(reader_.database, sweeps_)) {
       if (is_outside_range(stored)) continue;
-      if (chosen.empty() || is_chosen(stored.event.port) || is_chosen(stored.event.peer))
-        events.push_back(std::move(stored.event));
+      if (chosen.empty() || is_chosen(stored)) events.push_back(std::move(stored.event));
     }
     reader_.release();
     const std::vector<std::string> flaws = problems();

@@ -13,6 +13,7 @@ using model::PortMemory;
 using Cells = std::vector<std::string>;
 
 constexpr std::string_view kStateHeader = "fabscope host state ";
+constexpr std::uint64_t kStateVersion = 2;
 /// In place of an empty cell.
 constexpr std::string_view kNothing = "-";
 constexpr std::string_view kLinkUp = "link-up";
@@ -207,9 +208,10 @@ Result<std::optional<State>> read_state(Lines& lines) {
   if (const auto& error = lines.error()) return fail(*error);
   if (lines.number() == 0) return std::nullopt;
   if (!header.starts_with(kStateHeader)) return fail("is not a state file of fabscope's, and is left alone");
-  const std::string version = header.substr(kStateHeader.size());
-  if (version != "1" && version != "2") return fail("is the state of a newer fabscope, and is left alone");
-  const auto read_line = version == "1" ? read_version_1_line : read_version_2_line;
+  const auto version = whole_number(header.substr(kStateHeader.size())).value_or(0);
+  if (version == 0) return fail("line 1: is damaged; delete the file to start afresh");
+  if (version > kStateVersion) return fail("is the state of a newer fabscope, and is left alone");
+  const auto read_line = version == 1 ? read_version_1_line : read_version_2_line;
 
   State state;
   while (const auto line = lines.next()) {
@@ -223,7 +225,7 @@ Result<std::optional<State>> read_state(Lines& lines) {
 }
 
 std::string state_text(const State& state) {
-  std::string text = fmt::format("{}2\ntime\t{}\n", kStateHeader, rfc3339(state.clock.at));
+  std::string text = fmt::format("{}{}\ntime\t{}\n", kStateHeader, kStateVersion, rfc3339(state.clock.at));
   if (state.clock.booted) text += fmt::format("booted\t{}\n", rfc3339(*state.clock.booted));
   if (!state.clock.boot_id.empty()) text += fmt::format("boot\t{}\n", as_cell(state.clock.boot_id));
   if (const auto& age = state.memory.since_reboot) text += fmt::format("rebooted\t{}\n", age->count());

@@ -7,12 +7,12 @@ namespace fabscope::monitor {
 
 Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps) {
   const std::span<const store::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
-  Board board{sweeps.back(), length_of(lately), store::read_ports(reader.database)};
+  Board board{sweeps.back(), length_of(lately), reader.ports()};
   std::vector<store::Sums> now = sum_up(
       reader, sweeps.last(1),
       std::array{column_called(reader, model::kSentBytes), column_called(reader, model::kReceivedBytes),
-                 columns_in(reader, model::Category::congestion), silence_column(reader)});
-  store::Silences earlier = silences_before(reader, board.sweep, now[3]);
+                 columns_in(reader, model::Category::congestion), unread_time_column(reader)});
+  store::UnreadTimes earlier = unread_times_before(reader, board.sweep, now[3]);
   std::vector<store::Sums> errors = sum_up(
       reader, lately,
       std::array{columns_in(reader, model::Category::errors), columns_in(reader, model::Category::discards)});
@@ -31,7 +31,7 @@ Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> swee
                   errors[0][slot] + errors[1][slot]};
     if (!port.peer && !port.bits_per_second && row.errors == 0) continue;
     board.rows.push_back(row);
-    board.longest_name = std::max(board.longest_name, port.text().size());
+    board.longest_name = std::max(board.longest_name, short_text(port).size());
   }
   return board;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "model/series.h"
 #include "report/recording/chart.h"
 
 namespace fabscope::monitor {
@@ -46,7 +47,7 @@ std::string arranged(const LineCells& cells, const Board& board, std::size_t wid
 }
 
 std::string port_name(const Board& board, std::optional<store::Slot> slot) {
-  return slot && *slot < board.ports.size() ? printable(board.ports[*slot].text()) : "";
+  return slot && *slot < board.ports.size() ? printable(short_text(board.ports[*slot])) : "";
 }
 
 }  // namespace
@@ -92,7 +93,7 @@ std::vector<std::string> detail_lines(const Board& board, std::span<const EndDet
   std::vector<std::string> lines;
   for (const EndDetail& end : ends) {
     const store::PortEntry& port = board.ports.at(end.slot);
-    std::string title = fmt::format("{}  {}", port_name(board, end.slot), port.id.guid.text());
+    std::string title = fmt::format("{}  {}", port_name(board, end.slot), port.guid ? port.guid.text() : "");
     if (const auto bits = port.bits_per_second)
       title += fmt::format("  {:g} Gb/s", static_cast<double>(*bits) / 1e9);
     lines.push_back(std::move(title));

@@ -1,4 +1,5 @@
 // A fabric's ports, as infiniband_exporter names them.
+#include "model/port_id.h"
 #include "report/recording/exposition.h"
 #include "report/recording/metrics.h"
 
@@ -12,10 +13,11 @@ std::string exporter_name(const model::CounterInfo& info) {
   return lower_case(info.key.substr(info.key.starts_with("port_") ? 5 : 0));
 }
 
-/// That exporter knows an adapter's port by the port's own GUID.
+/// That exporter knows an adapter's port by the port's own GUID. A node without one goes by its name.
 std::string exported_guid(const model::Fabric& fabric, PortRef port) {
   const model::Node& node = fabric.nodes[port.node];
-  return (!node.is_switch() && fabric[port].guid ? fabric[port].guid : node.guid).text();
+  const Guid guid = !node.is_switch() && fabric[port].guid ? fabric[port].guid : node.guid;
+  return guid ? guid.text() : node.name;
 }
 
 struct ExportedPort {
@@ -43,7 +45,7 @@ void append_topology(TextBuffer& out, const model::Fabric& fabric, std::string_v
                            {"uplink", far.name},
                            {"uplink_guid", exported_guid(fabric, *peer)},
                            {"uplink_type", far.is_switch() ? "SW" : "CA"},
-                           {"uplink_port", std::to_string(peer->number)},
+                           {"uplink_port", id_of(fabric, *peer).port_text()},
                            {"uplink_lid", lid(*peer)}}),
                std::uint64_t{1});
   }
@@ -74,8 +76,8 @@ void append_metrics(TextBuffer& out, const model::Fabric& fabric) {
   for (const PortRef port : fabric.ports()) {
     if (fabric[port].has_link() || !fabric.latest.at(port).empty())
       of_kind.at(fabric.nodes[port.node].is_switch() ? 0 : 1)
-          .push_back(
-              {port, labels({{"guid", exported_guid(fabric, port)}, {"port", std::to_string(port.number)}})});
+          .push_back({port, labels({{"guid", exported_guid(fabric, port)},
+                                    {"port", id_of(fabric, port).port_text()}})});
   }
   TextBuffer stuck_text;
   Family stuck(stuck_text, "fabscope_port_saturated",

@@ -1,4 +1,4 @@
-// This machine's ports, as node_exporter names them.
+// The ports of hosts, as node_exporter names them.
 #include "model/counters/catalogue.h"
 #include "report/recording/exposition.h"
 #include "report/recording/metrics.h"
@@ -18,18 +18,42 @@ void append_states(TextBuffer& out, const LocalPorts& ports, const char* metric,
   }
 }
 
-}  // namespace
+void append_readable(TextBuffer& out, std::span<const model::Host> hosts,
+                     std::span<const std::string> unreadable) {
+  Family readable(out, "fabscope_host_readable",
+                  "Whether the last sweep could read the host in that folder.");
+  for (const model::Host& host : hosts) readable.add(labels({{"sysfs", host.source}}), std::uint64_t{1});
+  for (const std::string& folder : unreadable) readable.add(labels({{"sysfs", folder}}), std::uint64_t{0});
+}
 
-void append_metrics(TextBuffer& out, const model::Host& host) {
+/// Gives their ports, each with its labels.
+LocalPorts append_adapters(TextBuffer& out, std::span<const model::Host> hosts, bool has_host_label) {
   LocalPorts ports;
   Family info(out, "node_infiniband_info", "The adapter's model.");
-  for (const model::HostAdapter& adapter : host.adapters) {
-    if (adapter.lacks_driver()) continue;
-    info.add(labels({{"device", adapter.name}, {"board_id", adapter.board}, {"hca_type", adapter.model}}),
-             std::uint64_t{1});
-    for (const model::HostPort& port : adapter.ports)
-      ports.emplace_back(&port, labels({{"device", adapter.name}, {"port", std::to_string(port.number)}}));
+  for (const model::Host& host : hosts) {
+    const std::string of_host =
+        has_host_label ? labels({{"host", host.name.value_or(host.source)}}) + ',' : "";
+    for (const model::HostAdapter& adapter : host.adapters) {
+      if (adapter.lacks_driver()) continue;
+      info.add(
+          of_host +
+              labels({{"device", adapter.name}, {"board_id", adapter.board}, {"hca_type", adapter.model}}),
+          std::uint64_t{1});
+      for (const model::HostPort& port : adapter.ports)
+        ports.emplace_back(
+            &port, of_host + labels({{"device", adapter.name}, {"port", std::to_string(port.number)}}));
+    }
   }
+  return ports;
+}
+
+}  // namespace
+
+void append_metrics(TextBuffer& out, std::span<const model::Host> hosts,
+                    std::span<const std::string> unreadable) {
+  const bool are_several = hosts.size() + unreadable.size() > 1;
+  if (are_several) append_readable(out, hosts, unreadable);
+  const LocalPorts ports = append_adapters(out, hosts, are_several);
   append_states(out, ports, "node_infiniband_state_id", &model::HostPort::state,
                 {"DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"});
   append_states(out, ports, "node_infiniband_physical_state_id", &model::HostPort::physical_state,

@@ -125,7 +125,7 @@ class Packer {
     return before_.empty() ? kNone : before_[slot];
   }
 
-  /// Traffic is noise around a level, so each rise takes the bits of its distance from the least.
+  /// Traffic is noise around a level, so each delta takes the bits of its distance from the least.
   void put_deltas(std::size_t slot, const TrackShape& shape) {
     put_number(block_.heads, shape.sum);
     if (entries_ == 1) return;

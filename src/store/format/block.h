@@ -25,7 +25,7 @@ class Block {
   /// What `attach` adds to the data, so that any field can be read as whole words.
   static constexpr std::size_t kDataPadding = 16;
 
-  /// One counter of one port. One that never rose and has no marks has no track.
+  /// One counter of one port. One that never increased and has no marks has no track.
   struct Track {
     std::uint16_t port = 0;
     std::uint16_t column = 0;
@@ -56,7 +56,7 @@ class Block {
   void apply(std::size_t entry, std::span<Cell> cells, std::size_t stride);
 
  private:
-  /// Where a cell is not the one before plus its rise.
+  /// Where a cell is not the one before plus its delta.
   struct Mark {
     std::uint64_t total = 0;
     std::uint8_t entry = 0;

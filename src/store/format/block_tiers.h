@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/format/block.h"
-#include "store/read/port_list.h"
+#include "store/format/port_table.h"
 
 namespace fabscope::store {
 
@@ -27,6 +27,8 @@ struct SweepEntry {
   /// Slots in use.
   Slot ports = 0;
   bool is_merged = false;
+  /// Not stored. In the sweeps as one host saw them, the part of `span` in which only others were read.
+  Duration absence{};
 };
 
 constexpr std::int64_t sweeps_in(const SweepEntry& sweep) { return sweep.is_merged ? kMergedSweeps : 1; }
@@ -61,6 +63,8 @@ std::string_view table_of(BlockTier tier);
 
 /// A block is filed under its last sweep.
 constexpr std::int64_t block_id(SweepId last, Group group) { return (last << 16) | group; }
+
+constexpr Group group_of_block(std::int64_t id) { return static_cast<Group>(id & 0xffff); }
 
 /// Sweeps that could not be read.
 struct Damage {

@@ -26,7 +26,7 @@ std::optional<Duration> span_of(std::span<const Cell> port, Duration sweep_span)
   return own.has(Cell::kHasDelta) && span > Duration::zero() ? std::optional(span) : std::nullopt;
 }
 
-Duration silence_before(std::span<const Cell> port, Duration clock_before) {
+Duration unread_time_before(std::span<const Cell> port, Duration clock_before) {
   const Cell& own = port[kPortColumn];
   const std::uint64_t ticks = own.has(Cell::kHeld) ? ticks_of(clock_before) - own.total : own.delta;
   return std::max(Duration(static_cast<std::int64_t>(ticks)), Duration::zero());

@@ -11,7 +11,7 @@ namespace fabscope::store {
 
 struct Cell {
   static constexpr std::uint8_t kPresent = 1;
-  /// `delta` is known. It is the least by which the counter can have risen.
+  /// `delta` is known. It is the least by which the counter can have increased.
   static constexpr std::uint8_t kHasDelta = 2;
   static constexpr std::uint8_t kSaturated = 4;
   static constexpr std::uint8_t kReset = 8;
@@ -38,15 +38,15 @@ struct Reading {
   std::uint8_t flags = 0;
 };
 
-/// A port's first cell is about the port itself. Its rise is the time by which the port's span exceeds the
+/// A port's first cell is about the port itself. Its delta is the time by which the port's span exceeds the
 /// sweep's, in two's complement, and while it is held its total is the store's clock at its last reading.
 inline constexpr std::size_t kPortColumn = 0;
 
-/// The time that the rises of a port's cells cover, in a sweep of that span.
+/// The time that the deltas of a port's cells cover, in a sweep of that span.
 std::optional<Duration> span_of(std::span<const Cell> port, Duration sweep_span);
 
 /// How long the port had gone unread at `clock_before`, when the sweep of these cells began.
-Duration silence_before(std::span<const Cell> port, Duration clock_before);
+Duration unread_time_before(std::span<const Cell> port, Duration clock_before);
 
 struct Step {
   /// The store's clock at the sweep before, which is the sum of all spans until then.

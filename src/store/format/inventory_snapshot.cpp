@@ -15,39 +15,6 @@ Reading reading_of(std::uint64_t total, bool saturated) {
   return {total, saturated ? std::uint8_t{Cell::kPresent | Cell::kSaturated} : Cell::kPresent};
 }
 
-std::vector<PortEntry> entries_in(const Fabric& fabric) {
-  const std::vector<model::PortRef> ports = fabric.ports();
-  std::vector<PortEntry> entries;
-  entries.reserve(ports.size());
-  for (const model::PortRef port : ports) {
-    model::NamedPort named = named_port(fabric, port);
-    PortEntry entry{{named.guid, port.number},
-                    fabric.nodes[port.node].is_switch(),
-                    std::move(named.name),
-                    std::move(named.description),
-                    std::move(named.host),
-                    std::move(named.label),
-                    named.lid};
-    if (const auto& peer = fabric[port].peer)
-      entry.peer = static_cast<Slot>(std::ranges::lower_bound(ports, *peer) - ports.begin());
-    if (fabric[port].has_link()) entry.bits_per_second = fabric.rate_of(port).bits_per_second();
-    entries.push_back(std::move(entry));
-  }
-  return entries;
-}
-
-std::vector<PortEntry> entries_in(const Host& host) {
-  std::vector<PortEntry> entries;
-  for (const model::HostAdapter& adapter : host.adapters) {
-    for (const model::HostPort& port : adapter.ports) {
-      entries.push_back({id_of(host, adapter, port.number), false, adapter.name,
-                         adapter.description.empty() ? adapter.name : adapter.description, host.name, "",
-                         port.lid, std::nullopt, port.is_active() ? port.bits_per_second : std::nullopt});
-    }
-  }
-  return entries;
-}
-
 Image image_in(const Fabric& fabric) {
   const std::vector<model::PortRef> ports = fabric.ports();
   std::vector<const model::PortCounters*> all;
@@ -98,13 +65,16 @@ model::NamedCounters in_bytes(const model::HostPort& port) {
   return counters;
 }
 
-Image image_in(const Host& host) {
+Image image_in(const Hosts& hosts) {
   std::vector<std::pair<const model::HostPort*, model::NamedCounters>> ports;
   std::set<std::string> names;
-  for (const model::HostAdapter& adapter : host.adapters) {
-    for (const model::HostPort& port : adapter.ports) {
-      for (const auto& [name, total] : ports.emplace_back(&port, in_bytes(port)).second) names.insert(name);
+  for (const Host& host : hosts.read) {
+    for (const model::HostAdapter& adapter : host.adapters) {
+      for (const model::HostPort& port : adapter.ports) ports.emplace_back(&port, in_bytes(port));
     }
+  }
+  for (const auto& [port, counters] : ports) {
+    for (const auto& [name, total] : counters) names.insert(name);
   }
   Image image{{names.begin(), names.end()}};
   for (const auto& [port, counters] : ports) {
@@ -118,41 +88,71 @@ Image image_in(const Host& host) {
   return image;
 }
 
-void drop_counters(Fabric& fabric) {
-  fabric.earlier = {};
-  fabric.latest = {};
-  std::erase_if(fabric.unanswered, [](const model::UnansweredQuery& silence) {
-    return silence.subject == model::UnansweredQuery::Subject::counters;
-  });
-  for (auto& [port, health] : fabric.health)
-    health = {health.quality, health.lanes_down, std::move(health.falls)};
-}
-
-void drop_counters(Host& host) {
-  host.earlier.reset();
-  for (model::HostAdapter& adapter : host.adapters) {
-    for (model::HostPort& port : adapter.ports) port.counters.clear();
-  }
-}
-
 }  // namespace
 
 std::string kind_of(const InventorySnapshot& snapshot) {
   return std::holds_alternative<Fabric>(snapshot) ? "fabric" : "host";
 }
 
-std::vector<PortEntry> ports_of(const InventorySnapshot& snapshot) {
-  return std::visit([](const auto& seen) { return entries_in(seen); }, snapshot);
+std::vector<PortEntry> ports_of(const Fabric& fabric) {
+  const std::vector<model::PortRef> ports = fabric.ports();
+  std::vector<PortEntry> entries;
+  entries.reserve(ports.size());
+  for (const model::PortRef port : ports) {
+    PortEntry entry{named_port(fabric, port), id_of(fabric, port), kNoHost,
+                    fabric.nodes[port.node].is_switch()};
+    // Reports hide the number of a port that topology.conf gives, but a row of counters needs one.
+    entry.guid = entry.id.guid;
+    entry.number = port.number;
+    if (!entry.guid) entry.label = entry.id.port_name;
+    if (const auto& peer = fabric[port].peer)
+      entry.peer = static_cast<Slot>(std::ranges::lower_bound(ports, *peer) - ports.begin());
+    if (fabric[port].has_link()) entry.bits_per_second = fabric.rate_of(port).bits_per_second();
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::vector<PortEntry> ports_of(const Host& host, HostId id) {
+  std::vector<PortEntry> entries;
+  for (const model::HostAdapter& adapter : host.adapters) {
+    for (const model::HostPort& port : adapter.ports) {
+      PortEntry entry{{.name = adapter.name,
+                       .description = adapter.description.empty() ? adapter.name : adapter.description,
+                       .guid = adapter.guid,
+                       .number = port.number,
+                       .host = host.name,
+                       .lid = port.lid},
+                      id_of(host, adapter, port.number),
+                      id};
+      if (port.is_active()) entry.bits_per_second = port.bits_per_second;
+      entries.push_back(std::move(entry));
+    }
+  }
+  return entries;
 }
 
 Image image_of(const InventorySnapshot& snapshot) {
   return std::visit([](const auto& seen) { return image_in(seen); }, snapshot);
 }
 
-InventorySnapshot lasting_part(const InventorySnapshot& snapshot) {
-  InventorySnapshot copy = snapshot;
-  std::visit([](auto& seen) { drop_counters(seen); }, copy);
-  return copy;
+Fabric without_counters(Fabric fabric) {
+  fabric.earlier = {};
+  fabric.latest = {};
+  std::erase_if(fabric.unanswered, [](const model::UnansweredQuery& query) {
+    return query.subject == model::UnansweredQuery::Subject::counters;
+  });
+  for (auto& [port, health] : fabric.health)
+    health = {health.quality, health.lanes_down, std::move(health.falls)};
+  return fabric;
+}
+
+Host without_counters(Host host) {
+  host.earlier.reset();
+  for (model::HostAdapter& adapter : host.adapters) {
+    for (model::HostPort& port : adapter.ports) port.counters.clear();
+  }
+  return host;
 }
 
 }  // namespace fabscope::store

@@ -10,36 +10,15 @@
 #include <fstream>
 
 #include "base/os/output_path.h"
+#include "store/format/facts.h"
+#include "store/format/schema.h"
 
 namespace fabscope::store {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// "FBSC"
-constexpr std::int64_t kApplicationId = 0x46425343;
-
 constexpr std::array kLogSuffixes{"-wal", "-shm"};
-
-constexpr const char* kTables = R"(
-CREATE TABLE facts(name TEXT PRIMARY KEY, value) WITHOUT ROWID;
-CREATE TABLE counters(id INTEGER PRIMARY KEY, name TEXT NOT NULL, is_error INTEGER NOT NULL);
-CREATE TABLE ports(id INTEGER PRIMARY KEY, guid INTEGER NOT NULL, number INTEGER NOT NULL, device TEXT NOT NULL,
-  is_switch INTEGER NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL, host TEXT, label TEXT NOT NULL,
-  lid INTEGER NOT NULL, peer INTEGER, bits_per_second INTEGER);
-CREATE TABLE sweeps(id INTEGER PRIMARY KEY, time INTEGER NOT NULL, span INTEGER NOT NULL, clock INTEGER NOT NULL,
-  ports INTEGER NOT NULL, is_merged INTEGER NOT NULL);
-CREATE TABLE scenes(sweep INTEGER PRIMARY KEY, text BLOB NOT NULL);
-CREATE TABLE events(sweep INTEGER NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, guid INTEGER,
-  number INTEGER, device TEXT, peer_guid INTEGER, peer_number INTEGER, text TEXT NOT NULL);
-CREATE INDEX events_by_sweep ON events(sweep);
-CREATE TABLE recent(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
-CREATE TABLE sealed(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
-CREATE TABLE merged(id INTEGER PRIMARY KEY, has_errors INTEGER NOT NULL, heads BLOB NOT NULL, data BLOB);
-CREATE INDEX recent_errors ON recent(id) WHERE has_errors;
-CREATE INDEX sealed_errors ON sealed(id) WHERE has_errors;
-CREATE INDEX merged_errors ON merged(id) WHERE has_errors;
-)";
 
 std::string uri_of(const Location& place) {
   if (place.is_in_memory) return "file:/fabscope?vfs=memdb";
@@ -91,26 +70,6 @@ std::string_view network_file_system(const std::string& path) {
   return kind == kKinds.end() ? "" : kind->second;
 }
 
-/// False for a database with nothing in it yet.
-Result<bool> is_made(Database& database) {
-  const auto application = database.number("PRAGMA application_id");
-  const auto version = database.number("PRAGMA user_version").value_or(0);
-  const auto tables = database.number("SELECT count(*) FROM sqlite_schema");
-  if (const Result<> read = database.status(); !read) return fail(read.error());
-  if (application == 0 && tables == 0) return false;
-  if (application != kApplicationId) return fail("is an SQLite database, but not a fabscope store");
-  if (version != kFormatVersion)
-    return fail("is a version {} store, from a newer fabscope; this one reads version {}", version,
-                kFormatVersion);
-  // A virtual table or a computed column would run what the file says, for as long as it likes.
-  const auto foreign = database.number(
-      "SELECT count(*) FROM sqlite_schema AS s WHERE type = 'table' AND "
-      "CASE WHEN rootpage = 0 THEN 1 ELSE (SELECT sum(hidden) FROM pragma_table_xinfo(s.name)) END");
-  if (const Result<> read = database.status(); !read) return fail(read.error());
-  if (foreign != 0) return fail("has tables that fabscope did not make");
-  return true;
-}
-
 std::string first_bytes(const Descriptor& file) {
   constexpr std::size_t kHeaderBytes = 100;
   std::string bytes(kHeaderBytes, 0);
@@ -122,7 +81,8 @@ std::string first_bytes(const Descriptor& file) {
 Result<Descriptor> lock_for_writing(const OutputPath& place) {
   if (place.status && !S_ISREG(place.status->st_mode)) return fail("is not a regular file");
   if (const std::string_view kind = network_file_system(place.folder_path + place.name); !kind.empty())
-    return fail("is on {}, where readers could not be kept safe; record to a local disk", kind);
+    return fail(
+        "is on {}, where SQLite cannot share its write-ahead log with readers; record to a local disk", kind);
   Descriptor file(::openat(place.folder.get(), place.name.c_str(),
                            O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0644));
   if (!file) return fail(Error{errno_text()});
@@ -173,13 +133,17 @@ Result<Database> open_to_read(const Location& place) {
     return fail(safe.error());
   Result<Database> database =
       Database::open(uri_of(place), needs_repair ? Database::Access::write : Database::Access::read);
-  const Result<bool> made = database ? is_made(*database) : fail(database.error());
-  if (!made) return fail(made.error());
-  if (!*made) return fail("holds no sweeps yet");
+  if (!database) return database;
+  // The version is read within the transaction, since a recorder may migrate the store at any moment.
+  database->run("BEGIN");
+  const Result<std::int64_t> version = read_format_version(*database);
+  if (version == 0) return fail("holds no sweeps yet");
+  const Result<> ready = version ? view_as_current_format(*database, *version) : fail(version.error());
+  if (!ready) return fail(ready.error());
   return database;
 }
 
-Result<std::unique_ptr<WritableStore>> WritableStore::open(const Location& place) {
+Result<std::unique_ptr<WritableStore>> WritableStore::open(const Location& place, const std::string& kind) {
   auto store = std::make_unique<WritableStore>();
   if (!place.is_in_memory) {
     const Result<OutputPath> resolved = OutputPath::resolve(place.path);
@@ -195,19 +159,14 @@ Result<std::unique_ptr<WritableStore>> WritableStore::open(const Location& place
   // SQLite opens the file by its name, which someone may have turned into a link meanwhile.
   if (!place.is_in_memory && !is_same_file(status_of(store->path_), status_of(store->lock_)))
     return fail("was replaced while it was being opened");
-  const Result<bool> made = opened ? is_made(*opened) : fail(opened.error());
-  if (!made) return fail(made.error());
+  const Result<std::int64_t> version = opened ? read_format_version(*opened) : fail(opened.error());
+  if (!version) return fail(version.error());
   Database& database = store->database_ = std::move(*opened);
-  if (!*made) {
-    database.run_script("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
-    const Result<> done = database.transact([&] {
-      database.run_script(kTables);
-      database.run_script(
-          fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormatVersion)
-              .c_str());
-    });
-    if (!done) return fail(done.error());
-  }
+  // A store that is refused must not be migrated.
+  if (const std::string held = *version > 0 ? text_fact(database, "kind") : ""; !held.empty() && held != kind)
+    return fail("holds the history of a {}, not of a {}", held, kind);
+  if (const Result<> upgraded = upgrade_format(database, *version); !upgraded) return fail(upgraded.error());
+  store->was_migrated_ = *version > 0 && *version < kFormatVersion;
   // Debian's SQLite would write zeroes over every page that is freed.
   database.run_script("PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384");
   if (!place.is_in_memory)

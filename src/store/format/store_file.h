@@ -1,4 +1,4 @@
-// Opening a store: its tables, its version, and who else has it.
+// Opening a store: its file, and who else has it.
 #pragma once
 
 #include <array>
@@ -7,8 +7,6 @@
 #include "store/format/database.h"
 
 namespace fabscope::store {
-
-inline constexpr std::int64_t kFormatVersion = 1;
 
 /// Where a store is.
 struct Location {
@@ -22,7 +20,8 @@ struct Location {
 /// `start` is the first bytes of a file.
 bool starts_as_store(std::string_view start);
 
-/// The errors of these leave naming the file to the caller.
+/// Within a read transaction, and with the tables of the current format, whichever the file has. The errors
+/// of these leave naming the file to the caller.
 Result<Database> open_to_read(const Location& place);
 
 /// Whether a recorder has the store at that path open.
@@ -44,9 +43,9 @@ enum class Fate : std::uint8_t {
 /// The one connection that may write to a store.
 class WritableStore {
  public:
-  /// Makes the store if the file is missing or empty. Any other file is left as it is, and no other
-  /// user's link is followed.
-  static Result<std::unique_ptr<WritableStore>> open(const Location& place);
+  /// Makes the store if the file is missing or empty, and migrates one of an older format. Any other file is
+  /// left as it is, as is a store of another `kind`, and no other user's link is followed.
+  static Result<std::unique_ptr<WritableStore>> open(const Location& place, const std::string& kind);
 
   WritableStore() = default;
   WritableStore(const WritableStore&) = delete;
@@ -54,6 +53,7 @@ class WritableStore {
   ~WritableStore();
 
   Database& database() { return database_; }
+  [[nodiscard]] bool was_migrated() const { return was_migrated_; }
   /// Has the log emptied sooner than usual, if it would otherwise outgrow a store of that size.
   void limit_log(std::uint64_t store_bytes);
   /// Leaves one file, which can be read from anywhere. False if a reader is at work, and the log has to stay.
@@ -73,6 +73,7 @@ class WritableStore {
   Descriptor lock_;
   Database database_;
   bool is_logging_ = false;
+  bool was_migrated_ = false;
 };
 
 }  // namespace fabscope::store

@@ -14,12 +14,12 @@ std::vector<Score> scores_by_use(Reader& reader, std::span<const SweepEntry> swe
   std::vector<Sums> sums =
       sum_up(reader, sweeps,
              std::array{column_called(reader, model::kSentBytes),
-                        column_called(reader, model::kReceivedBytes), silence_column(reader)});
-  Silences earlier = silences_before(reader, sweeps.front(), sums[2]);
+                        column_called(reader, model::kReceivedBytes), unread_time_column(reader)});
+  UnreadTimes earlier = unread_times_before(reader, sweeps.front(), sums[2]);
   const Duration length = length_of(sweeps);
   std::vector<Score> scores;
   Slot slot = 0;
-  for (const PortEntry& port : read_ports(reader.database)) {
+  for (const PortEntry& port : reader.ports()) {
     Duration& covered = earlier[slot];
     accumulate(covered, length);
     const double share = utilisation(sums[0][slot], sums[1][slot], port, covered).value_or(0);
@@ -56,23 +56,23 @@ ColumnSet column_called(const Reader& reader, std::string_view name) {
   return set;
 }
 
-ColumnSet silence_column(const Reader& reader) {
+ColumnSet unread_time_column(const Reader& reader) {
   ColumnSet set(reader.columns.size());
   set[kPortColumn] = true;
   return set;
 }
 
-Silences silences_before(Reader& reader, const SweepEntry& first, const Sums& silent) {
+UnreadTimes unread_times_before(Reader& reader, const SweepEntry& first, const Sums& missed_time) {
   std::map<Group, std::vector<Slot>> groups;
-  for (const auto& [slot, missed] : silent) groups[group_of(slot)].push_back(slot);
-  Silences unanswered;
+  for (const auto& [slot, missed] : missed_time) groups[group_of(slot)].push_back(slot);
+  UnreadTimes unread;
   for (const auto& [group, slots] : groups) {
     Cursor cursor(reader.database, group, reader.columns.size(), reader.damage);
     cursor.move_to(first);
     for (const Slot slot : slots)
-      unanswered[slot] = silence_before(cursor.port(slot), first.clock - first.span);
+      unread[slot] = unread_time_before(cursor.port(slot), first.clock - first.span);
   }
-  return unanswered;
+  return unread;
 }
 
 std::vector<Sums> sum_up(Reader& reader, std::span<const SweepEntry> sweeps,
@@ -115,11 +115,10 @@ model::Ranking rank(Reader& reader, std::span<const SweepEntry> sweeps, const Po
   });
   model::Ranking ranking{std::string(by), sweeps.front().time, sweeps.back().time, length_of(sweeps)};
   for (const Score& score : std::span(scores).first(std::min(most, scores.size()))) {
-    const auto port = read_port(reader.database, score.slot);
+    const auto port = reader.port(score.slot);
     if (!port) continue;
-    model::Ranking::Entry place{port->for_series(), std::nullopt, score.delta};
-    if (const auto peer = port->peer ? read_port(reader.database, *port->peer) : std::nullopt)
-      place.peer = peer->for_series();
+    model::Ranking::Entry place{*port, std::nullopt, score.delta};
+    if (const auto peer = port->peer ? reader.port(*port->peer) : std::nullopt) place.peer = *peer;
     if (by == kUtilisation) place.utilisation = score.share;
     ranking.entries.push_back(std::move(place));
   }

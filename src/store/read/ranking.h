@@ -16,16 +16,16 @@ using ColumnSet = std::vector<bool>;
 
 ColumnSet columns_in(const Reader& reader, model::Category category);
 ColumnSet column_called(const Reader& reader, std::string_view name);
-/// Its sum is not zero for a port that came back from a silence.
-ColumnSet silence_column(const Reader& reader);
+/// Its sum is not zero for a port that was read again after sweeps that missed it.
+ColumnSet unread_time_column(const Reader& reader);
 
 /// One for each of `sets`.
 std::vector<Sums> sum_up(Reader& reader, std::span<const SweepEntry> sweeps, std::span<const ColumnSet> sets);
 
-using Silences = std::unordered_map<Slot, Duration>;
+using UnreadTimes = std::unordered_map<Slot, Duration>;
 
-/// How much earlier than the span of `first` the rises of those ports began.
-Silences silences_before(Reader& reader, const SweepEntry& first, const Sums& silent);
+/// How much earlier than the span of `first` the deltas of those ports began.
+UnreadTimes unread_times_before(Reader& reader, const SweepEntry& first, const Sums& missed_time);
 
 /// The busier direction's share of the link's nominal rate. Nothing if that is not known.
 std::optional<double> utilisation(std::uint64_t sent, std::uint64_t received, const PortEntry& port,

@@ -3,11 +3,13 @@
 namespace fabscope::store {
 namespace {
 
-/// The last sweep of each merged or sealed block that would hold some of `sweeps`.
+/// The last sweep of each block of that tier that would hold some of `sweeps`.
 std::vector<SweepId> blocks_holding(BlockTier tier, Group group, std::span<const SweepEntry> sweeps) {
   std::vector<SweepId> ends;
   for (const SweepEntry& sweep : sweeps) {
-    const SweepId last = sweep.is_merged ? sweep.id | (kStretch - 1) : sealed_with(group, sweep.id);
+    SweepId last = sweep.id;
+    if (tier == BlockTier::sealed) last = sealed_with(group, sweep.id);
+    if (tier == BlockTier::merged) last = sweep.id | (kStretch - 1);
     if (sweep.is_merged == (tier == BlockTier::merged) && (ends.empty() || ends.back() < last))
       ends.push_back(last);
   }
@@ -51,10 +53,27 @@ Result<Reader> Reader::open(const Location& place) {
   if (!opened) return fail(opened.error());
   Reader reader;
   reader.database = std::move(*opened);
-  reader.database.run("BEGIN");
   reader.columns = read_columns(reader.database);
+  reader.hosts = read_hosts(reader.database);
   if (const Result<> read = reader.database.status(); !read) return fail(read.error());
   return reader;
+}
+
+std::vector<PortEntry> Reader::ports() {
+  std::vector<PortEntry> all = read_ports(database);
+  for (PortEntry& entry : all) add_host_name(entry);
+  return all;
+}
+
+std::optional<PortEntry> Reader::port(Slot slot) {
+  std::optional<PortEntry> entry = read_port(database, slot);
+  if (entry) add_host_name(*entry);
+  return entry;
+}
+
+void Reader::add_host_name(PortEntry& entry) const {
+  if (const auto host = hosts.find(entry.host_id); has_several_hosts() && host != hosts.end())
+    entry.name.insert(0, host->second.text() + ' ');
 }
 
 std::optional<SweepEntry> Reader::newest_between(Time earliest, Time latest, SweepId up_to) {
@@ -137,14 +156,16 @@ Result<std::vector<SweepEntry>> Reader::sweeps(const Range& range, SweepAcrossEn
 }
 
 void Reader::scan(std::span<const SweepEntry> sweeps, Need need,
-                  const std::function<void(const Slice&)>& take) {
+                  const std::function<void(const Slice&)>& take, const std::vector<Group>* groups) {
+  const bool only_errors = need >= Need::sums_of_errors;
   const auto merged =
       static_cast<std::size_t>(std::ranges::partition_point(sweeps, &SweepEntry::is_merged) - sweeps.begin());
   for (const BlockTier tier : kBlockTiers) {
     const std::span<const SweepEntry> held =
         tier == BlockTier::merged ? sweeps.first(merged) : sweeps.subspan(merged);
     if (held.empty()) continue;
-    for (const std::int64_t id : blocks_of(tier, held, need >= Need::sums_of_errors))
+    for (const std::int64_t id :
+         groups == nullptr ? blocks_of(tier, held, only_errors) : blocks_of(tier, held, only_errors, *groups))
       scan_block(tier, id, held, need, take);
   }
 }
@@ -166,10 +187,36 @@ std::vector<std::int64_t> Reader::blocks_of(BlockTier tier, std::span<const Swee
   return ids;
 }
 
+/// For a few groups of many, it looks up each block that they can have, so that the others cost nothing.
+std::vector<std::int64_t> Reader::blocks_of(BlockTier tier, std::span<const SweepEntry> sweeps,
+                                            bool only_errors, const std::vector<Group>& groups) {
+  std::vector<std::int64_t> ids;
+  if (2 * groups.size() >= groups_for(sweeps.back().ports)) {
+    ids = blocks_of(tier, sweeps, only_errors);
+    std::erase_if(ids,
+                  [&](std::int64_t id) { return !std::ranges::binary_search(groups, group_of_block(id)); });
+    return ids;
+  }
+  const SweepId oldest =
+      database.number(fmt::format("SELECT min(id) FROM {}", table_of(tier))).value_or(0) >> 16;
+  const std::string lookup = fmt::format(
+      fmt::runtime(only_errors ? "SELECT id FROM {0} INDEXED BY {0}_errors WHERE has_errors AND id = ?"
+                               : "SELECT id FROM {0} WHERE id = ?"),
+      table_of(tier));
+  for (const Group group : groups) {
+    for (const SweepId last : blocks_holding(tier, group, sweeps)) {
+      if (last >= oldest && database.number(lookup, block_id(last, group)))
+        ids.push_back(block_id(last, group));
+    }
+  }
+  if (database.forgive_damage()) damage.note(sweeps.front(), "a page is unreadable");
+  return ids;
+}
+
 void Reader::scan_block(BlockTier tier, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,
                         const std::function<void(const Slice&)>& take) {
   const SweepId last = id >> 16;
-  const auto group = static_cast<Group>(id & 0xffff);
+  const Group group = group_of_block(id);
   if (last < 0 || last > kMaxSweeps) return;
   const SweepId step = tier == BlockTier::merged ? kMergedSweeps : 1;
   SweepId first = tier == BlockTier::sealed ? first_sealed_with(group, last) : last;
@@ -210,6 +257,7 @@ std::vector<std::string> Reader::problems() {
   std::vector<std::string> texts;
   if (const Result<> read = database.status(); !read) texts.push_back(read.error().message);
   if (const auto text = damage.text()) texts.push_back(*text);
+  texts.insert(texts.end(), missing_hosts.begin(), missing_hosts.end());
   return texts;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/format/block_tiers.h"
+#include "store/format/host_table.h"
 #include "store/format/store_file.h"
 
 namespace fabscope::store {
@@ -16,9 +17,9 @@ struct Range {
 /// Whether the sweep after the end of a range belongs to it, if its span begins before that end.
 enum class SweepAcrossEnd : std::uint8_t { left_out, taken_if_merged, taken };
 
-/// Part of a block, for work that needs rises but no totals.
+/// Part of a block, for work that needs deltas but no totals.
 struct Slice {
-  /// The rise of a track in all of `sweeps`.
+  /// The delta of a track in all of `sweeps`.
   [[nodiscard]] std::uint64_t sum(const Block::Track& track) const;
   [[nodiscard]] Slot slot(const Block::Track& track) const {
     return (group * Slot{kGroupPorts}) + track.port;
@@ -41,8 +42,15 @@ class Reader {
 
   enum class Need : std::uint8_t { sums, deltas, sums_of_errors, deltas_of_errors };
   /// Passes on the blocks that hold `sweeps`, each group's oldest first. For errors it reads only those that
-  /// have some, and it reads data only where sums will not do.
-  void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take);
+  /// have some, and it reads data only where sums will not do. `groups`, if given, are the only ones wanted,
+  /// in order.
+  void scan(std::span<const SweepEntry> sweeps, Need need, const std::function<void(const Slice&)>& take,
+            const std::vector<Group>* groups = nullptr);
+
+  /// By slot. In a store of several hosts, an adapter's name begins with its host's.
+  std::vector<PortEntry> ports();
+  std::optional<PortEntry> port(Slot slot);
+  [[nodiscard]] bool has_several_hosts() const { return hosts.size() > 1; }
 
   /// Ends the transaction, which keeps a recorder from emptying its log. Nothing more may be read.
   void release();
@@ -55,14 +63,21 @@ class Reader {
 
   Database database;
   std::vector<Column> columns;
+  /// Empty in the store of a fabric.
+  std::map<HostId, HostEntry> hosts;
   Damage damage;
+  /// For `problems`: why hosts are missing from an answer.
+  std::vector<std::string> missing_hosts;
 
  private:
+  void add_host_name(PortEntry& entry) const;
   std::optional<SweepEntry> newest_between(Time earliest, Time latest, SweepId up_to);
   SweepId last_of(Time until);
   SweepId with_sweep_across(Time until, SweepId last, SweepAcrossEnd across);
   SweepId first_of(Time since, Time until, SweepId last);
   std::vector<std::int64_t> blocks_of(BlockTier tier, std::span<const SweepEntry> sweeps, bool only_errors);
+  std::vector<std::int64_t> blocks_of(BlockTier tier, std::span<const SweepEntry> sweeps, bool only_errors,
+                                      const std::vector<Group>& groups);
   void scan_block(BlockTier tier, std::int64_t id, std::span<const SweepEntry> sweeps, Need need,
                   const std::function<void(const Slice&)>& take);
 };

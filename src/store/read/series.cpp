@@ -17,7 +17,7 @@ class SeriesWalk {
     std::map<Group, std::uint64_t> wanted;
     const auto end_at = [&](Slot slot, const PortEntry& port) {
       wanted[group_of(slot)] |= std::uint64_t{1} << (slot % kGroupPorts);
-      return End{slot, port.for_series()};
+      return End{slot, port};
     };
     for (const auto& [slot, port] : ports) {
       if (!shape.per_link) {
@@ -25,7 +25,7 @@ class SeriesWalk {
         continue;
       }
       const Slot peer_slot = port.peer.value_or(slot);
-      const auto peer = read_port(reader.database, peer_slot);
+      const auto peer = reader.port(peer_slot);
       if (!peer || peer_slot == slot || peer->peer != slot ||
           (ports.contains(peer_slot) && peer->id < port.id))
         continue;
@@ -49,7 +49,7 @@ class SeriesWalk {
     for (std::vector<End>& line : lines_) {
       row_.ends.resize(line.size());
       for (std::size_t index = 0; index < line.size(); ++index) fill(row_.ends[index], line[index], sweep);
-      // The very first sweep has nothing to have risen from.
+      // The very first sweep has no deltas.
       const bool has_values = sweep.id > 0 || shape_.measure == model::Measure::totals;
       if (has_values && std::ranges::any_of(line, &End::was_read)) take(row_);
     }
@@ -58,7 +58,7 @@ class SeriesWalk {
  private:
   struct End {
     Slot slot = 0;
-    model::SeriesPort port;
+    model::NamedPort port;
     bool was_read = false;
   };
 
@@ -87,29 +87,6 @@ class SeriesWalk {
 
 }  // namespace
 
-Result<Ports> choose_ports(Reader& reader, const PortChoice& choice) {
-  Ports ports;
-  const auto consider = [&](Slot slot, PortEntry port) {
-    const bool is_of_kind = choice.nodes == PortChoice::Nodes::all ||
-                            port.is_switch == (choice.nodes == PortChoice::Nodes::switches);
-    if (is_of_kind && choice.number.value_or(port.id.number) == port.id.number)
-      ports.emplace(slot, std::move(port));
-  };
-  if (choice.names.empty()) {
-    Slot slot = 0;
-    for (PortEntry& port : read_ports(reader.database)) consider(slot++, std::move(port));
-  }
-  for (const std::string& name : choice.names) {
-    const Result<std::vector<Slot>> slots = slots_of_node(reader.database, name);
-    if (!slots) return fail(slots.error());
-    for (const Slot slot : *slots) {
-      if (auto port = read_port(reader.database, slot)) consider(slot, std::move(*port));
-    }
-  }
-  if (ports.empty()) return fail("has no such port");
-  return ports;
-}
-
 std::vector<model::SeriesCounter> counters_of(const Reader& reader) {
   std::vector<model::SeriesCounter> counters;
   counters.reserve(reader.columns.size());
@@ -129,10 +106,10 @@ void read_series(Reader& reader, std::span<const SweepEntry> sweeps, const Ports
 std::vector<model::Timeline> read_timelines(Reader& reader, std::span<const SweepEntry> sweeps, Slot slot,
                                             std::size_t max_points) {
   std::vector<model::Timeline> lines;
-  const auto port = read_port(reader.database, slot);
+  const auto port = reader.port(slot);
   if (!port) return lines;
   for (const model::SeriesCounter& counter : counters_of(reader))
-    lines.push_back({port->id, port->text(), std::string(counter.key)});
+    lines.push_back({port->id, short_text(*port), std::string(counter.key)});
   const Duration least_span = length_of(sweeps) / std::max<std::size_t>(max_points, 1);
   Cursor cursor(reader.database, group_of(slot), reader.columns.size(), reader.damage,
                 std::uint64_t{1} << (slot % kGroupPorts));

@@ -1,24 +1,11 @@
 // Rows of counters, sweep by sweep.
 #pragma once
 
-#include "store/read/reader.h"
+#include "model/history.h"
+#include "model/series.h"
+#include "store/read/port_choice.h"
 
 namespace fabscope::store {
-
-using Ports = std::map<Slot, PortEntry>;
-
-struct PortChoice {
-  enum class Nodes : std::uint8_t { all, adapters, switches };
-
-  [[nodiscard]] bool is_all() const { return names.empty() && !number && nodes == Nodes::all; }
-
-  std::vector<std::string> names;
-  std::optional<unsigned> number;
-  Nodes nodes = Nodes::all;
-};
-
-/// An error if there is none.
-Result<Ports> choose_ports(Reader& reader, const PortChoice& choice);
 
 /// The store's, which they borrow their keys from.
 std::vector<model::SeriesCounter> counters_of(const Reader& reader);

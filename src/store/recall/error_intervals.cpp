@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "model/counters/catalogue.h"
+
 namespace fabscope::store {
 namespace {
 
@@ -42,20 +44,30 @@ class ErrorIntervalReader {
     }
   }
 
-  void take(const Slice& slice, const std::vector<PortEntry>& ports, std::span<const Column> columns) {
-    // Link-downs come first, since they part the spells of the other counters.
-    for (const bool of_link_downs : {true, false}) {
-      for (const Block::Track& track : slice.block.tracks()) {
-        const Column& column = columns[track.column];
-        if (track.sum != 0 && column.is_error && slice.slot(track) < ports.size() &&
-            counts_link_downs(model::likely_role_of(column.name)) == of_link_downs)
-          take_track(slice, track, ports[slice.slot(track)].id, column.name, of_link_downs);
+  void take_track(const Slice& slice, const Block::Track& track, const PortId& port,
+                  const std::string& counter, bool of_link_downs) {
+    std::vector<ErrorInterval>& error_intervals = history_.error_intervals[port][counter];
+    const bool has_changes = link_changes_.contains(port) || link_changes_.contains(model::kEveryPort);
+    for (std::size_t index = 0; index < slice.sweeps.size(); ++index) {
+      const std::uint64_t delta = slice.block.delta(track, slice.first_entry + index);
+      if (delta == 0) continue;
+      const SweepEntry& sweep = slice.sweeps[index];
+      const Duration age = age_of(sweep);
+      const Duration margin = sweep.span * 3 / 2;
+      int parts = of_link_downs ? kPartsOfAgeOfLinkDowns : kPartsOfAge;
+      if (of_link_downs) {
+        note_change(port, age);
+      } else if (has_changes && !error_intervals.empty() &&
+                 changed_between(port, error_intervals.back().last_age + margin, age - margin)) {
+        // What came before a link went down, with it and after it is judged apart.
+        parts = kNeverJoined;
       }
+      add_delta(error_intervals, {sweep.time, sweep.time, age, age, delta, 0, false, sweep.span}, parts);
     }
   }
 
  private:
-  /// Sweeps become one spell while they are closer than this part of their age.
+  /// Sweeps become one interval while they are closer than this part of their age.
   static constexpr int kPartsOfAge = 50;
   static constexpr int kPartsOfAgeOfLinkDowns = 2000;
   static constexpr int kNeverJoined = INT32_MAX;
@@ -95,29 +107,7 @@ class ErrorIntervalReader {
     });
   }
 
-  void take_track(const Slice& slice, const Block::Track& track, const PortId& port,
-                  const std::string& counter, bool of_link_downs) {
-    std::vector<ErrorInterval>& error_intervals = history_.error_intervals[port][counter];
-    const bool has_changes = link_changes_.contains(port) || link_changes_.contains(model::kEveryPort);
-    for (std::size_t index = 0; index < slice.sweeps.size(); ++index) {
-      const std::uint64_t delta = slice.block.delta(track, slice.first_entry + index);
-      if (delta == 0) continue;
-      const SweepEntry& sweep = slice.sweeps[index];
-      const Duration age = age_of(sweep);
-      const Duration margin = sweep.span * 3 / 2;
-      int parts = of_link_downs ? kPartsOfAgeOfLinkDowns : kPartsOfAge;
-      if (of_link_downs) {
-        note_change(port, age);
-      } else if (has_changes && !error_intervals.empty() &&
-                 changed_between(port, error_intervals.back().last_age + margin, age - margin)) {
-        // What came before a link went down, with it and after it is judged apart.
-        parts = kNeverJoined;
-      }
-      add_delta(error_intervals, {sweep.time, sweep.time, age, age, delta, 0, false, sweep.span}, parts);
-    }
-  }
-
-  /// No spell straddles the start of the sweeps that are examined.
+  /// No interval straddles the start of the sweeps that are examined.
   void add_delta(std::vector<ErrorInterval>& error_intervals, const ErrorInterval& delta,
                  int parts_of_age) const {
     const Duration age = delta.first_age;
@@ -142,13 +132,26 @@ class ErrorIntervalReader {
 
 }  // namespace
 
-void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps,
-                          const std::vector<PortEntry>& ports, std::span<const StoredEvent> events,
-                          model::History& history) {
-  ErrorIntervalReader error_intervals(sweeps, history);
-  for (const StoredEvent& stored : events) error_intervals.take(stored);
-  reader.scan(sweeps, Reader::Need::deltas_of_errors,
-              [&](const Slice& slice) { error_intervals.take(slice, ports, reader.columns); });
+void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps, Cohort& cohort) {
+  std::map<const Subject*, ErrorIntervalReader> readers;
+  for (auto& [id, subject] : cohort.subjects) {
+    ErrorIntervalReader& own = readers.try_emplace(&subject, sweeps, subject.window.history).first->second;
+    for (const StoredEvent& stored : subject.events) own.take(stored);
+  }
+  const auto take = [&](const Slice& slice) {
+    // Link-downs come first, since they end the intervals of the other counters.
+    for (const bool of_link_downs : {true, false}) {
+      for (const Block::Track& track : slice.block.tracks()) {
+        const Column& column = reader.columns[track.column];
+        const Subject* owner =
+            track.sum != 0 && column.is_error ? cohort.owner_of(slice.slot(track)) : nullptr;
+        if (owner != nullptr && counts_link_downs(model::likely_role_of(column.name)) == of_link_downs)
+          readers.at(owner).take_track(slice, track, cohort.ports[slice.slot(track)].id, column.name,
+                                       of_link_downs);
+      }
+    }
+  };
+  reader.scan(sweeps, Reader::Need::deltas_of_errors, take, &cohort.groups);
 }
 
 }  // namespace fabscope::store

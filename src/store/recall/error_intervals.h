@@ -2,15 +2,12 @@
 // sweeps.
 #pragma once
 
-#include "store/read/reader.h"
-#include "store/write/events.h"
+#include "store/recall/cohort.h"
 
 namespace fabscope::store {
 
-/// Fills the spells, absences, resets and events of `history`, whose other members must be set. The last of
-/// `sweeps` is the one that is being checked.
-void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps,
-                          const std::vector<PortEntry>& ports, std::span<const StoredEvent> events,
-                          model::History& history);
+/// Fills the error intervals, absences and resets of each history of the cohort, whose other members must be
+/// set. The last of `sweeps` is the one that is being checked.
+void read_error_intervals(Reader& reader, std::span<const SweepEntry> sweeps, Cohort& cohort);
 
 }  // namespace fabscope::store

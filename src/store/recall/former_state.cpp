@@ -4,6 +4,8 @@
 #include <set>
 
 #include "model/naming.h"
+#include "store/format/inventory_snapshot.h"
+#include "store/format/port_index.h"
 #include "store/format/snapshot_table.h"
 #include "store/recall/host_recall.h"
 
@@ -14,16 +16,17 @@ namespace {
 using Losses = std::map<SweepId, std::vector<std::array<model::PortId, 2>>, std::greater<>>;
 
 struct Changes {
-  /// The last fall of each cable that is gone.
+  /// The last link-down of each cable that is gone.
   Losses gone;
   /// The last change of each that came back or changed its rate.
   Losses present;
 };
 
 Changes changes_in(const model::Fabric& now, std::span<const StoredEvent> events) {
+  const PortIndex index(now);
   const auto has_cable = [&](const model::PortId& id) {
-    const auto node = now.find(id.guid);
-    return node && now.has({*node, id.number}) && now[{*node, id.number}].peer;
+    const auto port = index.port(id);
+    return port && now[*port].peer;
   };
   Changes changes;
   std::set<model::PortId> seen;
@@ -37,43 +40,80 @@ Changes changes_in(const model::Fabric& now, std::span<const StoredEvent> events
   return changes;
 }
 
-bool has_cable_between(const model::Fabric& fabric, const std::array<model::PortId, 2>& ends) {
-  const auto node = fabric.find(ends[0].guid);
-  if (!node || !fabric.has({*node, ends[0].number})) return false;
-  const auto& peer = fabric[{*node, ends[0].number}].peer;
-  return peer && id_of(fabric, *peer) == ends[1];
-}
+/// A fabric as it is, to which cables are added as they were.
+class Baseline {
+ public:
+  explicit Baseline(const model::Fabric& now) : fabric(without_counters(now)), index_(fabric) {}
 
-/// False if that changes nothing.
-bool restore(model::Fabric& baseline, const model::Fabric& then, const std::array<model::PortId, 2>& ends) {
-  std::array<model::PortRef, 2> was;
-  std::array<std::optional<model::PortRef>, 2> is;
-  for (std::size_t end = 0; end < 2; ++end) {
-    const auto old_node = then.find(ends.at(end).guid);
-    const auto node = baseline.find(ends.at(end).guid);
-    const unsigned number = ends.at(end).number;
-    if (!old_node || !then.has({*old_node, number}) || (node && !baseline.has({*node, number}))) return false;
-    was.at(end) = {*old_node, number};
-    if (node) is.at(end) = {*node, number};
+  /// `was` has the ends of a cable of `then`. False if that changes nothing.
+  bool restore(const model::Fabric& then, const std::array<model::PortRef, 2>& was) {
+    const std::array ids{id_of(then, was[0]), id_of(then, was[1])};
+    const auto is_taken = [&](const model::PortId& id) {
+      if (const auto port = index_.port(id)) return fabric[*port].peer.has_value();
+      // A node without a GUID has only the ports that its source lists, and can be given more.
+      const auto node = index_.node(id);
+      return node && (id.guid || (id.port_name.empty() && fabric.has({*node, id.number})));
+    };
+    const auto same = index_.cable(ids[0], ids[1]);
+    const bool is_slower = same && fabric.rate_of(*same).slower_than(then.rate_of(was[0]));
+    if (!is_slower && std::ranges::any_of(ids, is_taken)) return false;
+    const std::array joined{restore_port(then, was[0], ids[0]), restore_port(then, was[1], ids[1])};
+    if (!fabric.connect(joined[0], joined[1])) return false;
+    for (const model::PortRef port : joined) index_.add(port);
+    return true;
   }
-  const auto peer_of = [&](const std::optional<model::PortRef>& port) {
-    return port ? baseline[*port].peer : std::nullopt;
-  };
-  const bool is_slower = is[0] && is[1] && peer_of(is[0]) == is[1] &&
-                         baseline.rate_of(is[0].value_or(was[0])).slower_than(then.rate_of(was[0]));
-  if (!is_slower && (peer_of(is[0]) || peer_of(is[1]))) return false;
 
-  std::array<model::PortRef, 2> joined;
-  for (std::size_t end = 0; end < 2; ++end) {
-    model::Node node = then.nodes[was.at(end).node];
+  void restore_routes(const model::Fabric& then) {
+    for (model::NodeIndex node = 0; node < then.nodes.size(); ++node) {
+      if (const auto same = index_.node(id_of(then, {node, 0})))
+        fabric.nodes[*same].forwarding = then.nodes[node].forwarding;
+    }
+  }
+
+  model::Fabric fabric;
+
+ private:
+  model::NodeIndex restore_node(model::Node node) {
     for (model::Port& port : node.ports) port = {.guid = port.guid, .lid = port.lid, .lmc = port.lmc};
-    const auto known = baseline.find(node.guid);
-    joined.at(end) = {known ? *known : baseline.add(std::move(node)), was.at(end).number};
-    model::Port& port = baseline[joined.at(end)] = then[was.at(end)];
-    port.peer.reset();
-    port.subnet = std::min(port.subnet, static_cast<std::uint16_t>(baseline.subnets.size() - 1));
+    if (!node.guid) node.ports.resize(1);
+    const model::NodeIndex added = fabric.add(std::move(node));
+    index_.add({added, 0});
+    return added;
   }
-  return baseline.connect(joined[0], joined[1]);
+
+  /// As it was, but with no cable yet.
+  model::PortRef restore_port(const model::Fabric& then, model::PortRef was, const model::PortId& id) {
+    const std::optional<model::NodeIndex> known = index_.node(id);
+    const model::NodeIndex node = known ? *known : restore_node(then.nodes[was.node]);
+    std::vector<model::Port>& ports = fabric.nodes[node].ports;
+    const unsigned unused = id.port_name.empty() ? id.number : static_cast<unsigned>(ports.size());
+    const model::PortRef place = index_.port(id).value_or(model::PortRef{node, unused});
+    while (!fabric.has(place)) {
+      ports.emplace_back();
+      if (ports.size() <= place.number) index_.add({node, fabric.nodes[node].port_count()});
+    }
+    model::Port& port = fabric[place] = then[was];
+    port.peer.reset();
+    port.subnet = std::min(port.subnet, static_cast<std::uint16_t>(fabric.subnets.size() - 1));
+    return place;
+  }
+
+  PortIndex index_;
+};
+
+/// Rules pair the ports of a fabric and its baseline by number, so both need the same ports, and each port
+/// needs a name that does not depend on its cable.
+void align_ports(model::Fabric& now, model::Fabric& baseline) {
+  for (model::Fabric* fabric : {&now, &baseline}) {
+    for (const model::PortRef port : fabric->ports()) {
+      if (!fabric->nodes[port.node].guid) (*fabric)[port].label = id_of(*fabric, port).port_name;
+    }
+  }
+  for (model::NodeIndex node = 0; node < now.nodes.size(); ++node) {
+    std::vector<model::Port>& ports = now.nodes[node].ports;
+    for (const model::Port& lost : std::span(baseline.nodes[node].ports).subspan(ports.size()))
+      ports.push_back({.state = model::PortState::down, .subnet = lost.subnet, .label = lost.label});
+  }
 }
 
 std::ptrdiff_t managers_at_work(const model::Fabric& fabric) {
@@ -87,8 +127,8 @@ std::ptrdiff_t managers_at_work(const model::Fabric& fabric) {
   return count;
 }
 
-/// How much it matters to see the state that the event ended; 0 for not at all. A link that falls and comes
-/// back shows in the counts of falls, and routes change after every fault.
+/// How much it matters to see the state that the event ended; 0 for not at all. A link that goes down and
+/// comes back shows in the counts of link-downs, and routes change after every fault.
 int importance_of_state_before(const model::Event& event) {
   namespace change = model::change;
   for (const char* kind : {change::kLinkRate, change::kLinkQuality, change::kManager, change::kDiscovery}) {
@@ -109,7 +149,7 @@ std::vector<StoredEvent> of_ports_changed_after(SweepId sweep, std::span<const S
   return kept;
 }
 
-/// The sweeps over which one scene was in force.
+/// The sweeps over which one snapshot was in force.
 struct SnapshotPeriod {
   SweepId last = 0;
   Time at;
@@ -121,7 +161,7 @@ struct SnapshotPeriod {
 std::vector<SnapshotPeriod> snapshot_periods(const SweepEntry& first, std::span<const StoredEvent> events) {
   constexpr int kOfStart = 3;
   std::vector<SnapshotPeriod> periods;
-  for (const auto& [sweep, event] : events) {
+  for (const auto& [sweep, event, host_id] : events) {
     if (sweep <= first.id || !is_of_topology(event)) continue;
     if (periods.empty()) periods.push_back({sweep - 1, first.time, event.at, kOfStart});
     if (periods.back().last != sweep - 1) periods.push_back({sweep - 1, periods.back().until, event.at});
@@ -133,44 +173,44 @@ std::vector<SnapshotPeriod> snapshot_periods(const SweepEntry& first, std::span<
 
 }  // namespace
 
-std::optional<model::Fabric> with_lost_cables(Reader& reader, const model::Fabric& now,
+std::optional<model::Fabric> with_lost_cables(Reader& reader, model::Fabric& now,
                                               std::span<const StoredEvent> events) {
   Changes changes = changes_in(now, events);
   if (changes.gone.empty() && changes.present.empty()) return std::nullopt;
-  auto baseline = std::get<model::Fabric>(lasting_part(now));
+  Baseline baseline(now);
   bool differs = false;
   SweepId routes_from = INT64_MAX;
   // Takes out of `losses` the sweep's own cables, and with `takes_later` all that were there just before it.
   const auto restore_from = [&](SweepId sweep, Losses& losses, bool takes_later) {
-    const Result<InventorySnapshot> snapshot = read_snapshot(reader.database, sweep - 1, "");
-    const auto* then = snapshot ? std::get_if<model::Fabric>(&*snapshot) : nullptr;
+    const model::Fabric then = read_fabric_snapshot(reader.database, sweep - 1, "").value_or(model::Fabric{});
+    const PortIndex in_then(then);
     bool is_restored = false;
     for (auto& [when, cables] : losses) {
       if (when != sweep && !takes_later) continue;
       std::erase_if(cables, [&, is_own = when == sweep](const auto& ends) {
-        const bool was_there = then != nullptr && has_cable_between(*then, ends);
-        is_restored = (was_there && restore(baseline, *then, ends)) || is_restored;
-        return was_there || is_own;
+        const std::optional<model::PortRef> was = in_then.cable(ends[0], ends[1]);
+        if (!was) return is_own;
+        is_restored = baseline.restore(then, {*was, then[*was].peer.value_or(*was)}) || is_restored;
+        return true;
       });
     }
     std::erase_if(losses, [](const auto& loss) { return loss.second.empty(); });
     differs = differs || is_restored;
     if (!is_restored || sweep > routes_from) return;
     routes_from = sweep;
-    for (const model::Node& node : then->nodes) {
-      if (const auto same = baseline.find(node.guid)) baseline.nodes[*same].forwarding = node.forwarding;
-    }
+    baseline.restore_routes(then);
   };
-  // Power saving takes hosts off at hundreds of times a day. The scene before the oldest loss has most of
-  // the later ones too, and the newest losses get the scenes that are left.
+  // Power saving takes hosts off at hundreds of times a day. The snapshot before the oldest loss has most of
+  // the later ones too, and the newest losses get the snapshots that are left.
   for (std::size_t snapshots = 0; snapshots < kMaxSnapshots && !changes.gone.empty(); ++snapshots)
     restore_from((snapshots < kMaxSnapshots / 2 ? *changes.gone.rbegin() : *changes.gone.begin()).first,
                  changes.gone, true);
   for (std::size_t snapshots = 0; snapshots < kMaxSnapshots && !changes.present.empty(); ++snapshots)
     restore_from(changes.present.begin()->first, changes.present, false);
   if (!differs) return std::nullopt;
-  name_nodes(baseline);
-  return baseline;
+  name_nodes(baseline.fabric);
+  align_ports(now, baseline.fabric);
+  return std::move(baseline.fabric);
 }
 
 std::optional<model::Fabric> with_more_managers(Reader& reader, const model::Fabric& now,
@@ -180,16 +220,15 @@ std::optional<model::Fabric> with_more_managers(Reader& reader, const model::Fab
   for (const StoredEvent& stored : std::views::reverse(events)) {
     if (stored.event.kind != model::change::kManager || !tried.insert(stored.sweep).second) continue;
     if (tried.size() > kMaxChanges) break;
-    Result<InventorySnapshot> snapshot =
-        read_snapshot(reader.database, stored.sweep - 1, now.subnets.front().source);
-    auto* then = snapshot ? std::get_if<model::Fabric>(&*snapshot) : nullptr;
-    if (then != nullptr && managers_at_work(*then) > managers_at_work(now)) return std::move(*then);
+    Result<model::Fabric> then =
+        read_fabric_snapshot(reader.database, stored.sweep - 1, now.subnets.front().source);
+    if (then && managers_at_work(*then) > managers_at_work(now)) return std::move(*then);
   }
   return std::nullopt;
 }
 
-void add_earlier_states(Reader& reader, const SweepEntry& first, std::span<const StoredEvent> events,
-                        model::History& history) {
+void add_earlier_states(Reader& reader, HostId host_id, const SweepEntry& first,
+                        std::span<const StoredEvent> events, model::History& history) {
   // Each has all its routes followed.
   constexpr std::size_t kMaxStates = 16;
   std::vector<SnapshotPeriod> periods = snapshot_periods(first, events);
@@ -203,24 +242,24 @@ void add_earlier_states(Reader& reader, const SweepEntry& first, std::span<const
   }
   const std::vector<StoredEvent> of_changed = of_ports_changed_after(first.id, events);
   for (const SnapshotPeriod& period : periods) {
-    Result<InventorySnapshot> snapshot = read_snapshot(reader.database, period.last, history.source);
-    history.has_more_states = history.has_more_states || !snapshot;
-    if (!snapshot) continue;
     const std::span<const StoredEvent> before(
         of_changed.begin(), std::ranges::upper_bound(of_changed, period.last, {}, &StoredEvent::sweep));
-    model::EarlierState& state =
-        history.earlier_states.emplace_back(model::EarlierState{period.at, period.until});
-    if (auto* host = std::get_if<model::Host>(&*snapshot)) {
+    model::EarlierState state{period.at, period.until};
+    if (history.is_of_fabric) {
+      if (Result<model::Fabric> fabric = read_fabric_snapshot(reader.database, period.last, history.source)) {
+        // A baseline may hold the subnets of other stores too.
+        fabric->is_chosen_part = true;
+        state.baseline = with_lost_cables(reader, *fabric, before);
+        state.fabric = std::move(*fabric);
+      }
+    } else if (Result<model::Host> host =
+                   read_host_snapshot(reader.database, host_id, period.last, history.source)) {
       host->earlier.emplace();
-      note_best_rates(reader, *host, before);
+      note_best_rates(reader, host_id, *host, before);
       state.host = std::move(*host);
-    } else {
-      auto& fabric = std::get<model::Fabric>(*snapshot);
-      // A baseline may hold the subnets of other stores too.
-      fabric.is_chosen_part = true;
-      state.baseline = with_lost_cables(reader, fabric, before);
-      state.fabric = std::move(fabric);
     }
+    history.has_more_states = history.has_more_states || !(state.fabric || state.host);
+    if (state.fabric || state.host) history.earlier_states.push_back(std::move(state));
   }
 }
 

@@ -19,7 +19,7 @@ std::set<SweepId> sweeps_with_losses(std::span<const StoredEvent> events) {
   for (const std::string_view kind :
        {change::kNodeGone, change::kLinkRate, change::kLinkDown, change::kLinkState}) {
     std::map<model::PortId, int> taken;
-    for (const auto& [sweep, event] : std::views::reverse(events)) {
+    for (const auto& [sweep, event, host_id] : std::views::reverse(events)) {
       if (event.port && event.kind == kind && sweeps.size() < kMaxSnapshots &&
           ++taken[*event.port] <= kMaxForEachPort)
         sweeps.insert(sweep);
@@ -30,12 +30,13 @@ std::set<SweepId> sweeps_with_losses(std::span<const StoredEvent> events) {
 
 }  // namespace
 
-void give_counters(model::Host& host, const Comparison& compared, std::span<const Column> columns, Time at) {
+void give_counters(model::Host& host, const Subject& subject, const Comparison& compared,
+                   std::span<const Column> columns, Time at) {
   host.at = at;
   model::HostMemory memory;
   for (model::HostAdapter& adapter : host.adapters) {
     for (model::HostPort& port : adapter.ports) {
-      const std::span<const Cell> cells = compared.at(id_of(host, adapter, port.number));
+      const std::span<const Cell> cells = compared.at(subject.slot_of(id_of(host, adapter, port.number)));
       model::CounterInterval interval{.until = at, .span = compared.length()};
       for (std::size_t column = 1; column < cells.size(); ++column) {
         if (!cells[column].has(Cell::kPresent)) continue;
@@ -51,12 +52,11 @@ void give_counters(model::Host& host, const Comparison& compared, std::span<cons
   if (compared.length() > Duration::zero()) host.earlier = std::move(memory);
 }
 
-void note_best_rates(Reader& reader, model::Host& host, std::span<const StoredEvent> events) {
+void note_best_rates(Reader& reader, HostId id, model::Host& host, std::span<const StoredEvent> events) {
   if (!host.earlier) return;
   model::HostMemory memory;
   for (const SweepId sweep : sweeps_with_losses(events)) {
-    const Result<InventorySnapshot> snapshot = read_snapshot(reader.database, sweep - 1, "");
-    if (const auto* then = snapshot ? std::get_if<model::Host>(&*snapshot) : nullptr)
+    if (const Result<model::Host> then = read_host_snapshot(reader.database, id, sweep - 1, ""))
       learn_ports(memory, *then);
   }
   learn_ports(memory, host);
@@ -69,7 +69,7 @@ void note_best_rates(Reader& reader, model::Host& host, std::span<const StoredEv
       memory.ports[*to].is_compared = true;
     }
   }
-  for (const auto& [sweep, event] : events) {
+  for (const auto& [sweep, event, host_id] : events) {
     if (event.kind == model::change::kReboot) memory.since_reboot = elapsed(event.at, host.at);
   }
   give_memory(host, std::move(memory));

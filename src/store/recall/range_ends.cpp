@@ -47,7 +47,7 @@ std::vector<Time> place_gaps(std::span<const SweepEntry> sweeps, std::span<const
                              std::span<model::Gap> gaps) {
   // By the time of the merged sweep that holds them.
   std::map<Time, std::vector<Time>> restarts;
-  for (const auto& [id, event] : events) {
+  for (const auto& [id, event, host_id] : events) {
     if (event.kind != model::change::kStarted || id == 0) continue;
     const auto sweep = std::ranges::lower_bound(sweeps, id, {}, &SweepEntry::id);
     if (sweep != sweeps.end() && sweep->is_merged) restarts[sweep->time].push_back(event.at);

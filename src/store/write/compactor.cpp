@@ -95,7 +95,18 @@ void Compactor::drop_before(SweepId first) {
   // The first sweep that is left may be, or become, one of several that were merged.
   const SweepId needed = first - (first % kMergedSweeps);
   database_.run("DELETE FROM events WHERE sweep < ?", needed);
-  database_.run("DELETE FROM scenes WHERE sweep < (SELECT max(sweep) FROM scenes WHERE sweep < ?)", needed);
+  database_.run(
+      "DELETE FROM fabric_snapshots WHERE sweep < (SELECT max(sweep) FROM fabric_snapshots WHERE sweep < ?)",
+      needed);
+  for (const char* table : {"host_snapshots", "host_states"}) {
+    // CROSS JOIN has SQLite look each host up, and not read all the rows.
+    database_.run(
+        fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT old.rowid FROM hosts CROSS JOIN {0} AS old "
+                    "ON old.host_id = hosts.id AND old.sweep < "
+                    "(SELECT max(sweep) FROM {0} WHERE host_id = hosts.id AND sweep < ?))",
+                    table),
+        needed);
+  }
   if (first > merging_ - kStretch + 1) merging_ = -1;
 }
 

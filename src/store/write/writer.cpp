@@ -5,10 +5,12 @@
 
 #include "base/text/units.h"
 #include "model/counters/catalogue.h"
+#include "model/series.h"
 #include "store/format/facts.h"
+#include "store/format/schema.h"
 #include "store/format/snapshot_table.h"
 #include "store/read/cursor.h"
-#include "store/write/events.h"
+#include "store/write/fabric_events.h"
 
 namespace fabscope::store {
 
@@ -26,29 +28,34 @@ Moment Moment::now() {
 
 Result<std::unique_ptr<Writer>> Writer::open(const Location& place, const std::string& kind,
                                              const RetentionChoice& retention) {
-  auto store = WritableStore::open(place);
+  auto store = WritableStore::open(place, kind);
   if (!store) return fail(store.error());
-  const std::string held = text_fact((*store)->database(), "kind");
-  if (!held.empty() && held != kind) return fail("holds the history of a {}, not of a {}", held, kind);
   return std::make_unique<Writer>(std::move(*store), retention);
 }
 
 Result<Writer::Stored> Writer::append(const InventorySnapshot& snapshot, bool rediscovered,
                                       const Moment& moment) {
   stored_ = {};
+  events_.clear();
   const Result<> appended = database_.transact([&] {
     const bool is_fresh = !std::exchange(is_resumed_, true);
     if (is_fresh) resume();
-    if (!has_started_)
-      stored_.events.push_back({.kind = model::change::kStarted, .text = "recording started"});
+    if (!has_started_) add_event({.kind = model::change::kStarted, .text = "recording started"});
     const bool rebooted = take_time(moment);
-    if (rediscovered || is_fresh) take_snapshot(snapshot);
-    take_image(image_of(snapshot),
-               {sweep_.clock - sweep_.span, rebooted && std::holds_alternative<model::Host>(snapshot)});
+    std::optional<HostId> restarted;
+    if (const auto* hosts = std::get_if<Hosts>(&snapshot)) {
+      restarted = take_hosts(*hosts, rebooted);
+    } else if (rediscovered || is_fresh) {
+      take_fabric(std::get<model::Fabric>(snapshot));
+    }
+    take_image(image_of(snapshot), restarted);
     write_sweep(database_, sweep_);
-    for (model::Event& event : stored_.events) {
-      event.at = sweep_.time;
-      write_event(database_, sweep_.id, event);
+    for (StoredEvent& stored : events_) {
+      stored.sweep = sweep_.id;
+      stored.event.at = sweep_.time;
+      if (stored.event.kind == model::change::kReboot) stored.host_id = restarted.value_or(kNoHost);
+      write_event(database_, stored);
+      stored_.events.push_back(std::move(stored.event));
     }
     set_fact(database_, "kind", kind_of(snapshot));
     set_fact(database_, "boot_id", moment.boot_id);
@@ -79,7 +86,12 @@ RetentionChoice Writer::retention() const {
                       : choice_;
 }
 
+void Writer::add_event(model::Event event, HostId host) { events_.push_back({0, std::move(event), host}); }
+
 void Writer::resume() {
+  if (store_->was_migrated() && !has_started_)
+    stored_.remarks.push_back(fmt::format(
+        "was migrated to version {} of the format, which older releases cannot read", kFormatVersion));
   retention_ = settle_retention(database_, choice_, stored_.remarks);
   store_->limit_log(retention_.max_bytes);
   columns_ = read_columns(database_);
@@ -87,14 +99,15 @@ void Writer::resume() {
   cells_.assign(groups_for(ports_.size()) * kGroupPorts * columns_.size(), {});
   continuing_groups_ = 0;
   last_.reset();
-  snapshot_.reset();
+  fabric_.reset();
+  roster_ = std::make_unique<HostRoster>(database_);
   const SweepId id = database_.number("SELECT max(id) FROM sweeps").value_or(0);
   const std::vector<SweepEntry> last = read_sweeps(database_, id, id);
   if (last.empty()) return;
   last_ = last.front();
   last_moment_ = {last.front().time, Duration(number_fact(database_, "uptime").value_or(0)),
                   text_fact(database_, "boot_id")};
-  if (Result<InventorySnapshot> snapshot = read_snapshot(database_, id, "")) snapshot_ = std::move(*snapshot);
+  if (Result<model::Fabric> fabric = read_fabric_snapshot(database_, id, "")) fabric_ = std::move(*fabric);
 
   Damage damage;
   for (Group group = 0; group < groups_for(ports_.size()); ++group) {
@@ -133,49 +146,70 @@ bool Writer::take_time(const Moment& moment) {
   accumulate(sweep_.clock, sweep_.span);
   if (moment.is_remote_time) return false;
   if (rebooted) {
-    stored_.events.push_back({.kind = model::change::kReboot, .text = "the recording machine was restarted"});
+    add_event({.kind = model::change::kReboot, .text = "the recording machine was restarted"});
   } else if (const Duration step = by_wall - sweep_.span; std::chrono::abs(step) >= kMinStep) {
-    stored_.events.push_back(
-        {.kind = model::change::kClockStep,
-         .text = fmt::format("the clock was set {} by {}", step < 0s ? "back" : "forward",
-                             readable(std::chrono::abs(step)))});
+    add_event({.kind = model::change::kClockStep,
+               .text = fmt::format("the clock was set {} by {}", step < 0s ? "back" : "forward",
+                                   readable(std::chrono::abs(step)))});
   }
   return rebooted;
 }
 
-void Writer::take_snapshot(const InventorySnapshot& snapshot) {
-  InventorySnapshot lasting = lasting_part(snapshot);
+void Writer::take_fabric(const model::Fabric& fabric) {
+  model::Fabric lasting = without_counters(fabric);
   std::vector<model::Event> changes;
-  if (snapshot_ && snapshot_->index() == snapshot.index()) changes = changes_between(*snapshot_, lasting);
-  if (!has_started_ || !snapshot_ || !changes.empty()) write_snapshot(database_, sweep_.id, lasting);
-  std::ranges::move(changes, std::back_inserter(stored_.events));
-  snapshot_ = std::move(lasting);
-  take_ports(snapshot);
+  if (fabric_) changes = fabric_changes(*fabric_, lasting);
+  if (!has_started_ || !fabric_ || !changes.empty()) write_fabric_snapshot(database_, sweep_.id, lasting);
+  for (model::Event& event : changes) add_event(std::move(event));
+  fabric_ = std::move(lasting);
+  take_ports(ports_of(fabric));
 }
 
-void Writer::take_ports(const InventorySnapshot& snapshot) {
-  std::vector<PortEntry> seen = ports_of(snapshot);
-  std::map<model::PortId, Slot> slots;
-  for (Slot slot = 0; slot < ports_.size(); ++slot) slots.emplace(ports_[slot].id, slot);
+std::optional<HostId> Writer::take_hosts(const Hosts& hosts, bool rebooted) {
+  const std::vector<HostId> ids = roster_->take(hosts, sweep_.id, events_);
+  std::vector<PortEntry> ports;
+  for (std::size_t index = 0; index < ids.size(); ++index)
+    std::ranges::move(ports_of(hosts.read[index], ids[index]), std::back_inserter(ports));
+  take_ports(std::move(ports));
+  // A host that is recorded alone is taken to be the recording machine.
+  const bool is_recorder =
+      hosts.size() == 1 && ids.size() == 1 && (*roster_)[ids[0]].was_read_by(sweep_.id - 1);
+  return rebooted && is_recorder ? std::optional(ids[0]) : std::nullopt;
+}
+
+void Writer::take_ports(std::vector<PortEntry> seen) {
+  std::map<std::pair<HostId, model::PortId>, Slot> slots;
+  for (Slot slot = 0; slot < ports_.size(); ++slot)
+    slots.emplace(std::pair(ports_[slot].host_id, ports_[slot].id), slot);
   std::vector<Slot> slot_of;
   slot_of.reserve(seen.size());
   const std::size_t known = ports_.size();
   for (const PortEntry& port : seen) {
-    const auto [found, is_new] = slots.emplace(port.id, static_cast<Slot>(ports_.size()));
+    const auto [found, is_new] =
+        slots.emplace(std::pair(port.host_id, port.id), static_cast<Slot>(ports_.size()));
     if (is_new) ports_.emplace_back();
     slot_of.push_back(found->second);
   }
   in_image_.assign(ports_.size(), std::nullopt);
+  std::vector<std::string> duplicates;
   for (std::uint32_t index = 0; index < seen.size(); ++index) {
     PortEntry& port = seen[index];
     const Slot slot = slot_of[index];
+    if (in_image_[slot]) {
+      duplicates.push_back(short_text(port));
+      continue;
+    }
     in_image_[slot] = index;
     port.peer = port.peer ? std::optional(slot_of[*port.peer]) : ports_[slot].peer;
     if (!port.bits_per_second) port.bits_per_second = ports_[slot].bits_per_second;
-    if (slot < known && port == ports_[slot]) continue;
+    if (slot < known && is_same_row(port, ports_[slot])) continue;
     write_port(database_, slot, port);
     ports_[slot] = std::move(port);
   }
+  if (!duplicates.empty())
+    stored_.remarks.push_back(
+        fmt::format("leaves out {} with the same name as another and no GUID, such as {}",
+                    counted(duplicates.size(), "port"), duplicates.front()));
   // A LID stands for the node that has it now.
   for (Slot slot = 0; slot < known; ++slot) {
     if (!in_image_[slot] && std::exchange(ports_[slot].lid, {})) write_port(database_, slot, ports_[slot]);
@@ -205,13 +239,13 @@ std::vector<std::size_t> Writer::take_counters(const std::vector<std::string>& n
   return columns;
 }
 
-void Writer::take_image(const Image& image, const Step& step) {
+void Writer::take_image(const Image& image, std::optional<HostId> restarted) {
   const std::vector<std::size_t> column_of = take_counters(image.counters);
   const std::size_t columns = columns_.size();
   sweep_.ports = static_cast<Slot>(ports_.size());
   std::vector<Reading> readings(columns);
   std::vector<Cell> before;
-  reset_.clear();
+  std::map<HostId, std::vector<Slot>> reset;
   for (Group group = 0; group < groups_for(ports_.size()); ++group) {
     const std::span<Cell> cells =
         std::span(cells_).subspan(group * kGroupPorts * columns, kGroupPorts * columns);
@@ -224,28 +258,34 @@ void Writer::take_image(const Image& image, const Step& step) {
         readings[column_of[counter]] =
             index ? image.readings[(*index * column_of.size()) + counter] : Reading{};
       const std::span<Cell> port = cells.subspan((slot % kGroupPorts) * columns, columns);
+      const Step step{sweep_.clock - sweep_.span, restarted && ports_[slot].host_id == *restarted};
       advance(port, readings, step);
-      if (std::ranges::any_of(port, [](const Cell& cell) { return cell.has(Cell::kReset); }))
-        reset_.push_back(slot);
+      if (!step.restarted &&
+          std::ranges::any_of(port, [](const Cell& cell) { return cell.has(Cell::kReset); }))
+        reset[ports_[slot].host_id].push_back(slot);
     }
     write_block(database_, BlockTier::recent, block_id(sweep_.id, group), cells, columns_, before);
   }
   continuing_groups_ = groups_for(ports_.size());
-  if (!step.restarted) note_resets();
+  note_resets(reset);
 }
 
-void Writer::note_resets() {
+void Writer::note_resets(const std::map<HostId, std::vector<Slot>>& reset) {
   constexpr std::size_t kMaxSingledOut = 16;
-  if (reset_.size() > kMaxSingledOut) {
-    return stored_.events.push_back({.kind = model::change::kCleared,
-                                     .text = "counters were cleared on " + counted(reset_.size(), "port")});
+  for (const auto& [host, slots] : reset) {
+    const std::string name = roster_->prefix(host);
+    if (slots.size() > kMaxSingledOut) {
+      add_event({.kind = model::change::kCleared,
+                 .text = "counters were cleared on " + counted(slots.size(), name + "port")},
+                host);
+      continue;
+    }
+    for (const Slot slot : slots)
+      add_event({.kind = model::change::kCleared,
+                 .port = ports_[slot].id,
+                 .text = "counters were cleared on " + name + short_text(ports_[slot])},
+                host);
   }
-  for (const Slot slot : reset_)
-    stored_.events.push_back({{},
-                              model::change::kCleared,
-                              ports_[slot].id,
-                              std::nullopt,
-                              "counters were cleared on " + ports_[slot].text()});
 }
 
 }  // namespace fabscope::store

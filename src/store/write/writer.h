@@ -4,6 +4,7 @@
 #include "store/format/inventory_snapshot.h"
 #include "store/format/store_file.h"
 #include "store/write/compactor.h"
+#include "store/write/host_roster.h"
 
 namespace fabscope::store {
 
@@ -38,7 +39,7 @@ class Writer {
       : store_(std::move(store)), database_(store_->database()), compactor_(database_), choice_(retention) {}
 
   /// Once it succeeds the sweep is on the disk; if it fails, the store is as it was. Unless `rediscovered`,
-  /// only the counters of `snapshot` differ from the last call's.
+  /// only the counters of a fabric differ from the last call's. Hosts are compared in every sweep.
   Result<Stored> append(const InventorySnapshot& snapshot, bool rediscovered, const Moment& moment);
   /// Whether something that must be written to is damaged, so that no later sweep will do better.
   [[nodiscard]] bool is_damaged() const { return database_.has_met_damage(); }
@@ -54,12 +55,15 @@ class Writer {
   /// Sets the id, span and clock of the sweep, and says whether the machine was restarted.
   bool take_time(const Moment& moment);
   Duration downtime_until(Time time);
-  void take_snapshot(const InventorySnapshot& snapshot);
-  void take_ports(const InventorySnapshot& snapshot);
+  void take_fabric(const model::Fabric& fabric);
+  /// Gives the host that was restarted with the recording machine, if there is one.
+  std::optional<HostId> take_hosts(const Hosts& hosts, bool rebooted);
+  void take_ports(std::vector<PortEntry> seen);
   /// The column of each, or 0 for one that there is no room for.
   std::vector<std::size_t> take_counters(const std::vector<std::string>& names);
-  void take_image(const Image& image, const Step& step);
-  void note_resets();
+  void take_image(const Image& image, std::optional<HostId> restarted);
+  void note_resets(const std::map<HostId, std::vector<Slot>>& reset);
+  void add_event(model::Event event, HostId host = kNoHost);
 
   std::unique_ptr<WritableStore> store_;
   Database& database_;
@@ -69,20 +73,21 @@ class Writer {
   bool is_resumed_ = false;
   bool has_started_ = false;
   Stored stored_;
+  std::vector<StoredEvent> events_;
 
   std::optional<SweepEntry> last_;
   SweepEntry sweep_;
   Moment last_moment_;
-  std::optional<InventorySnapshot> snapshot_;
+  std::optional<model::Fabric> fabric_;
+  std::unique_ptr<HostRoster> roster_;
   std::vector<Column> columns_;
   std::vector<PortEntry> ports_;
-  /// By slot: the port's place in the scene's image.
+  /// By slot: the port's place in the sweep's image.
   std::vector<std::optional<std::uint32_t>> in_image_;
   /// Whole groups.
   std::vector<Cell> cells_;
   /// The groups from this one on have nothing to continue from.
   Group continuing_groups_ = 0;
-  std::vector<Slot> reset_;
 };
 
 }  // namespace fabscope::store

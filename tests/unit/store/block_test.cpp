@@ -26,11 +26,11 @@ std::vector<Cell> unpacked(const store::PackedBlock& packed, std::vector<Cell> e
 }
 
 TEST(StoreBlock, HasTheBytesThatTheFormatPageShows) {
-  constexpr std::uint8_t kRisen = Cell::kPresent | Cell::kHasDelta;
+  constexpr std::uint8_t kIncreased = Cell::kPresent | Cell::kHasDelta;
   std::vector<Cell> cells(3 * kGroupPorts * 2);
-  cells[1] = {108, 8, kRisen};
-  cells[1 + (kGroupPorts * 2)] = {128, 20, kRisen};
-  cells[1 + (kGroupPorts * 4)] = {140, 12, kRisen};
+  cells[1] = {108, 8, kIncreased};
+  cells[1 + (kGroupPorts * 2)] = {128, 20, kIncreased};
+  cells[1 + (kGroupPorts * 4)] = {140, 12, kIncreased};
   const store::PackedBlock packed = pack(cells, 2, {});
   EXPECT_THAT(packed.heads, ElementsAre(3, 2, 1, 7, 40, 8, 2, 2, 1, 0, 3, 108));
   EXPECT_THAT(packed.data, ElementsAre(0b01'11'00));

@@ -4,7 +4,7 @@
 #include "monitor/metrics_server.h"
 #include "store/format/snapshot_table.h"
 #include "store/read/ranking.h"
-#include "store/write/events.h"
+#include "store/write/fabric_events.h"
 #include "store/write/writer.h"
 #include "support/scratch_file.h"
 #include "unit/expect.h"
@@ -26,7 +26,7 @@ class GrowingHost {
       if (grows) add_adapter();
       count();
       const Duration uptime = sweep * 10s;
-      const auto stored = writer->append(host_, grows, {Time(24h + uptime), uptime, "boot"});
+      const auto stored = writer->append(store::Hosts{{host_}}, grows, {Time(24h + uptime), uptime, "boot"});
       ASSERT_TRUE(stored) << stored.error().message;
       EXPECT_THAT(stored->remarks, IsEmpty());
     }
@@ -55,7 +55,7 @@ class GrowingHost {
   }
 
   std::mt19937_64 random_;
-  model::Host host_;
+  model::Host host_{.source = "/sys"};
 };
 
 TEST(Store, GivesBackWhatWasRecordedWhileItGrewAndWasRestarted) {
@@ -70,7 +70,7 @@ TEST(Store, GivesBackWhatWasRecordedWhileItGrewAndWasRestarted) {
   read_series(reader, sweeps, choose_ports(reader, {}).value(),
               {{{"packet_seq_err"}}, model::Measure::totals}, [&](const model::SeriesRow& row) {
                 const model::SeriesRow::End& end = row.ends.front();
-                read[{end.port->guid, end.port->number}].push_back(end.values.front().value_or(UINT64_MAX));
+                read[id_of(*end.port)].push_back(end.values.front().value_or(UINT64_MAX));
               });
   EXPECT_EQ(read, host.totals);
 
@@ -79,7 +79,7 @@ TEST(Store, GivesBackWhatWasRecordedWhileItGrewAndWasRestarted) {
   const model::Ranking ranking = rank(reader, std::span(sweeps).last(kRanked), nullptr, "errors", 1000);
   ASSERT_GT(ranking.entries.size(), store::kGroupPorts);
   for (const model::Ranking::Entry& place : ranking.entries) {
-    const std::vector<std::uint64_t>& totals = host.totals.at({place.port.guid, place.port.number});
+    const std::vector<std::uint64_t>& totals = host.totals.at(id_of(place.port));
     EXPECT_EQ(place.delta, totals.back() - totals[totals.size() - std::min(totals.size(), kRanked + 1)]);
   }
   EXPECT_THAT(reader.problems(), IsEmpty());
@@ -91,15 +91,15 @@ TEST(Store, SurvivesDamageOfEveryKind) {
     for (int left = 3; left > 0; --left) bytes[random() % bytes.size()] = static_cast<std::uint8_t>(random());
     return bytes;
   };
-  fuzz::store_file({});
-  for (int turn = 0; turn < 8; ++turn) {
-    store::Blob changes(24);
+  for (std::size_t turn = 0; turn < 8; ++turn) {
+    fuzz::store_file(store::Blob(turn));
+    store::Blob changes(24 + turn);
     std::ranges::generate(changes, [&] { return static_cast<std::uint8_t>(random()); });
     EXPECT_NO_THROW(fuzz::store_file(changes));
   }
   for (const char* name : {"/version-1-fabric.db", "/version-1-host.db"}) {
     store::Reader reader = store::Reader::open({FABSCOPE_RELEASED_FILES + std::string(name)}).value();
-    store::Database::Query row = reader.database.query("SELECT text, heads FROM scenes, recent");
+    store::Database::Query row = reader.database.query("SELECT text, heads FROM main.scenes, recent");
     ASSERT_TRUE(row.next());
     for (int turn = 0; turn < 60; ++turn) {
       EXPECT_NO_THROW(fuzz::store_snapshot(spoil(store::decompressed(row.blob(0), 1 << 20).value())));
@@ -108,15 +108,16 @@ TEST(Store, SurvivesDamageOfEveryKind) {
   }
 }
 
-TEST(Snapshot, ANodeWithoutAGuidIsNoChange) {
+TEST(Snapshot, NodesWithNeitherAGuidNorANameAreNoChange) {
   constexpr std::string_view kSnapshot = R"({"fabscope_snapshot":1,"subnets":1}
 {"index":0,"type":"adapter","guid":"0x0000000000000000","ports":[{},{"peer":[1,1]}]}
-{"index":1,"type":"switch","guid":"0x0002c90200000090","ports":[{},{"peer":[0,1]}]}
+{"index":1,"type":"switch","guid":"0x0002c90200000090","ports":[{},{"peer":[0,1]},{"peer":[2,1]}]}
+{"index":2,"type":"adapter","guid":"0x0000000000000000","ports":[{},{"peer":[1,2]}]}
 {"subnet":{"adaptive_routing":false,"source":"a"}}
 {"end":true}
 )";
-  const store::InventorySnapshot snapshot = store::parse_snapshot(kSnapshot, "store").value();
-  EXPECT_TRUE(store::changes_between(snapshot, snapshot).empty());
+  const model::Fabric fabric = store::parse_fabric_snapshot(kSnapshot, "store").value();
+  EXPECT_TRUE(store::fabric_changes(fabric, fabric).empty());
 }
 
 TEST(ListenAddress, IsLoopbackUnlessOneIsGiven) {

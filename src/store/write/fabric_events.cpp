@@ -1,4 +1,4 @@
-#include "store/write/events.h"
+#include "store/write/fabric_events.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/text/units.h"
 #include "model/naming.h"
-#include "store/write/host_events.h"
+#include "store/format/port_index.h"
 
 namespace fabscope::store {
 namespace {
@@ -16,22 +16,16 @@ using model::PortId;
 using model::PortRef;
 namespace change = model::change;
 
-std::optional<PortRef> same_port(const model::Fabric& fabric, const PortId& id) {
-  const auto node = fabric.find(id.guid);
-  return node && fabric.has({*node, id.number}) ? std::optional(PortRef{*node, id.number}) : std::nullopt;
+/// Of several ports with one key, only the first can be known again. Nothing is said of the cables of the
+/// others.
+bool is_known_by_key(const model::Fabric& fabric, const PortIndex& index, PortRef port) {
+  return std::ranges::all_of(std::array{port, fabric[port].peer.value_or(port)},
+                             [&](PortRef end) { return index.port(id_of(fabric, end)) == end; });
 }
 
-/// `port` of `fabric` as a port of `other`, if it has the same cable there.
-std::optional<PortRef> same_cable(const model::Fabric& fabric, PortRef port, const model::Fabric& other) {
-  const auto same = same_port(other, id_of(fabric, port));
-  if (!same) return std::nullopt;
-  const auto& peer = other[*same].peer;
-  return peer && id_of(other, *peer) == id_of(fabric, fabric[port].peer.value_or(port)) ? same : std::nullopt;
-}
-
-/// A node without a GUID cannot be known again, so nothing is said of it or its cables.
-bool has_guids(const model::Fabric& fabric, PortRef port) {
-  return fabric.nodes[port.node].guid && fabric.nodes[fabric[port].peer.value_or(port).node].guid;
+/// `port` of `fabric` as a port of the fabric of `other`, if it has the same cable there.
+std::optional<PortRef> same_cable(const model::Fabric& fabric, PortRef port, const PortIndex& other) {
+  return other.cable(id_of(fabric, port), id_of(fabric, fabric[port].peer.value_or(port)));
 }
 
 std::string masters_of(const model::Fabric& fabric) {
@@ -73,18 +67,20 @@ unsigned quality_of(const model::Fabric& fabric, PortRef port) {
 
 class FabricChanges {
  public:
-  FabricChanges(const model::Fabric& before, const model::Fabric& after) : before_(before), after_(after) {}
+  FabricChanges(const model::Fabric& before, const model::Fabric& after)
+      : before_(before), after_(after), in_before_(before), in_after_(after) {}
 
   std::vector<Event> list() {
     for (const PortRef was : before_.cables()) {
-      if (has_guids(before_, was) && !same_cable(before_, was, after_))
+      if (is_known_by_key(before_, in_before_, was) && !same_cable(before_, was, in_after_))
         add_cable(change::kLinkDown, before_, was, "went down");
     }
     for (const PortRef port : after_.cables()) compare_cable(port);
-    for (const model::Node& node : before_.nodes) {
-      if (node.guid && !after_.find(node.guid)) add_node(change::kNodeGone, node, "is gone");
+    for (model::NodeIndex node = 0; node < before_.nodes.size(); ++node) {
+      if (const PortId id = id_of(before_, {node, 0}); !in_after_.node(id))
+        add_node(change::kNodeGone, id, before_.nodes[node], "is gone");
     }
-    for (const model::Node& node : after_.nodes) compare_node(node);
+    for (model::NodeIndex node = 0; node < after_.nodes.size(); ++node) compare_node(node);
     if (rerouted_ > 0)
       events_.push_back(
           {.kind = change::kRoutes, .text = "routes changed in " + counted(rerouted_, "forwarding table")});
@@ -107,8 +103,8 @@ class FabricChanges {
                        fmt::format("the link {} {}", cable_at(fabric, port).text(), what)});
   }
 
-  void add_node(const char* kind, const model::Node& node, std::string_view what) {
-    events_.push_back({{}, kind, PortId{node.guid}, std::nullopt, fmt::format("{} {}", node.name, what)});
+  void add_node(const char* kind, const PortId& id, const model::Node& node, std::string_view what) {
+    events_.push_back({{}, kind, id.node(), std::nullopt, fmt::format("{} {}", node.name, what)});
   }
 
   /// Those that are not now a master.
@@ -131,9 +127,9 @@ class FabricChanges {
   }
 
   void compare_cable(PortRef port) {
-    if (!has_guids(after_, port)) return;
+    if (!is_known_by_key(after_, in_after_, port)) return;
     const model::LinkRate& rate = after_.rate_of(port);
-    const auto was = same_cable(after_, port, before_);
+    const auto was = same_cable(after_, port, in_before_);
     if (!was) return add_cable(change::kLinkUp, after_, port, "came up at " + rate.text());
     if (rate != before_.rate_of(*was))
       add_cable(change::kLinkRate, after_, port,
@@ -148,71 +144,36 @@ class FabricChanges {
                 fmt::format("now has a quality of {}", quality(after_, port)));
   }
 
-  void compare_node(const model::Node& node) {
-    if (!node.guid) return;
-    const auto known = before_.find(node.guid);
-    if (!known) return add_node(change::kNodeJoined, node, "joined");
+  void compare_node(model::NodeIndex index) {
+    const model::Node& node = after_.nodes[index];
+    const PortId id = id_of(after_, {index, 0});
+    if (in_after_.node(id) != index) return;
+    const auto known = in_before_.node(id);
+    if (!known) return add_node(change::kNodeJoined, id, node, "joined");
     const model::Node& was = before_.nodes[*known];
     if (was.description != node.description || was.mapped_name != node.mapped_name)
-      add_node(change::kNodeRenamed, node, "was called " + was.name);
+      add_node(change::kNodeRenamed, id, node, "was called " + was.name);
     if (was.forwarding != node.forwarding) ++rerouted_;
     for (std::size_t number = 0; number < std::min(node.ports.size(), was.ports.size()); ++number) {
       const auto& lid = node.ports[number].lid;
       const auto& old_lid = was.ports[number].lid;
       if (lid && old_lid && lid != old_lid)
-        add_node(change::kLid, node, fmt::format("went from LID {} to {}", old_lid->value, lid->value));
+        add_node(change::kLid, id, node, fmt::format("went from LID {} to {}", old_lid->value, lid->value));
     }
   }
 
   const model::Fabric& before_;
   const model::Fabric& after_;
+  PortIndex in_before_;
+  PortIndex in_after_;
   std::vector<Event> events_;
   std::uint64_t rerouted_ = 0;
 };
 
 }  // namespace
 
-std::vector<Event> changes_between(const InventorySnapshot& before, const InventorySnapshot& after) {
-  if (const auto* fabric = std::get_if<model::Fabric>(&after))
-    return FabricChanges(std::get<model::Fabric>(before), *fabric).list();
-  return host_changes(std::get<model::Host>(before), std::get<model::Host>(after));
-}
-
-bool is_of_topology(const Event& event) {
-  return event.kind != change::kStarted && event.kind != change::kCleared &&
-         event.kind != change::kClockStep && event.kind != change::kReboot;
-}
-
-void write_event(Database& database, SweepId sweep, const Event& event) {
-  const auto guid = [](const std::optional<PortId>& id) {
-    return id ? std::optional(id->guid.value) : std::nullopt;
-  };
-  const PortId port = event.port.value_or(PortId{});
-  database.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sweep, event.at, event.kind,
-               guid(event.port), port.number, port.device, guid(event.peer),
-               event.peer.value_or(PortId{}).number, event.text);
-}
-
-std::vector<StoredEvent> read_events(Database& database, std::span<const SweepEntry> sweeps) {
-  std::vector<StoredEvent> events;
-  if (sweeps.empty()) return events;
-  Database::Query rows = database.query(
-      "SELECT sweep, time, kind, text, device, guid, number, peer_guid, peer_number FROM events "
-      "WHERE sweep BETWEEN ? AND ? ORDER BY sweep, rowid",
-      sweeps.front().id - (sweeps.front().is_merged ? kMergedSweeps - 1 : 0), sweeps.back().id);
-  const auto port_at = [&](int column, std::string device) -> std::optional<PortId> {
-    if (rows.is_null(column)) return std::nullopt;
-    return PortId{{static_cast<std::uint64_t>(rows.number(column))},
-                  static_cast<unsigned>(rows.number(column + 1)),
-                  std::move(device)};
-  };
-  while (rows.next()) {
-    const auto nanoseconds = static_cast<std::uint64_t>(rows.number(1));
-    events.push_back({rows.number(0),
-                      {time_from(nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000), rows.text(2),
-                       port_at(5, rows.text(4)), port_at(7, ""), rows.text(3)}});
-  }
-  return events;
+std::vector<Event> fabric_changes(const model::Fabric& before, const model::Fabric& after) {
+  return FabricChanges(before, after).list();
 }
 
 }  // namespace fabscope::store
