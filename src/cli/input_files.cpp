@@ -32,10 +32,10 @@ void read_text_input(const std::string& path, topology::ReadFormat read, topolog
 void read_last_sweep(const std::string& path, topology::Contents& contents,
                      std::vector<model::Problem>& problems) {
   Result<store::Reader> reader = store::Reader::open({path});
-  Result<store::HistoryWindow> found = reader ? recall(*reader, {path}) : fail(reader.error());
+  Result<std::vector<store::HistoryWindow>> found = reader ? recall(*reader, {path}) : fail(reader.error());
   if (!found) return problems.push_back({input_name(path), found.error().message});
   for (std::string& problem : reader->problems()) problems.push_back({path, std::move(problem)});
-  auto* fabric = std::get_if<model::Fabric>(&found->snapshot);
+  auto* fabric = std::get_if<model::Fabric>(&found->front().snapshot);
   if (fabric == nullptr)
     return problems.push_back({path, "is a store of one host's adapters, which has no topology"});
   if (const auto& seen_at = fabric->subnets.front().seen_at)

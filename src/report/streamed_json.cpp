@@ -130,9 +130,9 @@ void SeriesJson::add(const model::SeriesRow& row) {
 }
 
 void SeriesJson::add_end(const model::SeriesRow::End& end) {
-  const model::SeriesPort& port = *end.port;
+  const model::NamedPort& port = *end.port;
   append_quoted(out_ << "\"node\":", port.description);
-  out_ << R"(,"guid":")" << Hex{port.guid.value, 16} << R"(","port":)" << port.number;
+  out_ << R"(,"guid":")" << Hex{port.guid.value, 16} << R"(","port":)" << port.number.value_or(0);
   append_quoted(out_ << ",\"host\":", port.host);
   append_quoted(out_ << ",\"label\":", port.label.empty() ? std::nullopt : std::optional(port.label));
   out_ << ",\"seconds\":" << (end.span ? fmt::format("{}", in_seconds(*end.span)) : "null")

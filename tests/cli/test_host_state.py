@@ -492,7 +492,7 @@ def test_in_a_range_one_link_down_or_reboot_with_its_errors_drains_nobody(host, 
             port.count(**burst)
         host.record()
     if event == "reboot":
-        sql(host.store, "INSERT INTO events VALUES (3, 0, 'reboot', NULL, 0, '', NULL, 0, 'restarted')")
+        sql(host.store, "INSERT INTO events(sweep, time, kind, text, host_id) VALUES (3, 0, 'reboot', 'restarted', 1)")
     space_sweeps(host, 60)
     found = check(host.store, "--since", "270s")
     confirmed = [each for each in found["findings"] if each["severity"] != "info" and each["certainty"] == "confirmed"]

@@ -49,8 +49,8 @@ class Gatherer {
 
   model::HostNames host_names_;
   std::vector<std::string> captures_;
-  /// One for each of the evidence's histories.
-  std::vector<store::Reader> stores_;
+  /// Each with the index of its first history in the evidence.
+  std::vector<std::pair<std::size_t, store::Reader>> stores_;
   std::vector<model::Fabric> store_baselines_;
 };
 

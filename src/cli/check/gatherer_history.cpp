@@ -5,15 +5,18 @@ namespace fabscope::cli {
 
 void Gatherer::read_store(const std::string& path, model::Evidence& evidence) {
   Result<store::Reader> reader = store::Reader::open({path});
-  Result<store::HistoryWindow> found = reader ? recall(*reader, question(path)) : fail(reader.error());
+  Result<std::vector<store::HistoryWindow>> found =
+      reader ? recall(*reader, question(path)) : fail(reader.error());
   for (std::string& problem : reader ? reader->problems() : std::vector<std::string>())
     evidence.problems.push_back({path, std::move(problem)});
   if (!found) return evidence.problems.push_back({path, found.error().message});
-  found->history.has_given_baseline = !baselines_.empty();
-  found->move_into(evidence);
-  if (auto* fabric = std::get_if<model::Fabric>(&found->snapshot)) input_.add(std::move(*fabric));
-  if (auto& baseline = found->baseline) store_baselines_.push_back(std::move(*baseline));
-  stores_.push_back(std::move(*reader));
+  stores_.emplace_back(evidence.histories.size(), std::move(*reader));
+  for (store::HistoryWindow& window : *found) {
+    window.history.has_given_baseline = !baselines_.empty();
+    window.move_into(evidence);
+    if (auto* fabric = std::get_if<model::Fabric>(&window.snapshot)) input_.add(std::move(*fabric));
+    if (auto& baseline = window.baseline) store_baselines_.push_back(std::move(*baseline));
+  }
 }
 
 /// A capture is analysed whole, so it counts if any of it is in the range.
@@ -50,9 +53,9 @@ void Gatherer::add_timelines(model::Evidence& evidence, const model::Verdict& ve
       if (ports.size() < kMaxPorts && std::ranges::count(ports, port) == 0) ports.push_back(port);
     }
   }
-  for (std::size_t index = 0; index < stores_.size(); ++index) {
+  for (auto& [index, reader] : stores_) {
     model::History& history = evidence.histories[index];
-    history.timelines = recall_timelines(stores_[index], question(history.source), ports);
+    history.timelines = recall_timelines(reader, question(history.source), ports);
   }
 }
 

@@ -22,7 +22,7 @@ class History final : public Command {
     std::vector<Option> options{
         {"--store", "FILE", "What 'fabscope record' kept (default: ask Omni-Path's manager)", &store_},
         {"--node", "NODE", "Only this node: a name, GUID or LID; may be repeated", &request_.nodes},
-        {"--port", "N", "Only ports of this number", into(request_.port, count_from(0U, 255U))},
+        {"--port", "PORT", "Only ports of this number, or name such as Ethernet1/1", request_.port_parser()},
         {"--group", "NAME", "Only adapters, switches, or this port group of the manager (default: All)",
          &request_.group},
         {"--counter", "A,B", "Only these counters", &request_.counters},

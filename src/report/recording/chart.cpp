@@ -58,7 +58,8 @@ void SeriesChart::add(const model::SeriesRow& row) {
   for (const model::SeriesRow::End& end : row.ends) {
     const auto [place, is_new] = places_.try_emplace(end.port, plots_.size());
     if (is_new)
-      plots_.push_back({printable(end.port->text()), std::vector<std::vector<Bucket>>(end.values.size())});
+      plots_.push_back(
+          {printable(short_text(*end.port)), std::vector<std::vector<Bucket>>(end.values.size())});
     for (std::size_t index = 0; index < end.values.size(); ++index) {
       std::vector<Bucket>& buckets = plots_[place->second].counters[index];
       buckets.resize(column + 1);

@@ -42,7 +42,7 @@ class SeriesChart {
   std::size_t times_ = 0;
   Time first_;
   Time last_;
-  std::map<const model::SeriesPort*, std::size_t> places_;
+  std::map<const model::NamedPort*, std::size_t> places_;
   std::vector<Plot> plots_;
 };
 

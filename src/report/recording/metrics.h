@@ -23,7 +23,10 @@ struct RecorderHealth {
 
 /// A counter that was not read has no sample.
 void append_metrics(TextBuffer& out, const model::Fabric& fabric);
-void append_metrics(TextBuffer& out, const model::Host& host);
+/// `unreadable` has the folders of the hosts that could not be read. With several in all, samples have a
+/// `host` label.
+void append_metrics(TextBuffer& out, std::span<const model::Host> hosts,
+                    std::span<const std::string> unreadable);
 void append_metrics(TextBuffer& out, const RecorderHealth& health);
 void append_metrics(TextBuffer& out, const model::Verdict& verdict);
 

@@ -46,9 +46,10 @@ void SeriesCsv::add(const model::SeriesRow& row) {
   out_.clear();
   out_ << moment_text(row.time);
   for (const model::SeriesRow::End& end : row.ends) {
-    const model::SeriesPort& port = *end.port;
+    const model::NamedPort& port = *end.port;
     out_ << ',' << printable_csv_cell(port.description) << ',' << Hex{port.guid.value, 16} << ','
-         << port.number << ',' << printable_csv_cell(port.host.value_or("")) << ',';
+         << printable_csv_cell(id_of(port).port_text()) << ',' << printable_csv_cell(port.host.value_or(""))
+         << ',';
     if (end.span) out_ << fmt::format("{}", in_seconds(*end.span));
     out_ << (end.reset ? ",1" : ",0");
     for (std::size_t index = 0; index < end.values.size(); ++index)

@@ -10,15 +10,16 @@
 namespace fabscope::report {
 namespace {
 
-Json series_port_json(const model::SeriesPort& port) {
-  return Object()("node", port.description)("guid", port.guid.text())("port", port.number)(
+Json series_port_json(const model::NamedPort& port) {
+  return Object()("node", port.description)("guid", port.guid.text())("port", port.number.value_or(0))(
              "host", or_null(port.host))("label", or_null(port.label))("name", port.name)
       .done();
 }
 
-std::string series_port_cells(const model::SeriesPort& port) {
-  return fmt::format("{},{},{},{},{}", printable_csv_cell(port.description), port.guid.text(), port.number,
-                     printable_csv_cell(port.host.value_or("")), printable_csv_cell(port.name));
+std::string series_port_cells(const model::NamedPort& port) {
+  return fmt::format("{},{},{},{},{}", printable_csv_cell(port.description), port.guid.text(),
+                     printable_csv_cell(id_of(port).port_text()), printable_csv_cell(port.host.value_or("")),
+                     printable_csv_cell(port.name));
 }
 
 Json event_json(const model::Event& event) {
@@ -39,7 +40,7 @@ std::string ranking_text(const model::Ranking& ranking, const Style& style) {
   Table table(
       {{"PORT", false}, {"PEER", false}, {ranking.entries.front().utilisation ? "OF LINE RATE" : "RISE"}});
   for (const model::Ranking::Entry& place : ranking.entries)
-    table.add_row({printable(place.port.text()), place.peer ? printable(place.peer->text()) : "",
+    table.add_row({printable(short_text(place.port)), place.peer ? printable(short_text(*place.peer)) : "",
                    place.utilisation ? percent(*place.utilisation) : grouped(place.delta)});
   return heading + table.text(style);
 }
@@ -78,7 +79,7 @@ std::string events_text(std::span<const model::Event> events) {
 
 std::string events_csv(std::span<const model::Event> events) {
   const auto cells = [](const std::optional<model::PortId>& id) {
-    return id ? fmt::format("{},{}", id->guid.text(), id->number) : ",";
+    return id ? fmt::format("{},{}", id->guid.text(), printable_csv_cell(id->port_text())) : ",";
   };
   std::string out = "time,kind,guid,port,peer_guid,peer_port,text\n";
   for (const model::Event& event : events)

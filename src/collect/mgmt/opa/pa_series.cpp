@@ -62,7 +62,7 @@ class SeriesReader {
   static std::set<PortKey> ports_read_in(const model::CounterSample& sample) {
     std::set<PortKey> ports;
     for (const auto& [port, totals, peer] : sample.readings) {
-      if (!totals.empty() && totals.front()) ports.emplace(port.guid, port.number);
+      if (!totals.empty() && totals.front()) ports.emplace(port.guid, port.number.value_or(0));
     }
     return ports;
   }
@@ -109,7 +109,10 @@ class SeriesReader {
       // The PA does not say which nodes are adapters, but their naming service does.
       auto host = port.description.find(" hfi") != std::string::npos ? model::host_in(port.description)
                                                                      : std::nullopt;
-      sample.readings.push_back({{port.guid, port.number, std::move(port.description), std::move(host)},
+      sample.readings.push_back({{.description = std::move(port.description),
+                                  .guid = port.guid,
+                                  .number = port.number,
+                                  .host = std::move(host)},
                                  std::move(totals),
                                  port.peer});
     }
