@@ -10,7 +10,7 @@ namespace {
 using model::PairResult;
 
 constexpr std::array<std::string_view, 5> kOutcomes{"measured", "silent", "unreachable", "corrupt", "error"};
-constexpr std::array<std::string_view, 3> kCompanies{"others", "alone", "incast"};
+constexpr std::array<std::string_view, 3> kConcurrencies{"others", "alone", "incast"};
 constexpr auto kLongestSpan = static_cast<std::uint64_t>(Duration(std::chrono::years(1)).count());
 
 /// The first name if the key is absent.
@@ -34,41 +34,37 @@ bool is_given(const Json& json, const char* key) {
 
 }  // namespace
 
-std::string line_of(const Json& json) {
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
-}
-
-Json to_json(const model::MeshRank& rank, std::uint32_t index) {
-  Json json{{"rank", index}, {"host", rank.host}, {"addresses", Json::array()}};
-  if (!rank.device.empty()) json.update({{"device", rank.device}, {"port", rank.port}});
-  if (!rank.interface.empty()) json["interface"] = rank.interface;
-  if (rank.guid) json["guid"] = rank.guid.text();
-  if (rank.lid) json["lid"] = rank.lid.value;
-  for (const Address& address : rank.addresses) json["addresses"].push_back(address.text());
-  if (rank.line_bits_per_second != 0) json["line_bits_per_second"] = rank.line_bits_per_second;
-  if (!rank.fault.empty()) json["fault"] = rank.fault;
-  return json;
+JsonWriter& write_rank_members(JsonWriter& json, const model::MeshRank& rank, std::uint32_t index) {
+  json.key("addresses").array(rank.addresses, [](JsonWriter& out, Address address) {
+    out.value(address.text());
+  });
+  if (!rank.device.empty()) json.member("device", rank.device);
+  if (!rank.fault.empty()) json.member("fault", rank.fault);
+  if (rank.guid) json.member("guid", rank.guid.text());
+  json.member("host", rank.host);
+  if (!rank.interface.empty()) json.member("interface", rank.interface);
+  if (rank.lid) json.member("lid", rank.lid.value);
+  if (rank.line_bits_per_second != 0) json.member("line_bits_per_second", rank.line_bits_per_second);
+  if (!rank.device.empty()) json.member("port", rank.port);
+  return json.member("rank", index);
 }
 
 std::string line_of(const PairResult& result, Time started) {
-  std::string line = fmt::format(
-      R"({{"from":{},"to":{},"probe":{},"round":{},"start_ns":{},"duration_ns":{})", result.from, result.to,
-      result.probe, result.round, elapsed(started, result.at).count(), result.elapsed.count());
-  const auto out = std::back_inserter(line);
+  JsonWriter json;
+  json.begin_object().member("from", result.from).member("to", result.to);
+  json.member("probe", result.probe).member("round", result.round);
+  json.member("start_ns", elapsed(started, result.at).count()).member("duration_ns", result.elapsed.count());
   if (result.outcome != PairResult::Outcome::measured)
-    fmt::format_to(out, R"(,"outcome":"{}")", kOutcomes.at(static_cast<std::size_t>(result.outcome)));
+    json.member("outcome", kOutcomes.at(static_cast<std::size_t>(result.outcome)));
   if (result.concurrency != PairResult::TestConcurrency::others)
-    fmt::format_to(out, R"(,"company":"{}")", kCompanies.at(static_cast<std::size_t>(result.concurrency)));
-  if (result.bytes_per_second) fmt::format_to(out, R"(,"bytes_per_second":{:.0f})", *result.bytes_per_second);
-  if (result.latency) fmt::format_to(out, R"(,"latency_ns":{})", result.latency->count());
-  if (result.least_latency) fmt::format_to(out, R"(,"least_latency_ns":{})", result.least_latency->count());
-  fmt::format_to(out, R"(,"sent":{})", result.sent);
-  if (result.lost) fmt::format_to(out, R"(,"lost":{})", *result.lost);
-  if (!result.cause.empty()) {
-    line += R"(,"cause":)" + line_of(Json(result.cause));
-    line.pop_back();
-  }
-  return line + "}\n";
+    json.member("company", kConcurrencies.at(static_cast<std::size_t>(result.concurrency)));
+  if (result.bytes_per_second) json.member("bytes_per_second", std::llrint(*result.bytes_per_second));
+  if (result.latency) json.member("latency_ns", result.latency->count());
+  if (result.least_latency) json.member("least_latency_ns", result.least_latency->count());
+  json.member("sent", result.sent);
+  if (result.lost) json.member("lost", *result.lost);
+  if (!result.cause.empty()) json.member("cause", result.cause);
+  return json.end_object().end_document().text();
 }
 
 std::uint64_t count_at(const Json& json, const char* key, std::uint64_t most) {
@@ -113,7 +109,7 @@ PairResult result_from(const Json& json, Time started) {
                     .at = started + span("start_ns"),
                     .elapsed = span("duration_ns"),
                     .outcome = named_at<PairResult::Outcome>(json, "outcome", kOutcomes),
-                    .concurrency = named_at<PairResult::TestConcurrency>(json, "company", kCompanies),
+                    .concurrency = named_at<PairResult::TestConcurrency>(json, "company", kConcurrencies),
                     .sent = count_at(json, "sent", kMaxMessages),
                     .cause = text_at(json, "cause")};
   if (is_given(json, "bytes_per_second")) {

@@ -3,16 +3,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text/json_writer.h"
 #include "model/mesh.h"
 
 namespace fabscope::mesh {
 
+/// For reading.
 using Json = nlohmann::json;
 
-/// ASCII, and ended.
-std::string line_of(const Json& json);
-
-Json to_json(const model::MeshRank& rank, std::uint32_t index);
+/// Into an object that the caller has begun.
+JsonWriter& write_rank_members(JsonWriter& json, const model::MeshRank& rank, std::uint32_t index);
 /// Its time is counted from `started`.
 std::string line_of(const model::PairResult& result, Time started);
 

@@ -1,1 +1,1 @@
-fabscope_layer(report USES model LIBRARIES nlohmann_json::nlohmann_json)
+fabscope_layer(report USES model)

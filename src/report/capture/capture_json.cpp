@@ -3,154 +3,164 @@
 #include <cmath>
 
 #include "report/json.h"
+#include "report/json_document.h"
 
 namespace fabscope::report {
 namespace {
 
 using model::Flow;
 
-Json to_json(const model::Losses& losses) {
-  return Object(3)("before_tap", losses.before_tap.count)("after_tap", losses.after_tap.count)(
-             "unplaced", losses.unplaced.count)
-      .done();
+void write_losses(JsonWriter& json, const model::Losses& losses) {
+  json.begin_object();
+  json.member("before_tap", losses.before_tap.count);
+  json.member("after_tap", losses.after_tap.count);
+  json.member("unplaced", losses.unplaced.count);
+  json.end_object();
 }
 
-Json to_json(const std::optional<model::Latency>& latency) {
-  if (!latency) return {};
-  Object object(7);
-  object("samples", latency->samples);
-  object("min", latency->min.count());
-  object("mean", latency->mean.count());
-  object("p50", latency->p50.count());
-  object("p99", latency->p99.count());
-  object("p999", latency->p999.count());
-  object("max", latency->max.count());
-  return object.done();
+void write_ack_latency(JsonWriter& json, const model::Latency& latency) {
+  json.begin_object().member("samples", latency.samples);
+  json.member("min", latency.min.count()).member("mean", latency.mean.count());
+  json.member("p50", latency.p50.count()).member("p99", latency.p99.count());
+  json.member("p999", latency.p999.count()).member("max", latency.max.count()).end_object();
 }
 
-Json to_json(const model::UcxEnd& end) {
-  return Object(3)("endpoint", or_null(end.endpoint))("host", or_null(end.host))("pid", or_null(end.pid))
-      .done();
+void write_ucx_ends(JsonWriter& json, const Flow& flow) {
+  const auto write_end = [&](std::string_view key, const model::UcxEnd& end) {
+    json.key(key).begin_object().member("endpoint", end.endpoint);
+    json.member("host", end.host).member("pid", end.pid).end_object();
+  };
+  json.begin_object();
+  write_end("src", flow.ucx_src);
+  write_end("dst", flow.ucx_dst);
+  json.end_object();
 }
 
-Json fatal_naks_of(const Flow& flow) {
+void write_fatal_naks(JsonWriter& json, const Flow& flow) {
   constexpr std::array kKeys{"invalid_request", "remote_access", "remote_operation", "other"};
-  Object object(kKeys.size());
-  for (std::size_t code = 0; code < kKeys.size(); ++code) object(kKeys.at(code), flow.fatal_naks.at(code));
-  return object.done();
+  json.begin_object();
+  for (std::size_t code = 0; code < kKeys.size(); ++code)
+    json.member(kKeys.at(code), flow.fatal_naks.at(code));
+  json.end_object();
 }
 
-Json to_json(const model::Capture& capture) {
+void write_capture(JsonWriter& json, const model::Capture& capture) {
   const model::CaptureStats& stats = capture.stats;
-  Object object;
-  object("files", capture.files);
-  object("first_seen", stats.packets > 0 ? Json(rfc3339(capture.first_seen)) : Json());
-  object("last_seen", stats.packets > 0 ? Json(rfc3339(capture.last_seen)) : Json());
-  object("packets", stats.packets);
-  object("rdma_packets", stats.rdma);
-  object("pause_frames", stats.pause_frames);
-  object("other_packets", Json::object_t(stats.other.begin(), stats.other.end()));
-  object("cut_packets", stats.cut);
-  object("malformed_packets", stats.malformed.count);
-  object("unknown_opcode_packets", stats.unknown_opcode.count);
-  object("copied_packets", stats.copies);
-  object("dropped_packets", or_null(stats.dropped));
-  return object.done();
+  json.begin_object();
+  json.member("files", capture.files);
+  json.member_or_null("first_seen", stats.packets > 0, rfc3339(capture.first_seen));
+  json.member_or_null("last_seen", stats.packets > 0, rfc3339(capture.last_seen));
+  json.member("packets", stats.packets);
+  json.member("rdma_packets", stats.rdma);
+  json.member("pause_frames", stats.pause_frames);
+  json.key("other_packets").begin_object();
+  for (const auto& [protocol, packets] : stats.other) json.member(protocol, packets);
+  json.end_object();
+  json.member("cut_packets", stats.cut);
+  json.member("malformed_packets", stats.malformed.count);
+  json.member("unknown_opcode_packets", stats.unknown_opcode.count);
+  json.member("copied_packets", stats.copies);
+  json.member("dropped_packets", stats.dropped);
+  json.end_object();
+}
+
+/// In the order of their names, each with an array of its values, since a tunnel repeats headers.
+void write_packet_fields(JsonWriter& json, const model::DecodedPacket& packet) {
+  std::vector<const model::DecodedField*> fields;
+  for (const model::DecodedLayer& layer : packet.layers) {
+    for (const model::DecodedField& field : layer.fields) fields.push_back(&field);
+  }
+  std::ranges::stable_sort(fields, {}, [](const auto* field) { return std::string_view(field->name); });
+  json.begin_object();
+  for (auto field = fields.begin(); field != fields.end();) {
+    const std::string& name = (*field)->name;
+    json.key(name).begin_array();
+    for (; field != fields.end() && (*field)->name == name; ++field)
+      (*field)->number ? json.value((*field)->number) : json.value((*field)->text);
+    json.end_array();
+  }
+  json.end_object();
 }
 
 }  // namespace
 
-Json flow_json(const Flow& flow) {
+JsonWriter& write_flow_members(JsonWriter& json, const Flow& flow) {
   const model::SequenceStats& stats = flow.sequence;
   const auto goodput = flow.goodput();
-  Object object(44);
-  object("id", flow.id);
-  object("src", flow.src.text());
-  object("dst", flow.dst.text());
-  object("src_qp", or_null(flow.src_qp));
-  object("dest_qp", or_null(flow.dest_qp));
-  object("udp_src_port", or_null(flow.udp_src_port));
-  object("reply_udp_src_port", or_null(flow.reply_udp_src_port));
-  object("dscp", or_null(flow.dscp));
-  object("transport", or_null(name_of(flow.transport)));
-  object("protocol", or_null(name_of(flow.protocol)));
-  object("first_seen", rfc3339(flow.first_seen));
-  object("last_seen", rfc3339(flow.last_seen));
-  object("packets", flow.packets());
-  object("request_packets", flow.request_packets);
-  object("reply_packets", flow.reply_packets);
-  object("messages", flow.messages);
-  object("payload_bytes", flow.payload_bytes);
-  object("goodput_bytes", flow.goodput_bytes);
-  object("goodput_bytes_per_second", goodput ? Json(std::round(*goodput)) : Json());
-  object("mtu_bytes", or_null(flow.mtu ? flow.mtu : flow.peer_mtu));
-  object("retransmitted", stats.retransmitted);
-  object("duplicates", stats.duplicates.count + stats.duplicate_replies.count);
-  object("reordered", stats.reordered.count + stats.reordered_replies.count);
-  object("sequence_naks", flow.sequence_naks.count);
-  object("rnr_naks", flow.rnr_naks.count);
-  object("fatal_naks", fatal_naks_of(flow));
-  object("timeouts", stats.timeouts.count);
-  object("lost", to_json(stats.lost));
-  object("lost_replies", to_json(stats.lost_replies));
-  object("missed_by_capture", stats.missed_by_capture.count);
-  object("unexplained_gaps", stats.unexplained_gaps.count);
-  object("stalled_on_psn", stats.stall ? Json(stats.stall->psn) : Json());
-  object("time_lost_ns", stats.time_lost().count());
-  object("rnr_wait_ns", stats.rnr_wait.count());
-  object("timeout_wait_ns", stats.timeout_wait.count());
-  object("ack_latency_ns", to_json(flow.ack_latency));
-  object("ecn_marks", flow.ecn_marks.count);
-  object("cnps", flow.cnps.count);
-  object("bad_icrc", or_null(flow.bad_icrc()));
-  object("ucx", flow.is_ucx_over_ud()
-                    ? Object(2)("src", to_json(flow.ucx_src))("dst", to_json(flow.ucx_dst)).done()
-                    : Json());
-  return object.done();
+  json.member("id", flow.id);
+  json.member("src", flow.src.text());
+  json.member("dst", flow.dst.text());
+  json.member("src_qp", flow.src_qp);
+  json.member("dest_qp", flow.dest_qp);
+  json.member("udp_src_port", flow.udp_src_port);
+  json.member("reply_udp_src_port", flow.reply_udp_src_port);
+  json.member("dscp", flow.dscp);
+  json.member_or_null("transport", name_of(flow.transport));
+  json.member_or_null("protocol", name_of(flow.protocol));
+  json.member("first_seen", rfc3339(flow.first_seen));
+  json.member("last_seen", rfc3339(flow.last_seen));
+  json.member("packets", flow.packets());
+  json.member("request_packets", flow.request_packets);
+  json.member("reply_packets", flow.reply_packets);
+  json.member("messages", flow.messages);
+  json.member("payload_bytes", flow.payload_bytes);
+  json.member("goodput_bytes", flow.goodput_bytes);
+  json.member_or_null("goodput_bytes_per_second", goodput.has_value(), std::round(goodput.value_or(0)));
+  json.member("mtu_bytes", flow.mtu ? flow.mtu : flow.peer_mtu);
+  json.member("retransmitted", stats.retransmitted);
+  json.member("duplicates", stats.duplicates.count + stats.duplicate_replies.count);
+  json.member("reordered", stats.reordered.count + stats.reordered_replies.count);
+  json.member("sequence_naks", flow.sequence_naks.count);
+  json.member("rnr_naks", flow.rnr_naks.count);
+  write_fatal_naks(json.key("fatal_naks"), flow);
+  json.member("timeouts", stats.timeouts.count);
+  write_losses(json.key("lost"), stats.lost);
+  write_losses(json.key("lost_replies"), stats.lost_replies);
+  json.member("missed_by_capture", stats.missed_by_capture.count);
+  json.member("unexplained_gaps", stats.unexplained_gaps.count);
+  json.member("stalled_on_psn", stats.stall ? std::optional(stats.stall->psn) : std::nullopt);
+  json.member("time_lost_ns", stats.time_lost().count());
+  json.member("rnr_wait_ns", stats.rnr_wait.count());
+  json.member("timeout_wait_ns", stats.timeout_wait.count());
+  json.key("ack_latency_ns").nullable(flow.ack_latency, write_ack_latency);
+  json.member("ecn_marks", flow.ecn_marks.count);
+  json.member("cnps", flow.cnps.count);
+  json.member("bad_icrc", flow.bad_icrc());
+  if (!flow.is_ucx_over_ud()) return json.key("ucx").null();
+  write_ucx_ends(json.key("ucx"), flow);
+  return json;
 }
 
 void write_flows_json(const model::Evidence& evidence, const Sink& sink) {
   std::uint64_t packets = 0;
-  std::vector<std::pair<std::size_t, const Flow*>> flows;
+  for (const model::Capture& capture : evidence.captures) packets += capture.stats.packets;
+  JsonWriter json(sink);
+  begin_document(json).member("packets", packets);
+  json.key("captures").array(evidence.captures, write_capture);
+  json.key("warnings").begin_array();
+  for (const model::Problem& problem : evidence.problems) json.value(problem.source + ": " + problem.text);
+  json.end_array();
+  json.key("flows").begin_array();
   for (std::size_t index = 0; index < evidence.captures.size(); ++index) {
-    packets += evidence.captures[index].stats.packets;
-    for (const Flow& flow : evidence.captures[index].flows) flows.emplace_back(index, &flow);
+    for (const Flow& flow : evidence.captures[index].flows)
+      write_flow_members(json.new_line().begin_object(), flow).member("capture", index).end_object().flush();
   }
-  Object head;
-  head("schema", kSchema);
-  head("packets", packets);
-  head("captures", array_of(evidence.captures, [](const auto& capture) { return to_json(capture); }));
-  head("warnings",
-       array_of(evidence.problems, [](const auto& problem) { return problem.source + ": " + problem.text; }));
-  write_with_list(head.done(), "flows", flows, sink, [&](const auto& entry) {
-    Json flow = flow_json(*entry.second);
-    flow["capture"] = entry.first;
-    sink(dump(flow));
-  });
-  sink("\n");
+  json.end_array().end_object().end_document();
 }
 
 std::string packet_json(const model::DecodedPacket& packet) {
-  std::map<std::string_view, Json> fields;
-  for (const model::DecodedLayer& layer : packet.layers) {
-    for (const model::DecodedField& field : layer.fields)
-      fields[field.name].push_back(field.number ? Json(*field.number) : Json(field.text));
-  }
-  Object by_name(fields.size());
-  for (auto& [name, values] : fields) by_name(std::string(name), std::move(values));
-
-  Object object(10);
-  object("schema", kSchema);
-  object("frame", packet.frame);
-  object("time", rfc3339(packet.time));
-  object("length_bytes", packet.length);
-  object("captured_bytes", packet.captured_length);
-  object("src", or_null(packet.src));
-  object("dst", or_null(packet.dst));
-  object("status", packet.status);
-  object("summary", packet.summary);
-  object("fields", by_name.done());
-  return dump(object.done());
+  JsonWriter json;
+  begin_document(json);
+  json.member("frame", packet.frame);
+  json.member("time", rfc3339(packet.time));
+  json.member("length_bytes", packet.length);
+  json.member("captured_bytes", packet.captured_length);
+  json.member("src", packet.src);
+  json.member("dst", packet.dst);
+  json.member("status", packet.status);
+  json.member("summary", packet.summary);
+  write_packet_fields(json.key("fields"), packet);
+  return json.end_object().text();
 }
 
 }  // namespace fabscope::report

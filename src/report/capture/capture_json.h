@@ -1,11 +1,12 @@
 // The parts of a capture that more than one report holds.
 #pragma once
 
+#include "base/text/json_writer.h"
 #include "model/flow.h"
-#include "report/json_builder.h"
 
 namespace fabscope::report {
 
-Json flow_json(const model::Flow& flow);
+/// Into an object that the caller has begun.
+JsonWriter& write_flow_members(JsonWriter& json, const model::Flow& flow);
 
 }  // namespace fabscope::report

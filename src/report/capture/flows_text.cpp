@@ -71,7 +71,7 @@ std::vector<std::string> row_of(const Flow& flow) {
   };
 }
 
-std::string census_of(const model::Capture& capture) {
+std::string capture_stats_line(const model::Capture& capture) {
   const model::CaptureStats& stats = capture.stats;
   std::string text =
       fmt::format("{}: {} over {}, {} of them RDMA in {}", capture.name(), counted(stats.packets, "packet"),
@@ -93,7 +93,7 @@ std::string census_of(const model::Capture& capture) {
 }  // namespace
 
 std::string flows_text(const model::Capture& capture, const Style& style) {
-  const std::string stats = style.paragraph("", census_of(capture));
+  const std::string stats = style.paragraph("", capture_stats_line(capture));
   if (capture.flows.empty()) return stats;
 
   Table table({{"FROM QP", false},
@@ -103,7 +103,7 @@ std::string flows_text(const model::Capture& capture, const Style& style) {
                {"MESSAGES"},
                {"DATA"},
                {"GOODPUT"},
-               {"RESENT"},
+               {"RETRANS"},
                {"NAKS"},
                {"RNRS"},
                {"TIMEOUTS"},

@@ -4,6 +4,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/fabric/fabric_json.h"
+#include "report/json_document.h"
 
 namespace fabscope::report {
 namespace {
@@ -55,21 +56,15 @@ void write_crossing_text(const Crossing& crossing, const Sink& sink) {
 }
 
 void write_crossing_json(const Crossing& crossing, const Sink& sink) {
-  Object object;
-  object("schema", kSchema);
-  object("cable", cable_json(crossing.cable));
-  object("approximate", crossing.is_approximate);
-  object("pair_count", crossing.pair_count);
-  object("cut_off", crossing.cut_off);
-  object("losing_a_link", crossing.losing_a_link);
-  std::string head = dump(object.done());
-  head.pop_back();
-  sink(head + ",\"pairs\":[");
-  const char* separator = "\n";
+  JsonWriter json(sink);
+  write_cable(begin_document(json).key("cable"), crossing.cable);
+  json.member("approximate", crossing.is_approximate).member("pair_count", crossing.pair_count);
+  json.member("cut_off", crossing.cut_off).member("losing_a_link", crossing.losing_a_link);
+  json.key("pairs").begin_array();
   crossing.pairs([&](model::HostPair pair) {
-    sink(std::exchange(separator, ",\n") + dump(Object(2)("from", pair.from)("to", pair.to).done()));
+    json.new_line().begin_object().member("from", pair.from).member("to", pair.to).end_object().flush();
   });
-  sink("]}\n");
+  json.end_array().end_object().end_document();
 }
 
 }  // namespace fabscope::report

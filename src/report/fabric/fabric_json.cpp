@@ -1,90 +1,96 @@
 #include "report/fabric/fabric_json.h"
 
 #include "report/fabric/fabric.h"
+#include "report/json_document.h"
 
 namespace fabscope::report {
 namespace {
 
-Json guid_or_null(Guid guid) { return guid ? Json(guid.text()) : Json(); }
-Json lid_or_null(Lid lid) { return lid ? Json(lid.value) : Json(); }
+void write_guid_member(JsonWriter& json, Guid guid) { json.member_or_null("guid", guid ? guid.text() : ""); }
+void write_lid_member(JsonWriter& json, Lid lid) { json.member_or_null("lid", lid.value != 0, lid.value); }
 
-Json node_json(const model::Fabric& fabric, const model::Node& node) {
+void write_node(JsonWriter& json, const model::Fabric& fabric, const model::Node& node) {
   const auto addressed =
       std::ranges::find_if(node.ports, [](const model::Port& port) { return port.lid.has_value(); });
   const model::PortRef first{
       static_cast<model::NodeIndex>(&node - fabric.nodes.data()),
       addressed == node.ports.end() ? 0 : static_cast<unsigned>(addressed - node.ports.begin())};
-  Object object(9);
-  object("node", node.description);
-  object("guid", guid_or_null(node.guid));
-  object("host", or_null(node.host));
-  object("type", name_of(node.type));
-  object("name", node.name);
-  object("lid", lid_or_null(fabric.lid_of(first)));
-  object("port_count", node.port_count());
-  object("vendor_id", node.vendor_id != 0 ? Json(node.vendor_id) : Json());
-  object("device_id", node.device_id != 0 ? Json(node.device_id) : Json());
-  return object.done();
+  json.begin_object();
+  json.member("node", node.description);
+  write_guid_member(json, node.guid);
+  json.member("host", node.host);
+  json.member("type", name_of(node.type));
+  json.member("name", node.name);
+  write_lid_member(json, fabric.lid_of(first));
+  json.member("port_count", node.port_count());
+  json.member_or_null("vendor_id", node.vendor_id != 0, node.vendor_id);
+  json.member_or_null("device_id", node.device_id != 0, node.device_id);
+  json.end_object();
 }
 
 }  // namespace
 
-Json port_json(const model::NamedPort& port) {
-  Object object(7);
-  object("node", port.name.empty() ? Json() : Json(port.description));
-  object("guid", guid_or_null(port.guid));
-  object("port", or_null(port.number));
-  object("host", or_null(port.host));
-  object("label", or_null(port.label));
-  object("name", or_null(port.name));
-  object("lid", lid_or_null(port.lid));
-  return object.done();
+void write_port_members(JsonWriter& json, const model::NamedPort& port) {
+  json.member_or_null("node", !port.name.empty(), port.description);
+  write_guid_member(json, port.guid);
+  json.member("port", port.number);
+  json.member("host", port.host);
+  json.member_or_null("label", port.label);
+  json.member_or_null("name", port.name);
+  write_lid_member(json, port.lid);
 }
 
-Json cable_json(const model::Cable& cable) {
+void write_port(JsonWriter& json, const model::NamedPort& port) {
+  write_port_members(json.begin_object(), port);
+  json.end_object();
+}
+
+void write_cable(JsonWriter& json, const model::Cable& cable) {
   const model::CableIdentity identity = cable.identity.value_or(model::CableIdentity{});
-  Object object(9);
-  object("ends", array_of(cable.ends, port_json));
-  object("width", cable.rate.lanes != 0 ? Json(cable.rate.lanes) : Json());
-  if (cable.rate.width_code) object("width_code", *cable.rate.width_code);
-  object("speed", or_null(cable.rate.speed));
-  object("bits_per_second", or_null(cable.rate.bits_per_second()));
-  object("serial_number", or_null(identity.serial_number));
-  object("part_number", or_null(identity.part_number));
-  object("vendor", or_null(identity.vendor));
-  object("length_meters", or_null(identity.length_meters));
-  return object.done();
+  json.begin_object();
+  json.key("ends").array(cable.ends, write_port);
+  json.member_or_null("width", cable.rate.lanes != 0, cable.rate.lanes);
+  if (cable.rate.width_code) json.member("width_code", *cable.rate.width_code);
+  json.member_or_null("speed", cable.rate.speed);
+  json.member("bits_per_second", cable.rate.bits_per_second());
+  json.member_or_null("serial_number", identity.serial_number);
+  json.member_or_null("part_number", identity.part_number);
+  json.member_or_null("vendor", identity.vendor);
+  json.member("length_meters", identity.length_meters);
+  json.end_object();
 }
 
 void write_topology_json(const model::Fabric& fabric, const Sink& sink, std::span<const std::string> gaps) {
-  const auto silence_json = [&](const model::UnansweredQuery& silence) {
-    return Object()("at", port_json(named_port(fabric, silence.port)))("subject", name_of(silence.subject))(
-               "reason", silence.reason)
-        .done();
-  };
-  Object head;
-  head("schema", kSchema);
-  head("gaps", array_of(gaps, [](const std::string& gap) { return Json(gap); }));
-  head("silent", array_of(fabric.unanswered, silence_json));
-  head("nodes", array_of(fabric.nodes, [&](const model::Node& node) { return node_json(fabric, node); }));
-  write_with_list(head.done(), "cables", fabric.cables(), sink,
-                  [&](model::PortRef port) { sink(dump(cable_json(cable_at(fabric, port)))); });
-  sink("\n");
+  JsonWriter json(sink);
+  begin_document(json);
+  json.key("gaps").array(gaps, [](JsonWriter& out, const std::string& gap) { out.value(gap); });
+  json.key("silent").array(fabric.unanswered, [&](JsonWriter& out, const model::UnansweredQuery& query) {
+    write_port(out.begin_object().key("at"), named_port(fabric, query.port));
+    out.member("subject", name_of(query.subject)).member("reason", query.reason).end_object();
+  });
+  json.key("nodes").array(fabric.nodes, [&](JsonWriter& out, const model::Node& node) {
+    write_node(out, fabric, node);
+    out.flush();
+  });
+  json.key("cables").array_of_lines(fabric.cables(), [&](JsonWriter& out, model::PortRef port) {
+    write_cable(out, cable_at(fabric, port));
+  });
+  json.end_object().end_document();
 }
 
 void write_route_json(const model::Fabric& fabric, const model::Route& route, const Sink& sink) {
-  Object head;
-  head("schema", kSchema);
-  head("from", port_json(named_port(fabric, route.from)));
-  head("to", port_json(named_port(fabric, route.to)));
-  head("end", name_of(route.end));
-  head("approximate", fabric.routes_adaptively());
-  write_with_list(head.done(), "hops", route.exits, sink, [&](model::PortRef exit) {
+  JsonWriter json(sink);
+  begin_document(json);
+  write_port(json.key("from"), named_port(fabric, route.from));
+  write_port(json.key("to"), named_port(fabric, route.to));
+  json.member("end", name_of(route.end));
+  json.member("approximate", fabric.routes_adaptively());
+  json.key("hops").array_of_lines(route.exits, [&](JsonWriter& out, model::PortRef exit) {
     model::Cable hop = cable_at(fabric, exit);
     if (fabric.first_end(exit) != exit) std::swap(hop.ends[0], hop.ends[1]);
-    sink(dump(cable_json(hop)));
+    write_cable(out, hop);
   });
-  sink("\n");
+  json.end_object().end_document();
 }
 
 }  // namespace fabscope::report

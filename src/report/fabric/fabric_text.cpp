@@ -17,7 +17,7 @@ std::string port_text(const model::Fabric& fabric, model::PortRef port) {
 
 std::string lid_text(Lid lid) { return lid ? std::to_string(lid.value) : "-"; }
 
-std::string census_line(const model::Fabric& fabric, std::size_t cables) {
+std::string fabric_size_line(const model::Fabric& fabric, std::size_t cables) {
   const auto count = [&](model::NodeType type) {
     return static_cast<std::uint64_t>(std::ranges::count(fabric.nodes, type, &model::Node::type));
   };
@@ -57,7 +57,7 @@ void write_topology_text(const model::Fabric& fabric, const Style& style, const 
   std::ranges::sort(cables, {}, [&](model::PortRef port) {
     return std::pair<std::string_view, unsigned>(fabric.nodes[port.node].name, port.number);
   });
-  sink(census_line(fabric, cables.size()));
+  sink(fabric_size_line(fabric, cables.size()));
   if (cables.empty()) return;
   Table table({{"From", false}, {"LID"}, {"To", false}, {"LID"}, {"Link", false}});
   for (const model::PortRef port : cables) {

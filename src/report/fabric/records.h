@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "base/text/json_writer.h"
 #include "model/record.h"
 #include "report/sink.h"
 #include "report/table.h"
@@ -45,9 +46,7 @@ class RecordsJson {
   void finish();
 
  private:
-  Sink sink_;
-  TextBuffer out_;
-  bool first_ = true;
+  JsonWriter json_;
 };
 
 /// Calls `visit` with each field that has no group, and with each whole group.

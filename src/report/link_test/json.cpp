@@ -1,72 +1,75 @@
-#include "report/json_builder.h"
+#include "report/json_document.h"
 #include "report/link_test/link_test.h"
 
 namespace fabscope::report {
 namespace {
 
-Json tally_json(const model::Traffic& tally) {
-  return Object(3)("bytes", tally.bytes)("messages", tally.messages)("errors", tally.errors).done();
+void write_traffic(JsonWriter& json, const model::Traffic& traffic) {
+  json.begin_object().member("bytes", traffic.bytes).member("messages", traffic.messages);
+  json.member("errors", traffic.errors).end_object();
 }
 
-Json test_port_json(const model::TestPort& port) {
-  Object object(9);
-  object("device", port.device)("port", port.number)("link_layer", port.link_name())("mtu_bytes", port.mtu);
-  object("lid", port.is_ethernet() ? Json() : Json(port.lid));
-  object("pkey", or_null(port.pkey));
-  object("gid", port.gid ? Json(port.gid->text()) : Json());
-  object("gid_index", port.gid ? Json(port.gid->index) : Json());
-  return object("gid_type", port.gid ? Json(name_of(port.gid->type)) : Json()).done();
+void write_test_port(JsonWriter& json, const model::TestPort& port) {
+  json.begin_object().member("device", port.device).member("port", port.number);
+  json.member("link_layer", port.link_name()).member("mtu_bytes", port.mtu);
+  json.member_or_null("lid", !port.is_ethernet(), port.lid).member("pkey", port.pkey);
+  json.member_or_null("gid", port.gid ? port.gid->text() : "");
+  json.member("gid_index", port.gid ? std::optional(port.gid->index) : std::nullopt);
+  json.member_or_null("gid_type", port.gid ? name_of(port.gid->type) : "").end_object();
 }
 
-Json counter_change_json(const model::CounterChange& counter) {
-  return Object(4)("source", counter.source)("name", counter.name)("change", counter.change)(
-             "meaning", or_null(counter.meaning))
-      .done();
+void write_counter_change(JsonWriter& json, const model::CounterChange& counter) {
+  json.begin_object().member("source", counter.source).member("name", counter.name);
+  json.member("change", counter.change).member_or_null("meaning", counter.meaning).end_object();
 }
 
-Json test_end_json(const model::TestEnd& end) {
+void write_test_end(JsonWriter& json, const model::TestEnd& end) {
   const bool ran = end.cpu.real > 0s;
-  const auto& summary = end.summary;
-  Object object(14);
-  object("host", or_null(end.host))("address", or_null(end.address))("fabscope", or_null(end.version));
-  object("interface", or_null(end.interface))("rdma", end.port ? test_port_json(*end.port) : Json());
-  object("line_bits_per_second", or_null(end.line_bits_per_second));
-  object("sent", ran ? tally_json(end.sent) : Json())("received", ran ? tally_json(end.received) : Json());
-  object("processors", end.processors > 0 ? Json(end.processors) : Json());
-  object("busy_processors", end.cpu.real >= kShortestCpuSample
-                                ? Json(in_seconds(end.cpu.busy()) / in_seconds(end.cpu.real))
-                                : Json());
-  object("counters", ran && !end.version.empty() ? array_of(end.counters, counter_change_json) : Json());
-  object("configuration", summary ? Object(4)("node", summary->node)("cpu", summary->cpu)("os", summary->os)(
-                                        "qperf", summary->qperf)
-                                        .done()
-                                  : Json());
-  return object.done();
+  json.begin_object().member_or_null("host", end.host).member_or_null("address", end.address);
+  json.member_or_null("fabscope", end.version).member_or_null("interface", end.interface);
+  json.key("rdma").nullable(end.port, write_test_port);
+  json.member("line_bits_per_second", end.line_bits_per_second);
+  json.key("sent").nullable(ran ? std::optional(end.sent) : std::nullopt, write_traffic);
+  json.key("received").nullable(ran ? std::optional(end.received) : std::nullopt, write_traffic);
+  json.member_or_null("processors", end.processors > 0, end.processors);
+  json.key("busy_processors");
+  end.cpu.real >= kShortestCpuSample ? json.value(in_seconds(end.cpu.busy()) / in_seconds(end.cpu.real))
+                                     : json.null();
+  json.key("counters");
+  ran && !end.version.empty() ? json.array(end.counters, write_counter_change) : json.null();
+  json.key("configuration").nullable(end.summary, [](JsonWriter& out, const auto& summary) {
+    out.begin_object().member("node", summary.node).member("cpu", summary.cpu);
+    out.member("os", summary.os).member("qperf", summary.qperf).end_object();
+  });
+  json.end_object();
 }
 
-Json test_latency_json(const model::TestLatency& latency) {
-  Object object(8);
-  object("samples", latency.samples)("min", latency.min.count())("mean", latency.mean.count());
-  object("p50", latency.p50.count())("p90", latency.p90.count())("p99", latency.p99.count());
-  return object("p999", latency.p999.count())("max", latency.max.count()).done();
+void write_test_latency(JsonWriter& json, const model::TestLatency& latency) {
+  json.begin_object().member("samples", latency.samples);
+  json.member("min", latency.min.count()).member("mean", latency.mean.count());
+  json.member("p50", latency.p50.count())
+      .member("p90", latency.p90.count())
+      .member("p99", latency.p99.count());
+  json.member("p999", latency.p999.count()).member("max", latency.max.count()).end_object();
 }
 
-Json latency_bin_json(const model::LatencyBin& bin) {
-  return Object(3)("from_ns", bin.from.count())("to_ns", bin.to.count())("samples", bin.samples).done();
+void write_latency_bin(JsonWriter& json, const model::LatencyBin& bin) {
+  json.begin_object().member("from_ns", bin.from.count()).member("to_ns", bin.to.count());
+  json.member("samples", bin.samples).end_object();
 }
 
-Json test_interval_json(const model::TestInterval& interval) {
-  Object object(4);
-  object("start_ns", interval.start.count())("duration_ns", interval.length.count())("bytes", interval.bytes);
-  return object("bytes_per_second",
-                static_cast<double>(interval.bytes) / in_seconds(std::max(interval.length, 1ns)))
-      .done();
+void write_test_interval(JsonWriter& json, const model::TestInterval& interval) {
+  json.begin_object().member("start_ns", interval.start.count());
+  json.member("duration_ns", interval.length.count()).member("bytes", interval.bytes);
+  json.member("bytes_per_second",
+              static_cast<double>(interval.bytes) / in_seconds(std::max(interval.length, 1ns)));
+  json.end_object();
 }
 
-Json test_failure_json(const model::TestFailure& failure) {
-  Object object(5);
-  object("kind", name_of(failure.kind))("end", failure.on_server ? "server" : "client")("step", failure.step);
-  return object("cause", failure.cause)("advice", or_null(failure.advice)).done();
+void write_test_failure(JsonWriter& json, const model::TestFailure& failure) {
+  json.begin_object().member("kind", name_of(failure.kind));
+  json.member("end", failure.on_server ? "server" : "client").member("step", failure.step);
+  json.member("cause", failure.cause).member_or_null("advice", failure.advice).end_object();
 }
 
 std::string_view status_of(const model::TestResult& result) {
@@ -74,37 +77,43 @@ std::string_view status_of(const model::TestResult& result) {
   return result.failure->kind == model::TestFailure::Kind::unsupported ? "unsupported" : "failed";
 }
 
+void write_test(JsonWriter& json, const model::TestResult& result) {
+  const auto& latency = result.latency;
+  json.begin_object().member("test", result.test).member("status", status_of(result));
+  json.key("failure").nullable(result.failure, write_test_failure);
+  json.member("missed", result.missed).member("started", rfc3339(result.started));
+  json.member_or_null("duration_ns", result.measured, result.elapsed.count());
+  json.member("message_bytes", result.message_bytes).member("streams", result.streams);
+  json.member("path_mtu_bytes", result.path_mtu);
+  json.member("bytes_per_second", result.bytes_per_second);
+  json.member("sent_bytes_per_second", result.sent_bytes_per_second);
+  json.member("messages_per_second", result.messages_per_second);
+  json.member("line_rate_share", result.line_rate_share);
+  json.key("latency_kind");
+  latency ? json.value(latency->round_trip ? "round-trip" : "half-round-trip") : json.null();
+  json.key("latency_ns").nullable(latency, write_test_latency);
+  json.key("histogram");
+  latency ? json.array(latency->histogram, write_latency_bin) : json.null();
+  json.key("intervals").array(result.intervals, write_test_interval);
+  json.member("lost_messages", result.lost_messages);
+  json.member_or_null("corrupt_messages", result.verified,
+                      result.client.corrupt_messages + result.server.corrupt_messages);
+  write_test_end(json.key("client"), result.client);
+  write_test_end(json.key("server"), result.server);
+  json.member("notes", result.notes).end_object();
+}
+
 }  // namespace
 
 std::string test_json(const model::TestResult& result) {
-  const auto& latency = result.latency;
-  const auto if_measured = [&](const auto& value) { return result.measured ? Json(value) : Json(); };
-  Object object(24);
-  object("test", result.test)("status", status_of(result));
-  object("failure", result.failure ? test_failure_json(*result.failure) : Json());
-  object("missed", result.missed)("started", rfc3339(result.started));
-  object("duration_ns", if_measured(result.elapsed.count()));
-  object("message_bytes", result.message_bytes)("streams", result.streams);
-  object("path_mtu_bytes", or_null(result.path_mtu));
-  object("bytes_per_second", or_null(result.bytes_per_second));
-  object("sent_bytes_per_second", or_null(result.sent_bytes_per_second));
-  object("messages_per_second", or_null(result.messages_per_second));
-  object("line_rate_share", or_null(result.line_rate_share));
-  object("latency_kind", !latency ? Json() : Json(latency->round_trip ? "round-trip" : "half-round-trip"));
-  object("latency_ns", latency ? test_latency_json(*latency) : Json());
-  object("histogram", latency ? array_of(latency->histogram, latency_bin_json) : Json());
-  object("intervals", array_of(result.intervals, test_interval_json));
-  object("lost_messages", or_null(result.lost_messages));
-  object("corrupt_messages",
-         result.verified ? Json(result.client.corrupt_messages + result.server.corrupt_messages) : Json());
-  object("client", test_end_json(result.client))("server", test_end_json(result.server));
-  return dump(object("notes", result.notes).done());
+  JsonWriter json;
+  write_test(json, result);
+  return json.text();
 }
 
 void write_bench_json(std::span<const model::TestResult> results, const Sink& sink) {
-  write_with_list(Object(1)("schema", kSchema).done(), "results", results, sink,
-                  [&](const model::TestResult& result) { sink(test_json(result)); });
-  sink("\n");
+  JsonWriter json(sink);
+  begin_document(json).key("results").array_of_lines(results, write_test).end_object().end_document();
 }
 
 }  // namespace fabscope::report

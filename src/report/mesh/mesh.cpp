@@ -1,11 +1,10 @@
 #include "report/mesh/mesh.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "base/text/units.h"
-#include "report/json_builder.h"
+#include "report/json_document.h"
 #include "report/table.h"
 
 namespace fabscope::report {
@@ -56,39 +55,39 @@ std::string mesh_text(const model::Mesh& mesh, const Style& style) {
   return table.text(style);
 }
 
-MeshJson::MeshJson(const model::Mesh& mesh, Sink sink) : mesh_(mesh), sink_(std::move(sink)) {
-  const auto rank_json = [](const model::MeshRank& rank) {
-    Object object(5);
-    object("host", rank.host)("device", or_null(rank.device))("port",
-                                                              rank.device.empty() ? Json() : Json(rank.port));
-    return object("interface", or_null(rank.interface))("fault", or_null(rank.fault)).done();
-  };
-  std::string head = dump(Object(4)("schema", kSchema)("pattern", mesh.pattern)(
-                              "started", rfc3339(mesh.started))("ranks", array_of(mesh.ranks, rank_json))
-                              .done());
-  head.pop_back();
-  sink_(head + ",\"pairs\":[");
+MeshJson::MeshJson(const model::Mesh& mesh, Sink sink) : mesh_(mesh), json_(std::move(sink)) {
+  begin_document(json_).member("pattern", mesh.pattern).member("started", rfc3339(mesh.started));
+  json_.key("ranks").array(mesh.ranks, [](JsonWriter& json, const model::MeshRank& rank) {
+    json.begin_object().member("host", rank.host).member_or_null("device", rank.device);
+    json.member_or_null("port", !rank.device.empty(), rank.port);
+    json.member_or_null("interface", rank.interface).member_or_null("fault", rank.fault).end_object();
+  });
+  json_.key("pairs").begin_array().flush();
 }
 
 void MeshJson::add(const PairResult& result, const std::string& test) {
   Entry& entry = round_[{result.from, result.to}];
   entry.round = result.round;
   entry.is_retest = result.concurrency == PairResult::TestConcurrency::alone;
-  entry.tests += entry.tests.empty() ? test : ',' + test;
+  entry.tests.push_back(test);
 }
 
 void MeshJson::end_round() {
   for (const auto& [pair, entry] : std::exchange(round_, {})) {
-    sink_(fmt::format(R"({}{{"ranks":[{},{}],"hosts":[{},{}],"round":{},"retest":{},"results":[{}]}})",
-                      std::exchange(separator_, ",\n"), pair.first, pair.second,
-                      dump(mesh_.ranks[pair.first].host), dump(mesh_.ranks[pair.second].host), entry.round,
-                      entry.is_retest, entry.tests));
+    json_.new_line().begin_object();
+    json_.member("ranks", std::vector{pair.first, pair.second});
+    json_.member("hosts", std::vector{mesh_.ranks[pair.first].host, mesh_.ranks[pair.second].host});
+    json_.member("round", entry.round).member("retest", entry.is_retest);
+    json_.key("results").array(entry.tests,
+                               [](JsonWriter& json, const std::string& test) { json.raw() << test; });
+    json_.end_object().flush();
   }
 }
 
 void MeshJson::finish(std::uint32_t rounds, std::uint32_t retest_rounds) {
-  sink_(fmt::format("],\"rounds\":{},\"retest_rounds\":{},\"complete\":{},\"stopped_ranks\":[{}]}}\n", rounds,
-                    retest_rounds, mesh_.is_complete, fmt::join(mesh_.stopped_ranks, ",")));
+  json_.end_array().member("rounds", rounds).member("retest_rounds", retest_rounds);
+  json_.member("complete", mesh_.is_complete).member("stopped_ranks", mesh_.stopped_ranks);
+  json_.end_object().end_document();
 }
 
 }  // namespace fabscope::report

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/text/json_writer.h"
 #include "model/mesh.h"
 #include "report/sink.h"
 #include "report/style.h"
@@ -27,13 +28,12 @@ class MeshJson {
   struct Entry {
     std::uint32_t round = 0;
     bool is_retest = false;
-    std::string tests;
+    std::vector<std::string> tests;
   };
 
   const model::Mesh& mesh_;
-  Sink sink_;
+  JsonWriter json_;
   std::map<model::RankPair, Entry> round_;
-  const char* separator_ = "\n";
 };
 
 }  // namespace fabscope::report

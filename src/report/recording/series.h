@@ -1,6 +1,7 @@
 // Counter series as CSV or JSON, written a row at a time.
 #pragma once
 
+#include "base/text/json_writer.h"
 #include "base/text/text_buffer.h"
 #include "model/series.h"
 #include "report/sink.h"
@@ -32,10 +33,11 @@ class SeriesJson {
   void add_end(const model::SeriesRow::End& end);
 
   model::SeriesShape shape_;
-  Sink sink_;
-  std::vector<std::string> keys_;
-  TextBuffer out_;
-  bool first_ = true;
+  std::vector<JsonWriter::Key> keys_;
+  JsonWriter json_;
+  /// Of the latest row. All the rows of a sweep share it.
+  Time time_;
+  std::string time_text_;
 };
 
 /// The counters' keys, with the unit of a rate.

@@ -1,19 +1,29 @@
 #include "report/recording/tables.h"
 
+#include <fmt/format.h>
+
 #include "base/text/moment.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/csv.h"
-#include "report/json_builder.h"
+#include "report/json_document.h"
 #include "report/table.h"
 
 namespace fabscope::report {
 namespace {
 
-Json series_port_json(const model::SeriesPort& port) {
-  return Object()("node", port.description)("guid", port.guid.text())("port", port.number)(
-             "host", or_null(port.host))("label", or_null(port.label))("name", port.name)
-      .done();
+/// Leaves the object open.
+JsonWriter& begin_series_port(JsonWriter& json, const model::SeriesPort& port) {
+  json.begin_object().member("node", port.description).member("guid", port.guid.text());
+  json.member("port", port.number).member("host", port.host);
+  return json.member_or_null("label", port.label).member("name", port.name);
+}
+
+void write_ranking_entry(JsonWriter& json, const model::Ranking::Entry& entry) {
+  begin_series_port(json, entry.port).member("rise", entry.delta).member("utilisation", entry.utilisation);
+  json.key("peer");
+  entry.peer ? begin_series_port(json, *entry.peer).end_object() : json.null();
+  json.end_object();
 }
 
 std::string series_port_cells(const model::SeriesPort& port) {
@@ -21,13 +31,15 @@ std::string series_port_cells(const model::SeriesPort& port) {
                      printable_csv_cell(port.host.value_or("")), printable_csv_cell(port.name));
 }
 
-Json event_json(const model::Event& event) {
-  const auto port = [](const std::optional<model::PortId>& id) {
-    return id ? Object()("guid", id->guid.text())("port", id->number).done() : Json();
-  };
-  return Object()("time", moment_text(event.at))("kind", event.kind)("port", port(event.port))(
-             "peer", port(event.peer))("text", event.text)
-      .done();
+void write_port_id(JsonWriter& json, const model::PortId& id) {
+  json.begin_object().member("guid", id.guid.text()).member("port", id.number).end_object();
+}
+
+void write_event(JsonWriter& json, const model::Event& event) {
+  json.begin_object().member("time", moment_text(event.at)).member("kind", event.kind);
+  json.key("port").nullable(event.port, write_port_id);
+  json.key("peer").nullable(event.peer, write_port_id);
+  json.member("text", event.text).end_object();
 }
 
 }  // namespace
@@ -36,37 +48,33 @@ std::string ranking_text(const model::Ranking& ranking, const Style& style) {
   const std::string heading =
       fmt::format("By {}, from {} to {}\n", ranking.by, readable(ranking.first), readable(ranking.last));
   if (ranking.entries.empty()) return heading + "No port counted any.\n";
-  Table table(
-      {{"PORT", false}, {"PEER", false}, {ranking.entries.front().utilisation ? "OF LINE RATE" : "RISE"}});
-  for (const model::Ranking::Entry& place : ranking.entries)
-    table.add_row({printable(place.port.text()), place.peer ? printable(place.peer->text()) : "",
-                   place.utilisation ? percent(*place.utilisation) : grouped(place.delta)});
+  Table table({{"PORT", false},
+               {"PEER", false},
+               {ranking.entries.front().utilisation ? "OF LINE RATE" : "INCREASE"}});
+  for (const model::Ranking::Entry& entry : ranking.entries)
+    table.add_row({printable(entry.port.text()), entry.peer ? printable(entry.peer->text()) : "",
+                   entry.utilisation ? percent(*entry.utilisation) : grouped(entry.delta)});
   return heading + table.text(style);
 }
 
 std::string ranking_csv(const model::Ranking& ranking) {
   std::string out =
       "node,guid,port,host,name,seconds,rise,utilisation,peer_node,peer_guid,peer_port,peer_host,peer_name\n";
-  for (const model::Ranking::Entry& place : ranking.entries)
-    out += fmt::format("{},{},{},{},{}\n", series_port_cells(place.port), in_seconds(ranking.length),
-                       place.delta, place.utilisation ? fmt::format("{}", *place.utilisation) : "",
-                       place.peer ? series_port_cells(*place.peer) : ",,,,");
+  for (const model::Ranking::Entry& entry : ranking.entries)
+    out += fmt::format("{},{},{},{},{}\n", series_port_cells(entry.port), in_seconds(ranking.length),
+                       entry.delta, entry.utilisation ? fmt::format("{}", *entry.utilisation) : "",
+                       entry.peer ? series_port_cells(*entry.peer) : ",,,,");
   return out;
 }
 
 std::string ranking_json(const model::Ranking& ranking, const std::vector<std::string>& problems) {
-  Json ports = array_of(ranking.entries, [](const model::Ranking::Entry& place) {
-    Json json = series_port_json(place.port);
-    json["rise"] = place.delta;
-    json["utilisation"] = or_null(place.utilisation);
-    json["peer"] = place.peer ? series_port_json(*place.peer) : Json();
-    return json;
-  });
-  return dump(Object()("schema", kSchema)("by", ranking.by)("first_sweep", moment_text(ranking.first))(
-                  "last_sweep", moment_text(ranking.last))("seconds", in_seconds(ranking.length))(
-                  "ports", std::move(ports))("complete", problems.empty())("problems", problems)
-                  .done()) +
-         '\n';
+  JsonWriter json;
+  begin_document(json).member("by", ranking.by);
+  json.member("first_sweep", moment_text(ranking.first)).member("last_sweep", moment_text(ranking.last));
+  json.member("seconds", in_seconds(ranking.length));
+  json.key("ports").array(ranking.entries, write_ranking_entry);
+  json.member("complete", problems.empty()).member("problems", problems);
+  return json.end_object().end_document().text();
 }
 
 std::string events_text(std::span<const model::Event> events) {
@@ -88,12 +96,9 @@ std::string events_csv(std::span<const model::Event> events) {
 }
 
 std::string events_json(std::span<const model::Event> events, const std::vector<std::string>& problems) {
-  std::string out;
-  write_with_list(
-      Object()("schema", kSchema)("complete", problems.empty())("problems", problems).done(), "events",
-      events, [&](std::string_view text) { out += text; },
-      [&](const model::Event& event) { out += dump(event_json(event)); });
-  return out + '\n';
+  JsonWriter json;
+  begin_document(json).member("complete", problems.empty()).member("problems", problems);
+  return json.key("events").array_of_lines(events, write_event).end_object().end_document().text();
 }
 
 std::string sweep_text(const SweepNote& note) {
@@ -103,12 +108,11 @@ std::string sweep_text(const SweepNote& note) {
 }
 
 std::string sweep_json(const SweepNote& note) {
-  return dump(Object()("schema", kSchema)("sweep", note.sweep)("time", moment_text(note.time))(
-                  "ports", note.ports)("silent_ports", note.silent)(
-                  "sweep_seconds", in_seconds(note.sweeping))("store_seconds", in_seconds(note.storing))(
-                  "events", array_of(note.events, event_json))
-                  .done()) +
-         '\n';
+  JsonWriter json;
+  begin_document(json).member("sweep", note.sweep).member("time", moment_text(note.time));
+  json.member("ports", note.ports).member("silent_ports", note.silent);
+  json.member("sweep_seconds", in_seconds(note.sweeping)).member("store_seconds", in_seconds(note.storing));
+  return json.key("events").array(note.events, write_event).end_object().end_document().text();
 }
 
 }  // namespace fabscope::report

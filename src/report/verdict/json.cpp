@@ -1,91 +1,99 @@
 #include "report/json.h"
+
 #include "report/capture/capture_json.h"
 #include "report/fabric/fabric_json.h"
+#include "report/json_document.h"
 
 namespace fabscope::report {
 namespace {
 
-using model::Flow;
-
-Json to_json(const model::Observation& observation) {
-  Object values;
-  for (const auto& [key, value] : observation.values)
-    values(key, std::visit([](const auto& held) { return Json(held); }, value));
-  return Object()("source", observation.source)("text", observation.text)("values", values.done()).done();
+void write_observation(JsonWriter& json, const model::Observation& observation) {
+  json.begin_object().member("source", observation.source).member("text", observation.text);
+  json.key("values").begin_object();
+  for (const auto& [key, value] : observation.values) {
+    json.key(key);
+    std::visit([&](const auto& held) { json.value(held); }, value);
+  }
+  json.end_object().end_object();
 }
 
-Json time_or_null(const std::optional<Time>& time) { return time ? Json(rfc3339(*time)) : Json(); }
+void write_time(JsonWriter& json, Time time) { json.value(rfc3339(time)); }
 
-Object finding_json(const model::Finding& finding) {
-  Object object;
-  object("id", finding.id);
-  object("kind", name_of(finding.kind));
-  object("severity", name_of(finding.severity));
-  object("certainty", name_of(finding.certainty));
-  object("summary", finding.summary);
-  object("action", finding.action);
-  object("since", time_or_null(finding.since));
-  object("first_seen", time_or_null(finding.first_seen));
-  object("until", time_or_null(finding.until));
-  object("cables", array_of(finding.cables, cable_json));
-  object("ports", array_of(finding.ports, port_json));
-  object("host_pairs", or_null(finding.host_pairs));
-  object("hosts", finding.hosts);
-  object("addresses", array_of(finding.addresses, [](Address address) { return address.text(); }));
-  object("evidence",
-         array_of(finding.evidence, [](const auto& observation) { return to_json(observation); }));
-  return object;
+void begin_finding(JsonWriter& json, const model::Finding& finding) {
+  json.begin_object().member("id", finding.id);
+  json.member("kind", name_of(finding.kind)).member("severity", name_of(finding.severity));
 }
 
-Json to_json(const model::SilentNode& silent) {
-  Json json = port_json(silent.port);
-  json["via"] = silent.via ? port_json(*silent.via) : Json();
-  json["subject"] = name_of(silent.subject);
-  json["reason"] = silent.reason;
-  return json;
+void write_finding(JsonWriter& json, const model::Finding& finding) {
+  begin_finding(json, finding);
+  json.member("certainty", name_of(finding.certainty));
+  json.member("summary", finding.summary);
+  json.member("action", finding.action);
+  json.key("since").nullable(finding.since, write_time);
+  json.key("first_seen").nullable(finding.first_seen, write_time);
+  json.key("until").nullable(finding.until, write_time);
+  json.key("cables").array(finding.cables, write_cable);
+  json.key("ports").array(finding.ports, write_port);
+  json.member("host_pairs", finding.host_pairs);
+  json.member("hosts", finding.hosts);
+  json.key("addresses").array(finding.addresses, [](JsonWriter& out, Address address) {
+    out.value(address.text());
+  });
+  json.key("evidence").array(finding.evidence, write_observation);
+  json.key("flows").array_of_lines(finding.flows, [](JsonWriter& out, const model::Flow* flow) {
+    write_flow_members(out.begin_object(), *flow).end_object();
+  });
+  json.end_object();
 }
 
-Json ignored_json(const std::pair<model::Finding, model::Acknowledgement>& ignored) {
+void write_ignored(JsonWriter& json, const std::pair<model::Finding, model::Acknowledgement>& ignored) {
   const auto& [finding, known] = ignored;
-  return Object()("id", finding.id)("kind", name_of(finding.kind))("severity", name_of(finding.severity))(
-             "summary", finding.summary)("reason", known.reason)("expires", rfc3339(known.expires))
-      .done();
+  begin_finding(json, finding);
+  json.member("summary", finding.summary).member("reason", known.reason);
+  json.member("expires", rfc3339(known.expires)).end_object();
 }
 
-Json partial_view_json(const model::PartialView& view) {
-  const auto gap_json = [](const model::Gap& gap) {
-    return Object()("since", rfc3339(gap.since))("until", rfc3339(gap.until)).done();
-  };
-  return Object()("source", view.source)("subject", view.subject)("share_seen", view.share_seen)(
-             "gaps", array_of(view.gaps, gap_json))
-      .done();
+void write_silent_node(JsonWriter& json, const model::SilentNode& silent) {
+  write_port_members(json.begin_object(), silent.port);
+  json.key("via").nullable(silent.via, write_port);
+  json.member("subject", name_of(silent.subject)).member("reason", silent.reason).end_object();
 }
 
-Json to_json(const model::Coverage& coverage) {
-  const auto skip = [](std::string_view check, const std::string& reason) {
-    return Object()("check", check)("reason", reason).done();
+void write_partial_view(JsonWriter& json, const model::PartialView& view) {
+  json.begin_object().member("source", view.source).member("subject", view.subject);
+  json.member("share_seen", view.share_seen);
+  json.key("gaps").array(view.gaps, [](JsonWriter& out, const model::Gap& gap) {
+    out.begin_object().member("since", rfc3339(gap.since)).member("until", rfc3339(gap.until)).end_object();
+  });
+  json.end_object();
+}
+
+void write_coverage(JsonWriter& json, const model::Coverage& coverage) {
+  const auto write_skipped = [&](std::string_view check, std::string_view reason) {
+    json.begin_object().member("check", check).member("reason", reason).end_object();
   };
-  Json skipped = array_of(coverage.doubts, [&](const std::string& doubt) { return skip("input", doubt); });
-  for (const auto& [check, reason] : coverage.skipped) skipped.push_back(skip(check, reason));
-  return Object()("examined", Json::object_t(coverage.examined.begin(), coverage.examined.end()))(
-             "silent", array_of(coverage.silent, [](const auto& silent) { return to_json(silent); }))(
-             "skipped", std::move(skipped))("warnings", coverage.warnings)(
-             "partial", array_of(coverage.partial, partial_view_json))
-      .done();
+  json.begin_object().key("examined").begin_object();
+  for (const auto& [what, count] : coverage.examined) json.member(what, count);
+  json.end_object();
+  json.key("silent").array(coverage.silent, write_silent_node);
+  json.key("skipped").begin_array();
+  for (const std::string& doubt : coverage.doubts) write_skipped("input", doubt);
+  for (const model::SkippedCheck& skipped : coverage.skipped) write_skipped(skipped.check, skipped.reason);
+  json.end_array();
+  json.member("warnings", coverage.warnings);
+  json.key("partial").array(coverage.partial, write_partial_view);
+  json.end_object();
 }
 
 }  // namespace
 
 void write_verdict_json(const model::Verdict& verdict, const Sink& sink) {
-  const Json head =
-      Object()("schema", kSchema)("status", name_of(verdict.status))("coverage", to_json(verdict.coverage))(
-          "ignored", array_of(verdict.ignored, ignored_json))
-          .done();
-  write_with_list(head, "findings", verdict.findings, sink, [&](const model::Finding& finding) {
-    write_with_list(finding_json(finding).done(), "flows", finding.flows, sink,
-                    [&](const Flow* flow) { sink(dump(flow_json(*flow))); });
-  });
-  sink("\n");
+  JsonWriter json(sink);
+  begin_document(json).member("status", name_of(verdict.status));
+  write_coverage(json.key("coverage"), verdict.coverage);
+  json.key("ignored").array(verdict.ignored, write_ignored);
+  json.key("findings").array_of_lines(verdict.findings, write_finding);
+  json.end_object().end_document();
 }
 
 }  // namespace fabscope::report

@@ -20,20 +20,20 @@ std::string tally(const std::vector<model::Finding>& findings, std::string_view 
 }
 
 std::vector<Amount> scope_of(const model::Coverage& coverage) {
-  struct Thing {
+  struct ExaminedNoun {
     const char* key;
     std::string_view one, many;
   };
-  constexpr auto kThings = std::to_array<Thing>({{"adapters", "adapter", "adapters"},
-                                                 {"switches", "switch", "switches"},
-                                                 {"cables", "cable", "cables"},
-                                                 {"local_ports", "local port", "local ports"},
-                                                 {"sweeps", "sweep", "sweeps"},
-                                                 {"pair_results", "pair result", "pair results"},
-                                                 {"flows", "flow", "flows"},
-                                                 {"rdma_packets", "RDMA packet", "RDMA packets"}});
+  constexpr auto kNouns = std::to_array<ExaminedNoun>({{"adapters", "adapter", "adapters"},
+                                                       {"switches", "switch", "switches"},
+                                                       {"cables", "cable", "cables"},
+                                                       {"local_ports", "local port", "local ports"},
+                                                       {"sweeps", "sweep", "sweeps"},
+                                                       {"pair_results", "pair result", "pair results"},
+                                                       {"flows", "flow", "flows"},
+                                                       {"rdma_packets", "RDMA packet", "RDMA packets"}});
   std::vector<Amount> amounts;
-  for (const auto& [key, one, many] : kThings) {
+  for (const auto& [key, one, many] : kNouns) {
     const auto found = coverage.examined.find(key);
     // Two hosts back to back lack nothing.
     if (found == coverage.examined.end() || (found->second == 0 && one == "switch")) continue;

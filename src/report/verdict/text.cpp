@@ -17,7 +17,7 @@ using model::Severity;
 using Colour = Style::Colour;
 
 constexpr std::size_t kMaxEvidenceShown = 4;
-constexpr std::size_t kMaxSilencesShown = 10;
+constexpr std::size_t kMaxUnansweredShown = 10;
 
 std::uint64_t examined(const model::Coverage& coverage, const std::string& what) {
   const auto found = coverage.examined.find(what);
@@ -30,6 +30,28 @@ std::string scope_text(const model::Coverage& coverage) {
     parts.push_back(fmt::format("{} {}", grouped(count), noun));
   const std::string job = job_scope_of(coverage);
   return fmt::format("{}{}{}", fmt::join(parts, ", "), job.empty() ? "" : "; ", job);
+}
+
+/// What a skipped check is about, where its id does not say so.
+std::string_view subject_of_check(std::string_view check) {
+  if (check == "present") return "recent events";
+  if (check == "time") return "the time range";
+  return check == "stretches" ? "short bursts" : check;
+}
+
+/// "; not checked in full: counters, routes", and then the time of the data if it is old.
+std::string unchecked_text(const model::Coverage& coverage) {
+  std::set<std::string_view> subjects;
+  std::string age;
+  for (const model::SkippedCheck& skipped : coverage.skipped) {
+    if (skipped.check != "present") {
+      subjects.insert(subject_of_check(skipped.check));
+    } else if (age.empty()) {
+      age = "; " + printable(skipped.reason);
+    }
+  }
+  if (!coverage.doubts.empty()) subjects.insert("input");
+  return subjects.empty() ? age : fmt::format("; not checked in full: {}{}", fmt::join(subjects, ", "), age);
 }
 
 std::string headline(const model::Verdict& verdict, const Style& style) {
@@ -46,13 +68,10 @@ std::string headline(const model::Verdict& verdict, const Style& style) {
                        printable(coverage.doubts.front()),
                        tells_scope ? style.paragraph("Seen: ", scope_text(coverage)) : "");
   }
-  std::set<std::string_view> unchecked;
-  for (const model::SkippedCheck& skipped : coverage.skipped) unchecked.insert(skipped.check);
-  if (!coverage.doubts.empty()) unchecked.insert("input");
-  return fmt::format("{}: {} in {}{}{}{}\n", style.paint(ink, status),
-                     tally(verdict.findings, "nothing wrong"), scope_text(coverage),
+  return fmt::format("{}: {} in {}{}{}\n", style.paint(ink, status), tally(verdict.findings, "nothing wrong"),
+                     scope_text(coverage),
                      verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
-                     unchecked.empty() ? "" : "; not checked in full: ", fmt::join(unchecked, ", "));
+                     unchecked_text(coverage));
 }
 
 bool has_several_sources(const model::Verdict& verdict) {
@@ -115,13 +134,15 @@ std::string verdict_text(const model::Verdict& verdict, const Style& style) {
        ++index) {
     unchecked += style.paragraph("  ", "input: " + coverage.doubts[index]);
   }
-  for (std::size_t index = 0; index < std::min(coverage.silent.size(), kMaxSilencesShown); ++index) {
+  for (std::size_t index = 0; index < std::min(coverage.silent.size(), kMaxUnansweredShown); ++index) {
     const model::SilentNode& silent = coverage.silent[index];
     unchecked += style.paragraph("  ", fmt::format("silent: the {} of {}: {}", name_of(silent.subject),
                                                    silent.via.value_or(silent.port).text(), silent.reason));
   }
   for (const model::SkippedCheck& skipped : coverage.skipped) {
-    if (skipped.check != "fabric") unchecked += style.paragraph("  ", skipped.check + ": " + skipped.reason);
+    if (skipped.check != "fabric")
+      unchecked +=
+          style.paragraph("  ", fmt::format("{}: {}", subject_of_check(skipped.check), skipped.reason));
   }
   return unchecked.empty() ? out : out + "\nNot checked in full:\n" + unchecked;
 }
