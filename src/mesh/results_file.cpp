@@ -96,18 +96,17 @@ bool starts_as_json_output(std::string_view start) { return start.starts_with(R"
 }  // namespace
 
 std::string file_head(const model::Mesh& mesh) {
-  Json head{{"fabscope_mesh", kFileVersion},
-            {"started", rfc3339(mesh.started)},
-            {"pattern", mesh.pattern},
-            {"modelled", mesh.is_modelled},
-            {"probes", Json::array()}};
-  for (const model::MeshProbe& probe : mesh.probes)
-    head["probes"].push_back({{"test", probe.test}, {"message_bytes", probe.message_bytes}});
-  if (mesh.planned_rounds != 0) head["planned_rounds"] = mesh.planned_rounds;
-  std::string text = line_of(head);
+  JsonWriter json;
+  json.begin_object().member("fabscope_mesh", kFileVersion);
+  json.member("modelled", mesh.is_modelled).member("pattern", mesh.pattern);
+  if (mesh.planned_rounds != 0) json.member("planned_rounds", mesh.planned_rounds);
+  json.key("probes").array(mesh.probes, [](JsonWriter& out, const model::MeshProbe& probe) {
+    out.begin_object().member("message_bytes", probe.message_bytes).member("test", probe.test).end_object();
+  });
+  json.member("started", rfc3339(mesh.started)).end_object().end_document();
   for (std::uint32_t index = 0; index < mesh.ranks.size(); ++index)
-    text += line_of(to_json(mesh.ranks[index], index));
-  return text;
+    write_rank_members(json.begin_object(), mesh.ranks[index], index).end_object().end_document();
+  return json.text();
 }
 
 std::string file_results(std::span<const model::PairResult> results, Time started) {
@@ -117,9 +116,10 @@ std::string file_results(std::span<const model::PairResult> results, Time starte
 }
 
 std::string file_stopped_ranks(const model::Mesh& mesh) {
-  std::string text;
-  for (const std::uint32_t rank : mesh.stopped_ranks) text += line_of({{"stopped", rank}});
-  return text;
+  JsonWriter json;
+  for (const std::uint32_t rank : mesh.stopped_ranks)
+    json.begin_object().member("stopped", rank).end_object().end_document();
+  return json.text();
 }
 
 bool starts_as_results(std::string_view start) {

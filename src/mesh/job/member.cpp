@@ -50,7 +50,11 @@ std::optional<PairResult> pair_result(const model::TestResult& test, Duration ta
 }
 
 std::string order_for(const Step& step) {
-  return std::string(kRunStep) + line_of({{"probe", step.probe}, {"pairs", step.pairs}});
+  JsonWriter json;
+  json.begin_object().key("pairs").array(step.pairs, [](JsonWriter& out, model::RankPair pair) {
+    out.begin_array().value(pair.first).value(pair.second).end_array();
+  });
+  return std::string(kRunStep) + json.member("probe", step.probe).end_object().end_document().text();
 }
 
 Member::Member(const Settings& settings, std::uint32_t rank, const std::vector<std::string>& hosts)
@@ -81,7 +85,7 @@ std::string Member::open_port() {
   OwnPort port = examine_port(host, own(settings_.interfaces),
                               needs_device ? std::optional(own(settings_.devices)) : std::nullopt,
                               settings_.probes.front().plan.client.gid_index);
-  Json listening = Json::array();
+  std::vector<std::uint16_t> listening;
   for (std::uint32_t server = 0; server < settings_.servers && port.rank.fault.empty(); ++server) {
     const std::uint32_t number =
         settings_.first_port == 0 ? 0 : settings_.first_port + (place * settings_.servers) + server;
@@ -95,16 +99,14 @@ std::string Member::open_port() {
     listening.push_back(bench::SocketAddress::local_of(*listener).port());
     listeners_.push_back(std::move(*listener));
   }
-  Json sources = Json::array();
+  std::vector<std::string> sources;
   for (const bench::OwnAddress& each : bench::own_addresses())
     sources.push_back(Address::gid(each.address.host()).text());
-  Json line = to_json(port.rank, rank_);
-  line.update({{"address", port.address},
-               {"listening", listening},
-               {"sources", sources},
-               {"udp_bytes", port.udp_bytes},
-               {"verbs_bytes", port.verbs_bytes}});
-  return line_of(line);
+  JsonWriter json;
+  write_rank_members(json.begin_object(), port.rank, rank_).member("address", port.address);
+  json.member("listening", listening).member("sources", sources);
+  json.member("udp_bytes", port.udp_bytes).member("verbs_bytes", port.verbs_bytes);
+  return json.end_object().end_document().text();
 }
 
 void Member::meet(std::string_view ports) {
