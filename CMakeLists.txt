@@ -4,6 +4,7 @@ project(fabscope VERSION 0.1.0 DESCRIPTION "Finds what is wrong with an RDMA fab
 option(FABSCOPE_TESTS "Build the unit tests" OFF)
 option(FABSCOPE_FUZZERS "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 option(FABSCOPE_BUNDLE "Compile the files of each folder as one unit" OFF)
+option(FABSCOPE_PRECOMPILE "Precompile the common outside headers (needs Clang)" OFF)
 option(FABSCOPE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,6 +22,7 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(TBB REQUIRED)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -1,2 +1,2 @@
-fabscope_layer(base)
+fabscope_layer(base LIBRARIES TBB::tbb)
 target_link_libraries(fabscope_base PUBLIC fmt::fmt tl::expected Threads::Threads)

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "base/conveyor.h"
 #include "base/histogram.h"
 #include "base/serial.h"
 #include "base/text/text.h"
@@ -79,26 +78,6 @@ TEST(Histogram, PercentilesAreWithinItsStatedError) {
     EXPECT_NEAR(static_cast<double>(histogram.percentile(fraction)), exact, exact * 0.016);
   }
   EXPECT_EQ(histogram.max(), samples.back());
-}
-
-TEST(Conveyor, DeliversInOrder) {
-  std::vector<int> seen;
-  Conveyor<int> conveyor([&](int& number) { seen.push_back(number); });
-  for (int number = 0; number < 1000; ++number) {
-    conveyor.current() = number;
-    conveyor.send();
-  }
-  conveyor.finish();
-  EXPECT_EQ(seen.size(), 1000U);
-  EXPECT_TRUE(std::ranges::is_sorted(seen, std::less_equal()));
-}
-
-TEST(Conveyor, PassesOnWhatTheWorkerThrows) {
-  Conveyor<int> conveyor([](int& /*number*/) { throw std::bad_alloc(); });
-  const auto keep_sending = [&] {
-    for (int count = 0; count < 100; ++count) conveyor.send();
-  };
-  EXPECT_THROW(keep_sending(), std::bad_alloc);
 }
 
 }  // namespace

@@ -108,15 +108,8 @@ void CaptureFile::send() {
   writer_.exchange_pending(chunk_.storage);
   if (buffering_.threaded) {
     // Not before now: a thread would keep the capabilities that it was born with.
-    if (!conveyor_) {
-      conveyor_.emplace([this](Chunk& chunk) {
-        spool_.write(chunk);
-        --chunks_waiting_;
-      });
-    }
-    ++chunks_waiting_;
-    std::swap(chunk_, conveyor_->current());
-    conveyor_->send();
+    if (!thread_) thread_.emplace(spool_);
+    thread_->exchange(chunk_);
   } else {
     spool_.write(chunk_);
   }
@@ -126,7 +119,7 @@ void CaptureFile::send() {
 
 void CaptureFile::flush() {
   // While the disk is behind, a chunk sent half empty would waste the room that bridges the wait.
-  if (buffering_.hold || !started_ || chunks_waiting_ > 0) return;
+  if (buffering_.hold || !started_ || (thread_ && thread_->is_busy())) return;
   if (drops_unrecorded_ > 0) add_statistics();
   send();
 }
@@ -134,7 +127,7 @@ void CaptureFile::flush() {
 void CaptureFile::close() {
   if (!started_) start(wire::link_type::kEthernet);
   send();
-  if (conveyor_) conveyor_->finish();
+  if (thread_) thread_->finish();
   drops_.add(DropPlace::output, packets_ - spool_.packets());
   add_statistics();
   spool_.finish(writer_.pending());

@@ -1,8 +1,8 @@
 // One file of a capture: its format, its drop counts, and when its bytes go out.
 #pragma once
 
-#include "base/conveyor.h"
 #include "capture/output/spool.h"
+#include "capture/output/spool_thread.h"
 #include "model/live_capture.h"
 #include "packets/file/writer.h"
 
@@ -76,8 +76,7 @@ class CaptureFile {
   std::uint64_t left_out_within_ = 0;
   std::uint64_t drops_unrecorded_ = 0;
   Spool spool_;
-  std::atomic<unsigned> chunks_waiting_ = 0;
-  std::optional<Conveyor<Chunk>> conveyor_;  ///< after the spool, which its thread uses
+  std::optional<SpoolThread> thread_;  ///< after the spool, which it uses
 };
 
 }  // namespace fabscope::capture

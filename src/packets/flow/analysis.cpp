@@ -3,29 +3,30 @@
 #include <atomic>
 #include <deque>
 
-#include "base/conveyor.h"
+#include "base/os/pipeline.h"
 #include "base/text/units.h"
 #include "packets/file/parts.h"
 #include "packets/flow/next_part.h"
 
 namespace fabscope::packets {
-/// This thread reads and dissects, and a second follows the flows: the two take about as long.
+/// One stage reads and dissects, and the other follows the flows: the two take about as long.
 void track(Reader& reader, Tracker& tracker, std::size_t max_entries) {
   std::uint64_t frames = tracker.frames();
   std::atomic<bool> too_many = false;
-  Conveyor<PacketBatch> conveyor([&](PacketBatch& batch) {
+  std::span<const Record> records;
+  const auto dissect_batch = [&](PacketBatch& batch) {
+    batch.clear();
+    while (!batch.full()) {
+      if (records.empty() && !too_many) records = reader.next();
+      if (records.empty()) return false;
+      batch.fill(records, frames, reader.container());
+    }
+    return true;
+  };
+  run_pipeline<PacketBatch>(dissect_batch, [&](const PacketBatch& batch) {
     if (!too_many) tracker.add(batch);
     too_many = tracker.entries() > max_entries;
-    batch.clear();
   });
-  while (!too_many && !reader.peek().empty()) {
-    for (std::span<const Record> records = reader.next(); !records.empty();) {
-      conveyor.current().fill(records, frames, reader.container());
-      if (conveyor.current().full()) conveyor.send();
-    }
-  }
-  conveyor.send();
-  conveyor.finish();
   tracker.end_file(reader.name(), reader.container());
 }
 
