@@ -121,7 +121,7 @@ void judge(Session& session) {
   } else if ((latency ? result.client.received.bytes + result.client.received.messages
                       : result.client.received.bytes + result.server.received.bytes +
                             result.received_messages()) == 0) {
-    result.failure = silence(session, result.client.cpu.real);
+    result.failure = silent_peer_failure(session, result.client.cpu.real);
   } else if (latency && !result.latency) {
     result.failure = {Failure::Kind::error, "running the test",
                       "no round trip was completed after the warm-up",

@@ -15,7 +15,7 @@ using CounterSample = std::map<std::string, model::NamedCounters>;
 /// host, not only the test's.
 CounterSample sample_counters(const model::TestEnd& end, Transport transport);
 
-/// Those that rose, the ones that mean trouble first.
+/// Those that increased, the ones that mean trouble first.
 std::vector<model::CounterChange> changes_between(const CounterSample& before, const CounterSample& after);
 
 }  // namespace fabscope::bench

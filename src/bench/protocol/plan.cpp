@@ -9,13 +9,13 @@
 namespace fabscope::bench {
 namespace {
 
-struct Bound {
+struct AllowedRange {
   std::string_view what;
   std::uint64_t value, least, most;
 };
 
-Result<> within(std::initializer_list<Bound> bounds) {
-  for (const Bound& bound : bounds) {
+Result<> within(std::initializer_list<AllowedRange> bounds) {
+  for (const AllowedRange& bound : bounds) {
     if (bound.value < bound.least || bound.value > bound.most) {
       return fail("{} must be from {} to {}, not {}", bound.what, grouped(bound.least), grouped(bound.most),
                   grouped(bound.value));

@@ -25,12 +25,13 @@ void record_port(Session& session, const ChosenPort& chosen) {
   session.me().line_bits_per_second = chosen.device.bits_per_second(chosen.port.number);
 }
 
-/// Buffers that are allocated from now on, and the threads of the lanes, are then close to the adapter.
+/// Buffers that are allocated from now on, and the threads of the test streams, are then close to the
+/// adapter.
 void move_to_adapter(Session& session, const verbs::Device& device) {
   if (session.job.side().cpu || session.near_adapter) return;
   // The list has every processor where the machine has one node, or does not say.
   if (const auto processors = unbound_choice(device.pci_attribute("local_cpulist"), session.plan().streams))
-    session.near_adapter = std::make_unique<Pinned>(*processors);
+    session.near_adapter = std::make_unique<CpuPinning>(*processors);
 }
 
 void agree_partition(const Session& session, const TestPort& own, const TestPort& peer) {

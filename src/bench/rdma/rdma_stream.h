@@ -5,7 +5,7 @@
 
 namespace fabscope::bench {
 
-/// `end` is connected. The lane is ready to receive when this returns.
+/// `end` is connected. The test stream is ready to receive when this returns.
 std::unique_ptr<TestStream> rdma_stream(const Job& job, Endpoint end);
 
 }  // namespace fabscope::bench

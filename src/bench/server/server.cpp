@@ -14,32 +14,32 @@ namespace fabscope::bench {
 namespace {
 
 /// A place in the queue of tests, for as long as it lives.
-class Turn {
+class QueueTicket {
  public:
   struct Queue {
     std::mutex mutex;
     std::condition_variable moved;
-    std::list<const Turn*> turns;
+    std::list<const QueueTicket*> tickets;
   };
 
-  explicit Turn(Queue& queue) : queue_(queue) {
+  explicit QueueTicket(Queue& queue) : queue_(queue) {
     const std::scoped_lock lock(queue_.mutex);
-    queue_.turns.push_back(this);
+    queue_.tickets.push_back(this);
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  QueueTicket(const QueueTicket&) = delete;
+  QueueTicket& operator=(const QueueTicket&) = delete;
+  ~QueueTicket() {
     const std::scoped_lock lock(queue_.mutex);
-    queue_.turns.remove(this);
+    queue_.tickets.remove(this);
     queue_.moved.notify_all();
   }
 
   /// How many are still ahead after waiting for up to that long.
   [[nodiscard]] std::uint64_t wait(Duration limit) const {
     std::unique_lock lock(queue_.mutex);
-    queue_.moved.wait_for(lock, limit, [&] { return queue_.turns.front() == this; });
+    queue_.moved.wait_for(lock, limit, [&] { return queue_.tickets.front() == this; });
     return static_cast<std::uint64_t>(
-        std::distance(queue_.turns.begin(), std::ranges::find(queue_.turns, this)));
+        std::distance(queue_.tickets.begin(), std::ranges::find(queue_.tickets, this)));
   }
 
  private:
@@ -51,15 +51,15 @@ struct ServerState {
   const Acceptor::Log& log;
   std::function<bool()> stop;
   std::atomic<bool> told_to_quit = false;
-  Turn::Queue queue;
+  QueueTicket::Queue queue;
 
   [[nodiscard]] bool closing() const { return told_to_quit || stop(); }
 };
 
 /// One client's connection, on a thread of its own.
-class Visit {
+class ClientSession {
  public:
-  Visit(ServerState& state, Acceptor::Caller caller)
+  ClientSession(ServerState& state, Acceptor::Caller caller)
       : state_(state),
         request_(std::move(caller.request)),
         control_(std::move(caller.socket), "client", state.rules.wait_for_request) {
@@ -91,10 +91,10 @@ class Visit {
   }
 
   /// Stock qperf cannot be told to wait, so it learns why just before it would give up.
-  void wait_for(const Turn& turn, Duration patience) {
+  void wait_for(const QueueTicket& ticket, Duration patience) {
     const Instant deadline = Clock::now() + (control_.extended() ? kLongestTest : patience - 300ms);
     for (std::uint64_t ahead = 1; ahead > 0;) {
-      ahead = turn.wait(100ms);
+      ahead = ticket.wait(100ms);
       control_.listen(Clock::now());
       control_.check_open("waiting for a turn");
       if (control_.extended()) control_.send(Tag::turn, ahead);
@@ -121,7 +121,7 @@ class Visit {
     }
     check_transport(plan.test());
     control_.set_timeout(std::min(plan.server.timeout, state_.rules.longest_timeout));
-    wait_for(turn_.emplace(state_.queue), plan.server.timeout);
+    wait_for(ticket_.emplace(state_.queue), plan.server.timeout);
     if (shape == Shape::quit) {
       control_.send_bytes(as_bytes(wire::qperf::kBeforeTest));
       control_.expect(wire::qperf::kBeforeTest);
@@ -155,7 +155,7 @@ class Visit {
     if (!abort.from_peer) control_.report(abort.failure);
     const bool has_report = session_ && session_->started && control_.extended();
     session_.reset();
-    turn_.reset();
+    ticket_.reset();
     try {
       if (has_report) report();
     } catch (const Abort&) {
@@ -168,12 +168,12 @@ class Visit {
   wire::qperf::Request request_;
   Control control_;
   model::TestResult result_{.test = "request", .server = identify_host()};
-  std::optional<Turn> turn_;
+  std::optional<QueueTicket> ticket_;
   /// Its sockets and buffers must go before the next test's turn comes.
   std::optional<Session> session_;
 };
 
-struct ClientProcess {
+struct ClientThread {
   std::atomic<bool> gone = false;
   std::jthread thread;
 };
@@ -200,26 +200,26 @@ Result<> permit(const ServerRules& rules, const Plan& plan) {
 void serve(Descriptor listener, const ServerRules& rules, const Acceptor::Log& log,
            const std::function<bool()>& stop) {
   ServerState state{rules, log, stop};
-  std::list<ClientProcess> guests;
+  std::list<ClientThread> clients;
   Acceptor acceptor(std::move(listener), rules.allowed, rules.wait_for_request, log);
   while (!state.closing()) {
     for (Acceptor::Caller& caller : acceptor.next()) {
-      guests.remove_if([](const ClientProcess& guest) { return guest.gone.load(); });
-      if (guests.size() >= rules.max_clients) {
+      clients.remove_if([](const ClientThread& client) { return client.gone.load(); });
+      if (clients.size() >= rules.max_clients) {
         acceptor.refuse(std::move(caller.socket), caller.address,
-                        fmt::format("refused: the server already has {}", counted(guests.size(), "client")));
+                        fmt::format("refused: the server already has {}", counted(clients.size(), "client")));
         continue;
       }
-      ClientProcess& guest = guests.emplace_back();
+      ClientThread& client = clients.emplace_back();
       try {
-        guest.thread = std::jthread([&state, &guest, taken = std::move(caller)]() mutable {
+        client.thread = std::jthread([&state, &client, taken = std::move(caller)]() mutable {
           leave_interrupts_to_other_threads();
-          Visit(state, std::move(taken)).run();
-          guest.gone = true;
+          ClientSession(state, std::move(taken)).run();
+          client.gone = true;
         });
       } catch (const std::system_error& error) {
         log("cannot start a thread: " + error.code().message());
-        guests.pop_back();
+        clients.pop_back();
       }
     }
   }

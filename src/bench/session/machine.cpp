@@ -159,14 +159,14 @@ std::optional<cpu_set_t> unbound_choice(std::string_view list, unsigned least) {
   return std::cmp_less(CPU_COUNT(&chosen), least) ? std::nullopt : std::optional(chosen);
 }
 
-Pinned::Pinned(const cpu_set_t& processors) {
+CpuPinning::CpuPinning(const cpu_set_t& processors) {
   cpu_set_t allowed{};
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
       sched_setaffinity(0, sizeof processors, &processors) == 0)
     before_ = allowed;
 }
 
-Pinned::Pinned(std::optional<std::uint32_t> cpu) {
+CpuPinning::CpuPinning(std::optional<std::uint32_t> cpu) {
   if (!cpu) return;
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -178,7 +178,7 @@ Pinned::Pinned(std::optional<std::uint32_t> cpu) {
             fmt::format("cannot set processor affinity (cpu {}): {}", *cpu, errno_text()));
 }
 
-Pinned::~Pinned() {
+CpuPinning::~CpuPinning() {
   if (before_) sched_setaffinity(0, sizeof *before_, &*before_);
 }
 

@@ -42,14 +42,14 @@ Interface interface_with(const HostBytes& address);
 std::optional<cpu_set_t> unbound_choice(std::string_view list, unsigned least);
 
 /// Keeps the calling thread on some processors for as long as it lives. May throw Abort.
-class Pinned {
+class CpuPinning {
  public:
-  explicit Pinned(std::optional<std::uint32_t> cpu);
+  explicit CpuPinning(std::optional<std::uint32_t> cpu);
   /// Only a preference, so a refusal is no failure.
-  explicit Pinned(const cpu_set_t& processors);
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
-  ~Pinned();
+  explicit CpuPinning(const cpu_set_t& processors);
+  CpuPinning(const CpuPinning&) = delete;
+  CpuPinning& operator=(const CpuPinning&) = delete;
+  ~CpuPinning();
 
  private:
   std::optional<cpu_set_t> before_;

@@ -14,7 +14,7 @@ void measure(Session& session) {
   session.job.peer_is_fabscope = session.control.extended();
   {
     // So that the buffers lie in that processor's memory.
-    const Pinned pinned(session.job.side().cpu);
+    const CpuPinning pinned(session.job.side().cpu);
     test.is_rdma() ? connect_rdma(session) : connect_sockets(session);
   }
   session.result.message_bytes = session.job.size;
@@ -28,7 +28,7 @@ void measure(Session& session) {
   supervise(session);
 }
 
-Failure silence(const Session& session, Duration length) {
+Failure silent_peer_failure(const Session& session, Duration length) {
   const Test& test = session.test();
   std::string advice = "Check the peer's process, and for a firewall or a smaller MTU on the way.";
   if (test.transport == Transport::udp)

@@ -42,7 +42,7 @@ struct Session {
   bool started = false;
   bool ended_early = false;
   /// Keeps this thread, and those that it starts, on the adapter's NUMA node.
-  std::unique_ptr<Pinned> near_adapter;
+  std::unique_ptr<CpuPinning> near_adapter;
 };
 
 // The steps, each of which may throw Abort.
@@ -54,13 +54,13 @@ void check_rdma();
 /// These fill `test_streams`, ready to run.
 void connect_sockets(Session& session);
 void connect_rdma(Session& session);
-/// Runs the lanes until the test is over, and counts what they did.
+/// Runs the test streams until the test is over, and counts what they did.
 void supervise(Session& session);
 
 /// Connects and supervises.
 void measure(Session& session);
 
 /// For a test in which nothing arrived for that long.
-Failure silence(const Session& session, Duration length);
+Failure silent_peer_failure(const Session& session, Duration length);
 
 }  // namespace fabscope::bench

@@ -1,4 +1,4 @@
-// Watches the lanes and the control connection while a test runs, and decides when it is over.
+// Watches the test streams and the control connection while a test runs, and decides when it is over.
 #include "bench/counters.h"
 #include "bench/session/machine.h"
 #include "bench/session/session.h"
@@ -12,9 +12,9 @@ constexpr Duration kTick = 50ms;
 constexpr Duration kHeartbeat = 250ms;
 constexpr std::size_t kMaxIntervals = 10'000;
 
-/// All the lanes of one direction together.
-struct Sum {
-  Sum(const TestStreams& test_streams, Meter TestStream::* meter) {
+/// All the test streams of one direction together.
+struct DirectionTotals {
+  DirectionTotals(const TestStreams& test_streams, Meter TestStream::* meter) {
     for (const auto& test_stream : test_streams) {
       const Meter& one = (*test_stream).*meter;
       tally.bytes += one.bytes.get();
@@ -42,8 +42,8 @@ class Supervisor {
         if (!control_.has_message()) control_.listen(now_ + kTick);
         throw Abort(std::move(*failure));
       }
-      const Sum sent(session_.test_streams, &TestStream::sent);
-      const Sum received(session_.test_streams, &TestStream::received);
+      const DirectionTotals sent(session_.test_streams, &TestStream::sent);
+      const DirectionTotals received(session_.test_streams, &TestStream::received);
       note_progress(sent, received);
       if (control_.extended() ? settled(workers, sent, received) : over_for_qperf(received)) return;
       control_.check_open(kRunning);
@@ -52,7 +52,7 @@ class Supervisor {
     }
   }
 
-  /// After the lanes have stopped.
+  /// After the test streams have stopped.
   void count() {
     model::TestEnd& me = session_.me();
     me.cpu = cpu_spent_.value_or(read_cpu_times() - cpu_at_start_);
@@ -66,7 +66,7 @@ class Supervisor {
     }
     for (const auto& [meter, tally] :
          {std::pair(&TestStream::sent, &me.sent), {&TestStream::received, &me.received}}) {
-      const Sum sum(session_.test_streams, meter);
+      const DirectionTotals sum(session_.test_streams, meter);
       *tally = sum.tally;
       tally->time = sum.last > first ? sum.last - first : 0s;
     }
@@ -102,7 +102,7 @@ class Supervisor {
     return session_.ended_early || now_ >= deadline();
   }
 
-  void note_progress(const Sum& sent, const Sum& received) {
+  void note_progress(const DirectionTotals& sent, const DirectionTotals& received) {
     if (now_ >= next_interval_) {
       if (test_.is_bandwidth() && session_.result.intervals.size() < kMaxIntervals)
         add_interval(now_ - start_, counted_direction(sent.tally, received.tally).bytes);
@@ -138,7 +138,7 @@ class Supervisor {
   }
 
   /// Between two fabscopes, each says when it has sent its last message, and waits for the other's to arrive.
-  bool settled(const WorkerPool& workers, const Sum& sent, const Sum& received) {
+  bool settled(const WorkerPool& workers, const DirectionTotals& sent, const DirectionTotals& received) {
     if (!peer_done_ && control_.has_message()) {
       peer_done_ = control_.receive<Done>(Tag::done, "the end of the test");
       heard_done_ = now_;
@@ -164,8 +164,8 @@ class Supervisor {
 
   void say_done() {
     said_done_ = true;
-    control_.send(Tag::done,
-                  Done{Sum(session_.test_streams, &TestStream::sent).tally.messages, session_.ended_early});
+    control_.send(Tag::done, Done{DirectionTotals(session_.test_streams, &TestStream::sent).tally.messages,
+                                  session_.ended_early});
   }
 
   /// The wait for stragglers is idle, and would dilute the figures.
@@ -174,7 +174,7 @@ class Supervisor {
   }
 
   /// With stock qperf each end stops by its own clock or count, whatever is still on its way.
-  bool over_for_qperf(const Sum& received) {
+  bool over_for_qperf(const DirectionTotals& received) {
     if (cut_short() || control_.told_to_finish()) return true;
     if (session_.job.is_client) return !initiating();
     const std::uint64_t arrived = received.tally.messages;
@@ -193,7 +193,7 @@ class Supervisor {
     // Once it has sent everything, the rest is the receiver's to watch.
     const bool waits_for_traffic = !said_done_ || peer_done_ || test_.shape == Shape::both_ways;
     if (sees_traffic && waits_for_traffic && now_ - moved > patience)
-      throw Abort{silence(session_, patience)};
+      throw Abort{silent_peer_failure(session_, patience)};
 
     const Duration allowed = plan_.duration != 0s ? plan_.duration + 60s + timeout : session_.longest;
     if (now_ - start_ > allowed)
@@ -201,7 +201,7 @@ class Supervisor {
               fmt::format("the test did not end within {}", readable(allowed)));
   }
 
-  /// So that a lane can send again when a datagram is lost.
+  /// So that a test stream can send again when a datagram is lost.
   void wake_waiting(WorkerPool& workers) const {
     for (std::size_t index = 0; index < session_.test_streams.size(); ++index) {
       if (now_ - session_.test_streams[index]->sent.last.get() > kTick) workers.wake(index);

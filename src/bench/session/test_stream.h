@@ -15,7 +15,7 @@ namespace fabscope::bench {
 
 /// A number that one thread changes and another watches. It costs no more than a plain one.
 template <typename T>
-class Watched {
+class RelaxedAtomic {
  public:
   [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
   void set(T value) { value_.store(value, std::memory_order_relaxed); }
@@ -31,8 +31,8 @@ struct Meter {
     bytes.add(more_bytes);
   }
 
-  Watched<std::uint64_t> messages, bytes, errors;
-  Watched<Instant> last;
+  RelaxedAtomic<std::uint64_t> messages, bytes, errors;
+  RelaxedAtomic<Instant> last;
 };
 
 /// The plan as one end carries it out.
@@ -69,7 +69,7 @@ class alignas(64) TestStream {
   /// Called once the results have been exchanged.
   virtual void close() {}
 
-  Watched<Order> order;
+  RelaxedAtomic<Order> order;
   Meter sent, received;
   /// Cleared when all that it had to send is complete.
   std::atomic<bool> initiating;
@@ -96,8 +96,8 @@ class alignas(64) TestStream {
   }
 
   // The two halves of a latency test. `send(number)` sends that message of the payload, and is false if the
-  // lane was stopped. `receive()` gives the first byte of the next message, or nothing if it was woken.
-  // `settle()` does whatever can wait until the clock has been read or the reply has left.
+  // test stream was stopped. `receive()` gives the first byte of the next message, or nothing if it was
+  // woken. `settle()` does whatever can wait until the clock has been read or the reply has left.
   void ping(auto&& send, auto&& receive, auto&& settle);
   void pong(auto&& send, auto&& receive, auto&& settle);
 

@@ -40,7 +40,7 @@ void WorkerPool::work(std::size_t index, std::optional<std::uint32_t> cpu) {
   pthread_sigmask(SIG_UNBLOCK, &waking, nullptr);
   TestStream& test_stream = *test_streams_[index];
   try {
-    const Pinned pinned(cpu);
+    const CpuPinning pinned(cpu);
     test_stream.started = Clock::now();
     test_stream.run();
     test_stream.initiating = false;
@@ -72,7 +72,7 @@ void WorkerPool::stop() {
   order(TestStream::Order::stop);
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     if (!workers_[index].thread.joinable()) continue;
-    // A signal that comes between a lane's look at its order and its system call is lost.
+    // A signal that comes between a test stream's look at its order and its system call is lost.
     for (; !workers_[index].ended; std::this_thread::sleep_for(200us)) wake(index);
     workers_[index].thread.join();
   }

@@ -1,4 +1,4 @@
-// The threads that run a test's lanes.
+// The threads that run a test's streams.
 #pragma once
 
 #include <mutex>
@@ -8,8 +8,8 @@
 
 namespace fabscope::bench {
 
-/// A sleeping lane is woken with SIGURG, whose handler this sets, for the whole process, to one that does
-/// nothing. Unlike a timeout on each call, that costs a running lane nothing.
+/// A sleeping test stream is woken with SIGURG, whose handler this sets, for the whole process, to one that
+/// does nothing. Unlike a timeout on each call, that costs a running test stream nothing.
 class WorkerPool {
  public:
   /// Starts them, the first on `first_cpu` and the others on those that follow.
@@ -18,13 +18,13 @@ class WorkerPool {
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool() { stop(); }
 
-  /// Readable once a lane has ended, until the next `take_failure`.
+  /// Readable once a test stream has ended, until the next `take_failure`.
   [[nodiscard]] int descriptor() const { return ended_.get(); }
-  /// That of the first lane to fail.
+  /// That of the first test stream to fail.
   std::optional<Abort> take_failure();
 
   void order(TestStream::Order order) const;
-  /// Interrupts any system call in which that lane waits.
+  /// Interrupts any system call in which that test stream waits.
   void wake(std::size_t test_stream);
   /// Returns when every thread has ended.
   void stop();

@@ -109,9 +109,9 @@ Result<FileMaker> FileMaker::prepare(const Plan& plan, const std::optional<Accou
   return maker;
 }
 
-Result<FileMaker::Made> FileMaker::next() {
+Result<FileMaker::CreatedFile> FileMaker::next() {
   const auto made = [](const Output& output) {
-    return Made{output.name(), Descriptor(fcntl(output.file().descriptor(), F_DUPFD_CLOEXEC, 0))};
+    return CreatedFile{output.name(), Descriptor(fcntl(output.file().descriptor(), F_DUPFD_CLOEXEC, 0))};
   };
   if (replacement_) return made(replacement_->output());
   if (single_) {
@@ -121,7 +121,7 @@ Result<FileMaker::Made> FileMaker::next() {
   }
   auto answer = numbered_->ask(0);
   if (!answer) return fail(answer.error());
-  return Made{answer->text, std::move(answer->descriptor)};
+  return CreatedFile{answer->text, std::move(answer->descriptor)};
 }
 
 }  // namespace fabscope::capture

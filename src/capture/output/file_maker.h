@@ -19,7 +19,7 @@ class FileMaker {
     std::optional<std::uint64_t> keep;
   };
 
-  struct Made {
+  struct CreatedFile {
     std::string name;
     Descriptor descriptor;
   };
@@ -28,7 +28,7 @@ class FileMaker {
   static Result<FileMaker> prepare(const Plan& plan, const std::optional<Account>& owner,
                                    std::span<const std::string> inputs);
 
-  Result<Made> next();
+  Result<CreatedFile> next();
 
   /// Null unless the file is to replace one that holds packets, which is for the caller to decide at the end.
   [[nodiscard]] HeldOutput* replacement() { return replacement_.get(); }

@@ -17,7 +17,7 @@ Recorder::Recorder(const RecorderPlan& plan, PacketOutput& output, model::Captur
 
 bool Recorder::is_fired_by(const Symptom& symptom) const {
   return is_waiting() && (!plan_.awaits_failure || finished_ == 0 || symptom.is_decisive ||
-                          symptom.resend.timeouts >= kTimeoutsOfStall);
+                          symptom.retransmission.timeouts >= kTimeoutsOfStall);
 }
 
 void Recorder::fire(Time time, const packets::Record* trigger) {
@@ -47,7 +47,7 @@ bool Recorder::follow(const packets::Record& record, const Symptom& symptom) {
   const bool is_in_window = record.time <= window_end_;
   const bool tells_of_stall =
       symptom.packet != nullptr &&
-      stalls_.observe(*symptom.packet, symptom.resend, is_in_window ? 1 : kTimeoutsOfStall);
+      stalls_.observe(*symptom.packet, symptom.retransmission, is_in_window ? 1 : kTimeoutsOfStall);
   // What comes just after a sender's recovery shows that it lasts.
   if (tells_of_stall) set_deadline(std::max(stalls_.until(), record.time + plan_.after), record.time);
   is_decided_ = is_decided_ || symptom.is_decisive;

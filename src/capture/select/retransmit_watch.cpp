@@ -53,7 +53,8 @@ bool RetransmitWatch::steps_back(Entry& entry, Number number, Time now, Position
 }
 
 /// The packet goes back behind the one before it.
-Resend RetransmitWatch::count_timeout(Entry& entry, const packets::Packet& packet, Duration silence) const {
+Retransmission RetransmitWatch::count_timeout(Entry& entry, const packets::Packet& packet,
+                                              Duration silence) const {
   // A sender may post new work while it waits, so the silence can be shorter than the time-out.
   const bool is_repeated = entry.timeouts > 0 && entry.retried == packet.psn;
   const Duration wait = is_repeated ? packet.time - entry.retried_at : silence;
@@ -67,8 +68,8 @@ Resend RetransmitWatch::count_timeout(Entry& entry, const packets::Packet& packe
   return {entry.timeouts, wait, Psn(entry.highest)};
 }
 
-std::optional<Resend> RetransmitWatch::observe_connected(const packets::Packet& packet,
-                                                         std::uint64_t channel) {
+std::optional<Retransmission> RetransmitWatch::observe_connected(const packets::Packet& packet,
+                                                                 std::uint64_t channel) {
   const bool is_reply = packet.opcode->is_reply();
   if (is_reply && packet.opcode->operation != wire::Operation::read_response) {
     const auto aeth = packets::aeth_of(packet);
@@ -86,14 +87,15 @@ std::optional<Resend> RetransmitWatch::observe_connected(const packets::Packet& 
   const Duration silence = packet.time - entry.last_seen;
   if (silence >= kLongSilence && !may_be_retry(packet.psn, silence)) entry = {};
   const bool goes_back = packet.psn.near(entry.previous) <= entry.previous;
-  const bool is_resend = steps_back(entry, packet.psn, packet.time, kLargestRcWindow);
+  const bool is_retransmission = steps_back(entry, packet.psn, packet.time, kLargestRcWindow);
   entry.key = key;
-  if (!is_resend) return std::nullopt;
-  return goes_back && !is_reply && !packet.is_sample() ? count_timeout(entry, packet, silence) : Resend();
+  if (!is_retransmission) return std::nullopt;
+  return goes_back && !is_reply && !packet.is_sample() ? count_timeout(entry, packet, silence)
+                                                       : Retransmission();
 }
 
-std::optional<Resend> RetransmitWatch::observe(const packets::Packet& packet) {
-  // Each vantage is watched apart, so that a packet seen in two places is not taken for a resend.
+std::optional<Retransmission> RetransmitWatch::observe(const packets::Packet& packet) {
+  // Each vantage is watched apart, so that a packet seen in two places is not taken for a retransmission.
   const std::uint64_t channel = mix(packet.src.hash(packet.dest_qp), packet.dst.hash(packet.vantage));
   if (packet.opcode->service == wire::Service::rc || packet.opcode->service == wire::Service::xrc)
     return observe_connected(packet, channel);
@@ -106,10 +108,10 @@ std::optional<Resend> RetransmitWatch::observe(const packets::Packet& packet) {
       mix(channel, std::uint64_t{deth->get<"srcqp">()} << 32 | ucx->header.get<"dest_ep">());
   Entry& entry = entry_for(key);
   if (packet.time - entry.last_seen >= kLongSilence) entry = {};
-  const bool is_resend =
+  const bool is_retransmission =
       steps_back(entry, wire::UcxPsn(ucx->header.get<"psn">()), packet.time, wire::kLargestUcxWindow);
   entry.key = key;
-  return is_resend ? std::optional(Resend()) : std::nullopt;
+  return is_retransmission ? std::optional(Retransmission()) : std::nullopt;
 }
 
 }  // namespace fabscope::capture

@@ -1,4 +1,4 @@
-// Notices a resend as it passes, in memory of a fixed size.
+// Notices a retransmission as it passes, in memory of a fixed size.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace fabscope::capture {
 
-struct Resend {
+struct Retransmission {
   /// For the first packet of an RC or XRC sender's retry after a time-out: how many in a row there have
   /// been on that packet. Otherwise zero, and the rest is not set.
   unsigned timeouts = 0;
@@ -21,14 +21,14 @@ struct Resend {
 
 /// The flow tracker gives its verdict late and remembers every flow, which suits a file and not a
 /// watch of weeks. This knows one thing: that a sequence number has stepped back. So it takes an
-/// overtaken packet for a resend too.
+/// overtaken packet for a retransmission too.
 class RetransmitWatch {
  public:
   /// After a longer silence than this, the queue pair may be serving a new connection.
   static constexpr Duration kLongSilence = 30s;
 
   /// The packet `has_transport`.
-  std::optional<Resend> observe(const packets::Packet& packet);
+  std::optional<Retransmission> observe(const packets::Packet& packet);
 
  private:
   struct Entry {
@@ -52,8 +52,8 @@ class RetransmitWatch {
   Entry& entry_for(std::uint64_t key);
   template <typename Number>
   static bool steps_back(Entry& entry, Number number, Time now, Position furthest);
-  std::optional<Resend> observe_connected(const packets::Packet& packet, std::uint64_t channel);
-  Resend count_timeout(Entry& entry, const packets::Packet& packet, Duration silence) const;
+  std::optional<Retransmission> observe_connected(const packets::Packet& packet, std::uint64_t channel);
+  Retransmission count_timeout(Entry& entry, const packets::Packet& packet, Duration silence) const;
 
   /// When a set is full, the flow that has been silent longest is forgotten.
   std::vector<Set> sets_ = std::vector<Set>(16'384);

@@ -19,7 +19,7 @@ Result<> Triggers::add(std::string_view text) {
     bool* flag = nullptr;
     if (word == "nak") flag = &with_words.nak;
     if (word == "rnr") flag = &with_words.rnr;
-    if (word == "resend") flag = &with_words.resend;
+    if (word == "resend") flag = &with_words.retransmission;
     if (word == "signal") flag = &with_words.signal;
     if (flag == nullptr) {
       auto expression = packets::Filter::parse(text);
@@ -50,7 +50,7 @@ Selector::Selector(Selection selection)
       inspects_(decodes_ || selection_.headers_only),
       traffic_(selection_.all_traffic, selection_.headers_only),
       decoder_({.list_layers = has_expressions_}) {
-  if (selection_.triggers.resend) resends_.emplace();
+  if (selection_.triggers.retransmission) retransmissions_.emplace();
 }
 
 Selector::Verdict Selector::inspect(const packets::Record& record) {
@@ -88,8 +88,8 @@ std::optional<Trigger> Selector::trigger_in(const packets::Decoded& decoded) {
   if (packet.has_transport()) {
     symptom_.packet = &packet;
     // First, since it must see every packet.
-    if (const auto resend = resends_ ? resends_->observe(packet) : std::nullopt) {
-      symptom_.resend = *resend;
+    if (const auto retransmission = retransmissions_ ? retransmissions_->observe(packet) : std::nullopt) {
+      symptom_.retransmission = *retransmission;
       return Trigger::resend;
     }
     const auto aeth = packets::aeth_of(packet);

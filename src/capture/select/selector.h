@@ -12,12 +12,12 @@ namespace fabscope::capture {
 struct Triggers {
   /// Takes "nak,resend", or else an expression of `decode`'s. Those of several calls are alternatives.
   Result<> add(std::string_view text);
-  [[nodiscard]] bool watches_transport() const { return nak || rnr || resend; }
+  [[nodiscard]] bool watches_transport() const { return nak || rnr || retransmission; }
   [[nodiscard]] bool any() const { return watches_transport() || signal || !expressions.empty(); }
 
   bool nak = false;
   bool rnr = false;
-  bool resend = false;
+  bool retransmission = false;
   /// SIGUSR1 always fires a flight recorder; this asks for one that nothing else does.
   bool signal = false;
   std::vector<packets::Filter> expressions;
@@ -39,7 +39,7 @@ struct Selection {
 struct Symptom {
   /// Null unless the triggers look at transport headers, and it has one.
   const packets::Packet* packet = nullptr;
-  Resend resend;
+  Retransmission retransmission;
   /// It matches a trigger's expression, or is a NAK that fires and ends its connection.
   bool is_decisive = false;
 };
@@ -82,7 +82,7 @@ class Selector {
   const packets::Decoded* latest_ = nullptr;
   Symptom symptom_;
   packets::HeaderFinder headers_;
-  std::optional<RetransmitWatch> resends_;
+  std::optional<RetransmitWatch> retransmissions_;
 };
 
 }  // namespace fabscope::capture

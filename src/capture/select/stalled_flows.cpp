@@ -21,18 +21,20 @@ std::uint64_t hosts_key(const Address& requester, const Address& responder) {
 
 }  // namespace
 
-bool StalledFlows::observe(const packets::Packet& packet, const Resend& resend, unsigned least_timeouts) {
-  if (resend.timeouts > 0) return take_retry(packet, resend, least_timeouts);
+bool StalledFlows::observe(const packets::Packet& packet, const Retransmission& retransmission,
+                           unsigned least_timeouts) {
+  if (retransmission.timeouts > 0) return take_retry(packet, retransmission, least_timeouts);
   if (count_ == 0 ||
       (packet.opcode->service != wire::Service::rc && packet.opcode->service != wire::Service::xrc))
     return false;
   return packet.opcode->is_reply() ? take_answer(packet) : take_request(packet);
 }
 
-bool StalledFlows::take_retry(const packets::Packet& packet, const Resend& resend, unsigned least_timeouts) {
+bool StalledFlows::take_retry(const packets::Packet& packet, const Retransmission& retransmission,
+                              unsigned least_timeouts) {
   const std::uint64_t key = hosts_key(packet.src, packet.dst);
-  const bool is_admitted = resend.timeouts >= least_timeouts && count_ < kMaxStalls;
-  if (resend.timeouts > kMaxRetriesFollowed || (!is_admitted && !stalls_.contains(key))) return false;
+  const bool is_admitted = retransmission.timeouts >= least_timeouts && count_ < kMaxStalls;
+  if (retransmission.timeouts > kMaxRetriesFollowed || (!is_admitted && !stalls_.contains(key))) return false;
   std::vector<Stall>& stalls = stalls_[key];
   auto stall = std::ranges::find(stalls, packet.dest_qp, &Stall::queue_pair);
   if (stall == stalls.end()) {
@@ -41,7 +43,7 @@ bool StalledFlows::take_retry(const packets::Packet& packet, const Resend& resen
     ++count_;
   }
   // Some adapters double the time-out with each retry.
-  *stall = {packet.dest_qp, packet.psn, resend, packet.time + (resend.wait * 5 / 2)};
+  *stall = {packet.dest_qp, packet.psn, retransmission, packet.time + (retransmission.wait * 5 / 2)};
   until_ = std::max(until_, stall->until);
   return true;
 }

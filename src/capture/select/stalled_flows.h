@@ -12,7 +12,7 @@ class StalledFlows {
  public:
   /// The packet `has_transport`. True if it tells how a stall goes on: it starts a retry, or is among the
   /// first answers or new requests after one. A flow is taken up at its `least_timeouts`th time-out in a row.
-  bool observe(const packets::Packet& packet, const Resend& resend, unsigned least_timeouts);
+  bool observe(const packets::Packet& packet, const Retransmission& retransmission, unsigned least_timeouts);
 
   /// When the last retry that may still come is overdue.
   [[nodiscard]] Time until() const { return until_; }
@@ -27,14 +27,15 @@ class StalledFlows {
     std::uint32_t queue_pair = 0;
     /// The packets from this to `retry.highest` await an answer.
     Psn first;
-    Resend retry;
+    Retransmission retry;
     Time until;
     /// Since that retry.
     unsigned answers = 0;
     unsigned new_requests = 0;
   };
 
-  bool take_retry(const packets::Packet& packet, const Resend& resend, unsigned least_timeouts);
+  bool take_retry(const packets::Packet& packet, const Retransmission& retransmission,
+                  unsigned least_timeouts);
   bool take_answer(const packets::Packet& packet);
   bool take_request(const packets::Packet& packet);
   void stop_waiting_if_recovered(Stall& stall, Time now);

@@ -12,7 +12,7 @@ void stop_accepting(int socket);
 /// Loopback shows each packet going out and coming in. libpcap hides the first, but would count its drop.
 void ignore_outgoing(int socket);
 
-/// The kernel does not count what a socket's filter turns away. This is a twin of that socket with no
+/// The kernel does not count what a socket's filter turns away. This is a second copy of that socket with no
 /// filter and no room, whose statistics therefore count everything.
 class PacketCounter {
  public:

@@ -30,7 +30,7 @@ Prints one counter of each port from Omni-Path's performance administrator as CS
   -D, --desc NAME         Only ports of nodes with this description
   -P, --portNumber N      Only ports of this number
   -x, --xmit              Packets sent, in place of local link integrity errors
-  -d, --delta 0|1         Totals, or what they rose by (default: 1)
+  -d, --delta 0|1         Totals, or their increases (default: 1)
   -S, --start N           Start N images back
   -r, --range N           Read N images (default and 0: all; with -L the default is 100)
   -L, --live SECONDS      Read new images as they come, looking this often

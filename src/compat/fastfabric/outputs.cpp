@@ -16,9 +16,9 @@ constexpr auto kBetweenLids = Output::Rule::between_lids;
 constexpr std::string_view kOfNodes = "tlsngd";
 constexpr std::string_view kOfVfs = "kimSLd";
 
-void print_sc_to_vlt(Sheet& sheet, const Row& row) { print_sc_to_vl(sheet, row, " VLT: "); }
-void print_sc_to_vlnt(Sheet& sheet, const Row& row) { print_sc_to_vl(sheet, row, "VLNT: "); }
-void print_sc_to_vlr(Sheet& sheet, const Row& row) { print_sc_to_vl(sheet, row, " VLR: "); }
+void print_sc_to_vlt(FieldPrinter& printer, const Row& row) { print_sc_to_vl(printer, row, " VLT: "); }
+void print_sc_to_vlnt(FieldPrinter& printer, const Row& row) { print_sc_to_vl(printer, row, "VLNT: "); }
+void print_sc_to_vlr(FieldPrinter& printer, const Row& row) { print_sc_to_vl(printer, row, " VLR: "); }
 
 constexpr Output kPathOutput{"path", &ib::kPaths, "lkguPGSL", print_path};
 constexpr Output kServiceOutput{"service", &ib::kServices, "guS", print_service};
@@ -102,21 +102,21 @@ std::span<const Output> outputs(bool legacy) {
 void print_table(const Output& output, const wire::RecordTable& table, bool for_terminal,
                  const std::function<void(std::string_view)>& sink) {
   if (table.empty()) return sink("No Records Returned\n");
-  Sheet sheet(for_terminal);
+  FieldPrinter printer(for_terminal);
   if (const auto* print_all = std::get_if<Output::PrintTable>(&output.printer)) {
-    (*print_all)(sheet, table);
-    return sink(sheet.text());
+    (*print_all)(printer, table);
+    return sink(printer.text());
   }
   for (std::size_t index = 0; index < table.size(); ++index) {
     const Row row{output.type->layout_of(table[index]), table[index]};
     const bool ruled =
         index > 0 && output.rule != kNever &&
         (output.rule != kBetweenLids || row("lid") != Row{row.layout, table[index - 1]}("lid"));
-    if (ruled) sheet.rule();
-    if (const auto* pattern = std::get_if<const char*>(&output.printer)) sheet.print(row, *pattern);
-    if (const auto* print = std::get_if<Output::PrintRecord>(&output.printer)) (*print)(sheet, row);
-    sink(sheet.text());
-    sheet.clear();
+    if (ruled) printer.rule();
+    if (const auto* pattern = std::get_if<const char*>(&output.printer)) printer.print(row, *pattern);
+    if (const auto* print = std::get_if<Output::PrintRecord>(&output.printer)) (*print)(printer, row);
+    sink(printer.text());
+    printer.clear();
   }
 }
 

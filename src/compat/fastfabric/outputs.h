@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "compat/fastfabric/sheet.h"
+#include "compat/fastfabric/field_printer.h"
 #include "wire/exchange.h"
 
 namespace fabscope::fastfabric {
@@ -11,8 +11,8 @@ namespace fabscope::fastfabric {
 struct Output {
   enum class Rule : std::uint8_t { between_records, between_lids, never };
 
-  using PrintRecord = void (*)(Sheet&, const Row&);
-  using PrintTable = void (*)(Sheet&, const wire::RecordTable&);
+  using PrintRecord = void (*)(FieldPrinter&, const Row&);
+  using PrintTable = void (*)(FieldPrinter&, const wire::RecordTable&);
 
   std::string_view name;
   const wire::RecordType* type;

@@ -8,13 +8,13 @@ namespace {
 
 using wire::opa::CablePage;
 
-void print_cable_bytes(Sheet& sheet, const Row& row, unsigned first, unsigned count) {
+void print_cable_bytes(FieldPrinter& printer, const Row& row, unsigned first, unsigned count) {
   const Bytes page = read_bytes(row.layout["page"], row.bytes);
-  sheet.write("CableInfo Dump of Received Address and Data:\n");
+  printer.write("CableInfo Dump of Received Address and Data:\n");
   for (unsigned line = first; line < first + count; line += 16) {
-    sheet.print_at(row, wire::kCablePageAddress + line, "{#:8}:");
-    for (const std::uint8_t byte : page.subspan(line, 16)) sheet.print_at(row, byte, " {#:02x}");
-    sheet.write("\n");
+    printer.print_at(row, wire::kCablePageAddress + line, "{#:8}:");
+    for (const std::uint8_t byte : page.subspan(line, 16)) printer.print_at(row, byte, " {#:02x}");
+    printer.write("\n");
   }
 }
 
@@ -47,46 +47,47 @@ std::string date(const Row& row) {
   return text.substr(0, text.find('\0'));
 }
 
-void print_cable_identity(Sheet& sheet, const CablePage& page, const Row& row) {
+void print_cable_identity(FieldPrinter& printer, const CablePage& page, const Row& row) {
   const bool plain = &row.layout == &wire::opa::kCable;
   const std::string_view connector = wire::name_of(wire::kConnectors, row("connector"));
-  sheet.print(row, "QSFP Interpreted CableInfo:\n    Identifier: 0x{module:x}\n");
-  if (plain) sheet.print(row, "    PowerClass: {$}\n", {power_class(row)});
+  printer.print(row, "QSFP Interpreted CableInfo:\n    Identifier: 0x{module:x}\n");
+  if (plain) printer.print(row, "    PowerClass: {$}\n", {power_class(row)});
   if (!plain)
-    sheet.write(fmt::format("    CableMaxPower: {:.2f} W max\n",
-                            static_cast<double>(row("max_power_quarter_watts")) / 4));
-  sheet.print(row, "    Connector: {$}\n", {connector.empty() ? "Unknown" : connector});
+    printer.write(fmt::format("    CableMaxPower: {:.2f} W max\n",
+                              static_cast<double>(row("max_power_quarter_watts")) / 4));
+  printer.print(row, "    Connector: {$}\n", {connector.empty() ? "Unknown" : connector});
   if (plain) {
     const std::uint64_t low = row("bit_rate_low");
-    sheet.print(row, "    NominalBR: {$} Gb\n", {low == 0xff ? row("bit_rate_high") / 4 : low / 10});
+    printer.print(row, "    NominalBR: {$} Gb\n", {low == 0xff ? row("bit_rate_high") / 4 : low / 10});
   }
-  sheet.print(row,
-              "    DeviceTech: {$}\n    VendorName: {$}\n    VendorOUI: 0x{vendor_oui:06x}\n    VendorPN: "
-              "{$}\n    VendorRev: {$}\n",
-              {technology(row), label(page, "vendor"), label(page, "part_number"), label(page, "revision")});
-  if (plain) sheet.print(row, "    CC_BASE: 0x{base_checksum:x}\n");
-  sheet.print(row, "    VendorSN: {$}\n    DateCode: {$}\n", {label(page, "serial_number"), date(row)});
-  if (plain) sheet.print(row, "    CC_EXT: 0x{extended_checksum:x}\n");
+  printer.print(
+      row,
+      "    DeviceTech: {$}\n    VendorName: {$}\n    VendorOUI: 0x{vendor_oui:06x}\n    VendorPN: "
+      "{$}\n    VendorRev: {$}\n",
+      {technology(row), label(page, "vendor"), label(page, "part_number"), label(page, "revision")});
+  if (plain) printer.print(row, "    CC_BASE: 0x{base_checksum:x}\n");
+  printer.print(row, "    VendorSN: {$}\n    DateCode: {$}\n", {label(page, "serial_number"), date(row)});
+  if (plain) printer.print(row, "    CC_EXT: 0x{extended_checksum:x}\n");
 }
 
 }  // namespace
 
-void print_cables(Sheet& sheet, const wire::RecordTable& table) {
+void print_cables(FieldPrinter& printer, const wire::RecordTable& table) {
   constexpr unsigned kHalf = wire::kCablePageSize / 2;
   bool first = true;
   for (const CablePage& page : CablePage::join(table.views<wire::opa::kCablePart>())) {
-    if (!std::exchange(first, false)) sheet.rule();
+    if (!std::exchange(first, false)) printer.rule();
     const Row row{page.layout(), page.bytes()};
-    sheet.print(row, "LID {lid|signed} Port {port}:\nPortType: {port_type|port_type}\n");
+    printer.print(row, "LID {lid|signed} Port {port}:\nPortType: {port_type|port_type}\n");
     if (page.has_half(0) && page.has_half(1)) {
-      print_cable_bytes(sheet, row, 0, wire::kCablePageSize);
-      if (row("port_type") == wire::opa::kStandardPort) print_cable_identity(sheet, page, row);
+      print_cable_bytes(printer, row, 0, wire::kCablePageSize);
+      if (row("port_type") == wire::opa::kStandardPort) print_cable_identity(printer, page, row);
       continue;
     }
     const unsigned start = page.has_half(0) ? 0 : kHalf;
-    sheet.print_at(row, wire::kCablePageAddress + start,
-                   "Only raw hex cable data available - Addr:{#} Len:64\n");
-    print_cable_bytes(sheet, row, start, kHalf);
+    printer.print_at(row, wire::kCablePageAddress + start,
+                     "Only raw hex cable data available - Addr:{#} Len:64\n");
+    print_cable_bytes(printer, row, start, kHalf);
   }
 }
 

@@ -4,28 +4,28 @@
 namespace fabscope::fastfabric {
 namespace {
 
-void print_port_state(Sheet& sheet, const Row& row) {
+void print_port_state(FieldPrinter& printer, const Row& row) {
   constexpr std::uint64_t kDown = 1;
   constexpr std::uint64_t kInitializing = 2;
   const std::uint64_t own_reason = row("link_down_reason");
   const std::uint64_t reason = own_reason != 0 ? own_reason : row("neighbor_link_down_reason");
-  sheet.print(row,
-              "PortLID:       0x{lid:08x}        PortNum:   0x{port:02x} ({port:2})\n"
-              "Subnet:   {subnet_prefix|prefix}\n"
-              "LocalPort:     {local_port:<3}               PortState:        {state|state}");
-  if (row("state") == kInitializing && row("init_reason") != 0) sheet.print(row, " ({init_reason|init})");
-  if (row("state") == kDown && reason != 0) sheet.print(row, " ({$|down})", {reason});
-  sheet.print(row,
-              "\nPhysicalState: {physical_state|physical:<14}\n"
-              "OfflineDisabledReason: {offline_reason|offline:<14}\n"
-              "IsSMConfigurationStarted: {sm_configuration_started|true:<5}  NeighborNormal: "
-              "{neighbor_normal|true}\n");
-  sheet.print(
+  printer.print(row,
+                "PortLID:       0x{lid:08x}        PortNum:   0x{port:02x} ({port:2})\n"
+                "Subnet:   {subnet_prefix|prefix}\n"
+                "LocalPort:     {local_port:<3}               PortState:        {state|state}");
+  if (row("state") == kInitializing && row("init_reason") != 0) printer.print(row, " ({init_reason|init})");
+  if (row("state") == kDown && reason != 0) printer.print(row, " ({$|down})", {reason});
+  printer.print(row,
+                "\nPhysicalState: {physical_state|physical:<14}\n"
+                "OfflineDisabledReason: {offline_reason|offline:<14}\n"
+                "IsSMConfigurationStarted: {sm_configuration_started|true:<5}  NeighborNormal: "
+                "{neighbor_normal|true}\n");
+  printer.print(
       row, row("base_lid") == UINT32_MAX ? "BaseLID:       DontCare  " : "BaseLID:       0x{base_lid:08x}");
 }
 
-void print_port_link(Sheet& sheet, const Row& row) {
-  sheet.print(
+void print_port_link(FieldPrinter& printer, const Row& row) {
+  printer.print(
       row,
       "        SMLID:            0x{sm_lid:08x}\n"
       "LMC:           {lmc:<2}                SMSL:             {sm_sl:<2}\n"
@@ -54,20 +54,20 @@ void print_port_link(Sheet& sheet, const Row& row) {
       "VLs Active:    {operational_vls}+1\n");
 }
 
-void print_port_scheduling(Sheet& sheet, const Row& row) {
+void print_port_scheduling(FieldPrinter& printer, const Row& row) {
   constexpr std::uint64_t kSchedulingMode = 0x300;
   constexpr std::uint64_t kHasMaxLid = 0x1000;
   const std::uint64_t capabilities = row("capability_mask3");
   if ((capabilities & kSchedulingMode) == 0) {
-    sheet.print(row,
-                "VL: PreemptCap {vl_preempt_cap}   Cap {vl_cap}+1   HighLimit 0x{vl_high_limit:04x}"
-                "   PreemptLimit 0x{vl_preempting_limit:04x}\n"
-                "VLFlowControlDisabledMask: 0x{flow_control_disabled_mask:08x}"
-                "   ArbHighCap: {vl_arbitration_high_cap}  ArbLowCap: {vl_arbitration_low_cap}\n");
+    printer.print(row,
+                  "VL: PreemptCap {vl_preempt_cap}   Cap {vl_cap}+1   HighLimit 0x{vl_high_limit:04x}"
+                  "   PreemptLimit 0x{vl_preempting_limit:04x}\n"
+                  "VLFlowControlDisabledMask: 0x{flow_control_disabled_mask:08x}"
+                  "   ArbHighCap: {vl_arbitration_high_cap}  ArbLowCap: {vl_arbitration_low_cap}\n");
   } else {
-    sheet.print(row, "VL: Cap {vl_cap}+1\nVLFlowControlDisabledMask: 0x{flow_control_disabled_mask:08x}\n");
+    printer.print(row, "VL: Cap {vl_cap}+1\nVLFlowControlDisabledMask: 0x{flow_control_disabled_mask:08x}\n");
   }
-  sheet.print(
+  printer.print(
       row,
       "MulticastMask: 0x{multicast_mask:x}    CollectiveMask: 0x{collective_mask:x}\n"
       "P_Key Enforcement: In: {partition_enforcement_inbound|on:3} Out: "
@@ -84,27 +84,27 @@ void print_port_scheduling(Sheet& sheet, const Row& row) {
       " LargePktLim: 0x{large_packet_limit:02x}\n"
       "  SmallPktLimit: 0x{small_packet_limit:02x} MaxSmallPktLimit 0x{max_small_packet_limit:02x}"
       " PreemptionLimit: 0x{preemption_limit:02x}\n");
-  if ((capabilities & kHasMaxLid) != 0) sheet.print(row, "MaxLID: {max_lid}\n");
-  sheet.print(row,
-              "PortErrorActions: 0x{error_actions:x}: {error_actions|actions}\n"
-              "BufferUnits:VL15Init 0x{vl15_init:04x} VL15CreditRate 0x{vl15_credit_rate:02x}"
-              " CreditAck 0x{credit_ack_unit:x} BufferAlloc 0x{buffer_allocation_unit:x}\n"
-              "MTU  Supported: (0x{mtu_cap_bytes:x}) {mtu_cap_bytes|mtu} bytes\n"
-              "MTU  Active By VL:\n");
+  if ((capabilities & kHasMaxLid) != 0) printer.print(row, "MaxLID: {max_lid}\n");
+  printer.print(row,
+                "PortErrorActions: 0x{error_actions:x}: {error_actions|actions}\n"
+                "BufferUnits:VL15Init 0x{vl15_init:04x} VL15CreditRate 0x{vl15_credit_rate:02x}"
+                " CreditAck 0x{credit_ack_unit:x} BufferAlloc 0x{buffer_allocation_unit:x}\n"
+                "MTU  Supported: (0x{mtu_cap_bytes:x}) {mtu_cap_bytes|mtu} bytes\n"
+                "MTU  Active By VL:\n");
 }
 
-void print_port_lanes(Sheet& sheet, const Row& row) {
+void print_port_lanes(FieldPrinter& printer, const Row& row) {
   for (unsigned first = 0; first < 32; first += 8) {
-    sheet.repeat(row, first, first + 7, "{#:02}:{vl_mtu_bytes|mtu:5} ");
-    sheet.print_at(row, first + 7, "{#:02}:{vl_mtu_bytes|mtu:5}\n");
+    printer.repeat(row, first, first + 7, "{#:02}:{vl_mtu_bytes|mtu:5} ");
+    printer.print_at(row, first + 7, "{#:02}:{vl_mtu_bytes|mtu:5}\n");
   }
-  sheet.write("StallCnt/VL: ");
-  sheet.repeat(row, 0, 32, "{vl_stall_counts:2x}");
+  printer.write("StallCnt/VL: ");
+  printer.repeat(row, 0, 32, "{vl_stall_counts:2x}");
   for (unsigned first = 0; first < 32; first += 8) {
-    sheet.print_at(row, first, "\nHOQLife VL[{#:02},{$:02}]:", {first + 7});
-    sheet.repeat(row, first, first + 8, " 0x{vl_hoq_lives:02x}");
+    printer.print_at(row, first, "\nHOQLife VL[{#:02},{$:02}]:", {first + 7});
+    printer.repeat(row, first, first + 8, " 0x{vl_hoq_lives:02x}");
   }
-  sheet.print(
+  printer.print(
       row,
       "\nReplayDepth Buffer 0x{$:02x}; Wire 0x{$:02x}\n"
       "DiagCode: 0x{diag_code:04x}    LedEnabled: {led_enabled|on:<3}\n"
@@ -117,7 +117,7 @@ void print_port_lanes(Sheet& sheet, const Row& row) {
 }
 
 /// In the vendor's order, which for a full ring starts after the oldest entry and so ends with it.
-void print_link_down_log(Sheet& sheet, const Row& row) {
+void print_link_down_log(FieldPrinter& printer, const Row& row) {
   constexpr unsigned kSize = wire::opa::kLinkDownLogSize;
   const auto port = *wire::View<wire::opa::kPort>::of(row.bytes);
   const auto time = [&](unsigned entry) { return port.at<"link_down_log.time">(entry % kSize); };
@@ -125,27 +125,27 @@ void print_link_down_log(Sheet& sheet, const Row& row) {
   for (unsigned entry = 1; entry < kSize; ++entry) oldest = time(entry) < time(oldest) ? entry : oldest;
   const unsigned first = time(oldest) == 0 ? 0 : oldest + 1;
 
-  if (time(first) == 0) sheet.write("LinkDownErrorLog: None\n");
+  if (time(first) == 0) printer.write("LinkDownErrorLog: None\n");
   for (unsigned entry = first; entry < first + kSize && time(entry) != 0; ++entry) {
-    sheet.print_at(row, entry % kSize,
-                   "LinkDownErrorLog: {link_down_log.reason:2} ({link_down_log.reason|down:20})"
-                   " Time: {link_down_log.time|time} \n"
-                   "NeighborLinkDownErrorLog: {link_down_log.neighbor_reason:2}"
-                   " ({link_down_log.neighbor_reason|down:20}) Time: {link_down_log.time|time}\n");
+    printer.print_at(row, entry % kSize,
+                     "LinkDownErrorLog: {link_down_log.reason:2} ({link_down_log.reason|down:20})"
+                     " Time: {link_down_log.time|time} \n"
+                     "NeighborLinkDownErrorLog: {link_down_log.neighbor_reason:2}"
+                     " ({link_down_log.neighbor_reason|down:20}) Time: {link_down_log.time|time}\n");
   }
 }
 
 }  // namespace
 
-void print_port(Sheet& sheet, const Row& row) {
-  print_port_state(sheet, row);
-  print_port_link(sheet, row);
-  print_port_scheduling(sheet, row);
-  print_port_lanes(sheet, row);
-  print_link_down_log(sheet, row);
+void print_port(FieldPrinter& printer, const Row& row) {
+  print_port_state(printer, row);
+  print_port_link(printer, row);
+  print_port_scheduling(printer, row);
+  print_port_lanes(printer, row);
+  print_link_down_log(printer, row);
 }
 
-void print_infiniband_port(Sheet& sheet, const Row& row) {
+void print_infiniband_port(FieldPrinter& printer, const Row& row) {
   constexpr std::uint64_t kHasExtendedSpeeds = 0x4000;
   constexpr std::uint64_t kQdrMeansQdr = 0x80;
   constexpr std::uint64_t kQdr = 4;
@@ -154,7 +154,7 @@ void print_infiniband_port(Sheet& sheet, const Row& row) {
     const bool qdr_stands_for_faster = faster != 0 && (row("options") & kQdrMeansQdr) == 0;
     return ((row(plain) & ~(qdr_stands_for_faster ? kQdr : 0)) | (faster << 4)) & 0xff;
   };
-  sheet.print(
+  printer.print(
       row,
       "LID: 0x{lid:04x} PortNum: {port} LocalPortNum: {local_port}\n"
       "PortState: {state|state:<6}           PhysState: {physical_state|ib_physical:<8}"

@@ -3,7 +3,7 @@
 
 #include <ctime>
 
-#include "compat/fastfabric/sheet.h"
+#include "compat/fastfabric/field_printer.h"
 #include "wire/sa_records.h"
 
 namespace fabscope::fastfabric {

@@ -4,15 +4,13 @@
 
 namespace fabscope::compat {
 
-using namespace bench;
-
 namespace {
 
 using Value = QperfSetting::Value;
 using Suffixes = std::initializer_list<std::pair<std::string_view, long double>>;
 
 /// What an option's name stands for.
-struct Meaning {
+struct OptionTarget {
   const QperfSetting* setting = nullptr;
   const QperfControl* control = nullptr;
   /// "l", "r" or "lr".
@@ -20,10 +18,10 @@ struct Meaning {
   bool takes_value = false;
 };
 
-std::optional<Meaning> meaning_of_option(const std::string& option) {
+std::optional<OptionTarget> meaning_of_option(const std::string& option) {
   for (const QperfControl& control : qperf_controls()) {
     if (option == fmt::format("--{}", control.name) || option == fmt::format("-{}", control.letters))
-      return Meaning{.control = &control, .takes_value = !control.value_name.empty()};
+      return OptionTarget{.control = &control, .takes_value = !control.value_name.empty()};
   }
   for (const auto& [ends, word, letter] :
        {std::tuple("lr", "", ""), {"l", "loc_", "l"}, {"r", "rem_", "r"}}) {
@@ -31,8 +29,8 @@ std::optional<Meaning> meaning_of_option(const std::string& option) {
       if (*letter != '\0' && !setting.sided) continue;
       const std::string brief = fmt::format("-{}{}", letter, setting.letters);
       if (option == brief || option == fmt::format("--{}{}", word, setting.name))
-        return Meaning{&setting, nullptr, ends, true};
-      if (setting.is_switch && option == brief + '1') return Meaning{&setting, nullptr, ends, false};
+        return OptionTarget{&setting, nullptr, ends, true};
+      if (setting.is_switch && option == brief + '1') return OptionTarget{&setting, nullptr, ends, false};
     }
   }
   return std::nullopt;
@@ -203,7 +201,7 @@ bool QperfOptions::is_set(const QperfSetting& setting) const {
   return given(setting.name, 0) || given(setting.name, 1);
 }
 
-std::array<wire::qperf::Settings, 2> QperfOptions::settings_for(const Test& test) const {
+std::array<wire::qperf::Settings, 2> QperfOptions::settings_for(const bench::Test& test) const {
   std::array settings = ends_;
   for (std::size_t end = 0; end < settings.size(); ++end) {
     if (!given("time", end) && !given("no_msgs", end)) settings[end].time = 2;
@@ -214,17 +212,17 @@ std::array<wire::qperf::Settings, 2> QperfOptions::settings_for(const Test& test
   return settings;
 }
 
-Plan QperfOptions::plan_for(const Test& test) const {
+bench::Plan QperfOptions::plan_for(const bench::Test& test) const {
   const auto [local, remote] = settings_for(test);
-  Plan plan = from_request({.test = test.number(), .settings = remote});
-  plan.client = side_from(local, test);
+  bench::Plan plan = bench::from_request({.test = test.number(), .settings = remote});
+  plan.client = bench::side_from(local, test);
   plan.count = remote.no_msgs;
   if (!given("mtu_size", 1)) plan.mtu.reset();
   if (!given("msg_size", 1)) plan.size.reset();
   return plan;
 }
 
-std::vector<std::string> QperfOptions::unused_after(const Test& test) {
+std::vector<std::string> QperfOptions::unused_after(const bench::Test& test) {
   std::vector<std::string> options;
   for (const QperfSetting& setting : qperf_settings()) {
     const std::size_t index = index_of(setting);

@@ -3,8 +3,6 @@
 
 namespace fabscope::compat {
 
-using namespace bench;
-
 std::span<const QperfSetting> qperf_settings() {
   using enum QperfSetting::Value;
   using Set = wire::qperf::Settings;
@@ -194,21 +192,21 @@ std::optional<std::string_view> QperfOptions::renamed(std::string_view option) {
   return std::nullopt;
 }
 
-bool QperfOptions::uses(const Test& test, const QperfSetting& setting) const {
+bool QperfOptions::uses(const bench::Test& test, const QperfSetting& setting) const {
   const auto is = [&](auto... letters) { return ((setting.letters == letters) || ...); };
   if (is("ca", "t", "to")) return true;
-  if (test.transport == Transport::none || is("f")) return false;
+  if (test.transport == bench::Transport::none || is("f")) return false;
   if (is("n")) return true;
   if (is("m")) return !test.is_atomic() || test.always_verifies();
-  if (is("ar")) return test.is_bandwidth() && test.operation != Operation::write;
+  if (is("ar")) return test.is_bandwidth() && test.operation != bench::Operation::write;
   if (is("ip", "sb")) return !test.is_rdma();
   if (!test.is_rdma()) return false;
-  const bool reliable = test.transport == Transport::rc;
+  const bool reliable = test.transport == bench::Transport::rc;
   if (is("cm")) return reliable;
-  if (is("cp")) return !reliable || test.operation != Operation::bare_write;
-  if (is("nr")) return test.is_one_sided() && test.shape != Shape::latency;
+  if (is("cp")) return !reliable || test.operation != bench::Operation::bare_write;
+  if (is("nr")) return test.is_one_sided() && test.shape != bench::Shape::latency;
   if (reliable && ends_[0].use_cm != 0) return false;
-  return !is("ap") || reliable || test.transport == Transport::uc;
+  return !is("ap") || reliable || test.transport == bench::Transport::uc;
 }
 
 }  // namespace fabscope::compat

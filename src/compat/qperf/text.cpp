@@ -8,9 +8,9 @@ namespace fabscope::compat {
 namespace {
 
 /// Rows of `name = value unit`. Apart from the headline, a row whose value is zero is left out.
-class QperfSheet {
+class QperfResultTable {
  public:
-  explicit QperfSheet(const QperfStyle& style) : style_(style) {}
+  explicit QperfResultTable(const QperfStyle& style) : style_(style) {}
 
   void headline(bool is) { headline_ = is; }
 
@@ -98,45 +98,45 @@ class QperfSheet {
   bool headline_ = true;
 };
 
-void add_processors(QperfSheet& sheet, const std::string& prefix, const model::CpuTimes& cpu,
+void add_processors(QperfResultTable& table, const std::string& prefix, const model::CpuTimes& cpu,
                     unsigned level) {
-  if (level >= 1) sheet.cpus(prefix + "cpus_used", cpu.busy(), cpu.real);
+  if (level >= 1) table.cpus(prefix + "cpus_used", cpu.busy(), cpu.real);
   if (level < 2) return;
-  sheet.cpus(prefix + "cpus_user", cpu.user + cpu.nice, cpu.real);
-  sheet.cpus(prefix + "cpus_intr", cpu.irq + cpu.soft_irq, cpu.real);
-  sheet.cpus(prefix + "cpus_kernel", cpu.kernel + cpu.steal, cpu.real);
-  sheet.cpus(prefix + "cpus_iowait", cpu.io_wait, cpu.real);
-  sheet.time(prefix + "real_time", cpu.real);
-  sheet.time(prefix + "cpu_time", cpu.busy());
+  table.cpus(prefix + "cpus_user", cpu.user + cpu.nice, cpu.real);
+  table.cpus(prefix + "cpus_intr", cpu.irq + cpu.soft_irq, cpu.real);
+  table.cpus(prefix + "cpus_kernel", cpu.kernel + cpu.steal, cpu.real);
+  table.cpus(prefix + "cpus_iowait", cpu.io_wait, cpu.real);
+  table.time(prefix + "real_time", cpu.real);
+  table.time(prefix + "cpu_time", cpu.busy());
 }
 
-void add_one_way(QperfSheet& sheet, const std::string& prefix, const model::TestEnd& end,
+void add_one_way(QperfResultTable& table, const std::string& prefix, const model::TestEnd& end,
                  const model::Traffic& tally, const QperfStyle& style) {
-  add_processors(sheet, prefix, end.cpu, style.times);
+  add_processors(table, prefix, end.cpu, style.times);
   if (style.statistics < 2) return;
-  sheet.count(prefix + "errors", tally.errors);
-  sheet.size(prefix + "bytes", tally.bytes);
-  sheet.count(prefix + "msgs", tally.messages);
-  sheet.count(prefix + "max_cqe", end.max_completions);
+  table.count(prefix + "errors", tally.errors);
+  table.size(prefix + "bytes", tally.bytes);
+  table.count(prefix + "msgs", tally.messages);
+  table.count(prefix + "max_cqe", end.max_completions);
 }
 
-void add_both_ways(QperfSheet& sheet, const std::string& prefix, const model::TestEnd& end,
+void add_both_ways(QperfResultTable& table, const std::string& prefix, const model::TestEnd& end,
                    const QperfStyle& style) {
-  add_processors(sheet, prefix, end.cpu, style.times);
+  add_processors(table, prefix, end.cpu, style.times);
   if (style.statistics < 2) return;
-  sheet.count(prefix + "send_errors", end.sent.errors);
-  sheet.count(prefix + "recv_errors", end.received.errors);
-  sheet.size(prefix + "send_bytes", end.sent.bytes);
-  sheet.size(prefix + "recv_bytes", end.received.bytes);
-  sheet.count(prefix + "send_msgs", end.sent.messages);
-  sheet.count(prefix + "recv_msgs", end.received.messages);
-  sheet.count(prefix + "max_cqe", end.max_completions);
+  table.count(prefix + "send_errors", end.sent.errors);
+  table.count(prefix + "recv_errors", end.received.errors);
+  table.size(prefix + "send_bytes", end.sent.bytes);
+  table.size(prefix + "recv_bytes", end.received.bytes);
+  table.count(prefix + "send_msgs", end.sent.messages);
+  table.count(prefix + "recv_msgs", end.received.messages);
+  table.count(prefix + "max_cqe", end.max_completions);
 }
 
-void add_debug(QperfSheet& sheet, const std::string& prefix, const model::TestEnd& end) {
+void add_debug(QperfResultTable& table, const std::string& prefix, const model::TestEnd& end) {
   const model::CpuTimes& cpu = end.cpu;
-  sheet.count(prefix + "no_cpus", end.processors);
-  sheet.count(prefix + "max_cqes", end.max_completions);
+  table.count(prefix + "no_cpus", end.processors);
+  table.count(prefix + "max_cqes", end.max_completions);
   for (const auto& [name, time] : {std::pair("real", cpu.real),
                                    {"user", cpu.user},
                                    {"nice", cpu.nice},
@@ -146,41 +146,41 @@ void add_debug(QperfSheet& sheet, const std::string& prefix, const model::TestEn
                                    {"irq", cpu.irq},
                                    {"softirq", cpu.soft_irq},
                                    {"steal", cpu.steal}})
-    sheet.time(prefix + "timer_" + name, time);
+    table.time(prefix + "timer_" + name, time);
   for (const auto& [name, tally] : {std::pair("s_no_", end.sent), {"r_no_", end.received}}) {
-    sheet.size(prefix + name + "bytes", tally.bytes);
-    sheet.count(prefix + name + "msgs", tally.messages);
-    sheet.count(prefix + name + "errs", tally.errors);
+    table.size(prefix + name + "bytes", tally.bytes);
+    table.count(prefix + name + "msgs", tally.messages);
+    table.count(prefix + name + "errs", tally.errors);
   }
 }
 
-void add_ends(QperfSheet& sheet, const model::TestResult& result, const QperfStyle& style) {
+void add_ends(QperfResultTable& table, const model::TestResult& result, const QperfStyle& style) {
   const bool reversed = result.client.sent.bytes == 0;
   const model::TestEnd& sender = reversed ? result.server : result.client;
   const model::TestEnd& receiver = reversed ? result.client : result.server;
   const bool one_way = sender.sent.bytes > 0 && sender.received.bytes == 0 && receiver.sent.bytes == 0;
   const bool arrived = one_way && receiver.received.bytes > 0;
-  if (one_way && style.times >= 1) sheet.cost("send_cost", sender.cpu.busy(), sender.sent.bytes);
-  if (arrived && style.times >= 1) sheet.cost("recv_cost", receiver.cpu.busy(), receiver.received.bytes);
+  if (one_way && style.times >= 1) table.cost("send_cost", sender.cpu.busy(), sender.sent.bytes);
+  if (arrived && style.times >= 1) table.cost("recv_cost", receiver.cpu.busy(), receiver.received.bytes);
   if (arrived && !style.unify_nodes) {
-    add_one_way(sheet, "send_", sender, sender.sent, style);
-    add_one_way(sheet, "recv_", receiver, receiver.received, style);
+    add_one_way(table, "send_", sender, sender.sent, style);
+    add_one_way(table, "recv_", receiver, receiver.received, style);
   } else {
-    add_both_ways(sheet, "loc_", result.client, style);
-    add_both_ways(sheet, "rem_", result.server, style);
+    add_both_ways(table, "loc_", result.client, style);
+    add_both_ways(table, "rem_", result.server, style);
   }
   if (!style.debug) return;
-  add_debug(sheet, "l_", result.client);
-  add_debug(sheet, "r_", result.server);
+  add_debug(table, "l_", result.client);
+  add_debug(table, "r_", result.server);
 }
 
-void add_parameter(QperfSheet& sheet, const QperfParameter& parameter) {
+void add_parameter(QperfResultTable& table, const QperfParameter& parameter) {
   switch (parameter.unit) {
-    case QperfParameter::Unit::count: return sheet.count(parameter.name, parameter.number);
-    case QperfParameter::Unit::size: return sheet.size(parameter.name, parameter.number);
+    case QperfParameter::Unit::count: return table.count(parameter.name, parameter.number);
+    case QperfParameter::Unit::size: return table.size(parameter.name, parameter.number);
     case QperfParameter::Unit::seconds:
-      return sheet.time(parameter.name, std::chrono::seconds(parameter.number));
-    case QperfParameter::Unit::text: return sheet.words(parameter.name, parameter.text);
+      return table.time(parameter.name, std::chrono::seconds(parameter.number));
+    case QperfParameter::Unit::text: return table.words(parameter.name, parameter.text);
   }
 }
 
@@ -188,32 +188,32 @@ void add_parameter(QperfSheet& sheet, const QperfParameter& parameter) {
 
 std::vector<std::string> qperf_lines(const model::TestResult& result, bool lossy,
                                      const std::vector<QperfParameter>& parameters, const QperfStyle& style) {
-  QperfSheet sheet(style);
+  QperfResultTable table(style);
   for (const auto& [prefix, end] :
        {std::pair<std::string, const model::TestEnd*>("loc_", &result.client), {"rem_", &result.server}}) {
     if (!end->summary) continue;
-    sheet.words(prefix + "node", end->summary->node);
-    sheet.words(prefix + "cpu", end->summary->cpu);
-    sheet.words(prefix + "os", end->summary->os);
-    sheet.words(prefix + "qperf", end->summary->qperf);
+    table.words(prefix + "node", end->summary->node);
+    table.words(prefix + "cpu", end->summary->cpu);
+    table.words(prefix + "os", end->summary->os);
+    table.words(prefix + "qperf", end->summary->qperf);
   }
-  if (!result.measured) return sheet.lines();
+  if (!result.measured) return table.lines();
 
   const bool is_latency = result.test.ends_with("_lat");
-  if (is_latency) sheet.time("latency", result.latency ? result.latency->mean : 0s);
-  if (result.bytes_per_second && lossy) sheet.bandwidth("send_bw", result.sent_bytes_per_second.value_or(0));
-  if (result.bytes_per_second) sheet.bandwidth(lossy ? "recv_bw" : "bw", *result.bytes_per_second);
+  if (is_latency) table.time("latency", result.latency ? result.latency->mean : 0s);
+  if (result.bytes_per_second && lossy) table.bandwidth("send_bw", result.sent_bytes_per_second.value_or(0));
+  if (result.bytes_per_second) table.bandwidth(lossy ? "recv_bw" : "bw", *result.bytes_per_second);
   const bool is_rate = !is_latency && !result.bytes_per_second;
-  sheet.headline(is_rate);
+  table.headline(is_rate);
   // In a latency test qperf counts the replies as well.
   const double rate = is_latency && result.elapsed > 0s
                           ? static_cast<double>(result.received_messages()) / in_seconds(result.elapsed)
                           : result.messages_per_second.value_or(0);
-  if (is_rate || style.statistics >= 1) sheet.rate("msg_rate", rate);
-  sheet.headline(false);
-  for (const QperfParameter& parameter : parameters) add_parameter(sheet, parameter);
-  add_ends(sheet, result, style);
-  return sheet.lines();
+  if (is_rate || style.statistics >= 1) table.rate("msg_rate", rate);
+  table.headline(false);
+  for (const QperfParameter& parameter : parameters) add_parameter(table, parameter);
+  add_ends(table, result, style);
+  return table.lines();
 }
 
 }  // namespace fabscope::compat

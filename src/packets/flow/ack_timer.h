@@ -37,7 +37,7 @@ class AckTimer {
     }
   }
 
-  /// After a resend nobody can say which copy an acknowledgement answers (Karn's rule).
+  /// After a retransmission nobody can say which copy an acknowledgement answers (Karn's rule).
   void cancel() {
     waiting_ = 0;
     behind_.clear();
@@ -64,7 +64,7 @@ class AckTimer {
   }
 
  private:
-  struct Waiting {
+  struct TimedRequest {
     Position at;
     Time time;
   };
@@ -75,9 +75,9 @@ class AckTimer {
   [[nodiscard]] bool trusted() const { return latencies_.count() >= 4; }
 
   std::ptrdiff_t waiting_ = 0;
-  Waiting oldest_{};
+  TimedRequest oldest_{};
   Histogram latencies_;
-  std::vector<Waiting> behind_;  ///< its last `waiting_ - 1` are the others
+  std::vector<TimedRequest> behind_;  ///< its last `waiting_ - 1` are the others
 };
 
 }  // namespace fabscope::packets

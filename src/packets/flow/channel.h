@@ -51,8 +51,8 @@ struct alignas(kCacheLine) Channel {
 
   /// Requests that wait for a reply to tell whether they start a new connection.
   std::vector<ConnectedRequest> held;
-  /// Replies that came before the requests that they answer, and NAKs that wait for a resend to show whose
-  /// they are.
+  /// Replies that came before the requests that they answer, and NAKs that wait for a retransmission to show
+  /// whose they are.
   ReplyQueue waiting;
   std::optional<std::uint32_t> agreed_mtu;
   /// A CNP's PSN is zero, and says nothing of how far the replies have come.

@@ -47,32 +47,33 @@ ConnectedFlow::ConnectedFlow(model::Flow flow)
                                                        : Sequence::Recovery::go_back),
       flow_(std::move(flow)) {}
 
-ConnectedFlow::Belonging ConnectedFlow::belonging(const ConnectedRequest& request) const {
-  if (is_in_turn(request) || request.damaged) return Belonging::same;
+ConnectedFlow::ConnectionMatch ConnectedFlow::connection_match(const ConnectedRequest& request) const {
+  if (is_in_turn(request) || request.damaged) return ConnectionMatch::same;
   // Without acknowledgements there is no telling how much was outstanding.
   constexpr Position kLargestWindow = 1 << 20;
   const Position next = sequence_.next();
   const Position at = request.psn.near(next);
   const Position oldest =
       sequence_.answered() ? sequence_.acknowledged() : std::max(sequence_.first(), next - kLargestWindow);
-  if (at < oldest - kLongestJump) return Belonging::new_connection;
+  if (at < oldest - kLongestJump) return ConnectionMatch::new_connection;
 
   const Duration idle = sequence_.idle(request.when.time);
-  if (idle < Sequence::kShortestTimeout) return Belonging::same;
+  if (idle < Sequence::kShortestTimeout) return ConnectionMatch::same;
   const bool starts_message = request.opcode->starts_message();
-  if (starts_message && at > std::max(next, may_reach_) + kLongestJump) return Belonging::new_connection;
-  if (!starts_over(request)) return Belonging::same;
-  if (is_another_job(request)) return Belonging::new_connection;
+  if (starts_message && at > std::max(next, may_reach_) + kLongestJump)
+    return ConnectionMatch::new_connection;
+  if (!starts_over(request)) return ConnectionMatch::same;
+  if (is_another_job(request)) return ConnectionMatch::new_connection;
   if (flow_.transport == model::Transport::uc || flow_.remote_error)
-    return idle < Sequence::kLongestDelay ? Belonging::same : Belonging::new_connection;
+    return idle < Sequence::kLongestDelay ? ConnectionMatch::same : ConnectionMatch::new_connection;
 
-  return sequence_.answered() && sequence_.acknowledged() > at ? Belonging::first_reply_will_tell
-                                                               : Belonging::same;
+  return sequence_.answered() && sequence_.acknowledged() > at ? ConnectionMatch::first_reply_will_tell
+                                                               : ConnectionMatch::same;
 }
 
-/// NCCL and UCX start every connection at 0, which looks just like a resend after a lost ACK.
+/// NCCL and UCX start every connection at 0, which looks just like a retransmission after a lost ACK.
 bool ConnectedFlow::starts_over(const ConnectedRequest& request) const {
-  const Position at = place(request.psn);
+  const Position at = position_of(request.psn);
   if (at >= sequence_.next()) return false;
   if (request.opcode->starts_message() && (at <= sequence_.first() || request.psn == Psn(0))) return true;
   // The tap may have missed the first few, or many if another port gives the new peer away.
@@ -89,14 +90,14 @@ bool ConnectedFlow::is_another_job(const ConnectedRequest& request) const {
   constexpr std::uint64_t kManyMessages = 16;
   if (peer_started_over_) return true;
   const Duration wait = idle(request.when.time);
-  // A resend is for the same memory.
+  // A retransmission is for the same memory.
   if (request.psn == first_psn() && request.target && first_target_ && request.target != first_target_)
     return true;
   // The timer started with the first packet or the last.
   const bool is_no_timeout = wait >= kQuickestJobStart && !sequence_.has_timed_out() &&
                              !is_timer_period(wait) &&
                              !is_timer_period(elapsed(flow_.first_seen, request.when.time));
-  if (!sequence_.answered() || sequence_.acknowledged() <= place(request.psn)) {
+  if (!sequence_.answered() || sequence_.acknowledged() <= position_of(request.psn)) {
     return wait >= kLongestTimeout ? is_no_timeout || sequence_.stalled_on()
                                    : is_no_timeout && !sequence_.answered() && flow_.messages > kManyMessages;
   }
@@ -112,22 +113,23 @@ bool ConnectedFlow::answers_new_connection(const ConnectedReply& reply) const {
 Continuity ConnectedFlow::continuity_of(Psn psn, Time now) const {
   constexpr Position kWindow = 1024;
   constexpr Duration kLongestRetry = 5min;
-  const Position at = place(psn);
+  const Position at = position_of(psn);
   const Position ahead = at - sequence_.next();
   if (ahead == 0) return Continuity::next;
   if (ahead > kLongestJump) return Continuity::unrelated;
   if (ahead > 0)
     return at <= std::max(may_reach_, sequence_.next() + kWindow) ? Continuity::follows : Continuity::skips;
   if (idle(now) > kLongestRetry) return Continuity::repeats;
-  const bool may_be_resend = sequence_.answered() ? at >= sequence_.acknowledged()
-                                                  : -ahead <= kWindow && -ahead <= at - sequence_.first();
-  return may_be_resend || sequence_.is_retrying(at) ? Continuity::follows : Continuity::repeats;
+  const bool may_be_retransmission = sequence_.answered()
+                                         ? at >= sequence_.acknowledged()
+                                         : -ahead <= kWindow && -ahead <= at - sequence_.first();
+  return may_be_retransmission || sequence_.is_retrying(at) ? Continuity::follows : Continuity::repeats;
 }
 
 bool ConnectedFlow::is_early(Psn psn, bool is_refusal) const {
-  const Position at = place(psn);
+  const Position at = position_of(psn);
   if (sequence_.answers_come_early() && sequence_.due() < sequence_.next()) return at >= sequence_.due();
-  // Where the tap misses packets, the one that a NAK names may never come but as the resend.
+  // Where the tap misses packets, the one that a NAK names may never come but as the retransmission.
   if (is_refusal && sequence_.has_gaps() && !sequence_.answers_come_early()) return false;
   return at >= std::max(sequence_.next(), may_reach_);
 }
@@ -139,13 +141,13 @@ void ConnectedFlow::note_early_reply(Duration lead) {
 }
 
 bool ConnectedFlow::acts_on_nak(Psn request, Psn nak) const {
-  if (place(request) < place(nak)) return false;
+  if (position_of(request) < position_of(nak)) return false;
   return goes_back(request) || (!goes_back(nak) && !is_early(nak, true));
 }
 
 void ConnectedFlow::swap_answers(ConnectedFlow& other) {
   const auto answers_for = [](const ConnectedFlow& flow, const ConnectedFlow& from) {
-    return from.is_answered() ? std::optional(flow.place(from.first_unanswered())) : std::nullopt;
+    return from.is_answered() ? std::optional(flow.position_of(from.first_unanswered())) : std::nullopt;
   };
   const std::optional<Position> ours = answers_for(*this, other);
   other.sequence_.correct_answers(answers_for(other, *this));
@@ -229,11 +231,11 @@ Position ConnectedFlow::read_span(const ConnectedRequest& request, Position at) 
   const bool repeated = sequence_.has_seen(at);
   if (repeated) asked_again_until_ = sequence_.next();
   if (repeated && sequence_.answered() && at < sequence_.acknowledged()) {
-    using Sighting = Sequence::Sighting;
-    Sighting sighting =
-        at < next_response_ && !response_gaps_.contains(at) ? Sighting::in_turn : Sighting::never;
-    if (sighting == Sighting::in_turn && at < responses_late_until_) sighting = Sighting::late;
-    sequence_.on_reply_lost(at, sighting, request.when);
+    using ReplyAtTap = Sequence::ReplyAtTap;
+    ReplyAtTap at_tap =
+        at < next_response_ && !response_gaps_.contains(at) ? ReplyAtTap::in_turn : ReplyAtTap::never;
+    if (at_tap == ReplyAtTap::in_turn && at < responses_late_until_) at_tap = ReplyAtTap::late;
+    sequence_.on_reply_lost(at, at_tap, request.when);
   }
   if (!request.target) {
     may_reach_ = std::max(may_reach_, at + kLongestJump);
@@ -267,7 +269,7 @@ void ConnectedFlow::on_reply(const ConnectedReply& reply) {
 
   const Fit how_well = fit(reply.psn);
   const bool fits = reply.damaged ? how_well >= Fit::outstanding : how_well != Fit::none;
-  const Position at = place(reply.psn);
+  const Position at = position_of(reply.psn);
   last_reply_ = reply.psn;
   reply_port_ = reply.src_port;
   if (reply.is_refusal()) [[unlikely]] {
@@ -333,7 +335,7 @@ void ConnectedFlow::on_read_response(const ConnectedReply& reply, Position at) {
 
 void ConnectedFlow::on_refusal(const ConnectedReply& reply, bool fits) {
   const model::Moment when = reply.when;
-  const Position at = place(reply.psn);
+  const Position at = position_of(reply.psn);
   const bool repeated = std::exchange(last_refused_, reply.psn) == reply.psn;
   if (fits) reach(at);
 

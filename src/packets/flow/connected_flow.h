@@ -12,7 +12,7 @@ namespace fabscope::packets {
 class alignas(kCacheLine) ConnectedFlow {
  public:
   /// Whether a request belongs to this flow, or to a later user of the same queue pair.
-  enum class Belonging : std::uint8_t { same, new_connection, first_reply_will_tell };
+  enum class ConnectionMatch : std::uint8_t { same, new_connection, first_reply_will_tell };
 
   /// How well a reply's PSN answers this flow.
   enum class Fit : std::uint8_t { none, near, ahead, sent, outstanding };
@@ -26,7 +26,7 @@ class alignas(kCacheLine) ConnectedFlow {
     return fit(reply.psn) == Fit::outstanding && !reply.is_refusal() && !sequence_.answers_come_early();
   }
 
-  [[nodiscard]] Belonging belonging(const ConnectedRequest& request) const;
+  [[nodiscard]] ConnectionMatch connection_match(const ConnectedRequest& request) const;
   /// Settles `first_reply_will_tell`.
   [[nodiscard]] bool answers_new_connection(const ConnectedReply& reply) const;
   /// For the PSN of a request in another file.
@@ -69,23 +69,25 @@ class alignas(kCacheLine) ConnectedFlow {
   void swap_answers(ConnectedFlow& other);
   /// Its replies were not its own. `orphans` has no requests.
   void give_replies_to(ConnectedFlow& orphans);
-  void set_first_unanswered(Psn psn) { sequence_.correct_answers(place(psn)); }
+  void set_first_unanswered(Psn psn) { sequence_.correct_answers(position_of(psn)); }
 
   // For finding the flow that a reply answers.
 
   [[nodiscard]] bool has_only_cnps() const { return flow_.cnps.count == flow_.reply_packets; }
   [[nodiscard]] bool is_answered() const { return sequence_.answered(); }
   /// Whether the PSN lies beyond all that is sure to have been sent, though a read may reach it.
-  [[nodiscard]] bool is_beyond(Psn psn) const { return place(psn) >= sequence_.next(); }
-  [[nodiscard]] bool next_answer_is(Psn psn) const { return sequence_.next_answer_is(place(psn)); }
-  [[nodiscard]] bool is_stuck_at(Psn psn, Time now) const { return sequence_.is_stuck_at(place(psn), now); }
+  [[nodiscard]] bool is_beyond(Psn psn) const { return position_of(psn) >= sequence_.next(); }
+  [[nodiscard]] bool next_answer_is(Psn psn) const { return sequence_.next_answer_is(position_of(psn)); }
+  [[nodiscard]] bool is_stuck_at(Psn psn, Time now) const {
+    return sequence_.is_stuck_at(position_of(psn), now);
+  }
   /// Whether it has had all its answers, and sent nothing for a while.
   [[nodiscard]] bool is_over(Time now) const {
     return is_settled() && idle(now) >= Sequence::kShortestTimeout;
   }
-  [[nodiscard]] bool has_seen(Psn psn) const { return sequence_.has_seen(place(psn)); }
-  [[nodiscard]] bool goes_back(Psn request) const { return place(request) < sequence_.cursor(); }
-  /// Whether a request is the first that the tap sees of the resend that a NAK asked for.
+  [[nodiscard]] bool has_seen(Psn psn) const { return sequence_.has_seen(position_of(psn)); }
+  [[nodiscard]] bool goes_back(Psn request) const { return position_of(request) < sequence_.cursor(); }
+  /// Whether a request is the first that the tap sees of the retransmission that a NAK asked for.
   [[nodiscard]] bool acts_on_nak(Psn request, Psn nak) const;
   /// Whether a request that goes back comes after a silence, and to somewhere that the answers do not stop.
   [[nodiscard]] bool times_out_despite_answer(const ConnectedRequest& request) const {
@@ -109,7 +111,7 @@ class alignas(kCacheLine) ConnectedFlow {
   static constexpr std::size_t kRecordOffset =
       (sizeof(Sequence) + (2 * kCacheLine) - 1) / kCacheLine * kCacheLine;
 
-  [[nodiscard]] Position place(Psn psn) const { return psn.near(sequence_.next()); }
+  [[nodiscard]] Position position_of(Psn psn) const { return psn.near(sequence_.next()); }
   [[nodiscard]] bool is_settled() const {
     return sequence_.answered() && sequence_.acknowledged() >= sequence_.next();
   }

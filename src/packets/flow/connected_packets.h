@@ -56,7 +56,7 @@ struct ConnectedReply : ConnectedPacket {
   [[nodiscard]] bool is_sequence_nak() const {
     return syndrome.answer() == wire::Answer::nak && syndrome.detail() == wire::kNakSequenceError;
   }
-  [[nodiscard]] bool asks_for_resend() const { return is_rnr_nak() || is_sequence_nak(); }
+  [[nodiscard]] bool asks_for_retransmission() const { return is_rnr_nak() || is_sequence_nak(); }
 
   bool congestion_echo;
   bool has_aeth = false;

@@ -5,9 +5,9 @@
 namespace fabscope::packets {
 namespace {
 
-using Belonging = ConnectedFlow::Belonging;
+using ConnectionMatch = ConnectedFlow::ConnectionMatch;
 
-/// A sender does not get this far without a reply unless it is resending into silence.
+/// A sender does not get this far without a reply unless it is retransmitting into silence.
 constexpr std::size_t kMaxHeld = 1024;
 
 Channel::Key key_of(const Packet& packet) { return {{packet.src, packet.dst}, packet.dest_qp}; }
@@ -81,17 +81,17 @@ void ConnectedTracker::on_unusual_request(Channel& channel, const ConnectedReque
     if (request.damaged) return flow_table_.count_stray();
     return start_flow(channel, request);
   }
-  Belonging belonging = Belonging::first_reply_will_tell;
+  ConnectionMatch connection_match = ConnectionMatch::first_reply_will_tell;
   if (channel.held.empty()) {
     router_.before_request(channel, request);
-    belonging = channel.flow->belonging(request);
+    connection_match = channel.flow->connection_match(request);
   }
-  if (belonging == Belonging::same) {
+  if (connection_match == ConnectionMatch::same) {
     channel.flow->on_request(request);
     return router_.after_request(channel, request);
   }
   channel.held.push_back(request);
-  if (belonging == Belonging::new_connection) return restart(channel);
+  if (connection_match == ConnectionMatch::new_connection) return restart(channel);
   if (channel.held.size() == 1) {
     update_backlog(channel);
     pairing_.file(channel);

@@ -11,23 +11,23 @@ constexpr std::ptrdiff_t kMaxGuessesVisited = 256;
 
 }  // namespace
 
-FlowIndex::Place FlowIndex::add(Channel& channel) {
+FlowIndex::Entry FlowIndex::add(Channel& channel) {
   const bool paired = channel.peer != nullptr;
-  Place place{by_port_.emplace((2U * channel.src_port) + (paired ? 1 : 0), &channel)};
+  Entry entry{by_port_.emplace((2U * channel.src_port) + (paired ? 1 : 0), &channel)};
   if (!channel.held.empty()) {
-    place.unpaired = unpaired_.emplace(channel.held.front().psn.value(), &channel);
+    entry.unpaired = unpaired_.emplace(channel.held.front().psn.value(), &channel);
   } else if (!paired) {
-    place.unpaired = unpaired_.emplace(channel.flow->first_psn().value(), &channel);
+    entry.unpaired = unpaired_.emplace(channel.flow->first_psn().value(), &channel);
   }
   if (paired && channel.basis == Channel::Basis::guess)
-    place.guessed = guessed_.insert(guessed_.begin(), &channel);
-  return place;
+    entry.guessed = guessed_.insert(guessed_.begin(), &channel);
+  return entry;
 }
 
-void FlowIndex::remove(const Place& place) {
-  by_port_.erase(place.by_port);
-  if (place.unpaired) unpaired_.erase(*place.unpaired);
-  if (place.guessed) guessed_.erase(*place.guessed);
+void FlowIndex::remove(const Entry& entry) {
+  by_port_.erase(entry.by_port);
+  if (entry.unpaired) unpaired_.erase(*entry.unpaired);
+  if (entry.guessed) guessed_.erase(*entry.guessed);
 }
 
 unsigned FlowIndex::flows_with_port(std::uint16_t port, unsigned most) const {

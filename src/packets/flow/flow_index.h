@@ -18,15 +18,15 @@ class FlowIndex {
   using Visit = std::function<bool(Channel&)>;
 
   /// Where a channel is filed.
-  struct Place {
+  struct Entry {
     Channels::iterator by_port;
     std::optional<Channels::iterator> unpaired;
     std::optional<std::list<Channel*>::iterator> guessed;
   };
 
   /// `channel` has a flow. One that holds requests is filed as unpaired too, since they may have a new peer.
-  Place add(Channel& channel);
-  void remove(const Place& place);
+  Entry add(Channel& channel);
+  void remove(const Entry& entry);
 
   [[nodiscard]] std::size_t size() const { return by_port_.size(); }
   /// It counts no further than `most`.

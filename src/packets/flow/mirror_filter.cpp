@@ -22,24 +22,22 @@ std::uint64_t signature(const Packet& packet) {
 
 void MirrorFilter::judge(std::span<const Packet> packets) {
   if (verdict_ != Verdict::undecided) return;
-  struct Sightings {
+  struct PacketCopies {
     Time first;
     unsigned refusals = 0;  ///< of any flow, until the first
     bool is_reply = false;
     unsigned count = 0;
     bool prompt = false;  ///< the second came soon after the first, and nothing had asked for it
   };
-  std::unordered_map<std::uint64_t, Sightings> seen;
+  std::unordered_map<std::uint64_t, PacketCopies> seen;
   unsigned refusals = 0;
   for (const Packet& packet : packets) {
     if (!packet.has_transport()) continue;
     const auto [entry, is_new] = seen.try_emplace(signature(packet));
-    Sightings& sightings = entry->second;
-    if (is_new)
-      sightings = {packet.time, is_refusal(packet) ? ++refusals : refusals, packet.opcode->is_reply()};
-    if (++sightings.count == 2)
-      sightings.prompt =
-          elapsed(sightings.first, packet.time) <= kLongestLag && sightings.refusals == refusals;
+    PacketCopies& copies = entry->second;
+    if (is_new) copies = {packet.time, is_refusal(packet) ? ++refusals : refusals, packet.opcode->is_reply()};
+    if (++copies.count == 2)
+      copies.prompt = elapsed(copies.first, packet.time) <= kLongestLag && copies.refusals == refusals;
   }
   if (seen.size() < kMinToJudge) return;
   struct Counts {
@@ -48,12 +46,13 @@ void MirrorFilter::judge(std::span<const Packet> packets) {
   };
   Counts requests;
   Counts replies;
-  for (const auto& [key, sightings] : seen) {
-    Counts& counts = sightings.is_reply ? replies : requests;
+  for (const auto& [key, copies] : seen) {
+    Counts& counts = copies.is_reply ? replies : requests;
     ++counts.all;
-    if (sightings.prompt && sightings.count % 2 == 0) ++counts.paired;
+    if (copies.prompt && copies.count % 2 == 0) ++counts.paired;
   }
-  // Such a mirror is often overloaded, and misses copies. Resends double requests too, but not their replies.
+  // Such a mirror is often overloaded, and misses copies. Retransmissions double requests too, but not their
+  // replies.
   const auto many_are_paired = [](const Counts& counts) {
     return counts.paired >= kMinToJudge && 5 * counts.paired >= 2 * counts.all;
   };

@@ -9,7 +9,7 @@
 namespace fabscope::packets {
 
 /// A mirror of both the way in and the way out gives two copies that nothing tells apart, and the
-/// second looks like a resend. Only the capture as a whole gives it away, so this judges its start.
+/// second looks like a retransmission. Only the capture as a whole gives it away, so this judges its start.
 class MirrorFilter {
  public:
   /// Call it with each batch before `is_copy`. Once it has made up its mind, it does nothing.

@@ -20,20 +20,20 @@ bool holds(const Channel& requests, Psn psn) {
   return at >= first && at <= requests.held.back().psn.near(first);
 }
 
-/// Of the NAKs, or the resends, that name one PSN.
+/// Of the NAKs, or the retransmissions, that name one PSN.
 constexpr int kMaxTried = 8;
 constexpr int kBestFit = 5;
 
-/// From zero, if the clue fits the channel's flow less than `least`, to `kBestFit`.
-int fit_score(const Channel& requests, const Pairing::Clue& clue, Fit least) {
+/// From zero, if the reply fits the channel's flow less than `least`, to `kBestFit`.
+int fit_score(const Channel& requests, const Pairing::ReplyHint& hint, Fit least) {
   if (!can_be_paired(requests)) return 0;
-  if (!requests.held.empty()) return holds(requests, clue.psn) ? 2 : 0;
+  if (!requests.held.empty()) return holds(requests, hint.psn) ? 2 : 0;
   const ConnectedFlow& flow = *requests.flow;
-  const Fit fit = flow.fit(clue.psn);
-  if (fit < least || (least >= Fit::sent && flow.is_beyond(clue.psn))) return 0;
+  const Fit fit = flow.fit(hint.psn);
+  if (fit < least || (least >= Fit::sent && flow.is_beyond(hint.psn))) return 0;
   if (fit < Fit::outstanding) return 1;
-  if (flow.idle(clue.time) >= Sequence::kLongestDelay) return 3;
-  return clue.is_refusal || flow.next_answer_is(clue.psn) ? kBestFit : 4;
+  if (flow.idle(hint.time) >= Sequence::kLongestDelay) return 3;
+  return hint.is_refusal || flow.next_answer_is(hint.psn) ? kBestFit : 4;
 }
 
 }  // namespace
@@ -49,12 +49,12 @@ bool Pairing::Direction::has_symmetric_ports() const {
 void Pairing::file(Channel& channel) {
   if (!channel.flow) return;
   remove(channel);
-  places_[&channel] = direction_of(channel).flows.add(channel);
+  index_entries_[&channel] = direction_of(channel).flows.add(channel);
   if (channel.peer != nullptr) channel.flow->record().src_qp = channel.peer->key.qp;
 }
 
 void Pairing::remove(Channel& channel) {
-  if (const auto place = places_.extract(&channel)) direction_of(channel).flows.remove(place.mapped());
+  if (const auto entry = index_entries_.extract(&channel)) direction_of(channel).flows.remove(entry.mapped());
 }
 
 void Pairing::link(Channel& one, Channel& other, Basis basis) {
@@ -104,7 +104,7 @@ bool Pairing::ports_prove(const Channel& replies, const Channel& requests) {
           replies.src_port == soft_roce_port(requests.key.qp));
 }
 
-Channel* Pairing::find_by_port(Channel& replies, const Clue& clue) {
+Channel* Pairing::find_by_port(Channel& replies, const ReplyHint& hint) {
   if (replies.src_port == 0) return nullptr;
   Direction& direction = direction_answered_by(replies);
   // Where every flow has one port, the formula would give it for some wrong pair by chance.
@@ -122,7 +122,7 @@ Channel* Pairing::find_by_port(Channel& replies, const Clue& clue) {
   Channel* found = nullptr;
   const bool port_decides = flows == 1 && direction.has_symmetric_ports();
   const auto visit = [&](Channel& requests) {
-    if (fit_score(requests, clue, Fit::near) == 0) return true;
+    if (fit_score(requests, hint, Fit::near) == 0) return true;
     if (ports_prove(replies, requests)) {
       found = &requests;
       return false;
@@ -139,11 +139,11 @@ Channel* Pairing::find_by_port(Channel& replies, const Clue& clue) {
   return found;
 }
 
-Channel* Pairing::search_unpaired(Direction& direction, const Clue& clue, int best,
+Channel* Pairing::search_unpaired(Direction& direction, const ReplyHint& hint, int best,
                                   const std::function<int(const Channel&)>& score) {
   Channel* found = nullptr;
   int highest = 0;
-  const std::vector<Channel*> idle = direction.flows.visit_unpaired(clue.psn, clue.time, [&](Channel& each) {
+  const std::vector<Channel*> idle = direction.flows.visit_unpaired(hint.psn, hint.time, [&](Channel& each) {
     if (const int points = score(each); points > highest) {
       highest = points;
       found = &each;
@@ -165,14 +165,14 @@ Channel* Pairing::search_guessed(const Direction& direction,
   return found;
 }
 
-Channel* Pairing::find_unanswered(const Channel& replies, const Clue& clue, Fit least) {
+Channel* Pairing::find_unanswered(const Channel& replies, const ReplyHint& hint, Fit least) {
   Direction& direction = direction_answered_by(replies);
   const bool other_ports_count = !direction.has_symmetric_ports();
   const auto score = [&](const Channel& requests) {
     const bool same_port = requests.src_port == replies.src_port;
     if (&requests == replies.peer || (!same_port && !other_ports_count)) return 0;
     // A NAK names a packet that is missing, which the tap may lack too.
-    return fit_score(requests, clue, clue.is_refusal && same_port && least == Fit::sent ? Fit::near : least);
+    return fit_score(requests, hint, hint.is_refusal && same_port && least == Fit::sent ? Fit::near : least);
   };
 
   Channel* found = nullptr;
@@ -187,7 +187,7 @@ Channel* Pairing::find_unanswered(const Channel& replies, const Clue& clue, Fit 
     });
   }
   if (highest < kBestFit) {
-    Channel* other = search_unpaired(direction, clue, kBestFit, score);
+    Channel* other = search_unpaired(direction, hint, kBestFit, score);
     if (found == nullptr ||
         (other != nullptr && other->src_port == replies.src_port && score(*other) > highest))
       found = other;
@@ -198,22 +198,24 @@ Channel* Pairing::find_unanswered(const Channel& replies, const Clue& clue, Fit 
                         [&](const Channel& each) { return !each.flow->is_answered() && score(each) > 1; });
 }
 
-Channel* Pairing::find_awaiting(const Channel& replies, const Clue& clue) {
-  if (Channel* unanswered = find_unanswered(replies, clue, Fit::outstanding)) return unanswered;
+Channel* Pairing::find_awaiting(const Channel& replies, const ReplyHint& hint) {
+  if (Channel* unanswered = find_unanswered(replies, hint, Fit::outstanding)) return unanswered;
   return search_guessed(direction_answered_by(replies), [&](const Channel& each) {
-    return &each != replies.peer && fit_score(each, clue, Fit::outstanding) > 0 &&
+    return &each != replies.peer && fit_score(each, hint, Fit::outstanding) > 0 &&
            !ports_rule_out(replies, each);
   });
 }
 
-Channel* Pairing::find_stuck(const Channel& requests, const Clue& resend) {
+Channel* Pairing::find_stuck(const Channel& requests, const ReplyHint& retransmission) {
   const auto suits = [&](const Channel& each) {
     return &each != &requests && each.held.empty() && can_be_paired(each) &&
-           each.flow->is_stuck_at(resend.psn, resend.time) && !ports_rule_out(*requests.peer, each);
+           each.flow->is_stuck_at(retransmission.psn, retransmission.time) &&
+           !ports_rule_out(*requests.peer, each);
   };
   Direction& direction = direction_of(requests);
   if (Channel* paired = search_guessed(direction, suits)) return paired;
-  return search_unpaired(direction, resend, 1, [&](const Channel& each) { return suits(each) ? 1 : 0; });
+  return search_unpaired(direction, retransmission, 1,
+                         [&](const Channel& each) { return suits(each) ? 1 : 0; });
 }
 
 Channel* Pairing::only_unpaired(const Channel& replies) {
@@ -230,7 +232,7 @@ void Pairing::unpark(const Channel& replies, const ConnectedReply& nak) {
 }
 
 Channel* Pairing::find_parked(const Channel& requests, Psn psn) {
-  // The tap may have missed the first packets of the resend.
+  // The tap may have missed the first packets of the retransmission.
   constexpr Position kMaxMissed = 8;
   const auto& parked = direction_of(requests).parked;
   for (Position missed = 0; missed <= kMaxMissed && !parked.empty(); ++missed) {
@@ -246,34 +248,35 @@ Channel* Pairing::find_parked(const Channel& requests, Psn psn) {
   return nullptr;
 }
 
-void Pairing::note_resend(Channel& requests, const ConnectedRequest& request) {
-  constexpr std::size_t kMaxResends = 4096;
+void Pairing::note_retransmission(Channel& requests, const ConnectedRequest& request) {
+  constexpr std::size_t kMaxRetransmissions = 4096;
   Direction& direction = direction_of(requests);
   // With adaptive routing, most packets that go back are merely late.
   if (!direction.has_naks && !requests.flow->has_seen(request.psn)) return;
-  if (direction.resends.size() == kMaxResends) direction.resends.clear();
-  direction.resends.emplace(request.psn.value(), std::pair(&requests, request.when.time));
+  if (direction.retransmissions.size() == kMaxRetransmissions) direction.retransmissions.clear();
+  direction.retransmissions.emplace(request.psn.value(), std::pair(&requests, request.when.time));
 }
 
-Channel* Pairing::take_resend(const Channel& replies, const ConnectedReply& nak) {
+Channel* Pairing::take_retransmission(const Channel& replies, const ConnectedReply& nak) {
   Direction& direction = direction_answered_by(replies);
   direction.has_naks = true;
-  auto& resends = direction.resends;
-  auto found = resends.end();
-  auto at = resends.lower_bound(nak.psn.value());
-  for (int left = kMaxTried; left > 0 && at != resends.end() && at->first == nak.psn.value(); --left) {
+  auto& retransmissions = direction.retransmissions;
+  auto found = retransmissions.end();
+  auto at = retransmissions.lower_bound(nak.psn.value());
+  for (int left = kMaxTried; left > 0 && at != retransmissions.end() && at->first == nak.psn.value();
+       --left) {
     const auto& [requests, time] = at->second;
     if (!requests->flow || elapsed(time, nak.when.time) >= Sequence::kLongestDelay) {
-      at = resends.erase(at);
+      at = retransmissions.erase(at);
       continue;
     }
     const bool is_free = requests->held.empty() && (requests->peer == nullptr || !is_sure(*requests));
     if (requests == replies.peer ||
-        (found == resends.end() && is_free && !ports_rule_out(replies, *requests)))
+        (found == retransmissions.end() && is_free && !ports_rule_out(replies, *requests)))
       found = at;
     ++at;
   }
-  return found == resends.end() ? nullptr : resends.extract(found).mapped().first;
+  return found == retransmissions.end() ? nullptr : retransmissions.extract(found).mapped().first;
 }
 
 }  // namespace fabscope::packets

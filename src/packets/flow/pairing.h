@@ -9,12 +9,12 @@ namespace fabscope::packets {
 
 /// Goes by the UDP source port and by the PSN. NCCL and UCX start many connections at the same PSN, and
 /// InfiniBand has no port, so often several flows fit. The oldest is then taken, as a guess that later
-/// packets may correct: flows that run in step are alike until something goes wrong, and the one that resends
-/// shows whose the NAK was. Every search looks at a bounded number of flows.
+/// packets may correct: flows that run in step are alike until something goes wrong, and the one that
+/// retransmits shows whose the NAK was. Every search looks at a bounded number of flows.
 class Pairing {
  public:
   /// What a reply shows of its flow.
-  struct Clue {
+  struct ReplyHint {
     Psn psn;
     Time time;
     bool is_refusal = false;
@@ -37,13 +37,13 @@ class Pairing {
   [[nodiscard]] static bool ports_prove(const Channel& replies, const Channel& requests);
 
   /// The channel whose flow is singled out by the port of `replies`, whether or not it is paired.
-  Channel* find_by_port(Channel& replies, const Clue& clue);
-  /// The channel without replies whose flow the clue fits best, if it fits any at least that well.
-  Channel* find_unanswered(const Channel& replies, const Clue& clue, ConnectedFlow::Fit least);
+  Channel* find_by_port(Channel& replies, const ReplyHint& hint);
+  /// The channel without replies whose flow the reply fits best, if it fits any at least that well.
+  Channel* find_unanswered(const Channel& replies, const ReplyHint& hint, ConnectedFlow::Fit least);
   /// A channel, paired by a guess or not at all, whose flow has sent this PSN and had no answer for it.
-  Channel* find_awaiting(const Channel& replies, const Clue& clue);
+  Channel* find_awaiting(const Channel& replies, const ReplyHint& hint);
   /// Another such channel, whose answers stop just where `requests` has gone back to after a time-out.
-  Channel* find_stuck(const Channel& requests, const Clue& resend);
+  Channel* find_stuck(const Channel& requests, const ReplyHint& retransmission);
   /// The only unpaired channel that `replies` could answer, if there is just one.
   Channel* only_unpaired(const Channel& replies);
 
@@ -52,15 +52,15 @@ class Pairing {
   void park(Channel& replies, const ConnectedReply& nak);
   /// Does nothing for a NAK that is not parked.
   void unpark(const Channel& replies, const ConnectedReply& nak);
-  /// The channel of the parked NAK that a resend from `psn` best answers.
+  /// The channel of the parked NAK that a retransmission from `psn` best answers.
   Channel* find_parked(const Channel& requests, Psn psn);
 
-  // A mirror that delays replies shows the resend first.
+  // A mirror that delays replies shows the retransmission first.
 
   /// The flow has gone back, and no parked NAK asked for that.
-  void note_resend(Channel& requests, const ConnectedRequest& request);
-  /// The channel of such a resend, lately, from the NAK's PSN. It is given only once.
-  Channel* take_resend(const Channel& replies, const ConnectedReply& nak);
+  void note_retransmission(Channel& requests, const ConnectedRequest& request);
+  /// The channel of such a retransmission, lately, from the NAK's PSN. It is given only once.
+  Channel* take_retransmission(const Channel& replies, const ConnectedReply& nak);
 
  private:
   /// The flows from one host to another.
@@ -72,7 +72,7 @@ class Pairing {
     /// By PSN, frame and queue pair.
     std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, Channel*> parked;
     /// By PSN.
-    std::multimap<std::uint32_t, std::pair<Channel*, Time>> resends;
+    std::multimap<std::uint32_t, std::pair<Channel*, Time>> retransmissions;
     /// Channels of replies whose port some flow has, and those whose port none has.
     std::uint32_t matched_ports = 0;
     std::uint32_t unmatched_ports = 0;
@@ -85,12 +85,12 @@ class Pairing {
     return directions_[{replies.key.hosts.dst, replies.key.hosts.src}];
   }
   /// The first, among those with the highest score above zero. A score of `best` ends the search.
-  Channel* search_unpaired(Direction& direction, const Clue& clue, int best,
+  Channel* search_unpaired(Direction& direction, const ReplyHint& hint, int best,
                            const std::function<int(const Channel&)>& score);
   Channel* search_guessed(const Direction& direction, const std::function<bool(const Channel&)>& suits);
 
   std::unordered_map<HostPair, Direction, OwnHash> directions_;
-  std::unordered_map<const Channel*, FlowIndex::Place> places_;
+  std::unordered_map<const Channel*, FlowIndex::Entry> index_entries_;
 };
 
 }  // namespace fabscope::packets

@@ -42,7 +42,7 @@ void PauseTracker::State::settle(std::optional<Time> now) {
   if (!paused_at) return;
   for (Link& link : links) link.settle(*paused_at, quanta, now);
   paused_at.reset();
-  witness.reset();
+  round_trip.reset();
 }
 
 /// The capture does not say which way a pause stops, so it takes packets both ways to contradict one.
@@ -59,13 +59,13 @@ bool PauseTracker::State::add_traffic(const Packet& packet) {
       (pauses.priority && !has_priority(packet, *pauses.priority)))
     return true;
 
-  if (!witness || witness->hosts != HostPair{packet.dst, packet.src}) {
-    if (!witness || elapsed(witness->time, packet.time) > kLongestRoundTrip)
-      witness = {{packet.src, packet.dst}, packet.time, from_pauser};
+  if (!round_trip || round_trip->hosts != HostPair{packet.dst, packet.src}) {
+    if (!round_trip || elapsed(round_trip->time, packet.time) > kLongestRoundTrip)
+      round_trip = {{packet.src, packet.dst}, packet.time, from_pauser};
     return true;
   }
   // A mirror of several ports shows traffic that the pause was not meant for.
-  if (sends_traffic && !from_pauser && !witness->from_pauser) return true;
+  if (sends_traffic && !from_pauser && !round_trip->from_pauser) return true;
   for (Link& link : links) {
     if (elapsed(*paused_at, packet.time) < pause_length(quanta, link.times.link_bits_per_second))
       ++link.contradictions;

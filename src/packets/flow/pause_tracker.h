@@ -35,7 +35,7 @@ class PauseTracker {
   };
 
   /// A packet of the paused priority, for which one the other way is awaited.
-  struct Witness {
+  struct PendingRoundTrip {
     HostPair hosts;
     Time time;
     bool from_pauser = false;
@@ -50,7 +50,7 @@ class PauseTracker {
     std::vector<Link> links;  ///< slowest first
     std::optional<Time> paused_at;
     std::uint16_t quanta = 0;
-    std::optional<Witness> witness;
+    std::optional<PendingRoundTrip> round_trip;
     /// RDMA packets come from its MAC address too.
     bool sends_traffic = false;
   };

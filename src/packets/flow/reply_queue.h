@@ -16,17 +16,17 @@ class ReplyQueue {
     return replies_.size() - taken_ > kMaxReplies || naks_.size() > kMaxNaks;
   }
   [[nodiscard]] const ConnectedReply& front() const { return replies_[taken_]; }
-  /// The PSNs of the replies that ask for a resend, oldest first.
+  /// The PSNs of the replies that ask for a retransmission, oldest first.
   [[nodiscard]] std::span<const Psn> naks() const { return naks_; }
 
   void push(const ConnectedReply& reply) {
     replies_.push_back(reply);
-    if (reply.asks_for_resend()) naks_.push_back(reply.psn);
+    if (reply.asks_for_retransmission()) naks_.push_back(reply.psn);
   }
 
   ConnectedReply pop() {
     const ConnectedReply reply = replies_[taken_++];
-    if (reply.asks_for_resend()) naks_.erase(naks_.begin());
+    if (reply.asks_for_retransmission()) naks_.erase(naks_.begin());
     if (2 * taken_ >= replies_.size()) {
       replies_.erase(replies_.begin(), replies_.begin() + static_cast<std::ptrdiff_t>(taken_));
       taken_ = 0;

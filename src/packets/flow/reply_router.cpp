@@ -18,7 +18,7 @@ bool is_overdue(const ConnectedReply& reply, Time now) {
   return now >= reply.when.time + rnr_wait + Sequence::kLongestDelay;
 }
 
-Pairing::Clue clue_of(const ConnectedReply& reply) {
+Pairing::ReplyHint hint_of(const ConnectedReply& reply) {
   return {reply.psn, reply.when.time, reply.is_refusal()};
 }
 
@@ -26,39 +26,41 @@ Pairing::Clue clue_of(const ConnectedReply& reply) {
 
 std::optional<ReplyRouter::Match> ReplyRouter::find_requests(Channel& channel, const ConnectedReply& reply) {
   if (channel.basis == Channel::Basis::connection_manager) return std::nullopt;
-  if (channel.answered_flow() != nullptr) return find_instead(channel, clue_of(reply));
+  if (channel.answered_flow() != nullptr) return find_instead(channel, hint_of(reply));
   const bool is_due = is_time_to_search(channel.replies) || reply.is_refusal();
-  return is_due ? find_for_orphan(channel, clue_of(reply)) : std::nullopt;
+  return is_due ? find_for_orphan(channel, hint_of(reply)) : std::nullopt;
 }
 
-std::optional<ReplyRouter::Match> ReplyRouter::find_for_orphan(Channel& channel, const Pairing::Clue& clue) {
-  if (Channel* requests = pairing_.find_by_port(channel, clue))
+std::optional<ReplyRouter::Match> ReplyRouter::find_for_orphan(Channel& channel,
+                                                               const Pairing::ReplyHint& hint) {
+  if (Channel* requests = pairing_.find_by_port(channel, hint))
     return Match{requests, requests->held.empty() ? Correction::strangers : Correction::none};
   if (channel.peer != nullptr && pairing_.is_sure(channel)) return std::nullopt;
-  Channel* requests = pairing_.find_unanswered(channel, clue, ConnectedFlow::Fit::sent);
+  Channel* requests = pairing_.find_unanswered(channel, hint, ConnectedFlow::Fit::sent);
   if (requests == nullptr && channel.orphan_replies && !channel.orphan_replies->has_only_cnps())
     requests =
-        pairing_.find_unanswered(channel, {channel.earlier_orphan, clue.time}, ConnectedFlow::Fit::sent);
-  if (std::has_single_bit(channel.replies)) channel.earlier_orphan = clue.psn;
+        pairing_.find_unanswered(channel, {channel.earlier_orphan, hint.time}, ConnectedFlow::Fit::sent);
+  if (std::has_single_bit(channel.replies)) channel.earlier_orphan = hint.psn;
   return requests != nullptr ? std::optional(Match{requests, Correction::crossed}) : std::nullopt;
 }
 
-std::optional<ReplyRouter::Match> ReplyRouter::find_instead(Channel& channel, const Pairing::Clue& clue) {
+std::optional<ReplyRouter::Match> ReplyRouter::find_instead(Channel& channel,
+                                                            const Pairing::ReplyHint& hint) {
   const ConnectedFlow& flow = *channel.peer->flow;
-  const ConnectedFlow::Fit fit = flow.fit(clue.psn);
+  const ConnectedFlow::Fit fit = flow.fit(hint.psn);
   channel.misfits = fit == ConnectedFlow::Fit::outstanding ? 0 : channel.misfits + 1;
 
   // A flow that has long had all its answers draws no more.
-  const bool flow_is_over = fit == ConnectedFlow::Fit::sent && flow.is_over(clue.time);
+  const bool flow_is_over = fit == ConnectedFlow::Fit::sent && flow.is_over(hint.time);
   if ((fit < ConnectedFlow::Fit::ahead || flow_is_over) && is_time_to_search(channel.misfits)) {
     if (Channel* requests = pairing_.find_unanswered(
-            channel, clue, flow_is_over ? ConnectedFlow::Fit::outstanding : ConnectedFlow::Fit::sent))
+            channel, hint, flow_is_over ? ConnectedFlow::Fit::outstanding : ConnectedFlow::Fit::sent))
       return Match{requests, Correction::none};
   }
   if (channel.basis != Channel::Basis::guess) return std::nullopt;
 
-  if (std::has_single_bit(channel.replies) || clue.is_refusal) {
-    Channel* requests = pairing_.find_by_port(channel, clue);
+  if (std::has_single_bit(channel.replies) || hint.is_refusal) {
+    Channel* requests = pairing_.find_by_port(channel, hint);
     if (requests != nullptr && requests != channel.peer) return Match{requests, Correction::strangers};
     if (requests == nullptr && pairing_.ports_rule_out(channel, *channel.peer)) {
       disown_replies(*channel.peer);
@@ -72,7 +74,7 @@ std::optional<ReplyRouter::Match> ReplyRouter::find_instead(Channel& channel, co
   const bool stays_ahead = fit == ConnectedFlow::Fit::ahead && channel.misfits % kMinMisfits == 0 &&
                            std::has_single_bit(channel.misfits / kMinMisfits);
   Channel* requests =
-      stays_ahead && !pairing_.is_sure(channel) ? pairing_.find_awaiting(channel, clue) : nullptr;
+      stays_ahead && !pairing_.is_sure(channel) ? pairing_.find_awaiting(channel, hint) : nullptr;
   return requests != nullptr ? std::optional(Match{requests, Correction::crossed}) : std::nullopt;
 }
 
@@ -110,11 +112,11 @@ void ReplyRouter::pair(Channel& replies, const Match& match) {
 void ReplyRouter::pair_as_last_resort(Channel& channel) {
   if (channel.peer != nullptr) return;
   ConnectedFlow& orphans = *channel.orphan_replies;
-  const Pairing::Clue clue{orphans.last_reply(), orphans.record().last_seen};
+  const Pairing::ReplyHint hint{orphans.last_reply(), orphans.record().last_seen};
   Channel* requests = pairing_.only_unpaired(channel);
   if (!orphans.has_only_cnps()) {
-    if (const auto match = find_for_orphan(channel, clue)) return pair(channel, *match);
-    if (requests != nullptr && (requests->flow->fit(clue.psn) == ConnectedFlow::Fit::none ||
+    if (const auto match = find_for_orphan(channel, hint)) return pair(channel, *match);
+    if (requests != nullptr && (requests->flow->fit(hint.psn) == ConnectedFlow::Fit::none ||
                                 pairing_.ports_rule_out(channel, *requests)))
       return;
   }
@@ -151,13 +153,14 @@ bool ReplyRouter::must_wait(const Channel& channel, const ConnectedReply& reply)
   const ConnectedFlow* flow = channel.answered_flow();
   if (flow == nullptr || flow->fit(reply.psn) == ConnectedFlow::Fit::none) return false;
   return flow->is_early(reply.psn, reply.is_refusal()) ||
-         (reply.asks_for_resend() && !pairing_.is_sure(channel));
+         (reply.asks_for_retransmission() && !pairing_.is_sure(channel));
 }
 
-/// True if the resend that the NAK asks for has already passed the tap. The channel is then paired with it.
-bool ReplyRouter::claim_by_earlier_resend(Channel& channel, const ConnectedReply& nak) {
+/// True if the retransmission that the NAK asks for has already passed the tap. The channel is then paired
+/// with it.
+bool ReplyRouter::claim_by_earlier_retransmission(Channel& channel, const ConnectedReply& nak) {
   if (channel.peer != nullptr && pairing_.is_sure(channel)) return false;
-  Channel* requests = pairing_.take_resend(channel, nak);
+  Channel* requests = pairing_.take_retransmission(channel, nak);
   if (requests != nullptr && requests != channel.peer) pair(channel, {requests, Correction::crossed});
   return requests != nullptr;
 }
@@ -165,20 +168,20 @@ bool ReplyRouter::claim_by_earlier_resend(Channel& channel, const ConnectedReply
 void ReplyRouter::route(Channel& channel, const ConnectedReply& reply) {
   release_overdue(channel, reply.when.time);
   release_ready(channel);
-  if (reply.asks_for_resend() && claim_by_earlier_resend(channel, reply)) {
+  if (reply.asks_for_retransmission() && claim_by_earlier_retransmission(channel, reply)) {
     deliver_waiting(channel);
     return deliver(channel, reply);
   }
   if (channel.waiting.empty() && !must_wait(channel, reply)) return deliver(channel, reply);
   channel.waiting.push(reply);
-  if (reply.asks_for_resend() && !pairing_.is_sure(channel)) pairing_.park(channel, reply);
+  if (reply.asks_for_retransmission() && !pairing_.is_sure(channel)) pairing_.park(channel, reply);
   while (channel.waiting.is_overfull()) deliver_first_waiting(channel);
   update_backlog(channel);
 }
 
 void ReplyRouter::deliver_first_waiting(Channel& channel) {
   const ConnectedReply reply = channel.waiting.pop();
-  if (reply.asks_for_resend()) pairing_.unpark(channel, reply);
+  if (reply.asks_for_retransmission()) pairing_.unpark(channel, reply);
   if (channel.waiting.empty()) update_backlog(channel);
   deliver(channel, reply);
 }
@@ -193,12 +196,12 @@ void ReplyRouter::release_ready(Channel& channel) {
 
 void ReplyRouter::release_overdue(Channel& channel, Time now) {
   for (bool searched = false; !channel.waiting.empty() && is_overdue(channel.waiting.front(), now);) {
-    const Pairing::Clue clue = clue_of(channel.waiting.front());
+    const Pairing::ReplyHint hint = hint_of(channel.waiting.front());
     const ConnectedFlow* flow = channel.answered_flow();
     // Its request never came. Either the capture missed that, or it was another flow's.
-    if (flow != nullptr && flow->fit(clue.psn) == ConnectedFlow::Fit::ahead &&
+    if (flow != nullptr && flow->fit(hint.psn) == ConnectedFlow::Fit::ahead &&
         !std::exchange(searched, true) && !pairing_.is_sure(channel)) {
-      Channel* requests = pairing_.find_awaiting(channel, clue);
+      Channel* requests = pairing_.find_awaiting(channel, hint);
       if (requests != nullptr && requests->held.empty()) pair(channel, {requests, Correction::crossed});
     }
     deliver_first_waiting(channel);
@@ -206,13 +209,13 @@ void ReplyRouter::release_overdue(Channel& channel, Time now) {
 }
 
 /// A sender goes back because of a NAK, or because its answers have stopped.
-void ReplyRouter::correct_by_resend(Channel& requests, const ConnectedRequest& request) {
+void ReplyRouter::correct_by_retransmission(Channel& requests, const ConnectedRequest& request) {
   if (requests.peer != nullptr && pairing_.is_sure(requests)) return;
   if (Channel* replies = pairing_.find_parked(requests, request.psn)) {
     if (replies != requests.peer) pair(*replies, {&requests, Correction::crossed});
     return;
   }
-  pairing_.note_resend(requests, request);
+  pairing_.note_retransmission(requests, request);
   if (requests.peer != nullptr && requests.flow->times_out_despite_answer(request)) {
     if (Channel* stuck = pairing_.find_stuck(requests, {request.psn, request.when.time})) {
       const Psn answered_up_to = requests.flow->first_unanswered();
@@ -224,7 +227,7 @@ void ReplyRouter::correct_by_resend(Channel& requests, const ConnectedRequest& r
 
 void ReplyRouter::before_request(Channel& requests, const ConnectedRequest& request) {
   if (request.damaged) return;
-  if (requests.flow->goes_back(request.psn)) correct_by_resend(requests, request);
+  if (requests.flow->goes_back(request.psn)) correct_by_retransmission(requests, request);
   if (requests.peer != nullptr) release_overdue(*requests.peer, request.when.time);
   if (requests.peer == nullptr) return;
 

@@ -6,8 +6,8 @@
 namespace fabscope::packets {
 
 /// Two things keep a reply from going to its flow at once. A mirror may show it before the request that it
-/// answers, so it waits for that. And where the pairing is a guess, a NAK waits for the resend that shows
-/// whose it is. Neither waits longer than `Sequence::kLongestDelay`.
+/// answers, so it waits for that. And where the pairing is a guess, a NAK waits for the retransmission that
+/// shows whose it is. Neither waits longer than `Sequence::kLongestDelay`.
 class ReplyRouter {
  public:
   /// A channel for some replies to be paired with.
@@ -47,10 +47,10 @@ class ReplyRouter {
   void after_request(Channel& requests, const ConnectedRequest& request);
 
  private:
-  std::optional<Match> find_for_orphan(Channel& channel, const Pairing::Clue& clue);
-  std::optional<Match> find_instead(Channel& channel, const Pairing::Clue& clue);
-  void correct_by_resend(Channel& requests, const ConnectedRequest& request);
-  bool claim_by_earlier_resend(Channel& channel, const ConnectedReply& nak);
+  std::optional<Match> find_for_orphan(Channel& channel, const Pairing::ReplyHint& hint);
+  std::optional<Match> find_instead(Channel& channel, const Pairing::ReplyHint& hint);
+  void correct_by_retransmission(Channel& requests, const ConnectedRequest& request);
+  bool claim_by_earlier_retransmission(Channel& channel, const ConnectedReply& nak);
   void disown_replies(Channel& requests);
   void deliver_first_waiting(Channel& channel);
   bool must_wait(const Channel& channel, const ConnectedReply& reply);

@@ -27,13 +27,13 @@ void close(const RetransmitEpisode& episode, model::SequenceStats& stats) {
     return;
   }
   if (!is_own_event) return;
-  if (episode.cause == RetransmitEpisode::Cause::nak && episode.acknowledged && !episode.resent)
+  if (episode.cause == RetransmitEpisode::Cause::nak && episode.acknowledged && !episode.retransmitted)
     ++stats.unseen_resends;
   tally_for(episode.loss, stats).add(episode.opened);
   const std::uint32_t accounted_for =
       std::max(episode.sent_before_capture, episode.loss == RetransmitEpisode::Loss::before_tap ? 1U : 0U);
-  stats.first_seen_in_resend.add(episode.opened,
-                                 episode.gaps_filled - std::min(episode.gaps_filled, accounted_for));
+  stats.first_seen_in_retransmission.add(episode.opened,
+                                         episode.gaps_filled - std::min(episode.gaps_filled, accounted_for));
 }
 
 }  // namespace

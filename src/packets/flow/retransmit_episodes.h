@@ -9,13 +9,13 @@
 namespace fabscope::packets {
 
 /// A NAK looks the same whether a packet was lost or merely late. Only what follows tells, so a
-/// setback is counted when it is closed and not when it is opened.
+/// episode is counted when it is closed and not when it is opened.
 struct RetransmitEpisode {
   enum class Cause : std::uint8_t {
     nak,
     timeout,
     not_ready,
-    echo,  ///< an earlier setback, or the start of the connection, already accounts for it
+    echo,  ///< an earlier episode, or the start of the connection, already accounts for it
   };
 
   /// What went missing if anything did, and on which side of the tap.
@@ -25,12 +25,12 @@ struct RetransmitEpisode {
   Cause cause = Cause::nak;
   Loss loss = Loss::unplaced;
   model::Moment opened;
-  std::optional<Time> resent;  ///< when `at` next passed the tap
+  std::optional<Time> retransmitted;  ///< when `at` next passed the tap
   /// That packet was the first that the tap saw of `at`, so it may have been the original, late.
-  bool resend_unproven = false;
+  bool retransmission_unproven = false;
   bool acknowledged = false;
   bool reordered = false;
-  std::uint32_t gaps_filled = 0;          ///< packets of its resend that the tap had not seen before
+  std::uint32_t gaps_filled = 0;          ///< packets of its retransmission that the tap had not seen before
   std::uint32_t sent_before_capture = 0;  ///< so many of those may have passed before the tap was there
 };
 

@@ -14,7 +14,7 @@ bool Sequence::on_surprise(const Request& request) {
     first_ = first_seen_ = acknowledged_ = next_ = cursor_ = request.at;
   }
   was_omitted_ = omitted_.fill(request.at, request.span);
-  // A sender with selective repeat resends one packet and goes on where it was.
+  // A sender with selective repeat retransmits one packet and goes on where it was.
   constexpr Position kLongestLostTail = 2;
   const bool is_selective =
       recovery_ == Recovery::go_back && request.at >= next_ && next_ - cursor_ > kLongestLostTail;
@@ -47,8 +47,8 @@ void Sequence::reach_back_to(Position at, Moment when) {
 
 Position Sequence::due() const {
   const RetransmitEpisode* latest = episodes_.latest();
-  return latest != nullptr && !latest->resent && !latest->acknowledged ? std::min(latest->at, cursor_)
-                                                                       : cursor_;
+  return latest != nullptr && !latest->retransmitted && !latest->acknowledged ? std::min(latest->at, cursor_)
+                                                                              : cursor_;
 }
 
 void Sequence::correct_answers(std::optional<Position> next) {
@@ -68,16 +68,16 @@ void Sequence::on_old(const Request& request, bool unseen) {
     return;
   }
   RetransmitEpisode* episode = episodes_.find(request.at, request.span);
-  if (episode != nullptr && !episode->resent) {
+  if (episode != nullptr && !episode->retransmitted) {
     on_asked_for(request, *episode, unseen);
   } else if (is_timeout(request, unseen, episode)) {
     on_timeout(request, unseen);
-    count_resend(request, unseen, episodes_.latest());
+    count_retransmission(request, unseen, episodes_.latest());
   } else if (!unseen && request.at == last_ && request.at >= disordered_until_) {
     stats_.duplicates.add(request.when);
   } else if (request.at < recovering_until_ && (answered_ || (request.at > last_ && !in_run_))) {
-    // One NAK draws one resend, so the copy before this one was the original.
-    if (episode != nullptr && episode->resend_unproven) note_disorder(episode->at);
+    // One NAK draws one retransmission, so the copy before this one was the original.
+    if (episode != nullptr && episode->retransmission_unproven) note_disorder(episode->at);
     on_recovering(request, unseen);
   } else {
     on_unexplained(request, unseen);
@@ -86,8 +86,8 @@ void Sequence::on_old(const Request& request, bool unseen) {
 
 void Sequence::on_asked_for(const Request& request, RetransmitEpisode& episode, bool unseen) {
   const Time now = request.when.time;
-  episode.resent = now;
-  episode.resend_unproven = unseen;
+  episode.retransmitted = now;
+  episode.retransmission_unproven = unseen;
   const Duration wait = std::min(elapsed(episode.opened.time, now), idle(now));
   if (episode.cause == Cause::not_ready) {
     accumulate(stats_.rnr_wait, elapsed(episode.opened.time, now));
@@ -97,10 +97,10 @@ void Sequence::on_asked_for(const Request& request, RetransmitEpisode& episode, 
     count_retry(episode.at, request.when, false);
     accumulate(stats_.timeout_wait, wait);
   } else {
-    accumulate(stats_.resending, wait);
+    accumulate(stats_.retransmitting, wait);
   }
   begin_recovery();
-  count_resend(request, unseen, &episode);
+  count_retransmission(request, unseen, &episode);
 }
 
 bool Sequence::is_timeout(const Request& request, bool unseen, const RetransmitEpisode* episode) const {
@@ -112,7 +112,7 @@ bool Sequence::is_timeout(const Request& request, bool unseen, const RetransmitE
   if (request.at > last_ || (unseen && request.at > acknowledged_)) return false;
   // Where packets may merely be late, a short pause proves nothing.
   const bool may_be_late =
-      unseen || disordered_until_ != kNowhere || (episode != nullptr && episode->resend_unproven);
+      unseen || disordered_until_ != kNowhere || (episode != nullptr && episode->retransmission_unproven);
   if (idle(now) >= (may_be_late ? kLongestDelay : shortest_timeout())) return true;
   // A sender that keeps sending is never idle, but its timer runs on the oldest packet.
   return request.at == acknowledged_ && request.at != last_ && elapsed(waiting_since_, now) >= kLongestDelay;
@@ -129,7 +129,7 @@ void Sequence::on_timeout(const Request& request, bool unseen) {
 
   if (RetransmitEpisode* earlier = episodes_.find(at);
       earlier != nullptr && earlier->cause != Cause::not_ready) {
-    earlier->resend_unproven = false;
+    earlier->retransmission_unproven = false;
     return;
   }
   Loss loss = answered_ && at < acknowledged_ ? Loss::reply_after_tap : Loss::unplaced;
@@ -140,12 +140,12 @@ void Sequence::on_timeout(const Request& request, bool unseen) {
 void Sequence::on_recovering(const Request& request, bool unseen) {
   RetransmitEpisode* latest = episodes_.latest();
   if (request.at <= last_) {
-    const bool still_owed = latest != nullptr && !latest->resent && latest->at < request.at;
+    const bool still_owed = latest != nullptr && !latest->retransmitted && latest->at < request.at;
     if (still_owed && !latest->acknowledged) {
-      // The sender has gone back, and the first packet of its resend did not reach the tap.
-      latest->resent = request.when.time;
+      // The sender has gone back, and the first packet of its retransmission did not reach the tap.
+      latest->retransmitted = request.when.time;
     } else if (unseen) {
-      // A resend runs forward.
+      // A retransmission runs forward.
       stats_.reordered.add(request.when);
       note_late(request.at);
       follow(request);
@@ -153,17 +153,18 @@ void Sequence::on_recovering(const Request& request, bool unseen) {
     }
     // The receiver had a packet that it asked for before the sender went back for it.
     for (const RetransmitEpisode& episode : episodes_) {
-      if (episode.cause == Cause::nak && episode.acknowledged && !episode.resent && episode.at < request.at) {
+      if (episode.cause == Cause::nak && episode.acknowledged && !episode.retransmitted &&
+          episode.at < request.at) {
         note_disorder(episode.at);
       }
     }
     begin_recovery();
   }
-  accumulate(stats_.resending, std::min(idle(request.when.time), kLongestDelay));
-  count_resend(request, unseen, latest);
+  accumulate(stats_.retransmitting, std::min(idle(request.when.time), kLongestDelay));
+  count_retransmission(request, unseen, latest);
 }
 
-void Sequence::count_resend(const Request& request, bool unseen, RetransmitEpisode* episode) {
+void Sequence::count_retransmission(const Request& request, bool unseen, RetransmitEpisode* episode) {
   ++stats_.retransmitted;
   follow(request);
   if (episode == nullptr) return;
@@ -202,16 +203,16 @@ void Sequence::on_unexplained(const Request& request, bool unseen) {
   const Run run = std::exchange(run_, {});
   begin_recovery();
   cursor_ = run.end;
-  open_resend(run);
+  open_retransmission(run);
 }
 
-void Sequence::open_resend(const Run& run) {
+void Sequence::open_retransmission(const Run& run) {
   stats_.retransmitted += run.late + run.repeats;
   open({.at = run.start,
         .loss = run.began_late || run.began_omitted ? Loss::before_tap : Loss::after_tap,
         .opened = run.began,
-        .resent = run.began.time,
-        .resend_unproven = run.began_late,
+        .retransmitted = run.began.time,
+        .retransmission_unproven = run.began_late,
         .gaps_filled = run.late});
 }
 
@@ -248,7 +249,7 @@ void Sequence::judge_tolerance() {
   unchallenged_until_ = disordered_until_ = kNowhere;
 }
 
-/// Once packets are known to overtake each other, that is the simplest account of every setback
+/// Once packets are known to overtake each other, that is the simplest account of every episode
 /// among those that were then on their way.
 void Sequence::note_disorder(Position from) {
   disordered_until_ = next_;
@@ -307,9 +308,9 @@ void Sequence::count_retry(Position at, Moment when, bool not_ready) {
 void Sequence::note_recovery(Position next, Time now) {
   for (RetransmitEpisode& episode : episodes_) {
     if (episode.acknowledged || episode.at >= next) continue;
-    // Too soon to answer the resend, so the original had arrived after all.
-    const bool too_soon =
-        episode.resent && !answers_come_early() && elapsed(*episode.resent, now) < timer_.quickest() / 2;
+    // Too soon to answer the retransmission, so the original had arrived after all.
+    const bool too_soon = episode.retransmitted && !answers_come_early() &&
+                          elapsed(*episode.retransmitted, now) < timer_.quickest() / 2;
     if (too_soon && episode.cause == Cause::nak && episode.loss == Loss::after_tap) note_disorder(episode.at);
     episode.acknowledged = true;
   }
@@ -317,8 +318,8 @@ void Sequence::note_recovery(Position next, Time now) {
 
 void Sequence::on_repeated_ack(Position next) {
   const RetransmitEpisode* episode = episodes_.latest();
-  // After a real loss the receiver has thrown away all that is resent, and gets nothing twice.
-  if (episode != nullptr && episode->cause == Cause::nak && episode->resent && episode->at < next &&
+  // After a real loss the receiver has thrown away all that is retransmitted, and gets nothing twice.
+  if (episode != nullptr && episode->cause == Cause::nak && episode->retransmitted && episode->at < next &&
       next <= recovering_until_ && retries_.at != episode->at && !stats_.duplicates && repeats_.empty()) {
     note_disorder(episode->at);
   }
@@ -332,7 +333,7 @@ void Sequence::on_nak(Position at, Moment when) {
       begin_recovery();
       cursor_ = run->end;
     }
-    open_resend(*run);
+    open_retransmission(*run);
     repeats_.erase(run);
   }
   reach_back_to(at, when);
@@ -358,7 +359,7 @@ void Sequence::on_not_ready(Position at, Moment when) {
   if (at < acknowledged_) return;
   if (at == next_) skip_to(at + 1, when);
   const RetransmitEpisode* earlier = episodes_.find(at);
-  if (earlier != nullptr && earlier->cause == Cause::not_ready && !earlier->resent) return;
+  if (earlier != nullptr && earlier->cause == Cause::not_ready && !earlier->retransmitted) return;
 
   recovering_until_ = next_;
   timer_.cancel();
@@ -366,16 +367,16 @@ void Sequence::on_not_ready(Position at, Moment when) {
   open({at, Cause::not_ready, Loss::unplaced, when});
 }
 
-void Sequence::on_reply_lost(Position at, Sighting reply, Moment when) {
-  const bool part_of_resend = at < recovering_until_ && at >= cursor_;
+void Sequence::on_reply_lost(Position at, ReplyAtTap reply, Moment when) {
+  const bool part_of_retransmission = at < recovering_until_ && at >= cursor_;
   if (RetransmitEpisode* earlier = episodes_.find(at); earlier != nullptr) {
     // A time-out is `on_request`'s to count.
-    if (idle(when.time) < kLongestDelay && at != last_) earlier->resent.reset();
-  } else if (!part_of_resend) {
+    if (idle(when.time) < kLongestDelay && at != last_) earlier->retransmitted.reset();
+  } else if (!part_of_retransmission) {
     RetransmitEpisode& episode = open(
-        {at, Cause::nak, reply == Sighting::never ? Loss::reply_before_tap : Loss::reply_after_tap, when});
+        {at, Cause::nak, reply == ReplyAtTap::never ? Loss::reply_before_tap : Loss::reply_after_tap, when});
     episode.acknowledged = false;
-    episode.reordered = reply == Sighting::late;
+    episode.reordered = reply == ReplyAtTap::late;
   }
 }
 

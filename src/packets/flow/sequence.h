@@ -44,7 +44,7 @@ class Sequence {
     return started_ && at >= first_ && at < next_ && !gaps_.contains(at);
   }
   [[nodiscard]] Duration idle(Time now) const { return elapsed(last_time_, now); }
-  /// What follows the last packet: less than `next` while the sender resends.
+  /// What follows the last packet: less than `next` while the sender retransmits.
   [[nodiscard]] Position cursor() const { return cursor_; }
   /// The same, or the position that a NAK has asked for if the sender is yet to go back to it.
   [[nodiscard]] Position due() const;
@@ -107,9 +107,9 @@ class Sequence {
   void on_nak(Position at, model::Moment when);
   void on_not_ready(Position at, model::Moment when);
   /// How a reply passed the tap.
-  enum class Sighting : std::uint8_t { never, in_turn, late };
+  enum class ReplyAtTap : std::uint8_t { never, in_turn, late };
   /// The requester is about to ask again for data from `at` on. Call it before `on_request`.
-  void on_reply_lost(Position at, Sighting reply, model::Moment when);
+  void on_reply_lost(Position at, ReplyAtTap reply, model::Moment when);
 
   /// Answers may have come that were not passed on, so those awaited would be timed wrongly.
   void forget_timing() { timer_.cancel(); }
@@ -127,7 +127,7 @@ class Sequence {
  private:
   static constexpr Position kNowhere = INT64_MIN;
 
-  /// Old positions arriving in rising order, for no reason that the tap has shown.
+  /// Old positions arriving in increasing order, for no reason that the tap has shown.
   struct Run {
     Position start = kNowhere;
     Position end = kNowhere;
@@ -135,7 +135,7 @@ class Sequence {
     std::uint32_t late = 0;
     std::uint32_t repeats = 0;
     bool began_late = false;
-    bool began_omitted = false;  ///< an earlier resend left out its start, or it may lack its own
+    bool began_omitted = false;  ///< an earlier retransmission left out its start, or it may lack its own
     bool began_unacknowledged = false;
   };
 
@@ -176,11 +176,11 @@ class Sequence {
   void on_timeout(const Request& request, bool unseen);
   void on_recovering(const Request& request, bool unseen);
   void on_unexplained(const Request& request, bool unseen);
-  void count_resend(const Request& request, bool unseen, RetransmitEpisode* episode);
+  void count_retransmission(const Request& request, bool unseen, RetransmitEpisode* episode);
   [[nodiscard]] bool continues_retries(Position at, bool not_ready) const;
   void count_retry(Position at, model::Moment when, bool not_ready);
   void end_run();
-  void open_resend(const Run& run);
+  void open_retransmission(const Run& run);
   void close_run(const Run& run);
   void note_late(Position at);
   void judge_tolerance();
@@ -217,7 +217,7 @@ class Sequence {
   Position unchallenged_until_ = kNowhere;  ///< the end of a disorder that has drawn no NAK so far
   bool tolerates_disorder_ = false;
   Position forgiven_through_ = kNowhere;
-  Gaps omitted_;              ///< what the latest resends left out
+  Gaps omitted_;              ///< what the latest retransmissions left out
   bool was_omitted_ = false;  ///< the request in hand was among those
   /// The latest runs that held repeats, oldest first. A mirror that delays replies shows their NAK later.
   std::vector<Run> repeats_;

@@ -38,7 +38,7 @@ struct PathCounts {
     reordering_naks += stats.reordering_naks.count;
     late += stats.reordered.count;
     duplicates += stats.duplicates.count;
-    resent += stats.retransmitted;
+    retransmitted += stats.retransmitted;
     lacks_replies = lacks_replies || (stats.retransmitted > 0 && !flow.replies_seen());
   }
 
@@ -50,7 +50,7 @@ struct PathCounts {
   std::uint64_t reordering_naks = 0;
   std::uint64_t late = 0;
   std::uint64_t duplicates = 0;
-  std::uint64_t resent = 0;
+  std::uint64_t retransmitted = 0;
   bool lacks_replies = false;
   bool is_sampled = false;
 };
@@ -60,12 +60,13 @@ void place_losses(SequenceStats& stats, const PathCounts& path, double miss_shar
   model::Losses& lost = stats.lost;
   const std::uint64_t placed = path.before_tap + path.after_tap;
   const bool loses_before = path.missed == 0 || is_beyond_chance(path.before_tap, placed, miss_share);
-  // A loss before the tap looks like one after it if the NAK is missed, and the start of the resend is too.
+  // A loss before the tap looks like one after it if the NAK is missed, and the start of the retransmission
+  // is too.
   const double start_missed = miss_share + share(path.before_tap, path.seen);
   const bool loses_after =
       is_beyond_chance(path.after_tap, placed, (path.lacks_replies ? 1 : miss_share) * start_missed);
 
-  model::Tally missed = std::exchange(stats.first_seen_in_resend, {});
+  model::Tally missed = std::exchange(stats.first_seen_in_retransmission, {});
   if (loses_before && miss_share < kMostlyBlind) {
     const auto by_chance =
         static_cast<std::uint64_t>(std::llround(miss_share * static_cast<double>(stats.retransmitted)));
@@ -85,12 +86,12 @@ void place_losses(SequenceStats& stats, const PathCounts& path, double miss_shar
   }
 }
 
-/// Takes for resends the late packets and the repeats that a missed NAK or original accounts for.
-void recognise_resends(SequenceStats& stats, const PathCounts& path, double miss_share) {
-  // Any of the original, the NAK and the start of the resend may be what was missed.
+/// Takes for retransmissions the late packets and the repeats that a missed NAK or original accounts for.
+void recognise_retransmissions(SequenceStats& stats, const PathCounts& path, double miss_share) {
+  // Any of the original, the NAK and the start of the retransmission may be what was missed.
   const double chance = 1 - std::pow(1 - miss_share, 3);
   const std::uint64_t episodes = path.losses + path.reordering_naks;
-  const std::uint64_t out_of_turn = path.resent + path.late + path.duplicates;
+  const std::uint64_t out_of_turn = path.retransmitted + path.late + path.duplicates;
   if (path.missed == 0 || (episodes == 0 && (miss_share < kMostlyBlind || path.duplicates == 0))) return;
   // With no loss to compare with, only a tap that is nearly blind could have made all NAKs look like
   // reordering.
@@ -129,7 +130,8 @@ void allow_for_tap(model::Capture& capture) {
     paths[{path.dst, path.src}].is_sampled = true;
   }
   for (const Flow& flow : capture.flows) {
-    if (flow.sequence.scattered_misses > 0 || flow.sequence.first_seen_in_resend) paths[{flow.src, flow.dst}];
+    if (flow.sequence.scattered_misses > 0 || flow.sequence.first_seen_in_retransmission)
+      paths[{flow.src, flow.dst}];
   }
   if (paths.empty()) return;
 
@@ -146,7 +148,7 @@ void allow_for_tap(model::Capture& capture) {
       keep_only_naks(*flow);
     } else if (flow->is_reliable()) {
       place_losses(flow->sequence, *path, flow->tap_miss_share);
-      recognise_resends(flow->sequence, *path, flow->tap_miss_share);
+      recognise_retransmissions(flow->sequence, *path, flow->tap_miss_share);
     }
   }
 }

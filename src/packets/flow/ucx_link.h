@@ -10,7 +10,7 @@
 
 namespace fabscope::packets {
 
-/// UD delivers nothing reliably, so UCX numbers, acknowledges and resends for itself, for each endpoint.
+/// UD delivers nothing reliably, so UCX numbers, acknowledges and retransmits for itself, for each endpoint.
 class UcxLink {
  public:
   /// The side that sent a packet: 0 or 1, by an order of the caller's choosing.

@@ -4,7 +4,7 @@
 
 namespace fabscope::packets {
 
-void MarkKeeper::Thinned::add(const Mark& mark) {
+void MarkKeeper::DownsampledSeries::add(const Mark& mark) {
   const auto are_close = [this](const Mark& one, const Mark& other) {
     return std::chrono::abs(other.at.time - one.at.time) < gap;
   };

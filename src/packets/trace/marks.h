@@ -16,7 +16,7 @@ class MarkKeeper {
  private:
   using Mark = model::FlowTrace::Mark;
 
-  struct Thinned {
+  struct DownsampledSeries {
     void add(const Mark& mark);
 
     model::FlowTrace::Series series;
@@ -26,7 +26,7 @@ class MarkKeeper {
 
   void look_closely(const Mark& mark);
 
-  std::array<Thinned, model::FlowTrace::kKinds> kinds_;
+  std::array<DownsampledSeries, model::FlowTrace::kKinds> kinds_;
   std::deque<Mark> recent_;
   std::vector<Mark> close_up_;
   std::optional<std::size_t> still_wanted_;  ///< for the close-up, once there has been trouble

@@ -6,19 +6,19 @@
 namespace fabscope::packets {
 namespace {
 
-model::DecodedField spell_out(std::string name, const Value& value, TextBuffer& scratch) {
+model::DecodedField decode_field(std::string name, const Value& value, TextBuffer& scratch) {
   const wire::Field& field = *value.field;
   scratch.clear();
   if (field.format == wire::Format::text) scratch << as_text(value.bytes);
   if (field.format != wire::Format::text) scratch << value;
 
-  model::DecodedField spelled{std::move(name), std::string(scratch.view())};
+  model::DecodedField decoded{std::move(name), std::string(scratch.view())};
   if ((field.format == wire::Format::decimal || field.format == wire::Format::hex) && field.width <= 32) {
-    spelled.number = static_cast<std::uint32_t>(value.number);
+    decoded.number = static_cast<std::uint32_t>(value.number);
   }
-  spelled.meaning = &field == &wire::kBth["opcode"] ? wire::kOpcodes.at(value.number).name
+  decoded.meaning = &field == &wire::kBth["opcode"] ? wire::kOpcodes.at(value.number).name
                                                     : wire::name_of(field.codes, value.number);
-  return spelled;
+  return decoded;
 }
 
 }  // namespace
@@ -40,16 +40,17 @@ model::DecodedPacket details_of(const Decoded& decoded) {
 
   for (const Layer& layer : decoded.layers) {
     model::DecodedLayer& listed = details.layers.emplace_back(layer.layout->title);
+    listed.fields.reserve(layer.layout->fields.size());
     for (const wire::Field& field : layer.layout->fields) {
       for_each_value(layer, field, [&](const Value& value) {
-        listed.fields.push_back(spell_out(full_name(*layer.layout, field), value, scratch));
+        listed.fields.push_back(decode_field(full_name(*layer.layout, field), value, scratch));
       });
     }
   }
   model::DecodedLayer& derived = details.layers.emplace_back("Derived");
   for (const DerivedField& field : derived_fields()) {
     if (const auto value = field.value(decoded))
-      derived.fields.push_back(spell_out(std::string(field.field.name), *value, scratch));
+      derived.fields.push_back(decode_field(std::string(field.field.name), *value, scratch));
   }
   return details;
 }

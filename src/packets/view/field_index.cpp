@@ -43,11 +43,11 @@ std::map<std::string, NamedField, std::less<>> build_catalogue() {
     fields[std::string(derived.field.name)].derived = &derived;
   for (const wire::Layout* layout : all_layouts()) {
     for (const wire::Field& field : layout->fields)
-      fields[full_name(*layout, field)].places.push_back({layout, &field});
+      fields[full_name(*layout, field)].header_fields.push_back({layout, &field});
   }
   const auto either = [&](const wire::Layout& layout, const char* name, const char* first,
                           const char* second) {
-    fields[name].places = {{&layout, &layout[first]}, {&layout, &layout[second]}};
+    fields[name].header_fields = {{&layout, &layout[first]}, {&layout, &layout[second]}};
   };
   either(wire::kIpv4, "ip.addr", "src", "dst");
   either(wire::kIpv6, "ipv6.addr", "src", "dst");

@@ -8,16 +8,16 @@
 
 namespace fabscope::packets {
 
-/// All the places that one name stands for. A packet may hold it several times, or not at all.
+/// All the header fields that one name stands for. A packet may hold it several times, or not at all.
 struct NamedField {
-  struct Place {
+  struct HeaderField {
     const wire::Layout* layout;
     const wire::Field* field;
   };
 
-  /// The format is the same in every place.
+  /// The format is the same in all of them.
   [[nodiscard]] const wire::Field& field() const {
-    return derived != nullptr ? derived->field : *places.front().field;
+    return derived != nullptr ? derived->field : *header_fields.front().field;
   }
 
   /// Calls `visit(Value)` for each occurrence, outermost first.
@@ -28,14 +28,14 @@ struct NamedField {
       return;
     }
     for (const Layer& layer : decoded.layers) {
-      for (const Place& place : places) {
-        if (place.layout == layer.layout) for_each_value(layer, *place.field, visit);
+      for (const HeaderField& each : header_fields) {
+        if (each.layout == layer.layout) for_each_value(layer, *each.field, visit);
       }
     }
   }
 
   const DerivedField* derived = nullptr;
-  std::vector<Place> places;
+  std::vector<HeaderField> header_fields;
 };
 
 const std::map<std::string, NamedField, std::less<>>& catalogue();

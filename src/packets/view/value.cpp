@@ -22,7 +22,10 @@ TextBuffer& operator<<(TextBuffer& out, const Value& value) {
 
 std::string full_name(const wire::Layout& layout, const wire::Field& field) {
   if (!field.full_name.empty()) return std::string(field.full_name);
-  return std::string(layout.prefix) + '.' + std::string(field.name);
+  std::string name;
+  name.reserve(layout.prefix.size() + 1 + field.name.size());
+  name.append(layout.prefix).append(1, '.').append(field.name);
+  return name;
 }
 
 }  // namespace fabscope::packets

@@ -1,4 +1,4 @@
-#include "compat/fastfabric/sheet.h"
+#include "compat/fastfabric/field_printer.h"
 
 #include <arpa/inet.h>
 
@@ -9,19 +9,20 @@
 
 namespace fabscope::fastfabric {
 
-void Sheet::print_at(const Row& row, unsigned index, const char* pattern,
-                     std::initializer_list<Extra> extras) {
+void FieldPrinter::print_at(const Row& row, unsigned index, const char* pattern,
+                            std::initializer_list<Extra> extras) {
   fill(slots_of(row.layout, pattern), row, index, extras.begin());
 }
 
-void Sheet::repeat(const Row& row, unsigned first, unsigned end, const char* pattern) {
+void FieldPrinter::repeat(const Row& row, unsigned first, unsigned end, const char* pattern) {
   const std::vector<Slot>& slots = slots_of(row.layout, pattern);
   for (unsigned index = first; index < end; ++index) fill(slots, row, index, nullptr);
 }
 
-void Sheet::rule() { out_ << std::string(79, '-') << '\n'; }
+void FieldPrinter::rule() { out_ << std::string(79, '-') << '\n'; }
 
-const std::vector<Sheet::Slot>& Sheet::slots_of(const wire::Layout& layout, const char* pattern) {
+const std::vector<FieldPrinter::Slot>& FieldPrinter::slots_of(const wire::Layout& layout,
+                                                              const char* pattern) {
   std::vector<Slot>& slots = parsed_[{&layout, pattern}];
   if (!slots.empty()) return slots;
   std::string_view rest = pattern;
@@ -35,7 +36,7 @@ const std::vector<Sheet::Slot>& Sheet::slots_of(const wire::Layout& layout, cons
   return slots;
 }
 
-Sheet::Slot Sheet::parse_slot(const wire::Layout& layout, std::string_view text) {
+FieldPrinter::Slot FieldPrinter::parse_slot(const wire::Layout& layout, std::string_view text) {
   const auto split_off = [&](char mark) {
     const std::size_t at = std::min(text.find(mark), text.size());
     const std::string_view tail = text.substr(std::min(at + 1, text.size()));
@@ -58,7 +59,7 @@ Sheet::Slot Sheet::parse_slot(const wire::Layout& layout, std::string_view text)
   return slot;
 }
 
-void Sheet::fill(const std::vector<Slot>& slots, const Row& row, unsigned index, const Extra* extra) {
+void FieldPrinter::fill(const std::vector<Slot>& slots, const Row& row, unsigned index, const Extra* extra) {
   for (const Slot& slot : slots) {
     out_ << slot.before;
     if (slot.source == 'f') put_field(slot, row, index);
@@ -70,7 +71,7 @@ void Sheet::fill(const std::vector<Slot>& slots, const Row& row, unsigned index,
   }
 }
 
-void Sheet::put_field(const Slot& slot, const Row& row, unsigned index) {
+void FieldPrinter::put_field(const Slot& slot, const Row& row, unsigned index) {
   const wire::Field& field = *slot.field;
   const unsigned element = field.count > 1 ? index : 0;
   if (field.is_number() && field.format != wire::Format::ipv4)
@@ -87,19 +88,19 @@ void Sheet::put_field(const Slot& slot, const Row& row, unsigned index) {
        << Hex{load<std::uint64_t>(bytes.data() + 8, std::endian::big), 16};
 }
 
-void Sheet::put_number(const Slot& slot, std::uint64_t number) {
+void FieldPrinter::put_number(const Slot& slot, std::uint64_t number) {
   if (slot.wording != nullptr) return put_padded(slot, slot.wording(number));
   std::array<char, 20> digits{};
   const char* end = std::to_chars(digits.begin(), digits.end(), number, slot.style == 'x' ? 16 : 10).ptr;
   put_padded(slot, {digits.data(), end});
 }
 
-void Sheet::put_foreign(const Slot& slot, std::string_view text) {
+void FieldPrinter::put_foreign(const Slot& slot, std::string_view text) {
   if (for_terminal_) return put_padded(slot, printable(text));
   put_padded(slot, text);
 }
 
-void Sheet::put_padded(const Slot& slot, std::string_view text) {
+void FieldPrinter::put_padded(const Slot& slot, std::string_view text) {
   if (slot.left) out_ << text;
   for (std::size_t length = text.size(); length < slot.width; ++length) out_ << slot.padding;
   if (!slot.left) out_ << text;

@@ -30,12 +30,12 @@ Wording wording(std::string_view name);
 /// A pattern is a string literal with slots of the form `{FIELD|WORDING:<0WIDTHx}`, all but FIELD optional.
 /// `<` aligns left, `0` pads with zeros, and `x` is hexadecimal. FIELD may also be `#`, the index into
 /// arrays, or `$`, the next of the extra values. A GID prints as two halves, or with `:i` as IPv6.
-class Sheet {
+class FieldPrinter {
  public:
   using Extra = std::variant<std::uint64_t, std::string_view>;
 
   /// On a terminal, text from the fabric is escaped.
-  explicit Sheet(bool for_terminal) : for_terminal_(for_terminal) {}
+  explicit FieldPrinter(bool for_terminal) : for_terminal_(for_terminal) {}
 
   void print(const Row& row, const char* pattern, std::initializer_list<Extra> extras = {}) {
     print_at(row, 0, pattern, extras);
