@@ -191,7 +191,7 @@ class Capture final : public Command {
     capture::RecorderPlan& recorder = plan_.recorder;
     recorder = {before_.value_or(recorder.before), after_.value_or(recorder.after),
                 incidents_.value_or(recorder.incidents)};
-    recorder.follows_retries = plan_.selection.triggers.resend && !after_;
+    recorder.follows_retries = plan_.selection.triggers.retransmission && !after_;
     recorder.awaits_failure = recorder.follows_retries && !incidents_;
 
     capture::OutputPlan& output = plan_.output;

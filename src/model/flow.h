@@ -92,15 +92,15 @@ struct SequenceStats {
   Tally unexplained_gaps;   ///< packets that were never seen, and neither acknowledged nor asked for
   /// Of those two, the ones within 64 of a packet that was seen. A long gap says little of the tap elsewhere.
   std::uint64_t scattered_misses = 0;
-  /// Packets that the tap first saw in a resend, apart from the one that the receiver asked for. They were
-  /// lost before the tap, unless it misses packets.
-  Tally first_seen_in_resend;
-  /// NAKs that were made good by a resend which the capture lacks.
+  /// Packets that the tap first saw in a retransmission, apart from the one that the receiver asked for. They
+  /// were lost before the tap, unless it misses packets.
+  Tally first_seen_in_retransmission;
+  /// NAKs that were made good by a retransmission which the capture lacks.
   std::uint64_t unseen_resends = 0;
 
-  Duration rnr_wait{};      ///< from each RNR NAK to its resend
-  Duration timeout_wait{};  ///< the silence before each time-out
-  Duration resending{};     ///< from a NAK to its resend, and spent on sending packets again
+  Duration rnr_wait{};        ///< from each RNR NAK to its retransmission
+  Duration timeout_wait{};    ///< the silence before each time-out
+  Duration retransmitting{};  ///< from a NAK to its retransmission, and spent on sending packets again
   std::optional<Stall> stall;
   /// When the oldest request was sent that asked for an answer and had none by the end, in a flow that had
   /// answers.
@@ -113,7 +113,7 @@ struct SequenceStats {
   [[nodiscard]] Duration time_lost() const {
     Duration total = rnr_wait;
     accumulate(total, timeout_wait);
-    accumulate(total, resending);
+    accumulate(total, retransmitting);
     return total;
   }
 };
@@ -203,7 +203,7 @@ struct Flow {
   Time last_seen;
   std::uint64_t request_packets = 0;
   std::uint64_t reply_packets = 0;
-  std::uint64_t payload_bytes = 0;  ///< resends and read responses included
+  std::uint64_t payload_bytes = 0;  ///< retransmissions and read responses included
   std::uint64_t goodput_bytes = 0;  ///< each byte once
   std::uint64_t messages = 0;
   Checksums request_icrc;

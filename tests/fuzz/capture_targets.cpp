@@ -79,8 +79,9 @@ void sniffed_packet(Bytes input) {
 
   check_traffic_filter(record);
 
-  capture::Selector selector(
-      {.triggers = {.nak = true, .rnr = true, .resend = true}, .headers_only = true, .all_traffic = true});
+  capture::Selector selector({.triggers = {.nak = true, .rnr = true, .retransmission = true},
+                              .headers_only = true,
+                              .all_traffic = true});
   std::ignore = selector.judge(record);  // so that the next is a resend
   const capture::Selector::Verdict verdict = selector.judge(record);
   promise(verdict.keep && verdict.data.size() <= record.data.size(), "the headers lie within the packet");

@@ -63,10 +63,11 @@ class Run {
       return;
     }
     const std::uint32_t index = cursor_++;
-    const bool is_resend = index < highest_;
+    const bool is_retransmission = index < highest_;
     highest_ = std::max(highest_, cursor_);
     ++sent_;
-    travel(model_.before_tap, index, [this, index, is_resend] { pass_tap(index, is_resend); });
+    travel(model_.before_tap, index,
+           [this, index, is_retransmission] { pass_tap(index, is_retransmission); });
     after(kPacketTime, [this] { pump(); });
   }
 
@@ -75,7 +76,7 @@ class Run {
     if (!pumping_) pump();
   }
 
-  void pass_tap(std::uint32_t index, bool is_resend) {
+  void pass_tap(std::uint32_t index, bool is_retransmission) {
     if (happens(model_.tap_misses, index)) {
       ++truth_.missed_by_tap;
     } else {
@@ -85,8 +86,8 @@ class Run {
               .psn = model_.first_psn + index,
               .size = 256,
               .ack_request = opcode == op::kWriteLast});
-      truth_.resends_at_tap += is_resend ? 1 : 0;
-      truth_.resends_that_lead += is_resend && index > highest_at_tap_ ? 1 : 0;
+      truth_.retransmissions_at_tap += is_retransmission ? 1 : 0;
+      truth_.retransmissions_that_lead += is_retransmission && index > highest_at_tap_ ? 1 : 0;
       highest_at_tap_ = std::max(highest_at_tap_, index);
     }
     travel(model_.after_tap, index, [this, index] { receive(index); });

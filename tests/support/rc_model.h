@@ -18,8 +18,8 @@ struct RcModel {
     std::uint64_t delayed = 0;
     std::uint64_t duplicated = 0;
     std::uint64_t missed_by_tap = 0;
-    std::uint64_t resends_at_tap = 0;
-    std::uint64_t resends_that_lead = 0;  ///< of those, the ones beyond all that the tap had seen
+    std::uint64_t retransmissions_at_tap = 0;
+    std::uint64_t retransmissions_that_lead = 0;  ///< of those, the ones beyond all that the tap had seen
     std::uint64_t naks = 0;
   };
 

@@ -56,8 +56,8 @@ TEST(Trigger, EachAnswerFiresOnlyItsOwn) {
   EXPECT_EQ(rnrs.sees(answer(syndrome::kAck)), std::nullopt);
 }
 
-TEST(Trigger, AResendIsSeenAcrossTheWrapAndTheWrapIsNone) {
-  Watching watch({.resend = true});
+TEST(Trigger, ARetransmissionIsSeenAcrossTheWrapAndTheWrapIsNone) {
+  Watching watch({.retransmission = true});
   for (const std::uint32_t psn : {0xfffffeU, 0xffffffU, 0U, 1U})
     EXPECT_EQ(watch.sees({.psn = psn}), std::nullopt);
   EXPECT_EQ(watch.sees({.psn = 0xffffff}), Trigger::resend);
@@ -65,8 +65,8 @@ TEST(Trigger, AResendIsSeenAcrossTheWrapAndTheWrapIsNone) {
   EXPECT_EQ(watch.sees({.psn = 2}), Trigger::resend);
 }
 
-TEST(Trigger, CopiesAndNewConnectionsAreNoResends) {
-  Watching watch({.resend = true});
+TEST(Trigger, CopiesAndNewConnectionsAreNoRetransmissions) {
+  Watching watch({.retransmission = true});
   watch.sees({.psn = 500'000});
   EXPECT_EQ(watch.sees({.psn = 500'000}, 2us), std::nullopt) << "a mirror's second copy";
   EXPECT_EQ(watch.sees({.psn = 500'000, .ttl = 63}), std::nullopt) << "after a router";
@@ -78,10 +78,10 @@ TEST(Trigger, CopiesAndNewConnectionsAreNoResends) {
   EXPECT_EQ(watch.sees({.psn = 3}, 11h), std::nullopt) << "after more than any time-out";
 }
 
-TEST(Trigger, ARetryAfterALongTimeoutIsAResend) {
+TEST(Trigger, ARetryAfterALongTimeoutIsARetransmission) {
   for (const int exponent : {20, 23, 27, 31}) {
     for (const std::uint32_t psn : {0U, 70U}) {
-      Watching watch({.resend = true});
+      Watching watch({.retransmission = true});
       watch.sees({.psn = psn});
       watch.sees({.psn = psn + 1});
       EXPECT_EQ(watch.sees({.psn = psn}, (4096ns * (std::int64_t{1} << exponent)) - 1ms), Trigger::resend);
@@ -90,10 +90,10 @@ TEST(Trigger, ARetryAfterALongTimeoutIsAResend) {
 }
 
 TEST(Trigger, OnlyUnaskedRetriesOfOnePacketAreTimeoutsInARow) {
-  Watching watch({.resend = true});
+  Watching watch({.retransmission = true});
   const auto timeouts = [&](std::uint32_t psn, Duration after) {
     watch.sees({.psn = psn}, after);
-    return watch.symptom().resend.timeouts;
+    return watch.symptom().retransmission.timeouts;
   };
   for (std::uint32_t psn = 0; psn < 4; ++psn) watch.sees({.psn = psn});
   EXPECT_EQ(timeouts(1, 5us), 0U) << "at once, as after a NAK";
@@ -110,7 +110,7 @@ TEST(Trigger, OnlyUnaskedRetriesOfOnePacketAreTimeoutsInARow) {
 }
 
 TEST(Trigger, ThousandsOfFlowsAreWatchedAtOnce) {
-  Watching watch({.resend = true});
+  Watching watch({.retransmission = true});
   constexpr std::uint32_t kFlows = 5000;
   std::uint32_t noticed = 0;
   for (std::uint32_t qp = 0; qp < kFlows; ++qp) ASSERT_EQ(watch.sees({.qp = qp, .psn = 7}), std::nullopt);

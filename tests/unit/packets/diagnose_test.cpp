@@ -101,7 +101,7 @@ TEST(Duplication, ACaptureThatDoublesEverythingIsOnlyANote) {
   EXPECT_THAT(recording.check().findings(), ElementsAre("info duplication"));
 }
 
-TEST(Duplication, CopiesThatLagBehindAreNotResends) {
+TEST(Duplication, CopiesThatLagBehindAreNotRetransmissions) {
   Recording recording;
   for (std::uint32_t psn = 0; psn < 50; psn += 5) {
     for (int copy = 0; copy < 2; ++copy) recording.send({psn, psn + 1, psn + 2, psn + 3, psn + 4});
@@ -148,7 +148,7 @@ TEST(UnansweredQuery, OneDirectionAloneCannotTellASlowReceiverFromADeadOne) {
               ElementsAre("critical receiver-not-ready"));
 }
 
-TEST(UnansweredQuery, ALastRequestWithNoAnswerAndNoResendIsANote) {
+TEST(UnansweredQuery, ALastRequestWithNoAnswerAndNoRetransmissionIsANote) {
   EXPECT_THAT(Recording().exchange(0, 3).send({3}).wait(30s).add({.qp = 0x99}).check().findings(),
               ElementsAre("info peer-silent"));
 }

@@ -68,7 +68,7 @@ TEST(Flows, AReusedQueuePairIsANewFlow) {
   }
 }
 
-TEST(Flows, ResendsAfterLostAcksAreNotANewConnection) {
+TEST(Flows, RetransmissionsAfterLostAcksAreNotANewConnection) {
   Recording recording;
   recording.send({0, 1, 2}).reply(2);
   for (int round = 0; round < 4; ++round) recording.wait(4096ns * (1 << 18)).send({0, 1, 2}).reply(2);

@@ -21,11 +21,12 @@ void for_each_run(RcModel model, Expect expect) {
   }
 }
 
-/// A resend looks like an original if it is the first of its PSN, and of all later ones, to reach the tap,
-/// and like a duplicate if it follows its original at once.
-void expect_resends(const model::SequenceStats& stats, const RcModel::Truth& truth) {
-  EXPECT_LE(stats.retransmitted, truth.resends_at_tap);
-  EXPECT_GE(stats.retransmitted + stats.duplicates.count + truth.resends_that_lead, truth.resends_at_tap);
+/// A retransmission looks like an original if it is the first of its PSN, and of all later ones, to reach the
+/// tap, and like a duplicate if it follows its original at once.
+void expect_retransmissions(const model::SequenceStats& stats, const RcModel::Truth& truth) {
+  EXPECT_LE(stats.retransmitted, truth.retransmissions_at_tap);
+  EXPECT_GE(stats.retransmitted + stats.duplicates.count + truth.retransmissions_that_lead,
+            truth.retransmissions_at_tap);
 }
 
 TEST(Model, AHealthyFlowHasNoFinding) {
@@ -40,7 +41,7 @@ TEST(Model, LossBeforeTheTapIsPlacedThere) {
   for_each_run({.before_tap = {.loss = 0.02}},
                [](const Outcome& outcome, const auto& stats, const auto& truth) {
                  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-                 expect_resends(stats, truth);
+                 expect_retransmissions(stats, truth);
                  EXPECT_EQ(stats.lost.after_tap.count, 0U);
                  EXPECT_LE(stats.lost.before_tap.count, truth.lost);
                  EXPECT_GE(stats.lost.before_tap.count, truth.naks);
@@ -51,7 +52,7 @@ TEST(Model, LossAfterTheTapIsPlacedThere) {
   for_each_run({.after_tap = {.loss = 0.02}},
                [](const Outcome& outcome, const auto& stats, const auto& truth) {
                  EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-                 expect_resends(stats, truth);
+                 expect_retransmissions(stats, truth);
                  EXPECT_EQ(stats.lost.before_tap.count, 0U);
                  EXPECT_EQ(stats.lost.after_tap.count, truth.naks);
                });
@@ -62,12 +63,12 @@ TEST(Model, ReorderingIsNotLossOnEitherSideOfTheTap) {
        {RcModel{.before_tap = {.delay = 0.02}}, RcModel{.after_tap = {.delay = 0.02}}}) {
     for_each_run(model, [](const Outcome& outcome, const auto& stats, const auto& truth) {
       EXPECT_THAT(outcome.findings(), ElementsAre("warning reordering"));
-      expect_resends(stats, truth);
+      expect_retransmissions(stats, truth);
     });
   }
 }
 
-TEST(Model, DuplicatesAreNotResends) {
+TEST(Model, DuplicatesAreNotRetransmissions) {
   for_each_run({.before_tap = {.duplication = 0.03}},
                [](const Outcome& outcome, const auto& stats, const auto& truth) {
                  EXPECT_THAT(outcome.findings(), ElementsAre("warning duplication"));
@@ -92,7 +93,7 @@ TEST(Model, LossShowsInTheRequestsAlone) {
                                RcModel{.after_tap = {.loss = 0.02}, .tap_sees_replies = false}}) {
     for_each_run(model, [](const Outcome& outcome, const auto& stats, const auto& truth) {
       EXPECT_THAT(outcome.findings(), ElementsAre("warning packet-loss"));
-      expect_resends(stats, truth);
+      expect_retransmissions(stats, truth);
     });
   }
 }
@@ -126,7 +127,7 @@ TEST(Sequence, AnAckStampedBeforeItsRequestMeansNothing) {
   EXPECT_THAT(Recording().exchange(0, 3).reply(3).send({3}).exchange(4, 2).check().findings(), IsEmpty());
 }
 
-TEST(Sequence, ANakIsTrustedWhereTheSnifferMissesResends) {
+TEST(Sequence, ANakIsTrustedWhereTheSnifferMissesRetransmissions) {
   const Outcome outcome = Recording()
                               .exchange(0, 3)
                               .send({3, 4, 5})
@@ -158,7 +159,7 @@ TEST(Sequence, ASenderThatKeepsSendingIntoSilenceStillTimesOut) {
   EXPECT_THAT(recording.check().findings(), ElementsAre("critical peer-silent"));
 }
 
-TEST(Sequence, LatencyIsNotTakenFromResentPackets) {
+TEST(Sequence, LatencyIsNotTakenFromRetransmittedPackets) {
   Recording recording;
   for (std::uint32_t psn = 0; psn < 99; ++psn) recording.send({psn}).wait(9us).reply(psn);
   recording.send({99}).wait(999us).reply(99).send({100}).wait(1s).send({100}).reply(100);

@@ -52,7 +52,7 @@ void expect_round_trip(const wire::Layout& layout, const wire::Field& field, std
 TEST(Fields, EachLiesInItsHeaderAndKeepsOneFormat) {
   std::mt19937_64 random(3);
   for (const auto& [name, named] : packets::catalogue()) {
-    for (const auto& [layout, field] : named.places) {
+    for (const auto& [layout, field] : named.header_fields) {
       ASSERT_LE(field->end(field->count - 1), layout->size) << name;
       EXPECT_EQ(field->format, named.field().format) << name;
       if (field->is_number()) expect_round_trip(*layout, *field, random);
