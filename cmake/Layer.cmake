@@ -47,6 +47,11 @@ function(fabscope_layer name)
   target_include_directories(fabscope_${name} PUBLIC ${include_root})
   target_link_libraries(fabscope_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   fabscope_warnings(fabscope_${name})
+  if(FABSCOPE_PRECOMPILE AND name STREQUAL "base")
+    target_precompile_headers(fabscope_base PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+  elseif(FABSCOPE_PRECOMPILE)
+    target_precompile_headers(fabscope_${name} REUSE_FROM fabscope_base)
+  endif()
 endfunction()
 
 # Adds each folder, one or two levels below this one, that has a CMakeLists.txt, and lists their names in

@@ -1,5 +1,7 @@
 # Fakes and other programs that the command tests load or run, as `test_helpers` depends on them.
 add_custom_target(test_helpers)
+# A fake is also preloaded into programs that lack ThreadSanitizer's runtime, such as its own symbolizer.
+add_compile_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>:-fno-sanitize=thread>)
 fabscope_subfolders(helpers)
 if(NOT FABSCOPE_TESTS)
   return()
