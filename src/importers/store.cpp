@@ -56,11 +56,11 @@ RecalledStore recall_one(const Stores& stores, const StoreFile& file, store::Que
   const std::string& name = question.source = file.file.name;
   Result<store::Reader> reader = stores.open(file);
   if (!reader) return {.problems = {{name, reader.error().message}}};
-  Result<store::HistoryWindow> found = store::recall(*reader, question);
+  Result<std::vector<store::HistoryWindow>> found = store::recall(*reader, question);
   RecalledStore recalled;
   for (std::string& problem : reader->problems()) recalled.problems.push_back({name, std::move(problem)});
   if (!found) recalled.problems.push_back({name, found.error().message});
-  if (found) recalled.windows.push_back(std::move(*found));
+  if (found) recalled.windows = std::move(*found);
   return recalled;
 }
 

@@ -9,16 +9,15 @@ namespace fabscope::model {
 EventRows EventTable::add(std::vector<Event> events) {
   const EventRows rows{events_.size(), events.size()};
   for (Event& event : events) {
-    const Guid near = event.port.value_or(PortId{}).guid;
-    const Guid far = event.peer.value_or(PortId{}).guid;
-    if (near) by_node_[near].push_back(events_.size());
-    if (far && far != near) by_node_[far].push_back(events_.size());
+    if (event.port) by_node_[event.port->node()].push_back(events_.size());
+    if (event.peer && (!event.port || event.port->node() != event.peer->node()))
+      by_node_[event.peer->node()].push_back(events_.size());
     events_.push_back(std::move(event));
   }
   return rows;
 }
 
-std::vector<const Event*> EventTable::at_node(Guid node) const {
+std::vector<const Event*> EventTable::at_node(const PortId& node) const {
   std::vector<const Event*> events;
   if (const auto rows = by_node_.find(node); rows != by_node_.end())
     std::ranges::transform(rows->second, std::back_inserter(events),

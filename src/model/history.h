@@ -8,57 +8,15 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/events.h"
 #include "model/fabric.h"
 #include "model/host.h"
 #include "model/port_id.h"
 
 namespace fabscope::model {
 
-/// The kinds of event, as JSON and stores spell them.
-namespace change {
-inline constexpr const char* kLinkDown = "link-down";
-inline constexpr const char* kLinkUp = "link-up";
-inline constexpr const char* kLinkRate = "link-rate";
-inline constexpr const char* kLinkState = "link-state";
-inline constexpr const char* kLinkQuality = "link-quality";
-inline constexpr const char* kNodeGone = "node-gone";
-inline constexpr const char* kNodeJoined = "node-joined";
-inline constexpr const char* kNodeRenamed = "node-renamed";
-inline constexpr const char* kLid = "lid-changed";
-inline constexpr const char* kRoutes = "routes-changed";
-inline constexpr const char* kManager = "manager-changed";
-inline constexpr const char* kDiscovery = "discovery-changed";
-inline constexpr const char* kCleared = "counters-cleared";
-inline constexpr const char* kClockStep = "clock-step";
-inline constexpr const char* kReboot = "reboot";
-inline constexpr const char* kHostJoined = "host-joined";
-inline constexpr const char* kHostLeft = "host-left";
-inline constexpr const char* kHostUnreadable = "host-unreadable";
-inline constexpr const char* kHostReadable = "host-readable";
-inline constexpr const char* kStarted = "recording-started";
-}  // namespace change
-
 /// Among a port's spells, as if it were a counter: sweeps that found its link gone.
 inline constexpr const char* kSeenDown = "seen_down";
-
-/// Something that changed between two sweeps.
-struct Event {
-  Time at;  ///< of the first sweep to show it
-  std::string kind;
-  /// A whole node is its port 0. Nothing for what concerns the fabric or the recorder.
-  std::optional<PortId> port;
-  std::optional<PortId> peer;
-  std::string text;
-  /// Why, if the source says.
-  std::string reason;
-  std::string source;
-};
-
-/// The part of an `EventTable` that one source gave.
-struct EventRows {
-  std::size_t first = 0;
-  std::size_t count = 0;
-};
 
 /// Sweeps in which one counter of one port rose. Long ago, many sweeps are one of these.
 struct ErrorInterval {

@@ -12,7 +12,7 @@ constexpr Plot::Box kChartBox{50, 8, kWidth - 30, 62};
 
 std::vector<std::size_t> findings_at(const model::Verdict& verdict, const model::PortId& id) {
   const auto is_it = [&](const model::NamedPort& port) {
-    return port.guid == id.guid && port.number == id.number;
+    return id_of(port) == id || id_by_name(port) == id;
   };
   std::vector<std::size_t> found;
   for (std::size_t index = 0; const model::Finding& finding : shown_findings(verdict)) {

@@ -258,7 +258,7 @@ class SnapshotReader {
 
   bool read_header(const Json& line) {
     if (const auto version = number_at<std::uint64_t>(line, "fabscope_snapshot");
-        version != kSnapshotVersion) {
+        version > kSnapshotVersion) {
       reading_.note(fmt::format("is a version {} snapshot, from a newer fabscope; this one reads version {}",
                                 version, kSnapshotVersion));
       return false;
@@ -270,7 +270,8 @@ class SnapshotReader {
   }
 
   static model::PortRef reference_in(const Json& json) {
-    return {number_in<model::NodeIndex>(json.at(0)), number_in(json.at(1), unsigned{model::Fabric::kMaxPorts})};
+    return {number_in<model::NodeIndex>(json.at(0)),
+            number_in(json.at(1), unsigned{model::Fabric::kMaxPorts})};
   }
 
   /// Nothing if the node's line was lost.

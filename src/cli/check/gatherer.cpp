@@ -133,6 +133,8 @@ void Gatherer::add_timelines(model::Evidence& evidence, const model::Verdict& ve
   }
   if (ports.empty()) return;
   input::for_each_in_parallel(store_of_history_.size(), [&](std::size_t index) {
+    // The hosts of one store are read together, into the first of their histories.
+    if (index > 0 && store_of_history_[index - 1] == store_of_history_[index]) return;
     model::History& history = evidence.histories[index];
     if (auto reader = imported_.stores.open(imported_.stores.files[store_of_history_[index]]))
       history.timelines = recall_timelines(*reader, options_.question(history.source), ports);

@@ -112,8 +112,7 @@ Symptom& add_for_score(Examination& exam, PortRef port, const std::string& categ
 
 /// From the manager's log, which alone has the reason.
 void add_last_link_down(Examination& exam, PortRef port) {
-  const std::vector<const model::Event*> events =
-      exam.context.evidence.events.at_node(exam.fabric.nodes[port.node].guid);
+  const std::vector<const model::Event*> events = exam.context.evidence.events.at_node(exam.id(port).node());
   const auto last = std::ranges::find_if(std::views::reverse(events), [&](const model::Event* event) {
     return event->kind == model::change::kLinkDown && event->port == exam.id(port) && !event->reason.empty();
   });

@@ -143,8 +143,8 @@ void tell_what_came_before(Symptom& symptom, const std::set<PortId>& ports, cons
                            const Context& context) {
   constexpr Duration kJustBefore = 5min;
   constexpr std::size_t kMaxTold = 3;
-  std::set<Guid> nodes;
-  for (const PortId& port : ports) nodes.insert(port.guid);
+  std::set<PortId> nodes;
+  for (const PortId& port : ports) nodes.insert(port.node());
   std::vector<const Event*> before;
   const auto add = [&](const Event* event) {
     const bool is_the_fault =
@@ -154,11 +154,11 @@ void tell_what_came_before(Symptom& symptom, const std::set<PortId>& ports, cons
       before.push_back(event);
   };
   for (const Event& event : context.events_of(*symptom.history)) add(&event);
-  for (const Guid node : nodes) std::ranges::for_each(context.evidence.events.at_node(node), add);
+  for (const PortId& node : nodes) std::ranges::for_each(context.evidence.events.at_node(node), add);
   if (before.empty()) return;
   std::ranges::sort(before, std::greater(), [&](const Event* event) {
-    const bool is_near = nodes.contains(event->port.value_or(PortId{}).guid) ||
-                         nodes.contains(event->peer.value_or(PortId{}).guid);
+    const bool is_near = nodes.contains(event->port.value_or(PortId{}).node()) ||
+                         nodes.contains(event->peer.value_or(PortId{}).node());
     return std::tuple(is_near, event->at, event);
   });
   before.erase(std::ranges::unique(before).begin(), before.end());

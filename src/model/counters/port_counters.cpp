@@ -23,6 +23,19 @@ const PortCounters::Entry* PortCounters::find(Role role) const {
   return found == entries_.end() ? nullptr : &*found;
 }
 
+std::vector<Counter> counters_in(std::span<const PortCounters* const> readings) {
+  std::vector<bool> is_present(all_counters().size());
+  for (const PortCounters* reading : readings) {
+    for (const PortCounters::Entry& entry : reading->entries())
+      is_present[static_cast<std::size_t>(entry.counter)] = true;
+  }
+  std::vector<Counter> counters;
+  for (const CounterInfo& info : all_counters()) {
+    if (is_present[static_cast<std::size_t>(info.counter)]) counters.push_back(info.counter);
+  }
+  return counters;
+}
+
 std::uint64_t delta(const PortCounters& before, const PortCounters& after, Role role) {
   const auto catalogue = all_counters();
   std::uint64_t largest = 0;

@@ -51,6 +51,9 @@ class PortCounters {
   std::vector<Entry> entries_;
 };
 
+/// Those that any of the readings has, in the catalogue's order.
+std::vector<Counter> counters_in(std::span<const PortCounters* const> readings);
+
 /// The least by which a counter increased. One that went down was cleared in between, and has counted all
 /// that it shows.
 constexpr std::uint64_t delta(std::uint64_t before, std::uint64_t after) {

@@ -85,13 +85,10 @@ void append_metrics(TextBuffer& out, const model::Fabric& fabric) {
   for (std::size_t index = 0; index < of_kind.size(); ++index) {
     const std::string_view kind = index == 0 ? "switch" : "hca";
     append_topology(out, fabric, kind, of_kind.at(index));
-    std::vector<bool> is_present(model::all_counters().size());
-    for (const auto& [port, text] : of_kind.at(index)) {
-      for (const auto& entry : fabric.latest.at(port).entries())
-        is_present[static_cast<std::size_t>(entry.counter)] = true;
-    }
-    for (const model::CounterInfo& info : model::all_counters()) {
-      if (!is_present[static_cast<std::size_t>(info.counter)]) continue;
+    std::vector<const model::PortCounters*> readings;
+    for (const auto& [port, text] : of_kind.at(index)) readings.push_back(&fabric.latest.at(port));
+    for (const model::Counter counter : counters_in(readings)) {
+      const model::CounterInfo& info = info_of(counter);
       Family family(out, fmt::format("infiniband_{}_port_{}_total", kind, exporter_name(info)),
                     fmt::format("The port's {}.", info.name()));
       for (const auto& [port, text] : of_kind.at(index)) {
