@@ -46,7 +46,10 @@ PortId id_of(const Fabric& fabric, PortRef port) {
   const Node& node = fabric.nodes[port.node];
   if (node.guid) return {node.guid, port.number};
   const std::string& label = fabric[port].label;
-  return {{}, port.number, node.name, label == kUnnumbered ? name_by_peer(fabric, port) : label};
+  return {{},
+          port.number,
+          node.name,
+          fabric[port].has_made_up_number && label.empty() ? name_by_peer(fabric, port) : label};
 }
 
 PortId id_of(const Host& host, const HostAdapter& adapter, unsigned port) {

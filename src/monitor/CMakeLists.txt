@@ -1,4 +1,4 @@
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
-fabscope_layer(monitor USES store diagnose report LIBRARIES PkgConfig::microhttpd PkgConfig::ncurses)
+fabscope_layer(monitor USES store verdict report LIBRARIES PkgConfig::microhttpd PkgConfig::ncurses)

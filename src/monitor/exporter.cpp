@@ -1,8 +1,8 @@
 #include "monitor/exporter.h"
 
 #include "base/text_file.h"
-#include "diagnose/diagnose.h"
 #include "store/recall/recall.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::monitor {
 namespace {
@@ -85,7 +85,7 @@ void Exporter::judge(Duration interval, bool is_current) {
   }
   const Result<> refreshed = expected_.refresh ? expected_.refresh(expected_.policy) : Result<>();
   expected_.policy.now = std::chrono::system_clock::now();
-  model::Verdict verdict = diagnose::diagnose(evidence, expected_.policy);
+  model::Verdict verdict = verdict::diagnose(evidence, expected_.policy);
   findings_.clear();
   report::append_metrics(findings_, verdict);
   remarks_ = std::move(verdict.policy_remarks);

@@ -1,4 +1,4 @@
-fabscope_layer(page USES model topology diagnose report)
+fabscope_layer(page USES model topology rules report)
 
 # The style sheet becomes a format string, in which braces are doubled.
 file(READ style.css style)

@@ -6,7 +6,7 @@
 namespace fabscope::page {
 namespace {
 
-GradedResult graded(const diagnose::Sample& sample) {
+GradedResult graded(const rules::Sample& sample) {
   const double merit = sample.usual > 0 && sample.cost > 0 ? sample.usual / sample.cost : 1;
   if (sample.failed()) return {&sample, Grade::failed, merit};
   if (sample.is_lossy) return {&sample, Grade::lossy, merit};
@@ -17,11 +17,11 @@ GradedResult graded(const diagnose::Sample& sample) {
 
 }  // namespace
 
-std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const model::MeshProbe& probe) {
+std::vector<GradedResult> grade_probe(const rules::Survey& survey, const model::MeshProbe& probe) {
   using TestConcurrency = model::PairResult::TestConcurrency;
   std::vector<GradedResult> results;
   std::set<model::RankPair> retested;
-  for (const diagnose::Sample& sample : survey.samples) {
+  for (const rules::Sample& sample : survey.samples) {
     if (sample.probe != &probe) continue;
     results.push_back(graded(sample));
     if (sample.result->concurrency == TestConcurrency::alone)

@@ -1,7 +1,7 @@
 // The results of one probe of a mesh, graded as the verdict judged them.
 #pragma once
 
-#include "diagnose/mesh/survey.h"
+#include "rules/mesh/survey.h"
 
 namespace fabscope::page {
 
@@ -12,7 +12,7 @@ enum class Grade : std::uint8_t { not_compared, usual, slow, slower, slowest, lo
 inline constexpr std::array kSlowerShares{0.5, 0.25};
 
 struct GradedResult {
-  const diagnose::Sample* sample = nullptr;
+  const rules::Sample* sample = nullptr;
   Grade grade = Grade::usual;
   /// Its speed as a share of the usual.
   double merit = 1;
@@ -20,6 +20,6 @@ struct GradedResult {
 
 /// Worst first, as far as they are worse than usual. A pair that was tested again alone has the speed of that
 /// test.
-std::vector<GradedResult> grade_probe(const diagnose::Survey& survey, const model::MeshProbe& probe);
+std::vector<GradedResult> grade_probe(const rules::Survey& survey, const model::MeshProbe& probe);
 
 }  // namespace fabscope::page

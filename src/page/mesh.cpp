@@ -177,7 +177,7 @@ Html worst_pairs(const Mesh& mesh, Graded unusual, bool is_open) {
 }
 
 /// A probe that found nothing is only named in `undrawn`, unless it is all there is to show.
-Html probe_maps(const diagnose::Survey& survey, const Mesh& mesh, std::vector<std::string>& undrawn) {
+Html probe_maps(const rules::Survey& survey, const Mesh& mesh, std::vector<std::string>& undrawn) {
   constexpr std::size_t kMaxMaps = 6;
   struct Probe {
     std::string name;
@@ -208,7 +208,7 @@ Html probe_maps(const diagnose::Survey& survey, const Mesh& mesh, std::vector<st
   return maps;
 }
 
-Html mesh_figure(const Contents& contents, const diagnose::Survey& survey, const Mesh& mesh,
+Html mesh_figure(const Contents& contents, const rules::Survey& survey, const Mesh& mesh,
                  FigureLinks& links) {
   std::vector<std::string> undrawn;
   const Html maps = probe_maps(survey, mesh, undrawn);
@@ -241,7 +241,7 @@ Html mesh_section(const Contents& contents, FigureLinks& links) {
   const std::span<const Mesh> meshes = contents.evidence.meshes;
   if (meshes.empty()) return {};
   const auto& fabric = contents.evidence.fabric;
-  const diagnose::Survey survey(meshes, fabric ? &*fabric : nullptr, contents.thresholds);
+  const rules::Survey survey(meshes, fabric ? &*fabric : nullptr, contents.thresholds);
   Html out;
   for (const Mesh& mesh : meshes.first(std::min(meshes.size(), kMaxMeshes)))
     out.add("{}", mesh_figure(contents, survey, mesh, links));

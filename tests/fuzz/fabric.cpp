@@ -9,8 +9,6 @@
 #include "collect/host/attributes.h"
 #include "collect/host/state_file.h"
 #include "collect/mgmt/probe.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/policy/files.h"
 #include "fuzz/promise.h"
 #include "page/page.h"
 #include "report/fabric/fabric.h"
@@ -23,6 +21,8 @@
 #include "topology/routes.h"
 #include "topology/shape.h"
 #include "topology/switch_tree.h"
+#include "verdict/diagnose.h"
+#include "verdict/policy/files.h"
 #include "wire/cable.h"
 
 namespace fabscope::fuzz {
@@ -56,7 +56,7 @@ void is_a_tree(const model::SwitchTree& tree) {
 }  // namespace
 
 void judge_and_show(const model::Evidence& evidence) {
-  const model::Verdict verdict = diagnose::diagnose(evidence);
+  const model::Verdict verdict = verdict::diagnose(evidence);
   for (const model::Finding& finding : verdict.findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
@@ -119,8 +119,8 @@ void small_texts(Bytes input) {
     Lines lines(text);  // NOLINT(misc-const-correctness): `read` changes it
     explains(read(lines));
   };
-  from_lines(diagnose::read_thresholds);
-  from_lines(diagnose::read_acknowledgements);
+  from_lines(verdict::read_thresholds);
+  from_lines(verdict::read_acknowledgements);
   from_lines(host::read_state);
   explains(parse_size(text));
   explains(parse_duration(text));

@@ -1,9 +1,9 @@
 #include "fuzz/host_targets.h"
 
 #include "collect/host/state_file.h"
-#include "diagnose/diagnose.h"
 #include "fuzz/promise.h"
 #include "model/host_memory.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::fuzz {
 
@@ -41,7 +41,7 @@ void host_state(Bytes input) {
   promise(again && state_text(again->value_or(host::State{})) == text, "a state reads back as itself");
   host.earlier = state.memory;
   const model::Evidence evidence{.hosts = {host}};
-  for (const model::Finding& finding : diagnose::diagnose(evidence).findings)
+  for (const model::Finding& finding : verdict::diagnose(evidence).findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
 }

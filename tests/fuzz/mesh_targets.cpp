@@ -1,8 +1,6 @@
 #include "fuzz/mesh_targets.h"
 
 #include "base/text/host_list.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/mesh/retests.h"
 #include "fuzz/promise.h"
 #include "importers/mesh_results.h"
 #include "mesh/conductor.h"
@@ -11,8 +9,10 @@
 #include "report/json.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
+#include "rules/mesh/retests.h"
 #include "support/importing.h"
 #include "topology/load.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::fuzz {
 namespace {
@@ -24,7 +24,7 @@ std::string as_results_file(const model::Mesh& mesh) {
 void plan_more_tests(const model::Mesh& mesh, const model::Fabric* fabric) {
   const topology::Paths paths(fabric, mesh.ranks);
   mesh::Schedule schedule = mesh::plan_rounds(mesh, paths, {.pattern = "cover"}).value_or(mesh::Schedule());
-  schedule.push_back(diagnose::pairs_to_retest(mesh, fabric, {}));
+  schedule.push_back(rules::pairs_to_retest(mesh, fabric, {}));
   for (const mesh::Round& round : schedule) {
     for (const auto& [one, other] : round)
       promise(one < other && other < mesh.ranks.size(), "a pair is of two ranks");
@@ -52,7 +52,7 @@ void mesh_results(Bytes input) {
   promise(again && problems.empty() && as_results_file(*again) == written, "results read back as themselves");
 
   evidence.meshes = {*mesh};
-  const model::Verdict verdict = diagnose::diagnose(evidence);
+  const model::Verdict verdict = verdict::diagnose(evidence);
   promise(mesh->is_complete || verdict.status != model::Status::ok, "half a mesh is never ok");
   stays_text(report::verdict_text(verdict, {}));
   stays_text(report::mesh_text(*mesh, {}));

@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "diagnose/diagnose.h"
 #include "fuzz/promise.h"
 #include "monitor/metrics_server.h"
 #include "report/recording/metrics.h"
@@ -15,6 +14,7 @@
 #include "store/write/host_events.h"
 #include "store/write/writer.h"
 #include "support/scratch_file.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::fuzz {
 namespace {
@@ -110,7 +110,7 @@ std::optional<store::InventorySnapshot> read_all_of(store::Reader& reader, const
     if (auto* fabric = std::get_if<model::Fabric>(&window.snapshot)) evidence.fabric = std::move(*fabric);
     evidence.baseline = std::move(window.baseline);
   }
-  stays_text(report::verdict_text(diagnose::diagnose(evidence), {}));
+  stays_text(report::verdict_text(verdict::diagnose(evidence), {}));
   if (evidence.fabric) return std::move(*evidence.fabric);
   return store::Hosts{std::move(evidence.hosts)};
 }

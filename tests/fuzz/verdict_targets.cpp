@@ -1,10 +1,10 @@
 #include "fuzz/verdict_targets.h"
 
-#include "diagnose/policy/files.h"
-#include "diagnose/slurm/drain.h"
 #include "fuzz/promise.h"
 #include "importers/hosts_file.h"
 #include "page/page.h"
+#include "verdict/policy/files.h"
+#include "verdict/slurm/drain.h"
 
 namespace fabscope::fuzz {
 
@@ -29,7 +29,7 @@ void hosts_file(Bytes input) {
   }
   promise(tags() == plain_tags, "no name becomes markup");
   for (const auto& [host, finding] :
-       diagnose::hosts_to_drain(verdict, evidence, {.thresholds = {.drain_share = 1}}).hosts)
+       verdict::hosts_to_drain(verdict, evidence, {.thresholds = {.drain_share = 1}}).hosts)
     promise(
         host.find_first_of(" \t\n'\"`$&;|<>()[]{}*?!~\\=,") == std::string::npos && !host.starts_with('-'),
         "a drained name is one plain word");
@@ -40,20 +40,20 @@ void slurm_files(Bytes input) {
     return name.find_first_of(" \t\n'\"`$&;|<>()[]{}*?!~\\=,") == std::string::npos && !name.starts_with('-');
   };
   Lines lines(as_text(input));
-  const Result<diagnose::SlurmNodes> nodes = diagnose::read_sinfo(lines);
+  const Result<verdict::SlurmNodes> nodes = verdict::read_sinfo(lines);
   promise(nodes ? !nodes->empty() : !nodes.error().message.empty(),
           "a list has nodes, or an error has a message");
-  for (const auto& [plain, node] : nodes.value_or(diagnose::SlurmNodes()))
+  for (const auto& [plain, node] : nodes.value_or(verdict::SlurmNodes()))
     promise(is_one_word(node.name), "a node's name is one plain word");
 
   Lines again(as_text(input));
-  const Result<std::vector<std::string>> hosts = diagnose::read_host_list_file(again);
+  const Result<std::vector<std::string>> hosts = verdict::read_host_list_file(again);
   promise(hosts || !hosts.error().message.empty(), "an error has a message");
 
   const model::Finding finding{.id = "link-errors/" + std::string(as_text(input)),
                                .summary = std::string(as_text(input)),
                                .origin = model::Origin::host};
-  const diagnose::SlurmNode drained{.reason = diagnose::reason_for(finding, "")};
+  const verdict::SlurmNode drained{.reason = verdict::reason_for(finding, "")};
   promise(drained.reason.find_first_of("'\"\\\n=") == std::string::npos, "a reason stays inside its quotes");
   const auto own = drained.own_reason();
   promise(own && own->origin == finding.origin && own->finding_id.size() == finding.id.size(),

@@ -1,5 +1,5 @@
 fabscope_sources(model_sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(model_mesh EXCLUDE_FROM_ALL main.cpp ${model_sources})
-target_link_libraries(model_mesh PRIVATE fabscope::mesh fabscope::diagnose fabscope::importers)
+target_link_libraries(model_mesh PRIVATE fabscope::mesh fabscope::verdict fabscope::importers)
 fabscope_warnings(model_mesh)
 add_dependencies(test_helpers model_mesh)

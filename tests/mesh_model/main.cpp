@@ -5,11 +5,11 @@
 #include "base/os/output.h"
 #include "base/text/moment.h"
 #include "base/text/parse.h"
-#include "diagnose/mesh/retests.h"
 #include "importers/topologies.h"
 #include "mesh/results_file.h"
 #include "model.h"
 #include "model/naming.h"
+#include "rules/mesh/retests.h"
 #include "topology/directory.h"
 #include "topology/load.h"
 #include "voting.h"
@@ -129,7 +129,7 @@ void run_model(const Arguments& arguments) {
                       model.run(step, mesh);
                       return Result<>{};
                     },
-                    [&] { return diagnose::pairs_to_retest(mesh, told, {}); },
+                    [&] { return rules::pairs_to_retest(mesh, told, {}); },
                     [&](const mesh::Progress& now) { progress = now; }}));
   or_throw(write_output(
       arguments.last("--save", ""), {"anything", [](File /*file*/) { return true; }},
@@ -139,7 +139,7 @@ void run_model(const Arguments& arguments) {
 
   const std::uint64_t count = or_throw(parse_count(arguments.last("--votes", "0")));
   if (count == 0) return;
-  const diagnose::Survey survey({&mesh, 1}, &fabric, {});
+  const rules::Survey survey({&mesh, 1}, &fabric, {});
   for (const bool in_turn : {false, true}) {
     for (const model::PortRef cable : vote(survey, count, in_turn)) {
       const model::Node& node = fabric.nodes[cable.node];

@@ -4,12 +4,12 @@
 
 namespace fabscope::model {
 
-std::vector<model::PortRef> vote(const diagnose::Survey& survey, std::size_t count, bool in_turn) {
-  const auto is_bad = [](const diagnose::Sample& each) {
+std::vector<model::PortRef> vote(const rules::Survey& survey, std::size_t count, bool in_turn) {
+  const auto is_bad = [](const rules::Sample& each) {
     return each.failed() || each.is_lossy || each.is_slow;
   };
   std::vector<std::span<const topology::Hop>> voters;
-  for (const diagnose::Visit& visit : survey.visits) {
+  for (const rules::Visit& visit : survey.visits) {
     if (std::ranges::any_of(survey.samples_of(visit), is_bad)) voters.push_back(survey.round_trip(visit));
   }
   std::vector<std::size_t> winners;

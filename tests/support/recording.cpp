@@ -1,10 +1,10 @@
 #include "support/recording.h"
 
-#include "diagnose/diagnose.h"
 #include "packets/file/reader.h"
 #include "packets/flow/analysis.h"
 #include "packets/flow/tracker.h"
 #include "support/memory_source.h"
+#include "verdict/diagnose.h"
 #include "wire/link.h"
 
 namespace fabscope::test {
@@ -29,7 +29,7 @@ Outcome check(const std::vector<Buffer>& files) {
     outcome.evidence->captures.push_back(tracker.finish());
     std::ranges::copy(reader->problems(), std::back_inserter(outcome.evidence->problems));
   }
-  outcome.verdict = diagnose::diagnose(*outcome.evidence);
+  outcome.verdict = verdict::diagnose(*outcome.evidence);
   return outcome;
 }
 

@@ -4,9 +4,9 @@
 #include "cli/check/slurm_output.h"
 #include "cli/console.h"
 #include "cli/page/page.h"
-#include "diagnose/diagnose.h"
 #include "report/json.h"
 #include "report/text.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::cli {
 namespace {
@@ -62,7 +62,7 @@ class Check final : public Command {
     model::Evidence evidence = gatherer_.gather();
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();
-    model::Verdict verdict = diagnose::diagnose(evidence, *policy);
+    model::Verdict verdict = verdict::diagnose(evidence, *policy);
     gatherer_.complete(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
     Console::say(evidence.problems);

@@ -2,7 +2,7 @@
 
 #include "base/text/host_list.h"
 #include "base/text/text.h"
-#include "diagnose/policy/files.h"
+#include "verdict/policy/files.h"
 
 namespace fabscope::cli {
 
@@ -29,7 +29,7 @@ void ExpectedDownOption::add_to(std::vector<Option>& options) {
 Result<> ExpectedDownOption::read_into(model::Policy& policy) const {
   std::vector<std::string> hosts = hosts_;
   for (const std::string& path : files_) {
-    Result<std::vector<std::string>> more = read_text_file(path, diagnose::read_host_list_file);
+    Result<std::vector<std::string>> more = read_text_file(path, verdict::read_host_list_file);
     if (!more) return fail(more.error());
     std::ranges::move(*more, std::back_inserter(hosts));
   }

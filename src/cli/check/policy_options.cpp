@@ -1,6 +1,6 @@
 #include "cli/check/policy_options.h"
 
-#include "diagnose/policy/files.h"
+#include "verdict/policy/files.h"
 
 namespace fabscope::cli {
 
@@ -16,12 +16,12 @@ void PolicyOptions::add_to(std::vector<Option>& options) {
 Result<model::Policy> PolicyOptions::read() const {
   model::Policy policy{.expected_ports = expected_ports_, .now = std::chrono::system_clock::now()};
   if (thresholds_) {
-    const auto thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
+    const auto thresholds = read_text_file(*thresholds_, verdict::read_thresholds);
     if (!thresholds) return fail(thresholds.error());
     policy.thresholds = *thresholds;
   }
   if (ignore_) {
-    auto acknowledged = read_text_file(*ignore_, diagnose::read_acknowledgements);
+    auto acknowledged = read_text_file(*ignore_, verdict::read_acknowledgements);
     if (!acknowledged) return fail(acknowledged.error());
     policy.acknowledged = std::move(*acknowledged);
   }

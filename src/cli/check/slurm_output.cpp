@@ -2,9 +2,9 @@
 
 #include "base/text/host_list.h"
 #include "cli/console.h"
-#include "diagnose/slurm/drain.h"
-#include "diagnose/slurm/needs.h"
-#include "diagnose/slurm/resume.h"
+#include "verdict/slurm/drain.h"
+#include "verdict/slurm/needs.h"
+#include "verdict/slurm/resume.h"
 
 namespace fabscope::cli {
 
@@ -31,7 +31,7 @@ Result<> SlurmOutput::check_usage(const std::string& format, bool is_about_past)
 
 Result<> SlurmOutput::read_nodes() {
   if (!sinfo_) return {};
-  Result<diagnose::SlurmNodes> nodes = read_text_file(*sinfo_, diagnose::read_sinfo);
+  Result<verdict::SlurmNodes> nodes = read_text_file(*sinfo_, verdict::read_sinfo);
   if (!nodes) return fail(nodes.error());
   nodes_ = std::move(*nodes);
   return {};
@@ -40,19 +40,19 @@ Result<> SlurmOutput::read_nodes() {
 void SlurmOutput::print(Console& console, const std::string& format, const model::Verdict& verdict,
                         const model::Evidence& evidence, const model::Policy& policy) const {
   if (format == "resume") {
-    const diagnose::ResumeList list = diagnose::hosts_to_resume(verdict, evidence, policy, nodes_);
+    const verdict::ResumeList list = verdict::hosts_to_resume(verdict, evidence, policy, nodes_);
     for (const std::string& host : list.hosts) console.print(host + '\n');
     for (const std::string& remark : list.remarks) Console::say(remark);
     return;
   }
-  const diagnose::DrainList list = diagnose::hosts_to_drain(verdict, evidence, policy, nodes_);
+  const verdict::DrainList list = verdict::hosts_to_drain(verdict, evidence, policy, nodes_);
   for (const auto& [host, finding] : list.hosts) {
     if (format == "drain") {
       console.print(host + '\n');
     } else if (!nodes_.at(plain_host_name(host)).is_drained()) {
       // A node that fabscope has drained keeps its first reason, whose time says since when.
       console.print(fmt::format("scontrol update NodeName={} State=DRAIN Reason='{}'\n", host,
-                                diagnose::reason_for(*finding, diagnose::needs_of(*finding))));
+                                verdict::reason_for(*finding, verdict::needs_of(*finding))));
     }
   }
   for (const std::string& remark : list.remarks) Console::say(remark);

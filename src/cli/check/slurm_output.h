@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "diagnose/slurm/nodes.h"
+#include "verdict/slurm/nodes.h"
 
 namespace fabscope::cli {
 
@@ -18,7 +18,7 @@ class SlurmOutput {
 
  private:
   std::optional<std::string> sinfo_;
-  diagnose::SlurmNodes nodes_;
+  verdict::SlurmNodes nodes_;
 };
 
 }  // namespace fabscope::cli

@@ -3,9 +3,6 @@
 #include "capture/process/held_output.h"
 #include "cli/console.h"
 #include "cli/mesh/options.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/mesh/retests.h"
-#include "diagnose/policy/files.h"
 #include "importers/topologies.h"
 #include "mesh/job/job.h"
 #include "mesh/job/messenger.h"
@@ -13,7 +10,10 @@
 #include "report/link_test/link_test.h"
 #include "report/mesh/mesh.h"
 #include "report/text.h"
+#include "rules/mesh/retests.h"
 #include "topology/load.h"
+#include "verdict/diagnose.h"
+#include "verdict/policy/files.h"
 
 namespace fabscope::cli {
 namespace {
@@ -159,7 +159,7 @@ class MeshCommand final : public Command {
     if (!fabrics_.empty() && !evidence_.fabric) return fail("--fabric gave no topology");
     policy_.now = std::chrono::system_clock::now();
     if (!thresholds_) return {};
-    const Result<model::Thresholds> thresholds = read_text_file(*thresholds_, diagnose::read_thresholds);
+    const Result<model::Thresholds> thresholds = read_text_file(*thresholds_, verdict::read_thresholds);
     if (!thresholds) return fail(thresholds.error());
     policy_.thresholds = *thresholds;
     return {};
@@ -203,7 +203,7 @@ class MeshCommand final : public Command {
     };
     const Result<> ran =
         conduct(mesh, paths, course, *schedule,
-                {run_step, [&] { return diagnose::pairs_to_retest(mesh, fabric, policy_.thresholds); },
+                {run_step, [&] { return rules::pairs_to_retest(mesh, fabric, policy_.thresholds); },
                  [&](const mesh::Progress& now) { record.after_round(now); }});
     if (!ran) Console::say(ran.error().message);
     mesh.is_complete = ran.has_value();
@@ -214,7 +214,7 @@ class MeshCommand final : public Command {
 
   int conclude(const mesh::Progress& progress, Console& console) const {
     const model::Mesh& mesh = evidence_.meshes.front();
-    const model::Verdict verdict = diagnose::diagnose(evidence_, policy_);
+    const model::Verdict verdict = verdict::diagnose(evidence_, policy_);
     // With no colour: mpirun gives a rank a terminal even when its own output goes to a file.
     if (!format_.json() && save_ != "-") {
       console.print(fmt::format("{}, {} and {} of retests\n\n{}\n{}", counted(mesh.ranks.size(), "rank"),

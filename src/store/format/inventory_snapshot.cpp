@@ -21,16 +21,8 @@ Image image_in(const Fabric& fabric) {
   all.reserve(ports.size());
   for (const model::PortRef port : ports) all.push_back(&fabric.latest.at(port));
   Image image;
-  std::vector<bool> is_present(model::all_counters().size());
-  for (const model::PortCounters* counters : all) {
-    for (const auto& entry : counters->entries()) is_present[static_cast<std::size_t>(entry.counter)] = true;
-  }
-  std::vector<model::Counter> present;
-  for (const model::CounterInfo& info : model::all_counters()) {
-    if (!is_present[static_cast<std::size_t>(info.counter)]) continue;
-    present.push_back(info.counter);
-    image.counters.emplace_back(info.key);
-  }
+  const std::vector<model::Counter> present = counters_in(all);
+  for (const model::Counter counter : present) image.counters.emplace_back(info_of(counter).key);
   image.readings.reserve(ports.size() * present.size());
   for (const model::PortCounters* counters : all) {
     for (const model::Counter counter : present) {

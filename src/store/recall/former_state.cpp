@@ -112,7 +112,10 @@ void align_ports(model::Fabric& now, model::Fabric& baseline) {
   for (model::NodeIndex node = 0; node < now.nodes.size(); ++node) {
     std::vector<model::Port>& ports = now.nodes[node].ports;
     for (const model::Port& lost : std::span(baseline.nodes[node].ports).subspan(ports.size()))
-      ports.push_back({.state = model::PortState::down, .subnet = lost.subnet, .label = lost.label});
+      ports.push_back({.state = model::PortState::down,
+                       .subnet = lost.subnet,
+                       .label = lost.label,
+                       .has_made_up_number = lost.has_made_up_number});
   }
 }
 

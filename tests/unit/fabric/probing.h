@@ -4,11 +4,11 @@
 #include <gmock/gmock.h>
 
 #include "collect/mgmt/probe.h"
-#include "diagnose/diagnose.h"
 #include "support/fake_subnet.h"
 #include "topology/contents.h"
 #include "topology/load.h"
 #include "unit/expect.h"
+#include "verdict/diagnose.h"
 
 namespace fabscope::test {
 
@@ -44,7 +44,7 @@ class Probing : public testing::Test {
   }
 
   std::vector<std::string> findings() {
-    verdict = diagnose::diagnose({.fabric = fabric()});
+    verdict = verdict::diagnose({.fabric = fabric()});
     std::vector<std::string> kinds;
     kinds.reserve(verdict.findings.size());
     for (const model::Finding& finding : verdict.findings)

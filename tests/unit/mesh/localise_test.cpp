@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/text/host_list.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/mesh/explain.h"
-#include "diagnose/mesh/rails.h"
 #include "fuzz/mesh_targets.h"
 #include "mesh/results_file.h"
+#include "rules/mesh/explain.h"
+#include "rules/mesh/rails.h"
+#include "verdict/diagnose.h"
 
 #include "unit/expect.h"
 #include "unit/mesh/site.h"
@@ -28,12 +28,12 @@ void try_all_pairs(model::Mesh& mesh, const auto& fails) {
 }
 
 TEST(Explain, TakesOneCauseOverTwoAndListsWhatWouldDoAsWell) {
-  const std::vector<diagnose::Suspect> suspects{{{0, 1, 2}, 0, 8},
-                                                {{3, 4, 5}, 0, 8},
-                                                {{0, 1, 2, 3, 4, 5}, 0, 8},
-                                                {{0, 1, 2, 3, 4, 5}, 0, 9},
-                                                {{0, 1, 2, 3, 4, 5}, 90, 8}};
-  const std::vector<diagnose::Suspicion> found = explain(suspects, 6, 200);
+  const std::vector<rules::Suspect> suspects{{{0, 1, 2}, 0, 8},
+                                             {{3, 4, 5}, 0, 8},
+                                             {{0, 1, 2, 3, 4, 5}, 0, 8},
+                                             {{0, 1, 2, 3, 4, 5}, 0, 9},
+                                             {{0, 1, 2, 3, 4, 5}, 90, 8}};
+  const std::vector<rules::Suspicion> found = explain(suspects, 6, 200);
   ASSERT_EQ(found.size(), 1);
   EXPECT_EQ(found[0].suspect, 2);
   EXPECT_THAT(found[0].rivals, ElementsAre(3));
@@ -42,7 +42,7 @@ TEST(Explain, TakesOneCauseOverTwoAndListsWhatWouldDoAsWell) {
 TEST(Explain, BlamesNobodyForNoise) {
   EXPECT_TRUE(rc::check([](std::uint32_t seed) {
     std::mt19937 random(seed);
-    std::vector<diagnose::Suspect> suspects(100, {.cost = 14});
+    std::vector<rules::Suspect> suspects(100, {.cost = 14});
     std::uint32_t bad = 0;
     for (std::size_t trial = 0; trial < 2000; ++trial) {
       const bool is_bad = random() % 20 == 0;
@@ -68,7 +68,7 @@ TEST(Localise, NamesADeadUplinkAndADeadHostWhereverTheyAre) {
     evidence.fabric = site.fabric;
     evidence.meshes = {site.mesh};
     std::set<std::set<std::string>> named;
-    for (const model::Finding& finding : diagnose::diagnose(evidence).findings) {
+    for (const model::Finding& finding : verdict::diagnose(evidence).findings) {
       RC_ASSERT(finding.kind == model::Kind::peer_silent && finding.cables.size() == 1U);
       named.insert(std::set{finding.cables[0].ends[0].name, finding.cables[0].ends[1].name});
     }
@@ -96,7 +96,7 @@ TEST(Localise, BlamesNoHostForACableOnTheFixedRouteToIt) {
   try_all_pairs(evidence.meshes[0], [](std::uint32_t from, std::uint32_t to) {
     return from < 12 && to >= 12 && (from == 3 || to == 17);
   });
-  const std::vector<model::Finding> findings = diagnose::diagnose(evidence).findings;
+  const std::vector<model::Finding> findings = verdict::diagnose(evidence).findings;
   ASSERT_EQ(findings.size(), 1);
   EXPECT_TRUE(findings[0].hosts.empty());
   ASSERT_EQ(findings[0].cables.size(), 8);
@@ -107,7 +107,7 @@ TEST(Localise, StillBlamesAHostThatFailsWithNearPartnersToo) {
   model::Evidence evidence = two_pods();
   try_all_pairs(evidence.meshes[0],
                 [](std::uint32_t from, std::uint32_t to) { return (from == 3 && to % 4 != 0) || to == 3; });
-  const std::vector<model::Finding> findings = diagnose::diagnose(evidence).findings;
+  const std::vector<model::Finding> findings = verdict::diagnose(evidence).findings;
   ASSERT_EQ(findings.size(), 1);
   EXPECT_THAT(findings[0].hosts, ElementsAre("n3"));
 }

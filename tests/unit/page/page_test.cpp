@@ -83,7 +83,7 @@ TEST(Grades, APairCountsByItsRetest) {
   mesh.results[4].lost = mesh.results[4].sent = 3;
   mesh.results.push_back(
       {.from = 0, .to = 1, .round = 9, .concurrency = TestConcurrency::alone, .bytes_per_second = 1e9});
-  const diagnose::Survey survey({&mesh, 1}, nullptr, {});
+  const rules::Survey survey({&mesh, 1}, nullptr, {});
   std::vector<std::pair<std::uint32_t, Grade>> unusual;
   for (const page::GradedResult& each : page::grade_probe(survey, mesh.probes[0])) {
     if (each.grade > Grade::usual) unusual.emplace_back(each.sample->result->to, each.grade);

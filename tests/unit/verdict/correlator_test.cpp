@@ -1,20 +1,20 @@
-#include "diagnose/verdict/correlator.h"
+#include "verdict/correlator.h"
 
 #include <deque>
 
-#include "diagnose/slurm/drain.h"
-#include "diagnose/verdict/job.h"
 #include "unit/expect.h"
+#include "verdict/job.h"
+#include "verdict/slurm/drain.h"
 
 namespace fabscope::test {
 namespace {
 
-using diagnose::Fault;
-using diagnose::Symptom;
 using model::Certainty;
 using model::Kind;
 using model::PortRef;
 using model::Severity;
+using rules::Fault;
+using rules::Symptom;
 
 constexpr Time kFlowStart = time_from(1'800'014'400, 0);
 
@@ -67,8 +67,8 @@ class Correlation : public testing::Test {
                      .evidence = {{source, "one"}, {source, "two"}},
                      .cables = {cable_at(fabric, port)},
                      .origin = is_of_mesh ? model::Origin::mesh : model::Origin::fabric},
-                    is_of_mesh ? diagnose::fault_in_traffic(kind) : of_fabric.at(kind)};
-    if (is_of_mesh) finding.placing = diagnose::Placing::one_of;
+                    is_of_mesh ? rules::fault_in_traffic(kind) : of_fabric.at(kind)};
+    if (is_of_mesh) finding.placing = rules::Placing::one_of;
     for (const model::NamedPort& end : finding.cables[0].ends) {
       if (end.host) finding.hosts.push_back(*end.host);
     }
@@ -85,15 +85,15 @@ class Correlation : public testing::Test {
                      .origin = model::Origin::host,
                      .host = &hosts.at(host)},
                     fault};
-    if (fault == Fault::felt_loss) symptom.placing = diagnose::Placing::unknown;
+    if (fault == Fault::felt_loss) symptom.placing = rules::Placing::unknown;
     return symptom;
   }
 
   Symptom in_flows(Kind kind, const std::vector<std::pair<Name, Name>>& ends) {
     Symptom finding{
         {.id = fmt::format("{}/flows", name_of(kind)), .kind = kind, .severity = Severity::warning},
-        diagnose::fault_in_traffic(kind)};
-    finding.placing = diagnose::Placing::on_path;
+        rules::fault_in_traffic(kind)};
+    finding.placing = rules::Placing::on_path;
     finding.period = {kFlowStart, kFlowStart + 1s};
     for (const auto& [from, to] : ends) {
       model::Flow& flow = flows.emplace_back();
@@ -118,13 +118,13 @@ class Correlation : public testing::Test {
   }
 
   /// Each finding's id, and then its sources.
-  std::vector<std::string> join(diagnose::Symptoms symptoms) {
+  std::vector<std::string> join(rules::Symptoms symptoms) {
     verdict = {};
     model::Inventory inventory = inventory_of(evidence);
     const model::Policy policy;
-    const diagnose::Context context{evidence, policy, inventory, verdict.coverage};
-    std::vector<Symptom> findings = correlate(std::move(symptoms), context);
-    if (!evidence.job.empty()) keep_those_of_job(findings, context);
+    const rules::Context context{evidence, policy, inventory, verdict.coverage};
+    std::vector<Symptom> findings = fabscope::verdict::correlate(std::move(symptoms), context);
+    if (!evidence.job.empty()) fabscope::verdict::keep_those_of_job(findings, context);
     verdict.findings.assign(findings.begin(), findings.end());
     std::vector<std::string> lines;
     for (const model::Finding& finding : verdict.findings) {
@@ -139,8 +139,8 @@ class Correlation : public testing::Test {
     return verdict.findings.at(0).summary.find("clean") != std::string::npos;
   }
 
-  [[nodiscard]] diagnose::DrainList drain(const model::Finding& finding) const {
-    return diagnose::hosts_to_drain({.findings = {finding}}, evidence, {});
+  [[nodiscard]] verdict::DrainList drain(const model::Finding& finding) const {
+    return verdict::hosts_to_drain({.findings = {finding}}, evidence, {});
   }
 
   model::Evidence evidence;
@@ -162,7 +162,7 @@ TEST_F(Correlation, ErrorsASlowPairAndRetransmissionsAreOneFindingWithEachSource
 
 TEST_F(Correlation, AFaultExplainsOnlyTheFlowsThatCrossItAndTheRestAreJudgedAfresh) {
   Symptom loss = in_flows(Kind::packet_loss, {{c, a}, {b, d}});
-  loss.without = [&](const std::set<diagnose::AddressPair>& explained) {
+  loss.without = [&](const std::set<rules::AddressPair>& explained) {
     EXPECT_THAT(explained, ElementsAre(std::pair(Address::lid(1), Address::lid(3))));
     return std::vector{in_flows(Kind::packet_loss, {{b, d}})};
   };
@@ -173,8 +173,8 @@ TEST_F(Correlation, AFaultExplainsOnlyTheFlowsThatCrossItAndTheRestAreJudgedAfre
 
 TEST_F(Correlation, ALossIsLookedForOnlyInTheDirectionThatItHappened) {
   // From a to d by the second spine, and back by the first.
-  const diagnose::Symptoms found{on_cable(Kind::link_errors, kFirstUplink),
-                                 in_flows(Kind::packet_loss, {{a, d}})};
+  const rules::Symptoms found{on_cable(Kind::link_errors, kFirstUplink),
+                              in_flows(Kind::packet_loss, {{a, d}})};
   model::SequenceStats& stats = flows[0].sequence;
   stats.lost.before_tap.count = 1;
   EXPECT_EQ(join(found).size(), 2U);
@@ -239,9 +239,9 @@ TEST_F(Correlation, AStoreClearsACableThatWasQuietAtTheTimeButALaterMeshDoesNot)
 }
 
 TEST_F(Correlation, AHostsOwnFaultExplainsWhatEverySourceSeesOfIt) {
-  diagnose::Symptoms symptoms{
-      on_cable(Kind::congestion, {d, 1}), at_host(Kind::host_config, Fault::narrow_pcie, d),
-      on_cable(Kind::slow_host, {d, 1}, "mesh"), in_flows(Kind::congestion, {{b, d}})};
+  rules::Symptoms symptoms{on_cable(Kind::congestion, {d, 1}),
+                           at_host(Kind::host_config, Fault::narrow_pcie, d),
+                           on_cable(Kind::slow_host, {d, 1}, "mesh"), in_flows(Kind::congestion, {{b, d}})};
   for (int turn = 0; turn < 4; ++turn) {
     EXPECT_THAT(join(symptoms), ElementsAre("host-config/local sysfs fabric mesh capture fabric mesh"));
     std::ranges::rotate(symptoms, symptoms.begin() + 1);
@@ -275,7 +275,7 @@ TEST_F(Correlation, OneCableDoesNotExplainWhatSeveralShow) {
 }
 
 TEST_F(Correlation, OnlyTheMembersOfAGroupThatNothingExplainsMakeItsFinding) {
-  diagnose::Symptoms symptoms{on_cable(Kind::link_missing, {a, 1})};
+  rules::Symptoms symptoms{on_cable(Kind::link_missing, {a, 1})};
   for (const Name host : {a, b, c}) {
     Symptom& member = symptoms.emplace_back(on_cable(Kind::link_errors, {host, 1}));
     member.group = "all";
@@ -342,9 +342,9 @@ TEST_F(Correlation, AfterAReroutingOrANewLidTheTablesAreNotTrusted) {
 TEST_F(Correlation, AJobKeepsWhatLiesOnItsRoutesOrHoldsThemUp) {
   Symptom jam = on_cable(Kind::congestion, {d, 1});
   jam.held_up = {named_port(fabric, kFirstUplink)};
-  const diagnose::Symptoms all{on_cable(Kind::link_errors, kFirstUplink),
-                               on_cable(Kind::link_errors, kSecondUplink),
-                               on_cable(Kind::link_degraded, {b, 1}), jam};
+  const rules::Symptoms all{on_cable(Kind::link_errors, kFirstUplink),
+                            on_cable(Kind::link_errors, kSecondUplink), on_cable(Kind::link_degraded, {b, 1}),
+                            jam};
   evidence.job = {"A", "c.example.org"};
   EXPECT_THAT(join(all), ElementsAre(HasSubstr("left[3]"), HasSubstr("congestion")));
   EXPECT_EQ(verdict.coverage.examined["findings_elsewhere"], 2U);

@@ -2,9 +2,9 @@
 #include <rapidcheck.h>
 
 #include "base/text/host_list.h"
-#include "diagnose/policy/files.h"
-#include "diagnose/slurm/nodes.h"
 #include "fuzz/verdict_targets.h"
+#include "verdict/policy/files.h"
+#include "verdict/slurm/nodes.h"
 
 namespace fabscope::test {
 namespace {
@@ -26,11 +26,11 @@ TEST(Slurm, SinfoReadsAlikeWithAndWithoutHostLists) {
     for (const std::string& list : is_folded ? std::vector{host_list(names)} : names)
       text += fmt::format("{1}{0}Drained*{0}fabscope mesh slow-host/x is slow{2}", separator, list, end);
     Lines lines(text);
-    const diagnose::SlurmNodes nodes = diagnose::read_sinfo(lines).value();
+    const verdict::SlurmNodes nodes = verdict::read_sinfo(lines).value();
     RC_ASSERT(nodes.size() == names.size());
     for (const std::string& name : names) {
       RC_ASSERT(nodes.at(name).is_drained());
-      RC_ASSERT(nodes.at(name).own_reason().value_or(diagnose::OwnReason{}).finding_id == "slow-host/x");
+      RC_ASSERT(nodes.at(name).own_reason().value_or(verdict::OwnReason{}).finding_id == "slow-host/x");
     }
   }));
 }
@@ -42,7 +42,7 @@ TEST(Slurm, AHostListFileGivesItsHostsHoweverTheyAreParted) {
     for (const std::string& name : names)
       text += name + *rc::gen::element<std::string>(",", "\r\n", "; ", " # off\n", "\t");
     Lines lines(text);
-    RC_ASSERT(diagnose::read_host_list_file(lines).value() == names);
+    RC_ASSERT(verdict::read_host_list_file(lines).value() == names);
   }));
 }
 

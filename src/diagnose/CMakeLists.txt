@@ -1,1 +1,0 @@
-fabscope_layer(diagnose USES model topology)

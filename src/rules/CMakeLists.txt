@@ -1,0 +1,1 @@
+fabscope_layer(rules USES model topology)

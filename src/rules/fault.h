@@ -1,0 +1,98 @@
+// The types of symptom. They are finer than the kinds of finding: a narrow PCIe link and a small MTU are both
+// `host-config`, and explain different things. verdict/causes.cpp says which explains which.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace fabscope::rules {
+
+/// Causes come before their effects.
+enum class Fault : std::uint8_t {
+  // Links.
+  duplicate_id,
+  quarantined,
+  flapping_and_down,  ///< the last reading caught a flapping link in one of its outages
+  switch_down,
+  link_lost,
+  miswired,
+  silent_neighbour,
+  port_down,
+  slow_port,  ///< by its own host's measure
+  restart,
+  bouncing_device,  ///< all the links of a host or a switch go down together
+  flapping,
+  sick_switch,  ///< errors on most of its cables
+  link_errors,
+  ended_link_fault,  ///< a fault of a link that was over by the end of the range
+  few_link_downs,    ///< no more than a repair or a restart would bring
+  lanes_down,
+  weak_signal,
+  slow_cable,
+  integrity_score,
+  // The subnet.
+  missing_rail,
+  no_manager,
+  lost_manager,
+  unconfigured_port,
+  unrouted_port,
+  dead_end,  ///< routes that lead to a port with no cable
+  broken_routes,
+  unanswered_query,
+  // Hosts.
+  narrow_pcie,
+  small_mtu,
+  pausing_host,
+  adapter_drops,
+  // Traffic, as a fabric's counters, a mesh or a capture show it.
+  full_trunk,
+  stalled_trunk,
+  full_host_link,
+  slow_receiver,
+  port_discards,
+  mtu_mismatch,
+  corruption,
+  packet_loss,
+  slow_path,
+  peer_silent,
+  congestion,
+  no_receive_buffers,
+  // Traffic, as the counters of a host show it. They do not say where on the way the fault is.
+  felt_corruption,
+  felt_loss,
+  felt_silence,
+  felt_congestion,
+  felt_missing_buffers,
+  // What adds to the picture of a link.
+  link_detail,
+  link_down_time,
+  /// It neither explains another symptom, nor is explained by one.
+  other,
+
+  // Never a symptom's own type: what it amounts to as well, in `Symptom::also`.
+  error_flood,
+  discarding,
+};
+
+class FaultSet {
+ public:
+  constexpr FaultSet() = default;
+  constexpr FaultSet(std::initializer_list<Fault> faults) {
+    for (const Fault fault : faults) bits_ |= std::uint64_t{1} << static_cast<unsigned>(fault);
+  }
+
+  [[nodiscard]] constexpr bool meets(FaultSet other) const { return (bits_ & other.bits_) != 0; }
+  [[nodiscard]] constexpr bool has(Fault fault) const { return meets({fault}); }
+  [[nodiscard]] constexpr bool empty() const { return bits_ == 0; }
+  constexpr FaultSet operator|(FaultSet other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
+
+ private:
+  static_assert(static_cast<unsigned>(Fault::discarding) < 64, "each has a bit");
+
+  std::uint64_t bits_ = 0;
+};
+
+}  // namespace fabscope::rules

@@ -1,0 +1,149 @@
+// Runs the rules about a host, and says what they could not examine.
+#include <algorithm>
+
+#include "rules/host/increases.h"
+
+namespace fabscope::rules {
+
+namespace {
+
+/// An Ethernet adapter need not have InfiniBand's counters, and the kernel lists them all the same.
+bool is_expected(const model::HostPort& port, const std::string& counter) {
+  const model::CounterInfo* info = model::find_counter(counter);
+  const bool is_of_infiniband = counter.starts_with("port_") || counter.ends_with("_packets") ||
+                                (info != nullptr && !info->title.empty());
+  return port.link_layer != model::LinkLayer::ethernet || port.counters.empty() || !is_of_infiniband;
+}
+
+void note_unreadable_counters(const HostExamination& exam) {
+  std::uint64_t read = 0;
+  std::uint64_t missed = 0;
+  std::uint64_t harmless = 0;
+  std::vector<std::string> names;
+  for (const LocalPort& local : exam.ports) {
+    const model::HostPort& port = *local.port;
+    const auto wanted =
+        static_cast<std::uint64_t>(std::ranges::count_if(port.unreadable_counters, [&](const auto& name) {
+          return port.is_active() && is_expected(port, name);
+        }));
+    harmless += port.unreadable_counters.size() - wanted;
+    if (!port.is_active()) continue;
+    read += port.counters.size();
+    missed += wanted;
+    if (wanted > 0 || (port.counters.empty() && exam.host.earlier)) names.push_back(local.name());
+  }
+  model::Coverage& coverage = exam.coverage;
+  if (harmless > 0)
+    exam.skip("counters",
+              counted(harmless, "counter") + " cannot be read, on ports that are down or do not keep them");
+  if (names.empty()) return;
+  const double seen = missed > 0 ? share(read, read + missed) : 1 - share(names.size(), exam.ports.size());
+  coverage.doubts.push_back(
+      fmt::format("{}: {} cannot be read on {}, so {} of the counters were seen", exam.host.source,
+                  missed > 0 ? counted(missed, "counter") : "the counters", listed(names), percent(seen)));
+  coverage.partial.push_back({exam.host.source, "counters", seen});
+}
+
+/// Of the ports that are up, those for which `holds`.
+template <typename Holds>
+void skip_for_ports(const HostExamination& exam, const char* check, std::string_view reason, Holds holds) {
+  std::vector<std::string> names;
+  for (const LocalPort& local : exam.ports) {
+    if (local.port->is_active() && holds(local)) names.push_back(local.name());
+  }
+  if (!names.empty()) exam.skip(check, fmt::format("{}: {}", listed(names), reason));
+}
+
+void note_unjudged_counters(const HostExamination& exam) {
+  if (!exam.host.earlier)
+    return exam.skip("counters",
+                     "an increase shows only against the sample that an earlier run left in --state FILE");
+  skip_for_ports(exam, "counters", "new or reset since the last run, so an increase shows only from the next",
+                 [](const LocalPort& local) {
+                   return !local.port->counters.empty() &&
+                          (local.earlier == nullptr || !local.earlier->is_compared);
+                 });
+  skip_for_ports(exam, "driver-counters",
+                 "the driver has no counters of packets and retransmissions that fabscope understands, so a "
+                 "loss would not show",
+                 [](const LocalPort& local) {
+                   const model::HostPort& port = *local.port;
+                   const bool is_iwarp = !port.gids || std::ranges::all_of(*port.gids, &std::string::empty,
+                                                                           &model::GidEntry::type);
+                   const bool counts_losses = has_counter(port, Role::timeouts) ||
+                                              has_counter(port, Role::retransmissions) ||
+                                              has_counter(port, Role::discards) ||
+                                              (is_iwarp && has_counter(port, Role::routine_retransmissions));
+                   return !counts_losses || !has_counter(port, Role::rdma_packets);
+                 });
+  const auto passed_over = std::ranges::count_if(exam.host.adapters, [](const model::HostAdapter& adapter) {
+    return adapter.role == model::AdapterRole::virtual_function && adapter.ports.empty();
+  });
+  if (passed_over > 0)
+    exam.skip(
+        "virtual-functions",
+        fmt::format("the counters of {} were not read; --device names one, and 'fabscope record' reads all",
+                    counted(static_cast<std::uint64_t>(passed_over), "virtual function")));
+}
+
+void list_ports(HostExamination& exam) {
+  const model::Host& host = exam.host;
+  std::uint64_t& examined = exam.coverage.examined["local_ports"];
+  for (const model::HostAdapter& adapter : host.adapters) {
+    examined += adapter.ports.size();
+    if (adapter.role == model::AdapterRole::planes) continue;
+    for (const model::HostPort& port : adapter.ports) {
+      LocalPort& local =
+          (adapter.is_physical() ? exam.ports : exam.virtual_ports).emplace_back(LocalPort{&adapter, &port});
+      if (const auto place = host.earlier ? place_of(*host.earlier, adapter, port.number) : std::nullopt;
+          place && host.earlier)
+        local.earlier = &host.earlier->ports[*place];
+      if (port.state.empty() && adapter.is_physical())
+        exam.coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
+    }
+  }
+  exam.coverage.examined["local_adapters"] += host.adapters.size();
+  if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
+  if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &model::HostAdapter::is_physical))
+    exam.coverage.doubts.push_back(host.source +
+                                   " holds only virtual functions and planes, and none of their adapters");
+}
+
+void examine(HostExamination& exam) {
+  list_ports(exam);
+  note_unjudged_counters(exam);
+  note_unreadable_counters(exam);
+  if (!exam.host.locked_memory) exam.skip("locked-memory", "only a running machine shows the limit");
+  if (std::ranges::none_of(exam.host.adapters,
+                           [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
+    exam.skip("pcie", "no adapter shows a PCIe link");
+  for (const auto rule : kHostRules) rule(exam);
+}
+
+}  // namespace
+
+Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context) {
+  Symptoms symptoms;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> skipped;
+  for (const model::Host& host : hosts) {
+    HostExamination exam{host, context, skipped};
+    if (host.history < context.evidence.histories.size() && host.history)
+      exam.history = &context.evidence.histories[*host.history];
+    examine(exam);
+    std::ranges::move(exam.symptoms, std::back_inserter(symptoms));
+  }
+  for (const auto& [what, names] : skipped)
+    context.coverage.skipped.push_back(
+        {what.first,
+         names.size() == hosts.size() ? what.second : fmt::format("on {}: {}", listed(names), what.second)});
+  return symptoms;
+}
+
+Symptoms examine_hosts(const Context& context) {
+  if (!context.policy.expected_ports.empty() && context.evidence.hosts.empty())
+    context.coverage.doubts.emplace_back(
+        "--expect found no host to check; give --local, --sysfs or a host's store");
+  return host_symptoms(context.evidence.hosts, context);
+}
+
+}  // namespace fabscope::rules

@@ -1,0 +1,137 @@
+// The PCIe path from an adapter up to the root port.
+#include <algorithm>
+#include <set>
+
+#include "rules/host/rules.h"
+
+namespace fabscope::rules {
+namespace {
+
+using model::HostAdapter;
+using model::PcieLink;
+
+double pcie_bits_per_second(unsigned lanes, double gigatransfers) {
+  return lanes * gigatransfers * (gigatransfers < 8 ? 0.8 : 128.0 / 130) * 1e9;
+}
+
+/// One link of the path.
+struct PcieHop {
+  [[nodiscard]] double carried() const { return pcie_bits_per_second(link.lanes, link.gigatransfers); }
+  [[nodiscard]] bool is_below_best() const {
+    return link.lanes < link.max_lanes || link.gigatransfers < link.max_gigatransfers;
+  }
+
+  /// Its address is that of the lower end, and its best is what both ends support.
+  PcieLink link;
+  bool is_of_card = false;
+  bool has_both_ends = false;
+};
+
+bool is_real_link(const PcieLink& link) {
+  // A hypervisor's made-up bridges claim the slowest link that there is, or 32 lanes, and limit nothing.
+  return link.lanes > 0 && link.max_lanes < 32 && link.gigatransfers > 0 &&
+         (link.max_lanes > 1 || link.max_gigatransfers >= 5);
+}
+
+/// The card and its slot are the two ends of one link, and so is each further pair of bridges.
+std::optional<PcieHop> narrowest_hop(const HostAdapter& adapter) {
+  if (!adapter.pcie) return std::nullopt;
+  std::vector<PcieLink> ends{*adapter.pcie};
+  ends.insert(ends.end(), adapter.bridges.begin(), adapter.bridges.end());
+  std::optional<PcieHop> narrowest;
+  for (std::size_t index = 0; index < ends.size(); index += 2) {
+    PcieHop hop{ends[index], index == 0};
+    if (!is_real_link(hop.link)) continue;
+    if (index + 1 < ends.size() && is_real_link(ends[index + 1])) {
+      const PcieLink& upper = ends[index + 1];
+      hop.link.lanes = std::min(hop.link.lanes, upper.lanes);
+      hop.link.max_lanes = std::min(hop.link.max_lanes, upper.max_lanes);
+      hop.link.gigatransfers = std::min(hop.link.gigatransfers, upper.gigatransfers);
+      hop.link.max_gigatransfers = std::min(hop.link.max_gigatransfers, upper.max_gigatransfers);
+      hop.has_both_ends = true;
+    }
+    if (!narrowest || hop.carried() < narrowest->carried()) narrowest = hop;
+  }
+  return narrowest;
+}
+
+/// A Socket Direct card sits in two slots, each with a part of the port's traffic.
+std::size_t slots_of_card(const model::Host& host, const HostAdapter& card) {
+  std::set<std::string> slots;
+  for (const HostAdapter& adapter : host.adapters) {
+    if (adapter.is_physical() && card.system_guid && adapter.system_guid == card.system_guid)
+      slots.insert(model::pci_slot(adapter.pci_address));
+  }
+  return std::max<std::size_t>(slots.size(), 1);
+}
+
+bool has_like_card_on_wider_path(const HostExamination& exam, const LocalPort& local, const PcieHop& hop) {
+  return std::ranges::any_of(exam.ports, [&](const LocalPort& other) {
+    const auto wider = other.is_like(local) ? narrowest_hop(*other.adapter) : std::nullopt;
+    return wider && wider->carried() > hop.carried();
+  });
+}
+
+void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& hop, std::uint64_t needed) {
+  const PcieLink& link = hop.link;
+  const PcieLink card = local.adapter->pcie.value_or(link);
+  // The other half of a card does not make up for a link that has failed to train.
+  const std::size_t slots =
+      hop.has_both_ends && hop.is_below_best() ? 1 : slots_of_card(exam.host, *local.adapter);
+  const double carried = hop.carried() * static_cast<double>(slots);
+  const bool limits = carried < static_cast<double>(needed);
+  const bool is_odd = !exam.is_further(local) && has_like_card_on_wider_path(exam, local, hop);
+  // A link at its best is the machine's design, unless the site or a card beside it says otherwise.
+  const bool is_fault = limits && (hop.is_below_best() || is_odd || local.expected_bits_per_second);
+  const bool is_certain = !is_fault || (hop.is_below_best() && (hop.has_both_ends || is_odd));
+  const std::string place = hop.is_of_card ? "The PCIe link of " + local.adapter->name
+                                           : fmt::format("The PCIe link above {}, at the bridge {},",
+                                                         local.adapter->name, link.address);
+  Symptom& symptom =
+      exam.add(Kind::host_config, Fault::narrow_pcie, is_fault ? Severity::warning : Severity::info,
+               is_certain ? Certainty::confirmed : Certainty::likely, local, "pcie",
+               fmt::format("the link is x{} at {:g} GT/s; {}the card can do x{} at {:g} GT/s", link.lanes,
+                           link.gigatransfers,
+                           hop.has_both_ends ? fmt::format("its two ends can do x{} at {:g} GT/s, and ",
+                                                           link.max_lanes, link.max_gigatransfers)
+                                             : "",
+                           card.max_lanes, card.max_gigatransfers),
+               {{"pcie_lanes", std::uint64_t{link.lanes}},
+                {"pcie_bits_per_second", carried},
+                {"bits_per_second", needed}});
+  symptom.summary = limits ? fmt::format("{} carries {:.0f} Gb/s, less than the port's {}", place,
+                                         carried / 1e9, gigabits(needed))
+                           : place + " is below the card's best, and still enough for its port";
+  symptom.action = limits
+                       ? "Move the card to a slot of its full width and generation, if the machine has one."
+                       : "Nothing.";
+  if (limits && hop.is_below_best())
+    symptom.action =
+        "Reseat the card and its riser, or move it to a slot of its full width and generation; check the "
+        "BIOS's link settings.";
+  symptom.may_lie_elsewhere = !hop.is_below_best() && !is_odd;
+}
+
+}  // namespace
+
+void find_narrow_buses(HostExamination& exam) {
+  std::vector<const LocalPort*> fastest_first;
+  for (const LocalPort& local : exam.ports) {
+    if (local.port->is_active()) fastest_first.push_back(&local);
+  }
+  std::ranges::stable_sort(fastest_first, std::greater(),
+                           [](const LocalPort* local) { return local->port->link_bits_per_second(); });
+  // The functions of a card, and the cards behind a switch, share a link and so a finding.
+  std::set<std::string> reported;
+  for (const LocalPort* local : fastest_first) {
+    const HostAdapter& adapter = *local->adapter;
+    const auto hop = narrowest_hop(adapter);
+    if (!hop || !adapter.pcie ||
+        hop->carried() >= pcie_bits_per_second(adapter.pcie->max_lanes, adapter.pcie->max_gigatransfers))
+      continue;
+    if (reported.insert(hop->link.address.empty() ? adapter.name : model::pci_slot(hop->link.address)).second)
+      report_hop(exam, *local, *hop, local->port->link_bits_per_second().value_or(0));
+  }
+}
+
+}  // namespace fabscope::rules

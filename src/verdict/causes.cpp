@@ -1,0 +1,123 @@
+#include "verdict/causes.h"
+
+namespace fabscope::verdict {
+namespace {
+
+/// A namespace of its own, so that the names of the faults need no prefix.
+namespace table {
+
+using enum Fault;
+
+/// Nothing gets through.
+constexpr FaultSet kDeadLink{duplicate_id, quarantined,      flapping_and_down, switch_down, link_lost,
+                             miswired,     silent_neighbour, port_down,         missing_rail};
+/// Packets are lost now and then.
+constexpr FaultSet kSickLink{flapping_and_down, bouncing_device, flapping,    sick_switch,
+                             link_errors,       few_link_downs,  weak_signal, integrity_score};
+constexpr FaultSet kWentDown{flapping, few_link_downs, restart};
+constexpr FaultSet kSlowLink{slow_port, lanes_down, slow_cable};
+constexpr FaultSet kBadLink = kDeadLink | kSickLink | kSlowLink | FaultSet{ended_link_fault};
+constexpr FaultSet kNotSetUp{no_manager, unconfigured_port};
+constexpr FaultSet kNoRoute = kNotSetUp | FaultSet{unrouted_port, dead_end, broken_routes};
+constexpr FaultSet kSlowHost{narrow_pcie, pausing_host, adapter_drops};
+constexpr FaultSet kBottleneck{full_trunk, stalled_trunk, full_host_link, slow_receiver};
+/// Neither a trickle of errors nor a slow cable makes its own port wait.
+constexpr FaultSet kStallsPort =
+    kDeadLink | kNoRoute | FaultSet{flapping, few_link_downs, error_flood, ended_link_fault};
+constexpr FaultSet kLosesPackets = kSickLink | kWentDown | FaultSet{adapter_drops, discarding,  port_discards,
+                                                                    corruption,    packet_loss, slow_path};
+constexpr FaultSet kSilences =
+    kDeadLink | kWentDown | kNoRoute | FaultSet{unanswered_query, small_mtu, mtu_mismatch, peer_silent};
+constexpr FaultSet kCongests = kSlowLink | kSlowHost | kBottleneck | FaultSet{slow_path, congestion};
+
+constexpr FaultSet causes_of(Fault effect) {
+  switch (effect) {
+    case switch_down:
+    case link_lost:
+    case silent_neighbour:
+    case port_down:
+    case missing_rail: return kDeadLink;
+    case flapping_and_down:
+    case slow_port:
+    case flapping:
+    case link_errors:
+    case ended_link_fault:
+    case few_link_downs:
+    case lanes_down:
+    case weak_signal:
+    case slow_cable:
+    case integrity_score: return kBadLink;
+    case unconfigured_port: return kBadLink | kNotSetUp;
+    case unrouted_port: return kDeadLink | kSickLink | kNotSetUp;
+    case dead_end: return kBadLink | kNotSetUp | FaultSet{unrouted_port};
+    case pausing_host:
+    case adapter_drops: return kSlowHost;
+    case full_trunk:
+    case port_discards: return kBadLink | kStallsPort;
+    case stalled_trunk: return kStallsPort | kSlowLink;
+    case full_host_link: return kBadLink | kStallsPort | kSlowHost;
+    case slow_receiver: return kStallsPort | kSlowHost;
+    case mtu_mismatch: return {small_mtu, mtu_mismatch};
+    case corruption: return {link_errors, weak_signal, integrity_score, corruption};
+    case packet_loss: return kLosesPackets;
+    case slow_path: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
+    case peer_silent: return kSilences;
+    case congestion: return kCongests;
+    case felt_corruption: return kBadLink | FaultSet{corruption};
+    case felt_loss: return kLosesPackets | kSilences | kSlowLink;
+    case felt_silence: return kSilences | kSickLink;
+    case felt_congestion: return kCongests;
+    case felt_missing_buffers: return {no_receive_buffers};
+    case unanswered_query: return kDeadLink | kSickLink | kNoRoute;
+    case link_detail: return kBadLink | kNoRoute | kBottleneck | FaultSet{port_discards};
+    case link_down_time: return {link_lost, switch_down, flapping_and_down, flapping, few_link_downs};
+    default: return {};
+  }
+}
+
+/// Within a stage, the source counts for more than the order of `Fault`.
+int stage_of(Fault fault) {
+  constexpr std::array kFirstOfStage{missing_rail, narrow_pcie, full_trunk, felt_corruption, link_detail};
+  return static_cast<int>(std::ranges::upper_bound(kFirstOfStage, fault) - kFirstOfStage.begin());
+}
+
+}  // namespace table
+
+/// A store is as direct as the sweeps that it keeps.
+model::Origin directness_of(model::Origin origin) {
+  using enum model::Origin;
+  if (origin == fabric_store) return fabric;
+  return origin == host_store ? host : origin;
+}
+
+}  // namespace
+
+bool can_explain(const Symptom& cause, const Symptom& effect) {
+  const bool is_same_source = directness_of(cause.origin) == directness_of(effect.origin);
+  if (cause.severity == Severity::info && !(cause.explains_as_note && is_same_source)) return false;
+  // A mesh and a capture have each told their own faults of one type apart already.
+  if (is_same_source && cause.period && cause.fault == effect.fault) return false;
+  return table::causes_of(effect.fault).meets(cause.also | FaultSet{cause.fault});
+}
+
+bool is_felt_far_away(const Symptom& cause, const Symptom& effect) {
+  if (effect.fault == Fault::felt_missing_buffers) return false;
+  if (effect.fault == Fault::felt_corruption) return cause.fault == Fault::corruption;
+  return effect.fault == Fault::felt_congestion || !table::kSlowLink.has(cause.fault);
+}
+
+bool may_have_cause(const Symptom& effect) { return !table::causes_of(effect.fault).empty(); }
+
+bool is_of_link(const Symptom& symptom) { return table::kBadLink.has(symptom.fault); }
+
+bool comes_before(const Symptom& one, const Symptom& other) {
+  const auto rank = [](const Symptom& symptom) {
+    const bool can_be_cause =
+        symptom.use != Use::evidence && (symptom.severity != Severity::info || symptom.explains_as_note);
+    return std::tuple(!can_be_cause, table::stage_of(symptom.fault), directness_of(symptom.origin),
+                      symptom.fault, symptom.severity == Severity::info);
+  };
+  return rank(one) < rank(other);
+}
+
+}  // namespace fabscope::verdict

@@ -1,0 +1,367 @@
+#include "verdict/correlator.h"
+
+#include "topology/paths/reach.h"
+#include "verdict/activity.h"
+#include "verdict/causes.h"
+#include "verdict/clean_path.h"
+#include "verdict/explanation.h"
+#include "verdict/places.h"
+#include "verdict/symptoms.h"
+
+namespace fabscope::verdict {
+namespace {
+
+using model::Flow;
+using model::HostIndex;
+using model::PortIndex;
+using model::PortRef;
+
+/// Packets that a symptom is about. Where it has no flow, its addresses stand in.
+struct Traffic {
+  Address src, dst;
+  Period period;
+  const Flow* flow = nullptr;
+  /// The directions in which the fault may lie, whose routes may differ.
+  bool goes_there = true, comes_back = true;
+};
+
+std::vector<Traffic> traffic_of(const Symptom& symptom) {
+  std::vector<Traffic> all;
+  for (const Flow* flow : symptom.flows) {
+    Traffic& traffic =
+        all.emplace_back(Traffic{flow->src, flow->dst, {flow->first_seen, flow->last_seen}, flow});
+    const model::Losses& requests = flow->sequence.lost;
+    const model::Losses& replies = flow->sequence.lost_replies;
+    // A time-out does not say whether the request or its answer was lost.
+    if (symptom.fault != Fault::packet_loss || requests.unplaced || replies.unplaced) continue;
+    traffic.goes_there = requests.total() || !replies.total();
+    traffic.comes_back = replies.total() || !requests.total();
+  }
+  if (all.empty() && symptom.period && !symptom.addresses.empty())
+    all.push_back({symptom.addresses.front(), symptom.addresses.back(), *symptom.period});
+  return all;
+}
+
+class Correlator {
+ public:
+  explicit Correlator(const Context& context) : context_(context), inventory_(context.inventory) {}
+
+  /// Symptoms come in the order of `comes_before`.
+  void take(Symptom symptom) {
+    std::vector<Symptom> rest;
+    if (symptom.placing == Placing::on_path && follow_traffic(symptom, rest)) {
+      // What is left has no traffic that is explained.
+      for (Symptom& each : rest) {
+        if (std::vector<Symptom> none; !follow_traffic(each, none)) keep(std::move(each), std::nullopt);
+      }
+    } else {
+      const std::optional<Match> match =
+          symptom.placing == Placing::on_path ? std::nullopt : find_cause(symptom);
+      if (match || symptom.use != Use::evidence) keep(std::move(symptom), match);
+    }
+  }
+
+  std::vector<Symptom> findings() {
+    if (unplaced_ > 0 && context_.evidence.fabric)
+      context_.coverage.skipped.push_back(
+          {"flow-routes",
+           fmt::format(
+               "the flows of {} have addresses that nothing ties to the fabric; --hosts FILE names them",
+               counted(unplaced_, "finding"))});
+    return findings_of(std::move(explanations_), context_);
+  }
+
+ private:
+  /// A symptom that can explain later ones. One that is itself explained hands them on to its cause.
+  struct Candidate {
+    const Symptom* symptom = nullptr;
+    Explanation* explanation = nullptr;
+    Places places;
+    bool has_guid = false;
+  };
+  using Candidates = std::set<std::size_t>;  ///< indexes into `candidates_`
+
+  struct Match {
+    std::size_t candidate = 0;
+    bool is_sure = true;
+  };
+
+  template <typename Key>
+  static Candidates listed_for(const std::map<Key, Candidates>& index, const std::optional<Key>& key) {
+    const auto found = key ? index.find(*key) : index.end();
+    return found == index.end() ? Candidates() : found->second;
+  }
+
+  [[nodiscard]] bool has_guid(const Places& places) const {
+    return std::ranges::any_of(places,
+                               [&](PortIndex port) { return inventory_[port.device].guid != Guid{}; });
+  }
+
+  void keep(Symptom symptom, std::optional<Match> match) {
+    Explanation& explanation =
+        match ? *candidates_[match->candidate].explanation : explanations_.emplace_back();
+    if (match && !match->is_sure) mark_route(symptom.evidence, false);
+    const Symptom& kept =
+        match ? explanation.effects.emplace_back(std::move(symptom)) : explanation.cause = std::move(symptom);
+    const bool is_located = match ? kept.placing == Placing::exact : kept.placing != Placing::unknown;
+    if (!is_located || kept.use == Use::evidence ||
+        (kept.severity == Severity::info && !kept.explains_as_note))
+      return;
+    const std::size_t index = candidates_.size();
+    Candidate& candidate =
+        candidates_.emplace_back(Candidate{&kept, &explanation, places_of(kept, inventory_)});
+    candidate.has_guid = has_guid(candidate.places);
+    by_type_[kept.fault].push_back(index);
+    index_victims(kept.flows, index);
+    for (const PortIndex port : candidate.places) by_port_[port].insert(index);
+    if (kept.placing == Placing::on_path) return;
+    for (const std::string& host : kept.hosts) by_host_[inventory_.add_host(host)].insert(index);
+  }
+
+  void index_victims(std::span<const Flow* const> flows, std::size_t candidate) {
+    for (const Flow* flow : flows) {
+      for (const Address end : {flow->src, flow->dst}) {
+        if (const auto host = inventory_.owner_of(end).host) by_victim_[*host].insert(candidate);
+      }
+    }
+  }
+
+  [[nodiscard]] Candidates at(const Places& places) const {
+    Candidates found;
+    for (const PortIndex port : places) found.merge(listed_for(by_port_, std::optional(port)));
+    return found;
+  }
+
+  /// The host's name is enough only where GUIDs cannot say whether the two mean the same adapter.
+  [[nodiscard]] Candidates at(const Places& places, std::optional<HostIndex> host) const {
+    Candidates found = listed_for(by_host_, host);
+    if (has_guid(places)) std::erase_if(found, [&](std::size_t each) { return candidates_[each].has_guid; });
+    found.merge(at(places));
+    return found;
+  }
+
+  bool explains(std::size_t index, const Symptom& effect, const std::optional<Period>& period) {
+    const Candidate& cause = candidates_[index];
+    return can_explain(*cause.symptom, effect) &&
+           (!period || !activity_.was_dormant(*cause.symptom, *period));
+  }
+
+  std::optional<Match> find_cause(const Symptom& effect) {
+    if (!may_have_cause(effect)) return std::nullopt;
+    const Places subjects = subjects_of(effect, inventory_);
+    const auto host = effect.hosts.size() == 1 ? inventory_.find_host(effect.hosts.front()) : std::nullopt;
+    const auto is_at = [&](const Candidate& cause, PortIndex port) { return cause.places.contains(port); };
+    for (const std::size_t index : at(subjects, host)) {
+      const Candidate& cause = candidates_[index];
+      const auto shared = static_cast<std::size_t>(
+          std::ranges::count_if(subjects, [&](PortIndex port) { return is_at(cause, port); }));
+      // One cable does not explain what a whole switch shows. A host tells its own adapters apart.
+      const bool is_own = effect.host != nullptr && cause.symptom->host == effect.host;
+      const bool covers_it =
+          shared > 0 ? shared == subjects.size() || effect.placing != Placing::exact : !is_own;
+      if (covers_it && explains(index, effect, effect.period)) return Match{index};
+    }
+    return effect.placing == Placing::unknown ? find_distant_cause(effect, subjects, host) : std::nullopt;
+  }
+
+  /// A fault that one of the host's flows is known to meet, or else the first that its traffic could meet.
+  std::optional<Match> find_distant_cause(const Symptom& effect, const Places& subjects,
+                                          std::optional<HostIndex> host) {
+    for (const std::size_t index : listed_for(by_victim_, host)) {
+      if (explains(index, effect, effect.period)) return Match{index};
+    }
+    // Of each type a few will do, and thousands of hosts then cost no more than one.
+    constexpr std::size_t kMaxTried = 16;
+    for (const auto& [fault, indexes] : by_type_) {
+      for (const std::size_t index : std::span(indexes).first(std::min(indexes.size(), kMaxTried))) {
+        const Candidate& cause = candidates_[index];
+        if (is_felt_far_away(*cause.symptom, effect) && may_share_network(cause, effect, subjects) &&
+            explains(index, effect, effect.period))
+          return Match{index, false};
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Another rail is another network, and so is another adapter of the same host.
+  [[nodiscard]] bool may_share_network(const Candidate& cause, const Symptom& effect,
+                                       const Places& subjects) const {
+    const Symptom& other = *cause.symptom;
+    if (other.host == effect.host || (other.hosts.size() == 1 && other.hosts == effect.hosts)) return false;
+    const auto subnet = subnet_of(subjects);
+    return subnet && subnet == subnet_of(cause.places);
+  }
+
+  [[nodiscard]] std::optional<PortRef> in_fabric(PortIndex port) const {
+    const auto& fabric = context_.evidence.fabric;
+    const auto node = inventory_[port.device].node;
+    return fabric && node && fabric->has({*node, port.number}) && (*fabric)[{*node, port.number}].peer
+               ? std::optional(PortRef{*node, port.number})
+               : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<unsigned> subnet_of(const Places& places) const {
+    const auto& fabric = context_.evidence.fabric;
+    for (const PortIndex port : fabric ? places : Places()) {
+      const PortIndex far = far_end_of(port, inventory_).value_or(port);
+      const auto node = inventory_[far.device].node;
+      if (node && fabric->has({*node, far.number})) return (*fabric)[{*node, far.number}].subnet;
+    }
+    return std::nullopt;
+  }
+
+  /// Where an address is attached.
+  struct End {
+    model::Inventory::Owner owner;
+    std::vector<PortRef> ports;
+  };
+
+  /// If its own port is not in the fabric, it may be on any of its host's.
+  [[nodiscard]] End end_at(Address address) const {
+    End end{inventory_.owner_of(address)};
+    const auto add = [&](PortIndex port) {
+      if (const auto at = in_fabric(port)) end.ports.push_back(*at);
+    };
+    std::ranges::for_each(end.owner.ports, add);
+    if (!end.ports.empty() || !end.owner.host || address.is_lid()) return end;
+    for (const model::DeviceIndex device : inventory_.hosts()[*end.owner.host].devices) {
+      for (const auto& [number, port] : inventory_[device].ports) add({device, number});
+    }
+    return end;
+  }
+
+  /// What packets from one address to another cross.
+  struct Path {
+    End from, to;
+    std::set<PortRef> ports;
+    Places places;
+    /// They must cross all of it, and take no other way.
+    bool is_exact = false;
+  };
+
+  const Path& path_between(Address src, Address dst, bool was_rerouted) {
+    const auto [entry, is_new] = paths_.try_emplace({src, dst, was_rerouted});
+    Path& path = entry->second;
+    if (!is_new) return path;
+    path = {end_at(src), end_at(dst)};
+    if (!context_.evidence.fabric || path.from.ports.empty() || path.to.ports.empty()) return path;
+    topology::Reach reach =
+        topology::reach_between(*context_.evidence.fabric, path.from.ports, path.to.ports, was_rerouted);
+    path.ports = std::move(reach.ports);
+    path.is_exact = reach.is_exact && path.from.ports.size() == 1 && path.to.ports.size() == 1;
+    for (const PortRef port : path.ports) path.places.insert({inventory_.of_fabric[port.node], port.number});
+    return path;
+  }
+
+  /// For each candidate on the path: whether the packets must meet it.
+  void add_candidates_on(const Path& path, std::map<std::size_t, bool>& found) const {
+    for (const std::size_t index : at(path.places)) found[index] |= path.is_exact;
+    // A host that is off the fabric has no port there, and some faults are a host's and not a port's.
+    for (const End* end : {&path.from, &path.to}) {
+      Places places = end->owner.ports;
+      for (const PortRef port : end->ports) places.insert({inventory_.of_fabric[port.node], port.number});
+      for (const std::size_t index : at(places, end->owner.host)) found[index] |= end->ports.size() <= 1;
+    }
+  }
+
+  /// The part of a symptom's traffic that one cause explains.
+  struct Share {
+    std::vector<const Flow*> flows;
+    bool is_sure = false;
+  };
+
+  /// Hands the traffic that crosses known faults over to those. False if there is none. Otherwise `rest` gets
+  /// what is left.
+  bool follow_traffic(Symptom& effect, std::vector<Symptom>& rest) {
+    const std::vector<Traffic> all = traffic_of(effect);
+    if (all.empty() || effect.severity == Severity::info || !may_have_cause(effect)) return false;
+    std::map<std::size_t, Share> shares;
+    std::set<PortRef> routes;
+    Period period;
+    std::set<AddressPair> explained;
+    std::set<AddressPair> open;
+    bool is_placed = true;
+    for (const Traffic& traffic : all) {
+      const bool was_rerouted = activity_.was_rerouted_since(traffic.period.first);
+      std::map<std::size_t, bool> causes;
+      for (const bool is_back : {false, true}) {
+        if (is_back ? !traffic.comes_back : !traffic.goes_there) continue;
+        const Path& path = is_back ? path_between(traffic.dst, traffic.src, was_rerouted)
+                                   : path_between(traffic.src, traffic.dst, was_rerouted);
+        is_placed = is_placed && !path.ports.empty();
+        routes.insert(path.ports.begin(), path.ports.end());
+        add_candidates_on(path, causes);
+      }
+      period.include(traffic.period.first, traffic.period.last);
+      std::erase_if(causes,
+                    [&](const auto& cause) { return !explains(cause.first, effect, traffic.period); });
+      (causes.empty() ? open : explained).emplace(std::minmax(traffic.src, traffic.dst));
+      for (const auto& [cause, is_sure] : causes) {
+        shares[cause].flows.push_back(traffic.flow);
+        shares[cause].is_sure |= is_sure;
+      }
+    }
+    for (const auto& [cause, share] : shares) hand_over(effect, share, cause);
+    if (explained.empty() && all.front().src != all.front().dst) {
+      if (is_placed) judge_by_clean_path(effect, routes, period, context_, activity_);
+      unplaced_ += is_placed ? 0U : 1U;
+    }
+    std::erase_if(explained, [&](const AddressPair& pair) { return open.contains(pair); });
+    if (!explained.empty() && !open.empty() && effect.without) rest = effect.without(explained);
+    return !explained.empty();
+  }
+
+  void hand_over(const Symptom& effect, Share share, std::size_t candidate) {
+    std::erase(share.flows, nullptr);
+    const std::set<const Flow*> flows(share.flows.begin(), share.flows.end());
+    Symptom& part = candidates_[candidate].explanation->effects.emplace_back();
+    std::tie(part.severity, part.origin, part.flows) = std::tie(effect.severity, effect.origin, share.flows);
+    // A flow has the same id at every tap.
+    std::set<std::string_view> ids;
+    for (const Flow* flow : flows) ids.insert(flow->id);
+    std::ranges::copy_if(
+        effect.evidence, std::back_inserter(part.evidence),
+        [&](const model::Observation& seen) { return seen.flow == nullptr || ids.contains(seen.flow->id); });
+    // A symptom spells out only its worst flows.
+    if (part.evidence.empty())
+      part.evidence.push_back({effect.evidence.at(0).source,
+                               fmt::format("{} in {}", name_of(effect.kind), counted(flows.size(), "flow"))});
+    mark_route(part.evidence, share.is_sure);
+    index_victims(share.flows, candidate);
+  }
+
+  static void mark_route(std::vector<model::Observation>& evidence, bool is_sure) {
+    for (model::Observation& seen : evidence) {
+      if (!is_sure) seen.text += "; the fault lies on one of the paths that it may take";
+      seen.values.emplace_back("route", is_sure ? "certain" : "possible");
+    }
+  }
+
+  const Context& context_;
+  model::Inventory& inventory_;
+  Activity activity_{context_};
+  std::deque<Explanation> explanations_;
+  std::vector<Candidate> candidates_;
+  std::map<PortIndex, Candidates> by_port_;
+  std::map<HostIndex, Candidates> by_host_;
+  std::map<HostIndex, Candidates> by_victim_;
+  std::map<Fault, std::vector<std::size_t>> by_type_;
+  std::map<std::tuple<Address, Address, bool>, Path> paths_;
+  /// Symptoms with a flow whose ends are not in the fabric.
+  std::uint64_t unplaced_ = 0;
+};
+
+}  // namespace
+
+std::vector<Symptom> correlate(Symptoms symptoms, const Context& context) {
+  std::vector<Symptom*> in_order;
+  in_order.reserve(symptoms.size());
+  for (Symptom& symptom : symptoms) in_order.push_back(&symptom);
+  std::ranges::stable_sort(in_order,
+                           [](const auto* one, const auto* other) { return comes_before(*one, *other); });
+  Correlator correlator(context);
+  for (Symptom* symptom : in_order) correlator.take(std::move(*symptom));
+  return correlator.findings();
+}
+
+}  // namespace fabscope::verdict

@@ -1,0 +1,79 @@
+#include "verdict/diagnose.h"
+
+#include <algorithm>
+
+#include "rules/capture/rules.h"
+#include "rules/fabric/rules.h"
+#include "rules/host/rules.h"
+#include "rules/mesh/examine.h"
+#include "rules/past/time_coverage.h"
+#include "verdict/common_switch.h"
+#include "verdict/correlator.h"
+#include "verdict/ended_faults.h"
+#include "verdict/job.h"
+#include "verdict/policy/acknowledge.h"
+
+namespace fabscope::verdict {
+namespace {
+
+/// Each runs the rules about one part of the model.
+constexpr std::array kExaminers{rules::examine_captures, rules::examine_fabric, rules::examine_hosts,
+                                rules::examine_meshes};
+
+model::Status status_of(const model::Verdict& verdict) {
+  const Severity worst = verdict.findings.empty() ? Severity::info : verdict.findings.front().severity;
+  if (worst == Severity::critical) return model::Status::critical;
+  if (worst == Severity::warning) return model::Status::warning;
+  return verdict.coverage.doubts.empty() ? model::Status::ok : model::Status::unknown;
+}
+
+/// Worst first.
+std::vector<model::Finding> as_findings(std::vector<Symptom> symptoms) {
+  std::vector<model::Finding> findings;
+  findings.reserve(symptoms.size());
+  for (model::Finding& finding : symptoms) {
+    if (!finding.first_seen) finding.first_seen = finding.since;
+    // One part of the evidence shows it before the start that another part gives.
+    if (finding.first_seen < finding.since) finding.since.reset();
+    findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(findings, [](const model::Finding& one, const model::Finding& other) {
+    return std::forward_as_tuple(other.severity, one.kind, other.host_pairs, other.flows.size(), one.id) <
+           std::forward_as_tuple(one.severity, other.kind, one.host_pairs, one.flows.size(), other.id);
+  });
+  return findings;
+}
+
+}  // namespace
+
+model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy) {
+  model::Verdict verdict;
+  model::Coverage& coverage = verdict.coverage;
+  model::Inventory inventory = inventory_of(evidence);
+  const Context context{evidence, policy, inventory, coverage};
+  for (const model::Problem& problem : evidence.problems)
+    (problem.loses_evidence ? coverage.doubts : coverage.warnings)
+        .push_back(problem.source + ": " + problem.text);
+
+  Symptoms symptoms;
+  for (const auto examine : kExaminers) std::ranges::move(examine(context), std::back_inserter(symptoms));
+  suspect_common_switches(symptoms, context);
+  add_ended_faults(symptoms, context);
+  rules::note_time_coverage(evidence, policy.now, coverage);
+  std::vector<Symptom> findings = correlate(std::move(symptoms), context);
+  join_recurrences(findings);
+  std::vector<Symptom> elsewhere;
+  if (!evidence.job.empty() && !coverage.examined.empty()) elsewhere = keep_those_of_job(findings, context);
+  verdict.findings = as_findings(std::move(findings));
+
+  if (!coverage.silent.empty())
+    coverage.doubts.push_back(fmt::format("{} went unanswered", counted(coverage.silent.size(), "request")));
+  if (coverage.examined.empty() && coverage.doubts.empty())
+    coverage.doubts.emplace_back("the input holds nothing to check");
+  set_aside_acknowledged(verdict, as_findings(std::move(elsewhere)), policy);
+  std::ranges::copy(verdict.policy_remarks, std::back_inserter(coverage.warnings));
+  verdict.status = status_of(verdict);
+  return verdict;
+}
+
+}  // namespace fabscope::verdict

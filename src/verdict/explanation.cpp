@@ -1,0 +1,158 @@
+#include "verdict/explanation.h"
+
+#include "base/text/text.h"
+#include "rules/past/dating.h"
+#include "rules/past/straddling.h"
+#include "verdict/places.h"
+#include "verdict/symptoms.h"
+
+namespace fabscope::verdict {
+namespace {
+
+using model::Observation;
+
+template <typename Item>
+void append(std::vector<Item>& to, const std::vector<Item>& more, std::size_t limit = SIZE_MAX) {
+  for (auto each = more.begin(); each != more.end() && to.size() < limit; ++each) to.push_back(*each);
+}
+
+void add_member(Symptom& finding, const Symptom& member) {
+  append(finding.cables, member.cables);
+  append(finding.ports, member.ports);
+  append(finding.hosts, member.hosts);
+  append(finding.held_up, member.held_up);
+  append(finding.evidence, member.evidence, kMaxObservations);
+  finding.counters.insert(member.counters.begin(), member.counters.end());
+  finding.stores.insert(member.stores.begin(), member.stores.end());
+  finding.severity = std::max(finding.severity, member.severity);
+  finding.is_unsettled = finding.is_unsettled || member.is_unsettled;
+}
+
+/// What the same source says of the same place: it counts before the finding is dated.
+void add_own_effect(Symptom& finding, const Symptom& effect) {
+  for (const Observation& seen : effect.evidence) {
+    if (finding.evidence.size() < kMaxObservations &&
+        std::ranges::count(finding.evidence, seen.text, &Observation::text) == 0)
+      finding.evidence.push_back(seen);
+  }
+  if (effect.use == Use::evidence) {
+    if (effect.since) finding.since = std::min(finding.since.value_or(Time::max()), *effect.since);
+    if (effect.first_seen)
+      finding.first_seen = std::min(finding.first_seen.value_or(Time::max()), *effect.first_seen);
+  }
+}
+
+void weigh_effect(Symptom& finding, const Symptom& effect) {
+  append(finding.held_up, effect.held_up);
+  finding.meshes.insert(effect.meshes.begin(), effect.meshes.end());
+  const std::set<const model::Flow*> known(finding.flows.begin(), finding.flows.end());
+  std::ranges::copy_if(effect.flows, std::back_inserter(finding.flows),
+                       [&](const model::Flow* flow) { return !known.contains(flow); });
+  if (effect.use == Use::evidence || finding.severity == Severity::info) return;
+  finding.severity = std::max(finding.severity, effect.severity);
+  // One host's word says nothing of a switch, or of other hosts.
+  if (!effect.corroborates || finding.hosts.size() > 1 || finding.cables.size() > 1 ||
+      std::ranges::count(finding.ports, false, &model::NamedPort::is_adapter) > 0)
+    return;
+  finding.may_be_restart = finding.is_unsettled = false;
+  if (finding.host == nullptr) finding.may_lie_elsewhere = false;
+  if (effect.kind == Kind::link_errors) finding.certainty = std::max(finding.certainty, Certainty::likely);
+}
+
+/// By name, which a plan and a topology spell alike.
+std::vector<std::string> culprit_names(const Symptom& finding) {
+  const auto name = [](const model::NamedPort& port) {
+    return fmt::format("{}:{}", lower_case(port.host.value_or(port.name)), port.number.value_or(0));
+  };
+  std::vector<std::string> names;
+  names.reserve(finding.cables.size() + finding.ports.size());
+  for (const model::Cable& cable : finding.cables)
+    names.push_back(std::min(name(cable.ends[0]), name(cable.ends[1])) +
+                    std::max(name(cable.ends[0]), name(cable.ends[1])));
+  std::ranges::transform(finding.ports, std::back_inserter(names), name);
+  return names;
+}
+
+bool is_of_fabric(const Symptom& symptom) { return symptom.origin <= model::Origin::fabric_store; }
+
+Symptom cause_of(std::span<Explanation* const> group) {
+  std::vector<const Symptom*> members;
+  members.reserve(group.size());
+  for (const Explanation* each : group) members.push_back(&each->cause);
+  Symptom finding = *members.front();
+  for (const Symptom* member : std::span(members).subspan(1)) add_member(finding, *member);
+  if (finding.addresses.empty()) {
+    std::ranges::sort(finding.hosts);
+    finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
+  }
+  if (const auto finish = std::exchange(finding.finish, nullptr)) finish(finding, members);
+  // Acknowledging a finding with several culprits must not cover the next one to join them.
+  if (is_of_fabric(finding) && !finding.is_complete && finding.severity != Severity::info &&
+      finding.cables.size() + finding.ports.size() > 1)
+    finding.id += '/' + rules::fingerprint(culprit_names(finding));
+  return finding;
+}
+
+Symptom finding_of(std::span<Explanation* const> group, const Context& context) {
+  Symptom finding = cause_of(group);
+  std::vector<Observation> from_others;
+  for (const Explanation* each : group) {
+    for (const Symptom& effect : each->effects) {
+      if (effect.use == Use::finding) continue;
+      const bool is_own =
+          effect.origin == finding.origin && effect.host == finding.host && !effect.is_complete;
+      if (is_own) add_own_effect(finding, effect);
+      // No more of one source than of all can be kept.
+      if (!is_own) append(from_others, effect.evidence, kMaxObservations * kMaxObservations);
+      weigh_effect(finding, effect);
+    }
+  }
+  if (finding.is_unsettled && !finding.may_be_restart) {
+    finding.may_be_restart = true;
+    finding.certainty = std::min(finding.certainty, Certainty::likely);
+    finding.action.insert(
+        0, "Links have only just gone down or come up, so check again in a few minutes. If it stays: ");
+  }
+  if (!finding.is_complete) {
+    date_finding(finding, context);
+    doubt_if_straddling(finding);
+  }
+  complete_culprits(finding, context.inventory);
+  if (!from_others.empty()) add_evidence(finding, from_others);
+  return finding;
+}
+
+}  // namespace
+
+void add_evidence(model::Finding& finding, const std::vector<Observation>& more) {
+  for (const Observation& seen : more) {
+    const auto says_it = [&](const Observation& known) {
+      return known.source == seen.source && known.text == seen.text;
+    };
+    if (std::ranges::none_of(finding.evidence, says_it)) finding.evidence.push_back(seen);
+  }
+  std::set<std::string> sources;
+  std::vector<Observation> rest;
+  for (Observation& seen : std::exchange(finding.evidence, {}))
+    (sources.insert(seen.source).second ? finding.evidence : rest).push_back(std::move(seen));
+  std::ranges::move(rest, std::back_inserter(finding.evidence));
+  if (finding.evidence.size() > kMaxObservations) finding.evidence.resize(kMaxObservations);
+}
+
+std::vector<Symptom> findings_of(std::deque<Explanation> explanations, const Context& context) {
+  std::vector<std::vector<Explanation*>> groups;
+  std::map<std::string_view, std::size_t> by_name;
+  for (Explanation& each : explanations) {
+    const std::string& name = each.cause.group;
+    const std::size_t index =
+        name.empty() ? groups.size() : by_name.try_emplace(name, groups.size()).first->second;
+    if (index == groups.size()) groups.emplace_back();
+    groups[index].push_back(&each);
+  }
+  std::vector<Symptom> findings;
+  findings.reserve(groups.size());
+  for (const std::vector<Explanation*>& group : groups) findings.push_back(finding_of(group, context));
+  return findings;
+}
+
+}  // namespace fabscope::verdict
