@@ -52,6 +52,8 @@ static_assert(std::ranges::is_sorted(kKinds, {}, &KindInfo::kind) &&
 
 }  // namespace
 
+std::span<const KindInfo> all_kinds() { return kKinds; }
+
 const KindInfo& info_of(Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
 
 std::optional<Kind> kind_named(std::string_view name) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace fabscope::model {
@@ -66,6 +67,7 @@ struct KindInfo {
   std::array<std::string_view, 2> onsets;
 };
 
+std::span<const KindInfo> all_kinds();
 const KindInfo& info_of(Kind kind);
 inline std::string_view name_of(Kind kind) { return info_of(kind).name; }
 std::optional<Kind> kind_named(std::string_view name);

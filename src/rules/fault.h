@@ -54,6 +54,8 @@ enum class Fault : std::uint8_t {
   corruption,
   packet_loss,
   slow_path,
+  incast,  ///< switches mark the traffic to one host, which does not pause them, while a mesh runs
+  slow_host,
   peer_silent,
   congestion,
   no_receive_buffers,

@@ -27,6 +27,11 @@ struct Period {
   Time last = Time::min();
 };
 
+inline Period period_of(const model::Mesh& mesh) {
+  if (mesh.results.empty()) return {mesh.started, mesh.started};
+  return {mesh.results.front().at, mesh.results.back().at + mesh.results.back().elapsed};
+}
+
 /// How well a symptom says where its fault is.
 enum class Placing : std::uint8_t {
   exact,    ///< at all of its places
@@ -115,8 +120,8 @@ constexpr Fault fault_in_traffic(Kind kind) {
   switch (kind) {
     case Kind::peer_silent: return Fault::peer_silent;
     case Kind::mtu_mismatch: return Fault::mtu_mismatch;
-    case Kind::slow_link:
-    case Kind::slow_host: return Fault::slow_path;
+    case Kind::slow_link: return Fault::slow_path;
+    case Kind::slow_host: return Fault::slow_host;
     case Kind::port_down: return Fault::port_down;
     case Kind::pause_storm: return Fault::pausing_host;
     case Kind::corruption: return Fault::corruption;

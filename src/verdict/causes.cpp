@@ -24,11 +24,13 @@ constexpr FaultSet kBottleneck{full_trunk, stalled_trunk, full_host_link, slow_r
 /// Neither a trickle of errors nor a slow cable makes its own port wait.
 constexpr FaultSet kStallsPort =
     kDeadLink | kNoRoute | FaultSet{flapping, few_link_downs, error_flood, ended_link_fault};
-constexpr FaultSet kLosesPackets = kSickLink | kWentDown | FaultSet{adapter_drops, discarding,  port_discards,
-                                                                    corruption,    packet_loss, slow_path};
+constexpr FaultSet kLosesPackets =
+    kSickLink | kWentDown |
+    FaultSet{adapter_drops, discarding, port_discards, corruption, packet_loss, slow_path, slow_host};
 constexpr FaultSet kSilences =
     kDeadLink | kWentDown | kNoRoute | FaultSet{unanswered_query, small_mtu, mtu_mismatch, peer_silent};
-constexpr FaultSet kCongests = kSlowLink | kSlowHost | kBottleneck | FaultSet{slow_path, congestion};
+constexpr FaultSet kCongests =
+    kSlowLink | kSlowHost | kBottleneck | FaultSet{slow_path, incast, slow_host, congestion};
 
 constexpr FaultSet causes_of(Fault effect) {
   switch (effect) {
@@ -60,8 +62,10 @@ constexpr FaultSet causes_of(Fault effect) {
     case mtu_mismatch: return {small_mtu, mtu_mismatch};
     case corruption: return {link_errors, weak_signal, integrity_score, corruption};
     case packet_loss: return kLosesPackets;
-    case slow_path: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
+    case slow_path:
+    case slow_host: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
     case peer_silent: return kSilences;
+    case incast:
     case congestion: return kCongests;
     case felt_corruption: return kBadLink | FaultSet{corruption};
     case felt_loss: return kLosesPackets | kSilences | kSlowLink;
@@ -103,7 +107,8 @@ bool can_explain(const Symptom& cause, const Symptom& effect) {
 bool is_felt_far_away(const Symptom& cause, const Symptom& effect) {
   if (effect.fault == Fault::felt_missing_buffers) return false;
   if (effect.fault == Fault::felt_corruption) return cause.fault == Fault::corruption;
-  return effect.fault == Fault::felt_congestion || !table::kSlowLink.has(cause.fault);
+  return effect.fault == Fault::felt_congestion || effect.fault == Fault::incast ||
+         !table::kSlowLink.has(cause.fault);
 }
 
 bool may_have_cause(const Symptom& effect) { return !table::causes_of(effect.fault).empty(); }
@@ -114,8 +119,10 @@ bool comes_before(const Symptom& one, const Symptom& other) {
   const auto rank = [](const Symptom& symptom) {
     const bool can_be_cause =
         symptom.use != Use::evidence && (symptom.severity != Severity::info || symptom.explains_as_note);
-    return std::tuple(!can_be_cause, table::stage_of(symptom.fault), directness_of(symptom.origin),
-                      symptom.fault, symptom.severity == Severity::info);
+    // A mesh cannot tell a slow host from one that is busy receiving, and a slow link explains both.
+    const model::Origin origin = symptom.fault == Fault::incast ? model::Origin::mesh : symptom.origin;
+    return std::tuple(!can_be_cause, table::stage_of(symptom.fault), directness_of(origin), symptom.fault,
+                      symptom.severity == Severity::info);
   };
   return rank(one) < rank(other);
 }

@@ -103,7 +103,8 @@ class Correlator {
     if (match && !match->is_sure) mark_route(symptom.evidence, false);
     const Symptom& kept =
         match ? explanation.effects.emplace_back(std::move(symptom)) : explanation.cause = std::move(symptom);
-    const bool is_located = match ? kept.placing == Placing::exact : kept.placing != Placing::unknown;
+    const bool is_located = match ? kept.placing == Placing::exact
+                                  : kept.placing != Placing::unknown || kept.fault == Fault::incast;
     if (!is_located || kept.use == Use::evidence ||
         (kept.severity == Severity::info && !kept.explains_as_note))
       return;
@@ -114,7 +115,7 @@ class Correlator {
     by_type_[kept.fault].push_back(index);
     index_victims(kept.flows, index);
     for (const PortIndex port : candidate.places) by_port_[port].insert(index);
-    if (kept.placing == Placing::on_path) return;
+    if (kept.placing == Placing::on_path && kept.fault != Fault::incast) return;
     for (const std::string& host : kept.hosts) by_host_[inventory_.add_host(host)].insert(index);
   }
 

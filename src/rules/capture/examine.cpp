@@ -134,6 +134,15 @@ std::vector<Symptom> symptoms_of_groups(const std::shared_ptr<const PacketSympto
            context.inventory.owner_of(context.inventory.sender_behind(address)).ports)
         symptom.places = {context.inventory.named(port)};
     }
+    const auto pauses_its_senders = [&](const PacketSymptom& other) {
+      return other.blame == Blame::receiver &&
+             (other.cause == kPausesCause || other.kind == Kind::pause_storm) &&
+             context.inventory.sender_behind(other.to) == group.host;
+    };
+    if (symptom.fault == Fault::congestion && group.culprit == Group::Culprit::host &&
+        group.senders().size() > 1 && context.has_mesh_in(symptom.period.value_or(Period{})) &&
+        std::ranges::none_of(*seen, pauses_its_senders))
+      symptom.fault = Fault::incast;
     symptom.without = [seen, members = group.symptoms, &context](const std::set<AddressPair>& explained) {
       auto rest = std::make_shared<PacketSymptoms>();
       for (const PacketSymptom* member : members) {

@@ -61,8 +61,9 @@ std::string Group::where() const {
   for (const PacketSymptom* symptom : symptoms)
     affected.insert(symptom->to == host ? symptom->from : symptom->to);
   const std::string others =
-      affected.size() >= peers ? fmt::format("all {} of its peers", grouped(affected.size()))
-                               : fmt::format("{} of its {} peers", grouped(affected.size()), grouped(peers));
+      affected.size() >= peers
+          ? (peers == 2 ? "both of its peers" : fmt::format("all {} of its peers", grouped(affected.size())))
+          : fmt::format("{} of its {} peers", grouped(affected.size()), grouped(peers));
   if (inward) return fmt::format("to {} from {}", names->label(host), others);
   if (senders().size() == 1) return fmt::format("from {} to {}", names->label(host), others);
   return fmt::format("between {} and {}", names->label(host), others);

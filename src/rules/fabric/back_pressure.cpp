@@ -81,11 +81,16 @@ bool BackPressure::is_stalled(PortRef port) const {
 }
 
 PortRef BackPressure::root_of(PortRef start) {
+  constexpr double kPartOfStall = 4;
   std::vector<PortRef> walked;
   PortRef at = start;
   while (roots_.try_emplace(at, std::nullopt).second) {
     walked.push_back(at);
-    if (is_stalled(at)) at = blocker_of(at);
+    // A link that is busy, and yet spends a part of its time waiting, is not what holds the traffic up.
+    const Waiting seen = waiting(at);
+    const bool waits =
+        seen.waits_long(exam_.thresholds) && kPartOfStall * seen.wait_share() >= exam_.thresholds.wait_share;
+    if (waits || is_stalled(at)) at = blocker_of(at);
   }
   const PortRef root = roots_[at].value_or(at);
   for (const PortRef port : walked) roots_[port] = root;

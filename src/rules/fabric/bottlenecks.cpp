@@ -83,13 +83,15 @@ void observe_bottleneck(const Examination& exam, Symptom& symptom, const Bottlen
     std::vector<std::string> deeds;
     if (seen.ticks > 0 || seen.discards == 0) deeds.push_back("waited " + counted(seen.ticks, "tick"));
     if (seen.discards > 0) deeds.push_back("discarded " + counted(seen.discards, "packet"));
-    exam.observe_counters(symptom, port,
-                          fmt::format("{}{} {} in {}", exam.name(port), port == at.root ? "" : ", a victim,",
-                                      listed(deeds), readable(seen.span)),
-                          {{"port_xmit_wait_rise", seen.ticks},
-                           {"port_xmit_discards_rise", seen.discards},
-                           {"wait_share", seen.wait_share()},
-                           {"interval_seconds", in_seconds(seen.span)}});
+    exam.observe_counters(
+        symptom, port,
+        fmt::format("{}{} {} in {}", exam.name(port),
+                    port == at.root && symptom.fault != Fault::stalled_trunk ? "" : ", a victim,",
+                    listed(deeds), readable(seen.span)),
+        {{"port_xmit_wait_rise", seen.ticks},
+         {"port_xmit_discards_rise", seen.discards},
+         {"wait_share", seen.wait_share()},
+         {"interval_seconds", in_seconds(seen.span)}});
   }
 }
 

@@ -237,12 +237,15 @@ class TransportJudge {
 
   void judge_congestion() {
     constexpr double kShareWorthNoting = 0.01;
-    const bool is_slowed = is_share_of_packets(Role::cnps, limits_.cnp_share) ||
-                           is_share_of_packets(Role::ecn_marks, limits_.marked_share);
+    const bool is_marked = is_share_of_packets(Role::ecn_marks, limits_.marked_share);
+    // The port does not pause its switch, or this rule would not have been reached.
+    const bool is_incast = is_marked && has_counter(*local_.port, Role::pausing_time) &&
+                           exam_.context.has_mesh_in({interval_.until - interval_.span, interval_.until});
+    const bool is_slowed = is_marked || is_share_of_packets(Role::cnps, limits_.cnp_share);
     if (is_slowed || is_share_of_packets(Role::cnps, kShareWorthNoting) ||
         is_share_of_packets(Role::ecn_marks, kShareWorthNoting)) {
-      report({Kind::congestion, Fault::felt_congestion, is_slowed ? Severity::warning : Severity::info,
-              Certainty::likely,
+      report({Kind::congestion, is_incast ? Fault::incast : Fault::felt_congestion,
+              is_slowed ? Severity::warning : Severity::info, Certainty::likely,
               fmt::format("Traffic of {} is being slowed by congestion notices", local_.name()),
               is_slowed ? "Look for many senders to one host, or for a slow link on the path."
                         : "Nothing: congestion control is doing its work."},

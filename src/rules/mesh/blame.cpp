@@ -177,6 +177,8 @@ Symptom MeshFindingBuilder::of_culprit(const Culprit& culprit, const TrialSummar
   Symptom symptom = finding_for(symptoms, host != nullptr);
   add_cables(symptom, culprit.places);
   if (host != nullptr) symptom.hosts = {host->host};
+  if (symptom.kind == Kind::slow_host && is_slow_by_line_rate(survey_, culprit.trials))
+    symptom.fault = Fault::slow_path;
   if (host != nullptr && symptom.cables.empty() && best.type == Place::Type::link && !host->device.empty())
     symptom.places = {named_port(*host)};
 
@@ -196,10 +198,12 @@ Symptom MeshFindingBuilder::of_culprit(const Culprit& culprit, const TrialSummar
   symptom.id = fmt::format("{}/{}", name_of(symptom.kind), std::ranges::min(keys));
   if (places.size() > 1) symptom.id += '/' + fingerprint(keys);
 
+  const std::string effect =
+      symptoms.effect + (symptoms.passes_alone() ? ", but only beside other traffic" : "");
   symptom.summary =
-      fmt::format("{}{} {}{}", places.size() > 1 ? "One of " : "",
-                  places.size() > 1 ? listed(names) : capitalised(names.front()), symptoms.effect,
-                  symptoms.passes_alone() ? ", but only beside other traffic" : "");
+      places.size() > 1
+          ? fmt::format("One place {}. The tests cannot tell which of these it is: {}", effect, listed(names))
+          : capitalised(names.front()) + ' ' + effect;
   symptom.action =
       (is_open ? how_to_narrow(culprit) : "") + std::string(remedy(symptom.kind, host != nullptr));
   if (best.type == Place::Type::pair && !is_open)

@@ -170,7 +170,8 @@ class MeshVerdict {
       } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kMinSlowShare) {
         strays += symptoms.bad;
       } else {
-        found_symptoms.push_back(builder_.of_culprit(culprit, symptoms));
+        Symptom& symptom = found_symptoms.emplace_back(builder_.of_culprit(culprit, symptoms));
+        if (is_host && !symptom.cables.empty()) symptom.subjects = ports_crossed_by(1, culprit.trials);
       }
     }
     coverage_.examined["mesh_stray_results"] += strays;
@@ -195,6 +196,7 @@ class MeshVerdict {
     if (trials.empty()) return;
     Symptom& symptom =
         found_symptoms.emplace_back(builder_.of_nobody(TrialSummary(survey_, trials, of_speed), hint));
+    symptom.subjects = ports_crossed_by(0.5, trials);
     if (are_many)
       symptom.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
     const std::uint32_t rail = rails_.of_rank(trials.front().visit->from);
@@ -206,6 +208,27 @@ class MeshVerdict {
       symptom.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
     if (of_speed && hint.empty()) symptom.severity = model::Severity::info;
+  }
+
+  /// Another source may know of a fault there, which the results alone could not single out.
+  [[nodiscard]] std::vector<model::NamedPort> ports_crossed_by(double share_of_bad,
+                                                               std::span<const Trial> trials) const {
+    std::map<std::uint32_t, std::size_t> crossings;
+    std::size_t bad = 0;
+    for (const Trial& trial : trials) {
+      if (!trial.is_bad) continue;
+      ++bad;
+      std::set<std::uint32_t> links;
+      for (const topology::Hop hop : survey_.round_trip(*trial.visit)) links.insert(hop / 2);
+      for (const std::uint32_t link : links) ++crossings[link];
+    }
+    std::vector<model::NamedPort> ports;
+    for (const auto& [link, count] : crossings) {
+      if (share(count, bad) < share_of_bad) continue;
+      for (const model::PortRef cable : survey_.paths.links()[link].cables)
+        ports.push_back(named_port(*survey_.fabric, cable));
+    }
+    return ports;
   }
 
   [[nodiscard]] std::set<model::RankPair> pairs_reached() const {
@@ -238,13 +261,10 @@ Symptoms examine_meshes(const Context& context) {
   verdict.add(found.speed, true);
   for (Symptom& symptom : verdict.found_symptoms) {
     symptom.origin = model::Origin::mesh;
-    symptom.fault = fault_in_traffic(symptom.kind);
+    if (symptom.fault == Fault::other) symptom.fault = fault_in_traffic(symptom.kind);
     Period& period = symptom.period.emplace();
-    for (const model::Mesh* mesh : symptom.meshes) {
-      if (mesh->results.empty()) period.include(mesh->started, mesh->started);
-      if (!mesh->results.empty())
-        period.include(mesh->results.front().at, mesh->results.back().at + mesh->results.back().elapsed);
-    }
+    for (const model::Mesh* mesh : symptom.meshes)
+      period.include(period_of(*mesh).first, period_of(*mesh).last);
   }
   return std::move(verdict.found_symptoms);
 }

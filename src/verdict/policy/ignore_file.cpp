@@ -27,8 +27,8 @@ constexpr std::string_view kHostPrefix = "host:";
 bool resembles_a_kind(std::string_view text) {
   if (text.find_first_of("0123456789") != std::string_view::npos || text.find('-') == std::string_view::npos)
     return false;
-  for (std::uint8_t value = 0; !name_of(model::Kind{value}).empty(); ++value) {
-    if (name_of(model::Kind{value}).starts_with(text.substr(0, text.find('-') + 1))) return true;
+  for (const model::KindInfo& kind : model::all_kinds()) {
+    if (kind.name.starts_with(text.substr(0, text.find('-') + 1))) return true;
   }
   return false;
 }

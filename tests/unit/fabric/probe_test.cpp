@@ -151,7 +151,7 @@ TEST_F(Probing, BlocksThatFecCannotMendAreErrorsAndThoseItMendsAreNot) {
   poke(counters_of_edge(3, 0x1f), 96, 4, 2);
   ASSERT_TRUE(probe->sweep());
   EXPECT_THAT(findings(), ElementsAre("critical link-errors", "critical link-errors"));
-  EXPECT_THAT(verdict.findings[0].evidence[0].text, HasSubstr("FECUncorrectableBlocks by 2"));
+  EXPECT_THAT(verdict.findings[0].evidence[0].text, HasSubstr("FECUncorrectableBlocks increased by 2"));
 }
 
 TEST_F(Probing, ACablesSerialNumberIsGivenOnlyIfItsChecksumsHold) {

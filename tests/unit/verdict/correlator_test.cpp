@@ -243,7 +243,8 @@ TEST_F(Correlation, AHostsOwnFaultExplainsWhatEverySourceSeesOfIt) {
                            at_host(Kind::host_config, Fault::narrow_pcie, d),
                            on_cable(Kind::slow_host, {d, 1}, "mesh"), in_flows(Kind::congestion, {{b, d}})};
   for (int turn = 0; turn < 4; ++turn) {
-    EXPECT_THAT(join(symptoms), ElementsAre("host-config/local sysfs fabric mesh capture fabric mesh"));
+    EXPECT_THAT(join(symptoms),
+                ElementsAre("host-config/local sysfs fabric mesh capture fabric fabric mesh"));
     std::ranges::rotate(symptoms, symptoms.begin() + 1);
   }
   EXPECT_EQ(join({at_host(Kind::host_config, Fault::other, d), on_cable(Kind::congestion, {d, 1})}).size(),
