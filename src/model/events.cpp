@@ -29,7 +29,7 @@ std::vector<const Event*> EventTable::at_node(const PortId& node) const {
 std::vector<Event> link_down_log(const Fabric& fabric) {
   std::vector<Event> events;
   for (const auto& [port, health] : fabric.health) {
-    for (const LinkHealth::LinkDownEvent& down : health.falls) {
+    for (const LinkHealth::LinkDownEvent& down : health.link_downs) {
       events.push_back({.at = down.at,
                         .kind = change::kLinkDown,
                         .port = id_of(fabric, port),

@@ -189,8 +189,8 @@ struct LinkHealth {
   unsigned quality = 0;
   /// Lanes that trained and have since been given up.
   unsigned lanes_down = 0;
-  std::vector<LinkDownEvent> falls;  ///< oldest first
-  std::vector<Score> scores;         ///< only those at or over their thresholds
+  std::vector<LinkDownEvent> link_downs;  ///< oldest first
+  std::vector<Score> scores;              ///< only those at or over their thresholds
   /// The first of the manager's sweeps to show the errors that are still rising, or those of the burst.
   std::optional<Time> errors_since;
   std::optional<Burst> burst;

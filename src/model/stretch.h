@@ -36,9 +36,9 @@ class CounterProfile {
     if (found != counters->second.end()) sums_ = &found->second;
   }
 
-  [[nodiscard]] bool rose() const { return sums_ != nullptr; }
+  [[nodiscard]] bool increased() const { return sums_ != nullptr; }
   [[nodiscard]] std::uint64_t delta(Stretch stretch) const {
-    return rose() ? (*sums_)[stretch.to] - (*sums_)[stretch.from] : 0;
+    return increased() ? (*sums_)[stretch.to] - (*sums_)[stretch.from] : 0;
   }
 
  private:

@@ -36,7 +36,7 @@ Json saved(const model::LinkHealth& health) {
             {"lanes_down", health.lanes_down},
             {"falls", Json::array()},
             {"scores", Json::array()}};
-  for (const auto& fall : health.falls)
+  for (const auto& fall : health.link_downs)
     json["falls"].push_back({{"at", rfc3339(fall.at)}, {"reason", fall.reason}});
   for (const auto& score : health.scores)
     json["scores"].push_back(
@@ -189,7 +189,7 @@ PortCounters loaded_counters(const Json& json) {
 model::LinkHealth loaded_health(const Json& json) {
   model::LinkHealth health{number_at<unsigned>(json, "quality"), number_at<unsigned>(json, "lanes_down")};
   for (const Json& fall : json.at("falls"))
-    health.falls.push_back({time_at(fall, "at"), text_at(fall, "reason")});
+    health.link_downs.push_back({time_at(fall, "at"), text_at(fall, "reason")});
   for (const Json& score : json.at("scores"))
     health.scores.push_back({text_at(score, "category"), number_at<std::uint64_t>(score, "value"),
                              number_at<std::uint64_t>(score, "threshold")});

@@ -44,7 +44,7 @@ class WaitingProfile {
  public:
   WaitingProfile(const Examination& exam, const model::RangeProfile& profile, PortRef port);
 
-  [[nodiscard]] bool may_stall() const { return ticks_.rose() || discards_.rose(); }
+  [[nodiscard]] bool may_stall() const { return ticks_.increased() || discards_.increased(); }
   [[nodiscard]] Waiting in(Stretch stretch) const;
 
  private:

@@ -178,7 +178,7 @@ void add_link_history(Examination& exam) {
       Symptom& onset = exam.add_detail(port);
       (health.errors_may_be_older ? onset.first_seen : onset.since) = health.errors_since;
     }
-    if (!health.falls.empty()) add_last_link_down(exam, port);
+    if (!health.link_downs.empty()) add_last_link_down(exam, port);
   }
 }
 

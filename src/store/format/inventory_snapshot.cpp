@@ -135,7 +135,7 @@ Fabric without_counters(Fabric fabric) {
     return query.subject == model::UnansweredQuery::Subject::counters;
   });
   for (auto& [port, health] : fabric.health)
-    health = {health.quality, health.lanes_down, std::move(health.falls)};
+    health = {health.quality, health.lanes_down, std::move(health.link_downs)};
   return fabric;
 }
 

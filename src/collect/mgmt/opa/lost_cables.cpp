@@ -169,9 +169,9 @@ class CableSearch {
   void note_fall(const End& end, const Lost& cable) {
     const auto at = port_in(fabric_, end.guid, end.number);
     if (!at) return;
-    auto& falls = fabric_.health[*at].falls;
-    if (falls.empty() || falls.back().at < cable.seen)
-      falls.push_back(
+    auto& link_downs = fabric_.health[*at].link_downs;
+    if (link_downs.empty() || link_downs.back().at < cable.seen)
+      link_downs.push_back(
           {cable.missed, "the manager's sweep of " + readable(cable.seen) + " still had the link"});
   }
 

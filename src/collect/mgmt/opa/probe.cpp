@@ -143,7 +143,7 @@ class OmniPathProbe final : public Probe {
   void take_levels(const ImageReading& reading) {
     fabric_.unanswered.clear();
     for (auto& [port, health] : fabric_.health) {
-      health = {.falls = std::move(health.falls),
+      health = {.link_downs = std::move(health.link_downs),
                 .errors_since = health.burst ? health.errors_since : std::nullopt,
                 .burst = health.burst,
                 .errors_may_be_older = health.burst && health.errors_may_be_older};

@@ -44,7 +44,7 @@ model::PortState state_of_record(PortRecord port) {
 }
 
 std::vector<model::LinkHealth::LinkDownEvent> falls_in(PortRecord port) {
-  std::vector<model::LinkHealth::LinkDownEvent> falls;
+  std::vector<model::LinkHealth::LinkDownEvent> link_downs;
   for (unsigned entry = 0; entry < opa::kLinkDownLogSize; ++entry) {
     const std::uint64_t time = port.at<"link_down_log.time">(entry);
     const std::uint64_t own = port.at<"link_down_log.reason">(entry);
@@ -53,10 +53,10 @@ std::vector<model::LinkHealth::LinkDownEvent> falls_in(PortRecord port) {
     std::string reason = own != 0 ? name_or_number(opa::kLinkDownReasons, own) : "no reason given";
     if (neighbours != 0)
       reason += "; its neighbour said " + name_or_number(opa::kLinkDownReasons, neighbours);
-    falls.push_back({time_from(time, 0), std::move(reason)});
+    link_downs.push_back({time_from(time, 0), std::move(reason)});
   }
-  std::ranges::sort(falls, {}, &model::LinkHealth::LinkDownEvent::at);
-  return falls;
+  std::ranges::sort(link_downs, {}, &model::LinkHealth::LinkDownEvent::at);
+  return link_downs;
 }
 
 }  // namespace
@@ -121,7 +121,8 @@ Result<> OmniPathSubnet::read_ports() {
     if (at->number == 0) return;
     port.state = state_of_record(record);
     if (port.has_link()) read_rates(record, port);
-    if (auto falls = falls_in(record); !falls.empty()) fabric_.health[*at].falls = std::move(falls);
+    if (auto link_downs = falls_in(record); !link_downs.empty())
+      fabric_.health[*at].link_downs = std::move(link_downs);
   });
 }
 
