@@ -18,12 +18,12 @@
 namespace fabscope::cli {
 namespace {
 
-auto capture_size_from(std::uint64_t least, std::uint64_t most) {
+auto capture_size_from(std::uint64_t min, std::uint64_t max) {
   return [=](std::string_view text) -> Result<std::uint64_t> {
     auto size = parse_size(text);
-    if (!size || (*size >= least && *size <= most)) return size;
-    return fail("'{}' is not from {} to {}", text, readable_bytes(static_cast<double>(least)),
-                readable_bytes(static_cast<double>(most)));
+    if (!size || (*size >= min && *size <= max)) return size;
+    return fail("'{}' is not from {} to {}", text, readable_bytes(static_cast<double>(min)),
+                readable_bytes(static_cast<double>(max)));
   };
 }
 
@@ -121,7 +121,8 @@ class Capture final : public Command {
         {"--no-promiscuous", "", "Leave the interface's address filter on", &not_promiscuous_},
         {"--firmware", "", "Allow the firmware sniffer, which writes to the adapter", &source.firmware},
         {"--detach", "", "Detach a firmware sniffer that was left attached, and exit", &detach_},
-        {"--user", "NAME", "Whom root goes on as (default: who ran sudo, or else nobody)", &plan_.user},
+        {"--user", "NAME", "The user that root switches to (default: who ran sudo, or else nobody)",
+         &plan_.user},
     };
     format_.add_to(options);
     return options;
@@ -156,10 +157,11 @@ class Capture final : public Command {
       Console::say(was_ours.error().message);
       return kFailure;
     }
-    Console::say(port->name() + (*was_ours
-                                     ? ": the firmware sniffer is detached"
-                                     : ": no attachment of ours was noted. The firmware took the command to "
-                                       "detach, but may keep another program's"));
+    Console::say(port->name() +
+                 (*was_ours
+                      ? ": the firmware sniffer is detached"
+                      : ": fabscope has no record of attaching a sniffer. The firmware took the command to "
+                        "detach, but may keep another program's"));
     return kSuccess;
   }
 

@@ -35,11 +35,11 @@ ValueParser into(Target& target, Parse parse) {
   };
 }
 
-/// For `into`: a whole number from `least` to `most`.
+/// For `into`: a whole number from `min` to `max`.
 template <std::unsigned_integral Number>
-auto count_from(Number least, Number most) {
+auto count_from(Number min, Number max) {
   return [=](std::string_view text) {
-    return parse_count(text, least, most).map([](std::uint64_t value) { return static_cast<Number>(value); });
+    return parse_count(text, min, max).map([](std::uint64_t value) { return static_cast<Number>(value); });
   };
 }
 

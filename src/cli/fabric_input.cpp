@@ -41,9 +41,9 @@ bool FabricInput::report(const std::optional<model::Fabric>& fabric) const {
   const bool lost = Console::say(problems);
   if (!fabric) return true;
   for (std::size_t index = 0; index < std::min(fabric->unanswered.size(), kMaxNamed); ++index) {
-    const model::UnansweredQuery& silence = fabric->unanswered[index];
-    Console::say(fmt::format("the {} of {}: {}", name_of(silence.subject),
-                             named_port(*fabric, silence.port).text(), silence.reason));
+    const model::UnansweredQuery& query = fabric->unanswered[index];
+    Console::say(fmt::format("the {} of {}: {}", name_of(query.subject),
+                             named_port(*fabric, query.port).text(), query.reason));
   }
   if (fabric->unanswered.size() > kMaxNamed)
     Console::say(counted(fabric->unanswered.size(), "request") + " in all went unanswered");

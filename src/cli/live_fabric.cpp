@@ -117,8 +117,8 @@ void LiveFabric::watch(Duration interval) {
   for_each(&mgmt::Probe::sweep);
 }
 
-LiveFabric::Followed LiveFabric::follow(bool rediscover) {
-  Followed followed;
+LiveFabric::FollowResult LiveFabric::follow(bool rediscover) {
+  FollowResult followed;
   for (Subnet& subnet : subnets_) {
     const model::Fabric& fabric = subnet.probe->fabric();
     // After a failure, the topology that is kept may be stale.

@@ -17,14 +17,14 @@ class LiveFabric {
   void read_routes(std::optional<Lid> only = std::nullopt);
   /// Sweeps, reads the routes, and sweeps again once `interval` has passed. Zero sweeps once.
   void watch(Duration interval);
-  struct Followed {
+  struct FollowResult {
     /// The subnets whose counters are fresh, until the next call.
     std::vector<const model::Fabric*> swept;
     std::vector<model::Problem> failures;
     bool rediscovered = false;
   };
   /// One sweep of a long watch, as `Probe::follow`.
-  Followed follow(bool rediscover);
+  FollowResult follow(bool rediscover);
   /// Fills in the serial numbers and lengths that the ports can give.
   void identify(const std::vector<model::Cable*>& cables);
   void identify_all();

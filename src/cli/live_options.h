@@ -1,4 +1,4 @@
-// The options that say which subnets to ask, and how hard.
+// The options that say which subnets to ask, and with what windows and time-outs.
 #pragma once
 
 #include "cli/access_options.h"

@@ -63,7 +63,7 @@ Result<> LocalHostOptions::check_usage() const {
 model::Host LocalHostOptions::examine(const LiveOptions& live, std::vector<model::Problem>& problems) const {
   using Depth = host::Scope::Depth;
   if (!state_) return read_host(sysfs_, {Depth::adapters, live.devices}, problems);
-  // The reading is within the turn too: an older one after a newer would look like a reset of the counters.
+  // The host is read under the lock too: an older one after a newer would look like a reset of the counters.
   const Result<Descriptor> turn = host::lock_state(*state_);
   if (!turn) problems.push_back({*state_, turn.error().message, false});
   model::Host host = read_host(sysfs_, {Depth::transport, live.devices}, problems);

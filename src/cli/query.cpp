@@ -19,7 +19,7 @@ std::string list_of_query_types() {
   for (const mgmt::QueryType& type : mgmt::query_types()) {
     std::string_view where = type.omni_path == nullptr ? "InfiniBand's SA" : "Omni-Path's SA";
     if (type.omni_path != nullptr && type.infiniband != nullptr) where = "either fabric's SA";
-    if (type.omni_path != nullptr && type.omni_path->addressee == wire::Addressee::omni_path_pa)
+    if (type.omni_path != nullptr && type.omni_path->recipient == wire::Recipient::omni_path_pa)
       where = "Omni-Path's PA";
     if (std::exchange(section, where) != where) text += fmt::format("From {}:\n", where);
     text += fmt::format("  {:<21} {}\n",
@@ -94,7 +94,7 @@ class Query final : public Command {
     if (const Result<> added = selectors_.add_nodes(*request, *session); !added)
       return failure(added.error());
     const Result<mgmt::Administrator> administrator =
-        type->addressee == wire::Addressee::omni_path_pa ? session->performance() : session->subnet();
+        type->recipient == wire::Recipient::omni_path_pa ? session->performance() : session->subnet();
     if (!administrator) return failure(administrator.error());
 
     const mgmt::Reply reply = administrator->ask(*request);

@@ -11,46 +11,48 @@ namespace fabscope::cli {
 namespace {
 
 using wire::By;
-using Given = QuerySelectors::Given;
+using ParsedSelector = QuerySelectors::ParsedSelector;
 
 constexpr std::uint64_t kDefaultFocusLimit = 10;
 
-Result<Given> given_number(By by, const std::string& text) {
+Result<ParsedSelector> given_number(By by, const std::string& text) {
   const Result<std::uint64_t> number = parse_count(text);
   if (!number) return fail(number.error());
-  return Given{by, *number};
+  return ParsedSelector{by, *number};
 }
 
-Result<Given> given_guid(By by, const std::string& text) {
+Result<ParsedSelector> given_guid(By by, const std::string& text) {
   const std::optional<Guid> guid = Guid::parse(text);
   if (!guid) return fail("'{}' is not a GUID", text);
-  return Given{by, guid->value};
+  return ParsedSelector{by, guid->value};
 }
 
-Result<Given> given_text(By by, const std::string& text) {
-  return Given{by, std::vector<std::uint8_t>(text.begin(), text.end())};
+Result<ParsedSelector> given_text(By by, const std::string& text) {
+  return ParsedSelector{by, std::vector<std::uint8_t>(text.begin(), text.end())};
 }
 
-Result<Given> given_gid(By by, const std::string& text) {
+Result<ParsedSelector> given_gid(By by, const std::string& text) {
   std::vector<std::uint8_t> gid(sizeof(mgmt::Gid));
   if (inet_pton(AF_INET6, text.c_str(), gid.data()) != 1)
     return fail("'{}' is not a GID such as fe80::11:7501:100:1", text);
-  return Given{by, gid};
+  return ParsedSelector{by, gid};
 }
 
-Result<Given> given_node(By by, const std::string& text) { return Given{by, QuerySelectors::NodeName{text}}; }
+Result<ParsedSelector> given_node(By by, const std::string& text) {
+  return ParsedSelector{by, QuerySelectors::NodeName{text}};
+}
 
-Result<Given> given_end(By by, const std::string& text) {
-  const Result<Given> gid = given_gid(by == By::lid ? By::gid : By::source_gid, text);
+Result<ParsedSelector> given_end(By by, const std::string& text) {
+  const Result<ParsedSelector> gid = given_gid(by == By::lid ? By::gid : By::source_gid, text);
   return gid ? gid : given_node(by, text);
 }
 
-Result<Given> given_word(By by, const std::string& text) {
+Result<ParsedSelector> given_word(By by, const std::string& text) {
   const std::span<const wire::Code> codes =
       by == By::focus ? std::span<const wire::Code>(wire::opa::kFocuses) : wire::kNodeTypes;
   std::vector<std::string_view> names;
   for (const wire::Code& code : codes) {
-    if (code.name == text) return Given{by, code.value};
+    if (code.name == text) return ParsedSelector{by, code.value};
     names.push_back(code.name);
   }
   return fail("'{}' is not one of {}", text, fmt::join(names, ", "));
@@ -60,7 +62,7 @@ struct SelectorOption {
   std::string_view name;
   std::string_view value_name;
   By by;
-  Result<Given> (*parse)(By, const std::string&);
+  Result<ParsedSelector> (*parse)(By, const std::string&);
   std::string_view help;
 };
 
@@ -107,7 +109,7 @@ std::string options_for(const wire::RecordType& type) {
 void QuerySelectors::add_to(std::vector<Option>& options) {
   for (const SelectorOption& option : kSelectorOptions) {
     const ValueParser store = [this, &option](const std::string& text) -> Result<> {
-      Result<Given> given = option.parse(option.by, text);
+      Result<ParsedSelector> given = option.parse(option.by, text);
       if (!given) return fail(given.error());
       given_.insert_or_assign(std::string(option.name), std::move(*given));
       return {};
@@ -122,7 +124,7 @@ void QuerySelectors::add_to(std::vector<Option>& options) {
        {"--back", "N", "Of the image N sweeps before that",
         into(back_, count_from<std::uint32_t>(0, INT32_MAX))},
        {"--at", "TIME", "Of the image that covers this time, or age such as 15m", into(at_, parse_past)},
-       {"--deltas", "", "What counters rose by in the image, in place of totals", &deltas_}});
+       {"--deltas", "", "The counters' deltas in the image, in place of totals", &deltas_}});
   key_.add_to(options);
 }
 
@@ -133,7 +135,7 @@ bool QuerySelectors::has(By by) const {
 Result<wire::Request> QuerySelectors::request(const wire::RecordType& type, std::string_view type_name,
                                               const mgmt::Session& session) const {
   wire::Request request(type);
-  if (type.addressee == wire::Addressee::omni_path_pa && type.selector(By::group) != nullptr)
+  if (type.recipient == wire::Recipient::omni_path_pa && type.selector(By::group) != nullptr)
     request.where(By::group, as_bytes("All"));
   if (type.selector(By::focus) != nullptr)
     request.where(By::limit, kDefaultFocusLimit)

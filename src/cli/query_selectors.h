@@ -26,7 +26,7 @@ class QuerySelectors {
     std::string text;
   };
   using Value = std::variant<std::uint64_t, std::vector<std::uint8_t>, NodeName>;
-  struct Given {
+  struct ParsedSelector {
     wire::By by;
     Value value;
   };
@@ -37,7 +37,7 @@ class QuerySelectors {
                                         bool in_band) const;
   [[nodiscard]] Result<> add_image(wire::Request& request, std::string_view type_name) const;
 
-  std::map<std::string, Given> given_;  ///< by option
+  std::map<std::string, ParsedSelector> given_;  ///< by option
   std::optional<std::uint64_t> image_;
   std::optional<Time> at_;
   std::uint32_t back_ = 0;

@@ -31,7 +31,8 @@ class Serve final : public Command {
          "Serve only these addresses or networks; 'default' is loopback, private ranges and this host's "
          "subnets, and 'any' is everyone",
          allow},
-        {"--user", "NAME", "Whom root becomes once it listens (the user behind sudo, or nobody)", &user_},
+        {"--user", "NAME", "The user that root switches to once it listens (who ran sudo, or nobody)",
+         &user_},
         {"--allow-quit", "", "Stop when a client runs the test 'quit'", &rules_.obey_quit},
         {"-d,--device", "NAME[:PORT]", "The RDMA port for a client that names none",
          into(device_, parse_device)},

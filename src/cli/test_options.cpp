@@ -6,7 +6,7 @@
 namespace fabscope::cli {
 namespace {
 
-auto up_to_count(std::uint32_t most) { return count_from<std::uint32_t>(0, most); }
+auto up_to_count(std::uint32_t max) { return count_from<std::uint32_t>(0, max); }
 
 Result<std::uint32_t> parse_small_size(std::string_view text) {
   const auto size = parse_size(text);
@@ -33,15 +33,14 @@ void TestOptions::add_to(std::vector<Option>& options) {
 void TestOptions::add_shape_options(std::vector<Option>& options) {
   options.insert(
       options.end(),
-      {{"-s,--size", "SIZES", "Of each message: 4KiB, a list (64,1KiB) or a range that doubles (1:1MiB)",
+      {{"-s,--size", "SIZES", "Message size: 4KiB, a list (64,1KiB) or a range that doubles (1:1MiB)",
         into(sizes_, bench::parse_sizes)},
        {"-t,--time", "TIME", "Of each test (2s)", into(duration_, parse_duration)},
        {"-n,--count", "N", "End after this many messages or round trips in each stream",
         into(plan_.count, count_from<std::uint64_t>(1, std::uint64_t{1} << 48))},
        {"--warm-up", "TIME", "Leave the first round trips out (100ms, or a tenth of the time)",
         into(warm_up_, parse_duration)},
-       {"--interval", "TIME", "Show bandwidth for each such stretch (1s)",
-        into(plan_.interval, parse_duration)},
+       {"--interval", "TIME", "Show bandwidth at this interval (1s)", into(plan_.interval, parse_duration)},
        {"--streams", "N", "Sockets or queue pairs, each with a thread (1)",
         into(plan_.streams, count_from<std::uint32_t>(1, bench::kMaxStreams))},
        {"--verify", "", "Check every byte that arrives", &plan_.verify},
@@ -54,7 +53,7 @@ void TestOptions::add_shape_options(std::vector<Option>& options) {
        {"--cpu", "N", "Run on this processor, and further streams on the next ones",
         into(client_.cpu, up_to_count(1023))},
        {"--remote-cpu", "N", "The same for the server", into(server_.cpu, up_to_count(1023))},
-       {"--timeout", "TIME", "For each step, and for traffic that stops (5s)",
+       {"--timeout", "TIME", "The time limit for each step, and for traffic that stops (5s)",
         into(side_.timeout, parse_duration)}});
 }
 
@@ -72,7 +71,7 @@ void TestOptions::add_path_options(std::vector<Option>& options) {
        {"--service-level", "N", "From 0 to 15", into(side_.service_level, up_to_count(15))},
        {"--pkey", "KEY", "The InfiniBand partition, such as 0x8001 (the first in each port's table)",
         into(plan_.pkey, parse_pkey)},
-       {"--mtu", "SIZE", "Of the RDMA path (the smaller of the two ports')",
+       {"--mtu", "SIZE", "The MTU of the RDMA path (the smaller of the two ports')",
         into(plan_.mtu, parse_small_size)},
        {"--alt-port", "N", "InfiniBand port of an alternate path, at both ends",
         into(side_.alternate_port, up_to_count(255))},

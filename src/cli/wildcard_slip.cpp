@@ -78,7 +78,8 @@ bool starts_with_all_matches(std::span<const std::string> words) {
   return is_all();
 }
 
-/// What job[1-4].pcap, gpu{01,02}/cap.pcap and **/cap.pcap give, which may be only some of their like.
+/// What job[1-4].pcap, gpu{01,02}/cap.pcap and **/cap.pcap give, which may be only some of the files with
+/// such names.
 bool starts_as_series(std::span<const std::string> words) {
   const auto without_digits = [](std::string word) {
     std::erase_if(word, [](unsigned char letter) { return std::isdigit(letter) != 0; });

@@ -21,11 +21,12 @@ bool goes_one_way(const model::MeshProbe& probe) {
 
 class Conductor {
  public:
-  Conductor(const model::Mesh& mesh, const Course& course, const MeshCallbacks& hands, std::size_t rounds)
+  Conductor(const model::Mesh& mesh, const MeshPlan& mesh_plan, const MeshCallbacks& callbacks,
+            std::size_t rounds)
       : progress{.planned_rounds = static_cast<std::uint32_t>(rounds)},
         mesh_(mesh),
-        hands_(hands),
-        is_directed_(course.pattern == "ring" || course.pattern == "incast"),
+        callbacks_(callbacks),
+        is_directed_(mesh_plan.pattern == "ring" || mesh_plan.pattern == "incast"),
         has_worked_(mesh.ranks.size()),
         misses_(mesh.ranks.size()) {}
 
@@ -44,7 +45,7 @@ class Conductor {
       turn_round(step.pairs);
     }
     ++(is_retest ? progress.retest_rounds : progress.rounds);
-    hands_.after_round(progress);
+    callbacks_.after_round(progress);
     return ran;
   }
 
@@ -66,7 +67,7 @@ class Conductor {
   Result<> run_step(Step& step) {
     if (step.pairs.empty()) return {};
     const std::size_t first = mesh_.results.size();
-    Result<> ran = hands_.run(step);
+    Result<> ran = callbacks_.run(step);
     std::set<RankPair> cut_off;
     for (const PairResult& result : std::span(mesh_.results).subspan(first)) {
       ++progress.results;
@@ -88,7 +89,7 @@ class Conductor {
   }
 
   const model::Mesh& mesh_;
-  const MeshCallbacks& hands_;
+  const MeshCallbacks& callbacks_;
   bool is_directed_;
   std::vector<bool> has_worked_;
   std::vector<unsigned> misses_;  ///< against ranks that work
@@ -96,12 +97,13 @@ class Conductor {
 
 }  // namespace
 
-Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths, const Course& course) {
+Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths,
+                             const MeshPlan& mesh_plan) {
   std::vector<std::uint32_t> able;
   std::vector<std::vector<std::uint32_t>> rails;
   std::unordered_map<std::string_view, std::size_t> seen;
   for (std::uint32_t rank = 0; rank < mesh.ranks.size(); ++rank) {
-    const std::size_t rail = course.pattern == "rails" ? seen[mesh.ranks[rank].host]++ : 0;
+    const std::size_t rail = mesh_plan.pattern == "rails" ? seen[mesh.ranks[rank].host]++ : 0;
     rails.resize(std::max(rails.size(), rail + 1));
     if (!mesh.ranks[rank].fault.empty()) continue;
     able.push_back(rank);
@@ -114,9 +116,9 @@ Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& pat
       return fail("no two ranks can be tested; on {}, {}", faulty->host, faulty->fault);
     return fail("a mesh needs two ranks or more; start it with mpirun or srun");
   }
-  if (course.pattern == "ring") return ring(able);
-  if (course.pattern == "incast") return incast(able, course.senders);
-  if (course.pattern == "cover") return cover(paths, able);
+  if (mesh_plan.pattern == "ring") return ring(able);
+  if (mesh_plan.pattern == "incast") return incast(able, mesh_plan.senders);
+  if (mesh_plan.pattern == "cover") return cover(paths, able);
 
   std::uint64_t results = 0;
   const auto steps =
@@ -131,23 +133,23 @@ Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& pat
   return schedule;
 }
 
-Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const Course& course,
-                 const Schedule& schedule, const MeshCallbacks& hands) {
+Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const MeshPlan& mesh_plan,
+                 const Schedule& schedule, const MeshCallbacks& callbacks) {
   // What one pass shows may call for other pairs, so the first must not use up every round.
   constexpr std::uint32_t kMaxPasses = 4;
   constexpr std::uint32_t kRoundsOfAPass = 12;
-  Conductor conductor(mesh, course, hands, schedule.size());
+  Conductor conductor(mesh, mesh_plan, callbacks, schedule.size());
   for (const Round& round : schedule) {
     if (auto ran = conductor.run_round(
-            round, course.pattern == "incast" ? TestConcurrency::incast : TestConcurrency::others);
+            round, mesh_plan.pattern == "incast" ? TestConcurrency::incast : TestConcurrency::others);
         !ran)
       return ran;
   }
   for (std::uint32_t pass = 0; pass < kMaxPasses; ++pass) {
-    const std::uint32_t left = course.max_retest_rounds - conductor.progress.retest_rounds;
+    const std::uint32_t left = mesh_plan.max_retest_rounds - conductor.progress.retest_rounds;
     const Schedule retests =
         left == 0 ? Schedule()
-                  : apart(paths, hands.suspects(), std::min(left, std::max(kRoundsOfAPass, left / 2)));
+                  : apart(paths, callbacks.suspects(), std::min(left, std::max(kRoundsOfAPass, left / 2)));
     if (retests.empty()) break;
     for (const Round& round : retests) {
       if (auto ran = conductor.run_round(round, TestConcurrency::alone); !ran) return ran;

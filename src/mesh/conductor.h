@@ -17,7 +17,7 @@ struct Step {
   Round pairs;
 };
 
-struct Course {
+struct MeshPlan {
   /// "pairs", "ring", "incast", "rails" or "cover"
   std::string pattern = "pairs";
   std::uint32_t senders = 8;  ///< of an incast
@@ -38,9 +38,10 @@ struct MeshCallbacks {
 };
 
 /// For the ranks that have no fault. Fails if there are not two, or if the results would be too many.
-Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths, const Course& course);
+Result<Schedule> plan_rounds(const model::Mesh& mesh, const topology::Paths& paths,
+                             const MeshPlan& mesh_plan);
 
-Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const Course& course,
-                 const Schedule& schedule, const MeshCallbacks& hands);
+Result<> conduct(const model::Mesh& mesh, const topology::Paths& paths, const MeshPlan& mesh_plan,
+                 const Schedule& schedule, const MeshCallbacks& callbacks);
 
 }  // namespace fabscope::mesh

@@ -90,14 +90,14 @@ class CoverPlanner {
 
   std::optional<std::uint32_t> best_partner(std::uint32_t rank) {
     std::optional<std::uint32_t> best;
-    std::size_t most = 0;
+    std::size_t best_gain = 0;
     for (std::size_t draw = 0, tried = 0; draw < 8 * kPartnersTried && tried < kPartnersTried; ++draw) {
       const std::uint32_t other = paths_.partner(rank, ++draws_);
       if (!is_free_[other] || paths_.link_of(other) == paths_.link_of(rank) || !trace_pair(rank, other))
         continue;
       ++tried;
-      if (const std::size_t gain = needs_.gain(hops_); gain > most) {
-        most = gain;
+      if (const std::size_t gain = needs_.gain(hops_); gain > best_gain) {
+        best_gain = gain;
         best = other;
       }
     }
@@ -116,10 +116,10 @@ class CoverPlanner {
 
 Schedule cover(const topology::Paths& paths, Ranks ranks) {
   // In a small fabric a round is few draws, which may all miss the pair that is still wanted.
-  const std::size_t patience = 1 + (512 / (ranks.size() + 1));
+  const std::size_t max_idle_rounds = 1 + (512 / (ranks.size() + 1));
   CoverPlanner planner(paths, ranks);
   Schedule schedule;
-  for (std::size_t idle = 0; idle < patience && schedule.size() < kMaxRounds;) {
+  for (std::size_t idle = 0; idle < max_idle_rounds && schedule.size() < kMaxRounds;) {
     Round round = planner.next();
     idle = round.empty() ? idle + 1 : 0;
     if (!round.empty()) schedule.push_back(std::move(round));

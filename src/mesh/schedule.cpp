@@ -7,7 +7,8 @@ namespace fabscope::mesh {
 
 Schedule all_pairs(Ranks ranks) {
   if (ranks.size() < 2) return {};
-  // All but one seat go round a circle and face each other across it. With an odd count that seat is empty.
+  // The circle method of round-robin tournaments: one position is fixed, and the others rotate. With an odd
+  // count the fixed one is empty.
   const std::size_t circle = ranks.size() - 1 + (ranks.size() % 2);
   Schedule schedule(circle);
   for (std::size_t turn = 0; turn < circle; ++turn) {
@@ -42,7 +43,7 @@ Schedule ring(Ranks ranks) {
 
 Schedule incast(Ranks ranks, std::uint32_t senders) {
   if (ranks.size() < 2) return {};
-  // A group takes every so many, so that its senders come from different switches.
+  // A group takes every n-th rank, so that its senders come from different switches.
   const std::size_t groups = (ranks.size() + senders) / (senders + 1);
   Schedule schedule((ranks.size() + groups - 1) / groups);
   for (std::size_t target = 0; target < ranks.size(); ++target) {
@@ -53,7 +54,7 @@ Schedule incast(Ranks ranks, std::uint32_t senders) {
   return schedule;
 }
 
-Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t most) {
+Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t max_rounds) {
   Schedule schedule;
   // Empty for a round that takes no more.
   std::vector<std::unordered_set<std::uint32_t>> busy;
@@ -66,7 +67,7 @@ Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pa
              std::ranges::none_of(hops, [&](topology::Hop hop) { return links.contains(hop / 2); });
     };
     const auto round = static_cast<std::size_t>(std::ranges::find_if(busy, has_room) - busy.begin());
-    if (round == most) continue;
+    if (round == max_rounds) continue;
     schedule.resize(std::max(schedule.size(), round + 1));
     busy.resize(schedule.size());
     schedule[round].push_back(pair);

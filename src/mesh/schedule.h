@@ -26,8 +26,8 @@ Schedule incast(Ranks ranks, std::uint32_t senders);
 /// where some pair can. The same input gives the same schedule.
 Schedule cover(const topology::Paths& paths, Ranks ranks);
 
-/// Up to `most` rounds, in each of which no two pairs have a link in common; a pair whose path is not known
-/// has a round to itself. Earlier pairs come first, and those that do not fit are left out.
-Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t most);
+/// Up to `max_rounds` rounds, in each of which no two pairs have a link in common; a pair whose path is not
+/// known has a round to itself. Earlier pairs come first, and those that do not fit are left out.
+Schedule apart(const topology::Paths& paths, std::span<const model::RankPair> pairs, std::size_t max_rounds);
 
 }  // namespace fabscope::mesh

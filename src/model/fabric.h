@@ -181,7 +181,7 @@ struct LinkHealth {
   /// Errors that the manager's sweeps showed a short while ago, and that have stopped.
   struct Burst {
     Time last;
-    Duration span{};  ///< of the sweeps in which they rose
+    Duration span{};  ///< of the sweeps in which they increased
     std::uint64_t errors = 0;
   };
 
@@ -191,7 +191,7 @@ struct LinkHealth {
   unsigned lanes_down = 0;
   std::vector<LinkDownEvent> link_downs;  ///< oldest first
   std::vector<Score> scores;              ///< only those at or over their thresholds
-  /// The first of the manager's sweeps to show the errors that are still rising, or those of the burst.
+  /// The first of the manager's sweeps to show the errors that are still increasing, or those of the burst.
   std::optional<Time> errors_since;
   std::optional<Burst> burst;
   /// The manager's history shows no quiet time before `errors_since`, so they may have begun earlier.

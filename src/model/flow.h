@@ -99,7 +99,7 @@ struct SequenceStats {
   std::uint64_t unseen_resends = 0;
 
   Duration rnr_wait{};        ///< from each RNR NAK to its retransmission
-  Duration timeout_wait{};    ///< the silence before each time-out
+  Duration timeout_wait{};    ///< the wait before each time-out
   Duration retransmitting{};  ///< from a NAK to its retransmission, and spent on sending packets again
   std::optional<Stall> stall;
   /// When the oldest request was sent that asked for an answer and had none by the end, in a flow that had

@@ -13,7 +13,7 @@ struct FlowTrace {
   enum class Kind : std::uint8_t {
     request,
     answer,  ///< an acknowledgement or a read response
-    resend,  ///< a request that is not beyond all before it, which a late or doubled one is not either
+    resend,  ///< a request whose PSN steps back: retransmitted, reordered or duplicated
     nak,
     rnr_nak,
     damaged,

@@ -15,20 +15,20 @@
 
 namespace fabscope::model {
 
-/// Among a port's spells, as if it were a counter: sweeps that found its link gone.
+/// A pseudo-counter in a port's error intervals: the sweeps that found its link down.
 inline constexpr const char* kSeenDown = "seen_down";
 
-/// Sweeps in which one counter of one port rose. Long ago, many sweeps are one of these.
+/// Sweeps in which one counter of one port increased. For older times, one interval stands for many sweeps.
 struct ErrorInterval {
-  Time first;  ///< the first sweep to show a rise
+  Time first;  ///< the first sweep to show an increase
   Time last;
   /// From `first` and from `last` to the sweep that is being checked, by a clock that never steps.
   Duration first_age{};
   Duration last_age{};
   std::uint64_t amount = 0;
-  /// How many sweeps showed a rise.
+  /// How many sweeps showed an increase.
   std::uint64_t sweeps = 0;
-  /// The counter stood at zero until then, so it did not rise before recording began.
+  /// The counter stood at zero until then, so it did not increase before recording began.
   bool is_from_zero = false;
   /// The time that the first sweep covers.
   Duration first_span{};
@@ -61,14 +61,14 @@ struct StraddlingSweep {
   Duration outside{};
 };
 
-/// How counters rose in each part of a range. A part is one sweep, unless there are too many. The first and
-/// the last always are.
+/// How counters increased in each part of a range. A part is one sweep, unless there are too many. The first
+/// and the last always are.
 struct RangeProfile {
   /// From the start of the first part to the end of the last, so one more than there are parts.
   std::vector<Time> bounds;
   /// The same, by a clock that never steps.
   std::vector<Duration> clock;
-  /// By the counter's key: its rise from the first bound to each. One that never rose is left out.
+  /// By the counter's key: its increase from the first bound to each. One that never increased is left out.
   std::map<PortId, std::map<std::string, std::vector<std::uint64_t>, std::less<>>> deltas;
 };
 
@@ -109,7 +109,8 @@ struct History {
   /// As the user gave them.
   std::optional<Time> asked_since;
   std::optional<Time> asked_until;
-  /// The store's first sweep, and how long before `last` that was. Spells, events and gaps go back so far.
+  /// The store's first sweep, and how long before `last` that was. Error intervals, events and gaps go back
+  /// that far.
   Time recorded_from;
   Duration recorded_length{};
   /// The usual time between sweeps, around `first` and around `last`.
@@ -125,7 +126,7 @@ struct History {
   Time newest;
   /// Times between two sweeps in which others are missing, oldest first.
   std::vector<Gap> gaps;
-  /// The sweeps whose rises cover those gaps. A merged one may be later than its gap's end.
+  /// The sweeps whose deltas cover those gaps. A merged one may be later than its gap's end.
   std::vector<Time> sweeps_over_gaps;
   /// The share of the range for which ports went unread, though there were sweeps.
   double unread_share = 0;
@@ -145,7 +146,7 @@ struct History {
   bool has_given_baseline = false;
   /// There were more of those than are looked at.
   bool has_more_states = false;
-  /// The fabric as it lately was, if it then had more subnet managers at work.
+  /// A recent state of the fabric, if more subnet managers were running then.
   std::optional<Fabric> with_more_managers;
   /// Of the culprits' ports, once the verdict is known.
   std::vector<Timeline> timelines;

@@ -129,7 +129,7 @@ struct HostAdapter {
   std::uint64_t generation = 0;
 };
 
-/// What the counters of a port rose by between two readings.
+/// The deltas of a port's counters between two readings.
 struct CounterInterval {
   Time until;
   /// From `until` to the reading that is being checked, by a clock that never steps.

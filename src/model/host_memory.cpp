@@ -27,7 +27,8 @@ bool has_same_pci_address(const PortMemory& known, const HostAdapter& adapter) {
 
 bool is_known_only_by_name(const PortMemory& known) { return !known.guid && known.pci_address.empty(); }
 
-/// The surest first. Functions may share a GUID, and a card that replaces another takes over its duties.
+/// The surest first. Functions may share a GUID, and a card that replaces another inherits what was expected
+/// of it.
 constexpr auto kWaysToRecognise = std::to_array<IsSamePort>({
     [](const PortMemory& known, const HostAdapter& adapter) {
       return known.device == adapter.name && known.guid == adapter.guid &&
@@ -131,7 +132,7 @@ void compare_counters(PortMemory& known, const HostPort& port, Time now) {
   known.is_compared = !known.counters.empty();
   CounterInterval interval{
       .until = now, .span = known.age, .has_link_up = !known.was_active && port.is_active()};
-  // A counter that cannot be read this time keeps its last value, so that its rise shows later.
+  // A counter that cannot be read this time keeps its last value, so that its increase shows later.
   for (const auto& [name, value] : port.counters) {
     if (role_of(name) == Role::none) continue;
     const auto before = known.counters.try_emplace(name, value).first;

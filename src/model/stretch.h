@@ -5,7 +5,7 @@
 
 namespace fabscope::model {
 
-/// Among a port's rises, as if it were a counter: the nanoseconds, modulo 2^64, by which they reach back
+/// A pseudo-counter among a port's deltas: the nanoseconds, modulo 2^64, by which they reach back
 /// further than their sweeps, because the port went unread.
 inline constexpr const char* kUnreadTime = "unread_time";
 
@@ -49,7 +49,7 @@ inline Duration length_of(const RangeProfile& profile, Stretch stretch) {
   return profile.clock[stretch.to] - profile.clock[stretch.from];
 }
 
-/// The time that a port's rises in the stretch cover. `unread` is the port's `kUnreadTime`.
+/// The time that a port's deltas in the stretch cover. `unread` is the port's `kUnreadTime`.
 inline Duration span_of(const RangeProfile& profile, const CounterProfile& unread, Stretch stretch) {
   const std::uint64_t ticks =
       static_cast<std::uint64_t>(length_of(profile, stretch).count()) + unread.delta(stretch);

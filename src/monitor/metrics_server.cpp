@@ -149,10 +149,10 @@ Result<std::unique_ptr<MetricsServer>> MetricsServer::start(const ListenAddress&
   server->thread_ = std::jthread([daemon = server->daemon_, clients](const std::stop_token& token) {
     leave_interrupts_to_other_threads();
     constexpr std::int32_t kWaitMilliseconds = 100;
-    for (auto next_look = std::chrono::steady_clock::now(); !token.stop_requested();) {
+    for (auto next_check = std::chrono::steady_clock::now(); !token.stop_requested();) {
       MHD_run_wait(daemon, kWaitMilliseconds);
-      if (std::chrono::steady_clock::now() < next_look) continue;
-      next_look = std::chrono::steady_clock::now() + 1s;
+      if (std::chrono::steady_clock::now() < next_check) continue;
+      next_check = std::chrono::steady_clock::now() + 1s;
       clients->asking.hang_up_on_overdue();
       clients->reading.hang_up_on_overdue();
     }

@@ -75,8 +75,8 @@ bool Recorder::run() {
 
 bool Recorder::take_turn() {
   const Clock::time_point start = Clock::now();
-  const Result<Swept> swept = source_.sweep(start >= next_discovery_);
-  // Half a sweep would read as silent ports.
+  const Result<SweepResult> swept = source_.sweep(start >= next_discovery_);
+  // Half a sweep would read as ports that did not answer.
   if (interrupted()) return false;
   bool was_stored = false;
   if (swept) {
@@ -132,7 +132,7 @@ void Recorder::keep_store(bool has_more_sweeps) {
   }
 }
 
-bool Recorder::store(const Swept& swept) {
+bool Recorder::store(const SweepResult& swept) {
   const PortTally tally = std::visit([](const auto& seen) { return tally_of(seen); }, *swept.snapshot);
   const bool rediscovered = std::exchange(is_snapshot_new_, false);
   ++health_.sweeps;

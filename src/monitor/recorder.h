@@ -20,7 +20,7 @@ class Recorder {
  public:
   struct Listener {
     std::function<void(const report::SweepNote&)> stored;
-    /// Something is wrong. Unless `repeats`, it is said again only once it has been right in between.
+    /// Something is wrong. Unless `repeats`, it is reported again only if it cleared in between.
     std::function<void(const std::string&)> trouble;
     bool repeats = false;
   };
@@ -48,7 +48,7 @@ class Recorder {
   /// Opens the store again if its file was removed or renamed.
   void keep_store(bool has_more_sweeps);
   /// False if the sweep was lost.
-  bool store(const Swept& swept);
+  bool store(const SweepResult& swept);
   void plan_discovery(bool changed);
 
   Source& source_;

@@ -6,7 +6,7 @@
 
 namespace fabscope::monitor {
 
-struct Swept {
+struct SweepResult {
   /// Valid until the next sweep. Null if there is nothing new, as when a manager sweeps less often than it is
   /// asked.
   const store::InventorySnapshot* snapshot = nullptr;
@@ -25,7 +25,7 @@ class Source {
   /// As `store::kind_of` its snapshots.
   [[nodiscard]] virtual std::string kind() const = 0;
   /// The first call discovers, whatever it is told. A call that fails may be made again.
-  virtual Result<Swept> sweep(bool rediscover) = 0;
+  virtual Result<SweepResult> sweep(bool rediscover) = 0;
 };
 
 }  // namespace fabscope::monitor

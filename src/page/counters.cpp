@@ -63,7 +63,7 @@ class Columns {
       while (end < kCount && rates_.at(end) == rate) ++end;
       const double left = plot.box.left + (width * static_cast<double>(start));
       const double right = plot.box.left + (width * static_cast<double>(end));
-      // The least rise still shows.
+      // The smallest increase still shows.
       const double top = rate ? std::min(plot.y(*rate), plot.box.bottom - 2) : plot.box.top;
       if (rate != 0.0) (rate ? bars : gaps).add("M{0} {1}V{2}H{3}V{1}z", left, plot.box.bottom, top, right);
     }
@@ -97,7 +97,7 @@ Html timeline_chart(const model::Verdict& verdict, const Timeline& line, const C
   }
   const bool is_bytes = line.counter.ends_with("_bytes");
   const std::string summary =
-      fmt::format("rose by {}, at most {} a second",
+      fmt::format("increased by {}, at most {} a second",
                   is_bytes ? readable_bytes(static_cast<double>(total_of(line))) : grouped(total_of(line)),
                   is_bytes ? readable_bytes(columns.peak) : compact(columns.peak));
   return Html::of(
@@ -137,29 +137,30 @@ Html history_figure(const Contents& contents, const model::History& history, Fig
   constexpr std::size_t kMaxTimelines = 24;
   Time first = history.first;
   Time last = history.last;
-  std::vector<const Timeline*> risen;
+  std::vector<const Timeline*> increased;
   for (const Timeline& line : history.timelines) {
-    if (total_of(line) > 0) risen.push_back(&line);
+    if (total_of(line) > 0) increased.push_back(&line);
     for (const Timeline::Point& point : line.points)
       first = std::min(first, point.at), last = std::max(last, point.at);
   }
-  Html charts = risen.empty() ? Html() : sources_strip(contents.evidence, first, last);
+  Html charts = increased.empty() ? Html() : sources_strip(contents.evidence, first, last);
   bool has_gaps = false;
-  for (const Timeline* line : std::span(risen).first(std::min(risen.size(), kMaxTimelines))) {
+  for (const Timeline* line : std::span(increased).first(std::min(increased.size(), kMaxTimelines))) {
     const Columns columns(*line, first, last);
     has_gaps |= columns.has_gaps();
     charts.add("{}", timeline_chart(contents.verdict, *line, columns, first, last, links));
   }
   std::string remarks =
-      risen.empty()
+      increased.empty()
           ? ""
-          : "Each shows the rise in a second, against UTC; a dashed line is where the finding began.";
+          : "Each shows the increase per second, against UTC; a dashed line is where the finding began.";
   if (has_gaps) remarks += " Hatched spans have no reading.";
-  if (risen.size() > kMaxTimelines)
-    remarks += fmt::format(" {} more rose, and are not drawn.", grouped(risen.size() - kMaxTimelines));
-  if (const std::size_t flat = history.timelines.size() - risen.size(); flat > 0)
-    remarks += fmt::format(" {} of these ports did not rise.",
-                           counted(flat, risen.empty() ? "counter" : "other counter"));
+  if (increased.size() > kMaxTimelines)
+    remarks +=
+        fmt::format(" {} more increased, and are not drawn.", grouped(increased.size() - kMaxTimelines));
+  if (const std::size_t flat = history.timelines.size() - increased.size(); flat > 0)
+    remarks += fmt::format(" {} of these ports did not increase.",
+                           counted(flat, increased.empty() ? "counter" : "other counter"));
   return Html::of(
       "<figure><figcaption><b>{}</b> <span class=\"muted\">{} to {}</span></figcaption>{}<p "
       "class=\"note\">{}</p></figure>\n",

@@ -42,7 +42,7 @@ Html coverage_section(const Contents& contents) {
   Html rows = row_of("Sources", sources, plain);
   if (!amounts.empty()) rows.add("<dt>Examined</dt><dd>{}</dd>", fmt::format("{}", fmt::join(amounts, "; ")));
   rows.add("{}{}{}{}", row_of("Not checked", gaps, plain),
-           row_of("Silent", coverage.silent,
+           row_of("No answer", coverage.silent,
                   [](const model::SilentNode& silent) {
                     return fmt::format("the {} of {}: {}", name_of(silent.subject),
                                        silent.via.value_or(silent.port).text(), silent.reason);

@@ -19,10 +19,10 @@ std::set<std::size_t> findings_in(const TopologyDiagram& diagram) {
 
 Html cable_legend(const TopologyDiagram& diagram, Detail detail) {
   Html items;
-  const auto add = [&](std::string_view look, std::string_view meaning) {
+  const auto add = [&](std::string_view css_class, std::string_view meaning) {
     items.add(
         R"(<li><svg viewBox="0 0 28 12" aria-hidden="true"><path class="{}" d="M0 6H28"/></svg>{}</li>)",
-        look, meaning);
+        css_class, meaning);
   };
   if (detail != Detail::as_bands) add("sound", "no fault found");
   if (std::ranges::any_of(diagram.links,

@@ -13,18 +13,18 @@ using model::FlowTrace;
 using Mark = FlowTrace::Mark;
 using MarkKind = FlowTrace::Kind;
 
-struct MarkLook {
-  std::string_view look;
+struct MarkStyle {
+  std::string_view css_class;
   std::string_view meaning;
   /// From the mark's place.
   std::string_view path;
 };
 
 /// By kind. Each has a shape of its own.
-constexpr std::array<MarkLook, FlowTrace::kKinds> kMarkLooks{{
+constexpr std::array<MarkStyle, FlowTrace::kKinds> kMarkStyles{{
     {"request", "sent", "h0"},
     {"answer", "answered", "m-2 0h4"},
-    {"resend", "resent", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z"},
+    {"resend", "retransmitted", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z"},
     {"nak", "NAK", "m-4-4l8 8m0-8l-8 8"},
     {"rnr", "RNR NAK", "m0-5l4.5 8h-9z"},
     {"damaged", "bad ICRC", "m-3.5-3.5h7v7h-7z"},
@@ -32,12 +32,12 @@ constexpr std::array<MarkLook, FlowTrace::kKinds> kMarkLooks{{
     {"pause", "pause on the link", "m-1.5-4v8m3 0v-8"},
 }};
 
-/// A packet that steps back looks the same whether it was resent, overtaken or doubled.
+/// A packet that steps back looks the same whether it was retransmitted, reordered or duplicated.
 std::string_view meaning_in(const Flow& flow, MarkKind kind) {
   const model::SequenceStats& stats = flow.sequence;
   if (kind != MarkKind::resend || (stats.retransmitted > 0 && !stats.reordered && !stats.duplicates))
-    return kMarkLooks.at(static_cast<std::size_t>(kind)).meaning;
-  return stats.retransmitted > 0 ? "resent, late or doubled" : "late or doubled";
+    return kMarkStyles.at(static_cast<std::size_t>(kind)).meaning;
+  return stats.retransmitted > 0 ? "retransmitted, reordered or duplicated" : "reordered or duplicated";
 }
 
 bool has_lane(MarkKind kind) { return kind >= MarkKind::cnp; }
@@ -66,10 +66,10 @@ Axis psn_axis(const Flow& flow, std::span<const Mark> marks) {
     range = {std::min(range ? range->first : mark.psn, mark.psn),
              std::max(range ? range->second : mark.psn, mark.psn)};
   }
-  const auto [least, most] = range.value_or(std::pair<Position, Position>());
-  const double margin = std::max(static_cast<double>(most - least) / 25, 0.6);
+  const auto [min_psn, max_psn] = range.value_or(std::pair<Position, Position>());
+  const double margin = std::max(static_cast<double>(max_psn - min_psn) / 25, 0.6);
   return Axis::of_numbers(
-      static_cast<double>(least) - margin, static_cast<double>(most) + margin, 5, 1, [&](double value) {
+      static_cast<double>(min_psn) - margin, static_cast<double>(max_psn) + margin, 5, 1, [&](double value) {
         const auto position = static_cast<Position>(std::llround(value));
         return position < 0 ? ""
                             : std::to_string(flow.is_ucx_over_ud() ? Serial<16>(position).value()
@@ -91,17 +91,17 @@ Html psn_chart(const Flow& flow, std::span<const Mark> marks, double width, cons
                   seconds_axis(seconds(first), seconds(last)), psn_axis(flow, marks));
 
   // Marks that would lie exactly on each other are drawn once.
-  std::array<std::set<std::pair<double, double>>, FlowTrace::kKinds> spots;
+  std::array<std::set<std::pair<double, double>>, FlowTrace::kKinds> points;
   for (const Mark& mark : marks) {
     const double y = has_lane(mark.kind) ? lanes[mark.kind] : plot.y(static_cast<double>(mark.psn));
-    spots.at(static_cast<std::size_t>(mark.kind))
+    points.at(static_cast<std::size_t>(mark.kind))
         .emplace(std::round(2 * plot.x(seconds(mark))) / 2, std::round(2 * y) / 2);
   }
   Html paths;
-  for (std::size_t kind = 0; kind < spots.size(); ++kind) {
+  for (std::size_t kind = 0; kind < points.size(); ++kind) {
     Html path;
-    for (const auto& [x, y] : spots.at(kind)) path.add("M{} {}{}", x, y, kMarkLooks.at(kind).path);
-    if (!path.empty()) paths.add(R"(<path class="mark {}" d="{}"/>)", kMarkLooks.at(kind).look, path);
+    for (const auto& [x, y] : points.at(kind)) path.add("M{} {}{}", x, y, kMarkStyles.at(kind).path);
+    if (!path.empty()) paths.add(R"(<path class="mark {}" d="{}"/>)", kMarkStyles.at(kind).css_class, path);
   }
   return Html::of(
       R"(<div><p class="muted">{0}</p><svg class="psn" viewBox="0 0 {1} {2}" role="img" aria-label="{0}, of flow {3}">{4}{5}</svg></div>)",
@@ -115,7 +115,7 @@ Html mark_legend(const FlowTrace& trace) {
     if (count == 0) continue;
     items.add(
         R"(<li><svg class="square" viewBox="-6 -6 12 12" aria-hidden="true"><path class="mark {}" d="M0 0{}"/></svg>{}: {}{}</li>)",
-        kMarkLooks.at(kind).look, kMarkLooks.at(kind).path,
+        kMarkStyles.at(kind).css_class, kMarkStyles.at(kind).path,
         meaning_in(*trace.flow, static_cast<MarkKind>(kind)), grouped(count),
         marks.size() < count ? fmt::format(" ({} drawn)", grouped(marks.size())) : "");
   }

@@ -23,15 +23,15 @@ std::string escaped(std::string_view text) {
   return out;
 }
 
-std::string shortened(std::string_view text, std::size_t most) {
+std::string shortened(std::string_view text, std::size_t max_length) {
   std::vector<std::size_t> starts;
   for (std::size_t index = 0; index < text.size(); ++index) {
     if ((static_cast<unsigned char>(text[index]) & 0xc0U) != 0x80) starts.push_back(index);
   }
-  if (starts.size() <= most || most < 2) return std::string(text);
-  const std::size_t head = (most - 1) / 2;
+  if (starts.size() <= max_length || max_length < 2) return std::string(text);
+  const std::size_t head = (max_length - 1) / 2;
   return fmt::format("{}…{}", text.substr(0, starts[head]),
-                     text.substr(starts[starts.size() - (most - 1 - head)]));
+                     text.substr(starts[starts.size() - (max_length - 1 - head)]));
 }
 
 }  // namespace fabscope::page

@@ -12,8 +12,8 @@ namespace fabscope::page {
 /// Safe in an element and in a quoted attribute. What is not printable shows as it does on a terminal.
 std::string escaped(std::string_view text);
 
-/// At most `most` characters, with an ellipsis for the middle: names differ most at their ends.
-std::string shortened(std::string_view text, std::size_t most);
+/// At most `max_length` characters, with an ellipsis for the middle: names differ most at their ends.
+std::string shortened(std::string_view text, std::size_t max_length);
 
 /// Markup comes only from literals in our source. Every string that is put into it goes through `escaped`.
 class Html {

@@ -14,8 +14,8 @@ using model::PairResult;
 
 using Graded = std::span<const GradedResult>;
 
-constexpr std::array<std::string_view, 7> kGradeLooks{"not-compared", "usual", "slow",  "slower",
-                                                      "slowest",      "lossy", "failed"};
+constexpr std::array<std::string_view, 7> kGradeClasses{"not-compared", "usual", "slow",  "slower",
+                                                        "slowest",      "lossy", "failed"};
 
 /// In a square of 10 at `x`, `y`. Shape and size tell the grades apart as well as colour does.
 Html glyph(Grade grade, std::size_t x, std::size_t y) {
@@ -88,7 +88,7 @@ class HeatMap {
   [[nodiscard]] Html cells() const {
     constexpr std::size_t kMaxExplained = 200;
     constexpr std::size_t kMaxRuled = 32;
-    std::array<Html, kGradeLooks.size()> paths;
+    std::array<Html, kGradeClasses.size()> paths;
     Html ground;
     Html tips;
     for (std::size_t index = 0, explained = 0; index < worst_.size(); ++index) {
@@ -112,7 +112,7 @@ class HeatMap {
     Html out = Html::of(R"(<path class="usual" d="{}"/>)", ground);
     for (std::size_t grade = 0; grade < paths.size(); ++grade) {
       if (!paths.at(grade).empty())
-        out.add(R"(<path class="{}" d="{}"/>)", kGradeLooks.at(grade), paths.at(grade));
+        out.add(R"(<path class="{}" d="{}"/>)", kGradeClasses.at(grade), paths.at(grade));
     }
     Html rules;
     for (std::size_t line = 1; side_ <= kMaxRuled && line < side_; ++line)
@@ -148,7 +148,7 @@ std::string grade_meaning(Grade grade) {
     case Grade::slower: return fmt::format("under {} of the usual speed", percent(kSlowerShares[0]));
     case Grade::slowest: return fmt::format("under {} of the usual speed", percent(kSlowerShares[1]));
     case Grade::lossy: return "lost messages";
-    default: return std::string(kGradeLooks.at(static_cast<std::size_t>(grade)));
+    default: return std::string(kGradeClasses.at(static_cast<std::size_t>(grade)));
   }
 }
 
@@ -159,7 +159,7 @@ Html grade_legend(Graded results) {
   for (const Grade grade : grades)
     items.add(
         R"(<li><svg class="heat square" viewBox="0 0 10 10" aria-hidden="true"><path class="usual" d="M0 0h10v10H0z"/><path class="{}" d="{}"/></svg>{}</li>)",
-        kGradeLooks.at(static_cast<std::size_t>(grade)), glyph(grade, 0, 0), grade_meaning(grade));
+        kGradeClasses.at(static_cast<std::size_t>(grade)), glyph(grade, 0, 0), grade_meaning(grade));
   return Html::of(R"(<ul class="legend">{}</ul>)", items);
 }
 

@@ -4,14 +4,14 @@
 
 namespace fabscope::page {
 
-Axis Axis::of_numbers(double least, double most, unsigned count, double finest,
+Axis Axis::of_numbers(double min, double max, unsigned count, double finest,
                       const std::function<std::string(double)>& label) {
-  Axis axis{least, std::max(most, least + finest)};
-  const double rough = std::max((axis.most - least) / count, finest);
+  Axis axis{min, std::max(max, min + finest)};
+  const double rough = std::max((axis.max - min) / count, finest);
   double step = std::pow(10, std::floor(std::log10(rough)));
   for (const double factor : {2.0, 2.5, 2.0}) step *= step < rough ? factor : 1;
-  const double first = std::ceil(least / step);
-  for (unsigned index = 0; index <= count && (first + index) * step <= axis.most; ++index) {
+  const double first = std::ceil(min / step);
+  for (unsigned index = 0; index <= count && (first + index) * step <= axis.max; ++index) {
     // Adding zero makes a negative zero plain.
     const double value = ((first + index) * step) + 0.0;
     axis.ticks.push_back({value, label(value)});
@@ -39,7 +39,7 @@ Axis Axis::of_times(Time first, Time last) {
 }
 
 double Plot::place(const Axis& axis, double value, double start, double end) {
-  return std::lerp(start, end, std::clamp((value - axis.least) / (axis.most - axis.least), 0.0, 1.0));
+  return std::lerp(start, end, std::clamp((value - axis.min) / (axis.max - axis.min), 0.0, 1.0));
 }
 
 Html Plot::frame() const {

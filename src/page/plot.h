@@ -23,13 +23,13 @@ struct Axis {
   };
 
   /// About `count` ticks at round numbers that are at least `finest` apart.
-  static Axis of_numbers(double least, double most, unsigned count, double finest,
+  static Axis of_numbers(double min, double max, unsigned count, double finest,
                          const std::function<std::string(double)>& label);
   /// Its values are seconds after `first`, and its ticks are at round times of day.
   static Axis of_times(Time first, Time last);
 
-  double least = 0;
-  double most = 1;
+  double min = 0;
+  double max = 1;
   std::vector<Tick> ticks;
 };
 

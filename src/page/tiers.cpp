@@ -13,7 +13,7 @@ class TierPainter {
       : diagram_(diagram),
         verdict_(verdict),
         rows_(diagram.rows()),
-        spots_(diagram.nodes.size()),
+        points_(diagram.nodes.size()),
         is_blamed_(diagram.nodes.size()) {
     std::erase_if(rows_, [](const auto& row) { return row.empty(); });
     std::ranges::reverse(rows_);
@@ -25,7 +25,7 @@ class TierPainter {
     double y = arches ? kArch + 28 : 28;
     for (const auto& row : rows_) {
       for (std::size_t index = 0; index < row.size(); ++index)
-        spots_[row[index]] = {kMargin + (slot_of(row) * (static_cast<double>(index) + 0.5)), y};
+        points_[row[index]] = {kMargin + (slot_of(row) * (static_cast<double>(index) + 0.5)), y};
       height_ = y + 28;
       y += rows_.size() > kMaxTiersAtFullHeight ? tier_height / 2 : tier_height;
     }
@@ -49,7 +49,7 @@ class TierPainter {
   }
 
  private:
-  struct Spot {
+  struct Point {
     double x = 0, y = 0;
   };
 
@@ -83,16 +83,16 @@ class TierPainter {
   }
 
   /// A point on the link, from 0 at its first end to 1.
-  [[nodiscard]] Spot along(const TopologyDiagram::Link& link, double part) const {
-    const Spot from = spots_[link.ends[0]];
-    const Spot to = spots_[link.ends[1]];
+  [[nodiscard]] Point along(const TopologyDiagram::Link& link, double part) const {
+    const Point from = points_[link.ends[0]];
+    const Point to = points_[link.ends[1]];
     const double arch = from.y == to.y ? 4 * kArch * part * (1 - part) : 0;
     return {std::lerp(from.x, to.x, part), std::lerp(from.y, to.y, part) - arch};
   }
 
   [[nodiscard]] Html path_of(const TopologyDiagram::Link& link) const {
-    const Spot from = spots_[link.ends[0]];
-    const Spot to = spots_[link.ends[1]];
+    const Point from = points_[link.ends[0]];
+    const Point to = points_[link.ends[1]];
     if (from.y != to.y) return Html::of("M{} {}L{} {}", from.x, from.y, to.x, to.y);
     return Html::of("M{} {}Q{} {} {} {}", from.x, from.y, (from.x + to.x) / 2, from.y - (2 * kArch), to.x,
                     to.y);
@@ -113,12 +113,12 @@ class TierPainter {
         cables_below[std::max(diagram_.nodes[link.ends[0]].tier, diagram_.nodes[link.ends[1]].tier)] +=
             link.cables;
     }
-    const double top = spots_[rows_.front().front()].y;
+    const double top = points_[rows_.front().front()].y;
     out_.add(R"(<rect class="cabling" x="{}" y="{}" width="{}" height="{}"/>)", kMargin + 3, top,
-             kWidth - (2 * kMargin) - 6, spots_[rows_.back().front()].y - top);
+             kWidth - (2 * kMargin) - 6, points_[rows_.back().front()].y - top);
     for (const auto& row : rows_) {
       const unsigned tier = diagram_.nodes[row.front()].tier;
-      const double y = spots_[row.front()].y;
+      const double y = points_[row.front()].y;
       const auto count = static_cast<std::size_t>(
           std::ranges::count_if(row, [&](std::size_t node) { return !diagram_.nodes[node].is_absent; }));
       const std::string title =
@@ -133,14 +133,14 @@ class TierPainter {
   }
 
   /// At the first of `choices` that is free. A drawing full of faults gets no more.
-  void pin(std::size_t finding, std::span<const Spot> choices, std::string_view title) {
+  void pin(std::size_t finding, std::span<const Point> choices, std::string_view title) {
     constexpr std::size_t kMaxOfOneFinding = 4;
     constexpr std::size_t kMaxPins = 60;
     constexpr double kApart = 22;
     if (pinned_.size() == kMaxPins || pins_of_[finding] == kMaxOfOneFinding) return;
-    const auto free = std::ranges::find_if(choices, [&](Spot spot) {
+    const auto free = std::ranges::find_if(choices, [&](Point point) {
       return std::ranges::none_of(
-          pinned_, [&](Spot other) { return std::hypot(spot.x - other.x, spot.y - other.y) < kApart; });
+          pinned_, [&](Point other) { return std::hypot(point.x - other.x, point.y - other.y) < kApart; });
     });
     if (free == choices.end()) return;
     ++pins_of_[finding];
@@ -158,24 +158,25 @@ class TierPainter {
 
   /// Beside the cable, where it leaves a switch's box.
   void number_ports(const TopologyDiagram::Link& link) {
-    const double delta = std::abs(spots_[link.ends[0]].y - spots_[link.ends[1]].y);
+    const double delta = std::abs(points_[link.ends[0]].y - points_[link.ends[1]].y);
     const double part = delta == 0 ? 0.2 : kBoxHeight * 0.85 / delta;
     for (const std::size_t end : {0U, 1U}) {
       const std::optional<unsigned>& port = link.ports.at(end);
       if (!port || diagram_.nodes[link.ends.at(end)].tier == 0) continue;
-      const Spot spot = along(link, end == 0 ? part : 1 - part);
-      titles_.add(R"(<text class="port halo middle" x="{}" y="{}">{}</text>)", spot.x, spot.y + 4, *port);
+      const Point point = along(link, end == 0 ? part : 1 - part);
+      titles_.add(R"(<text class="port halo middle" x="{}" y="{}">{}</text>)", point.x, point.y + 4, *port);
     }
   }
 
   void paint_node(std::size_t index, double slot) {
     const TopologyDiagram::Node& node = diagram_.nodes[index];
-    const auto [x, y] = spots_[index];
+    const auto [x, y] = points_[index];
     const bool stands_out = is_blamed_[index] || !node.findings.empty();
     if (detail_ == Detail::as_bands && !stands_out) return;
-    const std::string look = fmt::format("node{}{}{}", node.shape == Shape::others ? " others" : "",
-                                         stands_out ? " involved" : "", node.is_absent ? " absent" : "");
-    out_.add(R"(<g class="{}"><title>{}{}</title>)", look, node.name, node.is_absent ? " (not there)" : "");
+    const std::string css_class = fmt::format("node{}{}{}", node.shape == Shape::others ? " others" : "",
+                                              stands_out ? " involved" : "", node.is_absent ? " absent" : "");
+    out_.add(R"(<g class="{}"><title>{}{}</title>)", css_class, node.name,
+             node.is_absent ? " (not there)" : "");
     const bool is_boxed = detail_ != Detail::as_bands && slot >= (node.tier == 0 ? 2 * kBoxSlot : kBoxSlot);
     const double width =
         is_boxed ? std::min(slot - 5,
@@ -190,33 +191,33 @@ class TierPainter {
                                                                    ? kLetterWidth / kBoldLetterWidth
                                                                    : 1))));
     if (!is_boxed && node.tier == 0 && slot >= kUprightSlot && detail_ != Detail::as_bands)
-      name_upright(node, spots_[index]);
+      name_upright(node, points_[index]);
     out_.add("</g>");
     for (const std::size_t finding : node.findings) {
       const double top = y - (height / 2) - (is_boxed ? 6 : 11);
       const double right = std::min(x + (is_boxed ? width / 2 : 0), kWidth - 12);
-      pin(finding, std::array{Spot{right, top}, Spot{right - 22, top}, Spot{right - 44, top}}, node.name);
+      pin(finding, std::array{Point{right, top}, Point{right - 22, top}, Point{right - 44, top}}, node.name);
     }
   }
 
-  void name_upright(const TopologyDiagram::Node& node, Spot spot) {
+  void name_upright(const TopologyDiagram::Node& node, Point point) {
     constexpr std::size_t kMaxLetters = 18;
 
     const std::string name = shortened(node.label, kMaxLetters);
-    out_.add(R"svg(<text class="end" transform="translate({} {})rotate(-90)">{}</text>)svg", spot.x + 4,
-             spot.y + 11, name);
+    out_.add(R"svg(<text class="end" transform="translate({} {})rotate(-90)">{}</text>)svg", point.x + 4,
+             point.y + 11, name);
     height_ = std::max(
-        height_, spot.y + 16 + (kBoldLetterWidth * static_cast<double>(std::min(name.size(), kMaxLetters))));
+        height_, point.y + 16 + (kBoldLetterWidth * static_cast<double>(std::min(name.size(), kMaxLetters))));
   }
 
   const TopologyDiagram& diagram_;
   const model::Verdict& verdict_;
   std::vector<std::vector<std::size_t>> rows_;  ///< from the top
-  std::vector<Spot> spots_;
+  std::vector<Point> points_;
   std::vector<bool> is_blamed_;
   Detail detail_ = Detail::named;
   double height_ = 0;
-  std::vector<Spot> pinned_;
+  std::vector<Point> pinned_;
   std::map<std::size_t, std::size_t> pins_of_;
   /// In the order in which they lie on each other.
   Html out_, titles_, pins_;

@@ -1,4 +1,4 @@
-// Draws a sketch by tiers, with the hosts at the bottom.
+// Draws a topology diagram by tiers, with the hosts at the bottom.
 #pragma once
 
 #include "page/html.h"

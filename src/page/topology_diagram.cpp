@@ -109,7 +109,7 @@ class DiagramBuilder {
   const Fabric* baseline_;
   std::vector<unsigned> baseline_tiers_;
   TopologyDiagram diagram_;
-  std::vector<std::optional<std::size_t>> places_;  ///< in the sketch, by the fabric's index
+  std::vector<std::optional<std::size_t>> places_;  ///< in the diagram, by the fabric's index
   std::map<std::string, std::size_t> by_name_;
   std::multimap<std::string, std::size_t> by_host_;
   std::set<model::PortRef> blamed_;
@@ -246,7 +246,7 @@ std::vector<std::vector<std::size_t>> TopologyDiagram::rows() const {
       double sum = 0;
       for (const std::size_t other : neighbours[node]) sum += place[other];
       place[node] = sum / static_cast<double>(std::max<std::size_t>(neighbours[node].size(), 1));
-      // A spine that has lost a cable keeps its place among its like.
+      // A spine that has lost a cable keeps its place among the other spines.
       if (guide && tier > 1 && 2 * neighbours[node].size() > rows[*guide].size() + 1)
         place[node] = static_cast<double>(rows[*guide].size() - 1) / 2;
     }

@@ -182,7 +182,7 @@ class ViewMerger {
     return std::move(result.shown_again);
   }
 
-  /// The start of a live watch has the same source as its end, and needs no word.
+  /// The start of a live watch has the same source as its end, so there is nothing to report.
   void note_earlier(const Fabric& older, const Fabric& newer) {
     if (source_of_view(older) == source_of_view(newer)) return;
     const bool lacks_date = !older.subnets.front().seen_at && newer.subnets.front().seen_at;

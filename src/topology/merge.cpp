@@ -153,7 +153,7 @@ class SubnetMerger {
     return found != ports_.end() && found->was == was ? std::optional(found->now) : std::nullopt;
   }
 
-  /// The gaps of what is taken come with it. A port's state is still the newer view's own here.
+  /// A merged field brings its unanswered queries with it. A port's state is still the newer view's own here.
   void take_unanswered_queries(bool takes_counters) {
     using Subject = model::UnansweredQuery::Subject;
     const auto is_unexplored = [&](PortRef port) {

@@ -19,8 +19,8 @@ struct MergeResult {
 /// was replaced inherits nothing.
 MergeResult merge_fields(model::Fabric& newer, const model::Fabric& older);
 
-/// For a view that is known to lack part of its fabric: adds the cables of `older` on whose ports it is
-/// silent, with their nodes. Their rates and LIDs are left to `merge_fields`.
+/// For a view that is known to lack part of its fabric: adds the cables of `older` on ports of which it says
+/// nothing, with their nodes. Their rates and LIDs are left to `merge_fields`.
 void add_unseen_cables(model::Fabric& partial, const model::Fabric& older);
 
 }  // namespace fabscope::topology

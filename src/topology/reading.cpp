@@ -102,10 +102,10 @@ std::string_view Scanner::take_while_in(std::string_view letters) {
   return taken;
 }
 
-std::optional<std::uint64_t> Scanner::decimal(std::uint64_t most) {
+std::optional<std::uint64_t> Scanner::decimal(std::uint64_t max) {
   rest();
   const auto number = whole_number(take_while_in("0123456789"));
-  return number <= most ? number : std::nullopt;
+  return number <= max ? number : std::nullopt;
 }
 
 std::optional<std::uint64_t> Scanner::hex() {

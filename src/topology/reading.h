@@ -65,7 +65,7 @@ class Scanner {
 
   /// Takes `word` if it comes next, in either case.
   bool take(std::string_view word);
-  std::optional<std::uint64_t> decimal(std::uint64_t most);
+  std::optional<std::uint64_t> decimal(std::uint64_t max);
   /// With or without "0x".
   std::optional<std::uint64_t> hex();
   /// Up to the next blank.
@@ -93,7 +93,7 @@ class Builder {
   void identify(model::NodeIndex node, Guid guid);
   /// Gives the node ports up to that one. False, having given up the file, past a limit.
   bool reach(model::PortRef port);
-  /// A port that already has another cable is recorded as a twin.
+  /// A port that already has another cable is recorded as a duplicate GUID.
   void connect(model::PortRef from, model::PortRef to);
 
   model::Fabric fabric;

@@ -15,12 +15,12 @@ using model::PortRef;
 /// added up from the leaves.
 class RouteCensus::Walker {
  public:
-  Walker(const Fabric& fabric, RouteCensus& census)
+  Walker(const Fabric& fabric, RouteCensus& result)
       : fabric_(fabric),
-        census_(census),
+        result_(result),
         tables_(fabric),
         visits_(fabric.nodes.size()),
-        next_switch_(census.loads_.size(), kNoSwitch) {
+        next_switch_(result.loads_.size(), kNoSwitch) {
     for (const PortRef port : fabric.ports()) {
       const auto& peer = fabric[port].peer;
       if (!peer || !fabric.nodes[peer->node].is_switch()) continue;
@@ -49,7 +49,7 @@ class RouteCensus::Walker {
         for (std::uint32_t lid = first; lid < next_free; ++lid) walk_to(target, {lid}, subnet.leaves);
       }
     }
-    for (const auto& [place, found] : breaks_) census_.breaks.push_back(found);
+    for (const auto& [place, found] : breaks_) result_.breaks.push_back(found);
   }
 
  private:
@@ -72,7 +72,7 @@ class RouteCensus::Walker {
   };
 
   [[nodiscard]] std::size_t channel(PortRef port) const {
-    return census_.first_channel_[port.node] + port.number;
+    return result_.first_channel_[port.node] + port.number;
   }
 
   /// Appends to `order_` the switches that are new on the way from `start`, the last one first.
@@ -112,7 +112,7 @@ class RouteCensus::Walker {
       if (visit.routes == 0) continue;
       const PortRef exit{at, visit.exit};
       if (visit.next != kNoSwitch || visit.end == End::arrived) {
-        Load& load = census_.loads_[channel(exit)];
+        Load& load = result_.loads_[channel(exit)];
         load.routes += visit.routes;
         ++load.destinations;
         if (visit.next != kNoSwitch) {
@@ -121,11 +121,11 @@ class RouteCensus::Walker {
           continue;
         }
       }
-      census_.routes += visit.routes;
+      result_.routes += visit.routes;
       if (visit.end == End::arrived) {
         arrived += visit.routes;
       } else if (visit.end == End::no_table || visit.end == End::unexplored) {
-        census_.unknown_routes += visit.routes;
+        result_.unknown_routes += visit.routes;
       } else {
         found.push_back({visit.end, fabric_.has(exit) ? exit : PortRef{at, 0}, visit.routes, 1, target, lid});
       }
@@ -136,8 +136,8 @@ class RouteCensus::Walker {
   void note(const std::vector<Break>& found, bool any_arrived) {
     if (!any_arrived && found.size() > 1 &&
         std::ranges::count(found, End::no_entry, &Break::end) == std::ssize(found)) {
-      if (census_.unrouted.empty() || census_.unrouted.back() != found.front().to)
-        census_.unrouted.push_back(found.front().to);
+      if (result_.unrouted.empty() || result_.unrouted.back() != found.front().to)
+        result_.unrouted.push_back(found.front().to);
       return;
     }
     for (const Break& one : found) {
@@ -149,7 +149,7 @@ class RouteCensus::Walker {
   }
 
   const Fabric& fabric_;
-  RouteCensus& census_;
+  RouteCensus& result_;
   ForwardingTables tables_;
   std::vector<Visit> visits_;           ///< by node
   std::vector<NodeIndex> next_switch_;  ///< by channel

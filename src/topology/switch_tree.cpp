@@ -183,9 +183,9 @@ class TreeBuilder {
         };
         shared.emplace_back(std::ranges::count_if(neighbours[top], is_common), other->second);
       }
-      const std::ptrdiff_t most = shared.empty() ? 0 : std::ranges::max(shared).first;
+      const std::ptrdiff_t max_shared = shared.empty() ? 0 : std::ranges::max(shared).first;
       for (const auto& [count, other] : shared) {
-        if (2 * count > most) groups.unite(top, other);
+        if (2 * count > max_shared) groups.unite(top, other);
       }
     }
     const std::vector<std::vector<std::size_t>> sets = groups.sets();

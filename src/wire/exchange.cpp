@@ -45,8 +45,8 @@ void restore_field(const Field& field, bool masked, MutableBytes record) {
 }  // namespace
 
 Request::Request(const RecordType& type) : type_(&type) {
-  const bool infiniband = type.addressee == Addressee::infiniband_sa;
-  const bool to_pa = type.addressee == Addressee::omni_path_pa;
+  const bool infiniband = type.recipient == Recipient::infiniband_sa;
+  const bool to_pa = type.recipient == Recipient::omni_path_pa;
   mad_.resize(infiniband ? kMadSize : kSaDataOffset + in_whole_words(type.request_layout().size));
   put<kMad, "baseversion">(mad_, infiniband ? 1 : kOmniPathVersion);
   put<kMad, "mgmtclass">(mad_, to_pa ? kPaClass : mad_class::kAdministration);
@@ -111,7 +111,7 @@ Result<RecordTable> RecordTable::of(const RecordType& type, Bytes mad) {
   if (mad.size() < kSaDataOffset)
     return fail("the reply has {} bytes, too few for its header of {}", mad.size(), kSaDataOffset);
   const bool omni_path = View<kMad>::of(mad)->get<"classversion">() == kOmniPathVersion;
-  if (omni_path == (type.addressee == Addressee::infiniband_sa))
+  if (omni_path == (type.recipient == Recipient::infiniband_sa))
     return fail("the reply is in {} format", omni_path ? "Omni-Path's" : "InfiniBand's");
 
   const std::size_t size = type.layout->size;
@@ -152,7 +152,7 @@ void RecordTable::restore(const RecordType& type) {
   }
 }
 
-std::string_view status_meaning(Addressee addressee, std::uint16_t status) {
+std::string_view status_meaning(Recipient recipient, std::uint16_t status) {
   static constexpr auto kShared = std::to_array<Code>({
       {0x0100, "out of resources"},
       {0x0200, "invalid request"},
@@ -173,7 +173,7 @@ std::string_view status_meaning(Addressee addressee, std::uint16_t status) {
       {opa::pa_status::kPortSilent, "the port did not answer the sweep"},
   });
   const std::string_view shared = name_of(kShared, status);
-  return shared.empty() && addressee == Addressee::omni_path_pa ? name_of(kPaOnly, status) : shared;
+  return shared.empty() && recipient == Recipient::omni_path_pa ? name_of(kPaOnly, status) : shared;
 }
 
 std::size_t drop_repeated_pa_headers(MutableBytes mad) {

@@ -85,7 +85,7 @@ class RecordTable {
 };
 
 /// What the administrators mean by a status of their own. Empty for any other.
-std::string_view status_meaning(Addressee addressee, std::uint16_t status);
+std::string_view status_meaning(Recipient recipient, std::uint16_t status);
 
 /// Linux takes a PA reply for one of a vendor class, whose header is 16 bytes shorter, and so leaves those
 /// in every segment that it joins. Removes them, and gives the new length.

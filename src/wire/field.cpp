@@ -4,8 +4,8 @@ namespace fabscope::wire {
 namespace {
 
 /// The bytes that hold one element of a field, and where the element lies in their value.
-struct Cover {
-  Cover(const Field& field, unsigned index)
+struct ByteRange {
+  ByteRange(const Field& field, unsigned index)
       : first((field.offset + (index * field.stride)) / 8),
         size(field.end(index) - first),
         shift((field.end(index) * 8) - (field.offset + (index * field.stride)) - field.width),
@@ -31,12 +31,12 @@ struct Cover {
 }  // namespace
 
 std::uint64_t read_number(const Field& field, std::endian order, Bytes header, unsigned index) {
-  const Cover cover(field, index);
+  const ByteRange cover(field, index);
   return (cover.read(header, order) >> cover.shift) & cover.mask;
 }
 
 void write_number(const Field& field, std::endian order, MutableBytes header, std::uint64_t value) {
-  const Cover cover(field, 0);
+  const ByteRange cover(field, 0);
   std::uint64_t word = cover.read(header, order) & ~(cover.mask << cover.shift);
   word |= (value & cover.mask) << cover.shift;
   for (std::size_t rank = cover.size; rank > 0; word >>= 8) {

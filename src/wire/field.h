@@ -17,7 +17,7 @@ namespace fabscope::wire {
 enum class Format : std::uint8_t { decimal, hex, mac, ipv4, ipv6, bytes, text, seconds };
 
 /// What a field of an administrator's record stands for, where that is more than its format says.
-enum class Sense : std::uint8_t {
+enum class ValueKind : std::uint8_t {
   plain,
   truth,       ///< any value but zero is true
   bit_set,     ///< its codes are masks
@@ -57,7 +57,7 @@ struct Field {
   std::string_view full_name;   ///< where it is not the layout's prefix, a dot and `name`
   /// Neighbours of one group form an object, or a list of objects if they are arrays.
   std::string_view group;
-  Sense sense = Sense::plain;
+  ValueKind value_kind = ValueKind::plain;
   std::uint32_t scale = 1;  ///< turns the number into the unit that `name` states
   bool marks_use = false;   ///< in a group of arrays, an element is unused where this field is zero
   bool backwards = false;   ///< arrives little-endian, which `RecordTable` puts right
@@ -78,9 +78,9 @@ struct Field {
     copy.stride = every_bits;
     return copy;
   }
-  [[nodiscard]] constexpr Field as(Sense other, std::span<const Code> table = {}) const {
+  [[nodiscard]] constexpr Field as(ValueKind other, std::span<const Code> table = {}) const {
     Field copy = meaning(table);
-    copy.sense = other;
+    copy.value_kind = other;
     return copy;
   }
   [[nodiscard]] constexpr Field times(std::uint32_t factor) const {
@@ -123,7 +123,7 @@ constexpr Field hex(std::string_view name, Offset at, unsigned bits, unsigned di
   return {name, at.bits, bits, Format::hex, digits != 0 ? digits : (bits + 7) / 8 * 2};
 }
 constexpr Field flag(std::string_view name, Offset at, unsigned bits = 1) {
-  return dec(name, at, bits).as(Sense::truth);
+  return dec(name, at, bits).as(ValueKind::truth);
 }
 constexpr Field mac(std::string_view name, Offset at) { return {name, at.bits, 48, Format::mac}; }
 constexpr Field ipv4(std::string_view name, Offset at) { return {name, at.bits, 32, Format::ipv4}; }

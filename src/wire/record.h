@@ -32,7 +32,7 @@ constexpr auto joined(const std::array<Field, Counts>&... parts) {
 }
 
 /// Who is asked, and in which format. Omni-Path's SA also serves some records in InfiniBand's.
-enum class Addressee : std::uint8_t { infiniband_sa, omni_path_sa, omni_path_pa };
+enum class Recipient : std::uint8_t { infiniband_sa, omni_path_sa, omni_path_pa };
 
 enum class Method : std::uint8_t { get = 0x01, set = 0x02, get_table = 0x12, get_trace_table = 0x13 };
 
@@ -77,7 +77,7 @@ struct Preset {
 };
 
 struct RecordType {
-  Addressee addressee;
+  Recipient recipient;
   std::uint16_t attribute;
   const Layout* layout;
   std::span<const Selector> selectors;

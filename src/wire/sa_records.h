@@ -32,10 +32,10 @@ struct From {
     return field;
   }
   [[nodiscard]] constexpr Field flag(std::string_view ours, std::string_view theirs = {}) const {
-    return (*this)(ours, theirs).as(Sense::truth);
+    return (*this)(ours, theirs).as(ValueKind::truth);
   }
   [[nodiscard]] constexpr Field time(std::string_view ours, std::string_view theirs) const {
-    return (*this)(ours, theirs).as(Sense::time_code);
+    return (*this)(ours, theirs).as(ValueKind::time_code);
   }
 
   const Layout& layout;
@@ -84,7 +84,7 @@ inline constexpr auto kNodeSelectors = std::to_array<Selector>({
     {By::port_guid, "port_guid", 0x100},
     {By::name, "description", 0x4000},
 });
-inline constexpr RecordType kNodes{Addressee::infiniband_sa, 0x11, &kNode, kNodeSelectors};
+inline constexpr RecordType kNodes{Recipient::infiniband_sa, 0x11, &kNode, kNodeSelectors};
 
 inline constexpr auto kPortFields = [] {
   const From id{kPortRecord};
@@ -97,18 +97,19 @@ inline constexpr auto kPortFields = [] {
       info("physical_state", "portphysicalstate"),
       info("link_down_default_state").meaning(kPhysicalStates),
       info("width_active", "linkwidthactive"),
-      info("width_enabled", "linkwidthenabled").as(Sense::bit_set, kLinkWidths),
-      info("width_supported", "linkwidthsupported").as(Sense::bit_set, kLinkWidths),
+      info("width_enabled", "linkwidthenabled").as(ValueKind::bit_set, kLinkWidths),
+      info("width_supported", "linkwidthsupported").as(ValueKind::bit_set, kLinkWidths),
       info("speed_active", "linkspeedactive"),
-      info("speed_enabled", "linkspeedenabled").as(Sense::bit_set, kLinkSpeeds),
-      info("speed_supported", "linkspeedsupported").as(Sense::bit_set, kLinkSpeeds),
+      info("speed_enabled", "linkspeedenabled").as(ValueKind::bit_set, kLinkSpeeds),
+      info("speed_supported", "linkspeedsupported").as(ValueKind::bit_set, kLinkSpeeds),
       info("extended_speed_active", "linkspeedextactive"),
-      info("extended_speed_enabled", "linkspeedextenabled").as(Sense::bit_set, kExtendedLinkSpeeds),
-      info("extended_speed_supported", "linkspeedextsupported").as(Sense::bit_set, kExtendedLinkSpeeds),
+      info("extended_speed_enabled", "linkspeedextenabled").as(ValueKind::bit_set, kExtendedLinkSpeeds),
+      info("extended_speed_supported", "linkspeedextsupported").as(ValueKind::bit_set, kExtendedLinkSpeeds),
       info("extended_speed2_active", "linkspeedextactive2"),
-      info("extended_speed2_enabled", "linkspeedextenabled2").as(Sense::bit_set, kSecondExtendedLinkSpeeds),
+      info("extended_speed2_enabled", "linkspeedextenabled2")
+          .as(ValueKind::bit_set, kSecondExtendedLinkSpeeds),
       info("extended_speed2_supported", "linkspeedextsupported2")
-          .as(Sense::bit_set, kSecondExtendedLinkSpeeds),
+          .as(ValueKind::bit_set, kSecondExtendedLinkSpeeds),
       info("base_lid", "lid"),
       info("lmc"),
       info("local_port", "localportnum"),
@@ -121,8 +122,8 @@ inline constexpr auto kPortFields = [] {
       info.hex("m_key"),
       info("m_key_lease_seconds", "mkeyleaseperiod"),
       info("m_key_protect", "mkeyprotectbits"),
-      info("mtu_bytes", "neighbormtu").as(Sense::amount, kMtuBytes),
-      info("mtu_cap_bytes", "mtucap").as(Sense::amount, kMtuBytes),
+      info("mtu_bytes", "neighbormtu").as(ValueKind::amount, kMtuBytes),
+      info("mtu_cap_bytes", "mtucap").as(ValueKind::amount, kMtuBytes),
       info("vl_cap"),
       info("operational_vls"),
       info("vl_high_limit"),
@@ -149,7 +150,7 @@ inline constexpr auto kPortFields = [] {
       info("round_trip_latency_ns", "linkroundtriplatency").times(4)};
 }();
 inline constexpr Layout kPort{"PortInfoRecord", "", 68, kPortFields};
-inline constexpr RecordType kPorts{Addressee::infiniband_sa, 0x12, &kPort, kByLidAndPort};
+inline constexpr RecordType kPorts{Recipient::infiniband_sa, 0x12, &kPort, kByLidAndPort};
 
 inline constexpr auto kSlToVlMapFields = [] {
   const From id{kSlToVlRecord};
@@ -159,7 +160,7 @@ inline constexpr auto kSlToVlMapFields = [] {
 inline constexpr Layout kSlToVlMap{"SLtoVLMappingTableRecord", "", 16, kSlToVlMapFields};
 inline constexpr auto kPortPairSelectors = std::to_array<Selector>(
     {{By::lid, "lid", 0x1}, {By::input_port, "input_port", 0x2}, {By::port, "output_port", 0x4}});
-inline constexpr RecordType kSlToVlMaps{Addressee::infiniband_sa, 0x13, &kSlToVlMap, kPortPairSelectors};
+inline constexpr RecordType kSlToVlMaps{Recipient::infiniband_sa, 0x13, &kSlToVlMap, kPortPairSelectors};
 
 inline constexpr auto kSwitchFields = [] {
   const From info{kSwitchInfo, 4};
@@ -184,14 +185,14 @@ inline constexpr auto kSwitchFields = [] {
                     info.flag("enhanced_port_zero")};
 }();
 inline constexpr Layout kSwitch{"SwitchInfoRecord", "", 24, kSwitchFields};
-inline constexpr RecordType kSwitches{Addressee::infiniband_sa, 0x14, &kSwitch, kByLid};
+inline constexpr RecordType kSwitches{Recipient::infiniband_sa, 0x14, &kSwitch, kByLid};
 
 inline constexpr std::array kLinearBlockFields{kLid, From{kBlockRecord}("block", "blocknumsixteenbit"),
                                                From{kLinearForwarding, 8}("ports", "port")};
 inline constexpr Layout kLinearBlock{"LinearForwardingTableRecord", "", 72, kLinearBlockFields};
 inline constexpr auto kBlockSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x2}});
-inline constexpr RecordType kLinearBlocks{Addressee::infiniband_sa, 0x15, &kLinearBlock, kBlockSelectors};
+inline constexpr RecordType kLinearBlocks{Recipient::infiniband_sa, 0x15, &kLinearBlock, kBlockSelectors};
 
 inline constexpr std::array kMulticastBlockFields{
     kLid, dec("position", 2, 4), dec("block", {2, 7}, 9),
@@ -199,7 +200,7 @@ inline constexpr std::array kMulticastBlockFields{
 inline constexpr Layout kMulticastBlock{"MulticastForwardingTableRecord", "", 72, kMulticastBlockFields};
 inline constexpr auto kMulticastBlockSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x8}});
-inline constexpr RecordType kMulticastBlocks{Addressee::infiniband_sa, 0x17, &kMulticastBlock,
+inline constexpr RecordType kMulticastBlocks{Recipient::infiniband_sa, 0x17, &kMulticastBlock,
                                              kMulticastBlockSelectors};
 
 inline constexpr auto kManagerFields = [] {
@@ -212,7 +213,7 @@ inline constexpr auto kManagerFields = [] {
                     info.hex("sm_key")};
 }();
 inline constexpr Layout kManager{"SMInfoRecord", "", 25, kManagerFields};
-inline constexpr RecordType kManagers{Addressee::infiniband_sa, 0x18, &kManager, kByLid};
+inline constexpr RecordType kManagers{Recipient::infiniband_sa, 0x18, &kManager, kByLid};
 
 inline constexpr auto kLinkFields = [] {
   const From link{kLinkRecord};
@@ -221,12 +222,12 @@ inline constexpr auto kLinkFields = [] {
 inline constexpr Layout kLink{"LinkRecord", "", 6, kLinkFields};
 inline constexpr auto kLinkSelectors =
     std::to_array<Selector>({{By::lid, "from_lid", 0x1}, {By::port, "from_port", 0x2}});
-inline constexpr RecordType kLinks{Addressee::infiniband_sa, 0x20, &kLink, kLinkSelectors};
+inline constexpr RecordType kLinks{Recipient::infiniband_sa, 0x20, &kLink, kLinkSelectors};
 
 inline constexpr std::array kGuidBlockFields{kLid, dec("block", 2, 8),
                                              From{kGuidInfo, 8}.hex("guids", "guid")};
 inline constexpr Layout kGuidBlock{"GuidInfoRecord", "", 72, kGuidBlockFields};
-inline constexpr RecordType kGuidBlocks{Addressee::infiniband_sa, 0x30, &kGuidBlock, kBlockSelectors};
+inline constexpr RecordType kGuidBlocks{Recipient::infiniband_sa, 0x30, &kGuidBlock, kBlockSelectors};
 
 inline constexpr std::array kServiceDataFields{
     hex("data8", 0, 8).repeated(16, 8), hex("data16", 16, 16).repeated(8, 16),
@@ -243,7 +244,7 @@ inline constexpr auto kServiceFields = [] {
 inline constexpr Layout kService{"ServiceRecord", "", 176, kServiceFields};
 inline constexpr auto kServiceSelectors = std::to_array<Selector>(
     {{By::service_id, "service_id", 0x1}, {By::gid, "gid", 0x2}, {By::name, "name", 0x40}});
-inline constexpr RecordType kServices{Addressee::infiniband_sa, 0x31, &kService, kServiceSelectors};
+inline constexpr RecordType kServices{Recipient::infiniband_sa, 0x31, &kService, kServiceSelectors};
 
 inline constexpr auto kPkeyBlockFields = [] {
   const From id{kPkeyRecord};
@@ -253,7 +254,7 @@ inline constexpr auto kPkeyBlockFields = [] {
 inline constexpr Layout kPkeyBlock{"P_KeyTableRecord", "", 72, kPkeyBlockFields};
 inline constexpr auto kPkeySelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x2}, {By::port, "port", 0x4}});
-inline constexpr RecordType kPkeyBlocks{Addressee::infiniband_sa, 0x33, &kPkeyBlock, kPkeySelectors};
+inline constexpr RecordType kPkeyBlocks{Recipient::infiniband_sa, 0x33, &kPkeyBlock, kPkeySelectors};
 
 inline constexpr auto kPathFields = [] {
   const From path{kPathRecord};
@@ -263,8 +264,8 @@ inline constexpr auto kPathFields = [] {
                     path("destination_gid", "dgid"),
                     path.hex("pkey"),
                     path("sl"),
-                    path("mtu_bytes", "mtu").as(Sense::amount, kMtuBytes),
-                    path("bits_per_second", "rate").as(Sense::amount, kRateBits),
+                    path("mtu_bytes", "mtu").as(ValueKind::amount, kMtuBytes),
+                    path("bits_per_second", "rate").as(ValueKind::amount, kRateBits),
                     path.time("packet_life_ns", "packetlifetime"),
                     path.flag("reversible"),
                     path("preference"),
@@ -287,7 +288,7 @@ inline constexpr auto kPathSelectors = std::to_array<Selector>({
 });
 inline constexpr auto kPathPresets =
     std::to_array<Preset>({{"reversible", 1, 0x800}, {"path_count", 32, 0x1000}});
-inline constexpr RecordType kPaths{.addressee = Addressee::infiniband_sa,
+inline constexpr RecordType kPaths{.recipient = Recipient::infiniband_sa,
                                    .attribute = 0x35,
                                    .layout = &kPath,
                                    .selectors = kPathSelectors,
@@ -308,7 +309,7 @@ inline constexpr auto kArbitrationBlockFields = [] {
 inline constexpr Layout kArbitrationBlock{"VLArbitrationTableRecord", "", 72, kArbitrationBlockFields};
 inline constexpr auto kArbitrationSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::port, "port", 0x2}, {By::block, "block", 0x4}});
-inline constexpr RecordType kArbitrationBlocks{Addressee::infiniband_sa, 0x36, &kArbitrationBlock,
+inline constexpr RecordType kArbitrationBlocks{Recipient::infiniband_sa, 0x36, &kArbitrationBlock,
                                                kArbitrationSelectors};
 
 inline constexpr auto kMemberFields = [] {
@@ -316,12 +317,12 @@ inline constexpr auto kMemberFields = [] {
   return std::array{member("mgid"),
                     member.hex("mlid"),
                     member("port_gid"),
-                    member("join_state").as(Sense::bit_set, kJoinStates),
+                    member("join_state").as(ValueKind::bit_set, kJoinStates),
                     member.hex("pkey"),
                     member.hex("qkey"),
                     member("sl"),
-                    member("mtu_bytes", "mtu").as(Sense::amount, kMtuBytes),
-                    member("bits_per_second", "rate").as(Sense::amount, kRateBits),
+                    member("mtu_bytes", "mtu").as(ValueKind::amount, kMtuBytes),
+                    member("bits_per_second", "rate").as(ValueKind::amount, kRateBits),
                     member.time("packet_life_ns", "packetlifetime"),
                     member.hex("flow_label"),
                     member("hop_limit"),
@@ -337,7 +338,7 @@ inline constexpr auto kMemberSelectors = std::to_array<Selector>({
     {By::pkey, "pkey", 0x80},
     {By::sl, "sl", 0x1000},
 });
-inline constexpr RecordType kMembers{Addressee::infiniband_sa, 0x38, &kMember, kMemberSelectors};
+inline constexpr RecordType kMembers{Recipient::infiniband_sa, 0x38, &kMember, kMemberSelectors};
 
 inline constexpr auto kSubscriptionFields = [] {
   const From inform{kInformInfo, 24};
@@ -356,7 +357,7 @@ inline constexpr auto kSubscriptionFields = [] {
 }();
 inline constexpr Layout kSubscription{"InformInfoRecord", "", 60, kSubscriptionFields};
 inline constexpr auto kSubscriptionSelectors = std::to_array<Selector>({{By::gid, "subscriber_gid", 0x1}});
-inline constexpr RecordType kSubscriptions{Addressee::infiniband_sa, 0xf3, &kSubscription,
+inline constexpr RecordType kSubscriptions{Recipient::infiniband_sa, 0xf3, &kSubscription,
                                            kSubscriptionSelectors};
 
 /// What ClassPortInfo has in the same place in both formats.
@@ -386,6 +387,6 @@ inline constexpr auto kClassFields = [] {
                            info("trap_lid"), hex("trap_pkey", 62, 16), dec("trap_sl", 57, 4)});
 }();
 inline constexpr Layout kClass{"ClassPortInfo", "", 72, kClassFields};
-inline constexpr RecordType kClassInfo{Addressee::infiniband_sa, 0x01, &kClass, {}, Method::get};
+inline constexpr RecordType kClassInfo{Recipient::infiniband_sa, 0x01, &kClass, {}, Method::get};
 
 }  // namespace fabscope::wire::ib

@@ -211,7 +211,7 @@ def test_an_attachment_that_timed_out_is_remembered(lab, tmp_path):
     for fault in "slow_firmware", "":
         assert "--detach" in capture(lab, adapter, *FIRMWARE, fault=fault).stderr and adapter.is_attached()
     assert "is detached" in capture(lab, adapter, "-d", "mlx5_0", "--detach").stderr and not adapter.is_attached()
-    assert "no attachment of ours" in capture(lab, adapter, "-d", "mlx5_0", "--detach").stderr
+    assert "no record of attaching" in capture(lab, adapter, "-d", "mlx5_0", "--detach").stderr
 
 
 def test_ibdump_through_a_link_has_its_layout_and_its_file(lab, tmp_path):

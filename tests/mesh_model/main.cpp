@@ -105,9 +105,9 @@ void plant(const Arguments& arguments, const model::Fabric& fabric, FlowModel& m
 void run_model(const Arguments& arguments) {
   const model::Fabric fabric = load_fabric(arguments.files);
   FlowModel model(fabric, or_throw(parse_count(arguments.last("--seed", "1"))));
-  const mesh::Course course{.pattern = arguments.last("--pattern", "pairs"),
-                            .max_retest_rounds = static_cast<std::uint32_t>(
-                                or_throw(parse_count(arguments.last("--retests", "24"), 0, UINT32_MAX)))};
+  const mesh::MeshPlan course{.pattern = arguments.last("--pattern", "pairs"),
+                              .max_retest_rounds = static_cast<std::uint32_t>(
+                                  or_throw(parse_count(arguments.last("--retests", "24"), 0, UINT32_MAX)))};
   model::Mesh mesh{
       .started = or_throw(parse_moment(arguments.last("--start", "0"), std::chrono::system_clock::now())),
       .pattern = course.pattern,

@@ -43,12 +43,12 @@ std::optional<double> real_number(std::string_view text) {
   return value;
 }
 
-Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t min, std::uint64_t max) {
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
   const auto value = is_hex ? whole_number(text.substr(2), 16) : whole_number(text);
-  if (value && *value >= least && *value <= most) return *value;
-  if (most == UINT64_MAX) return fail("'{}' is not a whole number of at least {}", text, least);
-  return fail("'{}' is not a whole number from {} to {}", text, least, most);
+  if (value && *value >= min && *value <= max) return *value;
+  if (max == UINT64_MAX) return fail("'{}' is not a whole number of at least {}", text, min);
+  return fail("'{}' is not a whole number from {} to {}", text, min, max);
 }
 
 Result<std::uint64_t> parse_size(std::string_view text) {

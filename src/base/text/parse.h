@@ -17,9 +17,9 @@ std::optional<std::uint64_t> whole_number(std::string_view text, int base = 10);
 /// A finite number that is not negative, such as "2.5" or "1e-12", and nothing else.
 std::optional<double> real_number(std::string_view text);
 
-/// Decimal, or hexadecimal after "0x", from `least` to `most`.
-Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least = 0,
-                                  std::uint64_t most = UINT64_MAX);
+/// Decimal, or hexadecimal after "0x", from `min` to `max`.
+Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t min = 0,
+                                  std::uint64_t max = UINT64_MAX);
 
 /// Bytes: "512", "64KiB", "1.5GB". k, M, G and T are powers of 1000, and Ki, Mi, Gi and Ti of 1024.
 Result<std::uint64_t> parse_size(std::string_view text);

@@ -26,7 +26,7 @@ Candidates candidates_for(const Option& option) {
   return {};
 }
 
-std::string bash_case(const Described& command) {
+std::string bash_case(const CommandDescription& command) {
   std::string out = fmt::format("    {})\n      case $3 in\n", command.manual.name);
   std::vector<std::string> flags{"--help"};
   std::string arguments;
@@ -56,7 +56,7 @@ std::string zsh_text(std::string_view text) {
   return out;
 }
 
-std::string zsh_case(const Described& command) {
+std::string zsh_case(const CommandDescription& command) {
   std::string out =
       fmt::format("    {}) _arguments -s '--help[Show the options, with examples]'", command.manual.name);
   for (const Option& option : command.options) {
@@ -76,10 +76,10 @@ std::string zsh_case(const Described& command) {
 
 }  // namespace
 
-std::string bash_completion(std::span<const Described> commands) {
+std::string bash_completion(std::span<const CommandDescription> commands) {
   std::string names;
   std::string cases;
-  for (const Described& command : commands) {
+  for (const CommandDescription& command : commands) {
     names += command.manual.name + ' ';
     cases += bash_case(command);
   }
@@ -97,10 +97,10 @@ complete -o filenames -F _fabscope fabscope
                      cases, names);
 }
 
-std::string zsh_completion(std::span<const Described> commands) {
+std::string zsh_completion(std::span<const CommandDescription> commands) {
   std::string names;
   std::string cases;
-  for (const Described& command : commands) {
+  for (const CommandDescription& command : commands) {
     names += fmt::format("    '{}:{}'\n", command.manual.name, zsh_text(command.manual.summary));
     cases += zsh_case(command);
   }

@@ -25,14 +25,14 @@ class Generate final : public Command {
 
   int run(Console& /*console*/) override {
     if (!folder_) return refuse("name a folder");
-    std::vector<Described> commands;
+    std::vector<CommandDescription> commands;
     for (const auto& command : Registry::instance().make_commands())
       commands.push_back({command->manual(), command->options()});
     std::vector<std::pair<std::string, std::string>> files{
         {"man/man1/fabscope.1", main_man_page(commands)},
         {"bash-completion/completions/fabscope", bash_completion(commands)},
         {"zsh/vendor-completions/_fabscope", zsh_completion(commands)}};
-    for (const Described& command : commands)
+    for (const CommandDescription& command : commands)
       files.emplace_back("man/man1/fabscope-" + command.manual.name + ".1", man_page(command));
     for (const auto& [name, text] : files) {
       if (!write(std::filesystem::path(*folder_) / name, text)) return kFailure;

@@ -50,13 +50,13 @@ constexpr std::string_view kWholeManual =
 
 }  // namespace
 
-std::string main_man_page(std::span<const Described> commands) {
+std::string main_man_page(std::span<const CommandDescription> commands) {
   std::string out =
       page_head("fabscope", "find what is wrong with an RDMA fabric, and name the cable, host or flow") +
       ".SH SYNOPSIS\n\\fBfabscope\\fR \\fICOMMAND\\fR [\\fIOPTION\\fR]...\n"
       ".SH DESCRIPTION\nfabscope reads InfiniBand, RoCE and Omni\\-Path fabrics, hosts and packet captures.\n"
       "Start with \\fBfabscope check\\fR.\n.SH COMMANDS\n";
-  for (const Described& command : commands)
+  for (const CommandDescription& command : commands)
     out += tagged("fabscope-" + command.manual.name + "(1)", "", command.manual.summary);
   out +=
       ".SH DROP\\-INS\nEach is reached as \\fBfabscope\\fR \\fINAME\\fR or through a link of that name, and "
@@ -67,7 +67,7 @@ std::string main_man_page(std::span<const Described> commands) {
   return out + ".SH SEE ALSO\n" + std::string(kWholeManual);
 }
 
-std::string man_page(const Described& command) {
+std::string man_page(const CommandDescription& command) {
   const Command::Manual& manual = command.manual;
   std::string out = page_head("fabscope-" + manual.name, manual.summary) +
                     fmt::format(".SH SYNOPSIS\n\\fBfabscope {}\\fR [\\fIOPTION\\fR]...", manual.name);

@@ -5,18 +5,18 @@
 
 namespace fabscope::cli {
 
-struct Described {
+struct CommandDescription {
   Command::Manual manual;
   /// Their targets are gone, and tell only what kind of value each takes.
   std::vector<Option> options;
 };
 
 /// fabscope(1)
-std::string main_man_page(std::span<const Described> commands);
+std::string main_man_page(std::span<const CommandDescription> commands);
 /// fabscope-COMMAND(1)
-std::string man_page(const Described& command);
+std::string man_page(const CommandDescription& command);
 
-std::string bash_completion(std::span<const Described> commands);
-std::string zsh_completion(std::span<const Described> commands);
+std::string bash_completion(std::span<const CommandDescription> commands);
+std::string zsh_completion(std::span<const CommandDescription> commands);
 
 }  // namespace fabscope::cli

@@ -122,9 +122,9 @@ class MeshCommand final : public Command {
   }
 
   int run(Console& console) override {
-    Result<mesh::Course> course = options_.course();
-    if (save_ == "-" && format_.json()) course = fail("--save - and --json would share standard output");
-    Result<mesh::Settings> settings = course ? options_.settings() : fail(course.error());
+    Result<mesh::MeshPlan> mesh_plan = options_.mesh_plan();
+    if (save_ == "-" && format_.json()) mesh_plan = fail("--save - and --json would share standard output");
+    Result<mesh::Settings> settings = mesh_plan ? options_.settings() : fail(mesh_plan.error());
     if (!settings) return refuse(settings.error().message);
     if (format_.json()) settings->describe = report::test_json;
     for (mesh::Settings::Probe& probe : settings->probes) probe.plan.counters = format_.json();
@@ -138,7 +138,7 @@ class MeshCommand final : public Command {
       return followed ? kSuccess : report_failure(followed.error());
     }
     mesh::Leader leader(**team, *settings);
-    const Result<int> led = lead(**team, leader, *course, console);
+    const Result<int> led = lead(**team, leader, *mesh_plan, console);
     const int status = led ? *led : report_failure(led.error());
     const Result<> dismissed = leader.dismiss();
     return dismissed ? status : report_failure(dismissed.error());
@@ -174,21 +174,21 @@ class MeshCommand final : public Command {
     return capture::HeldOutput::hold(std::move(*output));
   }
 
-  Result<int> lead(const mesh::Team& team, mesh::Leader& leader, const mesh::Course& course,
+  Result<int> lead(const mesh::Team& team, mesh::Leader& leader, const mesh::MeshPlan& mesh_plan,
                    Console& console) {
     if (team.hosts().size() > mesh::kMaxRanks) return fail("more than {} ranks", grouped(mesh::kMaxRanks));
     if (const Result<> read = read_files(); !read) return fail(read.error());
     std::optional<Result<capture::HeldOutput>> output;
     if (save_) team.messenger().without_thread([&] { output.emplace(open_results()); });
     if (output && !*output) return fail(output->error());
-    Result<model::Mesh> mustered = leader.muster();
+    Result<model::Mesh> mustered = leader.open_ports();
     if (!mustered) return fail(mustered.error());
     model::Mesh& mesh = evidence_.meshes.emplace_back(std::move(*mustered));
     mesh.source = save_.value_or("the mesh");
-    mesh.pattern = course.pattern;
+    mesh.pattern = mesh_plan.pattern;
     const model::Fabric* fabric = evidence_.fabric ? &*evidence_.fabric : nullptr;
     const topology::Paths paths(fabric, mesh.ranks);
-    const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, course);
+    const Result<mesh::Schedule> schedule = plan_rounds(mesh, paths, mesh_plan);
     if (!schedule) return fail(schedule.error());
     mesh.planned_rounds = static_cast<std::uint32_t>(schedule->size());
 
@@ -202,7 +202,7 @@ class MeshCommand final : public Command {
       return stepped;
     };
     const Result<> ran =
-        conduct(mesh, paths, course, *schedule,
+        conduct(mesh, paths, mesh_plan, *schedule,
                 {run_step, [&] { return rules::pairs_to_retest(mesh, fabric, policy_.thresholds); },
                  [&](const mesh::Progress& now) { record.after_round(now); }});
     if (!ran) Console::say(ran.error().message);

@@ -38,7 +38,8 @@ void MeshOptions::add_to(std::vector<Option>& options) {
         test_names()},
        {"-d,--device", "NAME[:PORT],...", "The RDMA port to test; with several, one for each rank of a host",
         each_into(settings_.devices, parse_device)},
-       {"-i,--interface", "NAME,...", "The network interface to test, likewise (that of the host's name)",
+       {"-i,--interface", "NAME,...",
+        "The network interface to test, or one for each rank (that of the host's name)",
         each_into(settings_.interfaces, [](const std::string& name) { return Result<std::string>(name); })},
        {"--pattern",
         "PATTERN",
@@ -48,16 +49,16 @@ void MeshOptions::add_to(std::vector<Option>& options) {
        {"--cover", "", "Short for --pattern cover: few pairs that cross and tell apart every cable", &cover_},
        {"--saturate", "", "Allow bandwidth tests and incast, which slow other jobs", &saturate_},
        {"--senders", "N", "To each rank in an incast (8)",
-        into(course_.senders, count_from<std::uint32_t>(2, 64))},
-       {"--retests", "ROUNDS", "The most that go to testing suspects alone (24)",
-        into(course_.max_retest_rounds, count_from<std::uint32_t>(0, 10'000))},
-       {"-t,--time", "TIME", "Of a bandwidth test (1s), and the limit of any other (250ms)",
+        into(mesh_plan_.senders, count_from<std::uint32_t>(2, 64))},
+       {"--retests", "ROUNDS", "At most this many rounds of retesting suspect pairs alone (24)",
+        into(mesh_plan_.max_retest_rounds, count_from<std::uint32_t>(0, 10'000))},
+       {"-t,--time", "TIME", "The length of a bandwidth test (1s), and the time limit of any other (250ms)",
         into(duration_, parse_duration)},
        {"-n,--count", "N", "End a test after this many messages (200 round trips; 2000 of full datagrams)",
         into(count_, count_from<std::uint64_t>(1, std::uint64_t{1} << 32))},
        {"-p,--port", "PORT", "The first TCP port that a host's ranks listen on (any)",
         into(settings_.first_port, count_from<std::uint16_t>(1, UINT16_MAX))},
-       {"--user", "NAME", "Whom root becomes once its ports are open (the user behind sudo, or nobody)",
+       {"--user", "NAME", "The user that root switches to once its ports are open (who ran sudo, or nobody)",
         &settings_.user}});
   std::vector<Option> of_bench;
   test_options_.add_to(of_bench);
@@ -68,14 +69,14 @@ void MeshOptions::add_to(std::vector<Option>& options) {
                        [&](const Option& option) { return std::ranges::count(kShared, option.names) > 0; });
 }
 
-Result<mesh::Course> MeshOptions::course() const {
-  mesh::Course course = course_;
-  course.pattern = pattern_.value_or(cover_ ? "cover" : "pairs");
-  if (cover_ && course.pattern != "cover")
-    return fail("--cover and --pattern {} exclude each other", course.pattern);
-  if (course.pattern == "incast" && !saturate_)
+Result<mesh::MeshPlan> MeshOptions::mesh_plan() const {
+  mesh::MeshPlan mesh_plan = mesh_plan_;
+  mesh_plan.pattern = pattern_.value_or(cover_ ? "cover" : "pairs");
+  if (cover_ && mesh_plan.pattern != "cover")
+    return fail("--cover and --pattern {} exclude each other", mesh_plan.pattern);
+  if (mesh_plan.pattern == "incast" && !saturate_)
     return fail("an incast slows other jobs, and needs --saturate");
-  return course;
+  return mesh_plan;
 }
 
 std::vector<std::string> MeshOptions::tests() const {
@@ -120,7 +121,7 @@ Result<> MeshOptions::add_probes(bench::Plan plan, mesh::Settings& settings) con
 
 Result<mesh::Settings> MeshOptions::settings() const {
   mesh::Settings settings = settings_;
-  if (pattern_ == "incast") settings.servers = course_.senders;
+  if (pattern_ == "incast") settings.servers = mesh_plan_.senders;
   for (const std::string& name : tests()) {
     const auto plans = test_options_.plans_for(name);
     if (!plans) return fail(plans.error());

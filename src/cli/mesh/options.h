@@ -11,7 +11,7 @@ class MeshOptions {
   void add_to(std::vector<Option>& options);
 
   // An error is bad usage.
-  [[nodiscard]] Result<mesh::Course> course() const;
+  [[nodiscard]] Result<mesh::MeshPlan> mesh_plan() const;
   [[nodiscard]] Result<mesh::Settings> settings() const;
 
  private:
@@ -24,7 +24,7 @@ class MeshOptions {
   std::optional<std::string> pattern_;
   bool cover_ = false;
   bool saturate_ = false;
-  mesh::Course course_;
+  mesh::MeshPlan mesh_plan_;
   mesh::Settings settings_;
   std::optional<Duration> duration_;
   std::optional<std::uint64_t> count_;

@@ -39,7 +39,7 @@ class OneHostSource final : public monitor::Source {
 
   [[nodiscard]] std::string kind() const override { return "host"; }
 
-  Result<monitor::Swept> sweep(bool /*rediscover*/) override {
+  Result<monitor::SweepResult> sweep(bool /*rediscover*/) override {
     const store::Moment moment = store::Moment::now();
     HostReading reading;
     reading.host = read_host(sysfs_, scope_, reading.problems);
@@ -47,7 +47,7 @@ class OneHostSource final : public monitor::Source {
       return fail("{} {}", flaw->source, flaw->text);
     if (sysfs_) reading.host.source = absolute_folder(*sysfs_);
     snapshot_.emplace<store::Hosts>().read.push_back(std::move(reading.host));
-    return monitor::Swept{&snapshot_, true, moment, std::move(reading.problems)};
+    return monitor::SweepResult{&snapshot_, true, moment, std::move(reading.problems)};
   }
 
  private:
@@ -66,8 +66,8 @@ class ManyHostsSource final : public monitor::Source {
 
   [[nodiscard]] std::string kind() const override { return "host"; }
 
-  Result<monitor::Swept> sweep(bool /*rediscover*/) override {
-    monitor::Swept swept{&snapshot_, true, store::Moment::now()};
+  Result<monitor::SweepResult> sweep(bool /*rediscover*/) override {
+    monitor::SweepResult swept{&snapshot_, true, store::Moment::now()};
     store::Hosts& hosts = snapshot_.emplace<store::Hosts>();
     folder_by_name_.clear();
     for (std::span<Tree> rest(trees_); !rest.empty() && !interrupted();) {

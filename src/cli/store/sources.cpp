@@ -14,7 +14,7 @@ class FabricSource final : public monitor::Source {
 
   [[nodiscard]] std::string kind() const override { return "fabric"; }
 
-  Result<monitor::Swept> sweep(bool rediscover) override {
+  Result<monitor::SweepResult> sweep(bool rediscover) override {
     problems_.clear();
     const bool is_new = !live_;
     if (is_new) {
@@ -24,8 +24,8 @@ class FabricSource final : public monitor::Source {
       found->read_routes();
       live_.emplace(std::move(*found));
     }
-    monitor::Swept swept{.moment = store::Moment::now()};
-    const LiveFabric::Followed followed = live_->follow(rediscover && !is_new);
+    monitor::SweepResult swept{.moment = store::Moment::now()};
+    const LiveFabric::FollowResult followed = live_->follow(rediscover && !is_new);
     if (followed.swept.empty()) {
       // A manager that was restarted has closed our connection.
       live_.reset();

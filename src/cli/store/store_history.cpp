@@ -99,14 +99,14 @@ class StoreHistory {
     return finish_history(console_, problems());
   }
 
-  int print_ranking(std::size_t most) {
+  int print_ranking(std::size_t max_ports) {
     const std::vector<std::string> counters = split_at_commas(request_.counters);
     if (counters.size() + (request_.by ? 1 : 0) > 1)
       return refuse_history("--top ranks by one thing; give it with --by");
     const Result<std::string> by =
         ranking_key(reader_, request_.by.value_or(counters.empty() ? "errors" : counters.front()));
     if (!by) return refuse_history(by.error().message);
-    const model::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, most);
+    const model::Ranking ranking = rank(reader_, sweeps_, ports_.empty() ? nullptr : &ports_, *by, max_ports);
     reader_.release();
     const std::vector<std::string> flaws = problems();
     if (format_ == "json") console_.print(report::ranking_json(ranking, flaws));

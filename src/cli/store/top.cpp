@@ -18,7 +18,7 @@ namespace {
 class Top final : public Command {
  public:
   [[nodiscard]] Manual manual() const override {
-    return {"top", "Watch the busiest and the sickest ports",
+    return {"top", "Watch the ports with the most traffic, errors or congestion",
             "Examples:\n"
             "  fabscope top                               the live fabric\n"
             "  fabscope top --local --interval 0.5\n"

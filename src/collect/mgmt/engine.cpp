@@ -22,7 +22,7 @@ bool is_subnet_class(std::uint8_t mad_class) {
 }
 
 /// Empty if `reply` answers `query`.
-std::string misfit_of(const Query& query, Header reply, Lid from) {
+std::string mismatch_of(const Query& query, Header reply, Lid from) {
   const Header request = *Header::of(query.mad);
   if (reply.get<"mgmtclass">() != request.get<"mgmtclass">() || (reply.get<"method">() & kResponseBit) == 0)
     return fmt::format("a reply had class {:#04x}, method {:#04x}", reply.get<"mgmtclass">(),
@@ -49,7 +49,7 @@ std::string Answer::failure() const {
       {0x1c, "bad value"},
   });
   if (outcome == Outcome::abandoned) return detail;
-  if (outcome == Outcome::silent)
+  if (outcome == Outcome::timed_out)
     return fmt::format("no reply in {}{}{}", counted(tries, "attempt"), detail.empty() ? "" : "; ", detail);
   const std::string_view reason = wire::name_of(kReasons, status);
   return fmt::format("refused with status {:#06x}{}", status,
@@ -74,7 +74,7 @@ Engine::Engine(Transport& transport, Limits limits)
 
 void Engine::submit(Query query) {
   Job job{std::move(query)};
-  lane_of(job).waiting.push_back(std::move(job));
+  queue_of(job).waiting.push_back(std::move(job));
 }
 
 Result<> Engine::run() {
@@ -87,15 +87,15 @@ Result<> Engine::run() {
   return {};
 }
 
-Engine::Lane& Engine::lane_of(const Job& job) {
+Engine::SendQueue& Engine::queue_of(const Job& job) {
   return is_subnet_class(Header::of(job.query.mad)->get<"mgmtclass">()) ? subnet_ : general_;
 }
 
-void Engine::fill(Lane& lane) {
-  while (!lane.waiting.empty() && lane.in_flight < lane.window) {
-    Job job = std::move(lane.waiting.front());
-    lane.waiting.pop_front();
-    if (&lane == &general_) {
+void Engine::fill(SendQueue& queue) {
+  while (!queue.waiting.empty() && queue.in_flight < queue.window) {
+    Job job = std::move(queue.waiting.front());
+    queue.waiting.pop_front();
+    if (&queue == &general_) {
       Peer& peer = peers_[job.query.to.lid.value];
       if (peer.in_flight >= limits_.node_window) {
         peer.held.push_back(std::move(job));
@@ -103,7 +103,7 @@ void Engine::fill(Lane& lane) {
       }
       ++peer.in_flight;
     }
-    ++lane.in_flight;
+    ++queue.in_flight;
     send(std::move(job));
   }
 }
@@ -162,17 +162,17 @@ void Engine::take(const Arrival& arrival) {
     return;
   }
   if (arrival.kind == Arrival::Kind::gave_up) return time_out(found->first);
-  if (std::string misfit = misfit_of(found->second.query, *header, arrival.from); !misfit.empty()) {
-    found->second.misfit = std::move(misfit);
+  if (std::string mismatch = mismatch_of(found->second.query, *header, arrival.from); !mismatch.empty()) {
+    found->second.mismatch = std::move(mismatch);
     ++counts_.strays;
     return;
   }
 
   Job job = land(found->first);
-  Lane& lane = lane_of(job);
-  if (lane.window < lane.most && ++lane.answers_since_change >= lane.window) {
-    ++lane.window;
-    lane.answers_since_change = 0;
+  SendQueue& queue = queue_of(job);
+  if (queue.window < queue.max_window && ++queue.answers_since_change >= queue.window) {
+    ++queue.window;
+    queue.answers_since_change = 0;
   }
   std::uint16_t status = header->get<"status">();
   if (header->get<"mgmtclass">() == wire::mad_class::kDirectedSubnet) status &= kDirectionBit - 1;
@@ -196,21 +196,21 @@ void Engine::time_out(std::uint32_t transaction) {
   ++counts_.timeouts;
   Job job = land(transaction);
   ++job.timeouts;
-  // One spell of silence narrows the window once, and dead nodes cannot close it altogether.
-  Lane& lane = lane_of(job);
+  // Time-outs that come together narrow the window once, and dead nodes cannot close it altogether.
+  SendQueue& queue = queue_of(job);
   const Duration now = transport_.uptime();
-  if (!lane.narrowed_at || now - *lane.narrowed_at >= limits_.timeout) {
-    lane.window = std::max({lane.window / 2, lane.most / 8, std::min(lane.most, 2U)});
-    lane.answers_since_change = 0;
-    lane.narrowed_at = now;
+  if (!queue.narrowed_at || now - *queue.narrowed_at >= limits_.timeout) {
+    queue.window = std::max({queue.window / 2, queue.max_window / 8, std::min(queue.max_window, 2U)});
+    queue.answers_since_change = 0;
+    queue.narrowed_at = now;
   }
-  const Answer silence{.outcome = Outcome::silent, .tries = job.tries, .detail = job.misfit};
-  retry(std::move(job), silence);
+  const Answer timed_out{.outcome = Outcome::timed_out, .tries = job.tries, .detail = job.mismatch};
+  retry(std::move(job), timed_out);
 }
 
 void Engine::retry(Job job, const Answer& failure) {
   if (job.tries > job.query.retries.value_or(limits_.retries)) return job.query.then(failure);
-  lane_of(job).waiting.push_front(std::move(job));
+  queue_of(job).waiting.push_front(std::move(job));
 }
 
 void Engine::abandon(const Job& job) const {
@@ -220,14 +220,14 @@ void Engine::abandon(const Job& job) const {
 Engine::Job Engine::land(std::uint32_t transaction) {
   Job job = std::move(in_flight_.extract(transaction).mapped());
   if (in_flight_.empty()) next_deadline_ = Duration::max();
-  Lane& lane = lane_of(job);
-  --lane.in_flight;
-  if (&lane == &subnet_) return job;
+  SendQueue& queue = queue_of(job);
+  --queue.in_flight;
+  if (&queue == &subnet_) return job;
 
   Peer& peer = peers_[job.query.to.lid.value];
   --peer.in_flight;
   if (!peer.held.empty()) {
-    lane.waiting.push_front(std::move(peer.held.front()));
+    queue.waiting.push_front(std::move(peer.held.front()));
     peer.held.pop_front();
   } else if (peer.in_flight == 0) {
     peers_.erase(job.query.to.lid.value);

@@ -30,7 +30,7 @@ struct Answer {
   enum class Outcome : std::uint8_t {
     answered,
     refused,    ///< the reply's `status` is not zero
-    silent,     ///< no fitting reply to any try
+    timed_out,  ///< no fitting reply to any try
     abandoned,  ///< the user interrupted, or the transport broke
   };
 
@@ -91,14 +91,14 @@ class Engine {
     unsigned tries = 0;
     unsigned timeouts = 0;
     Duration deadline{};
-    std::string misfit;
+    std::string mismatch;
   };
 
-  /// A window that halves when queries time out, and widens again as they are answered.
-  struct Lane {
-    explicit Lane(unsigned limit) : most(limit), window(limit) {}
+  /// Queries that share a window, which halves when they time out and widens again as they are answered.
+  struct SendQueue {
+    explicit SendQueue(unsigned limit) : max_window(limit), window(limit) {}
 
-    unsigned most;
+    unsigned max_window;
     unsigned window;
     unsigned in_flight = 0;
     unsigned answers_since_change = 0;
@@ -111,7 +111,7 @@ class Engine {
     std::deque<Job> held;
   };
 
-  void fill(Lane& lane);
+  void fill(SendQueue& queue);
   void send(Job job);
   [[nodiscard]] Duration timeout_of(const Job& job) const;
   void wait_for_one();
@@ -122,13 +122,13 @@ class Engine {
   void retry(Job job, const Answer& failure);
   void time_out(std::uint32_t transaction);
   void abandon(const Job& job) const;
-  Lane& lane_of(const Job& job);
+  SendQueue& queue_of(const Job& job);
 
   Transport& transport_;
   Limits limits_;
   Counts counts_;
-  Lane subnet_;
-  Lane general_;
+  SendQueue subnet_;
+  SendQueue general_;
   std::unordered_map<std::uint32_t, Peer> peers_;     ///< by LID, while they have queries
   std::unordered_map<std::uint32_t, Job> in_flight_;  ///< by transaction
   std::uint32_t next_transaction_ = 1;

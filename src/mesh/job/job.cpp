@@ -82,7 +82,7 @@ Result<std::string> Leader::command_all(const std::string& order) {
   return std::move(answers->text);
 }
 
-Result<model::Mesh> Leader::muster() {
+Result<model::Mesh> Leader::open_ports() {
   Result<std::string> answers = command_all(std::string(kOpenPort));
   if (answers) answers = command_all(std::string(kMeetOthers) + *answers);
   if (!answers) return fail(answers.error());

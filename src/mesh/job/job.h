@@ -16,7 +16,7 @@ class Leader {
   Leader(Team& team, const Settings& settings);
 
   /// Has every rank open its port and give up root. Gives a mesh with its ranks and probes.
-  Result<model::Mesh> muster();
+  Result<model::Mesh> open_ports();
 
   /// Adds the results to the mesh, and their descriptions in the same order if the settings ask for them. If
   /// ranks have stopped, it adds those and the results of the others, and fails.

@@ -120,12 +120,12 @@ void Member::meet(std::string_view ports) {
   for (const auto& [plan, fills_a_packet] : settings_.probes) {
     plans_.push_back(plan);
     if (!fills_a_packet) continue;
-    std::optional<std::uint32_t> least = plan.test().is_rdma() ? plan.mtu : std::nullopt;
+    std::optional<std::uint32_t> smallest = plan.test().is_rdma() ? plan.mtu : std::nullopt;
     for (const Peer& peer : peers_) {
       const std::uint32_t bytes = plan.test().is_rdma() ? peer.port.verbs_bytes : peer.port.udp_bytes;
-      if (bytes != 0) least = std::min(least.value_or(bytes), bytes);
+      if (bytes != 0) smallest = std::min(smallest.value_or(bytes), bytes);
     }
-    plans_.back().size = least.value_or(kUsualDatagram);
+    plans_.back().size = smallest.value_or(kUsualDatagram);
   }
 }
 

@@ -29,7 +29,7 @@ struct Settings {
   std::uint16_t first_port = 0;
   /// A server runs one test at a time, so an incast needs one for each sender.
   std::uint32_t servers = 1;
-  /// Whom root becomes, and who is told if it cannot.
+  /// The user that root switches to, and who is told if it cannot.
   std::optional<std::string> user;
   std::function<void(const std::string&)> warn;
   /// If set, its text goes to rank 0 with each result.

@@ -44,7 +44,7 @@ void Messenger::run(const std::stop_token& stop) {
 }
 
 void Messenger::pass_time(Duration step) {
-  for (auto& [rank, neighbour] : neighbours_) neighbour.silence += step;
+  for (auto& [rank, neighbour] : neighbours_) neighbour.since_heard += step;
   if (!is_receiving_) work_left_ -= step;
   until_heartbeat_ -= step;
   if (until_heartbeat_ > 0s || is_finishing_ || (work_left_ < 0s && !is_receiving_)) return;
@@ -58,7 +58,7 @@ void Messenger::sort_arrivals() {
     const std::uint64_t sender = whole_number(std::string_view(*message).substr(0, end)).value_or(UINT32_MAX);
     const auto from = neighbours_.find(static_cast<std::uint32_t>(sender));
     if (from == neighbours_.end() || end == std::string::npos) continue;
-    from->second.silence = 0s;
+    from->second.since_heard = 0s;
     if (message->size() > end + 1) from->second.messages.push_back(message->substr(end + 2));
   }
   changed_.notify_all();
@@ -75,12 +75,12 @@ void Messenger::send(std::uint32_t to, std::string_view text) {
   tell_relay(fmt::format("{}\n{}{}", to, kMessageMark, text));
 }
 
-Result<std::optional<std::string>> Messenger::receive(std::uint32_t from, Duration patience) {
+Result<std::optional<std::string>> Messenger::receive(std::uint32_t from, Duration heartbeat_timeout) {
   std::unique_lock lock(mutex_);
   Neighbour& neighbour = neighbours_.at(from);
   is_receiving_ = true;
   changed_.wait(lock, [&] {
-    return !neighbour.messages.empty() || neighbour.silence > patience || relay_->has_ended();
+    return !neighbour.messages.empty() || neighbour.since_heard > heartbeat_timeout || relay_->has_ended();
   });
   is_receiving_ = false;
   if (neighbour.messages.empty() && relay_->has_ended())
@@ -91,9 +91,9 @@ Result<std::optional<std::string>> Messenger::receive(std::uint32_t from, Durati
   return message;
 }
 
-Duration Messenger::silence_of(std::uint32_t rank) {
+Duration Messenger::time_since_heard(std::uint32_t rank) {
   const std::scoped_lock lock(mutex_);
-  return neighbours_.at(rank).silence;
+  return neighbours_.at(rank).since_heard;
 }
 
 void Messenger::limit_work(Duration limit) {

@@ -21,10 +21,10 @@ class Messenger {
   Messenger(std::unique_ptr<Relay> relay, std::uint32_t rank, std::span<const std::uint32_t> neighbours);
 
   void send(std::uint32_t to, std::string_view text);
-  /// Nothing once no heartbeat has come from there for `patience`. Fails if the relay has ended.
-  Result<std::optional<std::string>> receive(std::uint32_t from, Duration patience);
+  /// Nothing once no heartbeat has come from there for `heartbeat_timeout`. Fails if the relay has ended.
+  Result<std::optional<std::string>> receive(std::uint32_t from, Duration heartbeat_timeout);
   /// How long nothing has come from there.
-  [[nodiscard]] Duration silence_of(std::uint32_t rank);
+  [[nodiscard]] Duration time_since_heard(std::uint32_t rank);
 
   /// The heartbeats stop after this long outside `receive`, so that a rank that hangs in a driver is noticed.
   void limit_work(Duration limit);
@@ -38,7 +38,7 @@ class Messenger {
  private:
   struct Neighbour {
     std::deque<std::string> messages;
-    Duration silence{};
+    Duration since_heard{};
   };
 
   void start_thread();

@@ -26,9 +26,9 @@ std::vector<std::uint32_t> children_of(std::uint32_t rank, std::size_t size) {
 }
 
 /// For MPI to start or to end, which takes longer on thousands of hosts.
-Duration launch_limit(Duration patience, std::uint64_t ranks) {
+Duration launch_limit(Duration heartbeat_timeout, std::uint64_t ranks) {
   constexpr std::uint64_t kMaxCounted = 10'000;
-  return (2 * patience) + (100ms * static_cast<std::int64_t>(std::min(ranks, kMaxCounted)));
+  return (2 * heartbeat_timeout) + (100ms * static_cast<std::int64_t>(std::min(ranks, kMaxCounted)));
 }
 
 /// What the launcher says, which is all that there is to go by until MPI has started.
@@ -39,10 +39,10 @@ std::optional<std::uint64_t> launcher_number(std::initializer_list<const char*> 
   return std::nullopt;
 }
 
-Result<std::string> await_greeting(Relay& relay, Duration patience) {
+Result<std::string> await_greeting(Relay& relay, Duration heartbeat_timeout) {
   constexpr std::uint64_t kLargeJob = 5000;
   const auto size = launcher_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
-  const Duration limit = launch_limit(patience, size.value_or(kLargeJob));
+  const Duration limit = launch_limit(heartbeat_timeout, size.value_or(kLargeJob));
   // In steps, so that time in which the whole job was suspended does not count.
   for (Duration waited{}; waited < limit; waited += 1s) {
     bench::wait_until(relay.descriptor(), relay.events(), bench::Clock::now() + 1s);
@@ -61,10 +61,10 @@ Result<std::string> await_greeting(Relay& relay, Duration patience) {
 }  // namespace
 
 Result<std::unique_ptr<Team>> Team::join(Duration timeout) {
-  const Duration patience = std::max<Duration>(3 * timeout, 10s);
+  const Duration heartbeat_timeout = std::max<Duration>(3 * timeout, 10s);
   Result<std::unique_ptr<Relay>> relay = Relay::start();
   if (!relay) return fail(relay.error());
-  const Result<std::string> greeting = await_greeting(**relay, patience);
+  const Result<std::string> greeting = await_greeting(**relay, heartbeat_timeout);
   if (!greeting) return fail(greeting.error());
   std::istringstream lines(*greeting);
   unsigned version = 0;
@@ -78,24 +78,27 @@ Result<std::unique_ptr<Team>> Team::join(Duration timeout) {
   std::vector<std::uint32_t> neighbours = children_of(rank, size);
   if (rank != 0) neighbours.push_back(parent_of(rank));
   return std::make_unique<Team>(std::make_unique<Messenger>(std::move(*relay), rank, neighbours), rank,
-                                std::move(hosts), patience);
+                                std::move(hosts), heartbeat_timeout);
 }
 
 Team::Team(std::unique_ptr<Messenger> messenger, std::uint32_t rank, std::vector<std::string> hosts,
-           Duration patience)
-    : messenger_(std::move(messenger)), rank_(rank), hosts_(std::move(hosts)), patience_(patience) {}
+           Duration heartbeat_timeout)
+    : messenger_(std::move(messenger)),
+      rank_(rank),
+      hosts_(std::move(hosts)),
+      heartbeat_timeout_(heartbeat_timeout) {}
 
 Team::~Team() = default;
 
-bool Team::has_lost_relay() const { return messenger_->silence_of(rank_) > patience_ / 2; }
+bool Team::has_lost_relay() const { return messenger_->time_since_heard(rank_) > heartbeat_timeout_ / 2; }
 
 /// Only rank 0 can save and judge what there is, so the others leave it to name a rank that has stopped,
 /// unless that is rank 0 itself.
 Result<std::string> Team::await_order(Duration longest_step) {
   const std::uint32_t parent = parent_of(rank_);
-  Result<std::optional<std::string>> heard = messenger_->receive(parent, patience_ + 5s);
+  Result<std::optional<std::string>> heard = messenger_->receive(parent, heartbeat_timeout_ + 5s);
   if (heard && !*heard && (parent != 0 || has_lost_relay()))
-    heard = messenger_->receive(parent, longest_step + (2 * patience_) + 1min);
+    heard = messenger_->receive(parent, longest_step + (2 * heartbeat_timeout_) + 1min);
   if (!heard) return fail(heard.error());
   if (std::optional<std::string>& order = *heard) return std::move(*order);
   return fail(loss_of({has_lost_relay() ? rank_ : parent}));
@@ -112,7 +115,7 @@ Result<std::string> Team::share(const std::string& order, Duration longest_step)
 Result<Team::Answers> Team::collect(const std::string& answer) {
   Answers answers{answer};
   for (const std::uint32_t child : children_of(rank_, hosts_.size())) {
-    const Result<std::optional<std::string>> heard = messenger_->receive(child, patience_);
+    const Result<std::optional<std::string>> heard = messenger_->receive(child, heartbeat_timeout_);
     if (!heard) return fail(heard.error());
     const std::optional<std::string>& text = *heard;
     if (!text) {
@@ -131,7 +134,7 @@ Result<Team::Answers> Team::collect(const std::string& answer) {
 }
 
 Result<> Team::finish() {
-  const Duration limit = launch_limit(patience_, hosts_.size());
+  const Duration limit = launch_limit(heartbeat_timeout_, hosts_.size());
   if (messenger_->finish(limit)) return {};
   return fail(
       "rank {} on {} is done, and MPI has not ended in {}. A rank that prints no such line is stopped, or "
@@ -146,7 +149,7 @@ Error Team::loss_of(const std::vector<std::uint32_t>& ranks) const {
   return {fmt::format(
       "{} stopped answering for {}: the process is stopped or hung, or its host is down or cut off from MPI. "
       "Run the mesh again without it",
-      fmt::join(names, ", "), readable(patience_))};
+      fmt::join(names, ", "), readable(heartbeat_timeout_))};
 }
 
 }  // namespace fabscope::mesh

@@ -20,7 +20,7 @@ class Team {
   struct Answers {
     /// Joined in no fixed order.
     std::string text;
-    /// Ranks that fell silent. Their answers are missing, and so are those of the ranks below them.
+    /// Ranks that stopped answering. Their answers are missing, and so are those of the ranks below them.
     std::vector<std::uint32_t> stopped;
   };
 
@@ -29,7 +29,7 @@ class Team {
   static Result<std::unique_ptr<Team>> join(Duration timeout);
 
   Team(std::unique_ptr<Messenger> messenger, std::uint32_t rank, std::vector<std::string> hosts,
-       Duration patience);
+       Duration heartbeat_timeout);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -54,7 +54,7 @@ class Team {
   std::unique_ptr<Messenger> messenger_;
   std::uint32_t rank_;
   std::vector<std::string> hosts_;
-  Duration patience_;
+  Duration heartbeat_timeout_;
 };
 
 }  // namespace fabscope::mesh

@@ -16,7 +16,7 @@ enum class Role : std::uint8_t {
   received_frames,  ///< of any Ethernet traffic
   // The link.
   link_downs,
-  carrier_losses,  ///< also raised by a change of the interface's settings
+  carrier_losses,  ///< also increased by a change of the interface's settings
   physical_errors,
   link_recoveries,
   uncorrectable_blocks,

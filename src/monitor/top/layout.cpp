@@ -24,8 +24,8 @@ std::size_t column_of(Order order) {
 
 /// A narrow screen keeps the port and the figure that is sorted by, and gains the rest as there is room.
 /// Names differ most at their ends, so they are cut last.
-std::string arranged(const LineCells& cells, const Board& board, std::size_t width, Order order) {
-  const std::size_t whole_name = std::clamp<std::size_t>(board.longest_name + 1, 14, 40);
+std::string arranged(const LineCells& cells, const PortRanking& ranking, std::size_t width, Order order) {
+  const std::size_t whole_name = std::clamp<std::size_t>(ranking.longest_name + 1, 14, 40);
   const std::size_t name_width =
       std::clamp<std::size_t>(width - std::min(width, kNumberWidth), 2, whole_name);
   std::array<bool, 7> shown{true};
@@ -46,8 +46,8 @@ std::string arranged(const LineCells& cells, const Board& board, std::size_t wid
   return line;
 }
 
-std::string port_name(const Board& board, std::optional<store::Slot> slot) {
-  return slot && *slot < board.ports.size() ? printable(short_text(board.ports[*slot])) : "";
+std::string port_name(const PortRanking& ranking, std::optional<store::Slot> slot) {
+  return slot && *slot < ranking.ports.size() ? printable(short_text(ranking.ports[*slot])) : "";
 }
 
 }  // namespace
@@ -70,21 +70,22 @@ std::string fitted(std::string_view text, std::size_t width) {
   return out.append(width, ' ');
 }
 
-std::string table_heading(const Board& board, std::size_t width, Order order) {
+std::string table_heading(const PortRanking& ranking, std::size_t width, Order order) {
   LineCells cells{"PORT", "PEER", "USE", "TX B/s", "RX B/s", "ERRORS", "WAIT/s"};
   cells.at(column_of(order)).insert(0, "*");
-  return arranged(cells, board, width, order);
+  return arranged(cells, ranking, width, order);
 }
 
-std::string table_line(const Board& board, const Board::Row& row, std::size_t width, Order order) {
+std::string table_line(const PortRanking& ranking, const PortRanking::Row& row, std::size_t width,
+                       Order order) {
   return arranged(
-      {port_name(board, row.slot), port_name(board, board.ports[row.slot].peer),
+      {port_name(ranking, row.slot), port_name(ranking, ranking.ports[row.slot].peer),
        row.utilisation ? fmt::format("{:.1f}%", *row.utilisation * 100) : "-", with_prefix(row.sent),
        with_prefix(row.received), with_prefix(static_cast<double>(row.errors)), with_prefix(row.congestion)},
-      board, width, order);
+      ranking, width, order);
 }
 
-std::vector<std::string> detail_lines(const Board& board, std::span<const EndDetail> ends,
+std::vector<std::string> detail_lines(const PortRanking& ranking, std::span<const EndDetail> ends,
                                       std::size_t width) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the locale is set once, before there are threads
   const bool in_ascii = ::nl_langinfo(CODESET) != std::string_view("UTF-8");
@@ -92,8 +93,9 @@ std::vector<std::string> detail_lines(const Board& board, std::span<const EndDet
   const std::size_t room = width - std::min(width, name_width + (2 * kNumberWidth) + 3);
   std::vector<std::string> lines;
   for (const EndDetail& end : ends) {
-    const store::PortEntry& port = board.ports.at(end.slot);
-    std::string title = fmt::format("{}  {}", port_name(board, end.slot), port.guid ? port.guid.text() : "");
+    const store::PortEntry& port = ranking.ports.at(end.slot);
+    std::string title =
+        fmt::format("{}  {}", port_name(ranking, end.slot), port.guid ? port.guid.text() : "");
     if (const auto bits = port.bits_per_second)
       title += fmt::format("  {:g} Gb/s", static_cast<double>(*bits) / 1e9);
     lines.push_back(std::move(title));

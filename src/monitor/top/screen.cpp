@@ -33,7 +33,7 @@ void paint(const std::vector<ScreenLine>& lines) {
   constexpr std::array<attr_t, 3> kLooks{A_NORMAL, A_REVERSE, A_BOLD};
   int row = 0;
   for (const ScreenLine& line : lines) {
-    wattr_set(stdscr, kLooks.at(static_cast<std::size_t>(line.look)), 0, nullptr);
+    wattr_set(stdscr, kLooks.at(static_cast<std::size_t>(line.style)), 0, nullptr);
     mvwaddstr(stdscr, row++, 0, line.text.c_str());
   }
   wrefresh(stdscr);

@@ -30,15 +30,15 @@ Result<> Viewer::refresh() {
       std::ranges::lower_bound(sweeps_, held_.value_or(store::kMaxSweeps), {}, &store::SweepEntry::id);
   shown_ = moved(0, held - sweeps_.begin(), sweeps_.size());
   const std::span<const store::SweepEntry> until = std::span(sweeps_).first(shown_ + 1);
-  if (!board_ || board_->sweep.id != until.back().id) {
-    board_ = Board::read(*reader, until);
+  if (!ranking_ || ranking_->sweep.id != until.back().id) {
+    ranking_ = PortRanking::read(*reader, until);
     ends_.clear();
     resort();
     damage_.clear();
   }
-  if (opened_ && ends_.empty() && board_ && *opened_ < board_->ports.size()) {
+  if (opened_ && ends_.empty() && ranking_ && *opened_ < ranking_->ports.size()) {
     ends_.push_back(EndDetail::read(*reader, until, *opened_));
-    if (const auto peer = board_->ports[*opened_].peer; peer && *peer < board_->ports.size())
+    if (const auto peer = ranking_->ports[*opened_].peer; peer && *peer < ranking_->ports.size())
       ends_.push_back(EndDetail::read(*reader, until, *peer));
   }
   for (std::string& problem : reader->problems()) damage_ = std::move(problem);
@@ -64,7 +64,7 @@ void Viewer::press(Key key) {
       ends_.clear();
       detail_line_ = 0;
       if (key == Key::close || opened_) return opened_.reset();
-      if (board_ && selected_ < board_->rows.size()) opened_ = board_->rows[selected_].slot;
+      if (ranking_ && selected_ < ranking_->rows.size()) opened_ = ranking_->rows[selected_].slot;
       return;
     case Key::by_utilisation:
     case Key::by_errors:
@@ -83,49 +83,50 @@ void Viewer::step(std::ptrdiff_t sweeps) {
 
 void Viewer::move(std::ptrdiff_t lines) {
   if (opened_) detail_line_ = moved(detail_line_, lines, PTRDIFF_MAX);
-  if (!opened_ && board_) selected_ = moved(selected_, lines, board_->rows.size());
+  if (!opened_ && ranking_) selected_ = moved(selected_, lines, ranking_->rows.size());
 }
 
 void Viewer::resort() {
-  if (!board_) return;
-  board_->sort(order_);
-  selected_ = moved(selected_, 0, board_->rows.size());
+  if (!ranking_) return;
+  ranking_->sort(order_);
+  selected_ = moved(selected_, 0, ranking_->rows.size());
 }
 
 std::string Viewer::title() const {
-  if (!board_) return "fabscope top: waiting for the first sweep";
+  if (!ranking_) return "fabscope top: waiting for the first sweep";
   const std::string when =
-      held_ ? readable(elapsed(Time(board_->sweep.clock), Time(sweeps_.back().clock))) + " back" : "newest";
-  return fmt::format("{} ({})  {} ports  errors of the last {}", readable(board_->sweep.time), when,
-                     board_->rows.size(), readable(board_->error_span));
+      held_ ? readable(elapsed(Time(ranking_->sweep.clock), Time(sweeps_.back().clock))) + " back" : "newest";
+  return fmt::format("{} ({})  {} ports  errors of the last {}", readable(ranking_->sweep.time), when,
+                     ranking_->rows.size(), readable(ranking_->error_span));
 }
 
 std::vector<ScreenLine> Viewer::frame(std::size_t width, std::size_t height, const std::string& notice) {
-  using Look = ScreenLine::Look;
+  using Style = ScreenLine::Style;
   // The smallest screens give all their lines to the ports.
   const bool has_frame = height >= 5;
   std::vector<ScreenLine> lines;
-  if (has_frame || !board_) lines.push_back({title(), Look::strong});
-  if (board_ && opened_) {
-    const std::vector<std::string> details = detail_lines(*board_, ends_, width);
+  if (has_frame || !ranking_) lines.push_back({title(), Style::strong});
+  if (ranking_ && opened_) {
+    const std::vector<std::string> details = detail_lines(*ranking_, ends_, width);
     page_ = has_frame ? height - 2 : height;
     detail_line_ = std::min(detail_line_, details.size() - std::min(page_, details.size()));
     for (const std::string& line : std::span(details).subspan(detail_line_))
-      lines.push_back({line, line.starts_with(' ') ? Look::plain : Look::strong});
-  } else if (board_) {
-    if (has_frame) lines.push_back({table_heading(*board_, width, order_), Look::strong});
+      lines.push_back({line, line.starts_with(' ') ? Style::plain : Style::strong});
+  } else if (ranking_) {
+    if (has_frame) lines.push_back({table_heading(*ranking_, width, order_), Style::strong});
     page_ = std::max<std::size_t>(has_frame ? height - 3 : height, 1);
     first_line_ = std::clamp(first_line_, selected_ + 1 - std::min(page_, selected_ + 1), selected_);
-    for (std::size_t index = first_line_; index < std::min(first_line_ + page_, board_->rows.size()); ++index)
-      lines.push_back({table_line(*board_, board_->rows[index], width, order_),
-                       index == selected_ ? Look::bar : Look::plain});
+    for (std::size_t index = first_line_; index < std::min(first_line_ + page_, ranking_->rows.size());
+         ++index)
+      lines.push_back({table_line(*ranking_, ranking_->rows[index], width, order_),
+                       index == selected_ ? Style::bar : Style::plain});
   }
   lines.resize(height);
   if (has_frame) {
     const std::string& trouble = notice.empty() ? damage_ : notice;
     const char* keys = opened_ ? "q quit  Esc back  Left/Right time  </> leap  n newest"
                                : "q quit  u/e/c sort  Enter cable  Left/Right time  </> leap  n newest";
-    lines.back() = {trouble.empty() ? keys : printable(trouble), Look::bar};
+    lines.back() = {trouble.empty() ? keys : printable(trouble), Style::bar};
   }
   for (ScreenLine& line : lines) line.text = fitted(line.text, width);
   return lines;

@@ -1,7 +1,7 @@
 // The state of `top`, and what each key does to it. It knows nothing of the terminal.
 #pragma once
 
-#include "monitor/top/board.h"
+#include "monitor/top/port_ranking.h"
 
 namespace fabscope::monitor {
 
@@ -24,10 +24,10 @@ enum class Key : std::uint8_t {
 };
 
 struct ScreenLine {
-  enum class Look : std::uint8_t { plain, bar, strong };
+  enum class Style : std::uint8_t { plain, bar, strong };
 
   std::string text;
-  Look look = Look::plain;
+  Style style = Style::plain;
 };
 
 class Viewer {
@@ -54,7 +54,7 @@ class Viewer {
   /// Nothing while it follows the newest.
   std::optional<store::SweepId> held_;
   std::size_t shown_ = 0;  ///< an index into `sweeps_`
-  std::optional<Board> board_;
+  std::optional<PortRanking> ranking_;
   std::string damage_;
 
   std::size_t selected_ = 0;

@@ -144,7 +144,7 @@ void PlanDevices::find_switches_by_shape() {
   }
 }
 
-/// What is left hangs on switches, as hosts do and spines too.
+/// The remaining devices are cabled only to switches, as both hosts and spines are.
 void PlanDevices::settle_the_rest() {
   std::set<std::string> switch_styles;
   std::map<std::vector<std::uint32_t>, std::size_t> cabled_alike;

@@ -18,7 +18,7 @@ inline constexpr std::array kCablePartFields{kLid,
 inline constexpr Layout kCablePart{"CableInfoRecord", "", 72, kCablePartFields};
 inline constexpr auto kCablePresets =
     std::to_array<Preset>({{"last_byte", kCablePageSize - 1, 0x4}, {"address", kCablePageAddress, 0x10}});
-inline constexpr RecordType kCableParts{.addressee = Addressee::omni_path_sa,
+inline constexpr RecordType kCableParts{.recipient = Recipient::omni_path_sa,
                                         .attribute = 0x88,
                                         .layout = &kCablePart,
                                         .selectors = kByLidAndPort,

@@ -24,7 +24,7 @@ inline constexpr std::array kImageIdFields{hex("number", 0, 64), dec("offset", 8
 inline constexpr Layout kImageId{"ImageID", "", 16, kImageIdFields};
 
 constexpr auto image_at(unsigned byte) {
-  return std::array{hex("image", byte, 64), dec("image_time", byte + 12, 32).as(Sense::unix_time)};
+  return std::array{hex("image", byte, 64), dec("image_time", byte + 12, 32).as(ValueKind::unix_time)};
 }
 
 inline constexpr auto kByImage = std::to_array<Selector>({{By::image, "image"}});
@@ -33,18 +33,18 @@ inline constexpr auto kByVf = std::to_array<Selector>({{By::vf, "name"}, {By::im
 
 inline constexpr auto kFrozenFields = image_at(0);
 inline constexpr Layout kFrozen{"ImageID", "", 16, kFrozenFields};
-inline constexpr RecordType kFreeze{Addressee::omni_path_pa, 0xa7, &kFrozen, kByImage, Method::set};
-inline constexpr RecordType kRelease{Addressee::omni_path_pa, 0xa8, &kFrozen, kByImage, Method::set};
-inline constexpr RecordType kRenew{Addressee::omni_path_pa, 0xa9, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kFreeze{Recipient::omni_path_pa, 0xa7, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kRelease{Recipient::omni_path_pa, 0xa8, &kFrozen, kByImage, Method::set};
+inline constexpr RecordType kRenew{Recipient::omni_path_pa, 0xa9, &kFrozen, kByImage, Method::set};
 
 inline constexpr auto kMovedFields = joined(std::array{hex("old_image", 0, 64)}, image_at(16));
 inline constexpr Layout kMoved{"MoveFreezeFrame", "", 32, kMovedFields};
 inline constexpr auto kMoveSelectors =
     std::to_array<Selector>({{By::index, "old_image"}, {By::image, "image"}});
-inline constexpr RecordType kMove{Addressee::omni_path_pa, 0xac, &kMoved, kMoveSelectors, Method::set};
+inline constexpr RecordType kMove{Recipient::omni_path_pa, 0xac, &kMoved, kMoveSelectors, Method::set};
 
 inline constexpr auto kImageFields =
-    joined(std::array{hex("image", 0, 64), dec("sweep_start", 16, 64).as(Sense::unix_time),
+    joined(std::array{hex("image", 0, 64), dec("sweep_start", 16, 64).as(ValueKind::unix_time),
                       dec("sweep_duration_ns", 24, 32).times(1000), dec("interval_seconds", 68, 32),
                       dec("adapter_ports", 28, 16), dec("switches", 34, 16), dec("switch_ports", 36, 32),
                       dec("links", 40, 32), dec("silent_nodes", 48, 32), dec("silent_ports", 52, 32),
@@ -55,13 +55,13 @@ inline constexpr auto kImageFields =
                              dec("state", {4, 4}, 4).meaning(kSmStates), dec("priority", 4, 4),
                              text("description", 16, 64)}));
 inline constexpr Layout kImage{"ImageInfo", "", 232, kImageFields};
-inline constexpr RecordType kImageInfo{Addressee::omni_path_pa, 0xab, &kImage, kByImage};
+inline constexpr RecordType kImageInfo{Recipient::omni_path_pa, 0xab, &kImage, kByImage};
 
 inline constexpr std::array kNameFields{text("name", 0, 64)};
 inline constexpr Layout kGroupName{"GroupList", "", 64, kNameFields};
-inline constexpr RecordType kGroupList{Addressee::omni_path_pa, 0xa0, &kGroupName};
+inline constexpr RecordType kGroupList{Recipient::omni_path_pa, 0xa0, &kGroupName};
 inline constexpr Layout kVfName{"VFList", "", 64, kNameFields};
-inline constexpr RecordType kVfList{Addressee::omni_path_pa, 0xad, &kVfName};
+inline constexpr RecordType kVfList{Recipient::omni_path_pa, 0xad, &kVfName};
 
 inline constexpr auto kGroupRequestFields = joined(kNameFields, image_at(64));
 inline constexpr Layout kGroupRequest{"GroupConfig", "", 80, kGroupRequestFields};
@@ -71,9 +71,9 @@ inline constexpr auto kGroupPortFields = joined(
     std::array{text("description", 24, 64), hex("node_guid", 16, 64), dec("lid", 88, 32), dec("port", 92, 8)},
     image_at(0));
 inline constexpr Layout kGroupPort{"GroupConfig", "", 96, kGroupPortFields};
-inline constexpr RecordType kGroupPorts{Addressee::omni_path_pa, 0xa2,          &kGroupPort, kByGroup,
+inline constexpr RecordType kGroupPorts{Recipient::omni_path_pa, 0xa2,          &kGroupPort, kByGroup,
                                         Method::get_table,       &kGroupRequest};
-inline constexpr RecordType kVfPorts{Addressee::omni_path_pa, 0xaf,       &kGroupPort, kByVf,
+inline constexpr RecordType kVfPorts{Recipient::omni_path_pa, 0xaf,       &kGroupPort, kByVf,
                                      Method::get_table,       &kVfRequest};
 
 inline constexpr auto kPortStatuses = std::to_array<Code>(
@@ -84,13 +84,13 @@ inline constexpr Layout kLinkRequest{"GroupLinkInfo", "", 88, kLinkRequestFields
 inline constexpr auto kGroupLinkFields = joined(
     std::array{
         dec("from_lid", 16, 32), dec("from_port", 24, 8), dec("to_lid", 20, 32), dec("to_port", 25, 8),
-        dec("mtu_bytes", 26, 4).as(Sense::amount, ib::kMtuBytes),
+        dec("mtu_bytes", 26, 4).as(ValueKind::amount, ib::kMtuBytes),
         dec("speed_active", {26, 4}, 4).meaning(kSpeeds), dec("downgrade_tx_active", 27, 4).meaning(kWidths),
         dec("downgrade_rx_active", {27, 4}, 4).meaning(kWidths), dec("status", 28, 4).meaning(kPortStatuses),
         dec("neighbor_status", {28, 4}, 4).meaning(kPortStatuses)},
     image_at(0));
 inline constexpr Layout kGroupLink{"GroupLinkInfo", "", 32, kGroupLinkFields};
-inline constexpr RecordType kGroupLinks{Addressee::omni_path_pa, 0xb6,         &kGroupLink, kByGroup,
+inline constexpr RecordType kGroupLinks{Recipient::omni_path_pa, 0xb6,         &kGroupLink, kByGroup,
                                         Method::get_table,       &kLinkRequest};
 
 /// The PM's six categories of trouble, in its order.
@@ -117,10 +117,10 @@ inline constexpr std::array kTrafficFields{dec("total_bytes_per_second", 0, 64).
 inline constexpr auto kGroupSummaryFields = joined(
     kGroupRequestFields,
     std::array{dec("internal_ports", 80, 32), dec("external_ports", 84, 32),
-               dec("max_internal_bits_per_second", 672, 8).as(Sense::amount, kRateBits),
-               dec("min_internal_bits_per_second", 673, 8).as(Sense::amount, kRateBits),
-               dec("max_external_bits_per_second", 674, 8).as(Sense::amount, kRateBits),
-               dec("min_external_bits_per_second", 675, 8).as(Sense::amount, kRateBits),
+               dec("max_internal_bits_per_second", 672, 8).as(ValueKind::amount, kRateBits),
+               dec("min_internal_bits_per_second", 673, 8).as(ValueKind::amount, kRateBits),
+               dec("max_external_bits_per_second", 674, 8).as(ValueKind::amount, kRateBits),
+               dec("min_external_bits_per_second", 675, 8).as(ValueKind::amount, kRateBits),
                dec("max_internal_bytes_per_second", 676, 32).times(kMega),
                dec("max_external_bytes_per_second", 680, 32).times(kMega)},
     placed(kTrafficFields, 88, "internal"), placed(kTrafficFields, 176, "send"),
@@ -128,18 +128,18 @@ inline constexpr auto kGroupSummaryFields = joined(
     listed("internal_buckets", 392, 5, 24, kCategoryFields), placed(kWorstFields, 512, "external_worst"),
     listed("external_buckets", 552, 5, 24, kCategoryFields));
 inline constexpr Layout kGroupSummary{"GroupInfo", "", 684, kGroupSummaryFields};
-inline constexpr RecordType kGroupInfo{Addressee::omni_path_pa, 0xa1, &kGroupSummary, kByGroup};
+inline constexpr RecordType kGroupInfo{Recipient::omni_path_pa, 0xa1, &kGroupSummary, kByGroup};
 
 inline constexpr auto kVfSummaryFields =
     joined(kVfRequestFields,
            std::array{dec("internal_ports", 88, 32),
-                      dec("max_internal_bits_per_second", 340, 8).as(Sense::amount, kRateBits),
-                      dec("min_internal_bits_per_second", 341, 8).as(Sense::amount, kRateBits),
+                      dec("max_internal_bits_per_second", 340, 8).as(ValueKind::amount, kRateBits),
+                      dec("min_internal_bits_per_second", 341, 8).as(ValueKind::amount, kRateBits),
                       dec("max_internal_bytes_per_second", 342, 32).times(kMega)},
            placed(kTrafficFields, 92, "internal"), placed(kWorstFields, 180, "internal_worst"),
            listed("internal_buckets", 220, 5, 24, kCategoryFields));
 inline constexpr Layout kVfSummary{"VFInfo", "", 346, kVfSummaryFields};
-inline constexpr RecordType kVfInfo{Addressee::omni_path_pa, 0xae, &kVfSummary, kByVf};
+inline constexpr RecordType kVfInfo{Recipient::omni_path_pa, 0xae, &kVfSummary, kByVf};
 
 inline constexpr std::uint32_t kDeltaFlag = 0x1;
 inline constexpr std::uint32_t kUnexpectedClearFlag = 0x2;
@@ -149,7 +149,7 @@ inline constexpr auto kCounterFlags = std::to_array<Code>({{kDeltaFlag, "delta"}
                                                            {0x8, "user counters"},
                                                            {0x10, "clearing failed"}});
 inline constexpr std::array kCounterHeadFields{kLid, kPortNumber,
-                                               dec("flags", 8, 32).as(Sense::bit_set, kCounterFlags)};
+                                               dec("flags", 8, 32).as(ValueKind::bit_set, kCounterFlags)};
 inline constexpr std::uint32_t kFlitBytes = 8;
 inline constexpr std::array kDataCounterFields{
     dec("port_xmit_bytes", 0, 64).times(kFlitBytes), dec("port_rcv_bytes", 8, 64).times(kFlitBytes),
@@ -180,7 +180,7 @@ inline constexpr auto kCountersFields =
 inline constexpr Layout kCounters{"PortCounters", "", 248, kCountersFields};
 inline constexpr auto kCounterSelectors = std::to_array<Selector>(
     {{By::lid, "lid"}, {By::port, "port"}, {By::flags, "flags"}, {By::image, "image"}});
-inline constexpr RecordType kPortCounters{Addressee::omni_path_pa, 0xa3, &kCounters, kCounterSelectors,
+inline constexpr RecordType kPortCounters{Recipient::omni_path_pa, 0xa3, &kCounters, kCounterSelectors,
                                           Method::get};
 
 /// The manager sends only the low 16 bits of the discards, at the start of their 64.
@@ -190,7 +190,7 @@ inline constexpr auto kVfCountersFields = joined(
 inline constexpr Layout kVfCounters{"VFPortCounters", "", 224, kVfCountersFields};
 inline constexpr auto kVfCounterSelectors = std::to_array<Selector>(
     {{By::lid, "lid"}, {By::port, "port"}, {By::flags, "flags"}, {By::vf, "name"}, {By::image, "image"}});
-inline constexpr RecordType kVfPortCounters{Addressee::omni_path_pa, 0xb0, &kVfCounters, kVfCounterSelectors,
+inline constexpr RecordType kVfPortCounters{Recipient::omni_path_pa, 0xb0, &kVfCounters, kVfCounterSelectors,
                                             Method::get};
 
 /// What the worst ports can be ranked by. Those that begin "vf-" count one virtual fabric's share.
@@ -224,18 +224,18 @@ inline constexpr auto kFocusLinkFields = joined(
                text("neighbor_description", 128, 64), dec("neighbor_port", 108, 8),
                dec("neighbor_value", 112, 64), dec("neighbor_status", {23, 4}, 4).meaning(kPortStatuses),
                dec("neighbor_lid", 104, 32), hex("neighbor_guid", 120, 64),
-               dec("bits_per_second", 21, 8).as(Sense::amount, kRateBits),
-               dec("mtu_bytes", 22, 8).as(Sense::amount, ib::kMtuBytes)},
+               dec("bits_per_second", 21, 8).as(ValueKind::amount, kRateBits),
+               dec("mtu_bytes", 22, 8).as(ValueKind::amount, ib::kMtuBytes)},
     image_at(0));
 inline constexpr Layout kFocusLink{"FocusPorts", "", 192, kFocusLinkFields};
 inline constexpr auto kGroupFocusSelectors = std::to_array<Selector>(
     {{By::group, "name"}, {By::focus, "focus"}, {By::limit, "limit"}, {By::image, "image"}});
 inline constexpr RecordType kGroupFocus{
-    Addressee::omni_path_pa, 0xaa, &kFocusLink, kGroupFocusSelectors, Method::get_table, &kGroupFocusRequest};
+    Recipient::omni_path_pa, 0xaa, &kFocusLink, kGroupFocusSelectors, Method::get_table, &kGroupFocusRequest};
 inline constexpr auto kVfFocusSelectors = std::to_array<Selector>(
     {{By::vf, "name"}, {By::focus, "focus"}, {By::limit, "limit"}, {By::image, "image"}});
 inline constexpr RecordType kVfFocus{
-    Addressee::omni_path_pa, 0xb2, &kFocusLink, kVfFocusSelectors, Method::get_table, &kVfFocusRequest};
+    Recipient::omni_path_pa, 0xb2, &kFocusLink, kVfFocusSelectors, Method::get_table, &kVfFocusRequest};
 
 inline constexpr auto kPmFlags = std::to_array<Code>({{0x01, "VL counters"},
                                                       {0x02, "adapter counters"},
@@ -247,7 +247,7 @@ inline constexpr auto kPmFlags = std::to_array<Code>({{0x01, "VL counters"},
 inline constexpr auto kSettingsFields = joined(
     std::array{dec("sweep_interval_seconds", 0, 32), dec("max_clients", 4, 32),
                dec("images_in_memory", 8, 32), dec("freeze_slots", 12, 32), dec("lease_seconds", 16, 32),
-               dec("flags", 20, 32).as(Sense::bit_set, kPmFlags), dec("memory_bytes", 72, 64),
+               dec("flags", 20, 32).as(ValueKind::bit_set, kPmFlags), dec("memory_bytes", 72, 64),
                dec("max_attempts", 80, 32), dec("response_timeout_ns", 84, 32).times(kMega),
                dec("min_response_timeout_ns", 88, 32).times(kMega), dec("max_parallel_nodes", 92, 32),
                dec("batch_size", 96, 32), dec("error_clear_eighths", 100, 8)},
@@ -262,8 +262,8 @@ inline constexpr auto kSettingsFields = joined(
                       dec("port_xmit_time_congested", 4, 8), dec("port_mark_fecn", 5, 8)},
            24, "congestion_weights"));
 inline constexpr Layout kSettings{"PMConfig", "", 104, kSettingsFields};
-inline constexpr RecordType kPmSettings{Addressee::omni_path_pa, 0xa6, &kSettings, {}, Method::get};
+inline constexpr RecordType kPmSettings{Recipient::omni_path_pa, 0xa6, &kSettings, {}, Method::get};
 
-inline constexpr RecordType kPaClassInfo{Addressee::omni_path_pa, 0x01, &kClass, {}, Method::get};
+inline constexpr RecordType kPaClassInfo{Recipient::omni_path_pa, 0x01, &kClass, {}, Method::get};
 
 }  // namespace fabscope::wire::opa

@@ -24,8 +24,8 @@ inline constexpr auto kSwitchFields = joined(
                       dec("partition_enforcement_cap", 70, 16),
                       hex("capabilities", 76, 8),
                       flag("enhanced_port_zero", {76, 4}),
-                      dec("routing_modes_supported", 74, 8).as(Sense::bit_set, kRoutingModes),
-                      dec("routing_modes_enabled", 75, 8).as(Sense::bit_set, kRoutingModes),
+                      dec("routing_modes_supported", 74, 8).as(ValueKind::bit_set, kRoutingModes),
+                      dec("routing_modes_enabled", 75, 8).as(ValueKind::bit_set, kRoutingModes),
                       flag("extended_sc_to_sc_supported", {81, 4}),
                       flag("address_range_supported", {81, 5}),
                       flag("adaptive_routing_supported", {81, 7}),
@@ -36,7 +36,7 @@ inline constexpr auto kSwitchFields = joined(
                       dec("frequency", {0, 5}, 3), flag("lost_routes_only", 1), dec("threshold", {1, 1}, 3)},
            86, "adaptive_routing"));
 inline constexpr Layout kSwitch{"SwitchInfoRecord", "", 92, kSwitchFields};
-inline constexpr RecordType kSwitches{Addressee::omni_path_sa, 0x14, &kSwitch, kByLid};
+inline constexpr RecordType kSwitches{Recipient::omni_path_sa, 0x14, &kSwitch, kByLid};
 
 /// Entry N of a forwarding block is for LID 64 * block + N.
 inline constexpr unsigned kLidsInBlock = 64;
@@ -47,24 +47,24 @@ inline constexpr std::array kLinearBlockFields{kLid, dec("block", {5, 6}, 18),
 inline constexpr Layout kLinearBlock{"LinearForwardingTableRecord", "", 72, kLinearBlockFields};
 inline constexpr auto kLinearSelectors =
     std::to_array<Selector>({{By::lid, "lid", 0x1}, {By::block, "block", 0x4}});
-inline constexpr RecordType kLinearBlocks{Addressee::omni_path_sa, 0x15, &kLinearBlock, kLinearSelectors};
+inline constexpr RecordType kLinearBlocks{Recipient::omni_path_sa, 0x15, &kLinearBlock, kLinearSelectors};
 
 inline constexpr std::array kMulticastBlockFields{kLid, dec("position", 4, 2), dec("block", {5, 3}, 21),
                                                   hex("port_masks", 8, 64).repeated(8, 64)};
 inline constexpr Layout kMulticastBlock{"MulticastForwardingTableRecord", "", 72, kMulticastBlockFields};
-inline constexpr RecordType kMulticastBlocks{Addressee::omni_path_sa, 0x17, &kMulticastBlock,
+inline constexpr RecordType kMulticastBlocks{Recipient::omni_path_sa, 0x17, &kMulticastBlock,
                                              ib::kMulticastBlockSelectors};
 
 /// The manager leaves the word of the position and block in its own byte order.
 inline constexpr std::array kPortGroupBlockFields{kLid, dec("position", 5, 2), dec("block", {4, 3}, 5),
                                                   hex("port_masks", 8, 64).repeated(8, 64)};
 inline constexpr Layout kPortGroupBlock{"PortGroupTableRecord", "", 72, kPortGroupBlockFields};
-inline constexpr RecordType kPortGroupBlocks{Addressee::omni_path_sa, 0x8b, &kPortGroupBlock, kByLid};
+inline constexpr RecordType kPortGroupBlocks{Recipient::omni_path_sa, 0x8b, &kPortGroupBlock, kByLid};
 
 inline constexpr std::array kGroupRouteBlockFields{kLid, dec("block", {5, 6}, 18),
                                                    dec("port_groups", 8, 8).repeated(kLidsInBlock, 8)};
 inline constexpr Layout kGroupRouteBlock{"PortGroupForwardingTableRecord", "", 72, kGroupRouteBlockFields};
-inline constexpr RecordType kGroupRouteBlocks{Addressee::omni_path_sa, 0x85, &kGroupRouteBlock, kByLid};
+inline constexpr RecordType kGroupRouteBlocks{Recipient::omni_path_sa, 0x85, &kGroupRouteBlock, kByLid};
 
 /// The manager leaves these entries in its own byte order.
 inline constexpr auto kSwitchCostFields =
@@ -72,12 +72,12 @@ inline constexpr auto kSwitchCostFields =
                                     std::array{dec("lid", 0, 32).sent_backwards().zero_if_unused(),
                                                dec("cost", 4, 16).sent_backwards()}));
 inline constexpr Layout kSwitchCost{"SwitchCostRecord", "", 516, kSwitchCostFields};
-inline constexpr RecordType kSwitchCosts{Addressee::omni_path_sa, 0xa3, &kSwitchCost, kByLid};
+inline constexpr RecordType kSwitchCosts{Recipient::omni_path_sa, 0xa3, &kSwitchCost, kByLid};
 
 inline constexpr std::array kPkeyBlockFields{kLid, dec("port", 6, 8), dec("block", 4, 16),
                                              hex("pkeys", 8, 16).repeated(32, 16)};
 inline constexpr Layout kPkeyBlock{"P_KeyTableRecord", "", 72, kPkeyBlockFields};
-inline constexpr RecordType kPkeyBlocks{Addressee::omni_path_sa, 0x33, &kPkeyBlock, ib::kPkeySelectors};
+inline constexpr RecordType kPkeyBlocks{Recipient::omni_path_sa, 0x33, &kPkeyBlock, ib::kPkeySelectors};
 
 /// What each of the 32 service levels or channels becomes.
 constexpr Field mapping(std::string_view name) { return dec(name, {8, 3}, 5).repeated(32, 8); }
@@ -85,21 +85,21 @@ constexpr Field mapping(std::string_view name) { return dec(name, {8, 3}, 5).rep
 inline constexpr std::array kScToScFields{kLid, dec("input_port", 4, 8), dec("output_port", 5, 8),
                                           flag("secondary", 6), mapping("scs")};
 inline constexpr Layout kScToSc{"SCtoSCMappingTableRecord", "", 40, kScToScFields};
-inline constexpr RecordType kScToScMaps{Addressee::omni_path_sa, 0x13, &kScToSc, ib::kPortPairSelectors};
+inline constexpr RecordType kScToScMaps{Recipient::omni_path_sa, 0x13, &kScToSc, ib::kPortPairSelectors};
 
 inline constexpr std::array kSlToScFields{kLid, mapping("scs")};
 inline constexpr Layout kSlToSc{"SLtoSCMappingTableRecord", "", 40, kSlToScFields};
-inline constexpr RecordType kSlToScMaps{Addressee::omni_path_sa, 0x80, &kSlToSc, kByLid};
+inline constexpr RecordType kSlToScMaps{Recipient::omni_path_sa, 0x80, &kSlToSc, kByLid};
 
 inline constexpr std::array kScToSlFields{kLid, mapping("sls")};
 inline constexpr Layout kScToSl{"SCtoSLMappingTableRecord", "", 40, kScToSlFields};
-inline constexpr RecordType kScToSlMaps{Addressee::omni_path_sa, 0x81, &kScToSl, kByLid};
+inline constexpr RecordType kScToSlMaps{Recipient::omni_path_sa, 0x81, &kScToSl, kByLid};
 
 inline constexpr std::array kScToVlFields{kLid, kPortNumber, mapping("vls")};
 inline constexpr Layout kScToVl{"SCtoVLMappingTableRecord", "", 40, kScToVlFields};
-inline constexpr RecordType kScToVlntMaps{Addressee::omni_path_sa, 0x82, &kScToVl, kByLidAndPort};
-inline constexpr RecordType kScToVltMaps{Addressee::omni_path_sa, 0x83, &kScToVl, kByLidAndPort};
-inline constexpr RecordType kScToVlrMaps{Addressee::omni_path_sa, 0x84, &kScToVl, kByLidAndPort};
+inline constexpr RecordType kScToVlntMaps{Recipient::omni_path_sa, 0x82, &kScToVl, kByLidAndPort};
+inline constexpr RecordType kScToVltMaps{Recipient::omni_path_sa, 0x83, &kScToVl, kByLidAndPort};
+inline constexpr RecordType kScToVlrMaps{Recipient::omni_path_sa, 0x84, &kScToVl, kByLidAndPort};
 
 /// Blocks 0 to 2 are the low-priority, high-priority and preempting tables.
 inline constexpr unsigned kPreemptionMatrixBlock = 3;
@@ -114,7 +114,7 @@ inline constexpr Layout kPreemptionMatrix{"VLArbitrationTableRecord", "", 264, k
 inline bool is_preemption_matrix(Bytes record) {
   return View<kArbitrationBlock>::of(record)->get<"block">() >= kPreemptionMatrixBlock;
 }
-inline constexpr RecordType kArbitrationBlocks{.addressee = Addressee::omni_path_sa,
+inline constexpr RecordType kArbitrationBlocks{.recipient = Recipient::omni_path_sa,
                                                .attribute = 0x36,
                                                .layout = &kArbitrationBlock,
                                                .selectors = ib::kArbitrationSelectors,
@@ -125,24 +125,24 @@ inline constexpr std::array kBufferControlFields{kLid, kPortNumber, dec("overall
                                                  dec("vl_dedicated_limits", 12, 16).repeated(32, 32),
                                                  dec("vl_shared_limits", 14, 16).repeated(32, 32)};
 inline constexpr Layout kBufferControl{"BufferControlTableRecord", "", 140, kBufferControlFields};
-inline constexpr RecordType kBufferControls{Addressee::omni_path_sa, 0x8c, &kBufferControl, kByLidAndPort};
+inline constexpr RecordType kBufferControls{Recipient::omni_path_sa, 0x8c, &kBufferControl, kByLidAndPort};
 
 inline constexpr std::array kCongestionInfoFields{kLid, hex("capability_mask", 8, 16),
                                                   dec("control_table_cap", 10, 8), dec("log_length", 11, 8)};
 inline constexpr Layout kCongestionInfo{"CongestionInfoRecord", "", 12, kCongestionInfoFields};
-inline constexpr RecordType kCongestionInfos{Addressee::omni_path_sa, 0x91, &kCongestionInfo, kByLid};
+inline constexpr RecordType kCongestionInfos{Recipient::omni_path_sa, 0x91, &kCongestionInfo, kByLid};
 
 inline constexpr std::array kSwitchCongestionFields{kLid,
                                                     hex("control_map", 8, 32),
-                                                    raw("victim_ports", 12, 32).as(Sense::number_set),
-                                                    raw("credit_ports", 44, 32).as(Sense::number_set),
+                                                    raw("victim_ports", 12, 32).as(ValueKind::number_set),
+                                                    raw("credit_ports", 44, 32).as(ValueKind::number_set),
                                                     dec("threshold", 76, 4),
                                                     dec("packet_size", 77, 8),
                                                     dec("starvation_threshold", 78, 4),
                                                     dec("starvation_return_delay", 80, 16),
                                                     dec("marking_rate", 82, 16)};
 inline constexpr Layout kSwitchCongestion{"SwitchCongestionSettingRecord", "", 84, kSwitchCongestionFields};
-inline constexpr RecordType kSwitchCongestions{Addressee::omni_path_sa, 0x92, &kSwitchCongestion, kByLid};
+inline constexpr RecordType kSwitchCongestions{Recipient::omni_path_sa, 0x92, &kSwitchCongestion, kByLid};
 
 inline constexpr std::array kPortCongestionFields{kLid,
                                                   kPortNumber,
@@ -152,7 +152,7 @@ inline constexpr std::array kPortCongestionFields{kLid,
                                                   dec("packet_size", 9, 8),
                                                   dec("marking_rate", 10, 16)};
 inline constexpr Layout kPortCongestion{"SwitchPortCongestionSettingRecord", "", 12, kPortCongestionFields};
-inline constexpr RecordType kPortCongestions{Addressee::omni_path_sa, 0x93, &kPortCongestion, kByLidAndPort};
+inline constexpr RecordType kPortCongestions{Recipient::omni_path_sa, 0x93, &kPortCongestion, kByLidAndPort};
 
 inline constexpr auto kHostCongestionFields =
     joined(std::array{kLid, hex("control_map", 8, 32), hex("port_control", 12, 16)},
@@ -160,12 +160,12 @@ inline constexpr auto kHostCongestionFields =
                   std::array{dec("increase", 0, 8), dec("timer", 2, 16), dec("trigger_threshold", 4, 8),
                              dec("minimum", 5, 8)}));
 inline constexpr Layout kHostCongestion{"HFICongestionSettingRecord", "", 206, kHostCongestionFields};
-inline constexpr RecordType kHostCongestions{Addressee::omni_path_sa, 0x94, &kHostCongestion, kByLid};
+inline constexpr RecordType kHostCongestions{Recipient::omni_path_sa, 0x94, &kHostCongestion, kByLid};
 
 inline constexpr std::array kCongestionBlockFields{kLid, dec("block", 4, 16), dec("index_limit", 8, 16),
                                                    dec("shifts", 10, 2).repeated(64, 16),
                                                    dec("multipliers", {10, 2}, 14).repeated(64, 16)};
 inline constexpr Layout kCongestionBlock{"HFICongestionControlTableRecord", "", 138, kCongestionBlockFields};
-inline constexpr RecordType kCongestionBlocks{Addressee::omni_path_sa, 0x95, &kCongestionBlock, kByLid};
+inline constexpr RecordType kCongestionBlocks{Recipient::omni_path_sa, 0x95, &kCongestionBlock, kByLid};
 
 }  // namespace fabscope::wire::opa

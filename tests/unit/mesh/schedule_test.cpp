@@ -86,13 +86,13 @@ TEST(Schedule, RetestsShareNoLink) {
 
 TEST(Schedule, RailsPairOnlyTheSameAdapterOfEachHost) {
   const model::Mesh mesh{.ranks = {{"a", "d0"}, {"a", "d1"}, {"b", "d0"}, {"b", "d1"}}};
-  EXPECT_EQ(plan_rounds(mesh, {nullptr, mesh.ranks}, mesh::Course{"rails"}),
+  EXPECT_EQ(plan_rounds(mesh, {nullptr, mesh.ranks}, mesh::MeshPlan{"rails"}),
             (mesh::Schedule{{{0, 2}, {1, 3}}}));
 }
 
 TEST(Schedule, TooManyResultsAreRefusedBeforeAnyIsPlanned) {
   const Site site(50, 100);
-  const auto schedule = plan_rounds(site.mesh, {nullptr, site.mesh.ranks}, mesh::Course{});
+  const auto schedule = plan_rounds(site.mesh, {nullptr, site.mesh.ranks}, mesh::MeshPlan{});
   ASSERT_FALSE(schedule);
   EXPECT_THAT(schedule.error().message, HasSubstr("use --cover"));
 }
@@ -111,7 +111,7 @@ TEST(Conductor, ARankThatNobodyReachesStopsHoldingUpTheRounds) {
     return Result<>{};
   };
   mesh::Progress last;
-  ASSERT_TRUE(conduct(site.mesh, paths, mesh::Course{}, mesh::all_pairs(first_ranks(20)),
+  ASSERT_TRUE(conduct(site.mesh, paths, mesh::MeshPlan{}, mesh::all_pairs(first_ranks(20)),
                       {run, [] { return mesh::Round(); }, [&](const mesh::Progress& now) { last = now; }}));
   // The first miss is with a rank that has not yet worked either, and so does not count against it.
   EXPECT_EQ(last.failures, 1 + 6);

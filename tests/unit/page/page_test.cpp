@@ -115,10 +115,10 @@ TEST(Page, ATimeLineKeepsOneSpikeAmongManySweepsAndShowsWhatWasNotRead) {
                                              .ports = {{.guid = Guid{7}, .number = 23}}}}};
   const std::string text = page_of(evidence, verdict);
   EXPECT_THAT(text, HasSubstr("&lt;leaf7&gt;[23]</b> <code>symbol_error</code>"));
-  EXPECT_THAT(text, HasSubstr("rose by 400, at most 40 a second"));
+  EXPECT_THAT(text, HasSubstr("increased by 400, at most 40 a second"));
   EXPECT_THAT(text, HasSubstr(R"(class="bars" d="M390 62V8H393V62z")"));
   EXPECT_THAT(text, HasSubstr(R"(class="onset" d="M390 0)"));
-  EXPECT_THAT(text, HasSubstr("1 other counter of these ports did not rise"));
+  EXPECT_THAT(text, HasSubstr("1 other counter of these ports did not increase"));
   EXPECT_THAT(text, Not(HasSubstr("have no reading")));
 
   for (std::size_t sweep = 0; sweep < 1000; ++sweep)

@@ -37,9 +37,9 @@ bool may_run_fdr10(const model::Node& node) {
 std::vector<PortRef> ports_to_watch(const model::Fabric& fabric, unsigned turn) {
   constexpr std::size_t kAlwaysWatched = 512;
   constexpr std::size_t kMaxTurns = 6;
-  std::set<PortRef> silent;
-  for (const model::UnansweredQuery& silence : fabric.unanswered) {
-    if (silence.subject == Subject::details) silent.insert(silence.port);
+  std::set<PortRef> unanswered;
+  for (const model::UnansweredQuery& query : fabric.unanswered) {
+    if (query.subject == Subject::details) unanswered.insert(query.port);
   }
   std::vector<PortRef> ports;
   std::vector<PortRef> by_turns;
@@ -48,7 +48,7 @@ std::vector<PortRef> ports_to_watch(const model::Fabric& fabric, unsigned turn) 
       const auto& peer = fabric[port].peer;
       // An adapter answers for its own cable.
       const bool is_of_switches =
-          fabric.nodes[node].is_switch() && port.number > 0 && !silent.contains(port) &&
+          fabric.nodes[node].is_switch() && port.number > 0 && !unanswered.contains(port) &&
           (!peer || (fabric.nodes[peer->node].is_switch() && fabric.first_end(port) == port));
       if (fabric[port].lid) ports.push_back(port);
       if (is_of_switches) by_turns.push_back(port);
@@ -94,9 +94,9 @@ class Discovery {
                  [this](Bytes data) { arrive(std::nullopt, *NodeInfo::of(data)); },
                  [&](const std::string& reason) { failure = reason; }});
     Result<> ran = client_.run();
-    // A port that was silent may since have been reached from its other end.
-    std::erase_if(fabric_.unanswered, [&](const model::UnansweredQuery& silence) {
-      return silence.subject == Subject::neighbour && fabric_[silence.port].peer;
+    // A port that did not answer may since have been reached from its other end.
+    std::erase_if(fabric_.unanswered, [&](const model::UnansweredQuery& query) {
+      return query.subject == Subject::neighbour && fabric_[query.port].peer;
     });
     if (ran && fabric_.nodes.empty())
       return fail("{} itself did not answer: {}; if the subnet has an M_Key, give it with --m-key-file",
@@ -105,14 +105,14 @@ class Discovery {
   }
 
  private:
-  auto silence(PortRef port, Subject subject) {
+  auto on_no_answer(PortRef port, Subject subject) {
     return [this, port, subject](const std::string& reason) {
       fabric_.unanswered.push_back({port, subject, reason});
     };
   }
 
   void ask(PortRef port, std::uint16_t attribute, std::uint32_t modifier, std::function<void(Bytes)> then) {
-    client_.get({port, attribute, modifier, std::move(then), silence(port, Subject::details)});
+    client_.get({port, attribute, modifier, std::move(then), on_no_answer(port, Subject::details)});
   }
 
   /// `from` is nothing for our own port.
@@ -123,7 +123,7 @@ class Discovery {
     const Guid guid{info.get<"nodeguid">()};
     if (type < 1 || type > 3 || ports > model::Node::kMaxInfinibandPorts || number > ports || !guid ||
         (number == 0 && (from || type != 2)) || fabric_.nodes.size() == model::Fabric::kMaxNodes) {
-      if (from) silence(*from, Subject::neighbour)("its NodeInfo makes no sense");
+      if (from) on_no_answer(*from, Subject::neighbour)("its NodeInfo makes no sense");
       return;
     }
     const auto known = fabric_.find(guid);
@@ -157,7 +157,7 @@ class Discovery {
   /// False if `to` cannot be where this cable leads, so that another device has the same GUID.
   bool join(PortRef from, PortRef to, bool is_new) {
     if (!fabric_.has(to) || !fabric_.connect(from, to)) {
-      // The cable that `from` was thought to have is then the one that leads to the twin.
+      // The cable that `from` was thought to have is then the one that leads to the duplicate.
       const bool from_is_taken = fabric_[from].peer.has_value();
       fabric_.duplicate_guids.push_back(
           from_is_taken && fabric_.has(to)
@@ -203,7 +203,7 @@ class Discovery {
         client_.get({next, wire::smp::kPortInfo, next.number,
                      [this, next](Bytes data) { take_link(next, *PortInfo::of(data)); },
                      [this, next](const std::string& reason) {
-                       if (!fabric_[next].peer) silence(next, Subject::details)(reason);
+                       if (!fabric_[next].peer) on_no_answer(next, Subject::details)(reason);
                      }});
       });
     }
@@ -226,7 +226,7 @@ class Discovery {
     }
     client_.get({port, wire::smp::kNodeInfo, 0,
                  [this, port](Bytes data) { arrive(port, *NodeInfo::of(data)); },
-                 silence(port, Subject::neighbour), true});
+                 on_no_answer(port, Subject::neighbour), true});
   }
 
   std::vector<model::Manager>& managers() {

@@ -16,7 +16,7 @@ std::uint64_t delta_of_forms(const DualCounter::Reading& before, const DualCount
   const bool was_cleared = now.narrow < before.narrow || *now.wide < *before.wide;
   const bool is_stuck_above_wide = now.is_narrow_saturated && *before.wide < before.narrow;
   if (was_cleared || is_stuck_above_wide) return model::delta(*before.wide, *now.wide);
-  // The forms are read a moment apart, so the larger of their two rises would count some errors twice.
+  // The forms are read a moment apart, so the larger of their two deltas would count some errors twice.
   return larger_form(now) - larger_form(before);
 }
 
@@ -24,8 +24,8 @@ std::uint64_t delta_of_forms(const DualCounter::Reading& before, const DualCount
 
 void DualCounter::take(const Reading& now) {
   const std::uint64_t larger = larger_form(now);
-  const std::uint64_t risen = last_ ? delta_of_forms(*last_, now) : larger;
-  total_ = model::delta(total_, larger) == risen ? larger : total_ + risen;
+  const std::uint64_t increase = last_ ? delta_of_forms(*last_, now) : larger;
+  total_ = model::delta(total_, larger) == increase ? larger : total_ + increase;
   has_wide_counted_ = has_wide_counted_ || now.wide.value_or(0) != 0;
   last_ = now;
 }

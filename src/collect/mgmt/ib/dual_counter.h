@@ -9,7 +9,7 @@ namespace fabscope::mgmt {
 /// Neither form is enough. The narrow one sticks at its maximum, a ConnectX-7 leaves some of the wide ones at
 /// 0, and each can be cleared alone.
 ///
-/// The total is the larger form whenever that shows the true rise, so that other runs of fabscope agree with
+/// The total is the larger form whenever that shows the true delta, so that other runs of fabscope agree with
 /// it. Otherwise it carries on from the last total.
 class DualCounter {
  public:

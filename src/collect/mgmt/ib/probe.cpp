@@ -38,7 +38,7 @@ class InfinibandProbe final : public Probe {
     const std::size_t unanswered = fabric_.unanswered.size();
     const Result<> done = read_counters();
     const bool changed = done && !fabric_.earlier.empty() &&
-                         (fabric_.unanswered.size() > unanswered || a_link_fell() || a_link_came_up());
+                         (fabric_.unanswered.size() > unanswered || a_link_went_down() || a_link_came_up());
     return changed && !interrupted() ? start_again() : done;
   }
 
@@ -50,7 +50,7 @@ class InfinibandProbe final : public Probe {
       const auto changed = done ? changed_ports(client_, fabric_, turn_++) : fail(done.error());
       if (!changed) return fail(changed.error());
       const Result<bool> is_stale =
-          changed->empty() && !a_link_fell() ? have_managers_changed(client_, fabric_) : true;
+          changed->empty() && !a_link_went_down() ? have_managers_changed(client_, fabric_) : true;
       if (!is_stale || !*is_stale) return is_stale;
     }
     const Result<> done = start_again();
@@ -83,7 +83,7 @@ class InfinibandProbe final : public Probe {
     return {};
   }
 
-  [[nodiscard]] bool a_link_fell() const {
+  [[nodiscard]] bool a_link_went_down() const {
     return std::ranges::any_of(fabric_.ports(), [&](model::PortRef port) {
       return delta(fabric_.earlier.at(port), fabric_.latest.at(port), model::Role::link_downs) > 0;
     });
@@ -100,7 +100,8 @@ class InfinibandProbe final : public Probe {
     return changed && !changed->empty();
   }
 
-  /// Counters cannot say whether a link that fell is back, nor whether a silent node is still plugged in.
+  /// Counters cannot say whether a link that went down is back, nor whether a node that does not answer is
+  /// still plugged in.
   Result<> start_again() {
     model::Fabric before = std::exchange(fabric_, {});
     fabric_.subnets.push_back(

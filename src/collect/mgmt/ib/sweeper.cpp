@@ -88,8 +88,8 @@ Sweeper::Sweeper(Engine& engine, model::Fabric& fabric, const std::map<Lid, std:
 
 void Sweeper::plan(Agent& agent) const {
   agent.queries.clear();
-  if (!agent.abilities) return agent.queries.push_back({0, wire::pma::kClassPortInfo});
-  const Abilities& abilities = *agent.abilities;
+  if (!agent.capabilities) return agent.queries.push_back({0, wire::pma::kClassPortInfo});
+  const Capabilities& capabilities = *agent.capabilities;
   const model::Node& node = fabric_.nodes[agent.at.node];
   const unsigned last = node.is_switch() ? node.port_count() : agent.at.number;
   for (unsigned number = last; number >= std::max(agent.at.number, 1U); --number) {
@@ -97,9 +97,10 @@ void Sweeper::plan(Agent& agent) const {
     // A port with no link is read too: it may be between two flaps.
     if (port.state == model::PortState::disabled) continue;
     agent.queries.push_back({number, wire::pma::kPortCounters});
-    if (abilities.wide_errors || (abilities.wide_traffic && port.has_link()))
+    if (capabilities.wide_errors || (capabilities.wide_traffic && port.has_link()))
       agent.queries.push_back({number, wire::pma::kExtendedCounters});
-    if (abilities.fec && port.has_link() && model::LinkRate{port.rate.lanes, "FDR10"}.slower_than(port.rate))
+    if (capabilities.fec && port.has_link() &&
+        model::LinkRate{port.rate.lanes, "FDR10"}.slower_than(port.rate))
       agent.queries.push_back({number, wire::pma::kExtendedSpeedsCounters});
   }
 }
@@ -134,7 +135,7 @@ void Sweeper::take(Agent& agent, CounterQuery query, const Answer& answer) {
     agent.failed.push_back(query);
     agent.failure = answer ? "the reply was too short, or about another port" : answer.failure();
     ++agent.failures_in_a_row;
-    agent.has_timed_out = agent.has_timed_out || answer.outcome == Answer::Outcome::silent;
+    agent.has_timed_out = agent.has_timed_out || answer.outcome == Answer::Outcome::timed_out;
   }
   ask_next(agent);
 }
@@ -145,13 +146,13 @@ bool Sweeper::record(Agent& agent, CounterQuery query, Bytes data) {
     const auto info = *wire::View<wire::kClassPortInfo>::of(data);
     const auto has = [mask = info.get<"capabilitymask">()](unsigned bit) { return (mask >> bit & 1U) != 0; };
     const bool wide = has(9) || has(10);
-    agent.abilities = {has(12), wide, wide && (info.get<"capabilitymask2">() & 2U) != 0, has(14)};
+    agent.capabilities = {has(12), wide, wide && (info.get<"capabilitymask2">() & 2U) != 0, has(14)};
     return true;
   }
   // Linux's own agent for mlx5 leaves PortSelect at 0. An adapter's LID has only one port.
   const unsigned selected = wire::View<wire::kPortCounters>::of(data)->get<"portselect">();
   if (selected != query.port && (selected != 0 || fabric_.nodes[agent.at.node].is_switch())) return false;
-  const Abilities abilities = agent.abilities.value_or(Abilities{});
+  const Capabilities capabilities = agent.capabilities.value_or(Capabilities{});
   const model::PortRef port{agent.at.node, query.port};
   PortCounters& counters = fabric_.latest.add(port);
   std::vector<Counter>& refused = fabric_[port].refused_counters;
@@ -160,18 +161,19 @@ bool Sweeper::record(Agent& agent, CounterQuery query, Bytes data) {
     copy_fec(data, counters);
     return true;
   }
-  Forms* forms = abilities.wide_errors ? &half_read_[port] : nullptr;
+  CounterForms* forms = capabilities.wide_errors ? &half_read_[port] : nullptr;
   if (query.attribute == wire::pma::kPortCounters) {
     PortCounters& errors = forms != nullptr ? forms->narrow : counters;
     copy_counters<wire::kPortCounters, Group::errors>(data, errors, refused);
-    if (abilities.wait) copy_counters<wire::kPortCounters, Group::waits>(data, errors, refused);
-    if (!abilities.wide_traffic) copy_counters<wire::kPortCounters, Group::traffic>(data, counters, refused);
+    if (capabilities.wait) copy_counters<wire::kPortCounters, Group::waits>(data, errors, refused);
+    if (!capabilities.wide_traffic)
+      copy_counters<wire::kPortCounters, Group::traffic>(data, counters, refused);
   } else {
     copy_counters<wire::kExtendedCounters, Group::traffic>(data, counters, refused);
     if (forms == nullptr) return true;
     forms->has_wide = true;
     copy_counters<wire::kWideErrorCounters, Group::errors>(data, forms->wide, refused);
-    if (abilities.wait) copy_counters<wire::kWideErrorCounters, Group::waits>(data, forms->wide, refused);
+    if (capabilities.wait) copy_counters<wire::kWideErrorCounters, Group::waits>(data, forms->wide, refused);
   }
   // One form alone could differ from the last total by any amount, so it gives no error counters.
   if (forms != nullptr && forms->has_wide && !forms->narrow.empty()) {
@@ -181,7 +183,7 @@ bool Sweeper::record(Agent& agent, CounterQuery query, Bytes data) {
   return true;
 }
 
-void Sweeper::merge_forms(model::PortRef port, const Forms& forms) {
+void Sweeper::merge_forms(model::PortRef port, const CounterForms& forms) {
   std::vector<DualCounter>& totals = error_totals_[{fabric_.nodes[port.node].guid, port.number}];
   PortCounters& counters = fabric_.latest.add(port);
   for (const auto& [counter, is_saturated, narrow] : forms.narrow.entries()) {
@@ -208,12 +210,12 @@ Result<> Sweeper::sweep() {
       std::span(agents_).first(is_limited ? std::min(kSampleOfNodes, agents_.size()) : agents_.size());
   const auto rest = std::span(agents_).subspan(first.size());
   Result<> ran = ask_all(first);
-  if (2 * std::ranges::count_if(first, &Agent::is_silent) > std::ssize(first)) {
+  if (2 * std::ranges::count_if(first, &Agent::has_unanswered) > std::ssize(first)) {
     for (Agent& agent : rest) agent.failure = "not asked, since most of the first nodes did not answer";
   } else if (ran) {
     ran = ask_all(rest);
   }
-  note_silences();
+  note_unanswered();
   return ran;
 }
 
@@ -238,13 +240,13 @@ Result<> Sweeper::ask_all(std::span<Agent> agents) {
   return ran;
 }
 
-void Sweeper::note_silences() {
-  std::erase_if(fabric_.unanswered, [](const model::UnansweredQuery& silence) {
-    return silence.subject == model::UnansweredQuery::Subject::counters;
+void Sweeper::note_unanswered() {
+  std::erase_if(fabric_.unanswered, [](const model::UnansweredQuery& query) {
+    return query.subject == model::UnansweredQuery::Subject::counters;
   });
   for (Agent& agent : agents_) {
-    const bool silent = agent.is_silent();
-    if (std::exchange(agent.silent_before, silent) || silent)
+    const bool unanswered = agent.has_unanswered();
+    if (std::exchange(agent.had_unanswered, unanswered) || unanswered)
       fabric_.unanswered.push_back({agent.at, model::UnansweredQuery::Subject::counters, agent.failure});
   }
 }

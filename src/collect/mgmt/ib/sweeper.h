@@ -1,4 +1,4 @@
-// Reads the counters of every port, with as few queries as each node's abilities allow.
+// Reads the counters of every port, with as few queries as each node's capabilities allow.
 #pragma once
 
 #include <map>
@@ -19,11 +19,11 @@ class Sweeper {
   Sweeper(Engine& engine, model::Fabric& fabric, const std::map<Lid, std::uint8_t>& service_levels,
           std::uint16_t pkey_index, ErrorTotals& error_totals);
 
-  /// As `Probe::sweep`. The silences of counters are then those of this sweep and the one before.
+  /// As `Probe::sweep`. The unanswered counter queries are then those of this sweep and the one before.
   Result<> sweep();
 
  private:
-  struct Abilities {
+  struct Capabilities {
     bool wait = false;
     bool wide_traffic = false;
     bool wide_errors = false;
@@ -39,20 +39,20 @@ class Sweeper {
   struct Agent {
     model::PortRef at;
     Destination address;
-    std::optional<Abilities> abilities;
+    std::optional<Capabilities> capabilities;
     std::vector<CounterQuery> queries;
     std::vector<CounterQuery> failed;
     std::string failure;
     unsigned failures_in_a_row = 0;
     /// In this sweep. One wait for a slow reply is enough, and its other queries get the shortest time-out.
     bool has_timed_out = false;
-    bool silent_before = false;
+    bool had_unanswered = false;
 
-    [[nodiscard]] bool is_silent() const { return !failed.empty() || !queries.empty(); }
+    [[nodiscard]] bool has_unanswered() const { return !failed.empty() || !queries.empty(); }
   };
 
   /// Of a port that has both, until both have answered.
-  struct Forms {
+  struct CounterForms {
     model::PortCounters narrow;
     model::PortCounters wide;
     bool has_wide = false;
@@ -65,14 +65,14 @@ class Sweeper {
   void take(Agent& agent, CounterQuery query, const Answer& answer);
   /// False if `data` is too short, or about another port.
   bool record(Agent& agent, CounterQuery query, Bytes data);
-  void merge_forms(model::PortRef port, const Forms& forms);
-  void note_silences();
+  void merge_forms(model::PortRef port, const CounterForms& forms);
+  void note_unanswered();
 
   Engine& engine_;
   model::Fabric& fabric_;
   ErrorTotals& error_totals_;
   std::vector<Agent> agents_;
-  std::map<model::PortRef, Forms> half_read_;
+  std::map<model::PortRef, CounterForms> half_read_;
   /// Readings are stamped from a clock that cannot step.
   Time started_ = std::chrono::system_clock::now();
   Duration uptime_at_start_;

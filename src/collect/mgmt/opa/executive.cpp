@@ -12,12 +12,12 @@ constexpr int kPausesInAReply = 20;
 
 class Executive final : public Transport {
  public:
-  Executive(std::unique_ptr<Stream> stream, std::string name, Duration patience, bool encrypted)
-      : stream_(std::move(stream)), name_(std::move(name)), patience_(patience), encrypted_(encrypted) {}
+  Executive(std::unique_ptr<Stream> stream, std::string name, Duration timeout, bool encrypted)
+      : stream_(std::move(stream)), name_(std::move(name)), timeout_(timeout), encrypted_(encrypted) {}
 
   // A write for each frame: under TLS the Fabric Executive overlooks a second frame in one record.
   Result<> send(const Destination& /*to*/, Bytes mad, Duration /*timeout*/) override {
-    if (const Result<> sent = stream_->write(wire::opa::framed(mad), patience_); !sent)
+    if (const Result<> sent = stream_->write(wire::opa::framed(mad), timeout_); !sent)
       return lost(sent.error());
     return {};
   }
@@ -25,8 +25,8 @@ class Executive final : public Transport {
   /// Waits past `wait` for a reply that has begun, since nothing can overtake it.
   Result<Arrival> receive(Duration wait) override {
     const Deadline first_byte(wait);
-    const Deadline last_byte(wait + (patience_ * kPausesInAReply));
-    Deadline next_byte(patience_);
+    const Deadline last_byte(wait + (timeout_ * kPausesInAReply));
+    Deadline next_byte(timeout_);
     for (;;) {
       const Result<std::optional<Bytes>> mad = frames_.next();
       if (!mad) return fail("{}: {}", name_, mad.error().message);
@@ -46,7 +46,7 @@ class Executive final : public Transport {
       const Result<Bytes> bytes = stream_->read((begun ? next_byte : first_byte).left());
       if (!bytes) return lost(bytes.error());
       if (bytes->empty() && (!begun || interrupted())) return Arrival{};
-      if (!bytes->empty()) next_byte = Deadline(patience_);
+      if (!bytes->empty()) next_byte = Deadline(timeout_);
       frames_.feed(*bytes);
     }
   }
@@ -61,7 +61,7 @@ class Executive final : public Transport {
 
   std::unique_ptr<Stream> stream_;
   std::string name_;
-  Duration patience_;
+  Duration timeout_;
   bool encrypted_;
   bool heard_ = false;
   wire::opa::FrameReader frames_;
@@ -69,12 +69,12 @@ class Executive final : public Transport {
 
 }  // namespace
 
-Result<std::unique_ptr<Transport>> open_executive(const ExecutiveAddress& address, Duration patience) {
+Result<std::unique_ptr<Transport>> open_executive(const ExecutiveAddress& address, Duration timeout) {
   std::string name = "Fabric Executive " + address.endpoint.text();
-  auto stream = address.tls ? connect_tls(address.endpoint, *address.tls, patience)
-                            : connect_tcp(address.endpoint, patience);
+  auto stream = address.tls ? connect_tls(address.endpoint, *address.tls, timeout)
+                            : connect_tcp(address.endpoint, timeout);
   if (!stream) return fail("{}: {}", name, stream.error().message);
-  return std::make_unique<Executive>(std::move(*stream), std::move(name), patience, address.tls.has_value());
+  return std::make_unique<Executive>(std::move(*stream), std::move(name), timeout, address.tls.has_value());
 }
 
 }  // namespace fabscope::mgmt

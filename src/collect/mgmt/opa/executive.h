@@ -11,7 +11,7 @@ struct ExecutiveAddress {
   std::optional<TlsSettings> tls;
 };
 
-/// `patience` bounds connecting, and each pause in the middle of a reply.
-Result<std::unique_ptr<Transport>> open_executive(const ExecutiveAddress& address, Duration patience);
+/// `timeout` bounds connecting, and each pause in the middle of a reply.
+Result<std::unique_ptr<Transport>> open_executive(const ExecutiveAddress& address, Duration timeout);
 
 }  // namespace fabscope::mgmt

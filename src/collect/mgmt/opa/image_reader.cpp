@@ -114,16 +114,16 @@ class ImageReader {
         },
         [&](std::size_t index, const Reply& reply) { return take(reading_.ports[index], reply); });
     if (interrupted()) return fail("interrupted");
-    if (hopeless_) return fail(*hopeless_);
+    if (fatal_error_) return fail(*fatal_error_);
     return {};
   }
 
   bool take(ImagePort& port, const Reply& reply) {
     namespace status = wire::opa::pa_status;
-    constexpr unsigned kMaxSilencesInARow = 3;
+    constexpr unsigned kMaxTimeoutsInARow = 3;
     if (!check_image(reply, wire::opa::kCounters)) return false;
-    silences_in_a_row_ = reply.arrived ? 0 : silences_in_a_row_ + 1;
-    if (silences_in_a_row_ == kMaxSilencesInARow) hopeless_ = reply.failure;
+    timeouts_in_a_row_ = reply.arrived ? 0 : timeouts_in_a_row_ + 1;
+    if (timeouts_in_a_row_ == kMaxTimeoutsInARow) fatal_error_ = reply.failure;
 
     if (reply.status == status::kNoPort || reply.status == status::kPortSkipped ||
         reply.status == status::kPortSilent) {
@@ -137,7 +137,7 @@ class ImageReader {
     } else {
       port.record.assign(counters.bytes().begin(), counters.bytes().end());
     }
-    return !hopeless_;
+    return !fatal_error_;
   }
 
   void count_bad(const ImagePort& port, std::string_view why) {
@@ -149,8 +149,8 @@ class ImageReader {
   const PortChoice& choice_;
   ImageReading reading_;
   bool gone_ = false;
-  unsigned silences_in_a_row_ = 0;
-  std::optional<Error> hopeless_;
+  unsigned timeouts_in_a_row_ = 0;
+  std::optional<Error> fatal_error_;
 };
 
 }  // namespace

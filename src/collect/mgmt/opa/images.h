@@ -52,7 +52,7 @@ struct PortChoice {
 decltype(PortChoice::choose) choosing(std::function<bool(const ImagePort&)> is_wanted);
 
 /// How long a search of the history that the user did not ask for may go on.
-inline constexpr Duration kSearchPatience = 5s;
+inline constexpr Duration kSearchTimeLimit = 5s;
 
 class Images {
  public:

@@ -59,10 +59,10 @@ class CableSearch {
     before.earlier = before.latest = {};
     // Without a time, it is taken for the earlier of the two views whatever the manager's clock says.
     before.subnets.front().seen_at.reset();
-    for (const Lost& cable : lost_) {
+    for (const LostCable& cable : lost_) {
       const PortRef one = restore(before, cable.ends[0]);
       before.connect(one, restore(before, cable.ends[1]));
-      for (const End& end : cable.ends) note_fall(end, cable);
+      for (const End& end : cable.ends) note_link_down(end, cable);
     }
     return before;
   }
@@ -78,7 +78,7 @@ class CableSearch {
     bool is_switch = false;
   };
 
-  struct Lost {
+  struct LostCable {
     std::array<End, 2> ends;
     Time seen;    ///< the latest image known to have it
     Time missed;  ///< the earliest after that known to lack it
@@ -144,10 +144,10 @@ class CableSearch {
       if (std::pair(peer.guid, peer.number) <= key || !is_vacant(port) || !is_vacant(peer)) continue;
       const auto [place, is_new] = places_.try_emplace(key, lost_.size());
       if (is_new) lost_.push_back({{end_of(port), end_of(peer)}, image.start, later});
-      Lost& cable = lost_[place->second];
+      LostCable& cable = lost_[place->second];
       if (image.start < cable.missed) cable.seen = std::max(cable.seen, image.start);
     }
-    for (Lost& cable : lost_) {
+    for (LostCable& cable : lost_) {
       if (cable.seen < image.start) cable.missed = std::min(cable.missed, image.start);
     }
     return {};
@@ -165,8 +165,8 @@ class CableSearch {
     return {node, end.number};
   }
 
-  /// The port's own log is more exact, where it has the fall.
-  void note_fall(const End& end, const Lost& cable) {
+  /// The port's own log is more exact, where it has the link-down.
+  void note_link_down(const End& end, const LostCable& cable) {
     const auto at = port_in(fabric_, end.guid, end.number);
     if (!at) return;
     auto& link_downs = fabric_.health[*at].link_downs;
@@ -177,8 +177,8 @@ class CableSearch {
 
   Images& images_;
   Fabric& fabric_;
-  Deadline deadline_{kSearchPatience};
-  std::vector<Lost> lost_;
+  Deadline deadline_{kSearchTimeLimit};
+  std::vector<LostCable> lost_;
   std::map<std::pair<Guid, unsigned>, std::size_t> places_;  ///< in `lost_`, by the lower end
 };
 

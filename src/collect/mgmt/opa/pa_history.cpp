@@ -24,14 +24,14 @@ const std::vector<Counter>& integrity_errors() {
   return kErrors;
 }
 
-/// Errors further apart than this are not one spell, and a spell that ended longer ago is old.
+/// Errors further apart than this are not one burst, and a burst that ended longer ago is old.
 constexpr Duration kQuietSpell = 10min;
 
-/// One burst raises several counters, so the largest rise stands for them all.
+/// One burst increases several counters, so the largest delta stands for them all.
 std::uint64_t errors_between(const PortCounters& before, const PortCounters& after) {
-  std::uint64_t most = 0;
-  for (const Counter counter : integrity_errors()) most = std::max(most, delta(before, after, counter));
-  return most;
+  std::uint64_t largest = 0;
+  for (const Counter counter : integrity_errors()) largest = std::max(largest, delta(before, after, counter));
+  return largest;
 }
 
 class ErrorSearch {
@@ -41,30 +41,30 @@ class ErrorSearch {
   Result<> run(const Image& newest, bool find_bursts) {
     for (const PortRef port : fabric_.ports()) {
       const PortCounters& latest = fabric_.latest.at(port);
-      const bool rising = errors_between(fabric_.earlier.at(port), latest) > 0;
-      const bool scarred =
+      const bool increasing = errors_between(fabric_.earlier.at(port), latest) > 0;
+      const bool has_old_errors =
           std::ranges::any_of(integrity_errors(), [&](Counter counter) { return latest.get(counter) > 0U; });
-      if (rising || (find_bursts && scarred)) trails_[port] = {latest, rising};
+      if (increasing || (find_bursts && has_old_errors)) tracked_[port] = {latest, increasing};
     }
-    if (!trails_.empty() && find_bursts) {
+    if (!tracked_.empty() && find_bursts) {
       if (Result<> done = drop_long_quiet(newest); !done) return done;
     }
-    if (trails_.empty()) return {};
-    const Deadline deadline(kSearchPatience);
+    if (tracked_.empty()) return {};
+    const Deadline deadline(kSearchTimeLimit);
     return images_.walk_back(newest, [&](const Image& image) -> Result<bool> {
       const Result<> done =
           visit(image, [&](PortRef port, const PortCounters& then) { return step_back(port, then, newest); });
       if (!done) return fail(done.error());
-      if (trails_.empty() || !deadline.passed()) return !trails_.empty();
+      if (tracked_.empty() || !deadline.passed()) return !tracked_.empty();
       note_cut(fabric_, image.start);
       return false;
     });
   }
 
  private:
-  struct Trail {
+  struct TrackedPort {
     PortCounters later;
-    bool is_rising = false;
+    bool is_increasing = false;
     /// The longest time without errors between two sweeps that had some.
     Duration longest_pause{};
     /// The sweep before the earliest that has shown errors so far.
@@ -76,14 +76,14 @@ class ErrorSearch {
     const Result<ImageReading> reading = images_.read(image, {.choose = choosing([&](const ImagePort& port) {
                                                                 const auto at =
                                                                     port_in(fabric_, port.guid, port.number);
-                                                                return at && trails_.contains(*at);
+                                                                return at && tracked_.contains(*at);
                                                               })});
     if (!reading) return fail(reading.error());
     for (const ImagePort& port : reading->ports) {
       const auto at = port_in(fabric_, port.guid, port.number);
-      if (at && port.counters() && trails_.contains(*at) &&
+      if (at && port.counters() && tracked_.contains(*at) &&
           !follow(*at, counters_in(port, reading->image.start)))
-        trails_.erase(*at);
+        tracked_.erase(*at);
     }
     return {};
   }
@@ -95,32 +95,32 @@ class ErrorSearch {
     const std::optional<Image>& image = *found;
     if (!image) return {};
     return visit(*image, [&](PortRef port, const PortCounters& then) {
-      return trails_[port].is_rising || errors_between(then, trails_[port].later) > 0;
+      return tracked_[port].is_increasing || errors_between(then, tracked_[port].later) > 0;
     });
   }
 
   bool step_back(PortRef port, const PortCounters& then, const Image& newest) {
-    Trail& trail = trails_[port];
+    TrackedPort& tracked = tracked_[port];
     model::LinkHealth& health = fabric_.health[port];
-    if (const std::uint64_t errors = errors_between(then, trail.later); errors > 0) {
-      trail.longest_pause =
-          std::max(trail.longest_pause, elapsed(trail.later.at, trail.quiet_until.value_or(Time())));
-      trail.quiet_until = then.at;
-      health.errors_since = trail.later.at;
-      const auto burst = health.burst.value_or(model::LinkHealth::Burst{trail.later.at});
-      if (!trail.is_rising)
-        health.burst = {burst.last, burst.span + elapsed(then.at, trail.later.at), burst.errors + errors};
+    if (const std::uint64_t errors = errors_between(then, tracked.later); errors > 0) {
+      tracked.longest_pause =
+          std::max(tracked.longest_pause, elapsed(tracked.later.at, tracked.quiet_until.value_or(Time())));
+      tracked.quiet_until = then.at;
+      health.errors_since = tracked.later.at;
+      const auto burst = health.burst.value_or(model::LinkHealth::Burst{tracked.later.at});
+      if (!tracked.is_increasing)
+        health.burst = {burst.last, burst.span + elapsed(then.at, tracked.later.at), burst.errors + errors};
     }
-    trail.later = then;
+    tracked.later = then;
     health.errors_may_be_older =
-        trail.quiet_until && elapsed(then.at, *trail.quiet_until) <= trail.longest_pause &&
+        tracked.quiet_until && elapsed(then.at, *tracked.quiet_until) <= tracked.longest_pause &&
         std::ranges::any_of(integrity_errors(), [&](Counter counter) { return then.get(counter) > 0U; });
     return health.errors_since.value_or(newest.start) - then.at <= kQuietSpell;
   }
 
   Images& images_;
   Fabric& fabric_;
-  std::map<PortRef, Trail> trails_;
+  std::map<PortRef, TrackedPort> tracked_;
 };
 
 }  // namespace

@@ -12,14 +12,15 @@ std::optional<model::PortRef> port_in(const model::Fabric& fabric, Guid guid, un
 /// The port must have been read.
 model::PortCounters counters_in(const ImagePort& port, Time at);
 
-/// The searches below go on for about `kSearchPatience`, and call this if that was not enough.
+/// The searches below go on for about `kSearchTimeLimit`, and call this if that was not enough.
 void note_cut(model::Fabric& fabric, Time reached);
 
-/// Finds when the errors that are rising began, and with `find_bursts` those that stopped a short while ago.
+/// Finds when the errors that are increasing began, and with `find_bursts` those that stopped a short while
+/// ago.
 Result<> date_errors(Images& images, const Image& newest, bool find_bursts, model::Fabric& fabric);
 
 /// If earlier images have cables whose ports are now empty or gone, makes `before` the fabric with those
-/// cables, and adds to the health of their ports when they fell.
+/// cables, and adds the times of their link-downs to the health of their ports.
 Result<> recall_lost_cables(Images& images, const Image& newest, model::Fabric& fabric,
                             std::optional<model::Fabric>& before);
 

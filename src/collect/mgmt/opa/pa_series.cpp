@@ -79,7 +79,7 @@ class SeriesReader {
                               return away.contains({port.guid, port.number});
                             })};
     std::vector<model::CounterSample> found;
-    const Deadline deadline(kSearchPatience);
+    const Deadline deadline(kSearchTimeLimit);
     const Result<> walked = images_.walk_back(*baseline_, [&](const Image& image) -> Result<bool> {
       if (image.start >= baseline.time) return true;
       Result<ImageReading> reading = images_.read(image, choice);
@@ -172,7 +172,7 @@ std::vector<model::SeriesCounter> pa_counters() {
 void ReadingLosses::count(const ImageReading& reading) {
   if (bad_replies_ == 0) first_bad_reply_ = reading.first_bad_reply;
   bad_replies_ += reading.bad_replies;
-  silent_ports_ += static_cast<std::size_t>(
+  unanswered_readings_ += static_cast<std::size_t>(
       std::ranges::count(reading.ports, wire::opa::pa_status::kPortSilent, &ImagePort::status));
 }
 
@@ -183,9 +183,9 @@ std::optional<std::string> ReadingLosses::problem() const {
 
 std::optional<std::string> ReadingLosses::remark() const {
   std::string text;
-  if (silent_ports_ > 0)
+  if (unanswered_readings_ > 0)
     text = fmt::format("the manager lacks {} of ports that did not answer its sweep",
-                       counted(silent_ports_, "reading"));
+                       counted(unanswered_readings_, "reading"));
   if (unsought_ports_ > 0)
     text +=
         fmt::format("{}the first delta of {} is empty, since the search for an earlier reading was cut short",

@@ -12,8 +12,8 @@ struct SeriesRange {
   std::optional<Time> since;
   std::optional<Time> until;
   std::optional<std::size_t> last;  ///< at most so many of the newest
-  /// Also the sample before these, from which the first of them rose, and before that the last reading of
-  /// each port that it lacks.
+  /// Also the sample before these, which the first of them needs for its deltas, and before that the last
+  /// reading of each port that it lacks.
   bool with_baseline = false;
 };
 
@@ -31,11 +31,11 @@ class ReadingLosses {
  private:
   std::size_t bad_replies_ = 0;
   Error first_bad_reply_;
-  std::size_t silent_ports_ = 0;
+  std::size_t unanswered_readings_ = 0;
   std::size_t unsought_ports_ = 0;
 };
 
-/// A baseline is only there for later samples to have risen from.
+/// A baseline serves only to compute the deltas of later samples.
 using SampleTaker = std::function<void(const model::CounterSample&, bool is_baseline)>;
 
 /// Gives the samples oldest first, and never while an image is frozen. Memory does not grow with the

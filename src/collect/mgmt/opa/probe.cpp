@@ -32,7 +32,8 @@ Result<Image> newest_image(const Images& images) {
   return *newest;
 }
 
-/// Changes when a port comes, goes or gets another LID, and when a link falls, weakens or gives up lanes.
+/// Changes when a port comes, goes or gets another LID, and when a link goes down, loses quality or gives up
+/// lanes.
 std::uint64_t roster_of(const ImageReading& reading) {
   std::uint64_t roster = 0;
   for (const ImagePort& port : reading.ports) {

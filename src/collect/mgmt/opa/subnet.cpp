@@ -43,7 +43,7 @@ model::PortState state_of_record(PortRecord port) {
   return port.get<"state">() < kStates.size() ? kStates.at(port.get<"state">()) : PortState::unknown;
 }
 
-std::vector<model::LinkHealth::LinkDownEvent> falls_in(PortRecord port) {
+std::vector<model::LinkHealth::LinkDownEvent> link_downs_in(PortRecord port) {
   std::vector<model::LinkHealth::LinkDownEvent> link_downs;
   for (unsigned entry = 0; entry < opa::kLinkDownLogSize; ++entry) {
     const std::uint64_t time = port.at<"link_down_log.time">(entry);
@@ -121,7 +121,7 @@ Result<> OmniPathSubnet::read_ports() {
     if (at->number == 0) return;
     port.state = state_of_record(record);
     if (port.has_link()) read_rates(record, port);
-    if (auto link_downs = falls_in(record); !link_downs.empty())
+    if (auto link_downs = link_downs_in(record); !link_downs.empty())
       fabric_.health[*at].link_downs = std::move(link_downs);
   });
 }

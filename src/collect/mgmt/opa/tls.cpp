@@ -49,7 +49,7 @@ Result<TlsSession> make_session(const TlsSettings& settings, const std::string& 
   TlsSession session(SSL_new(context), SSL_free);
   if (!session || SSL_set1_host(session.get(), peer_name.c_str()) != 1)
     return fail("cannot set TLS up: {}", tls_error());
-  // OpenSSL works on memory, so that the socket's limits and its silence about SIGPIPE hold for TLS too.
+  // OpenSSL works on memory, so that the socket's limits and its suppression of SIGPIPE hold for TLS too.
   SSL_set_bio(session.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   return session;
 }
@@ -59,7 +59,7 @@ class Tls final : public Stream {
   Tls(TlsSession session, std::unique_ptr<Stream> socket)
       : session_(std::move(session)), socket_(std::move(socket)) {}
 
-  Result<> shake_hands(const std::string& peer_name, Duration limit) {
+  Result<> handshake(const std::string& peer_name, Duration limit) {
     const Deadline deadline(limit);
     for (;;) {
       const int outcome = SSL_connect(session_.get());
@@ -81,11 +81,11 @@ class Tls final : public Stream {
 
   Result<Bytes> read(Duration wait) override {
     const Deadline deadline(wait);
-    for (bool last_look = false;; last_look = deadline.passed()) {
+    for (bool is_last_try = false;; is_last_try = deadline.passed()) {
       const int got = SSL_read(session_.get(), plain_.data(), static_cast<int>(plain_.size()));
       if (got > 0) return Bytes(plain_).first(static_cast<std::size_t>(got));
       if (!wants_input(got)) return fail("TLS: {}", tls_error());
-      if (last_look) return Bytes();
+      if (is_last_try) return Bytes();
       const Result<bool> fed = feed(deadline.left());
       if (!fed) return fail(fed.error());
       if (!*fed) return Bytes();
@@ -134,7 +134,7 @@ Result<std::unique_ptr<Stream>> connect_tls(const Endpoint& endpoint, const TlsS
   Result<std::unique_ptr<Stream>> socket = connect_tcp(endpoint, limit);
   if (!socket) return socket;
   auto stream = std::make_unique<Tls>(std::move(*session), std::move(*socket));
-  if (const Result<> agreed = stream->shake_hands(peer_name, limit); !agreed)
+  if (const Result<> agreed = stream->handshake(peer_name, limit); !agreed)
     return fail("the TLS handshake failed: {}", agreed.error().message);
   return stream;
 }

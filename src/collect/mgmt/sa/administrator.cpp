@@ -7,10 +7,10 @@ namespace fabscope::mgmt {
 namespace {
 
 /// When the manager does not answer it, the Fabric Executive replies with one of the manager's own statuses.
-std::string_view executive_meaning(wire::Addressee addressee, std::uint16_t status) {
+std::string_view executive_meaning(wire::Recipient recipient, std::uint16_t status) {
   constexpr std::uint16_t kSaUnavailable = 0x0100;
   constexpr std::uint16_t kPaUnavailable = 0x0a00;
-  if (addressee == wire::Addressee::omni_path_pa)
+  if (recipient == wire::Recipient::omni_path_pa)
     return status == kPaUnavailable
                ? "the Fabric Executive is up, but the performance manager has hung or is not running"
                : "";
@@ -25,24 +25,24 @@ bool is_open_to_limited_members(const wire::RecordType& type) {
   // Class, node, service, path, multicast member, multipath, virtual fabric and subscription records.
   constexpr auto kOpen = std::to_array<std::uint16_t>({0x01, 0x11, 0x31, 0x35, 0x38, 0x3a, 0x89, 0xf3});
   return std::ranges::count(kOpen, type.attribute) > 0 ||
-         (type.attribute == kPortInfo && type.addressee == wire::Addressee::infiniband_sa);
+         (type.attribute == kPortInfo && type.recipient == wire::Recipient::infiniband_sa);
 }
 
 Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64_t strays, bool in_band) {
   Reply reply{.status = answer.status, .arrived = !answer.mad.empty()};
   const auto failed = [&](const std::string& why) {
     reply.failure = {fmt::format("asking the {} for {}: {}",
-                                 type.addressee == wire::Addressee::omni_path_pa ? "PA" : "SA",
+                                 type.recipient == wire::Recipient::omni_path_pa ? "PA" : "SA",
                                  type.layout->title, why)};
     return std::move(reply);
   };
-  if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && strays > 0)
+  if (answer.outcome == Answer::Outcome::timed_out && answer.detail.empty() && strays > 0)
     return failed(answer.failure() + "; what came was late, or for another request");
-  if (answer.outcome == Answer::Outcome::silent && answer.detail.empty() && !in_band)
+  if (answer.outcome == Answer::Outcome::timed_out && answer.detail.empty() && !in_band)
     return failed(answer.failure() + "; the Fabric Executive, or the manager behind it, is busy or has hung");
   if (!answer) {
-    std::string_view meaning = in_band ? "" : executive_meaning(type.addressee, answer.status);
-    if (meaning.empty()) meaning = wire::status_meaning(type.addressee, answer.status);
+    std::string_view meaning = in_band ? "" : executive_meaning(type.recipient, answer.status);
+    if (meaning.empty()) meaning = wire::status_meaning(type.recipient, answer.status);
     return failed(meaning.empty() ? answer.failure()
                                   : fmt::format("{} (status {:#06x})", meaning, answer.status));
   }
@@ -59,7 +59,7 @@ Reply reply_from(const wire::RecordType& type, const Answer& answer, std::uint64
 
 void Administrator::submit(const wire::Request& request, std::function<void(Reply)> then) const {
   const wire::RecordType& type = request.type();
-  if (standing_ == Standing::limited && !is_open_to_limited_members(type)) {
+  if (membership_ == Membership::limited && !is_open_to_limited_members(type)) {
     return then(
         {.failure = Error{fmt::format(
              "this is not a management port, so the SA will not give it {}; use --fe", type.layout->title)},

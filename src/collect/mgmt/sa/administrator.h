@@ -21,16 +21,16 @@ struct Reply {
 class Administrator {
  public:
   /// Omni-Path's SA tells a port that is no management port only what it needs to communicate.
-  enum class Standing : std::uint8_t { full, limited };
+  enum class Membership : std::uint8_t { full, limited };
 
-  Administrator(Engine& engine, Destination destination, Standing standing = Standing::full)
-      : engine_(&engine), destination_(destination), standing_(standing) {}
+  Administrator(Engine& engine, Destination destination, Membership membership = Membership::full)
+      : engine_(&engine), destination_(destination), membership_(membership) {}
 
   /// The same administrator, with one try of `limit` for each request whatever the engine's limits.
   [[nodiscard]] Administrator asked_once(Duration limit) const {
-    Administrator hurried = *this;
-    hurried.only_try_ = limit;
-    return hurried;
+    Administrator once = *this;
+    once.only_try_ = limit;
+    return once;
   }
 
   Reply ask(const wire::Request& request) const;
@@ -51,7 +51,7 @@ class Administrator {
 
   Engine* engine_;
   Destination destination_;
-  Standing standing_;
+  Membership membership_;
   std::optional<Duration> only_try_;
 };
 

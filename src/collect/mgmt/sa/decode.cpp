@@ -13,7 +13,7 @@ namespace {
 using model::RecordValue;
 using wire::Field;
 using wire::Format;
-using wire::Sense;
+using wire::ValueKind;
 
 constexpr Field kCableLength = wire::dec("length_meters", 0, 8);
 
@@ -27,12 +27,12 @@ RecordValue word_for(std::span<const wire::Code> codes, std::uint64_t code) {
 
 RecordValue number_value(const Field& field, std::uint64_t number) {
   constexpr std::uint64_t kLongestTimeCode = 51;
-  switch (field.sense) {
-    case Sense::truth: return number != 0;
-    case Sense::time_code:
+  switch (field.value_kind) {
+    case ValueKind::truth: return number != 0;
+    case ValueKind::time_code:
       return number > kLongestTimeCode ? RecordValue() : RecordValue(std::uint64_t{4096} << number);
-    case Sense::unix_time: return number == 0 ? RecordValue() : RecordValue(time_from(number, 0));
-    case Sense::amount: {
+    case ValueKind::unix_time: return number == 0 ? RecordValue() : RecordValue(time_from(number, 0));
+    case ValueKind::amount: {
       const std::optional<double> amount = real_number(wire::name_of(field.codes, number));
       return amount ? RecordValue(static_cast<std::uint64_t>(*amount)) : RecordValue();
     }
@@ -66,7 +66,7 @@ class RecordDecoder {
     }
     if (wanted.empty()) fields_.assign(fields.begin(), fields.end());
     for (const Field& field : fields_) {
-      const bool is_set = field.sense == Sense::bit_set || field.sense == Sense::number_set;
+      const bool is_set = field.value_kind == ValueKind::bit_set || field.value_kind == ValueKind::number_set;
       record_.push_back({field.group, field.name, field.count > 1 || is_set});
     }
   }
@@ -95,19 +95,19 @@ class RecordDecoder {
       if (!key.marks_use) continue;
       const auto value = [&](unsigned element) { return scaled_number(key, bytes, element); };
       std::erase_if(elements_, [&](unsigned element) { return value(element) == 0; });
-      if (key.sense == Sense::unix_time) std::ranges::stable_sort(elements_, {}, value);
+      if (key.value_kind == ValueKind::unix_time) std::ranges::stable_sort(elements_, {}, value);
     }
   }
 
   static void append(std::vector<RecordValue>& values, const Field& field, Bytes bytes, unsigned element) {
     if (field.width == 0) {
       values.emplace_back();  // only the type's other layout has it
-    } else if (field.sense == Sense::number_set) {
+    } else if (field.value_kind == ValueKind::number_set) {
       const Bytes mask = wire::read_bytes(field, bytes);
       for (std::uint64_t bit = 0; bit < field.width; ++bit) {
         if (((mask[mask.size() - 1 - (bit / 8)] >> (bit % 8)) & 1) != 0) values.emplace_back(bit);
       }
-    } else if (field.sense == Sense::bit_set) {
+    } else if (field.value_kind == ValueKind::bit_set) {
       for (std::uint64_t rest = scaled_number(field, bytes); rest != 0; rest &= rest - 1)
         values.push_back(word_for(field.codes, rest & -rest));
     } else if (field.is_number()) {

@@ -47,7 +47,7 @@ Result<Session> Session::open(const Access& access) {
 
 Administrator Session::subnet() const {
   const bool limited = port_ && is_omni_path() && !is_management_port(*port_);
-  return {*engine_, subnet_, limited ? Administrator::Standing::limited : Administrator::Standing::full};
+  return {*engine_, subnet_, limited ? Administrator::Membership::limited : Administrator::Membership::full};
 }
 
 Result<Administrator> Session::performance() const {

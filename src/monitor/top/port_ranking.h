@@ -7,7 +7,7 @@ namespace fabscope::monitor {
 
 enum class Order : std::uint8_t { utilisation, errors, congestion };
 
-struct Board {
+struct PortRanking {
   /// Errors are rare, so they are summed over this much and not over one sweep.
   static constexpr Duration kErrorWindow = 10min;
 
@@ -22,7 +22,7 @@ struct Board {
   };
 
   /// Of the last of `sweeps`, with a row for each port that has ever had a link.
-  static Board read(store::Reader& reader, std::span<const store::SweepEntry> sweeps);
+  static PortRanking read(store::Reader& reader, std::span<const store::SweepEntry> sweeps);
   void sort(Order order);
 
   store::SweepEntry sweep;

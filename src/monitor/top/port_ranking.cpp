@@ -1,25 +1,26 @@
-#include "monitor/top/board.h"
+#include "monitor/top/port_ranking.h"
 
 #include "store/read/cursor.h"
 #include "store/read/ranking.h"
 
 namespace fabscope::monitor {
 
-Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps) {
+PortRanking PortRanking::read(store::Reader& reader, std::span<const store::SweepEntry> sweeps) {
   const std::span<const store::SweepEntry> lately = newest_within(sweeps, kErrorWindow);
-  Board board{sweeps.back(), length_of(lately), reader.ports()};
+  PortRanking ranking{sweeps.back(), length_of(lately), reader.ports()};
   std::vector<store::Sums> now = sum_up(
       reader, sweeps.last(1),
       std::array{column_called(reader, model::kSentBytes), column_called(reader, model::kReceivedBytes),
                  columns_in(reader, model::Category::congestion), unread_time_column(reader)});
-  store::UnreadTimes earlier = unread_times_before(reader, board.sweep, now[3]);
+  store::UnreadTimes earlier = unread_times_before(reader, ranking.sweep, now[3]);
   std::vector<store::Sums> errors = sum_up(
       reader, lately,
       std::array{columns_in(reader, model::Category::errors), columns_in(reader, model::Category::discards)});
-  for (store::Slot slot = 0; slot < std::min<std::size_t>(board.ports.size(), board.sweep.ports); ++slot) {
-    const store::PortEntry& port = board.ports[slot];
+  for (store::Slot slot = 0; slot < std::min<std::size_t>(ranking.ports.size(), ranking.sweep.ports);
+       ++slot) {
+    const store::PortEntry& port = ranking.ports[slot];
     Duration& span = earlier[slot];
-    accumulate(span, board.sweep.span);
+    accumulate(span, ranking.sweep.span);
     const auto a_second = [&](std::uint64_t delta) {
       return span > Duration::zero() ? static_cast<double>(delta) / in_seconds(span) : 0;
     };
@@ -30,13 +31,13 @@ Board Board::read(store::Reader& reader, std::span<const store::SweepEntry> swee
                   utilisation(now[0][slot], now[1][slot], port, span),
                   errors[0][slot] + errors[1][slot]};
     if (!port.peer && !port.bits_per_second && row.errors == 0) continue;
-    board.rows.push_back(row);
-    board.longest_name = std::max(board.longest_name, short_text(port).size());
+    ranking.rows.push_back(row);
+    ranking.longest_name = std::max(ranking.longest_name, short_text(port).size());
   }
-  return board;
+  return ranking;
 }
 
-void Board::sort(Order order) {
+void PortRanking::sort(Order order) {
   std::ranges::sort(rows, {}, [&](const Row& row) {
     const std::array keys{row.utilisation.value_or(0), static_cast<double>(row.errors), row.congestion};
     return std::tuple(-keys.at(static_cast<std::size_t>(order)), -row.sent - row.received, row.slot);
