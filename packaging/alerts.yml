@@ -3,7 +3,7 @@
 groups:
   - name: fabscope
     rules:
-      # What a restart would also give counts once it has outlasted one: 10 minutes if it is critical, as a lost
+      # A finding that a restart could explain fires only after 10 minutes if it is critical, as a lost
       # switch is, and 20 if it is a warning, as a lost host is. A host sees its switch restart as a port that is down.
       - alert: FabricCritical
         expr: >
@@ -59,7 +59,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: '{{ $value }} active ports do not give their counters'
+          summary: '{{ $value }} active ports do not answer counter queries'
       - alert: FabscopeSweepsStopped
         expr: time() - fabscope_last_sweep_timestamp_seconds > 5 * fabscope_sweep_interval_seconds + 120
         labels:
