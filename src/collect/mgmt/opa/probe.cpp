@@ -32,7 +32,8 @@ Result<Image> newest_image(const Images& images) {
   return *newest;
 }
 
-/// Changes when a port comes, goes or gets another LID, and when a link falls, weakens or gives up lanes.
+/// Changes when a port comes, goes or gets another LID, and when a link goes down, loses quality or gives up
+/// lanes.
 std::uint64_t roster_of(const ImageReading& reading) {
   std::uint64_t roster = 0;
   for (const ImagePort& port : reading.ports) {
@@ -143,7 +144,7 @@ class OmniPathProbe final : public Probe {
   void take_levels(const ImageReading& reading) {
     fabric_.unanswered.clear();
     for (auto& [port, health] : fabric_.health) {
-      health = {.falls = std::move(health.falls),
+      health = {.link_downs = std::move(health.link_downs),
                 .errors_since = health.burst ? health.errors_since : std::nullopt,
                 .burst = health.burst,
                 .errors_may_be_older = health.burst && health.errors_may_be_older};
