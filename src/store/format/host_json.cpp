@@ -3,45 +3,71 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text/json_writer.h"
+
 namespace fabscope::store {
 namespace {
 
+// Keys are written in alphabetical order, as in every release.
+
+void write_bond_member(JsonWriter& json, const model::BondMember& member) {
+  json.begin_object();
+  if (member.bits_per_second) json.member("bits_per_second", *member.bits_per_second);
+  json.member("interface", member.interface).member("is_up", member.is_up).end_object();
+}
+
+void write_gid(JsonWriter& json, const model::GidEntry& gid) {
+  json.begin_object().member("address", gid.address.text()).member("index", gid.index);
+  json.member("interface", gid.interface).member("type", gid.type).end_object();
+}
+
+void write_host_port(JsonWriter& json, const model::HostPort& port) {
+  json.begin_object();
+  if (port.bits_per_second) json.member("bits_per_second", *port.bits_per_second);
+  if (port.gids) json.key("gids").array(*port.gids, write_gid);
+  json.member("interface", port.interface);
+  if (port.interface_mtu) json.member("interface_mtu", *port.interface_mtu);
+  if (port.is_enabled) json.member("is_enabled", *port.is_enabled);
+  json.member("lid", port.lid.value).member("link_layer", static_cast<unsigned>(port.link_layer));
+  if (port.manager_lid) json.member("manager_lid", port.manager_lid.value);
+  if (!port.master.empty()) json.member("master", port.master);
+  if (!port.members.empty()) json.key("members").array(port.members, write_bond_member);
+  json.member("number", port.number);
+  if (!port.physical_interface.empty()) json.member("physical_interface", port.physical_interface);
+  json.member("physical_state", port.physical_state).member("speed", port.rate.speed);
+  json.member("state", port.state);
+  if (!port.unreadable_counters.empty()) json.member("unreadable_counters", port.unreadable_counters);
+  json.member("width", port.rate.lanes).end_object();
+}
+
+void write_pcie_link(JsonWriter& json, const model::PcieLink& link) {
+  json.begin_object().member("address", link.address).member("gigatransfers", link.gigatransfers);
+  json.member("lanes", link.lanes).member("most_gigatransfers", link.max_gigatransfers);
+  json.member("most_lanes", link.max_lanes).end_object();
+}
+
+void write_adapter(JsonWriter& json, const model::HostAdapter& adapter) {
+  json.begin_object().member("board", adapter.board);
+  if (!adapter.bridges.empty()) json.key("bridges").array(adapter.bridges, write_pcie_link);
+  json.member("description", adapter.description).member("driver", adapter.driver);
+  json.member("generation", adapter.generation).member("guid", adapter.guid.text());
+  json.member("has_timed_out", adapter.has_timed_out).member("is_virtual", adapter.is_virtual);
+  json.member("model", adapter.model).member("name", adapter.name);
+  json.member("pci_address", adapter.pci_address).member("pci_id", adapter.pci_id);
+  if (adapter.pcie) write_pcie_link(json.key("pcie"), *adapter.pcie);
+  json.key("ports").array(adapter.ports, write_host_port);
+  json.member("role", static_cast<unsigned>(adapter.role)).member("system_guid", adapter.system_guid.text());
+  json.member("verbs", static_cast<unsigned>(adapter.verbs)).end_object();
+}
+
+void write_device_choice(JsonWriter& json, const DeviceChoice& choice) {
+  json.begin_object().member("name", choice.name);
+  if (choice.port) json.member("port", *choice.port);
+  json.end_object();
+}
+
+/// For reading.
 using Json = nlohmann::json;
-
-Json port_json(const model::HostPort& port) {
-  Json json{{"number", port.number},    {"link_layer", static_cast<unsigned>(port.link_layer)},
-            {"state", port.state},      {"physical_state", port.physical_state},
-            {"width", port.rate.lanes}, {"speed", port.rate.speed},
-            {"lid", port.lid.value},    {"interface", port.interface}};
-  if (port.bits_per_second) json["bits_per_second"] = *port.bits_per_second;
-  if (port.interface_mtu) json["interface_mtu"] = *port.interface_mtu;
-  if (!port.unreadable_counters.empty()) json["unreadable_counters"] = port.unreadable_counters;
-  if (port.manager_lid) json["manager_lid"] = port.manager_lid.value;
-  if (!port.physical_interface.empty()) json["physical_interface"] = port.physical_interface;
-  if (port.is_enabled) json["is_enabled"] = *port.is_enabled;
-  if (!port.master.empty()) json["master"] = port.master;
-  for (const model::BondMember& member : port.members) {
-    Json& added =
-        json["members"].emplace_back(Json{{"interface", member.interface}, {"is_up", member.is_up}});
-    if (member.bits_per_second) added["bits_per_second"] = *member.bits_per_second;
-  }
-  if (!port.gids) return json;
-  json["gids"] = Json::array();
-  for (const model::GidEntry& gid : *port.gids)
-    json["gids"].push_back({{"index", gid.index},
-                            {"address", gid.address.text()},
-                            {"type", gid.type},
-                            {"interface", gid.interface}});
-  return json;
-}
-
-Json pcie_json(const model::PcieLink& link) {
-  return {{"address", link.address},
-          {"lanes", link.lanes},
-          {"most_lanes", link.max_lanes},
-          {"gigatransfers", link.gigatransfers},
-          {"most_gigatransfers", link.max_gigatransfers}};
-}
 
 /// The library would turn a huge fraction into a whole number unchecked.
 template <typename Number = unsigned>
@@ -143,34 +169,12 @@ model::Host host_from(const Json& json, const std::string& source) {
 }  // namespace
 
 std::string host_json(const model::Host& host) {
-  Json json{{"adapters", Json::array()}};
-  if (host.name) json["name"] = *host.name;
-  if (!host.lent_functions.empty()) json["lent_functions"] = host.lent_functions;
-  for (const DeviceChoice& choice : host.chosen) {
-    Json& added = json["chosen"].emplace_back(Json{{"name", choice.name}});
-    if (choice.port) added["port"] = *choice.port;
-  }
-  for (const model::HostAdapter& adapter : host.adapters) {
-    Json& added = json["adapters"].emplace_back(Json{{"name", adapter.name},
-                                                     {"description", adapter.description},
-                                                     {"model", adapter.model},
-                                                     {"board", adapter.board},
-                                                     {"driver", adapter.driver},
-                                                     {"guid", adapter.guid.text()},
-                                                     {"role", static_cast<unsigned>(adapter.role)},
-                                                     {"system_guid", adapter.system_guid.text()},
-                                                     {"pci_address", adapter.pci_address},
-                                                     {"pci_id", adapter.pci_id},
-                                                     {"verbs", static_cast<unsigned>(adapter.verbs)},
-                                                     {"has_timed_out", adapter.has_timed_out},
-                                                     {"is_virtual", adapter.is_virtual},
-                                                     {"generation", adapter.generation},
-                                                     {"ports", Json::array()}});
-    if (adapter.pcie) added["pcie"] = pcie_json(*adapter.pcie);
-    for (const model::PcieLink& bridge : adapter.bridges) added["bridges"].push_back(pcie_json(bridge));
-    for (const model::HostPort& port : adapter.ports) added["ports"].push_back(port_json(port));
-  }
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  JsonWriter json;
+  json.begin_object().key("adapters").array(host.adapters, write_adapter);
+  if (!host.chosen.empty()) json.key("chosen").array(host.chosen, write_device_choice);
+  if (!host.lent_functions.empty()) json.member("lent_functions", host.lent_functions);
+  if (host.name) json.member("name", *host.name);
+  return json.end_object().text();
 }
 
 Result<model::Host> parse_host_json(std::string_view text, const std::string& source) {

@@ -1,11 +1,9 @@
-// JSON Lines: a header, a line for each node, a line for each thing that refers to nodes, and an end.
-#include "topology/snapshot.h"
-
 #include <nlohmann/json.hpp>
 
 #include "base/text/date.h"
 #include "base/text/parse.h"
-#include "base/text/text_buffer.h"
+#include "topology/snapshot.h"
+#include "topology/snapshot_format.h"
 
 namespace fabscope::topology {
 namespace {
@@ -13,117 +11,6 @@ namespace {
 using Json = nlohmann::json;
 using model::Fabric;
 using model::PortCounters;
-
-constexpr std::uint64_t kSnapshotVersion = 1;
-/// A group of Slurm's or a plan's director may have more, which go on further lines so that none is too long.
-constexpr unsigned kPortsPerLine = model::Node::kMaxInfinibandPorts + 1;
-/// The label of a port that has neither a number nor a name.
-constexpr std::string_view kUnnamedPort = "?";
-
-Json reference_to(model::PortRef port) { return {port.node, port.number}; }
-
-Json saved(const PortCounters& counters) {
-  Json json{{"at", rfc3339(counters.at)}};
-  for (const auto& [counter, is_saturated, value] : counters.entries()) {
-    json[std::string(info_of(counter).key)] = value;
-    if (is_saturated) json["saturated"].push_back(info_of(counter).key);
-  }
-  return json;
-}
-
-Json saved(const model::LinkHealth& health) {
-  Json json{{"quality", health.quality},
-            {"lanes_down", health.lanes_down},
-            {"falls", Json::array()},
-            {"scores", Json::array()}};
-  for (const auto& fall : health.falls)
-    json["falls"].push_back({{"at", rfc3339(fall.at)}, {"reason", fall.reason}});
-  for (const auto& score : health.scores)
-    json["scores"].push_back(
-        {{"category", score.category}, {"value", score.value}, {"threshold", score.threshold}});
-  if (health.errors_since) json["errors_since"] = rfc3339(*health.errors_since);
-  if (health.errors_may_be_older) json["errors_may_be_older"] = true;
-  return json;
-}
-
-Json saved(const Fabric& fabric, model::PortRef at) {
-  const model::Port& port = fabric[at];
-  Json json = Json::object();
-  if (port.peer) json["peer"] = reference_to(*port.peer);
-  if (port.state != model::PortState::unknown) json["state"] = name_of(port.state);
-  if (port.rate.lanes != 0) json["width"] = port.rate.lanes;
-  if (port.rate.width_code) json["width_code"] = *port.rate.width_code;
-  if (const std::string speed = port.rate.speed_text(); !speed.empty()) json["speed"] = speed;
-  if (!port.rate.speed.empty() && port.rate.stated_bits_per_second != 0)
-    json["bits_per_second"] = port.rate.stated_bits_per_second;
-  if (port.supported != model::RateSet{}) json["supported"] = port.supported.text();
-  if (port.enabled != port.supported) json["enabled"] = port.enabled.text();
-  for (const model::Counter counter : port.refused_counters)
-    json["refused_counters"].push_back(info_of(counter).key);
-  if (port.subnet != 0) json["subnet"] = port.subnet;
-  if (port.guid) json["guid"] = port.guid.text();
-  if (port.lid) json["lid"] = port.lid->value;
-  if (port.lmc != 0) json["lmc"] = port.lmc;
-  if (!port.label.empty()) json["label"] = port.label;
-  if (port.has_made_up_number && port.label.empty()) json["label"] = kUnnamedPort;
-  if (json.contains("label") && port.has_made_up_number == static_cast<bool>(fabric.nodes[at.node].guid))
-    json["made_up_number"] = port.has_made_up_number;
-  if (const auto& cable = port.cable) {
-    json["cable"] = {{"vendor", cable->vendor},
-                     {"part_number", cable->part_number},
-                     {"serial_number", cable->serial_number}};
-    if (cable->length_meters) json["cable"]["length_meters"] = *cable->length_meters;
-  }
-  if (const auto health = fabric.health.find(at); health != fabric.health.end())
-    json["health"] = saved(health->second);
-  if (!fabric.earlier.at(at).empty()) json["earlier_counters"] = saved(fabric.earlier.at(at));
-  if (!fabric.latest.at(at).empty()) json["counters"] = saved(fabric.latest.at(at));
-  return json;
-}
-
-Json saved_ports(const Fabric& fabric, model::PortRef first) {
-  Json ports = Json::array();
-  for (model::PortRef port = first; fabric.has(port) && ports.size() < kPortsPerLine; ++port.number)
-    ports.push_back(saved(fabric, port));
-  return ports;
-}
-
-Json saved_node(const Fabric& fabric, model::NodeIndex index) {
-  const model::Node& node = fabric.nodes[index];
-  Json json{{"index", index},
-            {"guid", node.guid.text()},
-            {"system_guid", node.system_guid.text()},
-            {"type", name_of(node.type)},
-            {"vendor_id", node.vendor_id},
-            {"device_id", node.device_id},
-            {"description", node.description}};
-  if (!node.mapped_name.empty()) json["mapped_name"] = node.mapped_name;
-  if (node.forwarding_is_partial) json["forwarding_is_partial"] = true;
-  if (node.enhanced_port0) json["enhanced_port0"] = true;
-  json["ports"] = saved_ports(fabric, {index, 0});
-  TextBuffer table;
-  for (const std::uint8_t port : node.forwarding) table.hex_digits(port, 2);
-  if (!node.forwarding.empty()) json["forwarding"] = table.view();
-  return json;
-}
-
-Json saved(const model::Subnet& subnet) {
-  Json json{{"source", subnet.source}, {"adaptive_routing", subnet.adaptive_routing}};
-  if (subnet.is_omni_path()) json["omni_path"] = true;
-  if (subnet.is_asked_by_limited_member) json["limited_member"] = true;
-  if (subnet.seen_at) json["seen_at"] = rfc3339(*subnet.seen_at);
-  if (subnet.origin) json["origin"] = reference_to(*subnet.origin);
-  for (const auto& [field, from] : subnet.merged) {
-    Json& entry = json["merged"][std::string(name_of(field))] = {{"source", from.source}};
-    if (from.seen_at) entry["seen_at"] = rfc3339(*from.seen_at);
-  }
-  if (!subnet.managers) return json;
-  json["managers"] = Json::array();
-  for (const model::Manager& manager : *subnet.managers)
-    json["managers"].push_back(
-        {{"port", reference_to(manager.port)}, {"priority", manager.priority}, {"state", manager.state}});
-  return json;
-}
 
 /// Thrown for a line that is JSON but not what the format says.
 struct Malformed : std::runtime_error {
@@ -422,56 +309,8 @@ class SnapshotReader {
   bool whole_ = false;
 };
 
-void each_snapshot_line(const Fabric& fabric, std::span<const std::string> gaps,
-                        const std::function<void(const std::string&)>& take) {
-  const auto write = [&](const Json& line) {
-    take(line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
-  };
-  write({{"fabscope_snapshot", kSnapshotVersion}, {"subnets", fabric.subnets.size()}});
-  for (const std::string& gap : gaps) write({{"gap", gap}});
-  for (model::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
-    write(saved_node(fabric, node));
-    for (model::PortRef next{node, kPortsPerLine}; fabric.has(next); next.number += kPortsPerLine)
-      write({{"more_ports", {{"from", reference_to(next)}, {"ports", saved_ports(fabric, next)}}}});
-  }
-  for (const model::Subnet& subnet : fabric.subnets) write({{"subnet", saved(subnet)}});
-  for (const model::UnansweredQuery& silence : fabric.unanswered)
-    write({{"silence",
-            {{"port", reference_to(silence.port)},
-             {"subject", name_of(silence.subject)},
-             {"reason", silence.reason}}}});
-  for (const model::DuplicateGuid& duplicate : fabric.duplicate_guids)
-    write(
-        {{"twin",
-          {{"claimed", reference_to(duplicate.claimed)}, {"seen_from", reference_to(duplicate.seen_from)}}}});
-  for (const model::Quarantine& held : fabric.quarantined)
-    write({{"quarantined",
-            {{"behind", reference_to(held.behind)},
-             {"guid", held.guid.text()},
-             {"description", held.description},
-             {"reasons", held.reasons}}}});
-  write({{"end", true}});
-}
-
 }  // namespace
 
 void read_snapshot(Reading& reading, Contents& contents) { SnapshotReader(reading, contents).read(); }
-
-std::string snapshot_text(const Fabric& fabric) {
-  std::string text;
-  each_snapshot_line(fabric, {}, [&](const std::string& line) { text += line; });
-  return text;
-}
-
-Result<> write_snapshot(const Fabric& fabric, const File& file, std::span<const std::string> gaps) {
-  constexpr std::size_t kChunk = 1 << 16;
-  std::string pending;
-  Result<> written;
-  each_snapshot_line(fabric, gaps, [&](const std::string& line) {
-    pending += line;
-    if (pending.size() >= kChunk && written) written = file.write(as_bytes(std::exchange(pending, {})));
-  });
-  return written ? file.write(as_bytes(pending)) : written;
-}
 
 }  // namespace fabscope::topology
