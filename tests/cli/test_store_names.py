@@ -50,6 +50,8 @@ def test_a_lost_cable_is_an_event_and_a_dated_finding(tmp_path, lost, gone):
     )
     (kind, text), *others = told(store)
     assert kind == "link-down" and lost.split(",")[1] in text and [text for _, text in others] == gone
+    (event,) = [each for each in events(store) if each["kind"] == "link-down"]
+    assert ("leaf1", lost.split(",")[1]) in [(event[end]["name"], event[end].get("label")) for end in ("port", "peer")]
     assert told(store, "--node", "leaf1") == [(kind, text)] and told(store, "--node", "leaf2") == []
     (finding,) = [each for each in check_at_end(store)["findings"] if each["severity"] != "info"]
     assert (finding["kind"], finding["since"][:19]) == ("link-missing", at(30)[:19])

@@ -33,7 +33,10 @@ std::string series_port_cells(const model::NamedPort& port) {
 }
 
 void write_port_id(JsonWriter& json, const model::PortId& id) {
-  json.begin_object().member("guid", id.guid.text()).member("port", id.number).end_object();
+  json.begin_object().member("guid", id.guid.text()).member("port", id.number);
+  if (!id.node_name.empty()) json.member("name", id.node_name);
+  if (!id.port_name.empty()) json.member("label", id.port_name);
+  json.end_object();
 }
 
 void write_event(JsonWriter& json, const model::Event& event) {
