@@ -1,6 +1,7 @@
 // One folder of /sys/class/infiniband.
 #pragma once
 
+#include "collect/host/sysfs_files.h"
 #include "model/host.h"
 
 namespace fabscope::host {
@@ -10,6 +11,7 @@ struct AdapterReader {
   [[nodiscard]] model::HostAdapter read(model::HostAdapter adapter) const;
   [[nodiscard]] model::HostPort read_port(const model::HostAdapter& adapter, unsigned number) const;
 
+  const SysfsFiles& files;
   std::string folder;
   std::string net_class;
   /// The folder is this machine's own, so its drivers can be asked too.

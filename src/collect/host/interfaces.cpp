@@ -12,10 +12,11 @@ namespace {
 
 class Interfaces {
  public:
-  Interfaces(std::string net_class, bool is_live) : net_class_(std::move(net_class)), is_live_(is_live) {}
+  Interfaces(const SysfsFiles& files, std::string net_class, bool is_live)
+      : files_(files), net_class_(std::move(net_class)), is_live_(is_live) {}
 
   [[nodiscard]] bool has(const std::string& name) const {
-    return !name.empty() && name.find('/') == std::string::npos && is_folder(below(net_class_, name));
+    return !name.empty() && name.find('/') == std::string::npos && files_.is_folder(below(net_class_, name));
   }
 
   [[nodiscard]] std::string file(const std::string& name, std::string_view leaf) const {
@@ -25,7 +26,7 @@ class Interfaces {
   [[nodiscard]] std::vector<std::string> lower_than(const std::string& name) const {
     constexpr std::string_view kPrefix = "lower_";
     std::vector<std::string> lower;
-    for (const std::string& entry : names_in(below(net_class_, name))) {
+    for (const std::string& entry : files_.names_in(below(net_class_, name))) {
       if (entry.starts_with(kPrefix)) lower.push_back(entry.substr(kPrefix.size()));
     }
     return lower;
@@ -33,10 +34,10 @@ class Interfaces {
 
   /// A VRF enslaves an interface too, but only to route for it.
   [[nodiscard]] std::string master_of(const std::string& name) const {
-    if (!is_listed(file(name, "master")) ||
-        attribute(file(name, "master/uevent")).find("DEVTYPE=vrf") != std::string::npos)
+    if (!files_.is_listed(file(name, "master")) ||
+        files_.attribute(file(name, "master/uevent")).find("DEVTYPE=vrf") != std::string::npos)
       return {};
-    const std::string master = link_target(file(name, "master"));
+    const std::string master = files_.link_target(file(name, "master"));
     return master.empty() ? "master" : master;
   }
 
@@ -52,7 +53,7 @@ class Interfaces {
   }
 
   [[nodiscard]] bool is_bond(const std::string& name) const {
-    return has(name) && (is_folder(file(name, "bonding")) || lower_than(name).size() > 1);
+    return has(name) && (files_.is_folder(file(name, "bonding")) || lower_than(name).size() > 1);
   }
 
   /// An adapter that bonds in hardware stands for the other functions of its card, which lose their devices.
@@ -60,12 +61,12 @@ class Interfaces {
     if (adapter.name.find("bond") != std::string::npos) return true;
     bool has_other_function = false;
     for (const std::string& member : lower_than(bond)) {
-      const auto functions = pci_functions_of(below(net_class_, member));
+      const auto functions = files_.pci_functions_of(below(net_class_, member));
       if (functions.empty()) return false;
       const auto& [address, folder] = functions.front();
       if (address == adapter.pci_address) continue;
       if (model::pci_slot(address) != model::pci_slot(adapter.pci_address) ||
-          !names_in(below(folder, "infiniband")).empty())
+          !files_.names_in(below(folder, "infiniband")).empty())
         return false;
       has_other_function = true;
     }
@@ -73,12 +74,12 @@ class Interfaces {
   }
 
   [[nodiscard]] model::BondMember member(const std::string& name) const {
-    const std::string status = attribute(file(name, "bonding_slave/mii_status"));
-    const std::string state = attribute(file(name, "operstate"));
+    const std::string status = files_.attribute(file(name, "bonding_slave/mii_status"));
+    const std::string state = files_.attribute(file(name, "operstate"));
     const bool is_down =
-        status == "down" || state.ends_with("down") || attribute(file(name, "carrier")) == "0";
+        status == "down" || state.ends_with("down") || files_.attribute(file(name, "carrier")) == "0";
     model::BondMember member{name, !is_down};
-    if (const auto megabits = number_attribute(file(name, "speed"));
+    if (const auto megabits = files_.number_attribute(file(name, "speed"));
         !is_down && megabits > 0U && megabits != UINT32_MAX)
       member.bits_per_second = std::uint64_t{megabits.value_or(0)} * 1'000'000;
     return member;
@@ -88,44 +89,47 @@ class Interfaces {
     model::NamedCounters counters = is_live_ ? link_statistics(name, true) : model::NamedCounters();
     for (const std::string_view leaf :
          {"carrier_down_count", "statistics/rx_crc_errors", "statistics/rx_packets"}) {
-      if (const auto value = whole_number(attribute(file(name, leaf))))
+      if (const auto value = whole_number(files_.attribute(file(name, leaf))))
         counters[std::string(leaf.substr(leaf.find('/') + 1))] = *value;
     }
     return counters;
   }
 
  private:
+  const SysfsFiles& files_;
   std::string net_class_;
   bool is_live_;
 };
 
 /// Empty if the adapter has none in this namespace, or several that cannot be told apart.
-std::string own_interface(const std::string& folder, const model::HostPort& port, const std::string& base) {
+std::string own_interface(const SysfsFiles& files, const std::string& folder, const model::HostPort& port,
+                          const std::string& base) {
   const std::string net = below(folder, "device/net");
-  std::vector<std::string> names = names_in(net);
+  std::vector<std::string> names = files.names_in(net);
   if (std::ranges::count(names, base) > 0) return base;
   if (names.size() > 1 || port.number > 1)
     std::erase_if(names, [&](const std::string& name) {
-      return number_attribute(below(below(net, name), "dev_port")) != port.number - 1;
+      return files.number_attribute(below(below(net, name), "dev_port")) != port.number - 1;
     });
   return names.size() == 1 ? names.front() : "";
 }
 
 }  // namespace
 
-void add_interfaces(model::HostPort& port, const model::HostAdapter& adapter, const std::string& folder,
-                    const std::string& net_class, bool is_live) {
-  const Interfaces net(net_class, is_live);
+void add_interfaces(const SysfsFiles& files, model::HostPort& port, const model::HostAdapter& adapter,
+                    const std::string& folder, const std::string& net_class, bool is_live) {
+  const Interfaces net(files, net_class, is_live);
   if (port.gids && !port.gids->empty()) port.interface = port.gids->front().interface;
-  if (port.interface.empty()) port.interface = attribute(below(folder, "parent"));
+  if (port.interface.empty()) port.interface = files.attribute(below(folder, "parent"));
   const std::string base = net.has(port.interface) ? net.base_of(port.interface) : port.interface;
-  port.physical_interface = own_interface(folder, port, base);
+  port.physical_interface = own_interface(files, folder, port, base);
   if (port.interface.empty()) port.interface = port.physical_interface;
   if (!net.has(port.interface)) return;
 
   const std::string own = net.has(port.physical_interface) ? port.physical_interface : port.interface;
-  port.interface_mtu = number_attribute(net.file(own, "mtu"));
-  if (const auto flags = number_attribute(net.file(own, "flags"))) port.is_enabled = (*flags & IFF_UP) != 0;
+  port.interface_mtu = files.number_attribute(net.file(own, "mtu"));
+  if (const auto flags = files.number_attribute(net.file(own, "flags")))
+    port.is_enabled = (*flags & IFF_UP) != 0;
   port.master = net.master_of(own);
   const std::string bond = net.is_bond(base) ? base : port.master;
   if (net.is_bond(bond) && net.is_bonded_by(bond, adapter)) {

@@ -181,7 +181,7 @@ ClockReading ClockReading::now() {
   std::ignore = ::clock_gettime(CLOCK_BOOTTIME, &uptime);  // It fails only for a clock that does not exist.
   const Time at = std::chrono::system_clock::now();
   return {at, std::max(at - std::chrono::seconds(uptime.tv_sec) - Duration(uptime.tv_nsec), Time()),
-          attribute("/proc/sys/kernel/random/boot_id")};
+          mounted_files().attribute("/proc/sys/kernel/random/boot_id")};
 }
 
 void State::advance_to(const ClockReading& now) {

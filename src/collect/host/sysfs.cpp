@@ -34,22 +34,22 @@ std::string short_name(const std::string& name) {
 }
 
 /// With their names, PCI addresses and roles, none of which takes a firmware command.
-std::vector<HostAdapter> list_adapters(const std::string& folder) {
+std::vector<HostAdapter> list_adapters(const SysfsFiles& files, const std::string& folder) {
   std::vector<HostAdapter> adapters;
   bool hands_out_functions = false;
-  for (const std::string& name : names_in(folder)) {
+  for (const std::string& name : files.names_in(folder)) {
     const std::string own = below(folder, name);
-    if (!is_folder(below(own, "ports")) && !is_listed(below(own, "node_guid"))) continue;
+    if (!files.is_folder(below(own, "ports")) && !files.is_listed(below(own, "node_guid"))) continue;
     HostAdapter& adapter = adapters.emplace_back(HostAdapter{.name = name});
-    adapter.pci_address = pci_address_of(below(own, "device"));
+    adapter.pci_address = files.pci_address_of(below(own, "device"));
     if (name.starts_with("smi")) {
       adapter.role = AdapterRole::planes;
-    } else if (is_listed(below(own, "device/physfn")) || is_listed(below(own, "device/sfnum"))) {
+    } else if (files.is_listed(below(own, "device/physfn")) || files.is_listed(below(own, "device/sfnum"))) {
       adapter.role = AdapterRole::virtual_function;
       adapter.is_virtual = true;
     }
-    hands_out_functions =
-        hands_out_functions || adapter.is_physical() || !names_in(below(own, "device/physfn/net")).empty();
+    hands_out_functions = hands_out_functions || adapter.is_physical() ||
+                          !files.names_in(below(own, "device/physfn/net")).empty();
   }
   // A container that sees nothing but virtual functions was given them, and depends on them.
   for (HostAdapter& adapter : adapters) {
@@ -59,20 +59,21 @@ std::vector<HostAdapter> list_adapters(const std::string& folder) {
   return adapters;
 }
 
-void note_verbs_access(std::vector<HostAdapter>& adapters, const std::string& folder, bool is_live) {
+void note_verbs_access(const SysfsFiles& files, std::vector<HostAdapter>& adapters, const std::string& folder,
+                       bool is_live) {
   const std::string verbs_class = class_beside(folder, "infiniband_verbs");
-  std::map<std::string, std::string> files;
-  for (const std::string& name : names_in(verbs_class))
-    files[attribute(below(verbs_class, name + "/ibdev"))] = name;
-  files.erase("");
+  std::map<std::string, std::string> device_files;
+  for (const std::string& name : files.names_in(verbs_class))
+    device_files[files.attribute(below(verbs_class, name + "/ibdev"))] = name;
+  device_files.erase("");
   for (HostAdapter& adapter : adapters) {
-    if (const auto file = files.find(adapter.name); file != files.end()) {
+    if (const auto file = device_files.find(adapter.name); file != device_files.end()) {
       const bool opens =
           !is_live || ::access(below("/dev/infiniband", file->second).c_str(), R_OK | W_OK) == 0;
       adapter.verbs = opens ? VerbsAccess::present : VerbsAccess::no_device_file;
-    } else if (!files.empty() || is_live) {
+    } else if (!device_files.empty() || is_live) {
       // A saved tree may simply lack the class.
-      adapter.verbs = is_folder(verbs_class) ? VerbsAccess::not_registered : VerbsAccess::no_module;
+      adapter.verbs = files.is_folder(verbs_class) ? VerbsAccess::not_registered : VerbsAccess::no_module;
     }
   }
 }
@@ -107,10 +108,10 @@ void keep_chosen_ports(model::Host& host, std::vector<model::Problem>& problems)
 
 /// Some cards show only on the PCI bus: one that was lent to a guest or a container, and one that its driver
 /// gave up on. The second is known by having the chip of a working adapter.
-void add_cards_on_bus(model::Host& host, const std::string& folder) {
+void add_cards_on_bus(const SysfsFiles& files, model::Host& host, const std::string& folder) {
   if (!host.chosen.empty()) return;
-  const auto chip_of = [](const std::string& device) {
-    return attribute(below(device, "vendor")) + attribute(below(device, "device"));
+  const auto chip_of = [&](const std::string& device) {
+    return files.attribute(below(device, "vendor")) + files.attribute(below(device, "device"));
   };
   std::set<std::string> chips;
   std::set<std::string> seen;
@@ -120,30 +121,31 @@ void add_cards_on_bus(model::Host& host, const std::string& folder) {
       chips.insert(chip_of(below(folder, adapter.name + "/device")));
   }
   const std::string bus = class_beside(folder, "../bus/pci/devices");
-  for (const std::string& address : names_in(bus)) {
+  for (const std::string& address : files.names_in(bus)) {
     const std::string device = below(bus, address);
-    if (seen.contains(address) || is_listed(below(device, "physfn"))) continue;
-    const std::string driver = link_target(below(device, "driver"));
+    if (seen.contains(address) || files.is_listed(below(device, "physfn"))) continue;
+    const std::string driver = files.link_target(below(device, "driver"));
     // The folder stays, and looks empty, while another namespace has the device.
     const std::string devices = below(device, "infiniband");
     if (driver.ends_with("vfio-pci") || driver.ends_with("vfio_pci") ||
-        (is_listed(devices) && names_in(devices).empty())) {
+        (files.is_listed(devices) && files.names_in(devices).empty())) {
       host.lent_functions.push_back(address);
-    } else if (!is_listed(below(device, "driver")) && !chips.empty() && chips.contains(chip_of(device))) {
+    } else if (!files.is_listed(below(device, "driver")) && !chips.empty() &&
+               chips.contains(chip_of(device))) {
       host.adapters.push_back({.name = address, .pci_address = address});
     }
   }
 }
 
 /// Each counter of a real adapter is a firmware command, so the adapters are read side by side.
-model::Host read_class(const std::string& folder, bool is_live, const Scope& scope,
+model::Host read_class(const SysfsFiles& files, const std::string& folder, bool is_live, const Scope& scope,
                        std::vector<model::Problem>& problems) {
   constexpr std::size_t kMaxAdapters = 1024;
   constexpr std::ptrdiff_t kMaxFunctionsCompared = 64;
   model::Host host{.source = folder, .at = std::chrono::system_clock::now(), .chosen = scope.devices};
-  host.adapters = list_adapters(folder);
+  host.adapters = list_adapters(files, folder);
   keep_chosen(host.adapters, host);
-  note_verbs_access(host.adapters, folder, is_live);
+  note_verbs_access(files, host.adapters, folder, is_live);
   const bool reads_everything = scope.depth == Scope::Depth::everything;
   const bool reads_functions =
       reads_everything || (scope.depth == Scope::Depth::transport &&
@@ -151,15 +153,20 @@ model::Host read_class(const std::string& folder, bool is_live, const Scope& sco
                                               &HostAdapter::role) <= kMaxFunctionsCompared);
 
   std::vector<std::pair<HostAdapter*, std::future<HostAdapter>>> readings;
+  std::size_t count = 0;
   for (HostAdapter& adapter : host.adapters) {
     if (adapter.role == AdapterRole::virtual_function && !reads_functions) continue;
-    if (readings.size() == kMaxAdapters) {
+    if (++count > kMaxAdapters) {
       problems.push_back({host.source, "only the first 1,024 adapters were read"});
       host.adapters.resize(static_cast<std::size_t>(&adapter - host.adapters.data()));
       break;
     }
-    const AdapterReader reader{below(folder, adapter.name), class_beside(folder, "net"), is_live,
+    const AdapterReader reader{files, below(folder, adapter.name), class_beside(folder, "net"), is_live,
                                reads_everything};
+    if (!files.may_block()) {
+      adapter = reader.read(adapter);
+      continue;
+    }
     std::packaged_task<HostAdapter()> task([reader, adapter] { return reader.read(adapter); });
     readings.emplace_back(&adapter, task.get_future());
     std::thread(std::move(task)).detach();
@@ -174,7 +181,7 @@ model::Host read_class(const std::string& folder, bool is_live, const Scope& sco
     }
   }
   keep_chosen_ports(host, problems);
-  add_cards_on_bus(host, folder);
+  add_cards_on_bus(files, host, folder);
   return host;
 }
 
@@ -187,24 +194,26 @@ model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope
   const char* slurm_name = std::getenv("SLURMD_NODENAME");
   const bool is_under_slurm = slurm_name != nullptr && *slurm_name != '\0';
 
-  model::Host host = read_class(kDeviceClass, true, scope, problems);
-  host.name = is_under_slurm ? slurm_name : short_name(attribute("/proc/sys/kernel/hostname"));
+  const SysfsFiles& files = mounted_files();
+  model::Host host = read_class(files, kDeviceClass, true, scope, problems);
+  host.name = is_under_slurm ? slurm_name : short_name(files.attribute("/proc/sys/kernel/hostname"));
   host.locked_memory = {limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur),
                         ::geteuid() == 0, is_under_slurm};
   return host;
 }
 
 model::Host read_saved_tree(const std::string& folder, std::vector<model::Problem>& problems,
-                            const Scope& scope) {
-  if (!is_folder(folder)) {
+                            const Scope& scope, const SysfsFiles& files) {
+  if (!files.is_folder(folder)) {
     problems.push_back({folder, "is not a folder"});
     return {.source = folder};
   }
   std::string devices = folder;
   for (const char* path : {"infiniband", "class/infiniband", "sys/class/infiniband"}) {
-    if (is_folder(below(folder, path))) devices = folder.ends_with('/') ? folder + path : below(folder, path);
+    if (files.is_folder(below(folder, path)))
+      devices = folder.ends_with('/') ? folder + path : below(folder, path);
   }
-  model::Host host = read_class(devices, false, scope, problems);
+  model::Host host = read_class(files, devices, false, scope, problems);
   for (const HostAdapter& adapter : host.adapters) {
     if (const auto name = model::host_in(adapter.description); name && !host.name)
       host.name = short_name(*name);
@@ -213,9 +222,12 @@ model::Host read_saved_tree(const std::string& folder, std::vector<model::Proble
 }
 
 model::NamedCounters read_port_counters(const std::string& device, unsigned port) {
-  const AdapterReader reader{below(kDeviceClass, device), class_beside(kDeviceClass, "net"), true};
+  const SysfsFiles& files = mounted_files();
+  const AdapterReader reader{files, below(kDeviceClass, device), class_beside(kDeviceClass, "net"), true};
   model::NamedCounters counters =
-      reader.read_port({.name = device, .pci_address = pci_address_of(below(reader.folder, "device"))}, port)
+      reader
+          .read_port({.name = device, .pci_address = files.pci_address_of(below(reader.folder, "device"))},
+                     port)
           .counters;
   std::erase_if(counters, [](const auto& counter) {
     return model::role_of(counter.first) == model::Role::received_frames;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "collect/host/sysfs_files.h"
 #include "model/host.h"
 #include "model/problem.h"
 
@@ -29,7 +30,7 @@ model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope
 
 /// A copy of /sys, of /sys/class or of /sys/class/infiniband.
 model::Host read_saved_tree(const std::string& folder, std::vector<model::Problem>& problems,
-                            const Scope& scope = {});
+                            const Scope& scope = {}, const SysfsFiles& files = mounted_files());
 
 /// One port of this machine: counters/, hw_counters/, and the pause and error counters of its interface.
 /// Empty if there is no such port.
