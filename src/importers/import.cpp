@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <unordered_set>
 
 #include "base/os/interrupt.h"
@@ -36,11 +37,13 @@ struct ImportRun {
   std::atomic<std::size_t> table_bytes = 0;
 };
 
-const Importer* importer_of_directory(const std::string& path) {
+/// `archive` is null for a directory on this machine.
+const Importer* importer_of_directory(const std::string& path, const input::MemberTree* archive = nullptr) {
   const auto* found = std::ranges::find_if(kImporters, [&](const Importer* importer) {
+    if (importer->read_directory == nullptr) return false;
+    const std::string mark = fmt::format("{}/{}", path, importer->directory_mark);
     std::error_code missing;
-    return importer->read_directory != nullptr &&
-           std::filesystem::is_directory(std::filesystem::path(path) / importer->directory_mark, missing);
+    return archive != nullptr ? archive->is_folder(mark) : std::filesystem::is_directory(mark, missing);
   });
   return found == kImporters.end() ? nullptr : *found;
 }
@@ -84,12 +87,18 @@ class EntryImport final : public input::Visitor {
     use(*importer, origin.name, origin.is_named, [&](Sink& sink) { importer->read(member, sink); });
   }
 
-  void pass_over(const input::Origin& origin) override {
-    outcomes_.push_back({origin.name});
-    for (const Importer* importer : kImporters) {
-      if (importer->read_directory != nullptr && run_.request.wants(importer->kind))
-        note_packed_directory(*importer, origin);
-    }
+  void pass_over(const input::Origin& origin) override { outcomes_.push_back({origin.name}); }
+
+  void end_archive(const input::MemberTree& members) override {
+    std::map<std::string, const Importer*> directories;
+    members.offer_folders([&](const std::string& folder) {
+      const Importer* importer = importer_of_directory(folder, &members);
+      if (importer != nullptr) directories.emplace(folder, importer);
+      return importer != nullptr;
+    });
+    if (!directories.empty()) forget_members_of(directories, members);
+    for (const auto& [folder, importer] : directories) read_directory(*importer, folder, members);
+    if (const std::optional<Error> excess = members.excess()) note(members.archive(), excess->message);
   }
 
   void note_loss(const std::string& archive, const Error& why) override { note(archive, why.message); }
@@ -116,7 +125,7 @@ class EntryImport final : public input::Visitor {
     const Importer* importer = importer_of_directory(entry.path);
     if (importer == nullptr) return note(entry.path, "it changed while it was read");
     use(*importer, entry.path, entry.is_named,
-        [&](Sink& sink) { importer->read_directory(entry.path, sink); });
+        [&](Sink& sink) { importer->read_directory(entry.path, nullptr, sink); });
   }
 
   /// A found file that fails before it shows what it is may have been evidence.
@@ -131,22 +140,35 @@ class EntryImport final : public input::Visitor {
     pass_over(member.origin);
   }
 
-  void note_packed_directory(const Importer& importer, const input::Origin& origin) {
-    if (origin.archive.empty()) return;
-    const std::string path = '/' + origin.name.substr(origin.archive.size() + 1);
-    const std::size_t mark = path.find(fmt::format("/{}/", importer.directory_mark));
-    if (mark == std::string::npos) return;
-    const std::string name = origin.name.substr(0, origin.archive.size() + mark);
-    if (packed_directories_.insert(name).second)
-      note(name,
-           fmt::format("holds {}, which is read only from a directory; unpack it first", importer.name));
+  /// A file that is missing from a directory would look like a fault, so only a whole one is used.
+  void read_directory(const Importer& importer, const std::string& folder, const input::MemberTree& members) {
+    use(importer, folder, false, [&](Sink& sink) {
+      if (members.is_whole()) importer.read_directory(folder, &members, sink);
+      if (members.is_whole()) return;
+      sink.additions.clear();
+      sink.problems = {
+          {folder,
+           fmt::format("holds {}, which is left out because the archive was not read whole", importer.name)}};
+    });
+  }
+
+  /// A directory that is read as a whole is not searched for other evidence, in an archive as on disk.
+  void forget_members_of(const std::map<std::string, const Importer*>& directories,
+                         const input::MemberTree& members) {
+    const std::string prefix = members.archive() + ':';
+    const auto is_member = [&](const Outcome& outcome) { return outcome.name.starts_with(prefix); };
+    const auto is_inside = [&](const Outcome& outcome) {
+      return std::ranges::any_of(members.folders_above(outcome.name),
+                                 [&](const std::string& folder) { return directories.contains(folder); });
+    };
+    const auto first = std::find_if_not(outcomes_.rbegin(), outcomes_.rend(), is_member).base();
+    outcomes_.erase(std::remove_if(first, outcomes_.end(), is_inside), outcomes_.end());
   }
 
   ImportRun& run_;
   std::vector<Outcome> outcomes_;
   /// Of archives, and of files that could not be read at all.
   std::vector<Outcome> notes_;
-  std::unordered_set<std::string> packed_directories_;
 };
 
 /// Puts the outcomes together, on one thread.

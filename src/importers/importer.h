@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "input/member.h"
+#include "input/member_tree.h"
 #include "model/host.h"
 #include "model/problem.h"
 
@@ -83,10 +84,11 @@ struct Importer {
   /// Its file counts only as such a companion.
   bool is_companion = false;
 
-  /// In place of `sniff` and `read`, for a format that is a directory on this machine: the directory below it
-  /// that shows the format.
+  /// In place of `sniff` and `read`, for a format that is a directory: the directory below it that shows the
+  /// format.
   std::string_view directory_mark;
-  void (*read_directory)(const std::string& path, Sink& sink) = nullptr;
+  /// `archive` is null for a directory on this machine.
+  void (*read_directory)(const std::string& path, const input::MemberTree* archive, Sink& sink) = nullptr;
 };
 
 using LineTest = bool (*)(std::string_view line);

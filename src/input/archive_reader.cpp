@@ -36,8 +36,14 @@ ArchiveReader::Header header_of(const Libarchive& library, archive_entry* entry)
   ArchiveReader::Header header{std::string(path.substr(0, kLongestPath))};
   const bool is_empty = library.entry_size_is_set(entry) != 0 && library.entry_size(entry) == 0;
   if (library.entry_filetype(entry) != AE_IFREG || is_empty) header.type = Type::no_content;
-  if (library.entry_filetype(entry) == AE_IFDIR || (library.entry_hardlink(entry) != nullptr && is_empty))
-    header.type = Type::nothing_new;
+  if (library.entry_filetype(entry) == AE_IFDIR) header.type = Type::directory;
+  const auto make_link = [&](Type type, std::string_view target) {
+    header.type = type;
+    header.target = target.substr(0, kLongestPath);
+  };
+  if (const char* target = library.entry_symlink(entry)) make_link(Type::symbolic_link, target);
+  if (const char* target = library.entry_hardlink(entry); target != nullptr && is_empty)
+    make_link(Type::hard_link, target);
   return header;
 }
 

@@ -20,15 +20,19 @@ class ArchiveReader final : public Source {
   struct Header {
     enum class Type : std::uint8_t {
       file,
-      /// A directory, or a hard link to an earlier member.
-      nothing_new,
-      /// An empty file, a symbolic link, a device, a pipe or a socket.
+      directory,
+      /// To an earlier member.
+      hard_link,
+      symbolic_link,
+      /// An empty file, a device, a pipe or a socket.
       no_content,
     };
 
     /// As the archive gives it, less any "./" in front. It is never used as a path on this machine.
     std::string path;
     Type type = Type::file;
+    /// Of a link.
+    std::string target;
   };
 
   /// `packing` is tar or zip; or xz, bzip2 or lz4, whose content is then the only member.

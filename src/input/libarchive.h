@@ -12,6 +12,7 @@ namespace fabscope::input {
 // clang-format off
 #define FABSCOPE_LIBARCHIVE_FUNCTIONS(EACH) \
   EACH(entry_filetype) EACH(entry_hardlink) EACH(entry_pathname) EACH(entry_size) EACH(entry_size_is_set) \
+  EACH(entry_symlink) \
   EACH(error_string) EACH(filter_bytes) EACH(read_data_block) EACH(read_free) EACH(read_header_position) \
   EACH(read_new) EACH(read_next_header) EACH(read_open) EACH(read_set_options) \
   EACH(read_support_filter_bzip2) EACH(read_support_filter_lz4) EACH(read_support_filter_xz) \

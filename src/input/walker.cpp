@@ -45,22 +45,22 @@ class Walker {
 
   void walk(Origin origin, std::unique_ptr<Source> source) {
     const std::string name = origin.name;
-    enter(std::move(origin), std::move(source), 0);
+    enter(std::move(origin), decompressed(std::move(source), *budget_, 0));
     while (!open_.empty() && !budget_->excess() && !interrupted()) step();
     if (open_.empty()) return;
     visitor_.note_loss(name, budget_->excess().value_or(Error{"interrupted; the rest was not read"}));
-    while (!open_.empty()) open_.pop_back();
+    while (!open_.empty()) close(false);
   }
 
  private:
   struct OpenArchive {
-    std::string name;
+    MemberTree members;
     unsigned layers = 0;
+    Packing format = Packing::tar;
     std::unique_ptr<ArchiveReader> reader;
   };
 
-  void enter(Origin origin, std::unique_ptr<Source> source, unsigned layers) {
-    Decompressed content = decompressed(std::move(source), *budget_, layers);
+  void enter(Origin origin, Decompressed content) {
     const std::optional<Packing> format = archive_format_of(content.stream);
     if (!format) {
       Member member(std::move(origin), std::move(content), *budget_, spool_);
@@ -69,23 +69,50 @@ class Walker {
     budget_->enforce();
     auto reader = ArchiveReader::open(std::move(content.stream), *format);
     if (!reader) return visitor_.note_loss(origin.name, reader.error());
-    open_.push_back({std::move(origin.name), content.layers, std::move(*reader)});
+    open_.push_back({MemberTree(std::move(origin.name)), content.layers, *format, std::move(*reader)});
   }
 
   void step() {
     using Type = ArchiveReader::Header::Type;
-    const OpenArchive& archive = open_.back();
+    OpenArchive& archive = open_.back();
+    MemberTree& members = archive.members;
     const std::optional<ArchiveReader::Header> header = archive.reader->next();
     if (header) budget_->count_member();
     if (budget_->excess() || interrupted()) return;
     if (!header) {
-      if (const auto& damage = archive.reader->damage()) visitor_.note_loss(archive.name, *damage);
-      return open_.pop_back();
+      const std::optional<Error>& damage = archive.reader->damage();
+      if (damage) visitor_.note_loss(members.archive(), *damage);
+      return close(!damage);
     }
-    Origin origin{archive.name + ':' + header->path, archive.name};
-    if (header->type == Type::no_content) return visitor_.pass_over(origin);
-    if (header->type == Type::file)
-      enter(std::move(origin), std::make_unique<MemberSource>(*archive.reader), archive.layers + 1);
+    Origin origin{members.archive() + ':' + header->path, members.archive()};
+    switch (header->type) {
+      case Type::file: return enter(std::move(origin), open_file(archive, header->path));
+      case Type::directory: return members.add(header->path, MemberTree::Type::folder);
+      case Type::hard_link: return members.add_hard_link(header->path, header->target);
+      case Type::symbolic_link: members.add(header->path, MemberTree::Type::link, header->target); break;
+      case Type::no_content: members.add(header->path, MemberTree::Type::file); break;
+    }
+    visitor_.pass_over(origin);
+  }
+
+  /// The member that the archive is at. Its start goes into the archive's tree.
+  Decompressed open_file(OpenArchive& archive, const std::string& path) {
+    using enum MemberTree::Type;
+    const unsigned layers = archive.layers + 1;
+    Decompressed content = decompressed(std::make_unique<MemberSource>(*archive.reader), *budget_, layers);
+    if (content.layers != layers) {
+      archive.members.add(path, file);
+      return content;
+    }
+    if (!content.stream.fill(MemberTree::kKeptBytes) && content.stream.error()) archive.members.note_damage();
+    archive.members.add(path, archive.format == Packing::zip ? file_or_link : file, content.stream.text());
+    return content;
+  }
+
+  void close(bool was_read_whole) {
+    if (!was_read_whole) open_.back().members.note_damage();
+    visitor_.end_archive(open_.back().members);
+    open_.pop_back();
   }
 
   Spool& spool_;

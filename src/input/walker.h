@@ -3,6 +3,7 @@
 
 #include "input/directory.h"
 #include "input/member.h"
+#include "input/member_tree.h"
 
 namespace fabscope::input {
 
@@ -19,6 +20,8 @@ class Visitor {
   virtual void pass_over(const Origin& origin) = 0;
   /// An archive that was not read to its end, or not all of it.
   virtual void note_loss(const std::string& archive, const Error& why) = 0;
+  /// After the last member of an archive, or the last that could be read.
+  virtual void end_archive(const MemberTree& members) = 0;
 };
 
 /// Members come in the archive's own order. Nothing is written but to `spool`.

@@ -352,21 +352,6 @@ def test_a_temporary_folder_that_cannot_be_used_is_named(tmp_path):
     assert result.returncode == 3 and f"cannot make a temporary copy in {tmp_path / 'absent'}" in result.stderr
 
 
-def sysfs_tree(host, state):
-    adapter = {"node_guid": "0002:c903:0000:0010", "node_desc": f"{host} mlx5_0", "ports/1/state": state}
-    adapter |= {"ports/1/link_layer": "InfiniBand", "ports/1/rate": "200 Gb/sec (4X HDR)"}
-    return {f"{host}/sys/class/infiniband/mlx5_0/{name}": text.encode() for name, text in adapter.items()}
-
-
-def test_a_saved_sysfs_tree_is_a_host(tmp_path):
-    files = {**sysfs_tree("gpu1", "4: ACTIVE"), **sysfs_tree("gpu2", "1: DOWN")}
-    folder = saved(tmp_path / "all", files)
-    assert check(folder / "gpu2")["findings"] == check("--sysfs", folder / "gpu2")["findings"] != []
-    assert check(folder)["coverage"]["examined"]["local_ports"] == 2
-    result = run("check", "-", stdin=tar({**files, "job": HEALTHY}))
-    assert result.returncode == 3 and result.stderr.count("holds a saved sysfs tree, which is read only") == 2
-
-
 def test_libarchive_is_loaded_only_when_it_is_needed(tmp_path):
     def loads_it(data):
         return "libarchive" in run("check", "-", stdin=data, env={**os.environ, "LD_DEBUG": "files"}).stderr

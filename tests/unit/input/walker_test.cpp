@@ -28,6 +28,7 @@ class Collector final : public input::Visitor {
     deferred_.push_back(member.defer().value());
   }
   void pass_over(const input::Origin& /*origin*/) override {}
+  void end_archive(const input::MemberTree& /*members*/) override {}
   void note_loss(const std::string& /*archive*/, const Error& why) override { losses.push_back(why.message); }
 
   [[nodiscard]] NamedFiles whole_files() const {
