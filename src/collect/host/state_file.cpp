@@ -1,5 +1,7 @@
 #include "collect/host/state_file.h"
 
+#include <fmt/format.h>
+
 #include <ctime>
 
 #include "base/text/date.h"
