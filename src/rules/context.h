@@ -10,10 +10,11 @@ struct Context {
     return evidence.events[history.events];
   }
 
-  /// Whether a mesh was running at some time in the period.
-  [[nodiscard]] bool has_mesh_in(const Period& period) const {
+  /// Whether a mesh was running at some time in the period, or within `leeway` of it.
+  [[nodiscard]] bool has_mesh_in(const Period& period, Duration leeway = {}) const {
     return std::ranges::any_of(evidence.meshes, [&](const model::Mesh& mesh) {
-      return period_of(mesh).first <= period.last && period.first <= period_of(mesh).last;
+      return elapsed(period.last, period_of(mesh).first) <= leeway &&
+             elapsed(period_of(mesh).last, period.first) <= leeway;
     });
   }
 

@@ -2,6 +2,7 @@
 // `host-config`, and explain different things. verdict/causes.cpp says which explains which.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 
@@ -56,6 +57,8 @@ enum class Fault : std::uint8_t {
   slow_path,
   incast,  ///< switches mark the traffic to one host, which does not pause them, while a mesh runs
   slow_host,
+  queue_at_host,  ///< as `incast`, but seen from one sender only, or minutes from the mesh
+  delayed_host,   ///< as `slow_host`, but the smallest messages are late too, as they are behind a queue
   peer_silent,
   congestion,
   no_receive_buffers,
@@ -80,21 +83,28 @@ class FaultSet {
  public:
   constexpr FaultSet() = default;
   constexpr FaultSet(std::initializer_list<Fault> faults) {
-    for (const Fault fault : faults) bits_ |= std::uint64_t{1} << static_cast<unsigned>(fault);
+    for (const Fault fault : faults) {
+      const auto index = static_cast<unsigned>(fault);
+      words_[index / 64] |= std::uint64_t{1} << (index % 64);
+    }
   }
 
-  [[nodiscard]] constexpr bool meets(FaultSet other) const { return (bits_ & other.bits_) != 0; }
+  [[nodiscard]] constexpr bool meets(const FaultSet& other) const {
+    for (std::size_t word = 0; word < words_.size(); ++word) {
+      if ((words_[word] & other.words_[word]) != 0) return true;
+    }
+    return false;
+  }
   [[nodiscard]] constexpr bool has(Fault fault) const { return meets({fault}); }
-  [[nodiscard]] constexpr bool empty() const { return bits_ == 0; }
+  [[nodiscard]] constexpr bool empty() const { return !meets(*this); }
   constexpr FaultSet operator|(FaultSet other) const {
-    other.bits_ |= bits_;
+    for (std::size_t word = 0; word < words_.size(); ++word) other.words_[word] |= words_[word];
     return other;
   }
 
  private:
-  static_assert(static_cast<unsigned>(Fault::discarding) < 64, "each has a bit");
-
-  std::uint64_t bits_ = 0;
+  /// A bit for each value that a `Fault` can have. In C++20 std::bitset cannot build a constant table.
+  std::array<std::uint64_t, 4> words_{};
 };
 
 }  // namespace fabscope::rules

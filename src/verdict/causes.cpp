@@ -20,17 +20,19 @@ constexpr FaultSet kBadLink = kDeadLink | kSickLink | kSlowLink | FaultSet{ended
 constexpr FaultSet kNotSetUp{no_manager, unconfigured_port};
 constexpr FaultSet kNoRoute = kNotSetUp | FaultSet{unrouted_port, dead_end, broken_routes};
 constexpr FaultSet kSlowHost{narrow_pcie, pausing_host, adapter_drops};
+constexpr FaultSet kSlowInMesh{slow_path, slow_host, delayed_host};
+constexpr FaultSet kQueueAtHost{incast, queue_at_host};
 constexpr FaultSet kBottleneck{full_trunk, stalled_trunk, full_host_link, slow_receiver};
 /// Neither a trickle of errors nor a slow cable makes its own port wait.
 constexpr FaultSet kStallsPort =
     kDeadLink | kNoRoute | FaultSet{flapping, few_link_downs, error_flood, ended_link_fault};
 constexpr FaultSet kLosesPackets =
-    kSickLink | kWentDown |
-    FaultSet{adapter_drops, discarding, port_discards, corruption, packet_loss, slow_path, slow_host};
+    kSickLink | kWentDown | kSlowInMesh |
+    FaultSet{adapter_drops, discarding, port_discards, corruption, packet_loss};
 constexpr FaultSet kSilences =
     kDeadLink | kWentDown | kNoRoute | FaultSet{unanswered_query, small_mtu, mtu_mismatch, peer_silent};
 constexpr FaultSet kCongests =
-    kSlowLink | kSlowHost | kBottleneck | FaultSet{slow_path, incast, slow_host, congestion};
+    kSlowLink | kSlowHost | kBottleneck | kSlowInMesh | kQueueAtHost | FaultSet{congestion};
 
 constexpr FaultSet causes_of(Fault effect) {
   switch (effect) {
@@ -63,9 +65,11 @@ constexpr FaultSet causes_of(Fault effect) {
     case corruption: return {link_errors, weak_signal, integrity_score, corruption};
     case packet_loss: return kLosesPackets;
     case slow_path:
-    case slow_host: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
+    case slow_host:
+    case delayed_host: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
     case peer_silent: return kSilences;
     case incast:
+    case queue_at_host:
     case congestion: return kCongests;
     case felt_corruption: return kBadLink | FaultSet{corruption};
     case felt_loss: return kLosesPackets | kSilences | kSlowLink;
@@ -113,6 +117,10 @@ bool is_felt_far_away(const Symptom& cause, const Symptom& effect) {
 
 bool may_have_cause(const Symptom& effect) { return !table::causes_of(effect.fault).empty(); }
 
+bool is_queue_at_host(const Symptom& symptom) { return table::kQueueAtHost.has(symptom.fault); }
+
+bool is_slow_in_mesh(const Symptom& symptom) { return table::kSlowInMesh.has(symptom.fault); }
+
 bool is_of_link(const Symptom& symptom) { return table::kBadLink.has(symptom.fault); }
 
 bool comes_before(const Symptom& one, const Symptom& other) {
@@ -120,7 +128,7 @@ bool comes_before(const Symptom& one, const Symptom& other) {
     const bool can_be_cause =
         symptom.use != Use::evidence && (symptom.severity != Severity::info || symptom.explains_as_note);
     // A mesh cannot tell a slow host from one that is busy receiving, and a slow link explains both.
-    const model::Origin origin = symptom.fault == Fault::incast ? model::Origin::mesh : symptom.origin;
+    const model::Origin origin = is_queue_at_host(symptom) ? model::Origin::mesh : symptom.origin;
     return std::tuple(!can_be_cause, table::stage_of(symptom.fault), directness_of(origin), symptom.fault,
                       symptom.severity == Severity::info);
   };

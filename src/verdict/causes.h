@@ -13,6 +13,11 @@ bool is_felt_far_away(const Symptom& cause, const Symptom& effect);
 
 bool may_have_cause(const Symptom& effect);
 
+/// Whether it shows a queue in front of one host, although its source does not say where packets wait.
+bool is_queue_at_host(const Symptom& symptom);
+
+bool is_slow_in_mesh(const Symptom& symptom);
+
 /// Whether it is a fault of a cable, or of the ports at its ends.
 bool is_of_link(const Symptom& symptom);
 

@@ -1,12 +1,12 @@
 #include "verdict/correlator.h"
 
-#include "topology/paths/reach.h"
 #include "verdict/activity.h"
 #include "verdict/causes.h"
 #include "verdict/clean_path.h"
 #include "verdict/explanation.h"
 #include "verdict/places.h"
 #include "verdict/symptoms.h"
+#include "verdict/traffic.h"
 
 namespace fabscope::verdict {
 namespace {
@@ -16,35 +16,16 @@ using model::HostIndex;
 using model::PortIndex;
 using model::PortRef;
 
-/// Packets that a symptom is about. Where it has no flow, its addresses stand in.
-struct Traffic {
-  Address src, dst;
-  Period period;
-  const Flow* flow = nullptr;
-  /// The directions in which the fault may lie, whose routes may differ.
-  bool goes_there = true, comes_back = true;
-};
-
-std::vector<Traffic> traffic_of(const Symptom& symptom) {
-  std::vector<Traffic> all;
-  for (const Flow* flow : symptom.flows) {
-    Traffic& traffic =
-        all.emplace_back(Traffic{flow->src, flow->dst, {flow->first_seen, flow->last_seen}, flow});
-    const model::Losses& requests = flow->sequence.lost;
-    const model::Losses& replies = flow->sequence.lost_replies;
-    // A time-out does not say whether the request or its answer was lost.
-    if (symptom.fault != Fault::packet_loss || requests.unplaced || replies.unplaced) continue;
-    traffic.goes_there = requests.total() || !replies.total();
-    traffic.comes_back = replies.total() || !requests.total();
-  }
-  if (all.empty() && symptom.period && !symptom.addresses.empty())
-    all.push_back({symptom.addresses.front(), symptom.addresses.back(), *symptom.period});
-  return all;
-}
-
 class Correlator {
  public:
-  explicit Correlator(const Context& context) : context_(context), inventory_(context.inventory) {}
+  Correlator(const Symptoms& all, const Context& context) : context_(context), inventory_(context.inventory) {
+    for (const Symptom& symptom : all) {
+      if (is_slow_in_mesh(symptom) && symptom.hosts.size() == 1)
+        slow_hosts_.insert(inventory_.add_host(symptom.hosts.front()));
+      if (symptom.kind == Kind::link_flapping && symptom.host != nullptr && !symptom.until)
+        lately_down_.merge(subjects_of(symptom, inventory_));
+    }
+  }
 
   /// Symptoms come in the order of `comes_before`.
   void take(Symptom symptom) {
@@ -78,6 +59,7 @@ class Correlator {
     Explanation* explanation = nullptr;
     Places places;
     bool has_guid = false;
+    std::optional<unsigned> subnet;
   };
   using Candidates = std::set<std::size_t>;  ///< indexes into `candidates_`
 
@@ -103,8 +85,8 @@ class Correlator {
     if (match && !match->is_sure) mark_route(symptom.evidence, false);
     const Symptom& kept =
         match ? explanation.effects.emplace_back(std::move(symptom)) : explanation.cause = std::move(symptom);
-    const bool is_located = match ? kept.placing == Placing::exact
-                                  : kept.placing != Placing::unknown || kept.fault == Fault::incast;
+    const bool is_located =
+        match ? kept.placing == Placing::exact : kept.placing != Placing::unknown || is_queue_at_host(kept);
     if (!is_located || kept.use == Use::evidence ||
         (kept.severity == Severity::info && !kept.explains_as_note))
       return;
@@ -112,10 +94,13 @@ class Correlator {
     Candidate& candidate =
         candidates_.emplace_back(Candidate{&kept, &explanation, places_of(kept, inventory_)});
     candidate.has_guid = has_guid(candidate.places);
+    candidate.subnet = subnet_of(candidate.places.empty() && kept.addresses.size() == 1
+                                     ? paths_.end_at(kept.addresses.front()).places
+                                     : candidate.places);
     by_type_[kept.fault].push_back(index);
     index_victims(kept.flows, index);
     for (const PortIndex port : candidate.places) by_port_[port].insert(index);
-    if (kept.placing == Placing::on_path && kept.fault != Fault::incast) return;
+    if (kept.placing == Placing::on_path && !is_queue_at_host(kept)) return;
     for (const std::string& host : kept.hosts) by_host_[inventory_.add_host(host)].insert(index);
   }
 
@@ -162,7 +147,10 @@ class Correlator {
           shared > 0 ? shared == subjects.size() || effect.placing != Placing::exact : !is_own;
       if (covers_it && explains(index, effect, effect.period)) return Match{index};
     }
-    return effect.placing == Placing::unknown ? find_distant_cause(effect, subjects, host) : std::nullopt;
+    // A queue that a mesh meets on every way to the host is not one that spread from somewhere else.
+    const bool is_placed = is_queue_at_host(effect) && host && slow_hosts_.contains(*host);
+    return effect.placing == Placing::unknown && !is_placed ? find_distant_cause(effect, subjects, host)
+                                                            : std::nullopt;
   }
 
   /// A fault that one of the host's flows is known to meet, or else the first that its traffic could meet.
@@ -190,15 +178,11 @@ class Correlator {
     const Symptom& other = *cause.symptom;
     if (other.host == effect.host || (other.hosts.size() == 1 && other.hosts == effect.hosts)) return false;
     const auto subnet = subnet_of(subjects);
-    return subnet && subnet == subnet_of(cause.places);
-  }
-
-  [[nodiscard]] std::optional<PortRef> in_fabric(PortIndex port) const {
-    const auto& fabric = context_.evidence.fabric;
-    const auto node = inventory_[port.device].node;
-    return fabric && node && fabric->has({*node, port.number}) && (*fabric)[{*node, port.number}].peer
-               ? std::optional(PortRef{*node, port.number})
-               : std::nullopt;
+    if (subnet && cause.subnet) return subnet == cause.subnet;
+    // A port that is down is in no subnet. If it has only just gone down, its name tells its rail.
+    return other.kind == Kind::port_down && other.adapter != nullptr && effect.adapter != nullptr &&
+           other.adapter->name == effect.adapter->name &&
+           std::ranges::any_of(cause.places, [&](PortIndex port) { return lately_down_.contains(port); });
   }
 
   [[nodiscard]] std::optional<unsigned> subnet_of(const Places& places) const {
@@ -211,57 +195,12 @@ class Correlator {
     return std::nullopt;
   }
 
-  /// Where an address is attached.
-  struct End {
-    model::Inventory::Owner owner;
-    std::vector<PortRef> ports;
-  };
-
-  /// If its own port is not in the fabric, it may be on any of its host's.
-  [[nodiscard]] End end_at(Address address) const {
-    End end{inventory_.owner_of(address)};
-    const auto add = [&](PortIndex port) {
-      if (const auto at = in_fabric(port)) end.ports.push_back(*at);
-    };
-    std::ranges::for_each(end.owner.ports, add);
-    if (!end.ports.empty() || !end.owner.host || address.is_lid()) return end;
-    for (const model::DeviceIndex device : inventory_.hosts()[*end.owner.host].devices) {
-      for (const auto& [number, port] : inventory_[device].ports) add({device, number});
-    }
-    return end;
-  }
-
-  /// What packets from one address to another cross.
-  struct Path {
-    End from, to;
-    std::set<PortRef> ports;
-    Places places;
-    /// They must cross all of it, and take no other way.
-    bool is_exact = false;
-  };
-
-  const Path& path_between(Address src, Address dst, bool was_rerouted) {
-    const auto [entry, is_new] = paths_.try_emplace({src, dst, was_rerouted});
-    Path& path = entry->second;
-    if (!is_new) return path;
-    path = {end_at(src), end_at(dst)};
-    if (!context_.evidence.fabric || path.from.ports.empty() || path.to.ports.empty()) return path;
-    topology::Reach reach =
-        topology::reach_between(*context_.evidence.fabric, path.from.ports, path.to.ports, was_rerouted);
-    path.ports = std::move(reach.ports);
-    path.is_exact = reach.is_exact && path.from.ports.size() == 1 && path.to.ports.size() == 1;
-    for (const PortRef port : path.ports) path.places.insert({inventory_.of_fabric[port.node], port.number});
-    return path;
-  }
-
   /// For each candidate on the path: whether the packets must meet it.
-  void add_candidates_on(const Path& path, std::map<std::size_t, bool>& found) const {
+  void add_candidates_on(const TrafficPath& path, std::map<std::size_t, bool>& found) const {
     for (const std::size_t index : at(path.places)) found[index] |= path.is_exact;
     // A host that is off the fabric has no port there, and some faults are a host's and not a port's.
-    for (const End* end : {&path.from, &path.to}) {
-      Places places = end->owner.ports;
-      for (const PortRef port : end->ports) places.insert({inventory_.of_fabric[port.node], port.number});
-      for (const std::size_t index : at(places, end->owner.host)) found[index] |= end->ports.size() <= 1;
+    for (const TrafficPath::End* end : {&path.from, &path.to}) {
+      for (const std::size_t index : at(end->places, end->owner.host)) found[index] |= end->ports.size() <= 1;
     }
   }
 
@@ -287,8 +226,8 @@ class Correlator {
       std::map<std::size_t, bool> causes;
       for (const bool is_back : {false, true}) {
         if (is_back ? !traffic.comes_back : !traffic.goes_there) continue;
-        const Path& path = is_back ? path_between(traffic.dst, traffic.src, was_rerouted)
-                                   : path_between(traffic.src, traffic.dst, was_rerouted);
+        const TrafficPath& path = is_back ? paths_.between(traffic.dst, traffic.src, was_rerouted)
+                                          : paths_.between(traffic.src, traffic.dst, was_rerouted);
         is_placed = is_placed && !path.ports.empty();
         routes.insert(path.ports.begin(), path.ports.end());
         add_candidates_on(path, causes);
@@ -347,7 +286,11 @@ class Correlator {
   std::map<HostIndex, Candidates> by_host_;
   std::map<HostIndex, Candidates> by_victim_;
   std::map<Fault, std::vector<std::size_t>> by_type_;
-  std::map<std::tuple<Address, Address, bool>, Path> paths_;
+  TrafficPaths paths_{context_};
+  /// The hosts that a mesh finds slow.
+  std::set<HostIndex> slow_hosts_;
+  /// The ports whose hosts counted a link-down a short while ago.
+  Places lately_down_;
   /// Symptoms with a flow whose ends are not in the fabric.
   std::uint64_t unplaced_ = 0;
 };
@@ -360,7 +303,7 @@ std::vector<Symptom> correlate(Symptoms symptoms, const Context& context) {
   for (Symptom& symptom : symptoms) in_order.push_back(&symptom);
   std::ranges::stable_sort(in_order,
                            [](const auto* one, const auto* other) { return comes_before(*one, *other); });
-  Correlator correlator(context);
+  Correlator correlator(symptoms, context);
   for (Symptom* symptom : in_order) correlator.take(std::move(*symptom));
   return correlator.findings();
 }

@@ -78,9 +78,11 @@ def expected(trial: Trial, cause: Cause, witnesses: list[str]) -> JoinedFault:
         # These sources know the host's name, whatever its adapter tells the fabric.
         fault.required = set(cause.hosts)
     elif not cause.hosts and not given.tables and SNAPSHOT not in witnesses:
-        # Without routes, a mesh cannot tell apart the links that lead up from the same hosts.
+        # Without routes, a mesh cannot tell apart the links that lead up from the same hosts. If there are only two
+        # such groups of hosts, every path that leaves one enters the other.
         hosts = network.below[cause.links[0].lower[0]]
-        parallel = [link for link in network.links if network.below[link.lower[0]] == hosts]
+        sides = hosts, network.hosts.keys() - hosts
+        parallel = [link for link in network.links if network.below[link.lower[0]] in sides]
         fault.alike = frozenset(name for link in parallel for name in (link.name, link.lower[0], link.upper[0]))
     if cause.name == "small-mtu" and not {MESH, OWN_HOST} & set(witnesses):
         # Packets alone do not show which end has the small MTU.

@@ -121,11 +121,32 @@ Symptom symptom_of_group(const Group& group) {
   return finding;
 }
 
+/// Any busy receiver sends the odd pause frame. One that cannot keep up sends them all the time.
+std::set<Address> pausing_hosts(const PacketSymptoms& seen, const model::Inventory& inventory) {
+  constexpr std::uint64_t kMinPauseFrames = 10;
+  std::set<Address> hosts;
+  for (const PacketSymptom& each : seen) {
+    if (each.kind == Kind::pause_storm ||
+        (each.cause == kPausesCause && each.events.count >= kMinPauseFrames))
+      hosts.insert(inventory.sender_behind(each.to));
+  }
+  return hosts;
+}
+
+/// Congestion toward a host that sends no pauses may be why a mesh finds that host slow.
+Fault congestion_at_host(const Group& group, const Period& period, const Context& context) {
+  // A job's pattern of traffic outlasts a capture.
+  constexpr Duration kSameJob = 10min;
+  if (group.senders().size() > 1 && context.has_mesh_in(period)) return Fault::incast;
+  return context.has_mesh_in(period, kSameJob) ? Fault::queue_at_host : Fault::congestion;
+}
+
 /// Each shares the packets' symptoms, so that it can be grouped afresh.
 std::vector<Symptom> symptoms_of_groups(const std::shared_ptr<const PacketSymptoms>& seen,
                                         const Context& context) {
   std::vector<Symptom> symptoms;
   const Names names(context.inventory);
+  const std::set<Address> pausing = pausing_hosts(*seen, context.inventory);
   for (const Group& group : group_symptoms(*seen, context.evidence, names)) {
     Symptom& symptom = symptoms.emplace_back(symptom_of_group(group));
     for (const Address address :
@@ -134,15 +155,9 @@ std::vector<Symptom> symptoms_of_groups(const std::shared_ptr<const PacketSympto
            context.inventory.owner_of(context.inventory.sender_behind(address)).ports)
         symptom.places = {context.inventory.named(port)};
     }
-    const auto pauses_its_senders = [&](const PacketSymptom& other) {
-      return other.blame == Blame::receiver &&
-             (other.cause == kPausesCause || other.kind == Kind::pause_storm) &&
-             context.inventory.sender_behind(other.to) == group.host;
-    };
     if (symptom.fault == Fault::congestion && group.culprit == Group::Culprit::host &&
-        group.senders().size() > 1 && context.has_mesh_in(symptom.period.value_or(Period{})) &&
-        std::ranges::none_of(*seen, pauses_its_senders))
-      symptom.fault = Fault::incast;
+        !pausing.contains(group.host))
+      symptom.fault = congestion_at_host(group, symptom.period.value_or(Period{}), context);
     symptom.without = [seen, members = group.symptoms, &context](const std::set<AddressPair>& explained) {
       auto rest = std::make_shared<PacketSymptoms>();
       for (const PacketSymptom* member : members) {

@@ -70,12 +70,16 @@ constexpr std::string_view kCommonCauseAdvice =
     "subnet manager or routing, and the settings of these ports. Given a topology, check can name a switch "
     "or cable.";
 
+std::uint64_t fastest_line_rate(const Survey& survey) {
+  return std::ranges::max_element(survey.ranks, {}, &model::MeshRank::line_bits_per_second)
+      ->line_bits_per_second;
+}
+
 /// Whether the ports' own line rate, against that of the fastest port in the mesh, accounts for the slow
 /// trials.
 bool is_slow_by_line_rate(const Survey& survey, std::span<const Trial> trials) {
   constexpr double kSlack = 1.25;
-  const auto fastest = static_cast<double>(
-      std::ranges::max(survey.ranks, {}, &model::MeshRank::line_bits_per_second).line_bits_per_second);
+  const auto fastest = static_cast<double>(fastest_line_rate(survey));
   std::uint64_t slow = 0;
   std::uint64_t accounted = 0;
   for (const Trial& trial : trials) {
@@ -122,7 +126,7 @@ std::string MeshFindingBuilder::name(const Place& place) const {
   const std::string first = cable_at(*survey_.fabric, link.cables.front()).text();
   if (link.cables.size() == 1) return "the link " + first;
   if (link.switches.empty())
-    return fmt::format("one of {} parallel links, such as {},", link.cables.size(), first);
+    return fmt::format("one of {} parallel links (such as {})", link.cables.size(), first);
   return fmt::format("one of {} parallel links of {}", link.cables.size(),
                      survey_.fabric->nodes[link.switches.front()].name);
 }
@@ -177,8 +181,12 @@ Symptom MeshFindingBuilder::of_culprit(const Culprit& culprit, const TrialSummar
   Symptom symptom = finding_for(symptoms, host != nullptr);
   add_cables(symptom, culprit.places);
   if (host != nullptr) symptom.hosts = {host->host};
-  if (symptom.kind == Kind::slow_host && is_slow_by_line_rate(survey_, culprit.trials))
-    symptom.fault = Fault::slow_path;
+  if (symptom.kind == Kind::slow_host && host != nullptr) {
+    const bool has_slow_port =
+        host->line_bits_per_second > 0 && host->line_bits_per_second < fastest_line_rate(survey_);
+    if (symptoms.delays_small_messages()) symptom.fault = Fault::delayed_host;
+    if (has_slow_port) symptom.fault = Fault::slow_path;
+  }
   if (host != nullptr && symptom.cables.empty() && best.type == Place::Type::link && !host->device.empty())
     symptom.places = {named_port(*host)};
 

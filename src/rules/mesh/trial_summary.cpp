@@ -101,6 +101,13 @@ bool TrialSummary::passes_alone() const {
          std::pow(1 - share(bad, trials - alone), alone) < kUnlikely;
 }
 
+bool TrialSummary::delays_small_messages() const {
+  const auto is_late = [](const Case& each) {
+    return each.is_smallest && !each.sample->result->bytes_per_second;
+  };
+  return 2 * static_cast<std::uint64_t>(std::ranges::count_if(cases_, is_late)) > bad;
+}
+
 model::Observation TrialSummary::observe(const Case& each) const {
   const Sample& sample = *each.sample;
   const model::PairResult& result = *sample.result;

@@ -15,6 +15,8 @@ class TrialSummary {
   [[nodiscard]] bool is_steady() const;
   /// Whether it was slow only beside other traffic.
   [[nodiscard]] bool passes_alone() const;
+  /// Whether the smallest message was slow too, in most of the bad trials.
+  [[nodiscard]] bool delays_small_messages() const;
   /// How many, and then the worst pairs.
   [[nodiscard]] std::vector<model::Observation> observations() const;
 

@@ -269,6 +269,47 @@ TEST_F(Correlation, WhatAHostFeelsGoesToACauseThatItsTrafficCanMeet) {
   EXPECT_EQ(join({on_cable(Kind::link_errors, kFirstUplink), elsewhere}).size(), 2U);
 }
 
+TEST_F(Correlation, AQueueAtAHostExplainsLateSmallMessagesAndASlowHostExplainsTheQueue) {
+  Symptom queue = in_flows(Kind::congestion, {{a, d}});
+  queue.fault = Fault::queue_at_host;
+  queue.hosts = {"d"};
+  Symptom slow = on_cable(Kind::slow_host, {d, 1}, "mesh");
+  EXPECT_THAT(join({queue, slow}), ElementsAre(testing::StartsWith("slow-host/")));
+  slow.fault = Fault::delayed_host;
+  EXPECT_THAT(join({queue, slow}), ElementsAre(testing::StartsWith("congestion/")));
+}
+
+TEST_F(Correlation, AnIncastThatAMeshConfirmsIsNotLaidOnAnotherHost) {
+  Symptom incast = at_host(Kind::congestion, Fault::incast, d);
+  incast.placing = rules::Placing::unknown;
+  const Symptom elsewhere = at_host(Kind::pause_storm, Fault::pausing_host, a);
+  EXPECT_EQ(join({elsewhere, incast}).size(), 1U);
+  EXPECT_THAT(join({elsewhere, incast, on_cable(Kind::slow_host, {d, 1}, "mesh")}),
+              ElementsAre("pause-storm/local sysfs fabric", "congestion/local sysfs mesh mesh"));
+}
+
+TEST_F(Correlation, APortThatHasJustGoneDownExplainsSilenceOnItsRailOnly) {
+  const model::HostAdapter rail{.name = "mlx5_0"};
+  const model::HostAdapter other_rail{.name = "mlx5_1"};
+  const auto off_the_fabric = [&](Kind kind, Fault fault) {
+    Symptom symptom = at_host(kind, fault, b);
+    symptom.hosts = {"e"};
+    symptom.ports = {{.name = "mlx5_0", .guid = Guid{0x999}, .number = 1, .host = "e", .is_adapter = true}};
+    symptom.adapter = &rail;
+    return symptom;
+  };
+  const Symptom down = off_the_fabric(Kind::port_down, Fault::port_down);
+  Symptom link_down = off_the_fabric(Kind::link_flapping, Fault::few_link_downs);
+  link_down.severity = Severity::info;
+  Symptom silence = at_host(Kind::peer_silent, Fault::felt_silence, a);
+  silence.placing = rules::Placing::unknown;
+  silence.adapter = &rail;
+  EXPECT_EQ(join({down, link_down, silence}).size(), 1U);
+  EXPECT_EQ(join({down, silence}).size(), 2U);
+  silence.adapter = &other_rail;
+  EXPECT_EQ(join({down, link_down, silence}).size(), 2U);
+}
+
 TEST_F(Correlation, OneCableDoesNotExplainWhatSeveralShow) {
   Symptom both = on_cable(Kind::link_degraded, kFirstUplink);
   both.cables.push_back(cable_at(fabric, kSecondUplink));
