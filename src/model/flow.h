@@ -96,7 +96,7 @@ struct SequenceStats {
   /// were lost before the tap, unless it misses packets.
   Tally first_seen_in_retransmission;
   /// NAKs that were made good by a retransmission which the capture lacks.
-  std::uint64_t unseen_resends = 0;
+  std::uint64_t unseen_retransmissions = 0;
 
   Duration rnr_wait{};        ///< from each RNR NAK to its retransmission
   Duration timeout_wait{};    ///< the wait before each time-out

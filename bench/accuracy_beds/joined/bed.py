@@ -149,7 +149,7 @@ def write_fabric(trial: Trial, before: counters.Counts, folder: Path, now: float
 class Joined(Bed):
     """One to three faults in a modelled fat tree, each seen twice or more: by a snapshot, hosts, mesh or capture."""
 
-    noise = "errors, waits, discards, resends, marks and pauses up to 90% of their thresholds, and hosts up to 15% slow"
+    noise = "errors, waits, discards, NAKs, marks and pauses up to 90% of their thresholds, and hosts up to 15% slow"
     kinds = tuple(FAULTS)
     runs, healthy_runs = 350, 100
 

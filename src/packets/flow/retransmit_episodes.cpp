@@ -28,7 +28,7 @@ void close(const RetransmitEpisode& episode, model::SequenceStats& stats) {
   }
   if (!is_own_event) return;
   if (episode.cause == RetransmitEpisode::Cause::nak && episode.acknowledged && !episode.retransmitted)
-    ++stats.unseen_resends;
+    ++stats.unseen_retransmissions;
   tally_for(episode.loss, stats).add(episode.opened);
   const std::uint32_t accounted_for =
       std::max(episode.sent_before_capture, episode.loss == RetransmitEpisode::Loss::before_tap ? 1U : 0U);

@@ -266,7 +266,7 @@ void Sequence::begin_recovery() {
 }
 
 RetransmitEpisode& Sequence::open(RetransmitEpisode episode) {
-  // Disorder comes in spells, and the proof of it does not come with every packet.
+  // Reordering comes in bursts, and the proof of it does not come with every packet.
   constexpr Position kSpell = 64;
   episode.reordered = episode.at - kSpell < disordered_until_;
   unchallenged_until_ = kNowhere;

@@ -61,8 +61,8 @@ void find_corruption(const Capture& capture, const Thresholds& /*thresholds*/, P
 Wording word_corruption(const Group& group) {
   return {fmt::format("{} damaged {}, before the tap", counted(group.events(), "packet"), group.where()),
           fmt::format("Read the CRC, symbol and FEC error counters of {}, and replace the cable or "
-                      "transceiver where they rise. If "
-                      "none rise, suspect a device that rewrites headers, or a switch's memory.",
+                      "transceiver where they increase. If "
+                      "none increase, suspect a device that rewrites headers, or a switch's memory.",
                       group.suspect())};
 }
 

@@ -90,7 +90,7 @@ void add_skipped(const Capture& capture, const std::string& prefix, Coverage& co
     skip("replies", fmt::format("no reply was seen in {}, so NAKs and refusals would not show",
                                 counted(without_replies, "flow")));
   if (without_requests > 0)
-    skip("requests", fmt::format("only replies were seen in {}, so resends would not show",
+    skip("requests", fmt::format("only replies were seen in {}, so retransmissions would not show",
                                  counted(without_requests, "flow")));
   if (datagrams > 0)
     skip("datagram-loss",

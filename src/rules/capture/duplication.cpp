@@ -1,4 +1,4 @@
-// Packets that come twice although nobody resent them.
+// Packets that come twice although nobody retransmitted them.
 #include "rules/capture/rules.h"
 
 namespace fabscope::rules {

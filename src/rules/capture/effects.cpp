@@ -37,8 +37,8 @@ bool may_be_reordering(const PacketSymptom& effect, const PacketSymptom& cause) 
          effect.events.count <= 3 * reordering.reordering_naks.count;
 }
 
-/// If the tap misses an RNR NAK, the resend looks like a time-out, or like the answer to a loss after the
-/// tap.
+/// If the tap misses an RNR NAK, the retransmission looks like a time-out, or like the answer to a loss after
+/// the tap.
 bool may_be_missed_rnr_naks(const PacketSymptom& effect, const PacketSymptom& cause) {
   const model::SequenceStats& stats = effect.flow->sequence;
   const bool only_timeouts = !stats.lost.before_tap && !stats.lost.after_tap;
@@ -77,8 +77,8 @@ constexpr auto kEffects = std::to_array<Effect>({
      }},
     {Kind::reordering, Kind::peer_silent, Scope::flow, is_stall},
     {Kind::packet_loss, Kind::receiver_not_ready, Scope::flow, may_be_missed_rnr_naks},
-    // Where the tap misses a NAK, a short resend looks like a duplicate. So does a whole window that is
-    // resent while the first copy is still in a queue.
+    // Where the tap misses a NAK, a short retransmission looks like a duplicate. So does a whole window that
+    // is retransmitted while the first copy is still in a queue.
     {Kind::duplication, Kind::packet_loss, Scope::flow,
      [](const PacketSymptom& effect, const PacketSymptom& cause) {
        constexpr std::uint64_t kWindow = 256;

@@ -70,7 +70,7 @@ void find_packet_loss(const Capture& capture, const Thresholds& /*thresholds*/, 
     PacketSymptom& symptom = add_symptom(symptoms, Kind::packet_loss, capture, flow, gaps);
     symptom.certainty = capture.stats.dropped ? Certainty::likely : Certainty::one_of;
     symptom.text = fmt::format(
-        "{} of {} never reached the tap; UC resends nothing, and drops each message that has a gap",
+        "{} of {} never reached the tap; UC retransmits nothing, and drops each message that has a gap",
         grouped(gaps.count), counted(flow.request_packets + gaps.count, "packet"));
     symptom.values = {{"lost_before_tap", gaps.count}};
   }
@@ -136,8 +136,9 @@ const Rule kPacketLoss{Kind::packet_loss, find_packet_loss, word_packet_loss};
 std::string cost_of(const Flow& flow) {
   const model::SequenceStats& stats = flow.sequence;
   return fmt::format("{}, {} and {}{} cost {}", counted(flow.sequence_naks.count, "NAK"),
-                     counted(stats.timeouts.count, "time-out"), stats.unseen_resends > 0 ? "at least " : "",
-                     counted(stats.retransmitted, "resend"), readable(stats.time_lost()));
+                     counted(stats.timeouts.count, "time-out"),
+                     stats.unseen_retransmissions > 0 ? "at least " : "",
+                     counted(stats.retransmitted, "retransmission"), readable(stats.time_lost()));
 }
 
 }  // namespace fabscope::rules

@@ -20,8 +20,8 @@ std::string_view what_the_tap_saw(const Flow& flow, Cause cause) {
   return flow.replies_seen() ? "the acknowledgements had stopped" : "the capture holds no acknowledgement";
 }
 
-/// A sender would have resent by now, so either the capture missed the answer, or it misses resends.
-/// The sniffer of InfiniBand adapters is known to.
+/// A sender would have retransmitted by now, so either the capture missed the answer, or it misses
+/// retransmissions. The sniffer of InfiniBand adapters is known to.
 void find_unanswered_end(const Capture& capture, const Flow& flow, PacketSymptoms& symptoms) {
   constexpr Duration kOverdue = 1s;
   const auto& since = flow.sequence.unanswered_since;
@@ -31,8 +31,9 @@ void find_unanswered_end(const Capture& capture, const Flow& flow, PacketSymptom
   symptom.cause = kLastRequest;
   symptom.certainty = Certainty::one_of;
   symptom.severity = flow.dst.is_lid() ? Severity::warning : Severity::info;
-  symptom.text = fmt::format("a request had no answer and no resend in the {} that the capture went on",
-                             readable(elapsed(*since, capture.last_seen)));
+  symptom.text =
+      fmt::format("a request had no answer and no retransmission in the {} that the capture went on",
+                  readable(elapsed(*since, capture.last_seen)));
   symptom.values = {{"unanswered_ns", nanoseconds(elapsed(*since, capture.last_seen))}};
 }
 
@@ -61,8 +62,8 @@ void find_peer_silent(const Capture& capture, const Thresholds& /*thresholds*/, 
     // Many connections of one message each, on one queue pair and PSN, look the same.
     if (stall->cause == Cause::answer_ignored && !stall->worked_before) symptom.certainty = Certainty::likely;
     if (!directions.contains({flow.dst, flow.src})) {
-      // The tap may see one direction only, and RNR NAKs draw the same resends. If the sender has
-      // got over such a spell before, that is the likelier story.
+      // The tap may see one direction only, and RNR NAKs draw the same retransmissions. If the sender has
+      // got over such a silence before, that is the likelier story.
       symptom.certainty = Certainty::one_of;
       if (flow.sequence.timeouts.count > stall->tries + 1) symptom.severity = Severity::warning;
     }
@@ -177,7 +178,7 @@ Wording word_peer_silent(const Group& group) {
   if (group.lead().cause == kOnePathCause) return word_one_path(group);
   if (group.lead().cause == kLastRequest) {
     return {fmt::format("The last request {} has no answer: the peer went silent and the capture lacks the "
-                        "resends, or it only lacks the answer",
+                        "retransmissions, or it only lacks the answer",
                         group.where()),
             "If the job failed with completion status 12, check the silent host and its port. Otherwise "
             "nothing."};

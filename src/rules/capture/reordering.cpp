@@ -24,13 +24,13 @@ void find_reordering(const Capture& capture, const Thresholds& /*thresholds*/, P
                                               : counted(flow.request_packets, "packet"))
                         : "the packets passed the tap in order, and the receiver asked for some that it then "
                           "proved to have";
-    // To a tap that misses an original, its resend looks late.
+    // To a tap that misses an original, its retransmission looks late.
     if (!late || flow.tap_miss_share > 0) symptom.certainty = Certainty::likely;
 
     if (stats.reordering_naks) {
       symptom.text += "; " + cost_of(flow);
     } else if (flow.is_reliable()) {
-      symptom.text += "; nothing was resent for it";
+      symptom.text += "; nothing was retransmitted for it";
       symptom.severity = Severity::info;
       symptom.certainty = Certainty::one_of;
     } else {

@@ -53,7 +53,7 @@ inline constexpr std::string_view kStrayCause = "stray";
 /// Makes notes of the symptoms that have that cause.
 void demote_strays(PacketSymptoms& symptoms, const Thresholds& thresholds);
 
-/// "5 NAKs, 0 time-outs and 26 resends cost 7.66 ms"
+/// "5 NAKs, 0 time-outs and 26 retransmissions cost 7.66 ms"
 std::string cost_of(const Flow& flow);
 
 /// A tap that misses this share of packets, or more, is worth a word.

@@ -21,7 +21,8 @@ bool may_be_stray(const PacketSymptom& symptom) {
 
 bool is_cheap(const PacketSymptom& symptom, const Thresholds& thresholds) {
   const Flow* flow = symptom.flow;
-  // Without resends, what goes missing is lost to the application. Without requests, the cost is unknown.
+  // Without retransmissions, what goes missing is lost to the application. Without requests, the cost is
+  // unknown.
   if (flow == nullptr || flow->request_packets == 0 || !flow->is_reliable() ||
       flow->tap_miss_share >= model::kMostlyBlind || flow->sequence.stall)
     return false;

@@ -72,7 +72,7 @@ std::vector<PortRef> judge_by_ports(Examination& exam, const Peers& peers, std::
     } else if (has_fallen_back(rate, *enabled)) {
       fallen.add(link_end, rate, *enabled);
     } else {
-      // PortInfo says nothing of the cable's rating. Like hosts that run faster rule out a slower kind.
+      // PortInfo says nothing of the cable's rating. Similar hosts that run faster rule out a slower kind.
       const auto like = peers.likeness_of(link_end);
       (like && like->faster == 0 ? maybe_meant : odd).add(link_end, rate, *enabled);
     }
@@ -136,7 +136,7 @@ void judge_by_peers(Examination& exam, const Peers& peers, std::vector<PortRef> 
     const Peers::Likeness like = peers.likeness_of(link_end).value_or(Peers::Likeness{});
     warn_of_slow_cables(
         exam, peers,
-        {{link_end}, like.usual_faster, Certainty::likely, cables_are(like.faster, "like hosts")});
+        {{link_end}, like.usual_faster, Certainty::likely, cables_are(like.faster, "similar hosts")});
   }
   const std::size_t count = odd.cables.size() + unclear.cables.size();
   const bool rare = count <= kMaxSingledOut && (count <= 2 ? count : 4 * count) <= faster;

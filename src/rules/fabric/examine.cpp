@@ -81,11 +81,11 @@ void note_share_of_counters(const Examination& exam) {
 }
 
 void note_silent(const Examination& exam) {
-  for (const model::UnansweredQuery& silence : exam.fabric.unanswered) {
-    model::SilentNode silent{named_port(exam.fabric, silence.port), {}, silence.subject, silence.reason};
-    if (silence.subject == model::UnansweredQuery::Subject::neighbour) {
+  for (const model::UnansweredQuery& query : exam.fabric.unanswered) {
+    model::SilentNode silent{named_port(exam.fabric, query.port), {}, query.subject, query.reason};
+    if (query.subject == model::UnansweredQuery::Subject::neighbour) {
       silent.via = std::exchange(silent.port, {});
-      const auto was = exam.baseline ? exam.baseline->matching.was(silence.port) : std::nullopt;
+      const auto was = exam.baseline ? exam.baseline->matching.was(query.port) : std::nullopt;
       if (exam.baseline && was)
         silent.port = named_port(exam.baseline->fabric, exam.baseline->fabric[*was].peer.value_or(*was));
     }

@@ -159,7 +159,7 @@ void note_old_errors(Examination& exam, const std::vector<PortRef>& cables) {
         exam.add(Kind::link_errors, Fault::link_detail, Severity::info, Certainty::confirmed, "old");
     make_note(note, "old");
     note.use = Use::finding;
-    note.action = watched ? "Nothing, unless they rise." : "Check again with an --interval.";
+    note.action = watched ? "Nothing, unless they increase." : "Check again with an --interval.";
     note.finish = [watched](Symptom& all, Symptom::Members members) {
       all.summary = fmt::format("Errors were once counted on {}{}", counted(members.size(), "cable"),
                                 watched ? ", and are not rising" : "; one sweep cannot say when");

@@ -70,7 +70,8 @@ Symptom& add_for_integrity(Examination& exam, PortRef port) {
   symptom.summary = fmt::format("The manager's integrity score for the cable {} has reached its threshold",
                                 exam.cable_name(port));
   symptom.action =
-      "See which counters rise with 'fabscope history'. If they go on, reseat and clean the cable at both "
+      "See which counters increase with 'fabscope history'. If they go on, reseat and clean the cable at "
+      "both "
       "ends, then replace it.";
   return symptom;
 }

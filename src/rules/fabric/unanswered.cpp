@@ -13,21 +13,20 @@ using Subject = model::UnansweredQuery::Subject;
 
 std::vector<model::UnansweredQuery> in_stable_order(const model::Fabric& fabric) {
   std::vector<model::UnansweredQuery> unanswered = fabric.unanswered;
-  std::ranges::sort(unanswered, {}, [&](const model::UnansweredQuery& silence) {
-    return std::tuple(fabric.nodes[silence.port.node].guid, silence.port, silence.subject);
+  std::ranges::sort(unanswered, {}, [&](const model::UnansweredQuery& query) {
+    return std::tuple(fabric.nodes[query.port.node].guid, query.port, query.subject);
   });
   return unanswered;
 }
 
 /// The node's own port, and those that the query for its counters had to cross.
-std::vector<model::NamedPort> ports_crossed_by(const Examination& exam,
-                                               const model::UnansweredQuery& silence) {
+std::vector<model::NamedPort> ports_crossed_by(const Examination& exam, const model::UnansweredQuery& query) {
   const model::Fabric& fabric = exam.fabric;
-  std::vector ports{named_port(fabric, silence.port)};
-  const auto& origin = fabric.subnets[fabric[silence.port].subnet].origin;
-  if (!origin || silence.subject != Subject::counters) return ports;
+  std::vector ports{named_port(fabric, query.port)};
+  const auto& origin = fabric.subnets[fabric[query.port].subnet].origin;
+  if (!origin || query.subject != Subject::counters) return ports;
   for (const model::Route& route :
-       {topology::trace(fabric, *origin, silence.port), topology::trace(fabric, silence.port, *origin)}) {
+       {topology::trace(fabric, *origin, query.port), topology::trace(fabric, query.port, *origin)}) {
     std::vector<PortRef> exits = route.exits;
     const NodeIndex last =
         exits.empty() ? route.from.node : fabric[exits.back()].peer.value_or(route.from).node;
@@ -38,16 +37,16 @@ std::vector<model::NamedPort> ports_crossed_by(const Examination& exam,
   return ports;
 }
 
-bool may_be_barred_by_partition(const model::Fabric& fabric, const model::UnansweredQuery& silence) {
-  return silence.subject == Subject::counters &&
-         fabric.subnets[fabric[silence.port].subnet].is_asked_by_limited_member;
+bool may_be_barred_by_partition(const model::Fabric& fabric, const model::UnansweredQuery& query) {
+  return query.subject == Subject::counters &&
+         fabric.subnets[fabric[query.port].subnet].is_asked_by_limited_member;
 }
 
 void note_limited_membership(const Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   std::map<std::size_t, std::uint64_t> barred;
-  for (const model::UnansweredQuery& silence : fabric.unanswered) {
-    if (may_be_barred_by_partition(fabric, silence)) ++barred[fabric[silence.port].subnet];
+  for (const model::UnansweredQuery& query : fabric.unanswered) {
+    if (may_be_barred_by_partition(fabric, query)) ++barred[fabric[query.port].subnet];
   }
   for (const auto& [subnet, count] : barred) {
     exam.coverage.doubts.push_back(fmt::format(
@@ -98,15 +97,15 @@ void word_silent_nodes(const Examination& exam, Symptom& finding, Symptom::Membe
 }  // namespace
 
 void find_silent_neighbours(Examination& exam) {
-  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
-    if (silence.subject != Subject::neighbour) continue;
+  for (const model::UnansweredQuery& query : in_stable_order(exam.fabric)) {
+    if (query.subject != Subject::neighbour) continue;
     Symptom& symptom = exam.add(Kind::no_response, Fault::silent_neighbour, Severity::warning,
-                                Certainty::one_of, exam.key(silence.port));
+                                Certainty::one_of, exam.key(query.port));
     symptom.use = Use::finding;
-    exam.blame_cable(symptom, symptom.port = silence.port);
-    exam.set_places(symptom, {&silence.port, 1});
-    exam.observe(symptom, silence.port,
-                 fmt::format("{} has a link; from its far end, {}", exam.name(silence.port), silence.reason));
+    exam.blame_cable(symptom, symptom.port = query.port);
+    exam.set_places(symptom, {&query.port, 1});
+    exam.observe(symptom, query.port,
+                 fmt::format("{} has a link; from its far end, {}", exam.name(query.port), query.reason));
     // One hung switch and several hung devices look alike from outside.
     symptom.group = "silent neighbours";
     symptom.finish = [&exam](Symptom& finding, Symptom::Members members) {
@@ -117,18 +116,18 @@ void find_silent_neighbours(Examination& exam) {
 
 void find_silent_nodes(Examination& exam) {
   note_limited_membership(exam);
-  for (const model::UnansweredQuery& silence : in_stable_order(exam.fabric)) {
-    if (silence.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, silence)) continue;
-    const PortRef node = exam.fabric.addressed(silence.port);
+  for (const model::UnansweredQuery& query : in_stable_order(exam.fabric)) {
+    if (query.subject == Subject::neighbour || may_be_barred_by_partition(exam.fabric, query)) continue;
+    const PortRef node = exam.fabric.addressed(query.port);
     Symptom& symptom = exam.add(Kind::no_response, Fault::unanswered_query, Severity::warning,
                                 Certainty::confirmed, "queries/" + exam.key(node));
     symptom.placing = Placing::one_of;
-    symptom.subjects = ports_crossed_by(exam, silence);
+    symptom.subjects = ports_crossed_by(exam, query);
     exam.blame_port(symptom, symptom.port = node);
     if (exam.fabric[node].peer) exam.blame_cable(symptom, node);
     exam.observe(
-        symptom, silence.port,
-        fmt::format("the {} of {}: {}", name_of(silence.subject), exam.name(silence.port), silence.reason));
+        symptom, query.port,
+        fmt::format("the {} of {}: {}", name_of(query.subject), exam.name(query.port), query.reason));
     symptom.group = "silent nodes";
     symptom.finish = [&exam](Symptom& finding, Symptom::Members members) {
       word_silent_nodes(exam, finding, members);

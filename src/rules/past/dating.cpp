@@ -66,7 +66,7 @@ ErrorInterval start_of_run(const model::History& history, const Trail& trail, Du
   return start;
 }
 
-/// How long the counters usually stood still between two rises of the run. A quiet time that is no longer
+/// How long the counters usually stood still between two increases of the run. A quiet time that is no longer
 /// than this says nothing of where the run begins or ends.
 Duration usual_pause(const model::History& history, const Trail& trail, const ErrorInterval& start,
                      const ErrorInterval& end) {
@@ -119,7 +119,7 @@ std::optional<Onset> onset_by_counters(Symptom& symptom, std::span<const PortId>
                           {{"count_since", count}}};
   const ErrorInterval end = std::ranges::min(trail.error_intervals(), {}, &ErrorInterval::last_age);
   const Duration pause = usual_pause(history, trail, start, end);
-  // The first sweep has no rise, so the second is the earliest that can show one.
+  // The first sweep has no delta, so the second is the earliest that can show one.
   const Duration quiet_before = history.recorded_length - start.first_age - (history.first_interval * 3 / 2);
   const bool reaches_back = !start.is_from_zero && quiet_before / kPausesOfPeace <= pause;
   if (reaches_back) seen.text += ", and the store does not reach back to a time without them";

@@ -1,5 +1,5 @@
-// A sweep says how much a counter rose, but not when within its span. What only a sweep across an end of the
-// range shows may have happened outside it.
+// A sweep says how much a counter increased, but not when within its span. What only a sweep across an end of
+// the range shows may have happened outside it.
 #pragma once
 
 #include "model/stretch.h"

@@ -8,7 +8,7 @@ namespace {
 using model::Gap;
 using model::History;
 
-/// Counters go on counting while a recorder restarts, so a short gap hides only when they rose.
+/// Counters go on counting while a recorder restarts, so a short gap hides only when they increased.
 constexpr double kMaxUnseenShare = 0.01;
 constexpr Duration kLongestHarmlessGap = 5min;
 

@@ -136,7 +136,7 @@ TEST(Sequence, ANakIsTrustedWhereTheSnifferMissesRetransmissions) {
                               .exchange(6, 2)
                               .check();
   EXPECT_THAT(outcome.findings(), ElementsAre("info packet-loss"));
-  EXPECT_THAT(outcome.finding().evidence.at(0).text, HasSubstr("at least 0 resends"));
+  EXPECT_THAT(outcome.finding().evidence.at(0).text, HasSubstr("at least 0 retransmissions"));
 }
 
 TEST(Sequence, ACaptureThatEndsBeforeTheAckIsQuiet) {
