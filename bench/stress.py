@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from infiniband import write_tables
 from measure import BUILD, FABSCOPE, LAB, Scoreboard, describe_machine, output_of, run_again_in_simulator
 
 MEMORY_CAP = 4 * 2**30
+CAPS = f"--as={MEMORY_CAP} --nofile=256"
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Cost:
 
 def cost_of(line: str, folder: Path) -> Cost:
     """Runs a line of bash, in which `fabscope` is the one command that is capped and measured."""
-    capped = f"timeout 300 /usr/bin/time -f '%U %S %M' -o cost prlimit --as={MEMORY_CAP} {FABSCOPE}"
+    capped = f"timeout 300 /usr/bin/time -f '%U %S %M' -o cost prlimit {CAPS} {FABSCOPE}"
     script = f'fabscope() {{ {capped} "$@" >/dev/null; }}; {line}'
     done = subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True, errors="replace")
     # The report is empty if the time ran out.
@@ -87,6 +89,33 @@ def make_history(folder: Path, scale: int) -> int:
     return 800 * scale
 
 
+def record_host(folder: Path, number: int) -> None:
+    """One host in ten retransmits. Of a hundred, one has a bad cable and one loses its link."""
+    changes = {"hw_counters/packet_seq_err": "100000"} if number % 10 == 5 else {}
+    changes |= {1: {"counters/symbol_error": "5000"}, 2: {"state": "1: DOWN"}}.get(number % 100, {})
+    files = {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "400 Gb/sec (4X NDR)", "lid": hex(number)}
+    files |= {"link_layer": "InfiniBand", "counters/port_rcv_packets": "1000000"}
+    files |= dict.fromkeys(("counters/symbol_error", "hw_counters/packet_seq_err"), "0")
+    files |= {"../../node_desc": f"node{number:05} mlx5_0", "../../node_guid": f"0200:0000:0000:{number:04x}"}
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        port, store = Path(name, "class/infiniband/mlx5_0/ports/1"), Path(name, "host.db")
+        for counters in "counters", "hw_counters":
+            (port / counters).mkdir(parents=True)
+        for step, sweeps in ((files, 1), (changes, 1)) if changes else ((files, 2),):
+            for file, value in step.items():
+                (port / file).write_text(value + "\n")
+            output_of(FABSCOPE, "record", "--sysfs", name, "--store", store, "--count", sweeps, "--interval", 0.001)
+        (folder / f"node{number:05}.db").write_bytes(store.read_bytes())
+
+
+def make_host_stores(folder: Path, scale: int) -> int:
+    (folder / "hosts").mkdir()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        count = len(list(pool.map(lambda number: record_host(folder / "hosts", number), range(1, 1000 * scale + 1))))
+    output_of("tar", "-C", folder, "-czf", folder / "hosts.tar.gz", "hosts")
+    return count
+
+
 # What makes the input and counts it, its unit, and the commands that read it.
 GROWTH: list[tuple[Callable[[Path, int], int], str, list[str]]] = [
     (
@@ -116,6 +145,7 @@ GROWTH: list[tuple[Callable[[Path, int], int], str, list[str]]] = [
         "sweeps",
         ["check a.db --since 2000-01-01", "history --store a.db --top 10", "history --store a.db --last 9999"],
     ),
+    (make_host_stores, "host stores", ["check hosts", "check hosts.tar.gz --json", "check hosts --html a.html"]),
 ]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from fabric_model import Tree, blamed, cables_of
 from site_model import topo, written
+from machine_model import Machine
 from tool import CORPUS, ROOT, check, findings, run, validate
 
 EXAMPLE = ROOT / "examples" / "faulty.fabric"
@@ -352,6 +353,19 @@ def test_a_few_errors_do_not_hide_a_slow_host(tmp_path):
         later_snapshot(tmp_path, 5, {("leaf01", 2): {"port_xmit_wait": 10**9, "symbol_error": 3, "VL15_dropped": 50}})
     )
     assert {"warning congestion", "warning link-errors", "info congestion"} < set(findings(verdict))
+
+
+def test_congestion_toward_a_host_and_its_narrow_pcie_link_are_one_finding(tmp_path):
+    snapshot = later_snapshot(tmp_path, 5, {("leaf01", 2): {"port_xmit_wait": 10**9}})
+    assert "warning congestion" in findings(check(snapshot))
+    machine = Machine(tmp_path / "sys")
+    for index in range(4):
+        machine.write(f"mlx5_{index}/node_desc", f"node0002 mlx5_{index}")
+    machine.write("mlx5_0/device/current_link_width", 8)
+    verdict = check(snapshot, "--sysfs", machine.folder)
+    assert "warning congestion" not in findings(verdict)
+    (narrow,) = [each for each in verdict["findings"] if each["id"].endswith("/pcie")]
+    assert narrow["hosts"] == ["node0002"] and str(snapshot) in [seen["source"] for seen in narrow["evidence"]]
 
 
 def test_many_senders_to_one_host_and_a_busy_port_that_is_fine(tmp_path):

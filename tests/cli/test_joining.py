@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from fabric_model import Tree, blamed
+from host_model import Host, write
 from machine_model import Machine
 from tool import BUILD, ROOT, check, findings, run
 
@@ -31,7 +32,7 @@ def written(path, text):
     return path
 
 
-def test_errors_a_slow_pair_and_resends_are_one_finding_with_three_pieces_of_evidence():
+def test_errors_a_slow_pair_and_retransmissions_are_one_finding_with_three_pieces_of_evidence():
     alone = [findings(check(*files))[0] for files in ([STORE], [FABRIC, MESH], [CAPTURE])]
     assert alone == ["warning link-errors", "warning slow-link", "warning packet-loss"]
     verdict = check(STORE, MESH, CAPTURE)
@@ -99,6 +100,16 @@ def test_a_narrow_pcie_link_explains_the_host_that_a_mesh_found_slow(tmp_path):
     assert "warning slow-host" not in findings(verdict)
     (narrow,) = [each for each in verdict["findings"] if each["id"].endswith("/pcie")]
     assert narrow["hosts"] == ["node0014"] and sources(narrow)[1] == str(MESH)
+
+
+@pytest.mark.parametrize("down, expected", [(4, ["link-missing"]), (3, ["port-down"] * 3)])
+def test_hosts_that_all_lose_their_links_name_their_switch(tmp_path, down, expected):
+    for number in range(1, 5):
+        adapter = Host(tmp_path / "hosts" / str(number)).add(packets=10**6, up=number > down)
+        write(adapter.folder, node_desc=f"node{number:04} mlx5_0", node_guid=f"0200:0000:0000:{number:04}")
+    verdict = check(written(tmp_path / "plan.csv", Tree(16, 8).plan()), tmp_path / "hosts")
+    assert [each["kind"] for each in verdict["findings"] if each["severity"] != "info"] == expected
+    assert ("Switch leaf01 seems to be down" in verdict["findings"][0]["summary"]) == (down == 4)
 
 
 def test_a_hosts_file_names_a_captures_hosts_and_a_bad_line_costs_only_itself(tmp_path):
