@@ -93,6 +93,12 @@ Symptom cause_of(std::span<Explanation* const> group) {
   return finding;
 }
 
+/// A host's rules say "mlx5_0:1", which is enough only where the verdict is about that host alone.
+void name_host_among_many(Symptom& finding, const Context& context) {
+  if (finding.host == nullptr || !finding.host->name || context.inventory.examined_hosts < 2) return;
+  finding.summary.insert(0, *finding.host->name + ": ");
+}
+
 Symptom finding_of(std::span<Explanation* const> group, const Context& context) {
   Symptom finding = cause_of(group);
   std::vector<Observation> from_others;
@@ -118,6 +124,7 @@ Symptom finding_of(std::span<Explanation* const> group, const Context& context) 
     doubt_if_straddling(finding);
   }
   complete_culprits(finding, context.inventory);
+  name_host_among_many(finding, context);
   if (!from_others.empty()) add_evidence(finding, from_others);
   return finding;
 }

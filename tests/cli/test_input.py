@@ -343,8 +343,12 @@ def test_many_stores_take_few_descriptors(tmp_path, packing):
     packed = {name: tar({name: data}) for name, data in files.items()}
     path = saved(tmp_path / "all", packed if packing == "archives" else PACKINGS[packing](files))
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (96, 96))  # noqa: E731
-    sweeps = check(path, preexec_fn=limit)["coverage"]["examined"]["sweeps"]
-    assert sweeps == count * check("-", stdin=HOST_STORE)["coverage"]["examined"]["sweeps"]
+    coverage = check(path, preexec_fn=limit)["coverage"]
+    assert coverage["examined"]["sweeps"] == count * check("-", stdin=HOST_STORE)["coverage"]["examined"]["sweeps"]
+    # Each is too old to show the present, which is said of three and counted for the rest.
+    said = json.dumps({key: value for key, value in coverage.items() if key != "partial"})
+    assert said.count("does not cover the present") == 3 and "147 further stores" in said
+    assert len(coverage["partial"]) == count
 
 
 def test_a_temporary_folder_that_cannot_be_used_is_named(tmp_path):

@@ -154,6 +154,24 @@ void note_range(const History& history, model::Coverage& coverage) {
                      history.source, readable(history.first_interval))});
 }
 
+model::Coverage time_coverage_of(const History& history, const model::Evidence& evidence, Time now,
+                                 std::optional<Time> others_end) {
+  model::Coverage coverage;
+  const bool is_ahead = note_future(history, now, others_end, coverage);
+  if (history.asked_since) {
+    if (!is_ahead) note_gaps(history, *history.asked_since, range_end(history, now), coverage);
+    note_range(history, coverage);
+  } else if (!is_ahead) {
+    note_moment(history, now, others_end, coverage);
+  }
+  if (history.is_of_fabric && evidence.fabric && evidence.fabric->latest.empty()) {
+    coverage.doubts.push_back(
+        fmt::format("{}: no port gave its counters at {}", history.source, readable(history.last)));
+    coverage.partial.push_back({history.source, "counters", 0});
+  }
+  return coverage;
+}
+
 }  // namespace
 
 bool is_stale(const History& history, const model::Evidence& evidence, Time now) {
@@ -162,21 +180,33 @@ bool is_stale(const History& history, const model::Evidence& evidence, Time now)
 }
 
 void note_time_coverage(const model::Evidence& evidence, Time now, model::Coverage& coverage) {
+  // Thousands of hosts' stores mostly lack the same thing. `partial` has the figures of each.
+  constexpr std::size_t kMaxStoresSpelledOut = 3;
   const std::optional<Time> others_end = end_of_other_sources(evidence);
+  std::vector<std::string> doubted;
+  std::map<std::string, std::vector<std::string>> skipped;
   for (const History& history : evidence.histories) {
     coverage.examined["sweeps"] += history.sweeps;
-    const bool is_ahead = note_future(history, now, others_end, coverage);
-    if (history.asked_since) {
-      if (!is_ahead) note_gaps(history, *history.asked_since, range_end(history, now), coverage);
-      note_range(history, coverage);
-    } else if (!is_ahead) {
-      note_moment(history, now, others_end, coverage);
+    model::Coverage own = time_coverage_of(history, evidence, now, others_end);
+    std::ranges::move(own.partial, std::back_inserter(coverage.partial));
+    if (!own.doubts.empty()) doubted.push_back(history.source);
+    if (doubted.size() <= kMaxStoresSpelledOut)
+      std::ranges::move(own.doubts, std::back_inserter(coverage.doubts));
+    for (model::SkippedCheck& each : own.skipped) {
+      std::vector<std::string>& stores = skipped[each.check];
+      if (stores.empty() || stores.back() != history.source) stores.push_back(history.source);
+      if (stores.size() <= kMaxStoresSpelledOut) coverage.skipped.push_back(std::move(each));
     }
-    if (history.is_of_fabric && evidence.fabric && evidence.fabric->latest.empty()) {
-      coverage.doubts.push_back(
-          fmt::format("{}: no port gave its counters at {}", history.source, readable(history.last)));
-      coverage.partial.push_back({history.source, "counters", 0});
-    }
+  }
+  const auto the_rest = [&](const std::vector<std::string>& stores, std::string_view what) {
+    return fmt::format("{} {}: {}", what, counted(stores.size() - kMaxStoresSpelledOut, "further store"),
+                       listed({stores.begin() + kMaxStoresSpelledOut, stores.end()}));
+  };
+  if (doubted.size() > kMaxStoresSpelledOut)
+    coverage.doubts.push_back(the_rest(doubted, "the time asked about is not fully covered by"));
+  for (const auto& [check, stores] : skipped) {
+    if (stores.size() > kMaxStoresSpelledOut)
+      coverage.skipped.push_back({check, the_rest(stores, "much the same holds for")});
   }
 }
 

@@ -71,6 +71,9 @@ void Database::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(hand
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Result<Database> Database::open(const std::string& uri, Access access) {
+  // Counting its memory takes a lock at each allocation, for which stores that are read in parallel would
+  // wait.
+  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* handle = nullptr;
   const int code =
