@@ -158,7 +158,10 @@ class EntryImport final : public input::Visitor {
     const std::string prefix = members.archive() + ':';
     const auto is_member = [&](const Outcome& outcome) { return outcome.name.starts_with(prefix); };
     const auto is_inside = [&](const Outcome& outcome) {
-      return std::ranges::any_of(members.folders_above(outcome.name),
+      std::vector<std::string> folders = members.folders_above(outcome.name);
+      // As on disk, a file at the top of such a directory is no part of it.
+      folders.pop_back();
+      return std::ranges::any_of(folders,
                                  [&](const std::string& folder) { return directories.contains(folder); });
     };
     const auto first = std::find_if_not(outcomes_.rbegin(), outcomes_.rend(), is_member).base();

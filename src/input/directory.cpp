@@ -44,7 +44,6 @@ class Lister {
       return add(path, Type::repeated, true);
     if (path == "-" || !S_ISDIR(status->st_mode))
       return add(path, path != "-" && S_ISREG(status->st_mode) ? Type::file : Type::stream, true);
-    if (is_read_whole_(path)) return add(path, Type::whole_directory, true);
     add_tree(path);
   }
 
@@ -72,7 +71,7 @@ class Lister {
   void add_tree(const std::string& top) {
     const auto first = std::ssize(entries);
     members_ = 0;
-    for (list({top}); !waiting_.empty() && members_ <= kMaxMembers && !interrupted();) {
+    for (add_directory({top}); !waiting_.empty() && members_ <= kMaxMembers && !interrupted();) {
       Found found = std::move(waiting_.back());
       waiting_.pop_back();
       add_found(std::move(found));
@@ -110,8 +109,20 @@ class Lister {
     if (S_ISLNK(status.st_mode)) return links_.push_back(std::move(found.path));
     if (!S_ISDIR(status.st_mode)) return add_file(std::move(found.path), status);
     if (!take_if_new(found.path, status)) return;
-    if (is_read_whole_(found.path)) return add(std::move(found.path), Type::whole_directory);
-    list(found);
+    add_directory(found);
+  }
+
+  /// Files that lie at the top of a directory that is read whole are no part of it.
+  void add_directory(const Found& directory) {
+    const auto first = std::ssize(waiting_);
+    list(directory);
+    if (!is_read_whole_(directory.path)) return;
+    add(directory.path, Type::whole_directory, directory.depth == 0);
+    const auto is_part = [](const Found& found) {
+      std::error_code missing;
+      return !std::filesystem::is_regular_file(std::filesystem::symlink_status(found.path, missing));
+    };
+    waiting_.erase(std::remove_if(waiting_.begin() + first, waiting_.end(), is_part), waiting_.end());
   }
 
   void add_link(std::string path) {

@@ -19,6 +19,13 @@ std::set<Guid> renumbered_since_capture(const Evidence& evidence) {
   return nodes;
 }
 
+void add_lids(Lid first, unsigned lmc, PortIndex port, bool is_baseline, Inventory& inventory) {
+  for (unsigned path = 0; path < 1U << lmc; ++path) {
+    if (!is_baseline || !inventory.has_address(address_of(first, path)))
+      inventory.add_address(address_of(first, path), inventory[port.device].host, port);
+  }
+}
+
 /// Gives the device of each node. A baseline says how things should be, so it only fills in what the fabric
 /// lacks, such as the cable and the LID of a host that is gone.
 std::vector<DeviceIndex> describe(const Fabric& fabric, bool is_baseline, const std::set<Guid>& renumbered,
@@ -46,10 +53,7 @@ std::vector<DeviceIndex> describe(const Fabric& fabric, bool is_baseline, const 
     if (fabric.nodes[at.node].is_switch()) continue;
     if (port.guid) inventory.add_port_guid(port.guid, index);
     const Lid lid = renumbered.contains(fabric.nodes[at.node].guid) ? Lid{} : fabric.lid_of(at);
-    for (unsigned path = 0; lid && path < 1U << port.lmc; ++path) {
-      if (!is_baseline || !inventory.has_address(address_of(lid, path)))
-        inventory.add_address(address_of(lid, path), inventory[index.device].host, index);
-    }
+    if (lid) add_lids(lid, port.lmc, index, is_baseline, inventory);
   }
   return devices;
 }
@@ -112,6 +116,17 @@ std::size_t Evidence::add_history(History history, std::vector<Event> its_events
 void Evidence::set_fabric(std::optional<Fabric> seen) {
   fabric = std::move(seen);
   if (fabric) events.add(link_down_log(*fabric));
+}
+
+void Evidence::name_hosts() {
+  if (std::ranges::all_of(hosts, [](const Host& host) { return host.name.has_value(); })) return;
+  Inventory inventory = inventory_of(*this);
+  for (Host& host : hosts) {
+    for (const HostAdapter& adapter : host.adapters) {
+      if (host.name || !adapter.guid) continue;
+      host.name = inventory.named(inventory.add_port(named_port(host, adapter, 1))).host;
+    }
+  }
 }
 
 NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port) {

@@ -19,6 +19,8 @@ struct Evidence {
   std::size_t add_history(History history, std::vector<Event> its_events);
   /// With the events that it tells of.
   void set_fabric(std::optional<Fabric> seen);
+  /// A host whose adapters have factory descriptions takes the name that another source has for one of them.
+  void name_hosts();
 
   std::vector<Capture> captures;
   std::vector<Problem> problems;

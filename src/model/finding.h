@@ -64,6 +64,9 @@ struct Finding {
   bool may_lie_elsewhere = false;
   /// A host or switch that is restarting looks just the same, so it may end by itself within minutes.
   bool may_be_restart = false;
+  /// The id of a finding that may be its cause, and has it as evidence. It is reported only if that one is
+  /// not.
+  std::string possible_cause;
   Origin origin = Origin::capture;
   // The parts of the evidence that it rests on.
   std::set<const History*> stores;

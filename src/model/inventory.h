@@ -25,7 +25,7 @@ struct PortIndex {
 /// What the newest source to give a field said of it. Of sources without a time, the first stands.
 template <typename Value>
 struct Sourced {
-  void merge(std::optional<Value> given, const Provenance& by) {
+  void merge(const std::optional<Value>& given, const Provenance& by) {
     if (given && (!value || by.seen_at > provenance->seen_at))
       std::tie(value, provenance) = std::pair(given, &by);
   }

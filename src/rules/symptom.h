@@ -75,6 +75,8 @@ struct Symptom : model::Finding {
   const model::History* history = nullptr;
   /// The keys of the counters whose increase it reports.
   std::set<std::string, std::less<>> counters;
+  /// The errors or the lost packets that its counters show. Zero if it is not about those.
+  double per_second = 0;
   /// Its rule has found the stretch of the range in which it was worst.
   bool is_dated = false;
   /// It has been through the correlator once, as a finding about an earlier state.

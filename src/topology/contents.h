@@ -23,6 +23,8 @@ struct Contents {
   std::vector<std::string> known_hosts;
   /// The files that are known to lack part of their fabric.
   std::vector<std::string> partial_sources;
+  /// The files that were found in a directory or an archive, so that their order means nothing.
+  std::vector<std::string> found_sources;
 };
 
 }  // namespace fabscope::topology

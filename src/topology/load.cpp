@@ -109,12 +109,22 @@ class Appender {
 
 const std::string& source_of_view(const Fabric& view) { return view.subnets.front().source; }
 
+/// Both ends of each cable, in both orders, and its rate.
+auto cabling_of(const Fabric& view) {
+  std::set<std::tuple<Guid, unsigned, Guid, unsigned, std::optional<std::uint64_t>>> ends;
+  for (const PortRef port : view.ports()) {
+    if (const auto peer = view[port].peer)
+      ends.emplace(view.nodes[port.node].guid, port.number, view.nodes[peer->node].guid, peer->number,
+                   view.rate_of(port).bits_per_second());
+  }
+  return ends;
+}
+
 /// Merges overlapping views into the newest of each subnet. One may take the place of several, as when a
 /// split fabric has healed.
 class ViewMerger {
  public:
-  ViewMerger(const std::vector<std::string>& partial_sources, Problems& problems)
-      : partial_sources_(partial_sources), problems_(problems) {}
+  ViewMerger(const Contents& contents, Problems& problems) : contents_(contents), problems_(problems) {}
 
   /// Gives views of which no two overlap, in the order in which their subnets first came.
   std::vector<Fabric> merge(std::vector<Fabric> views) {
@@ -171,9 +181,21 @@ class ViewMerger {
            (view.latest.empty() || view.subnets.front().merged.contains(model::Subnet::Field::counters));
   }
 
+  [[nodiscard]] bool is_order_unknown(const Fabric& newer, const Fabric& older) const {
+    return newer.subnets.front().seen_at == older.subnets.front().seen_at &&
+           std::ranges::count(contents_.found_sources, source_of_view(newer)) > 0 &&
+           std::ranges::count(contents_.found_sources, source_of_view(older)) > 0;
+  }
+
   /// Gives the subnets of `older` that `newer` shows too.
   std::set<unsigned> merge_into(Fabric& newer, const Fabric& older) {
-    if (std::ranges::count(partial_sources_, source_of_view(newer)) > 0) add_unseen_cables(newer, older);
+    if (is_order_unknown(newer, older) && cabling_of(newer) != cabling_of(older))
+      problems_.push_back(
+          {source_of_view(older),
+           fmt::format("differs from {}, and nothing shows which is newer; name both, the older first",
+                       source_of_view(newer))});
+    if (std::ranges::count(contents_.partial_sources, source_of_view(newer)) > 0)
+      add_unseen_cables(newer, older);
     MergeResult result = merge_fields(newer, older);
     note_earlier(older, newer);
     if (result.has_outdated_tables)
@@ -192,7 +214,7 @@ class ViewMerger {
                          false});
   }
 
-  const std::vector<std::string>& partial_sources_;
+  const Contents& contents_;
   Problems& problems_;
   std::vector<View> newest_;
 };
@@ -279,7 +301,7 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
                           "forwarding tables need a topology; give ibnetdiscover's output too"});
     return std::nullopt;
   }
-  ViewMerger merger(contents.partial_sources, problems);
+  ViewMerger merger(contents, problems);
   std::vector<Fabric> parts = merger.merge(std::move(contents.fabrics));
   if (earlier != nullptr)
     std::move(merger.earlier.rbegin(), merger.earlier.rend(), std::back_inserter(*earlier));

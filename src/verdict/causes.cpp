@@ -109,6 +109,9 @@ bool can_explain(const Symptom& cause, const Symptom& effect) {
 }
 
 bool is_felt_far_away(const Symptom& cause, const Symptom& effect) {
+  // One error loses one packet, although several are then sent again.
+  constexpr double kMaxLossesPerError = 100;
+  if (cause.per_second > 0 && effect.per_second > kMaxLossesPerError * cause.per_second) return false;
   if (effect.fault == Fault::felt_missing_buffers) return false;
   if (effect.fault == Fault::felt_corruption) return cause.fault == Fault::corruption;
   return effect.fault == Fault::felt_congestion || effect.fault == Fault::incast ||

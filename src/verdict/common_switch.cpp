@@ -1,6 +1,7 @@
 #include "verdict/common_switch.h"
 
 #include "rules/fabric/examination.h"
+#include "topology/routes.h"
 #include "verdict/places.h"
 
 namespace fabscope::verdict {
@@ -57,18 +58,36 @@ Symptom symptom_of_switch(model::DeviceIndex device, const SwitchState& state, c
   const model::Provenance& cabling = *inventory[state.down.begin()->first].peer.provenance;
   symptom.hosts.assign(hosts.begin(), hosts.end());
   symptom.may_be_restart = symptom.may_lie_elsewhere = true;
-  symptom.summary =
-      fmt::format("Switch {} seems to be down: {} on it have lost their links, and none has one", whole.name,
-                  counted(state.down.size(), "host"));
+  symptom.summary = fmt::format(
+      "Switch {} seems to be down: {} of its {} lost their links, and no other is known to have one",
+      whole.name, state.down.size(), counted(hosts.size(), "host"));
   symptom.action = "Check the switch's power and fans. If it is on, check those hosts' cables.";
   symptom.evidence = {
       {cabling.source, fmt::format("{} are cabled to {}", listed(symptom.hosts), whole.name)}};
   return symptom;
 }
 
-}  // namespace
+struct CableCounts {
+  std::size_t all = 0;
+  std::size_t to_hosts = 0;
+};
 
-void suspect_common_switches(Symptoms& symptoms, const Context& context) {
+CableCounts cables_of(model::DeviceIndex device, const Inventory& inventory) {
+  CableCounts counts;
+  for (const auto& [number, port] : inventory[device].ports) {
+    counts.all += port.peer.value ? 1U : 0U;
+    counts.to_hosts += port.peer.value && inventory[port.peer.value->device].is_adapter ? 1U : 0U;
+  }
+  return counts;
+}
+
+/// People collect files from the hosts that fail, so a few of a large switch's hosts prove nothing.
+bool are_most_hosts(std::size_t down, CableCounts cables) {
+  constexpr std::size_t kMaxByChance = 4;
+  return down > kMaxByChance || (down > 1 && 3 * down >= cables.to_hosts);
+}
+
+void suspect_dead_switches(Symptoms& symptoms, const Context& context) {
   constexpr Duration kAboutTheSameTime = 5min;
   const Inventory& inventory = context.inventory;
   std::map<model::DeviceIndex, SwitchState> switches;
@@ -87,9 +106,75 @@ void suspect_common_switches(Symptoms& symptoms, const Context& context) {
   if (switches.empty()) return;
   note_ports_up(inventory, switches);
   for (const auto& [device, state] : switches) {
-    if (state.down.size() > 1 && state.last_up < state.first_down - kAboutTheSameTime)
+    if (are_most_hosts(state.down.size(), cables_of(device, inventory)) &&
+        state.last_up < state.first_down - kAboutTheSameTime)
       symptoms.push_back(symptom_of_switch(device, state, inventory));
   }
+}
+
+/// `members` has the switch's ports, each with the symptom of its cable.
+Symptom symptom_of_errors(model::DeviceIndex device, const std::map<unsigned, const Symptom*>& members,
+                          const model::Fabric& fabric, const Inventory& inventory,
+                          const std::optional<topology::HostPairs>& pairs) {
+  const model::NodeIndex node = inventory[device].node.value_or(0);
+  const model::NamedPort whole = named_port(fabric, {node, 0});
+  Symptom symptom = rules::symptom_of(Kind::link_errors, Fault::sick_switch, Severity::warning,
+                                      Certainty::likely, {{.id = rules::key_of({{whole}})}});
+  symptom.may_lie_elsewhere = true;
+  symptom.also = {Fault::link_errors};
+  symptom.summary =
+      fmt::format("Errors rose on {} of the {} of {}: the fault is in the switch, or in a batch of cables",
+                  members.size(), counted(cables_of(device, inventory).all, "cable"), whole.name);
+  symptom.action =
+      "Check the switch's temperature, fans and firmware. Then change one of the cables, and see whether its "
+      "errors stop.";
+  symptom.ports = {whole};
+  std::vector<model::PortRef> ports;
+  for (const auto& [number, member] : members) {
+    for (const model::NamedPort& end :
+         symptom.cables.emplace_back(cable_at(fabric, ports.emplace_back(model::PortRef{node, number})))
+             .ends) {
+      if (end.host) symptom.hosts.push_back(*end.host);
+    }
+    if (member->host != nullptr) continue;
+    symptom.history = member->history;
+    symptom.stores.insert(member->stores.begin(), member->stores.end());
+  }
+  symptom.origin = symptom.stores.empty() ? model::Origin::fabric : model::Origin::fabric_store;
+  if (pairs) symptom.host_pairs = pairs->count_crossing(ports);
+  return symptom;
+}
+
+/// Half of a switch's cables, or of those to its hosts, do not go bad by chance.
+void suspect_faulty_switches(Symptoms& symptoms, const model::Fabric& fabric, Inventory& inventory) {
+  constexpr std::size_t kMaxByChance = 4;
+  std::map<model::DeviceIndex, std::map<unsigned, const Symptom*>> switches;
+  for (const Symptom& symptom : symptoms) {
+    if (symptom.fault != Fault::link_errors || symptom.severity == Severity::info) continue;
+    for (const PortIndex port : places_of(symptom, inventory)) {
+      const auto node = inventory[port.device].node;
+      if (node && fabric.nodes[*node].is_switch() && fabric.has({*node, port.number}) &&
+          fabric[{*node, port.number}].peer)
+        switches[port.device].try_emplace(port.number, &symptom);
+    }
+  }
+  std::optional<topology::HostPairs> pairs;
+  for (const auto& [device, members] : switches) {
+    const CableCounts cables = cables_of(device, inventory);
+    if (members.size() <= kMaxByChance ||
+        2 * members.size() < (cables.to_hosts > 0 ? cables.to_hosts : cables.all))
+      continue;
+    if (!pairs && fabric.has_routes()) pairs.emplace(fabric);
+    symptoms.push_back(symptom_of_errors(device, members, fabric, inventory, pairs));
+  }
+}
+
+}  // namespace
+
+void suspect_common_switches(Symptoms& symptoms, const Context& context) {
+  suspect_dead_switches(symptoms, context);
+  if (const auto& fabric = context.evidence.fabric)
+    suspect_faulty_switches(symptoms, *fabric, context.inventory);
 }
 
 }  // namespace fabscope::verdict

@@ -16,6 +16,12 @@ using model::HostIndex;
 using model::PortIndex;
 using model::PortRef;
 
+/// Of a symptom with the same id. A host may be in the evidence twice, as with its sysfs and its store.
+bool is_second_view(const Symptom& symptom, const Symptom& first) {
+  return symptom.host != nullptr && symptom.host != first.host && symptom.host->name &&
+         !symptom.is_complete && !first.is_complete;
+}
+
 class Correlator {
  public:
   Correlator(const Symptoms& all, const Context& context) : context_(context), inventory_(context.inventory) {
@@ -35,9 +41,16 @@ class Correlator {
       for (Symptom& each : rest) {
         if (std::vector<Symptom> none; !follow_traffic(each, none)) keep(std::move(each), std::nullopt);
       }
+    } else if (const auto same = of_hosts_.find(symptom.id);
+               same != of_hosts_.end() && is_second_view(symptom, same->second->cause)) {
+      same->second->effects.push_back(std::move(symptom));
     } else {
       const std::optional<Match> match =
           symptom.placing == Placing::on_path ? std::nullopt : find_cause(symptom);
+      if (match && !match->is_sure) {
+        explanations_.push_back({symptom, {}, candidates_[match->candidate].explanation});
+        symptom.use = Use::evidence;
+      }
       if (match || symptom.use != Use::evidence) keep(std::move(symptom), match);
     }
   }
@@ -85,6 +98,7 @@ class Correlator {
     if (match && !match->is_sure) mark_route(symptom.evidence, false);
     const Symptom& kept =
         match ? explanation.effects.emplace_back(std::move(symptom)) : explanation.cause = std::move(symptom);
+    if (!match && kept.host != nullptr) of_hosts_.try_emplace(kept.id, &explanation);
     const bool is_located =
         match ? kept.placing == Placing::exact : kept.placing != Placing::unknown || is_queue_at_host(kept);
     if (!is_located || kept.use == Use::evidence ||
@@ -165,11 +179,31 @@ class Correlator {
       for (const std::size_t index : std::span(indexes).first(std::min(indexes.size(), kMaxTried))) {
         const Candidate& cause = candidates_[index];
         if (is_felt_far_away(*cause.symptom, effect) && may_share_network(cause, effect, subjects) &&
-            explains(index, effect, effect.period))
+            is_of_same_time(cause, effect) && explains(index, effect, effect.period))
           return Match{index, false};
       }
     }
     return std::nullopt;
+  }
+
+  /// Nothing for a fabric's file that has no date.
+  [[nodiscard]] std::optional<Period> time_watched(const Symptom& symptom,
+                                                   std::optional<unsigned> subnet) const {
+    if (symptom.period) return symptom.period;
+    if (symptom.history != nullptr) return Period{symptom.history->first, symptom.history->last};
+    if (symptom.host != nullptr) return Period{symptom.host->at, symptom.host->at};
+    const auto& fabric = context_.evidence.fabric;
+    const std::optional<Time> at = fabric && subnet ? fabric->subnets[*subnet].seen_at : std::nullopt;
+    return at ? std::optional(Period{*at, *at}) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_of_same_time(const Candidate& cause, const Symptom& effect) const {
+    constexpr Duration kTimeToCollectFiles = 1h;
+    const std::optional<Period> one = time_watched(*cause.symptom, cause.subnet);
+    const std::optional<Period> other = time_watched(effect, std::nullopt);
+    return !one || !other ||
+           std::max(elapsed(one->last, other->first), elapsed(other->last, one->first)) <=
+               kTimeToCollectFiles;
   }
 
   /// Another rail is another network, and so is another adapter of the same host.
@@ -187,7 +221,8 @@ class Correlator {
 
   [[nodiscard]] std::optional<unsigned> subnet_of(const Places& places) const {
     const auto& fabric = context_.evidence.fabric;
-    for (const PortIndex port : fabric ? places : Places()) {
+    if (!fabric) return std::nullopt;
+    for (const PortIndex port : places) {
       const PortIndex far = far_end_of(port, inventory_).value_or(port);
       const auto node = inventory_[far.device].node;
       if (node && fabric->has({*node, far.number})) return (*fabric)[{*node, far.number}].subnet;
@@ -281,6 +316,8 @@ class Correlator {
   model::Inventory& inventory_;
   Activity activity_{context_};
   std::deque<Explanation> explanations_;
+  /// The hosts' own findings, by id.
+  std::map<std::string, Explanation*> of_hosts_;
   std::vector<Candidate> candidates_;
   std::map<PortIndex, Candidates> by_port_;
   std::map<HostIndex, Candidates> by_host_;

@@ -44,6 +44,16 @@ std::vector<model::Finding> as_findings(std::vector<Symptom> symptoms) {
   return findings;
 }
 
+/// A guess must hide nothing, so these stay if their possible cause is ignored or is not the job's.
+void drop_possible_effects(model::Verdict& verdict) {
+  std::set<std::string> reported;
+  for (const model::Finding& finding : verdict.findings) reported.insert(finding.id);
+  std::erase_if(verdict.findings,
+                [&](const auto& finding) { return reported.contains(finding.possible_cause); });
+  std::erase_if(verdict.ignored,
+                [&](const auto& known) { return reported.contains(known.first.possible_cause); });
+}
+
 }  // namespace
 
 model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy) {
@@ -71,6 +81,7 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
   if (coverage.examined.empty() && coverage.doubts.empty())
     coverage.doubts.emplace_back("the input holds nothing to check");
   set_aside_acknowledged(verdict, as_findings(std::move(elsewhere)), policy);
+  drop_possible_effects(verdict);
   std::ranges::copy(verdict.policy_remarks, std::back_inserter(coverage.warnings));
   verdict.status = status_of(verdict);
   return verdict;

@@ -24,9 +24,9 @@ bool is_part_of_restart(const Symptom& ended, std::span<const Symptom* const> re
   constexpr Duration kLongestPauseInRestart = 5min;
   const Time first = ended.first_seen.value_or(Time());
   const Time last = ended.until.value_or(Time());
-  if (ended.cables.empty() || (!ended.may_be_restart && elapsed(first, last) > kLongestPauseInRestart) ||
-      !(is_of_link(ended) || ended.kind == Kind::no_response))
-    return false;
+  const bool is_brief = ended.may_be_restart || elapsed(first, last) <= kLongestPauseInRestart;
+  const bool is_outage = is_of_link(ended) || ended.kind == Kind::no_response;
+  if (ended.cables.empty() || !is_brief || !is_outage) return false;
   std::set<Guid> restarted;
   for (const Symptom* restart : restarts) {
     if (elapsed(last, restart->since.value_or(Time())) > kLongestPauseInRestart ||
@@ -50,6 +50,13 @@ std::vector<Symptom> findings_of_state(const model::EarlierState& state, const m
   return correlate(fabric_symptoms(*state.fabric, baseline, then), then);
 }
 
+void mark_as_ended(Symptom& symptom) {
+  symptom.action.insert(0, "It was over by the end of the range. If it comes back: ");
+  if (is_of_link(symptom)) symptom.also = {std::exchange(symptom.fault, Fault::ended_link_fault)};
+  symptom.is_complete = symptom.is_dated = true;
+  symptom.group.clear();
+}
+
 }  // namespace
 
 void add_ended_faults(Symptoms& symptoms, const Context& context) {
@@ -67,10 +74,7 @@ void add_ended_faults(Symptoms& symptoms, const Context& context) {
         ended.stores = {ended.history = &history};
         date_ended_finding(ended, state, context);
         if (is_part_of_settling(ended) || is_part_of_restart(ended, restarts)) continue;
-        ended.action.insert(0, "It was over by the end of the range. If it comes back: ");
-        if (is_of_link(ended)) ended.also = {std::exchange(ended.fault, Fault::ended_link_fault)};
-        ended.is_complete = ended.is_dated = true;
-        ended.group.clear();
+        mark_as_ended(ended);
         symptoms.push_back(std::move(ended));
       }
     }

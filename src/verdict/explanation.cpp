@@ -93,6 +93,17 @@ Symptom cause_of(std::span<Explanation* const> group) {
   return finding;
 }
 
+/// `view` is the same finding from another source, which may be surer of it, or know when it began.
+void take_best_of(Symptom& finding, Symptom view, const Context& context) {
+  if (view.host == nullptr) return;
+  finding.severity = std::max(finding.severity, view.severity);
+  finding.certainty = std::max(finding.certainty, view.certainty);
+  finding.may_lie_elsewhere = finding.may_lie_elsewhere && view.may_lie_elsewhere;
+  date_finding(view, context);
+  if (view.first_seen && view.first_seen <= finding.first_seen.value_or(Time::max()))
+    std::tie(finding.since, finding.first_seen) = std::tie(view.since, view.first_seen);
+}
+
 /// A host's rules say "mlx5_0:1", which is enough only where the verdict is about that host alone.
 void name_host_among_many(Symptom& finding, const Context& context) {
   if (finding.host == nullptr || !finding.host->name || context.inventory.examined_hosts < 2) return;
@@ -102,6 +113,7 @@ void name_host_among_many(Symptom& finding, const Context& context) {
 Symptom finding_of(std::span<Explanation* const> group, const Context& context) {
   Symptom finding = cause_of(group);
   std::vector<Observation> from_others;
+  std::vector<const Symptom*> second_views;
   for (const Explanation* each : group) {
     for (const Symptom& effect : each->effects) {
       if (effect.use == Use::finding) continue;
@@ -111,6 +123,7 @@ Symptom finding_of(std::span<Explanation* const> group, const Context& context) 
       // No more of one source than of all can be kept.
       if (!is_own) append(from_others, effect.evidence, kMaxObservations * kMaxObservations);
       weigh_effect(finding, effect);
+      if (effect.id == finding.id && !is_own && !effect.is_complete) second_views.push_back(&effect);
     }
   }
   if (finding.is_unsettled && !finding.may_be_restart) {
@@ -123,6 +136,7 @@ Symptom finding_of(std::span<Explanation* const> group, const Context& context) 
     date_finding(finding, context);
     doubt_if_straddling(finding);
   }
+  for (const Symptom* view : second_views) take_best_of(finding, *view, context);
   complete_culprits(finding, context.inventory);
   name_host_among_many(finding, context);
   if (!from_others.empty()) add_evidence(finding, from_others);
@@ -158,7 +172,13 @@ std::vector<Symptom> findings_of(std::deque<Explanation> explanations, const Con
   }
   std::vector<Symptom> findings;
   findings.reserve(groups.size());
-  for (const std::vector<Explanation*>& group : groups) findings.push_back(finding_of(group, context));
+  std::map<const Explanation*, std::size_t> finding_for;
+  for (const std::vector<Explanation*>& group : groups) {
+    for (const Explanation* each : group) finding_for[each] = findings.size();
+    findings.push_back(finding_of(group, context));
+    if (const Explanation* cause = group.front()->possible_cause)
+      findings.back().possible_cause = findings[finding_for.at(cause)].id;
+  }
   return findings;
 }
 

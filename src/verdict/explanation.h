@@ -9,6 +9,8 @@ struct Explanation {
   Symptom cause;
   /// References stay valid as more are added.
   Symptoms effects;
+  /// Another that has `cause` among its effects, on no more than a guess.
+  const Explanation* possible_cause = nullptr;
 };
 
 /// Joins the causes of each group, dates them, and gives them the evidence of their effects.

@@ -91,7 +91,8 @@ std::vector<Symptom> keep_those_of_job(std::vector<Symptom>& findings, const Con
   std::vector<Symptom> elsewhere;
   for (Symptom& finding : std::exchange(findings, {})) {
     const bool is_ours = footprint.is_touched_by(finding);
-    coverage.examined["findings_elsewhere"] += is_ours || finding.severity == Severity::info ? 0 : 1;
+    coverage.examined["findings_elsewhere"] +=
+        is_ours || finding.severity == Severity::info || !finding.possible_cause.empty() ? 0 : 1;
     (is_ours ? findings : elsewhere).push_back(std::move(finding));
   }
   if (const std::vector<std::string> unknown = unknown_hosts(footprint.hosts, context); !unknown.empty())

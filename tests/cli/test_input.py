@@ -369,3 +369,14 @@ def test_a_sparse_member_keeps_its_holes(tmp_path):
     subprocess.run("cp --sparse=always full job && tar --sparse -cf all job", shell=True, cwd=tmp_path, check=True)
     result = run("decode", tmp_path / "all")
     assert (result.returncode, result.stdout) == (0, run("decode", tmp_path / "full").stdout)
+
+
+def test_two_found_views_with_no_order_that_differ_are_a_doubt(tmp_path):
+    tree = Tree(16, 8)
+    before = tree.topology().encode()
+    assert check(saved(tmp_path / "same", {"after": before, "before": before}))["status"] == "ok"
+    tree.unlink("leaf01", 5)
+    folder = saved(tmp_path / "all", {"after": tree.topology().encode(), "before": before})
+    result = run("check", folder)
+    assert result.returncode == 3 and "nothing shows which is newer" in result.stdout
+    assert check(folder / "before", folder / "after")["findings"][0]["kind"] == "link-missing"

@@ -88,7 +88,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site") / "all"
     for name in "gpu1", "gpu2":
         faulty_host(folder / name, name)
-    saved(folder, {"gpu1/job.pcap": HEALTHY, "gpu1/notes": b"notes\n", "gpu2/sys/not-searched.pcap": HEALTHY})
+    saved(folder, {"gpu1/job.pcap": HEALTHY, "gpu1/notes": b"notes\n", "gpu2/sys/class/unread.pcap": HEALTHY})
     return folder
 
 
@@ -146,3 +146,19 @@ def test_links_that_multiply_a_tree_are_refused():
     members |= {f"sys/class/infiniband/mlx5_{index}": "../../../adapter" for index in range(300)}
     result = run("check", "-", stdin=tar_with_links(members))
     assert result.returncode == 3 and "its links lead to the same members too many times" in result.stderr
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_file_beside_a_tree_is_read_and_a_link_that_leads_nowhere_is_named(tmp_path, is_packed):
+    def packed():
+        return saved(tmp_path / "all.tar", tar_with_links(members_of(host.sys))) if is_packed else host.sys
+
+    host = Host(tmp_path)
+    for adapter in host.rails(2):
+        link(adapter.entry, os.path.relpath(adapter.folder, adapter.entry.parent))
+    (host.sys / "job.pcap").write_bytes(HEALTHY)
+    verdict = check(packed())
+    assert verdict["status"] == "ok" and verdict["coverage"]["examined"]["files"] == 1
+    link(host.sys / "class/infiniband/mlx5_9", "../../devices/gone")
+    result = run("check", packed())
+    assert result.returncode == 3 and "mlx5_9: is a link that leads nowhere" in result.stdout

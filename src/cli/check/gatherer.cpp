@@ -58,6 +58,7 @@ model::Evidence Gatherer::gather() {
   evidence.host_names.merge(host_names_);
   evidence.job = options_.job;
   join_fabric();
+  evidence.name_hosts();
   if (options_.is_about_past()) importers::keep_to_range(evidence, options_.range, options_.paths.front());
   if (!imported_.unknown_files.empty() && !imported_.paths.empty())
     evidence.problems.push_back(

@@ -11,6 +11,7 @@ Result<importers::Stores> find_one_store(const std::vector<std::string>& paths) 
     if (problem.loses_evidence) return fail("{}: {}", problem.source, problem.text);
   }
   std::vector<std::string> names;
+  names.reserve(imported.stores.files.size());
   for (const importers::StoreFile& store : imported.stores.files) names.push_back(store.file.name);
   if (names.size() == 1) return std::move(imported.stores);
   if (names.empty()) return fail("{}: holds no store", input_name(paths.front()));

@@ -214,6 +214,12 @@ model::Host read_saved_tree(const std::string& folder, std::vector<model::Proble
       devices = folder.ends_with('/') ? folder + path : below(folder, path);
   }
   model::Host host = read_class(files, devices, false, scope, problems);
+  for (const std::string& name : files.names_in(devices)) {
+    const std::string entry = below(devices, name);
+    if (!files.is_folder(entry) && !files.link_target(entry).empty())
+      problems.push_back(
+          {entry, "is a link that leads nowhere; save the tree together with its 'devices' folder"});
+  }
   for (const HostAdapter& adapter : host.adapters) {
     if (const auto name = model::host_in(adapter.description); name && !host.name)
       host.name = short_name(*name);

@@ -37,6 +37,7 @@ void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) 
   reading.is_in_archive = !member.origin.archive.empty();
   read(reading, contents);
   if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
+  if (!member.origin.is_named) contents.found_sources.push_back(reading.source());
   reading.report_to(sink.problems);
   contents.table_bytes -= of_other_files;
   sink.table_bytes += contents.table_bytes;
@@ -50,6 +51,7 @@ void append(Contents& whole, Contents part) {
   move_to_end(whole.names, part.names);
   move_to_end(whole.plan, part.plan);
   move_to_end(whole.partial_sources, part.partial_sources);
+  move_to_end(whole.found_sources, part.found_sources);
   whole.table_bytes += part.table_bytes;
 }
 

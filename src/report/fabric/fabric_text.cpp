@@ -81,6 +81,16 @@ void write_topology_text(const model::Fabric& fabric, const Style& style, const 
 }
 
 std::string route_text(const model::Fabric& fabric, const model::Route& route, const Style& style) {
+  const bool lacks_lids = !fabric.lid_of(route.from) && !fabric.lid_of(route.to);
+  if (!route.possible_hops.empty() && (route.end == model::Route::End::no_table || lacks_lids)) {
+    const model::PortRef last =
+        route.exits.empty() ? route.from : fabric[route.exits.back()].peer.value_or(route.from);
+    return fmt::format("From {} to {}: the route is not known, since {}\n{}", port_text(fabric, route.from),
+                       port_text(fabric, route.to),
+                       lacks_lids ? "there are no LIDs and no forwarding tables"
+                                  : port_text(fabric, {last.node, 0}) + " has no known forwarding table",
+                       possible_hops_text(fabric, route, style));
+  }
   std::string out = fmt::format("From {} (LID {}) to {} (LID {}): {}\n", port_text(fabric, route.from),
                                 lid_text(fabric.lid_of(route.from)), port_text(fabric, route.to),
                                 lid_text(fabric.lid_of(route.to)), counted(route.exits.size(), "hop"));

@@ -39,7 +39,9 @@ void note_skipped(const Examination& exam) {
     coverage.skipped.push_back(
         {"counters", "no port counters were read, so errors, flaps and congestion would not show"});
   } else if (fabric.earlier.empty()) {
-    coverage.skipped.push_back({"counters", "one sweep cannot show which counters are rising"});
+    coverage.skipped.push_back(
+        {"counters",
+         "the fabric's counters were read once, and one sweep cannot show which counters are rising"});
   }
   if (!exam.baseline)
     coverage.skipped.push_back(

@@ -111,32 +111,6 @@ void add_link_symptom(Examination& exam, const Link& link, Symptom symptom) {
   exam.symptoms.push_back(std::move(symptom));
 }
 
-/// Half of a switch's cables, or of those to its hosts, do not go bad by chance.
-void suspect_switch(Examination& exam, NodeIndex node, const std::vector<PortRef>& ports) {
-  constexpr std::size_t kMaxByChance = 4;
-  const model::Fabric& fabric = exam.fabric;
-  std::size_t cables = 0;
-  std::size_t to_hosts = 0;
-  for (const model::Port& port : fabric.nodes[node].ports) {
-    cables += port.peer ? 1U : 0U;
-    to_hosts += port.peer && !fabric.nodes[port.peer->node].is_switch() ? 1U : 0U;
-  }
-  if (ports.size() <= kMaxByChance || 2 * ports.size() < (to_hosts > 0 ? to_hosts : cables)) return;
-  Symptom& symptom = exam.add(Kind::link_errors, Fault::sick_switch, Severity::warning, Certainty::likely,
-                              exam.key({node, 0}));
-  symptom.may_lie_elsewhere = true;
-  symptom.also = {Fault::link_errors};
-  symptom.summary =
-      fmt::format("Errors rose on {} of the {} of {}: the fault is in the switch, or in a batch of cables",
-                  ports.size(), counted(cables, "cable"), exam.name({node, 0}));
-  symptom.action =
-      "Check the switch's temperature, fans and firmware. Then change one of the cables, and see whether its "
-      "errors stop.";
-  exam.blame_port(symptom, {node, 0});
-  for (const PortRef port : ports) exam.blame_cable(symptom, port);
-  exam.count_pairs(symptom, ports);
-}
-
 /// Errors that were counted at some time, and are not being counted now.
 void note_old_errors(Examination& exam, const std::vector<PortRef>& cables) {
   const auto largest_total = [&](PortRef port) {
@@ -173,14 +147,13 @@ void note_old_errors(Examination& exam, const std::vector<PortRef>& cables) {
       values.emplace_back(info_of(counter).key, total);
     }
     exam.observe_counters(note, port, fmt::format("{} has {}", exam.name(port), listed(parts, parts.size())),
-                          std::move(values));
+                          values);
   }
 }
 
 }  // namespace
 
 void find_bad_links(Examination& exam) {
-  std::map<NodeIndex, std::vector<PortRef>> with_errors;
   std::vector<PortRef> without_errors;
   for (const PortRef port : exam.link_ends) {
     if (!has_anything_to_judge(exam, port)) continue;
@@ -188,16 +161,10 @@ void find_bad_links(Examination& exam) {
     bool has_errors = false;
     for (Symptom& symptom : judge_link(link, exam.thresholds)) {
       has_errors = has_errors || symptom.fault == Fault::link_errors;
-      for (const PortRef end : exam.ends(port)) {
-        if (symptom.fault == Fault::link_errors && symptom.severity != Severity::info &&
-            exam.fabric[end].peer && exam.fabric.nodes[end.node].is_switch())
-          with_errors[end.node].push_back(end);
-      }
       add_link_symptom(exam, link, std::move(symptom));
     }
     if (!has_errors && exam.fabric[port].peer) without_errors.push_back(port);
   }
-  for (const auto& [node, ports] : with_errors) suspect_switch(exam, node, ports);
   note_old_errors(exam, without_errors);
 }
 

@@ -40,7 +40,11 @@ bool LocalPort::is_peer_of(const LocalPort& other) const {
 bool LocalPort::is_in_use() const { return (earlier != nullptr && earlier->was_in_use) || shows_use(*port); }
 
 Symptom HostExamination::blank_for(const std::string& subject) const {
-  Symptom symptom{{.id = fmt::format("{}/{}", host.name.value_or("host"), subject),
+  // Hosts with no name must not share an id, which --ignore would take for one.
+  const bool needs_guid =
+      context.evidence.hosts.size() > 1 && !host.adapters.empty() && host.adapters.front().guid;
+  const std::string unnamed = needs_guid ? host.adapters.front().guid.text() : "host";
+  Symptom symptom{{.id = fmt::format("{}/{}", host.name.value_or(unnamed), subject),
                    .origin = history != nullptr ? model::Origin::host_store : model::Origin::host,
                    .host = &host}};
   if (host.name) symptom.hosts.push_back(*host.name);

@@ -56,8 +56,11 @@ void skip_for_ports(const HostExamination& exam, const char* check, std::string_
 
 void note_unjudged_counters(const HostExamination& exam) {
   if (!exam.host.earlier)
-    return exam.skip("counters",
-                     "an increase shows only against the sample that an earlier run left in --state FILE");
+    return exam.skip(
+        "counters",
+        exam.history != nullptr
+            ? "the store has only one sweep of it, and an increase shows only between two"
+            : "an increase shows only against the sample that an earlier run left in --state FILE");
   skip_for_ports(exam, "counters", "new or reset since the last run, so an increase shows only from the next",
                  [](const LocalPort& local) {
                    return !local.port->counters.empty() &&

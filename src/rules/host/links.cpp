@@ -141,6 +141,12 @@ void doubt_common_link_downs(Symptom& symptom, const LocalPort& local) {
   symptom.action = "Nothing, unless it happens again.";
 }
 
+void add_errors(HostExamination& exam, const LocalPort& link, Symptom symptom) {
+  if (is_seen_from_outside(link))
+    std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
+  exam.symptoms.push_back(std::move(symptom));
+}
+
 }  // namespace
 
 void find_bad_host_links(HostExamination& exam) {
@@ -153,9 +159,7 @@ void find_bad_host_links(HostExamination& exam) {
       for (Symptom& symptom : symptoms_of(exam, link)) {
         const bool is_recent = !symptom.until;
         if (symptom.kind == Kind::link_errors) {
-          if (is_seen_from_outside(link))
-            std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
-          exam.symptoms.push_back(std::move(symptom));
+          add_errors(exam, link, std::move(symptom));
           continue;
         }
         // A bond goes down only when its members do, and they say which cable it was.

@@ -77,6 +77,9 @@ class TransportJudge {
       symptom.placing = Placing::unknown;
     symptom.counters.insert(increase.counters.begin(), increase.counters.end());
     symptom.amount = increase.most;
+    if (what.fault == Fault::felt_loss)
+      symptom.per_second =
+          static_cast<double>(increase.most) / in_seconds(std::max<Duration>(interval_.span, 1ms));
     // A store's findings are dated later, from all that it holds.
     if (exam_.history == nullptr) symptom.first_seen = interval_.until;
 

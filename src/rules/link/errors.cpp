@@ -102,7 +102,7 @@ class LastingErrors {
       all = {count_up_to_last_error(12min), count_up_to_last_error(model::kErrorWindow)};
       for (const auto& [name, intervals] : log_) {
         for (const ErrorInterval& each : intervals)
-          all.push_back(count_of({{name, each.amount}}, length_of(each, each)));
+          all.push_back(count_of({{name, each.amount}}, each, each));
       }
       // A state file does not know how long the link was sound before.
       if (history_.sweeps == 0) return all;
@@ -125,10 +125,14 @@ class LastingErrors {
     return {link_, std::move(deltas), span, thresholds_};
   }
 
-  /// One sweep may be too short for a rate of errors.
-  [[nodiscard]] Duration length_of(const ErrorInterval& first, const ErrorInterval& last) const {
-    return std::max(first.first_age + first.first_span - last.last_age,
-                    std::min<Duration>(history_.window, 1min));
+  /// One sweep may be too short for a rate of errors, so they are judged as if it had taken longer.
+  [[nodiscard]] ErrorCount count_of(const model::NamedCounters& deltas, const ErrorInterval& first,
+                                    const ErrorInterval& last) const {
+    const Duration span = std::max<Duration>(first.first_age + first.first_span - last.last_age, 1ms);
+    ErrorCount count = count_of(deltas, span);
+    count.judged.severity =
+        count_of(deltas, std::max(span, std::min<Duration>(history_.window, 1min))).judged.severity;
+    return count;
   }
 
   void keep_if(const std::function<bool(const ErrorInterval&)>& is_kept) {
@@ -151,8 +155,7 @@ class LastingErrors {
       for (const auto& [name, intervals] : log_)
         deltas[name] =
             amount_within(intervals, first->first_age + 1ns) - amount_within(intervals, last->first_age);
-      const bool is_fault =
-          count_of(std::move(deltas), length_of(*first, *last)).judged.severity != Severity::info;
+      const bool is_fault = count_of(deltas, *first, *last).judged.severity != Severity::info;
       if (is_fault ? quiet <= hold_time(sweeps, first->first_age - last->last_age) : !is_newest) continue;
       std::tie(first, sweeps, reach_) = std::tuple(last + 1, 0, last->last_age);
     }
@@ -167,7 +170,7 @@ class LastingErrors {
     for (const auto& [name, intervals] : log_) deltas[name] = amount_within(intervals, since);
     const auto first =
         std::ranges::find_if(all, [&](const ErrorInterval& each) { return each.first_age < since; });
-    return count_of(std::move(deltas), length_of(first == all.end() ? all.back() : *first, all.back()));
+    return count_of(deltas, first == all.end() ? all.back() : *first, all.back());
   }
 
   [[nodiscard]] ErrorCount count_in_last(Duration window) const {
@@ -237,6 +240,8 @@ struct ErrorsAtEnd {
   std::optional<Time> until;
   /// A store has them in its newest sweep alone, as it has those of a link that is about to go down.
   bool are_new = false;
+  /// `count` is not that of the last two readings.
+  bool is_from_history = false;
 };
 
 bool came_with_outage(const Link& link, const LinkEnd& end) {
@@ -257,7 +262,7 @@ std::optional<ErrorsAtEnd> errors_at(const Link& link, const LinkEnd& end,
   std::vector<ErrorCount> counts = lasting.counts(found.long_rates);
   for (ErrorCount& count : counts) {
     if (!count.empty() && (found.count.empty() || count.judged.severity > found.count.judged.severity))
-      found.count = std::move(count);
+      std::tie(found.count, found.is_from_history) = std::pair(std::move(count), true);
   }
   if (found.count.empty()) return std::nullopt;
   if (counts.empty()) return found;
@@ -298,7 +303,9 @@ void observe_errors(const Link& link, const ErrorsAtEnd& at, Symptom& symptom) {
   }
   for (const model::Values* more : {&at.count.judged.values, &at.long_rates})
     values.insert(values.end(), more->begin(), more->end());
-  at.end->observe(symptom,
+  model::Observation blank = at.end->blank;
+  if (at.is_from_history && !link.is_seen_by_host) blank.source = link.history->source;
+  add_observation(symptom, std::move(blank),
                   fmt::format("at {}, {} in {}: {}", at.end->name, listed(parts, parts.size()),
                               readable(at.count.span), at.count.judged.text),
                   values);
@@ -325,6 +332,7 @@ std::optional<Symptom> judge_errors(const Link& link, const model::Thresholds& t
   if (!link.is_up) symptom.use = Use::evidence;
   if (symptom.severity == Severity::critical) symptom.also = {Fault::error_flood};
   symptom.may_be_restart = are_new;
+  symptom.per_second = judged.per_second;
   symptom.corroborates = link.is_seen_by_host && !link.is_of_range() && symptom.severity != Severity::info;
   // A store's findings are dated later, from all that it holds.
   if (symptom.history == nullptr) symptom.first_seen = worst.first;

@@ -226,7 +226,8 @@ std::optional<Symptom> judge_link_downs(const Link& link, const model::Threshold
   const std::optional<LinkDowns> downs = link_downs_of(link, thresholds);
   if (!downs) return std::nullopt;
   // A change of settings drops the carrier once or twice.
-  const bool counts = downs->is_flapping && !(downs->are_few && link.has_only_carrier && !link.is_of_range());
+  const bool may_be_settings = downs->are_few && link.has_only_carrier && !link.is_of_range();
+  const bool counts = downs->is_flapping && !may_be_settings;
   const bool may_be_repair = downs->are_few || (link.is_of_range() && downs->count <= kLinkDownsOfRestart);
   Symptom symptom = symptom_of(Kind::link_flapping, may_be_repair ? Fault::few_link_downs : Fault::flapping,
                                counts ? Severity::warning : Severity::info,

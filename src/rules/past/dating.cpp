@@ -174,6 +174,16 @@ void tell_what_came_before(Symptom& symptom, const std::set<PortId>& ports, cons
        {{"changes_before", std::uint64_t{before.size()}}, {"change", before.front()->kind}}});
 }
 
+/// The store cannot date a state that only a later view of its subnet shows.
+bool is_seen_after_store(const Symptom& symptom, const Context& context) {
+  const auto& fabric = context.evidence.fabric;
+  return fabric && symptom.history->is_of_fabric &&
+         std::ranges::any_of(fabric->subnets, [&](const auto& subnet) {
+           return subnet.history && &context.evidence.histories[*subnet.history] == symptom.history &&
+                  subnet.seen_at > symptom.history->newest;
+         });
+}
+
 void take_onset(Symptom& symptom, const std::set<PortId>& ports, const Onset& onset, const Context& context) {
   symptom.first_seen = std::min(symptom.first_seen.value_or(onset.at), onset.at);
   if (!onset.is_start) return;
@@ -195,7 +205,7 @@ void date_finding(Symptom& symptom, const Context& context) {
   } else if (symptom.kind == Kind::link_errors || info_of(symptom.kind).onsets.front().empty()) {
     onset = onset_by_counters(symptom, ports, events);
   }
-  if (!onset) onset = onset_by_event(symptom, distinct, events);
+  if (!onset && !is_seen_after_store(symptom, context)) onset = onset_by_event(symptom, distinct, events);
   if (onset) take_onset(symptom, distinct, *onset, context);
 }
 

@@ -19,6 +19,8 @@ inline constexpr HostId kNoHost = 0;
 
 /// No two slots have the same `host_id` and `id`.
 struct PortEntry : model::NamedPort {
+  [[nodiscard]] const model::NamedPort& named() const { return *this; }
+
   model::PortId id;
   HostId host_id = kNoHost;
   bool is_switch = false;

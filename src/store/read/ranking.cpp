@@ -117,8 +117,8 @@ model::Ranking rank(Reader& reader, std::span<const SweepEntry> sweeps, const Po
   for (const Score& score : std::span(scores).first(std::min(most, scores.size()))) {
     const auto port = reader.port(score.slot);
     if (!port) continue;
-    model::Ranking::Entry place{*port, std::nullopt, score.delta};
-    if (const auto peer = port->peer ? reader.port(*port->peer) : std::nullopt) place.peer = *peer;
+    model::Ranking::Entry place{port->named(), std::nullopt, score.delta};
+    if (const auto peer = port->peer ? reader.port(*port->peer) : std::nullopt) place.peer = peer->named();
     if (by == kUtilisation) place.utilisation = score.share;
     ranking.entries.push_back(std::move(place));
   }

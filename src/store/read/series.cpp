@@ -17,7 +17,7 @@ class SeriesWalk {
     std::map<Group, std::uint64_t> wanted;
     const auto end_at = [&](Slot slot, const PortEntry& port) {
       wanted[group_of(slot)] |= std::uint64_t{1} << (slot % kGroupPorts);
-      return End{slot, port};
+      return End{slot, port.named()};
     };
     for (const auto& [slot, port] : ports) {
       if (!shape.per_link) {

@@ -83,7 +83,7 @@ std::string unmet_need(const OwnReason& reason, const model::Host& host, const m
     return host.locked_memory && host.locked_memory->is_under_slurm
                ? ""
                : "only a check that Slurm starts sees the limit on locked memory that jobs get";
-  if (const auto stated = group_in(last_part); stated && reason.kind() == Kind::port_down) {
+  if (const auto stated = group_in(last_part); stated && reason.kind() == model::Kind::port_down) {
     const bool is_checked =
         std::ranges::any_of(policy.expected_ports, [&](const model::ExpectedPorts& group) {
           return group.count >= stated->count && group.bits_per_second >= stated->bits_per_second;
@@ -92,7 +92,8 @@ std::string unmet_need(const OwnReason& reason, const model::Host& host, const m
                ? ""
                : fmt::format("it fell short of --expect {}, which this check was not given", last_part);
   }
-  if (reason.needs.empty() && (reason.kind() == Kind::port_down || reason.kind() == Kind::link_degraded))
+  if (reason.needs.empty() &&
+      (reason.kind() == model::Kind::port_down || reason.kind() == model::Kind::link_degraded))
     return "its reason does not say which port must be back, so resume it by hand";
   for (std::string_view rest = reason.needs; !rest.empty();) {
     const std::string_view need = rest.substr(0, rest.find(','));

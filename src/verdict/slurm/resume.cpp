@@ -16,7 +16,8 @@ constexpr Duration kMaxAgeOfEvidence = 1h;
 
 /// Such a fault shows in one look, with no earlier counters to compare with.
 bool is_a_state(const OwnReason& reason) {
-  return reason.kind() && info_of(*reason.kind()).has(model::KindInfo::kIsState);
+  const std::optional<Kind> kind = reason.kind();
+  return kind && info_of(*kind).has(model::KindInfo::kIsState);
 }
 
 class Clearance {

@@ -124,6 +124,7 @@ class Correlation : public testing::Test {
     const model::Policy policy;
     const rules::Context context{evidence, policy, inventory, verdict.coverage};
     std::vector<Symptom> findings = fabscope::verdict::correlate(std::move(symptoms), context);
+    std::erase_if(findings, [](const Symptom& finding) { return !finding.possible_cause.empty(); });
     if (!evidence.job.empty()) fabscope::verdict::keep_those_of_job(findings, context);
     verdict.findings.assign(findings.begin(), findings.end());
     std::vector<std::string> lines;
