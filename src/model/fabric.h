@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -52,7 +53,8 @@ struct Port {
   std::string label;
   /// The source gives no number, so the port is shown by its `label`, or as its node alone if it has none.
   bool has_made_up_number = false;
-  std::optional<CableIdentity> cable;
+  /// Null unless it was read, as for most ports of a large fabric.
+  std::shared_ptr<const CableIdentity> cable;
   /// What the port can do, and the part of that which its settings allow. Empty if the source does not say.
   RateSet supported;
   RateSet enabled;

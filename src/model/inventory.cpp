@@ -121,7 +121,7 @@ NamedPort Inventory::named(PortIndex port) const {
           .guid = device.guid,
           .number = port.number,
           .host = device.host ? std::optional(hosts_[*device.host].name) : std::nullopt,
-          .label = (*this)[port].name.value.value_or(""),
+          .label = std::string((*this)[port].name.value.value_or("")),
           .is_adapter = device.is_adapter,
           .has_made_up_number = device.has_made_up_numbers};
 }

@@ -37,8 +37,8 @@ struct Sourced {
 class Inventory {
  public:
   struct Port {
-    /// As printed on the chassis, or the network interface.
-    Sourced<std::string> name;
+    /// As printed on the chassis, or the network interface. It points into the evidence.
+    Sourced<std::string_view> name;
     Sourced<std::uint64_t> bits_per_second;
     Sourced<bool> is_up;
     /// The far end of its cable, or of the one that it should have.

@@ -38,7 +38,7 @@ struct Cable {
 
   std::array<NamedPort, 2> ends;
   LinkRate rate;
-  std::optional<CableIdentity> identity;
+  std::shared_ptr<const CableIdentity> identity;
 };
 
 NamedPort named_port(const Fabric& fabric, PortRef port);

@@ -190,7 +190,7 @@ class SnapshotReader {
       model::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
                                     text_at(*cable, "serial_number")};
       if (cable->contains("length_meters")) identity.length_meters = cable->at("length_meters").get<double>();
-      port.cable = std::move(identity);
+      port.cable = std::make_shared<model::CableIdentity>(std::move(identity));
     }
     return port;
   }

@@ -33,7 +33,8 @@ namespace {
 using model::CounterInfo;
 using model::PortRef;
 using Json = nlohmann::json;
-using Totals = std::map<model::Counter, std::uint64_t>;
+/// Of the catalogue's first rows, which are the counters of a fabric's ports.
+using Totals = std::array<std::uint64_t, 32>;
 
 template <typename Value>
 Value sure(Result<Value> result) {
@@ -124,8 +125,8 @@ class Model {
         for (const auto& [key, amount] : by_counter.items()) {
           const CounterInfo* info = model::find_counter(key);
           if (info == nullptr) throw std::runtime_error("no counter is called " + key);
-          found.push_back(
-              {&(*port.totals)[info->counter], amount, info->unit == model::Unit::bytes ? 4U : 1U});
+          found.push_back({&port.totals->at(static_cast<std::size_t>(info->counter)), amount,
+                           info->unit == model::Unit::bytes ? 4U : 1U});
         }
       }
       if (found.size() == before) throw std::runtime_error("no cabled port is called " + name);
@@ -146,7 +147,7 @@ class Model {
       for (const CounterInfo& info : model::all_counters().first(counters_)) {
         // The counters of traffic have a form that is 64 bits wide.
         const std::uint64_t most = info.bits < 32 ? (1U << info.bits) - 1 : UINT64_MAX;
-        const std::uint64_t total = (*port.totals)[info.counter];
+        const std::uint64_t total = port.totals->at(static_cast<std::size_t>(info.counter));
         counters.set(info.counter, std::min(total, most), total >= most);
       }
     }

@@ -46,7 +46,7 @@ void write_port(JsonWriter& json, const model::NamedPort& port) {
 }
 
 void write_cable(JsonWriter& json, const model::Cable& cable) {
-  const model::CableIdentity identity = cable.identity.value_or(model::CableIdentity{});
+  const model::CableIdentity identity = cable.identity ? *cable.identity : model::CableIdentity{};
   json.begin_object();
   json.key("ends").array(cable.ends, write_port);
   json.member_or_null("width", cable.rate.lanes != 0, cable.rate.lanes);

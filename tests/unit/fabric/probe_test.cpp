@@ -177,7 +177,8 @@ TEST_F(Probing, ACablesSerialNumberIsGivenOnlyIfItsChecksumsHold) {
   discover();
   ASSERT_TRUE(probe->identify_cables(probe->fabric().cables()));
   const auto identity = [&](unsigned port) {
-    return probe->fabric()[{1, port}].cable.value_or(model::CableIdentity{});
+    const auto& cable = probe->fabric()[{1, port}].cable;
+    return cable ? *cable : model::CableIdentity{};
   };
   EXPECT_EQ(identity(1).serial_number, "MT2012VS01234");
   EXPECT_EQ(identity(1).length_meters, 2);

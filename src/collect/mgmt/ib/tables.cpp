@@ -85,7 +85,8 @@ void read_cable(SmpClient& client, model::Fabric& fabric, model::PortRef port) {
                         std::span(*page).subspan(start).begin());
       *lacking -= wire::kCableBytesInSmp;
       if (const auto label = *lacking == 0 ? wire::read_cable_page(*page) : std::nullopt)
-        fabric[port].cable = {label->vendor, label->part_number, label->serial_number, label->length_meters};
+        fabric[port].cable = std::make_shared<model::CableIdentity>(model::CableIdentity{
+            label->vendor, label->part_number, label->serial_number, label->length_meters});
     };
     client.get({.target = port,
                 .attribute = wire::smp::kCableInfo,

@@ -191,8 +191,9 @@ Result<> OmniPathSubnet::identify_cables(const std::vector<PortRef>& ports) {
   sa_.ask_each(ports.size(), request, [&](std::size_t index, const Reply& reply) {
     for (const opa::CablePage& page : opa::CablePage::join(reply.records.views<opa::kCablePart>())) {
       if (page.text("serial_number").empty()) continue;
-      fabric_[ports[index]].cable = {std::string(page.text("vendor")), std::string(page.text("part_number")),
-                                     std::string(page.text("serial_number")), page.meters()};
+      fabric_[ports[index]].cable = std::make_shared<model::CableIdentity>(
+          model::CableIdentity{std::string(page.text("vendor")), std::string(page.text("part_number")),
+                               std::string(page.text("serial_number")), page.meters()});
     }
     return reply.arrived;
   });
