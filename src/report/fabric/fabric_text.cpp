@@ -56,7 +56,7 @@ std::string cable_details(const model::Cable& cable) {
   std::string text = cable.rate == model::LinkRate{} ? "" : cable.rate.text();
   const auto add = [&](const std::string& part) { text += text.empty() ? part : ", " + part; };
   if (const auto& identity = cable.identity) {
-    if (identity->length_meters) add(fmt::format("{:g} m", *identity->length_meters));
+    if (const auto meters = identity->length_meters) add(fmt::format("{:g} m", *meters));
     if (!identity->part_number.empty()) add(identity->part_number);
     if (!identity->serial_number.empty()) add("serial number " + identity->serial_number);
   }
