@@ -3,8 +3,10 @@
 namespace fabscope::model {
 
 void PortCounters::set(Counter counter, std::uint64_t value, bool is_saturated) {
-  constexpr std::size_t kCountersOfInfinibandPort = 19;
-  if (entries_.empty()) entries_.reserve(kCountersOfInfinibandPort);
+  // A fabric has a reading for each of its ports, and doubling would leave up to half of every one unused.
+  constexpr std::size_t kUsualCounters = 20;
+  if (entries_.size() == entries_.capacity())
+    entries_.reserve(std::max(kUsualCounters, entries_.size() + (entries_.size() / 4)));
   const Entry entry{counter, is_saturated, value};
   if (entries_.empty() || entries_.back().counter < counter) return entries_.push_back(entry);
   const auto place = std::ranges::lower_bound(entries_, counter, {}, &Entry::counter);
