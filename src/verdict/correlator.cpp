@@ -150,11 +150,10 @@ class Correlator {
     if (!may_have_cause(effect)) return std::nullopt;
     const Places subjects = subjects_of(effect, inventory_);
     const auto host = effect.hosts.size() == 1 ? inventory_.find_host(effect.hosts.front()) : std::nullopt;
-    const auto is_at = [&](const Candidate& cause, PortIndex port) { return cause.places.contains(port); };
     for (const std::size_t index : at(subjects, host)) {
       const Candidate& cause = candidates_[index];
       const auto shared = static_cast<std::size_t>(
-          std::ranges::count_if(subjects, [&](PortIndex port) { return is_at(cause, port); }));
+          std::ranges::count_if(subjects, [&](PortIndex port) { return cause.places.contains(port); }));
       // One cable does not explain what a whole switch shows. A host tells its own adapters apart.
       const bool is_own = effect.host != nullptr && cause.symptom->host == effect.host;
       const bool covers_it =

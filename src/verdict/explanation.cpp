@@ -42,12 +42,16 @@ void add_own_effect(Symptom& finding, const Symptom& effect) {
   }
 }
 
+/// `known` holds the finding's flows, and gains the effect's.
+void add_flows(Symptom& finding, const Symptom& effect, std::set<const model::Flow*>& known) {
+  std::ranges::copy_if(effect.flows, std::back_inserter(finding.flows),
+                       [&](const model::Flow* flow) { return !known.contains(flow); });
+  known.insert(effect.flows.begin(), effect.flows.end());
+}
+
 void weigh_effect(Symptom& finding, const Symptom& effect) {
   append(finding.held_up, effect.held_up);
   finding.meshes.insert(effect.meshes.begin(), effect.meshes.end());
-  const std::set<const model::Flow*> known(finding.flows.begin(), finding.flows.end());
-  std::ranges::copy_if(effect.flows, std::back_inserter(finding.flows),
-                       [&](const model::Flow* flow) { return !known.contains(flow); });
   if (effect.use == Use::evidence || finding.severity == Severity::info) return;
   finding.severity = std::max(finding.severity, effect.severity);
   // One host's word says nothing of a switch, or of other hosts.
@@ -114,6 +118,7 @@ Symptom finding_of(std::span<Explanation* const> group, const Context& context) 
   Symptom finding = cause_of(group);
   std::vector<Observation> from_others;
   std::vector<const Symptom*> second_views;
+  std::set<const model::Flow*> flows(finding.flows.begin(), finding.flows.end());
   for (const Explanation* each : group) {
     for (const Symptom& effect : each->effects) {
       if (effect.use == Use::finding) continue;
@@ -122,6 +127,7 @@ Symptom finding_of(std::span<Explanation* const> group, const Context& context) 
       if (is_own) add_own_effect(finding, effect);
       // No more of one source than of all can be kept.
       if (!is_own) append(from_others, effect.evidence, kMaxObservations * kMaxObservations);
+      add_flows(finding, effect, flows);
       weigh_effect(finding, effect);
       if (effect.id == finding.id && !is_own && !effect.is_complete) second_views.push_back(&effect);
     }
