@@ -200,6 +200,13 @@ class Merger {
                    : "holds nothing that this command reads, only " + some_files(passed_over)});
   }
 
+  Imported finish() {
+    for (const Importer* importer : kImporters) {
+      if (importer->finish != nullptr) importer->finish(imported);
+    }
+    return std::move(imported);
+  }
+
   Imported imported;
 
  private:
@@ -285,7 +292,7 @@ Imported import_paths(std::span<const std::string> paths, const Request& request
   if (unread > 0)
     merger.imported.evidence.problems.push_back(
         {"the input", fmt::format("interrupted with {} still to read", counted(unread, "file"))});
-  return std::move(merger.imported);
+  return merger.finish();
 }
 
 Imported import_stream(const std::string& name, std::unique_ptr<input::Source> source,
@@ -297,7 +304,7 @@ Imported import_stream(const std::string& name, std::unique_ptr<input::Source> s
   Merger merger(outcomes, request);
   if (merger.add(std::move(outcomes.front()))) merger.imported.paths.push_back(name);
   merger.end_path(name);
-  return std::move(merger.imported);
+  return merger.finish();
 }
 
 std::string some_files(std::span<const std::string> names, std::string_view noun) {

@@ -89,6 +89,8 @@ struct Importer {
   std::string_view directory_mark;
   /// `archive` is null for a directory on this machine.
   void (*read_directory)(const std::string& path, const input::MemberTree* archive, Sink& sink) = nullptr;
+  /// Runs once, after the additions of all files, for formats whose files must be put together.
+  void (*finish)(Imported& imported) = nullptr;
 };
 
 using LineTest = bool (*)(std::string_view line);

@@ -11,7 +11,8 @@ namespace fabscope::importers {
 namespace {
 
 bool has_topology(const Imported& imported) {
-  return !imported.fabric.fabrics.empty() || !imported.fabric.plan.empty();
+  return !imported.fabric.fabrics.empty() || !imported.fabric.supplements.empty() ||
+         !imported.fabric.plan.empty();
 }
 
 bool has_lost_evidence(const Imported& imported) {

@@ -12,6 +12,7 @@
 #include "base/ids.h"
 #include "model/counters/port_counters.h"
 #include "model/link_rate.h"
+#include "model/physical_layer.h"
 
 namespace fabscope::model {
 
@@ -30,14 +31,6 @@ enum class NodeType : std::uint8_t { adapter, switch_node, router, aggregation }
 /// From `initializing` on, the port has a link.
 enum class PortState : std::uint8_t { unknown, disabled, down, initializing, armed, active };
 
-/// What a cable says of itself.
-struct CableIdentity {
-  std::string vendor;
-  std::string part_number;
-  std::string serial_number;
-  std::optional<double> length_meters;
-};
-
 struct Port {
   [[nodiscard]] bool has_link() const { return peer || state >= PortState::initializing; }
 
@@ -53,6 +46,7 @@ struct Port {
   std::string label;
   /// The source gives no number, so the port is shown by its `label`, or as its node alone if it has none.
   bool has_made_up_number = false;
+  FecMode fec;
   /// Null unless it was read, as for most ports of a large fabric.
   std::shared_ptr<const CableIdentity> cable;
   /// What the port can do, and the part of that which its settings allow. Empty if the source does not say.
@@ -91,18 +85,13 @@ struct Node {
   std::vector<std::uint8_t> forwarding;
   /// Part of the table was lost or not asked for, so a LID with no route may have one.
   bool forwarding_is_partial = false;
+  Chip chip;
 };
 
 struct Manager {
   PortRef port;
   unsigned priority = 0;
   std::string state;  ///< "master", "standby", "discovering" or "not active"; empty if it did not answer
-};
-
-/// Where a piece of evidence comes from.
-struct Provenance {
-  std::string source;
-  std::optional<Time> seen_at;
 };
 
 struct Subnet {
@@ -208,6 +197,16 @@ struct Quarantine {
   std::string reasons;
 };
 
+/// A warning or an error of the tool that wrote a file.
+struct ToolRemark {
+  std::string source;
+  bool is_error = false;
+  std::string event;  ///< "NODE_WRONG_FW_VERSION"
+  /// A whole node is its port 0.
+  std::optional<PortRef> port;
+  std::string text;
+};
+
 /// One reading of every port.
 class Sweep {
  public:
@@ -268,7 +267,9 @@ class Fabric {
   std::vector<UnansweredQuery> unanswered;
   std::vector<DuplicateGuid> duplicate_guids;
   std::map<PortRef, LinkHealth> health;
+  std::map<PortRef, PhysicalLayer> physical;
   std::vector<Quarantine> quarantined;
+  std::vector<ToolRemark> remarks;
   /// The user asked for these subnets alone.
   bool is_chosen_part = false;
   /// `earlier` is empty unless there were two sweeps.

@@ -64,6 +64,10 @@ struct Finding {
   bool may_lie_elsewhere = false;
   /// A host or switch that is restarting looks just the same, so it may end by itself within minutes.
   bool may_be_restart = false;
+  /// It rests on totals that may all be from before a repair, so no host is drained for it.
+  bool may_have_ended = false;
+  /// How bad it is among findings of its kind, where a rule can measure that. The heaviest comes first.
+  double weight = 0;
   /// The id of a finding that may be its cause, and has it as evidence. It is reported only if that one is
   /// not.
   std::string possible_cause;

@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "model/link_layer.h"
 #include "model/link_rate.h"
+#include "model/physical_layer.h"
 
 namespace fabscope::model {
 
@@ -74,6 +75,9 @@ struct HostPort {
   NamedCounters counters;
   /// The counters that the kernel lists, and gives no possible number for.
   std::vector<std::string> unreadable_counters;
+  FecMode fec;
+  std::optional<CableIdentity> cable;
+  std::optional<PhysicalLayer> physical;
 };
 
 /// As one of its two ends reports it.
@@ -127,6 +131,7 @@ struct HostAdapter {
   bool is_virtual = false;
   /// Differs each time that the driver is loaded, which may reset the counters. Zero if unknown.
   std::uint64_t generation = 0;
+  std::string firmware;  ///< "28.40.1000"
 };
 
 /// The deltas of a port's counters between two readings.

@@ -25,8 +25,10 @@ enum class Fault : std::uint8_t {
   flapping,
   sick_switch,  ///< errors on most of its cables
   link_errors,
-  ended_link_fault,  ///< a fault of a link that was over by the end of the range
-  few_link_downs,    ///< no more than a repair or a restart would bring
+  ended_link_fault,     ///< a fault of a link that was over by the end of the range
+  lifetime_errors,      ///< in all the time that its counters have run
+  lifetime_link_downs,  ///< likewise
+  few_link_downs,       ///< no more than a repair or a restart would bring
   lanes_down,
   weak_signal,
   slow_cable,

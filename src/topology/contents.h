@@ -14,6 +14,8 @@ struct ForwardingTable {
 
 struct Contents {
   std::vector<model::Fabric> fabrics;
+  /// Views of ports without all their cables. They add to `fabrics`, and are the fabric if there is none.
+  std::vector<model::Fabric> supplements;
   std::vector<ForwardingTable> tables;
   std::vector<std::pair<Guid, std::string>> names;
   std::vector<PlannedCable> plan;

@@ -6,6 +6,7 @@
 #include "base/text/units.h"
 #include "model/naming.h"
 #include "topology/merge.h"
+#include "topology/supplement.h"
 
 namespace fabscope::topology {
 namespace {
@@ -92,6 +93,13 @@ class Appender {
     }
     for (const auto& [was, health] : part_.health) {
       if (const auto port = now(was)) whole_.health[*port] = health;
+    }
+    for (const auto& [was, physical] : part_.physical) {
+      if (const auto port = now(was)) whole_.physical[*port] = physical;
+    }
+    for (model::ToolRemark remark : part_.remarks) {
+      if (remark.port) remark.port = now(*remark.port);
+      whole_.remarks.push_back(std::move(remark));
     }
     for (const model::Quarantine& held : part_.quarantined) {
       if (const auto port = now(held.behind))
@@ -295,6 +303,7 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
   } else if (!contents.plan.empty()) {
     problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
   }
+  if (contents.fabrics.empty()) contents.fabrics.swap(contents.supplements);
   if (contents.fabrics.empty()) {
     if (!contents.tables.empty())
       problems.push_back({contents.tables.front().source,
@@ -313,6 +322,11 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
     }
     const Fabric part = std::move(parts[index]);
     Appender(fabric, part).append();
+  }
+  for (const Fabric& part : contents.supplements) {
+    if (const std::size_t strays = supplement(fabric, part); strays > 0)
+      problems.push_back({source_of_view(part),
+                          fmt::format("tells of {} that the topology lacks", counted(strays, "port"))});
   }
   attach_tables(fabric, std::move(contents.tables), problems);
   apply_names(fabric, contents.names);

@@ -12,11 +12,12 @@ using enum Fault;
 constexpr FaultSet kDeadLink{duplicate_id, quarantined,      flapping_and_down, switch_down, link_lost,
                              miswired,     silent_neighbour, port_down,         missing_rail};
 /// Packets are lost now and then.
-constexpr FaultSet kSickLink{flapping_and_down, bouncing_device, flapping,    sick_switch,
-                             link_errors,       few_link_downs,  weak_signal, integrity_score};
+constexpr FaultSet kSickLink{flapping_and_down, bouncing_device, flapping,        sick_switch,    link_errors,
+                             few_link_downs,    weak_signal,     integrity_score, lifetime_errors};
 constexpr FaultSet kWentDown{flapping, few_link_downs, restart};
 constexpr FaultSet kSlowLink{slow_port, lanes_down, slow_cable};
-constexpr FaultSet kBadLink = kDeadLink | kSickLink | kSlowLink | FaultSet{ended_link_fault};
+constexpr FaultSet kBadLink =
+    kDeadLink | kSickLink | kSlowLink | FaultSet{ended_link_fault, lifetime_link_downs};
 constexpr FaultSet kNotSetUp{no_manager, unconfigured_port};
 constexpr FaultSet kNoRoute = kNotSetUp | FaultSet{unrouted_port, dead_end, broken_routes};
 constexpr FaultSet kSlowHost{narrow_pcie, pausing_host, adapter_drops};
@@ -46,6 +47,8 @@ constexpr FaultSet causes_of(Fault effect) {
     case flapping:
     case link_errors:
     case ended_link_fault:
+    case lifetime_errors:
+    case lifetime_link_downs:
     case few_link_downs:
     case lanes_down:
     case weak_signal:
@@ -62,7 +65,7 @@ constexpr FaultSet causes_of(Fault effect) {
     case full_host_link: return kBadLink | kStallsPort | kSlowHost;
     case slow_receiver: return kStallsPort | kSlowHost;
     case mtu_mismatch: return {small_mtu, mtu_mismatch};
-    case corruption: return {link_errors, weak_signal, integrity_score, corruption};
+    case corruption: return {link_errors, lifetime_errors, weak_signal, integrity_score, corruption};
     case packet_loss: return kLosesPackets;
     case slow_path:
     case slow_host:

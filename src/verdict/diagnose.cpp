@@ -38,8 +38,10 @@ std::vector<model::Finding> as_findings(std::vector<Symptom> symptoms) {
     findings.push_back(std::move(finding));
   }
   std::ranges::stable_sort(findings, [](const model::Finding& one, const model::Finding& other) {
-    return std::forward_as_tuple(other.severity, one.kind, other.host_pairs, other.flows.size(), one.id) <
-           std::forward_as_tuple(one.severity, other.kind, one.host_pairs, one.flows.size(), other.id);
+    return std::forward_as_tuple(other.severity, one.may_have_ended, one.kind, other.weight, other.host_pairs,
+                                 other.flows.size(), one.id) <
+           std::forward_as_tuple(one.severity, other.may_have_ended, other.kind, one.weight, one.host_pairs,
+                                 one.flows.size(), other.id);
   });
   return findings;
 }

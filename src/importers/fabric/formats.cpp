@@ -47,6 +47,7 @@ void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) 
 
 void append(Contents& whole, Contents part) {
   move_to_end(whole.fabrics, part.fabrics);
+  move_to_end(whole.supplements, part.supplements);
   move_to_end(whole.tables, part.tables);
   move_to_end(whole.names, part.names);
   move_to_end(whole.plan, part.plan);

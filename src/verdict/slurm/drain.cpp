@@ -50,6 +50,7 @@ std::string why_not_drained(const model::Finding& finding, const model::Evidence
     if (rules::is_stale(*store, evidence, now))
       return fmt::format("{} does not show whether it is still there", store->source);
   }
+  if (finding.may_have_ended) return "it may be from before a repair";
   if (finding.may_be_restart) return "a host or switch that is off or restarting looks the same";
   return may_lie_elsewhere(finding) ? "is not certain enough to drain a host" : "";
 }

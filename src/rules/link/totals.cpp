@@ -1,0 +1,195 @@
+#include "rules/link/totals.h"
+
+#include "base/text/units.h"
+#include "rules/link/wear.h"
+
+namespace fabscope::rules {
+namespace {
+
+/// Taken where the uptime is not known. Few devices run for longer between two firmware updates.
+constexpr Duration kAssumedUptime = std::chrono::days(365);
+
+Duration counting_time(const EndTotals& end) {
+  // A link counts some errors as it trains, which must not look like a rate just after a boot.
+  return std::max<Duration>(end.uptime.value_or(kAssumedUptime), 1h);
+}
+
+std::string days_or_less(Duration time) {
+  return time < 48h ? readable(time) : three_digits(in_seconds(time) / in_seconds(24h)) + " days";
+}
+
+std::string in_uptime(const EndTotals& end) {
+  return end.uptime ? "in " + days_or_less(*end.uptime) : "in an unknown time, taken as a year";
+}
+
+/// Whether the watch would have shown many events, had they gone on as often as `count` says.
+bool would_have_shown(const LinkTotals& link, const EndTotals& end, std::uint64_t count, double enough) {
+  return link.watched >= 1h &&
+         static_cast<double>(count) * in_seconds(link.watched) >= enough * in_seconds(counting_time(end));
+}
+
+/// The physical errors of one end, as a rate.
+struct TotalErrors {
+  TotalErrors(const LinkTotals& link, const EndTotals& at) : end(&at) {
+    constexpr double kWeightOfLostPacket = 100;
+    constexpr double kEnoughToShow = 20;
+    std::uint64_t still_counting = 0;
+    for (const auto& [counter, value, is_saturated] : at.errors) {
+      if (counter->role != Role::physical_errors) continue;
+      count = std::max(count, value);
+      if (!is_saturated) still_counting = std::max(still_counting, value);
+      // A saturated count of symbols cannot rank cables, and the packets that they damaged can.
+      weight += static_cast<double>(value) *
+                (counter->key.find("symbol") == counter->key.npos ? kWeightOfLostPacket : 1);
+    }
+    const double seconds = in_seconds(counting_time(at));
+    weight /= seconds;
+    if (link.bits_per_second > 0U && !would_have_shown(link, at, still_counting, kEnoughToShow))
+      rate = static_cast<double>(count) / (seconds * static_cast<double>(link.bits_per_second.value_or(1)));
+  }
+
+  [[nodiscard]] double share_of_limit() const { return rate / end->limits.symbol; }
+
+  void observe(Symptom& symptom) const {
+    std::vector<std::string> parts;
+    model::Values values;
+    for (const auto& [counter, value, is_saturated] : end->errors) {
+      if (value == 0) continue;
+      parts.push_back(
+          fmt::format("{} {}{}", counter->name(), grouped(value), is_saturated ? " (saturated)" : ""));
+      values.emplace_back(counter->key, value);
+    }
+    if (end->uptime) values.emplace_back("uptime_seconds", in_seconds(*end->uptime));
+    values.emplace_back("bit_error_rate", rate);
+    values.emplace_back("bit_error_rate_limit", end->limits.symbol);
+    add_observation(
+        symptom, end->blank,
+        fmt::format("{} has counted {} {}: a bit error rate of at least {:.1e}, against a limit of {:.0e}",
+                    end->name, listed(parts, parts.size()), in_uptime(*end), rate, end->limits.symbol),
+        values);
+  }
+
+  const EndTotals* end;
+  std::uint64_t count = 0;
+  /// A lower bound: each error is taken for one bit, and the counters may have been cleared.
+  double rate = 0;
+  double weight = 0;
+};
+
+/// The link-downs of one end that no reboot explains.
+struct ExcessLinkDowns {
+  ExcessLinkDowns(const LinkTotals& link, const EndTotals& at) : end(&at) {
+    // Installing and reseating a cable take it down a few times.
+    constexpr std::uint64_t kMinExcess = 5;
+    if (!at.link_downs) return;
+    total = *at.link_downs;
+    const std::uint64_t beyond = total.count - std::min(total.count, total.usual);
+    if (beyond < std::max(kMinExcess, total.usual / 2) || would_have_shown(link, at, beyond, kMinExcess))
+      return;
+    excess = beyond;
+    per_day = static_cast<double>(excess) * in_seconds(24h) /
+              in_seconds(std::max<Duration>(counting_time(at), 24h));
+  }
+
+  void observe(Symptom& symptom) const {
+    model::Values values{{"link_downs", total.count}, {"usual_link_downs", total.usual}};
+    if (end->uptime) values.emplace_back("uptime_seconds", in_seconds(*end->uptime));
+    add_observation(
+        symptom, end->blank,
+        fmt::format("{} has counted {} {}{}", end->name, counted(total.count, "link-down"), in_uptime(*end),
+                    total.others.empty()
+                        ? ""
+                        : fmt::format(", against {} on {}", grouped(total.usual), total.others)),
+        values);
+  }
+
+  const EndTotals* end;
+  LinkDownTotal total;
+  std::uint64_t excess = 0;
+  double per_day = 0;
+};
+
+/// The time for which the other end shows that the link has stayed up. Zero if it shows none.
+Duration time_without_link_downs(const LinkTotals& link) {
+  Duration longest{};
+  for (const EndTotals& end : link.ends) {
+    if (end.link_downs && end.link_downs->count == 0)
+      longest = std::max(longest, end.uptime.value_or(Duration()));
+  }
+  return longest;
+}
+
+Symptom convict_by_errors(const LinkTotals& link, const TotalErrors& errors, const ExcessLinkDowns& downs,
+                          const model::Thresholds& thresholds) {
+  const bool is_critical =
+      errors.rate > thresholds.critical_bit_error_rate || downs.per_day >= thresholds.link_downs_a_day;
+  Symptom symptom =
+      symptom_of(Kind::link_errors, Fault::lifetime_errors,
+                 is_critical ? Severity::critical : Severity::warning, Certainty::likely, link.blank);
+  symptom.weight = errors.weight;
+  symptom.may_have_ended = !errors.end->uptime;
+  symptom.summary = fmt::format(
+      "{} is past its error limit: a bit error rate of at least {:.1e} {}, where {:.0e} is allowed{}",
+      link.name, errors.rate, in_uptime(*errors.end), errors.end->limits.symbol,
+      downs.excess > 0 ? "; it also went down " + times(downs.excess) : "");
+  symptom.action = fmt::format(
+      "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the port. "
+      "Reset its counters after the repair, and not before.",
+      errors.end->name);
+  return symptom;
+}
+
+Symptom convict_by_link_downs(const LinkTotals& link, const ExcessLinkDowns& downs) {
+  const Duration stable = time_without_link_downs(link);
+  // It has then been well for longer than it can have flapped.
+  const bool has_stopped = 2 * stable > counting_time(*downs.end);
+  const bool is_fault = !has_stopped && 7 * downs.per_day >= 1;
+  if (!is_fault) return wear_of(link.name, has_stopped ? 0 : 7 * downs.per_day, link.blank);
+  Symptom symptom = symptom_of(Kind::link_flapping, Fault::lifetime_link_downs, Severity::warning,
+                               Certainty::likely, link.blank);
+  symptom.weight = downs.per_day / in_seconds(24h);
+  symptom.may_have_ended = stable > Duration::zero() || !downs.end->uptime;
+  symptom.summary =
+      fmt::format("{} went down {} more than reboots explain, {}{}", link.name, times(downs.excess),
+                  in_uptime(*downs.end),
+                  stable > Duration::zero() ? ", though not in the last " + days_or_less(stable) : "");
+  symptom.action =
+      fmt::format("{}eseat the cable at both ends, then replace it. Reset its counters after the repair.",
+                  symptom.may_have_ended ? "Unless it has been repaired since, r" : "R");
+  return symptom;
+}
+
+}  // namespace
+
+std::optional<Symptom> judge_totals(const LinkTotals& link, const model::Thresholds& thresholds) {
+  std::vector<TotalErrors> errors;
+  std::vector<ExcessLinkDowns> downs;
+  for (const EndTotals& end : link.ends) {
+    errors.emplace_back(link, end);
+    downs.emplace_back(link, end);
+  }
+  std::ranges::stable_sort(errors, std::greater(), &TotalErrors::share_of_limit);
+  std::ranges::stable_sort(downs, std::greater(), &ExcessLinkDowns::per_day);
+  const double share = errors.front().share_of_limit();
+
+  Symptom symptom;
+  if (share > 1 && static_cast<double>(errors.front().count) >= thresholds.least_errors) {
+    symptom = convict_by_errors(link, errors.front(), downs.front(), thresholds);
+  } else if (downs.front().excess > 0) {
+    symptom = convict_by_link_downs(link, downs.front());
+    if (symptom.kind == Kind::link_wear) symptom.weight = std::max(symptom.weight, share);
+  } else if (share > BerLimits::kNormalShare) {
+    symptom = wear_of(link.name, share, link.blank);
+  } else {
+    return std::nullopt;
+  }
+  for (const TotalErrors& each : errors) {
+    if (each.rate > 0) each.observe(symptom);
+  }
+  for (const ExcessLinkDowns& each : downs) {
+    if (each.excess > 0) each.observe(symptom);
+  }
+  return symptom;
+}
+
+}  // namespace fabscope::rules
