@@ -5,14 +5,14 @@
 namespace fabscope {
 
 std::optional<Guid> Guid::parse(std::string_view text) {
-  std::string digits(text);
+  std::optional<std::uint64_t> number;
   if (text.starts_with("0x") || text.starts_with("0X")) {
-    digits.erase(0, 2);
+    number = whole_number(text.substr(2), 16);
   } else {
+    std::string digits(text);
     std::erase(digits, ':');
-    if (digits.size() != 16) return std::nullopt;
+    if (digits.size() == 16) number = whole_number(digits, 16);
   }
-  const auto number = whole_number(digits, 16);
   return number ? std::optional(Guid{*number}) : std::nullopt;
 }
 

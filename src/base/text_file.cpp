@@ -1,6 +1,7 @@
 #include "base/text_file.h"
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -37,10 +38,21 @@ std::string visible_part(std::string_view text) {
   return visible;
 }
 
-/// Up to the first line end. Sets `is_unusual` at a control byte or one beyond ASCII. Every byte of every
-/// file passes here, and most cost one comparison.
+/// How many bytes at the start of `text` are printable ASCII, in steps of eight. Every byte of every file
+/// passes here.
+std::size_t plain_length(std::string_view text) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; length + sizeof word <= text.size(); length += sizeof word) {
+    std::memcpy(&word, &text[length], sizeof word);
+    if ((((word - (kEachByte * ' ')) | word) & (kEachByte * 0x80)) != 0) break;
+  }
+  return length;
+}
+
+/// Up to the first line end. Sets `is_unusual` at a control byte or one beyond ASCII.
 std::size_t line_length(std::string_view text, bool& is_unusual) {
-  for (const char& letter : text) {
+  for (const char& letter : text.substr(plain_length(text))) {
     if (static_cast<signed char>(letter) >= ' ' || letter == '\t') continue;
     if (letter == '\n' || letter == '\r') return static_cast<std::size_t>(&letter - text.data());
     is_unusual = true;
@@ -126,7 +138,8 @@ std::optional<std::string_view> Lines::next() {
 
   line_ = std::string_view(buffer_).substr(start_, length);
   start_ += length;
-  if (start_ < buffer_.size()) after_carriage_return_ = buffer_[start_++] == '\r';
+  is_unterminated_ = start_ == buffer_.size();
+  if (!is_unterminated_) after_carriage_return_ = buffer_[start_++] == '\r';
   ++number_;
   if (is_unusual) line_ = visible_ = visible_part(line_);
   return trimmed(line_);

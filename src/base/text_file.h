@@ -28,6 +28,8 @@ class Lines {
   std::optional<std::string_view> next();
   /// That line as it stands.
   [[nodiscard]] std::string_view untrimmed() const { return line_; }
+  /// The text ended in that line, with no line end.
+  [[nodiscard]] bool is_unterminated() const { return is_unterminated_; }
   /// Of that line, from 1.
   [[nodiscard]] std::uint64_t number() const { return number_; }
   /// The start of what is still to come, about `size` bytes of it.
@@ -47,6 +49,7 @@ class Lines {
   std::string visible_;  ///< holds the line, if anything was taken out of it
   std::uint64_t number_ = 0;
   bool after_carriage_return_ = false;
+  bool is_unterminated_ = false;
   std::optional<Error> error_;
 };
 

@@ -1,6 +1,7 @@
 // What the paths of one command hold.
 #pragma once
 
+#include "importers/ibdiagnet/runs.h"
 #include "importers/importer.h"
 #include "importers/store.h"
 #include "model/evidence.h"
@@ -21,6 +22,8 @@ struct Imported {
   /// For `topology::join`.
   topology::Contents fabric;
   std::vector<FoundPlan> found_plans;
+  /// Until all are read, and can be sorted into runs.
+  std::vector<IbdiagnetFile> ibdiagnet_files;
   /// The first node name map that the user named as a path.
   std::optional<std::string> named_name_map;
   /// Not read yet, since each command asks something else of them.

@@ -12,6 +12,11 @@ extern const Importer kStoreLog;
 extern const Importer kCapture;
 extern const Importer kMeshResults;
 extern const Importer kSnapshot;
+extern const Importer kIbdiagnetDatabase;
+extern const Importer kIbdiagnetCables;
+extern const Importer kIbdiagnetNetDump;
+extern const Importer kIbdiagnetPortDump;
+extern const Importer kIbdiagnetReport;
 extern const Importer kIbnetdiscover;
 extern const Importer kPortList;
 extern const Importer kForwardingDump;
@@ -20,8 +25,11 @@ extern const Importer kCablingPlan;
 extern const Importer kNameMap;
 extern const Importer kSysfsTree;
 
-inline constexpr std::array kImporters{&kStore,         &kStoreLog,      &kCapture,  &kMeshResults,
-                                       &kSnapshot,      &kIbnetdiscover, &kPortList, &kForwardingDump,
-                                       &kSlurmTopology, &kCablingPlan,   &kNameMap,  &kSysfsTree};
+inline constexpr std::array kImporters{&kStore,           &kStoreLog,         &kCapture,
+                                       &kMeshResults,     &kSnapshot,         &kIbdiagnetDatabase,
+                                       &kIbdiagnetCables, &kIbdiagnetNetDump, &kIbdiagnetPortDump,
+                                       &kIbdiagnetReport, &kIbnetdiscover,    &kPortList,
+                                       &kForwardingDump,  &kSlurmTopology,    &kCablingPlan,
+                                       &kNameMap,         &kSysfsTree};
 
 }  // namespace fabscope::importers

@@ -45,6 +45,7 @@ constexpr auto kKinds = [] {
       {host_config, "host-config", kDrains | kIsState},
       {link_wear, "link-wear"},
       {mixed_firmware, "mixed-firmware", kIsState},
+      {changed, "changed"},
       {tool_warning, "tool-warning"},
       {impossible_reading, "impossible-reading"},
       {counter_saturated, "counter-saturated"},

@@ -44,6 +44,7 @@ enum class Kind : std::uint8_t {
   host_config,
   link_wear,
   mixed_firmware,
+  changed,
   tool_warning,
   impossible_reading,
   counter_saturated,

@@ -73,6 +73,8 @@ enum class Fault : std::uint8_t {
   // What adds to the picture of a link.
   link_detail,
   link_down_time,
+  stuck_counter,
+  tool_error,  ///< by the tool that wrote the file
   /// It neither explains another symptom, nor is explained by one.
   other,
 

@@ -141,6 +141,9 @@ class SubnetMerger {
       if (!older_.earlier.at(was).empty()) newer_.earlier.add(now) = older_.earlier.at(was);
       if (!older_.latest.at(was).empty()) newer_.latest.add(now) = older_.latest.at(was);
       newer_[now].refused_counters = older_[was].refused_counters;
+      newer_.nodes[now.node].chip = older_.nodes[was.node].chip;
+      if (const auto physical = older_.physical.find(was); physical != older_.physical.end())
+        newer_.physical.try_emplace(now, physical->second);
     }
     subnet_.is_asked_by_limited_member = old_subnet_.is_asked_by_limited_member;
     subnet_.history_cut_at = old_subnet_.history_cut_at;
@@ -184,6 +187,7 @@ class SubnetMerger {
     fill_if_empty(node.description, old_node.description);
     fill_if_empty(node.mapped_name, old_node.mapped_name);
     fill_if_empty(port.guid, old_port.guid);
+    if (newer_.rate_of(at.now) == older_.rate_of(at.was)) fill_if_empty(port.fec, old_port.fec);
     if (fill_if_empty(port.label, old_port.label)) port.has_made_up_number = old_port.has_made_up_number;
     if (port.peer && newer_.rate_of(at.now) == model::LinkRate{} &&
         fill_if_empty(port.rate, older_.rate_of(at.was)))
@@ -256,7 +260,11 @@ class SubnetMerger {
 void extend_counters_back(Fabric& newer, PortRef now, const model::PortCounters& older) {
   const model::PortCounters& first =
       newer.earlier.at(now).empty() ? newer.latest.at(now) : newer.earlier.at(now);
-  if (!older.empty() && !first.empty() && older.at < first.at) newer.earlier.add(now) = older;
+  if (older.empty() || first.empty() || older.at == Time() || older.at >= first.at) return;
+  // Errors that have only just begun would be lost in the average of a longer time.
+  const std::uint64_t lately = delta(first, newer.latest.at(now), model::Role::physical_errors);
+  if (lately <= delta(older, first, model::Role::physical_errors) || lately < 2)
+    newer.earlier.add(now) = older;
 }
 
 /// A file that is cut short may mention a node and lack the record with its GUID. It is known by its cable.

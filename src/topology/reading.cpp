@@ -26,6 +26,7 @@ std::optional<std::string_view> Reading::next() {
     if (unquoted.starts_with(kGapMark)) {
       note_gap(unquoted.substr(kGapMark.size()));
     } else if (!line->empty()) {
+      ends_with_comment_ = unquoted.starts_with('#');
       return line;
     }
   }
@@ -56,6 +57,11 @@ void Reading::note_cut(std::size_t seen, std::size_t nodes, bool is_exact) {
   note(fmt::format("is cut short: it has the records of {} of {}{} ({}{})", grouped(seen),
                    is_exact ? "" : "at least ", counted(nodes, "node"), is_exact ? "" : "at most ",
                    percent(share(seen, nodes))));
+}
+
+void Reading::note_cut_at_line(std::string_view where) {
+  ++gaps_;
+  note(fmt::format("line {}: the file is cut short {}", lines_.number(), where));
 }
 
 void Reading::report_to(std::vector<model::Problem>& problems) {

@@ -27,6 +27,8 @@ class Reading {
   void note_gap(std::string_view why);
   /// The file has the records of `seen` of its `nodes`, which is a lower bound unless `is_exact`.
   void note_cut(std::size_t seen, std::size_t nodes, bool is_exact);
+  /// The file ends at the line that `next` last gave, which is `where` it should not.
+  void note_cut_at_line(std::string_view where);
   /// The problems of a file that this one includes.
   void adopt(Reading& included) { included.report_to(problems_); }
   /// Once, at the end.
@@ -35,6 +37,9 @@ class Reading {
   [[nodiscard]] const std::string& source() const { return source_; }
   /// Whether there has been a gap or a cut.
   [[nodiscard]] bool is_partial() const { return gaps_ > 0; }
+  [[nodiscard]] bool has_rejected() const { return rejected_ > 0; }
+  /// Whether the last line that was not blank is a comment.
+  [[nodiscard]] bool ends_with_comment() const { return ends_with_comment_; }
   Lines& lines() { return lines_; }
 
   /// It is a member of an archive, so the paths that it names are not this machine's.
@@ -47,6 +52,7 @@ class Reading {
   std::uint64_t rejected_ = 0;
   std::uint64_t gaps_ = 0;
   bool stopped_ = false;
+  bool ends_with_comment_ = false;
 };
 
 /// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.

@@ -81,6 +81,8 @@ constexpr FaultSet causes_of(Fault effect) {
     case felt_missing_buffers: return {no_receive_buffers};
     case unanswered_query: return kDeadLink | kSickLink | kNoRoute;
     case link_detail: return kBadLink | kNoRoute | kBottleneck | FaultSet{port_discards};
+    case stuck_counter: return {lifetime_errors, lifetime_link_downs};
+    case tool_error: return kBadLink | kNoRoute | FaultSet{unanswered_query};
     case link_down_time: return {link_lost, switch_down, flapping_and_down, flapping, few_link_downs};
     default: return {};
   }

@@ -107,7 +107,10 @@ class Correlator {
     const std::size_t index = candidates_.size();
     Candidate& candidate =
         candidates_.emplace_back(Candidate{&kept, &explanation, places_of(kept, inventory_)});
-    candidate.has_guid = has_guid(candidate.places);
+    candidate.has_guid =
+        has_guid(candidate.places) || std::ranges::any_of(kept.cables, [](const model::Cable& cable) {
+          return cable.ends[0].guid && cable.ends[1].guid;
+        });
     candidate.subnet = subnet_of(candidate.places.empty() && kept.addresses.size() == 1
                                      ? paths_.end_at(kept.addresses.front()).places
                                      : candidate.places);

@@ -6,6 +6,7 @@
 #include "rules/fabric/rules.h"
 #include "rules/host/rules.h"
 #include "rules/mesh/examine.h"
+#include "rules/mixed_firmware.h"
 #include "rules/past/time_coverage.h"
 #include "verdict/common_switch.h"
 #include "verdict/correlator.h"
@@ -18,7 +19,7 @@ namespace {
 
 /// Each runs the rules about one part of the model.
 constexpr std::array kExaminers{rules::examine_captures, rules::examine_fabric, rules::examine_hosts,
-                                rules::examine_meshes};
+                                rules::examine_meshes, rules::examine_firmware};
 
 model::Status status_of(const model::Verdict& verdict) {
   const Severity worst = verdict.findings.empty() ? Severity::info : verdict.findings.front().severity;

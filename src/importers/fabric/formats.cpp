@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/text.h"
+#include "importers/ibdiagnet/runs.h"
 #include "importers/imported.h"
 #include "importers/recognise.h"
 #include "input/lines.h"
@@ -33,14 +34,23 @@ void move_to_end(std::vector<Item>& whole, std::vector<Item>& part) {
 void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) {
   const std::size_t of_other_files = sink.table_bytes;
   Contents contents{.table_bytes = of_other_files};
+  const std::optional<IbdiagnetHeader> header = written_by_ibdiagnet(member.stream.text());
   Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
   reading.is_in_archive = !member.origin.archive.empty();
   read(reading, contents);
+  const bool is_database = read == read_ibdiagnet_database;
+  if (header && header->has_creation_time && !is_database && !reading.ends_with_comment())
+    reading.note_cut_at_line("before its 'File closed' line");
   if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
   if (!member.origin.is_named) contents.found_sources.push_back(reading.source());
-  reading.report_to(sink.problems);
   contents.table_bytes -= of_other_files;
   sink.table_bytes += contents.table_bytes;
+  if (header || is_database) {
+    IbdiagnetFile file{member.origin, read, header ? header->run_at : std::nullopt, std::move(contents)};
+    reading.report_to(file.problems);
+    return add_ibdiagnet_file(std::move(file), sink);
+  }
+  reading.report_to(sink.problems);
   sink.add(
       [part = std::move(contents)](Imported& imported) mutable { append(imported.fabric, std::move(part)); });
 }
@@ -60,6 +70,34 @@ const Importer* other_format_of(std::string_view line, const Importer& own) {
   const std::array lines{std::string(line)};
   const Importer* format = importer_for(Prefix{.lines = lines});
   return format == &own ? nullptr : format;
+}
+
+std::string_view cage_label(std::string_view label) {
+  if (label.find_first_not_of("0123456789/") != std::string_view::npos) return {};
+  const auto slashes = std::ranges::count(label, '/');
+  if (slashes == 0) return {};
+  return slashes > 1 && label.starts_with("1/") ? label.substr(2) : label;
+}
+
+std::string_view speed_of_lane(std::string_view gigabits) {
+  constexpr auto kSpeeds = std::to_array<std::pair<std::string_view, std::string_view>>({{"2.5", "SDR"},
+                                                                                         {"5", "DDR"},
+                                                                                         {"10", "QDR"},
+                                                                                         {"14", "FDR"},
+                                                                                         {"25", "EDR"},
+                                                                                         {"50", "HDR"},
+                                                                                         {"100", "NDR"},
+                                                                                         {"200", "XDR"}});
+  const auto* found = std::ranges::find(kSpeeds, gigabits, [](const auto& speed) { return speed.first; });
+  return found == kSpeeds.end() ? gigabits : found->second;
+}
+
+model::PortState state_in_dump(std::string_view name) {
+  using enum model::PortState;
+  if (name.starts_with("ACT")) return active;
+  if (name.starts_with("ARM")) return armed;
+  if (name.starts_with("INI")) return initializing;
+  return name.starts_with('D') ? down : unknown;
 }
 
 bool is_discovery_message(std::string_view line) {

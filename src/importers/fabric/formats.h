@@ -48,6 +48,16 @@ class StrayLines {
 /// What ibnetdiscover prints before its result: its progress and its warnings.
 bool is_discovery_message(std::string_view line);
 
+/// The "18/1" of "1/18/1": ibdiagnet puts the number of the switch's chip before that of the cage. Nothing
+/// for an adapter's place on the PCI bus, or for a plain number.
+std::string_view cage_label(std::string_view label);
+
+/// "NDR" from "100", the Gb/s of one lane. Any other text as it is.
+std::string_view speed_of_lane(std::string_view gigabits);
+
+/// From "ACT", "ARM", "INI" or "DOWN".
+model::PortState state_in_dump(std::string_view name);
+
 void read_name_map(Reading& reading, Contents& contents);
 
 /// What the first line that is nearly a plan's header lacks, as the end of a message.

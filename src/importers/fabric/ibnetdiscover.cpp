@@ -42,15 +42,6 @@ struct PortMention {
   Guid guid;
 };
 
-/// The "18/1" of "1/18/1": ibdiagnet puts the number of the switch's chip before that of the cage. Nothing
-/// for an adapter's place on the PCI bus, or for a plain number.
-std::string_view cage_label(std::string_view label) {
-  if (label.find_first_not_of("0123456789/") != std::string_view::npos) return {};
-  const auto slashes = std::ranges::count(label, '/');
-  if (slashes == 0) return {};
-  return slashes > 1 && label.starts_with("1/") ? label.substr(2) : label;
-}
-
 /// Takes `[3]`, `[3][ext 7]` or `[1](2c90300000011)`, or ibdiagnet's `[3](1/2/1)` or
 /// `[1](B66D0F0/0/0/1)(2c90300000011)`.
 std::optional<PortMention> take_port(Scanner& line) {

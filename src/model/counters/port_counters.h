@@ -12,6 +12,9 @@
 
 namespace fabscope::model {
 
+/// No counter gets this far by counting: it takes decades at 800 Gb/s. A real ConnectX-7 has read 2^64-40.
+inline constexpr std::uint64_t kMinImpossibleCount = std::uint64_t{1} << 63;
+
 /// One reading of one port. Zero, absent and saturated are three different things.
 class PortCounters {
  public:
@@ -22,6 +25,7 @@ class PortCounters {
     std::uint64_t value = 0;
   };
 
+  void reserve(std::size_t counters) { entries_.reserve(counters); }
   void set(Counter counter, std::uint64_t value, bool is_saturated = false);
   [[nodiscard]] std::optional<std::uint64_t> get(Counter counter) const {
     const Entry* entry = find(counter);

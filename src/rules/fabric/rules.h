@@ -16,6 +16,7 @@ void find_missing_rails(Examination& exam);
 void find_silent_neighbours(Examination& exam);
 void find_restarts(Examination& exam);
 void find_bad_links(Examination& exam);
+void judge_lifetime_totals(Examination& exam);
 void find_degraded_links(Examination& exam);
 void find_manager_faults(Examination& exam);
 void find_broken_routes(Examination& exam);
@@ -25,6 +26,9 @@ void find_congestion(Examination& exam);
 void find_silent_nodes(Examination& exam);
 void find_saturated_counters(Examination& exam);
 void find_dropped_packets(Examination& exam);
+void find_hot_chips(Examination& exam);
+void note_changed_devices(Examination& exam);
+void report_tool_remarks(Examination& exam);
 
 /// After the rules.
 void doubt_unsettled_symptoms(Examination& exam);
@@ -35,6 +39,7 @@ inline constexpr std::array kFabricRules{
     find_weak_links,        find_degraded_links,    find_manager_faults,     find_broken_routes,
     find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
     add_link_history,       find_silent_nodes,      find_saturated_counters, find_dropped_packets,
+    judge_lifetime_totals,  find_hot_chips,         note_changed_devices,    report_tool_remarks,
 };
 
 /// Runs them all on the evidence's fabric.

@@ -70,6 +70,29 @@ void note_refused_values(const Examination& exam) {
                                counted(refused.size(), "64-bit value"), listed(refused))});
 }
 
+void word_blind_ports(const Examination& exam, const BlindPort& first, Symptom& finding,
+                      Symptom::Members members) {
+  std::set<PortRef> cables;
+  // Every port is spelt out, since each has its own command.
+  finding.evidence.clear();
+  for (const Symptom* member : members) {
+    finding.evidence.push_back(member->evidence.front());
+    if (!cables.insert(exam.fabric.first_end(member->port)).second) continue;
+    Symptom cable;
+    exam.blame_cable(cable, member->port);
+    finding.cables.push_back(std::move(cable.cables.front()));
+    std::ranges::move(cable.hosts, std::back_inserter(finding.hosts));
+  }
+  std::ranges::sort(finding.hosts);
+  finding.hosts.erase(std::ranges::unique(finding.hosts).begin(), finding.hosts.end());
+  exam.count_pairs(finding, std::vector(cables.begin(), cables.end()));
+  finding.summary = summary_of_stuck_counters(names_of(exam, members), first.stuck.hide_faults);
+  finding.action = fmt::format(
+      "{}eset them and check again; fabscope itself never does. {}: {}",
+      first.stuck.hide_faults ? "A bad cable fills such a counter, so note which they are. Then r" : "R",
+      members.size() == 1 ? "The command" : "Each has its command, the first", reset_command(exam, first));
+}
+
 }  // namespace
 
 void find_saturated_counters(Examination& exam) {
@@ -85,29 +108,23 @@ void find_saturated_counters(Examination& exam) {
   if (found.empty()) return;
   std::ranges::stable_partition(found, [](const BlindPort& blind) { return blind.stuck.hide_faults; });
 
-  Symptom& symptom = exam.add(Kind::counter_saturated, Fault::other,
-                              found.front().stuck.hide_faults ? Severity::warning : Severity::info,
-                              Certainty::confirmed, "fabric");
-  std::vector<std::string> names;
-  std::set<PortRef> cables;
-  for (const BlindPort& blind : found) {
-    names.push_back(exam.name(blind.port));
+  const auto all = std::make_shared<const std::vector<BlindPort>>(std::move(found));
+  for (std::size_t index = 0; index < all->size(); ++index) {
+    const BlindPort& blind = (*all)[index];
+    Symptom& symptom = exam.add(Kind::counter_saturated, Fault::stuck_counter,
+                                blind.stuck.hide_faults ? Severity::warning : Severity::info,
+                                Certainty::confirmed, "fabric");
     exam.blame_port(symptom, blind.port);
-    if (cables.insert(exam.fabric.first_end(blind.port)).second) exam.blame_cable(symptom, blind.port);
-    // Every port is spelt out, since each has its own command.
-    Symptom one;
     exam.observe_counters(
-        one, blind.port,
-        fmt::format("{}; to reset: {}", blind.stuck.text(names.back()), reset_command(exam, blind)),
+        symptom, blind.port,
+        fmt::format("{}; to reset: {}", blind.stuck.text(exam.name(blind.port)), reset_command(exam, blind)),
         {{"reset_command", reset_command(exam, blind)}});
-    symptom.evidence.push_back(std::move(one.evidence.front()));
-    symptom.stores.merge(one.stores);
+    std::tie(symptom.port, symptom.amount, symptom.use) = std::tuple(blind.port, index, Use::finding);
+    symptom.group = symptom.id;
+    symptom.finish = [&exam, all](Symptom& finding, Symptom::Members members) {
+      word_blind_ports(exam, (*all)[members.front()->amount], finding, members);
+    };
   }
-  exam.count_pairs(symptom, std::vector(cables.begin(), cables.end()));
-  symptom.summary = summary_of_stuck_counters(names, found.front().stuck.hide_faults);
-  symptom.action = fmt::format("Reset them and check again; fabscope itself never does. {}: {}",
-                               found.size() == 1 ? "The command" : "Each has its command, the first",
-                               reset_command(exam, found.front()));
 }
 
 }  // namespace fabscope::rules

@@ -1,4 +1,4 @@
-// Links that damage what they carry. Only an increase counts: a total says nothing of when.
+// Links that damage what they carry. This judges increases, and totals.cpp what was counted in all.
 #include <ranges>
 
 #include "model/host_memory.h"
@@ -332,7 +332,7 @@ std::optional<Symptom> judge_errors(const Link& link, const model::Thresholds& t
   if (!link.is_up) symptom.use = Use::evidence;
   if (symptom.severity == Severity::critical) symptom.also = {Fault::error_flood};
   symptom.may_be_restart = are_new;
-  symptom.per_second = judged.per_second;
+  symptom.weight = symptom.per_second = judged.per_second;
   symptom.corroborates = link.is_seen_by_host && !link.is_of_range() && symptom.severity != Severity::info;
   // A store's findings are dated later, from all that it holds.
   if (symptom.history == nullptr) symptom.first_seen = worst.first;

@@ -9,6 +9,9 @@ namespace {
 /// Taken where the uptime is not known. Few devices run for longer between two firmware updates.
 constexpr Duration kAssumedUptime = std::chrono::days(365);
 
+/// Installing and reseating a cable take it down a few times.
+constexpr std::uint64_t kMinExcessLinkDowns = 5;
+
 Duration counting_time(const EndTotals& end) {
   // A link counts some errors as it trains, which must not look like a rate just after a boot.
   return std::max<Duration>(end.uptime.value_or(kAssumedUptime), 1h);
@@ -79,13 +82,10 @@ struct TotalErrors {
 /// The link-downs of one end that no reboot explains.
 struct ExcessLinkDowns {
   ExcessLinkDowns(const LinkTotals& link, const EndTotals& at) : end(&at) {
-    // Installing and reseating a cable take it down a few times.
-    constexpr std::uint64_t kMinExcess = 5;
-    if (!at.link_downs) return;
-    total = *at.link_downs;
-    const std::uint64_t beyond = total.count - std::min(total.count, total.usual);
-    if (beyond < std::max(kMinExcess, total.usual / 2) || would_have_shown(link, at, beyond, kMinExcess))
-      return;
+    if (!has_excess_link_downs(at)) return;
+    total = at.link_downs.value_or(total);
+    const std::uint64_t beyond = total.count - total.usual;
+    if (would_have_shown(link, at, beyond, kMinExcessLinkDowns)) return;
     excess = beyond;
     per_day = static_cast<double>(excess) * in_seconds(24h) /
               in_seconds(std::max<Duration>(counting_time(at), 24h));
@@ -160,6 +160,12 @@ Symptom convict_by_link_downs(const LinkTotals& link, const ExcessLinkDowns& dow
 }
 
 }  // namespace
+
+bool has_excess_link_downs(const EndTotals& end) {
+  const auto& downs = end.link_downs;
+  return downs && downs->count > downs->usual &&
+         downs->count - downs->usual >= std::max(kMinExcessLinkDowns, downs->usual / 2);
+}
 
 std::optional<Symptom> judge_totals(const LinkTotals& link, const model::Thresholds& thresholds) {
   std::vector<TotalErrors> errors;

@@ -48,6 +48,9 @@ struct LinkTotals {
   Symptom blank;
 };
 
+/// Whether it went down clearly more often than reboots explain.
+bool has_excess_link_downs(const EndTotals& end);
+
 /// A `link-errors` or a `link-flapping` symptom, or one of wear. Nothing if the totals are harmless.
 std::optional<Symptom> judge_totals(const LinkTotals& link, const model::Thresholds& thresholds);
 

@@ -14,8 +14,6 @@ constexpr unsigned kMaxFailuresInARow = 3;
 constexpr unsigned kPasses = 3;
 /// A limited member asks this many nodes, and the rest only if most of them answer.
 constexpr std::size_t kSampleOfNodes = 32;
-/// No counter gets this far by counting: it takes decades at 800 Gb/s. A real ConnectX-7 has read 2^64-40.
-constexpr std::uint64_t kMinImpossibleValue = std::uint64_t{1} << 63;
 
 /// A port says of each of these groups whether it has them, and in which width.
 enum class Group : std::uint8_t { errors, waits, traffic };
@@ -40,7 +38,7 @@ void copy_counters(Bytes data, PortCounters& counters, std::vector<Counter>& ref
   }();
   for (const auto& [info, field] : kFields) {
     const std::uint64_t value = wire::read_number(field, Layout.order, data);
-    if (value >= kMinImpossibleValue) {
+    if (value >= model::kMinImpossibleCount) {
       refused.push_back(info->counter);
       continue;
     }

@@ -1,0 +1,56 @@
+"""ibdiagnet's database of 100,000 ports, against mawk's splitting it into fields."""
+
+import argparse
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import FABSCOPE, Contender, Scoreboard, alternate, describe_machine, peak_megabytes
+
+MODEL = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "cli" / "ibdiagnet_model.py"))
+OF_PLUGINS = ["CABLE_INFO", "PHY_DB16"]
+UNUSED = ["EXTENDED_PORT_INFO", "FEC_MODE", "PM_PORT_SAMPLES_CONTROL"]
+
+
+def write_database(folder: Path, hosts: int, without: list[str]) -> tuple[str, int]:
+    """Every host has rebooted, and one cable in 200 has errors. Gives the file, and how many ports it has."""
+    cluster = MODEL["Cluster"](hosts, rails=8)
+    ports = cluster.ports()
+    for index, port in enumerate(ports):
+        if not port.peer.node.is_switch:
+            port.totals["LinkDownedCounter"] = 10 + index % 3
+        if not port.node.is_switch and index % 200 == 0:
+            port.totals["SymbolErrorCounter"] = index
+    return str(cluster.save(folder, without=without) / "ibdiagnet2.db_csv"), len(ports)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    rounds = parser.parse_args().rounds
+    print(describe_machine())
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as folder:
+        shapes = {"a default run": OF_PLUGINS, "with cables and rates": [], "only tables in use": OF_PLUGINS + UNUSED}
+        for shape, without in shapes.items():
+            path, ports = write_database(Path(folder), 6080, without)
+            ours = Contender([FABSCOPE, "check", path])
+            theirs = Contender(["mawk", "-F,", "{ fields += NF } END { print fields }", path])
+            alternate([ours, theirs], rounds)
+            title = f"{ports:,} ports, {shape} ({Path(path).stat().st_size / 1e6:.0f} MB)"
+            board.faster(title, ours, "mawk", theirs, 1)
+        peaks = {}
+        for name, (hosts, without) in {"half": (3040, OF_PLUGINS), "all": (6080, OF_PLUGINS)}.items():
+            peaks[name] = peak_megabytes([FABSCOPE, "check", write_database(Path(folder), hosts, without)[0]])
+        peaks["lean"] = peak_megabytes([FABSCOPE, "check", write_database(Path(folder), 6080, OF_PLUGINS + UNUSED)[0]])
+        board.note(
+            "memory",
+            "{all:.0f} MB; {half:.0f} MB for half the ports, and {lean:.0f} MB without the unused tables".format(**peaks),
+            peaks["all"] <= min(2.1 * peaks["half"], 1.05 * peaks["lean"]),
+        )
+    return 1 if board.misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

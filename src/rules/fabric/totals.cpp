@@ -1,0 +1,197 @@
+// The rule on a link's totals, on each cable of a fabric.
+#include "rules/link/totals.h"
+
+#include "rules/fabric/rules.h"
+
+namespace fabscope::rules {
+namespace {
+
+std::optional<std::uint64_t> link_downs_at(const model::Fabric& fabric, PortRef port) {
+  const auto* downs = fabric.latest.at(port).find(Role::link_downs);
+  return downs == nullptr ? std::nullopt : std::optional(downs->value);
+}
+
+/// Finds what a port's link-downs would be if its cable were sound.
+class UsualLinkDowns {
+ public:
+  explicit UsualLinkDowns(const model::Fabric& fabric) : fabric_(fabric) {}
+
+  /// Nothing if the port's link-downs cannot be told from restarts of the device at the other end.
+  std::optional<LinkDownTotal> at(PortRef port) {
+    const std::optional<std::uint64_t> count = link_downs_at(fabric_, port);
+    if (!count) return std::nullopt;
+    if (*count == 0) return LinkDownTotal{};
+    const PortRef far = peer(port);
+    if (!fabric_.nodes[port.node].is_switch()) {
+      // An adapter's counters start again with its host, and a restart of its switch shows on its neighbours.
+      if (const auto rails = other_rails(port); !rails.empty())
+        return beside(*count, rails, "the host's other rails");
+      return beside(*count, far_ends(ports_beside(far, false)), "the switch's other adapters")
+          .value_or(LinkDownTotal{*count});
+    }
+    if (!fabric_.nodes[far.node].is_switch())
+      return beside(*count, counting_as_long(port, far_ends(other_rails(far))), "the host's other rails");
+    // Of two switches, the one that started last has seen no restart of the other.
+    if (!uptime(port) || uptime(far) < uptime(port)) return std::nullopt;
+    return beside(*count, ports_beside(port, true), "its other links to switches")
+        .value_or(LinkDownTotal{*count});
+  }
+
+ private:
+  using Ports = std::vector<PortRef>;
+
+  [[nodiscard]] PortRef peer(PortRef port) const { return fabric_[port].peer.value_or(port); }
+  [[nodiscard]] std::optional<Duration> uptime(PortRef port) const {
+    return fabric_.nodes[port.node].chip.uptime;
+  }
+
+  [[nodiscard]] Ports far_ends(Ports ports) const {
+    for (PortRef& port : ports) port = peer(port);
+    return ports;
+  }
+
+  Ports other_rails(PortRef port) {
+    constexpr std::size_t kMaxRails = 64;
+    if (rails_.empty()) {
+      for (const PortRef each : fabric_.ports()) {
+        const auto& host = fabric_.nodes[each.node].host;
+        if (host && fabric_[each].peer && rails_[*host].size() < kMaxRails) rails_[*host].push_back(each);
+      }
+      rails_.try_emplace("");
+    }
+    const auto& host = fabric_.nodes[port.node].host;
+    Ports others = host ? rails_[*host] : Ports();
+    std::erase(others, port);
+    return others;
+  }
+
+  /// The other ports of a switch that lead to switches, or else to adapters.
+  [[nodiscard]] Ports ports_beside(PortRef port, bool to_switches) const {
+    Ports others;
+    for (PortRef other{port.node, 1}; fabric_.has(other) && other.number <= model::Node::kMaxInfinibandPorts;
+         ++other.number) {
+      const model::NodeType type = fabric_.nodes[peer(other).node].type;
+      if (other != port && fabric_[other].peer &&
+          type == (to_switches ? model::NodeType::switch_node : model::NodeType::adapter))
+        others.push_back(other);
+    }
+    return others;
+  }
+
+  /// A switch that has run for longer has seen more of a host's reboots. Gives those of `ports` that have
+  /// counted for about as long as `port`, or else for longer. Without uptimes, the one that has counted most.
+  [[nodiscard]] Ports counting_as_long(PortRef port, Ports ports) const {
+    const std::optional<Duration> own = uptime(port);
+    if (!own || ports.empty()) {
+      if (ports.empty()) return ports;
+      return {std::ranges::max(ports, {}, [&](PortRef each) { return link_downs_at(fabric_, each); })};
+    }
+    std::erase_if(ports, [&](PortRef each) { return uptime(each) < *own / 5 * 4; });
+    Ports alike = ports;
+    std::erase_if(alike, [&](PortRef each) { return uptime(each) > *own / 4 * 5; });
+    return alike.empty() ? ports : alike;
+  }
+
+  /// By their median, so that a second bad cable does not hide the first.
+  [[nodiscard]] std::optional<LinkDownTotal> beside(std::uint64_t count, const Ports& others,
+                                                    const char* what) const {
+    std::vector<std::uint64_t> counts;
+    for (const PortRef other : others) {
+      if (const auto downs = link_downs_at(fabric_, other)) counts.push_back(*downs);
+    }
+    if (counts.empty()) return std::nullopt;
+    const auto middle = counts.begin() + (std::ssize(counts) / 2);
+    std::ranges::nth_element(counts, middle);
+    return LinkDownTotal{count, *middle, what};
+  }
+
+  const model::Fabric& fabric_;
+  /// By host. It is filled when it is first needed.
+  std::unordered_map<std::string_view, Ports> rails_;
+};
+
+std::vector<CounterTotal> physical_errors_at(const model::Fabric& fabric, PortRef port) {
+  std::vector<CounterTotal> errors;
+  for (const auto& [counter, is_saturated, value] : fabric.latest.at(port).entries()) {
+    if (value > 0 &&
+        is_physical_error(role_of(info_of(counter), fabric.subnets[fabric[port].subnet].link_layer)) &&
+        std::ranges::count(fabric[port].refused_counters, counter) == 0)
+      errors.push_back({&info_of(counter), value, is_saturated});
+  }
+  return errors;
+}
+
+/// Two sweeps that show an increase do not say that the rest of the total is from before a repair.
+Duration time_watched(const Examination& exam, PortRef port) {
+  if (const model::History* history = exam.history_of(port)) return history->recorded_length;
+  Duration watched = Duration::max();
+  for (const PortRef end : exam.ends(port)) {
+    const bool is_quiet =
+        exam.delta(end, Role::physical_errors) == 0 && exam.delta(end, Role::link_downs) == 0;
+    const Duration uptime = exam.fabric.nodes[end.node].chip.uptime.value_or(Duration::max());
+    watched = std::min(watched, is_quiet && exam.span(end) <= uptime ? exam.span(end) : Duration::zero());
+  }
+  return watched;
+}
+
+LinkTotals totals_of(const Examination& exam, PortRef port, std::vector<EndTotals> ends) {
+  const model::Fabric& fabric = exam.fabric;
+  const std::vector<PortRef> ports = exam.ends(port);
+  for (std::size_t index = 0; index < ends.size(); ++index) {
+    const model::Chip& chip = fabric.nodes[ports[index].node].chip;
+    ends[index].name = exam.name(ports[index]);
+    ends[index].blank = exam.blank_observation(ports[index], true);
+    ends[index].limits = BerLimits::of(fabric.rate_of(port), fabric[ports[index]].fec, model::Medium::unknown,
+                                       chip.nanometers);
+  }
+  return {fabric[port].peer ? exam.cable_name(port) : exam.name(port), std::move(ends),
+          fabric.rate_of(port).bits_per_second(), time_watched(exam, port), exam.blank_for_cable(port)};
+}
+
+/// On some hardware a link counts a flood of errors each time that it goes down. If most links whose hosts
+/// have rebooted have errors, those are no sign of a bad cable.
+bool do_errors_come_with_reboots(const model::Fabric& fabric) {
+  constexpr std::size_t kMinPorts = 4;
+  std::size_t went_down = 0;
+  std::size_t with_errors = 0;
+  for (const PortRef port : fabric.ports()) {
+    if (link_downs_at(fabric, port).value_or(0) == 0) continue;
+    ++went_down;
+    with_errors += physical_errors_at(fabric, port).empty() ? 0U : 1U;
+  }
+  return with_errors >= kMinPorts && 2 * with_errors > went_down;
+}
+
+}  // namespace
+
+void judge_lifetime_totals(Examination& exam) {
+  const model::Fabric& fabric = exam.fabric;
+  // Totals say nothing of one range of time.
+  if (fabric.latest.empty() || exam.is_of_range()) return;
+  UsualLinkDowns usual(fabric);
+  const bool errors_come_with_reboots = do_errors_come_with_reboots(fabric);
+  for (const PortRef port : exam.link_ends) {
+    if (!fabric[port].has_link()) continue;
+    std::vector<EndTotals> ends;
+    for (const PortRef end : exam.ends(port)) {
+      EndTotals& totals = ends.emplace_back(
+          EndTotals{.link_downs = usual.at(end), .uptime = fabric.nodes[end.node].chip.uptime});
+      const bool may_be_of_reboots = errors_come_with_reboots && link_downs_at(fabric, end) > 0U;
+      if (!may_be_of_reboots || has_excess_link_downs(totals))
+        totals.errors = physical_errors_at(fabric, end);
+    }
+    if (std::ranges::none_of(
+            ends, [](const EndTotals& end) { return !end.errors.empty() || has_excess_link_downs(end); }))
+      continue;
+    std::optional<Symptom> symptom = judge_totals(totals_of(exam, port, std::move(ends)), exam.thresholds);
+    if (!symptom) continue;
+    if (symptom->severity != Severity::info)
+      symptom->finish = [&exam, port](Symptom& finding, Symptom::Members /*members*/) {
+        exam.count_pairs(finding, {&port, 1});
+        if (!finding.may_have_ended) finding.action += advice_until_repair(exam, port);
+      };
+    exam.symptoms.push_back(std::move(*symptom));
+  }
+}
+
+}  // namespace fabscope::rules
