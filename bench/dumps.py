@@ -10,7 +10,8 @@ from measure import FABSCOPE, Contender, Scoreboard, alternate, describe_machine
 
 MODEL = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "cli" / "ibdiagnet_model.py"))
 OF_PLUGINS = ["CABLE_INFO", "PHY_DB16"]
-UNUSED = ["EXTENDED_PORT_INFO", "FEC_MODE", "PM_PORT_SAMPLES_CONTROL"]
+WARNING = 1
+UNUSED = ["EXTENDED_PORT_INFO", "FEC_MODE", "GENERAL_INFO_SMP", "PKEY", "PM_PORT_SAMPLES_CONTROL"]
 
 
 def write_database(folder: Path, hosts: int, without: list[str]) -> tuple[str, int]:
@@ -35,15 +36,16 @@ def main() -> int:
         shapes = {"a default run": OF_PLUGINS, "with cables and rates": [], "only tables in use": OF_PLUGINS + UNUSED}
         for shape, without in shapes.items():
             path, ports = write_database(Path(folder), 6080, without)
-            ours = Contender([FABSCOPE, "check", path])
+            ours = Contender([FABSCOPE, "check", path], exit_code=WARNING)
             theirs = Contender(["mawk", "-F,", "{ fields += NF } END { print fields }", path])
             alternate([ours, theirs], rounds)
             title = f"{ports:,} ports, {shape} ({Path(path).stat().st_size / 1e6:.0f} MB)"
             board.faster(title, ours, "mawk", theirs, 1)
         peaks = {}
-        for name, (hosts, without) in {"half": (3040, OF_PLUGINS), "all": (6080, OF_PLUGINS)}.items():
-            peaks[name] = peak_megabytes([FABSCOPE, "check", write_database(Path(folder), hosts, without)[0]])
-        peaks["lean"] = peak_megabytes([FABSCOPE, "check", write_database(Path(folder), 6080, OF_PLUGINS + UNUSED)[0]])
+        sizes = {"half": (3040, OF_PLUGINS), "all": (6080, OF_PLUGINS), "lean": (6080, OF_PLUGINS + UNUSED)}
+        for name, (hosts, without) in sizes.items():
+            path, _ = write_database(Path(folder), hosts, without)
+            peaks[name] = peak_megabytes([FABSCOPE, "check", path], WARNING)
         board.note(
             "memory",
             "{all:.0f} MB; {half:.0f} MB for half the ports, and {lean:.0f} MB without the unused tables".format(**peaks),

@@ -24,6 +24,7 @@ class Contender:
     repeats: int = 1
     # Whether its output goes through a pipe to a reader, and not straight to /dev/null.
     piped: bool = True
+    exit_code: int = 0
     seconds: list[float] = field(default_factory=list)
 
     def run(self) -> None:
@@ -33,7 +34,7 @@ class Contender:
             if self.piped:
                 subprocess.run(["cat"], stdin=process.stdout, stdout=subprocess.DEVNULL, check=True)
         self.seconds.append(time.perf_counter() - start)
-        if process.returncode != 0:
+        if process.returncode != self.exit_code:
             raise SystemExit(f"{' '.join(self.command)} exited {process.returncode}")
 
     @property
@@ -64,12 +65,12 @@ def run_again_in_simulator(folder: Path, hosts: int, rounds: int) -> int:
     return subprocess.run([str(LAB / "ib-sim"), "topology", "--", *inside], cwd=folder, env=environment).returncode
 
 
-def peak_megabytes(command: list[str]) -> float:
+def peak_megabytes(command: list[str], exit_code: int = 0) -> float:
     """Through GNU time, since a child's peak would otherwise include this interpreter's."""
     with tempfile.NamedTemporaryFile("r") as report:
-        subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", report.name, *command], stdout=subprocess.DEVNULL, check=True
-        )
+        timed = ["/usr/bin/time", "-q", "-f", "%M", "-o", report.name, *command]
+        if subprocess.run(timed, stdout=subprocess.DEVNULL).returncode != exit_code:
+            raise SystemExit(f"{' '.join(command)} did not exit {exit_code}")
         return int(report.read()) * 1024 / 1e6
 
 

@@ -149,6 +149,7 @@ NamedPort named_port(const MeshRank& rank) {
 Inventory inventory_of(const Evidence& evidence) {
   Inventory inventory;
   const std::set<Guid> renumbered = renumbered_since_capture(evidence);
+  if (evidence.fabric) inventory.reserve(evidence.fabric->nodes.size());
   if (evidence.fabric) inventory.of_fabric = describe(*evidence.fabric, false, renumbered, inventory);
   if (evidence.baseline) inventory.of_baseline = describe(*evidence.baseline, true, renumbered, inventory);
   for (const Host& host : evidence.hosts) describe(host, inventory);

@@ -68,6 +68,7 @@ Lid Fabric::routed_lid_of(PortRef port) const {
 
 PortRef Fabric::first_end(PortRef port) const {
   const PortRef peer = (*this)[port].peer.value_or(port);
+  if (peer == port) return port;
   const auto rank = [&](PortRef end) {
     return std::tuple(!nodes[end.node].is_switch(), nodes[end.node].guid, end);
   };
@@ -76,6 +77,7 @@ PortRef Fabric::first_end(PortRef port) const {
 
 std::vector<PortRef> Fabric::ports() const {
   std::vector<PortRef> all;
+  all.reserve(4 * nodes.size());
   for (NodeIndex node = 0; node < nodes.size(); ++node) {
     for (unsigned number = 1; number <= nodes[node].port_count(); ++number) all.push_back({node, number});
   }

@@ -22,6 +22,13 @@ const Provenance& Inventory::add_source(std::string name, std::optional<Time> at
   return *sources_.emplace_back(std::make_unique<Provenance>(Provenance{std::move(name), at}));
 }
 
+void Inventory::reserve(std::size_t devices) {
+  devices_.reserve(devices);
+  by_guid_.reserve(devices);
+  by_name_.reserve(devices);
+  by_port_guid_.reserve(devices);
+}
+
 HostIndex Inventory::add_host(const std::string& name) {
   const auto [entry, is_new] =
       by_host_name_.try_emplace(plain_host_name(name), static_cast<HostIndex>(hosts_.size()));

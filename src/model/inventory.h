@@ -77,6 +77,7 @@ class Inventory {
 
   // What sources say.
 
+  void reserve(std::size_t devices);
   /// Stays valid as long as the inventory does.
   const Provenance& add_source(std::string name, std::optional<Time> at);
   /// Letter case and the domain do not count.

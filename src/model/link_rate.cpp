@@ -38,7 +38,10 @@ constexpr auto kLaneSpeeds = std::to_array<LaneSpeed>({
 });
 
 const LaneSpeed* lane_speed(std::string_view name) {
-  const auto* found = std::ranges::find(kLaneSpeeds, name, &LaneSpeed::name);
+  // Rules ask this for every port, and the first letter tells most speeds apart.
+  const auto* found = std::ranges::find_if(kLaneSpeeds, [&](const LaneSpeed& speed) {
+    return name.starts_with(speed.name.front()) && name == speed.name;
+  });
   return found == kLaneSpeeds.end() ? nullptr : found;
 }
 
@@ -81,6 +84,7 @@ std::optional<std::uint64_t> LinkRate::bits_per_second() const {
 }
 
 bool LinkRate::slower_than(const LinkRate& other) const {
+  if (*this == other) return false;
   if (stated_bits_per_second != 0 || other.stated_bits_per_second != 0)
     return bits_per_second().value_or(UINT64_MAX) < other.bits_per_second().value_or(0);
   const LaneSpeed* ours = lane_speed(speed);

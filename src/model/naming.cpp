@@ -57,21 +57,27 @@ std::string switch_name_in(std::string_view description) {
   return fmt::format("{}{}", description.substr(4, colon - 4), place == "/U1" ? "" : place);
 }
 
+bool is_aggregation_node(const Node& node) {
+  return node.type == NodeType::aggregation ||
+         (node.type == NodeType::adapter && contains(node.description, "Aggregation Node"));
+}
+
 void name_nodes(Fabric& fabric) {
-  std::unordered_map<std::string, unsigned> uses;
+  std::unordered_map<std::string, unsigned> uses(fabric.nodes.size());
+  std::vector<const unsigned*> uses_of_node;
   for (Node& node : fabric.nodes) {
-    if (node.type == NodeType::adapter && contains(node.description, "Aggregation Node"))
-      node.type = NodeType::aggregation;
+    if (is_aggregation_node(node)) node.type = NodeType::aggregation;
     const std::string& given = node.mapped_name.empty() ? node.description : node.mapped_name;
     node.name = node.is_switch() ? switch_name_in(given) : trimmed(given);
     node.host.reset();
     if (node.type == NodeType::adapter)
       node.host = is_named_by_user(node) ? first_word(given) : host_in(given);
     if (node.type == NodeType::adapter && !node.host && node.guid) node.name.clear();
-    ++uses[node.name];
+    uses_of_node.push_back(&++uses[node.name]);
   }
-  for (Node& node : fabric.nodes) {
-    const bool shared = uses[node.name] > 1;
+  for (NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
+    Node& node = fabric.nodes[index];
+    const bool shared = *uses_of_node[index] > 1;
     // One machine has one mlx5_0, so two adapters that both say "ubuntu mlx5_0" do not say where they are.
     if (shared && node.mapped_name.empty() && node.host != node.name) node.host.reset();
     if (node.name.empty()) {

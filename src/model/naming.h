@@ -11,6 +11,8 @@ std::optional<std::string> host_in(std::string_view description);
 /// "leaf7" from "MF0;leaf7:MQM8700/U1", and "big/L16/U2" for one chip of a director. Anything else as it is.
 std::string switch_name_in(std::string_view description);
 
+bool is_aggregation_node(const Node& node);
+
 /// Tells aggregation nodes from adapters, and gives each node its `name` and `host`.
 void name_nodes(Fabric& fabric);
 

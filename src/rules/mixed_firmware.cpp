@@ -6,9 +6,10 @@
 namespace fabscope::rules {
 namespace {
 
+/// Most devices have no note, so one is named only when it is asked for.
 struct FirmwareUser {
-  model::NamedPort device;
-  std::string source;
+  std::function<model::NamedPort()> device;
+  const std::string* source = nullptr;
 };
 
 /// Its numbers, so that 31.2012.1068 comes after 31.2012.968.
@@ -45,20 +46,20 @@ Symptom note_of_versions(const std::string& kind, const Versions& versions) {
     const auto& [firmware, users] = *version;
     std::vector<std::string> names;
     for (const FirmwareUser& user : users) {
-      const auto& host = user.device.host;
-      names.push_back(host && !user.device.name.starts_with(*host) ? *host + ' ' + user.device.name
-                                                                   : user.device.name);
+      const model::NamedPort device = user.device();
+      const auto& host = device.host;
+      names.push_back(host && !device.name.starts_with(*host) ? *host + ' ' + device.name : device.name);
       if (version == usual) continue;
-      note.ports.push_back(user.device);
+      note.ports.push_back(device);
       if (host) note.hosts.push_back(*host);
     }
     parts.push_back(fmt::format("{} on {}", firmware, grouped(users.size())));
-    add_observation(note, {users.front().source}, fmt::format("{} runs on {}", firmware, listed(names, 8)),
+    add_observation(note, {*users.front().source}, fmt::format("{} runs on {}", firmware, listed(names, 8)),
                     {{"firmware", firmware}, {"devices", std::uint64_t{users.size()}}});
   }
   note.summary =
       fmt::format("{} {} of the kind {} have different firmware: {}", grouped(devices),
-                  usual->second.front().device.is_adapter ? "adapters" : "switches", kind, listed(parts));
+                  usual->second.front().device().is_adapter ? "adapters" : "switches", kind, listed(parts));
   note.action = "Bring them to one version at the next maintenance.";
   return note;
 }
@@ -77,7 +78,8 @@ Symptoms examine_firmware(const Context& context) {
       const std::string kind =
           node.chip.board.empty() ? fmt::format("MT{}", node.device_id) : node.chip.board;
       by_kind[kind][node.chip.firmware].push_back(
-          {named_port(*fabric, {index, 0}), fabric->subnets[node.ports.back().subnet].source});
+          {[of = &*fabric, index] { return named_port(*of, {index, 0}); },
+           &fabric->subnets[node.ports.back().subnet].source});
       kinds_in_fabric.insert(kind);
       if (!context.evidence.hosts.empty()) in_fabric.insert(node.guid);
     }
@@ -88,7 +90,8 @@ Symptoms examine_firmware(const Context& context) {
       if (adapter.firmware.empty() || kind.empty() || !adapter.is_physical() ||
           in_fabric.contains(adapter.guid))
         continue;
-      by_kind[kind][adapter.firmware].push_back({named_port(host, adapter, 0), host.source});
+      by_kind[kind][adapter.firmware].push_back(
+          {[&host, &adapter] { return named_port(host, adapter, 0); }, &host.source});
     }
   }
   Symptoms notes;

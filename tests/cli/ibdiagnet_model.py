@@ -155,9 +155,10 @@ class Cluster:
             yield table, ["Scope", "NodeGUID", "PortGUID", "PortNumber", "EventName", "Summary"], [row]
         yield (
             "NODES",
-            "NodeDesc NumPorts NodeType SystemImageGUID NodeGUID DeviceID VendorID".split(),
+            "NodeDesc NumPorts NodeType SystemImageGUID NodeGUID DeviceID VendorID".split() + spare(6),
             (
                 [f'"{node.description}"', node.port_count, 1 + node.is_switch, guid(node), guid(node), 4129, 713]
+                + [guid(node), 1, 1, 128, 0, 1]
                 for node in nodes
             ),
         )
@@ -168,7 +169,10 @@ class Cluster:
         yield "PORTS", columns + spare(39), (row + [0, 0, 18] * 13 for row in rows)
         yield "EXTENDED_PORT_INFO", by_port + spare(37), (key(port) + ["0x0000"] * 37 for port in ports)
         yield "FEC_MODE", by_port + spare(13), (key(port) + ["0x6018"] * 13 for port in ports)
-        yield "PORT_HIERARCHY_INFO", by_port + ["Label"], (key(port) + [f'"{port.label}"'] for port in ports)
+        labels = (key(port) + [f'"{port.label}"'] + ["N/A"] * 10 for port in ports)
+        yield "PORT_HIERARCHY_INFO", by_port + ["Label"] + spare(10), labels
+        yield "GENERAL_INFO_SMP", ["NodeGUID"] + spare(7), ([guid(node)] + ["0x00000000"] * 7 for node in nodes)
+        yield "PKEY", by_port + spare(4), (key(port) + [0, 0, "0x7fff", 1] for port in ports)
         yield (
             "LINKS",
             ["NodeGuid1", "PortNum1", "NodeGuid2", "PortNum2"],
@@ -185,8 +189,9 @@ class Cluster:
         yield (
             "NODES_INFO",
             ["NodeGUID", "HWInfo_technology", "HWInfo_UpTime", "FWInfo_PSID"]
-            + [f"FWInfo_Extended_{part}" for part in ("Major", "Minor", "SubMinor")],
-            ([guid(node), 4, hex(node.uptime), node.board, *map(hex, node.firmware)] for node in nodes),
+            + [f"FWInfo_Extended_{part}" for part in ("Major", "Minor", "SubMinor")]
+            + spare(18),
+            ([guid(node), 4, hex(node.uptime), node.board, *map(hex, node.firmware)] + ["0x0000"] * 18 for node in nodes),
         )
         yield "TEMP_SENSING", ["NodeGUID", "CurrentTemperature"], ([guid(node), node.celsius] for node in nodes)
         yield (

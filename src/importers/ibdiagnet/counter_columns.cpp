@@ -37,7 +37,10 @@ void CounterColumns::read_totals(const TableRow& row, model::PortCounters& total
 
 void CounterColumns::read_deltas(const TableRow& row, model::PortCounters& totals,
                                  model::PortCounters& earlier) const {
-  earlier.reserve(counters_.size());
+  // A counter that is still zero cannot have increased, and most are.
+  const auto counted =
+      std::ranges::count_if(totals.entries(), [](const auto& entry) { return entry.value > 0; });
+  earlier.reserve(static_cast<std::size_t>(counted) + 1);
   for (const Forms& forms : counters_) {
     const model::Counter counter = forms.info->counter;
     const auto possible = [&](Column column) {
@@ -46,7 +49,7 @@ void CounterColumns::read_deltas(const TableRow& row, model::PortCounters& total
     };
     const std::optional<std::uint64_t> counts = std::max(possible(forms.narrow), possible(forms.wide));
     const std::optional<std::uint64_t> total = totals.get(counter);
-    if (!counts || !total) continue;
+    if (!counts || !total || (*total == 0 && *counts == 0 && !earlier.empty())) continue;
     const std::uint64_t delta = *counts * forms.scale;
     // The totals may be those from before the pause, when the counters had just been cleared.
     if (delta > *total) totals.set(counter, delta);

@@ -45,7 +45,6 @@ class DatabaseReader {
                                [this](std::string_view table) { ended_.emplace(table); }});
     if (is_whole) note_missing_tables();
     if (fabric_.nodes.empty()) return;
-    model::name_nodes(fabric_);
     if (is_scoped_) reading_.note_gap("ibdiagnet was given a scope");
     if (is_whole && !is_scoped_ && !reading_.has_rejected()) infer_from_absences();
     date_counters();
@@ -99,7 +98,12 @@ class DatabaseReader {
 
   std::optional<NodeIndex> node_in(const TableRow& row, Column column) {
     const std::optional<Guid> guid = guid_in(row, column);
+    // The rows of most tables follow the order of the nodes.
+    for (const NodeIndex near : {last_node_, last_node_ + 1}) {
+      if (guid && near < fabric_.nodes.size() && fabric_.nodes[near].guid == guid) return last_node_ = near;
+    }
     const std::optional<NodeIndex> node = guid ? fabric_.find(*guid) : std::nullopt;
+    last_node_ = node.value_or(0);
     if (guid && !node) reading_.reject(fmt::format("{} has a node that NODES lacks", table_));
     return node;
   }
@@ -340,8 +344,7 @@ class DatabaseReader {
       if (node.is_switch() && !port.peer && port.has_link())
         fabric_.unanswered.push_back({at, Subject::neighbour, "ibdiagnet found no node"});
       if (!port.peer || fabric_.latest.empty() || !fabric_.latest.at(at).empty()) continue;
-      if (node.type != model::NodeType::aggregation &&
-          fabric_.nodes[port.peer->node].type != model::NodeType::aggregation)
+      if (!is_aggregation_node(node) && !is_aggregation_node(fabric_.nodes[port.peer->node]))
         fabric_.unanswered.push_back({at, Subject::counters, "ibdiagnet got none"});
     }
   }
@@ -369,6 +372,7 @@ class DatabaseReader {
   /// The one that is being read, and those that were read to their ends.
   std::string table_;
   std::set<std::string, std::less<>> ended_;
+  NodeIndex last_node_ = 0;
   bool is_scoped_ = false;
   Duration pause_ = 1s;
   Duration counters_stage_{};

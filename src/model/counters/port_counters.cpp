@@ -7,6 +7,8 @@ void PortCounters::set(Counter counter, std::uint64_t value, bool is_saturated) 
   constexpr std::size_t kUsualCounters = 20;
   if (entries_.size() == entries_.capacity())
     entries_.reserve(std::max(kUsualCounters, entries_.size() + (entries_.size() / 4)));
+  if (value > 0) counted_roles_ |= std::uint64_t{1} << static_cast<unsigned>(info_of(counter).role);
+  if (is_saturated) counted_roles_ |= kSaturatedBit;
   const Entry entry{counter, is_saturated, value};
   if (entries_.empty() || entries_.back().counter < counter) return entries_.push_back(entry);
   const auto place = std::ranges::lower_bound(entries_, counter, {}, &Entry::counter);
@@ -39,6 +41,7 @@ std::vector<Counter> counters_in(std::span<const PortCounters* const> readings) 
 }
 
 std::uint64_t delta(const PortCounters& before, const PortCounters& after, Role role) {
+  if (!after.may_have_counted(role)) return 0;
   const auto catalogue = all_counters();
   std::uint64_t largest = 0;
   for (const PortCounters::Entry& entry : after.entries()) {

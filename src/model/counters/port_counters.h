@@ -35,6 +35,16 @@ class PortCounters {
     const Entry* entry = find(counter);
     return entry != nullptr && entry->is_saturated;
   }
+  /// False only if every counter of the role is zero or absent. Most are, and this is quick to ask.
+  [[nodiscard]] bool may_have_counted(Role role) const {
+    return (counted_roles_ >> static_cast<unsigned>(role) & 1U) != 0;
+  }
+  [[nodiscard]] bool may_have_physical_errors() const {
+    return may_have_counted(Role::physical_errors) || may_have_counted(Role::link_recoveries) ||
+           may_have_counted(Role::uncorrectable_blocks);
+  }
+  /// Likewise, false only if none is saturated.
+  [[nodiscard]] bool may_be_saturated() const { return (counted_roles_ & kSaturatedBit) != 0; }
   /// The first counter that has the role. Null if the port has none.
   [[nodiscard]] const Entry* find(Role role) const;
   /// In the catalogue's order.
@@ -52,7 +62,12 @@ class PortCounters {
     return found != entries_.end() && found->counter == counter ? &*found : nullptr;
   }
 
+  static constexpr std::uint64_t kSaturatedBit = std::uint64_t{1} << 63;
+  static_assert(static_cast<unsigned>(Role::fragmented_datagrams) < 63);
+
   std::vector<Entry> entries_;
+  /// A bit for each `Role`.
+  std::uint64_t counted_roles_ = 0;
 };
 
 /// Those that any of the readings has, in the catalogue's order.

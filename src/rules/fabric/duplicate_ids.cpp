@@ -1,5 +1,6 @@
 // Two devices with one GUID, or two ports with one LID.
 #include <algorithm>
+#include <ranges>
 
 #include "rules/fabric/rules.h"
 
@@ -34,15 +35,16 @@ void find_duplicate_guids(Examination& exam) {
 
 void find_duplicate_lids(Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
-  std::vector<PortRef> owners;
+  std::vector<std::pair<std::tuple<unsigned, Lid, Guid>, PortRef>> in_order;
   for (NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     for (PortRef port{node, 0}; fabric.has(port); ++port.number) {
-      if (fabric.addressed(port) == port && fabric.lid_of(port)) owners.push_back(port);
+      if (fabric.addressed(port) == port && fabric.lid_of(port))
+        in_order.push_back({{fabric[port].subnet, fabric.lid_of(port), fabric.nodes[node].guid}, port});
     }
   }
-  std::ranges::sort(owners, {}, [&](PortRef port) {
-    return std::tuple(fabric[port].subnet, fabric.lid_of(port), fabric.nodes[port.node].guid);
-  });
+  std::ranges::sort(in_order);
+  std::vector<PortRef> owners;
+  std::ranges::copy(std::views::values(in_order), std::back_inserter(owners));
   std::map<unsigned, std::vector<std::pair<PortRef, PortRef>>> clashes;
   for (std::size_t first = 0, next = 1; next < owners.size(); ++next) {
     const model::Port& owner = fabric[owners[first]];

@@ -9,10 +9,18 @@ namespace fabscope::rules {
 namespace {
 
 std::vector<PortRef> link_ends_of(const model::Fabric& fabric) {
-  std::vector<PortRef> ports = fabric.ports();
-  std::erase_if(ports, [&](PortRef port) { return fabric.first_end(port) != port; });
   // Findings are then the same whatever order the nodes were discovered in.
-  std::ranges::sort(ports, {}, [&](PortRef port) { return std::pair(fabric.nodes[port.node].guid, port); });
+  std::vector<std::pair<Guid, NodeIndex>> nodes;
+  nodes.reserve(fabric.nodes.size());
+  for (NodeIndex node = 0; node < fabric.nodes.size(); ++node)
+    nodes.emplace_back(fabric.nodes[node].guid, node);
+  std::ranges::sort(nodes);
+  std::vector<PortRef> ports;
+  for (const auto& [guid, node] : nodes) {
+    for (PortRef port{node, 1}; fabric.has(port); ++port.number) {
+      if (fabric.first_end(port) == port) ports.push_back(port);
+    }
+  }
   return ports;
 }
 
@@ -164,6 +172,13 @@ std::string Examination::key(PortRef port) const { return port_key(named_port(fa
 std::vector<PortRef> Examination::ends(PortRef port) const {
   const auto& peer = fabric[port].peer;
   return peer && peer != port ? std::vector{port, *peer} : std::vector{port};
+}
+
+void Examination::sort_by_cable(std::vector<PortRef>& ports) const {
+  std::ranges::sort(ports, {}, [&](PortRef port) {
+    const PortRef first = fabric.first_end(port);
+    return std::tuple(fabric.nodes[first.node].guid, first, port != first);
+  });
 }
 
 Duration Examination::span(PortRef port) const {

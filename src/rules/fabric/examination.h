@@ -64,6 +64,8 @@ class Examination {
   /// The port, and its peer if it has one.
   [[nodiscard]] std::vector<PortRef> ends(PortRef port) const;
 
+  /// Into the order of `link_ends`, with the ends of each cable side by side.
+  void sort_by_cable(std::vector<PortRef>& ports) const;
   [[nodiscard]] model::PortId id(PortRef port) const { return id_of(fabric, port); }
 
   /// The store that recorded the port's subnet, or null.

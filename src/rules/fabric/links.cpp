@@ -16,9 +16,7 @@ bool has_anything_to_judge(const Examination& exam, PortRef port) {
   const model::History* history = exam.history_of(port);
   return !exam.outages.of(port).empty() || std::ranges::any_of(exam.ends(port), [&](PortRef end) {
     return (history != nullptr && history->error_intervals.contains(exam.id(end))) ||
-           std::ranges::any_of(exam.fabric.latest.at(end).entries(), [&](const auto& entry) {
-             return entry.value > 0 && is_physical_error(info_of(entry.counter).role);
-           });
+           exam.fabric.latest.at(end).may_have_physical_errors();
   });
 }
 

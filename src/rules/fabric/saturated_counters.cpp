@@ -57,11 +57,12 @@ BlindPort blindness_of(const model::Fabric& fabric, PortRef port, bool hosts_res
 
 void note_refused_values(const Examination& exam) {
   std::vector<std::string> refused;
-  for (const PortRef link_end : exam.link_ends) {
-    for (const PortRef port : exam.ends(link_end)) {
-      for (const Counter counter : exam.fabric[port].refused_counters)
-        refused.push_back(fmt::format("{} of {}", info_of(counter).title, exam.name(port)));
-    }
+  std::vector<PortRef> ports = exam.fabric.ports();
+  std::erase_if(ports, [&](PortRef port) { return exam.fabric[port].refused_counters.empty(); });
+  exam.sort_by_cable(ports);
+  for (const PortRef port : ports) {
+    for (const Counter counter : exam.fabric[port].refused_counters)
+      refused.push_back(fmt::format("{} of {}", info_of(counter).title, exam.name(port)));
   }
   if (refused.empty()) return;
   exam.coverage.examined["refused_counter_values"] = refused.size();
@@ -97,13 +98,15 @@ void word_blind_ports(const Examination& exam, const BlindPort& first, Symptom& 
 
 void find_saturated_counters(Examination& exam) {
   note_refused_values(exam);
+  std::vector<PortRef> ports = exam.fabric.ports();
+  std::erase_if(ports, [&](PortRef port) { return !exam.fabric.latest.at(port).may_be_saturated(); });
+  if (ports.empty()) return;
+  exam.sort_by_cable(ports);
   const bool hosts_restart_often = do_hosts_restart_often(exam.fabric);
   std::vector<BlindPort> found;
-  for (const PortRef link_end : exam.link_ends) {
-    for (const PortRef port : exam.ends(link_end)) {
-      BlindPort blind = blindness_of(exam.fabric, port, hosts_restart_often);
-      if (!blind.stuck.names.empty()) found.push_back(std::move(blind));
-    }
+  for (const PortRef port : ports) {
+    BlindPort blind = blindness_of(exam.fabric, port, hosts_restart_often);
+    if (!blind.stuck.names.empty()) found.push_back(std::move(blind));
   }
   if (found.empty()) return;
   std::ranges::stable_partition(found, [](const BlindPort& blind) { return blind.stuck.hide_faults; });

@@ -112,6 +112,7 @@ class UsualLinkDowns {
 
 std::vector<CounterTotal> physical_errors_at(const model::Fabric& fabric, PortRef port) {
   std::vector<CounterTotal> errors;
+  if (!fabric.latest.at(port).may_have_physical_errors()) return errors;
   for (const auto& [counter, is_saturated, value] : fabric.latest.at(port).entries()) {
     if (value > 0 &&
         is_physical_error(role_of(info_of(counter), fabric.subnets[fabric[port].subnet].link_layer)) &&
