@@ -26,6 +26,8 @@ struct Imported {
   /// Not read yet, since each command asks something else of them.
   std::vector<input::DeferredFile> captures;
   Stores stores;
+  /// Of all logs so far, which become one mesh at the end.
+  std::vector<model::CollectiveRun> collective_runs;
 
   /// The names of the files in directories and archives that are of no known format.
   std::vector<std::string> unknown_files;

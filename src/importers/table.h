@@ -11,6 +11,7 @@ extern const Importer kStore;
 extern const Importer kStoreLog;
 extern const Importer kCapture;
 extern const Importer kMeshResults;
+extern const Importer kNcclTests;
 extern const Importer kSnapshot;
 extern const Importer kIbnetdiscover;
 extern const Importer kPortList;
@@ -20,8 +21,8 @@ extern const Importer kCablingPlan;
 extern const Importer kNameMap;
 extern const Importer kSysfsTree;
 
-inline constexpr std::array kImporters{&kStore,         &kStoreLog,      &kCapture,  &kMeshResults,
-                                       &kSnapshot,      &kIbnetdiscover, &kPortList, &kForwardingDump,
-                                       &kSlurmTopology, &kCablingPlan,   &kNameMap,  &kSysfsTree};
+inline constexpr std::array kImporters{
+    &kStore,          &kStoreLog,      &kCapture,     &kMeshResults, &kSnapshot,  &kIbnetdiscover, &kPortList,
+    &kForwardingDump, &kSlurmTopology, &kCablingPlan, &kNameMap,     &kSysfsTree, &kNcclTests};
 
 }  // namespace fabscope::importers

@@ -24,7 +24,8 @@ void keep_to_range(model::Evidence& evidence, const store::Range& range, const s
     evidence.problems.push_back({source, "is from outside the time range, and is left out", false});
     return true;
   };
-  if (evidence.histories.empty() && evidence.captures.empty() && evidence.meshes.empty() &&
+  if (evidence.histories.empty() && evidence.captures.empty() &&
+      std::ranges::all_of(evidence.meshes, &model::Mesh::is_from_logs) &&
       std::ranges::none_of(evidence.problems, &model::Problem::loses_evidence))
     evidence.problems.push_back(
         {first_path, "is of one moment; only a store that 'fabscope record' made has a time range"});
@@ -32,6 +33,10 @@ void keep_to_range(model::Evidence& evidence, const store::Range& range, const s
     return is_outside(capture.first_seen, capture.last_seen) && leave_out(capture.name());
   });
   std::erase_if(evidence.meshes, [&](model::Mesh& mesh) {
+    if (mesh.is_from_logs()) {
+      evidence.problems.push_back({mesh.source, "has no times, and is used whatever the time range", false});
+      return false;
+    }
     std::erase_if(mesh.results, [&](const model::PairResult& result) {
       return is_outside(result.at, result.at + result.elapsed);
     });

@@ -74,7 +74,7 @@ void describe(const Host& host, Inventory& inventory) {
 
 /// With no fabric, nothing else can say whose a LID is.
 void describe(const Mesh& mesh, bool with_lids, Inventory& inventory) {
-  const Provenance& source = inventory.add_source(mesh.source, mesh.started);
+  const Provenance& source = inventory.add_source(mesh.source, mesh.date());
   for (const MeshRank& rank : mesh.ranks) {
     const HostIndex host = inventory.add_host(rank.host);
     const PortIndex at = inventory.add_port(named_port(rank));

@@ -31,14 +31,21 @@ struct MeshRank {
   std::uint64_t line_bits_per_second = 0;
   /// Why its port could not be used, as its own host saw it: "eth1 has no carrier".
   std::string fault;
+  /// It may have used any or all of its host's adapters, as NCCL does.
+  bool is_whole_host = false;
 };
 
 /// One test at one size. Results can be compared only if their probe is the same.
 struct MeshProbe {
-  bool operator==(const MeshProbe&) const = default;
+  auto operator<=>(const MeshProbe&) const = default;
+
+  /// Its traffic goes both ways, and its rate is NCCL's bus bandwidth.
+  [[nodiscard]] bool is_collective() const { return !gpus.empty(); }
 
   std::string test;
-  std::uint32_t message_bytes = 0;
+  std::uint64_t message_bytes = 0;
+  /// Of a collective, what each host used: "8 x NVIDIA H100".
+  std::string gpus;
 };
 
 /// Indexes into `Mesh::ranks`.
@@ -51,7 +58,8 @@ struct PairResult {
     silent,       ///< the test started, and nothing arrived or the traffic stopped
     unreachable,  ///< the test could not be set up
     corrupt,
-    error,  ///< says nothing of the path: a missing transport, a lack of memory
+    error,    ///< says nothing of the path: a missing transport, a lack of memory
+    stopped,  ///< its log ends before the test does
   };
   /// What else ran in its round.
   enum class TestConcurrency : std::uint8_t {
@@ -68,6 +76,7 @@ struct PairResult {
   Duration elapsed{};
   Outcome outcome = Outcome::measured;
   TestConcurrency concurrency = TestConcurrency::others;
+  std::uint32_t run = 0;  ///< an index into `Mesh::runs`, if the mesh is from logs
   std::optional<double> bytes_per_second;
   /// The median, of half the round trip unless the test is an RDMA read.
   std::optional<Duration> latency;
@@ -79,7 +88,39 @@ struct PairResult {
   std::string cause;  ///< of a failure
 };
 
+/// One run of nccl-tests or rccl-tests, on any number of hosts.
+struct CollectiveRun {
+  [[nodiscard]] bool is_of_pair() const { return hosts.size() == 2 && leaves_host; }
+  /// It did not finish, and that says nothing of any path.
+  [[nodiscard]] bool failed_off_the_network() const {
+    using enum PairResult::Outcome;
+    return outcome == error || (!leaves_host && outcome != measured && outcome != corrupt);
+  }
+
+  std::string source;
+  /// Where it went wrong, or else where it starts.
+  std::uint64_t line = 0;
+  /// Sorted. Empty if it failed before it named them.
+  std::vector<std::string> hosts;
+  /// At its largest size.
+  MeshProbe probe;
+  PairResult::Outcome outcome = PairResult::Outcome::measured;
+  /// Whether ranks on different hosts exchanged data.
+  bool leaves_host = false;
+  bool has_checked_values = false;
+  /// Of a run that was measured.
+  std::optional<double> bus_bytes_per_second;
+  std::string cause;  ///< of a failure
+};
+
 struct Mesh {
+  /// Logs give no times, ports or line rates. `started` and each result's `at` then mean nothing, a rank is a
+  /// whole host, and no two pairs share a round.
+  [[nodiscard]] bool is_from_logs() const { return !runs.empty(); }
+  [[nodiscard]] std::optional<Time> date() const {
+    return is_from_logs() ? std::nullopt : std::optional(started);
+  }
+
   std::string source;
   Time started;
   std::string pattern;  ///< "pairs", "ring", "incast", "rails" or "cover"
@@ -94,6 +135,8 @@ struct Mesh {
   std::uint32_t planned_rounds = 0;
   /// Indexes into `ranks`, of those that cut the mesh short by ceasing to answer rank 0.
   std::vector<std::uint32_t> stopped_ranks;
+  /// All that its logs hold. Those of two hosts are in `results` too.
+  std::vector<CollectiveRun> runs;
 };
 
 }  // namespace fabscope::model

@@ -21,7 +21,8 @@ Html coverage_section(const Contents& contents) {
                                   to_the_second(history.last)));
   for (const model::Mesh& mesh : evidence.meshes)
     sources.push_back(fmt::format("{}: {} tests of {}", mesh.source,
-                                  mesh.is_modelled ? "modelled" : "measured", to_the_second(mesh.started)));
+                                  mesh.is_modelled ? "modelled" : "measured",
+                                  mesh.date() ? to_the_second(mesh.started) : "no known time"));
   for (const model::Capture& capture : evidence.captures)
     sources.push_back(fmt::format("{}: capture from {} to {}", capture.name(),
                                   to_the_second(capture.first_seen), to_the_second(capture.last_seen)));

@@ -186,7 +186,9 @@ Html probe_maps(const rules::Survey& survey, const Mesh& mesh, std::vector<std::
   };
   std::vector<Probe> probes;
   for (const model::MeshProbe& each : mesh.probes) {
-    Probe probe{fmt::format("{} of {} B", each.test, grouped(each.message_bytes)), grade_probe(survey, each)};
+    Probe probe{fmt::format("{} of {} B{}{}", each.test, grouped(each.message_bytes),
+                            each.is_collective() ? " on " : "", each.gpus),
+                grade_probe(survey, each)};
     probe.unusual = static_cast<std::size_t>(std::ranges::count_if(
         probe.results, [](const GradedResult& result) { return result.grade > Grade::usual; }));
     if (!probe.results.empty()) probes.push_back(std::move(probe));
@@ -243,8 +245,9 @@ Html mesh_section(const Contents& contents, FigureLinks& links) {
   const auto& fabric = contents.evidence.fabric;
   const rules::Survey survey(meshes, fabric ? &*fabric : nullptr, contents.thresholds);
   Html out;
-  for (const Mesh& mesh : meshes.first(std::min(meshes.size(), kMaxMeshes)))
-    out.add("{}", mesh_figure(contents, survey, mesh, links));
+  for (const Mesh& mesh : meshes.first(std::min(meshes.size(), kMaxMeshes))) {
+    if (!mesh.ranks.empty()) out.add("{}", mesh_figure(contents, survey, mesh, links));
+  }
   if (meshes.size() > kMaxMeshes)
     out.add(R"(<p class="muted">Only the first {} of {} are drawn.</p>)", kMaxMeshes,
             counted(meshes.size(), "run"));

@@ -13,7 +13,7 @@ struct Context {
   /// Whether a mesh was running at some time in the period, or within `leeway` of it.
   [[nodiscard]] bool has_mesh_in(const Period& period, Duration leeway = {}) const {
     return std::ranges::any_of(evidence.meshes, [&](const model::Mesh& mesh) {
-      return elapsed(period.last, period_of(mesh).first) <= leeway &&
+      return mesh.date() && elapsed(period.last, period_of(mesh).first) <= leeway &&
              elapsed(period_of(mesh).last, period.first) <= leeway;
     });
   }

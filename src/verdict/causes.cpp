@@ -107,7 +107,8 @@ bool can_explain(const Symptom& cause, const Symptom& effect) {
   const bool is_same_source = directness_of(cause.origin) == directness_of(effect.origin);
   if (cause.severity == Severity::info && !(cause.explains_as_note && is_same_source)) return false;
   // A mesh and a capture have each told their own faults of one type apart already.
-  if (is_same_source && cause.period && cause.fault == effect.fault) return false;
+  if (is_same_source && (cause.period || cause.origin == model::Origin::mesh) && cause.fault == effect.fault)
+    return false;
   return table::causes_of(effect.fault).meets(cause.also | FaultSet{cause.fault});
 }
 

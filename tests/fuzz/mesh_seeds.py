@@ -2,8 +2,10 @@
 
 import itertools
 import json
+from pathlib import Path
 
 from fabric_model import Tree
+from nccl_model import GPU_ERROR, NETWORK_ERROR, all_pairs, log, names
 
 
 def results(test):
@@ -31,4 +33,17 @@ def mesh_results():
         yield f"{results(test)}\f{topology}".encode()
 
 
-SEEDS = {"mesh_results": mesh_results, "host_lists": lambda: [b"node[01-04,07],rack[1-2]n[1-8] login"]}
+def nccl_tests():
+    yield from (path.read_bytes() for path in (Path(__file__).parents[1] / "samples" / "nccl-tests").iterdir())
+    ends = ("", NETWORK_ERROR.format("node0001"), GPU_ERROR.format("node0002"))
+    for fault in ({"share": 0.3}, {"wrong": 1}, *({"end": end} for end in ends)):
+        logs = all_pairs(names(4), lambda *pair: fault if "node0002" in pair else {})
+        yield ("".join(logs.values()) + "\f" + Tree(6, 4).plan()).encode()
+    yield (log(names(3), end="") + log(names(1), wrong=1)).encode()
+
+
+SEEDS = {
+    "mesh_results": mesh_results,
+    "nccl_tests": nccl_tests,
+    "host_lists": lambda: [b"node[01-04,07],rack[1-2]n[1-8] login"],
+}

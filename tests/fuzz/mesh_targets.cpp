@@ -31,6 +31,19 @@ void plan_more_tests(const model::Mesh& mesh, const model::Fabric* fabric) {
   }
 }
 
+void add_topology(std::string_view text, model::Evidence& evidence) {
+  topology::Contents contents;
+  std::vector<model::Problem> problems;
+  test::read_fabric_text("topology", text, contents, problems);
+  evidence.fabric = join(std::move(contents), evidence.problems);
+}
+
+void report_on_mesh(const model::Evidence& evidence, const model::Verdict& verdict) {
+  stays_text(report::verdict_text(verdict, {}));
+  report::write_verdict_json(verdict, stays_text);
+  stays_text(page::render({evidence, verdict, {}, {}, "1"}));
+}
+
 }  // namespace
 
 void mesh_results(Bytes input) {
@@ -40,10 +53,7 @@ void mesh_results(Bytes input) {
   const auto mesh = importers::read_mesh_results("file", Lines(text.substr(0, split)), evidence.problems);
   promise(mesh || !evidence.problems.empty(), "a file that is refused has a problem");
 
-  topology::Contents contents;
-  std::vector<model::Problem> of_topology;
-  test::read_fabric_text("topology", text.substr(std::min(split + 1, text.size())), contents, of_topology);
-  evidence.fabric = join(std::move(contents), evidence.problems);
+  add_topology(text.substr(std::min(split + 1, text.size())), evidence);
   if (!mesh) return;
 
   const std::string written = as_results_file(*mesh);
@@ -54,11 +64,31 @@ void mesh_results(Bytes input) {
   evidence.meshes = {*mesh};
   const model::Verdict verdict = verdict::diagnose(evidence);
   promise(mesh->is_complete || verdict.status != model::Status::ok, "half a mesh is never ok");
-  stays_text(report::verdict_text(verdict, {}));
   stays_text(report::mesh_text(*mesh, {}));
-  report::write_verdict_json(verdict, stays_text);
-  stays_text(page::render({evidence, verdict, {}, {}, "1"}));
+  report_on_mesh(evidence, verdict);
   plan_more_tests(*mesh, evidence.fabric ? &*evidence.fabric : nullptr);
+}
+
+void nccl_tests(Bytes input) {
+  const std::string_view text = as_text(input);
+  const std::size_t split = std::min(text.find('\f'), text.size());
+  model::Evidence evidence =
+      importers::import_stream("log", std::make_unique<test::MemorySource>(input.first(split)),
+                               {{importers::Kind::mesh}})
+          .evidence;
+  promise(!evidence.meshes.empty() || !evidence.problems.empty(), "a log that is refused has a problem");
+  if (split < text.size()) add_topology(text.substr(split + 1), evidence);
+  if (evidence.meshes.empty() || !evidence.meshes.front().is_from_logs()) return;
+
+  const model::Verdict verdict = verdict::diagnose(evidence);
+  for (const model::CollectiveRun& run : evidence.meshes.front().runs) {
+    const bool is_measured = run.outcome == model::PairResult::Outcome::measured;
+    promise(is_measured == run.bus_bytes_per_second.has_value(), "only a run that went well has a rate");
+    promise(is_measured || verdict.status != model::Status::ok, "a run that went wrong is never ok");
+  }
+  for (const model::Finding& finding : verdict.findings)
+    promise(finding.origin != model::Origin::mesh || !finding.first_seen, "a log has no time");
+  report_on_mesh(evidence, verdict);
 }
 
 void host_lists(Bytes input) {

@@ -96,7 +96,7 @@ FlowModel::Path FlowModel::path(std::uint32_t from, std::uint32_t to) {
   return exits;
 }
 
-FlowModel::Passage FlowModel::passage(const Path& path, std::uint32_t message_bytes,
+FlowModel::Passage FlowModel::passage(const Path& path, std::uint64_t message_bytes,
                                       const Flows& flows) const {
   Passage whole{INFINITY, path.empty() ? 1 : kBackgroundLoss, path.size()};
   for (const PortRef exit : path) {
@@ -153,12 +153,13 @@ void FlowModel::measure(PairResult& result, const model::MeshProbe& probe, const
     constexpr double kWindow = 64;
     result.bytes_per_second = 0.97 * there.bytes_per_second / (1 + (kWindow * there.loss)) / noise(result);
     result.elapsed = 1s;
-    result.sent = static_cast<std::uint64_t>(*result.bytes_per_second / probe.message_bytes);
+    result.sent =
+        static_cast<std::uint64_t>(*result.bytes_per_second / static_cast<double>(probe.message_bytes));
     return;
   }
   const auto crossing = [&](const Passage& path) {
     return 700e-9 + (130e-9 * static_cast<double>(path.cables)) +
-           (probe.message_bytes / path.bytes_per_second);
+           (static_cast<double>(probe.message_bytes) / path.bytes_per_second);
   };
   const double least = (crossing(there) + crossing(back)) / 2 * noise(result);
   result.least_latency = from_seconds(least);
@@ -181,7 +182,7 @@ void FlowModel::run(const mesh::Step& step, model::Mesh& mesh) {
     const auto [from, to] = step.pairs[index];
     PairResult& result = mesh.results.emplace_back(
         PairResult{from, to, step.probe, step.round, mesh.started + clock_, {}, {}, step.concurrency});
-    const std::uint32_t answer = probe.test.ends_with("_bw") ? 0 : probe.message_bytes;
+    const std::uint64_t answer = probe.test.ends_with("_bw") ? 0 : probe.message_bytes;
     measure(result, probe, passage(paths[index], probe.message_bytes, flows),
             passage(path(to, from), answer, {}));
     longest = std::max(longest, result.elapsed);

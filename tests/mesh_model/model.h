@@ -49,7 +49,7 @@ class FlowModel {
   [[nodiscard]] Path follow_tables(model::PortRef from, model::PortRef to) const;
   const std::vector<unsigned>& distances_to(model::NodeIndex leaf);
   Path path(std::uint32_t from, std::uint32_t to);
-  [[nodiscard]] Passage passage(const Path& path, std::uint32_t message_bytes, const Flows& flows) const;
+  [[nodiscard]] Passage passage(const Path& path, std::uint64_t message_bytes, const Flows& flows) const;
   void count_datagrams(model::PairResult& result, std::uint64_t round_trips, double loss_there,
                        double loss_back);
   double noise(const model::PairResult& result);

@@ -24,14 +24,16 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
     const char* key;
     std::string_view one, many;
   };
-  constexpr auto kNouns = std::to_array<ExaminedNoun>({{"adapters", "adapter", "adapters"},
-                                                       {"switches", "switch", "switches"},
-                                                       {"cables", "cable", "cables"},
-                                                       {"local_ports", "local port", "local ports"},
-                                                       {"sweeps", "sweep", "sweeps"},
-                                                       {"pair_results", "pair result", "pair results"},
-                                                       {"flows", "flow", "flows"},
-                                                       {"rdma_packets", "RDMA packet", "RDMA packets"}});
+  constexpr auto kNouns =
+      std::to_array<ExaminedNoun>({{"adapters", "adapter", "adapters"},
+                                   {"switches", "switch", "switches"},
+                                   {"cables", "cable", "cables"},
+                                   {"local_ports", "local port", "local ports"},
+                                   {"sweeps", "sweep", "sweeps"},
+                                   {"pair_results", "pair result", "pair results"},
+                                   {"nccl_runs", "run of nccl-tests", "runs of nccl-tests"},
+                                   {"flows", "flow", "flows"},
+                                   {"rdma_packets", "RDMA packet", "RDMA packets"}});
   std::vector<Amount> amounts;
   for (const auto& [key, one, many] : kNouns) {
     const auto found = coverage.examined.find(key);

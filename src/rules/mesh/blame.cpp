@@ -214,6 +214,8 @@ Symptom MeshFindingBuilder::of_culprit(const Culprit& culprit, const TrialSummar
           : capitalised(names.front()) + ' ' + effect;
   symptom.action =
       (is_open ? how_to_narrow(culprit) : "") + std::string(remedy(symptom.kind, host != nullptr));
+  if (host != nullptr && std::ranges::any_of(symptom.meshes, &model::Mesh::is_from_logs))
+    symptom.action += " Its GPUs may be the cause too: run nccl-tests on that host alone.";
   if (best.type == Place::Type::pair && !is_open)
     symptom.action =
         "Both reach other hosts well. Check for a route, partition or filter that only they meet.";

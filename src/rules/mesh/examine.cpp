@@ -4,6 +4,8 @@
 #include <set>
 
 #include "rules/mesh/blame.h"
+#include "rules/mesh/run_coverage.h"
+#include "rules/mesh/runs.h"
 #include "rules/wording.h"
 
 namespace fabscope::rules {
@@ -14,6 +16,10 @@ using topology::Paths;
 
 /// A cable that is slow is slow for all who cross it.
 constexpr double kMinSlowShare = 0.25;
+/// Of a host's runs of nccl-tests, that must be bad before it is named.
+constexpr double kMinShareOfRuns = 0.5;
+
+bool is_from_logs(const Trial& trial) { return trial.visit->mesh->is_from_logs(); }
 
 bool is_mostly_unused(const Survey& survey, std::uint64_t unused) {
   return 2 * unused > unused + survey.samples.size();
@@ -45,7 +51,8 @@ void note_paths(const Survey& survey, Coverage& coverage) {
   if (survey.fabric == nullptr) return skip("with no topology, a mesh can name hosts and not cables");
   std::set<std::string> strangers;
   for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
-    if (!survey.paths.is_placed(rank)) strangers.insert(survey.ranks[rank].text());
+    if (!survey.paths.is_placed(rank) && !survey.paths.has_rails(rank))
+      strangers.insert(survey.ranks[rank].text());
   }
   if (!strangers.empty())
     skip("the topology does not show the port of " + listed({strangers.begin(), strangers.end()}));
@@ -60,6 +67,11 @@ void note_paths(const Survey& survey, Coverage& coverage) {
   for (std::size_t link = 0; link < crossed.size(); ++link) {
     if (crossed[link])
       tested.insert(survey.paths.links()[link].cables.begin(), survey.paths.links()[link].cables.end());
+  }
+  for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) {
+    if (survey.paths.has_rails(rank))
+      return skip(
+          "nccl-tests does not say which adapters it used, so a host with several is judged as a whole");
   }
   coverage.examined["mesh_cables"] = tested.size();
   if (const std::size_t all = survey.fabric->cables().size(); all > tested.size())
@@ -110,13 +122,18 @@ void note_mesh_coverage(const std::vector<model::Mesh>& meshes, const Survey& su
   for (std::uint32_t rank = 0; rank < survey.ranks.size(); ++rank) ports.insert(survey.paths.link_of(rank));
   coverage.examined["mesh_ranks"] = ports.size();
   for (const model::Mesh& mesh : meshes) {
+    if (mesh.is_from_logs()) note_run_coverage(mesh, coverage);
+    if (mesh.is_from_logs() && mesh.results.empty()) continue;
     coverage.examined["pair_results"] += mesh.results.size();
     if (!mesh.is_complete) coverage.doubts.push_back(why_cut_short(mesh));
     if (mesh.results.empty()) coverage.doubts.push_back(mesh.source + " holds no results");
   }
   note_untested_ranks(meshes, survey, coverage);
   note_unused_results(survey, coverage);
-  note_paths(survey, coverage);
+  const bool has_only_logs = std::ranges::all_of(meshes, &model::Mesh::is_from_logs);
+  if (!has_only_logs || !ports.empty()) note_paths(survey, coverage);
+  if (has_only_logs)
+    return coverage.skipped.push_back({"mesh-loss", "nccl-tests does not count lost packets"});
   if (!survey.visits.empty() && ports.size() < 3)
     coverage.skipped.push_back({"mesh-speed", "it takes three ranks to tell what speed is usual"});
   const auto counts_loss = [](const Sample& sample) { return sample.result->lost.has_value(); };
@@ -127,7 +144,7 @@ void note_mesh_coverage(const std::vector<model::Mesh>& meshes, const Survey& su
 class MeshVerdict {
  public:
   MeshVerdict(const Survey& survey, Coverage& coverage)
-      : survey_(survey), coverage_(coverage), builder_(survey), rails_(survey) {}
+      : survey_(survey), coverage_(coverage), builder_(survey), rails_(survey), bad_runs_(survey) {}
 
   void add_ports(const std::vector<model::Mesh>& meshes) {
     std::uint32_t rank = 0;
@@ -161,26 +178,45 @@ class MeshVerdict {
       const Paths::Link* link = best.type == Place::Type::link ? &survey_.paths.links()[best.index] : nullptr;
       const bool is_host = link != nullptr && link->rank;
       const bool is_one_cable = is_host || survey_.paths.knowledge() == Paths::Knowledge::routes;
-      if (is_host && !survey_.paths.is_placed(link->rank.value_or(0)) && !symptoms.passes_alone() &&
-          (!symptoms.is_steady() || culprit.passed_with_another)) {
+      const double bad_share = share(symptoms.bad, symptoms.trials);
+      // A collective also tests GPUs, and may use another adapter each time.
+      const bool is_doubtful =
+          is_host && (!survey_.paths.is_placed(link->rank.value_or(0)) ||
+                      (bad_share < kMinShareOfRuns && is_from_logs(culprit.trials.front())));
+      if (is_doubtful && !symptoms.passes_alone() && (!symptoms.is_steady() || culprit.passed_with_another)) {
         // What spares some of a host's pairs, or those with its fellow sufferers, may as well be a cable that
         // nothing is known of.
         vague.insert(vague.end(), culprit.trials.begin(), culprit.trials.end());
         worst.push_back(builder_.name(best));
-      } else if (of_speed && is_one_cable && share(symptoms.bad, symptoms.trials) < kMinSlowShare) {
+      } else if (of_speed && is_one_cable && bad_share < kMinSlowShare) {
         strays += symptoms.bad;
+        add_runs_among(culprit.trials, {}, of_speed);
       } else {
         Symptom& symptom = found_symptoms.emplace_back(builder_.of_culprit(culprit, symptoms));
-        if (is_host && !symptom.cables.empty()) symptom.subjects = ports_crossed_by(1, culprit.trials);
+        if (is_host && !symptom.cables.empty())
+          symptom.subjects = ports_crossed_by(survey_, 1, culprit.trials);
       }
     }
     coverage_.examined["mesh_stray_results"] += strays;
+    add_runs_among(found.unexplained, worst, of_speed);
+    add_runs_among(vague, worst, of_speed);
     add_the_rest(found, std::move(vague), listed(worst), of_speed);
+  }
+
+  /// After `add`.
+  void add_runs(const std::vector<model::Mesh>& meshes) {
+    for (const model::Mesh& mesh : meshes) bad_runs_.add_others(mesh, found_symptoms);
+    std::ranges::move(bad_runs_.symptoms(), std::back_inserter(found_symptoms));
   }
 
   Symptoms found_symptoms;
 
  private:
+  void add_runs_among(std::vector<Trial> trials, std::span<const std::string> worst, bool of_speed) {
+    std::erase_if(trials, std::not_fn(is_from_logs));
+    bad_runs_.add_pairs(trials, worst, of_speed);
+  }
+
   /// A damaged message, or a pair that never got through, counts by itself. Other bad results count only if
   /// they are many.
   void add_the_rest(const Localisation& found, std::vector<Trial> trials, const std::string& hint,
@@ -193,10 +229,11 @@ class MeshVerdict {
       return are_many || std::ranges::any_of(survey_.samples_of(*trial.visit), &Sample::is_corrupt) ||
              !reached.contains(std::minmax(trial.visit->from, trial.visit->to));
     });
-    if (trials.empty()) return;
+    std::erase_if(trials, is_from_logs);
+    if (std::ranges::none_of(trials, &Trial::is_bad)) return;
     Symptom& symptom =
         found_symptoms.emplace_back(builder_.of_nobody(TrialSummary(survey_, trials, of_speed), hint));
-    symptom.subjects = ports_crossed_by(0.5, trials);
+    symptom.subjects = ports_crossed_by(survey_, 0.5, trials);
     if (are_many)
       symptom.evidence.front().text += fmt::format("; {} other tests went well", grouped(found.clean));
     const std::uint32_t rail = rails_.of_rank(trials.front().visit->from);
@@ -208,27 +245,6 @@ class MeshVerdict {
       symptom.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
     if (of_speed && hint.empty()) symptom.severity = model::Severity::info;
-  }
-
-  /// Another source may know of a fault there, which the results alone could not single out.
-  [[nodiscard]] std::vector<model::NamedPort> ports_crossed_by(double share_of_bad,
-                                                               std::span<const Trial> trials) const {
-    std::map<std::uint32_t, std::size_t> crossings;
-    std::size_t bad = 0;
-    for (const Trial& trial : trials) {
-      if (!trial.is_bad) continue;
-      ++bad;
-      std::set<std::uint32_t> links;
-      for (const topology::Hop hop : survey_.round_trip(*trial.visit)) links.insert(hop / 2);
-      for (const std::uint32_t link : links) ++crossings[link];
-    }
-    std::vector<model::NamedPort> ports;
-    for (const auto& [link, count] : crossings) {
-      if (share(count, bad) < share_of_bad) continue;
-      for (const model::PortRef cable : survey_.paths.links()[link].cables)
-        ports.push_back(named_port(*survey_.fabric, cable));
-    }
-    return ports;
   }
 
   [[nodiscard]] std::set<model::RankPair> pairs_reached() const {
@@ -244,6 +260,7 @@ class MeshVerdict {
   Coverage& coverage_;
   MeshFindingBuilder builder_;
   Rails rails_;
+  BadRuns bad_runs_;
 };
 
 }  // namespace
@@ -259,9 +276,11 @@ Symptoms examine_meshes(const Context& context) {
   verdict.add_ports(evidence.meshes);
   verdict.add(found.delivery, false);
   verdict.add(found.speed, true);
+  verdict.add_runs(evidence.meshes);
   for (Symptom& symptom : verdict.found_symptoms) {
     symptom.origin = model::Origin::mesh;
     if (symptom.fault == Fault::other) symptom.fault = fault_in_traffic(symptom.kind);
+    if (std::ranges::any_of(symptom.meshes, &model::Mesh::is_from_logs)) continue;
     Period& period = symptom.period.emplace();
     for (const model::Mesh* mesh : symptom.meshes)
       period.include(period_of(*mesh).first, period_of(*mesh).last);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "base/text/units.h"
 #include "rules/mesh/explain.h"
 #include "rules/mesh/fixed_routes.h"
 #include "rules/mesh/rails.h"
@@ -211,6 +213,26 @@ void add_speed_trials(const Survey& survey, const Visit& visit, std::vector<Tria
 }
 
 }  // namespace
+
+std::vector<model::NamedPort> ports_crossed_by(const Survey& survey, double share_of_bad,
+                                               std::span<const Trial> trials) {
+  std::map<std::uint32_t, std::size_t> crossings;
+  std::size_t bad = 0;
+  for (const Trial& trial : trials) {
+    if (!trial.is_bad) continue;
+    ++bad;
+    std::set<std::uint32_t> links;
+    for (const topology::Hop hop : survey.round_trip(*trial.visit)) links.insert(hop / 2);
+    for (const std::uint32_t link : links) ++crossings[link];
+  }
+  std::vector<model::NamedPort> ports;
+  for (const auto& [link, count] : crossings) {
+    if (share(count, bad) < share_of_bad) continue;
+    for (const model::PortRef cable : survey.paths.links()[link].cables)
+      ports.push_back(named_port(*survey.fabric, cable));
+  }
+  return ports;
+}
 
 Localisations localise(const Survey& survey) {
   std::vector<Trial> trials;

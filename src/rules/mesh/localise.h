@@ -1,6 +1,7 @@
 // From the results of a survey to the places that explain them.
 #pragma once
 
+#include "model/naming.h"
 #include "rules/mesh/survey.h"
 
 namespace fabscope::rules {
@@ -68,5 +69,10 @@ struct Localisations {
 };
 
 Localisations localise(const Survey& survey);
+
+/// The ports that at least that share of the bad trials cross. Another source may know of a fault there,
+/// which the results alone could not single out.
+std::vector<model::NamedPort> ports_crossed_by(const Survey& survey, double share_of_bad,
+                                               std::span<const Trial> trials);
 
 }  // namespace fabscope::rules

@@ -33,7 +33,7 @@ void Survey::add_visits(const model::Mesh& mesh, std::uint32_t first_rank, doubl
   const std::size_t first = samples.size();
   for (const model::PairResult& result : mesh.results) {
     if (result.outcome == model::PairResult::Outcome::error) {
-      errors.push_back(&result);
+      if (!mesh.is_from_logs()) errors.push_back(&result);
     } else if (paths.link_of(first_rank + result.from) == paths.link_of(first_rank + result.to)) {
       ++within_a_port;
     } else {

@@ -12,7 +12,8 @@ struct Sample {
   [[nodiscard]] bool is_corrupt() const { return result->outcome == model::PairResult::Outcome::corrupt; }
   /// Whether only the way from sender to receiver sets its speed.
   [[nodiscard]] bool is_one_way() const {
-    return result->bytes_per_second && probe->test.find("_bi_") == std::string::npos;
+    return result->bytes_per_second && !probe->is_collective() &&
+           probe->test.find("_bi_") == std::string::npos;
   }
 
   const model::PairResult* result = nullptr;
@@ -61,7 +62,7 @@ class Survey {
   std::vector<Visit> visits;
   std::vector<Sample> samples;
 
-  // What could not be used.
+  // What could not be used. The errors of a mesh from logs are among its runs.
   std::vector<const model::PairResult*> errors;
   std::vector<Visit> unrouted;
   std::uint64_t within_a_port = 0;

@@ -3,12 +3,17 @@
 #include <cmath>
 #include <set>
 
+#include "rules/mesh/runs.h"
 #include "rules/wording.h"
 
 namespace fabscope::rules {
 namespace {
 
 std::string rate_text(double seconds_a_byte) { return readable_bytes(1 / seconds_a_byte) + "/s"; }
+
+std::string size_text(const model::MeshProbe& probe) {
+  return readable_bytes(static_cast<double>(probe.message_bytes));
+}
 
 std::string seconds_text(double seconds) {
   constexpr double kLongest = 1e9;
@@ -30,21 +35,26 @@ TrialSummary::TrialSummary(const Survey& survey, std::span<const Trial> all, boo
     bad += trial.is_bad ? 1 : 0;
     alone += is_alone ? 1 : 0;
     bad_alone += is_alone && trial.is_bad ? 1 : 0;
-    const std::span<const Sample> samples = survey.samples_of(*trial.visit);
-    std::uint32_t smallest = UINT32_MAX;
-    for (const Sample& sample : samples) smallest = std::min(smallest, sample.probe->message_bytes);
-    for (const Sample& sample : samples) {
-      if (sample.result->lost) sent_ += sample.result->sent;
-      lost_ += sample.result->lost.value_or(0);
-      if (!trial.is_bad) continue;
-      const double badness = badness_of(sample, of_speed);
-      if (badness == 0) continue;
-      cases_.push_back({trial.visit, &sample, badness, sample.probe->message_bytes == smallest});
-      since = std::min(since, sample.result->at);
-    }
+    add_cases(trial, of_speed);
   }
   std::ranges::stable_sort(cases_, std::greater(), &Case::badness);
   of_speed ? judge_speed() : judge_delivery();
+}
+
+void TrialSummary::add_cases(const Trial& trial, bool of_speed) {
+  const std::span<const Sample> samples = survey_.samples_of(*trial.visit);
+  std::uint64_t smallest = UINT64_MAX;
+  for (const Sample& sample : samples) smallest = std::min(smallest, sample.probe->message_bytes);
+  for (const Sample& sample : samples) {
+    if (sample.result->lost) sent_ += sample.result->sent;
+    lost_ += sample.result->lost.value_or(0);
+    const double badness = trial.is_bad ? badness_of(sample, of_speed) : 0;
+    if (badness == 0) continue;
+    // A collective of any size fills its packets, so its size says nothing of an MTU.
+    cases_.push_back({trial.visit, &sample, badness,
+                      sample.probe->is_collective() || sample.probe->message_bytes == smallest});
+    if (trial.visit->mesh->date()) since = std::min(since.value_or(Time::max()), sample.result->at);
+  }
 }
 
 void TrialSummary::judge_speed() {
@@ -54,7 +64,7 @@ void TrialSummary::judge_speed() {
                ? fmt::format("carries {}, which is {} of the usual rate", rate_text(sample.cost),
                              percent(1 / middle.badness))
                : fmt::format("takes {} times the usual time for a message of {}",
-                             three_digits(middle.badness), readable_bytes(sample.probe->message_bytes));
+                             three_digits(middle.badness), size_text(*sample.probe));
 }
 
 void TrialSummary::judge_delivery() {
@@ -62,7 +72,7 @@ void TrialSummary::judge_delivery() {
   std::uint64_t failed = 0;
   std::uint64_t corrupt = 0;
   std::uint64_t small = 0;
-  std::uint32_t smallest_failed = UINT32_MAX;
+  std::uint64_t smallest_failed = UINT64_MAX;
   for (const Case& each : cases_) {
     failed += each.sample->failed() ? 1U : 0U;
     corrupt += each.sample->is_corrupt() ? 1U : 0U;
@@ -83,8 +93,17 @@ void TrialSummary::judge_delivery() {
     effect = fmt::format("passes small messages, and none of {}", counted(smallest_failed, "byte"));
   } else {
     kind = model::Kind::peer_silent;
-    effect = "passes no traffic";
+    effect = cases_.front().visit->mesh->is_from_logs() ? how_runs_fail() : "passes no traffic";
   }
+}
+
+std::string TrialSummary::how_runs_fail() const {
+  const auto has_stopped = [](const Case& each) {
+    return each.sample->result->outcome == model::PairResult::Outcome::stopped;
+  };
+  if (std::ranges::none_of(cases_, has_stopped)) return "makes runs of nccl-tests fail with a network error";
+  return fmt::format("makes runs of nccl-tests {}stop before their end",
+                     std::ranges::all_of(cases_, has_stopped) ? "" : "fail or ");
 }
 
 bool TrialSummary::is_steady() const {
@@ -111,15 +130,18 @@ bool TrialSummary::delays_small_messages() const {
 model::Observation TrialSummary::observe(const Case& each) const {
   const Sample& sample = *each.sample;
   const model::PairResult& result = *sample.result;
+  if (const model::Mesh& mesh = *each.visit->mesh; mesh.is_from_logs())
+    return observe_run(mesh.runs.at(result.run),
+                       sample.is_slow ? std::optional(1 / sample.usual) : std::nullopt);
   const model::MeshRank& from = survey_.ranks[each.visit->from];
   const model::MeshRank& to = survey_.ranks[each.visit->to];
   model::Observation seen{each.visit->mesh->source,
                           fmt::format("{} to {}, {} of {}: ", from.text(), to.text(), sample.probe->test,
-                                      readable_bytes(sample.probe->message_bytes)),
+                                      size_text(*sample.probe)),
                           {{"from", from.host},
                            {"to", to.host},
                            {"test", sample.probe->test},
-                           {"message_bytes", std::uint64_t{sample.probe->message_bytes}}}};
+                           {"message_bytes", sample.probe->message_bytes}}};
   if (sample.failed()) {
     seen.text += result.cause.empty() ? "failed" : result.cause;
   } else if (kind != model::Kind::slow_link) {
@@ -147,9 +169,10 @@ std::set<const model::Mesh*> TrialSummary::meshes() const {
 std::vector<model::Observation> TrialSummary::observations() const {
   constexpr std::size_t kMaxPairs = 5;
   const model::Mesh& mesh = *cases_.front().visit->mesh;
+  const std::string_view failed = mesh.is_from_logs() ? "failed" : "failed or lost messages";
   std::string text = fmt::format("{} of {} {}", grouped(bad),
                                  counted(trials, mesh.is_modelled ? "modelled pair test" : "pair test"),
-                                 kind == model::Kind::slow_link ? "ran slowly" : "failed or lost messages");
+                                 kind == model::Kind::slow_link ? "ran slowly" : failed);
   if (alone > 0) text += fmt::format(", {} of the {} that ran alone", grouped(bad_alone), grouped(alone));
   std::vector<model::Observation> seen{
       {mesh.source,

@@ -26,7 +26,8 @@ class TrialSummary {
   model::Kind kind = model::Kind::slow_link;
   /// Ends a sentence about the culprit: "loses 1.2% of the packets".
   std::string effect;
-  Time since = Time::max();
+  /// Nothing if none of the bad results has a time.
+  std::optional<Time> since;
   std::uint64_t trials = 0, bad = 0;
   std::uint64_t alone = 0, bad_alone = 0;
 
@@ -38,8 +39,10 @@ class TrialSummary {
     bool is_smallest;  ///< of the messages of its visit
   };
 
+  void add_cases(const Trial& trial, bool of_speed);
   void judge_speed();
   void judge_delivery();
+  [[nodiscard]] std::string how_runs_fail() const;
   [[nodiscard]] model::Observation observe(const Case& each) const;
 
   const Survey& survey_;

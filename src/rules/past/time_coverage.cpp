@@ -45,7 +45,7 @@ std::optional<Time> end_of_other_sources(const model::Evidence& evidence) {
   for (const model::Capture& capture : evidence.captures)
     end = std::max(end, std::optional(capture.last_seen));
   for (const model::Mesh& mesh : evidence.meshes) {
-    if (!mesh.results.empty()) end = std::max(end, std::optional(mesh.results.back().at));
+    if (mesh.date() && !mesh.results.empty()) end = std::max(end, std::optional(mesh.results.back().at));
   }
   return end;
 }

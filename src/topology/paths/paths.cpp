@@ -32,25 +32,31 @@ void Paths::place_ranks(std::span<const model::MeshRank> ranks) {
       links_.push_back({.rank = rank_count()});
       if (port) links_.back().cables = {fabric_->first_end(*port)};
     }
-    endpoints_.push_back({known->second, port});
+    endpoints_.push_back({{port}, known->second});
+    if (port || !directory || !rank.is_whole_host) continue;
+    for (const auto& [name, each] : ports_of_host(rank.host, *fabric_, *directory))
+      endpoints_.back().rails.emplace(name, Attachment{each});
   }
 }
 
 void Paths::lay_out(const model::Fabric& fabric) {
   std::vector<NodeIndex> leaves;
   std::unordered_map<NodeIndex, std::uint32_t> leaf_of;
-  for (std::uint32_t rank = 0; rank < endpoints_.size(); ++rank) {
-    Endpoint& endpoint = endpoints_[rank];
-    const std::optional<NodeIndex> first_switch =
-        endpoint.port ? switch_at(fabric, *endpoint.port) : std::nullopt;
-    if (!first_switch) continue;
+  const auto attach = [&](std::uint32_t rank, Attachment& end) {
+    const std::optional<NodeIndex> first_switch = end.port ? switch_at(fabric, *end.port) : std::nullopt;
+    if (!first_switch) return;
     const NodeIndex node = *first_switch;
     const auto [known, is_new] = leaf_of.try_emplace(node, static_cast<std::uint32_t>(leaves.size()));
     if (is_new) leaves.push_back(node);
     leaf_ranks_.resize(leaves.size());
     leaf_ranks_[known->second].push_back(rank);
-    endpoint.leaf = known->second;
-    links_[endpoint.link].switches = {node};
+    end.leaf = known->second;
+    std::vector<NodeIndex>& crossed = links_[endpoints_[rank].link].switches;
+    if (std::ranges::count(crossed, node) == 0) crossed.push_back(node);
+  };
+  for (std::uint32_t rank = 0; rank < endpoints_.size(); ++rank) {
+    attach(rank, endpoints_[rank]);
+    for (auto& [name, rail] : endpoints_[rank].rails) attach(rank, rail);
   }
   const auto switches =
       static_cast<std::size_t>(std::ranges::count_if(fabric.nodes, &model::Node::is_switch));
@@ -93,25 +99,38 @@ void Paths::link_groups(const Layout& layout) {
   }
 }
 
+Paths::PathSummary Paths::cross(const Attachment& sender, const Attachment& receiver,
+                                std::vector<Hop>& hops) const {
+  if (!layout_ || !sender.leaf || !receiver.leaf || !sender.port || !receiver.port) return {};
+  if (knowledge_ == Knowledge::routes) {
+    const model::Route route = trace(*fabric_, *sender.port, *receiver.port);
+    const PathSummary path{route.end == model::Route::End::arrived,
+                           static_cast<unsigned>(route.exits.size())};
+    for (std::size_t index = 1; path.exists && index + 1 < route.exits.size(); ++index)
+      hops.push_back(exits_[route.exits[index].node][route.exits[index].number]);
+    return path;
+  }
+  const std::size_t first = hops.size();
+  layout_->walk(*sender.leaf, *receiver.leaf, hops);
+  for (Hop& hop : std::span(hops).subspan(first)) hop += 2 * own_links_;
+  const unsigned distance = layout_->distance(*sender.leaf, *receiver.leaf);
+  return {distance != Layout::kApart, distance + 2};
+}
+
 Paths::PathSummary Paths::between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const {
   const Endpoint& sender = endpoints_[from];
   const Endpoint& receiver = endpoints_[to];
   hops.push_back(2 * sender.link);
-  PathSummary path;
-  if (layout_ && sender.leaf && receiver.leaf && sender.port && receiver.port) {
-    if (knowledge_ == Knowledge::routes) {
-      const model::Route route = trace(*fabric_, *sender.port, *receiver.port);
-      path = {route.end == model::Route::End::arrived, static_cast<unsigned>(route.exits.size())};
-      for (std::size_t index = 1; path.exists && index + 1 < route.exits.size(); ++index)
-        hops.push_back(exits_[route.exits[index].node][route.exits[index].number]);
-    } else {
-      const std::size_t first = hops.size();
-      layout_->walk(*sender.leaf, *receiver.leaf, hops);
-      for (Hop& hop : std::span(hops).subspan(first)) hop += 2 * own_links_;
-      const unsigned distance = layout_->distance(*sender.leaf, *receiver.leaf);
-      path = {distance != Layout::kApart, distance + 2};
-    }
+  PathSummary path = cross(sender, receiver, hops);
+  std::vector<Hop> of_rails;
+  for (const auto& [name, rail] : sender.rails) {
+    const auto far = receiver.rails.find(name);
+    if (far == receiver.rails.end()) continue;
+    if (const PathSummary each = cross(rail, far->second, of_rails); each.exists)
+      path.length = std::max(path.length, each.length);
   }
+  std::ranges::sort(of_rails);
+  std::ranges::unique_copy(of_rails, std::back_inserter(hops));
   hops.push_back((2 * receiver.link) + 1);
   return path;
 }

@@ -1,6 +1,8 @@
 // What the packets between two ranks cross, as exactly as the evidence allows.
 #pragma once
 
+#include <map>
+
 #include "model/mesh.h"
 #include "topology/paths/layout.h"
 
@@ -43,8 +45,11 @@ class Paths {
   /// Ranks that test the same port have the same link.
   [[nodiscard]] std::uint32_t link_of(std::uint32_t rank) const { return endpoints_[rank].link; }
   [[nodiscard]] bool is_placed(std::uint32_t rank) const { return endpoints_[rank].port.has_value(); }
+  /// Whether it is a whole host with several cables. Those are one link, which lists none of them.
+  [[nodiscard]] bool has_rails(std::uint32_t rank) const { return !endpoints_[rank].rails.empty(); }
 
-  /// Appends the hops, from the sender's own link to the receiver's.
+  /// Appends the hops, from the sender's own link to the receiver's. Between hosts with rails, they are those
+  /// of every rail that both have.
   PathSummary between(std::uint32_t from, std::uint32_t to, std::vector<Hop>& hops) const;
   /// The same for there and back.
   PathSummary round_trip(std::uint32_t one, std::uint32_t other, std::vector<Hop>& hops) const;
@@ -54,14 +59,20 @@ class Paths {
   [[nodiscard]] std::uint32_t partner(std::uint32_t rank, std::uint64_t draw) const;
 
  private:
-  struct Endpoint {
-    std::uint32_t link = 0;
+  struct Attachment {
     std::optional<model::PortRef> port;
     std::optional<std::uint32_t> leaf;
   };
 
+  struct Endpoint : Attachment {
+    std::uint32_t link = 0;
+    std::map<std::string, Attachment> rails;
+  };
+
   void place_ranks(std::span<const model::MeshRank> ranks);
   void lay_out(const model::Fabric& fabric);
+  /// Appends the hops between the first switch and the last.
+  PathSummary cross(const Attachment& sender, const Attachment& receiver, std::vector<Hop>& hops) const;
   void link_cables(const model::Fabric& fabric);
   void link_groups(const Layout& layout);
 

@@ -10,8 +10,8 @@ namespace {
 using model::NodeIndex;
 using model::PortRef;
 
-std::optional<PortRef> cabled_port(const model::Fabric& fabric, const std::vector<NodeIndex>& nodes,
-                                   unsigned wanted) {
+std::vector<PortRef> cabled_ports(const model::Fabric& fabric, const std::vector<NodeIndex>& nodes,
+                                  unsigned wanted) {
   std::vector<PortRef> ports;
   for (const NodeIndex node : nodes) {
     if (fabric.nodes[node].type != model::NodeType::adapter) continue;
@@ -19,6 +19,12 @@ std::optional<PortRef> cabled_port(const model::Fabric& fabric, const std::vecto
       if (fabric[port].peer && (wanted == 0 || port.number == wanted)) ports.push_back(port);
     }
   }
+  return ports;
+}
+
+std::optional<PortRef> cabled_port(const model::Fabric& fabric, const std::vector<NodeIndex>& nodes,
+                                   unsigned wanted) {
+  const std::vector<PortRef> ports = cabled_ports(fabric, nodes, wanted);
   return ports.size() == 1 ? std::optional(ports.front()) : std::nullopt;
 }
 
@@ -41,6 +47,17 @@ std::optional<PortRef> port_of(const model::MeshRank& rank, const model::Fabric&
     return cabled_port(fabric, nodes, 0);
   }
   return std::nullopt;
+}
+
+std::map<std::string, PortRef> ports_of_host(std::string_view host, const model::Fabric& fabric,
+                                             const Directory& directory) {
+  std::map<std::string, PortRef> ports;
+  for (const PortRef port : cabled_ports(fabric, directory.nodes_called(host), 0)) {
+    const std::string& name = fabric.nodes[port.node].name;
+    ports.emplace(fmt::format("{}:{}", name.substr(std::min(name.find(' '), name.size())), port.number),
+                  port);
+  }
+  return ports;
 }
 
 }  // namespace fabscope::topology

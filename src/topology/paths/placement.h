@@ -1,6 +1,8 @@
 // Where in a fabric the ranks of a mesh are plugged in.
 #pragma once
 
+#include <map>
+
 #include "model/mesh.h"
 #include "topology/directory.h"
 
@@ -10,5 +12,9 @@ namespace fabscope::topology {
 /// cable. Nothing where that would be a guess.
 std::optional<model::PortRef> port_of(const model::MeshRank& rank, const model::Fabric& fabric,
                                       const Directory& directory);
+
+/// The cabled adapter ports of a host, by a name that like hosts have in common: "mlx5_0:1".
+std::map<std::string, model::PortRef> ports_of_host(std::string_view host, const model::Fabric& fabric,
+                                                    const Directory& directory);
 
 }  // namespace fabscope::topology

@@ -1,0 +1,145 @@
+// The logs of nccl-tests and rccl-tests. All their runs together are one mesh.
+#include <algorithm>
+#include <map>
+
+#include "base/text/units.h"
+#include "importers/imported.h"
+#include "importers/nccl_tests/log.h"
+#include "importers/nccl_tests/table.h"
+#include "importers/table.h"
+#include "input/lines.h"
+#include "mesh/results_file.h"
+
+namespace fabscope::importers {
+namespace {
+
+/// Below this the time is mostly the hosts', and the bandwidth is printed with a digit or two.
+constexpr std::uint64_t kSmallestComparedSize = 1 << 20;
+constexpr std::size_t kMaxKindsOfRun = 1000;
+
+/// A launcher's lines and NCCL's own may outnumber the table's by thousands, so one line must decide.
+bool shows_nccl_tests(std::string_view line, bool is_named) {
+  const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
+  if (!has("minBytes") && !has("Rank") && !has(": Test ") && !has("starting:") && !has("busbw")) return false;
+  // A program or a JSON file may quote such a line.
+  if (!is_named && (has("\"") || has("\\n"))) return false;
+  const std::vector<std::string_view> words = nccl::words_of(line);
+  return nccl::sweep_in(words) || nccl::rank_in(words) || nccl::collective_in(words) ||
+         (has(": Test ") && has(".c") && nccl::failure_in(line)) ||
+         (is_named && nccl::Table::with_header(words));
+}
+
+Match sniff_nccl_tests(const Prefix& prefix) {
+  const auto first = std::ranges::find_if(
+      prefix.lines, [&](const std::string& line) { return shows_nccl_tests(line, prefix.is_named); });
+  if (first == prefix.lines.end()) return std::nullopt;
+  return static_cast<std::size_t>(first - prefix.lines.begin()) + 1;
+}
+
+void import_nccl_tests(input::Member& member, Sink& sink) {
+  topology::Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
+  std::vector<model::CollectiveRun> runs = nccl::read_runs(reading);
+  reading.report_to(sink.problems);
+  if (runs.empty() && sink.problems.empty()) sink.problems.push_back({reading.source(), "holds no run"});
+  sink.add([found = std::move(runs)](Imported& imported) mutable {
+    std::ranges::move(found, std::back_inserter(imported.collective_runs));
+  });
+}
+
+/// The one file, or else the directory or archive that holds them all.
+std::string common_source(std::span<const model::CollectiveRun> runs) {
+  const auto [least, greatest] = std::ranges::minmax_element(runs, {}, &model::CollectiveRun::source);
+  const std::string& name = least->source;
+  if (name == greatest->source) return name;
+  const std::string shared(name.begin(), std::ranges::mismatch(name, greatest->source).in1);
+  const std::size_t end = shared.find_last_of("/:");
+  return end == std::string::npos || end == 0 ? "the logs of nccl-tests" : shared.substr(0, end);
+}
+
+class PairResults {
+ public:
+  explicit PairResults(model::Mesh& mesh) : mesh_(mesh) {}
+
+  /// False past a limit.
+  bool add(std::uint32_t index) {
+    const model::CollectiveRun& run = mesh_.runs[index];
+    if (mesh_.ranks.size() + 2 > mesh::kMaxRanks || mesh_.probes.size() == kMaxKindsOfRun ||
+        mesh_.results.size() == mesh::kMaxResults)
+      return false;
+    model::PairResult result{.from = rank_of(run.hosts.front()),
+                             .to = rank_of(run.hosts.back()),
+                             .probe = probe_of(run.probe),
+                             .outcome = run.outcome,
+                             .run = index,
+                             .cause = run.cause};
+    // No two pairs are known to have run together. The collectives of one pair are one test of its path,
+    // and only running one of them again is another.
+    const std::uint32_t repeat = repeats_[{result.from, result.to, result.probe}]++;
+    result.round =
+        rounds_.try_emplace({result.from, result.to, repeat}, static_cast<std::uint32_t>(rounds_.size()))
+            .first->second;
+    if (run.probe.message_bytes >= kSmallestComparedSize) result.bytes_per_second = run.bus_bytes_per_second;
+    mesh_.results.push_back(std::move(result));
+    return true;
+  }
+
+  /// Puts the ranks in the order of their names.
+  void sort_ranks() {
+    std::vector<std::uint32_t> place(ranks_.size());
+    for (std::uint32_t next = 0; const auto& [host, rank] : ranks_) {
+      mesh_.ranks[next].host = host;
+      place[rank] = next++;
+    }
+    for (model::PairResult& result : mesh_.results)
+      std::tie(result.from, result.to) = std::pair(place[result.from], place[result.to]);
+  }
+
+ private:
+  std::uint32_t rank_of(const std::string& host) {
+    const auto [entry, is_new] = ranks_.try_emplace(host, static_cast<std::uint32_t>(ranks_.size()));
+    if (is_new) mesh_.ranks.push_back({.host = host, .is_whole_host = true});
+    return entry->second;
+  }
+
+  std::uint32_t probe_of(const model::MeshProbe& probe) {
+    const auto [entry, is_new] = probes_.try_emplace(probe, static_cast<std::uint32_t>(probes_.size()));
+    if (is_new) mesh_.probes.push_back(probe);
+    return entry->second;
+  }
+
+  model::Mesh& mesh_;
+  std::map<std::string, std::uint32_t> ranks_;
+  std::map<model::MeshProbe, std::uint32_t> probes_;
+  /// By pair and probe, and by pair and repeat.
+  std::map<std::array<std::uint32_t, 3>, std::uint32_t> repeats_, rounds_;
+};
+
+void join_nccl_tests(Imported& imported) {
+  if (imported.collective_runs.empty()) return;
+  model::Mesh mesh{.source = common_source(imported.collective_runs), .pattern = "pairs"};
+  mesh.runs = std::exchange(imported.collective_runs, {});
+  PairResults pairs(mesh);
+  for (std::uint32_t index = 0; index < mesh.runs.size(); ++index) {
+    const model::CollectiveRun& run = mesh.runs[index];
+    if (!run.is_of_pair() || pairs.add(index)) continue;
+    imported.evidence.problems.push_back(
+        {run.source,
+         fmt::format("line {}: the limit of {} hosts, {} kinds of run or {} runs is reached, so the "
+                     "rest is left",
+                     run.line, grouped(mesh::kMaxRanks), grouped(kMaxKindsOfRun),
+                     grouped(mesh::kMaxResults))});
+    mesh.runs.resize(index);
+  }
+  pairs.sort_ranks();
+  imported.evidence.meshes.push_back(std::move(mesh));
+}
+
+}  // namespace
+
+const Importer kNcclTests{.name = "the output of nccl-tests",
+                          .kind = Kind::mesh,
+                          .sniff = sniff_nccl_tests,
+                          .read = import_nccl_tests,
+                          .finish = join_nccl_tests};
+
+}  // namespace fabscope::importers
