@@ -26,7 +26,8 @@ PAIR = names(2)
 
 def checked(*logs):
     """Of texts and sets of logs, as one file."""
-    return check("-", stdin="".join(each if isinstance(each, str) else "".join(each.values()) for each in logs).encode())
+    text = "".join(each if isinstance(each, str) else "".join(each.values()) for each in logs)
+    return check("-", stdin=text.encode())
 
 
 def saved(folder, files):
@@ -38,6 +39,10 @@ def saved(folder, files):
 
 def with_host(host, **change):
     return lambda *pair: change if host in pair else {}
+
+
+def leaves_leaf03(pair):
+    return len(LEAF03 & set(pair)) == 1
 
 
 def culprits(verdict):
@@ -136,7 +141,8 @@ def test_a_host_whose_runs_all_go_wrong_is_named_once(change, kind, words):
     hosts = names(9)
     verdict = checked(all_pairs(hosts, with_host("node0004", **change)), log(hosts, **change))
     assert culprits(verdict) == [("critical", kind, ["node0004"])]
-    assert words in verdict["findings"][0]["summary"] and "node[0001-0009]" in verdict["findings"][0]["evidence"][-1]["text"]
+    assert words in verdict["findings"][0]["summary"]
+    assert "node[0001-0009]" in verdict["findings"][0]["evidence"][-1]["text"]
 
 
 def test_a_dead_host_a_slow_host_and_a_stray_pair_are_three_findings():
@@ -174,7 +180,7 @@ def test_where_each_host_ran_once_a_slow_pair_is_a_warning_that_blames_neither()
 
 @pytest.mark.parametrize(
     "unlike",
-    [{"test": "alltoall"}, {"test": "sendrecv"}, {"gpus": 2}, {"model": "NVIDIA A100"}, {"sizes": (GIB // 8, GIB // 4)}],
+    [{"test": "alltoall"}, {"test": "sendrecv"}, {"gpus": 2}, {"model": "NVIDIA A100"}, {"sizes": (GIB // 2,)}],
 )
 @pytest.mark.parametrize("named", [True, False])
 def test_only_like_runs_are_compared(unlike, named):
@@ -202,10 +208,20 @@ def test_a_topology_beside_the_logs_places_slow_uplinks(tmp_path, name, text, ex
         return check(saved(tmp_path, all_pairs(names(32), change) | {name: text}))
 
     assert verdict_with(lambda *pair: {})["findings"] == []
-    verdict = verdict_with(lambda *pair: {"share": 0.5} if len(LEAF03 & set(pair)) == 1 else {})
+    verdict = verdict_with(lambda *pair: {"share": 0.5} if leaves_leaf03(pair) else {})
     assert blamed(verdict) == [("slow-link", *expected)] and verdict["findings"][0]["hosts"] == []
     (leaf,) = verdict_with(lambda *pair: {"share": 0.5} if LEAF03 & set(pair) else {})["findings"]
     assert leaf["summary"].startswith("The switch leaf03 carries") and leaf["hosts"] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_uplink_among_three_leaves_does_not_set_the_usual_rate(tmp_path, seed):
+    def verdict_with(share):
+        logs = all_pairs(names(12), lambda *pair: {"share": share} if leaves_leaf03(pair) else {}, seed=seed)
+        return check(saved(tmp_path, logs | {"topology.conf": SLURM}))
+
+    assert verdict_with(1)["findings"] == []
+    assert blamed(verdict_with(0.6)) == [("slow-link", "leaf03:None top:None")]
 
 
 def test_forwarding_tables_place_one_slow_cable(tmp_path):
@@ -216,12 +232,12 @@ def test_forwarding_tables_place_one_slow_cable(tmp_path):
     fabric = TREE.save(tmp_path)
     # The routes to one host all take one spine, so one host outside the leaf stands for all.
     over_spine = {host for host in names(32) if crosses_it("node0032" if host < "node0005" else "node0001", host)}
-    logs = all_pairs(names(32), lambda *pair: {"share": 0.5} if len(LEAF03 & set(pair)) == 1 and over_spine & set(pair) else {})
+    logs = all_pairs(names(32), lambda *pair: {"share": 0.5} if leaves_leaf03(pair) and over_spine & set(pair) else {})
     assert blamed(check(saved(tmp_path, logs))) == [("slow-link", UPLINKS[1])]
 
 
 def test_without_a_topology_the_hosts_behind_a_slow_uplink_are_not_blamed():
-    verdict = checked(all_pairs(names(32), lambda *pair: {"share": 0.6} if len(LEAF03 & set(pair)) == 1 else {}))
+    verdict = checked(all_pairs(names(32), lambda *pair: {"share": 0.6} if leaves_leaf03(pair) else {}))
     assert culprits(verdict) == [("warning", "slow-link", [])]
     assert verdict["findings"][0]["summary"].endswith("worst for node0009, node0010, node0011 and node0012")
 
@@ -315,7 +331,8 @@ def test_groups_that_stay_within_their_hosts_are_no_pair():
     "old, new", [("10.00  2e-07\n", "10.00  3e+01*\n"), ("values : 0 OK", "values : 2 FAILED")], ids=["row", "total"]
 )
 def test_older_versions_show_wrong_values_in_their_own_way(old, new):
-    assert findings(checked((SAMPLES / "rccl-2021-reduce.txt").read_text().replace(old, new))) == ["critical corruption"]
+    text = (SAMPLES / "rccl-2021-reduce.txt").read_text()
+    assert findings(checked(text.replace(old, new))) == ["critical corruption"]
 
 
 def test_runs_under_pdsh_are_told_apart_and_other_mixed_runs_are_refused():

@@ -60,6 +60,21 @@ void estimate_references(ReferenceSpeeds& references) {
   }
 }
 
+/// Among three leaves, one slow uplink spoils two thirds of the far pairs, and would set their reference. A
+/// collective's rate does not depend on distance, so where some far pairs match the near ones, all should.
+void hold_far_pairs_to_near(ReferenceSpeeds& references) {
+  constexpr double kSlack = 1.1;
+  constexpr std::size_t kOneIn = 6;
+  const ReferenceSpeed* near = nullptr;
+  for (auto& [length, reference] : references) {
+    if (length == 0 || reference.costs.size() < kEnoughToCompare) continue;
+    if (near == nullptr) near = &reference;
+    if (reference.costs[reference.costs.size() / kOneIn] > near->usual * kSlack) continue;
+    reference.usual = std::min(reference.usual, near->usual * kSlack);
+    reference.noise = std::min(reference.noise, near->noise * kSlack);
+  }
+}
+
 class SpeedComparison {
  public:
   explicit SpeedComparison(Survey& survey) : survey_(survey) {}
@@ -72,7 +87,10 @@ class SpeedComparison {
       if (sample.cost > 0 && visit.concurrency != TestConcurrency::alone && sharers(visit, sample) == 1)
         reference.costs.push_back(sample.cost);
     });
-    for (auto& [kind, references] : references_) estimate_references(references);
+    for (auto& [kind, references] : references_) {
+      estimate_references(references);
+      if (std::get<model::MeshProbe>(kind).is_collective()) hold_far_pairs_to_near(references);
+    }
     each([&](const Visit& visit, Sample& sample) {
       const ReferenceSpeed& own = reference_for(visit, sample, visit.concurrency == TestConcurrency::incast);
       // The retests of an incast can only be compared with the incast's totals.
