@@ -24,12 +24,15 @@ extern const Importer kSlurmTopology;
 extern const Importer kCablingPlan;
 extern const Importer kNameMap;
 extern const Importer kSysfsTree;
+extern const Importer kNcclTests;
 
-inline constexpr std::array kImporters{&kStore,           &kStoreLog,         &kCapture,
-                                       &kMeshResults,     &kSnapshot,         &kIbdiagnetDatabase,
-                                       &kIbdiagnetCables, &kIbdiagnetNetDump, &kIbdiagnetPortDump,
-                                       &kIbdiagnetReport, &kIbnetdiscover,    &kPortList,
-                                       &kForwardingDump,  &kSlurmTopology,    &kCablingPlan,
-                                       &kNameMap,         &kSysfsTree};
+inline constexpr std::array kImporters{
+    &kStore,           &kStoreLog,         &kCapture,
+    &kMeshResults,     &kSnapshot,         &kIbdiagnetDatabase,
+    &kIbdiagnetCables, &kIbdiagnetNetDump, &kIbdiagnetPortDump,
+    &kIbdiagnetReport, &kIbnetdiscover,    &kPortList,
+    &kForwardingDump,  &kSlurmTopology,    &kCablingPlan,
+    &kNameMap,         &kSysfsTree,        &kNcclTests,
+};
 
 }  // namespace fabscope::importers
