@@ -100,6 +100,19 @@ void fabric_files(Bytes input) {
   judge_and_show(evidence);
 }
 
+void ibdiagnet_files(Bytes input) {
+  std::vector<std::pair<std::string, std::string>> files;
+  for (std::string_view text = as_text(input); !text.empty();) {
+    files.emplace_back(fmt::format("run/ibdiagnet2.{}", files.size()), text.substr(0, text.find('\f')));
+    text.remove_prefix(std::min(files.back().second.size() + 1, text.size()));
+  }
+  model::Evidence evidence;
+  topology::Contents contents;
+  test::read_fabric_text("run.tar", test::tar_of(files), contents, evidence.problems);
+  evidence.fabric = join(std::move(contents), evidence.problems);
+  judge_and_show(evidence);
+}
+
 void name_map(Bytes input) {
   topology::Contents contents;
   std::vector<model::Problem> problems;

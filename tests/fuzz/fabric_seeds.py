@@ -31,7 +31,15 @@ def fabric_files():
         yield site.topology().encode()
 
 
+def ibdiagnet_files():
+    files = [path.read_bytes() for path in sorted((EXAMPLES.parent / "tests" / "samples" / "ibdiagnet").iterdir())]
+    yield from files
+    yield b"\f".join(files)
+    yield files[0].replace(b"2026-11-02", b"2026-10-02") + b"\f" + files[1]
+
+
 SEEDS = {
+    "ibdiagnet_files": ibdiagnet_files,
     "fabric_files": fabric_files,
     "name_map": lambda: [b'# ours\n0x0002c90200000010 "leaf 1" # top\n', b"GUID;Name\r\n0002:c902:0000:0010;a;b\r\n"],
     "small_texts": lambda: [
