@@ -80,6 +80,10 @@ class Topo final : public Command {
     const std::optional<model::Fabric> fabric = input_.take();
     bool failed = input_.report(fabric);
     if (!fabric) return kFailure;
+    // No failure, but what is written must not pass for the whole fabric.
+    for (const model::Subnet& subnet : fabric->subnets) {
+      if (subnet.survey) input_.problems.push_back({subnet.source, "has only the ports with errors"});
+    }
     if (save_) {
       const Result<> saved = save_snapshot(*fabric, !failed, input_.gaps(), *output);
       if (!saved) Console::say(saved.error().message);

@@ -20,6 +20,10 @@ extern const Importer kIbdiagnetReport;
 extern const Importer kIbnetdiscover;
 extern const Importer kPortList;
 extern const Importer kForwardingDump;
+extern const Importer kSubnetList;
+extern const Importer kFdbs;
+extern const Importer kIblinkinfo;
+extern const Importer kIbqueryerrors;
 extern const Importer kSlurmTopology;
 extern const Importer kCablingPlan;
 extern const Importer kNameMap;
@@ -29,7 +33,8 @@ inline constexpr std::array kImporters{&kStore,           &kStoreLog,         &k
                                        &kMeshResults,     &kSnapshot,         &kIbdiagnetDatabase,
                                        &kIbdiagnetCables, &kIbdiagnetNetDump, &kIbdiagnetPortDump,
                                        &kIbdiagnetReport, &kIbnetdiscover,    &kPortList,
-                                       &kForwardingDump,  &kSlurmTopology,    &kCablingPlan,
-                                       &kNameMap,         &kSysfsTree};
+                                       &kForwardingDump,  &kSubnetList,       &kFdbs,
+                                       &kIblinkinfo,      &kIbqueryerrors,    &kSlurmTopology,
+                                       &kCablingPlan,     &kNameMap,          &kSysfsTree};
 
 }  // namespace fabscope::importers

@@ -32,10 +32,12 @@ enum class NodeType : std::uint8_t { adapter, switch_node, router, aggregation }
 enum class PortState : std::uint8_t { unknown, disabled, down, initializing, armed, active };
 
 struct Port {
-  [[nodiscard]] bool has_link() const { return peer || state >= PortState::initializing; }
+  [[nodiscard]] bool has_link() const { return peer || state >= PortState::initializing || is_assumed_up; }
 
   std::optional<PortRef> peer;
   PortState state = PortState::unknown;
+  /// The source has its counters and nothing of its link, so it is judged as a port in use.
+  bool is_assumed_up = false;
   LinkRate rate;
   std::uint16_t subnet = 0;  ///< an index into `Fabric::subnets`
   /// A switch has these on port 0 alone. The port answers to 2^lmc LIDs; nothing if the source does not say.
@@ -94,6 +96,15 @@ struct Manager {
   std::string state;  ///< "master", "standby", "discovering" or "not active"; empty if it did not answer
 };
 
+/// A reading of counters that names only the ports where some are not zero, as ibqueryerrors' does.
+struct CounterSurvey {
+  /// How many were asked.
+  std::uint64_t nodes = 0;
+  std::uint64_t ports = 0;
+  /// What each of the other ports has.
+  PortCounters unlisted;
+};
+
 struct Subnet {
   /// What may come from an older view of the subnet than its cables do.
   enum class Field : std::uint8_t {
@@ -131,6 +142,8 @@ struct Subnet {
   /// It is a baseline only because a newer view was given beside it. It shows what has changed since, and
   /// does not say how things should be.
   bool is_earlier_view = false;
+  /// Set if the view is of no more than that, and so lacks the subnet's other ports.
+  std::optional<CounterSurvey> survey;
 };
 
 /// A query that got no answer.

@@ -10,6 +10,8 @@ struct ForwardingTable {
   Guid guid;
   std::vector<std::uint8_t> ports;  ///< by LID
   bool is_partial = false;
+  /// Its file is meant to hold every LID of every switch, and has no line that ends it.
+  bool is_of_whole_subnet = false;
 };
 
 struct Contents {

@@ -6,6 +6,7 @@
 #include "base/text/units.h"
 #include "model/naming.h"
 #include "topology/merge.h"
+#include "topology/missing_tables.h"
 #include "topology/supplement.h"
 
 namespace fabscope::topology {
@@ -120,9 +121,13 @@ const std::string& source_of_view(const Fabric& view) { return view.subnets.fron
 /// Both ends of each cable, in both orders, and its rate.
 auto cabling_of(const Fabric& view) {
   std::set<std::tuple<Guid, unsigned, Guid, unsigned, std::optional<std::uint64_t>>> ends;
+  // Some formats have the GUIDs of adapters' ports, and not the adapters' own.
+  const auto guid_at = [&](PortRef port) {
+    return view[port].guid ? view[port].guid : view.nodes[port.node].guid;
+  };
   for (const PortRef port : view.ports()) {
     if (const auto peer = view[port].peer)
-      ends.emplace(view.nodes[port.node].guid, port.number, view.nodes[peer->node].guid, peer->number,
+      ends.emplace(guid_at(port), port.number, guid_at(*peer), peer->number,
                    view.rate_of(port).bits_per_second());
   }
   return ends;
@@ -303,11 +308,12 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
   } else if (!contents.plan.empty()) {
     problems.push_back({contents.plan.front().source, "is a cabling plan; give it with --baseline"});
   }
-  if (contents.fabrics.empty()) contents.fabrics.swap(contents.supplements);
+  if (contents.fabrics.empty()) promote_supplements(contents);
   if (contents.fabrics.empty()) {
     if (!contents.tables.empty())
-      problems.push_back({contents.tables.front().source,
-                          "forwarding tables need a topology; give ibnetdiscover's output too"});
+      problems.push_back(
+          {contents.tables.front().source,
+           "forwarding tables need a topology; give ibnetdiscover's output or an .lst file too"});
     return std::nullopt;
   }
   ViewMerger merger(contents, problems);
@@ -323,11 +329,8 @@ std::optional<Fabric> join(Contents contents, Problems& problems, std::vector<Fa
     const Fabric part = std::move(parts[index]);
     Appender(fabric, part).append();
   }
-  for (const Fabric& part : contents.supplements) {
-    if (const std::size_t strays = supplement(fabric, part); strays > 0)
-      problems.push_back({source_of_view(part),
-                          fmt::format("tells of {} that the topology lacks", counted(strays, "port"))});
-  }
+  add_supplements(fabric, contents.supplements, problems);
+  note_missing_tables(fabric, contents.tables, problems);
   attach_tables(fabric, std::move(contents.tables), problems);
   apply_names(fabric, contents.names);
   return fabric;

@@ -48,6 +48,11 @@ void Reading::note(std::string text, bool loses_evidence) {
   problems_.push_back({source_, std::move(text), loses_evidence});
 }
 
+void Reading::note_part(std::string text) {
+  ++gaps_;
+  note(std::move(text));
+}
+
 void Reading::note_gap(std::string_view why) {
   if (++gaps_ <= kMaxLinesNamed) note(fmt::format("was incomplete when it was written: {}", why));
 }

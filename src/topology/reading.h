@@ -23,6 +23,8 @@ class Reading {
   void give_up(std::string why);
   /// A problem of the file as a whole.
   void note(std::string text, bool loses_evidence = true);
+  /// The file shows only part of its fabric, as `text` says.
+  void note_part(std::string text);
   /// The file says that part of the fabric was missing when it was written, and why.
   void note_gap(std::string_view why);
   /// The file has the records of `seen` of its `nodes`, which is a lower bound unless `is_exact`.

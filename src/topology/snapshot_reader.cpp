@@ -62,7 +62,7 @@ std::vector<model::Counter> counters_named(const Json& keys) {
 
 PortCounters loaded_counters(const Json& json) {
   PortCounters counters;
-  counters.at = time_at(json, "at");
+  if (json.contains("at")) counters.at = time_at(json, "at");
   const auto stuck =
       json.contains("saturated") ? counters_named(json["saturated"]) : std::vector<model::Counter>();
   for (const auto& [key, value] : json.items()) {

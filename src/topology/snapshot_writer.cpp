@@ -30,7 +30,7 @@ void write_counters(JsonWriter& json, const model::PortCounters& counters) {
   json.begin_object();
   for (const auto& [key, value] : members) {
     if (key == kTime) {
-      json.member(key, rfc3339(counters.at));
+      if (counters.at != Time()) json.member(key, rfc3339(counters.at));
     } else if (key == kSaturated) {
       json.member(key, saturated);
     } else {

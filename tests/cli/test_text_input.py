@@ -103,10 +103,10 @@ def test_a_file_never_turns_a_command_to_the_live_fabric(tmp_path, command, text
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="the public corpus is not beside this checkout")
 def test_no_other_tools_output_is_taken_for_a_fabric_or_a_name_map():
-    folders = ("ibstat*", "ibv_devinfo", "iblinkinfo", "ethtool*", "opensm-*", "mlxlink-text", "thresholds")
+    folders = ("ibstat*", "ibv_devinfo", "ethtool*", "mlxlink-text", "thresholds")
     paths = [path for folder in folders for path in CORPUS.glob(f"tools/{folder}/*")]
     result = run("topo", *paths, "--device", "none0")
-    assert result.stdout == "" and result.stderr.count("is not a snapshot") == len(paths) > 20
+    assert result.stdout == "" and result.stderr.count("is not a snapshot") == len(paths) > 15
 
 
 @pytest.mark.parametrize(

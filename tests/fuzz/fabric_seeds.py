@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import dump_model
 from fabric_model import Tree
 from site_model import dragonfly, rails
 
@@ -29,6 +30,11 @@ def fabric_files():
     yield b'Include none.conf\nBlockName=a Nodes="n[1-2]"\nBlockName=b Nodes=n3\nBlockSizes=2\n'
     for site in (dragonfly(3, 3), rails(2, 2, 2, 2)):
         yield site.topology().encode()
+    errors = {("leaf01", 1): {"SymbolErrorCounter": 65535}, ("node0003", 1): {"PortRcvErrors": "7 (7.000)"}}
+    yield f"{dump_model.subnet_list(tree)}\f{dump_model.fdbs(tree)}".encode()
+    yield f"{dump_model.ibqueryerrors(tree, errors, links=True)}\f{dump_model.ibqueryerrors(tree, errors)}".encode()
+    yield f"{dump_model.iblinkinfo(tree, only='Switch')}\f{dump_model.ibqueryerrors(tree, errors)}".encode()
+    yield f"{dump_model.iblinkinfo(tree)}\v{dump_model.iblinkinfo(tree, one_line=True)}".encode()
 
 
 SEEDS = {

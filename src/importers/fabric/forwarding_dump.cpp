@@ -1,30 +1,28 @@
 // Unicast forwarding tables as ibroute and dump_fts print them, and as OpenSM saves them.
 #include "base/text/parse.h"
-#include "importers/fabric/formats.h"
+#include "importers/fabric/table_reader.h"
 
 namespace fabscope::importers {
 namespace {
-
-using topology::ForwardingTable;
 
 bool claims_forwarding_dump(std::string_view text) { return Scanner(text).take("Unicast lids ["); }
 
 class DumpReader {
  public:
-  DumpReader(Reading& reading, Contents& contents) : reading_(reading), contents_(contents) {}
+  DumpReader(Reading& reading, Contents& contents) : reading_(reading), tables_(reading, contents) {}
 
   void read() {
     StrayLines strays(reading_, kForwardingDump);
     while (const auto text = reading_.next()) {
       if (text->starts_with("0x")) {
-        if (table_) read_entry(*text, *table_);
-        if (!table_ && !std::exchange(skipping_, true))
+        if (tables_.is_open()) read_entry(*text);
+        if (!tables_.is_open() && !std::exchange(skipping_, true))
           reading_.reject("these entries have no 'Unicast lids' heading above them");
       } else if (claims_forwarding_dump(*text) || text->starts_with("Multicast mlids")) {
         finish(false);
         skipping_ = true;
         if (claims_forwarding_dump(*text)) read_heading(*text);
-      } else if (table_ && text->find("lids dumped") != std::string_view::npos) {
+      } else if (tables_.is_open() && text->find("lids dumped") != std::string_view::npos) {
         finish(true);
         skipping_ = false;
       } else {
@@ -40,44 +38,29 @@ class DumpReader {
     Scanner rest(text.substr(std::min(text.find(" guid "), text.size())));
     const auto guid = rest.take("guid") ? rest.hex() : std::nullopt;
     if (!guid) return reading_.reject("this table does not give its switch's GUID");
-    table_ = {reading_.source(), {*guid}, {model::Node::kNoRoute}, range.hex() > 1};
-    last_lid_.reset();
+    tables_.start({.guid = {*guid}, .is_partial = range.hex() > 1});
   }
 
   /// By far the commonest line, so it is read without a Scanner.
-  void read_entry(std::string_view text, ForwardingTable& table) {
+  void read_entry(std::string_view text) {
     const auto blank = [](char letter) { return letter == ' ' || letter == '\t'; };
     const auto* lid_end = std::ranges::find_if(text, blank);
     const auto* port_start = std::find_if_not(lid_end, text.end(), blank);
-    const auto lid = whole_number({text.begin() + 2, lid_end}, 16);
-    const auto port = whole_number({port_start, std::find_if(port_start, text.end(), blank)});
-    if (!lid || *lid > Lid::kLastUnicast || !port || *port > model::Node::kNoRoute) {
-      table.is_partial = true;
-      return reading_.reject("expected a unicast LID and a port, such as: 0x0001 003");
-    }
-    if (*lid >= table.ports.size()) table.ports.resize(*lid + 1, model::Node::kNoRoute);
-    table.ports[*lid] = static_cast<std::uint8_t>(*port);
-    if (std::exchange(last_lid_, lid) != lid) return;
-    table.ports[*lid] = model::Node::kNoRoute;
-    table.is_partial = true;
-    reading_.reject(fmt::format("LID {:#06x} is listed twice", *lid));
+    tables_.add(whole_number({text.begin() + 2, lid_end}, 16),
+                whole_number({port_start, std::find_if(port_start, text.end(), blank)}), "0x0001 003");
   }
 
   void finish(bool whole) {
-    std::optional<ForwardingTable> table = std::exchange(table_, std::nullopt);
-    if (!table || !has_room_for_table(reading_, contents_, table->ports.size() + sizeof *table)) return;
-    if (!whole)
-      reading_.reject(
-          fmt::format("the table of {} is cut short: it lacks its 'lids dumped' line", table->guid.text()));
-    table->is_partial = table->is_partial || !whole;
-    table->ports.shrink_to_fit();
-    contents_.tables.push_back(std::move(*table));
+    if (tables_.is_open() && !whole) {
+      tables_.table().is_partial = true;
+      reading_.reject(fmt::format("the table of {} is cut short: it lacks its 'lids dumped' line",
+                                  tables_.table().guid.text()));
+    }
+    tables_.finish();
   }
 
   Reading& reading_;
-  Contents& contents_;
-  std::optional<ForwardingTable> table_;
-  std::optional<std::uint64_t> last_lid_;
+  TableReader tables_;
   /// Entries with no table are a multicast table's, or have been reported.
   bool skipping_ = false;
 };

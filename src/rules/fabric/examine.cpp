@@ -22,8 +22,11 @@ void count_examined(const Examination& exam) {
     if (!node.forwarding.empty()) ++examined["forwarding_tables"];
   }
   for (const PortRef port : fabric.ports()) {
-    if (!fabric.latest.at(port).empty()) ++examined["ports_with_counters"];
+    if (!fabric.latest.at(port).empty() && !fabric.subnets[fabric[port].subnet].survey)
+      ++examined["ports_with_counters"];
   }
+  for (const model::Subnet& subnet : fabric.subnets)
+    examined["ports_with_counters"] += subnet.survey ? subnet.survey->ports : 0;
   examined["subnets"] = fabric.subnets.size();
   examined["hosts"] = hosts.size();
   examined["cables"] = fabric.cables().size();
@@ -33,9 +36,14 @@ void count_examined(const Examination& exam) {
 void note_skipped(const Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   model::Coverage& coverage = exam.coverage;
-  if (coverage.examined["cables"] == 0)
+  if (std::ranges::any_of(fabric.subnets,
+                          [](const model::Subnet& subnet) { return subnet.survey.has_value(); })) {
+    coverage.skipped.push_back(
+        {"link-rates", "ibqueryerrors shows only the ports that have errors; give a topology too"});
+  } else if (coverage.examined["cables"] == 0) {
     coverage.doubts.push_back(fabric.subnets.front().source + " shows no cables");
-  if (fabric.latest.empty()) {
+  }
+  if (coverage.examined["ports_with_counters"] == 0) {
     coverage.skipped.push_back(
         {"counters", "no port counters were read, so errors, flaps and congestion would not show"});
   } else if (fabric.earlier.empty()) {

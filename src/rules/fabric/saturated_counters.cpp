@@ -15,8 +15,10 @@ struct BlindPort {
 
 std::string reset_command(const Examination& exam, const BlindPort& blind) {
   const Lid lid = exam.fabric.lid_of(blind.port);
-  if (blind.stuck.reset_mask == 0) return fmt::format("perfquery -T -R {} {}", lid.value, blind.port.number);
-  return fmt::format("perfquery -R {} {} {:#x}", lid.value, blind.port.number, blind.stuck.reset_mask);
+  const Guid guid = exam.fabric[exam.fabric.addressed(blind.port)].guid;
+  const std::string address = lid || !guid ? std::to_string(lid.value) : "-G " + guid.text();
+  if (blind.stuck.reset_mask == 0) return fmt::format("perfquery -T -R {} {}", address, blind.port.number);
+  return fmt::format("perfquery -R {} {} {:#x}", address, blind.port.number, blind.stuck.reset_mask);
 }
 
 bool faces_a_host(const model::Fabric& fabric, PortRef port) {
