@@ -35,6 +35,12 @@ void add_baseline(model::Evidence& evidence, std::span<const std::string> paths,
       evidence.problems.push_back({paths.front(), "there is no fabric to compare it with"});
     return;
   }
+  for (const model::Subnet& subnet : evidence.baseline->subnets) {
+    if (subnet.survey)
+      evidence.problems.push_back(
+          {subnet.source, "has no cables but those of ports with errors, and those only with --report-port",
+           evidence.baseline->cables().empty()});
+  }
   const auto is_partial = [&](const model::Subnet& subnet) {
     return std::ranges::count(partial_sources, subnet.source) > 0;
   };

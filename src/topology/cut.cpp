@@ -45,4 +45,19 @@ std::vector<PortRef> cut_off_by(const model::Fabric& fabric, PortRef port) {
   return both;
 }
 
+bool is_connected(const model::Fabric& fabric) {
+  if (fabric.nodes.empty()) return true;
+  std::vector<bool> is_reached(fabric.nodes.size());
+  std::vector<model::NodeIndex> reached{0};
+  is_reached[0] = true;
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const model::Port& port : fabric.nodes[reached[next]].ports) {
+      const model::NodeIndex far = port.peer.value_or(PortRef{}).node;
+      if (!is_reached[far]) reached.push_back(far);
+      is_reached[far] = true;
+    }
+  }
+  return reached.size() == fabric.nodes.size();
+}
+
 }  // namespace fabscope::topology

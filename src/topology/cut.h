@@ -9,4 +9,7 @@ namespace fabscope::topology {
 /// more of them. Empty if the cable in `port` has a way round. Forwarding tables play no part.
 std::vector<model::PortRef> cut_off_by(const model::Fabric& fabric, model::PortRef port);
 
+/// Whether cables lead from each node to every other, as they do in one subnet.
+bool is_connected(const model::Fabric& fabric);
+
 }  // namespace fabscope::topology

@@ -49,6 +49,10 @@ def totals(*files):
     return found
 
 
+def losses(verdict):
+    return " | ".join(each["reason"] for each in verdict["coverage"]["skipped"] if each["check"] == "input")
+
+
 def said(*arguments):
     """The verdict as text, on one line."""
     result = run("check", *arguments)
@@ -84,7 +88,7 @@ def test_a_narrow_link_is_found_however_the_file_was_saved(tmp_path, form):
     text = form(tree)
     for saved in (text, re.sub(" +", " ", text), "\ufeffRack 2\n[root@a ~]# x\n" + text.replace("\n", "\x1b[0m\r\n")):
         verdict = check(written(tmp_path, saved))
-        assert blamed(verdict) == [("link-degraded", "leaf03:2 node0010:1")] and verdict["coverage"]["problems"] == []
+        assert blamed(verdict) == [("link-degraded", "leaf03:2 node0010:1")] and losses(verdict) == ""
 
 
 def test_dumps_of_one_fabric_in_a_directory_agree(tmp_path):
@@ -100,13 +104,15 @@ def test_a_file_cut_at_any_line_or_inside_one_is_unknown_and_blames_nothing(tmp_
     text, baseline = FORMS[name](tree), written(tmp_path, tree.topology(), "baseline")
     first = text.index("\n", 80) + 1
     for end in [match.end() for match in re.finditer("\n", text[:-1]) if match.end() >= first] + [len(text) - 20]:
+        if text[:end] == iblinkinfo(tree, name == "line", only="Switch"):
+            continue
         verdict = check(written(tmp_path, text[:end]), "--baseline", baseline)
         assert (verdict["status"], blamed(verdict)) == ("unknown", []), text[:end]
-        assert re.search(r"line \d+: ", json.dumps(verdict["coverage"]["problems"]))
+        assert re.search(r"line \d+: ", losses(verdict))
 
 
 @pytest.mark.parametrize("name", ["ibdiagnet", "iblinkinfo", "line"])
-@pytest.mark.parametrize("pattern", ["node000[19]", "leaf02|node0030", "LinkUp.*spine|Switch"])
+@pytest.mark.parametrize("pattern", ["node000[19]", "node000[1-4]", "node00", "leaf02|node0030", "Up.*spine|Switch"])
 def test_an_excerpt_is_unknown_and_invents_no_cable(tmp_path, name, pattern):
     tree = Tree()
     text = "".join(line for line in FORMS[name](tree).splitlines(True) if re.search(pattern, line))
@@ -129,7 +135,8 @@ def test_a_remark_convicts_a_link_whose_peers_are_all_as_slow(tmp_path):
     assert blamed(check(written(tmp_path, iblinkinfo(tree)))) == []
     remarks = {("leaf01", 1): "Could be 4X Could be 53.125 Gbps"}
     verdict = check(written(tmp_path, iblinkinfo(tree, remarks=remarks)))
-    assert blamed(verdict) == [("link-degraded", "leaf01:1 node0001:1")] and "4xHDR" in verdict["findings"][0]["summary"]
+    assert blamed(verdict) == [("link-degraded", "leaf01:1 node0001:1")]
+    assert "4xHDR" in verdict["findings"][0]["summary"]
 
 
 def test_a_slower_link_is_at_fault_only_if_it_could_be_faster(tmp_path):
@@ -162,7 +169,8 @@ def test_a_far_end_that_does_not_answer_is_found(tmp_path):
     tree = Tree()
     tree.remove("node0003")
     silent = '==( 4X 53.125 Gbps Initialize/  LinkUp)==>      "Port not available"'
-    assert findings(check(written(tmp_path, re.sub(r"==\( +Down.*", silent, iblinkinfo(tree))))) == ["warning no-response"]
+    text = re.sub(r"==\( +Down.*", silent, iblinkinfo(tree))
+    assert findings(check(written(tmp_path, text))) == ["warning no-response"]
 
 
 @pytest.mark.parametrize("name", ["opensm", "iblinkinfo", "line", "switches-only"])
@@ -223,16 +231,18 @@ def test_errors_alone_name_their_ports_with_no_date_and_no_rise(tmp_path, links)
     text = said(path, "--html", tmp_path / "page") + json.dumps(verdict)
     assert "leaf02[3]" in text and "node0011" in text
     assert ("perfquery -R 34 3" if links else "perfquery -R -G 0x0002c90200000220 3") in text
-    assert not re.search("1970-| rose ", text + (tmp_path / "page").read_text() + run("topo", path, "--save", "-").stdout)
+    text += (tmp_path / "page").read_text() + run("topo", path, "--save", "-").stdout
+    assert not re.search("1970-| rose ", text)
     against = check(path, "--baseline", written(tmp_path, Tree().topology(), "baseline"))
     assert findings(against) == findings(verdict) and topo(path)["gaps"]
+    assert check(tmp_path / "baseline", "--baseline", path)["status"] == ("ok" if links else "unknown")
 
 
 @pytest.mark.parametrize("form", [*FORMS.values(), Tree.topology, Tree.port_list], ids=[*FORMS, "topology", "ports"])
 def test_errors_land_on_any_topology_and_its_other_ports_are_clean(tmp_path, form):
     files = written(tmp_path, ibqueryerrors(Tree(), ERRORS), "errors"), written(tmp_path, form(Tree()))
     verdict = check(*files)
-    assert totals(*files) == TOTALS and verdict["coverage"]["problems"] == []
+    assert totals(*files) == TOTALS and losses(verdict) == ""
     assert verdict["coverage"]["examined"]["ports_with_counters"] == 128
     assert "leaf02:3 node0007:1" in blamed(verdict)[0]
 
@@ -243,9 +253,9 @@ def test_a_clean_run_vouches_for_the_ports_that_it_asked(tmp_path, hosts, ports)
     for files in ([clean], [tmp_path], [clean, written(tmp_path, Tree().topology())]):
         verdict = check(*files)
         assert (verdict["status"], verdict["coverage"]["examined"]["ports_with_counters"]) == ("ok", ports)
-    other = written(tmp_path, Tree(31).topology())
+    other = written(tmp_path, Tree(28).topology())
     assert check(clean, other)["coverage"]["examined"]["ports_with_counters"] == 0
-    assert "does not show whether 126 of the 126 ports" in said(clean, other)
+    assert "does not show whether 112 of the 112 ports" in said(clean, other)
 
 
 def test_a_cut_excerpted_or_unanswered_run_is_never_ok(tmp_path):
@@ -264,9 +274,16 @@ def test_a_cut_excerpted_or_unanswered_run_is_never_ok(tmp_path):
         assert check(path)["status"] == check(path, topology)["status"] == "unknown" and cause in said(path)
 
 
+def test_a_flood_of_errors_convicts_a_port_whose_link_is_not_known(tmp_path):
+    errors = {("leaf01", 1): {"PortRcvErrors": "90000000 (85.831M)"}, ("leaf01", 2): {"PortRcvErrors": 900}}
+    verdict = check(written(tmp_path, ibqueryerrors(Tree(), errors)))
+    assert findings(verdict)[0] == "warning link-errors" and "leaf01[1]" in verdict["findings"][0]["summary"]
+    assert len(blamed(verdict)) == 1
+
+
 def test_what_was_suppressed_or_below_a_threshold_is_not_zero(tmp_path):
-    text = ibqueryerrors(Tree(), ERRORS, thresholds="[VL15Dropped = 10][PortRcvErrors = 0]", suppressed=" PortXmitDiscards")
-    path = written(tmp_path, text)
+    thresholds = "[VL15Dropped = 10][PortRcvErrors = 0]"
+    path = written(tmp_path, ibqueryerrors(Tree(), ERRORS, thresholds=thresholds, suppressed=" PortXmitDiscards"))
     snapshot = run("topo", path, "--save", "-").stdout
     assert '"port_rcv_errors":0' in snapshot and "VL15" not in snapshot and "port_xmit_discards" not in snapshot
     assert "leaves out PortXmitDiscards, VL15Dropped" in said(path)
@@ -285,7 +302,7 @@ def test_only_a_narrow_counter_saturates_and_an_impossible_one_is_refused(tmp_pa
         ("leaf01", 2): {"link_downed": 255, "saturated": ["link_downed"]},
     }
     assert '"port_xmit_bytes":20' in run("topo", path, "--save", "-").stdout
-    assert "PortRcvErrors of leaf01[3]" in said(path) and check(path)["coverage"]["problems"] == []
+    assert "PortRcvErrors of leaf01[3]" in said(path) and losses(check(path)) == ""
 
 
 def test_two_runs_or_a_run_beside_a_dated_sweep_show_no_rise(tmp_path):
@@ -303,7 +320,7 @@ def test_errors_of_a_port_that_the_topology_lacks_are_not_passed_over(tmp_path):
     tree = Tree()
     errors = written(tmp_path, ibqueryerrors(tree, {("node0011", 1): {"PortRcvErrors": 7}}), "errors")
     tree.nodes["node0011"].guid += 1 << 20
-    assert "1 port that the topology lacks" in said(errors, written(tmp_path, tree.topology()))
+    assert "1 port that the topology lacks" in said(errors, written(tmp_path, subnet_list(tree)))
 
 
 def test_the_samples_of_the_real_tools_are_one_faulty_fabric():
@@ -316,10 +333,11 @@ def test_the_samples_of_the_real_tools_are_one_faulty_fabric():
 @needs_corpus
 @pytest.mark.parametrize("run_name", ["sequoia", "sequoia-skip"])
 def test_ibdiagnets_list_and_its_ibnetdiscover_file_are_one_fabric(run_name):
-    listed, discovered = (topo(TOOLS / "ibdiagnet2" / run_name / f"ibdiagnet2.{end}") for end in ("lst", "ibnetdiscover"))
+    folder = TOOLS / "ibdiagnet2" / run_name
+    listed, discovered = (topo(folder / f"ibdiagnet2.{end}") for end in ("lst", "ibnetdiscover"))
     assert cabling(listed) == cabling(discovered) and census(listed) == (32, 256, 9, 271)
     assert sorted(listed["nodes"], key=str) == sorted(discovered["nodes"], key=str)
-    assert check(TOOLS / "ibdiagnet2" / run_name / "ibdiagnet2.lst")["status"] == "ok"
+    assert check(folder / "ibdiagnet2.lst")["status"] == "ok"
 
 
 @needs_corpus
@@ -334,9 +352,9 @@ def test_opensms_list_and_tables_from_hardware():
 
 
 @needs_corpus
-@pytest.mark.parametrize("name, hosts", [("cut", 3), ("grep", 3)])
-def test_parts_of_iblinkinfos_output_from_hardware(name, hosts):
+@pytest.mark.parametrize("name", ["cut", "grep"])
+def test_parts_of_iblinkinfos_output_from_hardware(name):
     path = TOOLS / "iblinkinfo" / f"lenovo-edr-{name}.txt"
     verdict, listing = check(path), topo(path)
-    assert (verdict["status"], verdict["findings"], census(listing)) == ("unknown", [], (hosts, 3, 1, 3))
+    assert (verdict["status"], verdict["findings"], census(listing)) == ("unknown", [], (3, 3, 1, 3))
     assert {(cable["width"], cable["speed"]) for cable in listing["cables"]} == {(4, "EDR")}

@@ -20,6 +20,7 @@ SLOW = {("leaf01", 2): "1xHDR", ("leaf02", 5): "4xFDR10"}
 ERRORS = {
     ("leaf01", 1): {"SymbolErrorCounter": 65535},
     ("leaf02", 6): {"LinkDownedCounter": 3, "PortXmitDiscards": 9},
+    ("leaf03", 5): {"PortXmitDiscards": 4},
     ("node0007", 1): {"PortRcvErrors": 7},
 }
 
@@ -71,11 +72,14 @@ def test_down_ports_show_a_lost_cable_and_adapters_a_narrow_one(lab):
 
 
 def test_the_fdbs_route_as_the_switches_do(lab):
-    files = lab.folder / "opensm-subnet.lst", lab.folder / "opensm.fdbs"
+    def hops(*arguments):
+        route = json.loads(run("route", "--json", *arguments).stdout)
+        return [[(end["name"], end["port"]) for end in hop["ends"]] for hop in route["hops"]]
+
     for source, target in [(1, 16), (9, 2), (12, 5)]:
-        routes = [run("route", "--json", *each, "--from", source, "--to", target) for each in (files, [lab.folder / "live"])]
-        hops = [[[(end["name"], end["port"]) for end in hop["ends"]] for hop in json.loads(r.stdout)["hops"]] for r in routes]
-        assert hops[0] == hops[1] and len(hops[0]) == 4
+        ends = "--from", source, "--to", target
+        saved = hops(lab.folder / "opensm-subnet.lst", lab.folder / "opensm.fdbs", *ends)
+        assert saved == hops(lab.folder / "live", *ends) and len(saved) == 4
 
 
 @pytest.mark.parametrize("options", ["", "-r", "--data", "-r --data --details"])
@@ -87,7 +91,8 @@ def test_counters_land_where_the_live_sweep_has_them(lab, options):
         assert totals(topology, errors) == live
         verdict = check(topology, errors)
         assert blamed(verdict) == blamed(check(lab.folder / "live"))
-        assert verdict["coverage"]["examined"]["ports_with_counters"] == 2 * len(topo(topology)["cables"])
+        # The port that is down has errors too.
+        assert verdict["coverage"]["examined"]["ports_with_counters"] == 2 * len(topo(topology)["cables"]) + 1
 
 
 def test_runs_for_switches_adapters_and_traffic_add_up(lab):

@@ -51,7 +51,7 @@ bool is_under_wrong_heading(const LinkRecord& record) {
          std::ranges::all_of(record.lines, [&](const LinkLine& line) {
            const auto& first = record.lines.front().far;
            return line.far && first && line.far->description == record.description &&
-                  line.far->lid == first->lid;
+                  line.far->lid == first->lid && first->lid != line.near.lid;
          });
 }
 
@@ -89,13 +89,11 @@ class IblinkinfoReader {
     if (records_.empty() || !goes_on_with(records_.back(), line))
       start_record({.description = line.near.description});
     if (line.far) note_link(line.near, *line.far);
+    // `grep` for hosts leaves groups of links that look like whole runs, but no switch's heading or spare
+    // port.
+    has_whole_switch_ =
+        has_whole_switch_ || !line.far || records_.back().type == model::NodeType::switch_node;
     records_.back().lines.push_back(std::move(line));
-    has_whole_switch_ = has_whole_switch_ || is_switch_from_first_port(records_.back());
-  }
-
-  static bool is_switch_from_first_port(const LinkRecord& record) {
-    constexpr std::size_t kFewestPorts = 4;
-    return record.lines.size() == kFewestPorts && record.lines.back().near.number == kFewestPorts;
   }
 
   void note_link(const LinkLine::End& near, const LinkLine::End& far) {

@@ -186,8 +186,7 @@ class IbqueryerrorsReader {
       reading_.note_cut_at_line("before its summary, or is an excerpt");
     } else if (is_of_traffic_) {
       reading_.note("has only counters of traffic, and none of errors", false);
-    } else if (port_lines_ < summary_.ports_with_errors &&
-               port_lines_ + sums_ != summary_.ports_with_errors) {
+    } else if (port_lines_ < summary_.ports_with_errors) {
       reading_.note_part(fmt::format("line {}: its summary counts {} with errors, and it lists {}",
                                      reading_.lines().number(), counted(summary_.ports_with_errors, "port"),
                                      grouped(port_lines_)));
@@ -216,7 +215,7 @@ class IbqueryerrorsReader {
     auto totals = line.take(":") ? take_port_totals(line) : std::nullopt;
     if (!guid || !number || !totals)
       return reading_.reject("expected a port such as: GUID 0x2c90200000010 port 7: [PortRcvErrors == 3]");
-    ++(is_sum ? sums_ : port_lines_);
+    port_lines_ += is_sum ? 0U : 1U;
     const auto node = node_of(guid, static_cast<unsigned>(*number));
     // Port 0 is the switch's own processor, and has no cable.
     if (!node || *number == 0) return;
@@ -327,7 +326,6 @@ class IbqueryerrorsReader {
   std::vector<PortRef> listed_;
   std::vector<std::pair<PortRef, LinkLine::End>> links_;
   std::uint64_t port_lines_ = 0;
-  std::uint64_t sums_ = 0;
   std::uint64_t failed_details_ = 0;
   ErrorsSummary summary_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/text/units.h"
 #include "model/naming.h"
+#include "topology/cut.h"
 
 namespace fabscope::importers {
 namespace {
@@ -77,7 +78,8 @@ class LinkJoiner {
     if (!node) return;
     if (fabric.nodes[*node].is_switch()) {
       fabric[{*node, 0}].guid = fabric.nodes[*node].guid;
-      has_gaps_ = has_gaps_ || record.lines.back().near.number != record.lines.size();
+      has_gaps_ = has_gaps_ || record.lines.back().near.number != record.lines.size() ||
+                  record.lines.size() < kFewestSwitchPorts;
     }
     std::vector<PortRef> unanswered;
     std::size_t answered = 0;
@@ -178,15 +180,19 @@ class LinkJoiner {
     ++(fabric.nodes[*node].is_switch() ? unlisted_switch_ports_ : unlisted_adapter_ports_);
   }
 
-  /// No line ends the output, so a cut in the last switch's ports shows only in how many it has.
-  static bool ends_inside_a_switch(const std::vector<LinkRecord>& records) {
-    const std::size_t ports = records.back().lines.size();
-    return records.back().type == NodeType::switch_node && !is_usual_port_count(ports) &&
-           (ports < 4 || std::none_of(
-                             records.begin(), records.end() - 1,
-                             [&](const LinkRecord& record) {
-                               return record.type == NodeType::switch_node && record.lines.size() == ports;
-                             }));
+  /// No line ends the output, so a cut in the last switch's ports shows only in how many it has. So does an
+  /// excerpt of the only switch's first ports.
+  static bool lacks_last_ports(const std::vector<LinkRecord>& records) {
+    std::vector<std::size_t> counts;
+    for (const LinkRecord& record : records) {
+      if (record.type == NodeType::switch_node) counts.push_back(record.lines.size());
+    }
+    if (counts.empty() || is_usual_port_count(counts.back())) return false;
+    const bool has_down_port = std::ranges::any_of(records, [](const LinkRecord& record) {
+      return !std::ranges::all_of(record.lines, [](const LinkLine& line) { return line.far.has_value(); });
+    });
+    if (records.back().type != NodeType::switch_node) return counts.size() == 1 && !has_down_port;
+    return std::ranges::count(counts, counts.back()) == 1;
   }
 
   void note_what_is_missing(const std::vector<LinkRecord>& records) {
@@ -207,7 +213,8 @@ class LinkJoiner {
       reading_.note_part("shows only ports that are down, and none of the links");
     } else if (count_of(NodeType::switch_node) == 0 && lacks_records) {
       reading_.note_part(fmt::format("line {}: it ends without having shown a switch's links", last_line));
-    } else if (lacks_records || has_gaps_ || ends_inside_a_switch(records)) {
+    } else if (lacks_records || has_gaps_ || lacks_last_ports(records) ||
+               (unplaced_ == 0 && !topology::is_connected(fabric))) {
       reading_.note_part(
           fmt::format("line {}: the file is cut short here, or is an excerpt: it has lines for only {} of {}",
                       last_line, counted(listed_ports_, "port"), counted(recorded_, "node")));

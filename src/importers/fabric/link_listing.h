@@ -5,6 +5,8 @@
 
 namespace fabscope::importers {
 
+inline constexpr std::size_t kFewestSwitchPorts = 4;
+
 /// The lines of one node.
 struct LinkRecord {
   /// Nothing in the layout of --line, and in an excerpt.

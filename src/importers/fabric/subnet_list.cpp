@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "importers/fabric/formats.h"
+#include "topology/cut.h"
 
 namespace fabscope::importers {
 namespace {
@@ -72,28 +73,17 @@ std::optional<BracedEnd> take_braced_end(Scanner& line) {
   return end;
 }
 
-/// How many nodes the cables join to the first.
-std::size_t nodes_joined_to_first(const model::Fabric& fabric) {
-  std::vector<bool> is_reached(fabric.nodes.size());
-  std::vector<model::NodeIndex> reached{0};
-  is_reached[0] = true;
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    for (const model::Port& port : fabric.nodes[reached[next]].ports) {
-      const model::NodeIndex far = port.peer.value_or(model::PortRef{}).node;
-      if (!is_reached[far]) reached.push_back(far);
-      is_reached[far] = true;
-    }
-  }
-  return reached.size();
-}
-
 class SubnetListReader {
  public:
   explicit SubnetListReader(Reading& reading) : reading_(reading), builder_(reading) {}
 
-  model::Fabric read() {
+  void read(Contents& contents) {
     StrayLines strays(reading_, kSubnetList);
-    while (const auto text = reading_.next()) text->starts_with('{') ? read_link(*text) : strays.add(*text);
+    bool has_header = false;
+    while (const auto text = reading_.next()) {
+      has_header = has_header || (text->starts_with('#') && listed_.empty());
+      text->starts_with('{') ? read_link(*text) : strays.add(*text);
+    }
     const model::Fabric& fabric = builder_.fabric;
     const auto lacks_way_back = [&](model::PortRef port) {
       return !listed_.contains(fabric[port].peer.value_or(port));
@@ -102,11 +92,13 @@ class SubnetListReader {
     if (one_way > 0 && (is_of_opensm_ || 2 * one_way < listed_.size())) {
       reading_.note_cut_at_line(
           fmt::format("before it gives {} from the other end", counted(one_way, "link")));
-    } else if (!fabric.nodes.empty() && fabric.duplicate_guids.empty() &&
-               nodes_joined_to_first(fabric) < fabric.nodes.size()) {
+    } else if (fabric.duplicate_guids.empty() && !topology::is_connected(fabric)) {
       reading_.note_part("its links do not join all its nodes, so it is an excerpt, or several lists");
+    } else if (one_way > 0 && !has_header) {
+      // Nothing says that it is whole, so a cable that it lacks may not be lost.
+      contents.partial_sources.push_back(reading_.source());
     }
-    return std::move(builder_.fabric);
+    contents.fabrics.push_back(std::move(builder_.fabric));
   }
 
  private:
@@ -163,9 +155,7 @@ class SubnetListReader {
   bool has_speeds_ = false;
 };
 
-void read_subnet_list(Reading& reading, Contents& contents) {
-  contents.fabrics.push_back(SubnetListReader(reading).read());
-}
+void read_subnet_list(Reading& reading, Contents& contents) { SubnetListReader(reading).read(contents); }
 
 /// It looks no further than the first fields, so that a file whose GUIDs are masked gets its lines named.
 bool claims_subnet_list(std::string_view text) {

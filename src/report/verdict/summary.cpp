@@ -24,7 +24,8 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
     const char* key;
     std::string_view one, many;
   };
-  constexpr auto kNouns = std::to_array<ExaminedNoun>({{"adapters", "adapter", "adapters"},
+  constexpr auto kNouns = std::to_array<ExaminedNoun>({{"surveyed_ports", "port", "ports"},
+                                                       {"adapters", "adapter", "adapters"},
                                                        {"switches", "switch", "switches"},
                                                        {"cables", "cable", "cables"},
                                                        {"local_ports", "local port", "local ports"},
@@ -37,6 +38,10 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
     const auto found = coverage.examined.find(key);
     // Two hosts back to back lack nothing.
     if (found == coverage.examined.end() || (found->second == 0 && one == "switch")) continue;
+    // A survey of counters has looked at many nodes and cables that it does not name.
+    if (coverage.examined.contains("surveyed_ports") &&
+        (one == "adapter" || one == "switch" || one == "cable"))
+      continue;
     amounts.push_back({found->second, found->second == 1 ? one : many});
   }
   return amounts;

@@ -25,8 +25,11 @@ void count_examined(const Examination& exam) {
     if (!fabric.latest.at(port).empty() && !fabric.subnets[fabric[port].subnet].survey)
       ++examined["ports_with_counters"];
   }
-  for (const model::Subnet& subnet : fabric.subnets)
-    examined["ports_with_counters"] += subnet.survey ? subnet.survey->ports : 0;
+  for (const model::Subnet& subnet : fabric.subnets) {
+    if (!subnet.survey) continue;
+    examined["ports_with_counters"] += subnet.survey->ports;
+    examined["surveyed_ports"] += subnet.survey->ports;
+  }
   examined["subnets"] = fabric.subnets.size();
   examined["hosts"] = hosts.size();
   examined["cables"] = fabric.cables().size();
@@ -36,8 +39,7 @@ void count_examined(const Examination& exam) {
 void note_skipped(const Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   model::Coverage& coverage = exam.coverage;
-  if (std::ranges::any_of(fabric.subnets,
-                          [](const model::Subnet& subnet) { return subnet.survey.has_value(); })) {
+  if (coverage.examined.contains("surveyed_ports")) {
     coverage.skipped.push_back(
         {"link-rates", "ibqueryerrors shows only the ports that have errors; give a topology too"});
   } else if (coverage.examined["cables"] == 0) {
@@ -109,7 +111,7 @@ bool is_only_a_plan(const model::Evidence& evidence) {
       !evidence.hosts.empty())
     return false;
   const model::Fabric& fabric = *evidence.fabric;
-  return std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
+  return !fabric.subnets.front().survey && std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
     return fabric.nodes[port.node].guid || fabric.lid_of(port);
   });
 }

@@ -161,7 +161,8 @@ void find_bad_links(Examination& exam) {
       has_errors = has_errors || symptom.fault == Fault::link_errors;
       add_link_symptom(exam, link, std::move(symptom));
     }
-    if (!has_errors && exam.fabric[port].peer) without_errors.push_back(port);
+    if (!has_errors && (exam.fabric[port].peer || exam.fabric[port].is_assumed_up))
+      without_errors.push_back(port);
   }
   note_old_errors(exam, without_errors);
 }

@@ -145,8 +145,10 @@ LinkTotals totals_of(const Examination& exam, PortRef port, std::vector<EndTotal
     ends[index].limits = BerLimits::of(fabric.rate_of(port), fabric[ports[index]].fec, model::Medium::unknown,
                                        chip.nanometers);
   }
+  // Of a link that is not known, the fastest kind gives the least that its error rate can be.
+  const model::LinkRate rate = fabric[port].is_assumed_up ? model::LinkRate{4, "XDR"} : fabric.rate_of(port);
   return {fabric[port].peer ? exam.cable_name(port) : exam.name(port), std::move(ends),
-          fabric.rate_of(port).bits_per_second(), time_watched(exam, port), exam.blank_for_cable(port)};
+          rate.bits_per_second(), time_watched(exam, port), exam.blank_for_cable(port)};
 }
 
 /// On some hardware a link counts a flood of errors each time that it goes down. If most links whose hosts
