@@ -197,6 +197,9 @@ void add_missing_ports(Fabric& whole, const Fabric& part) {
   std::map<PortRef, PortRef> cabled;
   for (const PortRef was : part.ports()) {
     const model::Node& node = part.nodes[was.node];
+    const bool is_mentioned = part[was].has_link() || !part.latest.at(was).empty() || part[was].cable ||
+                              part.physical.contains(was) || part[was].state != model::PortState::unknown;
+    if (!is_mentioned) continue;
     const auto known = matcher.locate(was);
     std::optional<NodeIndex>& index = added[was.node];
     if (!known && !index)

@@ -102,8 +102,8 @@ def test_dumps_of_one_fabric_in_a_directory_agree(tmp_path):
 def test_a_file_cut_at_any_line_or_inside_one_is_unknown_and_blames_nothing(tmp_path, name):
     tree = Tree(4, 4)
     text, baseline = FORMS[name](tree), written(tmp_path, tree.topology(), "baseline")
-    first = text.index("\n", 80) + 1
-    for end in [match.end() for match in re.finditer("\n", text[:-1]) if match.end() >= first] + [len(text) - 20]:
+    first, inside = text.index("\n", 80) + 1, [len(text) - 20, len(text) - 2]
+    for end in [match.end() for match in re.finditer("\n", text[:-1]) if match.end() >= first] + inside:
         if text[:end] == iblinkinfo(tree, name == "line", only="Switch"):
             continue
         verdict = check(written(tmp_path, text[:end]), "--baseline", baseline)

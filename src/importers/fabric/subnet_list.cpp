@@ -82,7 +82,12 @@ class SubnetListReader {
     bool has_header = false;
     while (const auto text = reading_.next()) {
       has_header = has_header || (text->starts_with('#') && listed_.empty());
+      doubtful_speed_.reset();
       text->starts_with('{') ? read_link(*text) : strays.add(*text);
+    }
+    if (doubtful_speed_) {
+      builder_.fabric[*doubtful_speed_].rate = {};
+      reading_.reject("the file seems to be cut inside this link's speed");
     }
     const model::Fabric& fabric = builder_.fabric;
     const auto lacks_way_back = [&](model::PortRef port) {
@@ -111,10 +116,11 @@ class SubnetListReader {
     // The oldest versions give no speed, and then in no line.
     const std::string_view speed = line.take("SPD=") ? line.word() : "";
     if (!near || !far || width.empty() || state == model::PortState::unknown ||
-        (speed.empty() && has_speeds_))
+        (speed.empty() && !last_speed_.empty()))
       return reading_.reject(
           "expected a link such as: { SW Ports:24 ... } { CA Ports:01 ... } PHY=4x LOG=ACT");
-    has_speeds_ = !speed.empty();
+    const bool may_be_cut = last_speed_.size() > speed.size() && last_speed_.starts_with(speed);
+    last_speed_ = speed;
     is_of_opensm_ = is_of_opensm_ || (near->has_short_vendor && !far->has_short_vendor);
     const auto from = add_end(*near);
     const auto to = add_end(*far);
@@ -126,6 +132,7 @@ class SubnetListReader {
     if (fabric[*to].state == model::PortState::unknown) fabric[*to].state = state;
     if (state == model::PortState::down) return;
     builder_.connect(*from, *to);
+    if (may_be_cut) doubtful_speed_ = from;
     fabric[*from].rate =
         model::LinkRate::parse(fmt::format("{}{}", width == "??" ? "?x" : width, speed_of_lane(speed)));
   }
@@ -152,7 +159,9 @@ class SubnetListReader {
   /// The first end of each line. OpenSM lists each link from both ends, and ibdiagnet from one.
   std::set<model::PortRef> listed_;
   bool is_of_opensm_ = false;
-  bool has_speeds_ = false;
+  std::string last_speed_;
+  /// Set if the last line's speed, such as "10", is the start of the one before it, such as "100".
+  std::optional<model::PortRef> doubtful_speed_;
 };
 
 void read_subnet_list(Reading& reading, Contents& contents) { SubnetListReader(reading).read(contents); }
