@@ -274,6 +274,16 @@ def test_a_cut_excerpted_or_unanswered_run_is_never_ok(tmp_path):
         assert check(path)["status"] == check(path, topology)["status"] == "unknown" and cause in said(path)
 
 
+def test_link_downs_and_discards_are_named_in_notes_with_the_largest_first(tmp_path):
+    errors = {("leaf01", n): {"LinkDownedCounter": 3 + n, "PortXmitDiscards": 90 - n} for n in (1, 2, 3)}
+    verdict = check(written(tmp_path, ibqueryerrors(Tree(), errors)))
+    largest = {each["kind"]: each["evidence"][0]["text"] for each in verdict["findings"]}
+    assert verdict["status"] == "ok" and largest == {
+        "link-flapping": "leaf01[3] has LinkDownedCounter 6",
+        "congestion": "leaf01[1] has PortXmitDiscards 89",
+    }
+
+
 def test_a_flood_of_errors_convicts_a_port_whose_link_is_not_known(tmp_path):
     errors = {("leaf01", 1): {"PortRcvErrors": "90000000 (85.831M)"}, ("leaf01", 2): {"PortRcvErrors": 900}}
     verdict = check(written(tmp_path, ibqueryerrors(Tree(), errors)))

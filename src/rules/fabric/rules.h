@@ -26,6 +26,7 @@ void find_congestion(Examination& exam);
 void find_silent_nodes(Examination& exam);
 void find_saturated_counters(Examination& exam);
 void find_dropped_packets(Examination& exam);
+void note_undated_totals(Examination& exam);
 void find_hot_chips(Examination& exam);
 void note_changed_devices(Examination& exam);
 void report_tool_remarks(Examination& exam);
@@ -40,6 +41,7 @@ inline constexpr std::array kFabricRules{
     find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
     add_link_history,       find_silent_nodes,      find_saturated_counters, find_dropped_packets,
     judge_lifetime_totals,  find_hot_chips,         note_changed_devices,    report_tool_remarks,
+    note_undated_totals,
 };
 
 /// Runs them all on the evidence's fabric.
