@@ -22,7 +22,13 @@ void count_examined(const Examination& exam) {
     if (!node.forwarding.empty()) ++examined["forwarding_tables"];
   }
   for (const PortRef port : fabric.ports()) {
-    if (!fabric.latest.at(port).empty()) ++examined["ports_with_counters"];
+    if (!fabric.latest.at(port).empty() && !fabric.subnets[fabric[port].subnet].survey)
+      ++examined["ports_with_counters"];
+  }
+  for (const model::Subnet& subnet : fabric.subnets) {
+    if (!subnet.survey) continue;
+    examined["ports_with_counters"] += subnet.survey->ports;
+    examined["surveyed_ports"] += subnet.survey->ports;
   }
   examined["subnets"] = fabric.subnets.size();
   examined["hosts"] = hosts.size();
@@ -33,9 +39,13 @@ void count_examined(const Examination& exam) {
 void note_skipped(const Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   model::Coverage& coverage = exam.coverage;
-  if (coverage.examined["cables"] == 0)
+  if (coverage.examined.contains("surveyed_ports")) {
+    coverage.skipped.push_back(
+        {"link-rates", "ibqueryerrors shows only the ports that have errors; give a topology too"});
+  } else if (coverage.examined["cables"] == 0) {
     coverage.doubts.push_back(fabric.subnets.front().source + " shows no cables");
-  if (fabric.latest.empty()) {
+  }
+  if (coverage.examined["ports_with_counters"] == 0) {
     coverage.skipped.push_back(
         {"counters", "no port counters were read, so errors, flaps and congestion would not show"});
   } else if (fabric.earlier.empty()) {
@@ -101,7 +111,7 @@ bool is_only_a_plan(const model::Evidence& evidence) {
       !evidence.hosts.empty())
     return false;
   const model::Fabric& fabric = *evidence.fabric;
-  return std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
+  return !fabric.subnets.front().survey && std::ranges::none_of(fabric.ports(), [&](model::PortRef port) {
     return fabric.nodes[port.node].guid || fabric.lid_of(port);
   });
 }
