@@ -48,6 +48,32 @@ const Importer* importer_of_directory(const std::string& path, const input::Memb
   return found == kImporters.end() ? nullptr : *found;
 }
 
+/// Whether a file somewhere in a directory of that format is one that other importers are to read.
+bool is_evidence_in(const Importer& directory, std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return slash != std::string_view::npos &&
+         std::ranges::any_of(
+             directory.evidence_folders,
+             [&](std::string_view folder) { return path.substr(0, slash).ends_with(folder); }) &&
+         directory.is_evidence(path.substr(slash + 1));
+}
+
+/// The files at the top of such a directory are its own, and no other evidence.
+void drop_own_files(std::vector<Entry>& entries) {
+  std::set<std::filesystem::path> directories;
+  for (const Entry& entry : entries) {
+    const Importer* importer =
+        entry.type == Entry::Type::whole_directory ? importer_of_directory(entry.path) : nullptr;
+    if (importer != nullptr && importer->is_evidence != nullptr)
+      directories.insert((std::filesystem::path(entry.path) / "file").parent_path());
+  }
+  if (directories.empty()) return;
+  std::erase_if(entries, [&](const Entry& entry) {
+    return !entry.is_named && entry.type != Entry::Type::whole_directory &&
+           directories.contains(std::filesystem::path(entry.path).parent_path());
+  });
+}
+
 /// Reads one entry, with all its members if it is an archive.
 class EntryImport final : public input::Visitor {
  public:
@@ -61,8 +87,12 @@ class EntryImport final : public input::Visitor {
       case Entry::Type::unreadable: return note(name, entry.error);
       case Entry::Type::whole_directory: return read_directory(entry);
       case Entry::Type::file:
-      case Entry::Type::stream: break;
+      case Entry::Type::stream: return read_file(entry);
     }
+  }
+
+  void read_file(const Entry& entry) {
+    const std::string name = input_name(entry.path);
     Result<File> file = open_entry(entry);
     if (!file) return note(name, file.error().message);
     if (entry.type == Entry::Type::stream && file->is_terminal() && run_.request.wants(Kind::capture))
@@ -126,6 +156,20 @@ class EntryImport final : public input::Visitor {
     if (importer == nullptr) return note(entry.path, "it changed while it was read");
     use(*importer, entry.path, entry.is_named,
         [&](Sink& sink) { importer->read_directory(entry.path, nullptr, sink); });
+    for (const std::string_view folder : importer->evidence_folders)
+      read_evidence(*importer, std::filesystem::path(entry.path) / folder);
+    std::erase_if(outcomes_, [](const Outcome& outcome) { return outcome.importer == nullptr; });
+  }
+
+  void read_evidence(const Importer& directory, const std::filesystem::path& folder) {
+    std::error_code missing;
+    // A link in someone's report must not lead into this machine's own directories.
+    if (!is_directory(symlink_status(folder, missing)) || is_symlink(folder.parent_path(), missing)) return;
+    for (const Entry& file :
+         input::list_entries(std::array{folder.string()}, [](const std::string&) { return false; })) {
+      if (file.type == Entry::Type::unreadable) note(file.path, file.error);
+      if (file.type == Entry::Type::file && is_evidence_in(directory, file.path)) read_file(file);
+    }
   }
 
   /// A found file that fails before it shows what it is may have been evidence.
@@ -158,12 +202,19 @@ class EntryImport final : public input::Visitor {
     const std::string prefix = members.archive() + ':';
     const auto is_member = [&](const Outcome& outcome) { return outcome.name.starts_with(prefix); };
     const auto is_inside = [&](const Outcome& outcome) {
-      std::vector<std::string> folders = members.folders_above(outcome.name);
-      // As on disk, a file at the top of such a directory is no part of it.
-      folders.pop_back();
-      return std::ranges::any_of(folders,
-                                 [&](const std::string& folder) { return directories.contains(folder); });
+      const std::vector<std::string> folders = members.folders_above(outcome.name);
+      for (const std::string& folder : folders) {
+        const auto directory = directories.find(folder);
+        if (directory == directories.end()) continue;
+        const Importer& importer = *directory->second;
+        // As on disk, a file at the top of a sysfs tree is no part of it.
+        if (importer.is_evidence == nullptr) return &folder != &folders.back();
+        const bool is_unknown = outcome.importer == nullptr && outcome.problems.empty();
+        return is_unknown || !is_evidence_in(importer, outcome.name);
+      }
+      return false;
     };
+    std::erase_if(notes_, [&](const Outcome& note) { return is_member(note) && is_inside(note); });
     const auto first = std::find_if_not(outcomes_.rbegin(), outcomes_.rend(), is_member).base();
     outcomes_.erase(std::remove_if(first, outcomes_.end(), is_inside), outcomes_.end());
   }
@@ -260,8 +311,9 @@ class Merger {
 }  // namespace
 
 Imported import_paths(std::span<const std::string> paths, const Request& request) {
-  const std::vector<Entry> entries = input::list_entries(
+  std::vector<Entry> entries = input::list_entries(
       paths, [](const std::string& path) { return importer_of_directory(path) != nullptr; });
+  drop_own_files(entries);
   ImportRun run{request};
   std::vector<std::vector<Outcome>> outcomes(entries.size());
   const auto read = [&](std::size_t index) {

@@ -1,6 +1,7 @@
 // What the paths of one command hold.
 #pragma once
 
+#include "importers/host/report.h"
 #include "importers/importer.h"
 #include "importers/store.h"
 #include "model/evidence.h"
@@ -26,6 +27,8 @@ struct Imported {
   /// Not read yet, since each command asks something else of them.
   std::vector<input::DeferredFile> captures;
   Stores stores;
+  /// What the tools of hosts printed, until it is put together as `evidence.hosts`.
+  std::vector<host_tools::Report> host_reports;
 
   /// The names of the files in directories and archives that are of no known format.
   std::vector<std::string> unknown_files;

@@ -89,6 +89,10 @@ struct Importer {
   std::string_view directory_mark;
   /// `archive` is null for a directory on this machine.
   void (*read_directory)(const std::string& path, const input::MemberTree* archive, Sink& sink) = nullptr;
+  /// For a directory that holds files of other formats too: the folders below it that have them, and whether
+  /// a file there is one, by its name. All else in it is passed over in silence.
+  std::span<const std::string_view> evidence_folders;
+  bool (*is_evidence)(std::string_view file_name) = nullptr;
   /// Runs once, after the additions of all files, for formats whose files must be put together.
   void (*finish)(Imported& imported) = nullptr;
 };

@@ -19,9 +19,12 @@ extern const Importer kSlurmTopology;
 extern const Importer kCablingPlan;
 extern const Importer kNameMap;
 extern const Importer kSysfsTree;
+extern const Importer kHostTools;
+extern const Importer kSosreport;
 
 inline constexpr std::array kImporters{&kStore,         &kStoreLog,      &kCapture,  &kMeshResults,
                                        &kSnapshot,      &kIbnetdiscover, &kPortList, &kForwardingDump,
-                                       &kSlurmTopology, &kCablingPlan,   &kNameMap,  &kSysfsTree};
+                                       &kSlurmTopology, &kCablingPlan,   &kNameMap,  &kSysfsTree,
+                                       &kHostTools,     &kSosreport};
 
 }  // namespace fabscope::importers

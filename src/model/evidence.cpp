@@ -59,7 +59,8 @@ std::vector<DeviceIndex> describe(const Fabric& fabric, bool is_baseline, const 
 }
 
 void describe(const Host& host, Inventory& inventory) {
-  const Provenance& source = inventory.add_source(host.source, host.at);
+  const Provenance& source =
+      inventory.add_source(host.source, host.is_dated ? std::optional(host.at) : std::nullopt);
   const auto index = host.name ? std::optional(inventory.add_host(*host.name)) : std::nullopt;
   for (const HostAdapter& adapter : host.adapters) {
     for (const HostPort& port : adapter.ports) {
@@ -126,11 +127,13 @@ void Evidence::name_hosts() {
       if (host.name || !adapter.guid) continue;
       host.name = inventory.named(inventory.add_port(named_port(host, adapter, 1))).host;
     }
+    if (!host.name) host.name = host.presumed_name;
   }
 }
 
 NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port) {
-  return {.name = adapter.name,
+  const bool needs_label = !host.name && !adapter.guid && !host.label.empty();
+  return {.name = needs_label ? adapter.name + " of " + host.label : adapter.name,
           .description = adapter.description.empty() ? adapter.name : adapter.description,
           .guid = adapter.guid,
           .number = port,

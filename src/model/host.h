@@ -1,4 +1,4 @@
-// One machine's RDMA adapters, as its kernel describes them.
+// One machine's RDMA adapters, as its kernel or its tools describe them.
 #pragma once
 
 #include <map>
@@ -78,6 +78,10 @@ struct HostPort {
   FecMode fec;
   std::optional<CableIdentity> cable;
   std::optional<PhysicalLayer> physical;
+  /// The active one, where a tool gives it in place of the interface's.
+  std::optional<unsigned> rdma_mtu;
+  /// A tool was asked about this very port, as mlxlink is.
+  bool was_singled_out = false;
 };
 
 /// As one of its two ends reports it.
@@ -107,7 +111,9 @@ enum class VerbsAccess : std::uint8_t { unknown, present, not_registered, no_mod
 struct HostAdapter {
   [[nodiscard]] bool is_physical() const { return role == AdapterRole::physical; }
   /// It is on the PCI bus and has no RDMA device, so it goes by its address.
-  [[nodiscard]] bool lacks_driver() const { return name == pci_address; }
+  [[nodiscard]] bool lacks_driver() const {
+    return name == pci_address && ports.empty() && !has_unknown_ports;
+  }
 
   std::string name;  ///< "mlx5_0"
   std::string description;
@@ -132,6 +138,12 @@ struct HostAdapter {
   /// Differs each time that the driver is loaded, which may reset the counters. Zero if unknown.
   std::uint64_t generation = 0;
   std::string firmware;  ///< "28.40.1000"
+  /// Its source shows the card and not its ports, as lspci does.
+  bool has_unknown_ports = false;
+  /// What a tool said when it could not read the adapter.
+  std::string failure;
+  /// Nothing ties it to one of the host's RDMA devices, though it is probably one of them.
+  bool may_be_duplicate = false;
 };
 
 /// The deltas of a port's counters between two readings.
@@ -204,6 +216,18 @@ struct Host {
   std::vector<DeviceChoice> chosen;
   /// The PCI addresses of the functions that a guest or a container has been given whole.
   std::vector<std::string> lent_functions;
+  /// It was put together from saved output of tools, each of which shows only a part. Its counters are then
+  /// judged as totals.
+  bool is_from_tools = false;
+  /// Some of that output lists all of its RDMA devices.
+  bool lists_all_adapters = true;
+  /// False if `at` is not known.
+  bool is_dated = true;
+  std::optional<Duration> uptime;
+  /// From the name of its file or folder. It becomes `name` unless another source has one.
+  std::optional<std::string> presumed_name;
+  /// Tells it from other hosts that have no name. Empty if there are none.
+  std::string label;
 };
 
 }  // namespace fabscope::model

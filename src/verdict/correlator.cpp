@@ -190,7 +190,9 @@ class Correlator {
                                                    std::optional<unsigned> subnet) const {
     if (symptom.period) return symptom.period;
     if (symptom.history != nullptr) return Period{symptom.history->first, symptom.history->last};
-    if (symptom.host != nullptr) return Period{symptom.host->at, symptom.host->at};
+    if (symptom.host != nullptr)
+      return symptom.host->is_dated ? std::optional(Period{symptom.host->at, symptom.host->at})
+                                    : std::nullopt;
     const auto& fabric = context_.evidence.fabric;
     const std::optional<Time> at = fabric && subnet ? fabric->subnets[*subnet].seen_at : std::nullopt;
     return at ? std::optional(Period{*at, *at}) : std::nullopt;

@@ -102,6 +102,7 @@ HostAdapter AdapterReader::read(HostAdapter adapter) const {
     adapter.description = files.attribute(below(folder, "node_desc"));
     adapter.model = files.attribute(below(folder, "hca_type"));
     adapter.board = files.attribute(below(folder, "board_id"));
+    adapter.firmware = files.attribute(below(folder, "fw_ver"));
     adapter.system_guid = Guid::parse(files.attribute(below(folder, "sys_image_guid"))).value_or(Guid{});
     adapter.pci_id = files.attribute(below(device, "device"));
     add_pcie_path(files, adapter, device);

@@ -232,6 +232,8 @@ constexpr auto kRows = [] {
       {.key = "tx_pause_duration", .role = pausing_time, .unit = Unit::microseconds},
       {"rx_pause", pause_frames},
       {"tx_pause", pause_frames},
+      {"rx_pause_prio_#", pause_frames},
+      {"tx_pause_prio_#", pause_frames},
       // bnxt_re and bnxt_en; EFA has the first two as well
       {"tx_pkts", rdma_packets},
       {"rx_pkts", rdma_packets},
@@ -251,12 +253,29 @@ constexpr auto kRows = [] {
       {"rx_pcs_symbol_err", physical_errors},
       {"rx_fec_uncorrectable_blocks", uncorrectable_blocks},
       {"rx_fec_corrected_blocks", corrected_errors},
+      {"rx_corrected_bits", corrected_errors},
+      {"rx_align_err_frames", physical_errors},
+      {"rx_discard_packets_cos#", adapter_discards},
       {.key = "pfc_pri#_rx_duration_us", .role = paused_time, .unit = Unit::microseconds},
       {.key = "pfc_pri#_tx_duration_us", .role = pausing_time, .unit = Unit::microseconds},
       {"rx_pause_frames", pause_frames},
       {"tx_pause_frames", pause_frames},
       {"rx_pfc_frames", pause_frames},
       {"tx_pfc_frames", pause_frames},
+      // i40e
+      {"port.rx_crc_errors", physical_errors},
+      {"port.illegal_bytes", physical_errors},
+      {"port.link_xoff_rx", pause_frames},
+      {"port.link_xoff_tx", pause_frames},
+      {"port.rx_priority_#_xoff_rx", pause_frames},
+      {"port.tx_priority_#_xoff_tx", pause_frames},
+      // ice
+      {"rx_crc_errors.nic", physical_errors},
+      {"illegal_bytes.nic", physical_errors},
+      {"link_xoff_rx.nic", pause_frames},
+      {"link_xoff_tx.nic", pause_frames},
+      {"rx_priority_#_xoff.nic", pause_frames},
+      {"tx_priority_#_xoff.nic", pause_frames},
       // irdma
       {"ip4InPkts", rdma_packets},
       {"ip6InPkts", rdma_packets},
@@ -310,11 +329,16 @@ struct Catalogue {
   void add(CounterInfo info) {
     info.counter = static_cast<Counter>(counters.size());
     by_key.emplace(info.key, counters.size());
+    // A store writes a dot as an underscore.
+    if (info.key.find('.') != std::string_view::npos) {
+      std::ranges::replace(keys.emplace_back(info.key), '.', '_');
+      by_key.emplace(keys.back(), counters.size());
+    }
     counters.push_back(info);
   }
 
   std::vector<CounterInfo> counters;
-  /// Those that have a priority in them.
+  /// Those that have a priority in them, and other spellings.
   std::deque<std::string> keys;
   std::unordered_map<std::string_view, std::size_t> by_key;
 };

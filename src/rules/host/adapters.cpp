@@ -13,11 +13,20 @@ void report_unreadable(HostExamination& exam, const HostAdapter& adapter, bool i
   std::string seen = adapter.ports.empty() ? "it lists no port" : "the state of its port cannot be read";
   if (adapter.has_timed_out) seen = "its driver did not answer";
   if (adapter.lacks_driver()) seen = "it is on the PCI bus, and no driver has taken it";
+  if (!adapter.failure.empty()) seen = adapter.failure;
   // A driver also waits while another program holds the kernel's network lock, and then all of them do.
   Symptom& symptom = exam.add(
       Kind::no_response, Fault::port_down, adapter.has_timed_out ? Severity::warning : Severity::critical,
       Certainty::likely, adapter.name, fmt::format("{}: {}", adapter.name, seen), {{"device", adapter.name}});
   symptom.adapter = &adapter;
+  std::map<std::uint64_t, std::vector<std::string>> active;
+  for (const LocalPort& local : exam.ports) {
+    if (const auto rate = local.port->link_bits_per_second(); rate && exam.host.is_from_tools)
+      active[*rate].push_back(local.name());
+  }
+  for (const auto& [rate, names] : active)
+    symptom.evidence.push_back(
+        {exam.host.source, fmt::format("active at {}: {}", gigabits(rate), listed(names, kMaxObservations))});
   symptom.summary = fmt::format("The adapter {} cannot be read: {}", adapter.name, seen);
   symptom.action =
       "Read dmesg: its firmware has failed or is in recovery. Reload the driver, or power-cycle the host.";
@@ -29,10 +38,10 @@ void find_unreadable_adapters(HostExamination& exam) {
   const bool any_answers =
       std::ranges::any_of(exam.ports, [](const LocalPort& local) { return !local.port->state.empty(); });
   for (const HostAdapter& adapter : adapters) {
-    if (!adapter.is_physical()) continue;
+    if (!adapter.is_physical() || adapter.has_unknown_ports) continue;
     // With no state at all, it is more likely a saved tree that lacks those files.
-    const bool lacks_state =
-        any_answers && std::ranges::all_of(adapter.ports, &std::string::empty, &model::HostPort::state);
+    const bool lacks_state = any_answers && !exam.host.is_from_tools &&
+                             std::ranges::all_of(adapter.ports, &std::string::empty, &model::HostPort::state);
     if (adapter.ports.empty() || lacks_state)
       report_unreadable(exam, adapter, any_answers || adapters.size() == 1);
   }
@@ -43,7 +52,8 @@ void find_unreadable_adapters(HostExamination& exam) {
 void find_gap_in_names(HostExamination& exam) {
   constexpr std::size_t kMinAdapters = 5;
   const auto& adapters = exam.host.adapters;
-  if (adapters.size() < kMinAdapters || exam.ports.size() != adapters.size() || !exam.host.chosen.empty() ||
+  if (adapters.size() < kMinAdapters || !exam.host.lists_all_adapters ||
+      exam.ports.size() != adapters.size() || !exam.host.chosen.empty() ||
       !exam.host.lent_functions.empty() || !exam.policy.expected_ports.empty() ||
       !exam.vanished_ports().empty() ||
       exam.active_peers_of(exam.ports.front()).size() + 1 != adapters.size())

@@ -45,7 +45,8 @@ void check_address(HostExamination& exam, const LocalPort& local) {
       has_lost_it || is_odd || local.expected_bits_per_second || (are_rails && with > 0);
   const bool is_only_port = exam.host.adapters.size() == 1 && exam.ports.size() == 1;
   // Traffic without an address is that of pods, whose addresses do not show here.
-  const bool seems_unusable = (are_rails || is_only_port) && !port.has_carried_rdma();
+  const bool seems_unusable =
+      (are_rails || is_only_port) && !port.has_carried_rdma() && !exam.host.is_from_tools;
   if (!is_own_fault && !seems_unusable) return;
   const bool is_note = exam.is_further(local) && !has_lost_it;
   Symptom& symptom = exam.add(Kind::host_config, Fault::other, is_note ? Severity::info : Severity::warning,
@@ -156,6 +157,22 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
   symptom.may_lie_elsewhere = larger <= as_small;
 }
 
+/// Without the interface and its traffic, nothing says whether the port is on the same network as its peers.
+void note_smaller_mtu(HostExamination& exam, const LocalPort& local) {
+  const unsigned own = local.port->rdma_mtu.value_or(0);
+  unsigned largest = 0;
+  for (const LocalPort* peer : exam.active_peers_of(local))
+    largest = std::max(largest, peer->port->rdma_mtu.value_or(0));
+  if (own == 0 || own >= largest || local.port->interface_mtu) return;
+  Symptom& symptom =
+      exam.add(Kind::host_config, Fault::small_mtu, Severity::info, Certainty::one_of, local, "mtu",
+               fmt::format("{} has an active MTU of {}", local.name(), own),
+               {{"mtu_bytes", std::uint64_t{own}}, {"expected_mtu_bytes", std::uint64_t{largest}}});
+  symptom.summary =
+      fmt::format("{} has an RDMA MTU of {}, where identical adapters have {}", local.name(), own, largest);
+  symptom.action = "If it is on the same network as they are, raise the MTU of its interface.";
+}
+
 }  // namespace
 
 void find_roce_faults(HostExamination& exam) {
@@ -165,6 +182,7 @@ void find_roce_faults(HostExamination& exam) {
     check_address_is_unique(exam, local);
     check_gid_index(exam, local);
     check_mtu(exam, local);
+    note_smaller_mtu(exam, local);
   }
 }
 

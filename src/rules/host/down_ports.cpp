@@ -12,15 +12,13 @@ bool is_down(const model::HostPort& port) {
   return !port.is_active() && !port.state.empty() && !waits_for_manager(port);
 }
 
-bool is_first_of_card(const LocalPort& local) {
-  const std::string& address = local.adapter->pci_address;
-  return local.port->number <= 1 && (model::pci_slot(address) == address || address.ends_with(".0"));
-}
+bool is_first_of_card(const LocalPort& local) { return local.port->number <= 1 && local.function() == 0; }
 
 /// It looks for a link, which a port that was switched off does not.
 bool is_seeking_link(const model::HostPort& port) {
-  // Every Ethernet port without a link says "Disabled".
-  return port.is_ethernet() ? port.is_enabled.value_or(false) : port.physical_state != "Disabled";
+  // In sysfs, an Ethernet port without a link nearly always says "Disabled".
+  return port.is_ethernet() ? port.is_enabled.value_or(port.physical_state == "Polling")
+                            : port.physical_state != "Disabled";
 }
 
 /// Whoever names a port means to use it. A whole card may have a spare one.
@@ -62,7 +60,8 @@ void find_vanished_ports(HostExamination& exam) {
   symptom.action = fmt::format(
       "Read dmesg: the driver is not loaded, or the card has fallen off the PCIe bus. If it was removed on "
       "purpose, {}.",
-      exam.history == nullptr ? "delete the state file" : "list this id in --ignore");
+      exam.history == nullptr && !exam.host.is_from_tools ? "delete the state file"
+                                                          : "list this id in --ignore");
 }
 
 void find_unmanaged_ports(HostExamination& exam) {
@@ -81,6 +80,19 @@ void find_unmanaged_ports(HostExamination& exam) {
 /// What the rest of the host suggests of a port that has never been seen in use.
 enum class Suspicion : std::uint8_t { spare, undecided, odd_one_out, nothing_is_up };
 
+/// ibstatus names no model. Among the InfiniBand ports in the same place on their cards, most are up.
+bool may_be_odd_one_out(const HostExamination& exam, const LocalPort& local) {
+  if (!exam.host.is_from_tools || !local.adapter->model.empty() || local.adapter->may_be_duplicate)
+    return false;
+  std::ptrdiff_t balance = 0;
+  for (const LocalPort& other : exam.ports) {
+    if (other.port->link_layer == local.port->link_layer && other.port->number == local.port->number &&
+        other.function() == local.function())
+      balance += other.port->is_active() ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
   if (exam.meets_expectation) return Suspicion::spare;
   std::size_t down = 1;
@@ -88,7 +100,7 @@ Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
   bool has_fabric = false;
   for (const LocalPort& other : exam.ports) {
     down += is_down(*other.port) && !other.is_in_use() && other.is_peer_of(local) ? 1U : 0U;
-    if (is_down(*other.port)) continue;
+    if (is_down(*other.port) || (exam.host.is_from_tools && other.port->state.empty())) continue;
     ++active;
     has_fabric = has_fabric || !other.port->is_ethernet() || other.port->has_carried_rdma();
   }
@@ -103,7 +115,8 @@ Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
   }
   if (peers > down) return Suspicion::odd_one_out;
   const bool is_only_fabric = !has_fabric && active <= kMinRails && is_first_of_card(local);
-  return peers > 0 || is_only_fabric ? Suspicion::undecided : Suspicion::spare;
+  return peers > 0 || is_only_fabric || may_be_odd_one_out(exam, local) ? Suspicion::undecided
+                                                                        : Suspicion::spare;
 }
 
 std::string state_of(const LocalPort& local) {
@@ -131,7 +144,7 @@ void report_unused(HostExamination& exam, const LocalPort& local, Suspicion susp
       exam, local, is_fault || suspicion == Suspicion::nothing_is_up ? Severity::critical : Severity::warning,
       suspicion == Suspicion::undecided ? Certainty::one_of : Certainty::likely);
   const std::size_t peers = exam.active_peers_of(local).size();
-  symptom.summary += " and has carried nothing";
+  if (!exam.host.is_from_tools) symptom.summary += " and has carried nothing";
   if (peers > 0)
     symptom.summary += fmt::format(", while the same port is up on {}", counted(peers, "identical adapter"));
   symptom.action += " If it is spare, state the host's ports with --expect, or list this id in --ignore.";
@@ -148,10 +161,11 @@ void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>
       is_one ? report_down(exam, *spare.front(), Severity::info, Certainty::one_of)
              : exam.add(Kind::port_down, Fault::port_down, Severity::info, Certainty::one_of,
                         "spare/" + fingerprint(names), "down: " + listed(names, kMaxObservations));
-  symptom.summary =
-      listed(names) +
-      (is_one ? " is down and has carried nothing: it is spare, or its cable never came up"
-              : " are down and have carried nothing: they are spare, or their cables never came up");
+  // Tools do not show what a port has carried.
+  const char* unused = is_one ? " and has carried nothing" : " and have carried nothing";
+  symptom.summary = fmt::format("{} {} down{}: {} never came up", listed(names), is_one ? "is" : "are",
+                                exam.host.is_from_tools ? "" : unused,
+                                is_one ? "it is spare, or its cable" : "they are spare, or their cables");
   symptom.action = "Nothing, if there is no cable. --expect states how many ports must be up.";
 }
 
@@ -165,6 +179,8 @@ void find_down_ports(HostExamination& exam) {
     if (!is_down(*local.port)) continue;
     if (local.expected_bits_per_second || local.is_in_use() || is_asked_about(exam.host, local)) {
       report_down(exam, local, Severity::critical, Certainty::confirmed);
+    } else if (local.port->was_singled_out && !exam.meets_expectation) {
+      report_down(exam, local, Severity::critical, Certainty::likely);
     } else if (const Suspicion suspicion = suspicion_of(exam, local); suspicion != Suspicion::spare) {
       report_unused(exam, local, suspicion);
     } else {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text/parse.h"
 #include "model/counters/catalogue.h"
 #include "model/host_memory.h"
 #include "rules/host/rules.h"
@@ -30,11 +31,20 @@ bool LocalPort::is_like(const LocalPort& other) const {
 }
 
 bool LocalPort::is_peer_of(const LocalPort& other) const {
-  const auto function = [](const std::string& address) {
-    return address.substr(model::pci_slot(address).size());
-  };
-  return is_like(other) && port->number == other.port->number &&
-         function(adapter->pci_address) == function(other.adapter->pci_address);
+  return is_like(other) && port->number == other.port->number && function() == other.function();
+}
+
+bool LocalPort::is_other_half_of(const LocalPort& other) const {
+  return adapter->system_guid && adapter->system_guid == other.adapter->system_guid && is_peer_of(other);
+}
+
+std::uint64_t LocalPort::function() const {
+  constexpr std::uint64_t kMaxFunctions = 8;
+  const std::string& address = adapter->pci_address;
+  if (!address.empty()) return whole_number(address.substr(address.rfind('.') + 1)).value_or(0);
+  // Mellanox counts up from the card's own GUID.
+  const std::uint64_t offset = adapter->guid.value - adapter->system_guid.value;
+  return adapter->system_guid && offset < kMaxFunctions ? offset : 0;
 }
 
 bool LocalPort::is_in_use() const { return (earlier != nullptr && earlier->was_in_use) || shows_use(*port); }
@@ -43,7 +53,8 @@ Symptom HostExamination::blank_for(const std::string& subject) const {
   // Hosts with no name must not share an id, which --ignore would take for one.
   const bool needs_guid =
       context.evidence.hosts.size() > 1 && !host.adapters.empty() && host.adapters.front().guid;
-  const std::string unnamed = needs_guid ? host.adapters.front().guid.text() : "host";
+  const std::string unnamed =
+      needs_guid ? host.adapters.front().guid.text() : (host.label.empty() ? "host" : host.label);
   Symptom symptom{{.id = fmt::format("{}/{}", host.name.value_or(unnamed), subject),
                    .origin = history != nullptr ? model::Origin::host_store : model::Origin::host,
                    .host = &host}};

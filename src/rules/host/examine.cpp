@@ -93,7 +93,7 @@ void list_ports(HostExamination& exam) {
   const model::Host& host = exam.host;
   std::uint64_t& examined = exam.coverage.examined["local_ports"];
   for (const model::HostAdapter& adapter : host.adapters) {
-    examined += adapter.ports.size();
+    if (!adapter.may_be_duplicate) examined += adapter.ports.size();
     if (adapter.role == model::AdapterRole::planes) continue;
     for (const model::HostPort& port : adapter.ports) {
       LocalPort& local =
@@ -101,25 +101,69 @@ void list_ports(HostExamination& exam) {
       if (const auto place = host.earlier ? place_of(*host.earlier, adapter, port.number) : std::nullopt;
           place && host.earlier)
         local.earlier = &host.earlier->ports[*place];
-      if (port.state.empty() && adapter.is_physical())
+      if (port.state.empty() && adapter.is_physical() && !host.is_from_tools)
         exam.coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
     }
   }
-  exam.coverage.examined["local_adapters"] += host.adapters.size();
+  exam.coverage.examined["local_adapters"] += static_cast<std::uint64_t>(
+      std::ranges::count(host.adapters, false, &model::HostAdapter::may_be_duplicate));
   if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
   if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &model::HostAdapter::is_physical))
     exam.coverage.doubts.push_back(host.source +
                                    " holds only virtual functions and planes, and none of their adapters");
 }
 
-void examine(HostExamination& exam) {
-  list_ports(exam);
+/// Each tool shows a part of a host. This names the parts that none has shown, and what would.
+void note_what_tools_lack(const HostExamination& exam) {
+  const model::Host& host = exam.host;
+  const auto any_port = [&](auto holds) {
+    return std::ranges::any_of(exam.ports, [&](const LocalPort& local) { return holds(*local.port); });
+  };
+  if (!any_port([](const model::HostPort& port) { return !port.state.empty(); })) {
+    exam.skip("ports", "nothing shows whether they are up; ibstat does");
+  } else if (!host.lists_all_adapters) {
+    exam.skip("ports", "nothing lists all of the host's adapters; a whole ibstat does");
+  }
+  if (any_port([](const model::HostPort& port) { return port.is_active() && !port.bits_per_second; }))
+    exam.skip("rates", "ibv_devinfo shows them only with -v");
+  const bool is_compared = std::ranges::any_of(exam.ports, [](const LocalPort& local) {
+    return local.earlier != nullptr && local.earlier->is_compared;
+  });
+  if (!any_port([](const model::HostPort& port) {
+        return !port.counters.empty() || (port.physical && !port.physical->rates.empty());
+      })) {
+    exam.skip("counters", "none were given; mlxlink -c, ethtool -S and perfquery show them");
+  } else if (!is_compared) {
+    exam.skip("counters",
+              "only totals of link errors and link-downs were judged; an increase takes two dated readings");
+  }
+  if (std::ranges::any_of(host.adapters,
+                          [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
+    return;
+  const bool has_listing = std::ranges::any_of(host.adapters, [](const model::HostAdapter& adapter) {
+    return !adapter.pci_address.empty() && adapter.has_unknown_ports;
+  });
+  exam.skip("pcie", has_listing ? "lspci shows a link's width and speed only with -vv, and only to root"
+                                : "no link's width and speed was given; lspci -vv shows them to root");
+}
+
+/// Something of it can be judged, which is not so of what lspci shows to other users than root.
+bool shows_anything(const model::HostAdapter& adapter) { return !adapter.has_unknown_ports || adapter.pcie; }
+
+void note_what_sysfs_lacks(const HostExamination& exam) {
   note_unjudged_counters(exam);
   note_unreadable_counters(exam);
   if (!exam.host.locked_memory) exam.skip("locked-memory", "only a running machine shows the limit");
   if (std::ranges::none_of(exam.host.adapters,
                            [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
     exam.skip("pcie", "no adapter shows a PCIe link");
+}
+
+void examine(HostExamination& exam) {
+  const auto& adapters = exam.host.adapters;
+  if (!adapters.empty() && std::ranges::none_of(adapters, shows_anything)) return note_what_tools_lack(exam);
+  list_ports(exam);
+  (exam.host.is_from_tools ? note_what_tools_lack : note_what_sysfs_lacks)(exam);
   for (const auto rule : kHostRules) rule(exam);
 }
 

@@ -20,7 +20,9 @@ std::uint64_t usable_rate(const model::HostPort& port) {
 std::vector<LocalPort*> likeliest_first(std::vector<LocalPort>& ports) {
   std::vector<LocalPort*> all;
   all.reserve(ports.size());
-  for (LocalPort& local : ports) all.push_back(&local);
+  for (LocalPort& local : ports) {
+    if (!local.adapter->may_be_duplicate) all.push_back(&local);
+  }
   std::ranges::stable_sort(all, std::greater(), [](const LocalPort* local) {
     const model::HostPort& port = *local->port;
     return std::tuple(port.has_carried_rdma(), !port.is_ethernet(), port.has_address(), port.interface_mtu);
@@ -59,7 +61,11 @@ class ExpectedGroup {
     take_if_certain([&](const LocalPort& local) { return local.port->is_active() && is_of_group(local); });
     take_if_certain([&](const LocalPort& local) { return !local.port->is_active() && is_of_group(local); });
     take([](const LocalPort& local) { return local.port->is_active() && usable_rate(*local.port) == 0; });
-    if (missing_ > 0) report(found);
+    if (missing_ == 0) return;
+    if (exam_->host.lists_all_adapters) return report(found);
+    exam_->coverage.doubts.push_back(
+        fmt::format("{} does not list all of the host's adapters, and --expect states {}", exam_->host.source,
+                    expected_.text()));
   }
 
  private:
@@ -132,7 +138,7 @@ void match_expected_ports(HostExamination& exam) {
   exam.meets_expectation = !groups.empty() && std::ranges::all_of(groups, &ExpectedGroup::is_met);
   std::size_t lost = exam.vanished_ports().size();
   for (const model::HostAdapter& adapter : exam.host.adapters)
-    lost += adapter.is_physical() && adapter.ports.empty() ? 1U : 0U;
+    lost += adapter.is_physical() && adapter.ports.empty() && !adapter.has_unknown_ports ? 1U : 0U;
   for (ExpectedGroup& group : groups) group.explain_shortfall(lost);
 }
 

@@ -105,12 +105,6 @@ bool is_seen_from_outside(const LocalPort& local) {
          (!local.is_in_use() || local.adapter->generation == 0);
 }
 
-/// The halves of a Socket Direct card are two adapters, in two slots, on one cable.
-bool is_other_half(const LocalPort& one, const LocalPort& other) {
-  return one.adapter->system_guid && one.adapter->system_guid == other.adapter->system_guid &&
-         one.is_peer_of(other);
-}
-
 /// How often each port has lately gone down.
 using LinkDownCounts = std::map<const model::HostPort*, std::uint64_t>;
 
@@ -120,7 +114,7 @@ bool is_common_to_ports(const HostExamination& exam, const LinkDownCounts& count
   std::size_t others = 0;
   std::size_t alike = 0;
   for (const LocalPort& other : exam.ports) {
-    if (other.port == local.port || is_other_half(other, local) || !other.port->is_active() ||
+    if (other.port == local.port || other.is_other_half_of(local) || !other.port->is_active() ||
         other.port->link_layer != local.port->link_layer)
       continue;
     ++others;

@@ -72,6 +72,26 @@ bool has_like_card_on_wider_path(const HostExamination& exam, const LocalPort& l
   });
 }
 
+constexpr const char* kRetrainAdvice =
+    "Reseat the card and its riser, or move it to a slot of its full width and generation; check the "
+    "BIOS's link settings.";
+
+std::string name_of_hop(const PcieHop& hop, const HostAdapter& adapter) {
+  return hop.is_of_card
+             ? "The PCIe link of " + adapter.name
+             : fmt::format("The PCIe link above {}, at the bridge {},", adapter.name, hop.link.address);
+}
+
+std::string text_of_hop(const PcieHop& hop, const PcieLink& card) {
+  const PcieLink& link = hop.link;
+  return fmt::format(
+      "the link is x{} at {:g} GT/s; {}the card can do x{} at {:g} GT/s", link.lanes, link.gigatransfers,
+      hop.has_both_ends
+          ? fmt::format("its two ends can do x{} at {:g} GT/s, and ", link.max_lanes, link.max_gigatransfers)
+          : "",
+      card.max_lanes, card.max_gigatransfers);
+}
+
 void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& hop, std::uint64_t needed) {
   const PcieLink& link = hop.link;
   const PcieLink card = local.adapter->pcie.value_or(link);
@@ -84,18 +104,10 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
   // A link at its best is the machine's design, unless the site or a card beside it says otherwise.
   const bool is_fault = limits && (hop.is_below_best() || is_odd || local.expected_bits_per_second);
   const bool is_certain = !is_fault || (hop.is_below_best() && (hop.has_both_ends || is_odd));
-  const std::string place = hop.is_of_card ? "The PCIe link of " + local.adapter->name
-                                           : fmt::format("The PCIe link above {}, at the bridge {},",
-                                                         local.adapter->name, link.address);
+  const std::string place = name_of_hop(hop, *local.adapter);
   Symptom& symptom =
       exam.add(Kind::host_config, Fault::narrow_pcie, is_fault ? Severity::warning : Severity::info,
-               is_certain ? Certainty::confirmed : Certainty::likely, local, "pcie",
-               fmt::format("the link is x{} at {:g} GT/s; {}the card can do x{} at {:g} GT/s", link.lanes,
-                           link.gigatransfers,
-                           hop.has_both_ends ? fmt::format("its two ends can do x{} at {:g} GT/s, and ",
-                                                           link.max_lanes, link.max_gigatransfers)
-                                             : "",
-                           card.max_lanes, card.max_gigatransfers),
+               is_certain ? Certainty::confirmed : Certainty::likely, local, "pcie", text_of_hop(hop, card),
                {{"pcie_lanes", std::uint64_t{link.lanes}},
                 {"pcie_bits_per_second", carried},
                 {"bits_per_second", needed}});
@@ -105,32 +117,75 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
   symptom.action = limits
                        ? "Move the card to a slot of its full width and generation, if the machine has one."
                        : "Nothing.";
-  if (limits && hop.is_below_best())
-    symptom.action =
-        "Reseat the card and its riser, or move it to a slot of its full width and generation; check the "
-        "BIOS's link settings.";
+  if (limits && hop.is_below_best()) symptom.action = kRetrainAdvice;
   symptom.may_lie_elsewhere = !hop.is_below_best() && !is_odd;
 }
+
+/// For a card of whose ports no rate is known, as from lspci alone.
+void report_card(HostExamination& exam, const HostAdapter& adapter, const PcieHop& hop) {
+  const PcieLink& link = hop.link;
+  const PcieLink card = adapter.pcie.value_or(link);
+  const bool is_odd = std::ranges::any_of(exam.host.adapters, [&](const HostAdapter& other) {
+    const auto wider =
+        !adapter.model.empty() && other.model == adapter.model ? narrowest_hop(other) : std::nullopt;
+    return wider && wider->carried() > hop.carried();
+  });
+  Symptom& symptom = exam.add(
+      Kind::host_config, Fault::narrow_pcie, hop.is_below_best() ? Severity::warning : Severity::info,
+      Certainty::likely, adapter.name + "/pcie",
+      text_of_hop(hop, card) + (is_odd ? "; an identical card has a faster link" : ""),
+      {{"device", adapter.name},
+       {"pcie_lanes", std::uint64_t{link.lanes}},
+       {"pcie_bits_per_second", hop.carried()}});
+  symptom.adapter = &adapter;
+  symptom.summary = fmt::format(
+      "{} runs at x{} and {:g} GT/s, which carries {:.0f} Gb/s, and the card can do x{} at {:g} GT/s",
+      name_of_hop(hop, adapter), link.lanes, link.gigatransfers, hop.carried() / 1e9, card.max_lanes,
+      card.max_gigatransfers);
+  symptom.action = hop.is_below_best() ? kRetrainAdvice
+                                       : "Nothing, if that is enough for its ports: the slot can do no more.";
+  symptom.may_lie_elsewhere = !is_odd && !(hop.has_both_ends && hop.is_below_best());
+}
+
+/// The functions of a card, and the cards behind a switch, share a link and so a finding.
+class NarrowLinks {
+ public:
+  /// Nothing if the path carries all that the card can, or its narrowest link has been given before.
+  std::optional<PcieHop> take(const HostAdapter& adapter) {
+    const auto hop = narrowest_hop(adapter);
+    if (!hop || !adapter.pcie ||
+        hop->carried() >= pcie_bits_per_second(adapter.pcie->max_lanes, adapter.pcie->max_gigatransfers))
+      return std::nullopt;
+    return taken_.insert(hop->link.address.empty() ? adapter.name : model::pci_slot(hop->link.address)).second
+               ? hop
+               : std::nullopt;
+  }
+
+ private:
+  std::set<std::string> taken_;
+};
 
 }  // namespace
 
 void find_narrow_buses(HostExamination& exam) {
   std::vector<const LocalPort*> fastest_first;
   for (const LocalPort& local : exam.ports) {
-    if (local.port->is_active()) fastest_first.push_back(&local);
+    if (local.port->is_active() && (local.port->bits_per_second || !exam.host.is_from_tools))
+      fastest_first.push_back(&local);
   }
   std::ranges::stable_sort(fastest_first, std::greater(),
                            [](const LocalPort* local) { return local->port->link_bits_per_second(); });
-  // The functions of a card, and the cards behind a switch, share a link and so a finding.
-  std::set<std::string> reported;
+  NarrowLinks links;
   for (const LocalPort* local : fastest_first) {
-    const HostAdapter& adapter = *local->adapter;
-    const auto hop = narrowest_hop(adapter);
-    if (!hop || !adapter.pcie ||
-        hop->carried() >= pcie_bits_per_second(adapter.pcie->max_lanes, adapter.pcie->max_gigatransfers))
-      continue;
-    if (reported.insert(hop->link.address.empty() ? adapter.name : model::pci_slot(hop->link.address)).second)
+    if (const auto hop = links.take(*local->adapter))
       report_hop(exam, *local, *hop, local->port->link_bits_per_second().value_or(0));
+  }
+  if (!exam.host.is_from_tools) return;
+  for (const HostAdapter& adapter : exam.host.adapters) {
+    const bool is_unused =
+        !adapter.ports.empty() &&
+        std::ranges::all_of(adapter.ports, [](const model::HostPort& port) { return port.state == "DOWN"; });
+    if (const auto hop = is_unused ? std::nullopt : links.take(adapter)) report_card(exam, adapter, *hop);
   }
 }
 

@@ -20,6 +20,10 @@ struct LocalPort {
   [[nodiscard]] bool is_like(const LocalPort& other) const;
   /// That, and in the same place on its card. Sites often give a card's second port other duties, or none.
   [[nodiscard]] bool is_peer_of(const LocalPort& other) const;
+  /// The halves of a Socket Direct card are two adapters, in two slots, on one cable.
+  [[nodiscard]] bool is_other_half_of(const LocalPort& other) const;
+  /// Which of its card's PCI functions it is on.
+  [[nodiscard]] std::uint64_t function() const;
   /// By its own traffic, address or past.
   [[nodiscard]] bool is_in_use() const;
 
@@ -85,11 +89,12 @@ void find_memory_limit(HostExamination& exam);
 void find_bad_host_links(HostExamination& exam);
 void find_transport_faults(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
+void judge_host_totals(HostExamination& exam);
 
 inline constexpr std::array kHostRules{match_expected_ports, find_unusable_adapters, find_down_ports,
                                        find_slow_ports,      find_narrow_buses,      find_roce_faults,
                                        find_memory_limit,    find_bad_host_links,    find_transport_faults,
-                                       find_stuck_counters};
+                                       find_stuck_counters,  judge_host_totals};
 
 /// Runs them all on each of the evidence's hosts.
 Symptoms examine_hosts(const Context& context);

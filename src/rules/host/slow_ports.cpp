@@ -59,7 +59,8 @@ std::optional<DueRate> rate_of_like_ports(const HostExamination& exam, const Loc
       **std::ranges::max_element(faster, {}, [](const LocalPort* one) { return rate_of(*one); });
   DueRate due{rate_of(best), "identical adapters run at"};
   if (rate_before_fallback(local)) return due;
-  const bool has_lost_lanes = !local.port->is_ethernet() && local.port->rate.lanes < best.port->rate.lanes;
+  const bool has_lost_lanes = !local.port->is_ethernet() && local.port->rate.lanes > 0 &&
+                              local.port->rate.lanes < best.port->rate.lanes;
   if (exam.is_further(local) || is_on_other_network(local, faster, as_slow)) {
     due.severity = Severity::info;
   } else if (faster.size() <= as_slow && !has_lost_lanes) {

@@ -50,6 +50,7 @@ void write_adapter(JsonWriter& json, const model::HostAdapter& adapter) {
   json.begin_object().member("board", adapter.board);
   if (!adapter.bridges.empty()) json.key("bridges").array(adapter.bridges, write_pcie_link);
   json.member("description", adapter.description).member("driver", adapter.driver);
+  if (!adapter.firmware.empty()) json.member("firmware", adapter.firmware);
   json.member("generation", adapter.generation).member("guid", adapter.guid.text());
   json.member("has_timed_out", adapter.has_timed_out).member("is_virtual", adapter.is_virtual);
   json.member("model", adapter.model).member("name", adapter.name);
@@ -145,6 +146,7 @@ model::HostAdapter adapter_from(const Json& json) {
   adapter.role = enum_at(json, "role", model::AdapterRole::planes);
   adapter.system_guid = Guid::parse(json.value("system_guid", "")).value_or(Guid{});
   adapter.pci_address = json.value("pci_address", adapter.pcie ? adapter.pcie->address : "");
+  adapter.firmware = json.value("firmware", "");
   adapter.pci_id = json.value("pci_id", "");
   for (const Json& bridge : list_at(json, "bridges")) adapter.bridges.push_back(pcie_from(bridge));
   adapter.verbs = enum_at(json, "verbs", model::VerbsAccess::no_device_file);
