@@ -1,8 +1,11 @@
 #include "fuzz/host_targets.h"
 
+#include <set>
+
 #include "collect/host/state_file.h"
 #include "fuzz/promise.h"
 #include "model/host_memory.h"
+#include "support/importing.h"
 #include "verdict/diagnose.h"
 
 namespace fabscope::fuzz {
@@ -42,6 +45,24 @@ void host_state(Bytes input) {
   host.earlier = state.memory;
   const model::Evidence evidence{.hosts = {host}};
   for (const model::Finding& finding : verdict::diagnose(evidence).findings)
+    promise(!finding.summary.empty() && !finding.action.empty(),
+            "a finding says what is wrong and what to do");
+}
+
+void host_tools(Bytes input) {
+  importers::Imported imported = importers::import_stream(
+      "input", std::make_unique<test::MemorySource>(input), {{importers::Kind::host}});
+  for (const model::Problem& problem : imported.evidence.problems)
+    promise(problem.source.starts_with("input"), "a problem names its place");
+  for (const model::Host& host : imported.evidence.hosts) {
+    for (const model::HostAdapter& adapter : host.adapters) {
+      std::set<unsigned> numbers;
+      for (const model::HostPort& port : adapter.ports)
+        promise(numbers.insert(port.number).second, "no port is doubled");
+    }
+  }
+  imported.evidence.name_hosts();
+  for (const model::Finding& finding : verdict::diagnose(imported.evidence).findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
 }

@@ -9,5 +9,7 @@ namespace fabscope::fuzz {
 void expected_ports(Bytes input);
 /// As the file of `--state`, which is then taken through a check.
 void host_state(Bytes input);
+/// As the output of a host's tools, which is then taken through a check.
+void host_tools(Bytes input);
 
 }  // namespace fabscope::fuzz

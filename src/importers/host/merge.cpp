@@ -1,5 +1,6 @@
 // One host from its reports. A later reading replaces an earlier one, which becomes the host's past.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include "importers/host/overlay.h"
@@ -265,6 +266,23 @@ void drop_other_cards(std::vector<Report>& reports) {
   }
 }
 
+/// Mellanox gives virtual functions models of their own. A guest that has nothing else depends on them.
+void mark_virtual_functions(model::Host& host) {
+  const auto is_virtual = [](const model::HostAdapter& adapter) {
+    constexpr std::array<std::string_view, 9> kModels{"MT4100", "MT4114", "MT4116", "MT4118", "MT4120",
+                                                      "MT4122", "MT4124", "MT4126", "MT41683"};
+    return std::ranges::count(kModels, adapter.model) > 0;
+  };
+  const bool hands_them_out = std::ranges::any_of(host.adapters, [&](const model::HostAdapter& adapter) {
+    return adapter.model.starts_with("MT") && !is_virtual(adapter);
+  });
+  for (model::HostAdapter& adapter : host.adapters) {
+    if (!is_virtual(adapter)) continue;
+    adapter.is_virtual = true;
+    if (hands_them_out && host.chosen.empty()) adapter.role = model::AdapterRole::virtual_function;
+  }
+}
+
 /// Where no tool gives the card's own GUID: the second function's is one more than the first's.
 void infer_system_guids(model::Host& host) {
   for (model::HostAdapter& adapter : host.adapters) {
@@ -283,6 +301,7 @@ model::Host merge_reports(std::vector<Report> reports, std::optional<std::string
   drop_other_cards(reports);
   model::Host host = HostMerger(reports, std::move(name), problems).finish();
   infer_system_guids(host);
+  mark_virtual_functions(host);
   const std::string& source = reports.front().source;
   if (host.adapters.size() == kMaxAdapters)
     problems.push_back({source, "only the first 1,024 adapters of its host were read"});

@@ -139,9 +139,14 @@ bool looks_like_host(std::string_view name) {
       " run out output log test tmp temp case ticket incident issue sample file day try port rail link nic "
       "hca "
       "cable dump data result results report reading pytest v p rack site cluster job ";
-  const std::string stem = lower_case(name.substr(0, name.find_first_of("-.0123456789")));
+  constexpr std::string_view kHardware =
+      " mlx4 mlx5 bnxt i40e ice cx4 cx5 cx6 cx7 cx8 dr4 sr4 fr4 lr4 qsfp28 qsfp56 ";
+  const std::string lower = lower_case(name);
+  const std::string stem = lower.substr(0, lower.find_first_of("-0123456789"));
   return is_host_name(name) && !stem.empty() && is_digit(name.back()) && !contains(name, "_") &&
-         !contains(name, ".") && !is_one_of(stem, kOtherThings);
+         !contains(name, ".") && !is_one_of(stem, kOtherThings) &&
+         std::ranges::none_of(words_of(lower, "-"),
+                              [&](std::string_view word) { return is_one_of(word, kHardware); });
 }
 
 /// Gives the name without the words that say what the file holds, or when it was written.

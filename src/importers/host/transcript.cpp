@@ -129,6 +129,8 @@ class Session {
       take_heading(text, false);
     } else if (text.starts_with("-E-") && tool_ == nullptr) {
       reading_.reject(line.number, "mlxlink failed, so its port was not read");
+    } else if (text.starts_with("Failed to open device") || text.starts_with("Failed to query ")) {
+      reading_.reject(line.number, "ibv_devinfo could not read a device");
     } else {
       return false;
     }

@@ -39,6 +39,10 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
     if (found == coverage.examined.end() || (found->second == 0 && one == "switch")) continue;
     amounts.push_back({found->second, found->second == 1 ? one : many});
   }
+  // lspci shows cards, and none of their ports.
+  if (const auto cards = coverage.examined.find("local_adapters");
+      cards != coverage.examined.end() && !coverage.examined.contains("local_ports"))
+    amounts.push_back({cards->second, cards->second == 1 ? "local adapter" : "local adapters"});
   return amounts;
 }
 

@@ -91,7 +91,7 @@ void note_unjudged_counters(const HostExamination& exam) {
 
 void list_ports(HostExamination& exam) {
   const model::Host& host = exam.host;
-  std::uint64_t& examined = exam.coverage.examined["local_ports"];
+  std::uint64_t examined = 0;
   for (const model::HostAdapter& adapter : host.adapters) {
     if (!adapter.may_be_duplicate) examined += adapter.ports.size();
     if (adapter.role == model::AdapterRole::planes) continue;
@@ -105,6 +105,7 @@ void list_ports(HostExamination& exam) {
         exam.coverage.doubts.push_back(fmt::format("the state of {} cannot be read", local.name()));
     }
   }
+  if (examined > 0 || !host.is_from_tools) exam.coverage.examined["local_ports"] += examined;
   exam.coverage.examined["local_adapters"] += static_cast<std::uint64_t>(
       std::ranges::count(host.adapters, false, &model::HostAdapter::may_be_duplicate));
   if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
@@ -147,8 +148,15 @@ void note_what_tools_lack(const HostExamination& exam) {
                                 : "no link's width and speed was given; lspci -vv shows them to root");
 }
 
-/// Something of it can be judged, which is not so of what lspci shows to other users than root.
-bool shows_anything(const model::HostAdapter& adapter) { return !adapter.has_unknown_ports || adapter.pcie; }
+/// Something of it can be judged. That is not so of what lspci shows to other users than root, nor of a cable
+/// that measures nothing.
+bool shows_anything(const model::HostAdapter& adapter) {
+  return adapter.pcie || !adapter.failure.empty() ||
+         std::ranges::any_of(adapter.ports, [](const model::HostPort& port) {
+           return !port.state.empty() || !port.counters.empty() ||
+                  (port.physical && !port.physical->module.empty());
+         });
+}
 
 void note_what_sysfs_lacks(const HostExamination& exam) {
   note_unjudged_counters(exam);
@@ -161,7 +169,11 @@ void note_what_sysfs_lacks(const HostExamination& exam) {
 
 void examine(HostExamination& exam) {
   const auto& adapters = exam.host.adapters;
-  if (!adapters.empty() && std::ranges::none_of(adapters, shows_anything)) return note_what_tools_lack(exam);
+  if (exam.host.is_from_tools && !adapters.empty() && std::ranges::none_of(adapters, shows_anything)) {
+    if (!exam.policy.expected_ports.empty())
+      exam.coverage.doubts.push_back(exam.host.source + " shows no port to compare with --expect");
+    return note_what_tools_lack(exam);
+  }
   list_ports(exam);
   (exam.host.is_from_tools ? note_what_tools_lack : note_what_sysfs_lacks)(exam);
   for (const auto rule : kHostRules) rule(exam);

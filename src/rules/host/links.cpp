@@ -148,7 +148,9 @@ void find_bad_host_links(HostExamination& exam) {
   LinkDownCounts counts;
   std::vector<std::pair<LocalPort, Symptom*>> went_down;
   for (const LocalPort& local : exam.ports) {
-    if (!local.port->is_active() && !local.is_in_use() && !is_of_range) continue;
+    // ethtool does not show whether a port is up.
+    const bool may_be_up = local.port->is_active() || (exam.host.is_from_tools && local.port->state.empty());
+    if (!may_be_up && !local.is_in_use() && !is_of_range) continue;
     for (const LocalPort& link : local.links()) {
       for (Symptom& symptom : symptoms_of(exam, link)) {
         const bool is_recent = !symptom.until;
