@@ -57,6 +57,7 @@ def test_a_file_is_read_however_it_was_saved(name, folder):
     [(ibstat(), "\tPort 1"), (ibstat(), "\t\tRate"), (ibstatus(), "\trate"), (ibv_devinfo(), "\t\tport:"),
      (ibv_devinfo(verbose=True), "\t\t\tactive_width"), (mlxlink(), "Supported"), (mlxlink(), "Rx Power"),
      (mlxlink(), "Link Down"), (mlxlink_json(), '"Supported'), (ethtool_statistics(), " 0\n"),
+     (mlxlink_json(), '"Operational'),
      (ethtool_module(), "\tLaser rx power low"), (lspci(), "\tKernel driver in use: mlx5"), (perfquery(), "PortXmit")],
     ids=lambda text: text.split()[0],
 )
@@ -72,6 +73,13 @@ def test_a_masked_value_is_named_and_the_rest_is_read():
     verdict = of_text(text)
     assert ids(verdict) == ["port-down/host/mlx5_2:1"]
     assert "line 6: 'Node GUID'" in json.dumps(verdict) and "secret" not in json.dumps(verdict)
+
+
+@pytest.mark.parametrize("text", [rails(), ibstatus(0) + ibstatus(1), ibv_devinfo(0) + ibv_devinfo(1)], ids=range(3))
+@pytest.mark.parametrize("name", ["mlx5_0", "mlx5_1"])
+def test_an_adapter_without_its_first_line_is_not_passed_over(text, name):
+    verdict = of_text("".join(line for line in text.splitlines(True) if name not in line))
+    assert verdict["status"] == "unknown" and "names the adapter is missing" in json.dumps(verdict)
 
 
 def test_damage_never_crashes():

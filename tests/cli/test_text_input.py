@@ -81,7 +81,7 @@ def test_standard_input_may_start_slowly_or_with_a_launchers_lines():
     assert findings(check("-", stdin=queued + mesh.read_bytes())) == findings(check(mesh))
 
 
-IBSTAT = "CA 'mlx5_0'\n\tNode GUID: 0x0002c90300000010\n\tPort 1:\n\t\tPort GUID: 0x0002c90300000011\n"
+GUIDS = "Adapter 0\n\tNode GUID: 0x0002c90300000010\n\tPort 1:\n\t\tPort GUID: 0x0002c90300000011\n"
 NAME_MAP = '0x0002c90300000010 "alpha7  MT4119 ConnectX5"\n'
 
 
@@ -89,12 +89,12 @@ NAME_MAP = '0x0002c90300000010 "alpha7  MT4119 ConnectX5"\n'
 @pytest.mark.parametrize(
     "text, cause",
     [
-        (IBSTAT + "0x0002c90300000011 is down\n", "is not a snapshot"),
+        (GUIDS + "0x0002c90300000011 is down\n", "is not a snapshot"),
         ("0x0002c90300000011 0x0001 0x0001\n", "is not a snapshot"),
         ("# nothing but a comment\n", "is not a snapshot"),
         (NAME_MAP, "give it with --node-name-map"),
     ],
-    ids=["ibstat", "guid2lid", "comment", "name-map"],
+    ids=["guids", "guid2lid", "comment", "name-map"],
 )
 def test_a_file_never_turns_a_command_to_the_live_fabric(tmp_path, command, text, cause):
     result = run(*command, written(tmp_path, text), "--device", "none0")
@@ -106,7 +106,8 @@ def test_no_other_tools_output_is_taken_for_a_fabric_or_a_name_map():
     folders = ("ibstat*", "ibv_devinfo", "iblinkinfo", "ethtool*", "opensm-*", "mlxlink-text", "thresholds")
     paths = [path for folder in folders for path in CORPUS.glob(f"tools/{folder}/*")]
     result = run("topo", *paths, "--device", "none0")
-    assert result.stdout == "" and result.stderr.count("is not a snapshot") == len(paths) > 20
+    assert result.stdout == "" and len(paths) > 20
+    assert result.stderr.count("is not a snapshot") + result.stderr.count("a host's tools, which") == len(paths)
 
 
 @pytest.mark.parametrize(

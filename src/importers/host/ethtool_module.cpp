@@ -83,7 +83,9 @@ model::CableIdentity identity_of_module(const Record& record) {
                              std::string(record.value_of("Vendor PN")),
                              std::string(record.value_of("Vendor SN"))};
   cable.medium = medium_of_module(record);
-  // The other lengths are how far a module could reach.
+  // The lengths of a module that takes a fibre are how far it could reach.
+  if (cable.medium == Medium::optical && !contains(record.value_of("Connector"), "No separable"))
+    return cable;
   for (const char* key : {"Length (Copper)", "Length (Copper or Active cable)", "Cable assembly length"}) {
     if (const auto meters = leading_real(record.value_of(key));
         meters > 0 && !contains(record.value_of(key), "km"))

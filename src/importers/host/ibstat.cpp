@@ -59,6 +59,7 @@ void read_ibstat(Record& record) {
     record.report.is_partial = true;
     return;
   }
+  record.end_before_second("CA type");
   std::uint64_t stated = 1;
   std::uint64_t whole = 0;
   for (const Line& line : record.lines) {

@@ -24,6 +24,7 @@ void read_ibstatus(Record& record) {
   model::HostAdapter& adapter = record.add_device(single_quoted(header.text));
   model::HostPort& port =
       adapter.ports.emplace_back(model::HostPort{.number = static_cast<unsigned>(*number)});
+  record.end_before_second("default gid");
   for (const Line& line : record.lines) {
     const std::string_view key = line.key();
     if (key == "base lid") port.lid = record.lid_in(line);

@@ -68,6 +68,7 @@ void read_devinfo_port(Record& record, const Line& line, model::HostPort& port) 
 
 void read_ibv_devinfo(Record& record) {
   model::HostAdapter& adapter = record.add_device(record.lines.front().value());
+  record.end_before_second("transport");
   const std::string_view last_key = record.find("max_mr_size") != nullptr ? "active_speed" : "link_layer";
   std::uint64_t stated = 1;
   std::uint64_t whole = 0;

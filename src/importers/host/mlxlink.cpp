@@ -211,8 +211,9 @@ void read_mlxlink(const MlxlinkSections& sections, Record& record) {
   read("Physical Counters and BER Info",
        [&](Record& section) { read_physical_counters(section, port, physical.rates); });
   read("Histogram of FEC Errors", [&](Record& section) { physical.fec_histogram = histogram_in(section); });
-  if (port.state.empty() || !has_recommendation)
-    record.note_cut("the link's state or 'Troubleshooting Info'");
+  // Someone may have left that section out, but then a later one shows that the output went on.
+  const bool goes_on = has_recommendation || port.cable || !physical.rates.empty();
+  if (port.state.empty() || !goes_on) record.note_cut("the link's state or 'Troubleshooting Info'");
   // A loop over all ports also meets those that are not meant to be up.
   constexpr unsigned kUnplugged = 1024;
   if (port.physical_state == "Disabled" || (physical.status && physical.status->code == kUnplugged))

@@ -36,6 +36,16 @@ void Record::note_cut(std::string_view missing) {
                  fmt::format("the output of {} is cut short: it lacks {}", report.tool, missing));
 }
 
+void Record::end_before_second(std::string_view key) {
+  const auto first = std::ranges::find(lines, key, &Line::key);
+  const auto second =
+      first == lines.end() ? first : std::ranges::find(first + 1, lines.end(), key, &Line::key);
+  if (second == lines.end()) return;
+  report.is_partial = true;
+  reading.reject(second->number, kHeadless);
+  lines = {lines.begin(), second};
+}
+
 std::optional<std::uint64_t> Record::number_in(const Line& line, std::uint64_t max) {
   const Result<std::uint64_t> number = parse_count(first_word(line.value()), 0, max);
   if (number) return *number;

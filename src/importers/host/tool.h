@@ -10,6 +10,8 @@
 
 namespace fabscope::importers::host_tools {
 
+inline constexpr std::string_view kHeadless = "the line above it that names the adapter is missing";
+
 /// A line, without any prefix of pdsh's.
 struct Line {
   /// Before and after the first colon, trimmed. A line without one is all key.
@@ -31,6 +33,8 @@ struct Record {
   void reject(const Line& line, std::string_view expected);
   /// The record ends before `missing`.
   void note_cut(std::string_view missing);
+  /// A record has that key once. From a second, the lines are of a record whose first line is damaged.
+  void end_before_second(std::string_view key);
   /// Decimal, or hexadecimal after "0x". Anything else is rejected.
   std::optional<std::uint64_t> number_in(const Line& line, std::uint64_t max = UINT64_MAX);
   Lid lid_in(const Line& line);

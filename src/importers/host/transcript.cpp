@@ -72,7 +72,9 @@ class Session {
     } else if (take_context(program, line)) {
       return;
     }
-    if (tool_ != nullptr) lines_.push_back(std::move(line));
+    if (tool_ != nullptr) return lines_.push_back(std::move(line));
+    if (line.key() == "Base lid" || line.key() == "base lid" || line.key() == "port_lid")
+      reading_.reject(line.number, kHeadless);
   }
 
   std::vector<Report> finish() {
@@ -274,8 +276,11 @@ class Transcript {
 };
 
 bool shows_a_tool(std::string_view line) {
+  // mlxlink sorts the keys of its JSON, so a file that is cut short may lack the last two.
+  constexpr std::array kJsonKeys{R"("Histogram of FEC Errors")", R"("Module Info")", R"("Operational Info")",
+                                 R"("PCIe Operational (Enabled) Info")"};
   return tool_starting(line) != nullptr || tool_starting(split_prefix(line).second) != nullptr ||
-         contains(line, "\"Operational Info\"") || contains(line, "\"PCIe Operational (Enabled) Info\"");
+         std::ranges::any_of(kJsonKeys, [&](const char* key) { return contains(line, key); });
 }
 
 /// Nearly all that these tools print is a short key and its value, a title, or a row of flags.
