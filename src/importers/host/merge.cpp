@@ -17,7 +17,7 @@ struct CounterReading {
   std::optional<Timestamp> at;
   std::optional<Duration> since_clear;
   std::optional<Duration> uptime;
-  std::vector<model::CounterInterval> intervals;  ///< each with an age of zero
+  std::vector<model::CounterInterval> intervals;  ///< the newest first, and without their ages
 };
 
 /// Zero if it is not known, or the counters were reset in between.
@@ -179,8 +179,8 @@ class HostMerger {
                          port.physical ? port.physical->rates.since_clear : std::nullopt, report.uptime};
     if (const Duration span = time_between(earlier, later); span > Duration::zero()) {
       later.intervals = std::move(earlier.intervals);
-      if (later.intervals.size() == kMaxIntervals) later.intervals.erase(later.intervals.begin());
-      model::CounterInterval& interval = later.intervals.emplace_back(model::CounterInterval{.span = span});
+      if (later.intervals.size() == kMaxIntervals) later.intervals.pop_back();
+      model::CounterInterval& interval = *later.intervals.insert(later.intervals.begin(), {.span = span});
       for (const auto& [name, count] : later.counters) {
         const auto before = earlier.counters.find(name);
         if (before != earlier.counters.end() && count > before->second)
@@ -225,9 +225,9 @@ class HostMerger {
       model::PortMemory& port = memory_.ports[*place];
       port.is_compared = true;
       Duration age{};
-      for (auto interval = reading.intervals.rbegin(); interval != reading.intervals.rend(); ++interval) {
-        port.intervals.push_back({host_.at - age, age, interval->span, false, interval->increases});
-        accumulate(age, interval->span);
+      for (const model::CounterInterval& interval : reading.intervals) {
+        port.intervals.push_back({host_.at - age, age, interval.span, false, interval.increases});
+        accumulate(age, interval.span);
       }
       std::ranges::stable_sort(port.intervals, std::greater(), &model::CounterInterval::age);
     }

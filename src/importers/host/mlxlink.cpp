@@ -184,6 +184,7 @@ void read_mlxlink(const MlxlinkSections& sections, Record& record) {
   const auto read = [&](std::string_view title, auto with) {
     const auto found = sections.find(title);
     if (found == sections.end()) return;
+    // NOLINTNEXTLINE(misc-const-correctness): most readers change it
     Record section{found->second, record.target, record.reading, record.report};
     with(section);
   };

@@ -135,6 +135,11 @@ void doubt_common_link_downs(Symptom& symptom, const LocalPort& local) {
   symptom.action = "Nothing, unless it happens again.";
 }
 
+/// ethtool does not show whether a port is up.
+bool may_be_up(const model::Host& host, const model::HostPort& port) {
+  return port.is_active() || (host.is_from_tools && port.state.empty());
+}
+
 void add_errors(HostExamination& exam, const LocalPort& link, Symptom symptom) {
   if (is_seen_from_outside(link))
     std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
@@ -148,9 +153,7 @@ void find_bad_host_links(HostExamination& exam) {
   LinkDownCounts counts;
   std::vector<std::pair<LocalPort, Symptom*>> went_down;
   for (const LocalPort& local : exam.ports) {
-    // ethtool does not show whether a port is up.
-    const bool may_be_up = local.port->is_active() || (exam.host.is_from_tools && local.port->state.empty());
-    if (!may_be_up && !local.is_in_use() && !is_of_range) continue;
+    if (!may_be_up(exam.host, *local.port) && !local.is_in_use() && !is_of_range) continue;
     for (const LocalPort& link : local.links()) {
       for (Symptom& symptom : symptoms_of(exam, link)) {
         const bool is_recent = !symptom.until;
