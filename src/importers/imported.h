@@ -1,6 +1,7 @@
 // What the paths of one command hold.
 #pragma once
 
+#include "importers/host/report.h"
 #include "importers/ibdiagnet/runs.h"
 #include "importers/importer.h"
 #include "importers/store.h"
@@ -31,6 +32,8 @@ struct Imported {
   Stores stores;
   /// Of all logs so far, which become one mesh at the end.
   std::vector<model::CollectiveRun> collective_runs;
+  /// What the tools of hosts printed, until it is put together as `evidence.hosts`.
+  std::vector<host_tools::Report> host_reports;
 
   /// The names of the files in directories and archives that are of no known format.
   std::vector<std::string> unknown_files;

@@ -28,6 +28,8 @@ extern const Importer kSlurmTopology;
 extern const Importer kCablingPlan;
 extern const Importer kNameMap;
 extern const Importer kSysfsTree;
+extern const Importer kHostTools;
+extern const Importer kSosreport;
 extern const Importer kNcclTests;
 
 inline constexpr std::array kImporters{
@@ -38,7 +40,7 @@ inline constexpr std::array kImporters{
     &kForwardingDump,  &kSubnetList,       &kFdbs,
     &kIblinkinfo,      &kIbqueryerrors,    &kSlurmTopology,
     &kCablingPlan,     &kNameMap,          &kSysfsTree,
-    &kNcclTests,
+    &kHostTools,       &kSosreport,        &kNcclTests,
 };
 
 }  // namespace fabscope::importers

@@ -105,12 +105,6 @@ bool is_seen_from_outside(const LocalPort& local) {
          (!local.is_in_use() || local.adapter->generation == 0);
 }
 
-/// The halves of a Socket Direct card are two adapters, in two slots, on one cable.
-bool is_other_half(const LocalPort& one, const LocalPort& other) {
-  return one.adapter->system_guid && one.adapter->system_guid == other.adapter->system_guid &&
-         one.is_peer_of(other);
-}
-
 /// How often each port has lately gone down.
 using LinkDownCounts = std::map<const model::HostPort*, std::uint64_t>;
 
@@ -120,7 +114,7 @@ bool is_common_to_ports(const HostExamination& exam, const LinkDownCounts& count
   std::size_t others = 0;
   std::size_t alike = 0;
   for (const LocalPort& other : exam.ports) {
-    if (other.port == local.port || is_other_half(other, local) || !other.port->is_active() ||
+    if (other.port == local.port || other.is_other_half_of(local) || !other.port->is_active() ||
         other.port->link_layer != local.port->link_layer)
       continue;
     ++others;
@@ -141,6 +135,11 @@ void doubt_common_link_downs(Symptom& symptom, const LocalPort& local) {
   symptom.action = "Nothing, unless it happens again.";
 }
 
+/// ethtool does not show whether a port is up.
+bool may_be_up(const model::Host& host, const model::HostPort& port) {
+  return port.is_active() || (host.is_from_tools && port.state.empty());
+}
+
 void add_errors(HostExamination& exam, const LocalPort& link, Symptom symptom) {
   if (is_seen_from_outside(link))
     std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
@@ -154,7 +153,7 @@ void find_bad_host_links(HostExamination& exam) {
   LinkDownCounts counts;
   std::vector<std::pair<LocalPort, Symptom*>> went_down;
   for (const LocalPort& local : exam.ports) {
-    if (!local.port->is_active() && !local.is_in_use() && !is_of_range) continue;
+    if (!may_be_up(exam.host, *local.port) && !local.is_in_use() && !is_of_range) continue;
     for (const LocalPort& link : local.links()) {
       for (Symptom& symptom : symptoms_of(exam, link)) {
         const bool is_recent = !symptom.until;
