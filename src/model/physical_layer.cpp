@@ -1,5 +1,7 @@
 #include "model/physical_layer.h"
 
+#include <array>
+
 namespace fabscope::model {
 
 FecMode FecMode::of_mad(std::uint64_t active) {
@@ -21,6 +23,16 @@ void PhysicalLayer::fill_from(const PhysicalLayer& other) {
   if (fec_histogram.empty()) fec_histogram = other.fec_histogram;
   if (!status) status = other.status;
   if (!last_down_reason) last_down_reason = other.last_down_reason;
+}
+
+std::string_view name_of(Medium medium) {
+  constexpr std::array kNames{"unknown", "passive-copper", "active-copper", "optical"};
+  return kNames.at(static_cast<std::size_t>(medium));
+}
+
+std::string_view name_of(FecMode::Code code) {
+  constexpr std::array kNames{"unknown", "none", "fire-code", "rs-528", "rs-544", "low-latency"};
+  return kNames.at(static_cast<std::size_t>(code));
 }
 
 }  // namespace fabscope::model

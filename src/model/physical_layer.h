@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
@@ -108,5 +109,8 @@ struct Chip {
   /// Of the process in which it was made, on which NVIDIA's limits depend.
   unsigned nanometers = 0;
 };
+
+std::string_view name_of(Medium medium);
+std::string_view name_of(FecMode::Code code);
 
 }  // namespace fabscope::model

@@ -3,7 +3,8 @@
 
 namespace fabscope::model {
 
-/// docs/fabric.md gives the reason for each default, and docs/findings.md for those of captures.
+/// docs/fabric.md gives the reason for each default, docs/physical-layer.md for those of the physical layer,
+/// and docs/findings.md for those of captures.
 struct Thresholds {
   /// Fewer errors than this between two sweeps are no measure of a rate.
   double least_errors = 2;
@@ -12,6 +13,11 @@ struct Thresholds {
   double bit_error_rate_125_minutes = 1e-15;
   double critical_bit_error_rate = 1e-8;
   double effective_bit_error_rate = 1e-11;
+  double ber_limit_factor = 1;
+  double raw_bit_error_rate = 1e-6;
+  double fec_tail_share = 1e-10;
+  double light_margin_db = 1;
+  double heat_margin_celsius = 5;
   double link_recoveries = 2;
   double link_downs = 1;
   double link_downs_a_day = 5;

@@ -1,53 +1,14 @@
-#include <nlohmann/json.hpp>
-
-#include "base/text/date.h"
 #include "base/text/parse.h"
 #include "topology/snapshot.h"
 #include "topology/snapshot_format.h"
+#include "topology/snapshot_physical.h"
+#include "topology/snapshot_values.h"
 
 namespace fabscope::topology {
 namespace {
 
-using Json = nlohmann::json;
 using model::Fabric;
 using model::PortCounters;
-
-/// Thrown for a line that is JSON but not what the format says.
-struct Malformed : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-template <typename Number>
-Number number_in(const Json& json, Number most = std::numeric_limits<Number>::max()) {
-  if (!json.is_number_unsigned() || json.get<std::uint64_t>() > most)
-    throw Malformed("a number is out of range");
-  return json.get<Number>();
-}
-
-template <typename Number>
-Number number_at(const Json& json, const char* key, Number most = std::numeric_limits<Number>::max()) {
-  return json.contains(key) ? number_in(json[key], most) : Number{};
-}
-
-const std::string& text_at(const Json& json, const char* key) {
-  static const std::string kNone;
-  return json.contains(key) ? json[key].get_ref<const std::string&>() : kNone;
-}
-
-template <typename Enum>
-Enum named_at(const Json& json, const char* key, Enum last) {
-  for (unsigned value = 0; value <= static_cast<unsigned>(last); ++value) {
-    if (name_of(static_cast<Enum>(value)) == text_at(json, key)) return static_cast<Enum>(value);
-  }
-  if (json.contains(key)) throw Malformed(fmt::format("'{}' has an unknown value", key));
-  return {};
-}
-
-Time time_at(const Json& json, const char* key) {
-  const Result<Date> date = parse_date(text_at(json, key));
-  if (!date) throw Malformed(date.error().message);
-  return date->time;
-}
 
 Guid guid_at(const Json& json, const char* key) { return Guid::parse(text_at(json, key)).value_or(Guid{}); }
 
@@ -114,6 +75,7 @@ class SnapshotReader {
         if (line.contains("silence")) read_silence(line["silence"]);
         if (line.contains("twin")) read_twin(line["twin"]);
         if (line.contains("quarantined")) read_quarantined(line["quarantined"]);
+        if (line.contains("remark")) read_remark(line["remark"]);
         whole_ = line.contains("end");
       } catch (const std::bad_alloc&) {
         throw;
@@ -186,12 +148,6 @@ class SnapshotReader {
         json.contains("enabled") ? model::RateSet::parse(text_at(json, "enabled")) : port.supported;
     if (json.contains("refused_counters")) port.refused_counters = counters_named(json["refused_counters"]);
     if (json.contains("lid")) port.lid = Lid{number_at<std::uint32_t>(json, "lid")};
-    if (const auto cable = json.find("cable"); cable != json.end()) {
-      model::CableIdentity identity{text_at(*cable, "vendor"), text_at(*cable, "part_number"),
-                                    text_at(*cable, "serial_number")};
-      if (cable->contains("length_meters")) identity.length_meters = cable->at("length_meters").get<double>();
-      port.cable = std::make_shared<model::CableIdentity>(std::move(identity));
-    }
     return port;
   }
 
@@ -216,16 +172,18 @@ class SnapshotReader {
     const auto saved_index = number_at<model::NodeIndex>(line, "index");
     const Json& ports = ports_in(line);
     if (by_index_.contains(saved_index)) throw Malformed("another node has this index");
-    const auto index = builder_.add({.guid = guid_at(line, "guid"),
-                                     .system_guid = guid_at(line, "system_guid"),
-                                     .type = named_at(line, "type", model::NodeType::aggregation),
-                                     .vendor_id = number_at<std::uint32_t>(line, "vendor_id"),
-                                     .device_id = number_at<std::uint16_t>(line, "device_id"),
-                                     .enhanced_port0 = line.contains("enhanced_port0"),
-                                     .description = text_at(line, "description"),
-                                     .mapped_name = text_at(line, "mapped_name"),
-                                     .forwarding = loaded_table(text_at(line, "forwarding")),
-                                     .forwarding_is_partial = line.contains("forwarding_is_partial")});
+    const auto index =
+        builder_.add({.guid = guid_at(line, "guid"),
+                      .system_guid = guid_at(line, "system_guid"),
+                      .type = named_at(line, "type", model::NodeType::aggregation),
+                      .vendor_id = number_at<std::uint32_t>(line, "vendor_id"),
+                      .device_id = number_at<std::uint16_t>(line, "device_id"),
+                      .enhanced_port0 = line.contains("enhanced_port0"),
+                      .description = text_at(line, "description"),
+                      .mapped_name = text_at(line, "mapped_name"),
+                      .forwarding = loaded_table(text_at(line, "forwarding")),
+                      .forwarding_is_partial = line.contains("forwarding_is_partial"),
+                      .chip = line.contains("chip") ? loaded_chip(line["chip"]) : model::Chip{}});
     Fabric& fabric = builder_.fabric;
     if (!index || !builder_.reach({*index, static_cast<unsigned>(ports.size() - 1)}) ||
         !has_room_for_table(reading_, contents_, fabric.nodes[*index].forwarding.size()))
@@ -259,6 +217,7 @@ class SnapshotReader {
     if (port.has_made_up_number && port.label == kUnnamedPort) port.label.clear();
     if (json.contains("peer"))
       cables_.emplace_back(model::PortRef{saved_index, at.number}, reference_in(json["peer"]));
+    load_physical_members(json, fabric, at);
     if (json.contains("health")) fabric.health[at] = loaded_health(json["health"]);
     if (json.contains("earlier_counters")) fabric.earlier.add(at) = loaded_counters(json["earlier_counters"]);
     if (json.contains("counters")) fabric.latest.add(at) = loaded_counters(json["counters"]);
@@ -292,6 +251,12 @@ class SnapshotReader {
     if (const auto behind = resolved(reference_in(json.at("behind"))))
       builder_.fabric.quarantined.push_back(
           {*behind, guid_at(json, "guid"), text_at(json, "description"), text_at(json, "reasons")});
+  }
+
+  void read_remark(const Json& json) {
+    builder_.fabric.remarks.push_back(
+        {text_at(json, "source"), json.value("error", false), text_at(json, "event"),
+         json.contains("port") ? resolved(reference_in(json["port"])) : std::nullopt, text_at(json, "text")});
   }
 
   void read_twin(const Json& json) {

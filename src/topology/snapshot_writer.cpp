@@ -8,6 +8,7 @@
 #include "base/text/json_writer.h"
 #include "topology/snapshot.h"
 #include "topology/snapshot_format.h"
+#include "topology/snapshot_physical.h"
 
 namespace fabscope::topology {
 namespace {
@@ -55,22 +56,16 @@ void write_health(JsonWriter& json, const model::LinkHealth& health) {
   json.end_object();
 }
 
-void write_cable(JsonWriter& json, const model::CableIdentity& cable) {
-  json.begin_object();
-  if (cable.length_meters) json.member("length_meters", *cable.length_meters);
-  json.member("part_number", cable.part_number).member("serial_number", cable.serial_number);
-  json.member("vendor", cable.vendor).end_object();
-}
-
 void write_port(JsonWriter& json, const model::Fabric& fabric, model::PortRef at) {
   const model::Port& port = fabric[at];
   json.begin_object();
   if (!port.rate.speed.empty() && port.rate.stated_bits_per_second != 0)
     json.member("bits_per_second", port.rate.stated_bits_per_second);
-  if (const auto& cable = port.cable) write_cable(json.key("cable"), *cable);
+  write_cable_member(json, port);
   if (!fabric.latest.at(at).empty()) write_counters(json.key("counters"), fabric.latest.at(at));
   if (!fabric.earlier.at(at).empty()) write_counters(json.key("earlier_counters"), fabric.earlier.at(at));
   if (port.enabled != port.supported) json.member("enabled", port.enabled.text());
+  write_fec_member(json, port);
   if (port.guid) json.member("guid", port.guid.text());
   if (const auto health = fabric.health.find(at); health != fabric.health.end())
     write_health(json.key("health"), health->second);
@@ -81,6 +76,7 @@ void write_port(JsonWriter& json, const model::Fabric& fabric, model::PortRef at
   if (has_label && port.has_made_up_number == static_cast<bool>(fabric.nodes[at.node].guid))
     json.member("made_up_number", port.has_made_up_number);
   if (port.peer) write_reference(json.key("peer"), *port.peer);
+  write_physical_member(json, fabric, at);
   if (!port.refused_counters.empty())
     json.key("refused_counters").array(port.refused_counters, [](JsonWriter& out, model::Counter counter) {
       out.value(info_of(counter).key);
@@ -105,7 +101,8 @@ void write_ports(JsonWriter& json, const model::Fabric& fabric, model::PortRef f
 
 void write_node_lines(JsonWriter& json, const model::Fabric& fabric, model::NodeIndex index) {
   const model::Node& node = fabric.nodes[index];
-  json.begin_object().member("description", node.description).member("device_id", node.device_id);
+  write_chip_member(json.begin_object(), node.chip);
+  json.member("description", node.description).member("device_id", node.device_id);
   if (node.enhanced_port0) json.member("enhanced_port0", true);
   if (!node.forwarding.empty()) {
     TextBuffer& digits = json.key("forwarding").raw();
@@ -170,6 +167,12 @@ void write_members(JsonWriter& json, const model::Quarantine& held) {
   json.member("reasons", held.reasons);
 }
 
+void write_members(JsonWriter& json, const model::ToolRemark& remark) {
+  json.member("error", remark.is_error).member("event", remark.event);
+  if (remark.port) write_reference(json.key("port"), *remark.port);
+  json.member("source", remark.source).member("text", remark.text);
+}
+
 /// A line {"key": {...}} for each.
 template <typename Item>
 void write_item_lines(JsonWriter& json, std::string_view key, const std::vector<Item>& items) {
@@ -188,6 +191,7 @@ void write_snapshot_lines(JsonWriter& json, const model::Fabric& fabric, std::sp
   write_item_lines(json, "silence", fabric.unanswered);
   write_item_lines(json, "twin", fabric.duplicate_guids);
   write_item_lines(json, "quarantined", fabric.quarantined);
+  write_item_lines(json, "remark", fabric.remarks);
   json.begin_object().member("end", true).end_object().end_document();
 }
 

@@ -1,6 +1,7 @@
 #include "report/fabric/fabric_json.h"
 
 #include "report/fabric/fabric.h"
+#include "report/fabric/physical_json.h"
 #include "report/json_document.h"
 
 namespace fabscope::report {
@@ -25,6 +26,7 @@ void write_node(JsonWriter& json, const model::Fabric& fabric, const model::Node
   json.member("port_count", node.port_count());
   json.member_or_null("vendor_id", node.vendor_id != 0, node.vendor_id);
   json.member_or_null("device_id", node.device_id != 0, node.device_id);
+  write_chip_members(json, node.chip);
   json.end_object();
 }
 
@@ -75,6 +77,7 @@ void write_topology_json(const model::Fabric& fabric, const Sink& sink, std::spa
   json.key("cables").array_of_lines(fabric.cables(), [&](JsonWriter& out, model::PortRef port) {
     write_cable(out, cable_at(fabric, port));
   });
+  write_physical_ports(json.key("physical"), fabric);
   json.end_object().end_document();
 }
 
