@@ -8,6 +8,7 @@ namespace fabscope::rules {
 void find_duplicate_ids(Examination& exam);
 void find_quarantined_nodes(Examination& exam);
 void find_weak_links(Examination& exam);
+void find_physical_faults(Examination& exam);
 void find_high_scores(Examination& exam);
 void add_link_history(Examination& exam);
 void find_absent_nodes(Examination& exam);
@@ -35,6 +36,7 @@ inline constexpr std::array kFabricRules{
     find_weak_links,        find_degraded_links,    find_manager_faults,     find_broken_routes,
     find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
     add_link_history,       find_silent_nodes,      find_saturated_counters, find_dropped_packets,
+    find_physical_faults,
 };
 
 /// Runs them all on the evidence's fabric.

@@ -82,14 +82,15 @@ void find_slow_ports(HostExamination& exam);
 void find_narrow_buses(HostExamination& exam);
 void find_roce_faults(HostExamination& exam);
 void find_memory_limit(HostExamination& exam);
+void find_host_physical_faults(HostExamination& exam);
 void find_bad_host_links(HostExamination& exam);
 void find_transport_faults(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
 
-inline constexpr std::array kHostRules{match_expected_ports, find_unusable_adapters, find_down_ports,
-                                       find_slow_ports,      find_narrow_buses,      find_roce_faults,
-                                       find_memory_limit,    find_bad_host_links,    find_transport_faults,
-                                       find_stuck_counters};
+inline constexpr std::array kHostRules{match_expected_ports, find_unusable_adapters,   find_down_ports,
+                                       find_slow_ports,      find_narrow_buses,        find_roce_faults,
+                                       find_memory_limit,    find_bad_host_links,      find_transport_faults,
+                                       find_stuck_counters,  find_host_physical_faults};
 
 /// Runs them all on each of the evidence's hosts.
 Symptoms examine_hosts(const Context& context);

@@ -14,22 +14,26 @@ void rank_worn_links(Symptom& note, Symptom::Members members) {
   note.cables.clear();
   note.ports.clear();
   note.evidence.clear();
-  std::vector<std::string> names;
-  std::set<std::string_view> seen;
+  const bool has_one_host =
+      std::ranges::all_of(members, [&](const Symptom* member) { return member->host == note.host; });
+  std::set<std::pair<const model::Host*, std::string_view>> links;
   for (const Symptom* member : ranked) {
-    if (note.evidence.size() < kMaxObservations)
-      note.evidence.insert(note.evidence.end(), member->evidence.begin(), member->evidence.end());
-    if (!seen.insert(member->summary).second) continue;
-    names.push_back(member->summary);
+    for (const model::Observation& seen : member->evidence) {
+      if (note.evidence.size() < kMaxObservations) note.evidence.push_back(seen);
+    }
+    if (!links.emplace(member->host, member->summary).second) continue;
     note.cables.insert(note.cables.end(), member->cables.begin(), member->cables.end());
     note.ports.insert(note.ports.end(), member->ports.begin(), member->ports.end());
   }
-  if (std::ranges::any_of(members, [&](const Symptom* member) { return member->host != note.host; }))
-    note.host = nullptr;
+  const Symptom& worst = *ranked.front();
+  std::string name = worst.summary;
+  if (!has_one_host && worst.host != nullptr) name += " of " + worst.host->name.value_or(worst.host->source);
+  if (!has_one_host) note.host = nullptr;
   note.adapter = nullptr;
-  note.summary = names.size() == 1 ? fmt::format("{} is within its limits, and shows wear", names.front())
-                                   : fmt::format("{} are within their limits, and show wear; the worst is {}",
-                                                 counted(names.size(), "link"), names.front());
+  note.id = note.group;
+  note.summary = links.size() == 1
+                     ? name + " shows wear"
+                     : fmt::format("{} show wear; the worst is {}", counted(links.size(), "link"), name);
 }
 
 }  // namespace
@@ -37,7 +41,8 @@ void rank_worn_links(Symptom& note, Symptom::Members members) {
 Symptom wear_of(const std::string& link, double share_of_limit, Symptom blank) {
   Symptom note =
       symptom_of(Kind::link_wear, Fault::link_detail, Severity::info, Certainty::likely, std::move(blank));
-  note.group = note.id = "link-wear/ranking";
+  // Until it is ranked it keeps its own id, since the same id on two hosts means two views of one.
+  note.group = "link-wear/ranking";
   note.weight = share_of_limit;
   note.summary = link;
   note.action = "Nothing now. At the next maintenance, clean and reseat them, the worst first.";

@@ -20,6 +20,11 @@ constexpr auto kThresholds = std::to_array<std::pair<std::string_view, double Th
     {"bit_error_rate_125_minutes", &Thresholds::bit_error_rate_125_minutes},
     {"critical_bit_error_rate", &Thresholds::critical_bit_error_rate},
     {"effective_bit_error_rate", &Thresholds::effective_bit_error_rate},
+    {"ber_limit_factor", &Thresholds::ber_limit_factor},
+    {"raw_bit_error_rate", &Thresholds::raw_bit_error_rate},
+    {"fec_tail_share", &Thresholds::fec_tail_share},
+    {"light_margin_db", &Thresholds::light_margin_db},
+    {"heat_margin_celsius", &Thresholds::heat_margin_celsius},
     {"link_recoveries", &Thresholds::link_recoveries},
     {"link_downs", &Thresholds::link_downs},
     {"link_downs_a_day", &Thresholds::link_downs_a_day},
@@ -77,6 +82,7 @@ Result<> check_range(std::string_view name, double value) {
     return fail("a bit error rate is at most 1; write one error in 1e12 bits as 1e-12");
   if ((name == "route_imbalance" || name == "slow_latency") && value < 1)
     return fail("{} is a factor of at least 1; write 20% more as 1.2", name);
+  if (name == "ber_limit_factor" && value <= 0) return fail("{} is a factor above 0", name);
   const bool is_count = name == "least_errors" || name == "link_downs" || name == "link_recoveries" ||
                         name == "discards" || name == "stray_losses";
   if (is_count && value != std::floor(value)) return fail("{} is a count, and so a whole number", name);
