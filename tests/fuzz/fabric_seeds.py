@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 from fabric_model import Tree
+from physical_model import Star, module, port_readings
 from site_model import dragonfly, rails
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -22,6 +23,9 @@ def fabric_files():
     snapshot = (EXAMPLES / "faulty.fabric").read_bytes().splitlines(keepends=True)
     yield b"".join(snapshot[:2] + snapshot[-4:])
     yield b"".join(snapshot[:1] + [b'{"gap":"cut"}\n'] + snapshot[1:3]) + b"\v" + b"".join(snapshot[:5])
+    ill = port_readings(module=module(celsius=[85], rx_dbm=[-40, -12, 0, None]), bit_error_rates={"raw": 1e-4})
+    ill |= {"fec_histogram": [[0, 0, 10**9], [14, 15, 500]], "status": {"code": 15}, "last_down_reason": {"code": 2}}
+    yield Star([({"physical": ill, "fec": {"code": "rs-544"}}, {"physical": ill})]).text().encode()
     for plan in PLANS:
         yield plan.encode()
         yield f"{tree.topology()}\v{plan}".encode()
