@@ -159,6 +159,12 @@ void LiveFabric::identify_all() {
   for_each([](mgmt::Probe& probe) { return probe.identify_cables(probe.fabric().cables()); });
 }
 
+void LiveFabric::read_modules(mgmt::ModuleBudget budget) {
+  if (budget.time > mgmt::kModulesOfOneCheck.time) tell_terminal("reading every cable's modules");
+  budget.time /= static_cast<std::int64_t>(subnets_.size());
+  for_each([&](mgmt::Probe& probe) { return probe.read_modules(budget); });
+}
+
 std::vector<model::Fabric> LiveFabric::subnets() const {
   std::vector<model::Fabric> fabrics;
   fabrics.reserve(subnets_.size());

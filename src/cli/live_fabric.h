@@ -28,6 +28,8 @@ class LiveFabric {
   /// Fills in the serial numbers and lengths that the ports can give.
   void identify(const std::vector<model::Cable*>& cables);
   void identify_all();
+  /// The subnets share the budget's time.
+  void read_modules(mgmt::ModuleBudget budget);
 
   /// A copy of each subnet as it is known so far, and before that as it was, if it changed while it was
   /// watched.

@@ -52,7 +52,10 @@ class Topo final : public Command {
          &save_},
         {"--interval", "SECONDS", "With --save, sweep the counters twice, this far apart (default: once)",
          into(interval_, parse_interval)},
-        {"--cables", "", "Read each cable's serial number and length, as --save does", &identify_},
+        {"--cables", "",
+         "Read each cable's serial number, length, light and heat (--save alone reads light and heat for two "
+         "seconds)",
+         &identify_},
         {"--adapters", "NAMES",
          "With --format slurm, place each host by these of its adapters, such as mlx5_0,mlx5_1", &adapters_}};
     format_.add_to(options, {"text", "json", "ibnetdiscover", "slurm", "dot", "csv"});
@@ -75,7 +78,10 @@ class Topo final : public Command {
     }
     if (paths_.empty() && input_.go_live()) {
       if (save_) input_.live()->watch(interval_);
-      if (save_ || identify_) input_.live()->identify_all();
+      if (save_ || identify_) {
+        input_.live()->read_modules(identify_ ? mgmt::kEveryModule : mgmt::kModulesOfOneCheck);
+        input_.live()->identify_all();
+      }
     }
     const std::optional<model::Fabric> fabric = input_.take();
     bool failed = input_.report(fabric);

@@ -35,6 +35,8 @@ std::optional<CableLabel> read_cable_page(Bytes page) {
     return read_number(layout[field], std::endian::big, page);
   };
   CableLabel label{words("vendor"), words("part_number"), words("serial_number")};
+  label.technology = static_cast<std::uint8_t>(number("technology"));
+  label.is_cmis = is_cmis;
   const double meters = cable_meters(number("length_code"), is_cmis);
   if (meters > 0 &&
       (is_cmis || number("connector") == kAttachedCable || number("connector") == kCopperPigtail))

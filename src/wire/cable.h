@@ -78,6 +78,8 @@ struct CableLabel {
   std::string part_number;
   std::string serial_number;
   std::optional<double> length_meters;  ///< nothing for a transceiver whose fibre can be unplugged
+  std::uint8_t technology = kOtherTechnology;
+  bool is_cmis = false;
 };
 
 /// `page` begins at `kCablePageAddress`. Nothing unless it is of a known kind and its checksums are right.

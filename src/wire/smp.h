@@ -180,6 +180,11 @@ inline constexpr std::array kCableInfoFields{
 };
 inline constexpr Layout kCableInfo{"CableInfo", "infiniband.cableinfo", 64, kCableInfoFields};
 
+inline constexpr std::array kPortInfoExtendedFields{hex("capabilitymask", 0, 32),
+                                                    hex("fecmodeactive", 4, 16)};
+inline constexpr Layout kPortInfoExtended{"PortInfoExtended", "infiniband.portinfoextended", 6,
+                                          kPortInfoExtendedFields};
+
 /// Bit 0 of the speed is FDR10.
 inline constexpr std::array kMellanoxPortInfoFields{hex("linkspeedactive", 15, 8)};
 inline constexpr Layout kMellanoxPortInfo{"MlnxExtPortInfo", "infiniband.mlnxextportinfo", 16,
@@ -198,6 +203,7 @@ inline constexpr std::uint16_t kPortInfo = 0x15;
 inline constexpr std::uint16_t kLinearForwarding = 0x19;
 inline constexpr std::uint16_t kSmInfo = 0x20;
 inline constexpr std::uint16_t kCableInfo = 0x32;
+inline constexpr std::uint16_t kPortInfoExtended = 0x33;
 inline constexpr std::uint16_t kMellanoxAdaptiveRouting = 0xff20;
 inline constexpr std::uint16_t kMellanoxPortInfo = 0xff90;
 }  // namespace smp
@@ -219,7 +225,7 @@ inline constexpr auto kSmpAttributes = std::to_array<Attribute>({
     {0x30, "VendorDiag"},
     {0x31, "LedInfo"},
     {smp::kCableInfo, "CableInfo", {{{&kCableInfo}}}},
-    {0x33, "PortInfoExtended"},
+    {smp::kPortInfoExtended, "PortInfoExtended", {{{&kPortInfoExtended}}}},
     {smp::kMellanoxAdaptiveRouting, "AdaptiveRoutingInfo", {{{&kMellanoxAdaptiveRouting}}}},
     {smp::kMellanoxPortInfo, "MlnxExtPortInfo", {{{&kMellanoxPortInfo}}}},
 });

@@ -148,6 +148,8 @@ void subnet_replies(Bytes input) {
   subnet.link(near, 2, far, 2);
   subnet.link(near, 3, far, 3);
   subnet.link(far, 1, subnet.add(FakeSubnet::adapter, "b mlx5_0", 2), 2);
+  subnet[near].ports[1].module = test::FakeModule::cmis(8);
+  subnet[near].ports[2].module = test::FakeModule::sff8636();
   subnet.network = [&](test::Octets reply) {
     if (input.size() >= 3) {
       reply[input[0]] = input[1];
@@ -166,6 +168,7 @@ void subnet_replies(Bytes input) {
     promise(swept.error().message.starts_with("fake itself") && probe->fabric().nodes.size() == nodes,
             "only our own adapter stops a sweep, and nothing is lost");
   }
+  promise(probe->read_modules(mgmt::kEveryModule).has_value(), "a bad module stops nothing");
   promise(probe->identify_cables(probe->fabric().cables()).has_value(), "a bad reply stops nothing");
   model::Evidence evidence;
   evidence.fabric = topology::join({{probe->fabric()}}, evidence.problems);

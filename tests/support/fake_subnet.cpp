@@ -1,5 +1,7 @@
 #include "support/fake_subnet.h"
 
+#include <numeric>
+
 namespace fabscope::test {
 namespace {
 
@@ -11,7 +13,58 @@ std::uint64_t peek(Bytes bytes, std::size_t offset, std::size_t size) {
 
 void refuse(Octets& mad) { mad[5] = 0x0c; }
 
+void seal_label(FakeModule& module, std::ptrdiff_t first, std::ptrdiff_t checksum) {
+  const auto page = module.upper[0].begin();
+  page[checksum - 128] =
+      static_cast<std::uint8_t>(std::accumulate(page + (first - 128), page + (checksum - 128), 0));
+}
+
+/// The warnings are at the alarms.
+void set_limits(FakeModule& module, unsigned page, std::size_t address, unsigned high, unsigned low) {
+  module.set(page, address, high)
+      .set(page, address + 2, low)
+      .set(page, address + 4, high)
+      .set(page, address + 6, low);
+}
+
 }  // namespace
+
+FakeModule& FakeModule::set(unsigned page, std::size_t address, unsigned word) {
+  poke(address < 128 ? lower : upper.try_emplace(page, 128).first->second, address % 128, 2, word);
+  return *this;
+}
+
+FakeModule FakeModule::sff8636() {
+  FakeModule module;
+  module.set(0, 128, 0x1100).set(0, 196, 0x5131).set(0, 22, 50 * 256).set(0, 26, 33'000);
+  seal_label(module, 128, 191);
+  seal_label(module, 192, 223);
+  for (std::size_t lane = 0; lane < 4; ++lane)
+    module.set(0, 34 + (2 * lane), 10'000).set(0, 42 + (2 * lane), 3500).set(0, 50 + (2 * lane), 10'000);
+  set_limits(module, 3, 128, 75 * 256, 0xfb00);
+  set_limits(module, 3, 144, 36'000, 30'000);
+  set_limits(module, 3, 176, 30'000, 1000);
+  set_limits(module, 3, 184, 6000, 1000);
+  set_limits(module, 3, 192, 30'000, 2000);
+  return module;
+}
+
+FakeModule FakeModule::cmis(unsigned lanes) {
+  FakeModule module;
+  // It measures all three, and counts bias in double steps.
+  module.set(0, 128, 0x1900).set(0, 166, 0x4331).set(0, 14, 50 * 256).set(0, 16, 33'000).set(1, 160, 0x0f00);
+  seal_label(module, 128, 222);
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    module.set(0x11, 154 + (2 * lane), 10'000)
+        .set(0x11, 170 + (2 * lane), 1750)
+        .set(0x11, 186 + (2 * lane), 10'000);
+  set_limits(module, 2, 128, 75 * 256, 0xfb00);
+  set_limits(module, 2, 136, 36'000, 30'000);
+  set_limits(module, 2, 176, 30'000, 2000);
+  set_limits(module, 2, 184, 3000, 500);
+  set_limits(module, 2, 192, 30'000, 1000);
+  return module;
+}
 
 void poke(MutableBytes bytes, std::size_t offset, std::size_t size, std::uint64_t value) {
   for (std::size_t index = size; index-- > 0; value >>= 8)
@@ -40,6 +93,15 @@ void FakeSubnet::port_info(int node, unsigned number, MutableBytes data) {
   data[35] = 0x40;
   data[62] = 0x40;
   for (const auto& [offset, byte] : port.info) data[offset] = byte;
+}
+
+bool FakeSubnet::cable_info(const Node& node, const Port& port, MutableBytes data) {
+  const std::size_t address = peek(data, 0, 2);
+  const unsigned page = node.ignores_page_number ? 0 : data[2];
+  if (!port.module.upper.contains(page)) return false;
+  const Bytes half = address < 128 ? port.module.lower : port.module.upper.at(page);
+  std::ranges::copy(half.subspan(address % 128, peek(data, 6, 2)), data.begin() + 16);
+  return true;
 }
 
 bool FakeSubnet::answer_smp(Octets& mad) {
@@ -74,10 +136,8 @@ bool FakeSubnet::answer_smp(Octets& mad) {
     port_info(at, modifier, data);
   } else if (attribute == 0x20) {
     poke(data, 20, 1, node.manager_state);
-  } else if (attribute == 0x32 && !node.ports.at(modifier).cable_page.empty()) {
-    std::ranges::copy(
-        Bytes(node.ports[modifier].cable_page).subspan(peek(data, 0, 2) - 128, peek(data, 6, 2)),
-        data.begin() + 16);
+  } else if (attribute == 0x32) {
+    if (!cable_info(node, node.ports.at(modifier), data)) refuse(mad);
   } else if (attribute != 0x19 && node.ports[modifier].attributes.contains(attribute)) {
     std::ranges::copy(node.ports[modifier].attributes.at(attribute), data.begin());
   } else if (attribute != 0x12 && attribute != 0x19) {

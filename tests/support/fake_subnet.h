@@ -17,6 +17,19 @@ using Octets = std::vector<std::uint8_t>;
 /// Big-endian.
 void poke(MutableBytes bytes, std::size_t offset, std::size_t size, std::uint64_t value);
 
+/// The memory of an optical module that is well: 50 C, 3.3 V, and on each lane 7 mA and 1 mW both ways. Its
+/// alarms are at -5 and 75 C, and at 0.1 mW received, 0.2 mW sent and 3 mW.
+struct FakeModule {
+  static FakeModule sff8636();
+  static FakeModule cmis(unsigned lanes);
+
+  /// Sets two bytes. Addresses under 128 are in the lower page.
+  FakeModule& set(unsigned page, std::size_t address, unsigned word);
+
+  Octets lower = Octets(128);
+  std::map<unsigned, Octets> upper;
+};
+
 class FakeSubnet final : public mgmt::Transport {
  public:
   enum Type : std::uint8_t { adapter = 1, switch_node = 2, router = 3 };
@@ -28,7 +41,8 @@ class FakeSubnet final : public mgmt::Transport {
     std::map<std::size_t, std::uint8_t> info;
     /// Other replies, by attribute. Those of the performance class have 0x1000 added.
     std::map<unsigned, Octets> attributes;
-    Octets cable_page;
+    /// It has none while page 0 is missing.
+    FakeModule module;
   };
 
   struct Node {
@@ -41,6 +55,8 @@ class FakeSubnet final : public mgmt::Transport {
     std::uint32_t second_counter_capabilities = 0;
     unsigned manager_state = 0;
     bool hung = false;
+    /// It gives page 0 of a module, whichever is asked for.
+    bool ignores_page_number = false;
     /// What the SA gives for the path to its ports, which ignore queries for counters on any other.
     std::uint8_t service_level = 0;
     /// As the agent in Linux's mlx5 driver does.
@@ -75,6 +91,7 @@ class FakeSubnet final : public mgmt::Transport {
   bool answer_smp(Octets& mad);
   bool answer_counters(const mgmt::Destination& to, Octets& mad);
   void answer_paths(Octets& mad);
+  static bool cable_info(const Node& node, const Port& port, MutableBytes data);
   void port_info(int node, unsigned number, MutableBytes data);
 
   std::deque<Node> nodes_;

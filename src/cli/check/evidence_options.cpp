@@ -23,6 +23,10 @@ void EvidenceOptions::add_to(std::vector<Option>& options) {
         &baselines},
        {"--interval", "SECONDS", "Time between the two sweeps of the counters (default 5; 0 sweeps once)",
         into(interval, parse_interval)},
+       {"--cables", "",
+        "Read the light and heat of every cable of the live fabric (default: for two seconds, suspects "
+        "first)",
+        &reads_every_module},
        {"--since", "TIME",
         "Judge all that happened from this time, such as 2026-12-22T03:00, yesterday or 6h", times.since},
        {"--at,--until", "TIME", "Judge things as they were at this time or age", times.until},

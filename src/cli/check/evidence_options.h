@@ -20,6 +20,7 @@ struct EvidenceOptions {
   std::vector<std::string> paths;
   std::vector<std::string> baselines;
   Duration interval = 5s;
+  bool reads_every_module = false;
   store::Range range;
   std::vector<std::string> job;
   std::vector<std::string> hosts_files;

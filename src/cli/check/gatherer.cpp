@@ -96,6 +96,8 @@ void Gatherer::join_fabric() {
   if (options_.paths.empty() && !options_.host.is_chosen()) {
     if (input_.go_live()) {
       input_.live()->watch(options_.interval);
+      input_.live()->read_modules(options_.reads_every_module ? mgmt::kEveryModule
+                                                              : mgmt::kModulesOfOneCheck);
     } else {
       input_.problems.back().text +=
           ". 'fabscope check --local' checks this host's adapters, and 'fabscope check FILE' a capture or a "

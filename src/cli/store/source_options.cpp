@@ -11,6 +11,8 @@ void SourceOptions::add_to(std::vector<Option>& options) {
   options.push_back(
       {"--sysfs", "DIR", "As --local, with /sys at another place; repeat it for more hosts", &sysfs_});
   options.push_back({"--node-name-map", "FILE", "Names for nodes, as lines of GUID \"name\"", &name_maps_});
+  options.push_back({"--no-cables", "", "Do not read cables' light and heat (default: a few in each sweep)",
+                     &skips_modules_});
   live_.add_to(options);
 }
 
@@ -23,7 +25,7 @@ Result<std::unique_ptr<monitor::Source>> SourceOptions::make() const {
   if (const auto lost = std::ranges::find_if(problems, &model::Problem::loses_evidence);
       lost != problems.end())
     return fail("{}: {}", lost->source, lost->text);
-  return fabric_source(live_, std::move(names));
+  return fabric_source(live_, std::move(names), !skips_modules_);
 }
 
 Result<Duration> parse_sweep_interval(std::string_view text) {

@@ -13,6 +13,7 @@ class SourceOptions {
 
  private:
   bool local_ = false;
+  bool skips_modules_ = false;
   std::vector<std::string> sysfs_;
   std::vector<std::string> name_maps_;
   LiveOptions live_;

@@ -7,8 +7,8 @@ namespace {
 
 class FabricSource final : public monitor::Source {
  public:
-  FabricSource(LiveOptions options, topology::Contents names)
-      : options_(std::move(options)), names_(std::move(names)) {
+  FabricSource(LiveOptions options, topology::Contents names, bool reads_modules)
+      : options_(std::move(options)), names_(std::move(names)), reads_modules_(reads_modules) {
     options_.tells_progress = false;
   }
 
@@ -39,6 +39,9 @@ class FabricSource final : public monitor::Source {
           "an Omni-Path subnet has its manager's times, and needs a store of its own; choose one with "
           "--device");
     take_counters(fabric, followed.swept);
+    const Time before_modules = std::chrono::system_clock::now();
+    if (reads_modules_) live_->read_modules(mgmt::kModulesOfOneSweep);
+    take_modules(fabric, followed.swept, before_modules);
     swept.problems = problems_;
     swept.problems.insert(swept.problems.end(), followed.failures.begin(), followed.failures.end());
     if (!fabric.subnets.front().is_omni_path() || take_manager_time(fabric, swept.moment))
@@ -66,6 +69,22 @@ class FabricSource final : public monitor::Source {
     }
   }
 
+  /// Only the readings of this sweep, since the store has the others.
+  static void take_modules(model::Fabric& whole, const std::vector<const model::Fabric*>& parts, Time since) {
+    whole.physical.clear();
+    for (const model::Fabric* part : parts) {
+      for (const auto& [port, physical] : part->physical) {
+        const auto node =
+            physical.from.seen_at >= since ? whole.find(part->nodes[port.node].guid) : std::nullopt;
+        if (!node || !whole.has({*node, port.number})) continue;
+        const model::PortRef same{*node, port.number};
+        whole.physical[same] = physical;
+        whole[same].cable = (*part)[port].cable;
+        whole[same].fec = (*part)[port].fec;
+      }
+    }
+  }
+
   /// Omni-Path's counters are as of its manager's last sweep. False if that one has been stored.
   bool take_manager_time(const model::Fabric& fabric, store::Moment& moment) {
     for (const model::PortRef port : fabric.ports()) {
@@ -80,6 +99,7 @@ class FabricSource final : public monitor::Source {
 
   LiveOptions options_;
   topology::Contents names_;
+  bool reads_modules_;
   std::vector<model::Problem> problems_;
   std::optional<LiveFabric> live_;
   store::InventorySnapshot snapshot_;
@@ -88,8 +108,9 @@ class FabricSource final : public monitor::Source {
 
 }  // namespace
 
-std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names) {
-  return std::make_unique<FabricSource>(std::move(options), std::move(names));
+std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names,
+                                               bool reads_modules) {
+  return std::make_unique<FabricSource>(std::move(options), std::move(names), reads_modules);
 }
 
 }  // namespace fabscope::cli

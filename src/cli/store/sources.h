@@ -10,6 +10,7 @@ namespace fabscope::cli {
 /// One host for each of the `sysfs` folders, or with none, this machine.
 std::unique_ptr<monitor::Source> host_source(const std::vector<std::string>& sysfs,
                                              std::vector<DeviceChoice> devices);
-std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names);
+std::unique_ptr<monitor::Source> fabric_source(LiveOptions options, topology::Contents names,
+                                               bool reads_modules);
 
 }  // namespace fabscope::cli

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "collect/mgmt/engine.h"
+#include "collect/mgmt/module_budget.h"
 #include "model/fabric.h"
 
 namespace fabscope::mgmt {
@@ -28,6 +29,8 @@ class Probe {
   virtual Result<bool> follow(bool rediscover) = 0;
   /// Reads the serial number and length of the cables in these ports, where the port can tell.
   virtual Result<> identify_cables(const std::vector<model::PortRef>& ports) = 0;
+  /// Reads modules' labels, light and heat, and links' FEC modes. Each call goes on where the last left off.
+  virtual Result<> read_modules(const ModuleBudget& budget) = 0;
 
   [[nodiscard]] const model::Fabric& fabric() const { return fabric_; }
 

@@ -131,6 +131,7 @@ Image image_of(const InventorySnapshot& snapshot) {
 Fabric without_counters(Fabric fabric) {
   fabric.earlier = {};
   fabric.latest = {};
+  fabric.physical.clear();
   std::erase_if(fabric.unanswered, [](const model::UnansweredQuery& query) {
     return query.subject == model::UnansweredQuery::Subject::counters;
   });

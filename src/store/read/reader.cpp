@@ -1,5 +1,7 @@
 #include "store/read/reader.h"
 
+#include "base/text/units.h"
+
 namespace fabscope::store {
 namespace {
 
@@ -257,6 +259,9 @@ std::vector<std::string> Reader::problems() {
   std::vector<std::string> texts;
   if (const Result<> read = database.status(); !read) texts.push_back(read.error().message);
   if (const auto text = damage.text()) texts.push_back(*text);
+  if (damaged_module_readings > 0)
+    texts.push_back(
+        fmt::format("is damaged in the readings of {}", counted(damaged_module_readings, "module")));
   texts.insert(texts.end(), missing_hosts.begin(), missing_hosts.end());
   return texts;
 }

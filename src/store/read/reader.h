@@ -68,6 +68,7 @@ class Reader {
   Damage damage;
   /// For `problems`: why hosts are missing from an answer.
   std::vector<std::string> missing_hosts;
+  std::size_t damaged_module_readings = 0;
 
  private:
   void add_host_name(PortEntry& entry) const;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text/units.h"
+#include "store/format/module_readings.h"
 #include "store/format/snapshot_table.h"
 #include "store/read/comparison.h"
 #include "store/read/continuity.h"
@@ -238,11 +239,19 @@ class CohortRecall {
     if (auto* fabric = std::get_if<model::Fabric>(&window.snapshot)) {
       window.baseline = with_lost_cables(reader_, *fabric, of_cables);
       history.with_more_managers = with_more_managers(reader_, *fabric, lately);
+      add_module_readings(*fabric);
     }
     if (!history.is_chosen_range) return;
     add_earlier_states(reader_, id, start_of(subject), of_cables, history);
     history.unread_share =
         unread_share(compared, subject, events_from(subject.events, examined_.front()), absence_);
+  }
+
+  void add_module_readings(model::Fabric& fabric) {
+    // A sweep has the time at which it began, and reads modules at its end.
+    constexpr Duration kLongestSweep = 10min;
+    const Time until = outline_.last == outline_.newest ? outline_.last + kLongestSweep : outline_.last;
+    reader_.damaged_module_readings = read_module_readings(reader_.database, until, fabric);
   }
 
   Reader& reader_;

@@ -7,6 +7,7 @@
 #include "model/counters/catalogue.h"
 #include "model/series.h"
 #include "store/format/facts.h"
+#include "store/format/module_readings.h"
 #include "store/format/schema.h"
 #include "store/format/snapshot_table.h"
 #include "store/read/cursor.h"
@@ -48,6 +49,7 @@ Result<Writer::Stored> Writer::append(const InventorySnapshot& snapshot, bool re
     } else if (rediscovered || is_fresh) {
       take_fabric(std::get<model::Fabric>(snapshot));
     }
+    if (const auto* fabric = std::get_if<model::Fabric>(&snapshot)) write_module_readings(database_, *fabric);
     take_image(image_of(snapshot), restarted);
     write_sweep(database_, sweep_);
     for (StoredEvent& stored : events_) {
@@ -160,7 +162,10 @@ void Writer::take_fabric(const model::Fabric& fabric) {
   std::vector<model::Event> changes;
   if (fabric_) changes = fabric_changes(*fabric_, lasting);
   if (!has_started_ || !fabric_ || !changes.empty()) write_fabric_snapshot(database_, sweep_.id, lasting);
-  for (model::Event& event : changes) add_event(std::move(event));
+  for (model::Event& event : changes) {
+    forget_module_readings(database_, event);
+    add_event(std::move(event));
+  }
   fabric_ = std::move(lasting);
   take_ports(ports_of(fabric));
 }

@@ -39,7 +39,8 @@ class Writer {
       : store_(std::move(store)), database_(store_->database()), compactor_(database_), choice_(retention) {}
 
   /// Once it succeeds the sweep is on the disk; if it fails, the store is as it was. Unless `rediscovered`,
-  /// only the counters of a fabric differ from the last call's. Hosts are compared in every sweep.
+  /// only the counters and module readings of a fabric differ from the last call's. Hosts are compared in
+  /// every sweep.
   Result<Stored> append(const InventorySnapshot& snapshot, bool rediscovered, const Moment& moment);
   /// Whether something that must be written to is damaged, so that no later sweep will do better.
   [[nodiscard]] bool is_damaged() const { return database_.has_met_damage(); }

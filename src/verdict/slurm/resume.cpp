@@ -44,6 +44,8 @@ class Clearance {
     if (const auto found = troubled_.find(host); found != troubled_.end()) return "it has " + found->second;
     if (open_.contains(reason.finding_id))
       return fmt::format("it still has {}, as a note", reason.finding_id);
+    if (reason.kind() == Kind::module_alarm && !has_module_readings(host, reason))
+      return "this check did not read the light and heat of its cable";
     if (reason.origin == Origin::fabric || reason.origin == Origin::fabric_store)
       return objection_of_fabric(host, reason);
     if (!is_of_host_check(reason.origin) || ignored_.contains(reason.finding_id)) return "";
@@ -130,16 +132,36 @@ class Clearance {
   /// A lost cable is forgotten after a day, and never shows without a baseline, so the lack of a finding is
   /// not enough. The id has the switch's port, as in "link-missing/0x0002c902000008c0:13".
   [[nodiscard]] bool has_link(std::string_view id) const {
+    const std::optional<model::PortRef> port = port_in_id(id);
+    return port && evidence_.fabric && (*evidence_.fabric)[*port].peer;
+  }
+
+  [[nodiscard]] std::optional<model::PortRef> port_in_id(std::string_view id) const {
     const std::size_t start = id.find("/0x");
     const std::size_t colon = id.find(':', start);
-    if (colon == std::string_view::npos || !evidence_.fabric) return false;
+    if (colon == std::string_view::npos || !evidence_.fabric) return std::nullopt;
     const auto node =
         evidence_.fabric->find(Guid::parse(id.substr(start + 1, colon - start - 1)).value_or(Guid{}));
     const auto number = parse_count(id.substr(colon + 1, id.find('/', colon) - colon - 1), 1,
                                     model::Node::kMaxInfinibandPorts);
-    if (!node || !number) return false;
+    if (!node || !number) return std::nullopt;
     const model::PortRef port{*node, static_cast<unsigned>(*number)};
-    return evidence_.fabric->has(port) && (*evidence_.fabric)[port].peer;
+    return evidence_.fabric->has(port) ? std::optional(port) : std::nullopt;
+  }
+
+  /// Most checks read only some modules, or none, and then cannot show that an alarm is over.
+  [[nodiscard]] bool has_module_readings(const std::string& host, const OwnReason& reason) const {
+    if (const auto port = port_in_id(reason.finding_id); port && evidence_.fabric) {
+      const model::Fabric& fabric = *evidence_.fabric;
+      return fabric.physical.contains(*port) || fabric.physical.contains(fabric[*port].peer.value_or(*port));
+    }
+    const auto has_readings = [](const model::HostAdapter& adapter) {
+      return std::ranges::any_of(adapter.ports,
+                                 [](const model::HostPort& port) { return port.physical.has_value(); });
+    };
+    return std::ranges::any_of(evidence_.hosts, [&](const model::Host& seen) {
+      return can_clear(seen, host, reason) && std::ranges::any_of(seen.adapters, has_readings);
+    });
   }
 
   const model::Evidence& evidence_;

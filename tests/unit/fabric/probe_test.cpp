@@ -170,9 +170,9 @@ TEST_F(Probing, ACablesSerialNumberIsGivenOnlyIfItsChecksumsHold) {
   std::tie(osfp[0], osfp[202 - 128]) = std::tuple<std::uint8_t, std::uint8_t>(0x19, 15);
   seal(osfp, 128, 222);
   subnet[edge].capabilities |= 0x2000;
-  subnet[edge].ports[1].cable_page = qsfp;
-  subnet[edge].ports[2].cable_page = osfp;
-  ++(subnet[edge].ports[3].cable_page = qsfp)[200 - 128];
+  subnet[edge].ports[1].module.upper[0] = qsfp;
+  subnet[edge].ports[2].module.upper[0] = osfp;
+  ++(subnet[edge].ports[3].module.upper[0] = qsfp)[200 - 128];
 
   discover();
   ASSERT_TRUE(probe->identify_cables(probe->fabric().cables()));

@@ -1,6 +1,7 @@
 #include "collect/mgmt/probe.h"
 
 #include "base/os/interrupt.h"
+#include "collect/mgmt/ib/cables.h"
 #include "collect/mgmt/ib/discovery.h"
 #include "collect/mgmt/ib/service_levels.h"
 #include "collect/mgmt/ib/sweeper.h"
@@ -32,6 +33,9 @@ class InfinibandProbe final : public Probe {
   }
   Result<> identify_cables(const std::vector<model::PortRef>& ports) override {
     return read_cable_identities(client_, fabric_, ports);
+  }
+  Result<> read_modules(const ModuleBudget& budget) override {
+    return modules_.read(engine_, client_, fabric_, budget);
   }
 
   Result<> sweep() override {
@@ -127,6 +131,7 @@ class InfinibandProbe final : public Probe {
   std::uint16_t pkey_index_;
   Sweeper::ErrorTotals error_totals_;
   std::optional<Sweeper> sweeper_;
+  ModuleRota modules_;
   bool wants_routes_ = false;
   unsigned turn_ = 0;
 };

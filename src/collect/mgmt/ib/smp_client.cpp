@@ -52,7 +52,7 @@ void SmpClient::take(Request request, const Answer& answer) {
   if (answer && data.size() == kSmpDataSize) {
     ++answers_;
     request.then(data);
-  } else if (request.otherwise && answer.outcome == Answer::Outcome::timed_out) {
+  } else if (request.otherwise && !request.has_one_round && answer.outcome == Answer::Outcome::timed_out) {
     unanswered_.emplace_back(std::move(request), answer.failure());
   } else if (request.otherwise) {
     request.otherwise(answer ? "the reply was too short" : answer.failure());

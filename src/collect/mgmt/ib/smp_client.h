@@ -11,10 +11,14 @@ using DirectedPath = std::vector<std::uint8_t>;
 
 /// What discovery learns of a node that only later queries need.
 struct NodeAccess {
+  /// Its vendor id.
+  static constexpr std::uint32_t kMellanox = 0x2c9;
+
   static constexpr std::uint32_t kIsManager = 0x2;
   static constexpr std::uint32_t kHasCableInfo = 0x2000;
   static constexpr std::uint32_t kHasExtendedSpeeds = 0x4000;
   static constexpr std::uint32_t kHasSecondMask = 0x8000;
+  static constexpr std::uint16_t kHasPortInfoExtended = 0x2;
   static constexpr std::uint16_t kHasSecondExtendedSpeeds = 0x800;
 
   /// To a switch. The two change places when a query fails, in case the fault is on the way.
@@ -41,6 +45,8 @@ class SmpClient {
     std::vector<std::uint8_t> data;
     /// Set for a later round. The first has waited for a slow node, so this only makes up for lost packets.
     std::optional<Duration> timeout;
+    /// It is optional, although it has an `otherwise`.
+    bool has_one_round = false;
   };
 
   SmpClient(Engine& engine, const model::Fabric& fabric, std::uint64_t m_key)
@@ -49,6 +55,8 @@ class SmpClient {
   void get(Request request);
   /// Runs `task` once the window has room, and so as late as it can: by then its query may be needless.
   void later(std::function<void()> task) { tasks_.push_back(std::move(task)); }
+  /// The same, before the other tasks.
+  void next(std::function<void()> task) { tasks_.push_front(std::move(task)); }
   /// Until nothing is left. What got no answer is asked again, for as long as that brings in anything.
   Result<> run();
 

@@ -1,8 +1,5 @@
 #include "collect/mgmt/ib/tables.h"
 
-#include <memory>
-
-#include "wire/cable.h"
 #include "wire/smp.h"
 
 namespace fabscope::mgmt {
@@ -58,41 +55,16 @@ class TableReader {
 
 /// A subnet manager turns adaptive routing on for all the switches that have it, so a few speak for the rest.
 void ask_about_adaptive_routing(SmpClient& client, model::Fabric& fabric) {
-  constexpr std::uint32_t kMellanox = 0x2c9;
   constexpr std::uint16_t kSwitchIb = 0xcb20;
   unsigned still_to_ask = 3;
   for (model::NodeIndex index = 0; index < fabric.nodes.size() && still_to_ask > 0; ++index) {
     const model::Node& node = fabric.nodes[index];
-    if (!node.is_switch() || node.vendor_id != kMellanox || node.device_id < kSwitchIb) continue;
+    if (!node.is_switch() || node.vendor_id != NodeAccess::kMellanox || node.device_id < kSwitchIb) continue;
     --still_to_ask;
     client.get({{index, 0}, wire::smp::kMellanoxAdaptiveRouting, 0, [&fabric](Bytes data) {
                   if (wire::View<wire::kMellanoxAdaptiveRouting>::of(data)->get<"enabled">() != 0)
                     fabric.subnets.front().adaptive_routing = true;
                 }});
-  }
-}
-
-void read_cable(SmpClient& client, model::Fabric& fabric, model::PortRef port) {
-  const auto page = std::make_shared<std::vector<std::uint8_t>>(wire::kCableLabelSize);
-  const auto lacking = std::make_shared<std::size_t>(page->size());
-  for (std::size_t start = 0; start < page->size(); start += wire::kCableBytesInSmp) {
-    std::vector<std::uint8_t> question(wire::kCableInfo.size);
-    wire::put<wire::kCableInfo, "address">(question, wire::kCablePageAddress + start);
-    wire::put<wire::kCableInfo, "deviceaddress">(question, wire::kCableDeviceAddress);
-    wire::put<wire::kCableInfo, "size">(question, wire::kCableBytesInSmp);
-    const auto take = [&fabric, port, page, lacking, start](Bytes data) {
-      std::ranges::copy(wire::View<wire::kCableInfo>::of(data)->get<"data">(),
-                        std::span(*page).subspan(start).begin());
-      *lacking -= wire::kCableBytesInSmp;
-      if (const auto label = *lacking == 0 ? wire::read_cable_page(*page) : std::nullopt)
-        fabric[port].cable = std::make_shared<model::CableIdentity>(model::CableIdentity{
-            label->vendor, label->part_number, label->serial_number, label->length_meters});
-    };
-    client.get({.target = port,
-                .attribute = wire::smp::kCableInfo,
-                .modifier = port.number,
-                .then = take,
-                .data = std::move(question)});
   }
 }
 
@@ -103,18 +75,6 @@ Result<> read_forwarding_tables(SmpClient& client, model::Fabric& fabric, std::o
   ask_about_adaptive_routing(client, fabric);
   for (model::NodeIndex node = 0; node < fabric.nodes.size(); ++node) {
     if (fabric.nodes[node].is_switch()) client.later([&reader, node, only] { reader.start(node, only); });
-  }
-  return client.run();
-}
-
-Result<> read_cable_identities(SmpClient& client, model::Fabric& fabric,
-                               const std::vector<model::PortRef>& ports) {
-  const auto can_tell = [&](model::PortRef port) {
-    return (client.access[port.node].capabilities & NodeAccess::kHasCableInfo) != 0;
-  };
-  for (const model::PortRef port : ports) {
-    const model::PortRef end = can_tell(port) ? port : fabric[port].peer.value_or(port);
-    if (can_tell(end)) client.later([&client, &fabric, end] { read_cable(client, fabric, end); });
   }
   return client.run();
 }

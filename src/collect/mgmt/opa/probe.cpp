@@ -60,6 +60,8 @@ class OmniPathProbe final : public Probe {
   Result<> identify_cables(const std::vector<PortRef>& ports) override {
     return subnet_.identify_cables(ports);
   }
+  /// The SA keeps only the page with a cable's label, which has no readings.
+  Result<> read_modules(const ModuleBudget& /*budget*/) override { return {}; }
 
   Result<> sweep() override {
     const Result<Administrator> pa = session_.performance();

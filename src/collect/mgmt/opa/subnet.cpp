@@ -1,5 +1,6 @@
 #include "collect/mgmt/opa/subnet.h"
 
+#include "collect/mgmt/cable_medium.h"
 #include "collect/mgmt/code_names.h"
 #include "wire/opa/cable.h"
 #include "wire/opa/pa_records.h"
@@ -191,9 +192,12 @@ Result<> OmniPathSubnet::identify_cables(const std::vector<PortRef>& ports) {
   sa_.ask_each(ports.size(), request, [&](std::size_t index, const Reply& reply) {
     for (const opa::CablePage& page : opa::CablePage::join(reply.records.views<opa::kCablePart>())) {
       if (page.text("serial_number").empty()) continue;
-      fabric_[ports[index]].cable = std::make_shared<model::CableIdentity>(
-          model::CableIdentity{std::string(page.text("vendor")), std::string(page.text("part_number")),
-                               std::string(page.text("serial_number")), page.meters()});
+      fabric_[ports[index]].cable = std::make_shared<model::CableIdentity>(model::CableIdentity{
+          std::string(page.text("vendor")), std::string(page.text("part_number")),
+          std::string(page.text("serial_number")), page.meters(),
+          page.has_half(0) && (page.has_half(1) || page.number("module") != wire::kQsfpDd)
+              ? medium_of(page.number("technology"))
+              : model::Medium::unknown});
     }
     return reply.arrived;
   });
