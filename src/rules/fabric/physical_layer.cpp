@@ -83,19 +83,17 @@ void note_unseen_physical_layer(const Examination& exam) {
     modules += is_module_known(read, cable_in(fabric, port)) ? 1U : 0U;
     rates += read != nullptr && !read->rates.empty() ? 1U : 0U;
   }
-  std::vector<std::string> parts;
-  const auto add = [&](std::string_view what, std::uint64_t read) {
-    if (read < ends) parts.push_back(fmt::format("{} at {}", what, read == 0 ? "none" : grouped(read)));
-  };
-  add("light and heat were read", modules);
-  // No standard attribute has them, so a live check does not lack them.
-  if (is_of_ibdiagnet || rates > 0) add("bit error rates were read", rates);
-  if (parts.empty()) return;
+  // No standard attribute has bit error rates, so a live check does not lack them.
+  const bool lacks_rates = (is_of_ibdiagnet || rates > 0) && rates < ends;
+  if (modules == ends && !lacks_rates) return;
+  std::string seen =
+      fmt::format("light and heat were read at {} of {}", grouped(modules), counted(ends, "cable end"));
+  if (lacks_rates) seen += ", and bit error rates at " + grouped(rates);
   exam.coverage.skipped.push_back(
-      {"physical-layer",
-       fmt::format("{} of {}; {}", listed(parts), counted(ends, "cable end"),
-                   is_of_ibdiagnet ? "ibdiagnet needs --get_cable_info and --get_phy_info"
-                                   : "a live check with --cables reads all that the ports can give")});
+      {"physical-layer", fmt::format("{}; {}", seen,
+                                     is_of_ibdiagnet || rates > 0
+                                         ? "ibdiagnet needs --get_cable_info and --get_phy_info"
+                                         : "a live check with --cables reads all that the ports can give")});
 }
 
 }  // namespace

@@ -125,6 +125,17 @@ TEST_F(Modules, ASwitchThatStopsAnsweringCostsOneTimeOut) {
   EXPECT_THAT(ports_asked(), ElementsAre(1));
 }
 
+TEST_F(Modules, ASwitchThatIgnoresCableInfoIsNotAskedAgain) {
+  discover();
+  subnet.network = [](const Octets& reply) {
+    return reply[17] == 0x32 ? Arrivals{} : Arrivals{{10us, reply}};
+  };
+  ASSERT_TRUE(probe->read_modules(mgmt::kModulesOfOneSweep));
+  EXPECT_THAT(ports_asked(), ElementsAre(1));
+  ASSERT_TRUE(probe->read_modules(mgmt::kModulesOfOneSweep));
+  EXPECT_THAT(ports_asked(), IsEmpty());
+}
+
 class StoredModules : public Modules {
  protected:
   /// Gives the size of the store.

@@ -176,7 +176,7 @@ class ModuleRota::Round {
       rota_.gives_cable_info_[fabric_.nodes[port.node].guid] = true;
     } else if (has_link && claims) {
       note_read(port);
-    } else if (has_link && ++failures_[port.node] == kTriesOfUnclaimed) {
+    } else if (silent_.contains(port.node) || (has_link && ++failures_[port.node] == kTriesOfUnclaimed)) {
       rota_.gives_cable_info_.try_emplace(fabric_.nodes[port.node].guid, false);
     }
   }
