@@ -44,6 +44,7 @@ class Star:
             own = link | {"peer": [switch["index"], len(switch["ports"])]} | at_adapter
             host = self.add("adapter", f"gpu{number + 1} mlx5_0", [{}, own])
             switch["ports"].append(link | {"peer": [host["index"], 1]} | at_switch)
+        self.subnet = {"adaptive_routing": False, "source": "model"}
         self.lines = []
 
     def add(self, kind, description, ports):
@@ -53,8 +54,8 @@ class Star:
         return self.nodes[-1]
 
     def text(self):
-        subnet = {"subnet": {"adaptive_routing": False, "source": "model"}}
-        lines = [{"fabscope_snapshot": 1, "subnets": 1}, *self.nodes, subnet, *self.lines, {"end": True}]
+        lines = [{"fabscope_snapshot": 1, "subnets": 1}, *self.nodes, {"subnet": self.subnet}]
+        lines += [*self.lines, {"end": True}]
         return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
     def save(self, folder, name="star.fabric"):

@@ -216,6 +216,22 @@ def test_the_ports_of_a_twin_module_share_its_alarm_and_drain_nobody_for_a_lane(
     assert "gpu" not in run("check", tmp_path / "star.fabric", "--format", "drain").stdout
 
 
+def test_a_host_drained_for_an_alarm_is_resumed_only_once_the_module_is_read_again(tmp_path):
+    def counters(age):
+        return {"at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age)), "symbol_error": 0}
+
+    def act(action, port, node):
+        watched = {"earlier_counters": counters(10), "counters": counters(0)}
+        star = Star([(port | watched, watched)])
+        star.subnet["seen_at"] = counters(0)["at"]
+        return run("check", star.save(tmp_path), "--format", action, "--sinfo", "-", stdin=node.encode())
+
+    reason = act("scontrol", end(module=module(celsius=[85])), "gpu1 idle none").stdout.split("'")[1]
+    unread = act("resume", {}, f"gpu1 drained {reason}")
+    assert unread.stdout == "" and "did not read the light and heat" in unread.stderr
+    assert act("resume", end(), f"gpu1 drained {reason}").stdout == "gpu1\n"
+
+
 def test_worn_links_are_ranked_in_one_note(tmp_path):
     ports = end(module=module(celsius=[77])), end(), end(**rates(symbol=9e-14)), end(**rates(symbol=2e-14))
     [note] = verdict_on(tmp_path, *ports)["findings"]
