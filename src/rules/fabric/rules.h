@@ -8,6 +8,7 @@ namespace fabscope::rules {
 void find_duplicate_ids(Examination& exam);
 void find_quarantined_nodes(Examination& exam);
 void find_weak_links(Examination& exam);
+void find_physical_faults(Examination& exam);
 void find_high_scores(Examination& exam);
 void add_link_history(Examination& exam);
 void find_absent_nodes(Examination& exam);
@@ -41,7 +42,7 @@ inline constexpr std::array kFabricRules{
     find_credit_loops,      find_route_imbalance,   find_congestion,         find_high_scores,
     add_link_history,       find_silent_nodes,      find_saturated_counters, find_dropped_packets,
     judge_lifetime_totals,  find_hot_chips,         note_changed_devices,    report_tool_remarks,
-    note_undated_totals,
+    note_undated_totals,    find_physical_faults,
 };
 
 /// Runs them all on the evidence's fabric.
