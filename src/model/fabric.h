@@ -142,6 +142,8 @@ struct Subnet {
   /// It is a baseline only because a newer view was given beside it. It shows what has changed since, and
   /// does not say how things should be.
   bool is_earlier_view = false;
+  /// The tool that wrote it reads counters, and this time did not.
+  bool has_skipped_counters = false;
   /// Set if the view is of no more than that, and so lacks the subnet's other ports.
   std::optional<CounterSurvey> survey;
 };

@@ -71,7 +71,9 @@ enum class Fault : std::uint8_t {
   felt_congestion,
   felt_missing_buffers,
   // What adds to the picture of a link.
+  wear,
   link_detail,
+  old_errors,
   link_down_time,
   stuck_counter,
   tool_error,  ///< by the tool that wrote the file

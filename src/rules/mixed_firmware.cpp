@@ -87,7 +87,7 @@ Symptoms examine_firmware(const Context& context) {
   for (const model::Host& host : context.evidence.hosts) {
     for (const model::HostAdapter& adapter : host.adapters) {
       const std::string& kind = adapter.board.empty() ? adapter.model : adapter.board;
-      if (adapter.firmware.empty() || kind.empty() || !adapter.is_physical() ||
+      if (adapter.firmware.empty() || kind.empty() || !adapter.is_physical() || adapter.may_be_duplicate ||
           in_fabric.contains(adapter.guid))
         continue;
       by_kind[kind][adapter.firmware].push_back(

@@ -227,6 +227,7 @@ class SnapshotReader {
     model::Subnet& subnet = builder_.fabric.subnets.at(subnets_read_++);
     subnet.adaptive_routing = json.at("adaptive_routing").get<bool>();
     if (json.contains("omni_path")) subnet.link_layer = model::LinkLayer::omni_path;
+    subnet.has_skipped_counters = json.contains("skipped_counters");
     subnet.is_asked_by_limited_member = json.contains("limited_member");
     if (json.contains("seen_at")) subnet.seen_at = time_at(json, "seen_at");
     if (json.contains("origin")) subnet.origin = resolved(reference_in(json["origin"]));

@@ -148,6 +148,7 @@ void write_members(JsonWriter& json, const model::Subnet& subnet) {
   if (subnet.is_omni_path()) json.member("omni_path", true);
   if (subnet.origin) write_reference(json.key("origin"), *subnet.origin);
   if (subnet.seen_at) json.member("seen_at", rfc3339(*subnet.seen_at));
+  if (subnet.has_skipped_counters) json.member("skipped_counters", true);
   json.member("source", subnet.source);
 }
 

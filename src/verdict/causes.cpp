@@ -80,6 +80,8 @@ constexpr FaultSet causes_of(Fault effect) {
     case felt_congestion: return kCongests;
     case felt_missing_buffers: return {no_receive_buffers};
     case unanswered_query: return kDeadLink | kSickLink | kNoRoute;
+    case old_errors: return kBadLink | kNoRoute | kBottleneck | FaultSet{port_discards, wear};
+    case wear:
     case link_detail: return kBadLink | kNoRoute | kBottleneck | FaultSet{port_discards};
     case stuck_counter: return {lifetime_errors, lifetime_link_downs};
     case tool_error: return kBadLink | kNoRoute | FaultSet{unanswered_query};
@@ -90,7 +92,7 @@ constexpr FaultSet causes_of(Fault effect) {
 
 /// Within a stage, the source counts for more than the order of `Fault`.
 int stage_of(Fault fault) {
-  constexpr std::array kFirstOfStage{missing_rail, narrow_pcie, full_trunk, felt_corruption, link_detail};
+  constexpr std::array kFirstOfStage{missing_rail, narrow_pcie, full_trunk, felt_corruption, wear};
   return static_cast<int>(std::ranges::upper_bound(kFirstOfStage, fault) - kFirstOfStage.begin());
 }
 

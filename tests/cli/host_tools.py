@@ -189,6 +189,19 @@ def perfquery(lid=10, symbols=0, downs=0):
     return f"# Port counters: Lid {lid} port 1 (CapMask: 0x5A00)\n{lines}"
 
 
+def mlxlink_amber(*ports):
+    """Each port is the cells in which it differs from a sound one."""
+    sound = {
+        "amBer_Version": "5.75", "Device_Description": "mlx5_0", "Node_GUID": f"{GUID:#x}", "Port_Number": "1(1)",
+        "Device_FW_Version": "28.40.1000", "Phy_Manager_State": "Active", "Protocol": "InfiniBand",
+        "Ethernet_Protocol_Active": "N/A", "Link_Speed_Active": "NDR", "Link_Width_Active": "4x", "Link_Down": "0",
+        "Active_FEC": "Standard_RS-FEC - (544_514)", "Time_since_last_clear_[Min]": "900.5", "Raw_BER": "4E-9",
+        "Effective_BER": "15E-255", "Symbol_BER": "15E-255", "Advanced_Status_Opcode": "0",
+        "Status_Message": "No issue was observed", "local_reason_opcode": "No_link_down_indication",
+    }
+    return "".join(",".join(row) + "\n" for row in [sound, *({**sound, **port}.values() for port in ports)])
+
+
 def samples():
     return {
         "ibstat": rails(down=[1]),
@@ -197,6 +210,7 @@ def samples():
         "ibv_devinfo -v": ibv_devinfo(0, verbose=True),
         "mlxlink": mlxlink(downs=40),
         "mlxlink --json": mlxlink_json(downs=40),
+        "mlxlink --amber_collect": mlxlink_amber({"Link_Down": "40"}),
         "ethtool -S": ethtool_statistics(crc=10**6),
         "ethtool -m SFP": ethtool_module("SFP"),
         "ethtool -m QSFP": ethtool_module("QSFP"),

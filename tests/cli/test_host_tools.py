@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 from host_tools import (DOWN, GUID, ethtool_module, ethtool_statistics, ibstat, ibstatus, ibv_devinfo, lspci, mlxlink,
+                        mlxlink_amber,
                         mlxlink_json, perfquery, rails, samples)
 from tool import check, findings, run
 
@@ -319,3 +320,19 @@ def test_two_sosreports_of_one_host_give_increases(folder):
     verdict = check(folder({**under("b", sosreport(symbols=0)), **under("a", later)}))
     assert ids(verdict) == ["link-errors/gpu07/mlx5_2:1"] and ports(verdict) == 3
     assert "increased by 5,000 in 30.0 min" in json.dumps(verdict)
+
+
+def test_mlxlinks_amber_table_says_why_a_link_last_went_down(tmp_path):
+    def verdict_on(**cells):
+        (tmp_path / "amber.csv").write_text(mlxlink_amber(cells))
+        return check(tmp_path)
+
+    sound = verdict_on()
+    assert (sound["status"], sound["findings"], sound["coverage"]["examined"]["bit_error_rates"]) == ("ok", [], 1)
+    assert verdict_on(local_reason_opcode="Down_by_management_command")["findings"] == []
+    assert findings(verdict_on(local_reason_opcode="Hi_BER")) == ["info link-wear"]
+    flapping = verdict_on(local_reason_opcode="Alignment_loss", Link_Down="40")
+    assert findings(flapping) == ["warning link-flapping"] and "lost its lock" in json.dumps(flapping)
+    assert findings(verdict_on(Symbol_BER="3E-11", Effective_BER="3E-11")) == ["warning link-errors"]
+    cut = run("check", "-", stdin=mlxlink_amber({}, {}).encode()[:-60])
+    assert cut.returncode == 3 and "line 3" in cut.stderr

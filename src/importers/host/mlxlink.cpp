@@ -28,7 +28,8 @@ model::FecMode fec_mode_in(std::string_view text) {
 void read_link_state(Record& section, bool lists_infiniband_speeds, HostPort& port) {
   const std::string_view state = section.value_of("State");
   const std::string_view speed = section.value_of("Speed");
-  const bool is_infiniband = speed.starts_with("IB-") || (!is_given(speed) && lists_infiniband_speeds);
+  const bool is_infiniband = speed.starts_with("IB-") || section.value_of("Protocol") == "InfiniBand" ||
+                             (!is_given(speed) && lists_infiniband_speeds);
   if (!is_infiniband) port.link_layer = model::LinkLayer::ethernet;
   // This is the state of the physical link, so it does not show whether a subnet manager has set the port up.
   const bool is_up = state == "Active" || (is_infiniband && contains(state, "LinkUp"));
@@ -41,7 +42,7 @@ void read_link_state(Record& section, bool lists_infiniband_speeds, HostPort& po
   if (!is_given(speed)) return;
   const unsigned lanes = model::LinkRate::parse(section.value_of("Width")).lanes;
   if (is_infiniband) {
-    port.rate = model::LinkRate::parse(speed.substr(3));
+    port.rate = model::LinkRate::parse(speed.substr(speed.find('-') + 1));
   } else if (const double number = leading_real(speed).value_or(0); number > 0) {
     port.rate = model::LinkRate::of_whole_link(contains(speed, "M") ? number / 1000 : number);
   }

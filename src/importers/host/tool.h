@@ -65,6 +65,7 @@ extern const Tool kIbstat;
 extern const Tool kIbstatus;
 extern const Tool kIbvDevinfo;
 extern const Tool kMlxlinkText;
+extern const Tool kMlxlinkAmber;
 extern const Tool kEthtoolStatistics;
 extern const Tool kEthtoolModule;
 extern const Tool kLspci;
@@ -75,9 +76,9 @@ extern const Tool kIpAddress;
 /// It has no `starts`: its record is one JSON document.
 extern const Tool kMlxlinkJson;
 
-inline constexpr std::array kTextTools{
-    &kIbstat, &kIbstatus,  &kIbvDevinfo,    &kMlxlinkText,  &kEthtoolStatistics, &kEthtoolModule,
-    &kLspci,  &kPerfquery, &kEthtoolDriver, &kIbdev2netdev, &kIpAddress};
+inline constexpr std::array kTextTools{&kIbstat,       &kIbstatus,          &kIbvDevinfo,    &kMlxlinkText,
+                                       &kMlxlinkAmber, &kEthtoolStatistics, &kEthtoolModule, &kLspci,
+                                       &kPerfquery,    &kEthtoolDriver,     &kIbdev2netdev,  &kIpAddress};
 
 bool contains(std::string_view text, std::string_view part);
 std::string_view first_word(std::string_view text);

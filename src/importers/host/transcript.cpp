@@ -283,13 +283,14 @@ bool shows_a_tool(std::string_view line) {
          std::ranges::any_of(kJsonKeys, [&](const char* key) { return contains(line, key); });
 }
 
-/// Nearly all that these tools print is a short key and its value, a title, or a row of flags.
+/// Nearly all that these tools print is a short key and its value, a title, or a row of flags or of cells.
 bool is_like_tool_output(std::string_view line) {
   constexpr std::size_t kLongestKey = 60;
   constexpr std::size_t kLongestTitle = 32;
+  constexpr std::ptrdiff_t kFewestAmberColumns = 15;
   return line.find(':') <= kLongestKey || (line.size() <= kLongestTitle && !line.ends_with('.')) ||
          is_rule(line) || line.ends_with('+') || line.ends_with('-') || line.ends_with('=') ||
-         Command::parse(line);
+         Command::parse(line) || std::ranges::count(line, ',') >= kFewestAmberColumns;
 }
 
 /// A job's output or a terminal's log may begin with ibstat and go on to what it is really about.

@@ -47,6 +47,7 @@ class DatabaseReader {
     if (fabric_.nodes.empty()) return;
     if (is_scoped_) reading_.note_gap("ibdiagnet was given a scope");
     if (is_whole && !is_scoped_ && !reading_.has_rejected()) infer_from_absences();
+    fabric_.subnets.front().has_skipped_counters = is_whole && fabric_.latest.empty();
     date_counters();
     place_remarks();
     if (ended_.contains("SM_INFO") && !is_scoped_) fabric_.subnets.front().managers = std::move(managers_);

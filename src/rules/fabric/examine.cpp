@@ -42,8 +42,13 @@ void note_skipped(const Examination& exam) {
   if (coverage.examined.contains("surveyed_ports")) {
     coverage.skipped.push_back(
         {"link-rates", "ibqueryerrors shows only the ports that have errors; give a topology too"});
-  } else if (coverage.examined["cables"] == 0) {
+  } else if (coverage.examined["cables"] == 0 && fabric.physical.empty()) {
     coverage.doubts.push_back(fabric.subnets.front().source + " shows no cables");
+  }
+  for (const model::Subnet& subnet : fabric.subnets) {
+    if (subnet.has_skipped_counters && !subnet.merged.contains(model::Subnet::Field::counters))
+      coverage.doubts.push_back(subnet.source +
+                                " has no port counters, so the links' errors were not checked");
   }
   if (coverage.examined["ports_with_counters"] == 0) {
     coverage.skipped.push_back(

@@ -128,7 +128,7 @@ void note_old_errors(Examination& exam, const std::vector<PortRef>& cables) {
   const bool watched = !exam.fabric.earlier.empty();
   for (const PortRef port : ports) {
     Symptom& note =
-        exam.add(Kind::link_errors, Fault::link_detail, Severity::info, Certainty::confirmed, "old");
+        exam.add(Kind::link_errors, Fault::old_errors, Severity::info, Certainty::confirmed, "old");
     make_note(note, "old");
     note.use = Use::finding;
     note.action = watched ? "Nothing, unless they increase." : "Check again with an --interval.";

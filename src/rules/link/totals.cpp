@@ -33,7 +33,8 @@ bool would_have_shown(const LinkTotals& link, const EndTotals& end, std::uint64_
 
 /// The physical errors of one end, as a rate.
 struct TotalErrors {
-  TotalErrors(const LinkTotals& link, const EndTotals& at) : end(&at) {
+  TotalErrors(const LinkTotals& link, const EndTotals& at, double limit_factor)
+      : end(&at), limit(at.limits.symbol * limit_factor) {
     constexpr double kWeightOfLostPacket = 100;
     constexpr double kEnoughToShow = 20;
     std::uint64_t still_counting = 0;
@@ -51,7 +52,7 @@ struct TotalErrors {
       rate = static_cast<double>(count) / (seconds * static_cast<double>(link.bits_per_second.value_or(1)));
   }
 
-  [[nodiscard]] double share_of_limit() const { return rate / end->limits.symbol; }
+  [[nodiscard]] double share_of_limit() const { return rate / limit; }
 
   void observe(Symptom& symptom) const {
     std::vector<std::string> parts;
@@ -64,15 +65,16 @@ struct TotalErrors {
     }
     if (end->uptime) values.emplace_back("uptime_seconds", in_seconds(*end->uptime));
     values.emplace_back("bit_error_rate", rate);
-    values.emplace_back("bit_error_rate_limit", end->limits.symbol);
+    values.emplace_back("bit_error_rate_limit", limit);
     add_observation(
         symptom, end->blank,
         fmt::format("{} has counted {} {}: a bit error rate of at least {:.1e}, against a limit of {:.0e}",
-                    end->name, listed(parts, parts.size()), in_uptime(*end), rate, end->limits.symbol),
+                    end->name, listed(parts, parts.size()), in_uptime(*end), rate, limit),
         values);
   }
 
   const EndTotals* end;
+  double limit;
   std::uint64_t count = 0;
   /// A lower bound: each error is taken for one bit, and the counters may have been cleared.
   double rate = 0;
@@ -130,7 +132,7 @@ Symptom convict_by_errors(const LinkTotals& link, const TotalErrors& errors, con
   symptom.may_have_ended = !errors.end->uptime;
   symptom.summary = fmt::format(
       "{} is past its error limit: a bit error rate of at least {:.1e} {}, where {:.0e} is allowed{}",
-      link.name, errors.rate, in_uptime(*errors.end), errors.end->limits.symbol,
+      link.name, errors.rate, in_uptime(*errors.end), errors.limit,
       downs.excess > 0 ? "; it also went down " + times(downs.excess) : "");
   symptom.action = fmt::format(
       "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the port. "
@@ -171,7 +173,7 @@ std::optional<Symptom> judge_totals(const LinkTotals& link, const model::Thresho
   std::vector<TotalErrors> errors;
   std::vector<ExcessLinkDowns> downs;
   for (const EndTotals& end : link.ends) {
-    errors.emplace_back(link, end);
+    errors.emplace_back(link, end, thresholds.ber_limit_factor);
     downs.emplace_back(link, end);
   }
   std::ranges::stable_sort(errors, std::greater(), &TotalErrors::share_of_limit);

@@ -40,9 +40,10 @@ void rank_worn_links(Symptom& note, Symptom::Members members) {
 
 Symptom wear_of(const std::string& link, double share_of_limit, Symptom blank) {
   Symptom note =
-      symptom_of(Kind::link_wear, Fault::link_detail, Severity::info, Certainty::likely, std::move(blank));
+      symptom_of(Kind::link_wear, Fault::wear, Severity::info, Certainty::likely, std::move(blank));
   // Until it is ranked it keeps its own id, since the same id on two hosts means two views of one.
   note.group = "link-wear/ranking";
+  note.explains_as_note = true;
   note.weight = share_of_limit;
   note.summary = link;
   note.action = "Nothing now. At the next maintenance, clean and reseat them, the worst first.";
