@@ -8,11 +8,11 @@
 #include <unordered_set>
 
 #include "base/os/interrupt.h"
+#include "base/os/parallel.h"
 #include "base/packing.h"
 #include "base/text/units.h"
 #include "importers/recognise.h"
 #include "importers/table.h"
-#include "input/parallel.h"
 #include "input/walker.h"
 
 namespace fabscope::importers {
@@ -328,7 +328,7 @@ Imported import_paths(std::span<const std::string> paths, const Request& request
     if (entries[index].type != Entry::Type::stream) others.push_back(index);
   }
   std::atomic<std::size_t> unread = 0;
-  input::for_each_in_parallel(others.size(), [&](std::size_t index) {
+  for_each_in_parallel(others.size(), [&](std::size_t index) {
     if (!interrupted()) return read(others[index]);
     ++unread;
   });

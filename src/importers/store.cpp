@@ -1,10 +1,10 @@
 #include "importers/store.h"
 
 #include "base/os/interrupt.h"
+#include "base/os/parallel.h"
 #include "base/text/units.h"
 #include "importers/imported.h"
 #include "importers/table.h"
-#include "input/parallel.h"
 
 namespace fabscope::importers {
 namespace {
@@ -99,7 +99,7 @@ std::vector<RecalledStore> Stores::recall(const store::Question& question) const
   constexpr std::size_t kAlwaysRead = 16;
   std::vector<RecalledStore> recalled(files.size());
   std::atomic<std::size_t> unread = 0;
-  input::for_each_in_parallel(files.size(), [&](std::size_t index) {
+  for_each_in_parallel(files.size(), [&](std::size_t index) {
     if (index >= kAlwaysRead && interrupted()) {
       ++unread;
     } else {

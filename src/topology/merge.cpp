@@ -142,8 +142,6 @@ class SubnetMerger {
       if (!older_.latest.at(was).empty()) newer_.latest.add(now) = older_.latest.at(was);
       newer_[now].refused_counters = older_[was].refused_counters;
       newer_.nodes[now.node].chip = older_.nodes[was.node].chip;
-      if (const auto physical = older_.physical.find(was); physical != older_.physical.end())
-        newer_.physical.try_emplace(now, physical->second);
     }
     subnet_.is_asked_by_limited_member = old_subnet_.is_asked_by_limited_member;
     subnet_.history_cut_at = old_subnet_.history_cut_at;
@@ -176,6 +174,22 @@ class SubnetMerger {
     }
   }
 
+  /// Readings stand for a week, unless the link has been down since, as it is for a repair.
+  void take_physical_layer(const SharedPort& at) {
+    const auto physical = older_.physical.find(at.was);
+    if (physical == older_.physical.end()) return;
+    const std::optional<Time> read_at = physical->second.from.seen_at;
+    if (read_at && subnet_.seen_at && elapsed(*read_at, *subnet_.seen_at) > std::chrono::days(7)) return;
+    const auto went_down = [&](PortRef was, PortRef now) {
+      const auto* before = older_.latest.at(was).find(model::Role::link_downs);
+      const auto* after = newer_.latest.at(now).find(model::Role::link_downs);
+      return before != nullptr && after != nullptr && before->value != after->value;
+    };
+    if (!went_down(at.was, at.now) &&
+        !went_down(older_[at.was].peer.value_or(at.was), newer_[at.now].peer.value_or(at.now)))
+      newer_.physical.try_emplace(at.now, physical->second);
+  }
+
   void take_details(const SharedPort& at) {
     Node& node = newer_.nodes[at.now.node];
     const Node& old_node = older_.nodes[at.was.node];
@@ -200,6 +214,7 @@ class SubnetMerger {
       port.cable = old_port.cable;
       note(Field::cable_identities);
     }
+    take_physical_layer(at);
     if (port.state != model::PortState::unknown) return;
     if (const auto health = older_.health.find(at.was);
         health != older_.health.end() && newer_.health.try_emplace(at.now, health->second).second)

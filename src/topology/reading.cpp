@@ -26,14 +26,14 @@ std::optional<std::string_view> Reading::next() {
     if (unquoted.starts_with(kGapMark)) {
       note_gap(unquoted.substr(kGapMark.size()));
     } else if (!line->empty()) {
-      ends_with_comment_ = unquoted.starts_with('#');
+      was_closed_ = unquoted.starts_with("# File closed");
       return line;
     }
   }
   return std::nullopt;
 }
 
-void Reading::reject(std::string_view why) { reject(lines_.number(), why); }
+void Reading::reject(std::string_view why) { reject(line_number(), why); }
 
 void Reading::reject(std::uint64_t line, std::string_view why) {
   if (++rejected_ <= kMaxLinesNamed) note(fmt::format("line {}: {}", line, why));
@@ -41,7 +41,7 @@ void Reading::reject(std::uint64_t line, std::string_view why) {
 }
 
 void Reading::give_up(std::string why) {
-  if (!std::exchange(stopped_, true)) note(fmt::format("line {}: {}", lines_.number(), std::move(why)));
+  if (!std::exchange(stopped_, true)) note(fmt::format("line {}: {}", line_number(), std::move(why)));
 }
 
 void Reading::note(std::string text, bool loses_evidence) {

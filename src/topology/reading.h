@@ -39,22 +39,27 @@ class Reading {
   [[nodiscard]] const std::string& source() const { return source_; }
   /// Whether there has been a gap or a cut.
   [[nodiscard]] bool is_partial() const { return gaps_ > 0; }
+  [[nodiscard]] bool has_given_up() const { return stopped_; }
   [[nodiscard]] bool has_rejected() const { return rejected_ > 0; }
-  /// Whether the last line that was not blank is a comment.
-  [[nodiscard]] bool ends_with_comment() const { return ends_with_comment_; }
+  /// Whether the last line that was not blank is the comment with which ibdiagnet ends a file.
+  [[nodiscard]] bool was_closed() const { return was_closed_; }
   Lines& lines() { return lines_; }
 
   /// It is a member of an archive, so the paths that it names are not this machine's.
   bool is_in_archive = false;
+  /// For a reader whose `lines` run ahead on another thread: the line that its messages are about.
+  std::optional<std::uint64_t> line_in_hand;
 
  private:
+  [[nodiscard]] std::uint64_t line_number() const { return line_in_hand ? *line_in_hand : lines_.number(); }
+
   std::string source_;
   Lines lines_;
   std::vector<model::Problem> problems_;
   std::uint64_t rejected_ = 0;
   std::uint64_t gaps_ = 0;
   bool stopped_ = false;
-  bool ends_with_comment_ = false;
+  bool was_closed_ = false;
 };
 
 /// Counts `bytes` more of forwarding tables. False, having given up the file, past 2 GB: 40,000 full tables.

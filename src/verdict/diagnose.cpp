@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/parallel.h"
 #include "rules/capture/rules.h"
 #include "rules/fabric/rules.h"
 #include "rules/host/rules.h"
@@ -20,6 +21,23 @@ namespace {
 /// Each runs the rules about one part of the model.
 constexpr std::array kExaminers{rules::examine_captures, rules::examine_fabric, rules::examine_hosts,
                                 rules::examine_meshes, rules::examine_firmware};
+
+/// Fills the context's inventory too. The rules about a fabric do not use that, so for a large one they run
+/// meanwhile.
+Symptoms examine_all(const Context& context) {
+  constexpr std::size_t kLargeFabric = 4096;
+  const bool is_large = context.evidence.fabric && context.evidence.fabric->nodes.size() >= kLargeFabric;
+  Symptoms symptoms;
+  for_each_in_parallel(is_large ? 2 : 1, [&](std::size_t task) {
+    if (task == 0) context.inventory = inventory_of(context.evidence);
+    if (task == 1) symptoms = rules::examine_fabric(context);
+  });
+  for (const auto examine : kExaminers) {
+    if (!is_large || examine != rules::examine_fabric)
+      std::ranges::move(examine(context), std::back_inserter(symptoms));
+  }
+  return symptoms;
+}
 
 model::Status status_of(const model::Verdict& verdict) {
   const Severity worst = verdict.findings.empty() ? Severity::info : verdict.findings.front().severity;
@@ -62,14 +80,13 @@ void drop_possible_effects(model::Verdict& verdict) {
 model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy) {
   model::Verdict verdict;
   model::Coverage& coverage = verdict.coverage;
-  model::Inventory inventory = inventory_of(evidence);
+  model::Inventory inventory;
   const Context context{evidence, policy, inventory, coverage};
   for (const model::Problem& problem : evidence.problems)
     (problem.loses_evidence ? coverage.doubts : coverage.warnings)
         .push_back(problem.source + ": " + problem.text);
 
-  Symptoms symptoms;
-  for (const auto examine : kExaminers) std::ranges::move(examine(context), std::back_inserter(symptoms));
+  Symptoms symptoms = examine_all(context);
   suspect_common_switches(symptoms, context);
   add_ended_faults(symptoms, context);
   rules::note_time_coverage(evidence, policy.now, coverage);

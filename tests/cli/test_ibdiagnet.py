@@ -124,6 +124,10 @@ def test_a_host_is_drained_only_for_link_downs_since_it_started(cluster, adapter
     assert "gpu3" not in drained(cluster.save(tmp_path))
     adapter.totals[DOWNS] = 30
     assert "gpu3" in drained(cluster.save(tmp_path))
+    # The switch's counter has been cleared.
+    adapter.peer.totals[DOWNS] = 0
+    assert "gpu3" in drained(cluster.save(tmp_path))
+    adapter.peer.totals[DOWNS] = 30
     # It has been stable for longer than it can have flapped.
     adapter.totals[DOWNS], adapter.node.uptime = 0, 16 * DAY
     assert check(cluster.save(tmp_path))["status"] == "ok"
@@ -215,8 +219,8 @@ def test_files_of_an_earlier_run_are_stale_and_not_merged(cluster, adapter, tmp_
     cluster.save(tmp_path, "cables", "net_dump_ext")
     assert blamed(check(tmp_path)) != []
     cluster.wait(9 * DAY)
-    cluster.unplug(cluster.port("leaf0", 8))
-    cluster.link(cluster.nodes["leaf0"], 9, cluster.add("gpu8 mlx5_0", 1), 1)
+    del cluster.nodes["leaf0"].ports[8]
+    cluster.link(cluster.nodes["leaf0"], 9, cluster.nodes["gpu8 mlx5_0"], 1)
     cluster.save(tmp_path, "net_dump")
     for verdict in (check(tmp_path), check(*sorted(tmp_path.iterdir()))):
         assert (verdict["status"], verdict["findings"]) == ("ok", [])
@@ -262,6 +266,58 @@ def test_two_runs_give_rises_and_what_changed(cluster, adapter, tmp_path):
     for topic, text in {"cables": "NEW", "firmware": "31.2012.1068", "names": "HCA-1"}.items():
         (seen,) = finding(verdict, f"changed/{topic}")["evidence"]
         assert text in seen["text"]
+
+
+@pytest.mark.parametrize(
+    "symbols, hours, counts, drains", [(50000, 2, True, False), (50000, 12, False, False), (10**6, 24, True, True)]
+)
+def test_a_quiet_time_clears_only_a_counter_that_still_counts(cluster, adapter, tmp_path, symbols, hours, counts, drains):
+    adapter.totals.update({SYMBOLS: symbols, PACKETS: 9000})
+    cluster.save(tmp_path / "old")
+    cluster.wait(hours * 3600)
+    cluster.save(tmp_path / "new")
+    assert blamed(check(tmp_path)) == ([("link-errors", CABLE)] if counts else [])
+    assert ("gpu3" in drained(tmp_path)) == drains
+
+
+@pytest.mark.parametrize("days, link_downs, stands", [(1, 0, True), (8, 0, False), (1, 1, False)])
+def test_readings_that_only_the_older_run_has(cluster, adapter, tmp_path, days, link_downs, stands):
+    adapter.rates = (2, 6, 3, 11, 3, 11)
+    cluster.save(tmp_path / "old", "net_dump_ext")
+    cluster.wait(days * DAY)
+    cluster.reboot("gpu3", link_downs)
+    cluster.save(tmp_path / "new")
+    assert blamed(check(tmp_path)) == ([("link-errors", CABLE)] if stands else [])
+
+
+def test_adapters_that_go_down_together_without_restarting_are_a_note(cluster, tmp_path):
+    for rail in range(4):
+        cluster.port(f"gpu3 mlx5_{rail}").totals[DOWNS] = 25
+    verdict = check(cluster.save(tmp_path))
+    assert (verdict["status"], finding(verdict, "link-flapping/together")["hosts"]) == ("ok", ["gpu3"])
+
+
+def test_a_run_that_cleared_the_counters_says_so(cluster, tmp_path):
+    cluster.arguments = "--get_phy_info --pc"
+    assert "cleared the counters" in check(cluster.save(tmp_path))["coverage"]["warnings"][0]
+
+
+def test_two_databases_in_one_file_are_refused(cluster):
+    text = cluster.database()
+    result = run("check", "-", stdin=2 * text.encode())
+    assert result.returncode == 3 and f"line {len(text.splitlines()) + 3}: a second database" in result.stderr
+
+
+def test_a_large_database_is_read_and_judged_on_several_threads(tmp_path):
+    cluster = Cluster(hosts=544, rails=8)
+    cluster.port("gpu500 mlx5_7").totals[SYMBOLS] = 50000
+    cluster.port("gpu530 mlx5_0").cells = {PACKETS: "xxx"}
+    text = (cluster.save(tmp_path, "net_dump") / "ibdiagnet2.db_csv").read_text()
+    line = text[: text.index("xxx")].count("\n") + 1
+    for path in (tmp_path, tmp_path / "ibdiagnet2.db_csv"):
+        result = run("check", path, "--json")
+        assert [each["hosts"] for each in json.loads(result.stdout)["findings"]] == [["gpu500"]]
+        assert f"line {line}: PortRcvErrors" in result.stderr
 
 
 def test_errors_that_have_just_begun_are_not_averaged_away_by_an_earlier_run(cluster, adapter, tmp_path):

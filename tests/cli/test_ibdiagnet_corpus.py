@@ -87,7 +87,7 @@ def test_the_stale_files_alone(tmp_path):
     assert sum(node["description"].startswith("h4-26-gpu") for node in nodes) == 7
     assert all("peer" not in node["ports"][31] for node in nodes if node["type"] == "switch")
     media = [port["cable"]["medium"] for node in snapshot(stale[0], tmp_path) for port in node["ports"] if "cable" in port]
-    assert (len(media), media.count("passive_copper")) == (510, 198)
+    assert (len(media), media.count("passive-copper")) == (510, 198)
 
 
 def test_a_run_without_counters_and_as_a_baseline(verdict):

@@ -1,3 +1,4 @@
+#include "base/os/heap.h"
 #include "cli/check/expected_down.h"
 #include "cli/check/gatherer.h"
 #include "cli/check/policy_options.h"
@@ -73,6 +74,7 @@ class Check final : public Command {
     if (!page) Console::say(page.error().message);
     if (page_ != "-") print(console, verdict, evidence, *policy);
     const bool delivered = console.flush() && page;
+    leave_to_exit(std::move(evidence));
     return delivered || verdict.status != model::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
   }
 

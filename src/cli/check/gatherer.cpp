@@ -1,5 +1,6 @@
 #include "cli/check/gatherer.h"
 
+#include "base/os/parallel.h"
 #include "base/text/units.h"
 #include "importers/baseline.h"
 #include "importers/fabric/formats.h"
@@ -8,7 +9,6 @@
 #include "importers/time_range.h"
 #include "importers/topologies.h"
 #include "input/lines.h"
-#include "input/parallel.h"
 #include "packets/flow/analysis.h"
 
 namespace fabscope::cli {
@@ -135,7 +135,7 @@ void Gatherer::add_timelines(model::Evidence& evidence, const model::Verdict& ve
     }
   }
   if (ports.empty()) return;
-  input::for_each_in_parallel(store_of_history_.size(), [&](std::size_t index) {
+  for_each_in_parallel(store_of_history_.size(), [&](std::size_t index) {
     // The hosts of one store are read together, into the first of their histories.
     if (index > 0 && store_of_history_[index - 1] == store_of_history_[index]) return;
     model::History& history = evidence.histories[index];

@@ -39,7 +39,7 @@ void import_fabric_text(ReadFabricText read, input::Member& member, Sink& sink) 
   reading.is_in_archive = !member.origin.archive.empty();
   read(reading, contents);
   const bool is_database = read == read_ibdiagnet_database;
-  if (header && header->has_creation_time && !is_database && !reading.ends_with_comment())
+  if (header && header->has_creation_time && !is_database && !reading.was_closed())
     reading.note_cut_at_line("before its 'File closed' line");
   if (reading.is_partial()) contents.partial_sources.push_back(reading.source());
   if (!member.origin.is_named) contents.found_sources.push_back(reading.source());

@@ -95,7 +95,7 @@ void CableFields::give_to(model::Fabric& fabric, model::PortRef port) {
     fabric[port].cable = std::make_shared<model::CableIdentity>(identity_);
   if (module_.empty() || identity_.medium == model::Medium::passive_copper) return;
   module_.may_show_other_port = module_.has_rounded_powers;
-  model::PhysicalLayer& physical = fabric.physical[port];
+  model::PhysicalLayer& physical = fabric.physical.try_emplace(fabric.physical.end(), port)->second;
   physical.from.source = fabric.subnets.front().source;
   physical.module = std::move(module_);
 }

@@ -1,6 +1,7 @@
 // ibdiagnet's database, the .db_csv file.
 #include <cmath>
 
+#include "base/os/heap.h"
 #include "base/text/parse.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
@@ -145,6 +146,9 @@ class DatabaseReader {
       const std::string_view arguments = row.text(given);
       is_scoped_ =
           arguments.find("--scope") != arguments.npos || arguments.find("--exclude_scope") != arguments.npos;
+      if (fmt::format("{} ", arguments).find("-pc ") != std::string::npos)
+        reading_.note("ibdiagnet cleared the counters (--pc), so errors from before this run may not show",
+                      false);
       Scanner pause(arguments.substr(std::min(arguments.find(kPause), arguments.size())));
       if (!pause.take(kPause)) return;
       pause.take("=");
@@ -181,6 +185,9 @@ class DatabaseReader {
                                       .device_id = static_cast<std::uint16_t>(row.number(device).value_or(0)),
                                       .description = std::string(row.text(description))});
       if (node) builder_.reach({*node, static_cast<unsigned>(port_count)});
+      // Such a fabric will take tens of megabytes, and perhaps hundreds.
+      constexpr NodeIndex kLargeFabric = 4096;
+      if (node == kLargeFabric) expect_allocations(256 << 20);
     };
   }
 
@@ -306,8 +313,9 @@ class DatabaseReader {
       };
       const model::BitErrorRates rates{rate(0), rate(2), rate(4)};
       if (rates.empty() || !fabric_[port].has_link()) return;
-      fabric_.physical[port].from.source = reading_.source();
-      fabric_.physical[port].rates = rates;
+      model::PhysicalLayer& physical = fabric_.physical[port];
+      physical.from.source = reading_.source();
+      physical.rates = rates;
     });
   }
 

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+#include <charconv>
+
+#include "base/os/pipeline.h"
 #include "base/text/parse.h"
 #include "base/text/text.h"
 
@@ -19,77 +23,178 @@ bool has_no_cells(std::string_view line) {
   return line.find_first_not_of(",;\t\" ") == std::string_view::npos;
 }
 
+/// Some lines of the file, without the rows of the tables that are not wanted.
+struct LineBatch {
+  struct Line {
+    enum class Type : std::uint8_t { start, header, row, end, promise_of_index };
+
+    Type type = Type::row;
+    std::uint64_t number = 0;
+    /// Where it ends in `text` and in `cells`. Of a START or END line, `text` has only the table's name.
+    std::size_t text_end = 0;
+    std::size_t cells_end = 0;
+  };
+
+  std::vector<Line> lines;
+  std::string text;
+  std::vector<TableCell> cells;
+};
+
+/// The first stage, which reads lines and splits them.
+class LineSplitter {
+ public:
+  LineSplitter(Lines& lines, const TableVisitor& visitor) : lines_(lines), visitor_(visitor) {}
+
+  /// False at the end of the file.
+  bool fill(LineBatch& batch) {
+    constexpr std::size_t kBatchBytes = 1 << 16;
+    batch.lines.clear();
+    batch.text.clear();
+    batch.cells.clear();
+    while (batch.text.size() + batch.lines.size() < kBatchBytes) {
+      const std::optional<std::string_view> line = lines_.next();
+      if (!line) return false;
+      // Rows begin with a GUID, and are by far the commonest lines.
+      if (line->starts_with("0x") || !take_mark(*line, batch)) take_row(*line, batch);
+    }
+    return true;
+  }
+
+ private:
+  using Type = LineBatch::Line::Type;
+
+  void add(Type type, std::string_view text, LineBatch& batch) {
+    batch.text += text;
+    batch.lines.push_back({type, lines_.number(), batch.text.size(), batch.cells.size()});
+  }
+
+  bool take_mark(std::string_view line, LineBatch& batch) {
+    const auto started = table_marked(line, "START_");
+    if (const auto table = started ? started : table_marked(line, "END_")) {
+      add(started ? Type::start : Type::end, *table, batch);
+      awaits_header_ = is_wanted_ = started && visitor_.wants(*table);
+      return true;
+    }
+    if (line.find("# INDEX_TABLE") <= 1) add(Type::promise_of_index, "", batch);
+    return line.starts_with('#') || has_no_cells(line);
+  }
+
+  void take_row(std::string_view line, LineBatch& batch) {
+    // The last line of a file that is cut short may have lost digits.
+    if (!is_wanted_ || lines_.is_unterminated()) return;
+    if (std::exchange(awaits_header_, false)) {
+      separator_ = separator_of(line);
+      return add(Type::header, line, batch);
+    }
+    split_row(line, separator_, batch.cells);
+    add(Type::row, line, batch);
+  }
+
+  Lines& lines_;
+  const TableVisitor& visitor_;
+  char separator_ = ',';
+  bool is_wanted_ = false;
+  bool awaits_header_ = false;
+};
+
+/// The second stage, which hands the rows to the visitor.
 class TableReader {
  public:
   TableReader(topology::Reading& reading, const TableVisitor& visitor)
       : reading_(reading), visitor_(visitor) {}
 
-  bool read() {
-    while (const auto line = reading_.next()) {
-      // Rows begin with a GUID, and are by far the commonest lines.
-      if (line->starts_with("0x") || !take_mark(*line)) take_row(*line);
+  void take(const LineBatch& batch) {
+    using Type = LineBatch::Line::Type;
+    LineBatch::Line before;
+    for (const LineBatch::Line& line : batch.lines) {
+      if (reading_.has_given_up()) return;
+      reading_.line_in_hand = line.number;
+      const auto text = std::string_view(batch.text).substr(before.text_end, line.text_end - before.text_end);
+      switch (line.type) {
+        case Type::start: start(text); break;
+        case Type::header: take_header(text); break;
+        case Type::row:
+          take_row(
+              {text, std::span(batch.cells).subspan(before.cells_end, line.cells_end - before.cells_end)});
+          break;
+        case Type::end: end(text); break;
+        case Type::promise_of_index: awaits_index_ = true; break;
+      }
+      before = line;
     }
-    if (!table_.empty()) return cut("in the table " + table_);
-    return !awaits_index_ || cut("before its INDEX_TABLE");
   }
 
- private:
-  bool cut(const std::string& where) {
-    reading_.note_cut_at_line(where);
+  /// False if the file is not whole.
+  bool finish() {
+    reading_.line_in_hand.reset();
+    if (reading_.has_given_up()) return false;
+    if (table_.empty() && !awaits_index_) return true;
+    reading_.note_cut_at_line(table_.empty() ? "before its INDEX_TABLE" : "in the table " + table_);
     return false;
   }
 
-  bool take_mark(std::string_view line) {
-    if (const auto started = table_marked(line, "START_")) {
-      if (!table_.empty()) reading_.reject(fmt::format("the table {} has no END line", table_));
-      table_ = *started;
-      awaits_header_ = visitor_.wants(table_);
-      read_row_ = nullptr;
-      return true;
-    }
-    if (const auto ended = table_marked(line, "END_")) {
-      if (*ended != table_) reading_.reject(fmt::format("the table {} has no START line", *ended));
-      if (*ended == table_) visitor_.end(table_);
-      if (*ended == "INDEX_TABLE") awaits_index_ = false;
-      table_.clear();
-      awaits_header_ = false;
-      read_row_ = nullptr;
-      return true;
-    }
-    if (table_.empty() && line.find("# INDEX_TABLE") <= 1) awaits_index_ = true;
-    return line.starts_with('#') || has_no_cells(line);
+ private:
+  void start(std::string_view table) {
+    if (table == first_table_)
+      return reading_.give_up("a second database starts here; give each as a file of its own");
+    if (!table_.empty()) reading_.reject(fmt::format("the table {} has no END line", table_));
+    table_ = table;
+    if (table == "RUN_INFO" || table == "NODES") first_table_ = first_table_.empty() ? table_ : first_table_;
+    read_row_ = nullptr;
   }
 
-  void take_row(std::string_view line) {
-    if (std::exchange(awaits_header_, false)) {
-      separator_ = separator_of(line);
-      columns_ = cells_of(line, separator_);
-      read_row_ = visitor_.start(table_, TableHeader(columns_));
-      return;
-    }
-    // The last line of a file that is cut short may have lost digits.
-    if (!read_row_ || reading_.lines().is_unterminated()) return;
-    row_.split(line, separator_);
-    if (row_.size() < columns_.size())
+  void end(std::string_view table) {
+    if (table != table_) reading_.reject(fmt::format("the table {} has no START line", table));
+    if (table == table_) visitor_.end(table_);
+    if (table == "INDEX_TABLE") awaits_index_ = false;
+    table_.clear();
+  }
+
+  void take_header(std::string_view line) {
+    columns_ = cells_of(line, separator_of(line));
+    read_row_ = visitor_.start(table_, TableHeader(columns_));
+  }
+
+  void take_row(const TableRow& row) {
+    if (!read_row_) return;
+    if (row.size() < columns_.size())
       return reading_.reject(
-          fmt::format("this row of {} has {} of its {} cells", table_, row_.size(), columns_.size()));
-    read_row_(row_);
-    if (row_.bad_column)
-      reading_.reject(fmt::format("{:.40} in {} is not a number", columns_[*row_.bad_column], table_));
+          fmt::format("this row of {} has {} of its {} cells", table_, row.size(), columns_.size()));
+    read_row_(row);
+    if (const Column bad = row.bad_column)
+      reading_.reject(fmt::format("{:.40} in {} is not a number", columns_[*bad], table_));
   }
 
   topology::Reading& reading_;
   const TableVisitor& visitor_;
   /// Empty between tables.
   std::string table_;
+  /// Of those that a database has only once.
+  std::string first_table_;
   std::vector<std::string> columns_;
-  char separator_ = ',';
   ReadRow read_row_;
-  TableRow row_;
-  bool awaits_header_ = false;
   /// The file has said that it ends with an index.
   bool awaits_index_ = false;
 };
+
+/// The cell that begins at `start`.
+TableCell cell_at(std::string_view line, std::size_t start, char separator) {
+  const char* const first = line.data() + start;
+  const char* const last = line.data() + line.size();
+  const bool is_hex = last - first > 2 && first[0] == '0' && first[1] == 'x';
+  TableCell cell;
+  const auto [after, error] =
+      is_hex ? std::from_chars(first + 2, last, cell.value, 16) : std::from_chars(first, last, cell.value);
+  auto end = static_cast<std::size_t>(after - line.data());
+  if (error == std::errc() && (after == last || *after == separator)) {
+    cell.type = is_hex ? TableCell::Type::hexadecimal : TableCell::Type::decimal;
+  } else {
+    if (first != last && *first == '"') end = end_of_quoted_cell(line, start, separator);
+    while (end < line.size() && line[end] != separator) ++end;
+  }
+  cell.end = static_cast<std::uint32_t>(end);
+  return cell;
+}
 
 }  // namespace
 
@@ -111,28 +216,29 @@ Column TableHeader::find(std::initializer_list<std::string_view> any_of) const {
   return std::nullopt;
 }
 
-void TableRow::split(std::string_view line, char separator) {
-  cells_.clear();
-  bad_column.reset();
-  for (std::size_t start = 0; start <= line.size();) {
-    std::size_t end = start;
-    if (end < line.size() && line[end] == '"') end = end_of_quoted_cell(line, start, separator);
-    while (end < line.size() && line[end] != separator) ++end;
-    cells_.emplace_back(line.begin() + start, line.begin() + end);
-    start = end + 1;
+void split_row(std::string_view line, char separator, std::vector<TableCell>& cells) {
+  for (std::size_t start = 0; start <= line.size(); start = cells.back().end + 1) {
+    // Most cells of the largest tables are a single digit.
+    if (start + 1 < line.size() && line[start + 1] == separator && line[start] >= '0' && line[start] <= '9') {
+      cells.push_back({static_cast<std::uint64_t>(line[start] - '0'), static_cast<std::uint32_t>(start + 1),
+                       TableCell::Type::decimal});
+    } else {
+      cells.push_back(cell_at(line, start, separator));
+    }
   }
 }
 
 std::string_view TableRow::text(Column column) const {
-  const std::string_view cell = column ? trimmed(cells_[*column]) : std::string_view();
+  if (!column) return {};
+  const std::size_t start = *column == 0 ? 0 : cells_[*column - 1].end + 1;
+  const std::string_view cell = trimmed(line_.substr(start, cells_[*column].end - start));
   return cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"') ? cell.substr(1, cell.size() - 2)
                                                                           : cell;
 }
 
-std::optional<std::uint64_t> TableRow::longer_number(std::size_t column) const {
-  constexpr std::uint64_t kNoValue = 0xfffffffffffffffe;
-  if (const auto plain = whole_number(cells_[column])) return plain == kNoValue ? std::nullopt : plain;
+std::optional<std::uint64_t> TableRow::unusual_number(std::size_t column) const {
   const std::string_view cell = text(column);
+  if (cell == "N/A" || cell == "-1") return std::nullopt;
   const bool is_hex = cell.starts_with("0x") || cell.starts_with("0X");
   if (const auto value = whole_number(cell.substr(is_hex ? 2 : 0), is_hex ? 16 : 10))
     return value == kNoValue ? std::nullopt : value;
@@ -140,11 +246,9 @@ std::optional<std::uint64_t> TableRow::longer_number(std::size_t column) const {
   if (const auto rounded = real_number(cell))
     return *rounded < 0x1p64 ? static_cast<std::uint64_t>(*rounded) : UINT64_MAX;
   const std::string name = plain_name(cell);
-  if (!bad_column && !name.empty() && name != "na" && cell != "-1" && cell != "-2") bad_column = column;
+  if (!bad_column && !name.empty() && name != "na" && cell != "-2") bad_column = column;
   return std::nullopt;
 }
-
-std::optional<Guid> TableRow::guid(Column column) const { return Guid::parse(text(column)); }
 
 std::optional<std::string_view> table_marked(std::string_view line, std::string_view mark) {
   constexpr std::size_t kLongestName = 200;
@@ -158,7 +262,15 @@ std::optional<std::string_view> table_marked(std::string_view line, std::string_
 }
 
 bool read_tables(topology::Reading& reading, const TableVisitor& visitor) {
-  return TableReader(reading, visitor).read();
+  LineSplitter splitter(reading.lines(), visitor);
+  TableReader reader(reading, visitor);
+  std::atomic<bool> has_given_up = false;
+  run_pipeline<LineBatch>([&](LineBatch& batch) { return splitter.fill(batch) && !has_given_up; },
+                          [&](const LineBatch& batch) {
+                            reader.take(batch);
+                            has_given_up = reading.has_given_up();
+                          });
+  return reader.finish();
 }
 
 }  // namespace fabscope::importers

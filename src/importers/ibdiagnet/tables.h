@@ -25,9 +25,23 @@ class TableHeader {
   std::vector<std::string> names;
 };
 
+/// Nearly all cells are numbers, which are worked out as a row is split.
+struct TableCell {
+  enum class Type : std::uint8_t { other, decimal, hexadecimal };
+
+  std::uint64_t value = 0;
+  /// Where it ends in its line.
+  std::uint32_t end = 0;
+  Type type = Type::other;
+};
+
+/// Adds the cells of one line to `cells`.
+void split_row(std::string_view line, char separator, std::vector<TableCell>& cells);
+
+/// It borrows a line and its cells.
 class TableRow {
  public:
-  void split(std::string_view line, char separator);
+  TableRow(std::string_view line, std::span<const TableCell> cells) : line_(line), cells_(cells) {}
 
   [[nodiscard]] std::size_t size() const { return cells_.size(); }
   /// Without its quotes. Empty for a column that the table lacks.
@@ -35,25 +49,31 @@ class TableRow {
   /// Decimal, or hexadecimal after "0x". Nothing for ibdiagnet's ways of saying "no value".
   [[nodiscard]] std::optional<std::uint64_t> number(Column column) const {
     if (!column) return std::nullopt;
-    // Most cells of the largest tables are a single digit.
-    const std::string_view cell = cells_[*column];
-    if (cell.size() == 1 && cell[0] >= '0' && cell[0] <= '9') return cell[0] - '0';
-    return longer_number(*column);
+    const TableCell& cell = cells_[*column];
+    if (cell.type != TableCell::Type::other && cell.value != kNoValue) return cell.value;
+    return unusual_number(*column);
   }
-  [[nodiscard]] std::optional<Guid> guid(Column column) const;
+  [[nodiscard]] std::optional<Guid> guid(Column column) const {
+    if (column && cells_[*column].type == TableCell::Type::hexadecimal) return Guid{cells_[*column].value};
+    return Guid::parse(text(column));
+  }
 
   /// The first column in which `number` met something that is no number.
   mutable Column bad_column;
 
  private:
-  [[nodiscard]] std::optional<std::uint64_t> longer_number(std::size_t column) const;
+  static constexpr std::uint64_t kNoValue = 0xfffffffffffffffe;
 
-  std::vector<std::string_view> cells_;
+  [[nodiscard]] std::optional<std::uint64_t> unusual_number(std::size_t column) const;
+
+  std::string_view line_;
+  std::span<const TableCell> cells_;
 };
 
 using ReadRow = std::function<void(const TableRow& row)>;
 
 struct TableVisitor {
+  /// It may be called on another thread than the rest.
   std::function<bool(std::string_view table)> wants;
   /// Null passes the table's rows over.
   std::function<ReadRow(std::string_view table, const TableHeader& header)> start;

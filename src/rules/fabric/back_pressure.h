@@ -66,6 +66,10 @@ class BackPressure {
   [[nodiscard]] bool is_stalled(PortRef port) const;
   /// Stalled, or discarding for another reason.
   [[nodiscard]] bool is_troubled(PortRef port) const {
+    const model::PortCounters& counters = fabric_.latest.at(port);
+    if (profile_ == nullptr && fabric_.health.empty() && !counters.may_have_counted(Role::wait_ticks) &&
+        !counters.may_have_counted(Role::discards))
+      return false;
     return is_stalled(port) || (fabric_[port].peer && waiting(port).discards_many(exam_.thresholds));
   }
   [[nodiscard]] bool has_saturated_waits(PortRef port) const {

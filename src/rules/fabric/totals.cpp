@@ -1,6 +1,7 @@
 // The rule on a link's totals, on each cable of a fabric.
 #include "rules/link/totals.h"
 
+#include "base/text/units.h"
 #include "rules/fabric/rules.h"
 
 namespace fabscope::rules {
@@ -20,7 +21,8 @@ class UsualLinkDowns {
   std::optional<LinkDownTotal> at(PortRef port) {
     const std::optional<std::uint64_t> count = link_downs_at(fabric_, port);
     if (!count) return std::nullopt;
-    if (*count == 0) return LinkDownTotal{};
+    // So few are no excess, whatever the other ports have.
+    if (*count < kMinExcessLinkDowns) return LinkDownTotal{*count};
     const PortRef far = peer(port);
     if (!fabric_.nodes[port.node].is_switch()) {
       // An adapter's counters start again with its host, and a restart of its switch shows on its neighbours.
@@ -124,7 +126,6 @@ std::vector<CounterTotal> physical_errors_at(const model::Fabric& fabric, PortRe
 
 /// Two sweeps that show an increase do not say that the rest of the total is from before a repair.
 Duration time_watched(const Examination& exam, PortRef port) {
-  if (const model::History* history = exam.history_of(port)) return history->recorded_length;
   Duration watched = Duration::max();
   for (const PortRef end : exam.ends(port)) {
     const bool is_quiet =
@@ -133,6 +134,15 @@ Duration time_watched(const Examination& exam, PortRef port) {
     watched = std::min(watched, is_quiet && exam.span(end) <= uptime ? exam.span(end) : Duration::zero());
   }
   return watched;
+}
+
+/// A store knows when errors came, and whether a repair has ended them.
+bool is_judged_by_store(const Examination& exam, PortRef port) {
+  const model::History* history = exam.history_of(port);
+  return history != nullptr &&
+         (history->recorded_length >= 1h || std::ranges::any_of(exam.ends(port), [&](PortRef end) {
+            return history->error_intervals.contains(exam.id(end));
+          }));
 }
 
 LinkTotals totals_of(const Examination& exam, PortRef port, std::vector<EndTotals> ends) {
@@ -165,12 +175,48 @@ bool do_errors_come_with_reboots(const model::Fabric& fabric) {
   return with_errors >= kMinPorts && 2 * with_errors > went_down;
 }
 
+/// An adapter's counters start again with its host, so these are no reboots, even if all its rails share
+/// them.
+void note_restless_hosts(Examination& exam) {
+  constexpr std::uint64_t kMinLinkDowns = 20;
+  const model::Fabric& fabric = exam.fabric;
+  std::map<std::string_view, std::vector<PortRef>> restless;
+  for (NodeIndex index = 0; index < fabric.nodes.size(); ++index) {
+    const model::Node& node = fabric.nodes[index];
+    if (!node.host || !node.chip.uptime || !fabric.latest.at({index, 1}).may_have_counted(Role::link_downs))
+      continue;
+    const std::uint64_t count = link_downs_at(fabric, {index, 1}).value_or(0);
+    if (count >= kMinLinkDowns && static_cast<double>(count) >= exam.thresholds.link_downs_a_day *
+                                                                    in_seconds(*node.chip.uptime) /
+                                                                    in_seconds(24h))
+      restless[*node.host].push_back({index, 1});
+  }
+  for (const auto& [host, ports] : restless) {
+    if (ports.size() < 2) continue;
+    Symptom& note =
+        exam.add(Kind::link_flapping, Fault::other, Severity::info, Certainty::one_of, "together");
+    note.hosts = {std::string(host)};
+    for (const PortRef port : ports)
+      exam.observe_counters(note, port,
+                            fmt::format("{} has counted {} in {}", exam.name(port),
+                                        counted(link_downs_at(fabric, port).value_or(0), "link-down"),
+                                        readable(fabric.nodes[port.node].chip.uptime.value_or(Duration()))));
+    note.action =
+        "Read the host's log. A script that reloads the driver does this, and so do faults of power or heat.";
+    note.group = note.id;
+    note.finish = [](Symptom& all, Symptom::Members /*members*/) {
+      all.summary = "Several adapters have often gone down, without restarting, on " + listed(all.hosts);
+    };
+  }
+}
+
 }  // namespace
 
 void judge_lifetime_totals(Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   // Totals say nothing of one range of time.
   if (fabric.latest.empty() || exam.is_of_range()) return;
+  note_restless_hosts(exam);
   UsualLinkDowns usual(fabric);
   const bool errors_come_with_reboots = do_errors_come_with_reboots(fabric);
   for (const PortRef port : exam.link_ends) {
@@ -186,6 +232,7 @@ void judge_lifetime_totals(Examination& exam) {
     if (std::ranges::none_of(
             ends, [](const EndTotals& end) { return !end.errors.empty() || has_excess_link_downs(end); }))
       continue;
+    if (is_judged_by_store(exam, port)) continue;
     std::optional<Symptom> symptom = judge_totals(totals_of(exam, port, std::move(ends)), exam.thresholds);
     if (!symptom) continue;
     if (symptom->severity != Severity::info)

@@ -9,8 +9,8 @@ namespace {
 /// Taken where the uptime is not known. Few devices run for longer between two firmware updates.
 constexpr Duration kAssumedUptime = std::chrono::days(365);
 
-/// Installing and reseating a cable take it down a few times.
-constexpr std::uint64_t kMinExcessLinkDowns = 5;
+/// Errors follow the load and the heat, and so may pause for hours.
+constexpr Duration kProofOfRepair = 12h;
 
 Duration counting_time(const EndTotals& end) {
   // A link counts some errors as it trains, which must not look like a rate just after a boot.
@@ -37,18 +37,19 @@ struct TotalErrors {
       : end(&at), limit(at.limits.symbol * limit_factor) {
     constexpr double kWeightOfLostPacket = 100;
     constexpr double kEnoughToShow = 20;
-    std::uint64_t still_counting = 0;
+    bool is_blind = false;
     for (const auto& [counter, value, is_saturated] : at.errors) {
       if (counter->role != Role::physical_errors) continue;
       count = std::max(count, value);
-      if (!is_saturated) still_counting = std::max(still_counting, value);
+      is_blind = is_blind || is_saturated;
       // A saturated count of symbols cannot rank cables, and the packets that they damaged can.
       weight += static_cast<double>(value) *
                 (counter->key.find("symbol") == counter->key.npos ? kWeightOfLostPacket : 1);
     }
     const double seconds = in_seconds(counting_time(at));
     weight /= seconds;
-    if (link.bits_per_second > 0U && !would_have_shown(link, at, still_counting, kEnoughToShow))
+    has_paused = !is_blind && would_have_shown(link, at, count, kEnoughToShow);
+    if (link.bits_per_second > 0U && (!has_paused || link.watched < kProofOfRepair))
       rate = static_cast<double>(count) / (seconds * static_cast<double>(link.bits_per_second.value_or(1)));
   }
 
@@ -79,6 +80,8 @@ struct TotalErrors {
   /// A lower bound: each error is taken for one bit, and the counters may have been cleared.
   double rate = 0;
   double weight = 0;
+  /// A watch has shown that they no longer come at that rate.
+  bool has_paused = false;
 };
 
 /// The link-downs of one end that no reboot explains.
@@ -111,14 +114,14 @@ struct ExcessLinkDowns {
   double per_day = 0;
 };
 
-/// The time for which the other end shows that the link has stayed up. Zero if it shows none.
-Duration time_without_link_downs(const LinkTotals& link) {
-  Duration longest{};
+/// The time for which the other end shows that the link has stayed up, if that end started later. One that
+/// should have counted the same link-downs has been cleared.
+Duration time_without_link_downs(const LinkTotals& link, const EndTotals& counting) {
   for (const EndTotals& end : link.ends) {
-    if (end.link_downs && end.link_downs->count == 0)
-      longest = std::max(longest, end.uptime.value_or(Duration()));
+    if (end.link_downs && end.link_downs->count == 0 && end.uptime < counting.uptime)
+      return end.uptime.value_or(Duration());
   }
-  return longest;
+  return {};
 }
 
 Symptom convict_by_errors(const LinkTotals& link, const TotalErrors& errors, const ExcessLinkDowns& downs,
@@ -129,11 +132,12 @@ Symptom convict_by_errors(const LinkTotals& link, const TotalErrors& errors, con
       symptom_of(Kind::link_errors, Fault::lifetime_errors,
                  is_critical ? Severity::critical : Severity::warning, Certainty::likely, link.blank);
   symptom.weight = errors.weight;
-  symptom.may_have_ended = !errors.end->uptime;
+  symptom.may_have_ended = !errors.end->uptime || errors.has_paused;
   symptom.summary = fmt::format(
       "{} is past its error limit: a bit error rate of at least {:.1e} {}, where {:.0e} is allowed{}",
       link.name, errors.rate, in_uptime(*errors.end), errors.limit,
       downs.excess > 0 ? "; it also went down " + times(downs.excess) : "");
+  if (errors.has_paused) symptom.summary += "; none came in the last " + readable(link.watched);
   symptom.action = fmt::format(
       "Reseat and clean the cable at both ends, then replace it. If the errors stay with {}, it is the port. "
       "Reset its counters after the repair, and not before.",
@@ -142,7 +146,7 @@ Symptom convict_by_errors(const LinkTotals& link, const TotalErrors& errors, con
 }
 
 Symptom convict_by_link_downs(const LinkTotals& link, const ExcessLinkDowns& downs) {
-  const Duration stable = time_without_link_downs(link);
+  const Duration stable = time_without_link_downs(link, *downs.end);
   // It has then been well for longer than it can have flapped.
   const bool has_stopped = 2 * stable > counting_time(*downs.end);
   const bool is_fault = !has_stopped && 7 * downs.per_day >= 1;

@@ -13,6 +13,9 @@ struct CounterTotal {
   bool is_saturated = false;
 };
 
+/// Installing and reseating a cable take it down a few times.
+inline constexpr std::uint64_t kMinExcessLinkDowns = 5;
+
 /// The link-downs of one end, beside those that a reboot or a restart would have brought.
 struct LinkDownTotal {
   std::uint64_t count = 0;

@@ -56,8 +56,9 @@ TEST(IbdiagnetRow, GivesBackTheNumbersThatWereWritten) {
     for (const std::uint32_t number : numbers)
       line += number % 2 == 0 ? fmt::format(",{}", number) : fmt::format(", {:#010x}", number);
     line += ",N/A,-1,0xfffffffffffffffe";
-    importers::TableRow row;
-    row.split(line, ',');
+    std::vector<importers::TableCell> cells;
+    importers::split_row(line, ',', cells);
+    const importers::TableRow row(line, cells);
     RC_ASSERT(row.size() == numbers.size() + 4 && row.text(0) == R"(a, "b")");
     for (std::size_t index = 0; index < numbers.size(); ++index)
       RC_ASSERT(row.number(index + 1) == numbers[index]);

@@ -1,7 +1,7 @@
 #include "input/walker.h"
 
+#include "base/os/parallel.h"
 #include "fuzz/input_targets.h"
-#include "input/parallel.h"
 #include "support/importing.h"
 #include "unit/expect.h"
 #include "unit/generate.h"
@@ -109,7 +109,7 @@ TEST(Spool, KeepsApartTheCopiesThatThreadsAddAtOnce) {
   };
   const auto spool = std::make_shared<input::Spool>();
   std::vector<input::OpenStream> copies(kCopies);
-  input::for_each_in_parallel(kCopies, [&](std::size_t index) {
+  for_each_in_parallel(kCopies, [&](std::size_t index) {
     const std::string bytes = original(index);
     input::Stream stream(std::make_unique<MemorySource>(as_bytes(bytes)));
     copies[index] = spool->add(stream).value();

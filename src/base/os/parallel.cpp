@@ -1,4 +1,4 @@
-#include "input/parallel.h"
+#include "base/os/parallel.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -8,7 +8,7 @@
 
 #include "base/os/race_annotations.h"
 
-namespace fabscope::input {
+namespace fabscope {
 
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
   constexpr std::size_t kMaxAtOnce = 16;
@@ -33,4 +33,4 @@ void for_each_in_parallel(std::size_t count, const std::function<void(std::size_
   tbb::finalize(scheduler, std::nothrow);
 }
 
-}  // namespace fabscope::input
+}  // namespace fabscope
