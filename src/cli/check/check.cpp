@@ -1,4 +1,4 @@
-#include "base/os/heap.h"
+#include "base/os/leave_to_exit.h"
 #include "cli/check/expected_down.h"
 #include "cli/check/gatherer.h"
 #include "cli/check/policy_options.h"

@@ -2,6 +2,27 @@
 
 namespace fabscope::importers {
 
+/// The two forms of one counter in one row. One that is missing or impossible counts as zero.
+struct CounterColumns::Reading {
+  Reading(const TableRow& row, const Forms& forms)
+      : narrow(take(row.number_or_no_value(forms.narrow))), wide(take(row.number_or_no_value(forms.wide))) {}
+
+  std::uint64_t take(std::uint64_t value) {
+    const bool is_possible = value < model::kMinImpossibleCount;
+    has_value = has_value || is_possible;
+    has_impossible_form = has_impossible_form || (!is_possible && value != TableRow::kNoValue);
+    return is_possible ? value : 0;
+  }
+
+  /// A ConnectX-7 leaves some wide forms at 0 while the narrow ones count.
+  [[nodiscard]] std::uint64_t larger() const { return std::max(narrow, wide); }
+
+  bool has_value = false;
+  bool has_impossible_form = false;
+  std::uint64_t narrow;
+  std::uint64_t wide;
+};
+
 CounterColumns::CounterColumns(const TableHeader& header) {
   for (const model::CounterInfo& info : model::all_counters()) {
     if (info.title.empty()) continue;
@@ -19,38 +40,28 @@ void CounterColumns::read_totals(const TableRow& row, model::PortCounters& total
                                  std::vector<model::Counter>& refused) const {
   totals.reserve(counters_.size());
   for (const Forms& forms : counters_) {
-    const std::optional<std::uint64_t> narrow = row.number(forms.narrow);
-    std::optional<std::uint64_t> wide = row.number(forms.wide);
-    const bool is_full = narrow == UINT64_MAX >> (64 - forms.info->bits);
-    if (wide >= model::kMinImpossibleCount || narrow >= model::kMinImpossibleCount) {
-      refused.push_back(forms.info->counter);
-      // The narrow form is then only the same false count, cut to its width.
-      if (is_full || narrow >= model::kMinImpossibleCount) continue;
-      wide.reset();
-    }
-    // A ConnectX-7 leaves some wide forms at 0 while the narrow ones count.
-    if (narrow || wide)
-      totals.set(forms.info->counter, std::max(narrow, wide).value_or(0) * forms.scale,
-                 is_full && wide < narrow);
+    const Reading reading(row, forms);
+    const bool is_full = reading.narrow == UINT64_MAX >> (64 - forms.info->bits);
+    if (reading.has_impossible_form) refused.push_back(forms.info->counter);
+    // A full narrow form is then only the same false count, cut to its width.
+    if (!reading.has_value || (reading.has_impossible_form && is_full)) continue;
+    totals.set(forms.info->counter, reading.larger() * forms.scale, is_full && reading.wide < reading.narrow);
   }
 }
 
 void CounterColumns::read_deltas(const TableRow& row, model::PortCounters& totals,
                                  model::PortCounters& earlier) const {
   // A counter that is still zero cannot have increased, and most are.
-  const auto counted =
-      std::ranges::count_if(totals.entries(), [](const auto& entry) { return entry.value > 0; });
-  earlier.reserve(static_cast<std::size_t>(counted) + 1);
+  constexpr std::size_t kUsualCounted = 8;
+  earlier.reserve(kUsualCounted);
   for (const Forms& forms : counters_) {
     const model::Counter counter = forms.info->counter;
-    const auto possible = [&](Column column) {
-      const std::optional<std::uint64_t> delta = row.number(column);
-      return delta < model::kMinImpossibleCount ? delta : std::nullopt;
-    };
-    const std::optional<std::uint64_t> counts = std::max(possible(forms.narrow), possible(forms.wide));
+    const Reading reading(row, forms);
+    const std::uint64_t delta = reading.larger() * forms.scale;
+    if (!reading.has_value || (delta == 0 && !totals.may_have_counted(forms.info->role) && !earlier.empty()))
+      continue;
     const std::optional<std::uint64_t> total = totals.get(counter);
-    if (!counts || !total || (*total == 0 && *counts == 0 && !earlier.empty())) continue;
-    const std::uint64_t delta = *counts * forms.scale;
+    if (!total) continue;
     // The totals may be those from before the pause, when the counters had just been cleared.
     if (delta > *total) totals.set(counter, delta);
     earlier.set(counter, *total - std::min(*total, delta), delta == 0 && totals.is_saturated(counter));

@@ -25,6 +25,8 @@ class CounterColumns {
     std::uint64_t scale = 1;
   };
 
+  struct Reading;
+
   std::vector<Forms> counters_;
 };
 

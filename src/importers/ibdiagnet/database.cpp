@@ -1,7 +1,6 @@
 // ibdiagnet's database, the .db_csv file.
 #include <cmath>
 
-#include "base/os/heap.h"
 #include "base/text/parse.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
@@ -185,9 +184,6 @@ class DatabaseReader {
                                       .device_id = static_cast<std::uint16_t>(row.number(device).value_or(0)),
                                       .description = std::string(row.text(description))});
       if (node) builder_.reach({*node, static_cast<unsigned>(port_count)});
-      // Such a fabric will take tens of megabytes, and perhaps hundreds.
-      constexpr NodeIndex kLargeFabric = 4096;
-      if (node == kLargeFabric) expect_allocations(256 << 20);
     };
   }
 

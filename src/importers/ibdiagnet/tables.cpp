@@ -236,18 +236,17 @@ std::string_view TableRow::text(Column column) const {
                                                                           : cell;
 }
 
-std::optional<std::uint64_t> TableRow::unusual_number(std::size_t column) const {
+std::uint64_t TableRow::unusual_number(std::size_t column) const {
   const std::string_view cell = text(column);
-  if (cell == "N/A" || cell == "-1") return std::nullopt;
+  if (cell == "N/A" || cell == "-1") return kNoValue;
   const bool is_hex = cell.starts_with("0x") || cell.starts_with("0X");
-  if (const auto value = whole_number(cell.substr(is_hex ? 2 : 0), is_hex ? 16 : 10))
-    return value == kNoValue ? std::nullopt : value;
+  if (const auto value = whole_number(cell.substr(is_hex ? 2 : 0), is_hex ? 16 : 10)) return *value;
   // A spreadsheet saves a large number as 2.99196E+11.
   if (const auto rounded = real_number(cell))
     return *rounded < 0x1p64 ? static_cast<std::uint64_t>(*rounded) : UINT64_MAX;
   const std::string name = plain_name(cell);
   if (!bad_column && !name.empty() && name != "na" && cell != "-2") bad_column = column;
-  return std::nullopt;
+  return kNoValue;
 }
 
 std::optional<std::string_view> table_marked(std::string_view line, std::string_view mark) {

@@ -41,17 +41,22 @@ void split_row(std::string_view line, char separator, std::vector<TableCell>& ce
 /// It borrows a line and its cells.
 class TableRow {
  public:
+  static constexpr std::uint64_t kNoValue = 0xfffffffffffffffe;
+
   TableRow(std::string_view line, std::span<const TableCell> cells) : line_(line), cells_(cells) {}
 
   [[nodiscard]] std::size_t size() const { return cells_.size(); }
   /// Without its quotes. Empty for a column that the table lacks.
   [[nodiscard]] std::string_view text(Column column) const;
   /// Decimal, or hexadecimal after "0x". Nothing for ibdiagnet's ways of saying "no value".
-  [[nodiscard]] std::optional<std::uint64_t> number(Column column) const {
-    if (!column) return std::nullopt;
-    const TableCell& cell = cells_[*column];
-    if (cell.type != TableCell::Type::other && cell.value != kNoValue) return cell.value;
-    return unusual_number(*column);
+  [[nodiscard]] std::optional<std::uint64_t> number(const Column& column) const {
+    const std::uint64_t value = number_or_no_value(column);
+    return value == kNoValue ? std::nullopt : std::optional(value);
+  }
+  /// The same, and quicker in a loop over many columns.
+  [[nodiscard]] std::uint64_t number_or_no_value(const Column& column) const {
+    if (!column) return kNoValue;
+    return cells_[*column].type != TableCell::Type::other ? cells_[*column].value : unusual_number(*column);
   }
   [[nodiscard]] std::optional<Guid> guid(Column column) const {
     if (column && cells_[*column].type == TableCell::Type::hexadecimal) return Guid{cells_[*column].value};
@@ -62,9 +67,7 @@ class TableRow {
   mutable Column bad_column;
 
  private:
-  static constexpr std::uint64_t kNoValue = 0xfffffffffffffffe;
-
-  [[nodiscard]] std::optional<std::uint64_t> unusual_number(std::size_t column) const;
+  [[nodiscard]] std::uint64_t unusual_number(std::size_t column) const;
 
   std::string_view line_;
   std::span<const TableCell> cells_;
