@@ -28,6 +28,8 @@ struct Outcome {
   const Importer* importer = nullptr;
   std::vector<Addition> additions;
   std::vector<model::Problem> problems;
+  /// Of a file of no known format: what importers saw in it.
+  std::vector<Addition> sightings;
 };
 
 /// What the threads of one import share.
@@ -176,12 +178,19 @@ class EntryImport final : public input::Visitor {
   void note_unknown(input::Member& member) {
     const std::string& name = member.origin.name;
     const std::optional<Error> failure = member.stream.failure();
+    std::vector<Addition> sightings;
+    for (const Importer* importer : kImporters) {
+      if (importer->see_unknown == nullptr || !run_.request.wants(importer->kind)) continue;
+      if (Addition seen = importer->see_unknown(member.origin, member.stream.text()))
+        sightings.push_back(std::move(seen));
+    }
     if (member.origin.is_named)
       return outcomes_.push_back({.name = name,
                                   .is_named = true,
-                                  .problems = {{name, why_unknown(std::move(member.stream), run_.request)}}});
+                                  .problems = {{name, why_unknown(std::move(member.stream), run_.request)}},
+                                  .sightings = std::move(sightings)});
     if (failure && member.stream.text().size() < kPackingProbeSize) return note(name, failure->message);
-    pass_over(member.origin);
+    outcomes_.push_back({.name = name, .sightings = std::move(sightings)});
   }
 
   /// A file that is missing from a directory would look like a fault, so only a whole one is used.
@@ -285,6 +294,7 @@ class Merger {
     if (importer == nullptr && outcome.problems.empty() && !is_companion)
       imported.unknown_files.push_back(outcome.name);
     if (importer == nullptr) outcome.additions.clear();
+    for (const Addition& seen : outcome.sightings) seen(imported);
     apply(importer, outcome);
     return is_of_use;
   }

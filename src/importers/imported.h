@@ -4,6 +4,7 @@
 #include "importers/host/report.h"
 #include "importers/ibdiagnet/runs.h"
 #include "importers/importer.h"
+#include "importers/nccl_tests/missing_runs.h"
 #include "importers/store.h"
 #include "model/evidence.h"
 #include "topology/contents.h"
@@ -32,6 +33,8 @@ struct Imported {
   Stores stores;
   /// Of all logs so far, which become one mesh at the end.
   std::vector<model::CollectiveRun> collective_runs;
+  std::vector<model::MissingRun> missing_runs;
+  std::vector<nccl::PossibleLog> possible_logs;
   /// What the tools of hosts printed, until it is put together as `evidence.hosts`.
   std::vector<host_tools::Report> host_reports;
 

@@ -93,6 +93,9 @@ struct Importer {
   /// a file there is one, by its name. All else in it is passed over in silence.
   std::span<const std::string_view> evidence_folders;
   bool (*is_evidence)(std::string_view file_name) = nullptr;
+  /// Sees the start of each file of no known format, which stays unknown unless `finish` finds a use for it.
+  /// It may give no addition.
+  Addition (*see_unknown)(const input::Origin& origin, std::string_view start) = nullptr;
   /// Runs once, after the additions of all files, for formats whose files must be put together.
   void (*finish)(Imported& imported) = nullptr;
 };

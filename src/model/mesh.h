@@ -113,6 +113,18 @@ struct CollectiveRun {
   std::string cause;  ///< of a failure
 };
 
+/// A run of nccl-tests that printed nothing, known by its launcher's error or by its log's name.
+struct MissingRun {
+  std::string source;
+  /// Of the launcher's error. Zero and empty if there is none.
+  std::uint64_t line = 0;
+  std::string cause;
+  /// The host that the error names, if any.
+  std::string unreachable_host;
+  /// Those in the name of its log.
+  std::vector<std::string> hosts;
+};
+
 struct Mesh {
   /// Logs give no times, ports or line rates. `started` and each result's `at` then mean nothing, a rank is a
   /// whole host, and no two pairs share a round.
@@ -137,6 +149,7 @@ struct Mesh {
   std::vector<std::uint32_t> stopped_ranks;
   /// All that its logs hold. Those of two hosts are in `results` too.
   std::vector<CollectiveRun> runs;
+  std::vector<MissingRun> missing_runs;
 };
 
 }  // namespace fabscope::model

@@ -7,6 +7,8 @@ GIB = 1 << 30
 SIZES = (GIB // 4, GIB // 2, GIB)
 NETWORK_ERROR = "{}: Test NCCL failure common.cu:303 'remote process exited or there was a network error / '\n"
 GPU_ERROR = "{}: Test CUDA failure common.cu:941 'uncorrectable ECC error encountered'\n"
+MPIRUN_ERROR = "-" * 74 + "\nORTE was unable to reliably start one or more daemons.\n"
+SSH_ERROR = "ssh: connect to host {} port 22: No route to host\n" + MPIRUN_ERROR
 HEADER = (
     "#                                                              out-of-place                       in-place\n"
     "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   algbw   busbw"

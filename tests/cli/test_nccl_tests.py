@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from fabric_model import Tree, blamed
-from nccl_model import COLLECTIVES, GIB, GPU_ERROR, NETWORK_ERROR, all_pairs, log, names
+from nccl_model import COLLECTIVES, GIB, GPU_ERROR, MPIRUN_ERROR, NETWORK_ERROR, SSH_ERROR, all_pairs, log, names
 from tool import CORPUS, ROOT, check, findings, run
 
 SAMPLES = ROOT / "tests" / "samples" / "nccl-tests"
@@ -303,6 +303,158 @@ def test_a_run_that_fails_before_it_names_its_hosts_is_not_passed_over(tmp_path)
     assert verdict["status"] == "unknown" and says(verdict, "node0009 reports 'uncorrectable ECC error encountered'")
 
 
+def without_runs(dead, text="", hosts=names(8), path="{0}_{1}.log"):
+    """All pairs, where the logs of the dead hosts hold only `text`."""
+    return {
+        path.format(*pair, number): text if set(dead) & set(pair) else log(pair)
+        for number, pair in enumerate(itertools.combinations(hosts, 2), 95)
+    }
+
+
+@pytest.mark.parametrize("text", ["", MPIRUN_ERROR, SSH_ERROR.format("node0003"), "Killed\n"], ids=range(4))
+def test_a_host_whose_logs_hold_no_run_is_named_and_is_never_ok(tmp_path, text):
+    folder = saved(tmp_path / "node0001", without_runs(["node0003"], text))
+    for paths in [folder], [shutil.make_archive(folder, "gztar", folder)], sorted(folder.iterdir()):
+        verdict = check(*paths)
+        assert (verdict["status"], verdict["findings"]) == ("unknown", [])
+        assert says(verdict, "7 runs of nccl-tests left no output, all with node0003, so nothing tested node0003")
+        assert "no run for 7 of the 28 pairs" in skipped(verdict)["mesh-pairs"]
+        assert "unknown_files" not in verdict["coverage"]["examined"]
+
+
+@pytest.mark.parametrize(
+    "hosts, path",
+    [
+        (names(6), "{0}/{1}/out.txt"),
+        (names(6), "run{2}-{0}.site-{1}.site"),
+        (["GPU-1-9", "GPU-1-10", "GPU-2-1", "GPU-2-2"], "{0}-{1}.log"),
+        (["oak", "elm", "birch", "ash", "yew"], "{0}_{1}.log"),
+    ],
+)
+def test_logs_may_be_named_in_many_ways(tmp_path, hosts, path):
+    for name, text in without_runs([hosts[2]], hosts=hosts, path=path).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert says(check(tmp_path), f"{len(hosts) - 1} runs of nccl-tests left no output, all with {hosts[2].lower()},")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SSH_ERROR.format("node0003"),
+        "ssh: Could not resolve hostname node0003.site: Name or service not known\n",
+        "srun: error: Task launch for StepId=7.0 failed on node node0003: Communication connection failure\n",
+    ],
+    ids=range(3),
+)
+def test_a_launchers_error_names_the_host_where_the_logs_name_does_not(tmp_path, text):
+    logs = without_runs(["node0003"], text, path="slurm-{2}.out")
+    for verdict in check(saved(tmp_path, logs)), checked(logs):
+        assert verdict["status"] == "unknown"
+        assert says(verdict, "7 runs of nccl-tests left no output, all with node0003,")
+
+
+def test_two_dead_hosts_are_both_named_as_untested(tmp_path):
+    verdict = check(saved(tmp_path, without_runs(["node0003", "node0005"])))
+    assert says(verdict, "13 runs of nccl-tests left no output, so nothing tested node0003 and node0005")
+
+
+def test_other_files_among_the_logs_change_nothing(tmp_path):
+    others = ["run_all.log", "node0001_dmesg.log", "node0001.log", "node0001_node0002.err", "hosts.txt"]
+    verdict = check(saved(tmp_path / "a", all_pairs(names(5)) | dict.fromkeys(others, "") | {"notes": MPIRUN_ERROR}))
+    assert (verdict["status"], verdict["coverage"]["examined"]["unknown_files"]) == ("ok", 6)
+    assert check(saved(tmp_path / "b", {"rank.0": log(PAIR), "rank.1": ""}))["status"] == "ok"
+
+
+def with_slow_hosts(count, share):
+    return lambda *pair: {"share": share} if set(names(count)) & set(pair) else {}
+
+
+@pytest.mark.parametrize("slow, hosts", [(5, 8), (4, 7), (8, 16), (37, 40)])
+@pytest.mark.parametrize("share", [0.3, 0.55])
+def test_most_hosts_being_far_slower_than_a_group_is_one_warning(slow, hosts, share):
+    verdict = checked(all_pairs(names(hosts), with_slow_hosts(slow, share)))
+    assert culprits(verdict) == [("warning", "slow-link", [])]
+    assert verdict["findings"][0]["summary"].startswith(f"On {slow} of {hosts} hosts alike")
+
+
+@pytest.mark.parametrize("slow, share, status", [(5, 0.64, "warning"), (5, 0.7, "ok"), (6, 0.3, "ok")])
+def test_a_fast_group_is_three_pairs_at_one_and_a_half_times_the_rate(slow, share, status):
+    assert checked(all_pairs(names(8), with_slow_hosts(slow, share), noise=0.002))["status"] == status
+
+
+def test_a_host_that_is_slower_still_than_the_slow_ones_is_named():
+    def change(*pair):
+        return {"share": 0.1} if "node0001" in pair else with_slow_hosts(9, 0.4)(*pair)
+
+    assert culprits(checked(all_pairs(names(12), change))) == [
+        ("warning", "slow-link", []),
+        ("warning", "slow-host", ["node0001"]),
+    ]
+
+
+def test_most_hosts_being_slow_is_found_with_a_topology_too(tmp_path):
+    logs = all_pairs(names(16), lambda *pair: {} if all(int(n[4:]) % 4 == 0 for n in pair) else {"share": 0.4})
+    assert culprits(check(saved(tmp_path, logs | {"topology.conf": SLURM}))) == [("warning", "slow-link", [])]
+
+
+def test_hosts_that_are_fast_only_within_their_leaf_are_no_fast_group(tmp_path):
+    def across_leaves(*pair):
+        return {"share": 0.6} if len({(int(n[4:]) - 1) // 4 for n in pair}) > 1 else {}
+
+    assert checked(all_pairs(names(32), across_leaves))["findings"] == []
+    one_full_leaf = all_pairs(names(4) + names(32)[4::4], across_leaves)
+    assert check(saved(tmp_path, one_full_leaf | {"topology.conf": SLURM}))["findings"] == []
+
+
+def slow_and_failing(failing, end):
+    def change(*pair):
+        if tuple(int(name[4:]) for name in pair) in failing:
+            return {"end": end}
+        return {"share": 0.3} if "node0003" in pair else {}
+
+    return checked(all_pairs(names(10), change))
+
+
+@pytest.mark.parametrize("end, severity", [(NETWORK_ERROR.format("node0003"), "critical"), ("", "warning")])
+def test_a_slow_hosts_failed_runs_are_a_part_of_its_finding(end, severity):
+    verdict = slow_and_failing({(2, 3), (3, 4), (3, 6)}, end)
+    assert culprits(verdict) == [(severity, "slow-host", ["node0003"])]
+    assert verdict["findings"][0]["summary"].endswith("on 3 of its pairs") and says(verdict, "node0003 with node0006")
+
+
+def test_failures_elsewhere_are_not_laid_on_a_slow_host():
+    scattered = slow_and_failing({(2, 3), (7, 8)}, "")
+    assert [pairs_in(each) for each in scattered["findings"] if not each["hosts"]] == [
+        [("node0002", "node0003"), ("node0007", "node0008")]
+    ]
+    gathered = slow_and_failing({(2, 3), (3, 4), (3, 6), (7, 8)}, "")
+    assert [pairs_in(each) for each in gathered["findings"] if not each["hosts"]] == [[("node0007", "node0008")]]
+
+
+def test_a_host_that_all_the_bad_runs_include_is_pointed_at_and_not_blamed():
+    def stops(*pair):
+        return {"end": ""} if pair[0] == "node0001" and pair[1] < "node0004" else {}
+
+    logs = all_pairs(names(12), stops)
+    (finding,) = checked(logs)["findings"]
+    assert finding["hosts"] == [] and "both include node0001, which is the first place to look" in finding["summary"]
+    star = {name: text for name, text in logs.items() if "node0001" in name}
+    assert not says(checked(star), "first place")
+
+
+@pytest.mark.parametrize("spell", ["{}.c.local".format, str.upper])
+def test_a_host_is_one_host_with_or_without_its_domain(spell):
+    pairs = itertools.combinations(names(8), 2)
+    verdict = checked(*(log([spell(one), other], 20 if "node0003" in (one, other) else 40) for one, other in pairs))
+    assert [each["id"].lower() for each in verdict["findings"]] == ["slow-host/node0003"]
+    assert "mesh-pairs" not in skipped(verdict)
+
+
+def test_one_name_in_two_domains_is_two_hosts():
+    assert checked(all_pairs(["n1.a", "n1.b", "n2.a", "n2.b"]))["coverage"]["examined"]["mesh_ranks"] == 4
+
+
 @pytest.mark.parametrize(
     "hosts, change, status, expected",
     [
@@ -387,6 +539,12 @@ def test_seventeen_real_hosts(as_one_file):
     ]
     for each in verdict["findings"]:
         assert all(f"{one} with {other}" in each["summary"] for one, other in pairs_in(each))
+    assert [each["summary"].split("; ")[1] for each in verdict["findings"]] == [
+        "both include cnode2-016, which is the first place to look",
+        "the runs single out no host or cable",
+        "all include cnode2-008, which is the first place to look",
+    ]
+    assert not says(verdict, "left no output")
 
 
 @needs_corpus

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from fabric_model import Tree
-from nccl_model import GPU_ERROR, NETWORK_ERROR, all_pairs, log, names
+from nccl_model import GPU_ERROR, NETWORK_ERROR, SSH_ERROR, all_pairs, log, names
 
 
 def results(test):
@@ -40,6 +40,8 @@ def nccl_tests():
         logs = all_pairs(names(4), lambda *pair: fault if "node0002" in pair else {})
         yield ("".join(logs.values()) + "\f" + Tree(6, 4).plan()).encode()
     yield (log(names(3), end="") + log(names(1), wrong=1)).encode()
+    yield (SSH_ERROR.format("node0003") + log(names(2)) + log(["node0001.site", "node0004"])).encode()
+    yield "".join(all_pairs(names(7), lambda *pair: {"share": 0.3} if pair[0] < "node0005" else {}).values()).encode()
 
 
 SEEDS = {

@@ -86,6 +86,8 @@ void nccl_tests(Bytes input) {
     promise(is_measured == run.bus_bytes_per_second.has_value(), "only a run that went well has a rate");
     promise(is_measured || verdict.status != model::Status::ok, "a run that went wrong is never ok");
   }
+  promise(evidence.meshes.front().missing_runs.empty() || verdict.status != model::Status::ok,
+          "a run that is missing is never ok");
   for (const model::Finding& finding : verdict.findings)
     promise(finding.origin != model::Origin::mesh || !finding.first_seen, "a log has no time");
   report_on_mesh(evidence, verdict);

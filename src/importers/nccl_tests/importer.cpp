@@ -1,7 +1,10 @@
 // The logs of nccl-tests and rccl-tests. All their runs together are one mesh.
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "base/text/host_list.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "importers/imported.h"
 #include "importers/nccl_tests/log.h"
@@ -38,12 +41,45 @@ Match sniff_nccl_tests(const Prefix& prefix) {
 
 void import_nccl_tests(input::Member& member, Sink& sink) {
   topology::Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
-  std::vector<model::CollectiveRun> runs = nccl::read_runs(reading);
+  nccl::Log log = nccl::read_log(reading);
   reading.report_to(sink.problems);
-  if (runs.empty() && sink.problems.empty()) sink.problems.push_back({reading.source(), "holds no run"});
-  sink.add([found = std::move(runs)](Imported& imported) mutable {
-    std::ranges::move(found, std::back_inserter(imported.collective_runs));
+  if (log.runs.empty() && sink.problems.empty()) sink.problems.push_back({reading.source(), "holds no run"});
+  sink.add([found = std::move(log)](Imported& imported) mutable {
+    std::ranges::move(found.runs, std::back_inserter(imported.collective_runs));
+    std::ranges::move(found.missing_runs, std::back_inserter(imported.missing_runs));
   });
+}
+
+Addition see_possible_log(const input::Origin& origin, std::string_view start) {
+  nccl::PossibleLog log = nccl::read_possible_log(origin.name, origin.is_named, start);
+  if (!log.is_named && log.run.cause.empty()) return {};
+  return [seen = std::move(log)](Imported& imported) { imported.possible_logs.push_back(seen); };
+}
+
+/// "node1" and "Node1.site" are one host, which takes the shorter name. "node1.a" and "node1.b" are two.
+void unify_host_names(std::span<model::CollectiveRun> runs) {
+  std::map<std::string, std::set<std::string>> spellings;
+  for (const model::CollectiveRun& run : runs) {
+    for (const std::string& host : run.hosts) spellings[plain_host_name(host)].insert(host);
+  }
+  std::map<std::string, std::string> renamed;
+  for (const auto& [plain, names] : spellings) {
+    if (names.size() == 1) continue;
+    const auto [shortest, longest] = std::ranges::minmax(names, {}, &std::string::size);
+    const auto fits = [full = lower_case(longest) + '.'](const std::string& name) {
+      return full.starts_with(lower_case(name) + '.');
+    };
+    if (!std::ranges::all_of(names, fits)) continue;
+    for (const std::string& name : names) renamed.emplace(name, shortest);
+  }
+  for (model::CollectiveRun& run : runs) {
+    for (std::string& host : run.hosts) {
+      if (const auto name = renamed.find(host); name != renamed.end()) host = name->second;
+    }
+    std::ranges::sort(run.hosts);
+    run.hosts.erase(std::ranges::unique(run.hosts).begin(), run.hosts.end());
+    run.leaves_host = run.leaves_host && run.hosts.size() > 1;
+  }
 }
 
 /// The one file, or else the directory or archive that holds them all.
@@ -118,6 +154,9 @@ void join_nccl_tests(Imported& imported) {
   if (imported.collective_runs.empty()) return;
   model::Mesh mesh{.source = common_source(imported.collective_runs), .pattern = "pairs"};
   mesh.runs = std::exchange(imported.collective_runs, {});
+  mesh.missing_runs = std::exchange(imported.missing_runs, {});
+  unify_host_names(mesh.runs);
+  nccl::add_missing_runs(mesh, imported.possible_logs, imported.unknown_files);
   PairResults pairs(mesh);
   for (std::uint32_t index = 0; index < mesh.runs.size(); ++index) {
     const model::CollectiveRun& run = mesh.runs[index];
@@ -140,6 +179,7 @@ const Importer kNcclTests{.name = "the output of nccl-tests",
                           .kind = Kind::mesh,
                           .sniff = sniff_nccl_tests,
                           .read = import_nccl_tests,
+                          .see_unknown = see_possible_log,
                           .finish = join_nccl_tests};
 
 }  // namespace fabscope::importers

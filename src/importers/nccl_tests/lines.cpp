@@ -128,6 +128,31 @@ std::optional<Failure> failure_in(std::string_view line) {
   return failure;
 }
 
+std::optional<LaunchError> launch_error_in(std::string_view line) {
+  struct Sign {
+    std::string_view mark, before_host, text;
+  };
+  constexpr auto kSigns = std::to_array<Sign>({
+      {"ssh: connect to host ", " host ", "ssh could not connect"},
+      {"ssh: Could not resolve hostname ", " hostname ", "ssh could not resolve the name"},
+      {"RTE was unable to reliably start", {}, "mpirun could not start its daemons"},
+      {"srun: error: Task launch for ", " failed on node ", "srun could not launch a task"},
+      {"srun: error: Unable to allocate resources", {}, "srun could not allocate the hosts"},
+      {"srun: error: Unable to create step", {}, "srun could not create the step"},
+  });
+  for (const Sign& sign : kSigns) {
+    const std::size_t mark = line.find(sign.mark);
+    if (mark == std::string_view::npos) continue;
+    LaunchError error{.text = std::string(sign.text)};
+    const std::size_t before = line.find(sign.before_host, mark);
+    if (sign.before_host.empty() || before == std::string_view::npos) return error;
+    const std::string_view rest = line.substr(before + sign.before_host.size(), kLongestHostName);
+    error.host = rest.substr(0, std::min(rest.find(' '), rest.find(": ")));
+    return error;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string_view> path_error_in(std::string_view line) {
   if (!has_text(line, "NCCL WARN") && !has_text(line, "Test NCCL failure")) return std::nullopt;
   const auto is_in_line = [&](std::string_view text) { return has_text(line, text); };

@@ -58,6 +58,13 @@ struct Failure {
 };
 std::optional<Failure> failure_in(std::string_view line);
 
+/// "ssh: connect to host node1 port 22: No route to host", or the like from mpirun or srun.
+struct LaunchError {
+  std::string host;  ///< that could not be reached; empty if the line does not say
+  std::string text;
+};
+std::optional<LaunchError> launch_error_in(std::string_view line);
+
 /// What a warning of NCCL's says of the path, if it shows that packets did not arrive.
 std::optional<std::string_view> path_error_in(std::string_view line);
 

@@ -131,7 +131,7 @@ class LogReader {
  public:
   explicit LogReader(topology::Reading& reading) : reading_(reading) {}
 
-  std::vector<model::CollectiveRun> read() {
+  Log read() {
     while (const auto line = reading_.next()) {
       std::vector<std::string_view> words = words_of(*line);
       if (words.empty()) continue;
@@ -146,7 +146,7 @@ class LogReader {
     std::vector<model::CollectiveRun> runs;
     runs.reserve(runs_.size());
     for (auto& [first_line, run] : runs_) runs.push_back(std::move(run));
-    return runs;
+    return {std::move(runs), std::move(missing_runs_)};
   }
 
  private:
@@ -166,6 +166,7 @@ class LogReader {
     if (current_ == open_.end() || is_another_hosts || is_past(current_->second)) {
       if (const auto before = open_.find(label_); before != open_.end()) close(before);
       latest_label_ = label_;
+      follows_ssh_ = false;
       current_ = open_.emplace(label_, OpenRun{line_number()}).first;
       if (++started_ == kMaxRunsInAFile)
         reading_.give_up(fmt::format("has {} runs, which is too many", grouped(started_)));
@@ -203,7 +204,15 @@ class LogReader {
     reading_.give_up("the lines of several runs are mixed, so none is used; give each run a file of its own");
   }
 
+  void take_launch_error(LaunchError error) {
+    // mpirun's own message follows that of ssh.
+    const bool is_same_launch = std::exchange(follows_ssh_, !error.host.empty()) && error.host.empty();
+    if (is_same_launch || missing_runs_.size() == kMaxRunsInAFile) return;
+    missing_runs_.push_back({reading_.source(), line_number(), std::move(error.text), std::move(error.host)});
+  }
+
   void take_output(std::string_view line, std::vector<std::string_view> words) {
+    if (auto error = launch_error_in(line)) return take_launch_error(std::move(*error));
     std::optional<Failure> failure = failure_in(line);
     if (current_ == open_.end() && (!failure || failure->type == Failure::Type::crash)) return;
     OpenRun& run = current_ == open_.end() ? run_for(Part::name) : current_->second;
@@ -264,6 +273,8 @@ class LogReader {
   std::string latest_label_;
   /// Each with its first line.
   std::vector<std::pair<std::uint64_t, model::CollectiveRun>> runs_;
+  std::vector<model::MissingRun> missing_runs_;
+  bool follows_ssh_ = false;
   std::size_t started_ = 0;
   bool has_stopped_run_ = false;
   bool is_mixed_ = false;
@@ -271,6 +282,6 @@ class LogReader {
 
 }  // namespace
 
-std::vector<model::CollectiveRun> read_runs(topology::Reading& reading) { return LogReader(reading).read(); }
+Log read_log(topology::Reading& reading) { return LogReader(reading).read(); }
 
 }  // namespace fabscope::importers::nccl

@@ -6,7 +6,12 @@
 
 namespace fabscope::importers::nccl {
 
-/// In the order in which they start.
-std::vector<model::CollectiveRun> read_runs(topology::Reading& reading);
+struct Log {
+  /// In the order in which they start.
+  std::vector<model::CollectiveRun> runs;
+  std::vector<model::MissingRun> missing_runs;
+};
+
+Log read_log(topology::Reading& reading);
 
 }  // namespace fabscope::importers::nccl

@@ -247,6 +247,9 @@ Symptom MeshFindingBuilder::of_common_fault(const CommonFault& fault, const Rail
   symptom.certainty = Certainty::one_of;
   symptom.may_lie_elsewhere = true;
   symptom.action = kCommonCauseAdvice;
+  if (of_speed && std::ranges::any_of(symptom.meshes, &model::Mesh::is_from_logs))
+    symptom.action +=
+        " Compare their drivers, GPUDirect and NCCL settings with those of the faster hosts too.";
   const std::string all = counted(fault.rail ? rails.ranks(*fault.rail).size() : rails.host_count(), "host");
   if (!fault.hosts.empty()) {
     symptom.id += '/' + fingerprint(fault.hosts);

@@ -206,6 +206,7 @@ class MeshVerdict {
   /// After `add`.
   void add_runs(const std::vector<model::Mesh>& meshes) {
     for (const model::Mesh& mesh : meshes) bad_runs_.add_others(mesh, found_symptoms);
+    bad_runs_.give_to_slow_hosts(found_symptoms);
     std::ranges::move(bad_runs_.symptoms(), std::back_inserter(found_symptoms));
   }
 

@@ -1,6 +1,7 @@
 #include "rules/mesh/rails.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -30,6 +31,28 @@ class CommonFaultFinder {
  public:
   CommonFaultFinder(const Survey& survey, std::vector<Trial>& open, bool of_speed)
       : survey_(survey), rails_(survey), open_(open), of_speed_(of_speed) {}
+
+  /// So many bad trials would otherwise be taken for noise.
+  void take_slow_majority() {
+    const auto has_end_in = [](const Trial& trial, const std::set<std::uint32_t>& ranks) {
+      return ranks.contains(trial.visit->from) || ranks.contains(trial.visit->to);
+    };
+    const auto is_of_others = [&](const Trial& trial) {
+      return !has_end_in(trial, survey_.slow_majority) || has_end_in(trial, survey_.slower_still);
+    };
+    // A switch may have explained some.
+    std::set<std::string> hosts;
+    for (const Trial& trial : open_) {
+      if (!trial.is_bad || is_of_others(trial)) continue;
+      for (const std::uint32_t rank : {trial.visit->from, trial.visit->to}) {
+        if (survey_.slow_majority.contains(rank)) hosts.insert(survey_.ranks[rank].host);
+      }
+    }
+    if (!are_too_many_for_chance(hosts.size(), rails_.host_count())) return;
+    take_all_but(
+        {.rail = rails_.of_rank(*survey_.slow_majority.begin()), .hosts = {hosts.begin(), hosts.end()}},
+        is_of_others);
+  }
 
   void take_whole_rails(const Localisation& found) {
     // With one rail there is nothing for it to be slower than.
@@ -159,8 +182,12 @@ class CommonFaultFinder {
     const auto has_end_in = [&](const Trial& trial, const PortSet& set) {
       return set.contains(port_of(trial.visit->from)) || set.contains(port_of(trial.visit->to));
     };
-    const auto taken = std::ranges::stable_partition(
-        open_, [&](const Trial& trial) { return !has_end_in(trial, ports) || has_end_in(trial, spared); });
+    take_all_but(std::move(fault),
+                 [&](const Trial& trial) { return !has_end_in(trial, ports) || has_end_in(trial, spared); });
+  }
+
+  void take_all_but(CommonFault fault, const std::function<bool(const Trial&)>& stays) {
+    const auto taken = std::ranges::stable_partition(open_, stays);
     if (std::ranges::none_of(taken, &Trial::is_bad)) return;
     fault.trials.assign(taken.begin(), taken.end());
     open_.erase(taken.begin(), taken.end());
@@ -218,7 +245,8 @@ std::vector<CommonFault> take_common_faults(const Survey& survey, const Localisa
                                             std::vector<Trial>& open, bool of_speed) {
   if (std::ranges::none_of(open, &Trial::is_bad)) return {};
   CommonFaultFinder finder(survey, open, of_speed);
-  finder.take_whole_rails(found);
+  if (of_speed) finder.take_slow_majority();
+  if (finder.faults.empty()) finder.take_whole_rails(found);
   // A failing rail makes culprits of its hosts, so they are looked at only once it is out of the way.
   if (finder.faults.empty()) finder.take_hosts_that_fail_alike(found);
   return std::move(finder.faults);

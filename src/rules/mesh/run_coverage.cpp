@@ -1,5 +1,6 @@
 #include "rules/mesh/run_coverage.h"
 
+#include "base/text/host_list.h"
 #include "rules/mesh/runs.h"
 
 namespace fabscope::rules {
@@ -23,6 +24,61 @@ void note_other_failures(const model::Mesh& mesh, model::Coverage& coverage) {
                     counted(runs.size(), "run"), cause, runs.size() > 1 ? "such as " : "", hosts_text(first),
                     first.source, first.line));
   }
+}
+
+/// The hosts of missing runs that are in no run of the logs.
+std::vector<std::string> hosts_never_run(const model::Mesh& mesh) {
+  if (mesh.missing_runs.empty()) return {};
+  std::set<std::string> seen;
+  for (const model::CollectiveRun& run : mesh.runs) {
+    for (const std::string& host : run.hosts) seen.insert(plain_host_name(host));
+  }
+  std::vector<std::string> hosts;
+  for (const model::MissingRun& run : mesh.missing_runs) {
+    // A launcher may know a host of the log's name by its address.
+    for (const std::string& host : run.hosts.empty() ? std::vector{run.unreachable_host} : run.hosts) {
+      if (!host.empty() && seen.insert(plain_host_name(host)).second) hosts.push_back(host);
+    }
+  }
+  std::ranges::sort(hosts);
+  return hosts;
+}
+
+/// By their logs' names and their launchers' errors. Of several, one that an error names is the likelier.
+std::vector<std::string> hosts_in_all(std::span<const model::MissingRun> runs) {
+  std::map<std::string, std::size_t> counts;
+  std::set<std::string> unreachable;
+  for (const model::MissingRun& run : runs) {
+    std::set<std::string> own;
+    for (const std::string& host : run.hosts) own.insert(plain_host_name(host));
+    if (!run.unreachable_host.empty())
+      own.insert(*unreachable.insert(plain_host_name(run.unreachable_host)).first);
+    for (const std::string& host : own) ++counts[host];
+  }
+  std::vector<std::string> shared;
+  std::vector<std::string> named;
+  for (const auto& [host, count] : counts) {
+    if (count == runs.size()) shared.push_back(host);
+    if (count == runs.size() && unreachable.contains(host)) named.push_back(host);
+  }
+  return named.empty() ? shared : named;
+}
+
+void note_missing_runs(const model::Mesh& mesh, model::Coverage& coverage) {
+  const std::vector<model::MissingRun>& runs = mesh.missing_runs;
+  if (runs.empty()) return;
+  coverage.examined["nccl_missing_runs"] += runs.size();
+  std::string text = counted(runs.size(), "run") + " of nccl-tests left no output";
+  if (const std::vector<std::string> shared = hosts_in_all(runs); !shared.empty())
+    text += fmt::format(", {}with {}", runs.size() > 1 ? "all " : "", listed(shared));
+  if (const std::vector<std::string> hosts = hosts_never_run(mesh); !hosts.empty())
+    text += fmt::format(", so nothing tested {}", listed(hosts));
+  const auto told =
+      std::ranges::find_if(runs, [](const model::MissingRun& run) { return !run.cause.empty(); });
+  const std::string example = told == runs.end()
+                                  ? runs.front().source
+                                  : fmt::format("{}, line {}: {}", told->source, told->line, told->cause);
+  coverage.doubts.push_back(fmt::format("{} ({}{})", text, runs.size() > 1 ? "such as " : "", example));
 }
 
 /// Those that are in no kind of run that some other pair ran without them.
@@ -70,7 +126,8 @@ void note_pairs(const model::Mesh& mesh, model::Coverage& coverage) {
   }
   std::set<model::RankPair> pairs;
   for (const model::PairResult& result : mesh.results) pairs.emplace(result.from, result.to);
-  const std::size_t all = mesh.ranks.size() * (mesh.ranks.size() - 1) / 2;
+  const std::size_t hosts = mesh.ranks.size() + hosts_never_run(mesh).size();
+  const std::size_t all = hosts * (hosts - 1) / 2;
   if (pairs.size() < all)
     coverage.skipped.push_back(
         {"mesh-pairs", fmt::format("the logs have no run for {} of the {} of these hosts",
@@ -84,6 +141,7 @@ void note_run_coverage(const model::Mesh& mesh, model::Coverage& coverage) {
     return static_cast<std::uint64_t>(std::ranges::count_if(mesh.runs, test));
   };
   coverage.examined["nccl_runs"] += mesh.runs.size();
+  note_missing_runs(mesh, coverage);
   note_other_failures(mesh, coverage);
   if (!mesh.results.empty()) note_pairs(mesh, coverage);
   if (const std::uint64_t others = count(std::not_fn(&model::CollectiveRun::is_of_pair)); others > 0) {

@@ -110,6 +110,73 @@ void BadRuns::add_others(const model::Mesh& mesh, Symptoms& found) {
   }
 }
 
+void BadRuns::give_to_slow_hosts(Symptoms& found) {
+  std::map<std::string, Symptom*> slow;
+  for (Symptom& symptom : found) {
+    if (symptom.kind == Kind::slow_host && symptom.hosts.size() == 1 &&
+        std::ranges::any_of(symptom.meshes, &model::Mesh::is_from_logs))
+      slow.emplace(symptom.hosts.front(), &symptom);
+  }
+  for (auto& [trouble, cases] : cases_) {
+    if (trouble == Trouble::network_error || trouble == Trouble::stop)
+      give_to_slow_hosts(trouble, cases, slow);
+  }
+  std::erase_if(cases_, [](const auto& entry) { return entry.second.by_hosts.empty(); });
+}
+
+void BadRuns::give_to_slow_hosts(Trouble trouble, Cases& cases,
+                                 const std::map<std::string, Symptom*>& slow) const {
+  constexpr std::size_t kMaxShown = 5;
+  std::map<std::string, std::vector<const model::CollectiveRun*>> pairs_of;
+  bool has_other_pairs = false;
+  for (const auto& [hosts, each] : cases.by_hosts) {
+    if (!each.run->is_of_pair()) continue;
+    for (const std::string& host : hosts) pairs_of[host].push_back(each.run);
+    has_other_pairs = has_other_pairs || (!slow.contains(hosts.front()) && !slow.contains(hosts.back()));
+  }
+  // Where other pairs fail too, a slow host has its share of that by chance.
+  std::size_t by_chance = 0;
+  for (const auto& [host, runs] : pairs_of) {
+    if (has_other_pairs && !slow.contains(host)) by_chance = std::max(by_chance, runs.size());
+  }
+
+  const RunWording& wording = kRunWordings.at(static_cast<std::size_t>(trouble));
+  std::set<std::string> culprits;
+  for (const auto& [host, runs] : pairs_of) {
+    if (!slow.contains(host) || runs.size() <= by_chance) continue;
+    culprits.insert(host);
+    cases.worst.erase(host);
+    Symptom& symptom = *slow.at(host);
+    symptom.severity = std::max(symptom.severity, wording.severity);
+    symptom.summary +=
+        fmt::format("; nccl-tests also {} on {} of its pairs", wording.what, grouped(runs.size()));
+    for (const model::CollectiveRun* run : std::span(runs).first(std::min(runs.size(), kMaxShown)))
+      symptom.evidence.push_back(observe_run(*run));
+  }
+  const auto is_culprit = [&](const std::string& host) { return culprits.contains(host); };
+  std::erase_if(cases.by_hosts,
+                [&](const auto& entry) { return std::ranges::any_of(entry.first, is_culprit); });
+  std::erase_if(cases.trials, [&](const Trial& trial) {
+    return is_culprit(survey_.ranks[trial.visit->from].host) ||
+           is_culprit(survey_.ranks[trial.visit->to].host);
+  });
+}
+
+std::string BadRuns::host_in_all(const Cases& cases) {
+  if (cases.by_hosts.size() < 2) return {};
+  std::vector<std::string> shared = cases.by_hosts.begin()->first;
+  for (const auto& [hosts, each] : cases.by_hosts) {
+    std::vector<std::string> kept;
+    std::ranges::set_intersection(shared, hosts, std::back_inserter(kept));
+    shared = std::move(kept);
+  }
+  if (shared.size() != 1) return {};
+  const auto is_without = [&](const model::CollectiveRun& run) {
+    return run.leaves_host && !std::ranges::binary_search(run.hosts, shared.front());
+  };
+  return std::ranges::any_of((*cases.meshes.begin())->runs, is_without) ? shared.front() : std::string();
+}
+
 /// Other traffic may take half of a path. A pair is surely slow if all its runs are slower than that, or if
 /// one of its hosts never reaches the usual speed.
 bool BadRuns::is_surely_slow(const Cases& cases) const {
@@ -164,6 +231,11 @@ Symptom BadRuns::symptom_of_cases(Trouble trouble, const Cases& cases) const {
   if (&cases == &of_one_host_) return symptom;
   if (!cases.worst.empty()) {
     symptom.summary += "; it is worst for " + listed({cases.worst.begin(), cases.worst.end()});
+  } else if (const std::string host = host_in_all(cases); !host.empty()) {
+    symptom.summary += fmt::format("; {} include {}, which is the first place to look",
+                                   names.size() == 2 ? "both" : "all", host);
+    symptom.action +=
+        fmt::format(" These runs are not enough to blame {}: run 'fabscope check --local' there.", host);
   } else {
     symptom.summary += are_pairs ? "; the runs single out no host or cable"
                                  : "; only runs of two hosts can show where the fault is";

@@ -24,6 +24,8 @@ class BadRuns {
   void add_pairs(std::span<const Trial> trials, std::span<const std::string> worst, bool of_speed);
   /// Adds the runs that are not of a pair. One with a host that is blamed in `found` becomes evidence there.
   void add_others(const model::Mesh& mesh, Symptoms& found);
+  /// Failures and stops that gather round a host that `found` has as slow become a part of that finding.
+  void give_to_slow_hosts(Symptoms& found);
 
   /// One for each way of going wrong.
   [[nodiscard]] Symptoms symptoms() const;
@@ -46,6 +48,9 @@ class BadRuns {
   };
 
   Cases& add(const model::Mesh& mesh, Case each);
+  void give_to_slow_hosts(Trouble trouble, Cases& cases, const std::map<std::string, Symptom*>& slow) const;
+  /// The one host that is in all of several cases, though not in every run. Empty if there is none.
+  [[nodiscard]] static std::string host_in_all(const Cases& cases);
   [[nodiscard]] Symptom symptom_of_cases(Trouble trouble, const Cases& cases) const;
   [[nodiscard]] bool is_surely_slow(const Cases& cases) const;
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rules/mesh/fast_group.h"
 #include "rules/mesh/survey.h"
 
 namespace fabscope::rules {
@@ -75,6 +76,22 @@ void hold_far_pairs_to_near(ReferenceSpeeds& references) {
   }
 }
 
+/// Leaves only the results within the group to set the usual rate. All of them do so for a length that has
+/// none.
+void keep_costs_of(const std::set<std::uint32_t>& group, std::span<const PairCost> results,
+                   ReferenceSpeeds& references) {
+  std::vector<double> all;
+  for (auto& [length, reference] : references) reference.costs.clear();
+  for (const PairCost& result : results) {
+    if (!group.contains(result.visit->from) || !group.contains(result.visit->to)) continue;
+    references[result.visit->length].costs.push_back(result.cost);
+    all.push_back(result.cost);
+  }
+  for (auto& [length, reference] : references) {
+    if (reference.costs.empty()) reference.costs = all;
+  }
+}
+
 class SpeedComparison {
  public:
   explicit SpeedComparison(Survey& survey) : survey_(survey) {}
@@ -87,6 +104,7 @@ class SpeedComparison {
       if (sample.cost > 0 && visit.concurrency != TestConcurrency::alone && sharers(visit, sample) == 1)
         reference.costs.push_back(sample.cost);
     });
+    hold_to_fast_groups(thresholds);
     for (auto& [kind, references] : references_) {
       estimate_references(references);
       if (std::get<model::MeshProbe>(kind).is_collective()) hold_far_pairs_to_near(references);
@@ -120,6 +138,36 @@ class SpeedComparison {
         if (!survey_.samples[index].failed()) visit_sample(visit, survey_.samples[index]);
       }
     }
+  }
+
+  void hold_to_fast_groups(const model::Thresholds& thresholds) {
+    std::map<const model::MeshProbe*, std::vector<PairCost>> by_probe;
+    each([&](const Visit& visit, const Sample& sample) {
+      if (visit.mesh->is_from_logs() && sample.cost > 0)
+        by_probe[sample.probe].push_back({&visit, sample.cost});
+    });
+    for (const auto& [probe, results] : by_probe) {
+      ReferenceSpeed of_all;
+      for (const PairCost& result : results) of_all.costs.push_back(result.cost);
+      estimate_reference(of_all);
+      const std::set<std::uint32_t> group = fast_group(results, of_all.usual);
+      if (group.empty()) continue;
+      keep_costs_of(group, results, *by_probe_.at({probe, false}));
+      list_slow_ranks(group, results, of_all.usual * std::max(1 / (1 - thresholds.slow_share), of_all.noise));
+    }
+  }
+
+  /// `limit` is the cost above which a result is slow even among those of the slow ranks.
+  void list_slow_ranks(const std::set<std::uint32_t>& group, std::span<const PairCost> results,
+                       double limit) {
+    std::map<std::uint32_t, bool> keeps_up;
+    for (const PairCost& result : results) {
+      for (const std::uint32_t rank : {result.visit->from, result.visit->to}) {
+        if (!group.contains(rank)) keeps_up[rank] |= result.cost <= limit;
+      }
+    }
+    for (const auto& [rank, is_alike] : keeps_up)
+      (is_alike ? survey_.slow_majority : survey_.slower_still).insert(rank);
   }
 
   std::unordered_map<topology::Hop, Load>& loads_with(const Visit& visit, const Sample& sample) {

@@ -1,6 +1,8 @@
 // The results of one or more meshes, each compared with similar results and mapped to its path.
 #pragma once
 
+#include <set>
+
 #include "model/policy.h"
 #include "topology/paths/paths.h"
 
@@ -61,6 +63,11 @@ class Survey {
   const topology::Paths paths;
   std::vector<Visit> visits;
   std::vector<Sample> samples;
+  /// Of logs: the ranks that are so many that their rate would pass for the usual one, were there no faster
+  /// group.
+  std::set<std::uint32_t> slow_majority;
+  /// Those that are slow even beside them.
+  std::set<std::uint32_t> slower_still;
 
   // What could not be used. The errors of a mesh from logs are among its runs.
   std::vector<const model::PairResult*> errors;
@@ -74,7 +81,7 @@ class Survey {
   std::vector<topology::Hop> hops_;
 };
 
-/// Sets each sample's `cost`, `usual` and `is_slow`.
+/// Sets each sample's `cost`, `usual` and `is_slow`, and the ranks that are slow alike.
 void compare_speeds(Survey& survey, const model::Thresholds& thresholds);
 
 }  // namespace fabscope::rules
