@@ -30,6 +30,8 @@ class Check final : public Command {
             "  fabscope check fabric.db run.mesh job.pcap --html report.html\n"
             "  sinfo -h -N -o '%N %T %E' | fabscope check fabric.db --sinfo - --format scontrol | sh\n"
             "  fabscope check fabric.txt tables.txt       from ibnetdiscover and dump_fts\n"
+            "  fabscope check /var/tmp/ibdiagnet2         the bad cables in ibdiagnet's output\n"
+            "  fabscope check sosreport-gpu07.tar.xz      a host; also ibstat, mlxlink, ethtool, lspci\n"
             "  fabscope check incident.tar.gz             all that a directory or an archive holds\n"
             "  fabscope check job.pcap*                   the rotated parts of one capture\n"
             "  fabscope check sender.pcap receiver.pcap   two taps place a loss between them\n"
