@@ -132,7 +132,7 @@ void Evidence::name_hosts() {
 }
 
 NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port) {
-  const bool needs_label = !host.name && !adapter.guid && !host.label.empty();
+  const bool needs_label = !host.name && !adapter.guid && !host.label.empty() && !host.is_remote;
   return {.name = needs_label ? adapter.name + " of " + host.label : adapter.name,
           .description = adapter.description.empty() ? adapter.name : adapter.description,
           .guid = adapter.guid,

@@ -82,6 +82,8 @@ struct HostPort {
   std::optional<unsigned> rdma_mtu;
   /// A tool was asked about this very port, as mlxlink is.
   bool was_singled_out = false;
+  /// The fastest that both its settings and its cable allow. Empty if no tool says.
+  LinkRate best_rate;
 };
 
 /// As one of its two ends reports it.
@@ -228,6 +230,13 @@ struct Host {
   std::optional<std::string> presumed_name;
   /// Tells it from other hosts that have no name. Empty if there are none.
   std::string label;
+  /// What a summary calls it if it has no name, where that is not `label`: "task 2 of job.out".
+  std::string title;
+  /// Its adapters are switches or other devices that a tool reached over the fabric. It never has a name.
+  bool is_remote = false;
+  /// All of the tools' output is older than this. Nothing unless all of it has a date, with a zone or
+  /// without.
+  std::optional<Time> read_before;
 };
 
 }  // namespace fabscope::model

@@ -17,11 +17,21 @@ FecMode FecMode::of_mad(std::uint64_t active) {
   }
 }
 
+const Provenance& PhysicalLayer::source_of(Part part) const {
+  const auto found = merged.find(part);
+  return found == merged.end() ? from : found->second;
+}
+
 void PhysicalLayer::fill_from(const PhysicalLayer& other) {
-  if (module.empty()) module = other.module;
-  if (rates.empty()) rates = other.rates;
-  if (fec_histogram.empty()) fec_histogram = other.fec_histogram;
-  if (!status) status = other.status;
+  const auto fill = [&](Part part, auto& own, const auto& given) {
+    own = given;
+    merged[part] = other.source_of(part);
+  };
+  if (module.empty() && !other.module.empty()) fill(Part::module, module, other.module);
+  if (rates.empty() && !other.rates.empty()) fill(Part::rates, rates, other.rates);
+  if (fec_histogram.empty() && !other.fec_histogram.empty())
+    fill(Part::fec_histogram, fec_histogram, other.fec_histogram);
+  if (!status && other.status) fill(Part::status, status, other.status);
   if (!last_down_reason) last_down_reason = other.last_down_reason;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,6 +60,10 @@ struct ModuleReadings {
   bool has_rounded_powers = false;
   /// The module serves two ports, and the source may show the lanes of the other.
   bool may_show_other_port = false;
+  // The module's own flags.
+  bool has_firmware_fault = false;
+  /// A bit for each lane.
+  std::uint32_t tx_fault_lanes = 0;
 };
 
 /// Since the physical layer's counters were last cleared. Zero is no errors.
@@ -86,6 +91,10 @@ struct VendorCode {
 };
 
 struct PhysicalLayer {
+  enum class Part : std::uint8_t { module, rates, fec_histogram, status };
+
+  /// `from`, unless the part was filled in from another report.
+  [[nodiscard]] const Provenance& source_of(Part part) const;
   /// Takes each part that it lacks from another report on the same port.
   void fill_from(const PhysicalLayer& other);
 
@@ -97,6 +106,7 @@ struct PhysicalLayer {
   std::optional<VendorCode> status;
   /// Why the link last went down, by this end's "local reason opcode".
   std::optional<VendorCode> last_down_reason;
+  std::map<Part, Provenance> merged;
 };
 
 /// What the chip of a switch or an adapter says of itself. What is not known is empty or zero.

@@ -52,6 +52,15 @@ enum class Use : std::uint8_t {
 /// Two addresses, the lower first.
 using AddressPair = std::pair<Address, Address>;
 
+/// A module that is past its alarm for heat.
+struct HotModule {
+  auto operator<=>(const HotModule&) const = default;
+
+  /// The switch or the host whose fans cool it.
+  std::string chassis;
+  std::string name;
+};
+
 struct Symptom : model::Finding {
   using Members = std::span<const Symptom* const>;
 
@@ -67,6 +76,9 @@ struct Symptom : model::Finding {
   std::vector<model::NamedPort> subjects;
   /// The ports whose packets wait behind it.
   std::vector<model::NamedPort> held_up;
+
+  /// Empty unless their heat is all that is wrong.
+  std::vector<HotModule> hot_modules;
 
   // When.
   /// The time that its source watched. Nothing for what was read of a port's state or counters.

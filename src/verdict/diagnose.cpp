@@ -11,7 +11,9 @@
 #include "verdict/common_switch.h"
 #include "verdict/correlator.h"
 #include "verdict/ended_faults.h"
+#include "verdict/hot_modules.h"
 #include "verdict/job.h"
+#include "verdict/outdated_faults.h"
 #include "verdict/policy/acknowledge.h"
 
 namespace fabscope::verdict {
@@ -70,6 +72,8 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
 
   Symptoms symptoms;
   for (const auto examine : kExaminers) std::ranges::move(examine(context), std::back_inserter(symptoms));
+  end_outdated_faults(symptoms, context);
+  join_hot_modules(symptoms, context);
   suspect_common_switches(symptoms, context);
   add_ended_faults(symptoms, context);
   rules::note_time_coverage(evidence, policy.now, coverage);

@@ -110,8 +110,13 @@ void take_best_of(Symptom& finding, Symptom view, const Context& context) {
 
 /// A host's rules say "mlx5_0:1", which is enough only where the verdict is about that host alone.
 void name_host_among_many(Symptom& finding, const Context& context) {
-  if (finding.host == nullptr || !finding.host->name || context.inventory.examined_hosts < 2) return;
-  finding.summary.insert(0, *finding.host->name + ": ");
+  if (finding.host == nullptr || finding.host->is_remote) return;
+  const model::Host& host = *finding.host;
+  if (host.name) {
+    if (context.inventory.examined_hosts > 1) finding.summary.insert(0, *host.name + ": ");
+  } else if (!host.label.empty()) {
+    finding.summary.insert(0, (host.title.empty() ? host.label : host.title) + ": ");
+  }
 }
 
 Symptom finding_of(std::span<Explanation* const> group, const Context& context) {

@@ -307,7 +307,7 @@ def test_a_sosreport_is_one_host(form, folder, tmp_path):
             archive.add(top / "report", "report" if form == "archive" else ".")
     verdict = check(path)
     assert ids(verdict) == ["link-errors/gpu07/mlx5_1:1"] and "in 2.13 days" in json.dumps(verdict)
-    assert verdict["coverage"]["examined"] == {"local_ports": 3, "local_adapters": 3}
+    assert ports(verdict) == 3 == verdict["coverage"]["examined"]["local_adapters"]
 
 
 def test_a_fabric_in_a_sosreport_counts(folder):

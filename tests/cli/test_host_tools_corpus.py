@@ -72,7 +72,19 @@ def test_no_subnet_manager():
 def test_all_ports_are_down(name, count):
     verdict = verdict_of(f"ibv_devinfo/*{name}*")
     assert verdict["status"] == "critical" and {finding["kind"] for finding in faults(verdict)} == {"port-down"}
-    assert all(f"mlx5_{number}:1" in words(verdict) for number in range(count))
+    [finding] = [finding for finding in verdict["findings"] if finding["kind"] == "port-down"]
+    assert all(f"mlx5_{number}:1" in finding["summary"] for number in range(count))
+    assert ("mtu of 1024, where identical adapters have 4096" in words(verdict)) == (name == "asus")
+
+
+def test_a_disabled_port_whose_module_has_faults():
+    verdict = verdict_of("mlxlink-json/*faults-active*")
+    assert not faults(verdict) and "fault of its firmware" in words(verdict) and "transmitter fault" in words(verdict)
+
+
+@pytest.mark.parametrize("path", sorted(TOOLS.glob("mlxlink-*/*")), ids=lambda path: path.name)
+def test_no_link_is_below_its_best_rate(path):
+    assert "link-degraded" not in words(check(path))
 
 
 def test_the_files_of_different_hosts_stay_apart():

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include "base/text/host_list.h"
+#include "base/text/parse.h"
 #include "base/text/units.h"
 #include "importers/host/named_sets.h"
 #include "importers/host/names.h"
@@ -177,8 +178,11 @@ model::Host host_of(std::vector<Filed*> members, std::vector<model::Problem>& pr
   const std::string source = source_of(members);
   std::optional<std::string> name;
   std::optional<std::string> presumed_name;
+  std::string title;
   std::vector<Report> reports;
   for (Filed* each : members) {
+    if (const std::string& label = each->report.label; !label.empty())
+      title = whole_number(label) ? fmt::format("task {} of {}", label, each->report.source) : label;
     if (!each->report.host.empty())
       name = Address::parse(each->report.host) ? each->report.host
                                                : std::string(without_domain(each->report.host));
@@ -189,7 +193,41 @@ model::Host host_of(std::vector<Filed*> members, std::vector<model::Problem>& pr
   model::Host host = merge_reports(std::move(reports), name, problems);
   host.source = source;
   host.presumed_name = presumed_name;
+  host.title = title;
   return host;
+}
+
+/// Takes out the reports about switches and other hosts, which the tools reached over the fabric.
+std::vector<Filed*> take_remote_reports(std::vector<Filed*>& members) {
+  std::set<std::uint32_t> own_lids;
+  for (const Filed* each : members) {
+    if (each->report.scope != Scope::devices) continue;
+    for (const Sighting& sighting : each->report.sightings) {
+      for (const model::HostPort& port : sighting.adapter.ports) own_lids.insert(port.lid.value);
+    }
+  }
+  own_lids.erase(0);
+  const auto is_local = [&](const Filed* each) {
+    const Report& report = each->report;
+    if (report.tool != "perfquery" || report.is_in_sosreport || report.sightings.empty() || own_lids.empty())
+      return !report.is_remote;
+    return own_lids.contains(report.sightings.front().adapter.ports.front().lid.value);
+  };
+  const auto rest = std::ranges::stable_partition(members, is_local);
+  std::vector<Filed*> remote(rest.begin(), rest.end());
+  members.erase(rest.begin(), rest.end());
+  return remote;
+}
+
+/// The host that the commands were typed on only tells these devices from those of another fabric.
+model::Host remote_devices_of(std::vector<Filed*> members, std::vector<model::Problem>& problems) {
+  for (Filed* each : members) each->report.uptime.reset();
+  model::Host devices = host_of(std::move(members), problems);
+  const std::string typed_on = devices.name.value_or(devices.presumed_name.value_or(""));
+  if (!typed_on.empty()) devices.label = "via-" + typed_on;
+  devices.name = devices.presumed_name = std::nullopt;
+  devices.is_remote = true;
+  return devices;
 }
 
 /// A name that two hosts would share is neither's.
@@ -199,7 +237,7 @@ void tell_apart(std::vector<model::Host>& hosts) {
     ++uses[plain_host_name(host.name.value_or(host.presumed_name.value_or("")))];
   std::map<std::string, std::size_t> labels;
   for (model::Host& host : hosts) {
-    if (host.name || hosts.size() == 1) continue;
+    if (host.name || !host.label.empty() || hosts.size() == 1) continue;
     if (uses[plain_host_name(host.presumed_name.value_or(""))] > 1) host.presumed_name.reset();
     const std::size_t count = ++labels[host.source];
     host.label = count == 1 ? host.source : fmt::format("{}#{}", host.source, count);
@@ -216,11 +254,12 @@ std::vector<model::Host> hosts_of(std::vector<Report> reports, std::vector<model
   for (Report& report : reports) {
     FileName file(report.source);
     if (!report.at) report.at = file.at;
-    report.has_place_in_time = report.has_place_in_time || report.at || file.order != 0;
     const std::uint64_t progress = reports_in[report.source] == 1 ? progress_of(report) : 0;
     all.push_back({std::move(report), std::move(file), 0, progress});
   }
   spread_sosreport_facts(all);
+  for (Filed& each : all)
+    each.report.has_place_in_time = each.report.has_place_in_time || each.report.at || each.file.order != 0;
   HostSorter().sort_all(all);
 
   std::map<std::size_t, std::size_t> place_of_group;
@@ -232,6 +271,11 @@ std::vector<model::Host> hosts_of(std::vector<Report> reports, std::vector<model
   }
   std::vector<model::Host> hosts;
   for (std::vector<Filed*>& members : groups) {
+    if (std::vector<Filed*> remote = take_remote_reports(members); !remote.empty()) {
+      model::Host devices = remote_devices_of(std::move(remote), problems);
+      if (!devices.adapters.empty()) hosts.push_back(std::move(devices));
+    }
+    if (members.empty()) continue;
     const bool is_sosreport = members.front()->file.is_in_sosreport;
     model::Host host = host_of(std::move(members), problems);
     if (!host.adapters.empty() || is_sosreport) hosts.push_back(std::move(host));

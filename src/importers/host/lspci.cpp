@@ -94,6 +94,7 @@ class PciTree {
     std::map<std::string, bool> has_driver;
     for (const auto& [address, function] : functions_) {
       // A bridge leads to a higher bus, which also keeps a path from going round.
+      // What lies behind it would follow.
       if (function.secondary_bus > bus_of(address)) bridge_to[function.secondary_bus] = &function;
       if (!function.driver.empty()) has_driver[function.model()] = true;
     }
@@ -117,6 +118,30 @@ class PciTree {
   std::map<std::string, PciFunction> functions_;
 };
 
+bool lacks_its_end(const PciFunction& function, const Record& record) {
+  return function.has_capability &&
+         (!function.has_status || (function.is_rdma_adapter() && function.driver.empty() &&
+                                   !function.has_modules && record.find("DevCap") != nullptr));
+}
+
+/// Whether the last line of a file, which has no line end, cannot be the last of a listing.
+bool is_cut_at(const Line& line, const PciFunction& function) {
+  // The kernel drives every bridge that has a link, and lspci names the driver last.
+  if (function.has_capability && !function.secondary_bus.empty() && function.driver.empty()) return true;
+  if (function.secondary_bus > bus_of(function.link.address) && function.link.lanes > 0) return true;
+  if (&line == function.header) return false;
+  const auto is_open = [&](char open, char close) {
+    return std::ranges::count(line.text, open) > std::ranges::count(line.text, close);
+  };
+  const auto is_flag = [](std::string_view word) { return word.ends_with('+') || word.ends_with('-'); };
+  const std::vector<std::string_view> words = words_of(line.text);
+  if (words.empty() || is_flag(words.back())) return false;
+  const bool ends_in_half_a_flag = words.size() > 1 && is_flag(words[words.size() - 2]) &&
+                                   words.back().find_first_of("0123456789=") == std::string_view::npos;
+  return ends_in_half_a_flag || words.size() == 1 || line.text.ends_with(':') || line.text.ends_with(',') ||
+         is_open('[', ']') || is_open('(', ')') || (line.text.starts_with("Kernel") && line.value().empty());
+}
+
 void read_lspci(Record& record) {
   PciTree tree;
   PciFunction* function = nullptr;
@@ -133,9 +158,9 @@ void read_lspci(Record& record) {
     }
     function = &tree.add(address, line);
   }
-  if (function != nullptr && function->has_capability &&
-      (!function->has_status || (function->is_rdma_adapter() && function->driver.empty() &&
-                                 !function->has_modules && record.find("DevCap") != nullptr)))
+  if (function != nullptr &&
+      (lacks_its_end(*function, record) ||
+       (record.lines.back().is_unterminated && is_cut_at(record.lines.back(), *function))))
     record.note_cut("the end of " + function->link.address);
   tree.report_adapters(record);
   if (record.report.sightings.empty() && !record.report.is_in_sosreport)

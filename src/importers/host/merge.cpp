@@ -34,6 +34,14 @@ Duration time_between(const CounterReading& earlier, const CounterReading& later
                                                           : std::max(span, Duration::zero());
 }
 
+std::optional<Time> latest_time_of(const Report& report) {
+  // A date without a zone may lack the time of day too.
+  constexpr Duration kDayAndZone = 36h;
+  if (!report.at) return std::nullopt;
+  const Time at = report.at->time;
+  return report.at->has_zone ? at : std::min(at, Time::max() - kDayAndZone) + kDayAndZone;
+}
+
 struct MergedAdapter {
   model::HostAdapter adapter;
   /// The tools that list it among the host's RDMA devices.
@@ -98,6 +106,7 @@ class HostMerger {
     if (report.scope != Scope::names && std::ranges::any_of(report.sightings, is_repeated))
       begin_later_reading(report);
     if (report.at) std::tie(host_.at, host_.is_dated) = std::pair(report.at->time, report.at->has_zone);
+    if (report.scope != Scope::names && !report.sightings.empty()) host_.read_before = latest_time_of(report);
     if (report.uptime) host_.uptime = report.uptime;
     if (report.scope == Scope::devices && !report.is_partial) host_.lists_all_adapters = true;
     for (Sighting& sighting : report.sightings) {

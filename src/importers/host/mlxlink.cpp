@@ -50,6 +50,45 @@ void read_link_state(Record& section, bool lists_infiniband_speeds, HostPort& po
   port.bits_per_second = port.rate.bits_per_second();
 }
 
+/// Of "0x000000e0 (NDR,HDR,EDR)" or "400G_4X,200G_2X", after a key that newer versions end in "(Ext.)".
+std::vector<std::string_view> speeds_in(const Record& section, std::string_view key) {
+  const auto line =
+      std::ranges::find_if(section.lines, [&](const Line& each) { return each.key().starts_with(key); });
+  if (line == section.lines.end()) return {};
+  return words_of(line->value().substr(line->value().find('(') + 1), ", )");
+}
+
+model::LinkRate best_rate_in(const Record& section, bool is_ethernet) {
+  constexpr unsigned kUsualLanes = 4;
+  constexpr std::size_t kMaxSpeeds = 64;
+  const std::vector<std::string_view> of_cable = speeds_in(section, "Supported Cable Speed");
+  model::LinkRate best;
+  if (of_cable.size() > kMaxSpeeds) return best;
+  for (const std::string_view speed : speeds_in(section, "Enabled Link Speed")) {
+    if (std::ranges::count(of_cable, speed) == 0) continue;
+    model::LinkRate rate = model::LinkRate::parse(speed);
+    rate.lanes = kUsualLanes;
+    if (is_ethernet) {
+      const double gigabits = contains(speed, "G") ? leading_real(speed).value_or(0) : 0;
+      if (gigabits <= 0) continue;
+      rate = model::LinkRate::of_whole_link(gigabits);
+      rate.lanes = contains(speed, "_") ? model::LinkRate::parse(speed.substr(speed.find('_') + 1)).lanes : 0;
+    }
+    if (rate.bits_per_second() > best.bits_per_second()) best = rate;
+  }
+  return best;
+}
+
+void read_module_flags(const Record& section, model::ModuleReadings& module) {
+  constexpr std::size_t kMaxLanes = 16;
+  module.has_firmware_fault =
+      section.value_of("Module FW Fault") == "1" || section.value_of("DataPath FW Fault") == "1";
+  const std::vector<std::string_view> lanes = words_of(section.value_of("Tx Fault [per lane]"), ", \t");
+  for (std::size_t lane = 0; lane < std::min(lanes.size(), kMaxLanes); ++lane) {
+    if (lanes[lane] == "1") module.tx_fault_lanes |= 1U << lane;
+  }
+}
+
 /// "3.1,2.9,3.0,3.2 [-8..4]". With a lane missing the others would get the wrong numbers, so none is kept.
 model::ModuleMonitor monitor_in(Record& section, std::string_view key, double scale = 1) {
   constexpr std::size_t kMaxLanes = 16;
@@ -88,6 +127,7 @@ void read_module_info(Record& section, HostPort& port, model::ModuleReadings& mo
   if (const auto meters = leading_real(section.value_of("Transfer Distance [m]")); meters > 0)
     cable.length_meters = meters;
   if (!cable.part_number.empty() || cable.medium != model::Medium::unknown) port.cable = std::move(cable);
+  read_module_flags(section, module);
   // Such a cable measures nothing, and older versions print zeros for it.
   if (section.value_of("Digital Diagnostic Monitoring") == "No") return;
   module.celsius = monitor_in(section, "Temperature [C]");
@@ -189,7 +229,9 @@ void read_mlxlink(const MlxlinkSections& sections, Record& record) {
     Record section{found->second, record.target, record.reading, record.report};
     with(section);
   };
-  model::HostAdapter& adapter = record.add_for_target().adapter;
+  Sighting& sighting = record.add_for_target();
+  model::HostAdapter& adapter = sighting.adapter;
+  record.report.is_remote = record.target.is_remote();
   if (!sections.contains(kOperationalInfo))
     return read(kPcieOperationalInfo, [&](Record& section) { read_pcie_info(section, adapter); });
 
@@ -202,6 +244,8 @@ void read_mlxlink(const MlxlinkSections& sections, Record& record) {
         std::ranges::any_of(section.lines, [](const Line& line) { return contains(line.value(), "DR"); });
   });
   read(kOperationalInfo, [&](Record& section) { read_link_state(section, lists_infiniband_speeds, port); });
+  read("Supported Info",
+       [&](const Record& section) { port.best_rate = best_rate_in(section, port.is_ethernet()); });
   read("Troubleshooting Info", [&](const Record& section) {
     has_recommendation = section.find("Recommendation") != nullptr;
     physical.status = vendor_code_in(section.value_of("Status Opcode"), section.value_of("Recommendation"));

@@ -61,15 +61,16 @@ void read_document(const Json& document, Record& record) {
       waiting.push_back({&*member, key.size() > 64 || target_in(key).empty() ? device : key});
     }
   }
-  if (record.report.sightings.empty() && document.contains("status") && document.contains("result"))
-    record.reading.reject(line, "mlxlink failed, so its port was not read");
+  if (record.report.sightings.empty() && document.contains("status") &&
+      (document.contains("result") || std::ranges::any_of(record.lines, is_mlxlink_error, &Line::text)))
+    note_failure(record.reading, record.report, record.target, line);
 }
 
 void read_mlxlink_json(Record& record) {
   std::string text;
   for (const Line& line : record.lines) text.append(line.text).push_back('\n');
   // Other commands of a terminal's log print brackets too.
-  if (!contains(text, "\"result\"") && !contains(text, " Info\"")) return;
+  if (!contains(text, "\"result\"") && !contains(text, " Info\"") && !is_mlxlink_error(text)) return;
   try {
     read_document(Json::parse(text), record);
   } catch (const Json::parse_error& error) {

@@ -47,6 +47,8 @@ std::size_t take_device(std::string_view text, Target& target) {
     if (const std::size_t size = numbered_name(text, stem))
       return (target.interface = text.substr(0, size)).size();
   }
+  if (const std::size_t size = numbered_name(text, "lid-"))
+    return (target.other = text.substr(0, size)).size();
   if (const std::size_t chip = numbered_name(text, "mt"); chip > 0) {
     const std::size_t size =
         chip + numbered_name(text.substr(chip), "_pciconf") + numbered_name(text.substr(chip), "_pci_cr");
@@ -64,6 +66,21 @@ std::size_t take_device(std::string_view text, Target& target) {
   return 0;
 }
 
+bool is_fabric_address(std::string_view name) { return contains(name, "lid-") || name.starts_with("ibdr-"); }
+
+/// Of "port 3", "port3" or "p3". Zero if the text has none.
+unsigned port_in(std::string_view text) {
+  std::string before;
+  for (const std::string_view word : words_of(text, " _-.=:")) {
+    const std::string stem = lower_case(without_number(word));
+    const std::uint64_t number = whole_number(word.substr(stem.size())).value_or(0);
+    if (number > 0 && number <= kMaxPortNumber && is_one_of(stem.empty() ? before : stem, " p port "))
+      return static_cast<unsigned>(number);
+    before = lower_case(word);
+  }
+  return 0;
+}
+
 /// Gives the text without the devices that it names.
 std::string take_devices(std::string_view text, Target& target) {
   std::string rest;
@@ -72,6 +89,7 @@ std::string take_devices(std::string_view text, Target& target) {
     rest += size > 0 ? '_' : text.front();
     text.remove_prefix(std::max<std::size_t>(size, 1));
   }
+  if (target.is_remote()) target.port = port_in(rest);
   return rest;
 }
 
@@ -80,7 +98,7 @@ void set_device(std::string_view word, Target& target) {
   if (contains(word, "$")) return;
   if (take_device(word, target) == word.size()) return;
   target = {.port = target.port};
-  (contains(word, "lid-") ? target.other : target.device) = word;
+  (is_fabric_address(word) ? target.other : target.device) = word;
 }
 
 Target target_of(std::string_view program, std::span<const std::string_view> arguments) {
@@ -96,6 +114,8 @@ Target target_of(std::string_view program, std::span<const std::string_view> arg
       if (contains(word, "/")) cage = word;
     } else if (is_plain && program == "ethtool") {
       if (target.empty()) target.interface = word;
+    } else if (program == "perfquery" && !is_one_of(option, " -C --Ca -t ") && !word.starts_with('-')) {
+      if (target.other.empty()) target.other = fmt::format("lid-{}", word);
     } else if (is_plain && (is_one_of(option, " -d --device -C --Ca --ib-dev ") ||
                             (program.starts_with("ibstat") && target.empty()))) {
       set_device(word, target);
@@ -195,6 +215,8 @@ Target target_in_sosreport(std::string_view name) {
 }
 
 }  // namespace
+
+bool Target::is_remote() const { return is_fabric_address(other); }
 
 std::optional<Command> Command::parse(std::string_view line) {
   constexpr std::size_t kLongestCommand = 2000;

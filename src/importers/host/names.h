@@ -16,6 +16,9 @@ struct Target {
     return device.empty() && pci_address.empty() && interface.empty() && other.empty();
   }
 
+  /// By its LID or a directed route.
+  [[nodiscard]] bool is_remote() const;
+
   std::string device;       ///< "mlx5_0"
   std::string pci_address;  ///< "0000:3b:00.0"
   std::string interface;    ///< "eth0"

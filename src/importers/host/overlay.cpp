@@ -71,6 +71,7 @@ void overlay(model::HostPort& known, model::HostPort seen, Scope scope) {
   take_if_known(known.master, seen.master);
   take_if_known(known.rdma_mtu, seen.rdma_mtu);
   take_if_known(known.was_singled_out, seen.was_singled_out);
+  take_if_known(known.best_rate, seen.best_rate);
   if (seen.gids) known.gids = std::move(seen.gids);
   if (!seen.members.empty()) known.members = std::move(seen.members);
   for (const auto& [name, count] : seen.counters) known.counters[name] = count;

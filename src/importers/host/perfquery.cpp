@@ -37,6 +37,9 @@ void read_perfquery(Record& record) {
   // With a LID on the command line, the device there is only the way into the fabric. sos gives none.
   Sighting& sighting =
       record.report.is_in_sosreport ? record.add_for_target() : record.report.sightings.emplace_back();
+  constexpr unsigned kMaxPortsOfAdapter = 2;
+  record.report.is_remote =
+      !record.report.is_in_sosreport && (record.target.is_remote() || *number > kMaxPortsOfAdapter);
   sighting.port = static_cast<unsigned>(*number);
   sighting.fallback_name = fmt::format("lid-{}", *lid);
   sighting.adapter.ports.push_back(std::move(port));

@@ -53,6 +53,8 @@ struct Report {
   bool is_in_sosreport = false;
   /// It is cut short, or the tool was asked about only some of the adapters.
   bool is_partial = false;
+  /// The tool was given an address on the fabric, and not one of the host's devices.
+  bool is_remote = false;
   std::vector<Sighting> sightings;
   /// The adapters that the user asked about. Empty for all.
   std::vector<DeviceChoice> chosen;

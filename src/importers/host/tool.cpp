@@ -78,6 +78,22 @@ model::HostAdapter& Record::add_device(std::string_view name) {
   return report.sightings.emplace_back(Sighting{.adapter = {.name = std::string(name)}}).adapter;
 }
 
+bool is_mlxlink_error(std::string_view text) {
+  return text.starts_with("-E- ") || contains(text, "\"-E- ") || contains(text, "\"Failed to open device");
+}
+
+void note_failure(topology::Reading& reading, const Report& report, const Target& target,
+                  std::uint64_t line) {
+  std::string_view device = "its port";
+  for (const std::string* name : {&target.other, &target.pci_address, &target.device}) {
+    if (!name->empty()) device = *name;
+  }
+  const std::string text = fmt::format("mlxlink failed, so {:.80} was not read", device);
+  // sos also asks about virtual functions, which have no link of their own.
+  if (report.is_in_sosreport) return reading.note(text, false);
+  reading.reject(line, text);
+}
+
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 std::string_view first_word(std::string_view text) { return topology::Scanner(text).word(); }

@@ -20,6 +20,8 @@ struct Line {
 
   std::uint64_t number = 0;
   std::string text;
+  /// The file ends in it, without a line end: it was cut there, or pasted.
+  bool is_unterminated = false;
 };
 
 /// From a line that starts a tool's output, up to the next such line or prompt.
@@ -79,6 +81,11 @@ extern const Tool kMlxlinkJson;
 inline constexpr std::array kTextTools{&kIbstat,       &kIbstatus,          &kIbvDevinfo,    &kMlxlinkText,
                                        &kMlxlinkAmber, &kEthtoolStatistics, &kEthtoolModule, &kLspci,
                                        &kPerfquery,    &kEthtoolDriver,     &kIbdev2netdev,  &kIpAddress};
+
+/// As text, or as the message in its JSON.
+bool is_mlxlink_error(std::string_view text);
+/// mlxlink was run on `target`, and printed an error in place of its output.
+void note_failure(topology::Reading& reading, const Report& report, const Target& target, std::uint64_t line);
 
 bool contains(std::string_view text, std::string_view part);
 std::string_view first_word(std::string_view text);

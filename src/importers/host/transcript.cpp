@@ -129,8 +129,9 @@ class Session {
       take_heading(before, true);
     } else if (!was_rule_ && is_heading(text)) {
       take_heading(text, false);
-    } else if (text.starts_with("-E-") && tool_ == nullptr) {
-      reading_.reject(line.number, "mlxlink failed, so its port was not read");
+    } else if (text.starts_with("-E-") && (tool_ == nullptr || contains(text, "Failed to open device"))) {
+      const Target named = target_in(text);
+      note_failure(reading_, context_, named.empty() ? target_ : named, line.number);
     } else if (text.starts_with("Failed to open device") || text.starts_with("Failed to query ")) {
       reading_.reject(line.number, "ibv_devinfo could not read a device");
     } else {
@@ -250,7 +251,7 @@ class Transcript {
     if (is_known || (!prefix.empty() && tool_starting(line) == nullptr &&
                      (tool_starting(text) != nullptr || starts_json(text)))) {
       has_prefixes_ = is_after_prefix_ = true;
-      return session_of(prefix).add({number, std::string(text)});
+      return session_of(prefix).add({number, std::string(text), reading_.lines().is_unterminated()});
     }
     if (tool_starting(line) != nullptr || starts_json(line)) is_after_prefix_ = false;
     // "pdsh@login: gpu03: ssh exited with exit code 255"
@@ -258,7 +259,7 @@ class Transcript {
       prefix = split_prefix(trimmed(line.substr(first_word(line).size()))).first;
     if (is_after_prefix_ && !prefix.empty() && prefix != "Warning" && prefix != "srun")
       other_prefixes_.try_emplace(std::string(prefix), number);
-    session_of("").add({number, std::string(line)});
+    session_of("").add({number, std::string(line), reading_.lines().is_unterminated()});
   }
 
   Session& session_of(std::string_view prefix) {
@@ -299,8 +300,20 @@ bool shows_other_evidence(const std::string& line) {
          line.starts_with("switchguid=") || contains(line, "==(");
 }
 
+/// All that a tool printed is why it could not read its device.
+bool is_only_an_error(const Prefix& prefix) {
+  constexpr std::size_t kMaxLines = 12;
+  const auto is_error = [](const std::string& line) {
+    return is_mlxlink_error(line) || line.starts_with("Failed to open device");
+  };
+  const auto is_of_ibdiagnet = [](const std::string& line) { return line.starts_with("-I-"); };
+  return prefix.lines.size() <= kMaxLines && std::ranges::any_of(prefix.lines, is_error) &&
+         std::ranges::none_of(prefix.lines, is_of_ibdiagnet);
+}
+
 Match sniff_transcript(const Prefix& prefix) {
   const Match match = sniff_lines(prefix, shows_a_tool, is_like_tool_output);
+  if (!match && is_only_an_error(prefix)) return kAsLastResort - 1;
   return match && std::ranges::any_of(prefix.lines, shows_other_evidence) ? kAsLastResort - 1 : match;
 }
 

@@ -91,7 +91,9 @@ void add_to_view(model::Fabric& view, const model::Fabric& part) {
     const auto node =
         physical.module.rx_dbm.values.empty() ? std::nullopt : view.find(part.nodes[port.node].guid);
     const auto known = node ? view.physical.find({*node, port.number}) : view.physical.end();
-    if (known != view.physical.end()) known->second.module = physical.module;
+    if (known == view.physical.end()) continue;
+    known->second.module = physical.module;
+    known->second.merged[model::PhysicalLayer::Part::module] = physical.from;
   }
   topology::supplement(view, part);
 }

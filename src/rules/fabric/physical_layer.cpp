@@ -44,7 +44,8 @@ void judge_physical_link(Examination& exam, PortRef link_end) {
         cable && !cable->serial_number.empty() &&
         (read->module.may_show_other_port ||
          (fabric.rate_of(end).lanes != 0 && read->module.rx_dbm.values.size() > fabric.rate_of(end).lanes));
-    ends.push_back({exam.name(end), exam.blank_observation(end, false), read->from,
+    ends.push_back({exam.name(end), exam.blank_observation(end, false), read,
+                    fabric.nodes[end.node].host.value_or(fabric.nodes[end.node].name),
                     may_be_shared ? fmt::format("{}/{}", end.node, cable->serial_number) : "",
                     std::move(signs)});
   }

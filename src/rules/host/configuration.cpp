@@ -161,8 +161,10 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
 void note_smaller_mtu(HostExamination& exam, const LocalPort& local) {
   const unsigned own = local.port->rdma_mtu.value_or(0);
   unsigned largest = 0;
-  for (const LocalPort* peer : exam.active_peers_of(local))
-    largest = std::max(largest, peer->port->rdma_mtu.value_or(0));
+  for (const LocalPort& peer : exam.ports) {
+    if (peer.is_peer_of(local) && peer.port->is_active() == local.port->is_active())
+      largest = std::max(largest, peer.port->rdma_mtu.value_or(0));
+  }
   if (own == 0 || own >= largest || local.port->interface_mtu) return;
   Symptom& symptom =
       exam.add(Kind::host_config, Fault::small_mtu, Severity::info, Certainty::one_of, local, "mtu",
@@ -176,8 +178,13 @@ void note_smaller_mtu(HostExamination& exam, const LocalPort& local) {
 }  // namespace
 
 void find_roce_faults(HostExamination& exam) {
+  const bool is_any_up =
+      std::ranges::any_of(exam.ports, [](const LocalPort& local) { return local.port->is_active(); });
   for (const LocalPort& local : exam.ports) {
-    if (!local.port->is_ethernet() || !local.port->is_active()) continue;
+    if (!local.port->is_ethernet()) continue;
+    // Beside ports that are up, one that is down may be spare, and never set up.
+    if (!is_any_up) note_smaller_mtu(exam, local);
+    if (!local.port->is_active()) continue;
     check_address(exam, local);
     check_address_is_unique(exam, local);
     check_gid_index(exam, local);

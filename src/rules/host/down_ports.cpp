@@ -1,5 +1,6 @@
 // Ports that are down or gone, and whether anything shows that they should be up.
 #include <algorithm>
+#include <set>
 
 #include "rules/host/rules.h"
 
@@ -94,7 +95,7 @@ bool may_be_odd_one_out(const HostExamination& exam, const LocalPort& local) {
 }
 
 Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
-  if (exam.meets_expectation) return Suspicion::spare;
+  if (exam.meets_expectation || exam.host.is_remote) return Suspicion::spare;
   std::size_t down = 1;
   std::size_t active = 0;
   bool has_fabric = false;
@@ -106,6 +107,8 @@ Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
   }
   const std::size_t peers = exam.active_peers_of(local).size();
   if (active == 0) {
+    // mlxlink on a port that is switched off says nothing of the host's others.
+    if (!exam.host.lists_all_adapters && local.port->physical) return Suspicion::spare;
     const bool any_in_use = std::ranges::any_of(exam.ports, &LocalPort::is_in_use);
     return is_first_of_card(local) && !any_in_use ? Suspicion::nothing_is_up : Suspicion::spare;
   }
@@ -151,6 +154,25 @@ void report_unused(HostExamination& exam, const LocalPort& local, Suspicion susp
   symptom.may_lie_elsewhere = !is_fault;
 }
 
+/// Tools do not show which of the ports should be up, so a host with none up has one finding about them all.
+void report_none_up(HostExamination& exam, const std::vector<const LocalPort*>& spare) {
+  std::vector<std::string> names;
+  names.reserve(exam.ports.size());
+  for (const LocalPort& local : exam.ports) names.push_back(local.name());
+  const std::string group = exam.blank_for("none-up").id + '\n' + exam.host.source;
+  for (Symptom& symptom : exam.symptoms) {
+    if (symptom.fault != Fault::port_down || symptom.adapter == nullptr) continue;
+    symptom.group = group;
+    symptom.summary = fmt::format("No port is up: {} are down", listed(names));
+    for (const LocalPort* local : spare) symptom.evidence.push_back({exam.host.source, state_of(*local)});
+    symptom.finish = [](Symptom& finding, Symptom::Members members) {
+      if (members.size() > 1) finding.adapter = nullptr;
+      std::set<std::string> said;
+      std::erase_if(finding.evidence, [&](const auto& seen) { return !said.insert(seen.text).second; });
+    };
+  }
+}
+
 void note_spare_ports(HostExamination& exam, const std::vector<const LocalPort*>& spare) {
   if (spare.empty()) return;
   std::vector<std::string> names;
@@ -175,6 +197,7 @@ void find_down_ports(HostExamination& exam) {
   find_vanished_ports(exam);
   find_unmanaged_ports(exam);
   std::vector<const LocalPort*> spare;
+  bool is_nothing_up = false;
   for (const LocalPort& local : exam.ports) {
     if (!is_down(*local.port)) continue;
     if (local.expected_bits_per_second || local.is_in_use() || is_asked_about(exam.host, local)) {
@@ -183,10 +206,15 @@ void find_down_ports(HostExamination& exam) {
       report_down(exam, local, Severity::critical, Certainty::likely);
     } else if (const Suspicion suspicion = suspicion_of(exam, local); suspicion != Suspicion::spare) {
       report_unused(exam, local, suspicion);
+      is_nothing_up = is_nothing_up || suspicion == Suspicion::nothing_is_up;
     } else {
       spare.push_back(&local);
     }
   }
+  const auto is_port_down = [](const LocalPort& local) { return is_down(*local.port); };
+  if (is_nothing_up && exam.host.is_from_tools && exam.ports.size() > 1 &&
+      std::ranges::all_of(exam.ports, is_port_down))
+    return report_none_up(exam, spare);
   note_spare_ports(exam, spare);
 }
 

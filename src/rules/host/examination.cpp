@@ -53,8 +53,9 @@ Symptom HostExamination::blank_for(const std::string& subject) const {
   // Hosts with no name must not share an id, which --ignore would take for one.
   const bool needs_guid =
       context.evidence.hosts.size() > 1 && !host.adapters.empty() && host.adapters.front().guid;
-  const std::string unnamed =
-      needs_guid ? host.adapters.front().guid.text() : (host.label.empty() ? "host" : host.label);
+  std::string unnamed = host.is_remote ? "remote" : "host";
+  if (!host.label.empty()) unnamed = host.label;
+  if (needs_guid) unnamed = host.adapters.front().guid.text();
   Symptom symptom{{.id = fmt::format("{}/{}", host.name.value_or(unnamed), subject),
                    .origin = history != nullptr ? model::Origin::host_store : model::Origin::host,
                    .host = &host}};
@@ -99,6 +100,23 @@ Symptom& HostExamination::add(Kind kind, Fault fault, Severity severity, Certain
   Symptom& symptom = symptoms.emplace_back(symptom_of(kind, fault, severity, certainty, blank_for(port)));
   if (!topic.empty()) symptom.id.append("/").append(topic);
   add_observation(symptom, blank_observation(port), std::move(text), values);
+  return symptom;
+}
+
+Symptom& HostExamination::add_to_list(Kind kind, Fault fault, Severity severity, Certainty certainty,
+                                      const LocalPort& port, const std::string& topic, std::string text,
+                                      ListWording word) {
+  Symptom& symptom = add(kind, fault, severity, certainty, topic, std::move(text));
+  const std::string id = std::exchange(symptom.id, symptom.id + '/' + port.name());
+  symptom.group = id + '\n' + host.source;
+  symptom.subjects = {named_port(host, *port.adapter, port.port->number)};
+  symptom.summary = port.name();
+  symptom.finish = [id, word](Symptom& finding, Symptom::Members members) {
+    std::vector<std::string> names;
+    for (const Symptom* member : members) names.push_back(member->summary);
+    finding.id = id + '/' + fingerprint(names);
+    finding.summary = word(names, finding.severity);
+  };
   return symptom;
 }
 

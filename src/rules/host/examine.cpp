@@ -114,6 +114,15 @@ void list_ports(HostExamination& exam) {
                                    " holds only virtual functions and planes, and none of their adapters");
 }
 
+constexpr std::string_view kLspciNeedsRoot =
+    "lspci shows a link's width and speed only with -vv, and only to root";
+
+bool has_lspci_listing(const model::Host& host) {
+  return std::ranges::any_of(host.adapters, [](const model::HostAdapter& adapter) {
+    return !adapter.pci_address.empty() && adapter.has_unknown_ports;
+  });
+}
+
 /// Each tool shows a part of a host. This names the parts that none has shown, and what would.
 void note_what_tools_lack(const HostExamination& exam) {
   const model::Host& host = exam.host;
@@ -122,7 +131,7 @@ void note_what_tools_lack(const HostExamination& exam) {
   };
   if (!any_port([](const model::HostPort& port) { return !port.state.empty(); })) {
     exam.skip("ports", "nothing shows whether they are up; ibstat does");
-  } else if (!host.lists_all_adapters) {
+  } else if (!host.lists_all_adapters && !host.is_remote) {
     exam.skip("ports", "nothing lists all of the host's adapters; a whole ibstat does");
   }
   if (any_port([](const model::HostPort& port) { return port.is_active() && !port.bits_per_second; }))
@@ -138,14 +147,13 @@ void note_what_tools_lack(const HostExamination& exam) {
     exam.skip("counters",
               "only totals of link errors and link-downs were judged; an increase takes two dated readings");
   }
-  if (std::ranges::any_of(host.adapters,
-                          [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
+  if (host.is_remote || std::ranges::any_of(host.adapters, [](const model::HostAdapter& adapter) {
+        return adapter.pcie.has_value();
+      }))
     return;
-  const bool has_listing = std::ranges::any_of(host.adapters, [](const model::HostAdapter& adapter) {
-    return !adapter.pci_address.empty() && adapter.has_unknown_ports;
-  });
-  exam.skip("pcie", has_listing ? "lspci shows a link's width and speed only with -vv, and only to root"
-                                : "no link's width and speed was given; lspci -vv shows them to root");
+  exam.skip("pcie", has_lspci_listing(host)
+                        ? std::string(kLspciNeedsRoot)
+                        : "no link's width and speed was given; lspci -vv shows them to root");
 }
 
 /// Something of it can be judged. That is not so of what lspci shows to other users than root, nor of a cable
@@ -170,6 +178,8 @@ void note_what_sysfs_lacks(const HostExamination& exam) {
 void examine(HostExamination& exam) {
   const auto& adapters = exam.host.adapters;
   if (exam.host.is_from_tools && !adapters.empty() && std::ranges::none_of(adapters, shows_anything)) {
+    if (has_lspci_listing(exam.host))
+      exam.coverage.doubts.push_back(fmt::format("{}: {}", exam.host.source, kLspciNeedsRoot));
     if (!exam.policy.expected_ports.empty())
       exam.coverage.doubts.push_back(exam.host.source + " shows no port to compare with --expect");
     return note_what_tools_lack(exam);
@@ -177,6 +187,8 @@ void examine(HostExamination& exam) {
   list_ports(exam);
   (exam.host.is_from_tools ? note_what_tools_lack : note_what_sysfs_lacks)(exam);
   for (const auto rule : kHostRules) rule(exam);
+  if (exam.host.is_dated) return;
+  for (Symptom& symptom : exam.symptoms) symptom.since = symptom.first_seen = symptom.until = std::nullopt;
 }
 
 }  // namespace
@@ -199,7 +211,8 @@ Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& contex
 }
 
 Symptoms examine_hosts(const Context& context) {
-  if (!context.policy.expected_ports.empty() && context.evidence.hosts.empty())
+  if (!context.policy.expected_ports.empty() &&
+      std::ranges::all_of(context.evidence.hosts, &model::Host::is_remote))
     context.coverage.doubts.emplace_back(
         "--expect found no host to check; give --local, --sysfs or a host's store");
   return host_symptoms(context.evidence.hosts, context);

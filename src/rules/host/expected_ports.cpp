@@ -130,6 +130,7 @@ class ExpectedGroup {
 }  // namespace
 
 void match_expected_ports(HostExamination& exam) {
+  if (exam.host.is_remote) return;
   std::vector<ExpectedGroup> groups;
   groups.reserve(exam.policy.expected_ports.size());
   for (const ExpectedPorts& expected : exam.policy.expected_ports) groups.emplace_back(exam, expected);

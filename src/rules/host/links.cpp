@@ -89,6 +89,8 @@ std::vector<Symptom> symptoms_of(const HostExamination& exam, const LocalPort& l
             .has_only_carrier = port.is_ethernet() && shows_link_downs(port, "carrier_down_count") &&
                                 !history->error_intervals.at(id).contains("link_downed"),
             .blank = exam.blank_for(local)};
+  if (exam.host.is_from_tools)
+    link.timing = exam.host.is_dated ? Link::Timing::between_readings : Link::Timing::undated;
   if (local.earlier != nullptr && !local.earlier->intervals.empty() &&
       local.earlier->intervals.back().age == Duration::zero()) {
     CounterInterval& latest = link.ends.front().latest = local.earlier->intervals.back();
@@ -178,9 +180,6 @@ void find_bad_host_links(HostExamination& exam) {
 }
 
 void find_stuck_counters(HostExamination& exam) {
-  std::vector<std::string> names;
-  std::vector<model::Observation> seen;
-  bool hide_faults = false;
   for (const LocalPort& local : exam.ports) {
     const model::HostPort& port = *local.port;
     StuckCounters stuck;
@@ -196,17 +195,15 @@ void find_stuck_counters(HostExamination& exam) {
       text += fmt::format(
           "; to reset: perfquery -C {} -P {} -R{}", local.adapter->name, port.number,
           port.lid ? fmt::format(" {} {} {:#x}", port.lid.value, port.number, stuck.reset_mask) : "");
-    seen.push_back({exam.host.source, std::move(text)});
-    names.push_back(local.name());
-    hide_faults = hide_faults || stuck.hide_faults;
+    Symptom& symptom =
+        exam.add_to_list(Kind::counter_saturated, Fault::stuck_counter,
+                         stuck.hide_faults ? Severity::warning : Severity::info, Certainty::confirmed, local,
+                         "ports", std::move(text), [](const std::vector<std::string>& names, Severity worst) {
+                           return summary_of_stuck_counters(names, worst != Severity::info);
+                         });
+    symptom.use = Use::finding;
+    symptom.action = "Reset them with perfquery -R, or by reloading the driver, and check again.";
   }
-  if (names.empty()) return;
-  Symptom& symptom =
-      exam.add(Kind::counter_saturated, Fault::other, hide_faults ? Severity::warning : Severity::info,
-               Certainty::confirmed, "ports/" + fingerprint(names), "");
-  symptom.evidence = std::move(seen);
-  symptom.summary = summary_of_stuck_counters(names, hide_faults);
-  symptom.action = "Reset them with perfquery -R, or by reloading the driver, and check again.";
 }
 
 }  // namespace fabscope::rules

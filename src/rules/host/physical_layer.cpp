@@ -16,6 +16,12 @@ bool lacks_mlxlink_options(const model::HostPort& port, const model::PhysicalLay
          (read.rates.empty() || (read.module.empty() && !port.cable));
 }
 
+std::string chassis_of(const model::Host& host, const LocalPort& local) {
+  // A cage's label follows the device's name.
+  if (host.is_remote) return local.adapter->name.substr(0, local.adapter->name.find('/'));
+  return host.name.value_or(host.label.empty() ? host.source : host.label);
+}
+
 }  // namespace
 
 void find_host_physical_faults(HostExamination& exam) {
@@ -32,8 +38,9 @@ void find_host_physical_faults(HostExamination& exam) {
                                 .bits_per_second = port.link_bits_per_second(),
                                 .fec = port.fec,
                                 .medium = port.cable ? port.cable->medium : model::Medium::unknown};
-    const PhysicalEnd end{local.name(), exam.blank_observation(local), read.from, "",
-                          signs_of(physical, exam.policy.thresholds, exam.coverage)};
+    const PhysicalEnd end{local.name(), exam.blank_observation(local),
+                          &read,        chassis_of(exam.host, local),
+                          "",           signs_of(physical, exam.policy.thresholds, exam.coverage)};
     std::ranges::move(physical_symptoms(end.name, {&end, 1}, exam.blank_for(local)),
                       std::back_inserter(exam.symptoms));
   }

@@ -42,6 +42,10 @@ struct HostExamination {
   /// As `add`, with the port as the culprit. `topic` tells findings of one kind apart.
   Symptom& add(Kind kind, Fault fault, Severity severity, Certainty certainty, const LocalPort& port,
                std::string_view topic, std::string text, const model::Values& values = {});
+  /// The ports of one `topic` that nothing else explains become one finding, whose summary `word` gives.
+  using ListWording = std::string (*)(const std::vector<std::string>& ports, Severity worst);
+  Symptom& add_to_list(Kind kind, Fault fault, Severity severity, Certainty certainty, const LocalPort& port,
+                       const std::string& topic, std::string text, ListWording word);
   /// What the symptoms of the host, or of one port, have in common. The id lacks the kind.
   [[nodiscard]] Symptom blank_for(const std::string& subject) const;
   [[nodiscard]] Symptom blank_for(const LocalPort& port) const;

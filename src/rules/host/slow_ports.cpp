@@ -1,5 +1,6 @@
 // Ports that are up, and carry less than they should.
 #include <algorithm>
+#include <utility>
 
 #include "rules/host/rules.h"
 
@@ -94,13 +95,46 @@ bool is_rate_known(const LocalPort& local) {
          });
 }
 
+/// The far end may be slower by design, or a cable may be split between two ports.
+void check_against_best_rate(HostExamination& exam, const LocalPort& local) {
+  const model::HostPort& port = *local.port;
+  const std::uint64_t best = port.best_rate.bits_per_second().value_or(0);
+  if (rate_of(local) == 0 || rate_of(local) >= best || local.expected_bits_per_second ||
+      exam.is_further(local))
+    return;
+  const model::ModuleMonitor light = port.physical ? port.physical->module.rx_dbm : model::ModuleMonitor{};
+  const auto lit = std::ranges::count_if(
+      light.values, [&](double value) { return light.low_alarm && value != 0 && value > *light.low_alarm; });
+  // Only Ethernet's speeds say how many lanes the port has. A switch's module may serve two ports.
+  const bool has_lost_lanes = port.is_ethernet() && !exam.host.is_remote && port.rate.lanes > 0 &&
+                              port.rate.lanes < port.best_rate.lanes &&
+                              std::cmp_greater_equal(lit, port.best_rate.lanes);
+  Symptom& symptom =
+      exam.add(Kind::link_degraded, Fault::slow_port, has_lost_lanes ? Severity::warning : Severity::info,
+               Certainty::one_of, local, "",
+               fmt::format("{} is {}, and light arrives on {}", local.name(), port.rate.text(),
+                           counted(static_cast<std::uint64_t>(lit), "lane")),
+               {{"bits_per_second", rate_of(local)}, {"expected_bits_per_second", best}});
+  if (lit == 0) symptom.evidence.back().text = fmt::format("{} is {}", local.name(), port.rate.text());
+  symptom.expected_bits_per_second = best;
+  symptom.summary =
+      fmt::format("{} runs at {}{}, where its {} {}", local.name(), gigabits(rate_of(local)),
+                  port.rate.lanes > 0 ? " on " + counted(port.rate.lanes, "lane") : "",
+                  port.is_ethernet() ? "settings and its cable allow" : "speeds on four lanes would give",
+                  gigabits(best));
+  symptom.action = has_lost_lanes ? "Check that the switch's port is not split or capped. Then reseat and "
+                                    "clean the cable, and replace it."
+                                  : "Nothing, if the card or the far end is slower by design. --expect "
+                                    "states the rates that the host must have.";
+}
+
 void check_rate(HostExamination& exam, const LocalPort& local) {
   if (local.expected_bits_per_second && !exam.meets_expectation && !is_rate_known(local))
     exam.coverage.doubts.push_back(fmt::format("the rate of {} cannot be read, and --expect states {}",
                                                local.name(), gigabits(*local.expected_bits_per_second)));
   const std::uint64_t rate = rate_of(local);
   const auto due = rate > 0 ? due_rate(exam, local) : std::nullopt;
-  if (!due) return;
+  if (!due) return check_against_best_rate(exam, local);
   Symptom& symptom =
       exam.add(Kind::link_degraded, Fault::slow_port, due->severity, due->certainty, local, "",
                fmt::format("{} is {}; {} {}", local.name(),

@@ -29,13 +29,15 @@ std::optional<LinkDownTotal> link_downs_of(const HostExamination& exam, const Lo
   std::vector<std::uint64_t> others;
   for (const LocalPort& other : exam.ports) {
     const auto total = total_of(*other.port, Role::link_downs);
+    if (exam.host.is_remote && other.adapter != local.adapter) continue;
     if (total && other.port != local.port && other.port->state != "DOWN" &&
         other.port->link_layer == local.port->link_layer && !local.is_other_half_of(other))
       others.push_back(*total);
   }
   if (others.empty()) return LinkDownTotal{*own};
   std::ranges::sort(others);
-  return LinkDownTotal{*own, others[(others.size() - 1) / 2], "the host's other rails"};
+  return LinkDownTotal{*own, others[(others.size() - 1) / 2],
+                       exam.host.is_remote ? "the device's other ports" : "the host's other rails"};
 }
 
 /// mlxlink says when its own counters were cleared, which need not hold for errors that another tool read.
@@ -44,6 +46,23 @@ std::optional<Duration> time_counted(const model::Host& host, const model::HostP
   if (!since_clear) return host.uptime;
   if (total_of(port, Role::physical_errors).value_or(0) == 0) return since_clear;
   return host.uptime ? std::max(host.uptime, since_clear) : std::nullopt;
+}
+
+/// For how long, up to the last reading, it has counted no more than a restart of the far end brings. Only
+/// that can acquit its totals.
+Duration quiet_time(const LocalPort& local) {
+  constexpr std::uint64_t kCountOfRestart = 2;
+  if (local.earlier == nullptr) return {};
+  Duration watched{};
+  Duration since_increase = Duration::max();
+  for (const model::CounterInterval& interval : local.earlier->intervals) {
+    watched = std::max(watched, interval.age + interval.span);
+    for (const auto& [name, increase] : interval.increases) {
+      if (increase > kCountOfRestart && shows_link_faults(model::role_of(name)))
+        since_increase = std::min(since_increase, interval.age);
+    }
+  }
+  return std::min(watched, since_increase);
 }
 
 LinkTotals totals_of(const HostExamination& exam, const LocalPort& local) {
@@ -61,11 +80,8 @@ LinkTotals totals_of(const HostExamination& exam, const LocalPort& local) {
     if (info != nullptr && role_of(*info, port.link_layer) == Role::physical_errors)
       end.errors.push_back({info, total, is_at_maximum(*info, total, port.link_layer)});
   }
-  LinkTotals link{local.name(), {std::move(end)}, port.link_bits_per_second(), {}, exam.blank_for(local)};
-  if (local.earlier == nullptr) return link;
-  for (const model::CounterInterval& interval : local.earlier->intervals)
-    link.watched = std::max(link.watched, interval.age + interval.span);
-  return link;
+  return {
+      local.name(), {std::move(end)}, port.link_bits_per_second(), quiet_time(local), exam.blank_for(local)};
 }
 
 /// Damaged frames among those received need neither the link's rate nor the time.
@@ -130,7 +146,6 @@ bool judge_port_totals(HostExamination& exam, const LocalPort& local) {
   const LinkTotals link = totals_of(exam, local);
   std::optional<Symptom> symptom = judge_totals(link, exam.policy.thresholds);
   const bool is_fault = symptom && symptom->severity != Severity::info;
-  // Where increases are known, they tell the present better.
   const bool has_other_fault =
       link.watched < 1h && (!symptom || symptom->kind != Kind::link_errors) &&
       (judge_damaged_frames(exam, local) || judge_recoveries(exam, local, link.ends.front().uptime));
@@ -138,13 +153,47 @@ bool judge_port_totals(HostExamination& exam, const LocalPort& local) {
   return symptom || has_other_fault;
 }
 
+/// What mlx5 counts of its module and its PCIe link. The totals do not say when it was.
+void note_adapter_events(HostExamination& exam, const LocalPort& local) {
+  struct Event {
+    std::string_view counter;
+    /// A sound PCIe link retrains a few times at each boot.
+    std::uint64_t least;
+    Kind kind;
+    std::string_view words, action;
+  };
+  constexpr std::string_view kReseatCard = "If it increases, reseat the card and its riser.";
+  constexpr auto kEvents = std::to_array<Event>({
+      {"module_high_temp", 1, Kind::module_alarm, "its module was too hot",
+       "Check the airflow. 'ethtool -m' shows how hot it is now."},
+      {"module_bad_shorted", 1, Kind::module_alarm, "its cable had a short circuit",
+       "If it increases, replace the cable."},
+      {"rx_pci_signal_integrity", 1000, Kind::host_config, "its PCIe link had errors", kReseatCard},
+      {"tx_pci_signal_integrity", 1000, Kind::host_config, "its PCIe link had to retrain", kReseatCard},
+  });
+  for (const Event& event : kEvents) {
+    const auto total = local.port->counters.find(event.counter);
+    if (total == local.port->counters.end() || total->second < event.least) continue;
+    const auto& [name, count] = *total;
+    Symptom& symptom =
+        exam.add(event.kind, Fault::other, Severity::info, Certainty::likely, local, name,
+                 fmt::format("{}: {} {}", local.name(), name, grouped(count)), {{name, count}});
+    symptom.summary = fmt::format("{} has counted {} that {}", local.name(), times(count), event.words);
+    symptom.action = event.action;
+  }
+}
+
+std::string summary_of_harmless_totals(const std::vector<std::string>& names, Severity /*worst*/) {
+  return fmt::format("{} {} counted errors or link-downs, but nothing that shows a fault", listed(names),
+                     names.size() == 1 ? "has" : "have");
+}
+
 }  // namespace
 
 void judge_host_totals(HostExamination& exam) {
   if (!exam.host.is_from_tools) return;
-  std::vector<std::string> names;
-  std::vector<model::Observation> seen;
   for (const LocalPort& local : exam.ports) {
+    note_adapter_events(exam, local);
     const std::string text = totals_text(*local.port);
     if (text.empty() || judge_port_totals(exam, local)) continue;
     if (local.earlier != nullptr &&
@@ -154,17 +203,11 @@ void judge_host_totals(HostExamination& exam) {
           });
         }))
       continue;
-    names.push_back(local.name());
-    if (seen.size() < kMaxObservations)
-      seen.push_back({exam.host.source, fmt::format("{}: {}", local.name(), text)});
+    Symptom& symptom =
+        exam.add_to_list(Kind::link_errors, Fault::old_errors, Severity::info, Certainty::one_of, local,
+                         "totals", fmt::format("{}: {}", local.name(), text), summary_of_harmless_totals);
+    symptom.action = "Nothing, unless they increase. Two dated readings show whether they do.";
   }
-  if (names.empty()) return;
-  Symptom& symptom = exam.add(Kind::link_errors, Fault::other, Severity::info, Certainty::one_of,
-                              "totals/" + fingerprint(names), "");
-  symptom.evidence = std::move(seen);
-  symptom.summary = fmt::format("{} {} counted errors or link-downs, but nothing that shows a fault",
-                                listed(names), names.size() == 1 ? "has" : "have");
-  symptom.action = "Nothing, unless they increase. Two dated readings show whether they do.";
 }
 
 }  // namespace fabscope::rules

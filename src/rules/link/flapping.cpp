@@ -171,19 +171,29 @@ Certainty certainty_of(const Link& link, const LinkDowns& downs) {
   return link.is_seen_by_host || unseen >= kMoreThanReseating ? Certainty::confirmed : Certainty::likely;
 }
 
+/// ", between A and B", where a few readings are all that there is to tell the time by.
+std::string time_between_readings(const Link& link, const LinkDowns& downs, model::Values& values) {
+  if (link.timing == Link::Timing::undated) return "";
+  const Time after = downs.outages.front().down_at - downs.outages.front().interval;
+  values.emplace_back("down_after", rfc3339(after));
+  values.emplace_back("down_before", rfc3339(downs.last->up_at));
+  return fmt::format(", between {} and {}", readable(after), readable(downs.last->up_at));
+}
+
 void observe_link_downs(const Link& link, const LinkDowns& downs, Symptom& symptom) {
   const Time last = downs.last->was_seen ? downs.last->down_at : downs.last->up_at;
   if (link.history != nullptr) {
-    model::Values values{{"link_downs", downs.count},
-                         {"interval_seconds", in_seconds(downs.span)},
-                         {"last_down", rfc3339(last)}};
+    model::Values values{{"link_downs", downs.count}, {"interval_seconds", in_seconds(downs.span)}};
+    const bool is_timed = link.timing == Link::Timing::by_sweeps;
+    if (is_timed) values.emplace_back("last_down", rfc3339(last));
+    const std::string when =
+        is_timed ? ", last at " + readable(last) : time_between_readings(link, downs, values);
     if (link.is_seen_by_host && !downs.last->counter.empty())
       values.emplace(values.begin(), delta_key(downs.last->counter), downs.count);
-    return link.ends.front().observe(
-        symptom,
-        fmt::format("{} went down {} in {}, last at {}", link.name, times(downs.count),
-                    readable(std::max<Duration>(downs.span, 1ms)), readable(last)),
-        values);
+    return link.ends.front().observe(symptom,
+                                     fmt::format("{} went down {} in {}{}", link.name, times(downs.count),
+                                                 readable(std::max<Duration>(downs.span, 1ms)), when),
+                                     values);
   }
   for (const LinkEnd& end : link.ends) {
     for (const auto& [name, delta] : end.latest.increases) {
@@ -201,7 +211,9 @@ void word_link_downs(const Link& link, const LinkDowns& downs, Symptom& symptom)
   const std::string went_down = fmt::format("{} went down {}", name, times(downs.count));
   if (symptom.severity == Severity::info) {
     symptom.summary =
-        fmt::format("{}, and has been stable since {}", went_down, readable(downs.outages.back().up_at));
+        link.timing == Link::Timing::by_sweeps
+            ? fmt::format("{}, and has been stable since {}", went_down, readable(downs.outages.back().up_at))
+            : fmt::format("{} in {}", went_down, readable(std::max<Duration>(downs.span, 1ms)));
     symptom.action = "Nothing, unless it happens again.";
   } else if (symptom.certainty == Certainty::one_of) {
     symptom.summary = went_down + " while it was watched: it flaps, or one end was restarted or unplugged";

@@ -42,6 +42,9 @@ struct Link {
   bool is_seen_by_host = false;
   /// Its link-downs are known only from the carrier, which a change of settings drops too.
   bool has_only_carrier = false;
+  /// How well the times of its outages are known.
+  enum class Timing : std::uint8_t { by_sweeps, between_readings, undated };
+  Timing timing = Timing::by_sweeps;
   /// What its symptoms have in common: their culprits, and in `id` what follows the kind.
   Symptom blank;
 };

@@ -15,6 +15,7 @@ enum class StatusMeaning : std::uint8_t {
   /// The far end is there, and the link does not come up.
   failed_link,
   bad_signal,
+  slower,
   failed_module,
 };
 
@@ -48,7 +49,7 @@ constexpr auto kStatusCodes = [] {
       {16, 16, failed_link, kProtocol},
       {17, 17, bad_signal, kSignal},
       {24, 32, failed_link, kProtocol},
-      {34, 35, innocent, kSlower},
+      {34, 35, slower, kSlower},
       {38, 39, innocent, kNegotiation},
       {42, 42, bad_signal, kSignal},
       {48, 49, bad_signal, kSignal},
@@ -70,7 +71,7 @@ constexpr auto kStatusCodes = [] {
       {1035, 1035, failed_module, kPower},
       {1036, 1036, failed_module, kUnsupported},
       {1040, 1040, failed_module, kPower},
-      {1043, 1046, innocent, kSlower},
+      {1043, 1046, slower, kSlower},
       {1042, 1053, failed_module, "the module fails to start"},
       {1054, 1054, innocent, kCommand},
       {1055, 1063, failed_module, "the external laser has a fault"},
@@ -203,6 +204,10 @@ void judge_status(const PhysicalPort& port, const model::VendorCode& status,
       .action = kCleanOrReplace};
   if (meaning == StatusMeaning::bad_signal && !port.is_down()) {
     grade_bad_signal(port, thresholds, sign);
+  } else if (meaning == StatusMeaning::slower) {
+    if (port.is_up()) sign.grade = PhysicalSign::Grade::warning;
+    sign.kind = Kind::link_degraded;
+    sign.action = "Check the speeds that the far end allows. Reseat and clean the cable, then replace it.";
   } else if (meaning != StatusMeaning::innocent && port.is_down()) {
     // Nothing here says that the port is needed.
     sign.is_doubtful = true;

@@ -69,6 +69,8 @@ constexpr std::array kQuantities{&kHeat, &kSupply, &kBias, &kReceived, &kSent};
 /// A bit for each lane.
 using LaneSet = std::uint32_t;
 constexpr std::size_t kMaxModuleLanes = 16;
+/// In dBm.
+constexpr double kNoLight = -30;
 
 /// "lane 2", "lanes 1, 3 and 4"
 std::string lane_names(LaneSet lanes) {
@@ -167,7 +169,6 @@ class MonitorCheck {
 
   /// No link works this far under an alarm, so it is the detector's noise.
   [[nodiscard]] bool is_dark(double value) const {
-    constexpr double kNoLight = -30;
     constexpr double kFarUnderAlarm = 15;
     if (!is_power()) return is_of_lanes() && value == 0;
     return value <= std::max(kNoLight, monitor_.low_alarm.value_or(kNoLight) - kFarUnderAlarm);
@@ -178,6 +179,12 @@ class MonitorCheck {
     return is_of_lanes() && (port_.read.module.may_show_other_port ||
                              (port_.is_up() && port_.rate.lanes != 0 &&
                               std::cmp_greater(std::popcount(lit_), port_.rate.lanes)));
+  }
+
+  [[nodiscard]] bool has_errors() const {
+    return std::ranges::any_of(signs_, [](const PhysicalSign& sign) {
+      return sign.grade >= Grade::warning && sign.kind == Kind::link_errors;
+    });
   }
 
   [[nodiscard]] bool wants_light_told() const {
@@ -209,6 +216,12 @@ class MonitorCheck {
     } else if (lit_ != 0 && (are_dark_lanes_unused() || (port_.is_up() && has_enough_lanes))) {
       // It is evidence only for a link that has fewer lanes than its module.
       if (port_.is_up() && port_.rate.lanes >= count_) return;
+    } else if (port_.is_up() && has_errors() && (lit_ != 0 || std::ranges::min(monitor_.values) > kNoLight)) {
+      const double least = std::ranges::min(monitor_.values);
+      sign.grade = Grade::warning;
+      sign.text = fmt::format("receives almost no light on {}: {}, the likely cause of its errors",
+                              lane_names(dark_), amount(least));
+      sign.values.emplace_back(quantity_.key, least);
     } else if (port_.is_up()) {
       sign.grade = Grade::impossible;
       sign.text =
@@ -268,6 +281,7 @@ class MonitorCheck {
         Kind::module_alarm,
         is_low ? quantity_.action_if_low : quantity_.action_if_high,
         may_be_other_port()};
+    sign.is_of_heat = &quantity_ == &kHeat && !is_low;
     if (count_ > 1) sign.values.emplace_back("lane", std::uint64_t{lane + 1});
     if (sign.is_doubtful) sign.text += "; the lane may belong to another port of the module";
     // The lasers of a link that is down may be off or dimmed.
@@ -299,12 +313,32 @@ class MonitorCheck {
   LaneSet dark_ = 0;
 };
 
+void judge_module_flags(const PhysicalPort& port, PhysicalSigns& signs) {
+  const ModuleReadings& module = port.read.module;
+  PhysicalSign sign{.grade = port.is_down() ? PhysicalSign::Grade::idle : PhysicalSign::Grade::warning,
+                    .kind = Kind::module_alarm,
+                    .action = "Reseat the module, and read it again. If the fault is back, replace it."};
+  if (module.has_firmware_fault) {
+    sign.text = "has a module that reports a fault of its firmware";
+    signs.push_back(sign);
+  }
+  LaneSet lanes = module.tx_fault_lanes;
+  if (port.is_up() && port.rate.lanes != 0 && port.rate.lanes < kMaxModuleLanes)
+    lanes &= (1U << port.rate.lanes) - 1;
+  if (lanes == 0) return;
+  sign.text = "has a module that reports a transmitter fault on " + lane_names(lanes);
+  // The flag stays set until it is read, so the fault may be long over.
+  sign.is_doubtful = true;
+  signs.push_back(std::move(sign));
+}
+
 }  // namespace
 
 void judge_module(const PhysicalPort& port, const model::Thresholds& thresholds, PhysicalSigns& signs) {
   if (port.medium == model::Medium::passive_copper) return;
   if (std::optional<PhysicalSign> broken = broken_diagnostics(port.read.module))
     return signs.push_back(std::move(*broken));
+  judge_module_flags(port, signs);
   for (const Quantity* quantity : kQuantities) {
     const bool has_no_laser =
         port.medium == model::Medium::active_copper && quantity != &kHeat && quantity != &kSupply;

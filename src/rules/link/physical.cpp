@@ -27,7 +27,7 @@ std::vector<SignAtEnd> signs_worst_first(std::span<const PhysicalEnd> ends) {
 
 void observe_sign(Symptom& symptom, const SignAtEnd& seen) {
   model::Observation blank = seen.end->blank;
-  const auto& [source, seen_at] = seen.end->from;
+  const auto& [source, seen_at] = seen.end->read->source_of(seen.sign->part);
   if (!source.empty()) blank.source = source;
   if (seen_at) blank.values.emplace_back("read_at", rfc3339(*seen_at));
   // A store's readings are of many times.
@@ -41,8 +41,8 @@ Symptom fault_of(const std::string& link, const SignAtEnd& worst, const Symptom&
   Symptom symptom = symptom_of(sign.kind, Fault::weak_signal,
                                sign.grade == Grade::critical ? Severity::critical : Severity::warning,
                                sign.is_doubtful ? Certainty::one_of : Certainty::likely, blank);
-  // The port may also be in a note about spare ports.
-  if (sign.kind == Kind::port_down) symptom.id += "/status";
+  // The port may also be in a note about spare ports, or about its rate.
+  if (sign.kind == Kind::port_down || sign.kind == Kind::link_degraded) symptom.id += "/status";
   if (sign.kind == Kind::module_alarm && !worst.end->module_key.empty())
     symptom.group = "module-alarm/" + worst.end->module_key;
   symptom.summary = fmt::format("{} {}", link, sign.text);
@@ -89,6 +89,17 @@ Symptom symptom_for(const std::string& link, const SignAtEnd& worst, const Sympt
   return note;
 }
 
+/// Empty if anything else is wrong too.
+std::vector<HotModule> hot_modules_among(std::span<const SignAtEnd> signs) {
+  std::vector<HotModule> modules;
+  for (const auto& [sign, end] : signs) {
+    if (sign->grade < Grade::warning) continue;
+    if (!sign->is_of_heat) return {};
+    modules.push_back({end->chassis, end->module_key.empty() ? end->name : end->module_key});
+  }
+  return modules;
+}
+
 }  // namespace
 
 PhysicalSigns signs_of(const PhysicalPort& port, const model::Thresholds& thresholds,
@@ -98,8 +109,14 @@ PhysicalSigns signs_of(const PhysicalPort& port, const model::Thresholds& thresh
   if (!port.read.rates.empty()) ++coverage.examined["bit_error_rates"];
   if (!port.read.fec_histogram.empty()) ++coverage.examined["fec_histograms"];
   PhysicalSigns signs;
-  for (const auto rule : {judge_error_rates, judge_fec_histogram, judge_link_status, judge_module})
+  using Part = model::PhysicalLayer::Part;
+  for (const auto& [rule, part] :
+       {std::pair(&judge_error_rates, Part::rates), std::pair(&judge_fec_histogram, Part::fec_histogram),
+        std::pair(&judge_link_status, Part::status), std::pair(&judge_module, Part::module)}) {
+    const std::size_t before = signs.size();
     rule(port, thresholds, signs);
+    for (PhysicalSign& sign : std::span(signs).subspan(before)) sign.part = part;
+  }
   return signs;
 }
 
@@ -123,6 +140,7 @@ std::vector<Symptom> physical_symptoms(const std::string& link, std::span<const 
     if (is_new) symptoms.push_back(symptom_for(link, each, blank));
     observe_sign(symptoms[place->second], each);
   }
+  if (has_fault) symptoms.front().hot_modules = hot_modules_among(signs);
   return symptoms;
 }
 

@@ -46,6 +46,9 @@ struct PhysicalSign {
   std::string_view action;
   /// It may be another port's, or harmless, so no host is drained for it.
   bool is_doubtful = false;
+  bool is_of_heat = false;
+  /// What it was read from.
+  model::PhysicalLayer::Part part = model::PhysicalLayer::Part::module;
 };
 
 using PhysicalSigns = std::vector<PhysicalSign>;
@@ -70,7 +73,9 @@ struct PhysicalEnd {
   std::string name;
   /// With the source, and the values that say which port it is.
   model::Observation blank;
-  model::Provenance from;
+  const model::PhysicalLayer* read = nullptr;
+  /// The switch or the host that it is in.
+  std::string chassis;
   /// The same for the ports that share a module, whose alarms are then one finding. Empty if not known.
   std::string module_key;
   PhysicalSigns signs;

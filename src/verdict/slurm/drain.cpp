@@ -170,6 +170,11 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
   std::map<model::Kind, std::vector<const model::Finding*>> uncured;
   for (const model::Finding& finding : verdict.findings) {
     if (finding.severity == model::Severity::info) continue;
+    if (finding.host != nullptr && finding.host->is_remote) {
+      list.remarks.push_back(finding.id +
+                             " is on a device that was read over the fabric, so it drains nobody");
+      continue;
+    }
     if (finding.hosts.empty() && is_of_host_check(finding.origin)) {
       list.remarks.push_back(finding.id + " is on a host whose name is not known, so it drains nobody");
       continue;
