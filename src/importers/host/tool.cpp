@@ -88,7 +88,7 @@ void note_failure(topology::Reading& reading, const Report& report, const Target
   for (const std::string* name : {&target.other, &target.pci_address, &target.device}) {
     if (!name->empty()) device = *name;
   }
-  const std::string text = fmt::format("mlxlink failed, so {:.80} was not read", device);
+  const std::string text = fmt::format("the tool failed, so {:.80} was not read", device);
   // sos also asks about virtual functions, which have no link of their own.
   if (report.is_in_sosreport) return reading.note(text, false);
   reading.reject(line, text);

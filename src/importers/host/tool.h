@@ -84,7 +84,7 @@ inline constexpr std::array kTextTools{&kIbstat,       &kIbstatus,          &kIb
 
 /// As text, or as the message in its JSON.
 bool is_mlxlink_error(std::string_view text);
-/// mlxlink was run on `target`, and printed an error in place of its output.
+/// A tool was run on `target`, and printed an error in place of its output.
 void note_failure(topology::Reading& reading, const Report& report, const Target& target, std::uint64_t line);
 
 bool contains(std::string_view text, std::string_view part);

@@ -307,7 +307,7 @@ bool is_only_an_error(const Prefix& prefix) {
     return is_mlxlink_error(line) || line.starts_with("Failed to open device");
   };
   const auto is_of_ibdiagnet = [](const std::string& line) { return line.starts_with("-I-"); };
-  return prefix.lines.size() <= kMaxLines && std::ranges::any_of(prefix.lines, is_error) &&
+  return prefix.is_last && prefix.lines.size() <= kMaxLines && std::ranges::any_of(prefix.lines, is_error) &&
          std::ranges::none_of(prefix.lines, is_of_ibdiagnet);
 }
 

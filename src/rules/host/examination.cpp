@@ -113,6 +113,7 @@ Symptom& HostExamination::add_to_list(Kind kind, Fault fault, Severity severity,
   symptom.summary = port.name();
   symptom.finish = [id, word](Symptom& finding, Symptom::Members members) {
     std::vector<std::string> names;
+    names.reserve(members.size());
     for (const Symptom* member : members) names.push_back(member->summary);
     finding.id = id + '/' + fingerprint(names);
     finding.summary = word(names, finding.severity);

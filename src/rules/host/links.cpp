@@ -142,6 +142,16 @@ bool may_be_up(const model::Host& host, const model::HostPort& port) {
   return port.is_active() || (host.is_from_tools && port.state.empty());
 }
 
+std::string command_to_reset(const LocalPort& local, std::uint32_t mask) {
+  const model::HostPort& port = *local.port;
+  // A port that is known only by its LID is reached through any device.
+  const std::string way = local.adapter->name.starts_with("lid-")
+                              ? ""
+                              : fmt::format(" -C {} -P {}", local.adapter->name, port.number);
+  return fmt::format("perfquery{} -R{}", way,
+                     port.lid ? fmt::format(" {} {} {:#x}", port.lid.value, port.number, mask) : "");
+}
+
 void add_errors(HostExamination& exam, const LocalPort& link, Symptom symptom) {
   if (is_seen_from_outside(link))
     std::tie(symptom.certainty, symptom.may_lie_elsewhere) = std::pair(Certainty::likely, true);
@@ -189,12 +199,10 @@ void find_stuck_counters(HostExamination& exam) {
           is_at_maximum(*info, total, port.link_layer))
         stuck.add(*info, name);
     }
-    if (stuck.names.empty() || !port.is_active()) continue;
+    if (stuck.names.empty() || !may_be_up(exam.host, port)) continue;
     std::string text = stuck.text(local.name());
     if (port.link_layer == model::LinkLayer::infiniband)
-      text += fmt::format(
-          "; to reset: perfquery -C {} -P {} -R{}", local.adapter->name, port.number,
-          port.lid ? fmt::format(" {} {} {:#x}", port.lid.value, port.number, stuck.reset_mask) : "");
+      text += "; to reset: " + command_to_reset(local, stuck.reset_mask);
     Symptom& symptom =
         exam.add_to_list(Kind::counter_saturated, Fault::stuck_counter,
                          stuck.hide_faults ? Severity::warning : Severity::info, Certainty::confirmed, local,

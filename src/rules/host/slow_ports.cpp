@@ -1,6 +1,5 @@
 // Ports that are up, and carry less than they should.
 #include <algorithm>
-#include <utility>
 
 #include "rules/host/rules.h"
 
@@ -95,6 +94,16 @@ bool is_rate_known(const LocalPort& local) {
          });
 }
 
+std::uint64_t lit_lanes_of(const model::HostPort& port) {
+  if (!port.physical) return 0;
+  const model::ModuleMonitor& light = port.physical->module.rx_dbm;
+  // A module that measures nothing gives zero for each lane.
+  if (!light.low_alarm || std::ranges::all_of(light.values, [](double value) { return value == 0; }))
+    return 0;
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(light.values, [&](double value) { return value > light.low_alarm; }));
+}
+
 /// The far end may be slower by design, or a cable may be split between two ports.
 void check_against_best_rate(HostExamination& exam, const LocalPort& local) {
   const model::HostPort& port = *local.port;
@@ -102,20 +111,16 @@ void check_against_best_rate(HostExamination& exam, const LocalPort& local) {
   if (rate_of(local) == 0 || rate_of(local) >= best || local.expected_bits_per_second ||
       exam.is_further(local))
     return;
-  const model::ModuleMonitor light = port.physical ? port.physical->module.rx_dbm : model::ModuleMonitor{};
-  const auto lit = std::ranges::count_if(
-      light.values, [&](double value) { return light.low_alarm && value != 0 && value > *light.low_alarm; });
+  const std::uint64_t lit = lit_lanes_of(port);
   // Only Ethernet's speeds say how many lanes the port has. A switch's module may serve two ports.
   const bool has_lost_lanes = port.is_ethernet() && !exam.host.is_remote && port.rate.lanes > 0 &&
-                              port.rate.lanes < port.best_rate.lanes &&
-                              std::cmp_greater_equal(lit, port.best_rate.lanes);
+                              port.rate.lanes < port.best_rate.lanes && lit >= port.best_rate.lanes;
   Symptom& symptom =
       exam.add(Kind::link_degraded, Fault::slow_port, has_lost_lanes ? Severity::warning : Severity::info,
                Certainty::one_of, local, "",
-               fmt::format("{} is {}, and light arrives on {}", local.name(), port.rate.text(),
-                           counted(static_cast<std::uint64_t>(lit), "lane")),
+               fmt::format("{} is at {}{}", local.name(), gigabits(rate_of(local)),
+                           lit > 0 ? ", and light arrives on " + counted(lit, "lane") : ""),
                {{"bits_per_second", rate_of(local)}, {"expected_bits_per_second", best}});
-  if (lit == 0) symptom.evidence.back().text = fmt::format("{} is {}", local.name(), port.rate.text());
   symptom.expected_bits_per_second = best;
   symptom.summary =
       fmt::format("{} runs at {}{}, where its {} {}", local.name(), gigabits(rate_of(local)),
