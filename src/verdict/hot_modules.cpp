@@ -7,6 +7,10 @@
 namespace fabscope::verdict {
 namespace {
 
+constexpr std::size_t kMinInChassis = 4;
+constexpr std::size_t kMinInFabric = 8;
+constexpr std::uint64_t kReadForEachHot = 10;
+
 using ModulesByChassis = std::map<std::string, std::set<std::string>>;
 
 std::size_t count_modules(const ModulesByChassis& hot) {
@@ -17,9 +21,6 @@ std::size_t count_modules(const ModulesByChassis& hot) {
 
 /// Keeps those that have a common cause.
 void drop_lone_modules(ModulesByChassis& hot, const model::Coverage& coverage) {
-  constexpr std::size_t kMinInChassis = 4;
-  constexpr std::size_t kMinInFabric = 8;
-  constexpr std::uint64_t kReadForEachHot = 10;
   const auto read = coverage.examined.find("module_readings");
   const std::size_t count = count_modules(hot);
   if (count >= kMinInFabric && read != coverage.examined.end() && kReadForEachHot * count >= read->second)
