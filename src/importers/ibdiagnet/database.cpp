@@ -145,6 +145,9 @@ class DatabaseReader {
       const std::string_view arguments = row.text(given);
       is_scoped_ =
           arguments.find("--scope") != arguments.npos || arguments.find("--exclude_scope") != arguments.npos;
+      if (fmt::format("{} ", arguments).find("-pc ") != std::string::npos)
+        reading_.note("ibdiagnet cleared the counters (--pc), so errors from before this run may not show",
+                      false);
       Scanner pause(arguments.substr(std::min(arguments.find(kPause), arguments.size())));
       if (!pause.take(kPause)) return;
       pause.take("=");
@@ -306,8 +309,9 @@ class DatabaseReader {
       };
       const model::BitErrorRates rates{rate(0), rate(2), rate(4)};
       if (rates.empty() || !fabric_[port].has_link()) return;
-      fabric_.physical[port].from.source = reading_.source();
-      fabric_.physical[port].rates = rates;
+      model::PhysicalLayer& physical = fabric_.physical[port];
+      physical.from.source = reading_.source();
+      physical.rates = rates;
     });
   }
 
