@@ -108,7 +108,7 @@ HostPairs::HostPairs(const Fabric& fabric) : fabric_(fabric), host_of_(fabric.no
   for (const PortRef port : fabric.ports()) {
     const model::Node& node = fabric.nodes[port.node];
     if (node.type == model::NodeType::adapter && fabric[port].peer && fabric.routed_lid_of(port))
-      by_name[node.host.value_or(node.guid.text())].push_back(port);
+      by_name[node.host ? *node.host : node.guid.text()].push_back(port);
   }
   for (auto& [name, ports] : by_name) {
     for (const PortRef port : ports) host_of_[port.node] = static_cast<std::uint32_t>(hosts_.size());

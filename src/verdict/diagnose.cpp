@@ -80,9 +80,14 @@ void drop_possible_effects(model::Verdict& verdict) {
 }  // namespace
 
 model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy) {
+  model::Inventory inventory;
+  return diagnose(evidence, policy, inventory);
+}
+
+model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& policy,
+                        model::Inventory& inventory) {
   model::Verdict verdict;
   model::Coverage& coverage = verdict.coverage;
-  model::Inventory inventory;
   const Context context{evidence, policy, inventory, coverage};
   for (const model::Problem& problem : evidence.problems)
     (problem.loses_evidence ? coverage.doubts : coverage.warnings)

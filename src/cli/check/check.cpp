@@ -65,7 +65,8 @@ class Check final : public Command {
     model::Evidence evidence = gatherer_.gather();
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();
-    model::Verdict verdict = verdict::diagnose(evidence, *policy);
+    model::Inventory inventory;
+    model::Verdict verdict = verdict::diagnose(evidence, *policy, inventory);
     gatherer_.complete(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
     Console::say(evidence.problems);
@@ -77,6 +78,7 @@ class Check final : public Command {
     if (page_ != "-") print(console, verdict, evidence, *policy);
     const bool delivered = console.flush() && page;
     leave_to_exit(std::move(evidence));
+    leave_to_exit(std::move(inventory));
     return delivered || verdict.status != model::Status::ok ? exit_code(verdict.status) : kCouldNotTell;
   }
 

@@ -29,13 +29,26 @@ class SlowCablesByRate {
   std::string measure_;
 };
 
+/// Most fabrics have no slow cable, and then nothing is compared.
+class LazyPeers {
+ public:
+  LazyPeers(const Examination& exam, std::vector<PortRef> cables) : exam_(exam), cables_(std::move(cables)) {}
+
+  const Peers& get() { return peers_ ? *peers_ : peers_.emplace(exam_, cables_); }
+
+ private:
+  const Examination& exam_;
+  std::vector<PortRef> cables_;
+  std::optional<Peers> peers_;
+};
+
 /// One lane and SDR are where a link ends up when training fails. Nobody builds them beside faster ones.
 bool has_fallen_back(const LinkRate& rate, const LinkRate& due) {
   return (rate.lanes == 1 && due.lanes > 1) || (rate.speed == "SDR" && due.speed != "SDR");
 }
 
 /// Gives the cables of which the baseline says nothing.
-std::vector<PortRef> judge_by_baseline(Examination& exam, const Peers& peers, std::vector<PortRef> cables) {
+std::vector<PortRef> judge_by_baseline(Examination& exam, LazyPeers& peers, std::vector<PortRef> cables) {
   if (!exam.baseline) return cables;
   const Examination::Baseline& baseline = *exam.baseline;
   const bool vouches = !exam.has_only_own_past();
@@ -49,12 +62,12 @@ std::vector<PortRef> judge_by_baseline(Examination& exam, const Peers& peers, st
     if (rate.slower_than(due)) slowed.add(link_end, rate, due);
     return rate.slower_than(due) || (vouches && due.bits_per_second().has_value());
   });
-  for (const auto& [rates, slow] : slowed.groups) warn_of_slow_cables(exam, peers, slow);
+  for (const auto& [rates, slow] : slowed.groups) warn_of_slow_cables(exam, peers.get(), slow);
   return cables;
 }
 
 /// Gives the cables with an end that does not say what it supports.
-std::vector<PortRef> judge_by_ports(Examination& exam, const Peers& peers, std::vector<PortRef> cables) {
+std::vector<PortRef> judge_by_ports(Examination& exam, LazyPeers& peers, std::vector<PortRef> cables) {
   const std::string measure = "both ends support";
   SlowCablesByRate capped(Certainty::confirmed, measure);
   SlowCablesByRate fallen(Certainty::confirmed, measure);
@@ -73,13 +86,13 @@ std::vector<PortRef> judge_by_ports(Examination& exam, const Peers& peers, std::
       fallen.add(link_end, rate, *enabled);
     } else {
       // PortInfo says nothing of the cable's rating. Similar hosts that run faster rule out a slower kind.
-      const auto like = peers.likeness_of(link_end);
+      const auto like = peers.get().likeness_of(link_end);
       (like && like->faster == 0 ? maybe_meant : odd).add(link_end, rate, *enabled);
     }
     return true;
   });
-  for (const auto& [rates, slow] : fallen.groups) warn_of_slow_cables(exam, peers, slow);
-  for (const auto& [rates, slow] : odd.groups) warn_of_slow_cables(exam, peers, slow);
+  for (const auto& [rates, slow] : fallen.groups) warn_of_slow_cables(exam, peers.get(), slow);
+  for (const auto& [rates, slow] : odd.groups) warn_of_slow_cables(exam, peers.get(), slow);
   for (const auto& [rates, slow] : maybe_meant.groups) warn_of_slow_group(exam, slow);
   for (const auto& [rates, slow] : capped.groups)
     note_slow_cables(
@@ -172,17 +185,18 @@ void find_degraded_links(Examination& exam) {
     exam.coverage.skipped.push_back(
         {"link-rates", fmt::format("the width or speed of {} is not known", counted(unknown, "cable"))});
 
-  const Peers peers(exam, cables);
+  LazyPeers peers(exam, cables);
   std::vector<PortRef> open = judge_by_ports(exam, peers, judge_by_baseline(exam, peers, std::move(cables)));
+  if (open.empty()) return;
   std::ranges::sort(open);
-  for (const auto& [level, tier] : peers.tiers()) {
+  for (const auto& [level, tier] : peers.get().tiers()) {
     for (const auto& [rate, link_ends] : tier) {
       const auto* usual = Peers::usual_above(tier, rate);
       std::vector<PortRef> unjudged;
       std::ranges::copy_if(link_ends, std::back_inserter(unjudged),
                            [&](PortRef link_end) { return std::ranges::binary_search(open, link_end); });
       if (usual != nullptr && !unjudged.empty())
-        judge_by_peers(exam, peers, std::move(unjudged), usual->first, usual->second.size());
+        judge_by_peers(exam, peers.get(), std::move(unjudged), usual->first, usual->second.size());
     }
   }
 }

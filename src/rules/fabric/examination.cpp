@@ -49,8 +49,8 @@ Examination::Examination(const model::Fabric& now, const model::Fabric* before, 
       outages(now, before, given),
       tiers(topology::tiers(now)),
       census(now),
-      link_ends(link_ends_of(now)),
-      pairs_(now) {
+      link_ends(link_ends_of(now)) {
+  if (now.has_routes()) pairs_.emplace(now);
   if (before != nullptr) baseline.emplace(*before, now);
   for (const std::string& host : context.evidence.job) job.insert(plain_host_name(host));
   for (const model::History& history : context.evidence.histories) {
@@ -113,9 +113,9 @@ void Examination::count_pairs(Symptom& symptom, std::span<const PortRef> cables,
   if (cables.size() > kMaxCables || ++pair_counts > kMaxFindings) return;
   if (in_baseline) {
     if (baseline && baseline->has_routes) symptom.host_pairs = baseline->pairs.count_crossing(cables);
-  } else if (has_routes_ &&
+  } else if (pairs_ &&
              std::ranges::all_of(cables, [&](PortRef port) { return fabric[port].peer.has_value(); })) {
-    symptom.host_pairs = pairs_.count_crossing(cables);
+    symptom.host_pairs = pairs_->count_crossing(cables);
   }
 }
 

@@ -112,8 +112,8 @@ class Examination {
   [[nodiscard]] model::Cable cable(PortRef port) const;
   void rest_on_store(Symptom& symptom, PortRef port) const;
 
-  topology::HostPairs pairs_;
-  bool has_routes_ = fabric.has_routes();
+  /// Nothing without forwarding tables.
+  std::optional<topology::HostPairs> pairs_;
 };
 
 /// For an id: the first end of a cable that has a GUID, or else its name.

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "rules/fabric/rules.h"
@@ -10,29 +10,31 @@ namespace {
 void count_examined(const Examination& exam) {
   const model::Fabric& fabric = exam.fabric;
   auto& examined = exam.coverage.examined;
-  std::set<std::string_view> hosts;
-  for (const char* key :
-       {"adapters", "switches", "forwarding_tables", "ports_with_counters", "unnamed_adapters"})
-    examined[key] += 0;
+  std::unordered_set<std::string_view> hosts;
+  std::uint64_t& adapters = examined["adapters"];
+  std::uint64_t& unnamed_adapters = examined["unnamed_adapters"];
+  std::uint64_t& switches = examined["switches"];
+  std::uint64_t& tables = examined["forwarding_tables"];
+  std::uint64_t& ports_with_counters = examined["ports_with_counters"];
   for (const model::Node& node : fabric.nodes) {
     if (node.host) hosts.insert(*node.host);
-    if (node.type == model::NodeType::adapter) ++examined["adapters"];
-    if (node.type == model::NodeType::adapter && !node.host) ++examined["unnamed_adapters"];
-    if (node.is_switch()) ++examined["switches"];
-    if (!node.forwarding.empty()) ++examined["forwarding_tables"];
+    if (node.type == model::NodeType::adapter) ++adapters;
+    if (node.type == model::NodeType::adapter && !node.host) ++unnamed_adapters;
+    if (node.is_switch()) ++switches;
+    if (!node.forwarding.empty()) ++tables;
   }
   for (const PortRef port : fabric.ports()) {
-    if (!fabric.latest.at(port).empty() && !fabric.subnets[fabric[port].subnet].survey)
-      ++examined["ports_with_counters"];
+    if (!fabric.latest.at(port).empty() && !fabric.subnets[fabric[port].subnet].survey) ++ports_with_counters;
   }
   for (const model::Subnet& subnet : fabric.subnets) {
     if (!subnet.survey) continue;
-    examined["ports_with_counters"] += subnet.survey->ports;
+    ports_with_counters += subnet.survey->ports;
     examined["surveyed_ports"] += subnet.survey->ports;
   }
   examined["subnets"] = fabric.subnets.size();
   examined["hosts"] = hosts.size();
-  examined["cables"] = fabric.cables().size();
+  examined["cables"] = static_cast<std::uint64_t>(
+      std::ranges::count_if(exam.link_ends, [&](PortRef port) { return fabric[port].peer.has_value(); }));
   examined["routes"] = exam.census.routes - exam.census.unknown_routes;
 }
 

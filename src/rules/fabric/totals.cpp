@@ -8,7 +8,9 @@ namespace fabscope::rules {
 namespace {
 
 std::optional<std::uint64_t> link_downs_at(const model::Fabric& fabric, PortRef port) {
-  const auto* downs = fabric.latest.at(port).find(Role::link_downs);
+  const model::PortCounters& counters = fabric.latest.at(port);
+  if (!counters.empty() && !counters.may_have_counted(Role::link_downs)) return 0;
+  const auto* downs = counters.find(Role::link_downs);
   return downs == nullptr ? std::nullopt : std::optional(downs->value);
 }
 
@@ -31,8 +33,12 @@ class UsualLinkDowns {
       return beside(*count, far_ends(ports_beside(far, false)), "the switch's other adapters")
           .value_or(LinkDownTotal{*count});
     }
-    if (!fabric_.nodes[far.node].is_switch())
+    if (!fabric_.nodes[far.node].is_switch()) {
+      // Nearly all rails are settled by this, without a closer look.
+      if (*count - std::min(*count, rails_of(far).fewest_link_downs) < kMinExcessLinkDowns)
+        return std::nullopt;
       return beside(*count, counting_as_long(port, far_ends(other_rails(far))), "the host's other rails");
+    }
     // Of two switches, the one that started last has seen no restart of the other.
     if (!uptime(port) || uptime(far) < uptime(port)) return std::nullopt;
     return beside(*count, ports_beside(port, true), "its other links to switches")
@@ -41,6 +47,12 @@ class UsualLinkDowns {
 
  private:
   using Ports = std::vector<PortRef>;
+
+  struct Rails {
+    Ports ports;
+    /// At the switches' ends of their cables.
+    std::uint64_t fewest_link_downs = UINT64_MAX;
+  };
 
   [[nodiscard]] PortRef peer(PortRef port) const { return fabric_[port].peer.value_or(port); }
   [[nodiscard]] std::optional<Duration> uptime(PortRef port) const {
@@ -52,17 +64,26 @@ class UsualLinkDowns {
     return ports;
   }
 
-  Ports other_rails(PortRef port) {
+  /// Of the host that has `port`.
+  const Rails& rails_of(PortRef port) {
     constexpr std::size_t kMaxRails = 64;
-    if (rails_.empty()) {
+    if (rails_by_node_.empty()) {
+      rails_by_node_.resize(fabric_.nodes.size(), &rails_[""]);
       for (const PortRef each : fabric_.ports()) {
         const auto& host = fabric_.nodes[each.node].host;
-        if (host && fabric_[each].peer && rails_[*host].size() < kMaxRails) rails_[*host].push_back(each);
+        if (!host || !fabric_[each].peer) continue;
+        Rails& rails = rails_[*host];
+        rails_by_node_[each.node] = &rails;
+        if (rails.ports.size() < kMaxRails) rails.ports.push_back(each);
+        rails.fewest_link_downs =
+            std::min(rails.fewest_link_downs, link_downs_at(fabric_, peer(each)).value_or(0));
       }
-      rails_.try_emplace("");
     }
-    const auto& host = fabric_.nodes[port.node].host;
-    Ports others = host ? rails_[*host] : Ports();
+    return *rails_by_node_[port.node];
+  }
+
+  Ports other_rails(PortRef port) {
+    Ports others = rails_of(port).ports;
     std::erase(others, port);
     return others;
   }
@@ -108,8 +129,9 @@ class UsualLinkDowns {
   }
 
   const model::Fabric& fabric_;
-  /// By host. It is filled when it is first needed.
-  std::unordered_map<std::string_view, Ports> rails_;
+  // Both are filled when they are first needed.
+  std::unordered_map<std::string_view, Rails> rails_;  ///< by host
+  std::vector<const Rails*> rails_by_node_;
 };
 
 std::vector<CounterTotal> physical_errors_at(const model::Fabric& fabric, PortRef port) {
@@ -221,17 +243,18 @@ void judge_lifetime_totals(Examination& exam) {
   const bool errors_come_with_reboots = do_errors_come_with_reboots(fabric);
   for (const PortRef port : exam.link_ends) {
     if (!fabric[port].has_link()) continue;
+    const auto stands_out = [&](PortRef end) {
+      return fabric.latest.at(end).may_have_physical_errors() || has_excess(usual.at(end));
+    };
+    if (!stands_out(port) && !stands_out(fabric[port].peer.value_or(port))) continue;
     std::vector<EndTotals> ends;
     for (const PortRef end : exam.ends(port)) {
       EndTotals& totals = ends.emplace_back(
           EndTotals{.link_downs = usual.at(end), .uptime = fabric.nodes[end.node].chip.uptime});
       const bool may_be_of_reboots = errors_come_with_reboots && link_downs_at(fabric, end) > 0U;
-      if (!may_be_of_reboots || has_excess_link_downs(totals))
+      if (!may_be_of_reboots || has_excess(totals.link_downs))
         totals.errors = physical_errors_at(fabric, end);
     }
-    if (std::ranges::none_of(
-            ends, [](const EndTotals& end) { return !end.errors.empty() || has_excess_link_downs(end); }))
-      continue;
     if (is_judged_by_store(exam, port)) continue;
     std::optional<Symptom> symptom = judge_totals(totals_of(exam, port, std::move(ends)), exam.thresholds);
     if (!symptom) continue;

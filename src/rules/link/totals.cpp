@@ -87,7 +87,7 @@ struct TotalErrors {
 /// The link-downs of one end that no reboot explains.
 struct ExcessLinkDowns {
   ExcessLinkDowns(const LinkTotals& link, const EndTotals& at) : end(&at) {
-    if (!has_excess_link_downs(at)) return;
+    if (!has_excess(at.link_downs)) return;
     total = at.link_downs.value_or(total);
     const std::uint64_t beyond = total.count - total.usual;
     if (would_have_shown(link, at, beyond, kMinExcessLinkDowns)) return;
@@ -167,8 +167,7 @@ Symptom convict_by_link_downs(const LinkTotals& link, const ExcessLinkDowns& dow
 
 }  // namespace
 
-bool has_excess_link_downs(const EndTotals& end) {
-  const auto& downs = end.link_downs;
+bool has_excess(const std::optional<LinkDownTotal>& downs) {
   return downs && downs->count > downs->usual &&
          downs->count - downs->usual >= std::max(kMinExcessLinkDowns, downs->usual / 2);
 }

@@ -52,7 +52,7 @@ struct LinkTotals {
 };
 
 /// Whether it went down clearly more often than reboots explain.
-bool has_excess_link_downs(const EndTotals& end);
+bool has_excess(const std::optional<LinkDownTotal>& downs);
 
 /// A `link-errors` or a `link-flapping` symptom, or one of wear. Nothing if the totals are harmless.
 std::optional<Symptom> judge_totals(const LinkTotals& link, const model::Thresholds& thresholds);
