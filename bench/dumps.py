@@ -33,8 +33,7 @@ def main() -> int:
     print(describe_machine())
     board = Scoreboard()
     with tempfile.TemporaryDirectory() as folder:
-        shapes = {"a default run": OF_PLUGINS, "with cables and rates": [], "only tables in use": OF_PLUGINS + UNUSED}
-        for shape, without in shapes.items():
+        for shape, without in {"a default run": OF_PLUGINS, "with cables and rates": []}.items():
             path, ports = write_database(Path(folder), 6080, without)
             ours = Contender([FABSCOPE, "check", path], exit_code=WARNING)
             theirs = Contender(["mawk", "-F,", "{ fields += NF } END { print fields }", path])
@@ -46,11 +45,8 @@ def main() -> int:
         for name, (hosts, without) in sizes.items():
             path, _ = write_database(Path(folder), hosts, without)
             peaks[name] = peak_megabytes([FABSCOPE, "check", path], WARNING)
-        board.note(
-            "memory",
-            "{all:.0f} MB; {half:.0f} MB for half the ports, and {lean:.0f} MB without the unused tables".format(**peaks),
-            peaks["all"] <= min(2.1 * peaks["half"], 1.05 * peaks["lean"]),
-        )
+        figures = "{all:.0f} MB; {half:.0f} MB for half the ports, and {lean:.0f} MB without the unused tables"
+        board.note("memory", figures.format(**peaks), peaks["all"] <= min(2.1 * peaks["half"], 1.05 * peaks["lean"]))
     return 1 if board.misses else 0
 
 

@@ -19,7 +19,7 @@ std::optional<double> leading_number(std::string_view text) {
 }
 
 /// From "3303400uV".
-std::optional<double> volts_in(std::string_view value) {
+std::optional<double> volts_in(const ModuleReadings& /*module*/, std::string_view value) {
   const auto microvolts = value.ends_with("uV") ? leading_number(value) : std::nullopt;
   return microvolts ? std::optional(*microvolts / 1e6) : std::nullopt;
 }
@@ -32,56 +32,23 @@ model::Medium medium_in(std::string_view description) {
   return has(" nm") || has("optical") ? model::Medium::optical : model::Medium::unknown;
 }
 
-void add_reading(ModuleMonitor& monitor, std::optional<double> value) {
-  constexpr std::size_t kMaxLanes = 16;
-  if (value && monitor.values.size() < kMaxLanes) monitor.values.push_back(*value);
+std::optional<double> celsius_in(const ModuleReadings& /*module*/, std::string_view value) {
+  return leading_number(value);
 }
 
-}  // namespace
-
-void CableFields::take(std::string_view name, std::string_view value) {
-  if (value == "N/A" || value == "NA") return;
-  if (name == "vendor") identity_.vendor = value;
-  if (name == "pn") identity_.part_number = value;
-  if (name == "sn") identity_.serial_number = value;
-  if ((name == "length" || name == "lengthdesc") && value.ends_with(" m") && leading_number(value) > 0)
-    identity_.length_meters = leading_number(value);
-  if ((name == "type" || name == "typedesc") && identity_.medium == model::Medium::unknown)
-    identity_.medium = medium_in(value);
-  // What comes from NVIDIA's own registers, and not from the cable's memory, is in whole dBm.
-  if (name == "source") module_.has_rounded_powers = value.starts_with("PHY");
-  if (name == "temperature") add_reading(module_.celsius, leading_number(value));
-  if (name == "supplyvoltagereporting") add_reading(module_.volts, volts_in(value));
-  if (name.size() > 2 && name[1] == 'x' && name[2] >= '1' && name[2] <= '9') take_lane(name, value);
-  if (name.find("high") != name.npos || name.find("low") != name.npos) take_limit(name, value);
+/// The table has flags under much the same names as the limits, and those have no unit.
+std::optional<double> celsius_limit_in(const ModuleReadings& /*module*/, std::string_view value) {
+  return value.ends_with('C') ? leading_number(value) : std::nullopt;
 }
 
-/// "rx1power", "tx1power" or "tx1bias"
-void CableFields::take_lane(std::string_view name, std::string_view value) {
-  const std::string_view what = name.substr(3);
-  if (what == "power") add_reading(name[0] == 'r' ? module_.rx_dbm : module_.tx_dbm, dbm_in(value));
-  if (what == "bias" && value.ends_with("mA")) add_reading(module_.bias_milliamps, leading_number(value));
+std::optional<double> milliamps_in(const ModuleReadings& /*module*/, std::string_view value) {
+  return value.ends_with("mA") ? leading_number(value) : std::nullopt;
 }
 
-/// "alarmtemperaturehighthresh", "hightemperaturealarm" or "rxpowerlowthresh". Those of the bias have no
-/// known unit.
-void CableFields::take_limit(std::string_view name, std::string_view value) {
-  const auto has = [&](std::string_view word) { return name.find(word) != name.npos; };
-  const auto set = [&](ModuleMonitor& monitor, std::optional<double> limit) {
-    if (has("high")) (has("warn") ? monitor.high_warning : monitor.high_alarm) = limit;
-    if (has("low")) (has("warn") ? monitor.low_warning : monitor.low_alarm) = limit;
-  };
-  // The table has flags under much the same names, and those have no unit.
-  if (has("temperature") && value.ends_with('C')) set(module_.celsius, leading_number(value));
-  if (has("voltage") && volts_in(value)) set(module_.volts, volts_in(value));
-  if (has("power") && has("thresh")) set(has("rx") ? module_.rx_dbm : module_.tx_dbm, dbm_in(value));
-}
-
-/// "1.585 mW, 2.000 dBm", or a bare number.
-std::optional<double> CableFields::dbm_in(std::string_view value) const {
+/// "1.585 mW, 2.000 dBm", or a bare number if its unit is known.
+std::optional<double> dbm_in(const ModuleReadings& module, std::string_view value) {
   constexpr double kNoLight = -40;
-  const bool has_unit = value.ends_with("dBm");
-  if (!has_unit && !module_.has_rounded_powers) return std::nullopt;
+  if (!value.ends_with("dBm") && !module.has_rounded_powers) return std::nullopt;
   const std::string_view number = trimmed(value.substr(value.find(',') + 1));
   if (number.starts_with("-inf")) return kNoLight;
   const std::optional<double> dbm = leading_number(number);
@@ -89,15 +56,85 @@ std::optional<double> CableFields::dbm_in(std::string_view value) const {
   return dbm ? std::optional(std::max(*dbm >= 0x8000 ? *dbm - 0x10000 : *dbm, kNoLight)) : std::nullopt;
 }
 
+using ParseReading = std::optional<double> (*)(const ModuleReadings& module, std::string_view value);
+
+CableFields::Take reading_taker(ModuleMonitor ModuleReadings::* monitor, ParseReading parse) {
+  return [=](CableFields& fields, std::string_view value) {
+    constexpr std::size_t kMaxLanes = 16;
+    std::vector<double>& values = (fields.module.*monitor).values;
+    if (const auto reading = parse(fields.module, value); reading && values.size() < kMaxLanes)
+      values.push_back(*reading);
+  };
+}
+
+/// "alarmtemperaturehighthresh", "hightemperaturealarm" or "rxpowerlowthresh". Those of the bias have no
+/// known unit.
+CableFields::Take limit_taker(std::string_view name) {
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
+  const auto high = has("warn") ? &ModuleMonitor::high_warning : &ModuleMonitor::high_alarm;
+  const auto low = has("warn") ? &ModuleMonitor::low_warning : &ModuleMonitor::low_alarm;
+  const auto of = [limit = has("high") ? high : low](ModuleMonitor ModuleReadings::* monitor,
+                                                     ParseReading parse) {
+    return [=](CableFields& fields, std::string_view value) {
+      if (const auto given = parse(fields.module, value)) fields.module.*monitor.*limit = given;
+    };
+  };
+  if (!has("high") && !has("low")) return nullptr;
+  if (has("temperature")) return of(&ModuleReadings::celsius, celsius_limit_in);
+  if (has("voltage")) return of(&ModuleReadings::volts, volts_in);
+  if (has("power") && has("thresh"))
+    return of(has("rx") ? &ModuleReadings::rx_dbm : &ModuleReadings::tx_dbm, dbm_in);
+  return nullptr;
+}
+
+CableFields::Take label_taker(std::string model::CableIdentity::* part) {
+  return [=](CableFields& fields, std::string_view value) {
+    if (value != "N/A" && value != "NA") fields.identity.*part = value;
+  };
+}
+
+void take_length(CableFields& fields, std::string_view value) {
+  if (value.ends_with(" m") && leading_number(value) > 0)
+    fields.identity.length_meters = leading_number(value);
+}
+
+void take_type(CableFields& fields, std::string_view value) {
+  if (fields.identity.medium == model::Medium::unknown) fields.identity.medium = medium_in(value);
+}
+
+/// What comes from NVIDIA's own registers, and not from the cable's memory, is in whole dBm.
+void take_source(CableFields& fields, std::string_view value) {
+  fields.module.has_rounded_powers = value.starts_with("PHY");
+}
+
+}  // namespace
+
+CableFields::Take CableFields::taker_of(std::string_view name) {
+  if (name == "vendor") return label_taker(&model::CableIdentity::vendor);
+  if (name == "pn") return label_taker(&model::CableIdentity::part_number);
+  if (name == "sn") return label_taker(&model::CableIdentity::serial_number);
+  if (name == "length" || name == "lengthdesc") return take_length;
+  if (name == "type" || name == "typedesc") return take_type;
+  if (name == "source") return take_source;
+  if (name == "temperature") return reading_taker(&ModuleReadings::celsius, celsius_in);
+  if (name == "supplyvoltagereporting") return reading_taker(&ModuleReadings::volts, volts_in);
+  // "rx1power", "tx1power" or "tx1bias"
+  const bool is_of_lane = name.size() > 3 && name[1] == 'x' && name[2] >= '1' && name[2] <= '9';
+  if (is_of_lane && name.substr(3) == "power")
+    return reading_taker(name[0] == 'r' ? &ModuleReadings::rx_dbm : &ModuleReadings::tx_dbm, dbm_in);
+  if (is_of_lane && name.substr(3) == "bias")
+    return reading_taker(&ModuleReadings::bias_milliamps, milliamps_in);
+  return limit_taker(name);
+}
+
 void CableFields::give_to(model::Fabric& fabric, model::PortRef port) {
-  if (!identity_.vendor.empty() || !identity_.part_number.empty() ||
-      identity_.medium != model::Medium::unknown)
-    fabric[port].cable = std::make_shared<model::CableIdentity>(identity_);
-  if (module_.empty() || identity_.medium == model::Medium::passive_copper) return;
-  module_.may_show_other_port = module_.has_rounded_powers;
+  if (!identity.vendor.empty() || !identity.part_number.empty() || identity.medium != model::Medium::unknown)
+    fabric[port].cable = std::make_shared<model::CableIdentity>(identity);
+  if (module.empty() || identity.medium == model::Medium::passive_copper) return;
+  module.may_show_other_port = module.has_rounded_powers;
   model::PhysicalLayer& physical = fabric.physical.try_emplace(fabric.physical.end(), port)->second;
   physical.from.source = fabric.subnets.front().source;
-  physical.module = std::move(module_);
+  physical.module = std::move(module);
 }
 
 }  // namespace fabscope::importers

@@ -1,26 +1,24 @@
 // What ibdiagnet says of a cable, by the same names in its .cables file and in its table CABLE_INFO.
 #pragma once
 
+#include <functional>
+
 #include "model/fabric.h"
 
 namespace fabscope::importers {
 
-/// Gathers the fields of one end of a cable.
-class CableFields {
- public:
-  /// `name` is a `plain_name`. One that is of no use is passed over.
-  void take(std::string_view name, std::string_view value);
+/// The fields of one end of a cable.
+struct CableFields {
+  using Take = std::function<void(CableFields& fields, std::string_view value)>;
+
+  /// For a `plain_name`. Null if the field is of no use, as most are.
+  static Take taker_of(std::string_view name);
+
   /// Once, at the end.
   void give_to(model::Fabric& fabric, model::PortRef port);
 
- private:
-  void take_lane(std::string_view name, std::string_view value);
-  void take_limit(std::string_view name, std::string_view value);
-  /// Nothing if its unit is not known.
-  [[nodiscard]] std::optional<double> dbm_in(std::string_view value) const;
-
-  model::CableIdentity identity_;
-  model::ModuleReadings module_;
+  model::CableIdentity identity;
+  model::ModuleReadings module;
 };
 
 }  // namespace fabscope::importers

@@ -17,8 +17,8 @@ class CablesReader {
         end_block();
         start_block(*line);
       } else if (const std::size_t colon = line->find(':'); colon != line->npos && port_) {
-        if (!reading_.lines().is_unterminated())
-          fields_.take(plain_name(line->substr(0, colon)), trimmed(line->substr(colon + 1)));
+        const CableFields::Take& take = taker_of(line->substr(0, colon));
+        if (take && !reading_.lines().is_unterminated()) take(fields_, trimmed(line->substr(colon + 1)));
       }
     }
     end_block();
@@ -45,7 +45,18 @@ class CablesReader {
     if (line.take("Port Name=")) known.description = line.rest().substr(0, line.rest().find('/'));
   }
 
+  /// Every block has the same names in the same order.
+  const CableFields::Take& taker_of(std::string_view name) {
+    constexpr std::size_t kMaxRemembered = 1000;
+    const std::size_t index = std::min(fields_seen_++, kMaxRemembered);
+    if (index == takers_.size()) takers_.emplace_back();
+    if (takers_[index].first != name)
+      takers_[index] = {std::string(name), CableFields::taker_of(plain_name(name))};
+    return takers_[index].second;
+  }
+
   void end_block() {
+    fields_seen_ = 0;
     if (port_) std::exchange(fields_, {}).give_to(builder_.fabric, *port_);
     port_.reset();
   }
@@ -54,6 +65,8 @@ class CablesReader {
   Builder builder_;
   std::optional<model::PortRef> port_;
   CableFields fields_;
+  std::size_t fields_seen_ = 0;
+  std::vector<std::pair<std::string, CableFields::Take>> takers_;
 };
 
 void read_cables(Reading& reading, Contents& contents) {

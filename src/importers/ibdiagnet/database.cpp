@@ -284,10 +284,14 @@ class DatabaseReader {
   }
 
   ReadRow start_cables(const TableHeader& header) {
-    return by_port(header, [this, names = header.names](const TableRow& row, PortRef port) {
+    std::vector<std::pair<std::size_t, CableFields::Take>> takers;
+    for (std::size_t column = 0; column < header.names.size(); ++column) {
+      if (auto take = CableFields::taker_of(header.names[column]))
+        takers.emplace_back(column, std::move(take));
+    }
+    return by_port(header, [this, takers](const TableRow& row, PortRef port) {
       CableFields fields;
-      for (std::size_t column = 0; column < names.size(); ++column)
-        fields.take(names[column], row.text(column));
+      for (const auto& [column, take] : takers) take(fields, row.text(column));
       fields.give_to(fabric_, port);
     });
   }

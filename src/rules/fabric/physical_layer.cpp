@@ -5,10 +5,25 @@
 namespace fabscope::rules {
 namespace {
 
-const model::PhysicalLayer* readings_at(const model::Fabric& fabric, PortRef port) {
-  const auto found = fabric.physical.find(port);
-  return found == fabric.physical.end() ? nullptr : &found->second;
-}
+/// Every port is looked up, and for that an array is several times quicker than the fabric's map.
+class ReadingsByPort {
+ public:
+  explicit ReadingsByPort(const model::Fabric& fabric)
+      : nodes_(fabric.physical.empty() ? 0 : fabric.nodes.size()) {
+    for (const auto& [port, read] : fabric.physical) {
+      nodes_[port.node].resize(fabric.nodes[port.node].ports.size());
+      nodes_[port.node][port.number] = &read;
+    }
+  }
+
+  /// Null if the port has none.
+  const model::PhysicalLayer* operator[](PortRef port) const {
+    return nodes_.empty() || nodes_[port.node].empty() ? nullptr : nodes_[port.node][port.number];
+  }
+
+ private:
+  std::vector<std::vector<const model::PhysicalLayer*>> nodes_;
+};
 
 /// Either end may be the one that was asked what the cable is.
 const model::CableIdentity* cable_in(const model::Fabric& fabric, PortRef port) {
@@ -31,11 +46,11 @@ PhysicalPort physical_port(const model::Fabric& fabric, PortRef at, const model:
   return physical;
 }
 
-void judge_physical_link(Examination& exam, PortRef link_end) {
+void judge_physical_link(Examination& exam, const ReadingsByPort& readings, PortRef link_end) {
   const model::Fabric& fabric = exam.fabric;
   std::vector<PhysicalEnd> ends;
   for (const PortRef end : exam.ends(link_end)) {
-    const model::PhysicalLayer* read = readings_at(fabric, end);
+    const model::PhysicalLayer* read = readings[end];
     if (read == nullptr) continue;
     PhysicalSigns signs = signs_of(physical_port(fabric, end, *read), exam.thresholds, exam.coverage);
     if (signs.empty()) continue;
@@ -65,7 +80,7 @@ void judge_physical_link(Examination& exam, PortRef link_end) {
 }
 
 /// Says nothing of a source that cannot show the physical layer, such as a bare topology.
-void note_unseen_physical_layer(const Examination& exam) {
+void note_unseen_physical_layer(const Examination& exam, const ReadingsByPort& readings) {
   const model::Fabric& fabric = exam.fabric;
   const bool is_of_ibdiagnet =
       std::ranges::any_of(fabric.nodes, [](const model::Node& node) { return !node.chip.firmware.empty(); });
@@ -79,7 +94,7 @@ void note_unseen_physical_layer(const Examination& exam) {
   for (const PortRef port : fabric.ports()) {
     const auto& peer = fabric[port].peer;
     if (!peer || is_inside_switch(port) || is_inside_switch(*peer)) continue;
-    const model::PhysicalLayer* read = readings_at(fabric, port);
+    const model::PhysicalLayer* read = readings[port];
     ++ends;
     modules += is_module_known(read, cable_in(fabric, port)) ? 1U : 0U;
     rates += read != nullptr && !read->rates.empty() ? 1U : 0U;
@@ -100,9 +115,10 @@ void note_unseen_physical_layer(const Examination& exam) {
 }  // namespace
 
 void find_physical_faults(Examination& exam) {
-  note_unseen_physical_layer(exam);
+  const ReadingsByPort readings(exam.fabric);
+  note_unseen_physical_layer(exam, readings);
   if (exam.fabric.physical.empty()) return;
-  for (const PortRef port : exam.link_ends) judge_physical_link(exam, port);
+  for (const PortRef port : exam.link_ends) judge_physical_link(exam, readings, port);
 }
 
 }  // namespace fabscope::rules
