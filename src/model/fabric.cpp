@@ -20,6 +20,12 @@ PortCounters& Sweep::add(PortRef port) {
   return ports.at(port.number - 1);
 }
 
+void Sweep::set_time(Time at) {
+  for (std::vector<PortCounters>& ports : nodes_) {
+    for (PortCounters& counters : ports) counters.at = at;
+  }
+}
+
 Provenance Subnet::source_of(Field field) const {
   const auto found = merged.find(field);
   return found == merged.end() ? Provenance{source, seen_at} : found->second;
@@ -28,8 +34,12 @@ Provenance Subnet::source_of(Field field) const {
 std::string Fabric::too_many_nodes() { return "more than " + grouped(kMaxNodes) + " nodes"; }
 
 NodeIndex Fabric::add(Node node) {
+  constexpr std::size_t kLargeSubnet = 60'000;
   const auto index = static_cast<NodeIndex>(nodes.size());
   if (node.guid) by_guid_.emplace(node.guid, index);
+  // Room that is not used costs nothing, and moving a large fabric's nodes does.
+  if (nodes.size() == nodes.capacity() && nodes.size() >= 1024)
+    nodes.reserve(std::min(8 * nodes.size(), nodes.size() + kLargeSubnet));
   nodes.push_back(std::move(node));
   return index;
 }
@@ -69,10 +79,10 @@ Lid Fabric::routed_lid_of(PortRef port) const {
 PortRef Fabric::first_end(PortRef port) const {
   const PortRef peer = (*this)[port].peer.value_or(port);
   if (peer == port) return port;
-  const auto rank = [&](PortRef end) {
-    return std::tuple(!nodes[end.node].is_switch(), nodes[end.node].guid, end);
-  };
-  return rank(peer) < rank(port) ? peer : port;
+  const Node& near = nodes[port.node];
+  const Node& far = nodes[peer.node];
+  if (near.is_switch() != far.is_switch()) return near.is_switch() ? port : peer;
+  return std::pair(far.guid, peer) < std::pair(near.guid, port) ? peer : port;
 }
 
 std::vector<PortRef> Fabric::ports() const {

@@ -229,6 +229,8 @@ class Sweep {
   [[nodiscard]] const PortCounters& at(PortRef port) const;
   /// Valid until the next call for a later port of that node.
   PortCounters& add(PortRef port);
+  /// Of every reading.
+  void set_time(Time at);
   [[nodiscard]] bool empty() const { return nodes_.empty(); }
 
  private:

@@ -361,10 +361,8 @@ class DatabaseReader {
   void date_counters() {
     const Time start = fabric_.subnets.front().seen_at.value_or(Time());
     const Duration span = std::max({pause_, (pause_ + counters_stage_) / 2, Duration(1ms)});
-    for (const PortRef port : fabric_.ports()) {
-      if (!fabric_.earlier.at(port).empty()) fabric_.earlier.add(port).at = start;
-      if (!fabric_.latest.at(port).empty()) fabric_.latest.add(port).at = start + span;
-    }
+    fabric_.earlier.set_time(start);
+    fabric_.latest.set_time(start + span);
   }
 
   void place_remarks() {

@@ -21,11 +21,13 @@ void find_dropped_packets(Examination& exam) {
       {Role::management_drops, Kind::congestion, "management", "management packets",
        "Look for a tool that floods the fabric with queries."},
   }};
-  const std::vector<PortRef> ports = exam.fabric.ports();
+  std::vector<PortRef> ports = exam.fabric.ports();
+  std::erase_if(ports, [&](PortRef port) {
+    return std::ranges::none_of(drops, [&](const Drop& drop) { return exam.delta(port, drop.role) > 0; });
+  });
   for (const Drop& drop : drops) {
     Symptom* note = nullptr;
     for (const PortRef port : ports) {
-      if (!exam.fabric.latest.at(port).may_have_counted(drop.role)) continue;
       for (const auto& [counter, is_saturated, total] : exam.fabric.latest.at(port).entries()) {
         if (info_of(counter).role != drop.role) continue;
         const std::uint64_t delta = exam.delta(port, counter);
