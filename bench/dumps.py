@@ -10,8 +10,10 @@ from measure import FABSCOPE, Contender, Scoreboard, alternate, describe_machine
 
 MODEL = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "cli" / "ibdiagnet_model.py"))
 OF_PLUGINS = ["CABLE_INFO", "PHY_DB16"]
-WARNING = 1
 UNUSED = ["EXTENDED_PORT_INFO", "FEC_MODE", "GENERAL_INFO_SMP", "PKEY", "PM_PORT_SAMPLES_CONTROL"]
+# The tables that each leaves out.
+SHAPES: dict[str, list[str]] = {"a default run": OF_PLUGINS, "with cables and rates": []}
+WARNING = 1
 
 
 def write_database(folder: Path, hosts: int, without: list[str]) -> tuple[str, int]:
@@ -33,7 +35,7 @@ def main() -> int:
     print(describe_machine())
     board = Scoreboard()
     with tempfile.TemporaryDirectory() as folder:
-        for shape, without in {"a default run": OF_PLUGINS, "with cables and rates": []}.items():
+        for shape, without in SHAPES.items():
             path, ports = write_database(Path(folder), 6080, without)
             ours = Contender([FABSCOPE, "check", path], exit_code=WARNING)
             theirs = Contender(["mawk", "-F,", "{ fields += NF } END { print fields }", path])

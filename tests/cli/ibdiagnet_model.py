@@ -191,13 +191,19 @@ class Cluster:
             ["NodeGUID", "HWInfo_technology", "HWInfo_UpTime", "FWInfo_PSID"]
             + [f"FWInfo_Extended_{part}" for part in ("Major", "Minor", "SubMinor")]
             + spare(18),
-            ([guid(node), 4, hex(node.uptime), node.board, *map(hex, node.firmware)] + ["0x0000"] * 18 for node in nodes),
+            (
+                [guid(node), 4, hex(node.uptime), node.board, *map(hex, node.firmware)] + ["0x0000"] * 18
+                for node in nodes
+            ),
         )
         yield "TEMP_SENSING", ["NodeGUID", "CurrentTemperature"], ([guid(node), node.celsius] for node in nodes)
         yield (
             "CABLE_INFO",
             by_port + ["Vendor", "PN", "SN", "TypeDesc", "Temperature", "HighTemperatureAlarm"],
-            (key(port) + ['"Acme"', '"SR4"', port.serial, '"850 nm VCSEL"', f"{port.celsius}C", "80C"] for port in ports),
+            (
+                key(port) + ['"Acme"', '"SR4"', port.serial, '"850 nm VCSEL"', f"{port.celsius}C", "80C"]
+                for port in ports
+            ),
         )
         fields = [f"field{index}" for index in range(18)]
         yield "PHY_DB16", by_port + fields, (key(port) + [0] * 12 + list(port.rates) for port in ports)

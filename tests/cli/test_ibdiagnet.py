@@ -271,7 +271,9 @@ def test_two_runs_give_rises_and_what_changed(cluster, adapter, tmp_path):
 @pytest.mark.parametrize(
     "symbols, hours, counts, drains", [(50000, 2, True, False), (50000, 12, False, False), (10**6, 24, True, True)]
 )
-def test_a_quiet_time_clears_only_a_counter_that_still_counts(cluster, adapter, tmp_path, symbols, hours, counts, drains):
+def test_a_quiet_time_clears_only_a_counter_that_still_counts(
+    cluster, adapter, tmp_path, symbols, hours, counts, drains
+):
     adapter.totals.update({SYMBOLS: symbols, PACKETS: 9000})
     cluster.save(tmp_path / "old")
     cluster.wait(hours * 3600)
@@ -352,7 +354,8 @@ def test_a_snapshot_gives_the_same_findings(cluster, adapter, tmp_path):
     adapter.totals[SYMBOLS], adapter.node.firmware = 10**6, (28, 39, 1002)
     cluster.remarks = [("WARNINGS_FW_CHECK", adapter, "NODE_WRONG_FW_VERSION", "is old")]
     run("topo", cluster.save(tmp_path / "run"), "--save", tmp_path / "saved")
-    before, after = ([(each["id"], each["summary"]) for each in check(path)["findings"]] for path in sorted(tmp_path.iterdir()))
+    verdicts = map(check, sorted(tmp_path.iterdir()))
+    before, after = ([(each["id"], each["summary"]) for each in verdict["findings"]] for verdict in verdicts)
     assert before == after and len(before) == 3
 
 
@@ -384,7 +387,8 @@ def test_a_bad_row_is_named_and_the_rest_is_judged(cluster, adapter):
 
 
 def as_excel_saves(text):
-    return "".join(line.replace('"', "").replace(",", ";") + ";" * (60 - line.count(",")) + "\r\n" for line in text.splitlines())
+    rows = (line.replace('"', "").replace(",", ";") + ";" * (60 - line.count(",")) for line in text.splitlines())
+    return "".join(row + "\r\n" for row in rows)
 
 
 @pytest.mark.parametrize(

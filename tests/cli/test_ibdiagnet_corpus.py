@@ -86,7 +86,8 @@ def test_the_stale_files_alone(tmp_path):
     nodes = snapshot(stale[1], tmp_path)
     assert sum(node["description"].startswith("h4-26-gpu") for node in nodes) == 7
     assert all("peer" not in node["ports"][31] for node in nodes if node["type"] == "switch")
-    media = [port["cable"]["medium"] for node in snapshot(stale[0], tmp_path) for port in node["ports"] if "cable" in port]
+    nodes = snapshot(stale[0], tmp_path)
+    media = [port["cable"]["medium"] for node in nodes for port in node["ports"] if "cable" in port]
     assert (len(media), media.count("passive-copper")) == (510, 198)
 
 

@@ -130,7 +130,8 @@ TEST_F(CounterForms, AFullCountOfLinkDownsIsANoteOnlyWhereMostHostsRestartOften)
 
   poke(subnet[second].ports[1].attributes[0x1012] = Octets(192), 7, 1, 0xff);
   ASSERT_TRUE(discover().sweep());
-  EXPECT_THAT(findings(), Contains("warning counter-saturated"));
+  // A restart clears an adapter's own count, so none explains that one.
+  EXPECT_THAT(findings(), Contains("warning link-flapping"));
 }
 
 }  // namespace
