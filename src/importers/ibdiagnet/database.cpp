@@ -1,5 +1,6 @@
 // ibdiagnet's database, the .db_csv file.
 #include <cmath>
+#include <functional>
 
 #include "base/text/parse.h"
 #include "base/text/text.h"
@@ -40,7 +41,7 @@ class DatabaseReader {
         read_tables(reading_, {[](std::string_view table) { return starter_of(table) != nullptr; },
                                [this](std::string_view table, const TableHeader& header) {
                                  table_ = table;
-                                 return (this->*starter_of(table))(header);
+                                 return std::invoke(starter_of(table), this, header);
                                },
                                [this](std::string_view table) { ended_.emplace(table); }});
     if (is_whole) note_missing_tables();
@@ -120,7 +121,7 @@ class DatabaseReader {
 
   /// `take` gets each row's node.
   template <typename Take>
-  ReadRow by_node(const TableHeader& header, Take take) {
+  ReadRow by_node(const TableHeader& header, const Take& take) {
     if (!has_columns(header, {"NodeGUID"})) return nullptr;
     return [this, take, guid = header.find("NodeGUID")](const TableRow& row) {
       if (const auto node = node_in(row, guid)) take(row, fabric_.nodes[*node]);
@@ -129,7 +130,7 @@ class DatabaseReader {
 
   /// `take` gets each row's port.
   template <typename Take>
-  ReadRow by_port(const TableHeader& header, Take take) {
+  ReadRow by_port(const TableHeader& header, const Take& take) {
     const Column number = header.find({"PortNum", "PortNumber"});
     if (!has_columns(header, {"NodeGUID", number ? "NodeGUID" : "PortNum"})) return nullptr;
     return [this, take, guid = header.find("NodeGUID"), number](const TableRow& row) {
