@@ -1,4 +1,5 @@
 // ibdiagnet's .cables file: a block for each end of a cable.
+#include "base/text/text.h"
 #include "importers/fabric/formats.h"
 #include "importers/ibdiagnet/cable_fields.h"
 #include "importers/ibdiagnet/tables.h"
