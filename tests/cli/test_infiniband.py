@@ -233,7 +233,9 @@ def test_each_fault_is_one_finding_on_the_right_cable(healthy, tmp_path, names):
     with broken(tmp_path, names) as (lab, rising):
         verdict = live_check(lab, "--baseline", healthy.folder / "good.fabric", rising=rising)
     assert blamed(verdict) == sorted(FAULTS[name][2] for name in names)
-    assert [each["id"] for each in verdict["findings"] if each["severity"] == "info"] == ["link-errors/old"]
+    # 65,535 symbol errors are over a tenth of the limit, even if they took a year.
+    notes = ["link-errors/old", *(["link-wear/ranking"] if "saturated" in names else [])]
+    assert [each["id"] for each in verdict["findings"] if each["severity"] == "info"] == notes
     assert all(
         each["host_pairs"] > 0 and each["evidence"] for each in verdict["findings"] if each["severity"] != "info"
     )
