@@ -64,6 +64,17 @@ def test_totals_are_a_rate_over_the_uptime(cluster, adapter, tmp_path, share, fe
     assert cables_of(verdict["findings"][0]) == [CABLE]
 
 
+@pytest.mark.parametrize(
+    "rails, without, kind",
+    [(1, [], "link-flapping"), (1, ["NODES_INFO"], "link-wear"), (4, ["NODES_INFO"], "link-flapping")],
+)
+def test_link_downs_convict_only_with_an_uptime_or_another_rail(tmp_path, rails, without, kind):
+    cluster = Cluster(rails=rails)
+    adapter = cluster.port("gpu3 mlx5_0")
+    adapter.totals[DOWNS] = adapter.peer.totals[DOWNS] = 100
+    assert [each["kind"] for each in check(cluster.save(tmp_path, without=without))["findings"]] == [kind]
+
+
 def test_a_saturated_counter_convicts_only_within_the_time_that_it_can(cluster, adapter, tmp_path):
     adapter.totals[SYMBOLS] = 10**6
     verdict = check(cluster.save(tmp_path))

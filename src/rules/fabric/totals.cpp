@@ -28,8 +28,7 @@ class UsualLinkDowns {
     const PortRef far = peer(port);
     if (!fabric_.nodes[port.node].is_switch()) {
       // An adapter's counters start again with its host, and a restart of its switch shows on its neighbours.
-      if (const auto rails = other_rails(port); !rails.empty())
-        return beside(*count, rails, "the host's other rails");
+      if (const auto rails = other_rails(port); !rails.empty()) return beside_rails(*count, rails);
       return beside(*count, far_ends(ports_beside(far, false)), "the switch's other adapters")
           .value_or(LinkDownTotal{*count});
     }
@@ -37,7 +36,7 @@ class UsualLinkDowns {
       // Nearly all rails are settled by this, without a closer look.
       if (*count - std::min(*count, rails_of(far).fewest_link_downs) < kMinExcessLinkDowns)
         return std::nullopt;
-      return beside(*count, counting_as_long(port, far_ends(other_rails(far))), "the host's other rails");
+      return beside_rails(*count, counting_as_long(port, far_ends(other_rails(far))));
     }
     // Of two switches, the one that started last has seen no restart of the other.
     if (!uptime(port) || uptime(far) < uptime(port)) return std::nullopt;
@@ -126,6 +125,12 @@ class UsualLinkDowns {
     const auto middle = counts.begin() + (std::ssize(counts) / 2);
     std::ranges::nth_element(counts, middle);
     return LinkDownTotal{count, *middle, what};
+  }
+
+  [[nodiscard]] std::optional<LinkDownTotal> beside_rails(std::uint64_t count, const Ports& rails) const {
+    std::optional<LinkDownTotal> total = beside(count, rails, "the host's other rails");
+    if (total) total->are_others_rails = true;
+    return total;
   }
 
   const model::Fabric& fabric_;

@@ -37,7 +37,8 @@ std::optional<LinkDownTotal> link_downs_of(const HostExamination& exam, const Lo
   if (others.empty()) return LinkDownTotal{*own};
   std::ranges::sort(others);
   return LinkDownTotal{*own, others[(others.size() - 1) / 2],
-                       exam.host.is_remote ? "the device's other ports" : "the host's other rails"};
+                       exam.host.is_remote ? "the device's other ports" : "the host's other rails",
+                       !exam.host.is_remote};
 }
 
 /// mlxlink says when its own counters were cleared, which need not hold for errors that another tool read.

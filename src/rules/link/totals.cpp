@@ -149,7 +149,9 @@ Symptom convict_by_link_downs(const LinkTotals& link, const ExcessLinkDowns& dow
   const Duration stable = time_without_link_downs(link, *downs.end);
   // It has then been well for longer than it can have flapped.
   const bool has_stopped = 2 * stable > counting_time(*downs.end);
-  const bool is_fault = !has_stopped && 7 * downs.per_day >= 1;
+  // With no time to make them a rate, and no rail to rule out reloads of the driver, they prove too little.
+  const bool is_telling = downs.end->uptime || downs.total.are_others_rails;
+  const bool is_fault = is_telling && !has_stopped && 7 * downs.per_day >= 1;
   if (!is_fault) return wear_of(link.name, has_stopped ? 0 : 7 * downs.per_day, link.blank);
   Symptom symptom = symptom_of(Kind::link_flapping, Fault::lifetime_link_downs, Severity::warning,
                                Certainty::likely, link.blank);

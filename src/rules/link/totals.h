@@ -23,6 +23,8 @@ struct LinkDownTotal {
   std::uint64_t usual = 0;
   /// "the host's other rails". Empty if there are none.
   std::string others;
+  /// They are of the same host, and so share a reload of its driver too.
+  bool are_others_rails = false;
 };
 
 struct EndTotals {

@@ -130,8 +130,7 @@ TEST_F(CounterForms, AFullCountOfLinkDownsIsANoteOnlyWhereMostHostsRestartOften)
 
   poke(subnet[second].ports[1].attributes[0x1012] = Octets(192), 7, 1, 0xff);
   ASSERT_TRUE(discover().sweep());
-  // A restart clears an adapter's own count, so none explains that one.
-  EXPECT_THAT(findings(), Contains("warning link-flapping"));
+  EXPECT_THAT(findings(), Contains("warning counter-saturated"));
 }
 
 }  // namespace
