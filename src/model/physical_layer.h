@@ -44,9 +44,12 @@ struct FecMode {
   bool retransmits = false;
 };
 
+/// What a module that sees no light at all is taken to read.
+inline constexpr double kDbmOfNoLight = -40;
+
 /// One quantity that a module measures, as it was read. The rules decide whether it can be true.
 struct ModuleMonitor {
-  /// One for each lane, or one for the module. Empty if it was not read. No light at all is -40 dBm.
+  /// One for each lane, or one for the module. Empty if it was not read.
   std::vector<double> values;
   // The module's own limits.
   std::optional<double> low_alarm, high_alarm, low_warning, high_warning;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/disjoint_sets.h"
 #include "base/text/units.h"
 #include "topology/leaf_choice.h"
 #include "topology/shape.h"
@@ -19,35 +20,6 @@ using model::NodeIndex;
 struct Subtree {
   std::string name;
   std::vector<NodeIndex> switches;  ///< those of the fabric that it stands for
-};
-
-class DisjointSets {
- public:
-  explicit DisjointSets(std::size_t size) : parents_(size) {
-    std::iota(parents_.begin(), parents_.end(), std::size_t{0});
-  }
-
-  void unite(std::size_t one, std::size_t other) { parents_[find(one)] = find(other); }
-
-  std::size_t find(std::size_t item) {
-    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
-    return item;
-  }
-
-  /// In the order of their first items.
-  std::vector<std::vector<std::size_t>> sets() {
-    std::vector<std::vector<std::size_t>> all;
-    std::map<std::size_t, std::size_t> places;
-    for (std::size_t item = 0; item < parents_.size(); ++item) {
-      const auto [place, is_new] = places.try_emplace(find(item), all.size());
-      if (is_new) all.emplace_back();
-      all[place->second].push_back(item);
-    }
-    return all;
-  }
-
- private:
-  std::vector<std::size_t> parents_;
 };
 
 class TreeBuilder {

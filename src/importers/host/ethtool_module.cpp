@@ -7,11 +7,10 @@
 namespace fabscope::importers::host_tools {
 namespace {
 
+using model::kDbmOfNoLight;
 using model::Medium;
 using model::ModuleMonitor;
 using model::ModuleReadings;
-
-constexpr double kNoLight = -40;
 
 bool starts_ethtool_module(std::string_view line) {
   topology::Scanner scanner(line);
@@ -43,7 +42,7 @@ std::optional<double> reading_in(std::string_view value, bool is_power) {
   if (!is_power) return contains(value, " ") ? leading_real(value) : std::nullopt;
   const std::string_view decibels = value.substr(value.find('/') + 1);
   if (!decibels.ends_with("dBm")) return std::nullopt;
-  return contains(decibels, "-inf") ? kNoLight : leading_real(decibels);
+  return contains(decibels, "-inf") ? kDbmOfNoLight : leading_real(decibels);
 }
 
 void read_monitor(Record& record, const Line& line, ModuleReadings& module) {
@@ -101,7 +100,8 @@ void drop_absent_lanes(ModuleReadings& module) {
   std::vector<double>& received = module.rx_dbm.values;
   if (bias.size() < 8 || sent.size() != bias.size() || received.size() != bias.size()) return;
   std::size_t lanes = bias.size();
-  while (lanes > 0 && bias[lanes - 1] == 0 && sent[lanes - 1] <= kNoLight && received[lanes - 1] <= kNoLight)
+  while (lanes > 0 && bias[lanes - 1] == 0 && sent[lanes - 1] <= kDbmOfNoLight &&
+         received[lanes - 1] <= kDbmOfNoLight)
     --lanes;
   if (!std::has_single_bit(lanes)) return;
   for (std::vector<double>* values : {&bias, &sent, &received}) values->resize(lanes);

@@ -94,7 +94,6 @@ class PciTree {
     std::map<std::string, bool> has_driver;
     for (const auto& [address, function] : functions_) {
       // A bridge leads to a higher bus, which also keeps a path from going round.
-      // What lies behind it would follow.
       if (function.secondary_bus > bus_of(address)) bridge_to[function.secondary_bus] = &function;
       if (!function.driver.empty()) has_driver[function.model()] = true;
     }
@@ -128,6 +127,7 @@ bool lacks_its_end(const PciFunction& function, const Record& record) {
 bool is_cut_at(const Line& line, const PciFunction& function) {
   // The kernel drives every bridge that has a link, and lspci names the driver last.
   if (function.has_capability && !function.secondary_bus.empty() && function.driver.empty()) return true;
+  // What lies behind a bridge with a link would follow.
   if (function.secondary_bus > bus_of(function.link.address) && function.link.lanes > 0) return true;
   if (&line == function.header) return false;
   const auto is_open = [&](char open, char close) {

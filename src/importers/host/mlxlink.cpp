@@ -98,7 +98,7 @@ model::ModuleMonitor monitor_in(Record& section, std::string_view key, double sc
   const std::size_t open = std::min(text.find('['), text.size());
   model::ModuleMonitor monitor;
   for (const std::string_view lane : words_of(text.substr(0, open), ", \t")) {
-    const std::optional<double> value = lane == "-inf" ? -40 : leading_real(lane);
+    const std::optional<double> value = lane == "-inf" ? model::kDbmOfNoLight : leading_real(lane);
     if (!value && is_given(lane)) section.reject(*line, "numbers");
     if (!value || monitor.values.size() == kMaxLanes) return {};
     monitor.values.push_back(*value * scale);

@@ -4,22 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "base/disjoint_sets.h"
+
 namespace fabscope::importers::host_tools {
 
 class NamedSets {
  public:
   /// The name may be empty.
   std::size_t add(std::string name) {
-    parents_.push_back(parents_.size());
     names_.push_back(std::move(name));
-    return parents_.back();
+    return sets_.add();
   }
 
   /// The member that stands for the set.
-  std::size_t find(std::size_t member) {
-    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-    return member;
-  }
+  std::size_t find(std::size_t member) { return sets_.find(member); }
 
   const std::string& name_of(std::size_t member) { return names_[find(member)]; }
 
@@ -28,11 +26,11 @@ class NamedSets {
     other = find(other);
     if (!names_[one].empty() && !names_[other].empty() && names_[one] != names_[other]) return;
     if (names_[one].empty()) names_[one] = names_[other];
-    parents_[other] = one;
+    sets_.unite(other, one);
   }
 
  private:
-  std::vector<std::size_t> parents_;
+  DisjointSets sets_;
   std::vector<std::string> names_;
 };
 

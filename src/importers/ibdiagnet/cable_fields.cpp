@@ -47,13 +47,13 @@ std::optional<double> milliamps_in(const ModuleReadings& /*module*/, std::string
 
 /// "1.585 mW, 2.000 dBm", or a bare number if its unit is known.
 std::optional<double> dbm_in(const ModuleReadings& module, std::string_view value) {
-  constexpr double kNoLight = -40;
   if (!value.ends_with("dBm") && !module.has_rounded_powers) return std::nullopt;
   const std::string_view number = trimmed(value.substr(value.find(',') + 1));
-  if (number.starts_with("-inf")) return kNoLight;
+  if (number.starts_with("-inf")) return model::kDbmOfNoLight;
   const std::optional<double> dbm = leading_number(number);
   // A negative power is printed as 16 bits without a sign.
-  return dbm ? std::optional(std::max(*dbm >= 0x8000 ? *dbm - 0x10000 : *dbm, kNoLight)) : std::nullopt;
+  return dbm ? std::optional(std::max(*dbm >= 0x8000 ? *dbm - 0x10000 : *dbm, model::kDbmOfNoLight))
+             : std::nullopt;
 }
 
 using ParseReading = std::optional<double> (*)(const ModuleReadings& module, std::string_view value);

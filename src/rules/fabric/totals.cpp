@@ -104,10 +104,9 @@ class UsualLinkDowns {
   /// counted for about as long as `port`, or else for longer. Without uptimes, the one that has counted most.
   [[nodiscard]] Ports counting_as_long(PortRef port, Ports ports) const {
     const std::optional<Duration> own = uptime(port);
-    if (!own || ports.empty()) {
-      if (ports.empty()) return ports;
+    if (ports.empty()) return ports;
+    if (!own)
       return {std::ranges::max(ports, {}, [&](PortRef each) { return link_downs_at(fabric_, each); })};
-    }
     std::erase_if(ports, [&](PortRef each) { return uptime(each) < *own / 5 * 4; });
     Ports alike = ports;
     std::erase_if(alike, [&](PortRef each) { return uptime(each) > *own / 4 * 5; });

@@ -117,8 +117,7 @@ bool judge_damaged_frames(HostExamination& exam, const LocalPort& local) {
 
 bool judge_recoveries(HostExamination& exam, const LocalPort& local, std::optional<Duration> time) {
   const std::uint64_t count = total_of(*local.port, Role::link_recoveries).value_or(0);
-  const double days =
-      in_seconds(std::max<Duration>(time.value_or(std::chrono::days(365)), 24h)) / in_seconds(24h);
+  const double days = in_seconds(std::max<Duration>(time.value_or(kAssumedUptime), 24h)) / in_seconds(24h);
   if (local.port->link_layer == model::LinkLayer::omni_path ||
       static_cast<double>(count) < days * exam.policy.thresholds.link_downs_a_day)
     return false;

@@ -6,9 +6,6 @@
 namespace fabscope::rules {
 namespace {
 
-/// Taken where the uptime is not known. Few devices run for longer between two firmware updates.
-constexpr Duration kAssumedUptime = std::chrono::days(365);
-
 /// Errors follow the load and the heat, and so may pause for hours.
 constexpr Duration kProofOfRepair = 12h;
 

@@ -13,6 +13,9 @@ struct CounterTotal {
   bool is_saturated = false;
 };
 
+/// Taken where the uptime is not known. Few devices run for longer between two firmware updates.
+inline constexpr Duration kAssumedUptime = std::chrono::days(365);
+
 /// Installing and reseating a cable take it down a few times.
 inline constexpr std::uint64_t kMinExcessLinkDowns = 5;
 

@@ -9,7 +9,7 @@
 namespace fabscope::mgmt {
 namespace {
 
-constexpr double kDbmOfNoLight = -40;
+using model::kDbmOfNoLight;
 
 double celsius_of(unsigned word) { return static_cast<std::int16_t>(word) / 256.0; }
 double volts_of(unsigned word) { return word / 1e4; }
