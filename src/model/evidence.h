@@ -8,6 +8,7 @@
 #include "model/host.h"
 #include "model/inventory.h"
 #include "model/mesh.h"
+#include "model/scheduled_job.h"
 
 namespace fabscope::model {
 
@@ -35,6 +36,8 @@ struct Evidence {
   HostNames host_names;
   /// The hosts of the job that is asked about. Empty if the question is about everything.
   std::vector<std::string> job;
+  /// What the scheduler says of that job, if it was asked.
+  std::optional<ScheduledJob> scheduled_job;
 };
 
 NamedPort named_port(const Host& host, const HostAdapter& adapter, unsigned port);

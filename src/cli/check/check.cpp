@@ -24,6 +24,7 @@ class Check final : public Command {
             "Examples:\n"
             "  fabscope check                             the live fabric\n"
             "  fabscope check --baseline plan.csv         and whether it is cabled as planned\n"
+            "  fabscope check --job 1234                  a Slurm job: its output, hosts and hours\n"
             "  fabscope check --local --state /var/lib/fabscope/host.state\n"
             "  fabscope check fabric.db                   since when, from what 'fabscope record' kept\n"
             "  fabscope check fabric.db --nodelist 'gpu[01-16]' --since 5h --until 3h\n"
@@ -57,11 +58,9 @@ class Check final : public Command {
     if (const Result<> usage = slurm_.check_usage(format_.name(), evidence_.is_about_past()); !usage)
       return refuse(usage.error().message);
     Result<model::Policy> policy = read_site_files();
-    if (!policy) {
-      Console::say(policy.error().message);
-      report_failure(policy.error().message);
-      return kCouldNotTell;
-    }
+    if (!policy) return give_up(policy.error());
+    if (const Result<> asked = evidence_.ask_slurm(SlurmOutput::acts_on_present(format_.name())); !asked)
+      return give_up(asked.error());
     model::Evidence evidence = gatherer_.gather();
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();
@@ -88,6 +87,12 @@ class Check final : public Command {
   }
 
  private:
+  [[nodiscard]] int give_up(const Error& why) const {
+    Console::say(why.message);
+    report_failure(why.message);
+    return kCouldNotTell;
+  }
+
   Result<model::Policy> read_site_files() {
     if (const Result<> named = gatherer_.read_names(); !named) return fail(named.error());
     if (const Result<> listed = slurm_.read_nodes(); !listed) return fail(listed.error());

@@ -1,6 +1,7 @@
 #include "cli/check/evidence_options.h"
 
 #include "base/text/host_list.h"
+#include "base/text/moment.h"
 #include "cli/time_range.h"
 
 namespace fabscope::cli {
@@ -33,6 +34,7 @@ void EvidenceOptions::add_to(std::vector<Option>& options) {
        {"--nodelist", "HOSTS", "Only what can have touched a job on these hosts, such as 'gpu[01-16]'",
         add_hosts},
        {"--hosts", "FILE", "Names for the addresses in captures, as in /etc/hosts", &hosts_files}});
+  slurm_job.add_to(options);
   host.add_to(options);
   fabric.add_to(options);
 }
@@ -40,8 +42,29 @@ void EvidenceOptions::add_to(std::vector<Option>& options) {
 Result<> EvidenceOptions::check_usage() const {
   if (Result<> usage = host.check_usage(); !usage) return usage;
   if (range.since && range.until && *range.since > *range.until) return fail("--since is later than --until");
-  if (is_about_past() && paths.empty())
+  if (is_about_past() && paths.empty() && !slurm_job.is_given())
     return fail("only a store knows of the past; give one that 'fabscope record' made");
+  return {};
+}
+
+Result<> EvidenceOptions::ask_slurm(bool is_of_present) {
+  if (Result<> asked = slurm_job.look_up(paths); !asked) return asked;
+  const std::optional<slurm::Job>& found = slurm_job.job();
+  if (!found) return {};
+  const model::ScheduledJob& scheduled = found->scheduled;
+  const std::set<std::string> given(paths.begin(), paths.end());
+  std::ranges::copy_if(scheduled.output_files, std::back_inserter(paths),
+                       [&](const std::string& file) { return !given.contains(file); });
+  if (job.empty()) job = found->hosts;
+  if (is_of_present) return {};
+  job_range.since = scheduled.start;
+  // Slurm drops the fraction of the last second.
+  if (scheduled.end) job_range.until = *scheduled.end + 1s;
+  const store::Range asked = range_of_stores();
+  if (asked.since && asked.until && *asked.since > *asked.until) {
+    return range.since ? fail("--since is later than the job's end, {}", moment_text(*asked.until - 1s))
+                       : fail("--until is earlier than the job's start, {}", moment_text(*asked.since));
+  }
   return {};
 }
 

@@ -48,6 +48,7 @@ Result<> Gatherer::read_names() {
 
 model::Evidence Gatherer::gather() {
   imported_ = importers::import_paths(options_.paths, {.devices = options_.fabric.live.devices});
+  options_.slurm_job.complete(imported_, options_.range_of_stores());
   model::Evidence& evidence = imported_.evidence;
   model::Evidence of_captures = packets::analyse_captures(imported_.captures);
   evidence.captures = std::move(of_captures.captures);
@@ -59,7 +60,8 @@ model::Evidence Gatherer::gather() {
   evidence.job = options_.job;
   join_fabric();
   evidence.name_hosts();
-  if (options_.is_about_past()) importers::keep_to_range(evidence, options_.range, options_.paths.front());
+  if (options_.is_about_past() && !options_.paths.empty())
+    importers::keep_to_range(evidence, options_.range, options_.paths.front());
   if (!imported_.unknown_files.empty() && !imported_.paths.empty())
     evidence.problems.push_back(
         {"passed over", importers::some_files(imported_.unknown_files, "unknown file"), false});
@@ -81,7 +83,7 @@ void Gatherer::read_stores() {
     }
   }
   std::vector<model::Fabric>& of_files = imported_.fabric.fabrics;
-  if (options_.is_about_past()) importers::prefer_stores_views(views, of_files, evidence.problems);
+  if (options_.asks_stores_about_past()) importers::prefer_stores_views(views, of_files, evidence.problems);
   of_files.insert(of_files.begin(), std::make_move_iterator(views.begin()),
                   std::make_move_iterator(views.end()));
 }
@@ -93,7 +95,7 @@ void Gatherer::join_fabric() {
   const std::vector<std::string> partial_sources = imported_.fabric.partial_sources;
   importers::append(input_.contents, std::move(imported_.fabric));
   input_.contents.known_hosts = hosts_named_in(evidence);
-  if (options_.paths.empty() && !options_.host.is_chosen()) {
+  if (options_.is_about_live_fabric()) {
     if (input_.go_live()) {
       input_.live()->watch(options_.interval);
       input_.live()->read_modules(options_.reads_every_module ? mgmt::kEveryModule

@@ -18,7 +18,7 @@ void SlurmOutput::add_to(std::vector<Option>& options) {
 Result<> SlurmOutput::check_usage(const std::string& format, bool is_about_past) const {
   if (sinfo_ && (format == "text" || format == "json"))
     return fail("--sinfo goes with --format drain, scontrol or resume");
-  if (format != "scontrol" && format != "resume") return {};
+  if (!acts_on_present(format)) return {};
   if (!sinfo_)
     return fail(
         "--format {} must know who drained which node; give it the output of sinfo -h -N -o '%N %T %E' with "

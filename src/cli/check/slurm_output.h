@@ -11,6 +11,10 @@ class SlurmOutput {
   void add_to(std::vector<Option>& options);
   /// An error is bad usage.
   [[nodiscard]] Result<> check_usage(const std::string& format, bool is_about_past) const;
+  /// Such a format changes the state of nodes, so it judges a store as it is now.
+  static bool acts_on_present(const std::string& format) {
+    return format == "scontrol" || format == "resume";
+  }
   Result<> read_nodes();
   /// `format` is drain, scontrol or resume. What is left out, and why, goes to standard error.
   void print(Console& console, const std::string& format, const model::Verdict& verdict,

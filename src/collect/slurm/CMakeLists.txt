@@ -1,0 +1,1 @@
+fabscope_layer(slurm USES model)
