@@ -22,22 +22,6 @@ std::size_t invisible_length(std::string_view text) {
   return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
 }
 
-std::string visible_part(std::string_view text) {
-  std::string visible;
-  while (!text.empty()) {
-    std::size_t length = invisible_length(text);
-    if (length == 0) {
-      length = text.starts_with("\xc2\xa0") ? 2 : 1;
-      // Excel on Windows saves a no-break space as this one byte, which in UTF-8 cannot follow ASCII.
-      const bool is_lone_space =
-          text.front() == '\xa0' && (visible.empty() || static_cast<unsigned char>(visible.back()) < 0x80);
-      visible += length == 2 || is_lone_space ? ' ' : text.front();
-    }
-    text.remove_prefix(length);
-  }
-  return visible;
-}
-
 /// How many bytes at the start of `text` are printable ASCII, in steps of eight. Every byte of every file
 /// passes here.
 std::size_t plain_length(std::string_view text) {
@@ -83,6 +67,22 @@ SplitRow split_row(std::string_view row, char separator) {
 }
 
 }  // namespace
+
+std::string visible_part(std::string_view text) {
+  std::string visible;
+  while (!text.empty()) {
+    std::size_t length = invisible_length(text);
+    if (length == 0) {
+      length = text.starts_with("\xc2\xa0") ? 2 : 1;
+      // Excel on Windows saves a no-break space as this one byte, which in UTF-8 cannot follow ASCII.
+      const bool is_lone_space =
+          text.front() == '\xa0' && (visible.empty() || static_cast<unsigned char>(visible.back()) < 0x80);
+      visible += length == 2 || is_lone_space ? ' ' : text.front();
+    }
+    text.remove_prefix(length);
+  }
+  return visible;
+}
 
 Lines::Lines(File file)
     : read_([shared = std::make_shared<File>(std::move(file))](MutableBytes into) {

@@ -53,6 +53,9 @@ class Lines {
   std::optional<Error> error_;
 };
 
+/// A line without what cannot be seen, as `Lines` gives it.
+std::string visible_part(std::string_view text);
+
 /// The trimmed cells of one row, with quotes as in RFC 4180, and without the empty ones at its end.
 std::vector<std::string> cells_of(std::string_view row, char separator);
 

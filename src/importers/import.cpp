@@ -115,6 +115,8 @@ class EntryImport final : public input::Visitor {
   void visit(input::Member& member) override {
     const input::Origin& origin = member.origin;
     const Importer* importer = importer_for(member);
+    if (importer == nullptr && std::ranges::count(run_.request.job_outputs, origin.name) > 0)
+      importer = &kLog;
     if (importer == nullptr) return note_unknown(member);
     use(*importer, origin.name, origin.is_named, [&](Sink& sink) { importer->read(member, sink); });
   }

@@ -27,6 +27,7 @@ enum class Kind : std::uint8_t {
   capture,
   store,
   host,
+  log,
 };
 
 struct Request {
@@ -36,6 +37,8 @@ struct Request {
   std::set<Kind> kinds;
   /// Of each host's adapters. Empty for all.
   std::vector<DeviceChoice> devices;
+  /// The files that a job is known to have written. They are logs, unless they are of another format.
+  std::vector<std::string> job_outputs;
 };
 
 /// The start of a file, decompressed. If no importer knows it, they are asked again with more.
@@ -49,6 +52,7 @@ struct Prefix {
   bool is_named = true;
   /// No longer prefix will follow.
   bool is_last = false;
+  std::string_view name;
 };
 
 /// The number of the line that shows the format, or `kByMagicNumber`. The lowest decides, and between equals

@@ -79,15 +79,17 @@ const Importer* importer_for(input::Member& member) {
   input::Stream& stream = member.stream;
   const bool is_named = member.origin.is_named;
   if (const Importer* importer = is_named ? importer_by_magic_number(stream) : nullptr) return importer;
-  for (const std::size_t size : {kUsualPrefix, is_named ? kLongestNamedPrefix : kLongestFoundPrefix}) {
+  for (const std::size_t size : {kUsualPrefix, kLongestFoundPrefix, kLongestNamedPrefix}) {
     const bool is_all = !stream.fill(size);
     const std::string_view bytes = stream.text().substr(0, size);
     const bool may_be_text = is_named || !is_binary(bytes);
     const PrefixLines text(may_be_text ? bytes : std::string_view());
     const bool has_lines = may_be_text && (is_named || !text.is_script_or_document());
-    const bool is_last = is_all || size != kUsualPrefix || !has_lines;
-    const Importer* importer = importer_for(
-        {bytes, std::span(text.lines).first(has_lines ? text.lines.size() : 0), is_named, is_last});
+    const bool is_last =
+        is_all || size == (is_named ? kLongestNamedPrefix : kLongestFoundPrefix) || !has_lines;
+    const Importer* importer =
+        importer_for({bytes, std::span(text.lines).first(has_lines ? text.lines.size() : 0), is_named,
+                      is_last, member.origin.name});
     if (importer != nullptr || is_last) return importer;
   }
   return nullptr;

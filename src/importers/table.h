@@ -31,16 +31,34 @@ extern const Importer kSysfsTree;
 extern const Importer kHostTools;
 extern const Importer kSosreport;
 extern const Importer kNcclTests;
+extern const Importer kLog;
 
 inline constexpr std::array kImporters{
-    &kStore,           &kStoreLog,         &kCapture,
-    &kMeshResults,     &kSnapshot,         &kIbdiagnetDatabase,
-    &kIbdiagnetCables, &kIbdiagnetNetDump, &kIbdiagnetPortDump,
-    &kIbdiagnetReport, &kIbnetdiscover,    &kPortList,
-    &kForwardingDump,  &kSubnetList,       &kFdbs,
-    &kIblinkinfo,      &kIbqueryerrors,    &kSlurmTopology,
-    &kCablingPlan,     &kNameMap,          &kSysfsTree,
-    &kHostTools,       &kSosreport,        &kNcclTests,
+    &kStore,
+    &kStoreLog,
+    &kCapture,
+    &kMeshResults,
+    &kSnapshot,
+    &kIbdiagnetDatabase,
+    &kIbdiagnetCables,
+    &kIbdiagnetNetDump,
+    &kIbdiagnetPortDump,
+    &kIbdiagnetReport,
+    &kIbnetdiscover,
+    &kPortList,
+    &kForwardingDump,
+    &kSubnetList,
+    &kFdbs,
+    &kIblinkinfo,
+    &kIbqueryerrors,
+    &kSlurmTopology,
+    &kCablingPlan,
+    &kNameMap,
+    &kSysfsTree,
+    &kHostTools,
+    &kSosreport,
+    &kNcclTests,
+    &kLog,
 };
 
 }  // namespace fabscope::importers

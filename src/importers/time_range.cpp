@@ -24,7 +24,7 @@ void keep_to_range(model::Evidence& evidence, const store::Range& range, const s
     evidence.problems.push_back({source, "is from outside the time range, and is left out", false});
     return true;
   };
-  if (evidence.histories.empty() && evidence.captures.empty() &&
+  if (evidence.histories.empty() && evidence.captures.empty() && evidence.logs.empty() &&
       std::ranges::all_of(evidence.meshes, &model::Mesh::is_from_logs) &&
       std::ranges::none_of(evidence.problems, &model::Problem::loses_evidence))
     evidence.problems.push_back(

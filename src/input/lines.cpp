@@ -7,19 +7,20 @@
 
 namespace fabscope::input {
 
-Lines lines_of(Stream stream) {
+Lines lines_of(Stream stream, std::function<void(std::string_view)> onlooker) {
   // `Lines` judges the start of a text by its first read.
   stream.fill(kPackingProbeSize);
-  return Lines(
-      [shared = std::make_shared<Stream>(std::move(stream))](MutableBytes into) -> Result<std::size_t> {
-        if (!shared->fill(1)) {
-          if (const auto failure = shared->failure()) return fail(*failure);
-        }
-        const Bytes bytes = up_to(shared->window(), into.size());
-        std::copy_n(bytes.data(), bytes.size(), into.data());
-        shared->consume(bytes.size());
-        return bytes.size();
-      });
+  return Lines([shared = std::make_shared<Stream>(std::move(stream)),
+                see = std::move(onlooker)](MutableBytes into) -> Result<std::size_t> {
+    if (!shared->fill(1)) {
+      if (const auto failure = shared->failure()) return fail(*failure);
+    }
+    const Bytes bytes = up_to(shared->window(), into.size());
+    std::copy_n(bytes.data(), bytes.size(), into.data());
+    if (see) see(as_text(bytes));
+    shared->consume(bytes.size());
+    return bytes.size();
+  });
 }
 
 Result<Lines> open_lines(const std::string& path) {

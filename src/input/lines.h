@@ -6,7 +6,8 @@
 
 namespace fabscope::input {
 
-Lines lines_of(Stream stream);
+/// `onlooker` sees each byte as it is read.
+Lines lines_of(Stream stream, std::function<void(std::string_view)> onlooker = {});
 
 /// Of one file, through any compression. "-" is standard input. An error leaves naming it to the caller.
 Result<Lines> open_lines(const std::string& path);

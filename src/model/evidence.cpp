@@ -93,6 +93,18 @@ void describe(const Capture& capture, Inventory& inventory) {
   }
 }
 
+/// LIDs may have changed since, so a fabric's own come first.
+void describe(const Log& log, bool with_lids, Inventory& inventory) {
+  for (const LogRun& run : log.runs) {
+    for (const LogEntry& entry : run.entries) {
+      if (entry.host.empty()) continue;
+      const HostIndex host = inventory.add_host(entry.host);
+      const std::optional<Address> address = own_address_in(entry);
+      if (address && (with_lids || !address->is_lid())) inventory.add_address(*address, host, std::nullopt);
+    }
+  }
+}
+
 /// Of "node7-ib node7", the name is the one that another source or the job knows.
 void describe(const HostNames& given, std::span<const std::string> job, Inventory& inventory) {
   for (const std::string& host : job) inventory.add_host(host);
@@ -159,6 +171,7 @@ Inventory inventory_of(const Evidence& evidence) {
   for (const Mesh& mesh : evidence.meshes) describe(mesh, !evidence.fabric, inventory);
   inventory.examined_hosts = inventory.hosts().size();
   for (const Capture& capture : evidence.captures) describe(capture, inventory);
+  for (const Log& log : evidence.logs) describe(log, !evidence.fabric, inventory);
   describe(evidence.host_names, evidence.job, inventory);
   return inventory;
 }

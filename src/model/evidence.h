@@ -7,6 +7,7 @@
 #include "model/history.h"
 #include "model/host.h"
 #include "model/inventory.h"
+#include "model/log.h"
 #include "model/mesh.h"
 #include "model/scheduled_job.h"
 
@@ -31,6 +32,9 @@ struct Evidence {
   std::vector<Host> hosts;
   std::vector<History> histories;
   std::vector<Mesh> meshes;
+  std::vector<Log> logs;
+  /// The time that the user, or else a job, asks about. What logs say of other times is left out.
+  TimeRange asked;
   EventTable events;
   /// As the user gave them.
   HostNames host_names;

@@ -3,8 +3,9 @@
 namespace fabscope::model {
 namespace {
 
-constexpr std::array<std::string_view, 6> kOriginNames{"fabric",     "fabric-store", "host",
-                                                       "host-store", "mesh",         "capture"};
+constexpr auto kOriginNames =
+    std::to_array<std::string_view>({"fabric", "fabric-store", "host", "host-store", "mesh", "capture",
+                                     "manager-log", "kernel-log", "job-log"});
 
 }  // namespace
 
@@ -40,6 +41,22 @@ std::optional<Origin> origin_named(std::string_view name) {
 std::string_view name_of(Status status) {
   constexpr std::array<std::string_view, 4> kNames{"ok", "warning", "critical", "unknown"};
   return kNames.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(JobOutcome outcome) {
+  constexpr std::array<std::string_view, 3> kNames{"unknown", "finished", "failed"};
+  return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view name_of(Answer answer) {
+  constexpr std::array<std::string_view, 3> kNames{"unknown", "no", "yes"};
+  return kNames.at(static_cast<std::size_t>(answer));
+}
+
+std::string JobVerdict::name() const {
+  const std::string whose = id.empty() ? sources.at(0) : "job " + id;
+  if (run) return "run " + std::to_string(*run) + " of " + whose;
+  return id.empty() ? "the job of " + whose : whose;
 }
 
 }  // namespace fabscope::model

@@ -22,7 +22,18 @@ enum class Severity : std::uint8_t { info, warning, critical };
 enum class Certainty : std::uint8_t { one_of, likely, confirmed };
 
 /// The sort of evidence that gave a finding.
-enum class Origin : std::uint8_t { fabric, fabric_store, host, host_store, mesh, capture };
+enum class Origin : std::uint8_t {
+  fabric,
+  fabric_store,
+  host,
+  host_store,
+  mesh,
+  capture,
+  manager_log,
+  kernel_log,
+  job_log
+};
+constexpr bool is_of_log(Origin origin) { return origin >= Origin::manager_log; }
 
 enum class Status : std::uint8_t { ok, warning, critical, unknown };
 
@@ -72,6 +83,8 @@ struct Finding {
   /// not.
   std::string possible_cause;
   Origin origin = Origin::capture;
+  /// The jobs whose first cause it is, as indexes into the verdict's.
+  std::vector<std::size_t> jobs;
   // The parts of the evidence that it rests on.
   std::set<const History*> stores;
   std::set<const Mesh*> meshes;
@@ -118,9 +131,34 @@ struct Coverage {
   std::vector<PartialView> partial;
 };
 
+enum class JobOutcome : std::uint8_t { unknown, finished, failed };
+enum class Answer : std::uint8_t { unknown, no, yes };
+
+/// One run of a job, by its logs.
+struct JobVerdict {
+  /// "job 1234", "the job of a.out", or "run 2 of a.out".
+  [[nodiscard]] std::string name() const;
+
+  /// Slurm's. Empty if it is not known.
+  std::string id;
+  std::vector<std::string> sources;
+  /// From 1, where a file holds several.
+  std::optional<std::uint64_t> run;
+  /// All that its logs name.
+  std::vector<std::string> hosts;
+  JobOutcome outcome = JobOutcome::unknown;
+  /// Whether the network ended or slowed it.
+  Answer network = Answer::unknown;
+  /// The id of its first cause.
+  std::optional<std::string> finding;
+  /// Where `network` is unknown: what the logs do show, and what to collect.
+  std::string open_question;
+};
+
 struct Verdict {
   Status status = Status::unknown;
   std::vector<Finding> findings;  ///< worst first
+  std::vector<JobVerdict> jobs;
   Coverage coverage;
   /// Findings that the site knows of, which do not count.
   std::vector<std::pair<Finding, Acknowledgement>> ignored;
@@ -134,5 +172,7 @@ std::string_view name_of(Certainty certainty);
 std::string_view name_of(Origin origin);
 std::optional<Origin> origin_named(std::string_view name);
 std::string_view name_of(Status status);
+std::string_view name_of(JobOutcome outcome);
+std::string_view name_of(Answer answer);
 
 }  // namespace fabscope::model

@@ -43,6 +43,7 @@ constexpr auto kKinds = [] {
       {congestion, "congestion"},
       {route_imbalance, "route-imbalance", kShowsWhileSettling},
       {host_config, "host-config", kDrains | kIsState},
+      {job_fault, "job-fault"},
       {link_wear, "link-wear"},
       {mixed_firmware, "mixed-firmware", kIsState},
       {changed, "changed"},

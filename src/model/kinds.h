@@ -42,6 +42,7 @@ enum class Kind : std::uint8_t {
   congestion,
   route_imbalance,
   host_config,
+  job_fault,
   link_wear,
   mixed_firmware,
   changed,

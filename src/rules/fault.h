@@ -33,6 +33,7 @@ enum class Fault : std::uint8_t {
   weak_signal,
   slow_cable,
   integrity_score,
+  logged_link_down,  ///< once, often or for good, by a log; `Symptom::also` says which
   // The subnet.
   missing_rail,
   no_manager,
@@ -70,6 +71,9 @@ enum class Fault : std::uint8_t {
   felt_silence,
   felt_congestion,
   felt_missing_buffers,
+  // What a job's log shows, and other evidence must place.
+  job_timeout,
+  job_hang,
   // What adds to the picture of a link.
   wear,
   link_detail,

@@ -83,6 +83,8 @@ struct Symptom : model::Finding {
   // When.
   /// The time that its source watched. Nothing for what was read of a port's state or counters.
   std::optional<Period> period;
+  /// When a log shows it. Empty if none gives times.
+  std::vector<Period> spells;
   /// The store that can tell when it began.
   const model::History* history = nullptr;
   /// The keys of the counters whose increase it reports.

@@ -17,7 +17,7 @@ constexpr FaultSet kSickLink{flapping_and_down, bouncing_device, flapping,      
 constexpr FaultSet kWentDown{flapping, few_link_downs, restart};
 constexpr FaultSet kSlowLink{slow_port, lanes_down, slow_cable};
 constexpr FaultSet kBadLink =
-    kDeadLink | kSickLink | kSlowLink | FaultSet{ended_link_fault, lifetime_link_downs};
+    kDeadLink | kSickLink | kSlowLink | FaultSet{ended_link_fault, lifetime_link_downs, logged_link_down};
 constexpr FaultSet kNotSetUp{no_manager, unconfigured_port};
 constexpr FaultSet kNoRoute = kNotSetUp | FaultSet{unrouted_port, dead_end, broken_routes};
 constexpr FaultSet kSlowHost{narrow_pcie, pausing_host, adapter_drops};
@@ -54,6 +54,9 @@ constexpr FaultSet causes_of(Fault effect) {
     case weak_signal:
     case slow_cable:
     case integrity_score: return kBadLink;
+    case logged_link_down: return kBadLink | kWentDown;
+    case job_timeout: return kSilences | kSickLink | FaultSet{ended_link_fault, logged_link_down};
+    case job_hang: return kDeadLink | kWentDown | FaultSet{logged_link_down};
     case unconfigured_port: return kBadLink | kNotSetUp;
     case unrouted_port: return kDeadLink | kSickLink | kNotSetUp;
     case dead_end: return kBadLink | kNotSetUp | FaultSet{unrouted_port};
@@ -110,10 +113,16 @@ model::Origin directness_of(model::Origin origin) {
 bool can_explain(const Symptom& cause, const Symptom& effect) {
   const bool is_same_source = directness_of(cause.origin) == directness_of(effect.origin);
   if (cause.severity == Severity::info && !(cause.explains_as_note && is_same_source)) return false;
+  // The rules about one sort of log have joined what belongs together.
+  if (is_same_source && is_of_log(cause.origin) && effect.fault != Fault::felt_silence) return false;
   // A mesh and a capture have each told their own faults of one type apart already.
   if (is_same_source && (cause.period || cause.origin == model::Origin::mesh) && cause.fault == effect.fault)
     return false;
-  return table::causes_of(effect.fault).meets(cause.also | FaultSet{cause.fault});
+  return can_cause(cause, effect.fault);
+}
+
+bool can_cause(const Symptom& cause, Fault effect) {
+  return table::causes_of(effect).meets(cause.also | FaultSet{cause.fault});
 }
 
 bool is_felt_far_away(const Symptom& cause, const Symptom& effect) {

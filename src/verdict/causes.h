@@ -7,6 +7,8 @@ namespace fabscope::verdict {
 
 /// Whether `cause`, at the right place and time, would show as `effect`.
 bool can_explain(const Symptom& cause, const Symptom& effect);
+/// By their types alone.
+bool can_cause(const Symptom& cause, Fault effect);
 
 /// Whether it would show so in the counters of another host too.
 bool is_felt_far_away(const Symptom& cause, const Symptom& effect);

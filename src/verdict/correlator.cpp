@@ -309,13 +309,6 @@ class Correlator {
     index_victims(share.flows, candidate);
   }
 
-  static void mark_route(std::vector<model::Observation>& evidence, bool is_sure) {
-    for (model::Observation& seen : evidence) {
-      if (!is_sure) seen.text += "; the fault lies on one of the paths that it may take";
-      seen.values.emplace_back("route", is_sure ? "certain" : "possible");
-    }
-  }
-
   const Context& context_;
   model::Inventory& inventory_;
   Activity activity_{context_};

@@ -14,6 +14,7 @@
 #include "verdict/ended_faults.h"
 #include "verdict/hot_modules.h"
 #include "verdict/job.h"
+#include "verdict/job_causes.h"
 #include "verdict/outdated_faults.h"
 #include "verdict/policy/acknowledge.h"
 
@@ -94,6 +95,9 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
         .push_back(problem.source + ": " + problem.text);
 
   Symptoms symptoms = examine_all(context);
+  rules::LogFindings of_logs = rules::examine_logs(context);
+  std::ranges::move(of_logs.symptoms, std::back_inserter(symptoms));
+  verdict.jobs = std::move(of_logs.jobs);
   end_outdated_faults(symptoms, context);
   join_hot_modules(symptoms, context);
   suspect_common_switches(symptoms, context);
@@ -101,6 +105,7 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
   rules::note_time_coverage(evidence, policy.now, coverage);
   std::vector<Symptom> findings = correlate(std::move(symptoms), context);
   join_recurrences(findings);
+  explain_timeouts(findings, std::move(of_logs.timeouts), verdict.jobs, context);
   std::vector<Symptom> elsewhere;
   if (!evidence.job.empty() && !coverage.examined.empty()) elsewhere = keep_those_of_job(findings, context);
   verdict.findings = as_findings(std::move(findings));
@@ -111,6 +116,7 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
     coverage.doubts.emplace_back("the input holds nothing to check");
   set_aside_acknowledged(verdict, as_findings(std::move(elsewhere)), policy);
   drop_possible_effects(verdict);
+  conclude_jobs(verdict);
   std::ranges::copy(verdict.policy_remarks, std::back_inserter(coverage.warnings));
   verdict.status = status_of(verdict);
   return verdict;

@@ -51,6 +51,9 @@ void add_flows(Symptom& finding, const Symptom& effect, std::set<const model::Fl
 
 void weigh_effect(Symptom& finding, const Symptom& effect) {
   append(finding.held_up, effect.held_up);
+  append(finding.jobs, effect.jobs);
+  // What a log shows of a fault dates it only where nothing else watched.
+  if (!finding.spells.empty()) append(finding.spells, effect.spells);
   finding.meshes.insert(effect.meshes.begin(), effect.meshes.end());
   if (effect.use == Use::evidence || finding.severity == Severity::info) return;
   finding.severity = std::max(finding.severity, effect.severity);
@@ -169,6 +172,13 @@ void add_evidence(model::Finding& finding, const std::vector<Observation>& more)
     (sources.insert(seen.source).second ? finding.evidence : rest).push_back(std::move(seen));
   std::ranges::move(rest, std::back_inserter(finding.evidence));
   if (finding.evidence.size() > kMaxObservations) finding.evidence.resize(kMaxObservations);
+}
+
+void mark_route(std::vector<model::Observation>& evidence, bool is_sure) {
+  for (model::Observation& seen : evidence) {
+    if (!is_sure) seen.text += "; the fault lies on one of the paths that it may take";
+    seen.values.emplace_back("route", is_sure ? "certain" : "possible");
+  }
 }
 
 std::vector<Symptom> findings_of(std::deque<Explanation> explanations, const Context& context) {

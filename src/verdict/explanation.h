@@ -19,4 +19,7 @@ std::vector<Symptom> findings_of(std::deque<Explanation> explanations, const Con
 /// The first of each source comes first, so that it is among the few that text shows.
 void add_evidence(model::Finding& finding, const std::vector<model::Observation>& more);
 
+/// Says whether the packets must have met the fault, or only may have.
+void mark_route(std::vector<model::Observation>& evidence, bool is_sure);
+
 }  // namespace fabscope::verdict

@@ -36,7 +36,7 @@ class JobFootprint {
     Symptom affected{{.cables = finding.cables, .ports = finding.ports}};
     affected.ports.insert(affected.ports.end(), finding.held_up.begin(), finding.held_up.end());
     const Places places = subjects_of(affected, inventory_);
-    return info_of(finding.kind).has(model::KindInfo::kIsEverywhere) ||
+    return !finding.jobs.empty() || info_of(finding.kind).has(model::KindInfo::kIsEverywhere) ||
            (places.empty() && finding.hosts.empty() && finding.flows.empty()) ||
            std::ranges::any_of(finding.hosts, is_ours) ||
            std::ranges::any_of(finding.addresses, may_be_ours) ||
@@ -95,9 +95,16 @@ std::vector<Symptom> keep_those_of_job(std::vector<Symptom>& findings, const Con
         is_ours || finding.severity == Severity::info || !finding.possible_cause.empty() ? 0 : 1;
     (is_ours ? findings : elsewhere).push_back(std::move(finding));
   }
-  if (const std::vector<std::string> unknown = unknown_hosts(footprint.hosts, context); !unknown.empty())
-    coverage.doubts.push_back(fmt::format("nothing is known of {} of the job: {}",
-                                          counted(unknown.size(), "host"), listed(unknown)));
+  if (const std::vector<std::string> unknown = unknown_hosts(footprint.hosts, context); !unknown.empty()) {
+    const std::string hosts =
+        fmt::format("{} of the job: {}", counted(unknown.size(), "host"), listed(unknown));
+    // A job's log holds the errors of all its hosts, whether or not it names them.
+    if (coverage.examined.contains("jobs")) {
+      coverage.skipped.push_back({"job-hosts", "there is only the job's log for " + hosts});
+    } else {
+      coverage.doubts.push_back("nothing is known of " + hosts);
+    }
+  }
   if (!footprint.is_exact)
     coverage.skipped.push_back({"job-routes",
                                 "the job's routes are not known for the whole time, so every shortest path "

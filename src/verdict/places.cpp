@@ -54,6 +54,24 @@ void tell_far_end(Symptom& finding, const NamedPort& port, Inventory& inventory)
   finding.evidence.push_back(std::move(seen));
 }
 
+/// A log names a port or a host. The topology knows the cable, where there is just one that it can be.
+void add_cable_of_log(Symptom& finding, Inventory& inventory) {
+  if (!finding.cables.empty() || finding.certainty == Certainty::one_of || finding.ports.size() > 1 ||
+      (finding.kind != Kind::peer_silent && finding.kind != Kind::port_down &&
+       finding.kind != Kind::link_flapping && finding.kind != Kind::link_errors) ||
+      (finding.ports.empty() && finding.hosts.size() != 1))
+    return;
+  const NamedPort port = finding.ports.empty() ? NamedPort{.host = finding.hosts.front(), .is_adapter = true}
+                                               : finding.ports.front();
+  const std::optional<PortIndex> far = far_end_of(inventory.add_port(port), inventory);
+  const std::optional<PortIndex> near = far ? std::as_const(inventory)[*far].peer.value : std::nullopt;
+  if (!far || !near) return;
+  model::Cable cable{{inventory.named(*near), inventory.named(*far)}};
+  if (cable.ends[0].is_adapter) std::swap(cable.ends[0], cable.ends[1]);
+  finding.cables = {std::move(cable)};
+  finding.ports.clear();
+}
+
 }  // namespace
 
 std::vector<PortIndex> far_ends_of(PortIndex port, const Inventory& inventory) {
@@ -96,6 +114,7 @@ void complete_culprits(Symptom& finding, Inventory& inventory) {
       tell_far_end(finding, finding.ports.front(), inventory);
     return;
   }
+  if (is_of_log(finding.origin)) add_cable_of_log(finding, inventory);
   // Of several cables that a mesh cannot tell apart, none makes its host a culprit.
   if (finding.placing != Placing::exact && finding.cables.size() > 1) return;
   for (model::Cable& cable : finding.cables) {

@@ -43,8 +43,16 @@ class TrafficPaths {
   /// `was_rerouted`: the forwarding tables are from a later time than the packets.
   const TrafficPath& between(Address src, Address dst, bool was_rerouted);
   [[nodiscard]] TrafficPath::End end_at(Address address) const;
+  /// At the host's adapter of that name, or at all of them if the fabric shows none such.
+  [[nodiscard]] TrafficPath::End end_on(model::HostIndex host, std::string_view adapter) const;
+  [[nodiscard]] TrafficPath across(TrafficPath::End from, TrafficPath::End to, bool was_rerouted) const;
 
  private:
+  /// Only if it has a cable in the fabric.
+  void add_port(TrafficPath::End& end, model::PortIndex port) const;
+  /// `adapter` is empty for all.
+  void add_ports(TrafficPath::End& end, model::HostIndex host, std::string_view adapter) const;
+
   const Context& context_;
   std::map<std::tuple<Address, Address, bool>, TrafficPath> paths_;
 };

@@ -97,16 +97,6 @@ std::tm local_parts(Time time) {
   return parts;
 }
 
-Time time_of(const Date& date) {
-  if (date.has_zone) return std::max(date.time, Time());
-  const std::time_t as_if_utc =
-      std::chrono::floor<std::chrono::seconds>(date.time).time_since_epoch().count();
-  std::tm parts{};
-  std::ignore = gmtime_r(&as_if_utc, &parts);  // The year of any Time fits.
-  parts.tm_isdst = -1;
-  return std::max(date.time + std::chrono::seconds(std::mktime(&parts) - as_if_utc), Time());
-}
-
 /// A day and a time of day, either of which may be missing.
 struct DayAndClock {
   std::string day;
@@ -258,6 +248,16 @@ bool may_be_clock_or_date(std::string_view text, Time now) {
 bool is_unset_time(std::string_view text) {
   const std::string word = lower_case(trimmed(text));
   return word == "unknown" || word == "none";
+}
+
+Time time_of(const Date& date) {
+  if (date.has_zone) return std::max(date.time, Time());
+  const std::time_t as_if_utc =
+      std::chrono::floor<std::chrono::seconds>(date.time).time_since_epoch().count();
+  std::tm parts{};
+  std::ignore = gmtime_r(&as_if_utc, &parts);  // The year of any Time fits.
+  parts.tm_isdst = -1;
+  return std::max(date.time + std::chrono::seconds(std::mktime(&parts) - as_if_utc), Time());
 }
 
 Result<Time> parse_moment(std::string_view text, Time now, std::optional<Time> start) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/result.h"
+#include "base/text/date.h"
 #include "base/time.h"
 
 namespace fabscope {
@@ -12,6 +13,9 @@ namespace fabscope {
 /// docs/history.md lists the forms. A time with no zone is local. One that lacks its day or year is the
 /// latest such time up to `now`; or, as the end of a range that begins at `start`, the first after that.
 Result<Time> parse_moment(std::string_view text, Time now, std::optional<Time> start = std::nullopt);
+
+/// A date with no zone is local.
+Time time_of(const Date& date);
 
 /// "90d", "6mo", "1y" or "1 day 12h". It needs a unit.
 Result<Duration> parse_age(std::string_view text);

@@ -24,6 +24,7 @@ class Check final : public Command {
             "Examples:\n"
             "  fabscope check                             the live fabric\n"
             "  fabscope check --baseline plan.csv         and whether it is cabled as planned\n"
+            "  fabscope check slurm-1234.out              why a job died, and whether it was the network\n"
             "  fabscope check --job 1234                  a Slurm job: its output, hosts and hours\n"
             "  fabscope check --local --state /var/lib/fabscope/host.state\n"
             "  fabscope check fabric.db                   since when, from what 'fabscope record' kept\n"
@@ -59,8 +60,8 @@ class Check final : public Command {
       return refuse(usage.error().message);
     Result<model::Policy> policy = read_site_files();
     if (!policy) return give_up(policy.error());
-    if (const Result<> asked = evidence_.ask_slurm(SlurmOutput::acts_on_present(format_.name())); !asked)
-      return give_up(asked.error());
+    evidence_.is_of_present = SlurmOutput::acts_on_present(format_.name());
+    if (const Result<> asked = evidence_.ask_slurm(); !asked) return give_up(asked.error());
     model::Evidence evidence = gatherer_.gather();
     // A store may have grown while large captures were read.
     policy->now = std::chrono::system_clock::now();

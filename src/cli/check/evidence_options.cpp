@@ -17,7 +17,7 @@ void EvidenceOptions::add_to(std::vector<Option>& options) {
   options.insert(
       options.end(),
       {{"PATH", "",
-        "Captures, stores, mesh results, snapshots, topologies, forwarding tables and name maps, or "
+        "Logs, captures, stores, mesh results, snapshots, topologies, forwarding tables and name maps, or "
         "directories and archives of them; - is standard input (default: the live fabric)",
         &paths},
        {"--baseline", "PATH", "An earlier topology, or a cabling plan as CSV; repeat it for more",
@@ -47,7 +47,13 @@ Result<> EvidenceOptions::check_usage() const {
   return {};
 }
 
-Result<> EvidenceOptions::ask_slurm(bool is_of_present) {
+void EvidenceOptions::take_times_of_logs(const std::vector<model::Log>& logs) {
+  if (is_of_present || is_about_past() || slurm_job.is_given()) return;
+  const model::TimeRange times = time_of_jobs(logs);
+  job_range = {times.since, times.until};
+}
+
+Result<> EvidenceOptions::ask_slurm() {
   if (Result<> asked = slurm_job.look_up(paths); !asked) return asked;
   const std::optional<slurm::Job>& found = slurm_job.job();
   if (!found) return {};

@@ -13,8 +13,10 @@ struct EvidenceOptions {
   /// An error is bad usage.
   [[nodiscard]] Result<> check_usage() const;
   /// With `--job`: adds the job's output files to `paths`, and takes its hosts and times where the user gave
-  /// none. A verdict that `is_of_present` takes no times from it.
-  Result<> ask_slurm(bool is_of_present);
+  /// none.
+  Result<> ask_slurm();
+  /// Where neither the user nor Slurm gave times.
+  void take_times_of_logs(const std::vector<model::Log>& logs);
   /// The user gave a time, which holds for all evidence.
   [[nodiscard]] bool is_about_past() const { return range.since || range.until; }
   [[nodiscard]] bool is_about_live_fabric() const {
@@ -38,6 +40,8 @@ struct EvidenceOptions {
   std::vector<std::string> job;
   JobOption slurm_job;
   store::Range job_range;
+  /// The verdict is acted on now, so it takes no times from a job.
+  bool is_of_present = false;
   std::vector<std::string> hosts_files;
   LocalHostOptions host;
   FabricOptions fabric;

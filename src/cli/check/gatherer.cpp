@@ -1,6 +1,7 @@
 #include "cli/check/gatherer.h"
 
 #include "base/os/parallel.h"
+#include "base/text/host_list.h"
 #include "base/text/units.h"
 #include "importers/baseline.h"
 #include "importers/fabric/formats.h"
@@ -16,7 +17,8 @@ namespace {
 
 /// Not those of `--hosts`, since /etc/hosts names switches too.
 std::vector<std::string> hosts_named_in(const model::Evidence& evidence) {
-  std::vector<std::string> hosts = evidence.job;
+  std::vector<std::string> hosts = hosts_of_jobs(evidence.logs);
+  hosts.insert(hosts.end(), evidence.job.begin(), evidence.job.end());
   for (const model::Mesh& mesh : evidence.meshes) {
     for (const model::MeshRank& rank : mesh.ranks) hosts.push_back(rank.host);
   }
@@ -27,6 +29,20 @@ std::vector<std::string> hosts_named_in(const model::Evidence& evidence) {
     for (const auto& [address, name] : capture.host_names) hosts.push_back(name);
   }
   return hosts;
+}
+
+/// None unless they are in the fabric, which is what tells the job's faults from the others. The names of
+/// pods are not, and nccl-tests is run to judge the fabric as a whole.
+std::vector<std::string> hosts_of_logged_jobs(const model::Evidence& evidence) {
+  if (!evidence.fabric || std::ranges::any_of(evidence.meshes, &model::Mesh::is_from_logs)) return {};
+  std::set<std::string> in_fabric;
+  for (const model::Node& node : evidence.fabric->nodes)
+    in_fabric.insert(plain_host_name(node.host.value_or("")));
+  std::vector<std::string> hosts = hosts_of_jobs(evidence.logs);
+  const auto known = std::ranges::count_if(
+      hosts, [&](const std::string& host) { return in_fabric.contains(plain_host_name(host)); });
+  // One host has no routes, and is often just the one that wrote the last line.
+  return known > 1 ? hosts : std::vector<std::string>();
 }
 
 }  // namespace
@@ -47,9 +63,12 @@ Result<> Gatherer::read_names() {
 }
 
 model::Evidence Gatherer::gather() {
-  imported_ = importers::import_paths(options_.paths, {.devices = options_.fabric.live.devices});
-  options_.slurm_job.complete(imported_, options_.range_of_stores());
+  imported_ = importers::import_paths(options_.paths, {.devices = options_.fabric.live.devices,
+                                                       .job_outputs = options_.slurm_job.output_files()});
   model::Evidence& evidence = imported_.evidence;
+  options_.slurm_job.complete(imported_, options_.range_of_stores());
+  options_.take_times_of_logs(evidence.logs);
+  evidence.asked = {options_.range_of_stores().since, options_.range_of_stores().until};
   model::Evidence of_captures = packets::analyse_captures(imported_.captures);
   evidence.captures = std::move(of_captures.captures);
   std::ranges::move(of_captures.problems, std::back_inserter(evidence.problems));
@@ -60,6 +79,7 @@ model::Evidence Gatherer::gather() {
   evidence.job = options_.job;
   join_fabric();
   evidence.name_hosts();
+  if (evidence.job.empty() && !options_.is_of_present) evidence.job = hosts_of_logged_jobs(evidence);
   if (options_.is_about_past() && !options_.paths.empty())
     importers::keep_to_range(evidence, options_.range, options_.paths.front());
   if (!imported_.unknown_files.empty() && !imported_.paths.empty())

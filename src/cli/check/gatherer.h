@@ -9,7 +9,7 @@ namespace fabscope::cli {
 
 class Gatherer {
  public:
-  explicit Gatherer(const EvidenceOptions& options) : options_(options), input_(options.fabric) {}
+  explicit Gatherer(EvidenceOptions& options) : options_(options), input_(options.fabric) {}
 
   /// The files of `--hosts` and `--node-name-map`, before `gather`. One that gives no name is an error.
   Result<> read_names();
@@ -27,7 +27,7 @@ class Gatherer {
   void read_stores();
   void join_fabric();
 
-  const EvidenceOptions& options_;
+  EvidenceOptions& options_;
   FabricInput input_;
   model::HostNames host_names_;
   importers::Imported imported_;

@@ -41,7 +41,8 @@ void add_recorders_store(importers::Imported& imported, const store::Range& rang
 }
 
 bool holds_job_output(const model::Evidence& evidence) {
-  return std::ranges::any_of(evidence.meshes, &model::Mesh::is_from_logs);
+  return std::ranges::any_of(evidence.meshes, &model::Mesh::is_from_logs) ||
+         std::ranges::any_of(evidence.logs, [](const model::Log& log) { return !log.runs.empty(); });
 }
 
 }  // namespace
@@ -74,6 +75,10 @@ void JobOption::complete(importers::Imported& imported, const store::Range& rang
   evidence.scheduled_job = job_->scheduled;
   evidence.problems.insert(evidence.problems.begin(), job_->problems.begin(), job_->problems.end());
   if (job_->wrong_guess && !holds_job_output(evidence)) evidence.problems.push_back(*job_->wrong_guess);
+  // Where Slurm no longer knows the files, the user has named them.
+  for (const model::Log& log : job_->wrong_guess ? evidence.logs : std::vector<model::Log>())
+    evidence.scheduled_job->output_files.push_back(log.source);
+  evidence.logs.push_back(log_of(job_->scheduled));
   if (imported.stores.files.empty()) add_recorders_store(imported, range);
 }
 

@@ -18,6 +18,9 @@ class JobOption {
   /// Adds what Slurm said. If the paths held no store, it also adds the recorder's, provided that can be read
   /// and has sweeps in `range`.
   void complete(importers::Imported& imported, const store::Range& range) const;
+  [[nodiscard]] std::vector<std::string> output_files() const {
+    return job_ ? job_->scheduled.output_files : std::vector<std::string>();
+  }
 
  private:
   std::optional<slurm::JobId> id_;

@@ -14,14 +14,15 @@ namespace {
 
 constexpr auto kPluginFolders =
     std::to_array<std::string_view>({"sos_commands/infiniband", "sos_commands/mellanox_firmware",
-                                     "sos_commands/networking", "sos_commands/pci"});
+                                     "sos_commands/networking", "sos_commands/pci", "sos_commands/kernel"});
 
 bool is_command_of_use(std::string_view file) {
   constexpr auto kCommands = std::to_array<std::string_view>(
       {"ibstat", "ibv_devinfo", "ibdev2netdev", "iblinkinfo", "ibnetdiscover", "ibqueryerrors", "perfquery",
        "mlxlink", "mstlink", "ethtool_-S_", "ethtool_-m_", "ethtool_-i_", "ip_-d_address", "ip_address",
        "lspci_-nn", "lspci_-vv"});
-  return std::ranges::any_of(kCommands, [&](std::string_view command) { return file.starts_with(command); });
+  return file == "dmesg" ||
+         std::ranges::any_of(kCommands, [&](std::string_view command) { return file.starts_with(command); });
 }
 
 /// sos has moved these files between its plugins. Those at the top are links, which a copy may have lost.

@@ -9,8 +9,8 @@
 #include "importers/host/times.h"
 #include "importers/host/tool.h"
 #include "importers/imported.h"
+#include "importers/logs/reader.h"
 #include "importers/table.h"
-#include "input/lines.h"
 
 namespace fabscope::importers::host_tools {
 namespace {
@@ -318,11 +318,14 @@ Match sniff_transcript(const Prefix& prefix) {
 }
 
 void read_transcript(input::Member& member, Sink& sink) {
-  topology::Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
+  // People paste dmesg among the rest.
+  logs::LogReader as_log(member.origin.name);
+  topology::Reading reading(member.origin.name, as_log.tap(std::move(member.stream)));
   std::vector<Report> reports = Transcript(reading).read();
   reading.report_to(sink.problems);
   if (reports.empty() && sink.problems.empty() && member.origin.is_named)
     sink.problems.push_back({member.origin.name, "has no whole output of a host's tool"});
+  as_log.add_if_any(sink);
   for (Report& report : reports) {
     report.chosen = sink.request.devices;
     report.has_place_in_time = member.origin.is_named;

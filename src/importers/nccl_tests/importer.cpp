@@ -7,10 +7,10 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "importers/imported.h"
+#include "importers/logs/reader.h"
 #include "importers/nccl_tests/log.h"
 #include "importers/nccl_tests/table.h"
 #include "importers/table.h"
-#include "input/lines.h"
 #include "mesh/results_file.h"
 
 namespace fabscope::importers {
@@ -40,10 +40,12 @@ Match sniff_nccl_tests(const Prefix& prefix) {
 }
 
 void import_nccl_tests(input::Member& member, Sink& sink) {
-  topology::Reading reading(member.origin.name, input::lines_of(std::move(member.stream)));
+  logs::LogReader as_job(member.origin.name);
+  topology::Reading reading(member.origin.name, as_job.tap(std::move(member.stream)));
   nccl::Log log = nccl::read_log(reading);
   reading.report_to(sink.problems);
   if (log.runs.empty() && sink.problems.empty()) sink.problems.push_back({reading.source(), "holds no run"});
+  as_job.add_if_any(sink);
   sink.add([found = std::move(log)](Imported& imported) mutable {
     std::ranges::move(found.runs, std::back_inserter(imported.collective_runs));
     std::ranges::move(found.missing_runs, std::back_inserter(imported.missing_runs));
@@ -150,6 +152,19 @@ class PairResults {
   std::map<std::array<std::uint32_t, 3>, std::uint32_t> repeats_, rounds_;
 };
 
+/// One run is a job like any other. Many are judged by comparing them, which a verdict on each would only
+/// repeat.
+void leave_logs_to_mesh(const model::Mesh& mesh, std::vector<model::Log>& logs) {
+  if (mesh.runs.size() + mesh.missing_runs.size() == 1) return;
+  std::set<std::string_view> sources;
+  for (const model::CollectiveRun& run : mesh.runs) sources.insert(run.source);
+  if (sources.size() == 1 && mesh.missing_runs.empty() &&
+      std::ranges::none_of(mesh.runs, &model::CollectiveRun::is_of_pair))
+    return;
+  for (const model::MissingRun& run : mesh.missing_runs) sources.insert(run.source);
+  std::erase_if(logs, [&](const model::Log& log) { return sources.contains(log.source); });
+}
+
 void join_nccl_tests(Imported& imported) {
   if (imported.collective_runs.empty()) return;
   model::Mesh mesh{.source = common_source(imported.collective_runs), .pattern = "pairs"};
@@ -157,6 +172,7 @@ void join_nccl_tests(Imported& imported) {
   mesh.missing_runs = std::exchange(imported.missing_runs, {});
   unify_host_names(mesh.runs);
   nccl::add_missing_runs(mesh, imported.possible_logs, imported.unknown_files);
+  leave_logs_to_mesh(mesh, imported.evidence.logs);
   PairResults pairs(mesh);
   for (std::uint32_t index = 0; index < mesh.runs.size(); ++index) {
     const model::CollectiveRun& run = mesh.runs[index];

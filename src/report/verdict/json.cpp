@@ -53,6 +53,13 @@ void write_ignored(JsonWriter& json, const std::pair<model::Finding, model::Ackn
   json.member("expires", rfc3339(known.expires)).end_object();
 }
 
+void write_job(JsonWriter& json, const model::JobVerdict& job) {
+  json.begin_object().member("id", job.id.empty() ? std::nullopt : std::optional(job.id));
+  json.member("sources", job.sources).member("run", job.run).member("hosts", job.hosts);
+  json.member("outcome", name_of(job.outcome)).member("network", name_of(job.network));
+  json.member("finding", job.finding).end_object();
+}
+
 void write_silent_node(JsonWriter& json, const model::SilentNode& silent) {
   write_port_members(json.begin_object(), silent.port);
   json.key("via").nullable(silent.via, write_port);
@@ -91,6 +98,7 @@ void write_verdict_json(const model::Verdict& verdict, const Sink& sink) {
   JsonWriter json(sink);
   begin_document(json).member("status", name_of(verdict.status));
   write_coverage(json.key("coverage"), verdict.coverage);
+  json.key("jobs").array(verdict.jobs, write_job);
   json.key("ignored").array(verdict.ignored, write_ignored);
   json.key("findings").array_of_lines(verdict.findings, write_finding);
   json.end_object().end_document();

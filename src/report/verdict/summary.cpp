@@ -25,7 +25,8 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
     std::string_view one, many;
   };
   constexpr auto kNouns =
-      std::to_array<ExaminedNoun>({{"surveyed_ports", "port", "ports"},
+      std::to_array<ExaminedNoun>({{"logs", "log", "logs"},
+                                   {"surveyed_ports", "port", "ports"},
                                    {"adapters", "adapter", "adapters"},
                                    {"switches", "switch", "switches"},
                                    {"cables", "cable", "cables"},
@@ -57,6 +58,23 @@ std::string job_scope_of(const model::Coverage& coverage) {
   if (!coverage.examined.contains("job_hosts")) return {};
   return fmt::format("for a job on {}, with {} elsewhere", counted(coverage.examined.at("job_hosts"), "host"),
                      counted(coverage.examined.at("findings_elsewhere"), "finding"));
+}
+
+std::string job_text(const model::JobVerdict& job, bool is_alone) {
+  using enum model::Answer;
+  std::string name = is_alone && job.id.empty() ? "the job" : job.name();
+  name.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(name.front())));
+  const std::string cause = job.finding ? ": " + *job.finding : "";
+  if (job.outcome == model::JobOutcome::failed) {
+    if (job.network == unknown) return name + " failed, and its log does not show whether it was the network";
+    return fmt::format("{} failed, and it was {}the network{}", name, job.network == yes ? "" : "not ",
+                       cause);
+  }
+  const bool has_finished = job.outcome == model::JobOutcome::finished;
+  if (job.network == yes)
+    return fmt::format("{} {} the network{}", name, has_finished ? "finished, but was hurt by" : "is hurt by",
+                       cause);
+  return name + (has_finished ? " finished" : " shows no failure, and its log does not say that it ended");
 }
 
 std::string period_text(const model::Finding& finding, std::string (*time_text)(Time)) {

@@ -68,10 +68,13 @@ std::string headline(const model::Verdict& verdict, const Style& style) {
                        printable(coverage.doubts.front()),
                        tells_scope ? style.paragraph("Seen: ", scope_text(coverage)) : "");
   }
-  return fmt::format("{}: {} in {}{}{}\n", style.paint(ink, status), tally(verdict.findings, "nothing wrong"),
-                     scope_text(coverage),
-                     verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
-                     unchecked_text(coverage));
+  return fmt::format(
+      "{}: {} in {}{}{}\n", style.paint(ink, status),
+      tally(verdict.findings,
+            coverage.examined.contains("logs") ? "nothing wrong with the network" : "nothing wrong"),
+      scope_text(coverage),
+      verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
+      unchecked_text(coverage));
 }
 
 bool has_several_sources(const model::Verdict& verdict) {
@@ -79,7 +82,7 @@ bool has_several_sources(const model::Verdict& verdict) {
   for (const Finding& finding : verdict.findings) {
     for (const model::Observation& seen : finding.evidence) sources.insert(seen.source);
   }
-  return sources.size() > 1 ||
+  return sources.size() > 1 || verdict.coverage.examined.contains("logs") ||
          examined(verdict.coverage, "files") + examined(verdict.coverage, "subnets") > 1;
 }
 
@@ -115,11 +118,30 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
   return out + style.paragraph("  Do:   ", finding.action) + style.paragraph("  Id:   ", finding.id);
 }
 
+/// Those that went wrong come first. The headline has said all of a single job whose cause is unknown.
+std::string jobs_text(const model::Verdict& verdict, const Style& style) {
+  constexpr std::size_t kMaxShown = 10;
+  std::vector<const model::JobVerdict*> jobs;
+  for (const model::JobVerdict& job : verdict.jobs) jobs.push_back(&job);
+  if (jobs.size() == 1 && jobs.front()->network == model::Answer::unknown &&
+      verdict.status == model::Status::unknown)
+    return {};
+  std::ranges::stable_partition(jobs, [](const model::JobVerdict* job) {
+    return job->finding || job->outcome == model::JobOutcome::failed;
+  });
+  std::string out;
+  for (const model::JobVerdict* job : std::span(jobs).first(std::min(jobs.size(), kMaxShown)))
+    out += style.paragraph("", job_text(*job, jobs.size() == 1) + '.');
+  if (jobs.size() > kMaxShown)
+    out += fmt::format("And {}; --json lists them.\n", counted(jobs.size() - kMaxShown, "more job"));
+  return out;
+}
+
 }  // namespace
 
 std::string verdict_text(const model::Verdict& verdict, const Style& style) {
   const model::Coverage& coverage = verdict.coverage;
-  std::string out = headline(verdict, style);
+  std::string out = headline(verdict, style) + jobs_text(verdict, style);
   const bool names_sources = has_several_sources(verdict);
   for (const Finding& finding : verdict.findings) out += finding_text(finding, names_sources, style);
   if (!verdict.ignored.empty()) out += "\nIgnored:\n";

@@ -120,7 +120,10 @@ class Clearance {
       case Origin::fabric: return has_fresh_fabric();
       case Origin::fabric_store: return has_fresh_fabric() && has_store(true);
       case Origin::mesh: return meshed_.contains(host);
-      case Origin::capture: return false;
+      case Origin::capture:
+      case Origin::manager_log:
+      case Origin::kernel_log:
+      case Origin::job_log: return false;
       case Origin::host:
       case Origin::host_store: break;
     }

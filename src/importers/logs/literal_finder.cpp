@@ -1,0 +1,79 @@
+#include "importers/logs/literal_finder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/bytes.h"
+
+namespace fabscope::importers::logs {
+
+LiteralFinder::LiteralFinder(std::vector<std::string> literals)
+    : literals_(std::move(literals)), buckets_(std::size_t{1} << kBucketBits) {
+  for (std::uint32_t index = 0; index < literals_.size(); ++index) {
+    const std::string& literal = literals_[index];
+    if (literal.size() < kShortestLiteral) continue;
+    const std::size_t middle = (literal.size() - kShortestLiteral) / 2;
+    for (std::size_t offset = middle; offset < middle + kStride; ++offset) {
+      const std::uint64_t hash = hash_at(literal, offset);
+      filter_.set(hash >> (64 - kFilterBits));
+      buckets_[hash >> (64 - kBucketBits)].push_back({hash, index, static_cast<std::uint32_t>(offset)});
+    }
+  }
+}
+
+namespace {
+
+/// Of the first `size` of the eight bytes there.
+std::uint64_t hash_of_word(const char* bytes, std::size_t size) {
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return load<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(bytes), std::endian::little) *
+         (kGoldenRatio << (8 * (8 - size)));
+}
+
+}  // namespace
+
+std::uint64_t LiteralFinder::hash_at(std::string_view text, std::size_t at) {
+  std::array<char, 8> word{};
+  text.copy(word.data(), kGramSize, at);
+  return hash_of_word(word.data(), kGramSize);
+}
+
+void LiteralFinder::search(std::string_view text, std::size_t from, const auto& found) const {
+  const auto ends_search = [&](std::size_t at, std::uint64_t hash) {
+    return std::ranges::any_of(buckets_[hash >> (64 - kBucketBits)], [&](const Gram& gram) {
+      return gram.hash == hash && at >= from + gram.offset &&
+             text.substr(at - gram.offset).starts_with(literals_[gram.literal]) && found(at, gram.literal);
+    });
+  };
+  std::size_t at = from;
+  for (; at + 8 <= text.size(); at += kStride) {
+    const std::uint64_t hash = hash_of_word(text.data() + at, kGramSize);
+    if (filter_[hash >> (64 - kFilterBits)] && ends_search(at, hash)) [[unlikely]]
+      return;
+  }
+  for (; at + kGramSize <= text.size(); at += kStride) {
+    if (ends_search(at, hash_at(text, at))) return;
+  }
+}
+
+std::size_t LiteralFinder::find(std::string_view text, std::size_t from) const {
+  std::size_t first = std::string_view::npos;
+  search(text, from, [&](std::size_t at, std::size_t /*literal*/) {
+    first = at;
+    return true;
+  });
+  return first;
+}
+
+std::vector<std::size_t> LiteralFinder::all_in(std::string_view text) const {
+  std::vector<std::size_t> literals;
+  search(text, 0, [&](std::size_t /*at*/, std::size_t literal) {
+    literals.push_back(literal);
+    return false;
+  });
+  std::ranges::sort(literals);
+  literals.erase(std::ranges::unique(literals).begin(), literals.end());
+  return literals;
+}
+
+}  // namespace fabscope::importers::logs

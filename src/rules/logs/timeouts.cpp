@@ -1,0 +1,352 @@
+// Transfers that went unanswered. Each is an accusation by its reporter of its peer, and most who accuse are
+// victims. The suspect is the one whom all accusations share.
+#include "rules/logs/rules.h"
+
+namespace fabscope::rules::logs {
+namespace {
+
+constexpr std::int64_t kRetriesExceeded = 12;
+
+/// Hosts go by their names, or else by their addresses.
+struct Accusation {
+  [[nodiscard]] bool involves(const std::string& host) const {
+    return seen->host == host || peers.contains(host);
+  }
+
+  const Seen* seen = nullptr;
+  /// One of them, where an old version does not say which.
+  std::set<std::string> peers;
+};
+
+class Accusations {
+ public:
+  Accusations(const Job& job, const SeenList& timeouts) : reporters(hosts_of(timeouts)) {
+    std::set<std::pair<std::string, std::set<std::string>>> known;
+    for (const Seen* seen : timeouts) {
+      Accusation accusation{seen, job.peers_of(*seen)};
+      if (!accusation.peers.empty() && known.emplace(seen->host, accusation.peers).second)
+        all.push_back(std::move(accusation));
+    }
+    name_address_by_its_role();
+    drop_late_ones();
+    for (const Accusation& each : all) {
+      for (const std::string& peer : each.peers) {
+        if (peer == each.seen->host) continue;
+        partners[peer].insert(each.seen->host);
+        if (!each.seen->host.empty()) partners[each.seen->host].insert(peer);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_reported(const std::string& host) const {
+    return std::ranges::binary_search(reporters, host);
+  }
+
+  /// Those that are in every accusation. Failing that, those for which every other accusation is of a victim
+  /// that had already given up.
+  [[nodiscard]] std::vector<std::string> suspects() const {
+    constexpr std::size_t kMaxTried = 8;
+    std::vector<std::string> busiest;
+    for (const auto& [host, others] : partners) busiest.push_back(host);
+    std::ranges::stable_sort(busiest, std::greater(),
+                             [&](const std::string& host) { return partners.at(host).size(); });
+    busiest.resize(std::min(busiest.size(), kMaxTried));
+    std::vector<std::string> found;
+    std::ranges::copy_if(busiest, std::back_inserter(found), [&](const std::string& host) {
+      return std::ranges::all_of(all, [&](const Accusation& each) { return each.involves(host); });
+    });
+    if (!found.empty()) return found;
+    std::ranges::copy_if(busiest, std::back_inserter(found),
+                         [&](const std::string& host) { return explains_the_rest(host); });
+    return found.size() == 1 ? found : std::vector<std::string>();
+  }
+
+  /// Sorted.
+  std::vector<std::string> reporters;
+  std::vector<Accusation> all;
+  std::map<std::string, std::set<std::string>> partners;
+  /// An address that no source names, and the reporter that must have it.
+  std::optional<std::pair<std::string, std::string>> guessed;
+
+ private:
+  /// A host that is cut off hears from none of its peers, while all the others miss just that one.
+  void name_address_by_its_role() {
+    std::map<std::string, std::set<std::string>> accused_by;
+    for (const Accusation& each : all)
+      accused_by[each.seen->host].insert(each.peers.begin(), each.peers.end());
+    std::vector<std::string> with_many;
+    std::set<std::string> of_others;
+    for (const auto& [host, peers] : accused_by) {
+      if (peers.size() > 1) with_many.push_back(host);
+      if (peers.size() == 1) of_others.insert(*peers.begin());
+    }
+    if (accused_by.size() < 3 || with_many.size() != 1 || with_many.front().empty() || of_others.size() != 1)
+      return;
+    const std::string& address = *of_others.begin();
+    const std::set<std::string>& own_peers = accused_by.at(with_many.front());
+    if (!Address::parse(address) || own_peers.size() - own_peers.count(address) < 2) return;
+    guessed = {address, with_many.front()};
+    for (Accusation& each : all) {
+      if (each.peers.erase(address) > 0) each.peers.insert(with_many.front());
+    }
+  }
+
+  /// A process ends after its own time-out, and one whole time-out later its other peers accuse it.
+  void drop_late_ones() {
+    constexpr Duration kShortestUsualTimeout = 8s;
+    std::map<std::string, const Accusation*> first_by;
+    std::map<std::string, std::size_t> accusers;
+    for (const Accusation& each : all) {
+      first_by.try_emplace(each.seen->host, &each);
+      if (each.peers.size() == 1) ++accusers[*each.peers.begin()];
+    }
+    std::vector<Accusation> kept;
+    std::ranges::copy_if(all, std::back_inserter(kept), [&](const Accusation& each) {
+      const auto own = each.peers.size() == 1 ? first_by.find(*each.peers.begin()) : first_by.end();
+      if (own == first_by.end() || own->second->peers.contains(each.seen->host) || accusers[own->first] > 1)
+        return true;
+      const std::optional<Time> gave_up = own->second->seen->entry->first.at;
+      const std::optional<Time> accused = each.seen->entry->first.at;
+      return !gave_up || !accused || elapsed(*gave_up, *accused) < kShortestUsualTimeout;
+    });
+    all = std::move(kept);
+  }
+
+  [[nodiscard]] bool explains_the_rest(const std::string& suspect) const {
+    std::map<std::string_view, std::vector<const Accusation*>> by_peer;
+    for (const Accusation& each : all) {
+      for (const std::string& peer : each.peers) by_peer[peer].push_back(&each);
+    }
+    std::set<const Accusation*> explained;
+    std::set<std::string_view> victims{suspect};
+    for (std::vector<std::string_view> open{suspect}; !open.empty();) {
+      const std::string_view host = open.back();
+      open.pop_back();
+      for (const Accusation* each : by_peer[host]) {
+        explained.insert(each);
+        if (victims.insert(each->seen->host).second) open.emplace_back(each->seen->host);
+      }
+    }
+    // Where hosts accuse each other in a ring, any of them would do.
+    return by_peer[suspect].size() >= 2 && std::ranges::all_of(all, [&](const Accusation& each) {
+             return explained.contains(&each) || each.seen->host == suspect;
+           });
+  }
+};
+
+/// "LID 388" for "lid:388".
+std::string spoken(const std::string& peer) {
+  return peer.starts_with("lid:") ? "LID " + peer.substr(4) : peer;
+}
+
+/// mpirun and srun name the first process to end, so a peer that had died would be the one.
+bool has_launcher_as_witness(const Ending& ending, const Accusations& accusations) {
+  const Seen* first = earliest(ending.with({Sign::exited}));
+  if (first == nullptr ||
+      (first->entry->quote.find("process") == std::string::npos && !first->entry->quote.starts_with("srun")))
+    return false;
+  return first->host.empty() || accusations.has_reported(first->host);
+}
+
+class TimeoutWording {
+ public:
+  TimeoutWording(const Job& job, const Accusations& accusations, const SeenList& timeouts, bool is_witnessed)
+      : job_(job), accusations_(accusations), timeouts_(timeouts), is_witnessed_(is_witnessed) {}
+
+  [[nodiscard]] Symptom of_one(const std::string& suspect) const {
+    const bool is_alive = accusations_.has_reported(suspect);
+    std::vector<std::string> others(accusations_.partners.at(suspect).begin(),
+                                    accusations_.partners.at(suspect).end());
+    std::erase(others, "");
+    const std::string partners =
+        std::ranges::any_of(others, [](const auto& other) { return Address::parse(other).has_value(); })
+            ? counted(others.size(), "peer")
+            : hosts_text(others, "the job");
+    // If its own output is here, that would show a process's death.
+    Symptom symptom = blank(suspect, is_alive || job_.heard_hosts.contains(suspect), Certainty::likely);
+    blame(symptom, suspect);
+    if (is_alive) {
+      const std::string adapter = adapter_of(suspect);
+      if (!adapter.empty()) symptom.ports = {port_of(suspect, adapter)};
+      const auto& guessed = accusations_.guessed;
+      symptom.summary =
+          guessed
+              ? fmt::format(
+                    "{}{} lost touch with the fabric: it got no answer from several peers, and all the other "
+                    "hosts that complain got none from {}, which must be its own",
+                    suspect, adapter.empty() ? "" : ' ' + adapter, spoken(guessed->first))
+              : fmt::format(
+                    "{}{} lost touch with {}. It is the one host in every time-out, and it was alive, since "
+                    "it reports them too",
+                    suspect, adapter.empty() ? "" : ' ' + adapter, partners);
+      symptom.action = fmt::format(
+          "Check the cable and the adapter of {0}: run 'fabscope check --local' and read dmesg there.",
+          suspect);
+      return symptom;
+    }
+    symptom.may_be_restart = true;
+    symptom.summary =
+        fmt::format("{} stopped answering {}{}", spoken(suspect), partners,
+                    symptom.severity == Severity::info ? ". Its process, its host or its link may have failed"
+                                                       : ", and the log shows no fault of its processes");
+    symptom.action = symptom.hosts.empty()
+                         ? how_to_name(suspect)
+                         : fmt::format(
+                               "Add the job's output and the kernel's log from {}. They show whether its "
+                               "link went down, or a process or the host died.",
+                               suspect);
+    return symptom;
+  }
+
+  [[nodiscard]] Symptom of_pair(const std::string& reporter, const std::string& peer) const {
+    const bool is_mutual = accusations_.has_reported(peer);
+    Symptom symptom = blank(std::min(reporter, peer) + '+' + std::max(reporter, peer),
+                            is_mutual || is_witnessed_ || job_.heard_hosts.contains(peer), Certainty::one_of);
+    blame(symptom, reporter);
+    blame(symptom, peer);
+    const std::string adapter = adapter_of(reporter);
+    const std::string through = adapter.empty() ? "" : " through " + adapter;
+    symptom.summary =
+        is_mutual ? fmt::format(
+                        "{} and {} got no answer from each other{}. Both were alive, so the path between "
+                        "them failed",
+                        reporter, peer, through)
+                  : fmt::format("{} got no answer from {}{}. The fault may be at either end or between them",
+                                reporter, spoken(peer), through);
+    symptom.action =
+        symptom.severity == Severity::info
+            ? fmt::format(
+                  "Add the job's output and the kernel's log from {}, which show whether its process was "
+                  "alive. {}",
+                  spoken(peer), Address::parse(peer) ? how_to_name(peer) : kAddFabric)
+            : fmt::format(
+                  "{} If it happens at every start, compare the two hosts' GID index, MTU and routes.",
+                  kAddFabric);
+    return symptom;
+  }
+
+  [[nodiscard]] Symptom of_many() const {
+    const std::vector<std::string>& reporters = accusations_.reporters;
+    // One dead process leaves one peer that all miss. With no peers named, only its own complaint rules it
+    // out.
+    const bool is_network =
+        is_witnessed_ ||
+        (reporters.size() > 1 &&
+         (!accusations_.all.empty() || (job_.has_all_ranks() && reporters.size() == job_.hosts.size())));
+    Symptom symptom = blank("paths/" + subject_of(reporters), is_network, Certainty::one_of);
+    symptom.summary = accusations_.all.empty()
+                          ? fmt::format("{} got no answer from a peer that the log does not name",
+                                        hosts_text(reporters, "A process"))
+                          : fmt::format("{} got no answer from several peers, with no one host in common",
+                                        hosts_text(reporters, "A process"));
+    symptom.action = fmt::format(
+        "{}{} If it happens at every start, check the GID index, the MTU and the routes.",
+        is_network ? ""
+                   : "Add the other hosts' output, with NCCL_DEBUG=INFO for NCCL, and their kernels' logs. ",
+        kAddFabric);
+    return symptom;
+  }
+
+ private:
+  static constexpr const char* kAddFabric =
+      "Add the fabric's counters (a store of 'fabscope record', or ibdiagnet's files) and OpenSM's log to "
+      "find the cable.";
+
+  static std::string how_to_name(const std::string& address) {
+    return address.starts_with("lid:")
+               ? fmt::format(
+                     "Add a topology, from 'fabscope topo --save' or ibnetdiscover, to learn whose {} is.",
+                     spoken(address))
+               : fmt::format("Give '--hosts /etc/hosts' to learn whose {} is, and add that host's logs.",
+                             address);
+  }
+
+  [[nodiscard]] Symptom blank(const std::string& subject, bool is_network, Certainty certainty) const {
+    SeenList proof;
+    for (const Accusation& each : accusations_.all) proof.push_back(each.seen);
+    // A suspect's own complaint says most.
+    std::ranges::stable_partition(proof, [&](const Seen* seen) { return seen->host == subject; });
+    Symptom symptom =
+        log_symptom(Kind::peer_silent, Fault::job_timeout, is_network ? Severity::critical : Severity::info,
+                    is_network ? certainty : Certainty::one_of, subject, proof.empty() ? timeouts_ : proof);
+    symptom.may_lie_elsewhere = certainty == Certainty::one_of;
+    return symptom;
+  }
+
+  static void blame(Symptom& symptom, const std::string& host) {
+    if (const auto address = Address::parse(host)) {
+      symptom.addresses.push_back(*address);
+    } else {
+      symptom.hosts.push_back(host);
+    }
+  }
+
+  /// Empty unless all its time-outs were on one.
+  [[nodiscard]] std::string adapter_of(const std::string& host) const {
+    std::set<std::string> adapters;
+    for (const Seen* seen : timeouts_) {
+      if (seen->host == host && seen->entry->sign == Sign::completion)
+        adapters.insert(job_.adapter_of(*seen));
+    }
+    adapters.erase("");
+    return adapters.size() == 1 ? *adapters.begin() : "";
+  }
+
+  const Job& job_;
+  const Accusations& accusations_;
+  const SeenList& timeouts_;
+  bool is_witnessed_;
+};
+
+JobTimeout::End end_named(const std::string& name, std::string adapter) {
+  const std::optional<Address> address = Address::parse(name);
+  return {address ? "" : name, std::move(adapter), address};
+}
+
+std::vector<std::array<JobTimeout::End, 2>> transfers_of(const Job& job, const Accusations& accusations,
+                                                         const SeenList& timeouts) {
+  std::vector<std::array<JobTimeout::End, 2>> transfers;
+  for (const Accusation& each : accusations.all) {
+    JobTimeout::End peer = each.peers.size() == 1 ? end_named(*each.peers.begin(), "") : JobTimeout::End();
+    // Unlike the address of NCCL's bootstrap, a LID says which of the peer's ports is meant.
+    if (each.seen->entry->peer.starts_with("lid:")) peer.address = Address::parse(each.seen->entry->peer);
+    transfers.push_back({end_named(each.seen->host, job.adapter_of(*each.seen)), std::move(peer)});
+  }
+  std::set<std::string_view> reporters;
+  for (const Seen* seen : timeouts) {
+    if (accusations.all.empty() && reporters.insert(seen->host).second)
+      transfers.push_back({end_named(seen->host, job.adapter_of(*seen)), {}});
+  }
+  return transfers;
+}
+
+}  // namespace
+
+bool is_timeout(const Seen& seen) {
+  return seen->sign == Sign::unreachable ||
+         (seen->sign == Sign::completion && seen->code == kRetriesExceeded);
+}
+
+std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending) {
+  SeenList timeouts = ending.errors;
+  std::erase_if(timeouts, [](const Seen* seen) { return !is_timeout(*seen); });
+  if (timeouts.empty()) return std::nullopt;
+  const Accusations accusations(job, timeouts);
+  const TimeoutWording wording(job, accusations, timeouts, has_launcher_as_witness(ending, accusations));
+  std::vector<std::string> suspects = accusations.suspects();
+  std::ranges::stable_partition(suspects,
+                                [&](const std::string& host) { return accusations.has_reported(host); });
+  JobTimeout timeout{.transfers = transfers_of(job, accusations, timeouts)};
+  if (suspects.size() == 2 && accusations.has_reported(suspects.front())) {
+    timeout.symptom = wording.of_pair(suspects.front(), suspects.back());
+  } else if (suspects.size() == 1 &&
+             (accusations.partners.at(suspects.front()).size() > 1 || accusations.reporters.empty()) &&
+             (accusations.all.size() > 1 || accusations.all.front().peers.size() == 1)) {
+    timeout.symptom = wording.of_one(suspects.front());
+  } else {
+    timeout.symptom = wording.of_many();
+  }
+  return timeout;
+}
+
+}  // namespace fabscope::rules::logs
