@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/os/file.h"
+#include "base/text/literal_finder.h"
 
 namespace fabscope {
 
@@ -26,6 +27,8 @@ class Lines {
 
   /// Trimmed, and valid until the next call. Nothing at the end, or where an `error` stopped the reading.
   std::optional<std::string_view> next();
+  /// Passes over whole lines, and counts them, up to the next that may have one of the `marks`.
+  void skip_to(const LiteralFinder& marks);
   /// That line as it stands.
   [[nodiscard]] std::string_view untrimmed() const { return line_; }
   /// The text ended in that line, with no line end.

@@ -55,7 +55,8 @@ std::string why_not_fabric_text(input::Stream& stream) {
   if (trimmed(start).empty()) return "the file is empty";
   return fmt::format(
       "it {}, and is not a snapshot, a cabling plan with a header such as 'node A,port A,node B,port B', or "
-      "another format that fabscope reads; the manual's input.md lists them{}",
+      "another format that fabscope reads, nor a log with a message that it knows; the manual's input.md "
+      "lists them{}",
       start.find('\0') == std::string_view::npos ? "looks like text" : "holds binary data",
       hint_at_plan_header(text.lines));
 }

@@ -9,10 +9,6 @@
 namespace fabscope::model {
 namespace {
 
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 std::string first_word(std::string_view text) {
   text = trimmed(text);
   return std::string(text.substr(0, text.find_first_of(" \t")));

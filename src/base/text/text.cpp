@@ -26,6 +26,18 @@ std::string lower_case(std::string_view text) {
   return out;
 }
 
+// In blocks whose count fits a byte, which the compiler turns into vector instructions.
+std::uint64_t count_of(char letter, std::string_view text) {
+  constexpr std::size_t kBlock = 64;
+  std::uint64_t count = 0;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    std::uint8_t in_block = 0;
+    for (std::size_t at = 0; at < kBlock; ++at) in_block += static_cast<std::uint8_t>(text[at] == letter);
+    count += in_block;
+  }
+  return count + static_cast<std::uint64_t>(std::ranges::count(text, letter));
+}
+
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n\v\f";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));

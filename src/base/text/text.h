@@ -1,6 +1,7 @@
 // Text that came from a user, a file or the fabric.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,13 @@ std::string printable_but_quotes(std::string_view text);
 
 /// ASCII letters in lower case; other bytes as they are.
 std::string lower_case(std::string_view text);
+
+/// As `std::ranges::count`, and many times as fast.
+std::uint64_t count_of(char letter, std::string_view text);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 /// Without the ASCII white space at either end.
 std::string_view trimmed(std::string_view text);

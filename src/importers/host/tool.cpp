@@ -94,8 +94,6 @@ void note_failure(topology::Reading& reading, const Report& report, const Target
   reading.reject(line, text);
 }
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
 std::string_view first_word(std::string_view text) { return topology::Scanner(text).word(); }
 
 std::string_view single_quoted(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "base/text/text.h"
 #include "importers/host/names.h"
 #include "importers/host/report.h"
 #include "topology/reading.h"
@@ -87,7 +88,6 @@ bool is_mlxlink_error(std::string_view text);
 /// A tool was run on `target`, and printed an error in place of its output.
 void note_failure(topology::Reading& reading, const Report& report, const Target& target, std::uint64_t line);
 
-bool contains(std::string_view text, std::string_view part);
 std::string_view first_word(std::string_view text);
 /// What lies between the first two single quotes.
 std::string_view single_quoted(std::string_view text);

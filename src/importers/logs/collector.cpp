@@ -79,7 +79,7 @@ void append_run(model::LogRun& run, model::LogRun more) {
 void Collector::add(const MatchedLine& line, std::uint64_t number) {
   const Message& message = *line.layout->message;
   is_certain = is_certain || !message.has(Message::kIsCommon);
-  if (message.sign == Sign::harmless) return;
+  if (message.sign == Sign::harmless || is_known_channel(line)) return;
   read_fields(line);
   entry_.first = {number};
   if (message.sign == Sign::more) return continue_message(line);
@@ -103,6 +103,14 @@ void Collector::add(const MatchedLine& line, std::uint64_t number) {
   if (!is_new) keep(held->second.entry, held->second.row, nullptr);
   held->second = {entry_, line.layout->row};
   held->second.entry.quote = quote_of(line);
+}
+
+/// Half the lines of a log may be about channels, and most of those differ only in the channel's number.
+bool Collector::is_known_channel(const MatchedLine& line) {
+  if (line.layout->message->sign != Sign::channel) return false;
+  using enum Field;
+  const std::uint64_t hash = line.hash_of({host, pid, from, to, index}) + log_.runs.size();
+  return std::exchange(recent_channels_[hash % recent_channels_.size()], hash) == hash;
 }
 
 void Collector::read_fields(const MatchedLine& line) {
@@ -214,13 +222,15 @@ void Collector::continue_message(const MatchedLine& line) {
   const auto held = unfinished_.find(writer_key(line));
   if (held == unfinished_.end()) return;
   LogEntry& entry = held->second.entry;
+  constexpr std::uint64_t kLongestReport = 20;
+  if (held->first == "::" && entry_.first.line > entry.first.line + kLongestReport) return;
   const auto fill = [&](auto member) {
     const bool is_news = entry.*member == LogEntry().*member && entry_.*member != LogEntry().*member;
     if (is_news) entry.*member = entry_.*member;
     return is_news;
   };
-  const std::array filled{fill(&LogEntry::peer), fill(&LogEntry::rank), fill(&LogEntry::code),
-                          fill(&LogEntry::number), fill(&LogEntry::pid)};
+  const std::array filled{fill(&LogEntry::host), fill(&LogEntry::peer),   fill(&LogEntry::rank),
+                          fill(&LogEntry::code), fill(&LogEntry::number), fill(&LogEntry::pid)};
   if (std::ranges::count(filled, true) > 0) entry.quote += " ... " + quote_of(line);
 }
 

@@ -46,6 +46,7 @@ class Collector {
     bool is_distinct = false;
   };
 
+  bool is_known_channel(const MatchedLine& line);
   void read_fields(const MatchedLine& line);
   void follow_runs(const Message& message);
   void begin_run();
@@ -64,6 +65,7 @@ class Collector {
   std::set<std::string> ignoring_exception_;
   std::map<model::Sign, std::size_t> entries_of_sign_;
   std::size_t processes_ = 0;
+  std::array<std::uint64_t, 2048> recent_channels_{};
   // Reused for each line.
   model::LogEntry entry_;
   std::string key_;

@@ -61,6 +61,7 @@ std::span<const Message> kernel_messages() {
       // Not the network.
       {xid, R"(NVRM: Xid \((?:PCI:)?{pci}[^\)]*\): {code},.*)"},
       {gpu_fault, R"(NVRM: GPU (?:at )?{pci}:? (?:GPU )?has fallen off the bus)"},
+      {gpu_fault, R"(NVRM: fallen off the bus and is not responding)"},
       {gpu_fault, R"(SXid \(PCI:{pci}\): \d+, Fatal.*)"},
       {gpu_fault, R"(detected NVSwitch fatal error.*)"},
       {gpu_fault, R"(amdgpu {pci}: (?:amdgpu: )?GPU reset begin.*)"},

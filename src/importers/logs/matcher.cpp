@@ -4,17 +4,22 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <mutex>
+#include <utility>
 
+#include "base/hash.h"
+#include "base/text/literal_finder.h"
 #include "base/text/parse.h"
 #include "base/text_file.h"
-#include "importers/logs/literal_finder.h"
 
 namespace fabscope::importers::logs {
 namespace {
 
 using model::LogWriter;
+
+constexpr std::size_t kShapeBlock = 16;
 
 struct FieldForm {
   std::string_view name, pattern;
@@ -168,16 +173,35 @@ struct Tables {
   std::deque<Pattern> prefixes;
 };
 
-/// The line with 0 for each digit, hexadecimal ones after "0x" included.
+/// The line with 0 for each digit, hexadecimal ones after "0x" included, and NULs up to a whole block.
 void set_shape(std::string& shape, std::string_view line) {
   shape.assign(line);
-  for (char& letter : shape) letter = letter >= '0' && letter <= '9' ? '0' : letter;
-  for (std::size_t at = shape.find('x', 1); at != std::string::npos; at = shape.find('x', at + 1)) {
-    if (line[at - 1] != '0' || (at > 1 && std::isalnum(static_cast<unsigned char>(line[at - 2])) != 0))
-      continue;
-    for (; at + 1 < shape.size() && std::isxdigit(static_cast<unsigned char>(shape[at + 1])) != 0; ++at)
-      shape[at + 1] = '0';
+  shape.append(kShapeBlock - (line.size() % kShapeBlock), '\0');
+  char* const letters = shape.data();
+  // The compiler turns a loop of a fixed length into vector instructions.
+  for (std::size_t block = 0; block < line.size(); block += kShapeBlock) {
+    for (std::size_t at = 0; at < kShapeBlock; ++at) {
+      const char letter = letters[block + at];
+      letters[block + at] = static_cast<std::uint8_t>(letter - '0') < 10 ? '0' : letter;
+    }
   }
+  const auto is_hexadecimal = [](char letter) {
+    return letter == '0' || static_cast<std::uint8_t>(letter - 'a') < 6;
+  };
+  for (std::size_t at = line.find('x', 2); at != std::string_view::npos; at = line.find('x', at + 1)) {
+    if (line[at - 1] != '0' || (line[at - 2] != ' ' && line[at - 2] != ':' && line[at - 2] != '=')) continue;
+    while (is_hexadecimal(letters[at + 1])) letters[++at] = '0';
+  }
+}
+
+std::uint64_t hash_of_shape(std::string_view shape) {
+  std::uint64_t hash = 0;
+  for (std::size_t at = 0; at < shape.size(); at += kShapeBlock) {
+    std::array<std::uint64_t, 2> words{};
+    std::memcpy(words.data(), &shape[at], kShapeBlock);
+    hash += mix(words[0] + at, words[1]);
+  }
+  return hash;
 }
 
 /// Lines interleave, so of two writers' prefixes the one nearer to the message, at `end`, is its own.
@@ -207,7 +231,7 @@ LineLayout layout_of(std::string_view line, std::string_view shape) {
   for (const std::size_t index : tables.finder.all_in(line)) {
     const Tables::Row& row = tables.rows[index];
     LineLayout layout{&row.message, index, row.writer};
-    const auto part = row.pattern.match(shape, 0, shape.size(), layout);
+    const auto part = row.pattern.match(shape, 0, line.size(), layout);
     if (!part) continue;
     // A pattern may ask for the end of a prefix, which is no part of the message.
     const std::size_t end = std::size_t{part->start} + part->size;
@@ -221,15 +245,26 @@ LineLayout layout_of(std::string_view line, std::string_view shape) {
 
 }  // namespace
 
-std::optional<std::int64_t> MatchedLine::number(Field field) const {
-  std::string_view digits = (*this)[field];
-  if (digits.empty()) return std::nullopt;
+std::optional<std::int64_t> MatchedLine::number_in(std::string_view digits) {
   const bool is_negative = digits.starts_with('-');
   const bool is_hexadecimal = digits.starts_with("0x");
   digits.remove_prefix(is_hexadecimal ? 2 : static_cast<std::size_t>(is_negative));
   const auto value = whole_number(digits, is_hexadecimal ? 16 : 10);
   if (!value || *value > INT64_MAX) return std::nullopt;
   return static_cast<std::int64_t>(*value) * (is_negative ? -1 : 1);
+}
+
+std::uint64_t MatchedLine::hash_of(std::initializer_list<Field> fields) const {
+  std::uint64_t hash = layout->row;
+  for (const Field field : fields) {
+    std::uint64_t word = 0;
+    for (const char letter : (*this)[field]) {
+      if (word >> 56 != 0) hash = mix(hash, std::exchange(word, 0));
+      word = word << 8 | static_cast<std::uint8_t>(letter);
+    }
+    hash = mix(hash, word);
+  }
+  return hash;
 }
 
 std::size_t Matcher::find_candidate(std::string_view text, std::size_t from) {
@@ -241,7 +276,7 @@ LineLayout Matcher::layout_of_prefixes(std::string_view line) {
   std::string shape;
   set_shape(shape, line.substr(0, kLongestPrefix));
   LineLayout layout;
-  add_prefixes(shape, shape.size(), layout);
+  add_prefixes(shape, std::min(line.size(), kLongestPrefix), layout);
   return layout;
 }
 
@@ -264,11 +299,11 @@ std::vector<std::string> Matcher::faults_of_tables() {
 const Matcher::Known& Matcher::look_up(std::string_view line, bool is_visible) {
   constexpr std::size_t kMaxShapes = 8192;
   set_shape(shape_, line);
-  if (const auto found = by_shape_.find(shape_); found != by_shape_.end()) return found->second;
   if (by_shape_.size() == kMaxShapes) by_shape_.clear();
+  Known& known = by_shape_[hash_of_shape(shape_)];
+  if (known.shape == shape_) return known;
   const bool has_invisible_parts = !is_visible && visible_part(line) != line;
-  return by_shape_[shape_] = {has_invisible_parts ? LineLayout() : layout_of(line, shape_),
-                              has_invisible_parts};
+  return known = {shape_, has_invisible_parts ? LineLayout() : layout_of(line, shape_), has_invisible_parts};
 }
 
 MatchedLine Matcher::match(std::string_view line) {
@@ -290,9 +325,9 @@ bool mentions_job(std::string_view text) {
 
 std::string without_secrets(std::string text) {
   static const RE2 kSecret(
-      R"((?i)((?:token|secret|passw(?:or)?d|api.?key|access.?key|credential|signature|authorization|\bsig|\bkey))"
-      R"(\w*['"]?(?:=|: ?|', ')['"]?(?:bearer |basic )?|--(?:token|password|api.key) |bearer |://[^/\s:@]*:|)"
-      R"(\b(?:hf_|ghp_|sk-|xox[bp]-|AKIA))[^\s'"&@]{4,})",
+      R"((?i)((?:token|secret|passw(?:or)?d|(?:api|access|secret).?key|credentials?|signature|authorization))"
+      R"(['"]?(?:=|: ?|', ')['"]?(?:bearer |basic )?|[?&](?:sig|key)=|--(?:token|password|api.key) |bearer |)"
+      R"(://[^/\s:@]*:|\b(?:hf_|ghp_|sk-|xox[bp]-|AKIA))[^\s'"&@]{4,})",
       RE2::Latin1);
   RE2::GlobalReplace(&text, kSecret, R"(\1***)");
   return text;

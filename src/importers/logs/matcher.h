@@ -36,7 +36,12 @@ struct MatchedLine {
     return {text.data() + where.start, where.size};
   }
   /// A decimal number, or a hexadecimal one after "0x".
-  [[nodiscard]] std::optional<std::int64_t> number(Field field) const;
+  [[nodiscard]] std::optional<std::int64_t> number(Field field) const {
+    return (*this)[field].empty() ? std::nullopt : number_in((*this)[field]);
+  }
+  static std::optional<std::int64_t> number_in(std::string_view digits);
+  /// Of those fields' text.
+  [[nodiscard]] std::uint64_t hash_of(std::initializer_list<Field> fields) const;
 
   std::string_view text;
   const LineLayout* layout = nullptr;
@@ -57,13 +62,15 @@ class Matcher {
 
  private:
   struct Known {
+    std::string shape;
     LineLayout layout;
     bool has_invisible_parts = false;
   };
 
   const Known& look_up(std::string_view line, bool is_visible);
 
-  std::unordered_map<std::string, Known> by_shape_;
+  /// By the hash of the shape.
+  std::unordered_map<std::uint64_t, Known> by_shape_;
   std::string shape_, visible_;
 };
 

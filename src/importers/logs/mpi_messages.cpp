@@ -23,10 +23,10 @@ std::span<const Message> mpi_messages() {
       {communication_error, R"(send completion with error.*)"},
       {completion, R"(Error on (?:{device} )?QP .*: Transport retry count exceeded.*)", "", 0, 12},
       // A datagram queue pair has no peer that could fail it.
-      {port_down, R"(receive completion\[\d+\] with error on {device}/\w+: Work Request Flushed.*)", "", 0, 1},
+      {port_down, R"(receive completion\[\d+\] with error on {device}/\w+: Work Request Flushed.*)"},
       {more, R"(\[rqpn 0x\w+ (?:rlid {lid}|.*dgid[= ]{peer}))"},
       {more, R"(\[rqpn 0x\w+ dlid={lid})"},
-      {completion, R"(UD endpoint \S+ to (?:{peer}:\d+|[^:]*): unhandled timeout error)", "", 0, 12},
+      {completion, R"(UD endpoint 0x\w+(?: to (?:{peer}:\d+|[^:]*))?: unhandled timeout error)", "", 0, 12},
       {port_down, R"(IB Async event on {device}: port error.*)"},
       {port_up, R"(IB Async event on {device}: port active.*)"},
       {adapter_failed, R"(IB Async event on {device}: local catastrophic error.*)"},
@@ -47,18 +47,20 @@ std::span<const Message> mpi_messages() {
       {crash, R"(Caught signal {number} \(.*)"},
 
       // Open MPI.
-      {completion, R"(from {host} to: {peer} error polling .* status number {code}.*)"},
+      {completion, R"(from {host} to: (?:\d+|{peer}) error polling .* status number {code}.*)"},
       {completion, R"(error polling \w+ CQ with status .* status number {code}.*)"},
-      {port_down, R"(Error number: +\d+ \(IBV_EVENT_PORT_ERR\))"},
+      {port_down, R"(The OpenFabrics stack has reported a network error event)", "", kGoesOn},
+      {more, R"(Local host: +{host})", "", kIsCommon},
+      {more, R"(Error number: +{code} \(IBV_EVENT_\w+\))"},
       {adapter_missing, R"(selected pml (?:ob\d|cm), but peer .* selected pml ucx)", "cannot use UCX on", kAtStart, 1},
-      {adapter_missing, R"(There is at least (?:one|non-excluded one) OpenFabrics device found)", "has no active port on"},
-      {registration_failed, R"(BTL failed to initialize while trying to)"},
+      {adapter_missing, R"(There is at least (?:one|non-excluded one) OpenFabrics device found)", "has no active port on", kGoesOn},
+      {registration_failed, R"(BTL failed to initialize while trying to)", "", kGoesOn},
       {unreachable, R"(connect\(\) to {peer} failed: (?:No route|Connection timed|Network is).*)"},
       {peer_closed, R"(mca_btl_tcp_frag_\w+: \w+ (?:failed|error).*)"},
       {peer_closed, R"(An MPI communication peer process has unexpectedly disconnected)"},
       {communication_error, R"(Error returned from fi_cq_readerr.*)"},
       {communication_error, R"(\*\*\* An error occurred in MPI_\w+)"},
-      {communication_error, R"(At least one pair of MPI processes are unable to reach each other)"},
+      {adapter_unusable, R"(At least one pair of MPI processes are unable to reach each other)", "has no transport that reaches one of its peers"},
       {crash, R"(\] Signal: [\w -]+ \({number}\))"},
       {aborted, R"(MPI_ABORT was invoked on rank {rank} .*)"},
 
@@ -72,6 +74,9 @@ std::span<const Message> mpi_messages() {
       {completion, R"(OFI poll failed \(.*(?i:undeliverable|retry|timed out|no route).*)", "", 0, 12},
       {communication_error, R"(OFI poll failed \(.*)"},
       {communication_error, R"(Fatal error in (?:P?MPI|internal)_\w+: .*)"},
+
+      // The mlx5 provider of libibverbs, under any of them.
+      {communication_error, R"(mlx\d: {host}: got completion with error)"},
 
       // libfabric. Under verbs, the last number is the status.
       {completion, R"(fi_cq_readerr: err: .*, prov_err: .*\({code}\))"},

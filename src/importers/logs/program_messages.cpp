@@ -23,6 +23,8 @@ std::span<const Message> program_messages() {
       // The GPU.
       {gpu_memory, R"((?:CUDA|HIP)(?: error:)? out of memory(?:\. Tried to allocate [\d.]+ \w+)?)"},
       {gpu_memory, R"(RESOURCE_EXHAUSTED: Out of memory.*)"},
+      {gpu_memory, R"(cudaErrorMemoryAllocation)"},
+      {crash, R"(cudaErrorIllegalAddress)", "had an error in a GPU kernel"},
       {gpu_memory, R"(CUBLAS_STATUS_ALLOC_FAILED)"},
       {gpu_fault, R"(uncorrectable (?:ECC|NVLink) error.*)"},
       {gpu_fault, R"(CUDA error: (?:unknown error|the launch timed out|system not yet initialized|CUDA-capable device|all CUDA-capable).*)"},

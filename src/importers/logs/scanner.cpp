@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
+
+#include "base/text/text.h"
 
 namespace fabscope::importers::logs {
 namespace {
@@ -9,18 +12,6 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kKeptAtStart = 1 << 16;
 constexpr std::size_t kKeptAtEnd = 2048;
-
-/// In blocks whose count fits a byte, which the compiler turns into vector instructions.
-std::uint64_t count_line_feeds(std::string_view text) {
-  constexpr std::size_t kBlock = 64;
-  std::uint64_t count = 0;
-  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
-    std::uint8_t in_block = 0;
-    for (std::size_t at = 0; at < kBlock; ++at) in_block += static_cast<std::uint8_t>(text[at] == '\n');
-    count += in_block;
-  }
-  return count + static_cast<std::uint64_t>(std::ranges::count(text, '\n'));
-}
 
 /// What follows the last line end.
 std::string_view last_line_of(std::string_view text) {
@@ -73,11 +64,11 @@ void Scanner::scan(std::string_view text) {
     from = hit + first_line_of(text.substr(hit, kHalf)).size();
     const MatchedLine line = matcher_.match(text.substr(start, from - start));
     if (line.layout->message == nullptr) continue;
-    line_feeds_ += count_line_feeds(text.substr(counted, start - counted));
+    line_feeds_ += count_of('\n', text.substr(counted, start - counted));
     counted = from;
     handler_(line, line_feeds_ + 1);
   }
-  line_feeds_ += count_line_feeds(text.substr(counted));
+  line_feeds_ += count_of('\n', text.substr(counted));
 }
 
 }  // namespace fabscope::importers::logs

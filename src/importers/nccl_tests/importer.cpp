@@ -152,17 +152,34 @@ class PairResults {
   std::map<std::array<std::uint32_t, 3>, std::uint32_t> repeats_, rounds_;
 };
 
-/// One run is a job like any other. Many are judged by comparing them, which a verdict on each would only
-/// repeat.
-void leave_logs_to_mesh(const model::Mesh& mesh, std::vector<model::Log>& logs) {
-  if (mesh.runs.size() + mesh.missing_runs.size() == 1) return;
-  std::set<std::string_view> sources;
-  for (const model::CollectiveRun& run : mesh.runs) sources.insert(run.source);
-  if (sources.size() == 1 && mesh.missing_runs.empty() &&
-      std::ranges::none_of(mesh.runs, &model::CollectiveRun::is_of_pair))
-    return;
-  for (const model::MissingRun& run : mesh.missing_runs) sources.insert(run.source);
-  std::erase_if(logs, [&](const model::Log& log) { return sources.contains(log.source); });
+/// Whether it tells of an error, and not merely that the run is over.
+bool tells_of_error(const model::Log& log) {
+  using model::Sign;
+  return std::ranges::any_of(log.runs, [](const model::LogRun& run) {
+    return std::ranges::any_of(run.entries, [](const model::LogEntry& entry) {
+      return entry.sign >= Sign::port_down && entry.sign != Sign::adapter_missing &&
+             entry.sign != Sign::peer_closed && entry.sign != Sign::communication_error;
+    });
+  });
+}
+
+/// Each failure is judged once. A single run is a job like any other, and its log knows more of the cause.
+/// Many are judged by comparing them, so a file is a job's log too only if something else failed in it.
+void share_with_logs(model::Mesh& mesh, std::vector<model::Log>& logs) {
+  std::map<std::string_view, bool> has_failed;
+  for (const model::CollectiveRun& run : mesh.runs)
+    has_failed[run.source] |= run.outcome != model::PairResult::Outcome::measured;
+  for (const model::MissingRun& run : mesh.missing_runs) has_failed[run.source] = true;
+  if (mesh.runs.size() == 1 && mesh.missing_runs.empty()) {
+    const auto own = std::ranges::find(logs, mesh.runs.front().source, &model::Log::source);
+    if (own == logs.end() || !has_failed.begin()->second) return;
+    if (mesh.runs.front().outcome != model::PairResult::Outcome::corrupt && tells_of_error(*own))
+      return mesh.runs.clear();
+  }
+  std::erase_if(logs, [&](const model::Log& log) {
+    const auto file = has_failed.find(log.source);
+    return file != has_failed.end() && (file->second || !tells_of_error(log));
+  });
 }
 
 void join_nccl_tests(Imported& imported) {
@@ -172,7 +189,8 @@ void join_nccl_tests(Imported& imported) {
   mesh.missing_runs = std::exchange(imported.missing_runs, {});
   unify_host_names(mesh.runs);
   nccl::add_missing_runs(mesh, imported.possible_logs, imported.unknown_files);
-  leave_logs_to_mesh(mesh, imported.evidence.logs);
+  share_with_logs(mesh, imported.evidence.logs);
+  if (mesh.runs.empty()) return;
   PairResults pairs(mesh);
   for (std::uint32_t index = 0; index < mesh.runs.size(); ++index) {
     const model::CollectiveRun& run = mesh.runs[index];

@@ -25,10 +25,6 @@ std::string_view value_of(Words words, std::string_view name) {
   return found == words.end() || found + 1 == words.end() ? std::string_view() : found[1];
 }
 
-bool has_text(std::string_view line, std::string_view text) {
-  return line.find(text) != std::string_view::npos;
-}
-
 void add_untagged(std::string_view word, std::vector<std::string_view>& words) {
   constexpr std::string_view kTagEnd = "]<stdout>:";
   if (const std::size_t open = word.rfind('['); open != std::string_view::npos && word.ends_with(']') &&
@@ -46,7 +42,7 @@ void add_untagged(std::string_view word, std::vector<std::string_view>& words) {
 std::optional<Failure> crash_in(std::string_view line) {
   for (const std::string_view sign :
        {"Segmentation fault", "Bus error", "Out Of Memory", "oom-kill", "oom_kill"}) {
-    if (has_text(line, sign)) return Failure{Failure::Type::crash, {}, std::string(sign)};
+    if (contains(line, sign)) return Failure{Failure::Type::crash, {}, std::string(sign)};
   }
   return std::nullopt;
 }
@@ -54,12 +50,18 @@ std::optional<Failure> crash_in(std::string_view line) {
 }  // namespace
 
 std::vector<std::string_view> words_of(std::string_view line) {
-  constexpr std::string_view kBlanks = " \t";
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+  const bool has_tags = contains(line, "]");
   std::vector<std::string_view> words;
-  for (std::size_t start = line.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(kBlanks, start);
-    add_untagged(line.substr(start, end - start), words);
-    start = line.find_first_not_of(kBlanks, end);
+  words.reserve(line.size() / 4);
+  for (const auto* start = std::ranges::find_if_not(line, is_blank); start != line.end();) {
+    const std::string_view word(start, std::find_if(start, line.end(), is_blank));
+    if (has_tags && contains(word, "]")) {
+      add_untagged(word, words);
+    } else {
+      words.push_back(word);
+    }
+    start = std::find_if_not(word.end(), line.end(), is_blank);
   }
   return words;
 }
@@ -154,8 +156,8 @@ std::optional<LaunchError> launch_error_in(std::string_view line) {
 }
 
 std::optional<std::string_view> path_error_in(std::string_view line) {
-  if (!has_text(line, "NCCL WARN") && !has_text(line, "Test NCCL failure")) return std::nullopt;
-  const auto is_in_line = [&](std::string_view text) { return has_text(line, text); };
+  if (!contains(line, "NCCL WARN") && !contains(line, "Test NCCL failure")) return std::nullopt;
+  const auto is_in_line = [&](std::string_view text) { return contains(line, text); };
   constexpr std::array<std::string_view, 3> kRetriesExceeded{"error 12,", "status=12 ",
                                                              "IBV_WC_RETRY_EXC_ERR"};
   if (is_in_line("Got completion") && std::ranges::any_of(kRetriesExceeded, is_in_line))

@@ -132,7 +132,15 @@ class LogReader {
   explicit LogReader(topology::Reading& reading) : reading_(reading) {}
 
   Log read() {
-    while (const auto line = reading_.next()) {
+    // A job may test its hosts first, and then print a gigabyte of its own.
+    constexpr std::uint64_t kLinesBeforeSkipping = 200;
+    static const LiteralFinder kMarks({"Collective test", "minBytes", " busbw ", "Out of bounds", ": Test ",
+                                       "ssh: connect", "ssh: Could not", "unable to reliably start",
+                                       "srun: error: "});
+    for (std::uint64_t idle = 0;; idle = open_.empty() ? idle + 1 : 0) {
+      if (idle > kLinesBeforeSkipping) reading_.lines().skip_to(kMarks);
+      const auto line = reading_.next();
+      if (!line) break;
       std::vector<std::string_view> words = words_of(*line);
       if (words.empty()) continue;
       label_ = label_of(words);

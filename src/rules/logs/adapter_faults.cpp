@@ -1,4 +1,6 @@
 // What a job's processes say of their own adapters: ports that go down, and verbs that fail.
+#include <csignal>
+
 #include "rules/logs/link_history.h"
 #include "rules/logs/rules.h"
 
@@ -97,7 +99,7 @@ std::optional<VerbsError> error_of_completion(std::int64_t status) {
 }
 
 std::optional<VerbsError> error_of(const Seen& seen) {
-  const auto says = [&](std::string_view text) { return seen->quote.find(text) != std::string::npos; };
+  const auto says = [&](std::string_view text) { return contains(seen->quote, text); };
   switch (seen->sign) {
     case Sign::completion: return error_of_completion(seen->code.value_or(0));
     case Sign::registration_failed:
@@ -124,8 +126,15 @@ std::optional<VerbsError> error_of(const Seen& seen) {
 
 std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending) {
   std::map<std::pair<std::string, std::string>, SeenList> by_port;
-  for (const Seen* seen : job.with({Sign::port_down, Sign::port_up, Sign::adapter_failed}))
-    by_port[{seen->host, port_of(seen->host, seen->entry->device).name}].push_back(seen);
+  for (const Seen* seen : job.with({Sign::port_down, Sign::port_up, Sign::adapter_failed})) {
+    // Open MPI has one message for all events.
+    constexpr std::int64_t kPortError = 10;
+    if (seen->entry->code.value_or(kPortError) == kPortError)
+      by_port[{seen->host, port_of(seen->host, seen->entry->device).name}].push_back(seen);
+  }
+  SeenList aborts = ending.with({Sign::crash, Sign::exited});
+  std::erase_if(aborts, [](const Seen* seen) { return signal_of(*seen->entry) != SIGABRT; });
+  const std::vector<std::string> aborted = hosts_of(aborts);
   std::set<std::string> involved;
   for (const Seen* seen : ending.with({Sign::completion})) {
     const std::set<std::string> peers = job.peers_of(*seen);
@@ -150,7 +159,8 @@ std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending) {
     const bool is_involved =
         involved.empty() ? history_of(events).is_down
                          : involved.contains(port.first) || involved.contains("") || port.first.empty();
-    symptoms.push_back(port_event(job, events, has_hung && is_involved));
+    symptoms.push_back(port_event(
+        job, events, is_involved && (has_hung || std::ranges::binary_search(aborted, port.first))));
     downs.push_back(events.front());
   }
   std::ranges::stable_sort(symptoms, std::greater(), &Symptom::severity);

@@ -144,9 +144,11 @@ class JobExamination {
     const auto has = [&](Sign sign) { return !ending_.with({sign}).empty(); };
     SeenList proof = ending_.with({Sign::watchdog, Sign::completion, Sign::peer_closed,
                                    Sign::communication_error, Sign::ras_operation});
+    if (proof.empty()) proof = ending_.with({Sign::exited, Sign::time_limit});
     if (proof.empty()) proof = ending_.errors;
+    const Seen* first = logs::earliest(proof);
     Symptom symptom = logs::log_symptom(Kind::peer_silent, Fault::job_timeout, Severity::info,
-                                        Certainty::one_of, "job", {logs::earliest(proof)});
+                                        Certainty::one_of, "job", {first});
     symptom.use = Use::evidence;
     if (has(Sign::watchdog) || has(Sign::ras_operation)) {
       symptom.summary = "Its ranks waited for a collective that never ended, with no error of the transport";
@@ -156,7 +158,7 @@ class JobExamination {
       symptom.summary = "It has errors of communication that do not say what failed";
     } else {
       symptom.summary =
-          has(Sign::time_limit)
+          first->entry->sign == Sign::time_limit
               ? "It reached its time limit, and the log does not show whether it was hung, slow or just long"
               : "It ended with no message that fabscope knows as a cause";
     }

@@ -1,4 +1,5 @@
 // What each host's kernel says of its adapters, links and GPUs.
+#include "base/text/text.h"
 #include "rules/logs/link_history.h"
 #include "rules/logs/rules.h"
 
@@ -246,6 +247,11 @@ class KernelLog {
     std::map<std::string, SeenList> by_id;
     for (const Seen* seen :
          with({Sign::xid, Sign::gpu_fault, Sign::host_memory, Sign::crash, Sign::node_failure})) {
+      // Any daemon may crash. Only a job's own log can show that it was one of its processes.
+      constexpr std::array kLibrariesOfJobs{"ccl",    "libuc", "mpi", "cuda",  "torch",
+                                            "python", "verbs", "mlx", "fabric"};
+      const auto is_named = [&](std::string_view library) { return contains(seen->entry->quote, library); };
+      if (seen->entry->sign == Sign::crash && std::ranges::none_of(kLibrariesOfJobs, is_named)) continue;
       if (const auto symptom = program_fault({seen})) by_id[symptom->id].push_back(seen);
     }
     for (const auto& [id, lines] : by_id) {

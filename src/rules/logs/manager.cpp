@@ -66,9 +66,9 @@ class ManagerLog {
     const auto described = descriptions_.find(guid);
     const std::string description = described == descriptions_.end() ? "" : described->second;
     const std::string lower = lower_case(description);
-    const bool is_switch =
-        description.empty() || description.starts_with("MF0;") || lower.find("switch") != std::string::npos ||
-        (lower.find("quantum") != std::string::npos && lower.find("aggregation") == std::string::npos);
+    const bool is_switch = description.empty() || description.starts_with("MF0;") ||
+                           lower.find("switch") != std::string::npos ||
+                           (contains(lower, "quantum") && !contains(lower, "aggregation"));
     model::NamedPort port{.name = model::switch_name_in(description),
                           .description = description,
                           .number = wanted,
@@ -201,12 +201,12 @@ class ManagerLog {
         std::ranges::all_of(context_.evidence.logs, [](const model::Log& log) { return log.runs.empty(); })) {
       symptom.group = "restart/manager-log";
       symptom.finish = [](Symptom& finding, Symptom::Members members) {
+        finding.hosts.clear();
         if (members.size() == 1) return;
         std::tie(finding.id, finding.kind) = std::pair(finding.group, Kind::restart);
         finding.summary =
             fmt::format("{} left the fabric at some time, as they do when hosts restart or are turned off",
                         counted(members.size(), "port"));
-        finding.hosts.clear();
         finding.ports.clear();
         finding.until.reset();
       };

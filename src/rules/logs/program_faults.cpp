@@ -143,6 +143,12 @@ class EarlierTrouble {
     return is_after(first_watchdog_) && !is_said_late && !may_be_buffered;
   }
 
+  /// The one host that others got no answer from, if there is one such.
+  [[nodiscard]] std::vector<std::string> silent_peer() const {
+    if (accused_.size() != 1 || !accuses_another_host() || reporters_.contains(*accused_.begin())) return {};
+    return {*accused_.begin()};
+  }
+
  private:
   [[nodiscard]] const Seen* own_first_error(const Seen& fault) const {
     auto found = by_process_.find({fault.host, fault->pid.value_or(0)});
@@ -164,7 +170,7 @@ class EarlierTrouble {
     if (first_exit_ != nullptr && signal_of(*first_exit_->entry) != SIGKILL &&
         is_earlier(*first_exit_, fault))
       return true;
-    return first_killing_ != nullptr && first_killing_->entry->quote.find("CANCELLED") != std::string::npos &&
+    return first_killing_ != nullptr && contains(first_killing_->entry->quote, "CANCELLED") &&
            is_earlier(*first_killing_, fault);
   }
 
@@ -275,6 +281,7 @@ std::optional<Symptom> find_program_fault(const Job& job, const Ending& ending, 
     }
   }
   if (hosts.empty() && cause_in(first) > Sign::node_failure) hosts = hosts_by_launcher(job, ending, first);
+  if (hosts.empty() && cause_in(first) != Sign::stopped) hosts = trouble.silent_peer();
   // Hydra lists every process that it killed itself.
   if (cause_in(first) == Sign::exited && hosts.size() > 1) return std::nullopt;
   return fault_on(std::move(hosts), proof);

@@ -1,6 +1,7 @@
 // A log's entry as the rules use it, and what their symptoms have in common.
 #pragma once
 
+#include "base/text/text.h"
 #include "rules/context.h"
 
 namespace fabscope::rules::logs {

@@ -41,7 +41,7 @@ std::optional<Symptom> find_sockets(const Job& job) {
   const bool is_chosen = std::ranges::any_of(job.with({Sign::sockets_chosen}),
                                              [](const Seen* seen) { return seen->entry->code != 0; });
   const bool has_ipoib = std::ranges::any_of(job.with({Sign::address}), [](const Seen* seen) {
-    return seen->entry->device.starts_with("ib") || seen->entry->quote.find("]ib") != std::string::npos;
+    return seen->entry->device.starts_with("ib") || contains(seen->entry->quote, "]ib");
   });
   const SeenList unopened = job.with({Sign::adapter_missing});
   const bool has_adapters = has_ipoib || !unopened.empty() || !with_rdma.empty();
@@ -71,8 +71,7 @@ std::optional<Symptom> find_unusable_adapters(const Job& job, const Ending& endi
   const std::vector<std::string> hosts = hosts_of(missing);
   const bool is_everywhere = hosts.size() == job.hosts.size();
   // A wrong name in the job's settings shows on every host, and beside adapters that do work.
-  const bool has_other_adapters =
-      first->detail.find("(ib)") != std::string::npos || !job.with({Sign::adapters}).empty();
+  const bool has_other_adapters = contains(first->detail, "(ib)") || !job.with({Sign::adapters}).empty();
   const bool is_harmless = spans_hosts(job) == false ||
                            (is_everywhere && hosts.size() > 1 && has_other_adapters) ||
                            (is_everywhere && hosts.size() <= 1 &&
@@ -84,8 +83,7 @@ std::optional<Symptom> find_unusable_adapters(const Job& job, const Ending& endi
                               first->device.empty() ? "its RDMA adapter" : "the adapter " + first->device),
                   kCheckHost);
   if (symptom.severity == Severity::info) return symptom;
-  if (first->detail.find("(tcp)") != std::string::npos && !has_other_adapters)
-    symptom.summary += ", and has only TCP there";
+  if (contains(first->detail, "(tcp)") && !has_other_adapters) symptom.summary += ", and has only TCP there";
   if (hosts.size() == 1 && !first->device.empty()) symptom.ports = {port_of(hosts.front(), first->device)};
   symptom.fault = Fault::missing_rail;
   return symptom;

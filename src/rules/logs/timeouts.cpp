@@ -18,9 +18,19 @@ struct Accusation {
   std::set<std::string> peers;
 };
 
+/// mpirun and srun name the first process to end, so a peer that had died would be the one.
+bool has_launcher_as_witness(const Ending& ending, const std::vector<std::string>& reporters) {
+  const Seen* first = earliest(ending.with({Sign::exited}));
+  if (first == nullptr ||
+      (first->entry->quote.find("process") == std::string::npos && !first->entry->quote.starts_with("srun")))
+    return false;
+  return first->host.empty() || std::ranges::binary_search(reporters, first->host);
+}
+
 class Accusations {
  public:
-  Accusations(const Job& job, const SeenList& timeouts) : reporters(hosts_of(timeouts)) {
+  Accusations(const Job& job, const Ending& ending, const SeenList& timeouts)
+      : reporters(hosts_of(timeouts)), is_witnessed(has_launcher_as_witness(ending, reporters)) {
     std::set<std::pair<std::string, std::set<std::string>>> known;
     for (const Seen* seen : timeouts) {
       Accusation accusation{seen, job.peers_of(*seen)};
@@ -63,6 +73,8 @@ class Accusations {
 
   /// Sorted.
   std::vector<std::string> reporters;
+  /// The launcher would have seen a peer die.
+  bool is_witnessed;
   std::vector<Accusation> all;
   std::map<std::string, std::set<std::string>> partners;
   /// An address that no source names, and the reporter that must have it.
@@ -74,20 +86,20 @@ class Accusations {
     std::map<std::string, std::set<std::string>> accused_by;
     for (const Accusation& each : all)
       accused_by[each.seen->host].insert(each.peers.begin(), each.peers.end());
-    std::vector<std::string> with_many;
-    std::set<std::string> of_others;
-    for (const auto& [host, peers] : accused_by) {
-      if (peers.size() > 1) with_many.push_back(host);
-      if (peers.size() == 1) of_others.insert(*peers.begin());
-    }
-    if (accused_by.size() < 3 || with_many.size() != 1 || with_many.front().empty() || of_others.size() != 1)
-      return;
-    const std::string& address = *of_others.begin();
-    const std::set<std::string>& own_peers = accused_by.at(with_many.front());
-    if (!Address::parse(address) || own_peers.size() - own_peers.count(address) < 2) return;
-    guessed = {address, with_many.front()};
+    std::map<std::string, std::size_t> sole_accusers;
+    for (const auto& [host, peers] : accused_by) sole_accusers[*peers.begin()] += peers.size() == 1 ? 1U : 0U;
+    if (accused_by.size() < 3) return;
+    const auto [address, accusers] =
+        *std::ranges::max_element(sole_accusers, {}, [](const auto& peer) { return peer.second; });
+    if (accusers + 1 != accused_by.size() || !Address::parse(address)) return;
+    const std::set<std::string> of_victims{address};
+    const auto [suspect, peers] =
+        *std::ranges::find_if(accused_by, [&](const auto& host) { return host.second != of_victims; });
+    // Its one peer might be a victim that has given up, unless the launcher would then have ended the job.
+    if (suspect.empty() || peers.size() - peers.count(address) < (is_witnessed ? 1U : 2U)) return;
+    guessed = {address, suspect};
     for (Accusation& each : all) {
-      if (each.peers.erase(address) > 0) each.peers.insert(with_many.front());
+      if (each.peers.erase(address) > 0) each.peers.insert(suspect);
     }
   }
 
@@ -139,19 +151,10 @@ std::string spoken(const std::string& peer) {
   return peer.starts_with("lid:") ? "LID " + peer.substr(4) : peer;
 }
 
-/// mpirun and srun name the first process to end, so a peer that had died would be the one.
-bool has_launcher_as_witness(const Ending& ending, const Accusations& accusations) {
-  const Seen* first = earliest(ending.with({Sign::exited}));
-  if (first == nullptr ||
-      (first->entry->quote.find("process") == std::string::npos && !first->entry->quote.starts_with("srun")))
-    return false;
-  return first->host.empty() || accusations.has_reported(first->host);
-}
-
 class TimeoutWording {
  public:
-  TimeoutWording(const Job& job, const Accusations& accusations, const SeenList& timeouts, bool is_witnessed)
-      : job_(job), accusations_(accusations), timeouts_(timeouts), is_witnessed_(is_witnessed) {}
+  TimeoutWording(const Job& job, const Accusations& accusations, const SeenList& timeouts)
+      : job_(job), accusations_(accusations), timeouts_(timeouts) {}
 
   [[nodiscard]] Symptom of_one(const std::string& suspect) const {
     const bool is_alive = accusations_.has_reported(suspect);
@@ -172,7 +175,7 @@ class TimeoutWording {
       symptom.summary =
           guessed
               ? fmt::format(
-                    "{}{} lost touch with the fabric: it got no answer from several peers, and all the other "
+                    "{}{} lost touch with the fabric: it got no answer from its peers, and all the other "
                     "hosts that complain got none from {}, which must be its own",
                     suspect, adapter.empty() ? "" : ' ' + adapter, spoken(guessed->first))
               : fmt::format(
@@ -200,10 +203,12 @@ class TimeoutWording {
 
   [[nodiscard]] Symptom of_pair(const std::string& reporter, const std::string& peer) const {
     const bool is_mutual = accusations_.has_reported(peer);
-    Symptom symptom = blank(std::min(reporter, peer) + '+' + std::max(reporter, peer),
-                            is_mutual || is_witnessed_ || job_.heard_hosts.contains(peer), Certainty::one_of);
-    blame(symptom, reporter);
-    blame(symptom, peer);
+    Symptom symptom =
+        blank(std::min(reporter, peer) + '+' + std::max(reporter, peer),
+              is_mutual || accusations_.is_witnessed || job_.heard_hosts.contains(peer), Certainty::one_of);
+    // The reporter is a suspect only as one of the two.
+    if (symptom.severity != Severity::info && !Address::parse(peer)) blame(symptom, reporter);
+    if (symptom.severity != Severity::info || Address::parse(peer)) blame(symptom, peer);
     const std::string adapter = adapter_of(reporter);
     const std::string through = adapter.empty() ? "" : " through " + adapter;
     symptom.summary =
@@ -230,7 +235,7 @@ class TimeoutWording {
     // One dead process leaves one peer that all miss. With no peers named, only its own complaint rules it
     // out.
     const bool is_network =
-        is_witnessed_ ||
+        accusations_.is_witnessed ||
         (reporters.size() > 1 &&
          (!accusations_.all.empty() || (job_.has_all_ranks() && reporters.size() == job_.hosts.size())));
     Symptom symptom = blank("paths/" + subject_of(reporters), is_network, Certainty::one_of);
@@ -295,7 +300,6 @@ class TimeoutWording {
   const Job& job_;
   const Accusations& accusations_;
   const SeenList& timeouts_;
-  bool is_witnessed_;
 };
 
 JobTimeout::End end_named(const std::string& name, std::string adapter) {
@@ -331,8 +335,8 @@ std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending) {
   SeenList timeouts = ending.errors;
   std::erase_if(timeouts, [](const Seen* seen) { return !is_timeout(*seen); });
   if (timeouts.empty()) return std::nullopt;
-  const Accusations accusations(job, timeouts);
-  const TimeoutWording wording(job, accusations, timeouts, has_launcher_as_witness(ending, accusations));
+  const Accusations accusations(job, ending, timeouts);
+  const TimeoutWording wording(job, accusations, timeouts);
   std::vector<std::string> suspects = accusations.suspects();
   std::ranges::stable_partition(suspects,
                                 [&](const std::string& host) { return accusations.has_reported(host); });

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace fabscope::importers::logs {
+namespace fabscope {
 
 class LiteralFinder {
  public:
@@ -42,4 +42,4 @@ class LiteralFinder {
   std::vector<std::vector<Gram>> buckets_;
 };
 
-}  // namespace fabscope::importers::logs
+}  // namespace fabscope

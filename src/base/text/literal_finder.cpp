@@ -1,11 +1,11 @@
-#include "importers/logs/literal_finder.h"
+#include "base/text/literal_finder.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/bytes.h"
 
-namespace fabscope::importers::logs {
+namespace fabscope {
 
 LiteralFinder::LiteralFinder(std::vector<std::string> literals)
     : literals_(std::move(literals)), buckets_(std::size_t{1} << kBucketBits) {
@@ -76,4 +76,4 @@ std::vector<std::size_t> LiteralFinder::all_in(std::string_view text) const {
   return literals;
 }
 
-}  // namespace fabscope::importers::logs
+}  // namespace fabscope
