@@ -147,16 +147,12 @@ std::optional<std::string_view> Lines::next() {
 
 void Lines::skip_to(const LiteralFinder& marks) {
   if (std::exchange(after_carriage_return_, false) && preview(1) == "\n") ++start_;
-  for (bool has_more = true; has_more;) {
-    const std::string_view rest = std::string_view(buffer_).substr(start_);
-    const std::size_t mark = marks.find(rest, 0);
-    const std::string_view skipped = rest.substr(0, rest.substr(0, mark).rfind('\n') + 1);
-    number_ += count_of('\n', skipped);
-    for (std::size_t at = skipped.find('\r'); at != std::string_view::npos; at = skipped.find('\r', at + 1))
-      number_ += skipped[at + 1] == '\n' ? 0U : 1U;
-    start_ += skipped.size();
-    has_more = mark == std::string_view::npos && rest.size() - skipped.size() < kLongestLine && read_more();
-  }
+  const std::string_view rest = std::string_view(buffer_).substr(start_);
+  const std::string_view skipped = rest.substr(0, rest.substr(0, marks.find(rest, 0)).rfind('\n') + 1);
+  number_ += count_of('\n', skipped);
+  for (std::size_t at = skipped.find('\r'); at != std::string_view::npos; at = skipped.find('\r', at + 1))
+    number_ += skipped[at + 1] == '\n' ? 0U : 1U;
+  start_ += skipped.size();
 }
 
 std::vector<std::string> cells_of(std::string_view row, char separator) {

@@ -27,7 +27,8 @@ class Lines {
 
   /// Trimmed, and valid until the next call. Nothing at the end, or where an `error` stopped the reading.
   std::optional<std::string_view> next();
-  /// Passes over whole lines, and counts them, up to the next that may have one of the `marks`.
+  /// Passes over those of the lines at hand that come before the next with one of the `marks`, and counts
+  /// them.
   void skip_to(const LiteralFinder& marks);
   /// That line as it stands.
   [[nodiscard]] std::string_view untrimmed() const { return line_; }

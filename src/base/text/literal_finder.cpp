@@ -7,13 +7,19 @@
 
 namespace fabscope {
 
-LiteralFinder::LiteralFinder(std::vector<std::string> literals)
+LiteralFinder::LiteralFinder(std::vector<std::string> literals, std::string_view usual_text)
     : literals_(std::move(literals)), buckets_(std::size_t{1} << kBucketBits) {
   for (std::uint32_t index = 0; index < literals_.size(); ++index) {
     const std::string& literal = literals_[index];
     if (literal.size() < kShortestLiteral) continue;
-    const std::size_t middle = (literal.size() - kShortestLiteral) / 2;
-    for (std::size_t offset = middle; offset < middle + kStride; ++offset) {
+    const auto is_usual = [&](std::size_t start) {
+      return usual_text.find(literal.substr(start, kGramSize)) != std::string_view::npos;
+    };
+    std::size_t start = (literal.size() - kShortestLiteral) / 2;
+    while (start + kShortestLiteral < literal.size() &&
+           (is_usual(start) || is_usual(start + 1) || is_usual(start + 2)))
+      ++start;
+    for (std::size_t offset = start; offset < start + kStride; ++offset) {
       const std::uint64_t hash = hash_at(literal, offset);
       filter_.set(hash >> (64 - kFilterBits));
       buckets_[hash >> (64 - kBucketBits)].push_back({hash, index, static_cast<std::uint32_t>(offset)});

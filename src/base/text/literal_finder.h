@@ -13,7 +13,9 @@ class LiteralFinder {
  public:
   static constexpr std::size_t kShortestLiteral = 7;
 
-  explicit LiteralFinder(std::vector<std::string> literals);
+  /// Shorter literals are never found. Each is looked for by a part that `usual_text` does not have, if
+  /// possible.
+  explicit LiteralFinder(std::vector<std::string> literals, std::string_view usual_text = {});
 
   /// A position within one of the first literals that begin at `from` or later, or npos.
   [[nodiscard]] std::size_t find(std::string_view text, std::size_t from) const;

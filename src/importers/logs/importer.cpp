@@ -29,8 +29,11 @@ Match sniff_log(const Prefix& prefix) {
     return kAsLastResort;
   if (!is_text) return std::nullopt;
   bool has_message = false;
-  logs::Scanner scanner([&](const logs::MatchedLine& line, std::uint64_t /*number*/) {
-    has_message = has_message || prefix.is_named || !line.layout->message->has(logs::Message::kIsCommon);
+  logs::Matcher matcher;
+  logs::Scanner scanner([&](std::string_view line, std::uint64_t /*number*/) {
+    const logs::Message* message = matcher.match(line).layout->message;
+    has_message =
+        has_message || (message != nullptr && (prefix.is_named || !message->has(logs::Message::kIsCommon)));
   });
   for (std::size_t at = 0; at < prefix.bytes.size() && !has_message; at += 4096)
     scanner.feed(prefix.bytes.substr(at, 4096));
@@ -49,10 +52,12 @@ void import_log(input::Member& member, Sink& sink) {
   if (Addition seen = kNcclTests.see_unknown({.name = origin.name, .is_named = true}, stream.text()))
     sink.add(std::move(seen));
   logs::LogReader reader(origin.name);
-  while (!interrupted() && stream.fill(1)) {
+  reader.read_while([&] {
+    if (interrupted() || !stream.fill(1)) return false;
     reader.feed(stream.text());
     stream.consume(stream.text().size());
-  }
+    return true;
+  });
   model::Log log = reader.finish(sink.problems);
   const bool is_of_job =
       std::ranges::count(sink.request.job_outputs, origin.name) > 0 ||

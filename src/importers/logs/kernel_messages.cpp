@@ -26,7 +26,7 @@ std::span<const Message> kernel_messages() {
       {carrier_gained, R"((?:bnxt_en|ice) {pci} {device}: NIC Link is [Uu]p)"},
       {carrier_lost, R"(infiniband {device}: set down)"},
       {carrier_gained, R"(infiniband {device}: set active)"},
-      {module_error, R"({pci}: Port module event\[error\]: module \d+, Cable error, (?P<detail>.*))"},
+      {module_error, R"({pci}: .*Port module event\[error\]: module \d+, Cable error, (?P<detail>.*))"},
       {overheating, R"({pci}: .*High temperature.*)"},
       {adapter_failed, R"({pci}: .*device's health compromised.*)", "stopped answering its driver"},
       {adapter_failed, R"(mlx\d_core {pci}: .*Fatal error \d+ detected)", "had a fatal error"},

@@ -10,7 +10,7 @@ std::span<const Message> manager_messages() {
   using enum Message::Trait;
   // clang-format off
   static constexpr auto kMessages = std::to_array<Message>({
-      {manager_start, R"(-> OpenSM \d+\.\d+.*)"},
+      {manager_start, R"(OpenSM \d+\.\d+.*)", "", kIsCommon},
       {manager_state, R"(Entering (?P<detail>MASTER|STANDBY) state)"},
       {subnet_up, R"(SUBNET UP)"},
       {manager_error, R"(SM port is down)", "its own port is down"},

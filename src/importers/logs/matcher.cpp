@@ -169,21 +169,27 @@ struct Tables {
   }
 
   std::deque<Row> rows = all_rows();
-  LiteralFinder finder{literals_of(rows)};
+  LiteralFinder finder{literals_of(rows), " NCCL INFO NCCL WARN       "};
   std::deque<Pattern> prefixes;
 };
 
 /// The line with 0 for each digit, hexadecimal ones after "0x" included, and NULs up to a whole block.
-void set_shape(std::string& shape, std::string_view line) {
-  shape.assign(line);
-  shape.append(kShapeBlock - (line.size() % kShapeBlock), '\0');
-  char* const letters = shape.data();
+std::string_view shape_of(std::string_view line, Matcher::ShapeBuffer& buffer) {
+  char* const letters = buffer.data();
   // The compiler turns a loop of a fixed length into vector instructions.
-  for (std::size_t block = 0; block < line.size(); block += kShapeBlock) {
-    for (std::size_t at = 0; at < kShapeBlock; ++at) {
-      const char letter = letters[block + at];
-      letters[block + at] = static_cast<std::uint8_t>(letter - '0') < 10 ? '0' : letter;
-    }
+  const auto convert = [&](std::size_t at, std::size_t size) {
+    std::array<char, kShapeBlock> block{};
+    std::memcpy(block.data(), line.data() + at, size);
+    for (char& letter : block) letter = static_cast<std::uint8_t>(letter - '0') < 10 ? '0' : letter;
+    std::memcpy(letters + at, block.data(), kShapeBlock);
+  };
+  const std::size_t in_whole_blocks = line.size() - (line.size() % kShapeBlock);
+  for (std::size_t at = 0; at < in_whole_blocks; at += kShapeBlock) convert(at, kShapeBlock);
+  std::memset(letters + in_whole_blocks, 0, kShapeBlock);
+  if (line.size() >= kShapeBlock) {
+    convert(line.size() - kShapeBlock, kShapeBlock);
+  } else if (!line.empty()) {
+    convert(0, line.size());
   }
   const auto is_hexadecimal = [](char letter) {
     return letter == '0' || static_cast<std::uint8_t>(letter - 'a') < 6;
@@ -192,6 +198,7 @@ void set_shape(std::string& shape, std::string_view line) {
     if (line[at - 1] != '0' || (line[at - 2] != ' ' && line[at - 2] != ':' && line[at - 2] != '=')) continue;
     while (is_hexadecimal(letters[at + 1])) letters[++at] = '0';
   }
+  return {letters, in_whole_blocks + kShapeBlock};
 }
 
 std::uint64_t hash_of_shape(std::string_view shape) {
@@ -202,6 +209,13 @@ std::uint64_t hash_of_shape(std::string_view shape) {
     hash += mix(words[0] + at, words[1]);
   }
   return hash;
+}
+
+/// "[launch.py:319:main]" has the form of UCX's prefix.
+bool has_source_file_as_host(std::string_view shape, const LineLayout& layout) {
+  const std::string_view host = MatchedLine{shape, &layout}[Field::host];
+  return std::ranges::any_of(std::array{".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".py"},
+                             [&](std::string_view suffix) { return host.ends_with(suffix); });
 }
 
 /// Lines interleave, so of two writers' prefixes the one nearer to the message, at `end`, is its own.
@@ -218,7 +232,7 @@ void add_prefixes(std::string_view shape, std::size_t end, LineLayout& layout) {
       LineLayout next = layout;
       const auto part = prefix.match(shape, from, end, next);
       if (!part) break;
-      last = next;
+      if (!has_source_file_as_host(shape, next)) last = next;
       from = std::size_t{part->start} + std::max<std::size_t>(part->size, 1);
     }
     layout = last.value_or(layout);
@@ -244,6 +258,8 @@ LineLayout layout_of(std::string_view line, std::string_view shape) {
 }
 
 }  // namespace
+
+std::string_view name_of(Field field) { return kFieldForms.at(static_cast<std::size_t>(field)).name; }
 
 std::optional<std::int64_t> MatchedLine::number_in(std::string_view digits) {
   const bool is_negative = digits.starts_with('-');
@@ -273,8 +289,8 @@ std::size_t Matcher::find_candidate(std::string_view text, std::size_t from) {
 
 LineLayout Matcher::layout_of_prefixes(std::string_view line) {
   constexpr std::size_t kLongestPrefix = 160;
-  std::string shape;
-  set_shape(shape, line.substr(0, kLongestPrefix));
+  ShapeBuffer buffer{};
+  const std::string_view shape = shape_of(line.substr(0, kLongestPrefix), buffer);
   LineLayout layout;
   add_prefixes(shape, std::min(line.size(), kLongestPrefix), layout);
   return layout;
@@ -298,12 +314,13 @@ std::vector<std::string> Matcher::faults_of_tables() {
 
 const Matcher::Known& Matcher::look_up(std::string_view line, bool is_visible) {
   constexpr std::size_t kMaxShapes = 8192;
-  set_shape(shape_, line);
+  const std::string_view shape = shape_of(line, shape_);
   if (by_shape_.size() == kMaxShapes) by_shape_.clear();
-  Known& known = by_shape_[hash_of_shape(shape_)];
-  if (known.shape == shape_) return known;
+  Known& known = by_shape_[hash_of_shape(shape)];
+  if (known.shape == shape) return known;
   const bool has_invisible_parts = !is_visible && visible_part(line) != line;
-  return known = {shape_, has_invisible_parts ? LineLayout() : layout_of(line, shape_), has_invisible_parts};
+  return known = {std::string(shape), has_invisible_parts ? LineLayout() : layout_of(line, shape),
+                  has_invisible_parts};
 }
 
 MatchedLine Matcher::match(std::string_view line) {

@@ -8,6 +8,9 @@
 
 namespace fabscope::importers::logs {
 
+/// As patterns spell it.
+std::string_view name_of(Field field);
+
 /// A longer line is matched in a part of this size.
 inline constexpr std::size_t kLongestMatchedLine = 4096;
 
@@ -49,6 +52,8 @@ struct MatchedLine {
 
 class Matcher {
  public:
+  using ShapeBuffer = std::array<char, kLongestMatchedLine + 32>;
+
   /// A position in the first line from `from` on that may hold a message, or npos.
   static std::size_t find_candidate(std::string_view text, std::size_t from);
   /// The fields of a line's prefixes, whatever follows them.
@@ -71,7 +76,8 @@ class Matcher {
 
   /// By the hash of the shape.
   std::unordered_map<std::uint64_t, Known> by_shape_;
-  std::string shape_, visible_;
+  ShapeBuffer shape_{};
+  std::string visible_;
 };
 
 /// Whether it has a line that only a parallel job prints, even one that tells nothing.

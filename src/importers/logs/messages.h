@@ -1,5 +1,5 @@
 // The tables of log messages, and of what launchers and loggers put before them. A new wording is one row,
-// and a line in tests/samples/logs/messages.tsv.
+// and one in tests/unit/logs/messages_test.cpp.
 #pragma once
 
 #include <span>

@@ -12,7 +12,8 @@ std::span<const Message> nccl_messages() {
   static constexpr auto kMessages = std::to_array<Message>({
       // Tries that will be repeated, and errors that NCCL itself passes over.
       {harmless, R"(, retrying(?: \(?\d+/\d+|$))", "", kIsCommon},
-      {harmless, R"(NCCL INFO (?:\S+ )?(?:Cuda failure|Call to |Failed to CUDA))"},
+      {harmless, R"(INFO (?:\S+ )?Cuda failure)"},
+      {harmless, R"(INFO Call to )"},
 
       // Completions.
       {completion, R"(Got completion from peer {peer}<\d+> with (?:error |status=(?:\w+\()?){code}(?:.* hca {device}|.*))"},

@@ -11,7 +11,9 @@ std::span<const LinePrefix> line_prefixes() {
   static constexpr auto kPrefixes = std::to_array<LinePrefix>({
       // The writer's own: NCCL; UCX and Open MPI; MVAPICH; PSM2; PyTorch.
       {R"({host}:{pid}:\d+ \[-?\d+\] )", job},
-      {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):{pid} *(?::\w+ *)*\])"},
+      {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):{pid} *(?::\w+ *)+\])"},
+      {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):(?P<pid>\d{4,}) ?\])"},
+      {R"(\[{host}\]\[\[\d+,\d+\],{rank}\])", job},
       {R"(\[{host}:mpi_rank_{rank}\])", job},
       {R"((?:^|\s)(?P<host>[A-Za-z][\w.-]*)\.(?P<pid>\d{3,})(?:\w*:? ?)$)"},
       {R"(\[rank{rank}\]:)", job},

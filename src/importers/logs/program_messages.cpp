@@ -49,7 +49,7 @@ std::span<const Message> program_messages() {
       {shared_memory, R"((?i:insufficient|out of) shared memory)"},
       {host_memory, R"(DataLoader worker .* is killed by signal: Killed)"},
       {host_memory, R"(std::bad_alloc)", "", kIsCommon},
-      {ignored_exception, R"(Exception ignored (?:in|on) )", "", kIsCommon},
+      {ignored_exception, R"(Exception ignored (?:in|on))", "", kIsCommon},
       {exception, R"((?:^|[:|\]\)] *)(?:[a-z_]\w*\.)*(?P<detail>[A-Z]\w*)Error: (?P<group>\D{0,24}).*)", "", kIsCommon},
       {exception, R"((?:^|[:|\]\)] *)(?:[a-z_]\w*\.)*(?P<detail>\w*)Exception: .*)", "", kIsCommon},
       {exception, R"((?:^|: )AssertionError *$)", "", kIsCommon},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/os/pipeline.h"
 #include "base/text/units.h"
 #include "importers/imported.h"
 #include "importers/logs/stamps.h"
@@ -65,6 +66,36 @@ void mend_host_names(model::LogRun& run) {
 }
 
 }  // namespace
+
+void LogReader::take(std::string_view line, std::uint64_t number) {
+  if (batch_ == nullptr) return match(line, number);
+  batch_->text += line;
+  batch_->lines.emplace_back(batch_->text.size(), number);
+}
+
+void LogReader::match(std::string_view line, std::uint64_t number) {
+  if (const MatchedLine matched = matcher_.match(line); matched.layout->message != nullptr)
+    collector_.add(matched, number);
+}
+
+void LogReader::read_while(const std::function<bool()>& step) {
+  constexpr std::size_t kLinesInBatch = 2048;
+  const auto fill = [&](Batch& batch) {
+    batch.text.clear();
+    batch.lines.clear();
+    batch_ = &batch;
+    bool has_more = true;
+    while (has_more && batch.lines.size() < kLinesInBatch) has_more = step();
+    batch_ = nullptr;
+    return has_more;
+  };
+  run_pipeline<Batch>(fill, [&](const Batch& batch) {
+    for (std::size_t start = 0; const auto& [end, number] : batch.lines) {
+      match(std::string_view(batch.text).substr(start, end - start), number);
+      start = end;
+    }
+  });
+}
 
 Lines LogReader::tap(input::Stream stream) {
   return input::lines_of(std::move(stream), [this](std::string_view bytes) { feed(bytes); });

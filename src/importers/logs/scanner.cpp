@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text/text.h"
+#include "importers/logs/matcher.h"
 
 namespace fabscope::importers::logs {
 namespace {
@@ -62,11 +63,9 @@ void Scanner::scan(std::string_view text) {
     const std::size_t earliest = std::max(from, hit - std::min(hit, kHalf));
     const std::size_t start = hit - last_line_of(text.substr(earliest, hit - earliest)).size();
     from = hit + first_line_of(text.substr(hit, kHalf)).size();
-    const MatchedLine line = matcher_.match(text.substr(start, from - start));
-    if (line.layout->message == nullptr) continue;
     line_feeds_ += count_of('\n', text.substr(counted, start - counted));
     counted = from;
-    handler_(line, line_feeds_ + 1);
+    handler_(text.substr(start, from - start), line_feeds_ + 1);
   }
   line_feeds_ += count_of('\n', text.substr(counted));
 }

@@ -1,9 +1,9 @@
-// Picks the messages out of a log's bytes, which may come in pieces cut anywhere.
+// Picks the lines that may hold a message out of a log's bytes, which may come in pieces cut anywhere.
 #pragma once
 
+#include <cstdint>
 #include <functional>
-
-#include "importers/logs/matcher.h"
+#include <string>
 
 namespace fabscope::importers::logs {
 
@@ -11,7 +11,7 @@ namespace fabscope::importers::logs {
 /// starts afresh, ends a message too.
 class Scanner {
  public:
-  using Handler = std::function<void(const MatchedLine& line, std::uint64_t number)>;
+  using Handler = std::function<void(std::string_view line, std::uint64_t number)>;
 
   explicit Scanner(Handler handler) : handler_(std::move(handler)) {}
 
@@ -28,7 +28,7 @@ class Scanner {
   void scan(std::string_view text);
 
   Handler handler_;
-  Matcher matcher_;
+
   std::string unfinished_, head_, tail_;
   std::uint64_t line_feeds_ = 0;
   bool is_in_line_ = false;

@@ -42,7 +42,7 @@ Match sniff_nccl_tests(const Prefix& prefix) {
 void import_nccl_tests(input::Member& member, Sink& sink) {
   logs::LogReader as_job(member.origin.name);
   topology::Reading reading(member.origin.name, as_job.tap(std::move(member.stream)));
-  nccl::Log log = nccl::read_log(reading);
+  nccl::Log log = nccl::read_log(reading, as_job);
   reading.report_to(sink.problems);
   if (log.runs.empty() && sink.problems.empty()) sink.problems.push_back({reading.source(), "holds no run"});
   as_job.add_if_any(sink);

@@ -127,27 +127,32 @@ std::string_view label_of(Words words) {
   return is_label ? word : std::string_view();
 }
 
-class LogReader {
+class RunReader {
  public:
-  explicit LogReader(topology::Reading& reading) : reading_(reading) {}
+  explicit RunReader(topology::Reading& reading) : reading_(reading) {}
 
-  Log read() {
+  /// False at the end.
+  bool read_line() {
     // A job may test its hosts first, and then print a gigabyte of its own.
     constexpr std::uint64_t kLinesBeforeSkipping = 200;
-    static const LiteralFinder kMarks({"Collective test", "minBytes", " busbw ", "Out of bounds", ": Test ",
+    static const LiteralFinder kMarks({"test starting:", "minBytes", " busbw ", "of bounds values", ": Test ",
                                        "ssh: connect", "ssh: Could not", "unable to reliably start",
-                                       "srun: error: "});
-    for (std::uint64_t idle = 0;; idle = open_.empty() ? idle + 1 : 0) {
-      if (idle > kLinesBeforeSkipping) reading_.lines().skip_to(kMarks);
-      const auto line = reading_.next();
-      if (!line) break;
-      std::vector<std::string_view> words = words_of(*line);
-      if (words.empty()) continue;
-      label_ = label_of(words);
-      const auto own = open_.find(label_);
-      current_ = own != open_.end() ? own : open_.find(latest_label_);
-      if (!take_heading(words)) take_output(*line, std::move(words));
-    }
+                                       "error: Task launch", "error: Unable to"});
+    idle_lines_ = open_.empty() ? idle_lines_ + 1 : 0;
+    if (idle_lines_ > kLinesBeforeSkipping) reading_.lines().skip_to(kMarks);
+    const auto line = reading_.next();
+    if (!line) return false;
+    if (is_only_chatter(*line)) return true;
+    std::vector<std::string_view> words = words_of(*line);
+    if (words.empty()) return true;
+    label_ = label_of(words);
+    const auto own = open_.find(label_);
+    current_ = own != open_.end() ? own : open_.find(latest_label_);
+    if (!take_heading(words)) take_output(*line, std::move(words));
+    return true;
+  }
+
+  Log finish() {
     while (!open_.empty()) close(open_.begin());
     if (is_mixed_) runs_.clear();
     std::ranges::stable_sort(runs_, {}, [](const auto& entry) { return entry.first; });
@@ -164,6 +169,15 @@ class LogReader {
   enum class Part : std::uint8_t { name, sweep, ranks, header };
 
   [[nodiscard]] std::uint64_t line_number() const { return reading_.lines().number(); }
+
+  /// NCCL prints thousands of lines while it starts. Later ones may lie in the middle of a row.
+  bool is_only_chatter(std::string_view line) {
+    if (open_.size() != 1 || contains(line, "#") || !contains(line, "NCCL INFO")) return false;
+    OpenRun& run = open_.begin()->second;
+    if (run.table) return false;
+    run.last_line = line_number();
+    return true;
+  }
 
   /// The run that this line is a part of: a new one, if the open one is past that part.
   OpenRun& run_for(Part part) {
@@ -284,12 +298,18 @@ class LogReader {
   std::vector<model::MissingRun> missing_runs_;
   bool follows_ssh_ = false;
   std::size_t started_ = 0;
+  /// Since a run was last open.
+  std::uint64_t idle_lines_ = 0;
   bool has_stopped_run_ = false;
   bool is_mixed_ = false;
 };
 
 }  // namespace
 
-Log read_log(topology::Reading& reading) { return LogReader(reading).read(); }
+Log read_log(topology::Reading& reading, logs::LogReader& as_job) {
+  RunReader runs(reading);
+  as_job.read_while([&] { return runs.read_line(); });
+  return runs.finish();
+}
 
 }  // namespace fabscope::importers::nccl

@@ -1,6 +1,7 @@
 // One file of nccl-tests' output, which may hold many runs.
 #pragma once
 
+#include "importers/logs/reader.h"
 #include "model/mesh.h"
 #include "topology/reading.h"
 
@@ -12,6 +13,7 @@ struct Log {
   std::vector<model::MissingRun> missing_runs;
 };
 
-Log read_log(topology::Reading& reading);
+/// `as_job` has tapped the lines.
+Log read_log(topology::Reading& reading, logs::LogReader& as_job);
 
 }  // namespace fabscope::importers::nccl

@@ -29,7 +29,8 @@ TEST(NcclTests, MessagesInTheMiddleOfRowsChangeNoFigure) {
         fmt::format("n{}:7:9 [0] NCCL INFO Ring {}\n", host, fmt::join(numbers, ".0 "));
     const std::string text = nccl_log(host, host + 1U, rate, message);
     topology::Reading reading("log", Lines(text));
-    const std::vector<model::CollectiveRun> runs = importers::nccl::read_log(reading).runs;
+    importers::logs::LogReader as_job("log");
+    const std::vector<model::CollectiveRun> runs = importers::nccl::read_log(reading, as_job).runs;
     std::vector<model::Problem> problems;
     reading.report_to(problems);
     RC_ASSERT(problems.empty() && runs.size() == 1U);
