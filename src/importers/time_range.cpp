@@ -32,6 +32,11 @@ void keep_to_range(model::Evidence& evidence, const store::Range& range, const s
   std::erase_if(evidence.captures, [&](const model::Capture& capture) {
     return is_outside(capture.first_seen, capture.last_seen) && leave_out(capture.name());
   });
+  std::erase_if(evidence.logs, [&](const model::Log& log) {
+    const model::TimeRange times = model::time_of_jobs({&log, 1});
+    return log.system.empty() && times.since && times.until && is_outside(*times.since, *times.until) &&
+           leave_out(log.source);
+  });
   std::erase_if(evidence.meshes, [&](model::Mesh& mesh) {
     if (mesh.is_from_logs()) {
       evidence.problems.push_back({mesh.source, "has no times, and is used whatever the time range", false});

@@ -151,8 +151,11 @@ struct JobVerdict {
   Answer network = Answer::unknown;
   /// The id of its first cause.
   std::optional<std::string> finding;
-  /// Where `network` is unknown: what the logs do show, and what to collect.
-  std::string open_question;
+  /// Where it failed and no finding says anything of the cause.
+  struct OpenQuestion {
+    std::string summary, evidence, action;
+  };
+  std::optional<OpenQuestion> open_question;
 };
 
 struct Verdict {

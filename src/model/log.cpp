@@ -32,7 +32,7 @@ Log log_of(const ScheduledJob& job) {
   return log;
 }
 
-std::vector<std::string> hosts_of_jobs(const std::vector<Log>& logs) {
+std::vector<std::string> hosts_of_jobs(std::span<const Log> logs) {
   std::set<std::string> hosts;
   for (const Log& log : logs) {
     for (const LogRun& run : log.runs) {
@@ -44,7 +44,7 @@ std::vector<std::string> hosts_of_jobs(const std::vector<Log>& logs) {
   return {hosts.begin(), hosts.end()};
 }
 
-TimeRange time_of_jobs(const std::vector<Log>& logs) {
+TimeRange time_of_jobs(std::span<const Log> logs) {
   // Often only the errors have times, and their cause comes earlier: a watchdog waits for half an hour.
   constexpr Duration kBefore = 1h;
   constexpr Duration kAfter = 5min;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,9 @@ enum class Sign : std::uint8_t {
   // How a run begins and ends.
   started,
   finished,  ///< the program says that it succeeded, and with a `code` that it has no more to do
-  closed,    ///< it shut its communicators down, as it may also do after a failure
-  exited,    ///< a launcher's word of a process: the exit `code`, or a signal's `number` or name (`detail`)
-  killing,   ///< a launcher ends the processes that are left
+  closed,  ///< it shut its communicators down, with a `code` in good order, as it may also do after a failure
+  exited,  ///< a launcher's word of a process: the exit `code`, or a signal's `number` or name (`detail`)
+  killing,  ///< a launcher ends the processes that are left
   time_limit,
   stopped,  ///< from outside: cancelled or preempted
   // A host's own adapter and its set-up.
@@ -48,6 +49,7 @@ enum class Sign : std::uint8_t {
   unreachable,  ///< `peer`, over TCP
   peer_closed,
   communication_error,  ///< one that does not say what failed
+  unknown_error,        ///< of a library of the network
   // Collectives.
   watchdog,       ///< the collective `code` of the type `detail` timed out after `number` ms
   progress,       ///< in `group`, `code` collectives were begun and `number` completed
@@ -69,7 +71,8 @@ enum class Sign : std::uint8_t {
   xid,  ///< `code`
   boot,
   driver_start,  ///< for the adapter at `pci`
-  carrier_lost,
+  shutdown,
+  carrier_lost,  ///< with a `code`, of what may be a management port
   carrier_gained,
   module_error,
   overheating,
@@ -190,10 +193,10 @@ struct TimeRange {
 };
 
 /// The hosts that the jobs' logs name, sorted.
-std::vector<std::string> hosts_of_jobs(const std::vector<Log>& logs);
+std::vector<std::string> hosts_of_jobs(std::span<const Log> logs);
 
 /// From a little before the jobs' first time stamp to a little after their last. Open if they have none.
-TimeRange time_of_jobs(const std::vector<Log>& logs);
+TimeRange time_of_jobs(std::span<const Log> logs);
 
 /// A host's own address in an entry that gives one.
 std::optional<Address> own_address_in(const LogEntry& entry);

@@ -114,7 +114,9 @@ bool can_explain(const Symptom& cause, const Symptom& effect) {
   const bool is_same_source = directness_of(cause.origin) == directness_of(effect.origin);
   if (cause.severity == Severity::info && !(cause.explains_as_note && is_same_source)) return false;
   // The rules about one sort of log have joined what belongs together.
-  if (is_same_source && is_of_log(cause.origin) && effect.fault != Fault::felt_silence) return false;
+  if (is_same_source && is_of_log(cause.origin) && effect.fault != Fault::felt_silence &&
+      (cause.origin != model::Origin::manager_log || cause.fault == effect.fault))
+    return false;
   // A mesh and a capture have each told their own faults of one type apart already.
   if (is_same_source && (cause.period || cause.origin == model::Origin::mesh) && cause.fault == effect.fault)
     return false;

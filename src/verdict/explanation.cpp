@@ -52,6 +52,10 @@ void add_flows(Symptom& finding, const Symptom& effect, std::set<const model::Fl
 void weigh_effect(Symptom& finding, const Symptom& effect) {
   append(finding.held_up, effect.held_up);
   append(finding.jobs, effect.jobs);
+  // A kernel names an interface, and the other logs name its adapter.
+  if (finding.origin == model::Origin::kernel_log && is_of_log(effect.origin) && effect.ports.size() == 1 &&
+      finding.ports.size() == 1 && !finding.places)
+    finding.ports = effect.ports;
   // What a log shows of a fault dates it only where nothing else watched.
   if (!finding.spells.empty()) append(finding.spells, effect.spells);
   finding.meshes.insert(effect.meshes.begin(), effect.meshes.end());

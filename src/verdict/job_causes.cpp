@@ -142,6 +142,9 @@ class TimeoutJoiner {
     quotes.resize(std::min(quotes.size(), kMaxQuotes));
     mark_route(quotes, is_sure);
     add_evidence(finding, quotes);
+    if (finding.severity == Severity::info)
+      finding.action =
+          "Find out whether the host or switch restarted then. If it did not, reseat or replace the cable.";
     finding.severity = Severity::critical;
     finding.jobs.insert(finding.jobs.end(), effect.jobs.begin(), effect.jobs.end());
     // A host that reports its own time-outs was not restarting.
@@ -153,13 +156,6 @@ class TimeoutJoiner {
   Activity activity_{context_};
   TrafficPaths paths_{context_};
 };
-
-/// Unless the job is all that was asked about, its name comes first.
-std::string doubt_of(const model::JobVerdict& job, bool is_alone) {
-  return fmt::format("{} failed, and its log does not show whether it was the network. {}",
-                     is_alone ? "the job" : job.name(),
-                     job.open_question.substr(0, job.open_question.find_last_not_of('.') + 1));
-}
 
 }  // namespace
 
@@ -194,8 +190,10 @@ void conclude_jobs(model::Verdict& verdict) {
   for (const auto& [finding, known] : verdict.ignored) conclude(finding);
   std::vector<std::string> doubts;
   for (model::JobVerdict& job : verdict.jobs) {
-    if (job.network == model::Answer::unknown) doubts.push_back(doubt_of(job, verdict.jobs.size() == 1));
-    if (job.network != model::Answer::unknown) job.open_question.clear();
+    if (job.finding) job.open_question.reset();
+    if (job.network != model::Answer::unknown) continue;
+    doubts.push_back(fmt::format("{} failed, and its log does not show whether it was the network",
+                                 verdict.jobs.size() == 1 ? "the job" : job.name()));
   }
   verdict.coverage.doubts.insert(verdict.coverage.doubts.begin(), doubts.begin(), doubts.end());
 }

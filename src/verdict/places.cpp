@@ -57,12 +57,15 @@ void tell_far_end(Symptom& finding, const NamedPort& port, Inventory& inventory)
 /// A log names a port or a host. The topology knows the cable, where there is just one that it can be.
 void add_cable_of_log(Symptom& finding, Inventory& inventory) {
   if (!finding.cables.empty() || finding.certainty == Certainty::one_of || finding.ports.size() > 1 ||
+      finding.places ||
       (finding.kind != Kind::peer_silent && finding.kind != Kind::port_down &&
        finding.kind != Kind::link_flapping && finding.kind != Kind::link_errors) ||
       (finding.ports.empty() && finding.hosts.size() != 1))
     return;
   const NamedPort port = finding.ports.empty() ? NamedPort{.host = finding.hosts.front(), .is_adapter = true}
                                                : finding.ports.front();
+  // An Ethernet interface may be on another network than the fabric.
+  if (finding.origin == model::Origin::kernel_log && port.name.starts_with('e')) return;
   const std::optional<PortIndex> far = far_end_of(inventory.add_port(port), inventory);
   const std::optional<PortIndex> near = far ? std::as_const(inventory)[*far].peer.value : std::nullopt;
   if (!far || !near) return;

@@ -74,6 +74,44 @@ SCENES = {
         lambda: started().times_out("gpu2", "gpu3", at=100).times_out("gpu1", "gpu2", at=101),
         network("peer-silent", "gpu2"),
     ),
+    "all miss the victim that gave up first": (
+        lambda: started()
+        .times_out("gpu1", "gpu3", at=100)
+        .times_out("gpu2", "gpu1", at=140)
+        .times_out("gpu4", "gpu1", at=140),
+        network("peer-silent", "gpu1", "gpu3"),
+    ),
+    "cut off, and a victim is accused in turn": (
+        lambda: cut_off().times_out("gpu1", "gpu2"),
+        network("peer-silent", "gpu3"),
+    ),
+    "two hosts cut off": (
+        lambda: around("gpu3", Job([f"gpu{n}" for n in range(1, 8)]).start())
+        .times_out("gpu5", "gpu6")
+        .times_out("gpu7", "gpu6"),
+        network("peer-silent", "gpu3", "gpu6"),
+    ),
+    "cut off after another host's caught error": (
+        lambda: around("gpu3", started().raises(0, "OSError: bad sample").steps(5)),
+        network("peer-silent", "gpu3"),
+    ),
+    "cut off after its own caught error": (
+        lambda: around("gpu3", started().raises(4, OOM).steps(200)).times_out("gpu3", "gpu2"),
+        network("peer-silent", "gpu3"),
+    ),
+    "cut off from the launcher too": (
+        lambda: started().warn(4, PORT_ERROR).say("srun: error: Node failure on gpu3"),
+        network("port-down", "gpu3"),
+    ),
+    "exited first": (lambda: around("gpu3", started().exits("gpu3")), program("gpu3")),
+    "time-outs after the time limit": (lambda: around("gpu3", started().cancelled()), UNKNOWN),
+    "time-outs after all have shut down": (
+        lambda: around("gpu3", started().info(2, "- Destroy COMPLETE").info(6, "- Destroy COMPLETE")),
+        FINISHED,
+    ),
+    "a hang long after a caught error": (lambda: started().raises(2, "OSError: a").steps(200).watchdog(range(8)), UNKNOWN),
+    "an error that is not known": (lambda: started().warn(2, "NET/IB : some later wording"), UNKNOWN),
+    "a warning that is not known": (lambda: started().warn(2, "NET/IB : some later wording").steps(9), RUNNING),
     "two pairs": (lambda: started().times_out("gpu1", "gpu2").times_out("gpu3", "gpu4"), network("peer-silent")),
     "its port went down": (
         lambda: around("gpu3", started().warn(4, PORT_ERROR)).raises(4, "ValueError: nan").exits("gpu2"),
@@ -171,6 +209,8 @@ FORMS = {
     "progress bar": lambda rank, line: f" 11%|#  | 11/99 [00:01<00:09]\r 12%|#  | 12/99 [00:01<00:09, 9it/s]{line}",
     "a long progress bar": lambda rank, line: "=" * 9000 + " " + line,
     "run into another line": lambda rank, line: f"gpu1:4000:4500 [0] NCCL INFO Trees [0] {line}" if "WARN" in line else line,
+    "glued to a figure": lambda rank, line: f"loss=2.31{line}" if "WARN" in line else line,
+    "a logger's own prefix": lambda rank, line: f"[launch.py:3250:main] {line}" if "NCCL " not in line else line,
     "domains": lambda rank, line: line.replace("error: gpu2", "error: gpu2.site.example"),
 }
 
@@ -274,6 +314,8 @@ def test_only_a_culprit_that_was_alive_is_drained_and_not_for_an_old_log(tmp_pat
     assert drained(around("gpu3", started().warn(4, PORT_ERROR))) == ["gpu3"]
     assert drained(around("gpu3", started())) == drained(out_of_memory()) == []
     assert drained(started().times_out("gpu2", "gpu3").times_out("gpu3", "gpu2")) == []
+    again = Job(first_pid=7000).start().finishes()
+    assert drained(cut_off().say(again.text())) == []
     assert drained(around("gpu3", started().warn(4, PORT_ERROR, at=-10**7))) == []
 
 

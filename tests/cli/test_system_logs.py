@@ -35,6 +35,8 @@ def found(*paths, **options):
         (flaps(3) + [(3 * DAY, "later")], ["info link-flapping"]),
         ([(4000, link("down"))], ["warning port-down"]),
         ([(4000, link("down", 1))], []),
+        ([(at, link(state, 4)) for at in range(4000, 4900, 100) for state in ("up", "down")], []),
+        ([(4000, "bnxt_en 0000:01:00.0 eno1: NIC Link is Down")], []),
         ([(4000, DEAD), (4001, link("down")), (4050, LUSTRE.format(1))], ["critical no-response"]),
         ([(4000, DEAD), (4060, "mlx5_core 0000:3b:00.0: health recovery succeeded")], ["warning no-response"]),
         ([(4000, "mlx5_core 0000:3b:00.0: Port module event[error]: module 0, Cable error, Bad")], ["warning module-alarm"]),
@@ -55,6 +57,18 @@ def test_links_that_go_down_for_a_restart_are_no_fault(tmp_path):
     boots = [(start + at, text) for start in (0, 9000, 18000, 27000) for at, text in [(-60, link("down")), *BOOT]]
     (tmp_path / "messages").write_text(syslog("gpu3", *boots))
     assert found(tmp_path / "messages") == []
+
+
+def test_a_link_that_goes_down_at_power_off_is_no_fault(tmp_path):
+    off = [(9000, link("down")), (9001, "mlx5_core 0000:3b:00.0: Shutdown was called")]
+    (tmp_path / "messages").write_text(syslog("gpu3", *BOOT, *off))
+    assert found(tmp_path / "messages") == []
+
+
+def test_many_clients_that_miss_one_server_are_one_finding(tmp_path):
+    (tmp_path / "messages").write_text("".join(syslog(f"gpu{n}", (4000, LUSTRE.format(9))) for n in range(8)))
+    (finding,) = check(tmp_path / "messages")["findings"]
+    assert (finding["severity"], finding["hosts"], finding["addresses"]) == ("warning", [], ["10.1.0.9"])
 
 
 def test_each_host_of_a_central_log_has_its_own_findings(tmp_path):
@@ -125,6 +139,22 @@ def test_a_gpus_fault_on_the_silent_host_clears_the_network(tmp_path):
     assert (network, cause["kind"], cause["hosts"]) == ("no", "job-fault", ["gpu3"])
 
 
+@pytest.mark.parametrize(
+    "lines, expected",
+    [
+        ([(3990, "Out of memory: Killed process 4004 (python)")], "no"),
+        ([(3990, "exporter[77]: segfault at 8 ip 7f sp 7f error 4 in libc.so.6")], "yes"),
+        ([(4300, "Linux version 6.8.0")], "no"),
+        ([(3990, link("down")), (4400, "Linux version 6.8.0")], "yes"),
+    ],
+)
+def test_the_silent_hosts_kernel_decides(lines, expected, tmp_path):
+    job = Job().start().times_out("gpu2", "gpu3", at=4000).times_out("gpu4", "gpu3", at=4000)
+    (tmp_path / "messages").write_text(syslog("gpu3", *BOOT, *lines))
+    network, cause = first_cause(job.save(tmp_path / "job.log"), tmp_path / "messages")
+    assert (network, cause["hosts"]) == (expected, ["gpu3"])
+
+
 @pytest.fixture
 def tree():
     return Tree(16)
@@ -141,6 +171,19 @@ def test_a_topology_names_the_host_of_a_lid(tree, tmp_path):
     (tmp_path / "opensm.log").write_text(opensm((100, removed("node0007 mlx5_0", lid))))
     network, cause = first_cause(tmp_path / "job.log", tmp_path / "opensm.log", *tree.save(tmp_path))
     assert (network, cause["kind"], cables_of(cause)) == ("yes", "port-down", ["leaf02:3 node0007:1"])
+
+
+@pytest.mark.parametrize("sign", ["port errors", "time-outs", "kernels"])
+def test_hosts_that_fail_together_point_at_their_switch(sign, tree, tmp_path):
+    job, behind = Job([f"node{n:04}" for n in range(1, 17)]).start(), ["node0005", "node0006", "node0007"]
+    for host, peer in zip(behind, ["node0001", "node0009", "node0013"]):
+        if sign == "port errors":
+            job.warn(job.rank_on(host), "NET/IB : mlx5_0:1 Got async error event: port error")
+        job.times_out(peer, host, at=4010)
+    lost = [(4000, "ib0: Lost carrier")] if sign == "kernels" else []
+    (tmp_path / "messages").write_text("".join(syslog(host, *BOOT, *lost) for host in behind))
+    _, cause = first_cause(job.save(tmp_path / "job.log"), tmp_path / "messages", *tree.save(tmp_path))
+    assert (cause["hosts"], [port["name"] for port in cause["ports"]]) == ([], ["leaf02"])
 
 
 def route_of(tree, leaf, host):

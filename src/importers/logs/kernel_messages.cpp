@@ -12,7 +12,9 @@ std::span<const Message> kernel_messages() {
   static constexpr auto kMessages = std::to_array<Message>({
       {boot, R"(Linux version \d+\.\d+\S*)", "", kIsCommon},
 
-      {address, R"(ostname (?:set )?to <{host}>)", "", kIsCommon},
+      {shutdown, R"(System is (?:powering down|rebooting|halting))", "", kIsCommon},
+      {shutdown, R"({pci}: Shutdown was called)"},
+      {address, R"([Hh]ostname (?:set )?to <{host}>)", "", kIsCommon},
 
       // mlx5, mlx4 and others.
       {driver_start, R"(mlx\d_core {pci}: firmware version: .*)"},
@@ -22,8 +24,8 @@ std::span<const Message> kernel_messages() {
       {carrier_gained, R"((?:{pci} )?{device}: Port: \d+ Link ACTIVE)"},
       {carrier_lost, R"(mlx\d_en: {device}: Link Down)"},
       {carrier_gained, R"(mlx\d_en: {device}: Link Up)"},
-      {carrier_lost, R"((?:bnxt_en|ice) {pci} {device}: NIC Link is Down)"},
-      {carrier_gained, R"((?:bnxt_en|ice) {pci} {device}: NIC Link is [Uu]p)"},
+      {carrier_lost, R"((?:bnxt_en|ice) {pci} {device}: NIC Link is Down)", "", 0, 1},
+      {carrier_gained, R"((?:bnxt_en|ice) {pci} {device}: NIC Link is [Uu]p,? (?:\d{6} Mbps|\d{3} Gbps))"},
       {carrier_lost, R"(infiniband {device}: set down)"},
       {carrier_gained, R"(infiniband {device}: set active)"},
       {module_error, R"({pci}: .*Port module event\[error\]: module \d+, Cable error, (?P<detail>.*))"},
@@ -38,6 +40,7 @@ std::span<const Message> kernel_messages() {
       {adapter_recovered, R"(mlx\d_core {pci}: device was reset successfully)"},
       {adapter_recovered, R"({pci}: .*health recovery succeeded)"},
       {adapter_remark, R"({pci}: .*Detected insufficient power on the PCIe slot.*)", "says that its slot gives too little power"},
+      {registration_failed, R"({pci}: .*CREATE_MKEY\(.* failed, status limits exceeded.*)", "has no room to register more memory"},
       {send_stall, R"(mlx\d_core {pci} {device}: TX timeout detected)"},
 
       // hfi1 and IPoIB.
@@ -65,7 +68,7 @@ std::span<const Message> kernel_messages() {
       {gpu_fault, R"(SXid \(PCI:{pci}\): \d+, Fatal.*)"},
       {gpu_fault, R"(detected NVSwitch fatal error.*)"},
       {gpu_fault, R"(amdgpu {pci}: (?:amdgpu: )?GPU reset begin.*)"},
-      {host_memory, R"(ut of memory: Kill(?:ed)? process {pid}.*)"},
+      {host_memory, R"([Oo]ut of memory: Kill(?:ed)? process {pid}.*)"},
       {crash, R"(\S+\[{pid}\]: segfault at .*)", "crashed with a segmentation fault"},
       {node_failure, R"(Uncorrected hardware memory error.*)"},
       {node_failure, R"(Kernel panic - not syncing.*)"},

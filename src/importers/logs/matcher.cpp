@@ -229,14 +229,17 @@ void add_prefixes(std::string_view shape, std::size_t end, LineLayout& layout) {
     if (layout.fields[kClock].size != 0 && text.find("{clock}") != std::string_view::npos) continue;
     std::optional<LineLayout> last;
     for (std::size_t from = 0; from < end;) {
-      LineLayout next = layout;
+      LineLayout next;
       const auto part = prefix.match(shape, from, end, next);
       if (!part) break;
       if (!has_source_file_as_host(shape, next)) last = next;
       from = std::size_t{part->start} + std::max<std::size_t>(part->size, 1);
     }
-    layout = last.value_or(layout);
-    if (last && !layout.writer) layout.writer = line_prefixes()[index].writer;
+    if (!last) continue;
+    for (std::size_t field = 0; field < kFields; ++field) {
+      if (layout.fields.at(field).size == 0) layout.fields.at(field) = last->fields.at(field);
+    }
+    if (!layout.writer) layout.writer = line_prefixes()[index].writer;
   }
 }
 

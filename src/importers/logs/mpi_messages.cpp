@@ -44,7 +44,11 @@ std::span<const Message> mpi_messages() {
       {completion, R"(Error: ucx \w+ failed: Endpoint timeout)", "", 0, 12},
       {communication_error, R"(Error: ucx \w+ failed: .*)"},
       {communication_error, R"(no active messages transport to .*)"},
+      {completion, R"([Ee]rror '?Endpoint timeout'? (?:on \w+/{device} will not be|was not) handled)", "", 0, 12},
+      {crash, R"(failed: an illegal memory access was encountered)", "had an error in a GPU kernel"},
       {crash, R"(Caught signal {number} \(.*)"},
+      {harmless, R"(shm_unlink\()"},
+      {unknown_error, R"(UCX  ERROR .*)"},
 
       // Open MPI.
       {completion, R"(from {host} to: (?:\d+|{peer}) error polling .* status number {code}.*)"},
@@ -81,7 +85,8 @@ std::span<const Message> mpi_messages() {
       // libfabric. Under verbs, the last number is the status.
       {completion, R"(fi_cq_readerr: err: .*, prov_err: .*\({code}\))"},
 
-      // PSM2.
+      // PSM2 and PSM3.
+      {registration_failed, R"(Unable to create \w+ CQ of size \d+ on {device}: .*)"},
       {adapter_unusable, R"(hfi_userinit\w*: assign_context command failed.*)", "gets no context on its Omni-Path adapter"},
       {adapter_unusable, R"(No free contexts could be obtained.*)", "gets no context on its Omni-Path adapter"},
       {unreachable, R"(Detected connection timeout: {peer}.*)"},

@@ -15,6 +15,10 @@ std::span<const Message> nccl_messages() {
       {harmless, R"(INFO (?:\S+ )?Cuda failure)"},
       {harmless, R"(INFO Call to )"},
 
+      {harmless, R"(: client reregistration)"},
+      {harmless, R"((?:GID table|LID|SM|P_Key) change)", "", kIsCommon},
+      {harmless, R"(unknown event type \(\d+\))"},
+
       // Completions.
       {completion, R"(Got completion from peer {peer}<\d+> with (?:error |status=(?:\w+\()?){code}(?:.* hca {device}|.*))"},
       {completion, R"(NET/\w+ ?: Got completion with error {code}, .*)"},
@@ -34,6 +38,7 @@ std::span<const Message> nccl_messages() {
       {connect_failed, R"(Remote IB device is incompatible with the local .*)"},
       {adapter_missing, R"(NET/IB : Unable to (?:open|query) device {device})", "cannot open"},
       {adapter_unusable, R"(Error: network (?:IB\w*|AWS Libfabric|Libfabric|OFI) not found.*)", "finds no adapter for the network that the job asks for"},
+      {adapter_unusable, R"(WARN NET/OFI Couldn't (?:open|allocate|enable) .*)", "cannot open its adapter through libfabric"},
       {adapter_unusable, R"(Failed to initialize any NET plugin)", "finds no adapter for the network that the job asks for"},
       {adapter_unusable, R"(Bootstrap ?: no socket interface found)", "has no interface that NCCL_SOCKET_IFNAME allows"},
 
@@ -73,7 +78,7 @@ std::span<const Message> nccl_messages() {
       // Who is where.
       {channel, R"(: {from}(?:\[\w+\])? -> {to}(?:\[\w+\])? \[{group}\] via NET/(?P<detail>[\w -]+)/{index}(?:\(\d+\))?/GDRDMA)", "", 0, 1},
       {channel, R"(: {from}(?:\[\w+\])? -> {to}(?:\[\w+\])? \[{group}\] via NET/(?P<detail>[\w -]+)/{index}(?:\(\d+\))?(?:/Shared)?(?: comm | *$))"},
-      {closed, R"(- Destroy COMPLETE)"},
+      {closed, R"(- Destroy COMPLETE)", "", 0, 1},
       {closed, R"(- Abort COMPLETE)"},
       {rank, R"(comm 0x\w+ rank {rank} nranks {number} (?:.* commId (?P<group>0x\w+) )?)"},
       {address, R"(INFO Bootstrap ?: Using (?:\[\d\])?(?P<device>[\w.-]+):{peer}<\d+>)", "", kAtStart},
@@ -85,7 +90,11 @@ std::span<const Message> nccl_messages() {
       {network, R"(INFO Using network (?P<detail>[\w-]+(?: Libfabric)?) *$)"},
       {sockets_chosen, R"(NCCL_IB_DISABLE set by environment to {code})"},
       {sockets_chosen, R"(NCCL_NET set by environment to (?i:socket))", "", 0, 1},
-      {started, R"(CCL version \d+\.\d+\.\d+\+\w+)", "", kAtStart},
+      {started, R"([NR]CCL version \d+\.\d+\.\d+\+\w+)", "", kAtStart},
+
+      // What no row above knows.
+      {unknown_error, R"(WARN NET/.*)"},
+      {unknown_error, R"(WARN Call to ibv_.*)"},
   });
   // clang-format on
   return kMessages;

@@ -9,13 +9,14 @@ std::span<const LinePrefix> line_prefixes() {
   using enum model::LogWriter;
   // clang-format off
   static constexpr auto kPrefixes = std::to_array<LinePrefix>({
-      // The writer's own: NCCL; UCX and Open MPI; MVAPICH; PSM2; PyTorch.
-      {R"({host}:{pid}:\d+ \[-?\d+\] )", job},
-      {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):{pid} *(?::\w+ *)+\])"},
+      // The writer's own: NCCL; UCX and Open MPI; MVAPICH; PSM2 and PSM3; PyTorch.
+      {R"((?P<host>[A-Za-z0-9][\w-]*)(?:\.[A-Za-z][\w-]*\.[\w.-]+)?:{pid}:\d+ \[-?\d+\] )", job},
+      {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):{pid} *:(?:\d+|a)(?::\d+)?\])"},
       {R"(\[(?P<host>[\d.-]*[A-Za-z][\w.-]*):(?P<pid>\d{4,}) ?\])"},
       {R"(\[{host}\]\[\[\d+,\d+\],{rank}\])", job},
       {R"(\[{host}:mpi_rank_{rank}\])", job},
       {R"((?:^|\s)(?P<host>[A-Za-z][\w.-]*)\.(?P<pid>\d{3,})(?:\w*:? ?)$)"},
+      {R"({host}:pid{pid}[.:])"},
       {R"(\[rank{rank}\]:)", job},
       // OpenSM.
       {R"({month} +{day} {clock} \d{6} \[[[:xdigit:]]+\] (?:0x\d\d )?-> )", manager},

@@ -54,6 +54,7 @@ std::span<const Message> program_messages() {
       {exception, R"((?:^|[:|\]\)] *)(?:[a-z_]\w*\.)*(?P<detail>\w*)Exception: .*)", "", kIsCommon},
       {exception, R"((?:^|: )AssertionError *$)", "", kIsCommon},
       {exception, R"(terminate called after throwing an instance of '(?P<detail>[\w:]+)')", "", kIsCommon},
+      {exception, R"(error while loading shared libraries: (?P<detail>[^:]+))", "could not be started, for lack of a library"},
       {crash, R"(Fatal Python error: (?P<detail>Segmentation|Bus|Illegal|Floating).*)"},
       {crash, R"(forrtl: severe \(\d+\): .*)", "had a Fortran run-time error"},
       {crash, R"(Program received signal (?P<detail>SIG\w+).*)"},

@@ -57,7 +57,15 @@ void write_job(JsonWriter& json, const model::JobVerdict& job) {
   json.begin_object().member("id", job.id.empty() ? std::nullopt : std::optional(job.id));
   json.member("sources", job.sources).member("run", job.run).member("hosts", job.hosts);
   json.member("outcome", name_of(job.outcome)).member("network", name_of(job.network));
-  json.member("finding", job.finding).end_object();
+  json.member("finding", job.finding);
+  json.key("open_question").nullable(job.open_question, [](JsonWriter& out, const auto& open) {
+    out.begin_object()
+        .member("summary", open.summary)
+        .member("evidence", open.evidence)
+        .member("action", open.action)
+        .end_object();
+  });
+  json.end_object();
 }
 
 void write_silent_node(JsonWriter& json, const model::SilentNode& silent) {

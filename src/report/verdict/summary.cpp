@@ -60,11 +60,13 @@ std::string job_scope_of(const model::Coverage& coverage) {
                      counted(coverage.examined.at("findings_elsewhere"), "finding"));
 }
 
-std::string job_text(const model::JobVerdict& job, bool is_alone) {
+std::string job_text(const model::JobVerdict& job, const model::Verdict& verdict) {
   using enum model::Answer;
-  std::string name = is_alone && job.id.empty() ? "the job" : job.name();
+  std::string name = verdict.jobs.size() == 1 && job.id.empty() ? "the job" : job.name();
   name.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(name.front())));
-  const std::string cause = job.finding ? ": " + *job.finding : "";
+  const auto finding = std::ranges::find(verdict.findings, job.finding, &model::Finding::id);
+  const std::string cause =
+      finding == verdict.findings.end() ? "" : ". " + finding->summary.substr(0, finding->summary.find(". "));
   if (job.outcome == model::JobOutcome::failed) {
     if (job.network == unknown) return name + " failed, and its log does not show whether it was the network";
     return fmt::format("{} failed, and it was {}the network{}", name, job.network == yes ? "" : "not ",

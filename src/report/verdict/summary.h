@@ -22,7 +22,7 @@ std::string job_scope_of(const model::Coverage& coverage);
 /// "since A", "from A until B", "already there at A", or empty if the finding has no date.
 std::string period_text(const model::Finding& finding, std::string (*time_text)(Time) = readable);
 
-/// "Job 1234 failed, and it was the network: port-down/gpu7/mlx5_0:1"
-std::string job_text(const model::JobVerdict& job, bool is_alone);
+/// "Job 1234 failed, and it was the network. The link of gpu7 mlx5_0 went down"
+std::string job_text(const model::JobVerdict& job, const model::Verdict& verdict);
 
 }  // namespace fabscope::report

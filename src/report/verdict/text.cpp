@@ -118,20 +118,23 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
   return out + style.paragraph("  Do:   ", finding.action) + style.paragraph("  Id:   ", finding.id);
 }
 
-/// Those that went wrong come first. The headline has said all of a single job whose cause is unknown.
+/// Those that went wrong come first.
 std::string jobs_text(const model::Verdict& verdict, const Style& style) {
   constexpr std::size_t kMaxShown = 10;
   std::vector<const model::JobVerdict*> jobs;
   for (const model::JobVerdict& job : verdict.jobs) jobs.push_back(&job);
-  if (jobs.size() == 1 && jobs.front()->network == model::Answer::unknown &&
-      verdict.status == model::Status::unknown)
-    return {};
+  const bool is_in_headline = jobs.size() == 1 && jobs.front()->network == model::Answer::unknown &&
+                              verdict.status == model::Status::unknown;
   std::ranges::stable_partition(jobs, [](const model::JobVerdict* job) {
     return job->finding || job->outcome == model::JobOutcome::failed;
   });
   std::string out;
-  for (const model::JobVerdict* job : std::span(jobs).first(std::min(jobs.size(), kMaxShown)))
-    out += style.paragraph("", job_text(*job, jobs.size() == 1) + '.');
+  for (const model::JobVerdict* job : std::span(jobs).first(std::min(jobs.size(), kMaxShown))) {
+    if (!is_in_headline) out += style.paragraph("", job_text(*job, verdict) + '.');
+    if (const auto& open = job->open_question)
+      out += style.paragraph("  ", open->summary + '.') + style.paragraph("  Seen: ", open->evidence) +
+             style.paragraph("  Do:   ", open->action);
+  }
   if (jobs.size() > kMaxShown)
     out += fmt::format("And {}; --json lists them.\n", counted(jobs.size() - kMaxShown, "more job"));
   return out;

@@ -27,7 +27,7 @@ Symptom port_event(const Job& job, const SeenList& events, bool is_fatal) {
   const Seen& first = *events.front();
   const LinkHistory history = history_of(events);
   const model::NamedPort port = port_of(first.host, job.adapter_of(first));
-  Symptom symptom = link_symptom(history, port, events);
+  Symptom symptom = link_symptom(history, port);
   if (is_fatal) symptom.severity = Severity::critical;
   if (!job.with({Sign::failover}).empty()) {
     symptom.severity = std::max(symptom.severity, Severity::warning);
@@ -51,20 +51,6 @@ Symptom adapter_failure(const Job& job, const SeenList& events) {
   symptom.action =
       "Read dmesg there for heat, firmware and PCIe errors, and reset the adapter or restart the host.";
   return symptom;
-}
-
-/// Hosts do not lose their links together by chance.
-Symptom as_one(std::vector<Symptom> symptoms, const SeenList& events) {
-  Symptom all = log_symptom(Kind::port_down, Fault::logged_link_down, symptoms.front().severity,
-                            Certainty::likely, subject_of(hosts_of(events)), events);
-  all.also = {Fault::port_down};
-  all.hosts = hosts_of(events);
-  for (Symptom& each : symptoms) std::ranges::move(each.ports, std::back_inserter(all.ports));
-  all.may_lie_elsewhere = true;
-  all.summary = fmt::format("Ports of {} went down in one job, which points at a switch that they share",
-                            hosts_text(all.hosts));
-  all.action = "Add a topology and OpenSM's log to name the switch, and check its power and its log.";
-  return all;
 }
 
 struct VerbsError {
@@ -124,7 +110,7 @@ std::optional<VerbsError> error_of(const Seen& seen) {
 
 }  // namespace
 
-std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending) {
+std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending, const Context& context) {
   std::map<std::pair<std::string, std::string>, SeenList> by_port;
   for (const Seen* seen : job.with({Sign::port_down, Sign::port_up, Sign::adapter_failed})) {
     // Open MPI has one message for all events.
@@ -144,7 +130,7 @@ std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending) {
   }
   const bool has_hung = !ending
                              .with({Sign::completion, Sign::watchdog, Sign::communication_error,
-                                    Sign::time_limit, Sign::unreachable})
+                                    Sign::time_limit, Sign::unreachable, Sign::node_failure})
                              .empty();
   std::vector<Symptom> symptoms;
   SeenList downs;
@@ -164,9 +150,8 @@ std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending) {
     downs.push_back(events.front());
   }
   std::ranges::stable_sort(symptoms, std::greater(), &Symptom::severity);
-  constexpr std::size_t kMaxByChance = 2;
-  if (hosts_of(downs).size() > kMaxByChance && downs.size() == symptoms.size())
-    return {as_one(std::move(symptoms), downs)};
+  if (hosts_of(downs).size() > kMaxOutagesByChance && downs.size() == symptoms.size())
+    return {common_outage(symptoms, context.inventory)};
   return symptoms;
 }
 

@@ -1,7 +1,5 @@
 #include "rules/logs/ending.h"
 
-#include <csignal>
-
 namespace fabscope::rules::logs {
 namespace {
 
@@ -18,7 +16,8 @@ std::optional<Reach> reach_of(const Seen& seen) {
     case Sign::exited: return seen->code == 0 ? std::nullopt : std::optional(kAlwaysFatal);
     case Sign::adapter_missing: return seen->code ? std::optional(kAlwaysFatal) : std::nullopt;
     // PyTorch puts the rank before an exception that nothing caught.
-    case Sign::exception: return seen->rank ? kAlwaysFatal : Reach{150, 10};
+    case Sign::exception: return seen->rank ? Reach{UINT32_MAX, 100} : Reach{150, 10};
+    case Sign::unknown_error: return Reach{20, 3};
     case Sign::peer_closed: return Reach{150, 10};
     case Sign::gpu_memory:
     case Sign::shared_memory:
@@ -48,9 +47,9 @@ std::optional<Reach> reach_of(const Seen& seen) {
 }
 
 /// A job that has done its work often ends untidily.
-bool spoils_success(const Seen& seen) {
+bool spoils_success(const Seen& seen, bool has_exited) {
   switch (seen->sign) {
-    case Sign::exited: return signal_of(*seen.entry) != SIGTERM && signal_of(*seen.entry) != SIGKILL;
+    case Sign::exception: return has_exited;
     case Sign::completion:
     case Sign::watchdog:
     case Sign::node_failure:
@@ -58,6 +57,27 @@ bool spoils_success(const Seen& seen) {
     case Sign::gpu_memory: return true;
     default: return false;
   }
+}
+
+/// Transfers fail when a scheduler ends their peers, and when those have finished first.
+void drop_errors_of_tearing_down(std::span<const Seen> entries, SeenList& errors) {
+  constexpr std::uint64_t kLinesOfTearingDown = 100;
+  const Seen* stop = earliest(with_sign(entries, {Sign::time_limit, Sign::stopped}));
+  // A step is also cancelled after any error, whose further lines may still tell something.
+  if (const Seen* first = earliest(errors); first != nullptr && contains(first->entry->quote, "CANCELLED"))
+    stop = first;
+  std::map<std::string_view, const Seen*> closed;
+  for (const Seen* seen : with_sign(entries, {Sign::closed})) {
+    if (seen->entry->code) closed[seen->host] = seen;
+  }
+  std::erase_if(errors, [&](const Seen* seen) {
+    if (seen->entry->sign < Sign::completion || seen->entry->sign > Sign::unknown_error) return false;
+    const auto own = closed.find(seen->host);
+    const std::uint64_t line = seen->entry->first.line;
+    return (stop != nullptr && is_earlier(*stop, *seen)) ||
+           (own != closed.end() && own->second->entry->first.line < line &&
+            line < own->second->entry->last().line + kLinesOfTearingDown);
+  });
 }
 
 /// Of one file's entries.
@@ -81,7 +101,13 @@ void add_errors(std::span<const Seen> entries, std::uint64_t last_line, bool has
                              (seen->sign == Sign::completion && has_failed_over);
     if (reach_of(seen) && seen->last().line > success && !is_survived) later.push_back(&seen);
   }
-  if (is_final && std::ranges::none_of(later, [](const Seen* seen) { return spoils_success(*seen); })) return;
+  drop_errors_of_tearing_down(entries, later);
+  const bool has_exited = std::ranges::any_of(later, [](const Seen* seen) {
+    return seen->entry->sign == Sign::exited && signal_of(*seen->entry) == 0;
+  });
+  if (is_final &&
+      std::ranges::none_of(later, [&](const Seen* seen) { return spoils_success(*seen, has_exited); }))
+    return;
 
   std::ranges::stable_sort(later, std::greater(), [](const Seen* seen) { return seen->entry->last().line; });
   SeenList fatal;

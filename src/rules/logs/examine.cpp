@@ -36,9 +36,10 @@ std::optional<Period> time_of_cause(const Ending& ending) {
 
 class JobExamination {
  public:
-  JobExamination(std::vector<logs::RunInLog> parts, std::span<const Seen> of_kernels, const Context& context,
-                 LogFindings& findings)
+  JobExamination(std::vector<logs::RunInLog> parts, std::span<const Seen> system,
+                 std::span<const Seen> of_kernels, const Context& context, LogFindings& findings)
       : job_(std::move(parts), context.inventory),
+        system_(system),
         of_kernels_(of_kernels),
         context_(context),
         findings_(findings) {}
@@ -54,7 +55,7 @@ class JobExamination {
     verdict.hosts.assign(job_.hosts.begin(), job_.hosts.end());
     verdict.outcome = ending_.outcome;
 
-    std::vector<Symptom> others = logs::find_adapter_events(job_, ending_);
+    std::vector<Symptom> others = logs::find_adapter_events(job_, ending_, context_);
     std::ranges::move(logs::find_setup_faults(job_, ending_), std::back_inserter(others));
     verdict.network =
         ending_.outcome == JobOutcome::failed ? explain_failure(others, verdict) : explain_slowness(others);
@@ -96,13 +97,15 @@ class JobExamination {
 
   /// What a host says of itself outranks any complaint about it.
   Answer explain_failure(std::vector<Symptom>& others, model::JobVerdict& verdict) {
-    std::optional<JobTimeout> timeout = logs::find_timeouts(job_, ending_);
+    std::optional<JobTimeout> timeout = logs::find_timeouts(job_, ending_, context_);
     if (auto fault = logs::find_program_fault(job_, ending_, kernels_lines(true)))
       return blame_and_add(std::move(*fault));
     if (!others.empty() && others.front().severity == Severity::critical) {
       logs::add_quotes(others.front(), ending_.with({Sign::completion, Sign::watchdog}), 3);
       return blame(others.front());
     }
+    if (auto exit = logs::find_early_exit(job_, ending_)) return blame_and_add(std::move(*exit));
+    if (auto restart = find_restart()) return blame_and_add(std::move(*restart));
     if (auto error = logs::find_verbs_error(job_, ending_)) return blame_and_add(std::move(*error));
     const auto lacking = std::ranges::find_if(others, [](const Symptom& symptom) {
       return symptom.fault == Fault::missing_rail || symptom.also.has(Fault::missing_rail);
@@ -130,12 +133,36 @@ class JobExamination {
     timeout->when = time_of_cause(ending_);
     blame(timeout->symptom);
     const bool is_open = timeout->symptom.severity == Severity::info;
-    if (is_open)
-      verdict.open_question = fmt::format("{}. {}", timeout->symptom.summary, timeout->symptom.action);
+    if (is_open && timeout->symptom.use == Use::evidence) {
+      const model::Observation& seen = timeout->symptom.evidence.front();
+      verdict.open_question = {timeout->symptom.summary, fmt::format("{}: {}", seen.source, seen.text),
+                               timeout->symptom.action};
+    }
     if (timeout->symptom.first_seen && elapsed(*timeout->symptom.first_seen, context_.policy.now) > 24h)
       timeout->symptom.may_have_ended = true;
     findings_.timeouts.push_back(std::move(*timeout));
     return is_open ? Answer::unknown : Answer::yes;
+  }
+
+  /// A host that crashes has no time to say so. Its kernel's next boot does, unless its link had failed
+  /// first.
+  [[nodiscard]] std::optional<Symptom> find_restart() const {
+    constexpr Duration kTimeToRestart = 15min;
+    const std::optional<Period> when = time_of_cause(ending_);
+    if (!when || elapsed(when->first, when->last) > 2h) return std::nullopt;
+    const model::TimeRange around{when->first, when->last + kTimeToRestart};
+    std::vector<std::string> alive =
+        logs::hosts_of(ending_.with({Sign::completion, Sign::watchdog, Sign::exited}));
+    for (const Seen* seen : logs::with_sign(system_, {Sign::carrier_lost, Sign::adapter_failed})) {
+      if (logs::is_within(*seen, {when->first, when->last})) alive.push_back(job_.host_at(seen->host));
+    }
+    for (const Seen* boot : logs::with_sign(system_, {Sign::boot})) {
+      const std::string host = job_.host_at(boot->host);
+      if (boot->entry->first.at && logs::is_within(*boot, around) && job_.hosts.contains(host) &&
+          std::ranges::count(alive, host) == 0)
+        return logs::process_gone(host, "node-failure", {boot}, host + " restarted when the job failed");
+    }
+    return std::nullopt;
   }
 
   /// The logs say only that it failed. A link of one of its hosts that went down just then would explain
@@ -143,7 +170,7 @@ class JobExamination {
   [[nodiscard]] JobTimeout unexplained_end() const {
     const auto has = [&](Sign sign) { return !ending_.with({sign}).empty(); };
     SeenList proof = ending_.with({Sign::watchdog, Sign::completion, Sign::peer_closed,
-                                   Sign::communication_error, Sign::ras_operation});
+                                   Sign::communication_error, Sign::unknown_error, Sign::ras_operation});
     if (proof.empty()) proof = ending_.with({Sign::exited, Sign::time_limit});
     if (proof.empty()) proof = ending_.errors;
     const Seen* first = logs::earliest(proof);
@@ -154,7 +181,7 @@ class JobExamination {
       symptom.summary = "Its ranks waited for a collective that never ended, with no error of the transport";
     } else if (has(Sign::peer_closed)) {
       symptom.summary = "Its processes saw a peer end, and that peer's own error is not in this output";
-    } else if (has(Sign::completion) || has(Sign::communication_error)) {
+    } else if (has(Sign::completion) || has(Sign::communication_error) || has(Sign::unknown_error)) {
       symptom.summary = "It has errors of communication that do not say what failed";
     } else {
       symptom.summary =
@@ -162,7 +189,7 @@ class JobExamination {
               ? "It reached its time limit, and the log does not show whether it was hung, slow or just long"
               : "It ended with no message that fabscope knows as a cause";
     }
-    symptom.summary += fmt::format(" ({})", symptom.evidence.front().text);
+
     symptom.action =
         "Add the output and errors of all its hosts, their kernels' logs and OpenSM's log. For the next run "
         "set "
@@ -187,6 +214,7 @@ class JobExamination {
       const bool is_timed = when && seen->first.at;
       if (!is_of_host || (is_timed && !logs::is_within(seen, {when->first, when->last}))) continue;
       const bool is_own = seen->pid && (pids.contains(seen->pid) || job_.process_of(seen) != nullptr);
+      if (!is_own && !logs::may_be_of_job(seen)) continue;
       const bool is_of_hardware =
           !seen->pid && logs::program_fault({&seen}).value_or(Symptom()).id.ends_with("gpu-fault");
       const bool is_accused = accused.contains(job_.host_at(seen.host));
@@ -199,10 +227,28 @@ class JobExamination {
 
   Job job_;
   Ending ending_{job_};
-  std::span<const Seen> of_kernels_;
+  /// All entries of kernels and managers, and those that tell of faults other than the network's.
+  std::span<const Seen> system_, of_kernels_;
   const Context& context_;
   LogFindings& findings_;
 };
+
+/// A later run that got by on the same hosts shows that the fault is gone.
+void note_recoveries(LogFindings& findings) {
+  const auto note = [&](Symptom& symptom) {
+    if (symptom.jobs.empty()) return;
+    const model::JobVerdict& failed = findings.jobs[symptom.jobs.front()];
+    for (const model::JobVerdict& later : std::span(findings.jobs).subspan(symptom.jobs.front() + 1)) {
+      if (later.run <= failed.run || later.sources != failed.sources) return;
+      const auto took_part = [&](const std::string& host) {
+        return std::ranges::binary_search(later.hosts, host);
+      };
+      symptom.may_have_ended |= later.network == Answer::no && std::ranges::all_of(symptom.hosts, took_part);
+    }
+  };
+  std::ranges::for_each(findings.symptoms, note);
+  for (JobTimeout& timeout : findings.timeouts) note(timeout.symptom);
+}
 
 /// Several jobs may meet one fault, and a job and a kernel may both tell of it.
 void join_repeats(Symptoms& symptoms) {
@@ -249,7 +295,8 @@ void note_coverage(std::span<const Seen> system, const Context& context) {
   }
   const auto outside = std::ranges::count_if(system, [&](const Seen& seen) {
     const bool is_routine = seen->sign == Sign::address || seen->sign == Sign::boot ||
-                            seen->sign == Sign::driver_start || seen->writer == model::LogWriter::manager;
+                            seen->sign == Sign::carrier_gained || seen->sign == Sign::driver_start ||
+                            seen->writer == model::LogWriter::manager;
     return (!is_routine || seen->sign == Sign::trap) && !logs::is_within(seen, context.evidence.asked);
   });
   if (outside > 0)
@@ -271,7 +318,8 @@ LogFindings examine_logs(const Context& context) {
   std::ranges::copy_if(system, std::back_inserter(of_programs),
                        [](const Seen& seen) { return logs::program_fault({&seen}).has_value(); });
   for (std::vector<logs::RunInLog>& parts : logs::runs_by_job(context.evidence))
-    JobExamination(std::move(parts), of_programs, context, findings).run();
+    JobExamination(std::move(parts), system, of_programs, context, findings).run();
+  note_recoveries(findings);
   logs::find_kernel_faults(system, context, findings.symptoms);
   logs::find_manager_faults(system, context, findings.symptoms);
   join_repeats(findings.symptoms);

@@ -131,7 +131,8 @@ std::string Job::host_at(const std::string& peer) const {
 }
 
 const model::LogProcess* Job::process_of(const Seen& entry) const {
-  const auto found = processes_.find({entry->host, entry->pid.value_or(0)});
+  const auto found =
+      processes_.find({entry->host.empty() ? entry.host : entry->host, entry->pid.value_or(0)});
   return found == processes_.end() ? nullptr : found->second;
 }
 

@@ -19,7 +19,9 @@ struct JobFile {
       if (!run.job_id.empty()) job_id = run.job_id;
     }
     for (const model::LogEntry& entry : of.runs.back().entries) {
-      if (!entry.host.empty()) hosts.insert(entry.host);
+      // srun writes its word of every host into one of the files.
+      if (!entry.host.empty() && (of.runs.back().processes.empty() || !entry.quote.starts_with("srun")))
+        hosts.insert(entry.host);
       if (entry.rank && (entry.sign != Sign::rank || entry.number == size)) ranks.insert(*entry.rank);
     }
     for (const model::LogProcess& process : of.runs.back().processes) {

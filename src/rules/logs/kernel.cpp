@@ -13,6 +13,16 @@ std::string card_at(std::string pci) {
   return std::ranges::count(pci, ':') > 1 ? pci.substr(pci.find(':') + 1) : pci;
 }
 
+/// Containers and guests take virtual functions and give them back all day. Those come after the card's
+/// ports.
+bool is_virtual(const Seen& seen) {
+  const std::string_view pci = seen->pci;
+  return pci.size() > 4 && pci[pci.size() - 2] == '.' && !pci.ends_with(":00.0") && !pci.ends_with(":00.1");
+}
+
+/// Longer than any of a boot's or a shutdown's own steps.
+constexpr Duration kTimeToStart = 5min;
+
 class KernelLog {
  public:
   KernelLog(std::vector<Seen> entries, const Context& context, Symptoms& symptoms)
@@ -24,7 +34,9 @@ class KernelLog {
       const bool is_of_adapter = seen->sign == Sign::driver_start || seen->quote.starts_with("mlx") ||
                                  (seen->sign >= Sign::carrier_lost && seen->sign <= Sign::adapter_recovered);
       if (is_of_adapter && !seen->pci.empty()) cards_.insert(card_at(seen->pci));
-      if (seen->sign == Sign::boot || seen->sign == Sign::driver_start) add_link_events(starts_, seen, false);
+      if (seen->sign == Sign::boot || seen->sign == Sign::shutdown ||
+          (seen->sign == Sign::driver_start && !is_virtual(seen)))
+        add_link_events(starts_, seen, seen->sign == Sign::shutdown);
     }
     for (const model::Host& host : context.evidence.hosts) {
       if (!host.name || context.inventory.find_host(*host.name) != context.inventory.find_host(host_))
@@ -120,8 +132,7 @@ class KernelLog {
   }
 
   /// A driver reports a link as down when it starts, and setting an interface up may bounce it.
-  void drop_events_of_starts(std::vector<LinkEvent>& events) const {
-    constexpr Duration kTimeToStart = 5min;
+  void drop_events_of_starts(std::vector<LinkEvent>& events, bool is_of_driver) const {
     constexpr Duration kEarliestUse = 2min;
     const auto is_near = [&](const LinkEvent& event, const LinkEvent& start) {
       return event.moment.at && start.moment.at &&
@@ -132,11 +143,13 @@ class KernelLog {
     std::vector<LinkEvent> kept;
     for (auto event = events.begin(); event != events.end(); ++event) {
       const bool has_seen_start = std::ranges::any_of(starts_, [&](const LinkEvent& start) {
-        return start.log == event->log && start.moment.line < event->moment.line;
+        return !start.is_down && start.seen->log == event->seen->log &&
+               start.moment.line < event->moment.line;
       });
       const bool is_at_start =
           std::ranges::any_of(starts_, [&](const LinkEvent& start) { return is_near(*event, start); }) ||
-          event->moment.uptime.value_or(kEarliestUse) < kEarliestUse;
+          (event->moment.uptime.value_or(kEarliestUse) < kEarliestUse &&
+           (is_of_driver || event + 1 != events.end()));
       const bool is_routine = is_at_start || (has_seen_start && !was_up);
       was_up = was_up || !event->is_down;
       if (!event->is_down || !is_routine) kept.push_back(*event);
@@ -146,8 +159,14 @@ class KernelLog {
 
   void find_link_faults() {
     std::map<std::string, SeenList> by_interface;
-    for (const Seen* seen : with_sign(entries_, {Sign::carrier_lost, Sign::carrier_gained}))
-      by_interface[seen->entry->device].push_back(seen);
+    for (const Seen* seen : with_sign(entries_, {Sign::carrier_lost, Sign::carrier_gained})) {
+      if (!is_virtual(*seen)) by_interface[seen->entry->device].push_back(seen);
+    }
+    // Only its rate, when it came up, tells a port of these drivers from a management port.
+    std::erase_if(by_interface, [](const auto& interface) {
+      return std::ranges::all_of(interface.second,
+                                 [](const Seen* seen) { return seen->entry->code.has_value(); });
+    });
     std::map<std::string, SeenList> module_errors;
     for (const Seen* seen : with({Sign::module_error})) module_errors[seen->entry->pci].push_back(seen);
     std::set<std::string> reported;
@@ -157,15 +176,14 @@ class KernelLog {
         std::erase_if(lines, [](const Seen* seen) { return seen->entry->pci.empty(); });
       std::vector<LinkEvent> events;
       for (const Seen* seen : lines) add_link_events(events, *seen, seen->entry->sign == Sign::carrier_lost);
-      drop_events_of_starts(events);
+      drop_events_of_starts(events, !lines.front()->entry->pci.empty());
       const LinkHistory history(std::move(events), range_);
       const std::string& pci = lines.front()->entry->pci;
       if (history.downs == 0 || failed_cards_.contains(card_at(pci)) ||
           (pci.empty() && !failed_cards_.empty()) || (!pci.empty() && !reported.insert(pci).second))
         continue;
-      std::ranges::stable_partition(lines,
-                                    [](const Seen* seen) { return seen->entry->sign == Sign::carrier_lost; });
-      Symptom& symptom = add(link_symptom(history, port_of(host_, device), lines));
+
+      Symptom& symptom = add(link_symptom(history, port_of(host_, device)));
       const auto errors = module_errors.find(pci);
       if (errors == module_errors.end() || symptom.severity == Severity::info) continue;
       add_quotes(symptom, errors->second, 1);
@@ -191,26 +209,31 @@ class KernelLog {
 
   void find_remarks() {
     std::map<std::pair<std::string, std::string_view>, SeenList> groups;
-    for (const Seen* seen : with({Sign::adapter_remark, Sign::bus_remark, Sign::iommu_fault})) {
+    for (const Seen* seen :
+         with({Sign::adapter_remark, Sign::bus_remark, Sign::iommu_fault, Sign::registration_failed})) {
       const std::string card = card_at(seen->entry->pci);
-      if (seen->entry->sign == Sign::adapter_remark || cards_.contains(card))
+      if (seen->entry->sign == Sign::adapter_remark || seen->entry->sign == Sign::registration_failed ||
+          cards_.contains(card))
         groups[{card, seen->entry->words}].push_back(seen);
     }
     for (const auto& [key, lines] : groups) {
       const auto& [card, words] = key;
       const bool is_denied = lines.front()->entry->sign == Sign::iommu_fault;
+      const bool is_full = lines.front()->entry->sign == Sign::registration_failed;
       const std::string topic = fmt::format("{}/{}", card.empty() ? "driver" : card,
                                             is_denied ? "iommu" : fingerprint({std::string(words)}));
-      Symptom& symptom =
-          add(log_symptom(Kind::host_config, Fault::other,
-                          is_denied && !has_passed(*lines.back()) ? Severity::warning : Severity::info,
-                          Certainty::likely, subject(topic), lines));
+      Symptom& symptom = add(log_symptom(
+          Kind::host_config, Fault::other,
+          (is_denied || is_full) && !has_passed(*lines.back()) ? Severity::warning : Severity::info,
+          Certainty::likely, subject(topic), lines));
       symptom.summary = fmt::format("{}{} {}", card.empty() ? "The kernel" : "The adapter " + card, of_host(),
                                     is_denied ? "is denied access to memory by the IOMMU" : words);
       symptom.action =
           is_denied ? "Set the IOMMU to pass-through (iommu=pt), and turn ACS off where GPUDirect is used."
                     : "Nothing, unless jobs there are slow or fail. 'fabscope check --local' judges the host "
                       "as it is now.";
+      if (is_full) symptom.action = "Find the program that registers memory and does not release it.";
+      symptom.may_lie_elsewhere = is_full;
     }
   }
 
@@ -220,10 +243,14 @@ class KernelLog {
     constexpr std::uint64_t kManyStalls = 2;
     const SeenList lines = with({Sign::send_stall, Sign::storage_timeout});
     if (lines.empty() || !failed_cards_.empty()) return;
+    std::optional<Time> latest;
+    for (const Seen* seen : lines) latest = std::max(latest, seen->entry->last().at);
     std::set<std::string> peers;
     std::uint64_t stalls = 0;
     for (const Seen* seen : lines) {
-      if (seen->entry->sign == Sign::storage_timeout) peers.insert(seen->entry->peer);
+      const bool is_together =
+          elapsed(seen->entry->last().at.value_or(Time()), latest.value_or(Time())) < kTimeToStart;
+      if (seen->entry->sign == Sign::storage_timeout && is_together) peers.insert(seen->entry->peer);
       if (seen->entry->sign == Sign::send_stall) stalls += seen->entry->count;
     }
     const bool is_own = (stalls >= kManyStalls || peers.size() >= kManyPeers) &&
@@ -232,7 +259,11 @@ class KernelLog {
         Kind::peer_silent, Fault::felt_silence, is_own ? Severity::warning : Severity::info,
         is_own ? Certainty::likely : Certainty::one_of, subject(stalls > 0 ? "sending" : "storage"), lines));
     symptom.may_lie_elsewhere = true;
-    if (!is_own && stalls == 0) symptom.hosts.clear();
+    if (!is_own && stalls == 0) {
+      symptom.hosts.clear();
+      if (const auto server = Address::parse(*peers.begin()); server && peers.size() == 1)
+        symptom.addresses = {*server};
+    }
     symptom.summary =
         stalls > 0 ? fmt::format("An interface{} could not send for seconds, {}", of_host(), times(stalls))
                    : fmt::format("Lustre{} got no answer from {}", host_.empty() ? "" : " on " + host_,
@@ -247,11 +278,7 @@ class KernelLog {
     std::map<std::string, SeenList> by_id;
     for (const Seen* seen :
          with({Sign::xid, Sign::gpu_fault, Sign::host_memory, Sign::crash, Sign::node_failure})) {
-      // Any daemon may crash. Only a job's own log can show that it was one of its processes.
-      constexpr std::array kLibrariesOfJobs{"ccl",    "libuc", "mpi", "cuda",  "torch",
-                                            "python", "verbs", "mlx", "fabric"};
-      const auto is_named = [&](std::string_view library) { return contains(seen->entry->quote, library); };
-      if (seen->entry->sign == Sign::crash && std::ranges::none_of(kLibrariesOfJobs, is_named)) continue;
+      if (!may_be_of_job(*seen)) continue;
       if (const auto symptom = program_fault({seen})) by_id[symptom->id].push_back(seen);
     }
     for (const auto& [id, lines] : by_id) {
@@ -268,6 +295,68 @@ class KernelLog {
   std::vector<LinkEvent> starts_;
 };
 
+/// Makes one symptom of those that `key_of` gives one key, where there are more than chance would bring.
+void join_alike(Symptoms& symptoms, const auto& key_of, const auto& join) {
+  std::map<typename decltype(key_of(symptoms.front()))::value_type, std::vector<Symptom>> groups;
+  for (Symptom& symptom : std::exchange(symptoms, {})) {
+    const auto key = key_of(symptom);
+    if (key) groups[*key].push_back(std::move(symptom));
+    if (!key) symptoms.push_back(std::move(symptom));  // NOLINT(bugprone-use-after-move): one of the two
+  }
+  for (auto& [key, group] : groups) {
+    if (group.size() > kMaxOutagesByChance) group = {join(group)};
+    std::ranges::move(group, std::back_inserter(symptoms));
+  }
+}
+
+void join_outages(Symptoms& symptoms, const Context& context) {
+  constexpr Duration kClockSkew = 3s;
+  const auto start_of = [](const Symptom& symptom) {
+    const bool is_of_link = symptom.kind == Kind::port_down || symptom.kind == Kind::link_flapping;
+    return is_of_link && !symptom.spells.empty() && !symptom.hosts.empty()
+               ? std::optional(symptom.spells.back().first)
+               : std::nullopt;
+  };
+  std::map<Time, Time> first_of;
+  for (const Symptom& symptom : symptoms) {
+    if (const auto start = start_of(symptom)) first_of[*start] = *start;
+  }
+  for (Time first; auto& [start, of_group] : first_of)
+    of_group = first = elapsed(first, start) > kClockSkew ? start : first;
+  // Several ports of one host are that host's affair.
+  std::map<Time, std::set<std::string>> hosts;
+  for (const Symptom& symptom : symptoms) {
+    if (const auto start = start_of(symptom)) hosts[first_of[*start]].insert(symptom.hosts.front());
+  }
+  const auto key_of = [&](const Symptom& symptom) {
+    const auto start = start_of(symptom);
+    return start && hosts[first_of[*start]].size() > kMaxOutagesByChance ? std::optional(first_of[*start])
+                                                                         : std::nullopt;
+  };
+  join_alike(symptoms, key_of,
+             [&](std::span<const Symptom> group) { return common_outage(group, context.inventory); });
+}
+
+void join_storage_timeouts(Symptoms& symptoms, const Context& context) {
+  const auto server_of = [](const Symptom& symptom) {
+    return symptom.addresses.empty() ? std::nullopt : std::optional(symptom.addresses.front());
+  };
+  join_alike(symptoms, server_of, [&](std::span<const Symptom> group) {
+    Symptom all = group.front();
+    const Address server = all.addresses.front();
+    for (const Symptom& each : group.subspan(1, std::min(group.size(), kMaxObservations) - 1))
+      all.evidence.push_back(each.evidence.at(0));
+    all.evidence.resize(std::min(all.evidence.size(), kMaxObservations));
+    if (const auto host = context.inventory.host_at(server)) all.hosts = {*host};
+    all.id = fmt::format("{}/{}/storage", name_of(all.kind), server.text());
+    all.severity = Severity::warning;
+    all.summary = fmt::format("Lustre on {} got no answer from {}", counted(group.size(), "host"),
+                              all.hosts.empty() ? server.text() : all.hosts.front());
+    all.action = "Unless it was restarted then, check that host's link and its kernel's log.";
+    return all;
+  });
+}
+
 }  // namespace
 
 void find_kernel_faults(std::span<const Seen> entries, const Context& context, Symptoms& symptoms) {
@@ -279,12 +368,16 @@ void find_kernel_faults(std::span<const Seen> entries, const Context& context, S
   }
   const auto nameless =
       std::ranges::count_if(by_host, [](const auto& host) { return host.first.first.empty(); });
+  Symptoms found;
   for (auto& [key, own] : by_host) {
-    const std::size_t before = symptoms.size();
-    KernelLog(std::move(own), context, symptoms).examine();
-    for (std::size_t index = before; index < symptoms.size() && key.first.empty() && nameless > 1; ++index)
-      symptoms[index].id += '/' + fingerprint({std::string(key.second)});
+    const std::size_t before = found.size();
+    KernelLog(std::move(own), context, found).examine();
+    for (std::size_t index = before; index < found.size() && key.first.empty() && nameless > 1; ++index)
+      found[index].id += '/' + fingerprint({std::string(key.second)});
   }
+  join_outages(found, context);
+  join_storage_timeouts(found, context);
+  std::ranges::move(found, std::back_inserter(symptoms));
 }
 
 }  // namespace fabscope::rules::logs

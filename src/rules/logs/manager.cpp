@@ -102,7 +102,7 @@ class ManagerLog {
       }
       sort_link_events(events);
       const std::optional<Time> last = events.back().moment.at;
-      const std::optional<Time> end = events.back().log->last_line.at;
+      const std::optional<Time> end = events.back().seen->log->last_line.at;
       const bool is_over = last && end && elapsed(*last, *end) > 24h;
       const model::NamedPort port = port_at(key.first, {}, key.second);
       Symptom& symptom = symptoms_.emplace_back(
@@ -110,6 +110,9 @@ class ManagerLog {
                       count > 1 && !is_over ? Severity::warning : Severity::info, Certainty::likely,
                       fmt::format("{}:{}", port.guid ? port.guid.text() : key.first, key.second), traps));
       symptom.ports = {port};
+      if (const auto far = context_.inventory[context_.inventory.add_port(port)].peer.value) {
+        if (const auto host = context_.inventory.named(*far).host) symptom.hosts = {*host};
+      }
       for (const LinkEvent& event : events) {
         if (event.moment.at) symptom.spells.push_back({*event.moment.at, *event.moment.at});
       }
@@ -215,7 +218,7 @@ class ManagerLog {
   }
 
   void report_port(const LostPort& lost, bool is_whole_host) {
-    Symptom symptom = link_symptom(lost.history, lost.port, lost.lines);
+    Symptom symptom = link_symptom(lost.history, lost.port);
     const bool is_expected =
         lost.port.host && context_.policy.expected_down.contains(plain_host_name(*lost.port.host));
     const bool may_be_off = lost.history.is_down && !lost.history.is_flapping();
@@ -270,23 +273,24 @@ class ManagerLog {
       add_link_events(comings, *seen, false);
     std::set<Time> busy;
     for (const LinkEvent& event : comings) busy.insert(event.moment.at.value_or(Time()));
-    std::multimap<Time, const Seen*> traps;
+    std::multimap<Time, LinkEvent> traps;
     for (const Seen* seen : with_sign(entries_, {Sign::trap})) {
       std::vector<LinkEvent> events;
       if (seen->entry->code == kLinkStateTrap) add_link_events(events, *seen, false);
       for (const LinkEvent& event : events) {
-        if (event.moment.at) traps.emplace(*event.moment.at, seen);
+        if (event.moment.at) traps.emplace(*event.moment.at, event);
       }
     }
     std::map<std::pair<const Seen*, const Seen*>, std::vector<LinkEvent>> changes;
     for (auto trap = traps.begin(); trap != traps.end();) {
-      const Time at = trap->first;
+      const auto& [at, first] = *trap;
       std::set<const Seen*> senders;
-      for (; trap != traps.end() && trap->first <= at + 1s; ++trap) senders.insert(trap->second);
+      for (; trap != traps.end() && trap->first <= at + 1s; ++trap) senders.insert(trap->second.seen);
       const auto near = busy.lower_bound(at - kSweepDelay);
       if (senders.size() != 2 || (near != busy.end() && *near <= at + kSweepDelay)) continue;
       std::vector<LinkEvent>& events = changes[{*senders.begin(), *senders.rbegin()}];
-      events.push_back({(*senders.begin())->log, {events.size(), at}, events.size() % 2 == 0});
+      events.push_back(first);
+      events.back().is_down = events.size() % 2 == 1;
     }
     for (auto& [ends, events] : changes)
       report_trunk({ends.first, ends.second}, {std::move(events), context_.evidence.asked});
@@ -305,7 +309,7 @@ class ManagerLog {
           cables.push_back(cable_at(*fabric_, port));
       }
     }
-    Symptom symptom = link_symptom(history, ports[0], ends);
+    Symptom symptom = link_symptom(history, ports[0]);
     symptom.id += '/' + fingerprint({ports[1].guid ? ports[1].guid.text() : ports[1].name});
     symptom.ports.assign(ports.begin(), cables.empty() ? ports.end() : ports.begin());
     symptom.placing = cables.size() == 1 ? Placing::exact : Placing::one_of;

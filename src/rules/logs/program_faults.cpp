@@ -93,6 +93,18 @@ bool is_same_process(const Seen& one, const Seen& other) {
   return one->rank && one->rank == other->rank;
 }
 
+/// By Slurm's own list, or the host of a daemon that mpirun lost.
+std::vector<std::string> lost_hosts(const Job& job, const SeenList& failures) {
+  std::set<std::string> hosts;
+  for (const Seen* seen : failures) {
+    hosts.insert(seen->host);
+    for (const std::string& name : expand_host_list(seen->entry->peer).value_or(std::vector<std::string>()))
+      hosts.insert(job.host_at(name));
+  }
+  hosts.erase("");
+  return {hosts.begin(), hosts.end()};
+}
+
 /// What may have come before a fault, and so have caused it.
 class EarlierTrouble {
  public:
@@ -108,13 +120,18 @@ class EarlierTrouble {
       reporters_.insert(seen->host);
       if (seen->entry->sign >= Sign::completion) accused_.merge(job.peers_of(*seen));
     }
-    if (!of_network.empty() || first_watchdog_ != nullptr) {
+    if (!of_network.empty() || first_watchdog_ != nullptr || !ending.with({Sign::node_failure}).empty()) {
       for (const Seen* seen : job.with({Sign::port_down})) {
         of_network.push_back(seen);
         reporters_.insert(seen->host);
       }
     }
     first_of_network_ = earliest(of_network);
+    // A launcher that runs over the fabric loses a host that is only cut off.
+    const std::vector<std::string> lost = lost_hosts(job, ending.with({Sign::node_failure}));
+    was_lost_host_alive_ = !lost.empty() && std::ranges::all_of(lost, [&](const std::string& host) {
+      return reporters_.contains(host);
+    });
     for (const Seen* seen : ending.errors) {
       const Sign sign = seen->entry->sign;
       if (sign < Sign::adapter_failed || sign > Sign::watchdog) continue;
@@ -127,8 +144,9 @@ class EarlierTrouble {
   [[nodiscard]] bool explains(const Seen& fault) const {
     const Sign cause = cause_in(fault);
     const auto is_after = [&](const Seen* other) { return other != nullptr && is_earlier(*other, fault); };
-    // Slurm says these when the step is over, and a kernel's clock is not the job's.
-    if (cause == Sign::node_failure) return false;
+    if (cause == Sign::node_failure) return is_after(first_stop_) || was_lost_host_alive_;
+    if (was_survived(fault)) return true;
+    // Slurm says this when the step is over, and a kernel's clock is not the job's.
     const bool is_said_late = cause == Sign::host_memory || fault->writer == model::LogWriter::kernel;
     if (is_wrapper(fault) || (!is_said_late && (is_after(own_first_error(fault)) || is_after(first_stop_))))
       return true;
@@ -157,6 +175,28 @@ class EarlierTrouble {
     return found == by_process_.end() ? nullptr : found->second;
   }
 
+  /// A process that died cannot have gone on, and its peers miss no host but its own.
+  [[nodiscard]] bool was_survived(const Seen& fault) const {
+    constexpr std::uint64_t kLinesOfDying = 100;
+    const Seen* later = own_first_error(fault);
+    const bool is_missed = accused_.contains(fault.host);
+    if (fault->writer == model::LogWriter::kernel)
+      return reporters_.contains(fault.host) && cause_in(fault) != Sign::gpu_fault;
+    if (later != nullptr && later->log == fault.log &&
+        (is_timeout(*later) || later->entry->sign == Sign::watchdog) &&
+        later->entry->first.line > fault->last().line + kLinesOfDying && cause_in(fault) == Sign::exception)
+      return true;
+    if (first_of_network_ == nullptr) return false;
+    if (!fault.host.empty() && !is_missed && accuses_another_host()) return true;
+    // Every host that is accused was alive to accuse, or a host says that its own port failed.
+    const bool is_all_alive = !accused_.empty() && std::ranges::includes(reporters_, accused_);
+    const Sign first = first_of_network_->entry->sign;
+    return (is_all_alive || first == Sign::port_down || first == Sign::adapter_failed) &&
+           cause_in(fault) != Sign::gpu_fault && cause_in(fault) != Sign::exited &&
+           (fault.log != first_of_network_->log || is_all_alive || fault.host != first_of_network_->host ||
+            first_of_network_->entry->first.line > fault->last().line + kLinesOfDying);
+  }
+
   /// C++ names the type of an exception on one line, and gives its text on the next.
   [[nodiscard]] bool is_wrapper(const Seen& fault) const {
     if (fault->sign != Sign::exception || !fault->quote.starts_with("terminate called")) return false;
@@ -183,6 +223,7 @@ class EarlierTrouble {
   const Seen* first_stop_;
   const Seen* first_killing_;
   const Seen* first_of_network_ = nullptr;
+  bool was_lost_host_alive_ = false;
   std::set<std::string> reporters_, accused_;
   /// By host and process id, or by no host and rank.
   std::map<std::pair<std::string, std::uint32_t>, const Seen*> by_process_;
@@ -272,19 +313,50 @@ std::optional<Symptom> find_program_fault(const Job& job, const Ending& ending, 
   });
   std::vector<std::string> hosts =
       first->sign == Sign::stopped ? std::vector<std::string>() : hosts_of(proof);
-  // Slurm's own list, or the host of a daemon that was lost.
-  for (const Seen* seen : proof) {
-    if (seen->entry->sign != Sign::node_failure) continue;
-    for (const std::string& name : expand_host_list(seen->entry->peer).value_or(std::vector<std::string>())) {
-      if (const std::string host = job.host_at(name); !host.empty() && std::ranges::count(hosts, host) == 0)
-        hosts.push_back(host);
-    }
-  }
+  if (first->sign == Sign::node_failure) hosts = lost_hosts(job, proof);
   if (hosts.empty() && cause_in(first) > Sign::node_failure) hosts = hosts_by_launcher(job, ending, first);
   if (hosts.empty() && cause_in(first) != Sign::stopped) hosts = trouble.silent_peer();
   // Hydra lists every process that it killed itself.
   if (cause_in(first) == Sign::exited && hosts.size() > 1) return std::nullopt;
   return fault_on(std::move(hosts), proof);
+}
+
+bool may_be_of_job(const Seen& of_kernel) {
+  constexpr std::array kLibrariesOfJobs{"ccl",    "libuc", "mpi", "cuda",  "torch",
+                                        "python", "verbs", "mlx", "fabric"};
+  return of_kernel->sign != Sign::crash ||
+         std::ranges::any_of(kLibrariesOfJobs,
+                             [&](std::string_view library) { return contains(of_kernel->quote, library); });
+}
+
+Symptom process_gone(const std::string& host, std::string_view topic, const SeenList& proof,
+                     std::string summary) {
+  Symptom symptom = log_symptom(Kind::job_fault, Fault::other, Severity::info, Certainty::likely,
+                                fmt::format("{}/{}", host, topic), proof);
+  symptom.hosts = {host};
+  symptom.summary = std::move(summary);
+  symptom.action =
+      fmt::format("Read what the job printed on {} before that, and the kernel's log there.", host);
+  return symptom;
+}
+
+std::optional<Symptom> find_early_exit(const Job& job, const Ending& ending) {
+  SeenList errors = ending.errors;
+  std::erase_if(errors, [](const Seen* seen) { return seen->entry->sign == Sign::killing; });
+  const Seen* exit = earliest(errors);
+  if (exit == nullptr || exit->entry->sign != Sign::exited || exit->host.empty() ||
+      signal_of(*exit->entry) != 0)
+    return std::nullopt;
+  SeenList victims = ending.with({Sign::completion, Sign::peer_closed});
+  const bool has_complained = std::ranges::count(hosts_of(victims), exit->host) > 0;
+  std::erase_if(victims, [&](const Seen* seen) {
+    return !is_earlier(*exit, *seen) || !job.peers_of(*seen).contains(exit->host);
+  });
+  if (victims.empty() || has_complained) return std::nullopt;
+  victims.insert(victims.begin(), exit);
+  return process_gone(
+      exit->host, "exit", victims,
+      fmt::format("A process on {} exited with an error before its peers missed it", exit->host));
 }
 
 std::optional<Symptom> find_vanished_process(const Job& job, const Ending& ending) {
@@ -301,16 +373,10 @@ std::optional<Symptom> find_vanished_process(const Job& job, const Ending& endin
     peers.erase(host);
   // Its own log would say why it ended, and that may have been the network.
   if (peers.size() != 1 || !job.heard_hosts.contains(*peers.begin())) return std::nullopt;
-  const std::string& host = *peers.begin();
-  Symptom symptom =
-      log_symptom(Kind::job_fault, Fault::other, Severity::info, Certainty::likely, host + "/ended", closed);
-  symptom.hosts = {host};
-  symptom.summary = fmt::format(
-      "A process on {} ended without a word. Its peers saw it close its connections, so its network worked",
-      host);
-  symptom.action = fmt::format(
-      "Look for the out-of-memory killer or a segmentation fault in the kernel's log of {}.", host);
-  return symptom;
+  return process_gone(*peers.begin(), "ended", closed,
+                      fmt::format("A process on {} ended without a word. Its peers saw it close its "
+                                  "connections, so its network worked",
+                                  *peers.begin()));
 }
 
 }  // namespace fabscope::rules::logs

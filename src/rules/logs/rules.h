@@ -42,17 +42,24 @@ void find_manager_faults(std::span<const Seen> entries, const Context& context, 
 std::optional<Symptom> program_fault(const SeenList& proof);
 /// The first cause, if it is not the network. `of_kernels` are the entries of its hosts' kernels at its time.
 std::optional<Symptom> find_program_fault(const Job& job, const Ending& ending, const SeenList& of_kernels);
+/// Any daemon may crash. Without the process's id, only its library can show that it was a job's.
+bool may_be_of_job(const Seen& of_kernel);
+/// A `job-fault` for a process or host whose end the logs show, but not its cause.
+Symptom process_gone(const std::string& host, std::string_view topic, const SeenList& proof,
+                     std::string summary);
+/// A process that the launcher saw exit before any peer missed it.
+std::optional<Symptom> find_early_exit(const Job& job, const Ending& ending);
 /// A rank that does not take part, or takes part in something else.
 std::optional<Symptom> find_stuck_rank(const Job& job, const Ending& ending);
 /// A process that ended without a word, by the connections that its peers saw close.
 std::optional<Symptom> find_vanished_process(const Job& job, const Ending& ending);
 
 /// What hosts say of their own adapters and ports.
-std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending);
+std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending, const Context& context);
 /// An error in setting RDMA up, or a transfer that failed other than by a time-out.
 std::optional<Symptom> find_verbs_error(const Job& job, const Ending& ending);
 /// Who stopped answering whom. The symptom is a note if the logs cannot tell that from a dead process.
-std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending);
+std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending, const Context& context);
 /// What makes a job slow, or keeps it from starting, by its start-up lines. The worst comes first.
 std::vector<Symptom> find_setup_faults(const Job& job, const Ending& ending);
 

@@ -7,19 +7,19 @@ namespace fabscope::rules::logs {
 namespace {
 
 model::Observation quote_of(const Seen& seen) {
-  model::Observation quote{
-      seen.log->source,
-      fmt::format("line {}: {}{}", seen->first.line,
-                  seen.host.empty() || contains(seen->quote, seen.host) ? "" : seen.host + ": ", seen->quote),
-      {{"line", seen->first.line}}};
   if (seen.log->is_of_scheduler) return {seen.log->source, seen->quote};
-  if (seen->count > 1 && seen->sign > Sign::closed) {
+  const model::LogMoment moment = seen.shown.value_or(seen->first);
+  const std::string writer = seen.host.empty() || contains(seen->quote, seen.host) ? "" : seen.host + ": ";
+  model::Observation quote{seen.log->source,
+                           fmt::format("line {}: {}{}", moment.line, writer, seen->quote),
+                           {{"line", moment.line}}};
+  if (seen->count > 1 && seen->sign > Sign::closed && moment.line == seen->first.line) {
     quote.text += fmt::format(" ({})", times(seen->count));
     quote.values.emplace_back("count", seen->count);
   }
   if (!seen.host.empty()) quote.values.emplace_back("host", seen.host);
   if (seen->rank) quote.values.emplace_back("rank", std::uint64_t{*seen->rank});
-  if (seen->first.at) quote.values.emplace_back("at", rfc3339(*seen->first.at));
+  if (moment.at) quote.values.emplace_back("at", rfc3339(*moment.at));
   return quote;
 }
 

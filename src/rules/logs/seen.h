@@ -15,6 +15,8 @@ struct Seen {
   const model::LogEntry* entry = nullptr;
   /// The entry's own, or that of its rank, task, process or file. Empty if nothing says.
   std::string host;
+  /// The one of its lines to quote, if that is not the first.
+  std::optional<model::LogMoment> shown;
 };
 using SeenList = std::vector<const Seen*>;
 

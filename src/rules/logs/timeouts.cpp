@@ -1,5 +1,6 @@
 // Transfers that went unanswered. Each is an accusation by its reporter of its peer, and most who accuse are
 // victims. The suspect is the one whom all accusations share.
+#include "rules/logs/link_history.h"
 #include "rules/logs/rules.h"
 
 namespace fabscope::rules::logs {
@@ -66,9 +67,45 @@ class Accusations {
       return std::ranges::all_of(all, [&](const Accusation& each) { return each.involves(host); });
     });
     if (!found.empty()) return found;
-    std::ranges::copy_if(busiest, std::back_inserter(found),
-                         [&](const std::string& host) { return explains_the_rest(host); });
-    return found.size() == 1 ? found : std::vector<std::string>();
+    std::erase_if(busiest, [&](const std::string& host) { return !explains_the_rest(host); });
+    const auto own_count = [&](const std::string& host) {
+      return std::ranges::count_if(all, [&](const Accusation& each) { return each.involves(host); });
+    };
+    std::ranges::stable_sort(busiest, std::greater(), own_count);
+    if (busiest.size() > 1 && own_count(busiest[0]) == own_count(busiest[1])) return {};
+    busiest.resize(std::min<std::size_t>(busiest.size(), 1));
+    return busiest;
+  }
+
+  /// Hosts with several partners each, and none in common, that between them are in every accusation.
+  [[nodiscard]] std::vector<std::string> separate_suspects() const {
+    std::vector<std::string> found;
+    for (const auto& [host, others] : partners) {
+      const auto has_only_it = [&](const std::string& other) {
+        return other.empty() || partners.at(other).size() == 1;
+      };
+      if (others.size() > 1 && std::ranges::all_of(others, has_only_it)) found.push_back(host);
+    }
+    const bool is_all = std::ranges::all_of(all, [&](const Accusation& each) {
+      return std::ranges::binary_search(found, each.seen->host) ||
+             (each.peers.size() == 1 && std::ranges::binary_search(found, *each.peers.begin()));
+    });
+    return is_all ? found : std::vector<std::string>();
+  }
+
+  /// Those that have a host of every accusation.
+  [[nodiscard]] std::vector<model::NamedPort> common_switches(const model::Inventory& inventory) const {
+    std::map<model::DeviceIndex, std::size_t> counts;
+    for (const Accusation& each : all) {
+      std::set<model::DeviceIndex> switches = switches_of(each.seen->host, inventory);
+      for (const std::string& peer : each.peers) switches.merge(switches_of(peer, inventory));
+      for (const model::DeviceIndex device : switches) ++counts[device];
+    }
+    std::vector<model::NamedPort> switches;
+    for (const auto& [device, count] : counts) {
+      if (count == all.size()) switches.push_back(inventory.named({device, 0}));
+    }
+    return switches;
   }
 
   /// Sorted.
@@ -107,16 +144,15 @@ class Accusations {
   void drop_late_ones() {
     constexpr Duration kShortestUsualTimeout = 8s;
     std::map<std::string, const Accusation*> first_by;
-    std::map<std::string, std::size_t> accusers;
+    std::set<std::pair<std::string_view, std::string_view>> pairs;
     for (const Accusation& each : all) {
       first_by.try_emplace(each.seen->host, &each);
-      if (each.peers.size() == 1) ++accusers[*each.peers.begin()];
+      for (const std::string& peer : each.peers) pairs.emplace(each.seen->host, peer);
     }
     std::vector<Accusation> kept;
     std::ranges::copy_if(all, std::back_inserter(kept), [&](const Accusation& each) {
       const auto own = each.peers.size() == 1 ? first_by.find(*each.peers.begin()) : first_by.end();
-      if (own == first_by.end() || own->second->peers.contains(each.seen->host) || accusers[own->first] > 1)
-        return true;
+      if (own == first_by.end() || pairs.contains({own->first, each.seen->host})) return true;
       const std::optional<Time> gave_up = own->second->seen->entry->first.at;
       const std::optional<Time> accused = each.seen->entry->first.at;
       return !gave_up || !accused || elapsed(*gave_up, *accused) < kShortestUsualTimeout;
@@ -230,8 +266,42 @@ class TimeoutWording {
     return symptom;
   }
 
+  [[nodiscard]] Symptom of_several(const std::vector<std::string>& suspects) const {
+    const bool is_network = std::ranges::all_of(
+        suspects, [&](const std::string& host) { return job_.heard_hosts.contains(host); });
+    Symptom symptom = blank(subject_of(suspects), is_network, Certainty::likely);
+    std::vector<std::string> names;
+    for (const std::string& suspect : suspects) {
+      blame(symptom, suspect);
+      names.push_back(spoken(suspect));
+    }
+    symptom.may_lie_elsewhere = true;
+    symptom.summary = fmt::format(
+        "{} each lost touch with several peers. Hosts that fail together may share a switch or its power",
+        listed(names));
+    symptom.action = kAddFabric;
+    return symptom;
+  }
+
+  [[nodiscard]] Symptom of_switches(std::vector<model::NamedPort> switches) const {
+    std::vector<std::string> names;
+    names.reserve(switches.size());
+    for (const model::NamedPort& each : switches) names.push_back(each.name);
+    Symptom symptom =
+        blank(subject_of(names), true, names.size() == 1 ? Certainty::likely : Certainty::one_of);
+    symptom.ports = std::move(switches);
+    symptom.summary = fmt::format(
+        "Every transfer that timed out passed {}, and no one host is in all of them", listed(names));
+    symptom.action = fmt::format("Check the uplinks and the log of {}. {}",
+                                 names.size() == 1 ? "that switch" : "those switches", kAddFabric);
+    return symptom;
+  }
+
   [[nodiscard]] Symptom of_many() const {
     const std::vector<std::string>& reporters = accusations_.reporters;
+    std::set<std::string> peers;
+    for (const Accusation& each : accusations_.all)
+      std::ranges::transform(each.peers, std::inserter(peers, peers.end()), spoken);
     // One dead process leaves one peer that all miss. With no peers named, only its own complaint rules it
     // out.
     const bool is_network =
@@ -239,11 +309,13 @@ class TimeoutWording {
         (reporters.size() > 1 &&
          (!accusations_.all.empty() || (job_.has_all_ranks() && reporters.size() == job_.hosts.size())));
     Symptom symptom = blank("paths/" + subject_of(reporters), is_network, Certainty::one_of);
-    symptom.summary = accusations_.all.empty()
-                          ? fmt::format("{} got no answer from a peer that the log does not name",
-                                        hosts_text(reporters, "A process"))
-                          : fmt::format("{} got no answer from several peers, with no one host in common",
-                                        hosts_text(reporters, "A process"));
+    symptom.summary =
+        accusations_.all.empty()
+            ? fmt::format("{} got no answer from a peer that the log does not name",
+                          hosts_text(reporters, "A process"))
+            : fmt::format("{} got no answer from {}. No one host is known to be in all those transfers",
+                          hosts_text(reporters, "A process"),
+                          listed(std::vector(peers.begin(), peers.end())));
     symptom.action = fmt::format(
         "{}{} If it happens at every start, check the GID index, the MTU and the routes.",
         is_network ? ""
@@ -331,7 +403,7 @@ bool is_timeout(const Seen& seen) {
          (seen->sign == Sign::completion && seen->code == kRetriesExceeded);
 }
 
-std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending) {
+std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending, const Context& context) {
   SeenList timeouts = ending.errors;
   std::erase_if(timeouts, [](const Seen* seen) { return !is_timeout(*seen); });
   if (timeouts.empty()) return std::nullopt;
@@ -347,6 +419,11 @@ std::optional<JobTimeout> find_timeouts(const Job& job, const Ending& ending) {
              (accusations.partners.at(suspects.front()).size() > 1 || accusations.reporters.empty()) &&
              (accusations.all.size() > 1 || accusations.all.front().peers.size() == 1)) {
     timeout.symptom = wording.of_one(suspects.front());
+  } else if (auto switches = accusations.common_switches(context.inventory);
+             !switches.empty() && accusations.reporters.size() > 1) {
+    timeout.symptom = wording.of_switches(std::move(switches));
+  } else if (const std::vector<std::string> several = accusations.separate_suspects(); several.size() > 1) {
+    timeout.symptom = wording.of_several(several);
   } else {
     timeout.symptom = wording.of_many();
   }

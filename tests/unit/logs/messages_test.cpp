@@ -43,6 +43,9 @@ constexpr auto kAll = std::to_array<Example>({
     {harmless, kInfo, R"(Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_4:1, retrying 1/34 after 100 msec of sleep)", ""},
     {harmless, kInfo, R"(init.cc:12 Cuda failure 'out of memory')", ""},
     {harmless, kInfo, R"(Call to ibv_reg_mr failed with error Bad address)", ""},
+    {harmless, kWarn, R"(NET/IB : mlx5_1:1 Got async event : client reregistration)", ""},
+    {harmless, kWarn, R"(NET/IB : mlx5_1:1 GID table changed)", ""},
+    {harmless, kWarn, R"(NET/IB : mlx5_1:1 unknown event type (18))", ""},
     {completion, kWarn, R"(NET/IB : Got completion with error 12, opcode 1, len 0, vendor err 129)", "code=12"},
     {completion, kWarn, R"(NET/IB : Got completion from peer n2<4123> with error 12, opcode 0, len 0, vendor err 129)", "peer=n2 code=12"},
     {completion, kWarn, R"(NET/IB : Got completion from peer 10.0.0.2<4123> with status=5 opcode=0 len=0 vendor err 249 (Send) localGid ::ffff:10.1.0.1 remoteGids::ffff:10.1.0.2)", "peer=10.0.0.2 code=5"},
@@ -108,6 +111,9 @@ constexpr auto kAll = std::to_array<Example>({
     {sockets_chosen, kInfo, R"(NCCL_IB_DISABLE set by environment to 1.)", "code=1"},
     {sockets_chosen, kInfo, R"(NCCL_NET set by environment to Socket)", ""},
     {started, kBare, R"(RCCL version 2.22.3+hip6.3)", ""},
+    {adapter_unusable, kWarn, R"(NET/OFI Couldn't open AV. RC: -12)", ""},
+    {unknown_error, kWarn, R"(NET/IB : a wording of some later version)", ""},
+    {unknown_error, kWarn, R"(Call to ibv_post_send failed)", ""},
     // UCX and MPI.
     {completion, kUcxFatal, R"(Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81 hw_synd 0/0))", "device=mlx5_0:1"},
     {completion, kUcxFatal, R"(Receive-no-ready retry count exceeded on mlx5_0:1/IB (synd 0x16 vend 0x87 hw_synd 0/0))", "device=mlx5_0:1"},
@@ -145,8 +151,13 @@ constexpr auto kAll = std::to_array<Example>({
     {completion, kOpenMpi, R"(pml_ucx.c:911  Error: ucx recv failed: Endpoint timeout)", ""},
     {communication_error, kOpenMpi, R"(pml_ucx.c:911  Error: ucx send failed: Connection reset by remote peer)", ""},
     {communication_error, kUcx, R"(ERROR   no active messages transport to <no debug data>: posix/memory - Destination is unreachable)", ""},
+    {completion, kUcx, R"(ERROR ep 0x7f10: error 'Endpoint timeout' on rc_mlx5/mlx5_0:1 will not be handled since no error callback is installed)", "device=mlx5_0:1"},
+    {crash, kUcx, R"(ERROR cuMemcpyAsync(a, b) failed: an illegal memory access was encountered)", ""},
+    {harmless, kUcx, R"(ERROR shm_unlink(/ucx_shm_posix_1) failed: No such file or directory)", ""},
+    {unknown_error, kUcx, R"(ERROR a wording of some later version)", ""},
+    {registration_failed, kBare, R"(n1.site:pid4021.solver: Unable to create send CQ of size 5080 on mlx5_0: Cannot allocate memory)", "host=n1.site pid=4021 device=mlx5_0"},
     {crash, kBare, R"([n1:4021 :0:4021] Caught signal 11 (Segmentation fault: address not mapped to object at address 0x8))", "host=n1 pid=4021 number=11"},
-    {completion, kBare, R"([[4321,1],3][btl_openib_component.c:3689:handle_wc] from n1 to: n2 error polling LP CQ with status RETRY EXCEEDED ERROR status number 12 for wr_id 55d0)", "host=n1 pid=3689 peer=n2 code=12"},
+    {completion, kBare, R"([[4321,1],3][btl_openib_component.c:3689:handle_wc] from n1 to: n2 error polling LP CQ with status RETRY EXCEEDED ERROR status number 12 for wr_id 55d0)", "host=n1 peer=n2 code=12"},
     {completion, kBare, R"([[4321,1],3][btl_openib_component.c:3689:handle_wc] error polling HP CQ with status WORK REQUEST FLUSHED ERROR status number 5 for wr_id 55d0)", "code=5"},
     {port_down, kBare, R"(The OpenFabrics stack has reported a network error event.  Open MPI)", ""},
     {more, kBare, R"(  Local host:        n1)", "host=n1"},
@@ -211,6 +222,7 @@ constexpr auto kAll = std::to_array<Example>({
     {exited, kBare, R"(mpirun detected that one or more processes exited with non-zero status, thus causing)", ""},
     {more, kBare, R"(  Process name: [[4321,1],11])", "rank=11"},
     {more, kBare, R"(  Exit code:    1)", "code=1"},
+    {killing, kBare, R"(ORTE was unable to reliably start one or more daemons.)", ""},
     {killing, kBare, R"(Primary job  terminated normally, but 1 process returned)", ""},
     {node_failure, kBare, R"(ORTE has lost communication with a remote daemon.)", ""},
     {more, kBare, R"(  Remote daemon: [[4321,0],1] on node n2)", "peer=n2"},
@@ -271,6 +283,7 @@ constexpr auto kAll = std::to_array<Example>({
     {exception, kBare, R"((Worker pid=4021, ip=10.0.0.2) omegaconf.errors.ConfigException: no key)", "host=10.0.0.2 pid=4021 detail=Config"},
     {exception, kBare, R"([default3]:[rank3]: AssertionError)", "rank=3"},
     {exception, kBare, R"(terminate called after throwing an instance of 'std::out_of_range')", "detail=std::out_of_range"},
+    {exception, kBare, R"(./solver: error while loading shared libraries: libm.so: cannot open shared object file)", "detail=libm.so"},
     {crash, kBare, R"(Fatal Python error: Segmentation fault)", "detail=Segmentation"},
     {crash, kBare, R"(forrtl: severe (174): SIGSEGV, segmentation fault occurred)", ""},
     {crash, kBare, R"(Program received signal SIGFPE: Floating-point exception - erroneous arithmetic operation.)", "detail=SIGFPE"},
@@ -286,6 +299,9 @@ constexpr auto kAll = std::to_array<Example>({
     // The kernel, in each of its forms.
     {boot, kBare, R"([    0.000000] Linux version 6.8.0-52-generic)", "uptime=0"},
     {address, kBare, R"([    3.100000] systemd[1]: Hostname set to <n1>.)", "host=n1 uptime=3"},
+    {shutdown, kBare, R"(Aug  7 06:18:01 n1 systemd-logind[900]: System is powering down.)", "host=n1 month=Aug day=7 clock=06:18:01"},
+    {shutdown, kMlx5, R"(Shutdown was called)", ""},
+    {registration_failed, kMlx5, R"(mlx5_cmd_out_err:779:(pid 0): CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x59c8a4))", ""},
     {driver_start, kMlx5, R"(firmware version: 28.39.1002)", ""},
     {carrier_lost, kBare, R"(Aug 17 06:18:01 n1 kernel: [ 4301.999258] mlx5_core 0000:3b:00.0 ens1: Link down)", "host=n1 device=ens1 pci=0000:3b:00.0 month=Aug day=17 clock=06:18:01 uptime=4301"},
     {carrier_gained, kBare, R"(2025-07-19T13:02:51+0200 n1 kernel: mlx5_core 0000:3b:00.0 ens1: Link up)", "host=n1 device=ens1 pci=0000:3b:00.0 year=2025 month=07 day=19 clock=13:02:51 zone=+0200"},
@@ -392,11 +408,8 @@ TEST(LogMessages, EveryRowHasAnExampleThatGivesItsFields) {
 TEST(LogMessages, RoutineLinesAreNoMessages) {
   Matcher matcher;
   for (const std::string_view line : {
-           "n1:4021:4090 [3] net_ib.cc:12 NCCL WARN NET/IB : mlx5_1:1 Got async event : client "
-           "reregistration",
            "n1:4021:4090 [3] proxy.cc:1458 NCCL WARN [Service thread] Accept failed Resource temporarily "
            "unavailable",
-           "[1700000000.123456] [n1:4021 :0] mm_posix.c:291  UCX  ERROR shm_unlink(/a) failed: No such file",
            "n1.4021hfi_userinit_internal: Warning: assign_context command failed: Device or resource busy",
            "UserWarning: could not load a plugin due to an ImportError: no module",
            "    except ValueError: pass",
