@@ -35,6 +35,7 @@ def test_its_generator_still_tells_it(tmp_path):
     command = [ROOT / "lab" / "story", tmp_path, "--fabric", STORY / "good.fabric"]
     subprocess.run(command, check=True, env={**os.environ, "FABSCOPE_BUILD": str(BUILD)})
     assert plot_in(tmp_path) == PLOT
+    assert (tmp_path / "slurm-4712.out").read_text() == (STORY / "slurm-4712.out").read_text()
 
 
 def test_the_readme_shows_real_output():
@@ -56,7 +57,8 @@ def test_the_demo_ends_in_the_verdict_and_its_page():
     page = ROOT / "build" / "report.html"
     page.unlink(missing_ok=True)
     result = subprocess.run([ROOT / "dev", "demo"], capture_output=True, text=True, timeout=1200, check=True)
-    job, drain, verdict = result.stdout.split("\n$ fabscope check ")[1:]
+    log, joined, job, drain, verdict = result.stdout.split("\n$ fabscope check ")[1:]
+    assert "peer-silent/node0007+node0011" in log and "Link: leaf03[7] <-> spine01[6]" in joined
     assert "for a job on 8 hosts" in job and "leaf03[7] <-> spine01[6]" in job
     assert drain.splitlines()[1:3] == ["node0002", "node0014"]
     assert re.findall(r"^warning (\S+)", verdict, re.M) == [kind for kind, *_ in PLOT] and str(page) in verdict
