@@ -145,10 +145,10 @@ std::optional<std::string_view> Lines::next() {
   return trimmed(line_);
 }
 
-void Lines::skip_to(const LiteralFinder& marks) {
+void Lines::skip_to(std::string_view mark) {
   if (std::exchange(after_carriage_return_, false) && preview(1) == "\n") ++start_;
   const std::string_view rest = std::string_view(buffer_).substr(start_);
-  const std::string_view skipped = rest.substr(0, rest.substr(0, marks.find(rest, 0)).rfind('\n') + 1);
+  const std::string_view skipped = rest.substr(0, rest.substr(0, rest.find(mark)).rfind('\n') + 1);
   number_ += count_of('\n', skipped);
   for (std::size_t at = skipped.find('\r'); at != std::string_view::npos; at = skipped.find('\r', at + 1))
     number_ += skipped[at + 1] == '\n' ? 0U : 1U;

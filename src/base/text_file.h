@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/os/file.h"
-#include "base/text/literal_finder.h"
 
 namespace fabscope {
 
@@ -27,9 +26,8 @@ class Lines {
 
   /// Trimmed, and valid until the next call. Nothing at the end, or where an `error` stopped the reading.
   std::optional<std::string_view> next();
-  /// Passes over those of the lines at hand that come before the next with one of the `marks`, and counts
-  /// them.
-  void skip_to(const LiteralFinder& marks);
+  /// Passes over those of the lines at hand that come before the next with the `mark`, and counts them.
+  void skip_to(std::string_view mark);
   /// That line as it stands.
   [[nodiscard]] std::string_view untrimmed() const { return line_; }
   /// The text ended in that line, with no line end.

@@ -49,21 +49,21 @@ TimeRange time_of_jobs(std::span<const Log> logs) {
   constexpr Duration kBefore = 1h;
   constexpr Duration kAfter = 5min;
   TimeRange range;
-  const auto include = [&](const LogMoment& moment) {
+  const auto include = [&](const LogMoment& moment, bool is_error) {
     if (!moment.at) return;
-    range.since = std::min(range.since.value_or(Time::max()), *moment.at - kBefore);
-    range.until = std::max(range.until.value_or(Time::min()), *moment.at + kAfter);
+    range.since = std::min(range.since.value_or(Time::max()), *moment.at - (is_error ? kBefore : 0s));
+    range.until = std::max(range.until.value_or(Time::min()), *moment.at + (is_error ? kAfter : 1s));
   };
   for (const Log& log : logs) {
     if (log.runs.empty() || log.is_of_scheduler) continue;
     for (const LogRun& run : log.runs) {
       for (const LogEntry& entry : run.entries) {
-        include(entry.first);
-        include(entry.last());
+        include(entry.first, entry.sign >= Sign::exited);
+        include(entry.last(), entry.sign >= Sign::exited);
       }
     }
-    include(log.first_line);
-    include(log.last_line);
+    include(log.first_line, false);
+    include(log.last_line, false);
   }
   return range;
 }

@@ -195,7 +195,7 @@ struct TimeRange {
 /// The hosts that the jobs' logs name, sorted.
 std::vector<std::string> hosts_of_jobs(std::span<const Log> logs);
 
-/// From a little before the jobs' first time stamp to a little after their last. Open if they have none.
+/// From the jobs' first time stamp to their last, with some more around their errors. Open if they have none.
 TimeRange time_of_jobs(std::span<const Log> logs);
 
 /// A host's own address in an entry that gives one.

@@ -13,16 +13,22 @@ using model::LogEntry;
 using model::LogWriter;
 using model::Sign;
 
+/// Of one host's processes that say the same, so many are told apart.
+constexpr std::size_t kMaxProcessesApart = 16;
+constexpr std::size_t kMaxProcessesOfHost = 128;
+
 std::optional<std::uint32_t> small_number(const MatchedLine& line, Field field) {
   const auto number = line.number(field);
   return number && *number >= 0 && *number <= UINT32_MAX ? std::optional(static_cast<std::uint32_t>(*number))
                                                          : std::nullopt;
 }
 
-/// Other text may share the line, so the quote has only what the pattern matched.
-std::string quote_of(const MatchedLine& line) {
+/// Other text may share the line, so a quote has only what the pattern matched.
+std::string_view matched_part(const MatchedLine& line) { return trimmed(line.part(line.layout->matched)); }
+
+std::string quote_of(std::string_view text) {
   constexpr std::size_t kLongestQuote = 240;
-  std::string quote = without_secrets(std::string(trimmed(line.part(line.layout->matched))));
+  std::string quote = without_secrets(std::string(text));
   if (quote.size() > kLongestQuote) quote.replace(kLongestQuote, std::string::npos, "...");
   return quote;
 }
@@ -41,12 +47,12 @@ void add_to_key(std::string& key, std::optional<std::int64_t> number) {
   key.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-/// What two lines must share to be one entry.
+/// What two lines must share to say the same, whichever of a host's processes wrote them.
 void set_key(std::string& key, const LogEntry& entry, std::size_t row) {
   key.clear();
   add_to_key(key, static_cast<std::int64_t>(row));
-  if (entry.writer == LogWriter::job && !is_of_whole_host(entry.sign)) {
-    for (const auto& number : {entry.pid, entry.task, entry.rank}) add_to_key(key, number);
+  if (entry.writer == LogWriter::job && entry.host.empty() && !is_of_whole_host(entry.sign)) {
+    for (const auto& number : {entry.task, entry.rank}) add_to_key(key, number);
   }
   add_to_key(key, entry.code);
   if (entry.sign != Sign::rank) add_to_key(key, entry.number);
@@ -101,8 +107,9 @@ void Collector::add(const MatchedLine& line, std::uint64_t number) {
   if (unfinished_.size() == kMaxUnfinished) finish_messages();
   const auto [held, is_new] = unfinished_.try_emplace(writer_key(line));
   if (!is_new) keep(held->second.entry, held->second.row, nullptr);
-  held->second = {entry_, line.layout->row};
-  held->second.entry.quote = quote_of(line);
+  held->second.entry = entry_;
+  held->second.row = line.layout->row;
+  held->second.entry.quote = matched_part(line);
 }
 
 /// Half the lines of a log may be about channels, and most of those differ only in the channel's number.
@@ -186,15 +193,17 @@ bool Collector::has_room(std::size_t& count, std::uint64_t line) {
 void Collector::note_process(const MatchedLine& line) {
   if (entry_.host.empty() || !entry_.pid || entry_.sign == Sign::ras_silent) return;
   std::vector<model::LogProcess>& processes = log_.runs.back().processes;
-  key_ = entry_.host;
-  add_to_key(key_, entry_.pid);
-  auto found = run_.processes.find(key_);
-  if (found == run_.processes.end()) {
-    if (!has_room(processes_, entry_.first.line)) return;
-    found = run_.processes.emplace(key_, processes.size()).first;
+  std::vector<Member>& of_host = run_.processes[entry_.host];
+  auto own = std::ranges::find(of_host, entry_.pid, &Member::pid);
+  if (own == of_host.end()) {
+    // A GPU server has a process for each GPU. The ranks of other jobs are not named one by one.
+    if (of_host.size() >= (entry_.sign <= Sign::started ? kMaxProcessesOfHost : kMaxProcessesApart) ||
+        !has_room(processes_, entry_.first.line))
+      return;
+    own = of_host.insert(own, {entry_.pid, processes.size()});
     processes.push_back({entry_.host, *entry_.pid});
   }
-  model::LogProcess& process = processes[found->second];
+  model::LogProcess& process = processes[own->entry];
   ++process.lines;
   if (entry_.task) process.task = entry_.task;
   if (entry_.sign == Sign::rank) {
@@ -231,7 +240,7 @@ void Collector::continue_message(const MatchedLine& line) {
   };
   const std::array filled{fill(&LogEntry::host), fill(&LogEntry::peer),   fill(&LogEntry::rank),
                           fill(&LogEntry::code), fill(&LogEntry::number), fill(&LogEntry::pid)};
-  if (std::ranges::count(filled, true) > 0) entry.quote += " ... " + quote_of(line);
+  if (std::ranges::count(filled, true) > 0) entry.quote.append(" ... ").append(matched_part(line));
 }
 
 void Collector::finish_messages() {
@@ -244,20 +253,28 @@ void Collector::keep(const LogEntry& entry, std::size_t row, const MatchedLine* 
   Index& index = is_of_job ? run_.entries : system_entries_;
   const auto moment = [&] { return line == nullptr ? entry.first : moment_of(*line, entry.first.line); };
   set_key(key_, entry, row);
-  if (const auto found = index.find(key_); found != index.end()) {
-    LogEntry& known = entries[found->second];
-    ++known.count;
-    if (!is_of_job || entry.sign >= Sign::finished) add_repeat(known, moment());
-    return;
+  const auto alike = index.find(key_);
+  if (alike != index.end()) {
+    const bool is_by_process = entry.pid && !is_of_whole_host(entry.sign);
+    const std::vector<Member>& members = alike->second;
+    const auto own = is_by_process ? std::ranges::find(members, entry.pid, &Member::pid) : members.begin();
+    if (own != members.end() || members.size() == kMaxProcessesApart) {
+      // Another process's word of an event is no further event.
+      if (own == members.end() && is_of_job && is_event(entry)) return;
+      LogEntry& known = entries[(own == members.end() ? members.back() : *own).entry];
+      ++known.count;
+      if (!is_of_job || entry.sign >= Sign::finished) add_repeat(known, moment());
+      return;
+    }
   }
   // Communicators come and go by the thousand, and a few are enough to tell which files belong together.
   constexpr std::size_t kMaxCommunicators = 4096;
   if (entry.sign == Sign::rank && entries_of_sign_[entry.sign] >= kMaxCommunicators) return;
   if (!has_room(entries_of_sign_[entry.sign], entry.first.line)) return;
-  index.emplace(key_, entries.size());
+  index[key_].push_back({entry.pid, entries.size()});
   LogEntry& added = entries.emplace_back(entry);
   added.first = moment();
-  if (line != nullptr) added.quote = quote_of(*line);
+  added.quote = quote_of(line == nullptr ? entry.quote : matched_part(*line));
 }
 
 model::Log Collector::finish(std::uint64_t last_line) {

@@ -27,7 +27,12 @@ class Collector {
   bool has_too_many_runs = false;
 
  private:
-  using Index = std::unordered_map<std::string, std::size_t>;
+  /// A process, and its place among the run's processes or entries.
+  struct Member {
+    std::optional<std::uint32_t> pid;
+    std::size_t entry = 0;
+  };
+  using Index = std::unordered_map<std::string, std::vector<Member>>;
 
   /// A message whose further lines may still come.
   struct Unfinished {

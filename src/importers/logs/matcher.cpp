@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "base/hash.h"
-#include "base/text/literal_finder.h"
 #include "base/text/parse.h"
 #include "base/text_file.h"
+#include "importers/logs/literal_finder.h"
 
 namespace fabscope::importers::logs {
 namespace {
@@ -133,6 +133,11 @@ class Pattern {
   mutable std::vector<std::pair<std::size_t, std::size_t>> fields_;
 };
 
+/// What most lines of a job's start-up and its backtraces are made of.
+constexpr std::string_view kUsualText =
+    " NCCL INFO NCCL WARN       completion Exception access libibverbs.so received signal shared memory "
+    "communication failed";
+
 struct Tables {
   struct Row {
     Row(const Message& of, LogWriter by) : message(of), writer(by), pattern(of.pattern) {}
@@ -169,7 +174,7 @@ struct Tables {
   }
 
   std::deque<Row> rows = all_rows();
-  LiteralFinder finder{literals_of(rows), " NCCL INFO NCCL WARN       "};
+  LiteralFinder finder{literals_of(rows), kUsualText};
   std::deque<Pattern> prefixes;
 };
 

@@ -134,12 +134,10 @@ class RunReader {
   /// False at the end.
   bool read_line() {
     // A job may test its hosts first, and then print a gigabyte of its own.
-    constexpr std::uint64_t kLinesBeforeSkipping = 200;
-    static const LiteralFinder kMarks({"test starting:", "minBytes", " busbw ", "of bounds values", ": Test ",
-                                       "ssh: connect", "ssh: Could not", "unable to reliably start",
-                                       "error: Task launch", "error: Unable to"});
+    // All the headings of a run have that mark.
+    constexpr std::uint64_t kLinesBeforeSkipping = 1000;
     idle_lines_ = open_.empty() ? idle_lines_ + 1 : 0;
-    if (idle_lines_ > kLinesBeforeSkipping) reading_.lines().skip_to(kMarks);
+    if (idle_lines_ > kLinesBeforeSkipping) reading_.lines().skip_to("# ");
     const auto line = reading_.next();
     if (!line) return false;
     if (is_only_chatter(*line)) return true;

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "base/text/literal_finder.h"
 #include "base/text/moment.h"
 #include "base/text_file.h"
 #include "fuzz/log_targets.h"
+#include "importers/logs/literal_finder.h"
 #include "importers/logs/reader.h"
 #include "importers/logs/stamps.h"
 #include "unit/generate.h"
@@ -20,12 +20,12 @@ std::string any_text_of(const std::vector<std::string>& pieces, std::size_t most
 TEST(LiteralFinder, FindsWhatAPlainSearchDoes) {
   EXPECT_TRUE(rc::check([] {
     const std::vector<std::string> literals{"aaaaaab", "abababab", "bbbbbbbaaab", "baaaaaab"};
-    const std::string text = any_text_of({"a", "b", "aaa", "bbb", "abab"}, 30);
+    const std::string text = any_text_of({"a", "b", "aaa", "bbb", "abab", "cccccccc"}, 40);
     std::vector<std::size_t> expected;
     for (std::size_t index = 0; index < literals.size(); ++index) {
       if (text.find(literals[index]) != std::string::npos) expected.push_back(index);
     }
-    const LiteralFinder finder(literals, any_text_of({"a", "b"}, 20));
+    const importers::logs::LiteralFinder finder(literals, any_text_of({"a", "b"}, 20));
     RC_ASSERT(finder.all_in(text) == expected);
     RC_ASSERT((finder.find(text, 0) == std::string::npos) == expected.empty());
   }));
@@ -39,7 +39,7 @@ TEST(Lines, SkippingKeepsTheMarkedLinesAndTheirNumbers) {
       Lines lines(text);
       while (const auto line = lines.next()) {
         if (line->find("the mark") != std::string_view::npos) numbers.push_back(lines.number());
-        if (skips) lines.skip_to(LiteralFinder({"the mark"}));
+        if (skips) lines.skip_to("the mark");
       }
       return numbers;
     };

@@ -1,11 +1,11 @@
-#include "base/text/literal_finder.h"
+#include "importers/logs/literal_finder.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/bytes.h"
 
-namespace fabscope {
+namespace fabscope::importers::logs {
 
 LiteralFinder::LiteralFinder(std::vector<std::string> literals, std::string_view usual_text)
     : literals_(std::move(literals)), buckets_(std::size_t{1} << kBucketBits) {
@@ -21,7 +21,7 @@ LiteralFinder::LiteralFinder(std::vector<std::string> literals, std::string_view
       ++start;
     for (std::size_t offset = start; offset < start + kStride; ++offset) {
       const std::uint64_t hash = hash_at(literal, offset);
-      filter_.set(hash >> (64 - kFilterBits));
+      filter_.at(hash >> (64 - kFilterBits)) = true;
       buckets_[hash >> (64 - kBucketBits)].push_back({hash, index, static_cast<std::uint32_t>(offset)});
     }
   }
@@ -52,10 +52,18 @@ void LiteralFinder::search(std::string_view text, std::size_t from, const auto& 
     });
   };
   std::size_t at = from;
-  for (; at + 8 <= text.size(); at += kStride) {
-    const std::uint64_t hash = hash_of_word(text.data() + at, kGramSize);
-    if (filter_[hash >> (64 - kFilterBits)] && ends_search(at, hash)) [[unlikely]]
-      return;
+  // Eight positions at a time, with one branch for all.
+  constexpr std::size_t kRound = 8 * kStride;
+  for (; at + kRound + 8 <= text.size(); at += kRound) {
+    bool may_have_gram = false;
+#pragma GCC unroll 8
+    for (std::size_t next = 0; next < kRound; next += kStride)
+      may_have_gram |= filter_[hash_of_word(text.data() + at + next, kGramSize) >> (64 - kFilterBits)];
+    if (!may_have_gram) continue;
+    for (std::size_t next = at; next < at + kRound; next += kStride) {
+      const std::uint64_t hash = hash_of_word(text.data() + next, kGramSize);
+      if (filter_[hash >> (64 - kFilterBits)] && ends_search(next, hash)) return;
+    }
   }
   for (; at + kGramSize <= text.size(); at += kStride) {
     if (ends_search(at, hash_at(text, at))) return;
@@ -82,4 +90,4 @@ std::vector<std::size_t> LiteralFinder::all_in(std::string_view text) const {
   return literals;
 }
 
-}  // namespace fabscope
+}  // namespace fabscope::importers::logs

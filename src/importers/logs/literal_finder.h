@@ -2,12 +2,12 @@
 // the speed of reading one. It looks at every third position only, which RE2's automaton cannot do.
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-namespace fabscope {
+namespace fabscope::importers::logs {
 
 class LiteralFinder {
  public:
@@ -25,7 +25,7 @@ class LiteralFinder {
  private:
   static constexpr std::size_t kStride = 3;
   static constexpr std::size_t kGramSize = kShortestLiteral - kStride + 1;
-  static constexpr unsigned kFilterBits = 18;
+  static constexpr unsigned kFilterBits = 16;
   static constexpr unsigned kBucketBits = 12;
 
   /// `kGramSize` bytes of a literal. Each literal has one for each position that it may have in the stride.
@@ -40,8 +40,9 @@ class LiteralFinder {
   void search(std::string_view text, std::size_t from, const auto& found) const;
 
   std::vector<std::string> literals_;
-  std::bitset<std::size_t{1} << kFilterBits> filter_;
+  /// By the first bits of a hash: whether any gram has them.
+  std::array<bool, std::size_t{1} << kFilterBits> filter_{};
   std::vector<std::vector<Gram>> buckets_;
 };
 
-}  // namespace fabscope
+}  // namespace fabscope::importers::logs
