@@ -99,7 +99,7 @@ std::vector<Symptom> keep_those_of_job(std::vector<Symptom>& findings, const Con
     const std::string hosts =
         fmt::format("{} of the job: {}", counted(unknown.size(), "host"), listed(unknown));
     // A job's log holds the errors of all its hosts, whether or not it names them.
-    if (coverage.examined.contains("jobs")) {
+    if (coverage.examined.contains("jobs") && coverage.examined.contains("logs")) {
       coverage.skipped.push_back({"job-hosts", "there is only the job's log for " + hosts});
     } else {
       coverage.doubts.push_back("nothing is known of " + hosts);

@@ -462,7 +462,7 @@ def test_one_name_in_two_domains_is_two_hosts():
         (4, {"wrong": 2}, "critical", [("critical", "corruption", [])]),
         (4, {"end": ""}, "warning", [("warning", "peer-silent", [])]),
         (4, {"end": NETWORK_ERROR.format("node0003")}, "critical", [("critical", "peer-silent", [])]),
-        (4, {"end": GPU_ERROR.format("node0003")}, "unknown", []),
+        (4, {"end": GPU_ERROR.format("node0003")}, "unknown", [("info", "job-fault", ["node0003"])]),
         (1, {}, "unknown", []),
         (1, {"end": ""}, "unknown", []),
         (1, {"wrong": 2}, "critical", [("critical", "corruption", ["node0001"])]),

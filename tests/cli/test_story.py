@@ -32,17 +32,17 @@ def test_the_story_has_three_causes_and_its_files_are_left_as_they_were():
 
 
 def test_its_generator_still_tells_it(tmp_path):
-    command = [ROOT / "lab" / "story", tmp_path, "--fabric", STORY / "good.fabric"]
+    command = [ROOT / "lab" / "story", tmp_path, "--fabric", STORY / "good.fabric", "--log", tmp_path / "log"]
     subprocess.run(command, check=True, env={**os.environ, "FABSCOPE_BUILD": str(BUILD)})
     assert plot_in(tmp_path) == PLOT
-    assert (tmp_path / "slurm-4712.out").read_text() == (STORY / "slurm-4712.out").read_text()
+    assert (tmp_path / "log").read_text() == (STORY.parent / "slurm-4712.out").read_text()
 
 
 def test_the_readme_shows_real_output():
-    block = (ROOT / "README.md").read_text().split("```console\n$ cd examples/story\n$ fabscope ")[1].split("```")[0]
+    block = (ROOT / "README.md").read_text().split("```console\n$ cd examples\n$ fabscope ")[1].split("```")[0]
     command, shown = block.split("\n", 1)
     words = shown.removesuffix("...\n").split()
-    assert len(words) > 50 and run(*command.split(), cwd=STORY).stdout.split()[: len(words)] == words
+    assert len(words) > 50 and run(*command.split(), cwd=STORY.parent).stdout.split()[: len(words)] == words
 
 
 @pytest.mark.parametrize(

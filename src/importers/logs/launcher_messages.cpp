@@ -39,7 +39,7 @@ std::span<const Message> launcher_messages() {
       {exited, R"(detected that one or more processes exited with non-zero status)", "", kAtEnd | kGoesOn},
       {more, R"(Process name: \[(?:\[\d+,\d+\]|[^,]+),{rank}\])", "", kIsCommon},
       {more, R"(Exit code:    {code})", "", kIsCommon},
-      {killing, R"([OP]RTE was unable to reliably start .*)"},
+      {killing, R"([OP]RTE was unable to reliably start .*)", "", kIsCommon},
       {killing, R"(Primary job  terminated normally, but .*)"},
       {node_failure, R"([OP]RTE has lost communication with (?:a remote|its) daemon.*)", "", kGoesOn},
       {more, R"(Remote daemon: \S+ on node {peer})"},

@@ -173,8 +173,12 @@ void share_with_logs(model::Mesh& mesh, std::vector<model::Log>& logs) {
   if (mesh.runs.size() == 1 && mesh.missing_runs.empty()) {
     const auto own = std::ranges::find(logs, mesh.runs.front().source, &model::Log::source);
     if (own == logs.end() || !has_failed.begin()->second) return;
-    if (mesh.runs.front().outcome != model::PairResult::Outcome::corrupt && tells_of_error(*own))
-      return mesh.runs.clear();
+    const model::CollectiveRun& run = mesh.runs.front();
+    if (run.outcome != model::PairResult::Outcome::corrupt && tells_of_error(*own)) {
+      // A test that failed for another reason has not tested the network, which the mesh's rules say.
+      if (run.hosts.empty() || !run.failed_off_the_network()) mesh.runs.clear();
+      return;
+    }
   }
   std::erase_if(logs, [&](const model::Log& log) {
     const auto file = has_failed.find(log.source);

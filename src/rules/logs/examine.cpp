@@ -324,7 +324,11 @@ LogFindings examine_logs(const Context& context) {
   logs::find_manager_faults(system, context, findings.symptoms);
   join_repeats(findings.symptoms);
   note_coverage(system, context);
-  if (!findings.jobs.empty()) context.coverage.examined["jobs"] = findings.jobs.size();
+  // Slurm's word that a job ended well says nothing of the network.
+  const bool has_failure =
+      std::ranges::count(findings.jobs, JobOutcome::failed, &model::JobVerdict::outcome) > 0;
+  if (!findings.jobs.empty() && (has_failure || context.coverage.examined.contains("logs")))
+    context.coverage.examined["jobs"] = findings.jobs.size();
   return findings;
 }
 
