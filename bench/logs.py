@@ -13,7 +13,8 @@ from measure import FABSCOPE, Contender, Scoreboard, alternate, describe_machine
 ROOT = Path(__file__).resolve().parents[1]
 CORPUS = ROOT.parent / "shared" / "corpus" / "logs"
 GIGABYTE = 10**9
-SEVEN = "Got completion|Got async|Watchdog caught|Transport retry count|CUDA out of memory|Node failure on|is not available"
+SEVEN = "Got completion|Got async|Watchdog caught|Transport retry count|CUDA out of memory"
+SEVEN += "|Node failure on|is not available"
 # The files of each log. That of nccl-tests is read for its table too.
 SHAPES = {
     "failed jobs": ["pytorch/*", "ucx/*", "nccl/2.4-*"],

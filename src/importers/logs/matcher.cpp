@@ -332,7 +332,8 @@ const Matcher::Known& Matcher::look_up(std::string_view line, bool is_visible) {
 }
 
 MatchedLine Matcher::match(std::string_view line) {
-  line = line.substr(0, kLongestMatchedLine);
+  // A shape is padded with NULs, so a line must not end in one.
+  line = line.substr(0, line.substr(0, kLongestMatchedLine).find_last_not_of('\0') + 1);
   const Known& known = look_up(line, false);
   if (!known.has_invisible_parts) return {line, &known.layout};
   visible_ = visible_part(line);

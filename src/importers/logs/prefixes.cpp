@@ -18,6 +18,8 @@ std::span<const LinePrefix> line_prefixes() {
       {R"((?:^|\s)(?P<host>[A-Za-z][\w.-]*)\.(?P<pid>\d{3,})(?:\w*:? ?)$)"},
       {R"({host}:pid{pid}[.:])"},
       {R"(\[rank{rank}\]:)", job},
+      // nccl-tests.
+      {R"({host}: Test \w+ failure \S+ '$)", job},
       // OpenSM.
       {R"({month} +{day} {clock} \d{6} \[[[:xdigit:]]+\] (?:0x\d\d )?-> )", manager},
       // syslog and the journal.

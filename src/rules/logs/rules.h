@@ -36,7 +36,14 @@ namespace logs {
 /// The entries of kernels and managers, with a host for each that a file's name or the file itself gives one.
 std::vector<Seen> system_entries(const Context& context);
 void find_kernel_faults(std::span<const Seen> entries, const Context& context, Symptoms& symptoms);
+/// Makes one symptom of links that went down together, and of clients that miss one server.
+void join_kernels_faults(Symptoms& symptoms, const Context& context);
 void find_manager_faults(std::span<const Seen> entries, const Context& context, Symptoms& symptoms);
+
+/// Adds the job, and its symptoms. `of_programs` are those of the `system` entries that are a
+/// `program_fault`.
+void examine_job(std::vector<RunInLog> parts, std::span<const Seen> system, std::span<const Seen> of_programs,
+                 const Context& context, LogFindings& findings);
 
 /// Nothing unless the entry is a sign of a fault that is not the network's.
 std::optional<Symptom> program_fault(const SeenList& proof);
