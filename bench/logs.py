@@ -62,7 +62,8 @@ def main() -> int:
             with open(path, "wb") as file:
                 file.writelines(text for _ in range(size // len(text)))
             peaks.append(peak_megabytes([FABSCOPE, "check", path]))
-        board.note("memory", f"{peaks[1]:.0f} MB, and {peaks[0]:.0f} MB for a tenth of the lines", peaks[1] < 1.2 * peaks[0])
+        figures = f"{peaks[1]:.0f} MB, and {peaks[0]:.0f} MB for a tenth of the lines"
+        board.note("memory", figures, peaks[1] < 1.2 * peaks[0])
     return 1 if board.misses else 0
 
 

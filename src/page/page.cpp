@@ -25,6 +25,19 @@ Html scope(const model::Coverage& coverage) {
   return items.empty() ? items : Html::of(R"(<ul class="scope" aria-label="Examined">{}</ul>)", items);
 }
 
+Html jobs(const model::Verdict& verdict) {
+  Html out;
+  const std::vector<const model::JobVerdict*> shown = report::jobs_to_show(verdict);
+  for (const model::JobVerdict* job : shown) {
+    out.add("<p><b>{}.</b></p>", report::job_text(*job, verdict));
+    if (const auto& open = job->open_question)
+      out.add("<p>{}. <code>{}</code></p><p>{}</p>", open->summary, open->evidence, open->action);
+  }
+  if (shown.size() < verdict.jobs.size())
+    out.add("<p>And {}.</p>", counted(verdict.jobs.size() - shown.size(), "more job"));
+  return out;
+}
+
 /// A verdict is only as good as its evidence, so what it lacks is said beside it.
 Html caveat(const model::Coverage& coverage) {
   Html out;
@@ -58,7 +71,9 @@ std::string render(const Contents& contents) {
 
   const model::Verdict& verdict = contents.verdict;
   const std::string headline = report::tally(
-      verdict.findings, verdict.status == model::Status::unknown ? "Could not tell" : "Nothing wrong");
+      verdict.findings, verdict.status == model::Status::unknown
+                            ? "Could not tell"
+                            : fmt::format("Nothing wrong{}", report::calm_subject_of(verdict.coverage)));
   return std::string(kDoctype) + Html::of(R"(
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
@@ -68,7 +83,7 @@ std::string render(const Contents& contents) {
 <body class="{2}"><header>
 <p class="muted"><b>fabscope</b> {3} · checked {4}</p>
 <h1><span class="status {5}">{5}</span> {0}</h1>
-{6}{7}<nav aria-label="Sections">{8}</nav></header>
+{12}{6}{7}<nav aria-label="Sections">{8}</nav></header>
 <main><section id="findings"><h2>Findings</h2>
 {9}</section>
 <div class="figures">{10}</div>
@@ -79,7 +94,7 @@ std::string render(const Contents& contents) {
                                           contents.version, to_the_second(contents.made),
                                           name_of(verdict.status), scope(verdict.coverage),
                                           caveat(verdict.coverage), menu, findings_section(contents, links),
-                                          figures, coverage_section(contents))
+                                          figures, coverage_section(contents), jobs(verdict))
                                      .text();
 }
 

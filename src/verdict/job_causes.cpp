@@ -178,6 +178,12 @@ void explain_timeouts(std::vector<Symptom>& findings, std::vector<JobTimeout> ti
 }
 
 void conclude_jobs(model::Verdict& verdict) {
+  // A link that bounced and explains nothing makes nobody a culprit.
+  for (model::Finding& finding : verdict.findings) {
+    if (is_of_log(finding.origin) && finding.severity == Severity::info && finding.kind != Kind::job_fault &&
+        finding.jobs.empty())
+      finding.hosts.clear();
+  }
   const auto conclude = [&](const model::Finding& finding) {
     for (const std::size_t index : finding.jobs) {
       model::JobVerdict& job = verdict.jobs.at(index);

@@ -40,7 +40,7 @@ class Job:
         stamp = "" if at is None else f"[{moment(at):%Y-%m-%d %H:%M:%S}] "
         return self.say(f"{stamp}{self.prefix(rank)} transport/net_ib.cc:1295 NCCL WARN {text}", rank)
 
-    def start(self, adapters=None, without_gpudirect=(), on_sockets=(), interface="ib0", channels=1):
+    def start(self, adapters=None, without_gpudirect=(), on_sockets=(), interface="ib0"):
         """`adapters` has the hosts that lack some of their four."""
         for rank in range(self.ranks):
             host = self.host(rank)
@@ -55,10 +55,9 @@ class Job:
                 self.info(rank, f"NET/IB : Using {listed} [RO]; OOB {own}")
             self.info(rank, f"Using network {network}")
             direct = "" if host in without_gpudirect or host in on_sockets else "/GDRDMA"
-            for channel in range(channels):
-                for near, far, way in ((rank, (rank + 1) % self.ranks, "send"), ((rank - 1) % self.ranks, rank, "receive")):
-                    via = f"[{way}] via NET/{network}/1{direct}" if self.host(near) != self.host(far) else "via P2P/IPC"
-                    self.info(rank, f"Channel {channel:02}/0 : {near}[0] -> {far}[0] {via}")
+            for near, far, way in ((rank, (rank + 1) % self.ranks, "send"), ((rank - 1) % self.ranks, rank, "receive")):
+                via = f"[{way}] via NET/{network}/1{direct}" if self.host(near) != self.host(far) else "via P2P/IPC"
+                self.info(rank, f"Channel 00/0 : {near}[0] -> {far}[0] {via}")
             ranks = f"rank {rank} nranks {self.ranks} cudaDev 0 busId 19000"
             self.info(rank, f"comm 0x55{rank * 7919:06x} {ranks} commId 0x9a{self.first_pid:x} - Init COMPLETE")
         return self
@@ -77,7 +76,8 @@ class Job:
 
     def raises(self, rank, text):
         self.say(f"[rank{rank}]: Traceback (most recent call last):", rank)
-        return self.say(f'[rank{rank}]:   File "train.py", line 12, in <module>', rank).say(f"[rank{rank}]: {text}", rank)
+        self.say(f'[rank{rank}]:   File "train.py", line 12, in <module>', rank)
+        return self.say(f"[rank{rank}]: {text}", rank)
 
     def watchdog(self, ranks, number=7, kind="ALLREDUCE", at=600):
         for rank in ranks:
@@ -88,7 +88,7 @@ class Job:
 
     def progress(self, rank, begun, completed):
         counts = f"Last enqueued NCCL work: {begun}, last completed NCCL work: {completed}."
-        return self.say(f"[rank{rank}]:[PG ID 0 PG GUID 0(default_pg) Rank {rank}] Received a dump signal. {counts}", rank)
+        return self.say(f"[rank{rank}]:[PG ID 0 PG GUID 0(default_pg) Rank {rank}] Dump signal. {counts}", rank)
 
     def exits(self, host, how="Exited with exit code 1"):
         return self.say(f"srun: error: {host}: task {self.rank_on(host)}: {how}")

@@ -109,7 +109,16 @@ SCENES = {
         lambda: around("gpu3", started().info(2, "- Destroy COMPLETE").info(6, "- Destroy COMPLETE")),
         FINISHED,
     ),
-    "a hang long after a caught error": (lambda: started().raises(2, "OSError: a").steps(200).watchdog(range(8)), UNKNOWN),
+    "a hang after a caught error": (lambda: started().raises(2, OOM).steps(5).watchdog(range(8)), UNKNOWN),
+    "a hang after someone's caught error": (lambda: started().say(OOM).steps(5).watchdog(range(8)), UNKNOWN),
+    "a kernel gives up waiting": (
+        lambda: started().raises(2, "CUDA error: unspecified launch failure").say("DeepEP dispatch forwarder timeout"),
+        UNKNOWN,
+    ),
+    "an error that only the launcher places": (
+        lambda: started().say("Fortran runtime error: End of file").exits("gpu3").sees_closed("gpu2", "gpu3"),
+        program("gpu3"),
+    ),
     "an error that is not known": (lambda: started().warn(2, "NET/IB : some later wording"), UNKNOWN),
     "a warning that is not known": (lambda: started().warn(2, "NET/IB : some later wording").steps(9), RUNNING),
     "two pairs": (lambda: started().times_out("gpu1", "gpu2").times_out("gpu3", "gpu4"), network("peer-silent")),
@@ -203,12 +212,12 @@ FORMS = {
     "mpich": lambda rank, line: f"[{rank or 0}] {line}",
     "torchrun": lambda rank, line: f"[default{(rank or 0) % 2}]:{line}",
     "kubectl": lambda rank, line: f"[pod/{Job().host(rank or 0)}/main] {moment(0):%Y-%m-%dT%H:%M:%S}.123456789Z {line}",
-    "ray": lambda rank, line: f"\x1b[36m(Worker pid={4000 + (rank or 0)}, ip=10.0.0.{(rank or 0) // 2 + 1})\x1b[0m {line}",
+    "ray": lambda rank, line: f"\x1b[36m(W pid={4000 + (rank or 0)}, ip=10.0.0.{(rank or 0) // 2 + 1})\x1b[0m {line}",
     "colours": lambda rank, line: f"\x1b[1;31m{line}\x1b[0m".replace("NCCL WARN", "\x1b[33mNCCL WARN\x1b[0m"),
     "crlf": lambda rank, line: line + "\r",
     "progress bar": lambda rank, line: f" 11%|#  | 11/99 [00:01<00:09]\r 12%|#  | 12/99 [00:01<00:09, 9it/s]{line}",
     "a long progress bar": lambda rank, line: "=" * 9000 + " " + line,
-    "run into another line": lambda rank, line: f"gpu1:4000:4500 [0] NCCL INFO Trees [0] {line}" if "WARN" in line else line,
+    "run into another line": lambda rank, line: f"gpu1:4000:4500 [0] NCCL INFO T {line}" if "WARN" in line else line,
     "glued to a figure": lambda rank, line: f"loss=2.31{line}" if "WARN" in line else line,
     "a logger's own prefix": lambda rank, line: f"[launch.py:3250:main] {line}" if "NCCL " not in line else line,
     "domains": lambda rank, line: line.replace("error: gpu2", "error: gpu2.site.example"),
@@ -303,7 +312,8 @@ def test_evidence_has_its_line_and_nothing_else_of_the_log(tmp_path):
     assert f"job.log: line {seen['values']['line']}: " in text and "\x1b" not in text
     for shown in (text, (tmp_path / "page.html").read_text(), run("check", "--json", path).stdout):
         assert "OSError" in shown and not any(secret in shown for secret in ("inthereport", "hunter22", "s3cr3t11"))
-    assert "<b>https" not in (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text()
+    assert "<b>https" not in page and "The job failed, and it was not the network" in page
 
 
 def test_only_a_culprit_that_was_alive_is_drained_and_not_for_an_old_log(tmp_path):
@@ -341,4 +351,5 @@ def test_past_the_limit_the_rest_is_counted(tmp_path):
     lines = (f"[rank{rank}]: ValueError: bad\n" for rank in range(100_010))
     (tmp_path / "job.log").write_text("".join(lines))
     result = run("check", tmp_path / "job.log")
-    assert result.returncode == 3 and "line 100001: the limit of 100,000" in result.stderr and "10 lines" in result.stderr
+    assert result.returncode == 3
+    assert "line 100001: the limit of 100,000" in result.stderr and "10 lines" in result.stderr

@@ -33,7 +33,8 @@ def hosts(row, column):
 # These hold only what the program itself printed, or are of a manager that was killed without a word.
 SILENT = {"ofi-packets-dropped", "ofi-healthy", "ucx-rc-healthy", "perftest-healthy", "perftest-killed"}
 # Nothing in these says whose the address or the process is, or which end failed.
-NAMELESS = {"opensm-fail-over-standby", "ucx-rc-killed-in-wrapper", "ucx-ud-packets-dropped", "perftest-packets-dropped"}
+NAMELESS = {"opensm-fail-over-standby", "ucx-rc-killed-in-wrapper"}
+NAMELESS |= {"ucx-ud-packets-dropped", "perftest-packets-dropped"}
 
 
 @pytest.mark.parametrize("row", truths(RECORDED))

@@ -12,13 +12,15 @@ UTC = {**os.environ, "TZ": "UTC"}
 BOOT = [(1, "Linux version 6.8.0"), (9, "mlx5_core 0000:3b:00.0: firmware version: 28.39.1002")]
 BOOT += [(12, link("down")), (12, link("down", 1)), (13, link("up")), (40, link("down")), (42, link("up"))]
 DEAD = "mlx5_core 0000:3b:00.0: poll_health:840:(pid 0): device's health compromised - reached miss count"
+BAD_MODULE = "mlx5_core 0000:3b:00.0: Port module event[error]: module 0, Cable error, High Temperature"
 DENIED = "DMAR: [DMA Read NO_PASID] Request device [{}] fault addr 0x7f10"
 LUSTRE = "LNetError: 9:0:(o2iblnd_cb.c:3400:f()) Timed out RDMA with 10.1.0.{}@o2ib (56): c: 7"
 DAY = 86400
 
 
 def flaps(count, start=4000):
-    return [line for at in range(start, start + 100 * count, 100) for line in ((at, link("down")), (at + 5, link("up")))]
+    times = range(start, start + 100 * count, 100)
+    return [line for at in times for line in ((at, link("down")), (at + 5, link("up")))]
 
 
 def found(*paths, **options):
@@ -39,7 +41,7 @@ def found(*paths, **options):
         ([(4000, "bnxt_en 0000:01:00.0 eno1: NIC Link is Down")], []),
         ([(4000, DEAD), (4001, link("down")), (4050, LUSTRE.format(1))], ["critical no-response"]),
         ([(4000, DEAD), (4060, "mlx5_core 0000:3b:00.0: health recovery succeeded")], ["warning no-response"]),
-        ([(4000, "mlx5_core 0000:3b:00.0: Port module event[error]: module 0, Cable error, Bad")], ["warning module-alarm"]),
+        ([(4000, BAD_MODULE)], ["warning module-alarm"]),
         ([(4000, DENIED.format("3b:00.0"))], ["warning host-config"]),
         ([(4000, DENIED.format("9b:00.0"))], []),
         ([(4000, LUSTRE.format(1))], ["info peer-silent"]),
@@ -162,7 +164,7 @@ def tree():
 
 def test_a_topology_names_the_host_of_a_lid(tree, tmp_path):
     lid = tree.nodes["node0007"].lid
-    lines = ["Transport retry count exceeded on mlx5_0:1/IB (synd 0x15)", f"DCI QP 0x1 wqe[5]: [rqpn 0x41b7 rlid {lid}]"]
+    lines = ["Transport retry count exceeded on mlx5_0:1/IB (synd 0x15)", f"DCI QP 0x1: [rqpn 0x41b7 rlid {lid}]"]
     text = "".join(f"[{host}:4021 :0:4021] a.c:1  {line}\n" for host in ("node0001", "node0012") for line in lines)
     (tmp_path / "job.log").write_text(text)
     assert first_cause(tmp_path / "job.log")[1]["addresses"] == [f"lid:{lid}"]
@@ -209,7 +211,8 @@ def test_time_outs_a_trap_and_errors_on_their_route_are_one_finding(errors_from,
     network, cause = first_cause(job.save(tmp_path / "job.log"), tmp_path / "opensm.log", store)
     assert network == "yes"
     if is_on_route and errors_from < 4000:
-        assert (cause["kind"], cause["hosts"], cables_of(cause)) == ("link-errors", [], [f"{leaf}:{port} {spine}:{far}"])
+        assert (cause["kind"], cause["hosts"]) == ("link-errors", [])
+        assert cables_of(cause) == [f"{leaf}:{port} {spine}:{far}"]
         assert sources(cause) == ["fabric.db", "job.log", "opensm.log"]
     else:
         assert found(tmp_path / "job.log", tmp_path / "opensm.log", store) == ["critical peer-silent"]
@@ -217,7 +220,8 @@ def test_time_outs_a_trap_and_errors_on_their_route_are_one_finding(errors_from,
 
 def test_three_logs_of_one_outage_are_one_finding(tree, tmp_path):
     job = Job(["node0001", "node0006", "node0009"]).start(adapters={host: [0] for host in tree.nodes})
-    job.warn(2, "NET/IB : mlx5_0:1 Got async error event: port error", at=4000).times_out("node0001", "node0006", at=4030)
+    job.warn(2, "NET/IB : mlx5_0:1 Got async error event: port error", at=4000)
+    job.times_out("node0001", "node0006", at=4030)
     (tmp_path / "messages").write_text(syslog("node0006", *BOOT, (4000, link("down"))))
     (tmp_path / "opensm.log").write_text(opensm((4001, removed("node0006 mlx5_0", 6))))
     paths = [job.save(tmp_path / "job.log"), tmp_path / "messages", tmp_path / "opensm.log", *tree.save(tmp_path)]

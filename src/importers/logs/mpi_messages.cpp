@@ -93,7 +93,9 @@ std::span<const Message> mpi_messages() {
       {adapter_unusable, R"(PSM\d? can't open (?:hfi|nic) unit.*)", "cannot open its adapter"},
       {adapter_unusable, R"(PSM\d? no hfi units are (?:active|available).*)", "has no active Omni-Path port"},
 
-      // NVSHMEM.
+      // NVSHMEM, and DeepEP above it.
+      {watchdog, R"(DeepEP .*timeout.*)"},
+      {adapter_unusable, R"(building transport map failed)", "has no transport that reaches its peers' GPUs"},
       {connect_failed, R"(non-zero status: \d+ ibv_modify_qp failed)"},
       {connect_failed, R"(Error in mlx\ddv_devx_obj_modify for INIT\dRTR_QP.*)"},
       {completion, R"(ibv_poll_cq failed, status: {code})"},

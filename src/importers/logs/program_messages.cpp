@@ -56,6 +56,8 @@ std::span<const Message> program_messages() {
       {exception, R"(terminate called after throwing an instance of '(?P<detail>[\w:]+)')", "", kIsCommon},
       {exception, R"(error while loading shared libraries: (?P<detail>[^:]+))", "could not be started, for lack of a library"},
       {crash, R"(Fatal Python error: (?P<detail>Segmentation|Bus|Illegal|Floating).*)"},
+      {exception, R"(requests\.exceptions\.(?P<detail>\w+): .*)", "", kIsCommon},
+      {crash, R"(Fortran runtime error: .*)", "had a Fortran run-time error"},
       {crash, R"(forrtl: severe \(\d+\): .*)", "had a Fortran run-time error"},
       {crash, R"(Program received signal (?P<detail>SIG\w+).*)"},
       {crash, R"(Assertion `.*' failed)", "failed an assertion", kIsCommon},

@@ -60,6 +60,22 @@ std::string job_scope_of(const model::Coverage& coverage) {
                      counted(coverage.examined.at("findings_elsewhere"), "finding"));
 }
 
+std::string_view calm_subject_of(const model::Coverage& coverage) {
+  return coverage.examined.contains("logs") ? " with the network" : "";
+}
+
+std::vector<const model::JobVerdict*> jobs_to_show(const model::Verdict& verdict) {
+  constexpr std::size_t kMaxShown = 10;
+  std::vector<const model::JobVerdict*> jobs;
+  jobs.reserve(verdict.jobs.size());
+  for (const model::JobVerdict& job : verdict.jobs) jobs.push_back(&job);
+  std::ranges::stable_partition(jobs, [](const model::JobVerdict* job) {
+    return job->finding || job->outcome == model::JobOutcome::failed;
+  });
+  jobs.resize(std::min(jobs.size(), kMaxShown));
+  return jobs;
+}
+
 std::string job_text(const model::JobVerdict& job, const model::Verdict& verdict) {
   using enum model::Answer;
   std::string name = verdict.jobs.size() == 1 && job.id.empty() ? "the job" : job.name();

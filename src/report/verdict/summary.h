@@ -22,6 +22,12 @@ std::string job_scope_of(const model::Coverage& coverage);
 /// "since A", "from A until B", "already there at A", or empty if the finding has no date.
 std::string period_text(const model::Finding& finding, std::string (*time_text)(Time) = readable);
 
+/// What follows "nothing wrong". A log may show much else that is.
+std::string_view calm_subject_of(const model::Coverage& coverage);
+
+/// The first few, with those that went wrong first.
+std::vector<const model::JobVerdict*> jobs_to_show(const model::Verdict& verdict);
+
 /// "Job 1234 failed, and it was the network. The link of gpu7 mlx5_0 went down"
 std::string job_text(const model::JobVerdict& job, const model::Verdict& verdict);
 

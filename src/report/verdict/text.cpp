@@ -68,13 +68,11 @@ std::string headline(const model::Verdict& verdict, const Style& style) {
                        printable(coverage.doubts.front()),
                        tells_scope ? style.paragraph("Seen: ", scope_text(coverage)) : "");
   }
-  return fmt::format(
-      "{}: {} in {}{}{}\n", style.paint(ink, status),
-      tally(verdict.findings,
-            coverage.examined.contains("logs") ? "nothing wrong with the network" : "nothing wrong"),
-      scope_text(coverage),
-      verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
-      unchecked_text(coverage));
+  return fmt::format("{}: {} in {}{}{}\n", style.paint(ink, status),
+                     tally(verdict.findings, fmt::format("nothing wrong{}", calm_subject_of(coverage))),
+                     scope_text(coverage),
+                     verdict.ignored.empty() ? "" : fmt::format("; {} ignored", verdict.ignored.size()),
+                     unchecked_text(coverage));
 }
 
 bool has_several_sources(const model::Verdict& verdict) {
@@ -118,25 +116,20 @@ std::string finding_text(const Finding& finding, bool name_sources, const Style&
   return out + style.paragraph("  Do:   ", finding.action) + style.paragraph("  Id:   ", finding.id);
 }
 
-/// Those that went wrong come first.
 std::string jobs_text(const model::Verdict& verdict, const Style& style) {
-  constexpr std::size_t kMaxShown = 10;
-  std::vector<const model::JobVerdict*> jobs;
-  for (const model::JobVerdict& job : verdict.jobs) jobs.push_back(&job);
-  const bool is_in_headline = jobs.size() == 1 && jobs.front()->network == model::Answer::unknown &&
+  const std::vector<const model::JobVerdict*> jobs = jobs_to_show(verdict);
+  const bool is_in_headline = verdict.jobs.size() == 1 && jobs.front()->network == model::Answer::unknown &&
                               verdict.status == model::Status::unknown;
-  std::ranges::stable_partition(jobs, [](const model::JobVerdict* job) {
-    return job->finding || job->outcome == model::JobOutcome::failed;
-  });
   std::string out;
-  for (const model::JobVerdict* job : std::span(jobs).first(std::min(jobs.size(), kMaxShown))) {
+  for (const model::JobVerdict* job : jobs) {
     if (!is_in_headline) out += style.paragraph("", job_text(*job, verdict) + '.');
     if (const auto& open = job->open_question)
       out += style.paragraph("  ", open->summary + '.') + style.paragraph("  Seen: ", open->evidence) +
              style.paragraph("  Do:   ", open->action);
   }
-  if (jobs.size() > kMaxShown)
-    out += fmt::format("And {}; --json lists them.\n", counted(jobs.size() - kMaxShown, "more job"));
+  if (jobs.size() < verdict.jobs.size())
+    out +=
+        fmt::format("And {}; --json lists them.\n", counted(verdict.jobs.size() - jobs.size(), "more job"));
   return out;
 }
 

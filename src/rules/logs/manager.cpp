@@ -204,7 +204,6 @@ class ManagerLog {
         std::ranges::all_of(context_.evidence.logs, [](const model::Log& log) { return log.runs.empty(); })) {
       symptom.group = "restart/manager-log";
       symptom.finish = [](Symptom& finding, Symptom::Members members) {
-        finding.hosts.clear();
         if (members.size() == 1) return;
         std::tie(finding.id, finding.kind) = std::pair(finding.group, Kind::restart);
         finding.summary =

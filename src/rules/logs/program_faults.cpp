@@ -127,6 +127,8 @@ class EarlierTrouble {
       }
     }
     first_of_network_ = earliest(of_network);
+    for (const Seen* seen : ending.with({Sign::watchdog})) waiting_ranks_.insert(seen->entry->rank);
+    have_all_waited_ = job.ranks > 0 && waiting_ranks_.size() >= job.ranks;
     // A launcher that runs over the fabric loses a host that is only cut off.
     const std::vector<std::string> lost = lost_hosts(job, ending.with({Sign::node_failure}));
     was_lost_host_alive_ = !lost.empty() && std::ranges::all_of(lost, [&](const std::string& host) {
@@ -182,8 +184,11 @@ class EarlierTrouble {
     const bool is_missed = accused_.contains(fault.host);
     if (fault->writer == model::LogWriter::kernel)
       return reporters_.contains(fault.host) && cause_in(fault) != Sign::gpu_fault;
-    if (later != nullptr && later->log == fault.log &&
-        (is_timeout(*later) || later->entry->sign == Sign::watchdog) &&
+    // A rank that timed out in a collective had gone on to it. A GPU kernel that gives up waiting traps.
+    const bool can_be_caught = cause_in(fault) == Sign::exception || cause_in(fault) == Sign::gpu_memory;
+    if (can_be_caught && (fault->rank ? waiting_ranks_.contains(fault->rank) : have_all_waited_)) return true;
+    if (waiting_ranks_.contains(std::nullopt) && contains(fault->quote, "unspecified launch")) return true;
+    if (later != nullptr && later->log == fault.log && is_timeout(*later) &&
         later->entry->first.line > fault->last().line + kLinesOfDying && cause_in(fault) == Sign::exception)
       return true;
     if (first_of_network_ == nullptr) return false;
@@ -224,6 +229,8 @@ class EarlierTrouble {
   const Seen* first_killing_;
   const Seen* first_of_network_ = nullptr;
   bool was_lost_host_alive_ = false;
+  std::set<std::optional<std::uint32_t>> waiting_ranks_;
+  bool have_all_waited_ = false;
   std::set<std::string> reporters_, accused_;
   /// By host and process id, or by no host and rank.
   std::map<std::pair<std::string, std::uint32_t>, const Seen*> by_process_;
@@ -259,11 +266,12 @@ std::vector<std::string> hosts_by_launcher(const Job& job, const Ending& ending,
     return signal == SIGTERM || (signal == SIGKILL) != (cause_in(fault) == Sign::host_memory) ||
            (fault->rank && exit->entry->rank && fault->rank != exit->entry->rank);
   });
-  std::vector<std::string> hosts = hosts_of(exits);
-  const bool has_victims =
-      !ending.with({Sign::peer_closed, Sign::completion, Sign::watchdog, Sign::communication_error}).empty();
-  if (hosts.size() != 1 || (has_victims && job.hosts.size() > 1)) hosts.clear();
-  return hosts;
+  const Seen* victim =
+      earliest(ending.with({Sign::peer_closed, Sign::completion, Sign::watchdog, Sign::communication_error}));
+  if (victim != nullptr && job.hosts.size() > 1)
+    std::erase_if(exits, [&](const Seen* exit) { return !is_earlier(*exit, *victim); });
+  const std::vector<std::string> hosts = hosts_of(exits);
+  return hosts.size() == 1 ? hosts : std::vector<std::string>();
 }
 
 Symptom fault_on(std::vector<std::string> hosts, const SeenList& proof) {
@@ -348,10 +356,12 @@ std::optional<Symptom> find_early_exit(const Job& job, const Ending& ending) {
       signal_of(*exit->entry) != 0)
     return std::nullopt;
   SeenList victims = ending.with({Sign::completion, Sign::peer_closed});
+  const auto may_mean = [&](const std::set<std::string>& peers) {
+    return peers.contains(exit->host) || (peers.size() == 1 && Address::parse(*peers.begin()));
+  };
   const bool has_complained = std::ranges::count(hosts_of(victims), exit->host) > 0;
-  std::erase_if(victims, [&](const Seen* seen) {
-    return !is_earlier(*exit, *seen) || !job.peers_of(*seen).contains(exit->host);
-  });
+  std::erase_if(
+      victims, [&](const Seen* seen) { return !is_earlier(*exit, *seen) || !may_mean(job.peers_of(*seen)); });
   if (victims.empty() || has_complained) return std::nullopt;
   victims.insert(victims.begin(), exit);
   return process_gone(

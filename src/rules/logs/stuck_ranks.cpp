@@ -98,8 +98,10 @@ std::optional<Symptom> find_silent_ranks(const Job& job, const Ending& ending, c
   constexpr std::uint32_t kMaxRanks = 1 << 20;
   if (!ending.with({Sign::killing, Sign::exited}).empty()) return std::nullopt;
   std::set<std::int64_t> heard;
-  for (const Seen* seen : ending.with({Sign::watchdog, Sign::progress}))
-    heard.insert(seen->entry->rank.value_or(0));
+  for (const Seen* seen : ending.with({Sign::watchdog, Sign::progress})) {
+    if (const auto rank = seen->entry->rank) heard.insert(*rank);
+  }
+  if (heard.empty()) return std::nullopt;
   const std::int64_t ranks = job.ranks > 0 ? job.ranks : *heard.rbegin() + 1;
   if (ranks > kMaxRanks || (job.ranks == 0 && ranks < kFewestRanks)) return std::nullopt;
   std::set<std::int64_t> silent;
