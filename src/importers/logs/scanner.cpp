@@ -40,7 +40,7 @@ void Scanner::feed(std::string_view bytes) {
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kKeptAtEnd));
 
   const std::string_view rest = last_line_of(bytes);
-  std::string_view whole = bytes.substr(0, bytes.size() - rest.size());
+  const std::string_view whole = bytes.substr(0, bytes.size() - rest.size());
   if (!whole.empty()) {
     const std::string_view end_of_held = first_line_of(whole);
     scan(unfinished_ += end_of_held);

@@ -42,6 +42,7 @@ bool Accusations::has_reported(const std::string& host) const {
 std::vector<std::string> Accusations::suspects() const {
   constexpr std::size_t kMaxTried = 8;
   std::vector<std::string> busiest;
+  busiest.reserve(partners.size());
   for (const auto& [host, others] : partners) busiest.push_back(host);
   std::ranges::stable_sort(busiest, std::greater(),
                            [&](const std::string& host) { return partners.at(host).size(); });

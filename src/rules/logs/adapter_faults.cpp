@@ -23,13 +23,13 @@ LinkHistory history_of(const SeenList& events) {
   return {std::move(own), {}};
 }
 
-Symptom port_event(const Job& job, const SeenList& events, bool is_fatal) {
+Symptom port_event(const Job& job, const SeenList& events, bool is_fatal, bool has_failed_over) {
   const Seen& first = *events.front();
   const LinkHistory history = history_of(events);
   const model::NamedPort port = port_of(first.host, job.adapter_of(first));
   Symptom symptom = link_symptom(history, port);
   if (is_fatal) symptom.severity = Severity::critical;
-  if (!job.with({Sign::failover}).empty()) {
+  if (has_failed_over) {
     symptom.severity = std::max(symptom.severity, Severity::warning);
     if (!is_fatal) symptom.summary += ". The job goes on through its other adapters, more slowly";
   }
@@ -134,6 +134,7 @@ std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending, c
                              .empty();
   std::vector<Symptom> symptoms;
   SeenList downs;
+  const bool has_failed_over = !job.with({Sign::failover}).empty();
   for (auto& [port, events] : by_port) {
     std::ranges::stable_partition(events,
                                   [](const Seen* seen) { return seen->entry->sign != Sign::port_up; });
@@ -145,8 +146,9 @@ std::vector<Symptom> find_adapter_events(const Job& job, const Ending& ending, c
     const bool is_involved =
         involved.empty() ? history_of(events).is_down
                          : involved.contains(port.first) || involved.contains("") || port.first.empty();
-    symptoms.push_back(port_event(
-        job, events, is_involved && (has_hung || std::ranges::binary_search(aborted, port.first))));
+    symptoms.push_back(
+        port_event(job, events, is_involved && (has_hung || std::ranges::binary_search(aborted, port.first)),
+                   has_failed_over));
     downs.push_back(events.front());
   }
   std::ranges::stable_sort(symptoms, std::greater(), &Symptom::severity);

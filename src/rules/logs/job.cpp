@@ -157,7 +157,7 @@ std::set<std::string> Job::peers_of(const Seen& entry) const {
     const std::optional<Address> address = Address::parse(entry->peer.substr(0, entry->peer.find('%')));
     peers.insert(host.empty() && address ? address->text() : host);
   } else if (entry->sign == Sign::completion && entry->number) {
-    peers.insert(host_of_rank(*entry->number));
+    peers.insert(host_of_rank(entry->number.value_or(0)));
   } else if (const model::LogProcess* process = process_of(entry);
              process != nullptr && !process->has_smaller_groups && process->ranks == ranks) {
     for (const std::uint32_t rank : process->peer_ranks) peers.insert(host_of_rank(rank));

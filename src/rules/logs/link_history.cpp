@@ -8,6 +8,27 @@ Time clock_of(const model::LogMoment& moment) {
   return moment.at.value_or(Time(moment.uptime.value_or(Duration())));
 }
 
+/// A fabric says "node7 mlx5_0", and the host itself "mlx5_0".
+std::string device_of(const model::NamedPort& port) {
+  return port.host && port.name.starts_with(*port.host + ' ') ? port.name.substr(port.host->size() + 1)
+                                                              : port.name;
+}
+
+/// As the rules about hosts and fabrics have it, so that one `--ignore` covers all.
+std::string id_of_link(const model::NamedPort& port) {
+  if (!port.is_adapter)
+    return fmt::format("{}:{}", port.guid ? port.guid.text() : port.name, port.number.value_or(0));
+  const std::string host = port.host.value_or("unknown-host");
+  return port.name.empty() ? host + "/port"
+                           : fmt::format("{}/{}:{}", host, device_of(port), port.number.value_or(1));
+}
+
+std::string name_of_link(const model::NamedPort& port) {
+  if (port.name.empty()) return "a port of " + port.host.value_or("a host");
+  if (!port.is_adapter) return port.text();
+  return port.host ? fmt::format("{} {}", *port.host, device_of(port)) : port.name;
+}
+
 }  // namespace
 
 void add_link_events(std::vector<LinkEvent>& events, const Seen& seen, bool is_down) {
@@ -87,6 +108,7 @@ Symptom common_outage(std::span<const Symptom> of_hosts, const model::Inventory&
   all.hosts.clear();
   all.ports.clear();
   std::vector<std::string> switches;
+  switches.reserve(hosts_on.size());
   for (const auto& [device, count] : hosts_on)
     switches.push_back(all.ports.emplace_back(inventory.named({device, 0})).name);
   const std::vector names(hosts.begin(), hosts.end());
@@ -106,16 +128,10 @@ Symptom link_symptom(const LinkHistory& history, const model::NamedPort& port) {
   for (const Seen& line : history.proof) proof.push_back(&line);
   const bool is_flapping = history.is_flapping();
   const bool is_fault = history.is_down || (is_flapping && !history.is_over);
-  std::string name = port.name;
-  if (port.host && name.starts_with(*port.host + ' ')) name.erase(0, port.host->size() + 1);
-  const std::string subject =
-      port.is_adapter
-          ? fmt::format("{}/{}", port.host.value_or("unknown-host"),
-                        name.empty() ? "port" : fmt::format("{}:{}", name, port.number.value_or(1)))
-          : fmt::format("{}:{}", port.guid ? port.guid.text() : name, port.number.value_or(0));
-  Symptom symptom = log_symptom(history.is_down && !is_flapping ? Kind::port_down : Kind::link_flapping,
-                                Fault::logged_link_down, is_fault ? Severity::warning : Severity::info,
-                                is_flapping ? Certainty::confirmed : Certainty::likely, subject, proof);
+  Symptom symptom =
+      log_symptom(history.is_down && !is_flapping ? Kind::port_down : Kind::link_flapping,
+                  Fault::logged_link_down, is_fault ? Severity::warning : Severity::info,
+                  is_flapping ? Certainty::confirmed : Certainty::likely, id_of_link(port), proof);
   symptom.also = {history.is_down ? Fault::port_down : Fault::few_link_downs,
                   is_flapping ? Fault::flapping : Fault::few_link_downs};
   symptom.spells = history.outages;
@@ -127,13 +143,10 @@ Symptom link_symptom(const LinkHistory& history, const model::NamedPort& port) {
   symptom.may_have_ended = (!history.is_down || history.is_back_later) && !is_flapping;
   if (port.host) symptom.hosts = {*port.host};
   if (!port.name.empty()) symptom.ports = {port};
-  std::string link = port.is_adapter ? name : port.text();
-  if (port.host) link = name.empty() ? "a port of " + *port.host : fmt::format("{} {}", *port.host, name);
-  symptom.summary =
-      fmt::format("The link of {} went down{}{}", link.empty() ? "a host" : link,
-                  history.downs > 1 ? ' ' + times(history.downs) : "",
-                  history.is_down && !history.is_back_later ? ", and the log does not show it coming back"
-                                                            : ", and came back");
+  symptom.summary = fmt::format(
+      "The link of {} went down{}{}", name_of_link(port), history.downs > 1 ? ' ' + times(history.downs) : "",
+      history.is_down && !history.is_back_later ? ", and the log does not show it coming back"
+                                                : ", and came back");
   symptom.action = is_fault ? "Reseat or replace its cable, and read the switch's log for that port."
                             : "Nothing, unless it happens again.";
   return symptom;

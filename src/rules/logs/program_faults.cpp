@@ -173,7 +173,7 @@ class EarlierTrouble {
   [[nodiscard]] const Seen* own_first_error(const Seen& fault) const {
     auto found = by_process_.find({fault.host, fault->pid.value_or(0)});
     if (!fault->pid || found == by_process_.end())
-      found = fault->rank ? by_process_.find({"", *fault->rank}) : by_process_.end();
+      found = fault->rank ? by_process_.find({"", fault->rank.value_or(0)}) : by_process_.end();
     return found == by_process_.end() ? nullptr : found->second;
   }
 

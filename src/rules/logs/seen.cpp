@@ -18,7 +18,7 @@ model::Observation quote_of(const Seen& seen) {
     quote.values.emplace_back("count", seen->count);
   }
   if (!seen.host.empty()) quote.values.emplace_back("host", seen.host);
-  if (seen->rank) quote.values.emplace_back("rank", std::uint64_t{*seen->rank});
+  if (const auto rank = seen->rank) quote.values.emplace_back("rank", std::uint64_t{*rank});
   if (moment.at) quote.values.emplace_back("at", rfc3339(*moment.at));
   return quote;
 }

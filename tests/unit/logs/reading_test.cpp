@@ -48,6 +48,9 @@ TEST(Lines, SkippingKeepsTheMarkedLinesAndTheirNumbers) {
 }
 
 TEST(Logs, AnyMixOfMessagesGivesASoundVerdict) {
+  const std::string watchdog =
+      "[Rank 2] Watchdog caught collective operation timeout: WorkNCCL(OpType=A, "
+      "Timeout(ms)=99999999999999999)\n";
   const std::vector<std::string> pieces{
       "\n",
       "\n",
@@ -74,8 +77,7 @@ TEST(Logs, AnyMixOfMessagesGivesASoundVerdict) {
       "srun: error: n2: tasks 0-4294967295: Killed\n",
       "srun: error: Node failure on n[1-2]\n",
       "- Destroy COMPLETE\n",
-      "[Rank 2] Watchdog caught collective operation timeout: WorkNCCL(OpType=A, "
-      "Timeout(ms)=99999999999999999)\n",
+      watchdog,
       "mpirun noticed that process rank 1 with PID 20 on node n2 exited on signal 6\n",
       "mlx5_core 0000:3b:00.0 ib0: Link down\n",
       "mlx5_core 0000:3b:00.0 ib0: Link up\n",
