@@ -285,6 +285,16 @@ def test_the_order_of_the_accusations_does_not_matter(seed, tmp_path):
     assert answer(job.exits(others[0]).save(tmp_path / "job.log")) == network("peer-silent", culprit)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_time_outs_all_over_the_fabric_blame_no_host(seed, tmp_path):
+    chance = random.Random(seed)
+    job = Job([f"n{number:03}" for number in range(40)], gpus=1).start()
+    for reporter in job.hosts:
+        for peer in chance.sample([host for host in job.hosts if host != reporter], 4):
+            job.times_out(reporter, peer)
+    assert answer(job.save(tmp_path / "job.log")) == network("peer-silent")
+
+
 def test_a_name_that_lost_a_letter_is_no_host(tmp_path):
     job = started().say("pu3:4004:4504 [0] NCCL INFO Channel 01/0 : 3[0] -> 4[0] [receive] via NET/IB/1")
     verdict = check(job.save(tmp_path / "job.log"))

@@ -145,7 +145,16 @@ bool Accusations::explains_the_rest(const std::string& suspect) const {
       if (victims.insert(each->seen->host).second) open.emplace_back(each->seen->host);
     }
   }
-  // Where hosts accuse each other in a ring, any of them would do.
+  // Where all accuse several others, some chain leads to any of them. A cascade has one cause for each
+  // victim.
+  std::set<std::string_view> accusers;
+  std::size_t direct = 0;
+  bool has_one_cause_each = true;
+  for (const Accusation& each : all) {
+    direct += each.involves(suspect) ? 1U : 0U;
+    if (each.seen->host != suspect && !accusers.insert(each.seen->host).second) has_one_cause_each = false;
+  }
+  if (!has_one_cause_each && 2 * direct < all.size()) return false;
   return by_peer[suspect].size() >= 2 && std::ranges::all_of(all, [&](const Accusation& each) {
            return explained.contains(&each) || each.seen->host == suspect;
          });
