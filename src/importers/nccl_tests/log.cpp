@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "importers/nccl_tests/table.h"
 
