@@ -43,7 +43,7 @@ SacctFormat::SacctFormat(std::string_view known_fields, std::string delimiter)
       delimiter_(std::move(delimiter)) {
   // The first came with Slurm 23.02, and the others with 24.05.
   for (const std::string_view field : {"FailedNode", "StdOut", "StdErr"}) {
-    if (known_fields.find(field) != std::string_view::npos) fields_.push_back(field);
+    if (contains(known_fields, field)) fields_.push_back(field);
   }
 }
 

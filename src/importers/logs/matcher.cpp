@@ -11,6 +11,7 @@
 
 #include "base/hash.h"
 #include "base/text/parse.h"
+#include "base/text/text.h"
 #include "base/text_file.h"
 #include "importers/logs/literal_finder.h"
 
@@ -231,7 +232,7 @@ void add_prefixes(std::string_view shape, std::size_t end, LineLayout& layout) {
     const Pattern& prefix = tables.prefixes[index];
     // The parts of two time stamps must not mix.
     const std::string_view text = line_prefixes()[index].pattern;
-    if (layout.fields[kClock].size != 0 && text.find("{clock}") != std::string_view::npos) continue;
+    if (layout.fields[kClock].size != 0 && contains(text, "{clock}")) continue;
     std::optional<LineLayout> last;
     for (std::size_t from = 0; from < end;) {
       LineLayout next;

@@ -1,5 +1,6 @@
 #include "rules/logs/accusations.h"
 
+#include "base/text/text.h"
 #include "rules/logs/link_history.h"
 
 namespace fabscope::rules::logs {
@@ -9,7 +10,7 @@ namespace {
 bool has_launcher_as_witness(const Ending& ending, const std::vector<std::string>& reporters) {
   const Seen* first = earliest(ending.with({Sign::exited}));
   if (first == nullptr ||
-      (first->entry->quote.find("process") == std::string::npos && !first->entry->quote.starts_with("srun")))
+      (!contains(first->entry->quote, "process") && !first->entry->quote.starts_with("srun")))
     return false;
   return first->host.empty() || std::ranges::binary_search(reporters, first->host);
 }

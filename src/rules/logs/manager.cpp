@@ -67,7 +67,7 @@ class ManagerLog {
     const std::string description = described == descriptions_.end() ? "" : described->second;
     const std::string lower = lower_case(description);
     const bool is_switch = description.empty() || description.starts_with("MF0;") ||
-                           lower.find("switch") != std::string::npos ||
+                           contains(lower, "switch") ||
                            (contains(lower, "quantum") && !contains(lower, "aggregation"));
     model::NamedPort port{.name = model::switch_name_in(description),
                           .description = description,
