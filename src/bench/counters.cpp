@@ -27,7 +27,7 @@ model::NamedCounters device_counters(const std::string& interface) {
     std::istringstream row(name.substr(interface.size() + 1));
     for (const std::string column : kColumns) row >> counters[column];
   }
-  counters.erase("");
+  counters.erase_if([](const auto& counter) { return counter.first.text().empty(); });
   return counters;
 }
 
@@ -54,7 +54,7 @@ model::NamedCounters protocol_counters(Transport transport) {
               "UdpInCsumErrors", "Udp6InCsumErrors", "UdpNoPorts",      "Udp6NoPorts",
               "IpReasmFails",    "Ip6ReasmFails",    "IpFragOKs",       "Ip6FragOKs"};
   }
-  std::erase_if(all, [&](const auto& entry) { return std::ranges::count(wanted, entry.first) == 0; });
+  all.erase_if([&](const auto& entry) { return std::ranges::count(wanted, entry.first) == 0; });
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/os/output.h"
+#include "collect/host/machine.h"
 #include "collect/host/state_file.h"
 #include "collect/host/state_lock.h"
 #include "model/host_memory.h"
@@ -27,7 +28,7 @@ Result<std::optional<host::State>> read_earlier_state(const std::string& path) {
 
 /// Gives `host` what the file remembers, and leaves this reading there.
 void remember(model::Host& host, const std::string& path, std::vector<model::Problem>& problems) {
-  const host::ClockReading now = host::ClockReading::now();
+  const model::ClockReading now = host::read_clock();
   auto earlier = read_earlier_state(path);
   if (!earlier) return problems.push_back({path, earlier.error().message});
   const bool is_first = !earlier->has_value();

@@ -12,21 +12,23 @@ class ArchivedSysfs final : public host::SysfsFiles {
 
   [[nodiscard]] bool is_folder(const std::string& path) const override { return members_.is_folder(path); }
   [[nodiscard]] bool is_listed(const std::string& path) const override { return members_.has(path); }
+  [[nodiscard]] std::string read_part(const std::string& file, std::size_t offset,
+                                      std::size_t size) const override {
+    const std::string start = members_.start_of(file);
+    return start.substr(std::min(offset, start.size()), size);
+  }
+  [[nodiscard]] std::string real_path(const std::string& path) const override {
+    return members_.real_path(path);
+  }
 
  private:
   static_assert(input::MemberTree::kKeptBytes >= kLongestAttribute);
 
-  [[nodiscard]] std::string read_start(const std::string& file) const override {
-    return members_.start_of(file);
-  }
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
     return members_.names_in(folder);
   }
   [[nodiscard]] std::string read_link(const std::string& link) const override {
     return members_.target_of(link);
-  }
-  [[nodiscard]] std::string real_path(const std::string& path) const override {
-    return members_.real_path(path);
   }
 
   const input::MemberTree& members_;

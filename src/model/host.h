@@ -1,7 +1,6 @@
 // One machine's RDMA adapters, as its kernel or its tools describe them.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,8 +8,11 @@
 #include "base/address.h"
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/counters/named_counters.h"
+#include "model/host_setup.h"
 #include "model/link_layer.h"
 #include "model/link_rate.h"
+#include "model/pci_tree.h"
 #include "model/physical_layer.h"
 
 namespace fabscope::model {
@@ -20,9 +22,6 @@ namespace fabscope::model {
 constexpr bool is_omni_path_device(std::string_view name, std::string_view driver) {
   return driver.empty() ? name.starts_with("hfi") || name.starts_with("opa") : driver.starts_with("hfi");
 }
-
-/// By the kernel's or the driver's own name, in its own unit. One that cannot be read is absent.
-using NamedCounters = std::map<std::string, std::uint64_t, std::less<>>;
 
 struct GidEntry {
   /// Not in fe80::/64 or 169.254.0.0/16, which an interface gives itself.
@@ -84,19 +83,15 @@ struct HostPort {
   bool was_singled_out = false;
   /// The fastest that both its settings and its cable allow. Empty if no tool says.
   LinkRate best_rate;
-};
 
-/// As one of its two ends reports it.
-struct PcieLink {
-  std::string address;  ///< "0000:3b:00.1", if known
-  unsigned lanes = 0;
-  unsigned max_lanes = 0;
-  double gigatransfers = 0;  ///< a second, on each lane
-  double max_gigatransfers = 0;
+  // Only `collect` and `--baseline` read these.
+  /// Of its network interfaces, IPoIB's too: "10.1.0.7/24".
+  std::vector<std::string> addresses;
+  std::string bond_mode;  ///< "802.3ad"
+  Qos qos;
+  /// One for each member of a bond.
+  std::vector<Neighbour> neighbours;
 };
-
-/// "0000:3b:00" from "0000:3b:00.1": what the functions of one card share.
-inline std::string pci_slot(const std::string& address) { return address.substr(0, address.rfind('.')); }
 
 enum class AdapterRole : std::uint8_t {
   /// Also a virtual function, in the guest or the container that it was given to.
@@ -146,6 +141,8 @@ struct HostAdapter {
   std::string failure;
   /// Nothing ties it to one of the host's RDMA devices, though it is probably one of them.
   bool may_be_duplicate = false;
+  /// Empty for a driver that came with the kernel.
+  std::string driver_version;
 };
 
 /// The deltas of a port's counters between two readings.
@@ -237,6 +234,10 @@ struct Host {
   /// All of the tools' output is older than this. Nothing unless all of it has a date, with a zone or
   /// without.
   std::optional<Time> read_before;
+  PciTree pci;
+  Machine machine;
+  /// It is what `collect` wrote. Its counters are then judged as totals too.
+  bool is_collected = false;
 };
 
 }  // namespace fabscope::model

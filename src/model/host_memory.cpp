@@ -109,9 +109,8 @@ void drop_old_increases(std::vector<CounterInterval>& intervals) {
   constexpr std::size_t kMaxIntervals = 200;
   for (CounterInterval& interval : intervals) {
     if (interval.age <= kHoldTime) continue;
-    std::erase_if(interval.increases, [&](const auto& counter) {
-      return !is_still_needed(role_of(counter.first), interval.age);
-    });
+    interval.increases.erase_if(
+        [&](const auto& counter) { return !is_still_needed(role_of(counter.first), interval.age); });
   }
   std::erase_if(intervals, [](const CounterInterval& interval) {
     return interval.increases.empty() && (!interval.has_link_up || interval.age > kErrorWindow);
@@ -135,9 +134,8 @@ void compare_counters(PortMemory& known, const HostPort& port, Time now) {
   // A counter that cannot be read this time keeps its last value, so that its increase shows later.
   for (const auto& [name, value] : port.counters) {
     if (role_of(name) == Role::none) continue;
-    const auto before = known.counters.try_emplace(name, value).first;
-    if (const std::uint64_t increase = delta(before->second, value)) interval.increases[name] = increase;
-    before->second = value;
+    const std::uint64_t before = std::exchange(known.counters.add(name, value), value);
+    if (const std::uint64_t increase = delta(before, value)) interval.increases[name] = increase;
   }
   if (known.is_compared) known.intervals.push_back(std::move(interval));
   known.age = {};

@@ -62,9 +62,9 @@ model::NamedCounters link_statistics(const std::string& interface, bool with_fra
         up_to(after(names, sizeof(ethtool_gstrings) + (index * ETH_GSTRING_LEN)), ETH_GSTRING_LEN));
     if (!is_about_the_link(name) || (!with_frames && model::role_of(name) == model::Role::received_frames))
       continue;
-    counters.emplace(
-        name, load<std::uint64_t>(word(values, sizeof(ethtool_stats) + (index * sizeof(std::uint64_t))),
-                                  std::endian::native));
+    counters.add(name,
+                 load<std::uint64_t>(word(values, sizeof(ethtool_stats) + (index * sizeof(std::uint64_t))),
+                                     std::endian::native));
   }
   return counters;
 }

@@ -6,7 +6,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 
@@ -21,7 +21,9 @@ class MountedFiles final : public SysfsFiles {
   [[nodiscard]] Folder open_folder(const std::string& folder) const override {
     auto opened = std::make_shared<Descriptor>(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!*opened) return nullptr;
-    return [opened](const std::string& name) { return attribute_in(read_at(opened->get(), name)); };
+    return [opened](const std::string& name) {
+      return attribute_in(read_at(opened->get(), name, 0, kLongestAttribute));
+    };
   }
 
   [[nodiscard]] bool is_folder(const std::string& path) const override {
@@ -43,18 +45,25 @@ class MountedFiles final : public SysfsFiles {
 
   [[nodiscard]] bool may_block() const override { return true; }
 
+  [[nodiscard]] std::string read_part(const std::string& file, std::size_t offset,
+                                      std::size_t size) const override {
+    return read_at(AT_FDCWD, file, offset, size);
+  }
+
+  [[nodiscard]] std::string real_path(const std::string& path) const override {
+    std::error_code error;
+    return std::filesystem::canonical(path, error);
+  }
+
  private:
-  static std::string read_at(int folder, const std::string& file) {
+  static std::string read_at(int folder, const std::string& file, std::size_t offset, std::size_t size) {
     // A saved tree may hold anything, a pipe included.
     const Descriptor descriptor(::openat(folder, file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (!descriptor) return {};
-    std::array<char, kLongestAttribute> text{};
-    const ssize_t size = ::read(descriptor.get(), text.data(), text.size());
-    return size <= 0 ? "" : std::string(text.data(), static_cast<std::size_t>(size));
-  }
-
-  [[nodiscard]] std::string read_start(const std::string& file) const override {
-    return read_at(AT_FDCWD, file);
+    std::string bytes(size, '\0');
+    const ssize_t count = ::pread(descriptor.get(), bytes.data(), size, static_cast<off_t>(offset));
+    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    return bytes;
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
@@ -69,11 +78,6 @@ class MountedFiles final : public SysfsFiles {
   [[nodiscard]] std::string read_link(const std::string& link) const override {
     std::error_code error;
     return std::filesystem::read_symlink(link, error);
-  }
-
-  [[nodiscard]] std::string real_path(const std::string& path) const override {
-    std::error_code error;
-    return std::filesystem::canonical(path, error);
   }
 };
 

@@ -2,15 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
-
 #include "base/text/date.h"
 #include "base/text/parse.h"
-#include "collect/host/sysfs_files.h"
 
 namespace fabscope::host {
 namespace {
 
+using model::ClockReading;
 using model::PortMemory;
 using Cells = std::vector<std::string>;
 
@@ -177,14 +175,6 @@ void append_port(std::string& text, const PortMemory& port) {
 }
 
 }  // namespace
-
-ClockReading ClockReading::now() {
-  timespec uptime{};
-  std::ignore = ::clock_gettime(CLOCK_BOOTTIME, &uptime);  // It fails only for a clock that does not exist.
-  const Time at = std::chrono::system_clock::now();
-  return {at, std::max(at - std::chrono::seconds(uptime.tv_sec) - Duration(uptime.tv_nsec), Time()),
-          mounted_files().attribute("/proc/sys/kernel/random/boot_id")};
-}
 
 void State::advance_to(const ClockReading& now) {
   const bool has_rebooted = !clock.boot_id.empty() && clock.boot_id != now.boot_id;

@@ -6,21 +6,11 @@
 
 namespace fabscope::host {
 
-/// A time, with what it takes to tell a step of the clock and a reboot from time that has passed.
-struct ClockReading {
-  static ClockReading now();
-
-  Time at;
-  /// When the machine started, by the clock as it was set `at` that time. It moves only if the clock steps.
-  std::optional<Time> booted;
-  std::string boot_id;
-};
-
 struct State {
   /// Makes all that is remembered older by the time that has passed. A reboot ends the counters.
-  void advance_to(const ClockReading& now);
+  void advance_to(const model::ClockReading& now);
 
-  ClockReading clock;
+  model::ClockReading clock;
   model::HostMemory memory;
 };
 

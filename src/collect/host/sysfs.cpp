@@ -235,9 +235,8 @@ model::NamedCounters read_port_counters(const std::string& device, unsigned port
           .read_port({.name = device, .pci_address = files.pci_address_of(below(reader.folder, "device"))},
                      port)
           .counters;
-  std::erase_if(counters, [](const auto& counter) {
-    return model::role_of(counter.first) == model::Role::received_frames;
-  });
+  counters.erase_if(
+      [](const auto& counter) { return model::role_of(counter.first) == model::Role::received_frames; });
   return counters;
 }
 

@@ -23,7 +23,9 @@ std::string SysfsFiles::attribute_in(std::string_view start) {
   return std::string(trimmed(start.substr(0, start.find('\0'))));
 }
 
-std::string SysfsFiles::attribute(const std::string& file) const { return attribute_in(read_start(file)); }
+std::string SysfsFiles::attribute(const std::string& file) const {
+  return attribute_in(read_part(file, 0, kLongestAttribute));
+}
 
 std::optional<unsigned> SysfsFiles::number_attribute(const std::string& file) const {
   const std::string text = attribute(file);

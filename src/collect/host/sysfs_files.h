@@ -26,6 +26,9 @@ class SysfsFiles {
   SysfsFiles& operator=(const SysfsFiles&) = delete;
   virtual ~SysfsFiles() = default;
 
+  /// At most `size` bytes, as they are. An archive keeps only the first `kLongestAttribute` of a file.
+  [[nodiscard]] virtual std::string read_part(const std::string& file, std::size_t offset,
+                                              std::size_t size) const = 0;
   /// Trimmed.
   [[nodiscard]] std::string attribute(const std::string& file) const;
   /// Decimal, or hexadecimal after "0x".
@@ -40,6 +43,8 @@ class SysfsFiles {
   /// Also true of a link that leads nowhere, as those of a saved tree may.
   [[nodiscard]] virtual bool is_listed(const std::string& path) const = 0;
 
+  /// With no links, "." or ".." in it.
+  [[nodiscard]] virtual std::string real_path(const std::string& path) const = 0;
   /// The last name of where the link leads.
   [[nodiscard]] std::string link_target(const std::string& link) const;
   /// Empty unless the link `device` leads to a PCI function.
@@ -58,12 +63,8 @@ class SysfsFiles {
   static std::string attribute_in(std::string_view start);
 
  private:
-  /// Up to `kLongestAttribute` bytes.
-  [[nodiscard]] virtual std::string read_start(const std::string& file) const = 0;
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& folder) const = 0;
   [[nodiscard]] virtual std::string read_link(const std::string& link) const = 0;
-  /// With no links, "." or ".." in it.
-  [[nodiscard]] virtual std::string real_path(const std::string& path) const = 0;
 };
 
 /// This machine's file system: /sys itself, or a copy in a directory.

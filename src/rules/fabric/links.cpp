@@ -34,7 +34,7 @@ Link link_at(const Examination& exam, PortRef port) {
         LinkEnd{exam.name(end), exam.id(end), {.span = exam.span(end)}, exam.blank_observation(end, true)});
     for (const auto& entry : exam.fabric.latest.at(end).entries()) {
       if (const std::uint64_t delta = exam.delta(end, entry.counter))
-        seen.latest.increases.emplace(info_of(entry.counter).key, delta);
+        seen.latest.increases.add(info_of(entry.counter).key, delta);
     }
   }
   return link;

@@ -94,7 +94,7 @@ std::vector<Symptom> symptoms_of(const HostExamination& exam, const LocalPort& l
   if (local.earlier != nullptr && !local.earlier->intervals.empty() &&
       local.earlier->intervals.back().age == Duration::zero()) {
     CounterInterval& latest = link.ends.front().latest = local.earlier->intervals.back();
-    std::erase_if(latest.increases, [&](const auto& counter) { return !local.owns(counter.first); });
+    latest.increases.erase_if([&](const auto& counter) { return !local.owns(counter.first); });
   }
   return judge_link(link, exam.policy.thresholds);
 }

@@ -22,7 +22,7 @@ Role role_on(const Link& link, std::string_view counter) {
 struct ErrorCount {
   ErrorCount(const Link& link, model::NamedCounters counted, Duration in, const model::Thresholds& thresholds)
       : deltas(std::move(counted)), span(in) {
-    std::erase_if(deltas, [](const auto& counter) { return counter.second == 0; });
+    deltas.erase_if([](const auto& counter) { return counter.second == 0; });
     for (const auto& [name, delta] : deltas) {
       if (is_physical_error(role_on(link, name))) counts.add(name, delta);
     }
@@ -266,10 +266,9 @@ std::optional<ErrorsAtEnd> errors_at(const Link& link, const LinkEnd& end,
   }
   if (found.count.empty()) return std::nullopt;
   if (counts.empty()) return found;
-  if (link.is_seen_by_host)
-    std::ranges::copy_if(
-        end.latest.increases, std::inserter(found.count.deltas, found.count.deltas.end()),
-        [](const auto& counter) { return model::role_of(counter.first) == Role::corrected_errors; });
+  for (const auto& [name, delta] : end.latest.increases) {
+    if (link.is_seen_by_host && name.role() == Role::corrected_errors) found.count.deltas.add(name, delta);
+  }
   const Trail trail = lasting.trail();
   const std::vector<ErrorInterval> intervals = trail.error_intervals();
   const ErrorInterval last = std::ranges::min(intervals, {}, &ErrorInterval::last_age);
