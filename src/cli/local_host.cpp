@@ -63,11 +63,11 @@ Result<> LocalHostOptions::check_usage() const {
 
 model::Host LocalHostOptions::examine(const LiveOptions& live, std::vector<model::Problem>& problems) const {
   using Depth = host::Scope::Depth;
-  if (!state_) return read_host(sysfs_, {Depth::adapters, live.devices}, problems);
+  if (!state_) return read_host(sysfs_, {Depth::adapters, live.devices, true}, problems);
   // The host is read under the lock too: an older one after a newer would look like a reset of the counters.
   const Result<Descriptor> turn = host::lock_state(*state_);
   if (!turn) problems.push_back({*state_, turn.error().message, false});
-  model::Host host = read_host(sysfs_, {Depth::transport, live.devices}, problems);
+  model::Host host = read_host(sysfs_, {Depth::transport, live.devices, true}, problems);
   // A tree that was not found says nothing of the host's ports.
   if (host.at != Time()) remember(host, *state_, problems);
   return host;

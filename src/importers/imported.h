@@ -2,6 +2,7 @@
 #pragma once
 
 #include "importers/host/report.h"
+#include "importers/host_history.h"
 #include "importers/ibdiagnet/runs.h"
 #include "importers/importer.h"
 #include "importers/nccl_tests/missing_runs.h"
@@ -37,6 +38,8 @@ struct Imported {
   std::vector<nccl::PossibleLog> possible_logs;
   /// What the tools of hosts printed, until it is put together as `evidence.hosts`.
   std::vector<host_tools::Report> host_reports;
+  /// Likewise, since several may be of one host.
+  std::vector<CollectedHost> host_snapshots;
 
   /// The names of the files in directories and archives that are of no known format.
   std::vector<std::string> unknown_files;

@@ -8,7 +8,7 @@ namespace fabscope::importers {
 namespace {
 
 void read_sysfs_tree(const std::string& path, const input::MemberTree* archive, Sink& sink) {
-  const host::Scope scope{host::Scope::Depth::adapters, sink.request.devices};
+  const host::Scope scope{host::Scope::Depth::adapters, sink.request.devices, true};
   model::Host read = archive != nullptr
                          ? host::read_saved_tree(path, sink.problems, scope, ArchivedSysfs(*archive))
                          : host::read_saved_tree(path, sink.problems, scope);

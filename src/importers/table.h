@@ -12,6 +12,7 @@ extern const Importer kStoreLog;
 extern const Importer kCapture;
 extern const Importer kMeshResults;
 extern const Importer kSnapshot;
+extern const Importer kHostSnapshots;
 extern const Importer kIbdiagnetDatabase;
 extern const Importer kIbdiagnetCables;
 extern const Importer kIbdiagnetNetDump;
@@ -39,6 +40,7 @@ inline constexpr std::array kImporters{
     &kCapture,
     &kMeshResults,
     &kSnapshot,
+    &kHostSnapshots,
     &kIbdiagnetDatabase,
     &kIbdiagnetCables,
     &kIbdiagnetNetDump,

@@ -30,6 +30,8 @@ struct Evidence {
   /// How the fabric was, or was meant to be.
   std::optional<Fabric> baseline;
   std::vector<Host> hosts;
+  /// Good hosts, as others like them are meant to be.
+  std::vector<Host> baseline_hosts;
   std::vector<History> histories;
   std::vector<Mesh> meshes;
   std::vector<Log> logs;

@@ -48,6 +48,23 @@ struct Observation {
   const Flow* flow = nullptr;
 };
 
+/// What is wrong with a host or one of its ports, in words that fit any other with the same fault. Findings
+/// that have the same are reported as one.
+struct Trait {
+  /// It ends their joint id: "rate".
+  std::string topic;
+  /// "mlx5_3:1". Empty if it is about the host as a whole.
+  std::string part;
+  /// It names the part once, and stays true with several in its place: "the rate of mlx5_3:1 is 200 Gb/s".
+  std::string text;
+  /// The size of its host's group. Zero if it is in none.
+  std::size_t similar_hosts = 0;
+  /// Only a comparison with other hosts shows it.
+  bool takes_comparison = false;
+  /// The id of the finding that they all become. Empty if no other has the same.
+  std::string joint_id;
+};
+
 struct Finding {
   std::string id;
   Kind kind = Kind::capture_gaps;
@@ -91,6 +108,7 @@ struct Finding {
   /// The host whose own check found it, and the adapter if it is about one.
   const Host* host = nullptr;
   const HostAdapter* adapter = nullptr;
+  std::optional<Trait> trait;
   /// What its ports must run at again.
   std::optional<std::uint64_t> expected_bits_per_second;
 };
@@ -129,6 +147,8 @@ struct Coverage {
   std::vector<std::string> warnings;
   /// The figures behind some of `doubts` and `skipped`.
   std::vector<PartialView> partial;
+  /// With similar hosts, or with a baseline.
+  std::set<const Host*> compared_hosts;
 };
 
 enum class JobOutcome : std::uint8_t { unknown, finished, failed };

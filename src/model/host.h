@@ -84,7 +84,7 @@ struct HostPort {
   /// The fastest that both its settings and its cable allow. Empty if no tool says.
   LinkRate best_rate;
 
-  // Only `collect` and `--baseline` read these.
+  // A store keeps none of these.
   /// Of its network interfaces, IPoIB's too: "10.1.0.7/24".
   std::vector<std::string> addresses;
   std::string bond_mode;  ///< "802.3ad"
@@ -236,6 +236,7 @@ struct Host {
   std::optional<Time> read_before;
   PciTree pci;
   Machine machine;
+  std::vector<Unread> unread;
   /// It is what `collect` wrote. Its counters are then judged as totals too.
   bool is_collected = false;
 };

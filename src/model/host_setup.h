@@ -68,7 +68,7 @@ struct Machine {
   std::optional<unsigned> nccl_traffic_class;
 };
 
-/// Something that `collect` could not read.
+/// A part of a host that could not be read.
 struct Unread {
   /// "qos", "modules", "kernel-log"
   std::string part;

@@ -11,7 +11,6 @@ struct HostSnapshot {
   ClockReading clock;
   /// The kernel's newest lines about RDMA, PCIe and GPUs, as `dmesg --time-format iso` prints them.
   std::vector<std::string> kernel_log;
-  std::vector<Unread> unread;
 };
 
 }  // namespace fabscope::model

@@ -1,7 +1,6 @@
 #include "model/pci_tree.h"
 
 #include <algorithm>
-#include <array>
 
 namespace fabscope::model {
 
@@ -54,11 +53,6 @@ std::vector<const PciFunction*> PciTree::gpus() const {
     if (function.type == PciFunction::Type::gpu) all.push_back(&function);
   }
   return all;
-}
-
-std::string_view name_of(PciFunction::Type type) {
-  constexpr std::array<std::string_view, 3> kNames{"bridge", "gpu", "network"};
-  return kNames.at(static_cast<std::size_t>(type));
 }
 
 }  // namespace fabscope::model

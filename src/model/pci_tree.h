@@ -70,6 +70,4 @@ struct PciTree {
   std::vector<PciFunction> functions;
 };
 
-std::string_view name_of(PciFunction::Type type);
-
 }  // namespace fabscope::model

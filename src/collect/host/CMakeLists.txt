@@ -1,1 +1,3 @@
-fabscope_layer(host USES model)
+find_package(simdjson REQUIRED)
+
+fabscope_layer(host USES model LIBRARIES simdjson::simdjson)

@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "collect/host/adapter_reader.h"
+#include "collect/host/machine.h"
+#include "collect/host/pci_tree.h"
 #include "collect/host/sysfs_files.h"
 #include "model/counters/catalogue.h"
 #include "model/naming.h"
@@ -185,6 +187,23 @@ model::Host read_class(const SysfsFiles& files, const std::string& folder, bool 
   return host;
 }
 
+void add_setup(const SysfsFiles& files, const std::string& sys, model::Host& host) {
+  std::vector<std::string> cards;
+  for (const HostAdapter& adapter : host.adapters) {
+    if (adapter.is_physical()) cards.push_back(adapter.pci_address);
+  }
+  host.pci = read_pci_tree(files, sys, cards);
+  host.machine = read_machine(files, sys);
+}
+
+/// Where /sys is in a copy whose RDMA devices are in `devices`. A host without any lacks that folder.
+std::string sys_in(const SysfsFiles& files, const std::string& folder, const std::string& devices) {
+  for (const std::string& sys : {below(folder, "sys"), folder}) {
+    if (files.is_folder(below(sys, "class"))) return sys;
+  }
+  return devices + "/../..";
+}
+
 }  // namespace
 
 model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope& scope) {
@@ -199,6 +218,8 @@ model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope
   host.name = is_under_slurm ? slurm_name : short_name(files.attribute("/proc/sys/kernel/hostname"));
   host.locked_memory = {limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur),
                         ::geteuid() == 0, is_under_slurm};
+  if (scope.with_setup) add_setup(files, "/sys", host);
+  // SETTINGS: if scope.with_setup, here and for a saved tree. `unread` is now a member of the host.
   return host;
 }
 
@@ -214,6 +235,7 @@ model::Host read_saved_tree(const std::string& folder, std::vector<model::Proble
       devices = folder.ends_with('/') ? folder + path : below(folder, path);
   }
   model::Host host = read_class(files, devices, false, scope, problems);
+  if (scope.with_setup) add_setup(files, sys_in(files, folder, devices), host);
   for (const std::string& name : files.names_in(devices)) {
     const std::string entry = below(devices, name);
     if (!files.is_folder(entry) && !files.link_target(entry).empty())

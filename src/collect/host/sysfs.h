@@ -23,6 +23,8 @@ struct Scope {
   Depth depth = Depth::everything;
   /// Empty for all. One that is not there is a problem.
   std::vector<DeviceChoice> devices;
+  /// Also the PCIe tree, the machine and the settings of its interfaces, which a store does not keep.
+  bool with_setup = false;
 };
 
 /// This machine. An adapter whose driver does not answer in four seconds has no ports, and is a problem.
