@@ -26,12 +26,20 @@ std::vector<model::Fabric> oldest_views(std::vector<model::Fabric> views) {
 void add_baseline(model::Evidence& evidence, std::span<const std::string> paths,
                   std::vector<model::Fabric> earlier, std::span<const std::string> partial_sources) {
   topology::Contents contents;
-  if (paths.empty()) contents.fabrics = oldest_views(std::move(earlier));
-  read_topologies(paths, contents, evidence.problems, Purpose::baseline);
+  read_topologies(paths, contents, evidence.problems, Purpose::baseline, &evidence.baseline_hosts);
+  const bool has_topology =
+      !contents.fabrics.empty() || !contents.plan.empty() || !contents.supplements.empty();
+  if (has_topology && evidence.hosts.empty()) evidence.baseline_hosts.clear();
+  if (paths.empty() || (!has_topology && !evidence.baseline_hosts.empty())) {
+    contents.fabrics = oldest_views(std::move(earlier));
+  } else {
+    for (model::History& history : evidence.histories) history.has_given_baseline = true;
+  }
   if (evidence.fabric)
     evidence.baseline = topology::join_baseline(std::move(contents), *evidence.fabric, evidence.problems);
   if (!evidence.fabric || !evidence.baseline) {
-    if (!paths.empty() && std::ranges::none_of(evidence.problems, &model::Problem::loses_evidence))
+    if (!paths.empty() && evidence.baseline_hosts.empty() &&
+        std::ranges::none_of(evidence.problems, &model::Problem::loses_evidence))
       evidence.problems.push_back({paths.front(), "there is no fabric to compare it with"});
     return;
   }

@@ -69,9 +69,13 @@ void note_lone_name_map(Imported& imported) {
 }
 
 std::vector<std::string> read_topologies(std::span<const std::string> paths, topology::Contents& contents,
-                                         std::vector<model::Problem>& problems, Purpose purpose) {
+                                         std::vector<model::Problem>& problems, Purpose purpose,
+                                         std::vector<model::Host>* hosts) {
   if (paths.empty()) return {};
-  Imported imported = import_paths(paths, {{Kind::topology, Kind::plan, Kind::names, Kind::store}});
+  Request request{{Kind::topology, Kind::plan, Kind::names, Kind::store}};
+  if (hosts != nullptr) request.kinds.insert(Kind::host);
+  Imported imported = import_paths(paths, request);
+  if (hosts != nullptr) *hosts = std::exchange(imported.evidence.hosts, {});
   if (purpose == Purpose::baseline) {
     std::ranges::move(use_found_plans(imported), std::back_inserter(problems));
     if (has_topology(imported))
@@ -82,7 +86,8 @@ std::vector<std::string> read_topologies(std::span<const std::string> paths, top
     add_last_sweep(imported.stores.files[index], std::move(recalled[index]), imported);
   use_found_plans(imported);
   if (purpose == Purpose::topology) note_lone_name_map(imported);
-  if (!has_topology(imported) && imported.fabric.tables.empty() && !has_lost_evidence(imported))
+  if (!has_topology(imported) && imported.fabric.tables.empty() && !has_lost_evidence(imported) &&
+      (hosts == nullptr || hosts->empty()))
     imported.evidence.problems.push_back({input_name(paths.front()), "holds no topology"});
   append(contents, std::move(imported.fabric));
   std::ranges::move(imported.evidence.problems, std::back_inserter(problems));

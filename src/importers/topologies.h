@@ -16,9 +16,11 @@ enum class Purpose : std::uint8_t {
 };
 
 /// Adds to `contents`. Of a store, the last sweep counts. Gives the files on this machine that were read.
+/// With `hosts`, those are read too, and may be all that there is.
 std::vector<std::string> read_topologies(std::span<const std::string> paths, topology::Contents& contents,
                                          std::vector<model::Problem>& problems,
-                                         Purpose purpose = Purpose::topology);
+                                         Purpose purpose = Purpose::topology,
+                                         std::vector<model::Host>* hosts = nullptr);
 
 /// For `--node-name-map`, which takes nothing else. A bad line is a problem, and a file with no entry an
 /// error.

@@ -85,6 +85,8 @@ Symptoms examine_firmware(const Context& context) {
     }
   }
   for (const model::Host& host : context.evidence.hosts) {
+    // Its group says what is usual for it, and hosts of another role may differ.
+    if (context.coverage.compared_hosts.contains(&host)) continue;
     for (const model::HostAdapter& adapter : host.adapters) {
       const std::string& kind = adapter.board.empty() ? adapter.model : adapter.board;
       if (adapter.firmware.empty() || kind.empty() || !adapter.is_physical() || adapter.may_be_duplicate ||

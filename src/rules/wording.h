@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "base/text/host_list.h"
 #include "base/text/units.h"
 
 namespace fabscope::rules {
@@ -38,6 +39,13 @@ inline std::string listed(const std::vector<std::string>& items, std::size_t mos
     text += items[index];
   }
   return shown == items.size() ? text : fmt::format("{} and {} more", text, grouped(items.size() - shown));
+}
+
+/// A few as `listed` does, and more as a host list: "gpu[001-032,040]". A list of many lines is cut short.
+inline std::string some_hosts(const std::vector<std::string>& hosts) {
+  constexpr std::size_t kLongest = 300;
+  const std::string all = hosts.size() <= 2 ? "" : host_list(hosts);
+  return all.empty() || all.size() > kLongest ? listed(hosts) : all;
 }
 
 }  // namespace fabscope::rules

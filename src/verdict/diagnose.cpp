@@ -9,6 +9,7 @@
 #include "rules/mesh/examine.h"
 #include "rules/mixed_firmware.h"
 #include "rules/past/time_coverage.h"
+#include "verdict/alike_findings.h"
 #include "verdict/common_switch.h"
 #include "verdict/correlator.h"
 #include "verdict/ended_faults.h"
@@ -106,6 +107,7 @@ model::Verdict diagnose(const model::Evidence& evidence, const model::Policy& po
   std::vector<Symptom> findings = correlate(std::move(symptoms), context);
   join_recurrences(findings);
   explain_timeouts(findings, std::move(of_logs.timeouts), verdict.jobs, context);
+  mark_alike_findings(findings);
   std::vector<Symptom> elsewhere;
   if (!evidence.job.empty() && !coverage.examined.empty()) elsewhere = keep_those_of_job(findings, context);
   verdict.findings = as_findings(std::move(findings));

@@ -7,6 +7,7 @@
 #include "cli/page/page.h"
 #include "report/json.h"
 #include "report/text.h"
+#include "verdict/alike_findings.h"
 #include "verdict/diagnose.h"
 
 namespace fabscope::cli {
@@ -27,6 +28,8 @@ class Check final : public Command {
             "  fabscope check slurm-1234.out              why a job died, and whether it was the network\n"
             "  fabscope check --job 1234                  a Slurm job: its output, hosts and hours\n"
             "  fabscope check --local --state /var/lib/fabscope/host.state\n"
+            "  fabscope check --local --baseline good.jsonl\n"
+            "  fabscope check hosts.jsonl                 the odd ones out, from 'fabscope collect'\n"
             "  fabscope check fabric.db                   since when, from what 'fabscope record' kept\n"
             "  fabscope check fabric.db --nodelist 'gpu[01-16]' --since 5h --until 3h\n"
             "  fabscope check fabric.db run.mesh job.pcap --html report.html\n"
@@ -68,6 +71,7 @@ class Check final : public Command {
     model::Inventory inventory;
     model::Verdict verdict = verdict::diagnose(evidence, *policy, inventory);
     gatherer_.complete(verdict);
+    if (format_.name() == "text" || format_.json()) verdict::join_alike_findings(verdict);
     if (page_) gatherer_.add_timelines(evidence, verdict);
     Console::say(evidence.problems);
     for (const std::string& remark : verdict.policy_remarks) Console::say(remark);

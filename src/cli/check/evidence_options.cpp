@@ -17,10 +17,12 @@ void EvidenceOptions::add_to(std::vector<Option>& options) {
   options.insert(
       options.end(),
       {{"PATH", "",
-        "Logs, captures, stores, mesh results, snapshots, topologies, forwarding tables and name maps, or "
+        "Logs, captures, stores, mesh results, snapshots of hosts or fabrics, topologies, forwarding tables "
+        "and name maps, or "
         "directories and archives of them; - is standard input (default: the live fabric)",
         &paths},
-       {"--baseline", "PATH", "An earlier topology, or a cabling plan as CSV; repeat it for more",
+       {"--baseline", "PATH",
+        "An earlier topology, a cabling plan as CSV, or a good host's snapshot; repeat it for more",
         &baselines},
        {"--interval", "SECONDS", "Time between the two sweeps of the counters (default 5; 0 sweeps once)",
         into(interval, parse_interval)},

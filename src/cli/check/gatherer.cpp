@@ -95,7 +95,6 @@ void Gatherer::read_stores() {
   for (std::size_t index = 0; index < stores.size(); ++index) {
     std::ranges::move(stores[index].problems, std::back_inserter(evidence.problems));
     for (store::HistoryWindow& window : std::exchange(stores[index].windows, {})) {
-      window.history.has_given_baseline = !options_.baselines.empty();
       window.move_into(evidence);
       store_of_history_.resize(evidence.histories.size(), index);
       if (auto* fabric = std::get_if<model::Fabric>(&window.snapshot)) views.push_back(std::move(*fabric));

@@ -1,4 +1,4 @@
-// lspci -vv or -vvv, with or without -nn: the adapters, and the PCIe links from each up to the root.
+// lspci -vv or -vvv, with or without -nn: the adapters and GPUs, and the PCIe links from each up to the root.
 #include <algorithm>
 #include <map>
 #include "base/text/parse.h"
@@ -30,6 +30,22 @@ struct PciFunction {
                           std::ranges::count(kDrivers, driver) > 0);
   }
 
+  /// Zero unless it is a GPU.
+  [[nodiscard]] unsigned gpu_vendor() const {
+    const std::string_view type = header->text;
+    constexpr std::array<std::string_view, 8> kClasses{"3D controller",
+                                                       "VGA compatible",
+                                                       "Display controller",
+                                                       "Processing accelerators",
+                                                       " 0300: ",
+                                                       " 0302: ",
+                                                       " 0380: ",
+                                                       " 1200: "};
+    if (std::ranges::none_of(kClasses, [&](std::string_view name) { return contains(type, name); })) return 0;
+    if (contains(type, "NVIDIA") || contains(type, "10de:")) return model::kNvidia;
+    return contains(type, "[AMD/ATI]") || contains(type, "1002:") ? model::kAmd : 0;
+  }
+
   /// "Mellanox Technologies MT2910 Family [ConnectX-7]"
   [[nodiscard]] std::string model() const {
     const std::string_view text = std::string_view(header->text).substr(header->text.find(": ") + 2);
@@ -41,6 +57,8 @@ struct PciFunction {
   /// Of a bridge, spelt as the start of an address: "0000:3b".
   std::string secondary_bus;
   std::string_view driver;
+  std::optional<unsigned> numa_node;
+  bool has_acs_redirect = false;
   bool has_modules = false;
   bool has_capability = false;
   bool has_status = false;
@@ -70,6 +88,10 @@ void read_lspci_line(Record& record, const Line& line, PciFunction& function) {
   } else if (key == "LnkSta") {
     std::tie(link.gigatransfers, link.lanes) = speed_and_width(record, line);
     function.has_status = true;
+  } else if (key == "ACSCtl") {
+    function.has_acs_redirect = contains(line.text, "ReqRedir+") || contains(line.text, "CmpltRedir+");
+  } else if (const auto node = key == "NUMA node" ? whole_number(line.value()) : std::nullopt) {
+    function.numa_node = static_cast<unsigned>(*node);
   } else if (key == "Kernel driver in use") {
     function.driver = line.value();
   } else if (key == "Kernel modules") {
@@ -111,9 +133,37 @@ class PciTree {
         adapter.bridges.push_back(above->second->link);
       record.report.sightings.push_back({std::move(adapter)});
     }
+    record.report.pci = tree_of(bridge_to);
   }
 
  private:
+  [[nodiscard]] model::PciTree tree_of(const std::map<std::string, const PciFunction*>& bridge_to) const {
+    using enum model::PciFunction::Type;
+    model::PciTree tree;
+    // Without -v, nothing shows what lies below which bridge.
+    if (bridge_to.empty()) return tree;
+    for (const auto& [address, listed] : functions_) {
+      model::PciFunction function{.address = address,
+                                  .vendor = listed.gpu_vendor(),
+                                  .driver = std::string(listed.driver),
+                                  .numa_node = listed.numa_node};
+      if (const auto above = bridge_to.find(bus_of(address)); above != bridge_to.end())
+        function.parent = above->second->link.address;
+      if (function.vendor != 0) {
+        std::tie(function.type, function.lanes, function.max_lanes) =
+            std::tuple(gpu, listed.link.lanes, listed.link.max_lanes);
+      } else if (listed.is_rdma_adapter()) {
+        function.type = network;
+      } else if (listed.secondary_bus.empty()) {
+        continue;
+      } else if (listed.has_capability) {
+        function.has_acs_redirect = listed.has_acs_redirect;
+      }
+      tree.functions.push_back(std::move(function));
+    }
+    return tree;
+  }
+
   std::map<std::string, PciFunction> functions_;
 };
 

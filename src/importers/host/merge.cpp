@@ -107,6 +107,7 @@ class HostMerger {
       begin_later_reading(report);
     if (report.at) std::tie(host_.at, host_.is_dated) = std::pair(report.at->time, report.at->has_zone);
     if (report.scope != Scope::names && !report.sightings.empty()) host_.read_before = latest_time_of(report);
+    if (!report.pci.functions.empty()) host_.pci = std::move(report.pci);
     if (report.uptime) host_.uptime = report.uptime;
     if (report.scope == Scope::devices && !report.is_partial) host_.lists_all_adapters = true;
     for (Sighting& sighting : report.sightings) {

@@ -56,6 +56,8 @@ struct Report {
   /// The tool was given an address on the fabric, and not one of the host's devices.
   bool is_remote = false;
   std::vector<Sighting> sightings;
+  /// Of lspci.
+  model::PciTree pci;
   /// The adapters that the user asked about. Empty for all.
   std::vector<DeviceChoice> chosen;
 };

@@ -26,6 +26,7 @@ std::vector<Amount> scope_of(const model::Coverage& coverage) {
   };
   constexpr auto kNouns =
       std::to_array<ExaminedNoun>({{"logs", "log", "logs"},
+                                   {"host_snapshots", "host", "hosts"},
                                    {"surveyed_ports", "port", "ports"},
                                    {"adapters", "adapter", "adapters"},
                                    {"switches", "switch", "switches"},

@@ -6,19 +6,6 @@
 namespace fabscope::rules {
 namespace {
 
-/// The largest RDMA MTU that fits an interface's, with the 88 bytes that the kernel allows for headers.
-unsigned rdma_mtu(unsigned interface_mtu) {
-  constexpr unsigned kHeaders = 88;
-  return std::bit_floor(std::min(interface_mtu - std::min(interface_mtu, kHeaders), 4096U));
-}
-
-/// False for iWARP, which keeps no such table, and for a port whose interface another namespace has.
-bool shows_its_gids(const model::HostPort& port) {
-  if (!port.gids) return false;
-  if (port.gids->empty()) return !port.interface.empty();
-  return !std::ranges::all_of(*port.gids, &std::string::empty, &model::GidEntry::type);
-}
-
 /// Where virtual functions have the addresses, their card's own port has none by design.
 bool hands_out_functions(const model::Host& host, const model::HostAdapter& card) {
   return std::ranges::any_of(host.adapters, [&](const model::HostAdapter& other) {
@@ -38,6 +25,8 @@ void check_address(HostExamination& exam, const LocalPort& local) {
   const auto with = static_cast<std::size_t>(
       std::ranges::count_if(peers, [](const LocalPort* peer) { return peer->port->has_address(); }));
   const bool has_lost_it = local.earlier != nullptr && local.earlier->had_address;
+  if (!has_lost_it && !local.expected_bits_per_second && with > 0 && exam.is_usual(local, Property::address))
+    return;
   const bool is_odd = 2 * with > peers.size();
   if (!has_lost_it && !is_odd && hands_out_functions(exam.host, *local.adapter)) return;
   const bool are_rails = peers.size() + 1 >= kMinRails;
@@ -76,6 +65,7 @@ std::optional<unsigned> roce_v2_index(const model::HostPort& port) {
 }
 
 void check_gid_index(HostExamination& exam, const LocalPort& local) {
+  if (exam.is_usual(local, Property::gid_index)) return;
   const auto own = roce_v2_index(*local.port);
   const std::vector<const LocalPort*> peers = exam.active_peers_of(local);
   std::map<unsigned, std::size_t> uses;
@@ -142,7 +132,8 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
   const unsigned best =
       rdma_mtu(local.earlier == nullptr ? 0 : local.earlier->best_interface_mtu.value_or(0));
   if (rdma_mtu(interface_mtu) >= due) return;
-  const bool is_note = exam.is_further(local) && rdma_mtu(interface_mtu) >= std::max(best, kMinUseful);
+  const bool is_note = (exam.is_further(local) || exam.is_usual(local, Property::mtu)) &&
+                       rdma_mtu(interface_mtu) >= std::max(best, kMinUseful);
   Symptom& symptom = exam.add(
       Kind::host_config, Fault::small_mtu, is_note ? Severity::info : Severity::warning, Certainty::likely,
       local, "mtu", fmt::format("{} has an MTU of {}", local.port->interface, interface_mtu),
@@ -153,7 +144,7 @@ void check_mtu(HostExamination& exam, const LocalPort& local) {
   symptom.action = fmt::format(
       "Raise the MTU of {} to match its peers' and the switch's. Two ends that differ look like a hang.",
       local.port->interface);
-  if (is_note) symptom.action = "Nothing, if it is on another network than the ports that --expect states.";
+  if (is_note) symptom.action = "Nothing, if it is on another network than those ports.";
   symptom.may_lie_elsewhere = larger <= as_small;
 }
 
@@ -176,6 +167,12 @@ void note_smaller_mtu(HostExamination& exam, const LocalPort& local) {
 }
 
 }  // namespace
+
+bool shows_its_gids(const model::HostPort& port) {
+  if (!port.gids) return false;
+  if (port.gids->empty()) return !port.interface.empty();
+  return !std::ranges::all_of(*port.gids, &std::string::empty, &model::GidEntry::type);
+}
 
 void find_roce_faults(HostExamination& exam) {
   const bool is_any_up =

@@ -1,5 +1,6 @@
 // Ports that are down or gone, and whether anything shows that they should be up.
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "rules/host/rules.h"
@@ -112,6 +113,10 @@ Suspicion suspicion_of(const HostExamination& exam, const LocalPort& local) {
     const bool any_in_use = std::ranges::any_of(exam.ports, &LocalPort::is_in_use);
     return is_first_of_card(local) && !any_in_use ? Suspicion::nothing_is_up : Suspicion::spare;
   }
+  // A dead leaf takes the same port down on every host too, and leaves an odd number of rails.
+  if (exam.is_usual(local, Property::state) &&
+      (exam.norm->is_baseline() || peers <= down || std::has_single_bit(peers)))
+    return Suspicion::spare;
   if (local.port->is_ethernet()) {
     if (peers < kMinRails) return Suspicion::spare;
     return peers > down ? Suspicion::odd_one_out : Suspicion::undecided;
@@ -207,7 +212,8 @@ void find_down_ports(HostExamination& exam) {
     } else if (const Suspicion suspicion = suspicion_of(exam, local); suspicion != Suspicion::spare) {
       report_unused(exam, local, suspicion);
       is_nothing_up = is_nothing_up || suspicion == Suspicion::nothing_is_up;
-    } else {
+    } else if (local.position == nullptr ||
+               (!local.position->is_in_use && !exam.is_usual(local, Property::state))) {
       spare.push_back(&local);
     }
   }

@@ -125,6 +125,42 @@ void HostExamination::skip(const std::string& check, const std::string& reason) 
   skipped[{check, reason}].push_back(host.name.value_or(host.source));
 }
 
+void HostExamination::doubt(const std::string& reason) const {
+  if (host.is_collected) return skip("", reason);
+  coverage.doubts.push_back(fmt::format("{}: {}", host.source, reason));
+}
+
+bool HostExamination::is_usual(const LocalPort& local, Property property) const {
+  constexpr std::size_t kMinWitnesses = 3;
+  if (local.position == nullptr) return false;
+  const Tally& tally = (*local.position)[property];
+  return tally.usual() != nullptr &&
+         (norm->is_baseline() || tally.count_of(*tally.usual()) >= kMinWitnesses) &&
+         all_properties()[static_cast<std::size_t>(property)].read({&host, local.adapter, local.port}) ==
+             *tally.usual();
+}
+
+void HostExamination::complete_or_keep_last(model::Trait trait) {
+  Symptom& last = symptoms.back();
+  last.summary = trait.text;
+  if (last.summary.starts_with("the")) last.summary.front() = 'T';
+  last.trait = std::move(trait);
+  Symptom& first = *std::ranges::find(symptoms, last.id, &Symptom::id);
+  if (&first == &last) return;
+  std::vector<model::Observation> evidence = std::move(first.evidence);
+  std::ranges::copy(last.evidence, std::back_inserter(evidence));
+  if (last.severity > first.severity) {
+    first = last;
+  } else if (last.severity == first.severity) {
+    first.certainty = std::max(first.certainty, last.certainty);
+    first.may_lie_elsewhere = first.may_lie_elsewhere && last.may_lie_elsewhere;
+    // What increases now says more than a total.
+    if (!first.trait && !last.may_have_ended) first.trait = last.trait;
+  }
+  first.evidence = std::move(evidence);
+  symptoms.pop_back();
+}
+
 std::vector<const model::PortMemory*> HostExamination::vanished_ports() const {
   std::vector<const model::PortMemory*> gone;
   if (!host.earlier) return gone;

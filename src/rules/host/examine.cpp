@@ -1,6 +1,7 @@
 // Runs the rules about a host, and says what they could not examine.
 #include <algorithm>
 
+#include "rules/cluster/rules.h"
 #include "rules/host/increases.h"
 
 namespace fabscope::rules {
@@ -38,9 +39,9 @@ void note_unreadable_counters(const HostExamination& exam) {
               counted(harmless, "counter") + " cannot be read, on ports that are down or do not keep them");
   if (names.empty()) return;
   const double seen = missed > 0 ? share(read, read + missed) : 1 - share(names.size(), exam.ports.size());
-  coverage.doubts.push_back(
-      fmt::format("{}: {} cannot be read on {}, so {} of the counters were seen", exam.host.source,
-                  missed > 0 ? counted(missed, "counter") : "the counters", listed(names), percent(seen)));
+  exam.doubt(fmt::format("{} cannot be read on {}, so {} of the counters were seen",
+                         missed > 0 ? counted(missed, "counter") : "the counters", listed(names),
+                         percent(seen)));
   coverage.partial.push_back({exam.host.source, "counters", seen});
 }
 
@@ -55,6 +56,9 @@ void skip_for_ports(const HostExamination& exam, const char* check, std::string_
 }
 
 void note_unjudged_counters(const HostExamination& exam) {
+  if (!exam.host.earlier && exam.host.is_collected)
+    return exam.skip("counters",
+                     "only totals were judged; an increase shows between two snapshots of a host");
   if (!exam.host.earlier)
     return exam.skip(
         "counters",
@@ -89,6 +93,25 @@ void note_unjudged_counters(const HostExamination& exam) {
                     counted(static_cast<std::uint64_t>(passed_over), "virtual function")));
 }
 
+/// A launcher that reaches every host also reaches some that are not on the fabric.
+void note_no_device(const HostExamination& exam) {
+  const std::vector<model::Host>& all = exam.context.evidence.hosts;
+  if (!exam.host.is_collected)
+    return exam.coverage.doubts.push_back(exam.host.source + " holds no RDMA device");
+  const bool is_needed =
+      all.size() == 1 || !exam.host.pci.gpus().empty() || !exam.context.evidence.job.empty();
+  exam.skip(is_needed ? "" : "hosts", "there is no RDMA device");
+}
+
+void place_ports(HostExamination& exam) {
+  const std::vector<Compared> placed = exam.norm->place(exam.host);
+  for (LocalPort& local : exam.ports) {
+    const auto found = std::ranges::find(placed, local.port, &Compared::port);
+    if (found != placed.end())
+      local.position = &exam.norm->positions[static_cast<std::size_t>(found - placed.begin())];
+  }
+}
+
 void list_ports(HostExamination& exam) {
   const model::Host& host = exam.host;
   std::uint64_t examined = 0;
@@ -108,7 +131,7 @@ void list_ports(HostExamination& exam) {
   if (examined > 0 || !host.is_from_tools) exam.coverage.examined["local_ports"] += examined;
   exam.coverage.examined["local_adapters"] += static_cast<std::uint64_t>(
       std::ranges::count(host.adapters, false, &model::HostAdapter::may_be_duplicate));
-  if (host.adapters.empty()) exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
+  if (host.adapters.empty()) note_no_device(exam);
   if (!host.adapters.empty() && std::ranges::none_of(host.adapters, &model::HostAdapter::is_physical))
     exam.coverage.doubts.push_back(host.source +
                                    " holds only virtual functions and planes, and none of their adapters");
@@ -169,6 +192,8 @@ bool shows_anything(const model::HostAdapter& adapter) {
 void note_what_sysfs_lacks(const HostExamination& exam) {
   note_unjudged_counters(exam);
   note_unreadable_counters(exam);
+  for (const model::Unread& unread : exam.host.unread)
+    exam.skip(unread.part == "adapters" ? "" : unread.part, unread.reason);
   if (!exam.host.locked_memory) exam.skip("locked-memory", "only a running machine shows the limit");
   if (std::ranges::none_of(exam.host.adapters,
                            [](const model::HostAdapter& adapter) { return adapter.pcie.has_value(); }))
@@ -185,29 +210,79 @@ void examine(HostExamination& exam) {
     return note_what_tools_lack(exam);
   }
   list_ports(exam);
+  if (exam.norm != nullptr) place_ports(exam);
   (exam.host.is_from_tools ? note_what_tools_lack : note_what_sysfs_lacks)(exam);
   for (const auto rule : kHostRules) rule(exam);
-  if (exam.host.is_dated) return;
-  for (Symptom& symptom : exam.symptoms) symptom.since = symptom.first_seen = symptom.until = std::nullopt;
+  find_differences(exam);
 }
+
+/// A state that several hosts have in the same words is one finding, as a difference is.
+void hand_over(HostExamination& exam, Symptoms& all) {
+  for (Symptom& symptom : exam.symptoms) {
+    if (!exam.host.is_dated) symptom.since = symptom.first_seen = symptom.until = std::nullopt;
+    const bool is_state =
+        info_of(symptom.kind).has(model::KindInfo::kIsState) || symptom.kind == Kind::subnet_manager;
+    if (!symptom.trait && is_state && symptom.group.empty() &&
+        (exam.norm != nullptr || exam.host.is_collected))
+      symptom.trait = {.topic = "alike", .text = symptom.summary};
+    if (symptom.trait && exam.norm != nullptr) symptom.trait->similar_hosts = exam.norm->group.members.size();
+    all.push_back(std::move(symptom));
+  }
+  exam.symptoms = {};
+}
+
+class HostExaminations {
+ public:
+  HostExaminations(std::span<const model::Host> hosts, const Context& context)
+      : hosts_(hosts), context_(context) {}
+
+  void examine_group(const Norm& norm) {
+    std::deque<HostExamination> exams;
+    std::vector<HostExamination*> members;
+    for (const model::Host* host : norm.group.members) {
+      members.push_back(&exams.emplace_back(
+          HostExamination{.host = *host, .context = context_, .skipped = skipped_, .norm = &norm}));
+      examine(exams.back());
+      context_.coverage.compared_hosts.insert(host);
+    }
+    find_crossed_rails(norm, members);
+    find_high_error_rates(norm, members);
+    for (HostExamination& exam : exams) hand_over(exam, symptoms_);
+  }
+
+  /// Examines those that were in no group.
+  Symptoms finish() {
+    for (const model::Host& host : hosts_) {
+      if (context_.coverage.compared_hosts.contains(&host)) continue;
+      HostExamination exam{host, context_, skipped_};
+      if (host.history < context_.evidence.histories.size() && host.history)
+        exam.history = &context_.evidence.histories[*host.history];
+      examine(exam);
+      if (host.is_collected && hosts_.size() > 1 && !host.adapters.empty())
+        exam.skip("comparison", "no other host is similar; --baseline takes a good host's snapshot");
+      hand_over(exam, symptoms_);
+    }
+    for (const auto& [what, names] : skipped_) {
+      const auto& [check, reason] = what;
+      const bool is_of_all = names.size() == hosts_.size() && !check.empty();
+      const std::string text = is_of_all ? reason : fmt::format("on {}: {}", some_hosts(names), reason);
+      if (check.empty()) context_.coverage.doubts.push_back(text);
+      if (!check.empty()) context_.coverage.skipped.push_back({check, text});
+    }
+    return std::move(symptoms_);
+  }
+
+ private:
+  std::span<const model::Host> hosts_;
+  const Context& context_;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> skipped_;
+  Symptoms symptoms_;
+};
 
 }  // namespace
 
 Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context) {
-  Symptoms symptoms;
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> skipped;
-  for (const model::Host& host : hosts) {
-    HostExamination exam{host, context, skipped};
-    if (host.history < context.evidence.histories.size() && host.history)
-      exam.history = &context.evidence.histories[*host.history];
-    examine(exam);
-    std::ranges::move(exam.symptoms, std::back_inserter(symptoms));
-  }
-  for (const auto& [what, names] : skipped)
-    context.coverage.skipped.push_back(
-        {what.first,
-         names.size() == hosts.size() ? what.second : fmt::format("on {}: {}", listed(names), what.second)});
-  return symptoms;
+  return HostExaminations(hosts, context).finish();
 }
 
 Symptoms examine_hosts(const Context& context) {
@@ -215,7 +290,24 @@ Symptoms examine_hosts(const Context& context) {
       std::ranges::all_of(context.evidence.hosts, &model::Host::is_remote))
     context.coverage.doubts.emplace_back(
         "--expect found no host to check; give --local, --sysfs or a host's store");
-  return host_symptoms(context.evidence.hosts, context);
+  const model::Evidence& evidence = context.evidence;
+  HostExaminations examinations(evidence.hosts, context);
+  bool uses_baseline = false;
+  for (HostGroup& group : group_hosts(evidence.hosts, evidence.baseline_hosts)) {
+    uses_baseline = uses_baseline || !group.baseline.empty();
+    if (group.members.size() == 1 && group.baseline.empty()) continue;
+    ++context.coverage.examined["host_groups"];
+    examinations.examine_group(Norm(std::move(group)));
+  }
+  if (!evidence.baseline_hosts.empty() && !uses_baseline)
+    context.coverage.doubts.push_back(evidence.baseline_hosts.front().source +
+                                      ": no host that was checked is built like this baseline");
+  if (const auto collected = std::ranges::count(evidence.hosts, true, &model::Host::is_collected);
+      collected > 0)
+    context.coverage.examined["host_snapshots"] = static_cast<std::uint64_t>(collected);
+  Symptoms symptoms = examinations.finish();
+  std::ranges::move(find_duplicates(context), std::back_inserter(symptoms));
+  return symptoms;
 }
 
 }  // namespace fabscope::rules

@@ -1,4 +1,5 @@
-// The PCIe path from an adapter up to the root port.
+#include "rules/host/pcie.h"
+
 #include <algorithm>
 #include <set>
 
@@ -14,45 +15,10 @@ double pcie_bits_per_second(unsigned lanes, double gigatransfers) {
   return lanes * gigatransfers * (gigatransfers < 8 ? 0.8 : 128.0 / 130) * 1e9;
 }
 
-/// One link of the path.
-struct PcieHop {
-  [[nodiscard]] double carried() const { return pcie_bits_per_second(link.lanes, link.gigatransfers); }
-  [[nodiscard]] bool is_below_best() const {
-    return link.lanes < link.max_lanes || link.gigatransfers < link.max_gigatransfers;
-  }
-
-  /// Its address is that of the lower end, and its best is what both ends support.
-  PcieLink link;
-  bool is_of_card = false;
-  bool has_both_ends = false;
-};
-
 bool is_real_link(const PcieLink& link) {
   // A hypervisor's made-up bridges claim the slowest link that there is, or 32 lanes, and limit nothing.
   return link.lanes > 0 && link.max_lanes < 32 && link.gigatransfers > 0 &&
          (link.max_lanes > 1 || link.max_gigatransfers >= 5);
-}
-
-/// The card and its slot are the two ends of one link, and so is each further pair of bridges.
-std::optional<PcieHop> narrowest_hop(const HostAdapter& adapter) {
-  if (!adapter.pcie) return std::nullopt;
-  std::vector<PcieLink> ends{*adapter.pcie};
-  ends.insert(ends.end(), adapter.bridges.begin(), adapter.bridges.end());
-  std::optional<PcieHop> narrowest;
-  for (std::size_t index = 0; index < ends.size(); index += 2) {
-    PcieHop hop{ends[index], index == 0};
-    if (!is_real_link(hop.link)) continue;
-    if (index + 1 < ends.size() && is_real_link(ends[index + 1])) {
-      const PcieLink& upper = ends[index + 1];
-      hop.link.lanes = std::min(hop.link.lanes, upper.lanes);
-      hop.link.max_lanes = std::min(hop.link.max_lanes, upper.max_lanes);
-      hop.link.gigatransfers = std::min(hop.link.gigatransfers, upper.gigatransfers);
-      hop.link.max_gigatransfers = std::min(hop.link.max_gigatransfers, upper.max_gigatransfers);
-      hop.has_both_ends = true;
-    }
-    if (!narrowest || hop.carried() < narrowest->carried()) narrowest = hop;
-  }
-  return narrowest;
 }
 
 /// A Socket Direct card sits in two slots, each with a part of the port's traffic.
@@ -71,10 +37,6 @@ bool has_like_card_on_wider_path(const HostExamination& exam, const LocalPort& l
     return wider && wider->carried() > hop.carried();
   });
 }
-
-constexpr const char* kRetrainAdvice =
-    "Reseat the card and its riser, or move it to a slot of its full width and generation; check the "
-    "BIOS's link settings.";
 
 std::string name_of_hop(const PcieHop& hop, const HostAdapter& adapter) {
   return hop.is_of_card
@@ -100,7 +62,8 @@ void report_hop(HostExamination& exam, const LocalPort& local, const PcieHop& ho
       hop.has_both_ends && hop.is_below_best() ? 1 : slots_of_card(exam.host, *local.adapter);
   const double carried = hop.carried() * static_cast<double>(slots);
   const bool limits = carried < static_cast<double>(needed);
-  const bool is_odd = !exam.is_further(local) && has_like_card_on_wider_path(exam, local, hop);
+  const bool is_odd = !exam.is_further(local) && !exam.is_usual(local, Property::pcie) &&
+                      has_like_card_on_wider_path(exam, local, hop);
   // A link at its best is the machine's design, unless the site or a card beside it says otherwise.
   const bool is_fault = limits && (hop.is_below_best() || is_odd || local.expected_bits_per_second);
   const bool is_certain = !is_fault || (hop.is_below_best() && (hop.has_both_ends || is_odd));
@@ -166,6 +129,30 @@ class NarrowLinks {
 };
 
 }  // namespace
+
+double PcieHop::carried() const { return pcie_bits_per_second(link.lanes, link.gigatransfers); }
+
+/// The card and its slot are the two ends of one link, and so is each further pair of bridges.
+std::optional<PcieHop> narrowest_hop(const HostAdapter& adapter) {
+  if (!adapter.pcie) return std::nullopt;
+  std::vector<PcieLink> ends{*adapter.pcie};
+  ends.insert(ends.end(), adapter.bridges.begin(), adapter.bridges.end());
+  std::optional<PcieHop> narrowest;
+  for (std::size_t index = 0; index < ends.size(); index += 2) {
+    PcieHop hop{ends[index], index == 0};
+    if (!is_real_link(hop.link)) continue;
+    if (index + 1 < ends.size() && is_real_link(ends[index + 1])) {
+      const PcieLink& upper = ends[index + 1];
+      hop.link.lanes = std::min(hop.link.lanes, upper.lanes);
+      hop.link.max_lanes = std::min(hop.link.max_lanes, upper.max_lanes);
+      hop.link.gigatransfers = std::min(hop.link.gigatransfers, upper.gigatransfers);
+      hop.link.max_gigatransfers = std::min(hop.link.max_gigatransfers, upper.max_gigatransfers);
+      hop.has_both_ends = true;
+    }
+    if (!narrowest || hop.carried() < narrowest->carried()) narrowest = hop;
+  }
+  return narrowest;
+}
 
 void find_narrow_buses(HostExamination& exam) {
   std::vector<const LocalPort*> fastest_first;

@@ -1,6 +1,7 @@
 // The rules about one machine's adapters, one topic a file.
 #pragma once
 
+#include "rules/cluster/norm.h"
 #include "rules/context.h"
 #include "rules/wording.h"
 
@@ -33,6 +34,8 @@ struct LocalPort {
   /// The rate of the group of `--expect` that it meets, or ought to.
   std::optional<std::uint64_t> expected_bits_per_second;
   const model::BondMember* member = nullptr;
+  /// The same port on similar hosts. Null if there are none, or they lack it.
+  const Position* position = nullptr;
 };
 
 struct HostExamination {
@@ -50,8 +53,15 @@ struct HostExamination {
   [[nodiscard]] Symptom blank_for(const std::string& subject) const;
   [[nodiscard]] Symptom blank_for(const LocalPort& port) const;
   [[nodiscard]] model::Observation blank_observation(const LocalPort& port) const;
-  /// Says once what holds of many hosts.
+  /// Words the symptom that was added last. If an earlier one has its id, that one gains its evidence
+  /// instead.
+  void complete_or_keep_last(model::Trait trait);
+  // These say once what holds of many hosts.
   void skip(const std::string& check, const std::string& reason) const;
+  void doubt(const std::string& reason) const;
+  /// The port has what its baseline has, or most of three or more similar hosts. It then need not be like the
+  /// host's other ports.
+  [[nodiscard]] bool is_usual(const LocalPort& local, Property property) const;
   /// The ports that were in use and are not there now.
   [[nodiscard]] std::vector<const model::PortMemory*> vanished_ports() const;
   /// Those of `ports` that are up.
@@ -63,12 +73,14 @@ struct HostExamination {
 
   const model::Host& host;
   const Context& context;
-  /// What was not checked, each with the hosts that this holds of.
+  /// What was not checked, each with the hosts that this holds of. A doubt has no check.
   std::map<std::pair<std::string, std::string>, std::vector<std::string>>& skipped;
   const model::Policy& policy = context.policy;
   model::Coverage& coverage = context.coverage;
   /// Null unless the host comes from a store.
   const model::History* history = nullptr;
+  /// Null unless there are similar hosts, or a baseline.
+  const Norm* norm = nullptr;
   /// Of the physical adapters.
   std::vector<LocalPort> ports;
   std::vector<LocalPort> virtual_ports;
@@ -83,12 +95,17 @@ inline constexpr std::size_t kMinRails = 3;
 /// "400 Gb/s"
 std::string gigabits(std::uint64_t bits_per_second);
 
+/// False for iWARP, which keeps no such table, and for a port whose interface another namespace has.
+bool shows_its_gids(const model::HostPort& port);
+
 void match_expected_ports(HostExamination& exam);
 void find_unusable_adapters(HostExamination& exam);
 void find_down_ports(HostExamination& exam);
 void find_slow_ports(HostExamination& exam);
 void find_narrow_buses(HostExamination& exam);
 void find_roce_faults(HostExamination& exam);
+void find_lossy_traffic(HostExamination& exam);
+void find_gpu_faults(HostExamination& exam);
 void find_memory_limit(HostExamination& exam);
 void find_host_physical_faults(HostExamination& exam);
 void find_bad_host_links(HostExamination& exam);
@@ -96,14 +113,15 @@ void find_transport_faults(HostExamination& exam);
 void find_stuck_counters(HostExamination& exam);
 void judge_host_totals(HostExamination& exam);
 
-inline constexpr std::array kHostRules{
-    match_expected_ports,  find_unusable_adapters, find_down_ports,   find_slow_ports,
-    find_narrow_buses,     find_roce_faults,       find_memory_limit, find_bad_host_links,
-    find_transport_faults, find_stuck_counters,    judge_host_totals, find_host_physical_faults};
+inline constexpr std::array kHostRules{match_expected_ports, find_unusable_adapters,   find_down_ports,
+                                       find_slow_ports,      find_narrow_buses,        find_roce_faults,
+                                       find_lossy_traffic,   find_gpu_faults,          find_memory_limit,
+                                       find_bad_host_links,  find_transport_faults,    find_stuck_counters,
+                                       judge_host_totals,    find_host_physical_faults};
 
-/// Runs them all on each of the evidence's hosts.
+/// Runs them all on each of the evidence's hosts, and compares the hosts.
 Symptoms examine_hosts(const Context& context);
-/// The same on other hosts.
+/// Runs them on other hosts, each by itself.
 Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context);
 
 }  // namespace fabscope::rules

@@ -61,7 +61,8 @@ std::optional<DueRate> rate_of_like_ports(const HostExamination& exam, const Loc
   if (rate_before_fallback(local)) return due;
   const bool has_lost_lanes = !local.port->is_ethernet() && local.port->rate.lanes > 0 &&
                               local.port->rate.lanes < best.port->rate.lanes;
-  if (exam.is_further(local) || is_on_other_network(local, faster, as_slow)) {
+  if (exam.is_further(local) || exam.is_usual(local, Property::rate) ||
+      is_on_other_network(local, faster, as_slow)) {
     due.severity = Severity::info;
   } else if (faster.size() <= as_slow && !has_lost_lanes) {
     due.certainty = Certainty::one_of;

@@ -1,4 +1,5 @@
-// What the ports of a host have counted in all, where tools' output is all that there is to go by.
+// What the ports of a host have counted in all, where tools' output or a snapshot is all that there is to go
+// by.
 #include "rules/link/totals.h"
 
 #include <algorithm>
@@ -19,7 +20,7 @@ std::optional<std::uint64_t> largest_total(const model::HostPort& port, Counts c
 }
 
 std::optional<std::uint64_t> total_of(const model::HostPort& port, Role role) {
-  return largest_total(port, [&](const std::string& name) { return model::role_of(name) == role; });
+  return largest_total(port, [&](const model::CounterName& name) { return name.role() == role; });
 }
 
 /// A switch's restart takes down all of a host's rails, so only what one has beyond the others is its own.
@@ -191,11 +192,12 @@ std::string summary_of_harmless_totals(const std::vector<std::string>& names, Se
 }  // namespace
 
 void judge_host_totals(HostExamination& exam) {
-  if (!exam.host.is_from_tools) return;
+  if (!exam.host.is_from_tools && !exam.host.is_collected) return;
   for (const LocalPort& local : exam.ports) {
     note_adapter_events(exam, local);
     const std::string text = totals_text(*local.port);
-    if (text.empty() || judge_port_totals(exam, local)) continue;
+    // Most hosts of a cluster have counted something.
+    if (text.empty() || judge_port_totals(exam, local) || exam.host.is_collected) continue;
     if (local.earlier != nullptr &&
         std::ranges::any_of(local.earlier->intervals, [](const model::CounterInterval& interval) {
           return std::ranges::any_of(interval.increases, [](const auto& counter) {

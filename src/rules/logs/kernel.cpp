@@ -1,4 +1,5 @@
 // What each host's kernel says of its adapters, links and GPUs.
+#include "base/text/host_list.h"
 #include "base/text/text.h"
 #include "rules/logs/link_history.h"
 #include "rules/logs/rules.h"
@@ -25,7 +26,9 @@ constexpr Duration kTimeToStart = 5min;
 
 class KernelLog {
  public:
-  KernelLog(std::vector<Seen> entries, const Context& context, Symptoms& symptoms)
+  /// `views` are what other sources show of its host.
+  KernelLog(std::vector<Seen> entries, std::span<const model::Host* const> views, const Context& context,
+            Symptoms& symptoms)
       : entries_(std::move(entries)),
         host_(entries_.front().host),
         range_(context.evidence.asked),
@@ -38,10 +41,9 @@ class KernelLog {
           (seen->sign == Sign::driver_start && !is_virtual(seen)))
         add_link_events(starts_, seen, seen->sign == Sign::shutdown);
     }
-    for (const model::Host& host : context.evidence.hosts) {
-      if (!host.name || context.inventory.find_host(*host.name) != context.inventory.find_host(host_))
-        continue;
-      for (const model::HostAdapter& adapter : host.adapters) cards_.insert(card_at(adapter.pci_address));
+    for (const model::Host* host : views) {
+      for (const model::HostAdapter& adapter : host->adapters) cards_.insert(card_at(adapter.pci_address));
+      if (host->is_collected && entries_.front().log->last_line.at <= host->at) snapshot_ = host;
     }
   }
 
@@ -79,6 +81,14 @@ class KernelLog {
            (last.uptime && end.uptime && *end.uptime - *last.uptime > 24h);
   }
 
+  [[nodiscard]] bool is_up_in_snapshot(const std::string& card) const {
+    return snapshot_ != nullptr &&
+           std::ranges::any_of(snapshot_->adapters, [&](const model::HostAdapter& adapter) {
+             return card_at(adapter.pci_address) == card &&
+                    std::ranges::any_of(adapter.ports, &model::HostPort::is_active);
+           });
+  }
+
   void find_failed_cards() {
     std::map<std::string, SeenList> by_card;
     for (const Seen* seen : with_sign(entries_, {Sign::overheating, Sign::adapter_failed, Sign::bus_error})) {
@@ -106,7 +116,7 @@ class KernelLog {
     });
     const bool is_back = recovery != entries_.end();
     if (is_back && !is_within(*last, range_)) return;
-    const bool is_over = (is_back || !has_failed) && has_passed(*last);
+    const bool is_over = (is_back || !has_failed || is_up_in_snapshot(card)) && has_passed(*last);
     const Severity active = has_failed && !is_back ? Severity::critical : Severity::warning;
     const std::string slot = last->entry->pci.substr(0, last->entry->pci.find('.'));
     Symptom& symptom = add(log_symptom(
@@ -184,6 +194,8 @@ class KernelLog {
         continue;
 
       Symptom& symptom = add(link_symptom(history, port_of(host_, device)));
+      // The snapshot says whether the port is down now, and whether it is in use.
+      if (snapshot_ != nullptr && !history.is_flapping()) symptom.use = Use::evidence;
       const auto errors = module_errors.find(pci);
       if (errors == module_errors.end() || symptom.severity == Severity::info) continue;
       add_quotes(symptom, errors->second, 1);
@@ -293,6 +305,8 @@ class KernelLog {
   /// Those that are known to be network adapters, and those of them that are dead.
   std::set<std::string> cards_, failed_cards_;
   std::vector<LinkEvent> starts_;
+  /// Of its host, if there is one that is no older than the log.
+  const model::Host* snapshot_ = nullptr;
 };
 
 }  // namespace
@@ -306,10 +320,14 @@ void find_kernel_faults(std::span<const Seen> entries, const Context& context, S
   }
   const auto nameless =
       std::ranges::count_if(by_host, [](const auto& host) { return host.first.first.empty(); });
+  std::map<std::string, std::vector<const model::Host*>> views;
+  for (const model::Host& host : context.evidence.hosts) {
+    if (host.name) views[plain_host_name(*host.name)].push_back(&host);
+  }
   Symptoms found;
   for (auto& [key, own] : by_host) {
     const std::size_t before = found.size();
-    KernelLog(std::move(own), context, found).examine();
+    KernelLog(std::move(own), views[plain_host_name(key.first)], context, found).examine();
     for (std::size_t index = before; index < found.size() && key.first.empty() && nameless > 1; ++index)
       found[index].id += '/' + fingerprint({std::string(key.second)});
   }

@@ -50,10 +50,33 @@ std::string why_not_drained(const model::Finding& finding, const model::Evidence
     if (rules::is_stale(*store, evidence, now))
       return fmt::format("{} does not show whether it is still there", store->source);
   }
+  if (finding.host != nullptr && finding.host->is_collected &&
+      elapsed(finding.host->at, now) > kMaxAgeOfEvidence)
+    return "its snapshot is more than an hour old, and does not show whether it is still there";
   if (finding.may_have_ended) return "it may be from before a repair";
   if (finding.may_be_restart) return "a host or switch that is off or restarting looks the same";
   return may_lie_elsewhere(finding) ? "is not certain enough to drain a host" : "";
 }
+
+/// One sentence for all the findings that are reported as one.
+class SparedHosts {
+ public:
+  void add(const model::Finding& finding, const std::string& objection) {
+    const bool is_joint = finding.trait && !finding.trait->joint_id.empty();
+    hosts_[{is_joint ? finding.trait->joint_id : finding.id, objection}].insert(finding.hosts.begin(),
+                                                                                finding.hosts.end());
+  }
+
+  void note(DrainList& list) const {
+    for (const auto& [key, hosts] : hosts_)
+      list.remarks.push_back(
+          fmt::format("{} involves {}, but {}", key.first, listed({hosts.begin(), hosts.end()}), key.second));
+  }
+
+ private:
+  /// By the finding's id and the objection.
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> hosts_;
+};
 
 /// One finding, and one of its hosts.
 struct Charge {
@@ -102,6 +125,12 @@ void keep_within_share(std::vector<Charge>& charges, std::size_t cluster, double
   if (drain_share >= 1) return;
   const auto limit =
       std::max(kAlwaysAllowed, static_cast<std::size_t>(drain_share * static_cast<double>(cluster)));
+  drop_common_causes(
+      charges, kMaxAlikeOnOneSwitch,
+      [](const model::Finding& finding) {
+        return finding.trait && !finding.trait->joint_id.empty() ? "of " + finding.trait->joint_id : "";
+      },
+      list);
   drop_common_causes(charges, limit, [&](const auto& /*finding*/) { return "of " + grouped(cluster); }, list);
   drop_common_causes(
       charges, kMaxAlikeOnOneSwitch,
@@ -167,6 +196,7 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
   DrainList list;
   const NodeNames names(nodes, evidence.job);
   std::vector<Charge> charges;
+  SparedHosts spared;
   std::map<model::Kind, std::vector<const model::Finding*>> uncured;
   for (const model::Finding& finding : verdict.findings) {
     if (finding.severity == model::Severity::info) continue;
@@ -185,8 +215,7 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
     }
     const std::string objection = finding.hosts.empty() ? "" : why_not_drained(finding, evidence, policy.now);
     if (!objection.empty()) {
-      list.remarks.push_back(
-          fmt::format("{} involves {}, but {}", finding.id, listed(finding.hosts), objection));
+      spared.add(finding, objection);
       continue;
     }
     for (const std::string& host : finding.hosts) {
@@ -197,6 +226,7 @@ DrainList hosts_to_drain(const model::Verdict& verdict, const model::Evidence& e
     }
     if (!is_over(finding)) note_nameless_adapters(finding, list);
   }
+  spared.note(list);
   note_uncured(uncured, list);
   keep_within_share(charges, std::max(inventory_of(evidence).examined_hosts, nodes.size()),
                     policy.thresholds.drain_share, nodes, list);

@@ -6,6 +6,9 @@
 
 namespace fabscope::verdict {
 
+/// An older reading neither drains a host nor resumes one.
+inline constexpr Duration kMaxAgeOfEvidence = 1h;
+
 struct DrainList {
   /// By the name that Slurm uses, which is safe as a word of a shell command: the worst finding, which
   /// belongs to the verdict.

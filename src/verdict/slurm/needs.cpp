@@ -7,6 +7,8 @@
 namespace fabscope::verdict {
 namespace {
 
+constexpr std::string_view kComparison = "comparison";
+
 /// Names shift when a card drops out, and a new card has a new GUID, so the slot comes first.
 std::string place_of_card(const std::string& pci_address, Guid guid, const std::string& name) {
   if (!pci_address.empty()) return pci_address;
@@ -65,6 +67,7 @@ std::string unmet_port_need(std::string_view need, bool needs_address, const mod
 std::string needs_of(const model::Finding& finding) {
   // A virtual function may be taken back at any time.
   if (finding.host == nullptr || (finding.adapter != nullptr && !finding.adapter->is_physical())) return "";
+  if (finding.trait && finding.trait->takes_comparison) return std::string(kComparison);
   if (finding.adapter != nullptr && finding.ports.empty()) return place_of_card(*finding.adapter);
   const auto rate = finding.expected_bits_per_second;
   const std::string at_rate = rate ? fmt::format("@{:g}G", static_cast<double>(*rate) / 1e9) : "";
@@ -76,13 +79,21 @@ std::string needs_of(const model::Finding& finding) {
   return fmt::format("{}", fmt::join(needs, ","));
 }
 
-std::string unmet_need(const OwnReason& reason, const model::Host& host, const model::Policy& policy) {
+std::string unmet_need(const OwnReason& reason, const model::Host& host, const model::Policy& policy,
+                       bool is_compared) {
+  if (reason.needs == kComparison)
+    return is_compared ? ""
+                       : "it differed from similar hosts, and this check has neither those nor a --baseline";
   const std::string_view id = reason.finding_id;
   const std::string_view last_part = id.substr(id.rfind('/') + 1);
   if (last_part == "locked-memory")
     return host.locked_memory && host.locked_memory->is_under_slurm
                ? ""
                : "only a check that Slurm starts sees the limit on locked memory that jobs get";
+  if (last_part == "acs" && std::ranges::none_of(host.pci.functions, [](const model::PciFunction& function) {
+        return function.has_acs_redirect.has_value();
+      }))
+    return "only root can read whether ACS is still on";
   if (const auto stated = group_in(last_part); stated && reason.kind() == model::Kind::port_down) {
     const bool is_checked =
         std::ranges::any_of(policy.expected_ports, [&](const model::ExpectedPorts& group) {

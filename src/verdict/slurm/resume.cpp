@@ -12,8 +12,6 @@ namespace {
 using model::Kind;
 using model::Origin;
 
-constexpr Duration kMaxAgeOfEvidence = 1h;
-
 /// Such a fault shows in one look, with no earlier counters to compare with.
 bool is_a_state(const OwnReason& reason) {
   const std::optional<Kind> kind = reason.kind();
@@ -23,7 +21,10 @@ bool is_a_state(const OwnReason& reason) {
 class Clearance {
  public:
   Clearance(const model::Verdict& verdict, const model::Evidence& evidence, const model::Policy& policy)
-      : evidence_(evidence), policy_(policy), oldest_(policy.now - kMaxAgeOfEvidence) {
+      : evidence_(evidence),
+        policy_(policy),
+        compared_(verdict.coverage.compared_hosts),
+        oldest_(policy.now - kMaxAgeOfEvidence) {
     for (const model::Finding& finding : verdict.findings) {
       if (!is_over(finding)) add_finding(finding);
     }
@@ -52,7 +53,7 @@ class Clearance {
     std::string unmet;
     for (const model::Host& seen : evidence_.hosts) {
       if (!can_clear(seen, host, reason)) continue;
-      unmet = unmet_need(reason, seen, policy_);
+      unmet = unmet_need(reason, seen, policy_, compared_.contains(&seen));
       if (unmet.empty()) break;
     }
     return unmet;
@@ -169,6 +170,7 @@ class Clearance {
 
   const model::Evidence& evidence_;
   const model::Policy& policy_;
+  const std::set<const model::Host*>& compared_;
   Time oldest_;
   std::set<std::string> open_;                   ///< the ids of the findings that are not over, notes too
   std::set<std::string> ignored_;                ///< the ids of those that the site has accepted

@@ -1,0 +1,134 @@
+// Where each leaf switch serves one rail of many hosts: cables that go to the leaf of another rail.
+#include <algorithm>
+
+#include "rules/cluster/rules.h"
+
+namespace fabscope::rules {
+namespace {
+
+/// By LLDP, or by a topology. Without either, InfiniBand's subnet stands for it, since a rail may be one.
+std::string leaf_of(const HostExamination& exam, const LocalPort& local) {
+  std::vector<std::string> systems;
+  for (const model::Neighbour& neighbour : local.port->neighbours) systems.push_back(neighbour.system);
+  std::ranges::sort(systems);
+  if (!systems.empty()) return listed(systems);
+  const Context& context = exam.context;
+  // A baseline or a plan says exactly where each cable belongs.
+  if (local.port->is_ethernet() || context.evidence.baseline) return {};
+  const model::Inventory& inventory = context.inventory;
+  if (context.evidence.fabric) {
+    const auto& peer =
+        inventory[context.inventory.add_port(named_port(exam.host, *local.adapter, local.port->number))]
+            .peer.value;
+    if (!peer) return {};
+    const model::Inventory::Device& leaf = inventory[peer->device];
+    // Unmanaged switches all have one name.
+    return leaf.guid ? fmt::format("{} ({})", leaf.name, leaf.guid.text()) : leaf.name;
+  }
+  if (!local.port->manager_lid) return {};
+  const std::string gid =
+      local.port->gids && !local.port->gids->empty() ? local.port->gids->front().address.text() : "";
+  return fmt::format("the subnet {}with its manager at LID {}",
+                     gid.empty() || gid.starts_with("fe80::") ? "" : gid.substr(0, gid.find("::")) + ":: ",
+                     local.port->manager_lid.value);
+}
+
+class Cabling {
+ public:
+  Cabling(const Norm& norm, std::span<HostExamination* const> exams) : norm_(norm) {
+    for (HostExamination* exam : exams) {
+      std::vector<const Leaves::value_type*>& of_host = leaves_of_hosts_.emplace_back(norm.positions.size());
+      for (const LocalPort& local : exam->ports) {
+        const std::string leaf =
+            local.position != nullptr && local.port->is_active() ? leaf_of(*exam, local) : "";
+        if (leaf.empty()) continue;
+        const auto entry = leaves_.try_emplace(leaf, norm.positions.size()).first;
+        ++entry->second[rail_of(local)];
+        of_host[rail_of(local)] = &*entry;
+        cables_.push_back({exam, &local, &*entry});
+      }
+    }
+  }
+
+  void report() {
+    const auto in_place = static_cast<std::size_t>(
+        std::ranges::count_if(cables_, [this](const Cable& cable) { return is_in_place(cable); }));
+    // Otherwise the site does not cable by rails.
+    if (4 * in_place < 3 * cables_.size()) return;
+    for (const Cable& cable : cables_) {
+      const std::vector<std::size_t>& counts = cable.leaf->second;
+      const auto rail = static_cast<std::size_t>(std::ranges::max_element(counts) - counts.begin());
+      if (!is_in_place(cable) && are_kept_apart(rail, rail_of(*cable.local))) report(cable, rail);
+    }
+  }
+
+ private:
+  /// For each leaf, the number of its cables from each rail.
+  using Leaves = std::map<std::string, std::vector<std::size_t>>;
+
+  struct Cable {
+    HostExamination* exam = nullptr;
+    const LocalPort* local = nullptr;
+    const Leaves::value_type* leaf = nullptr;
+  };
+
+  [[nodiscard]] std::size_t rail_of(const LocalPort& local) const {
+    return static_cast<std::size_t>(local.position - norm_.positions.data());
+  }
+
+  /// Its leaf has nearly as many of that rail as of any other.
+  [[nodiscard]] bool is_in_place(const Cable& cable) const {
+    const std::vector<std::size_t>& counts = cable.leaf->second;
+    return 3 * counts[rail_of(*cable.local)] > 2 * std::ranges::max(counts);
+  }
+
+  /// On most hosts, the two go to different leaves. That is not so under a top-of-rack switch.
+  bool are_kept_apart(std::size_t one, std::size_t other) {
+    const auto [known, is_new] = apart_.try_emplace({one, other});
+    if (!is_new) return known->second;
+    std::ptrdiff_t balance = 0;
+    for (const auto& leaves : leaves_of_hosts_) {
+      if (leaves[one] != nullptr && leaves[other] != nullptr)
+        balance += leaves[one] == leaves[other] ? -1 : 1;
+    }
+    return known->second = balance > 0;
+  }
+
+  void report(const Cable& cable, std::size_t rail) const {
+    const auto& [leaf, counts] = *cable.leaf;
+    const LocalPort& local = *cable.local;
+    const Position& rightful = norm_.positions[rail];
+    const std::string rail_name = DeviceChoice{rightful.adapter->name, rightful.port->number}.text();
+    const std::size_t strays = counts[rail_of(local)];
+    const std::string port =
+        local.port->neighbours.size() == 1 ? '[' + local.port->neighbours.front().port + ']' : "";
+    Symptom& symptom = cable.exam->add(
+        Kind::link_miswired, Fault::other, local.position->is_in_use ? Severity::warning : Severity::info,
+        3 * strays <= counts[rail] ? Certainty::likely : Certainty::one_of, local, "rail",
+        fmt::format("{} goes to {}{}, as {} does on {}", local.name(), leaf, port, rail_name,
+                    counted(counts[rail], "host")),
+        {{"leaf", leaf}});
+    symptom.action =
+        "Move the cable to the leaf of its own rail. Until then its traffic crosses the spines, or does not "
+        "arrive.";
+    cable.exam->complete_or_keep_last(
+        {.topic = "rail",
+         .part = local.name(),
+         .text = fmt::format("the cabling of {} leads to another rail's switch", local.name())});
+  }
+
+  const Norm& norm_;
+  Leaves leaves_;
+  std::vector<Cable> cables_;
+  /// For each host and rail. Null if it is not known.
+  std::vector<std::vector<const Leaves::value_type*>> leaves_of_hosts_;
+  std::map<std::pair<std::size_t, std::size_t>, bool> apart_;
+};
+
+}  // namespace
+
+void find_crossed_rails(const Norm& norm, std::span<HostExamination* const> exams) {
+  Cabling(norm, exams).report();
+}
+
+}  // namespace fabscope::rules

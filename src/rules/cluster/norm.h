@@ -1,0 +1,66 @@
+// What is usual in a group of similar hosts, port by port.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "rules/cluster/groups.h"
+#include "rules/cluster/properties.h"
+
+namespace fabscope::rules {
+
+/// How many hosts have each setting of one property.
+class Tally {
+ public:
+  void add(const Setting& setting) { ++counts_[setting]; }
+  /// After the last `add`.
+  void close();
+
+  /// What at least half have; between two, the larger amount. Null if there is none.
+  [[nodiscard]] const Setting* usual() const { return usual_; }
+  [[nodiscard]] std::size_t count_of(const Setting& setting) const;
+  [[nodiscard]] std::size_t total() const { return total_; }
+
+ private:
+  std::map<Setting, std::size_t> counts_;
+  const Setting* usual_ = nullptr;
+  std::size_t total_ = 0;
+};
+
+struct Tallies {
+  [[nodiscard]] const Tally& operator[](Property property) const {
+    return all.at(static_cast<std::size_t>(property));
+  }
+
+  std::array<Tally, kProperties> all;
+};
+
+/// The same port on each host of a group, such as their third rail.
+struct Position : Tallies {
+  /// On a typical host.
+  const model::HostAdapter* adapter = nullptr;
+  const model::HostPort* port = nullptr;
+  /// On at least half of the hosts.
+  bool is_in_use = false;
+};
+
+class Norm {
+ public:
+  explicit Norm(HostGroup of);
+  Norm(const Norm&) = delete;
+  Norm& operator=(const Norm&) = delete;
+
+  /// For each position, what the host has there. The adapter may be there without the port.
+  [[nodiscard]] std::vector<Compared> place(const model::Host& host) const;
+  [[nodiscard]] bool is_baseline() const { return !group.baseline.empty(); }
+  /// The hosts that say what is usual.
+  [[nodiscard]] const HostList& models() const { return is_baseline() ? group.baseline : group.members; }
+  /// "the baseline has" or "similar hosts have"
+  [[nodiscard]] std::string_view others_have() const;
+
+  HostGroup group;
+  std::vector<Position> positions;
+  Tallies of_host;
+};
+
+}  // namespace fabscope::rules

@@ -1,0 +1,126 @@
+#include "verdict/alike_findings.h"
+
+#include <algorithm>
+
+namespace fabscope::verdict {
+namespace {
+
+using model::Finding;
+
+std::string name_of_its_host(const Finding& finding) {
+  return finding.host->name.value_or(finding.host->label.empty() ? finding.host->source
+                                                                 : finding.host->label);
+}
+
+/// With `parts` in the place of its own.
+std::string text_about(const model::Trait& trait, std::string_view parts) {
+  const std::size_t at = trait.part.empty() ? std::string::npos : trait.text.find(trait.part);
+  return at == std::string::npos ? trait.text : std::string(trait.text).replace(at, trait.part.size(), parts);
+}
+
+template <typename Item>
+void append_all(std::vector<Item>& to, const std::vector<Item>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void add_to_joint(Finding& joint, const Finding& member, bool names_host) {
+  append_all(joint.hosts, member.hosts);
+  append_all(joint.ports, member.ports);
+  append_all(joint.cables, member.cables);
+  append_all(joint.flows, member.flows);
+  append_all(joint.jobs, member.jobs);
+  joint.meshes.insert(member.meshes.begin(), member.meshes.end());
+  joint.certainty = std::min(joint.certainty, member.certainty);
+  for (model::Observation seen : member.evidence) {
+    const bool is_of_others =
+        std::ranges::count(seen.values, "expected", &model::Values::value_type::first) > 0;
+    if (names_host && !is_of_others) seen.text.insert(0, name_of_its_host(member) + ": ");
+    if (joint.evidence.size() < kMaxObservations &&
+        std::ranges::count(joint.evidence, seen.text, &model::Observation::text) == 0)
+      joint.evidence.push_back(std::move(seen));
+  }
+}
+
+Finding joint_finding(std::span<const Finding* const> members) {
+  constexpr std::size_t kMaxByChance = 4;
+  const Finding& first = *members.front();
+  const model::Trait& trait = *first.trait;
+  std::set<std::string> hosts;
+  std::vector<std::string> parts;
+  for (const Finding* member : members) {
+    hosts.insert(name_of_its_host(*member));
+    if (member->host == first.host) parts.push_back(member->trait->part);
+  }
+  Finding joint{trait.joint_id, first.kind, first.severity, first.certainty, "", first.action};
+  joint.origin = first.origin;
+  for (const Finding* member : members) add_to_joint(joint, *member, hosts.size() > 1);
+  std::ranges::sort(joint.hosts);
+  joint.hosts.erase(std::ranges::unique(joint.hosts).begin(), joint.hosts.end());
+  const std::string list = rules::some_hosts({hosts.begin(), hosts.end()});
+  joint.summary = fmt::format(
+      "{}: {}", hosts.size() > 2 ? fmt::format("{} hosts, {}", grouped(hosts.size()), list) : list,
+      text_about(trait, listed(parts, 7)));
+  if (hosts.size() > kMaxByChance && joint.severity != Severity::info)
+    joint.action.insert(0,
+                        "So many hosts have a common cause: look first at the switch, the image or the "
+                        "settings that they share. Otherwise: ");
+  // What is true of a whole group is how it is built, and has no culprit.
+  if (joint.severity == Severity::info && hosts.size() >= trait.similar_hosts && trait.similar_hosts > 1) {
+    joint.hosts.clear();
+    joint.ports.clear();
+  }
+  return joint;
+}
+
+}  // namespace
+
+void mark_alike_findings(std::vector<Symptom>& findings) {
+  using Members = std::vector<Finding*>;
+  std::map<std::pair<const model::Host*, std::string>, Members> on_one_host;
+  for (Symptom& finding : findings) {
+    if (finding.trait && finding.host != nullptr)
+      on_one_host[{finding.host, fmt::format("{} {} {}", name_of(finding.kind), name_of(finding.severity),
+                                             text_about(*finding.trait, ""))}]
+          .push_back(&finding);
+  }
+  std::map<std::string, Members> alike;
+  for (const auto& [key, members] : on_one_host) {
+    std::vector<std::string> parts;
+    for (const Finding* member : members) parts.push_back(member->trait->part);
+    append_all(alike[key.second + rules::fingerprint(parts)], members);
+  }
+  for (const auto& [key, members] : alike) {
+    if (members.size() == 1) continue;
+    std::vector<std::string> ids;
+    for (const Finding* member : members) ids.push_back(member->id);
+    const Finding& first = *members.front();
+    const bool is_one_host =
+        std::ranges::all_of(members, [&](const Finding* member) { return member->host == first.host; });
+    const std::string id =
+        fmt::format("{}/{}/{}/{}", name_of(first.kind), is_one_host ? name_of_its_host(first) : "hosts",
+                    first.trait->topic, rules::fingerprint(ids));
+    for (Finding* member : members) member->trait->joint_id = id;
+  }
+}
+
+void join_alike_findings(model::Verdict& verdict) {
+  std::vector<Finding> apart = std::exchange(verdict.findings, {});
+  std::map<std::string, std::vector<const Finding*>> members_of;
+  for (const Finding& finding : apart) {
+    if (finding.trait && !finding.trait->joint_id.empty())
+      members_of[finding.trait->joint_id].push_back(&finding);
+  }
+  for (Finding& finding : apart) {
+    const auto members = members_of.find(finding.trait ? finding.trait->joint_id : "");
+    if (members == members_of.end() || members->second.size() == 1) {
+      verdict.findings.push_back(std::move(finding));
+      continue;
+    }
+    if (members->second.front() == &finding) verdict.findings.push_back(joint_finding(members->second));
+    for (model::JobVerdict& job : verdict.jobs) {
+      if (job.finding == finding.id) job.finding = members->first;
+    }
+  }
+}
+
+}  // namespace fabscope::verdict
