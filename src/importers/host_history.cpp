@@ -77,9 +77,14 @@ CollectedHost& newest_with_its_past(const HostSeries& series) {
 
 void add_collected_hosts(std::vector<CollectedHost> snapshots, model::Evidence& evidence) {
   std::map<std::string, HostSeries> by_name;
+  // One machine may have written under several names, such as those of two pods.
+  std::map<std::pair<std::string, Guid>, std::string> first_names;
   for (CollectedHost& snapshot : snapshots) {
-    const model::Host& host = snapshot.host;
-    by_name[host.name ? plain_host_name(*host.name) : first_guid_of(host).text()].push_back(&snapshot);
+    const Guid guid = first_guid_of(snapshot.host);
+    std::string name = snapshot.host.name ? plain_host_name(*snapshot.host.name) : guid.text();
+    if (guid && !snapshot.clock.boot_id.empty())
+      name = first_names.try_emplace({snapshot.clock.boot_id, guid}, name).first->second;
+    by_name[name].push_back(&snapshot);
   }
   evidence.hosts.reserve(evidence.hosts.size() + by_name.size());
   for (auto& [name, all] : by_name) {

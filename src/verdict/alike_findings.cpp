@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text/host_list.h"
+#include "base/text/text.h"
+
 namespace fabscope::verdict {
 namespace {
 
@@ -16,6 +19,19 @@ std::string name_of_its_host(const Finding& finding) {
 std::string text_about(const model::Trait& trait, std::string_view parts) {
   const std::size_t at = trait.part.empty() ? std::string::npos : trait.text.find(trait.part);
   return at == std::string::npos ? trait.text : std::string(trait.text).replace(at, trait.part.size(), parts);
+}
+
+/// "mlx5_[0-7]:1", where there are more than two and they have one port number.
+std::string parts_text(const std::vector<std::string>& parts) {
+  const std::string number = parts.front().substr(std::min(parts.front().rfind(':'), parts.front().size()));
+  std::vector<std::string> devices;
+  for (const std::string& part : parts) {
+    if (part.ends_with(number)) devices.push_back(part.substr(0, part.size() - number.size()));
+  }
+  const std::string list = parts.size() > 2 && devices.size() == parts.size() ? host_list(devices) : "";
+  return list.ends_with(']') && count_of('[', list) == 1 && list.find(',') > list.find('[')
+             ? list + number
+             : listed(parts, 7);
 }
 
 template <typename Item>
@@ -35,8 +51,12 @@ void add_to_joint(Finding& joint, const Finding& member, bool names_host) {
     const bool is_of_others =
         std::ranges::count(seen.values, "expected", &model::Values::value_type::first) > 0;
     if (names_host && !is_of_others) seen.text.insert(0, name_of_its_host(member) + ": ");
-    if (joint.evidence.size() < kMaxObservations &&
-        std::ranges::count(joint.evidence, seen.text, &model::Observation::text) == 0)
+    const auto says_it = [&](const model::Observation& known) {
+      // What is usual is said for one port, and not again for each.
+      return known.text == seen.text ||
+             (is_of_others && !known.values.empty() && known.values.back() == seen.values.back());
+    };
+    if (joint.evidence.size() < kMaxObservations && std::ranges::none_of(joint.evidence, says_it))
       joint.evidence.push_back(std::move(seen));
   }
 }
@@ -59,7 +79,7 @@ Finding joint_finding(std::span<const Finding* const> members) {
   const std::string list = rules::some_hosts({hosts.begin(), hosts.end()});
   joint.summary = fmt::format(
       "{}: {}", hosts.size() > 2 ? fmt::format("{} hosts, {}", grouped(hosts.size()), list) : list,
-      text_about(trait, listed(parts, 7)));
+      text_about(trait, parts_text(parts)));
   if (hosts.size() > kMaxByChance && joint.severity != Severity::info)
     joint.action.insert(0,
                         "So many hosts have a common cause: look first at the switch, the image or the "

@@ -97,7 +97,7 @@ std::vector<Symptom> keep_those_of_job(std::vector<Symptom>& findings, const Con
   }
   if (const std::vector<std::string> unknown = unknown_hosts(footprint.hosts, context); !unknown.empty()) {
     const std::string hosts =
-        fmt::format("{} of the job: {}", counted(unknown.size(), "host"), listed(unknown));
+        fmt::format("{} of the job: {}", counted(unknown.size(), "host"), rules::some_hosts(unknown));
     // A job's log holds the errors of all its hosts, whether or not it names them.
     if (coverage.examined.contains("jobs") && coverage.examined.contains("logs")) {
       coverage.skipped.push_back({"job-hosts", "there is only the job's log for " + hosts});

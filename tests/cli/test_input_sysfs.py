@@ -99,7 +99,7 @@ def test_a_saved_tree_is_a_host(site):
 @pytest.mark.parametrize("packing", PACKINGS)
 def test_trees_in_an_archive_are_the_hosts_that_they_are_in_a_directory(site, packing):
     expected = without("all/", check("all", cwd=site.parent))
-    assert len(faults(expected)) == 6 and expected["coverage"]["examined"]["unknown_files"] == 1
+    assert len(faults(expected)) == 3 and expected["coverage"]["examined"]["unknown_files"] == 1
     packed = check("-", stdin=PACKINGS[packing](members_of(site)))
     assert summary(without("standard input:", packed)) == summary(expected)
 

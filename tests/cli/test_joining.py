@@ -102,7 +102,7 @@ def test_a_narrow_pcie_link_explains_the_host_that_a_mesh_found_slow(tmp_path):
     assert narrow["hosts"] == ["node0014"] and sources(narrow)[1] == str(MESH)
 
 
-@pytest.mark.parametrize("down, expected", [(4, ["link-missing"]), (3, ["port-down"] * 3)])
+@pytest.mark.parametrize("down, expected", [(4, ["link-missing"]), (3, ["port-down"])])
 def test_hosts_that_all_lose_their_links_name_their_switch(tmp_path, down, expected):
     for number in range(1, 5):
         adapter = Host(tmp_path / "hosts" / str(number)).add(packets=10**6, up=number > down)

@@ -84,14 +84,14 @@ class Comparison {
     const bool is_fault = is_harmful(info, own, usual, local);
     if (info.property == Property::state && !is_fault) return;
     const std::string part = local == nullptr ? "" : local->name();
-    const std::string text = fmt::format(
-        "{}{}{} is {}, where {} {}{}", info.noun, part.empty() ? "" : " of ", part, own.text,
-        norm_.others_have(), info.harm == Harm::if_less && usual.amount == 1 && local != nullptr ? "it " : "",
-        usual.text);
+    const std::string subject =
+        part.empty() ? std::string(info.noun) : fmt::format("{} of {}", info.noun, part);
+    const std::string text =
+        fmt::format("{} is {}, but {} {}", subject, own.text, usual.text, norm_.on_others());
     const Certainty certainty = certainty_of(norm_, tally.count_of(usual), tally.count_of(own));
     Severity severity = is_fault ? Severity::warning : Severity::info;
     if (info.property == Property::state && certainty != Certainty::one_of) severity = Severity::critical;
-    const std::string seen = fmt::format("{} is {} on {}", info.noun, usual.text,
+    const std::string seen = fmt::format("{} is {} on {}", subject, usual.text,
                                          source_of_usual(norm_, tally.count_of(usual), tally.total()));
     const model::Values values{{"value", own.text}, {"expected", usual.text}};
     Symptom& added =
@@ -157,21 +157,21 @@ class Comparison {
     symptom.may_lie_elsewhere = certainty == Certainty::one_of;
     exam_.complete_or_keep_last(
         {.topic = "missing",
-         .text = fmt::format("the number of RDMA ports is {}, where {} {}; missing: {}", exam_.ports.size(),
-                             norm_.others_have(), norm_.positions.size(), listed(places)),
+         .text = fmt::format("the number of RDMA ports is {}, but {} {}; missing: {}", exam_.ports.size(),
+                             norm_.positions.size(), norm_.on_others(), listed(places)),
          .takes_comparison = true});
   }
 
   void note_extra(const LocalPort& local) {
     Symptom& symptom =
         exam_.add(Kind::host_config, Fault::other, Severity::info, Certainty::confirmed, local, "extra",
-                  fmt::format("{} {}", norm_.others_have(), counted(norm_.positions.size(), "port")));
+                  fmt::format("there are {} {}", counted(norm_.positions.size(), "port"), norm_.on_others()));
     symptom.action =
         "Nothing, if jobs name their adapters. Others may pick this one, which their peers lack.";
     exam_.complete_or_keep_last(
         {.topic = "extra",
          .part = local.name(),
-         .text = fmt::format("there is {}, beyond what {}", local.name(), norm_.others_have())});
+         .text = fmt::format("there is {}, and no such port {}", local.name(), norm_.on_others())});
   }
 
   HostExamination& exam_;

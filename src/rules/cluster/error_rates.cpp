@@ -86,16 +86,16 @@ void judge_error_rate(HostExamination& exam, const LocalPort& local, const Error
   const bool hurts = rate >= error.tolerance * exam.policy.thresholds.resend_share;
   Symptom& symptom = exam.add(
       error.kind, error.fault, hurts ? Severity::warning : Severity::info, Certainty::likely, local, "",
-      fmt::format("{} has counted {} {}, or {:.1e} for each packet; {} {:.1e}", local.name(), grouped(errors),
-                  error.noun, rate, exam.norm->others_have(), usual),
+      fmt::format("{} has counted {} {}, or {:.1e} for each packet; {} it is {:.1e}", local.name(),
+                  grouped(errors), error.noun, rate, exam.norm->on_others(), usual),
       {{"errors", errors}, {"errors_per_packet", rate}, {"expected_errors_per_packet", usual}});
   symptom.action = error.action;
   symptom.may_have_ended = true;
   if (error.fault != Fault::lifetime_errors) symptom.placing = Placing::unknown;
   exam.complete_or_keep_last({.topic = "totals",
                               .part = local.name(),
-                              .text = fmt::format("the rate of {} on {} is far above what {}", error.noun,
-                                                  local.name(), exam.norm->others_have())});
+                              .text = fmt::format("the rate of {} on {} is far higher than {}", error.noun,
+                                                  local.name(), exam.norm->on_others())});
 }
 
 }  // namespace

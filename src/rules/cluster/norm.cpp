@@ -135,9 +135,9 @@ std::vector<Compared> Norm::place(const model::Host& host) const {
   return placed;
 }
 
-std::string_view Norm::others_have() const {
-  if (is_baseline()) return "the baseline has";
-  return group.members.size() == 2 ? "a similar host has" : "similar hosts have";
+std::string_view Norm::on_others() const {
+  if (is_baseline()) return "in the baseline";
+  return group.members.size() == 2 ? "on a similar host" : "on similar hosts";
 }
 
 }  // namespace fabscope::rules

@@ -55,8 +55,8 @@ class Norm {
   [[nodiscard]] bool is_baseline() const { return !group.baseline.empty(); }
   /// The hosts that say what is usual.
   [[nodiscard]] const HostList& models() const { return is_baseline() ? group.baseline : group.members; }
-  /// "the baseline has" or "similar hosts have"
-  [[nodiscard]] std::string_view others_have() const;
+  /// "in the baseline" or "on similar hosts"
+  [[nodiscard]] std::string_view on_others() const;
 
   HostGroup group;
   std::vector<Position> positions;

@@ -20,8 +20,12 @@ Reading quantity(std::optional<std::uint64_t> amount, std::string_view unit = ""
 /// A number of which more is not better.
 Reading code(std::optional<unsigned> number) { return number ? word(std::to_string(*number)) : Reading(); }
 
-Reading mask(std::string_view words, std::optional<model::PriorityMask> priorities) {
-  return priorities ? word(fmt::format("{} {}", words, priorities_text(*priorities))) : Reading();
+std::string on_for(model::PriorityMask priorities) {
+  return priorities == 0 ? "off" : "on for " + priorities_text(priorities);
+}
+
+Reading read_pfc(const Compared& of) {
+  return of.port->qos.pfc ? word(on_for(*of.port->qos.pfc)) : Reading();
 }
 
 Reading read_state(const Compared& of) {
@@ -98,9 +102,9 @@ Reading read_traffic_class(const Compared& of) {
 Reading read_ecn(const Compared& of) {
   const model::Qos& qos = of.port->qos;
   if (!qos.ecn_reaction || !qos.ecn_notification) return std::nullopt;
-  if (qos.ecn_reaction == qos.ecn_notification) return mask("on for", qos.ecn_reaction);
-  return word(fmt::format("on for {} when sending and {} when receiving", priorities_text(*qos.ecn_reaction),
-                          priorities_text(*qos.ecn_notification)));
+  if (qos.ecn_reaction == qos.ecn_notification) return word(on_for(*qos.ecn_reaction));
+  return word(fmt::format("{} when sending and {} when receiving", on_for(*qos.ecn_reaction),
+                          on_for(*qos.ecn_notification)));
 }
 
 Reading read_fec(const Compared& of) {
@@ -166,7 +170,7 @@ constexpr auto kPropertyTable = [] {
       {mtu, "mtu", "the RDMA MTU", read_mtu, always,
        "Set the interface's MTU to match its peers' and the switch's. Two ends that differ look like a hang.",
        Kind::host_config, Fault::small_mtu},
-      {gid_index, "gid-index", "the GID index for RoCE v2", read_gid_index, always,
+      {gid_index, "gid-index", "the RoCE v2 GID index", read_gid_index, always,
        "A job that sets one index for all hosts fails here. With no job running, remove any further "
        "addresses, and "
        "take the interface down and up again. Or leave NCCL_IB_GID_INDEX unset."},
@@ -174,8 +178,7 @@ constexpr auto kPropertyTable = [] {
        Fault::narrow_pcie},
       {trust, "qos", "the trust mode", [](const Compared& of) { return word(of.port->qos.trust); }, always,
        kCopyQos},
-      {pfc, "qos", "the PFC", [](const Compared& of) { return mask("on for", of.port->qos.pfc); }, always,
-       kCopyQos},
+      {pfc, "qos", "the PFC", read_pfc, always, kCopyQos},
       {dscp_map, "qos", "the DSCP map", read_dscp_map, always, kCopyQos, Kind::host_config, Fault::other,
        trust},
       {traffic_class, "qos", "the forced traffic class", read_traffic_class, always, kCopyQos},

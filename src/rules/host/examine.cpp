@@ -1,6 +1,7 @@
 // Runs the rules about a host, and says what they could not examine.
 #include <algorithm>
 
+#include "base/text/text.h"
 #include "rules/cluster/rules.h"
 #include "rules/host/increases.h"
 
@@ -98,8 +99,8 @@ void note_no_device(const HostExamination& exam) {
   const std::vector<model::Host>& all = exam.context.evidence.hosts;
   if (!exam.host.is_collected)
     return exam.coverage.doubts.push_back(exam.host.source + " holds no RDMA device");
-  const bool is_needed =
-      all.size() == 1 || !exam.host.pci.gpus().empty() || !exam.context.evidence.job.empty();
+  const bool is_needed = all.size() == 1 || !exam.host.pci.gpus().empty() ||
+                         std::ranges::count(exam.context.evidence.job, exam.host.name) > 0;
   exam.skip(is_needed ? "" : "hosts", "there is no RDMA device");
 }
 
@@ -217,14 +218,26 @@ void examine(HostExamination& exam) {
 }
 
 /// A state that several hosts have in the same words is one finding, as a difference is.
+model::Trait trait_of(const Symptom& symptom) {
+  model::Trait trait{.topic = "ports", .text = symptom.summary};
+  if (symptom.adapter == nullptr) {
+    trait.topic = "setup";
+  } else if (symptom.ports.size() == 1) {
+    trait.part = DeviceChoice{symptom.adapter->name, symptom.ports.front().number}.text();
+    if (!contains(trait.text, trait.part)) trait.part = symptom.adapter->name;
+  }
+  return trait;
+}
+
 void hand_over(HostExamination& exam, Symptoms& all) {
+  const bool is_one_of_many =
+      exam.norm != nullptr || (exam.host.is_collected && exam.context.evidence.hosts.size() > 1);
   for (Symptom& symptom : exam.symptoms) {
     if (!exam.host.is_dated) symptom.since = symptom.first_seen = symptom.until = std::nullopt;
     const bool is_state =
         info_of(symptom.kind).has(model::KindInfo::kIsState) || symptom.kind == Kind::subnet_manager;
-    if (!symptom.trait && is_state && symptom.group.empty() &&
-        (exam.norm != nullptr || exam.host.is_collected))
-      symptom.trait = {.topic = "alike", .text = symptom.summary};
+    if (!symptom.trait && is_state && symptom.group.empty() && is_one_of_many)
+      symptom.trait = trait_of(symptom);
     if (symptom.trait && exam.norm != nullptr) symptom.trait->similar_hosts = exam.norm->group.members.size();
     all.push_back(std::move(symptom));
   }
@@ -279,6 +292,20 @@ class HostExaminations {
   Symptoms symptoms_;
 };
 
+/// A host of which nothing at all is known is a doubt, which the job's footprint reports.
+void note_hosts_without_snapshot(const Context& context) {
+  std::set<std::string> lacking;
+  for (const std::string& name : context.evidence.job) {
+    if (context.inventory.find_host(name) < context.inventory.examined_hosts)
+      lacking.insert(plain_host_name(name));
+  }
+  for (const model::Host& host : context.evidence.hosts)
+    lacking.erase(plain_host_name(host.name.value_or("")));
+  if (!lacking.empty())
+    context.coverage.skipped.push_back(
+        {"hosts", "there is no snapshot of " + some_hosts({lacking.begin(), lacking.end()})});
+}
+
 }  // namespace
 
 Symptoms host_symptoms(std::span<const model::Host> hosts, const Context& context) {
@@ -303,8 +330,10 @@ Symptoms examine_hosts(const Context& context) {
     context.coverage.doubts.push_back(evidence.baseline_hosts.front().source +
                                       ": no host that was checked is built like this baseline");
   if (const auto collected = std::ranges::count(evidence.hosts, true, &model::Host::is_collected);
-      collected > 0)
+      collected > 0) {
     context.coverage.examined["host_snapshots"] = static_cast<std::uint64_t>(collected);
+    note_hosts_without_snapshot(context);
+  }
   Symptoms symptoms = examinations.finish();
   std::ranges::move(find_duplicates(context), std::back_inserter(symptoms));
   return symptoms;
