@@ -4,11 +4,13 @@
 #include <set>
 
 #include "base/os/interrupt.h"
-#include "collect/mgmt/ib/module_memory.h"
+#include "collect/modules/module_memory.h"
 #include "wire/smp.h"
 
 namespace fabscope::mgmt {
 namespace {
+
+using modules::ModuleMemory;
 
 bool claims_cable_info(const SmpClient& client, model::NodeIndex node) {
   return (client.access[node].capabilities & NodeAccess::kHasCableInfo) != 0;

@@ -1,7 +1,7 @@
 #include "collect/mgmt/opa/subnet.h"
 
-#include "collect/mgmt/cable_medium.h"
 #include "collect/mgmt/code_names.h"
+#include "collect/modules/cable_medium.h"
 #include "wire/opa/cable.h"
 #include "wire/opa/pa_records.h"
 #include "wire/opa/table_records.h"
@@ -196,7 +196,7 @@ Result<> OmniPathSubnet::identify_cables(const std::vector<PortRef>& ports) {
           std::string(page.text("vendor")), std::string(page.text("part_number")),
           std::string(page.text("serial_number")), page.meters(),
           page.has_half(0) && (page.has_half(1) || page.number("module") != wire::kQsfpDd)
-              ? medium_of(page.number("technology"))
+              ? modules::medium_of(page.number("technology"))
               : model::Medium::unknown});
     }
     return reply.arrived;

@@ -6,7 +6,7 @@
 #include "wire/cable.h"
 #include "wire/module_monitors.h"
 
-namespace fabscope::mgmt {
+namespace fabscope::modules {
 
 class ModuleMemory {
  public:
@@ -37,4 +37,4 @@ class ModuleMemory {
   bool ignores_pages_ = false;
 };
 
-}  // namespace fabscope::mgmt
+}  // namespace fabscope::modules

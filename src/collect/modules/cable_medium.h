@@ -4,7 +4,7 @@
 #include "model/physical_layer.h"
 #include "wire/cable.h"
 
-namespace fabscope::mgmt {
+namespace fabscope::modules {
 
 inline model::Medium medium_of(std::uint64_t technology) {
   constexpr unsigned kFirstActiveCopper = 12;
@@ -14,4 +14,4 @@ inline model::Medium medium_of(std::uint64_t technology) {
   return technology < kFirstActiveCopper ? model::Medium::passive_copper : model::Medium::active_copper;
 }
 
-}  // namespace fabscope::mgmt
+}  // namespace fabscope::modules

@@ -1,22 +1,15 @@
-#include "collect/mgmt/ib/module_memory.h"
+#include "collect/modules/module_memory.h"
 
 #include <bit>
-#include <cmath>
 
-#include "collect/mgmt/cable_medium.h"
+#include "collect/modules/cable_medium.h"
+#include "collect/modules/monitor_values.h"
 #include "wire/smp.h"
 
-namespace fabscope::mgmt {
+namespace fabscope::modules {
 namespace {
 
 using model::kDbmOfNoLight;
-
-double celsius_of(unsigned word) { return static_cast<std::int16_t>(word) / 256.0; }
-double volts_of(unsigned word) { return word / 1e4; }
-double milliamps_of(unsigned word) { return word / 500.0; }
-double dbm_of(unsigned word) {
-  return word == 0 ? kDbmOfNoLight : std::round(1000 * std::log10(word / 1e4)) / 100;
-}
 
 const wire::MonitorMap& monitor_map_of(const wire::CableLabel& label) {
   return label.is_cmis ? wire::kCmisMonitors : wire::kSff8636Monitors;
@@ -71,16 +64,7 @@ bool ModuleMemory::has_status(std::uint8_t bit) const {
 
 model::ModuleMonitor ModuleMemory::monitor(const wire::MonitorPlace& place, double (*convert)(unsigned),
                                            double factor) const {
-  const auto values_at = [&](wire::MemoryRange range) {
-    const Bytes bytes = at(range);
-    std::vector<double> values;
-    for (std::size_t index = 0; index < bytes.size(); index += 2)
-      values.push_back(factor * convert((bytes[index] * 256U) + bytes[index + 1]));
-    return values;
-  };
-  const std::vector<double> limits = values_at(place.limits);
-  if (limits.empty()) return {values_at(place.values)};
-  return {values_at(place.values), limits[1], limits[0], limits[3], limits[2]};
+  return monitor_of(at(place.values), at(place.limits), convert, factor);
 }
 
 /// CMIS has room for eight lanes, however many the module has.
@@ -113,4 +97,4 @@ model::ModuleReadings ModuleMemory::readings(unsigned link_lanes) const {
   return readings;
 }
 
-}  // namespace fabscope::mgmt
+}  // namespace fabscope::modules

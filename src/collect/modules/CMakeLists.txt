@@ -1,0 +1,1 @@
+fabscope_layer(modules USES wire model)
