@@ -45,7 +45,7 @@ void add_kernel_log(model::HostSnapshot& snapshot) {
       std::chrono::floor<std::chrono::seconds>(now - std::chrono::steady_clock::now().time_since_epoch());
   importers::logs::KernelExcerpt excerpt(origin, now);
   if (const Result<> read = read_kernel_records(excerpt); !read)
-    snapshot.unread.push_back({"kernel-log", read.error().message});
+    snapshot.host.unread.push_back({"kernel-log", read.error().message});
   snapshot.kernel_log = excerpt.lines();
 }
 

@@ -108,12 +108,12 @@ void add_mlxlink(model::HostSnapshot& snapshot) {
       importers::host_tools::overlay(adapter->ports.front(), std::move(*port),
                                      importers::host_tools::Scope::detail);
     } else {
-      host::note_unread(snapshot.unread,
+      host::note_unread(snapshot.host.unread,
                         {"mlxlink", fmt::format("{}: {}", adapter->name, port.error().message)});
     }
   }
   if (!runs.empty() && std::ranges::none_of(snapshot.host.adapters, lacks_module))
-    std::erase_if(snapshot.unread, [](const model::Unread& unread) { return unread.part == "modules"; });
+    std::erase_if(snapshot.host.unread, [](const model::Unread& unread) { return unread.part == "modules"; });
 }
 
 }  // namespace fabscope::cli
