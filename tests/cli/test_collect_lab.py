@@ -18,6 +18,7 @@ GUESTS = ("gpu1", "gpu2", "gpu3")
 EVERY_GUEST = f"""
     set -e; PATH=$PATH:/usr/sbin
     collect() {{ {FABSCOPE} collect >$HOSTNAME.$1; }}
+    until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.1; done
     collect healthy
     # The user may be unable to reach the checkout by its path.
     setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/3 collect 3<{FABSCOPE} >$HOSTNAME.user

@@ -1,14 +1,14 @@
 // Netlink requests that have one reply, through libmnl.
 #pragma once
 
+#include <linux/netlink.h>
+
 #include <functional>
 #include <system_error>
 #include <tl/expected.hpp>
 #include <vector>
 
 #include "base/bytes.h"
-
-struct nlmsghdr;
 
 namespace fabscope::host {
 
