@@ -19,6 +19,7 @@ EVERY_GUEST = f"""
     set -e; PATH=$PATH:/usr/sbin
     collect() {{ {FABSCOPE} collect >$HOSTNAME.$1; }}
     until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.1; done
+    ip link set eth0 mtu 9000
     collect healthy
     # The user may be unable to reach the checkout by its path.
     setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/3 collect 3<{FABSCOPE} >$HOSTNAME.user
@@ -26,7 +27,7 @@ EVERY_GUEST = f"""
 OTHER_GUESTS = """
     ports=/sys/class/infiniband/rxe0/ports
     if [ $HOSTNAME = gpu2 ]; then
-        ip link set eth0 mtu 1300
+        ip link set eth0 mtu 1500
     else
         ip address del 192.0.2.3/24 dev eth0
         while grep -q ffff:c000 $ports/1/gids/1; do sleep 0.1; done
