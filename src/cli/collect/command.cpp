@@ -5,8 +5,11 @@
 #include "base/os/output.h"
 #include "base/text/host_list.h"
 #include "base/text_file.h"
+#include "cli/collect/kernel_log.h"
+#include "cli/collect/mlxlink.h"
 #include "cli/console.h"
 #include "cli/local_host.h"
+#include "collect/host/cabling.h"
 #include "collect/host/machine.h"
 #include "collect/host/snapshot/snapshot.h"
 
@@ -79,7 +82,10 @@ class Collect final : public Command {
       host.unread.push_back({"adapters", problem.source + ": " + problem.text});
     if (name_) host.name = name_;
     snapshot.clock = sysfs_ ? model::ClockReading{host.at} : host::read_clock();
-    // LIVE: unless sysfs_, add_cabling, add_kernel_log and, if runs_mlxlink_, add_mlxlink.
+    if (sysfs_) return snapshot;
+    host::add_cabling(host, host.unread);
+    add_kernel_log(snapshot);
+    if (runs_mlxlink_) add_mlxlink(snapshot);
     return snapshot;
   }
 

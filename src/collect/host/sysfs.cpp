@@ -11,6 +11,7 @@
 #include "collect/host/adapter_reader.h"
 #include "collect/host/machine.h"
 #include "collect/host/pci_tree.h"
+#include "collect/host/settings.h"
 #include "collect/host/sysfs_files.h"
 #include "model/counters/catalogue.h"
 #include "model/naming.h"
@@ -219,7 +220,7 @@ model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope
   host.locked_memory = {limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur),
                         ::geteuid() == 0, is_under_slurm};
   if (scope.with_setup) add_setup(files, "/sys", host);
-  // SETTINGS: if scope.with_setup, here and for a saved tree. `unread` is now a member of the host.
+  if (scope.with_setup) add_settings(files, kDeviceClass, true, host, host.unread);
   return host;
 }
 
@@ -236,6 +237,7 @@ model::Host read_saved_tree(const std::string& folder, std::vector<model::Proble
   }
   model::Host host = read_class(files, devices, false, scope, problems);
   if (scope.with_setup) add_setup(files, sys_in(files, folder, devices), host);
+  if (scope.with_setup) add_settings(files, devices, false, host, host.unread);
   for (const std::string& name : files.names_in(devices)) {
     const std::string entry = below(devices, name);
     if (!files.is_folder(entry) && !files.link_target(entry).empty())
