@@ -159,7 +159,9 @@ class Cluster:
                     gid["address"] = f"10.{rail}.{self.made // 250}.{self.made % 250 + 1}"
             if role == "gpu":
                 port["qos"] = dict(QOS)
-                port["neighbours"] = {"0": {"system": f"leaf{(self.made - 1) // 32}-{rail}", "port": f"swp{self.made % 32}"}}
+                port["neighbours"] = {
+                    "0": {"system": f"leaf{(self.made - 1) // 32}-{rail}", "port": f"swp{self.made % 32}"}
+                }
         return snapshot
 
     def add(self, role, count, stem=None):
@@ -293,5 +295,10 @@ ODDITIES = {
         "warning link-errors",
         "mlx5_0:1",
     ),
-    "slow login": ("login", lambda s: set_on_ports(s, bits_per_second=25 * 10**9), "warning link-degraded", "25 Gb/s"),
+    "slow login": (
+        "login",
+        lambda s: set_on_ports(s, bits_per_second=25 * 10**9),
+        "warning link-degraded",
+        "25 Gb/s",
+    ),
 }

@@ -20,7 +20,9 @@ def cluster(templates, tmp_path):
     templates.hosts, templates.made = {}, 0
     templates.random.seed(1)
     templates.check = lambda *arguments: check(templates.save(tmp_path / "hosts.jsonl"), *arguments)
-    templates.run = lambda *arguments, **options: run("check", templates.save(tmp_path / "hosts.jsonl"), *arguments, **options)
+    templates.run = lambda *arguments, **options: run(
+        "check", templates.save(tmp_path / "hosts.jsonl"), *arguments, **options
+    )
     return templates
 
 
@@ -51,7 +53,7 @@ def test_roles_are_told_by_their_hardware_where_all_names_are_alike(cluster):
     gpus = cluster.add("gpu", 64, stem="node")
     cluster.add("stor", 30, stem="node")
     cluster.add("login", 2, stem="node")
-    assert cluster.check()["findings"] == []
+    assert named(cluster.check()) == set()
     model.lose_card(gpus[9])
     assert named(cluster.check()) == {"node0010"}
 
@@ -80,7 +82,10 @@ def test_a_fault_of_every_host_is_one_finding_too(cluster):
     for snapshot in cluster.add("gpu", 40):
         model.turn_on_acs(snapshot)
         set_on_ports(snapshot, slice(0, 1), state="DOWN")
-    assert [(each["kind"], len(each["hosts"])) for each in cluster.check()["findings"]] == [("port-down", 40), ("host-config", 40)]
+    assert [(each["kind"], len(each["hosts"])) for each in cluster.check()["findings"]] == [
+        ("port-down", 40),
+        ("host-config", 40),
+    ]
 
 
 def test_ignore_takes_the_joint_id_or_one_hosts(cluster, tmp_path):
@@ -131,14 +136,18 @@ def test_a_rail_that_is_dead_on_every_host_is_no_design(cluster):
 
 @pytest.mark.parametrize("errors, expected", [(999, []), (500_000, ["info"]), (1_100_000, ["warning"])])
 def test_retransmissions_at_their_thresholds(cluster, errors, expected):
-    model.count(cluster.add("gpu", 10)[0], packet_seq_err=errors, port_rcv_packets=10**11 if errors > 999 else 10**6)
+    model.count(
+        cluster.add("gpu", 10)[0], packet_seq_err=errors, port_rcv_packets=10**11 if errors > 999 else 10**6
+    )
     assert [each["severity"] for each in cluster.check()["findings"]] == expected
 
 
 def test_a_lossy_fabric_makes_no_host_odd(cluster):
     for snapshot in cluster.add("gpu", 10):
         for port in ports_of(snapshot):
-            port["counters"]["packet_seq_err"] = port["counters"]["port_rcv_packets"] // cluster.random.randint(2000, 50000)
+            port["counters"]["packet_seq_err"] = port["counters"]["port_rcv_packets"] // cluster.random.randint(
+                2000, 50000
+            )
     assert cluster.check()["findings"] == []
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import cluster_model as model
 from host_model import faults, write
-from tool import CORPUS, FABSCOPE, ROOT, check, run, validate
+from tool import CORPUS, FABSCOPE, ROOT, check, findings, run, validate
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,9 @@ LAUNCHERS = {
     "pdsh": lambda six: interleaved(six, "{host}: "),
     "pdsh | sort": lambda six: sorted(interleaved(six, "{host}: ")),
     "clush in colour": lambda six: interleaved(six, "\x1b[94m{host}: \x1b[0m"),
-    "clush -b": lambda six: [line for host, own in six.items() for line in ["-" * 15 + f"\n{host}\n", "-" * 15 + "\n", *own]],
+    "clush -b": lambda six: [
+        line for host, own in six.items() for line in ["-" * 15 + f"\n{host}\n", "-" * 15 + "\n", *own]
+    ],
     "kubectl logs": lambda six: interleaved(six, "[pod/collect-{task}x/main] 2027-01-04T10:00:00.123456789Z "),
     "kubectl exec -t": lambda six: [line.replace("\n", "\r\n") for line in interleaved(six)],
     "mpirun --tag-output": lambda six: interleaved(six, "[1,{task}]<stdout>:"),
@@ -195,7 +197,12 @@ def test_the_kernels_lines_are_judged_with_what_the_host_is_now(cluster):
     verdict = with_log(cluster, 1, failed)
     assert verdict["status"] == "critical" and verdict["findings"][0]["hosts"] == ["gpu1"]
     assert with_log(cluster, 48, failed)["status"] == "ok"
-    assert with_log(cluster, 1, "mlx5_core 0009:03:00.1 spare0: Link up", "mlx5_core 0009:03:00.1 spare0: Link down")["status"] == "ok"
+    assert (
+        with_log(cluster, 1, "mlx5_core 0009:03:00.1 spare0: Link up", "mlx5_core 0009:03:00.1 spare0: Link down")[
+            "status"
+        ]
+        == "ok"
+    )
 
 
 def test_what_could_not_be_read_is_said_once(cluster):
@@ -240,7 +247,8 @@ def test_a_real_trees_snapshot_has_the_trees_faults(tree):
         pytest.skip("the public corpus is not beside this checkout")
     direct = check("--sysfs", CORPUS / "sysfs" / tree)
     collected = check("-", stdin=run("collect", "--sysfs", CORPUS / "sysfs" / tree).raw)
-    assert set(faults(direct)) <= set(faults(collected))
+    # Only a snapshot's totals are judged, and one port of the H100 server has gone down 255 times.
+    assert findings(collected) == ["warning link-flapping"] * (tree == "gpud-h100") + findings(direct)
     assert collected["coverage"]["examined"]["local_ports"] == direct["coverage"]["examined"]["local_ports"]
 
 

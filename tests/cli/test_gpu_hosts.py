@@ -85,7 +85,11 @@ H100 = CORPUS / "tools/lspci/gpud-dell-h100.txt"
 @pytest.mark.skipif(not H100.exists(), reason="the public corpus is not beside this checkout")
 def test_the_real_h100_server_is_healthy_until_acs_is_turned_on():
     assert check(H100)["findings"] == []
-    text = re.sub(r"(ACSCtl:\s*)SrcValid- TransBlk- ReqRedir- CmpltRedir-", r"\1SrcValid+ TransBlk- ReqRedir+ CmpltRedir+", H100.read_text())
+    text = re.sub(
+        r"(ACSCtl:\s*)SrcValid- TransBlk- ReqRedir- CmpltRedir-",
+        r"\1SrcValid+ TransBlk- ReqRedir+ CmpltRedir+",
+        H100.read_text(),
+    )
     (finding,) = check("-", stdin=text.encode())["findings"]
     assert finding["id"].endswith("/acs") and finding["evidence"][0]["values"]["gpus"] == 8
 

@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "collect/host/snapshot/snapshot.h"
 #include "collect/host/state_file.h"
 #include "fuzz/promise.h"
 #include "model/host_memory.h"
 #include "support/importing.h"
+#include "verdict/alike_findings.h"
 #include "verdict/diagnose.h"
 
 namespace fabscope::fuzz {
@@ -63,6 +65,28 @@ void host_tools(Bytes input) {
   }
   imported.evidence.name_hosts();
   for (const model::Finding& finding : verdict::diagnose(imported.evidence).findings)
+    promise(!finding.summary.empty() && !finding.action.empty(),
+            "a finding says what is wrong and what to do");
+}
+
+void host_snapshots(Bytes input) {
+  host::SnapshotReader reader([](const model::HostSnapshot& snapshot) {
+    std::size_t whole = 0;
+    host::SnapshotReader again([&](const model::HostSnapshot& /*read*/) { ++whole; });
+    for (const std::string& line : host::snapshot_lines(snapshot))
+      promise(again.add(line, 1).has_value(), "a line that was written is read");
+    promise(whole == 1, "a snapshot that was written is whole");
+  });
+  Lines lines(as_text(input));
+  while (const auto line = lines.next()) {
+    if (const Result<> added = reader.add(*line, lines.number()); !added)
+      promise(!added.error().message.empty(), "a refusal has a reason");
+  }
+  const importers::Imported imported = importers::import_stream(
+      "input", std::make_unique<test::MemorySource>(input), {{importers::Kind::host}});
+  model::Verdict verdict = verdict::diagnose(imported.evidence);
+  verdict::join_alike_findings(verdict);
+  for (const model::Finding& finding : verdict.findings)
     promise(!finding.summary.empty() && !finding.action.empty(),
             "a finding says what is wrong and what to do");
 }

@@ -11,5 +11,7 @@ void expected_ports(Bytes input);
 void host_state(Bytes input);
 /// As the output of a host's tools, which is then taken through a check.
 void host_tools(Bytes input);
+/// As the output of `collect` on several hosts, which is then taken through a check.
+void host_snapshots(Bytes input);
 
 }  // namespace fabscope::fuzz

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/bytes.h"
+
 namespace fabscope::host {
 namespace {
 
@@ -48,9 +50,7 @@ class ConfigSpace {
   [[nodiscard]] std::optional<std::uint32_t> word_at(unsigned offset) const {
     const std::string bytes = files_.read_part(file_, offset, sizeof(std::uint32_t));
     if (bytes.size() < sizeof(std::uint32_t)) return std::nullopt;
-    std::uint32_t word = 0;
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-      word = word << 8U | static_cast<unsigned char>(*byte);
+    const auto word = load<std::uint32_t>(as_bytes(bytes).data(), std::endian::little);
     return word == UINT32_MAX ? std::nullopt : std::optional(word);
   }
 
