@@ -33,7 +33,7 @@ std::vector<std::string> hosts_that_failed(std::string_view line) {
   return {};
 }
 
-/// Nothing if it tells only of a start that went well.
+/// Nothing if it tells only of a start, at which a driver reports each link as down once.
 std::optional<model::Log> kernel_log_of(const model::HostSnapshot& snapshot, logs::Matcher& matcher) {
   if (snapshot.kernel_log.empty()) return std::nullopt;
   const model::Host& host = snapshot.host;
@@ -47,7 +47,8 @@ std::optional<model::Log> kernel_log_of(const model::HostSnapshot& snapshot, log
   model::Log log = collector.finish(number);
   if (std::ranges::all_of(log.system, [](const model::LogEntry& entry) {
         using enum model::Sign;
-        return entry.sign == boot || entry.sign == driver_start || entry.sign == carrier_gained;
+        return entry.sign == boot || entry.sign == driver_start || entry.sign == carrier_gained ||
+               (entry.sign == carrier_lost && entry.count == 1);
       }))
     return std::nullopt;
   log.runs.clear();
@@ -102,6 +103,11 @@ class SnapshotFile {
     for (model::HostAdapter& adapter : host.adapters) {
       for (model::HostPort& port : adapter.ports) {
         if (port.physical) port.physical->from = {source_, host.at};
+        // These say nothing, and would be half of the memory that thousands of hosts take.
+        port.counters.erase_if([](const auto& counter) {
+          return counter.second == 0 && counter.first.role() == model::Role::none;
+        });
+        port.counters.shrink_to_fit();
       }
     }
     if (host.name) whole_.insert(plain_host_name(*host.name));

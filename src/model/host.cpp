@@ -7,8 +7,9 @@
 namespace fabscope::model {
 
 bool GidEntry::is_routable() const {
-  const std::string text = address.text();
-  return !text.starts_with("fe80:") && !text.starts_with("169.254.");
+  constexpr Address kLinkLocalIpv4 = Address::ipv4(169U << 24U | 254U << 16U);
+  if (address.is_ipv4()) return address.interface_id() >> 16U != kLinkLocalIpv4.interface_id() >> 16U;
+  return !address.text().starts_with("fe80:");
 }
 
 bool HostPort::has_address() const {

@@ -33,36 +33,48 @@ constexpr auto kErrorKinds = std::to_array<ErrorKind>({
      "together."},
 });
 
-std::uint64_t largest_of(const model::HostPort& port, Role role) {
-  std::uint64_t most = 0;
-  for (const auto& [name, total] : port.counters) {
-    if (name.role() == role) most = std::max(most, total);
-  }
-  return most;
-}
-
-/// An idle port's few errors are no high rate, so every port is taken to have carried some packets.
-double errors_per_packet(const model::HostPort& port, Role role) {
-  constexpr std::uint64_t kMinPackets = 1'000'000;
-  return share(largest_of(port, role), std::max({largest_of(port, Role::rdma_packets),
-                                                 largest_of(port, Role::received_frames), kMinPackets}));
-}
-
-/// Three quarters of the ports have no more. Nothing if too few count it.
-std::optional<double> usual_rate(const Norm& norm, Role role) {
-  std::vector<double> rates;
-  for (const model::Host* host : norm.models()) {
-    for (const model::HostAdapter& adapter : host->adapters) {
-      for (const model::HostPort& port : adapter.ports) {
-        if (adapter.is_physical() && port.is_active() && has_counter(port, role))
-          rates.push_back(errors_per_packet(port, role));
+/// One port's totals. An event may raise several counters, so the largest of a role stands for them all.
+struct PortTotals {
+  explicit PortTotals(const model::HostPort& port) {
+    for (const auto& [name, total] : port.counters) {
+      if (name.role() == Role::rdma_packets || name.role() == Role::received_frames)
+        packets = std::max(packets, total);
+      for (std::size_t kind = 0; kind < kErrorKinds.size(); ++kind) {
+        if (name.role() == kErrorKinds.at(kind).role)
+          errors.at(kind) = std::max(errors.at(kind).value_or(0), total);
       }
     }
   }
-  if (rates.size() < (norm.is_baseline() ? 1 : 3)) return std::nullopt;
-  const auto quartile = rates.begin() + static_cast<std::ptrdiff_t>(3 * (rates.size() - 1) / 4);
-  std::ranges::nth_element(rates, quartile);
-  return *quartile;
+
+  /// An idle port's few errors are no high rate, so every port is taken to have carried so many.
+  std::uint64_t packets = 1'000'000;
+  /// As `kErrorKinds`. Nothing if its driver does not count them.
+  std::array<std::optional<std::uint64_t>, kErrorKinds.size()> errors;
+};
+
+/// For each kind, the errors a packet that three quarters of the ports do not exceed. Nothing if too few
+/// count it.
+std::array<std::optional<double>, kErrorKinds.size()> usual_rates(const Norm& norm) {
+  std::vector<PortTotals> ports;
+  for (const model::Host* host : norm.models()) {
+    for (const model::HostAdapter& adapter : host->adapters) {
+      for (const model::HostPort& port : adapter.ports) {
+        if (adapter.is_physical() && port.is_active()) ports.emplace_back(port);
+      }
+    }
+  }
+  std::array<std::optional<double>, kErrorKinds.size()> usual;
+  for (std::size_t kind = 0; kind < kErrorKinds.size(); ++kind) {
+    std::vector<double> rates;
+    for (const PortTotals& port : ports) {
+      if (const auto errors = port.errors.at(kind)) rates.push_back(share(*errors, port.packets));
+    }
+    if (rates.size() < (norm.is_baseline() ? 1 : 3)) continue;
+    const auto quartile = rates.begin() + static_cast<std::ptrdiff_t>(3 * (rates.size() - 1) / 4);
+    std::ranges::nth_element(rates, quartile);
+    usual.at(kind) = *quartile;
+  }
+  return usual;
 }
 
 /// Snapshots an hour apart, with traffic in between, show that it has stopped.
@@ -76,13 +88,12 @@ bool has_stopped(const LocalPort& local, Role role) {
          });
 }
 
-void judge_error_rate(HostExamination& exam, const LocalPort& local, const ErrorKind& error, double usual) {
+void judge_error_rate(HostExamination& exam, const LocalPort& local, const ErrorKind& error,
+                      std::uint64_t errors, std::uint64_t packets, double usual) {
   constexpr std::uint64_t kMinErrors = 1000;
   constexpr double kTimesUsual = 100;
-  const std::uint64_t errors = largest_of(*local.port, error.role);
-  if (errors < kMinErrors || !local.port->is_active()) return;
-  const double rate = errors_per_packet(*local.port, error.role);
-  if (rate < kTimesUsual * usual || has_stopped(local, error.role)) return;
+  const double rate = share(errors, packets);
+  if (errors < kMinErrors || rate < kTimesUsual * usual || has_stopped(local, error.role)) return;
   const bool hurts = rate >= error.tolerance * exam.policy.thresholds.resend_share;
   Symptom& symptom = exam.add(
       error.kind, error.fault, hurts ? Severity::warning : Severity::info, Certainty::likely, local, "",
@@ -101,11 +112,15 @@ void judge_error_rate(HostExamination& exam, const LocalPort& local, const Error
 }  // namespace
 
 void find_high_error_rates(const Norm& norm, std::span<HostExamination* const> exams) {
-  for (const ErrorKind& error : kErrorKinds) {
-    const std::optional<double> usual = usual_rate(norm, error.role);
-    if (!usual) continue;
-    for (HostExamination* exam : exams) {
-      for (const LocalPort& local : exam->ports) judge_error_rate(*exam, local, error, *usual);
+  const auto usual = usual_rates(norm);
+  for (HostExamination* exam : exams) {
+    for (const LocalPort& local : exam->ports) {
+      const PortTotals totals(*local.port);
+      for (std::size_t kind = 0; kind < kErrorKinds.size() && local.port->is_active(); ++kind) {
+        if (const std::optional<double> rate = usual.at(kind))
+          judge_error_rate(*exam, local, kErrorKinds.at(kind), totals.errors.at(kind).value_or(0),
+                           totals.packets, *rate);
+      }
     }
   }
 }

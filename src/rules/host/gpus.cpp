@@ -22,14 +22,17 @@ struct GpuRoute {
 
 /// A card whose port is down has a finding of its own, so it counts too.
 std::vector<GpuRoute> routes_of(const model::Host& host) {
+  std::vector<const PciFunction*> cards;
+  for (const model::HostAdapter& adapter : host.adapters) {
+    if (const PciFunction* card = adapter.is_physical() ? host.pci.find(adapter.pci_address) : nullptr)
+      cards.push_back(card);
+  }
   std::vector<GpuRoute> routes;
   for (const PciFunction* gpu : host.pci.gpus()) {
     if (contains(gpu->driver, "vfio")) continue;
     GpuRoute& route = routes.emplace_back(GpuRoute{gpu});
     std::size_t fewest = SIZE_MAX;
-    for (const model::HostAdapter& adapter : host.adapters) {
-      const PciFunction* card = adapter.is_physical() ? host.pci.find(adapter.pci_address) : nullptr;
-      if (card == nullptr) continue;
+    for (const PciFunction* card : cards) {
       model::PciPath path = host.pci.path(*gpu, *card);
       route.distance = std::min(route.distance, path.distance);
       if (path.distance != PciDistance::same_switch || path.bridges.size() > fewest) continue;

@@ -194,7 +194,7 @@ void find_stuck_counters(HostExamination& exam) {
     const model::HostPort& port = *local.port;
     StuckCounters stuck;
     for (const auto& [name, total] : port.counters) {
-      const model::CounterInfo* info = model::find_counter(name);
+      const model::CounterInfo* info = total == 0 ? nullptr : model::find_counter(name);
       if (info != nullptr && category_of(info->role) != model::Category::traffic &&
           is_at_maximum(*info, total, port.link_layer))
         stuck.add(*info, name);

@@ -78,7 +78,8 @@ LinkTotals totals_of(const HostExamination& exam, const LocalPort& local) {
       .uptime = time_counted(exam.host, port),
       .limits = BerLimits::of(rate, port.fec, port.cable ? port.cable->medium : model::Medium::unknown, 0)};
   for (const auto& [name, total] : port.counters) {
-    const model::CounterInfo* info = model::find_counter(name);
+    const model::CounterInfo* info =
+        name.role() == Role::physical_errors ? model::find_counter(name) : nullptr;
     if (info != nullptr && role_of(*info, port.link_layer) == Role::physical_errors)
       end.errors.push_back({info, total, is_at_maximum(*info, total, port.link_layer)});
   }

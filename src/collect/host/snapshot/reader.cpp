@@ -155,9 +155,6 @@ void complete(model::HostSnapshot& snapshot) {
   std::ranges::stable_sort(host.pci.functions, {}, &model::PciFunction::address);
   host.pci.functions.shrink_to_fit();
   host.adapters.shrink_to_fit();
-  for (model::HostAdapter& adapter : host.adapters) {
-    for (model::HostPort& port : adapter.ports) port.counters.shrink_to_fit();
-  }
 }
 
 constexpr std::string_view kLineStart = R"({"fabscope")";
