@@ -28,6 +28,15 @@ std::string TestEnd::text() const {
   return words + fmt::format(" MTU {}", port->mtu);
 }
 
+RailTotal::RailTotal(std::span<const TestResult> results) : rails(results.size()) {
+  for (const TestResult& result : results) {
+    failed += result.failure ? 1U : 0U;
+    if (result.bytes_per_second) bytes_per_second = bytes_per_second.value_or(0) + *result.bytes_per_second;
+    if (result.messages_per_second)
+      messages_per_second = messages_per_second.value_or(0) + *result.messages_per_second;
+  }
+}
+
 std::string_view name_of(GidType type) {
   return std::array{"InfiniBand", "RoCE v1", "RoCE v2"}.at(static_cast<std::size_t>(type));
 }

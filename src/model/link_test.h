@@ -4,10 +4,12 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "model/host.h"
+#include "model/test_gpu.h"
 
 namespace fabscope::model {
 
@@ -63,6 +65,14 @@ struct TestPort {
   [[nodiscard]] std::string_view link_name() const { return is_ethernet() ? "Ethernet" : "InfiniBand"; }
 };
 
+/// The NUMA node of an end's adapter, and what of the test was on it.
+struct TestPlacement {
+  std::uint32_t node = 0;
+  bool has_threads = false;
+  /// Those in host memory.
+  bool has_buffers = false;
+};
+
 /// The answer to `conf`.
 struct HostSummary {
   std::string node, cpu, os, qperf;
@@ -78,9 +88,14 @@ struct TestEnd {
   /// The network device of a socket test.
   std::string interface;
   std::optional<std::uint64_t> line_bits_per_second;
+  /// Absent for host memory.
+  std::optional<TestGpu> gpu;
+  std::optional<TestPlacement> placement;
 
   /// A read counts as sent by the end that was read, and an atomic as received by its target.
   Traffic sent, received;
+  /// Empty from a peer that does not tell.
+  std::vector<Traffic> received_by_stream;
   std::uint64_t corrupt_messages = 0;
   /// The most that one poll of a completion queue gave.
   std::uint32_t max_completions = 0;
@@ -149,6 +164,8 @@ struct TestResult {
   std::optional<double> bytes_per_second;
   std::optional<double> sent_bytes_per_second;
   std::optional<double> messages_per_second;
+  /// The part of each stream in `bytes_per_second`. Empty if it is not known.
+  std::vector<double> stream_bytes_per_second;
   /// Of the slower port's rate, which counts twice when both ends send.
   std::optional<double> line_rate_share;
   std::optional<TestLatency> latency;
@@ -156,6 +173,8 @@ struct TestResult {
   /// For UDP, UC and UD between two fabscopes.
   std::optional<std::uint64_t> lost_messages;
 
+  /// The client's port as it was asked for, if the test ran on several rails at once.
+  std::string rail;
   TestEnd client, server;
   std::vector<std::string> notes;
   /// The acceptance limits that it missed, in words.
@@ -165,6 +184,15 @@ struct TestResult {
   [[nodiscard]] std::uint64_t received_messages() const {
     return client.received.messages + server.received.messages;
   }
+};
+
+/// Of the results of one test that ran on several rails at once.
+struct RailTotal {
+  explicit RailTotal(std::span<const TestResult> results);
+
+  std::size_t rails = 0, failed = 0;
+  /// Sums over the rails that were measured.
+  std::optional<double> bytes_per_second, messages_per_second;
 };
 
 /// As in JSON, which is also how they are printed.

@@ -9,8 +9,16 @@
 #include "base/address.h"
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/test_gpu.h"
 
 namespace fabscope::model {
+
+/// The least that a bandwidth test must carry.
+struct BandwidthFloor {
+  /// Bytes a second, or a fraction.
+  double least = 0;
+  bool of_line_rate = false;
+};
 
 /// One process of the job, and the port that it tests. What is not known is empty or zero.
 struct MeshRank {
@@ -33,6 +41,10 @@ struct MeshRank {
   std::string fault;
   /// It may have used any or all of its host's adapters, as NCCL does.
   bool is_whole_host = false;
+  /// The one whose memory its tests use.
+  std::optional<TestGpu> gpu;
+  /// From `--min-bandwidth`, for the tests that it sends.
+  std::optional<BandwidthFloor> floor;
 };
 
 /// One test at one size. Results can be compared only if their probe is the same.

@@ -1,0 +1,1 @@
+fabscope_layer(gpu USES model LIBRARIES ${CMAKE_DL_LIBS})
