@@ -1,2 +1,2 @@
-fabscope_layer(bench USES wire verbs host)
+fabscope_layer(bench USES wire verbs host gpu)
 target_compile_definitions(fabscope_bench PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@
 
 #include "base/text/units.h"
 #include "bench/protocol/statistics.h"
+#include "bench/rdma/gpu_choice.h"
 #include "bench/session/machine.h"
 
 namespace fabscope::bench {
@@ -32,12 +33,29 @@ Descriptor reach(const Target& target, Duration timeout, const std::function<boo
   }
 }
 
-void greet(Session& session) {
-  Control& control = session.control;
-  control.send(Tag::plan, session.plan());
-  const auto server = control.receive<model::TestEnd>(Tag::identity, "the server's name");
-  session.peer().host = server.host;
-  session.peer().version = server.version;
+/// Makes the request, and refuses a server that would quietly run another test. Stock qperf has an empty
+/// identity.
+Identity greet(Control& control, const Plan& plan, model::TestEnd& server) {
+  wire::qperf::Request request = to_request(plan);
+  request.version.patch = kOffer;
+  control.send(request);
+  control.learn_answer();
+  Identity identity;
+  if (control.extended()) {
+    control.send(Tag::plan, plan);
+    identity = control.receive<Identity>(Tag::identity, "the server's name");
+    server.host = identity.end.host;
+    server.version = identity.end.version;
+  }
+  const auto refuse = [&](std::string_view feature) {
+    give_up(Failure::Kind::unsupported, "agreeing on the test",
+            fmt::format("the server is {}, which cannot do {}",
+                        control.extended() ? "an older fabscope" : "stock qperf", feature),
+            "Run 'fabscope serve' of this version there.");
+  };
+  if (plan.uses_gpu() && plan.test().is_rdma() && !identity.knows_gpus) refuse("tests with GPU memory");
+  if ((plan.group || plan.wants_ports) && !identity.knows_rails) refuse("several rails at once");
+  return identity;
 }
 
 void wait_for_turn(Session& session, Duration limit) {
@@ -135,11 +153,7 @@ model::HostSummary to_summary(const wire::qperf::Configuration& configuration) {
 
 void converse(Session& session, const Target& target) {
   Control& control = session.control;
-  wire::qperf::Request request = to_request(session.plan());
-  request.version.patch = kOffer;
-  control.send(request);
-  control.learn_answer();
-  if (control.extended()) greet(session);
+  greet(control, session.plan(), session.peer());
   const Shape shape = session.test().shape;
   if (shape == Shape::conf) {
     session.peer().summary = to_summary(control.receive<wire::qperf::Configuration>("the configuration"));
@@ -177,7 +191,7 @@ void salvage_report(Session& session) {
 }  // namespace
 
 model::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher,
-                           const std::function<bool()>& stop) {
+                           const std::function<bool()>& stop, const BeforeStart& before_start) {
   model::TestResult result{.started = std::chrono::system_clock::now(),
                            .streams = plan.streams,
                            .client = identify_host(),
@@ -189,6 +203,7 @@ model::TestResult run_test(const Target& target, const Plan& plan, const Watcher
     result.test = plan.test().name;
     result.message_bytes = plan.test().is_atomic() ? 8 : plan.wanted_size();
     check_transport(plan.test());
+    if (plan.client.memory.is_gpu() && plan.test().is_rdma()) check_gpus(plan.client.memory);
     control.emplace(reach(target, plan.client.timeout, stop), "server", plan.client.timeout)
         .cancel_when(stop);
     result.client.address = control->local().text();
@@ -198,7 +213,8 @@ model::TestResult run_test(const Target& target, const Plan& plan, const Watcher
                                      .result = result,
                                      .server_name = target.host,
                                      .watcher = watcher,
-                                     .interrupted = stop}),
+                                     .interrupted = stop,
+                                     .before_start = before_start}),
              target);
   } catch (const Abort& abort) {
     result.failure = abort.failure;
@@ -209,6 +225,21 @@ model::TestResult run_test(const Target& target, const Plan& plan, const Watcher
     if (!abort.from_peer) session->control.linger();
   }
   return result;
+}
+
+tl::expected<std::vector<ListedPort>, Failure> ask_for_ports(const Target& target, Duration timeout) {
+  try {
+    Control control(reach(target, timeout, interrupted), "server", timeout);
+    control.cancel_when(interrupted);
+    model::TestEnd server;
+    Identity identity =
+        greet(control, {.test_number = find_test("conf")->number(), .wants_ports = true}, server);
+    control.receive<wire::qperf::Configuration>("the configuration");
+    return std::move(identity.ports);
+  } catch (Abort& abort) {
+    abort.failure.on_server = abort.from_peer;
+    return tl::unexpected(std::move(abort.failure));
+  }
 }
 
 }  // namespace fabscope::bench

@@ -17,6 +17,10 @@ struct Target {
 
 /// Whatever goes wrong is in the result. Once `stop` is true, the test ends early with what it has.
 model::TestResult run_test(const Target& target, const Plan& plan, const Watcher& watcher = {},
-                           const std::function<bool()>& stop = interrupted);
+                           const std::function<bool()>& stop = interrupted,
+                           const BeforeStart& before_start = {});
+
+/// The RDMA ports of a server that can run several rails at once.
+tl::expected<std::vector<ListedPort>, Failure> ask_for_ports(const Target& target, Duration timeout);
 
 }  // namespace fabscope::bench

@@ -5,9 +5,12 @@
 #include "base/text/units.h"
 #include "bench/acceptance.h"
 #include "bench/client.h"
+#include "bench/rails.h"
+#include "bench/session/machine.h"
 #include "cli/console.h"
 #include "cli/test_options.h"
 #include "report/link_test/link_test.h"
+#include "verbs/scatter.h"
 
 namespace fabscope::cli {
 namespace {
@@ -33,9 +36,11 @@ class TestProgress {
     const double seconds = in_seconds(now.elapsed - before_.elapsed);
     line += fmt::format("{:.1f} s", in_seconds(now.elapsed));
     if (plan_.duration > 0s) line += " of " + readable(plan_.duration);
-    line += ", " + (plan_.test().is_bandwidth()
-                        ? report::bandwidth_text(static_cast<double>(now.bytes - before_.bytes) / seconds)
-                        : counted(now.messages, "message"));
+    line +=
+        ", " + (plan_.test().is_bandwidth()
+                    ? report::bandwidth_text(
+                          static_cast<double>(std::max(now.bytes, before_.bytes) - before_.bytes) / seconds)
+                    : counted(now.messages, "message"));
     before_ = now;
     write(line);
   }
@@ -67,6 +72,7 @@ class Bench final : public Command {
                 "\n\nExamples:\n"
                 "  fabscope bench node7 rc_bw rc_lat\n"
                 "  fabscope bench node7 rc_rdma_write_bw --size 1:1MiB --time 0.5\n"
+                "  fabscope bench node7 rc_rdma_write_bw --device all --memory cuda --min-bandwidth 90%\n"
                 "  fabscope bench node7 rc_bw rc_lat --min-bandwidth 93% --max-latency p99=5us --json\n\n"
                 "Exits 0, 1 if a test failed or could not run, 2 on bad usage, or 4 if a limit was missed."};
   }
@@ -82,7 +88,7 @@ class Bench final : public Command {
     };
     options.insert(
         options.end(),
-        {{"--min-bandwidth", "RATE", "Exit 4 below this: 90Gb/s, 11GB/s, or 95% of line rate",
+        {{"--min-bandwidth", "RATE", "Exit 4 below this, on any rail: 90Gb/s, 11GB/s, or 95% of line rate",
           into(bandwidth_limit_, bench::BandwidthLimit::parse)},
          {"--max-latency", "[STAT=]TIME",
           "Exit 4 above this: 2us for the median, or p99=5us; may be repeated", add_latency_limit},
@@ -98,19 +104,12 @@ class Bench final : public Command {
     const auto sweeps = plan();
     if (!sweeps) return refuse(sweeps.error().message);
     target_.host = host_.value_or("");
+    verbs::ScatterToCompletion::prepare();
     for (const Sweep& sweep : *sweeps) {
-      const std::size_t first = results_.size();
-      const bool can_go_on = measure(sweep);
-      const auto latest = std::span(results_).subspan(first);
-      if (!format_.json()) {
-        console.print(first == 0 ? "" : "\n");
-        console.print(latest.size() == 1 ? report::test_text(latest[0], console.style())
-                                         : report::sweep_text(latest, console.style()));
-        console.flush();
-      }
-      if (!can_go_on) break;
+      const bool is_on_rails = test_options_.has_rails() && sweep.front().test().is_rdma();
+      if (!(is_on_rails ? measure_rails(sweep, console) : measure(sweep, console))) break;
     }
-    if (format_.json()) report::write_bench_json(results_, console.sink());
+    if (format_.json()) report::write_bench_json(results_, rail_runs_, console.sink());
     return console.flush() ? conclude() : kFailure;
   }
 
@@ -135,22 +134,82 @@ class Bench final : public Command {
     return sweeps;
   }
 
-  /// False if there is no point in further tests.
-  bool measure(const Sweep& sweep) {
+  // These two are false if there is no point in further tests.
+  bool measure(const Sweep& sweep, Console& console) {
+    const std::size_t first = results_.size();
     for (const bench::Plan& plan : sweep) {
       TestProgress progress(plan, progress_);
-      model::TestResult& result = results_.emplace_back(
-          bench::run_test(target_, plan, [&](const bench::Progress& now) { progress.show(now); }));
-      titles_.push_back(sweep.size() == 1
-                            ? result.test
-                            : fmt::format("{} at {} B", result.test, grouped(plan.size.value_or(0))));
-      if (bandwidth_limit_) bandwidth_limit_->apply(result);
-      for (const bench::LatencyLimit& limit : latency_limits_) limit.apply(result);
-      const Kind kind = result.failure ? result.failure->kind : Kind::error;
-      if (interrupted() || kind == Kind::unreachable) return false;
-      if (kind == Kind::unsupported) break;
+      keep(bench::run_test(target_, plan, [&](const bench::Progress& now) { progress.show(now); }), plan,
+           sweep);
+      if (interrupted() || all_failed(1, Kind::unreachable) || all_failed(1, Kind::unsupported)) break;
+    }
+    const auto latest = std::span(results_).subspan(first);
+    show(latest.size() == 1 ? report::test_text(latest[0], console.style())
+                            : report::sweep_text(latest, console.style()),
+         console);
+    return !interrupted() && !all_failed(1, Kind::unreachable);
+  }
+
+  bool measure_rails(const Sweep& sweep, Console& console) {
+    if (rails_.empty() && !find_rails(sweep.front(), console)) return false;
+    for (const bench::Plan& plan : sweep) {
+      const report::RailRun run{results_.size(), rails_.size()};
+      {
+        TestProgress progress(plan, progress_);
+        const auto watcher = [&](const bench::Progress& now) { progress.show(now); };
+        for (model::TestResult& result : bench::run_on_rails(target_, plan, rails_, watcher))
+          keep(std::move(result), plan, sweep);
+      }
+      rail_runs_.push_back(run);
+      show(report::rails_text(std::span(results_).subspan(run.first), console.style()), console);
+      if (interrupted() || all_failed(run.count, Kind::unreachable)) return false;
+      if (all_failed(run.count, Kind::unsupported)) break;
     }
     return true;
+  }
+
+  /// If they cannot be found, that is the result of the plan's test.
+  bool find_rails(const bench::Plan& plan, Console& console) {
+    const auto ours = test_options_.rails();
+    const auto theirs = test_options_.remote_rails();
+    for (std::size_t rail = 0; rail < theirs.size(); ++rail) rails_.push_back({ours[rail], theirs[rail]});
+    if (!rails_.empty()) return true;
+    auto found = bench::find_rails(target_, ours, plan.client.timeout);
+    if (found) {
+      rails_ = std::move(*found);
+      return true;
+    }
+    keep({.test = std::string(plan.test().name),
+          .started = std::chrono::system_clock::now(),
+          .failure = found.error(),
+          .client = bench::identify_host(),
+          .server = {.host = target_.host}},
+         plan, {plan});
+    show(report::test_text(results_.back(), console.style()), console);
+    return false;
+  }
+
+  void keep(model::TestResult result, const bench::Plan& plan, const Sweep& sweep) {
+    if (bandwidth_limit_) bandwidth_limit_->apply(result);
+    for (const bench::LatencyLimit& limit : latency_limits_) limit.apply(result);
+    std::string title = result.test;
+    if (sweep.size() > 1) title += fmt::format(" at {} B", grouped(plan.size.value_or(0)));
+    if (!result.rail.empty()) title += " on " + result.rail;
+    titles_.push_back(std::move(title));
+    results_.push_back(std::move(result));
+  }
+
+  /// Of the latest `count` results.
+  [[nodiscard]] bool all_failed(std::size_t count, Kind kind) const {
+    return std::ranges::all_of(std::span(results_).last(count), [&](const model::TestResult& result) {
+      return result.failure && result.failure->kind == kind;
+    });
+  }
+
+  void show(const std::string& text, Console& console) {
+    if (format_.json()) return;
+    console.print((std::exchange(has_shown_, true) ? "\n" : "") + text);
+    console.flush();
   }
 
   /// Standard output may be going to a file, so what went wrong is said once more in brief.
@@ -177,6 +236,9 @@ class Bench final : public Command {
   std::vector<bench::LatencyLimit> latency_limits_;
   bool progress_ = false;
   FormatOptions format_;
+  bool has_shown_ = false;
+  std::vector<bench::Rail> rails_;
+  std::vector<report::RailRun> rail_runs_;
   std::vector<model::TestResult> results_;
   std::vector<std::string> titles_;  ///< of each result
 };

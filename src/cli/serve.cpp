@@ -36,7 +36,7 @@ class Serve final : public Command {
         {"--allow-quit", "", "Stop when a client runs the test 'quit'", &rules_.obey_quit},
         {"-d,--device", "NAME[:PORT]", "The RDMA port for a client that names none",
          into(device_, parse_device)},
-        {"--max-size", "SIZE", "The largest message, times the streams (256MiB; at most 1GiB)",
+        {"--max-size", "SIZE", "The largest message, times the streams and rails (256MiB; at most 1GiB)",
          into(rules_.largest_size, parse_size)},
         {"--max-time", "TIME", "The longest test (1h; at most 7d)",
          into(rules_.longest_test, parse_duration)},

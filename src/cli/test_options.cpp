@@ -23,6 +23,17 @@ Result<std::uint16_t> parse_pkey(std::string_view text) {
   return static_cast<std::uint16_t>(*pkey);
 }
 
+Result<> check_distinct(std::span<const DeviceChoice> ports) {
+  for (std::size_t index = 0; index < ports.size(); ++index) {
+    const DeviceChoice& port = ports[index];
+    const auto is_same = [&](const DeviceChoice& other) {
+      return other.name == port.name && (!other.port || !port.port || other.port == port.port);
+    };
+    if (std::ranges::any_of(ports.first(index), is_same)) return fail("{} is named twice", port.text());
+  }
+  return {};
+}
+
 }  // namespace
 
 void TestOptions::add_to(std::vector<Option>& options) {
@@ -60,9 +71,29 @@ void TestOptions::add_shape_options(std::vector<Option>& options) {
 void TestOptions::add_path_options(std::vector<Option>& options) {
   options.insert(
       options.end(),
-      {{"-d,--device", "NAME[:PORT]", "This end's RDMA port (the one with the address in use)",
-        into(client_.device, parse_device)},
-       {"--remote-device", "NAME[:PORT]", "The server's", into(server_.device, parse_device)},
+      {{"-d,--device", "NAME[:PORT],...",
+        "This end's RDMA port (the one with the address in use); several, or 'all', run at once",
+        each_into(client_.devices, parse_device)},
+       {"--remote-device", "NAME[:PORT],...", "The server's, in the same order",
+        each_into(server_.devices, parse_device)},
+       {"--memory",
+        "MEMORY",
+        "For RDMA tests, at both ends: host (the default), cuda for the nearest GPU, or cuda:N",
+        into(client_.memory, bench::MemoryChoice::parse),
+        {},
+        {"host", "cuda"}},
+       {"--remote-memory",
+        "MEMORY",
+        "The server's, if it is to differ",
+        into(server_.memory, bench::MemoryChoice::parse),
+        {},
+        {"host", "cuda"}},
+       {"--registration",
+        "WAY",
+        "Of GPU memory: dmabuf or peermem (the first that works)",
+        into(registration_, bench::parse_registration),
+        {},
+        {"dmabuf", "peermem"}},
        {"--gid-index", "N", "This end's GID (that of the address in use)",
         into(client_.gid_index, up_to_count(255))},
        {"--remote-gid-index", "N", "The server's", into(server_.gid_index, up_to_count(255))},
@@ -82,6 +113,44 @@ void TestOptions::add_path_options(std::vector<Option>& options) {
         into(side_.socket_buffer, parse_small_size)}});
 }
 
+Result<> TestOptions::check_devices(const bench::Test& test) const {
+  if (std::ranges::count(server_.devices, "all", &DeviceChoice::name) > 0 ||
+      (has_all_rails() &&
+       (client_.devices.size() > 1 || client_.devices[0].port || !server_.devices.empty())))
+    return fail("'--device all' pairs the ports of both ends itself, and takes no other port");
+  if (!server_.devices.empty() && server_.devices.size() != std::max<std::size_t>(client_.devices.size(), 1))
+    return fail("--remote-device needs one port for each of --device");
+  if (client_.devices.size() > bench::kMaxRails)
+    return fail("there may be at most {} rails", bench::kMaxRails);
+  if (has_rails() && !test.is_rdma() && test.transport != bench::Transport::none)
+    return fail("{} runs over sockets, and would not use the rails of --device", test.name);
+  return check_distinct(client_.devices);
+}
+
+Result<> TestOptions::fill_sides(bench::Plan& plan) const {
+  for (const auto& [side, end] : {std::pair(&plan.client, &client_), {&plan.server, &server_}}) {
+    *side = side_;
+    if (!has_rails() && !end->devices.empty()) {
+      side->device = end->devices.front().name;
+      side->port = end->devices.front().port.value_or(0);
+    }
+    side->gid_index = end->gid_index;
+    side->cpu = end->cpu;
+    side->memory = end->memory.value_or(client_.memory.value_or(bench::MemoryChoice()));
+    side->memory.registration = registration_;
+    if (poll_ || events_) side->waiting = poll_ ? bench::Waiting::poll : bench::Waiting::events;
+    if (plan.use_cm && plan.test().transport == bench::Transport::rc &&
+        (!end->devices.empty() || side->gid_index || side->service_level != 0 || side->alternate_port != 0 ||
+         plan.mtu || plan.pkey))
+      return fail(
+          "with --cm, rdma_cm chooses the device, GID, service level, partition, path and MTU from the "
+          "address");
+  }
+  if (registration_ && !plan.uses_gpu())
+    return fail("--registration is for GPU memory, and needs --memory cuda");
+  return {};
+}
+
 Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name) const {
   const bench::Test* test = bench::find_test(name);
   if (test == nullptr) return fail("there is no test '{}'", name);
@@ -93,20 +162,8 @@ Result<std::vector<bench::Plan>> TestOptions::plans_for(const std::string& name)
       warm_up_.value_or(plan.duration == 0s ? plan.warm_up : std::min(plan.warm_up, plan.duration / 10));
   if (plan.duration > 0s && plan.warm_up >= plan.duration)
     return fail("--warm-up must be shorter than --time");
-  for (const auto& [side, end] : {std::pair(&plan.client, &client_), {&plan.server, &server_}}) {
-    *side = side_;
-    side->device = end->device.name;
-    side->port = end->device.port.value_or(0);
-    side->gid_index = end->gid_index;
-    side->cpu = end->cpu;
-    if (poll_ || events_) side->waiting = poll_ ? bench::Waiting::poll : bench::Waiting::events;
-    if (plan.use_cm && test->transport == bench::Transport::rc &&
-        (!side->device.empty() || side->gid_index || side->service_level != 0 || side->alternate_port != 0 ||
-         plan.mtu || plan.pkey))
-      return fail(
-          "with --cm, rdma_cm chooses the device, GID, service level, partition, path and MTU from the "
-          "address");
-  }
+  if (const Result<> sound = check_devices(*test); !sound) return fail(sound.error());
+  if (const Result<> filled = fill_sides(plan); !filled) return fail(filled.error());
 
   std::vector<bench::Plan> plans;
   for (const std::uint32_t size :

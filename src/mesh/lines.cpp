@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "bench/protocol/memory_choice.h"
+
 namespace fabscope::mesh {
 namespace {
 
@@ -32,7 +34,36 @@ bool is_given(const Json& json, const char* key) {
   return found != json.end() && !found->is_null();
 }
 
+constexpr double kMaxRate = 1e18;
+
+std::optional<double> rate_at(const Json& json, const char* key) {
+  if (!is_given(json, key)) return std::nullopt;
+  const auto rate = json[key].get<double>();
+  if (rate < 0 || rate > kMaxRate) throw std::invalid_argument(fmt::format("'{}' is not a rate", key));
+  return rate;
+}
+
+/// With the shortest digits that read back as the same number, so that `check` judges as `mesh` did.
+void write_floor_member(JsonWriter& json, const model::BandwidthFloor& floor) {
+  json.key(floor.of_line_rate ? "min_line_rate_share" : "min_bytes_per_second").raw()
+      << fmt::format("{}", std::min(floor.least, kMaxRate));
+}
+
+std::optional<model::BandwidthFloor> floor_from(const Json& rank) {
+  if (const auto rate = rate_at(rank, "min_bytes_per_second")) return model::BandwidthFloor{*rate, false};
+  if (const auto part = rate_at(rank, "min_line_rate_share")) return model::BandwidthFloor{*part, true};
+  return std::nullopt;
+}
+
 }  // namespace
+
+JsonWriter& write_gpu_member(JsonWriter& json, const model::TestGpu& gpu) {
+  json.key("gpu").begin_object().member("index", gpu.index).member("name", gpu.name);
+  json.member("pci_address", gpu.pci_address);
+  if (gpu.distance) json.member("distance", distance_name(*gpu.distance));
+  if (gpu.registration) json.member("registration", name_of(*gpu.registration));
+  return json.end_object();
+}
 
 JsonWriter& write_rank_members(JsonWriter& json, const model::MeshRank& rank, std::uint32_t index) {
   json.key("addresses").array(rank.addresses, [](JsonWriter& out, Address address) {
@@ -40,11 +71,13 @@ JsonWriter& write_rank_members(JsonWriter& json, const model::MeshRank& rank, st
   });
   if (!rank.device.empty()) json.member("device", rank.device);
   if (!rank.fault.empty()) json.member("fault", rank.fault);
+  if (rank.gpu) write_gpu_member(json, *rank.gpu);
   if (rank.guid) json.member("guid", rank.guid.text());
   json.member("host", rank.host);
   if (!rank.interface.empty()) json.member("interface", rank.interface);
   if (rank.lid) json.member("lid", rank.lid.value);
   if (rank.line_bits_per_second != 0) json.member("line_bits_per_second", rank.line_bits_per_second);
+  if (rank.floor) write_floor_member(json, *rank.floor);
   if (!rank.device.empty()) json.member("port", rank.port);
   return json.member("rank", index);
 }
@@ -81,6 +114,20 @@ std::string text_at(const Json& json, const char* key) {
   return json[key].get<std::string>();
 }
 
+std::optional<model::TestGpu> gpu_from(const Json& rank) {
+  if (!is_given(rank, "gpu")) return std::nullopt;
+  const Json& json = rank["gpu"];
+  model::TestGpu gpu{static_cast<std::uint32_t>(count_at(json, "index")), text_at(json, "name"),
+                     text_at(json, "pci_address")};
+  // A name from a later version is left as unknown.
+  using enum model::PciDistance;
+  for (const auto distance : {same_switch, same_numa_node, other_numa_node}) {
+    if (text_at(json, "distance") == distance_name(distance)) gpu.distance = distance;
+  }
+  if (const auto way = bench::parse_registration(text_at(json, "registration"))) gpu.registration = *way;
+  return gpu;
+}
+
 model::MeshRank rank_from(const Json& json) {
   model::MeshRank rank{.host = text_at(json, "host"),
                        .device = text_at(json, "device"),
@@ -89,7 +136,9 @@ model::MeshRank rank_from(const Json& json) {
                        .guid = Guid::parse(text_at(json, "guid")).value_or(Guid{}),
                        .lid = {static_cast<std::uint32_t>(count_at(json, "lid"))},
                        .line_bits_per_second = count_at(json, "line_bits_per_second", UINT64_MAX),
-                       .fault = text_at(json, "fault")};
+                       .fault = text_at(json, "fault"),
+                       .gpu = gpu_from(json),
+                       .floor = floor_from(json)};
   if (rank.host.empty()) throw std::invalid_argument("a rank needs a host");
   if (!is_given(json, "addresses")) return rank;
   for (const Json& address : json["addresses"])
@@ -99,7 +148,6 @@ model::MeshRank rank_from(const Json& json) {
 
 PairResult result_from(const Json& json, Time started) {
   constexpr std::uint64_t kMaxMessages = std::uint64_t{1} << 40;
-  constexpr double kMaxRate = 1e18;
   const auto index = [&](const char* key) { return static_cast<std::uint32_t>(count_at(json, key)); };
   const auto span = [&](const char* key) { return Duration(count_at(json, key, kLongestSpan)); };
   PairResult result{.from = index("from"),
@@ -110,13 +158,9 @@ PairResult result_from(const Json& json, Time started) {
                     .elapsed = span("duration_ns"),
                     .outcome = named_at<PairResult::Outcome>(json, "outcome", kOutcomes),
                     .concurrency = named_at<PairResult::TestConcurrency>(json, "company", kConcurrencies),
+                    .bytes_per_second = rate_at(json, "bytes_per_second"),
                     .sent = count_at(json, "sent", kMaxMessages),
                     .cause = text_at(json, "cause")};
-  if (is_given(json, "bytes_per_second")) {
-    const auto rate = json["bytes_per_second"].get<double>();
-    if (rate < 0 || rate > kMaxRate) throw std::invalid_argument("'bytes_per_second' is not a rate");
-    result.bytes_per_second = rate;
-  }
   if (is_given(json, "latency_ns")) result.latency = span("latency_ns");
   if (is_given(json, "least_latency_ns")) result.least_latency = span("least_latency_ns");
   if (is_given(json, "lost")) result.lost = count_at(json, "lost", result.sent);

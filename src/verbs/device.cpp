@@ -33,6 +33,14 @@ std::vector<std::string> device_names() {
   return names;
 }
 
+std::string sysfs_folder_of(const std::string& name) {
+  const DeviceList list;
+  for (ibv_device* device : list.devices()) {
+    if (name == ibv_get_device_name(device)) return device->ibdev_path;
+  }
+  return {};
+}
+
 Result<Device> Device::open(const std::string& name) {
   const DeviceList list;
   if (list.devices().empty()) return fail("this machine has no RDMA device");

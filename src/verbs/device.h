@@ -13,6 +13,9 @@ namespace fabscope::verbs {
 /// In the library's order. Empty where the kernel has no RDMA support.
 std::vector<std::string> device_names();
 
+/// As in "/sys/class/infiniband/mlx5_0". Empty if there is no such device.
+std::string sysfs_folder_of(const std::string& name);
+
 class Device {
  public:
   /// An empty name means the first device. The error for an unknown one lists those that there are.

@@ -19,15 +19,22 @@ Result<Pages> Pages::allocate(std::size_t size) {
   return Pages(static_cast<std::uint8_t*>(start), length, size);
 }
 
+Result<Owned<ibv_mr>> register_pages(ibv_pd* domain, const Pages& pages, unsigned access) {
+  const std::size_t size = pages.bytes().size();
+  const std::string action = "register " + readable_bytes(static_cast<double>(size));
+  auto registration =
+      own(ibv_reg_mr(domain, pages.bytes().data(), std::max<std::size_t>(size, 1), access), action);
+  if (registration) return registration;
+  return fail("{}{}", registration.error().message,
+              errno == ENOMEM || errno == EPERM ? "; raise the limit on locked memory (ulimit -l)" : "");
+}
+
 Result<Region> Region::allocate(ibv_pd* domain, std::size_t size, unsigned access) {
   auto pages = Pages::allocate(size);
   if (!pages) return fail(pages.error());
-  const std::string action = "register " + readable_bytes(static_cast<double>(size));
-  auto registration =
-      own(ibv_reg_mr(domain, pages->bytes().data(), std::max<std::size_t>(size, 1), access), action);
-  if (registration) return Region(std::move(*pages), std::move(*registration));
-  return fail("{}{}", registration.error().message,
-              errno == ENOMEM || errno == EPERM ? "; raise the limit on locked memory (ulimit -l)" : "");
+  auto registration = register_pages(domain, *pages, access);
+  if (!registration) return fail(registration.error());
+  return Region(std::move(*pages), std::move(*registration));
 }
 
 }  // namespace fabscope::verbs

@@ -25,6 +25,9 @@ class Pages {
   std::size_t size_;
 };
 
+/// `access` is a set of IBV_ACCESS_ flags.
+Result<Owned<ibv_mr>> register_pages(ibv_pd* domain, const Pages& pages, unsigned access);
+
 /// Pages, registered.
 class Region {
  public:

@@ -20,13 +20,32 @@ inline constexpr std::size_t kLargestFrame = std::size_t{1} << 20;
 enum class Tag : std::uint8_t {
   record = 1,  ///< one of qperf's records or phrases, as it is
   plan,
-  identity,  ///< a TestEnd with the server's name and version
-  turn,      ///< how many tests are ahead, again and again until there are none
+  identity,
+  turn,  ///< how many tests are ahead, again and again until there are none
   port,
   alive,
   done,
   report,
   failure,  ///< the last that this version knows
+};
+
+/// An RDMA port that could be a rail.
+struct ListedPort {
+  bool operator==(const ListedPort&) const = default;
+
+  std::string device;
+  std::uint32_t number = 0;
+  bool is_active = false;
+};
+
+struct Identity {
+  /// With the server's name and version.
+  model::TestEnd end;
+  /// A server without these would skip those parts of a plan, and run another test than the one asked for.
+  bool knows_gpus = false;
+  bool knows_rails = false;
+  /// If the plan wants them.
+  std::vector<ListedPort> ports;
 };
 
 struct PortOffer {
@@ -75,13 +94,25 @@ template <>
 struct Members<bench::Failure::Kind> {
   static constexpr auto kLast = bench::Failure::Kind::interrupted;
 };
+template <>
+struct Members<model::GpuRegistration> {
+  static constexpr auto kLast = model::GpuRegistration::peermem;
+};
+template <>
+struct Members<model::PciDistance> {
+  static constexpr auto kLast = model::PciDistance::other_numa_node;
+};
 
+template <>
+struct Members<bench::MemoryChoice> {
+  static void list(auto& it, auto&& member) { in_order(member, it.type, it.gpu, it.registration); }
+};
 template <>
 struct Members<bench::Side> {
   static void list(auto& it, auto&& member) {
     in_order(member, it.device, it.port, it.gid_index, it.traffic_class, it.service_level, it.path_bits,
              it.alternate_port, it.read_depth, it.static_rate, it.socket_buffer, it.cpu, it.waiting,
-             it.timeout);
+             it.timeout, it.memory, it.rails, it.rail);
   }
 };
 template <>
@@ -89,7 +120,7 @@ struct Members<bench::Plan> {
   static void list(auto& it, auto&& member) {
     in_order(member, it.test_number, it.size, it.mtu, it.duration, it.count, it.warm_up, it.interval,
              it.streams, it.batch, it.depth, it.data_port, it.verify, it.touch, it.use_cm, it.qperf_defaults,
-             it.counters, it.client, it.server, it.pkey);
+             it.counters, it.client, it.server, it.pkey, it.group, it.wants_ports);
   }
 };
 template <>
@@ -118,10 +149,35 @@ struct Members<model::CounterChange> {
   static void list(auto& it, auto&& member) { in_order(member, it.source, it.name, it.change, it.meaning); }
 };
 template <>
+struct Members<model::TestGpu> {
+  static void list(auto& it, auto&& member) {
+    in_order(member, it.index, it.name, it.pci_address, it.distance, it.registration);
+  }
+};
+template <>
+struct Members<model::TestPlacement> {
+  static void list(auto& it, auto&& member) { in_order(member, it.node, it.has_threads, it.has_buffers); }
+};
+template <>
 struct Members<model::TestEnd> {
   static void list(auto& it, auto&& member) {
     in_order(member, it.host, it.version, it.port, it.interface, it.line_bits_per_second, it.sent,
-             it.received, it.corrupt_messages, it.max_completions, it.processors, it.cpu, it.counters);
+             it.received, it.corrupt_messages, it.max_completions, it.processors, it.cpu, it.counters, it.gpu,
+             it.placement, it.received_by_stream);
+  }
+};
+template <>
+struct Members<bench::ListedPort> {
+  static void list(auto& it, auto&& member) { in_order(member, it.device, it.number, it.is_active); }
+};
+/// A TestEnd with more members, whose tags leave room for its own.
+template <>
+struct Members<bench::Identity> {
+  static void list(auto& it, auto&& member) {
+    Members<model::TestEnd>::list(it.end, member);
+    member(128, it.knows_gpus);
+    member(129, it.knows_rails);
+    member(130, it.ports);
   }
 };
 template <>

@@ -28,7 +28,12 @@ Result<> validate_side(const Side& side) {
   if (!static_rate_code(side.static_rate)) return fail("bad static rate: {}", side.static_rate);
   if (side.timeout <= 0s || side.timeout > kLongestTest)
     return fail("the timeout must be from 1 ms to 7 days");
+  if (side.memory.is_gpu() && side.memory.type != MemoryChoice::kCuda)
+    return fail("this fabscope knows no memory of the type '{:.20}'", side.memory.type);
   return within({{"the RDMA port", side.port, 0, 255},
+                 {"the GPU", side.memory.gpu.value_or(0), 0, UINT16_MAX},
+                 {"the number of rails", side.rails.size(), 0, kMaxRails},
+                 {"the rail", side.rail, 0, std::max<std::size_t>(side.rails.size(), 1) - 1},
                  {"the alternate port", side.alternate_port, 0, 255},
                  {"the GID index", side.gid_index.value_or(0), 0, 255},
                  {"the traffic class", side.traffic_class, 0, 255},
@@ -37,6 +42,22 @@ Result<> validate_side(const Side& side) {
                  {"the number of outstanding reads", side.read_depth, 0, 255},
                  {"the socket buffer", side.socket_buffer, 0, INT32_MAX},
                  {"the processor", side.cpu.value_or(0), 0, CPU_SETSIZE - 1}});
+}
+
+Result<> validate_memory_and_rails(const Plan& plan) {
+  const Test& test = plan.test();
+  if (plan.uses_gpu() && !test.is_rdma())
+    return fail("{} runs over sockets, which cannot use GPU memory; name an RDMA test such as rc_bw",
+                test.name);
+  if (plan.uses_gpu() && test.operation == Operation::bare_write) {
+    return fail(
+        "{} has the processor watch the buffer, which it cannot do in GPU memory; use {}_rdma_write_lat",
+        test.name, test.name.substr(0, 2));
+  }
+  if (plan.group && !test.is_rdma())
+    return fail("{} runs over sockets, and would not use the rails of --device", test.name);
+  if (plan.group_size() == 0) return fail("a group of tests needs rails");
+  return {};
 }
 
 std::uint32_t least_size(const Test& test) {
@@ -54,6 +75,7 @@ Result<> validate(const Plan& plan) {
   if (plan.test_number >= all_tests().size()) return fail("bad request index: {}", plan.test_number);
   const Test& test = plan.test();
   if (test.transport == Transport::none) return {};
+  if (auto sound = validate_memory_and_rails(plan); !sound) return sound;
   if (plan.duration == 0s && plan.count == 0)
     return fail("{} needs a duration, or it would never end", test.name);
   if (plan.duration > kLongestTest) return fail("a test may take at most 7 days");

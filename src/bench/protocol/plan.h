@@ -3,9 +3,11 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "base/time.h"
+#include "bench/protocol/memory_choice.h"
 #include "bench/protocol/test_list.h"
 #include "wire/qperf.h"
 
@@ -15,11 +17,14 @@ namespace fabscope::bench {
 inline constexpr std::uint32_t kLargestDatagram = 65507;
 
 inline constexpr std::uint32_t kMaxStreams = 64;
+inline constexpr std::uint32_t kMaxRails = 64;
 inline constexpr std::uint32_t kLargestBatch = 64;
 inline constexpr std::uint32_t kGreatestDepth = 4096;
 /// Of one message from each stream together.
 inline constexpr std::uint32_t kLargestSize = 1U << 30;
 inline constexpr Duration kLongestTest = std::chrono::days(7);
+/// The least timeout for setting up a test that has to wait for a GPU to start, or for other rails.
+inline constexpr Duration kSlowSetup = 30s;
 
 enum class Waiting : std::uint8_t {
   /// Verbs poll for 50 us and then sleep. Sockets sleep.
@@ -48,6 +53,11 @@ struct Side {
   Waiting waiting = Waiting::automatic;
   /// For each step, and for traffic that has stopped.
   Duration timeout = 5s;
+  MemoryChoice memory;
+  /// The device of each rail that this host runs at the same time, and which of them this is. They share out
+  /// the GPUs. Empty for a test that runs alone.
+  std::vector<std::string> rails;
+  std::uint32_t rail = 0;
 };
 
 struct Plan {
@@ -79,7 +89,14 @@ struct Plan {
   Side client, server;
   /// The InfiniBand partition. By default each port uses the first entry of its table.
   std::optional<std::uint16_t> pkey;
+  /// A number that the tests of one client's rails have in common. The server gives them one turn together.
+  std::optional<std::uint64_t> group;
+  /// Whether the server is to list its RDMA ports.
+  bool wants_ports = false;
 
+  [[nodiscard]] bool uses_gpu() const { return client.memory.is_gpu() || server.memory.is_gpu(); }
+  /// How many tests share its turn, with itself.
+  [[nodiscard]] std::size_t group_size() const { return group ? server.rails.size() : 1; }
   [[nodiscard]] const Test& test() const { return all_tests()[test_number]; }
   [[nodiscard]] std::uint32_t wanted_size() const { return size.value_or(test().default_size); }
 };

@@ -14,6 +14,20 @@ double per_second(std::uint64_t amount, Duration time) {
   return time > 0s ? static_cast<double>(amount) / in_seconds(time) : 0;
 }
 
+/// Over the same time as the whole, so that they add up to it.
+std::vector<double> rates_by_stream(const model::TestResult& result) {
+  std::vector<double> rates(result.streams);
+  for (const auto& [sender, receiver] :
+       {std::pair(&result.client, &result.server), {&result.server, &result.client}}) {
+    if (receiver->received.messages == 0) continue;
+    if (receiver->received_by_stream.size() != rates.size()) return {};
+    const Duration time = std::max(sender->sent.time, receiver->received.time);
+    for (std::size_t stream = 0; stream < rates.size(); ++stream)
+      rates[stream] += per_second(receiver->received_by_stream[stream].bytes, time);
+  }
+  return rates;
+}
+
 }  // namespace
 
 wire::qperf::Statistics to_statistics(const model::TestEnd& end) {
@@ -91,6 +105,7 @@ void add_figures(const Test& test, model::TestResult& result, Duration warm_up) 
 
   result.bytes_per_second = bytes;
   result.sent_bytes_per_second = sent_bytes;
+  result.stream_bytes_per_second = rates_by_stream(result);
   if (!client.line_bits_per_second) return;
   const std::uint64_t line =
       std::min(*client.line_bits_per_second, server.line_bits_per_second.value_or(UINT64_MAX));

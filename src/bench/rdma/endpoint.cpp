@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "verbs/scatter.h"
+
 namespace fabscope::bench {
 namespace {
 
@@ -40,8 +42,9 @@ T made(Result<T> object, const Job& job, const ChosenPort& chosen) {
 
 void create_plain(Endpoint& end, const Job& job) {
   const Transport transport = job.plan.test().transport;
-  const bool wants_inline =
-      end.geometry.sends && !job.plan.test().is_one_sided() && job.size <= kLargestInline;
+  // It is the processor that copies inline data.
+  const bool wants_inline = !end.source.is_on_gpu() && end.geometry.sends &&
+                            !job.plan.test().is_one_sided() && job.size <= kLargestInline;
   const auto create = [&](std::uint32_t inline_size) {
     ibv_qp_init_attr wanted{.send_cq = end.completions.get(),
                             .recv_cq = end.completions.get(),
@@ -129,26 +132,25 @@ Geometry::Geometry(const Job& job, const ibv_device_attr& limits) {
   receive_depth = receives ? std::min(receive_depth, most) : 1;
 }
 
-Endpoint::Endpoint(const Job& job, std::shared_ptr<const ChosenPort> chosen,
+Endpoint::Endpoint(const Job& job, std::shared_ptr<const ChosenPort> chosen, ChosenGpu* gpu,
                    std::optional<verbs::CmConnection> connection)
     : port(std::move(chosen)),
       cm(std::move(connection)),
       geometry(job, port->device.limits()),
       domain(need(verbs::allocate_domain(port->device.context()), kCreating)),
-      source(need(verbs::Region::allocate(domain.get(), Payload::room_for(job.size),
-                                          ordering(job) | (remote_access(job) & IBV_ACCESS_REMOTE_READ)),
-                  kCreating)),
+      source(domain.get(), Payload::room_for(job.size),
+             ordering(job) | (remote_access(job) & IBV_ACCESS_REMOTE_READ), gpu),
       // iWARP delivers the answer to a read as a write.
-      sink(need(verbs::Region::allocate(domain.get(), std::size_t{geometry.slots} * geometry.slot_size,
-                                        IBV_ACCESS_LOCAL_WRITE | ordering(job) |
-                                            (remote_access(job) & ~unsigned{IBV_ACCESS_REMOTE_READ}) |
-                                            (cm && job.is_client ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U)),
-                kCreating)),
+      sink(domain.get(), std::size_t{geometry.slots} * geometry.slot_size,
+           IBV_ACCESS_LOCAL_WRITE | ordering(job) | (remote_access(job) & ~unsigned{IBV_ACCESS_REMOTE_READ}) |
+               (cm && job.is_client ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U),
+           gpu),
       completions(need(verbs::CompletionQueue::create(port->device.context(),
                                                       geometry.send_depth + geometry.receive_depth),
                        kCreating)) {
   if (job.plan.test().is_atomic() && port->device.limits().atomic_cap == IBV_ATOMIC_NONE)
     give_up(Failure::Kind::unsupported, kCreating, port->port.device + " has no atomic operations");
+  const verbs::ScatterToCompletion scatter(!sink.is_on_gpu());
   if (job.plan.test().transport == Transport::xrc) create_xrc_receiver(*this, job);
   create_plain(*this, job);
 }
@@ -179,7 +181,7 @@ Node Endpoint::node_for(const Job& job, const ibv_qp* pair) const {
             .psn = std::random_device()() & 0xffffff,
             .read_depth = read_depth(side)};
   const unsigned access = remote_access(job);
-  const verbs::Region& exposed = access == IBV_ACCESS_REMOTE_READ ? source : sink;
+  const TestBuffer& exposed = access == IBV_ACCESS_REMOTE_READ ? source : sink;
   if (access != 0) node.address = exposed.address(), node.key = exposed.remote_key();
   if (xrc_queue)
     need(verbs::checked(ibv_get_srq_num(xrc_queue.get(), &node.srq), "number the queue"), kCreating);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bench/rdma/ports.h"
+#include "bench/rdma/test_buffer.h"
 #include "bench/session/test_stream.h"
 #include "verbs/cm.h"
-#include "verbs/memory.h"
 #include "verbs/queues.h"
 
 namespace fabscope::bench {
@@ -35,7 +35,8 @@ struct Route {
 
 /// The constructor and the steps may throw Abort.
 struct Endpoint {
-  Endpoint(const Job& job, std::shared_ptr<const ChosenPort> chosen,
+  /// `gpu` is null for host memory.
+  Endpoint(const Job& job, std::shared_ptr<const ChosenPort> chosen, ChosenGpu* gpu,
            std::optional<verbs::CmConnection> connection);
 
   /// What the peer needs to reach `pair`, which is one of ours.
@@ -51,7 +52,7 @@ struct Endpoint {
   Geometry geometry;
   verbs::Owned<ibv_pd> domain;
   /// The pattern, which a peer may at most read, and the zeros that messages land on.
-  verbs::Region source, sink;
+  TestBuffer source, sink;
   verbs::CompletionQueue completions;
   verbs::Owned<ibv_xrcd> xrc_domain;
   verbs::Owned<ibv_srq> xrc_queue;

@@ -94,6 +94,19 @@ void choose_pkey(ChosenPort& chosen, std::optional<std::uint16_t> wanted) {
 
 }  // namespace
 
+std::vector<ListedPort> list_ports() {
+  std::vector<std::string> names = verbs::device_names();
+  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(name.size(), name); });
+  std::vector<ListedPort> ports;
+  for (const std::string& name : names) {
+    const auto device = verbs::Device::open(name);
+    for (unsigned number = 1; device && number <= device->limits().phys_port_cnt; ++number)
+      ports.push_back(
+          {name, number, device->port(number).value_or(ibv_port_attr{}).state == IBV_PORT_ACTIVE});
+  }
+  return ports;
+}
+
 ChosenPort choose_port(const PortRequest& wishes) {
   const auto merit = [&](const ChosenPort& chosen) {
     const bool preferred = wishes.prefer_infiniband && !chosen.port.is_ethernet();

@@ -27,6 +27,9 @@ struct ChosenPort {
   std::uint16_t pkey_index = 0;
 };
 
+/// Of every device that can be opened, with mlx5_2 before mlx5_10.
+std::vector<ListedPort> list_ports();
+
 // Any of these may throw Abort.
 
 /// Of the active ports that the wishes allow, the one that has the address, or else the first.

@@ -28,10 +28,21 @@ void record_port(Session& session, const ChosenPort& chosen) {
 /// Buffers that are allocated from now on, and the threads of the test streams, are then close to the
 /// adapter.
 void move_to_adapter(Session& session, const verbs::Device& device) {
-  if (session.job.side().cpu || session.near_adapter) return;
-  // The list has every processor where the machine has one node, or does not say.
-  if (const auto processors = unbound_choice(device.pci_attribute("local_cpulist"), session.plan().streams))
-    session.near_adapter = std::make_unique<CpuPinning>(*processors);
+  if (session.near_adapter) return;
+  session.near_adapter =
+      std::make_unique<NumaPlacement>(device, session.plan().streams, !session.job.side().cpu);
+  session.me().placement = session.near_adapter->outcome();
+}
+
+/// All the streams of a test use the GPU that the first one chose.
+Endpoint make_endpoint(Session& session, std::shared_ptr<const ChosenPort> port,
+                       std::optional<ChosenGpu>& gpu, std::optional<verbs::CmConnection> connection) {
+  move_to_adapter(session, port->device);
+  const Side& side = session.job.side();
+  if (side.memory.is_gpu() && !gpu) gpu = choose_gpu(side, port->port.device);
+  Endpoint end(session.job, std::move(port), gpu ? &*gpu : nullptr, std::move(connection));
+  if (gpu) session.me().gpu = gpu->description;
+  return end;
 }
 
 void agree_partition(const Session& session, const TestPort& own, const TestPort& peer) {
@@ -148,11 +159,11 @@ void connect_directly(Session& session) {
   if (!session.control.extended()) check_qperf_can(session);
   auto [chosen, route] = agree_route(session);
   session.result.path_mtu = route.mtu;
-  move_to_adapter(session, chosen.device);
+  std::optional<ChosenGpu> gpu;
   const auto port = std::make_shared<const ChosenPort>(std::move(chosen));
   const Job& job = session.job;
   for (std::uint32_t stream = 0; stream < job.plan.streams; ++stream) {
-    Endpoint end(job, port, std::nullopt);
+    Endpoint end = make_endpoint(session, port, gpu, std::nullopt);
     // XRC connects the way from the client first, and then the way back if the test has one.
     std::vector<ibv_qp*> pairs{end.sender.get()};
     if (end.xrc_receiver) pairs.insert(job.is_client ? pairs.end() : pairs.begin(), end.xrc_receiver.get());
@@ -211,6 +222,7 @@ void compare_before_cm(Session& session) {
 
 void connect_by_cm(Session& session) {
   if (session.control.extended()) compare_before_cm(session);
+  std::optional<ChosenGpu> gpu;
   const Job& job = session.job;
   for (std::uint32_t stream = 0; stream < job.plan.streams; ++stream) {
     verbs::CmConnection met = meet_by_cm(session);
@@ -218,8 +230,7 @@ void connect_by_cm(Session& session) {
     auto port =
         std::make_shared<const ChosenPort>(port_of(met.id()->verbs, met.id()->port_num, source.host()));
     record_port(session, *port);
-    move_to_adapter(session, port->device);
-    Endpoint end(job, std::move(port), std::move(met));
+    Endpoint end = make_endpoint(session, std::move(port), gpu, std::move(met));
     verbs::CmConnection& cm = end.cm.value();  // NOLINT(bugprone-unchecked-optional-access)
     // Stock qperf allows one read at a time here.
     const std::uint8_t depth = job.peer_is_fabscope ? end.read_depth(job.side()) : 1;

@@ -39,8 +39,9 @@ class RdmaStream final : public TestStream {
  public:
   RdmaStream(const Job& job, Endpoint end)
       : TestStream(job), end_(std::move(end)), payload_(end_.source.bytes()), queues_(job, end_) {
-    if (test_.operation != Operation::bare_write) return;
-    end_.source.bytes()[0] = end_.source.bytes()[job.size - 1] = own_mark();
+    if (test_.operation == Operation::bare_write)
+      end_.source.bytes()[0] = end_.source.bytes()[job.size - 1] = own_mark();
+    end_.source.upload();
   }
 
   void run() override {
@@ -60,6 +61,8 @@ class RdmaStream final : public TestStream {
  private:
   /// In a latency test. Only the send queue's room depends on it.
   static constexpr std::uint64_t kSignalEvery = 16;
+  /// Immediate data has a write's slot below this bit, and may have the message's number from it up.
+  static constexpr unsigned kNumberShift = 24;
 
   [[nodiscard]] std::uint64_t in_flight() const { return queues_.posted() - completed_; }
   [[nodiscard]] std::uint8_t own_mark() const {
@@ -76,9 +79,13 @@ class RdmaStream final : public TestStream {
     const auto slot = static_cast<std::uint32_t>(index % end_.geometry.slots);
     if (!test_.is_one_sided()) {
       request.sg_list->addr = end_.source.address() + Payload::offset_of(number);
-      if (test_.operation == Operation::send) return;
+      const std::uint32_t label = has_number_in_immediate_ ? std::uint32_t{number} << kNumberShift : 0;
+      request.imm_data = htonl(label | slot);
+      if (test_.operation == Operation::send) {
+        if (has_number_in_immediate_) request.opcode = IBV_WR_SEND_WITH_IMM;
+        return;
+      }
       request.wr.rdma.remote_addr = end_.peer.address + (std::uint64_t{slot} * job_.size);
-      request.imm_data = htonl(slot);
       return;
     }
     request.sg_list->addr = end_.sink.address() + (std::uint64_t{slot} * job_.size);
@@ -92,7 +99,8 @@ class RdmaStream final : public TestStream {
 
   /// What a receive completion, which was the `index`th, delivered.
   [[nodiscard]] Bytes delivered(const ibv_wc& completion, std::uint64_t index) const {
-    if (test_.operation == Operation::write) return queues_.slot(ntohl(completion.imm_data));
+    if (test_.operation == Operation::write)
+      return queues_.slot(ntohl(completion.imm_data) % (1U << kNumberShift));
     return up_to(queues_.slot(index), completion.byte_len - end_.geometry.headroom);
   }
 
@@ -100,10 +108,11 @@ class RdmaStream final : public TestStream {
   void take_answers(std::uint64_t completed) {
     for (std::uint64_t index = completed_; checks_ && index < completed; ++index) {
       if (!test_.is_atomic()) {
-        inspect(queues_.slot(index), index, payload_);
+        inspect(end_.sink.download(queues_.slot(index)), index, payload_);
         continue;
       }
-      const auto seen = load<std::uint64_t>(queues_.slot(index).data(), std::endian::native);
+      const auto seen =
+          load<std::uint64_t>(end_.sink.download(queues_.slot(index)).data(), std::endian::native);
       if (seen == atomic_value(index)) continue;
       ++corrupt_messages;
       give_up(
@@ -144,7 +153,7 @@ class RdmaStream final : public TestStream {
       }
       if (checks_) {
         const std::uint64_t index = received.messages.get() + arrivals;
-        inspect(delivered(completion, index), index, payload_);
+        inspect(end_.sink.download(delivered(completion, index)), index, payload_);
       }
       ++arrivals;
     }
@@ -196,6 +205,7 @@ class RdmaStream final : public TestStream {
       }
       const std::uint64_t index = received.messages.get();
       latest_ = test_.is_one_sided() ? queues_.slot(index) : delivered(completion, index);
+      latest_immediate_ = completion.imm_data;
       received.add(1, job_.size);
       ++unsettled_;
     }
@@ -207,10 +217,12 @@ class RdmaStream final : public TestStream {
       if (unsettled_ == 0) sort_completions(queues_.wait());
       if (unsettled_ == 0) return std::nullopt;
       to_repost_ += std::exchange(unsettled_, 0);
+      if (has_number_in_immediate_)
+        return static_cast<std::uint8_t>(ntohl(latest_immediate_) >> kNumberShift);
       return latest_.empty() ? 0 : latest_[0];
     };
     const auto settle = [&] {
-      if (checks_) inspect(latest_, received.messages.get() - 1, payload_);
+      if (checks_) inspect(end_.sink.download(latest_), received.messages.get() - 1, payload_);
       if (end_.geometry.receives) queues_.post_receives(std::exchange(to_repost_, 0));
     };
     job_.is_client ? ping(send, receive, settle) : pong(send, receive, settle);
@@ -258,9 +270,13 @@ class RdmaStream final : public TestStream {
   // Of a latency test.
   const bool numbered_ =
       test_.operation != Operation::bare_write && (verifies_ || (test_.is_lossy() && job_.peer_is_fabscope));
+  /// Reading a message's first byte from a GPU would take longer than the round trip.
+  const bool has_number_in_immediate_ =
+      test_.shape == Shape::latency && test_.is_lossy() && job_.plan.uses_gpu();
   const std::uint64_t signal_mask_ = test_.is_one_sided() ? 0 : kSignalEvery - 1;
   std::size_t unsettled_ = 0, to_repost_ = 0;
   Bytes latest_;
+  std::uint32_t latest_immediate_ = 0;
 };
 
 }  // namespace

@@ -76,7 +76,7 @@ class WorkQueues {
 
   [[nodiscard]] std::uint64_t posted() const { return posted_; }
 
-  /// The slot that the `index`th message lands in, without its headroom.
+  /// The slot that the `index`th message lands in, without its headroom, as a part of the sink's `bytes`.
   [[nodiscard]] MutableBytes slot(std::uint64_t index) const {
     const Geometry& geometry = end_.geometry;
     const std::size_t start = geometry.slots == 1 ? 0 : index % geometry.slots * geometry.slot_size;

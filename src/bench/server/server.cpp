@@ -1,50 +1,17 @@
 #include "bench/server/server.h"
 
-#include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 
 #include "base/text/units.h"
 #include "bench/protocol/statistics.h"
+#include "bench/rdma/ports.h"
+#include "bench/server/queue_ticket.h"
 #include "bench/session/machine.h"
 #include "bench/session/session.h"
 
 namespace fabscope::bench {
 namespace {
-
-/// A place in the queue of tests, for as long as it lives.
-class QueueTicket {
- public:
-  struct Queue {
-    std::mutex mutex;
-    std::condition_variable moved;
-    std::list<const QueueTicket*> tickets;
-  };
-
-  explicit QueueTicket(Queue& queue) : queue_(queue) {
-    const std::scoped_lock lock(queue_.mutex);
-    queue_.tickets.push_back(this);
-  }
-  QueueTicket(const QueueTicket&) = delete;
-  QueueTicket& operator=(const QueueTicket&) = delete;
-  ~QueueTicket() {
-    const std::scoped_lock lock(queue_.mutex);
-    queue_.tickets.remove(this);
-    queue_.moved.notify_all();
-  }
-
-  /// How many are still ahead after waiting for up to that long.
-  [[nodiscard]] std::uint64_t wait(Duration limit) const {
-    std::unique_lock lock(queue_.mutex);
-    queue_.moved.wait_for(lock, limit, [&] { return queue_.tickets.front() == this; });
-    return static_cast<std::uint64_t>(
-        std::distance(queue_.tickets.begin(), std::ranges::find(queue_.tickets, this)));
-  }
-
- private:
-  Queue& queue_;
-};
 
 struct ServerState {
   const ServerRules& rules;
@@ -86,7 +53,11 @@ class ClientSession {
   Plan agree() {
     if (!control_.extended()) return from_request(request_);
     Plan plan = control_.receive<Plan>(Tag::plan, "the plan");
-    control_.send(Tag::identity, result_.server);
+    control_.send(Tag::identity,
+                  Identity{.end = result_.server,
+                           .knows_gpus = true,
+                           .knows_rails = true,
+                           .ports = plan.wants_ports ? list_ports() : std::vector<ListedPort>()});
     return plan;
   }
 
@@ -121,7 +92,10 @@ class ClientSession {
     }
     check_transport(plan.test());
     control_.set_timeout(std::min(plan.server.timeout, state_.rules.longest_timeout));
-    wait_for(ticket_.emplace(state_.queue), plan.server.timeout);
+    const std::size_t together = shape == Shape::quit ? 1 : plan.group_size();
+    const std::string group =
+        fmt::format("{} {} {}", result_.client.address, plan.group.value_or(0), together);
+    wait_for(ticket_.emplace(state_.queue, group, together), plan.server.timeout);
     if (shape == Shape::quit) {
       control_.send_bytes(as_bytes(wire::qperf::kBeforeTest));
       control_.expect(wire::qperf::kBeforeTest);
@@ -140,8 +114,10 @@ class ClientSession {
     control_.expect(wire::qperf::kAfterTest);
     for (const auto& test_stream : session.test_streams) test_stream->close();
     const model::TestEnd& me = result_.server;
-    return fmt::format("received {} and sent {} in {}", counted(me.received.messages, "message"),
-                       grouped(me.sent.messages), readable(me.cpu.real));
+    return fmt::format("received {} and sent {} in {}{}{}", counted(me.received.messages, "message"),
+                       grouped(me.sent.messages), readable(me.cpu.real),
+                       plan.group && me.port ? " on " + me.port->name() : "",
+                       me.gpu ? ", with " + me.gpu->brief() : "");
   }
 
   void report() {
@@ -185,7 +161,7 @@ Result<> permit(const ServerRules& rules, const Plan& plan) {
   if (plan.test().shape == Shape::quit && !rules.obey_quit)
     return fail("refused: this server obeys quit only if it was started with --allow-quit");
   if (plan.test().transport == Transport::none) return {};
-  if (const std::uint64_t size = std::uint64_t{plan.wanted_size()} * plan.streams;
+  if (const std::uint64_t size = std::uint64_t{plan.wanted_size()} * plan.streams * plan.group_size();
       size > rules.largest_size) {
     return fail("refused: messages of {} bytes are over this server's limit of {} (--max-size)",
                 grouped(size), grouped(rules.largest_size));

@@ -13,7 +13,7 @@ struct ServerRules {
   std::string device;
   std::uint32_t device_port = 0;
   bool obey_quit = false;
-  /// Of one message from each stream together.
+  /// Of one message from each stream of each rail together.
   std::uint64_t largest_size = std::uint64_t{256} << 20;
   Duration longest_test = 1h;
   /// With a request made: one running, and the rest waiting.
@@ -27,8 +27,8 @@ struct ServerRules {
 Result<> permit(const ServerRules& rules, const Plan& plan);
 
 /// Serves on a socket from `Acceptor::listen_on` until `stop` is true or an obeyed `quit` comes. Tests run
-/// one at a time, in order of arrival, so that none spoils another's figures. `stop` and `log` are called
-/// from several threads.
+/// one at a time, in order of arrival, so that none spoils another's figures; the rails of one test run
+/// together. `stop` and `log` are called from several threads.
 void serve(Descriptor listener, const ServerRules& rules, const Acceptor::Log& log,
            const std::function<bool()>& stop = interrupted);
 

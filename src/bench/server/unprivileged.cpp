@@ -7,6 +7,7 @@
 
 #include "base/os/privilege.h"
 #include "verbs/device.h"
+#include "verbs/scatter.h"
 
 namespace fabscope::bench {
 namespace {
@@ -48,10 +49,20 @@ DeviceAccess device_access_of(uid_t user) {
   return access;
 }
 
+/// Some distributions open NVIDIA's device files only to a group such as video.
+void add_gpu_groups(std::vector<gid_t>& groups) {
+  struct stat status{};
+  for (const char* file : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {
+    if (stat(file, &status) == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP && status.st_gid != 0)
+      groups.push_back(status.st_gid);
+  }
+}
+
 }  // namespace
 
 Result<> give_up_root(const std::optional<std::string>& user,
                       const std::function<void(const std::string&)>& warn) {
+  verbs::ScatterToCompletion::prepare();
   Result<std::optional<Account>> found = account_to_become(user);
   if (!found) return fail(found.error());
   std::optional<Account> account = std::move(*found);
@@ -61,6 +72,7 @@ Result<> give_up_root(const std::optional<std::string>& user,
   if (account) {
     const DeviceAccess access = device_access_of(account->user);
     kept.groups = access.groups;
+    if (has_rdma) add_gpu_groups(kept.groups);
     if (!access.closed_file.empty()) {
       warn(fmt::format(
           "only root can open {}, so {}", access.closed_file,

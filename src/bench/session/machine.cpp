@@ -17,7 +17,6 @@
 
 #include "base/text/parse.h"
 #include "base/text/text.h"
-#include "base/text_file.h"
 #include "bench/session/abort.h"
 
 namespace fabscope::bench {
@@ -139,24 +138,6 @@ Interface interface_with(const HostBytes& address) {
     found.bits_per_second = speed_of(found.name);
   }
   return found;
-}
-
-std::optional<cpu_set_t> unbound_choice(std::string_view list, unsigned least) {
-  cpu_set_t allowed{};
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
-      CPU_COUNT(&allowed) < sysconf(_SC_NPROCESSORS_ONLN))
-    return std::nullopt;
-  cpu_set_t chosen{};
-  for (const std::string& range : cells_of(list, ',')) {
-    const std::size_t dash = range.find('-');
-    const auto first = whole_number(range.substr(0, dash));
-    const auto last = dash == std::string::npos ? first : whole_number(range.substr(dash + 1));
-    if (!first || !last) return std::nullopt;
-    for (std::uint64_t cpu = *first; cpu <= *last && cpu < CPU_SETSIZE; ++cpu) {
-      if (CPU_ISSET(cpu, &allowed)) CPU_SET(cpu, &chosen);
-    }
-  }
-  return std::cmp_less(CPU_COUNT(&chosen), least) ? std::nullopt : std::optional(chosen);
 }
 
 CpuPinning::CpuPinning(const cpu_set_t& processors) {

@@ -37,10 +37,6 @@ struct Interface {
 /// The one that has this address. Its name is empty if none does.
 Interface interface_with(const HostBytes& address);
 
-/// The processors of a list such as "0-15,32-47". Nothing if the calling thread is bound already, or the list
-/// has fewer than `least` of those that it may use.
-std::optional<cpu_set_t> unbound_choice(std::string_view list, unsigned least);
-
 /// Keeps the calling thread on some processors for as long as it lives. May throw Abort.
 class CpuPinning {
  public:

@@ -12,6 +12,9 @@ void measure(Session& session) {
   const Test& test = session.test();
   session.job.size = test.is_atomic() ? 8 : session.plan().wanted_size();
   session.job.peer_is_fabscope = session.control.extended();
+  session.timeout = session.control.timeout();
+  if (session.plan().uses_gpu() || session.plan().group)
+    session.control.set_timeout(std::max(session.timeout, kSlowSetup));
   {
     // So that the buffers lie in that processor's memory.
     const CpuPinning pinned(session.job.side().cpu);

@@ -3,7 +3,7 @@
 
 #include "bench/protocol/control.h"
 #include "bench/server/allow_list.h"
-#include "bench/session/machine.h"
+#include "bench/session/placement.h"
 #include "bench/session/test_stream.h"
 
 namespace fabscope::bench {
@@ -17,6 +17,8 @@ struct Progress {
   std::uint64_t bytes = 0, messages = 0;
 };
 using Watcher = std::function<void(const Progress&)>;
+/// Called when a test is ready to start, which it may hold up.
+using BeforeStart = std::function<void(model::TestResult&)>;
 
 struct Session {
   [[nodiscard]] const Plan& plan() const { return job.plan; }
@@ -36,13 +38,15 @@ struct Session {
   std::string server_name;
   Watcher watcher;
   std::function<bool()> interrupted;
+  BeforeStart before_start;
 
+  /// Of the control connection once the test runs. Setting up may have a longer one.
+  Duration timeout{};
   /// Kept until the results have been exchanged, since the peer may still be using them.
   TestStreams test_streams;
   bool started = false;
   bool ended_early = false;
-  /// Keeps this thread, and those that it starts, on the adapter's NUMA node.
-  std::unique_ptr<CpuPinning> near_adapter;
+  std::unique_ptr<NumaPlacement> near_adapter;
 };
 
 // The steps, each of which may throw Abort.

@@ -63,6 +63,8 @@ class Supervisor {
       me.corrupt_messages += test_stream->corrupt_messages;
       me.max_completions = std::max(me.max_completions, test_stream->max_completions);
       samples.add(test_stream->samples);
+      me.received_by_stream.push_back(
+          {test_stream->received.bytes.get(), test_stream->received.messages.get()});
     }
     for (const auto& [meter, tally] :
          {std::pair(&TestStream::sent, &me.sent), {&TestStream::received, &me.received}}) {
@@ -232,10 +234,12 @@ void supervise(Session& session) {
     return session.plan().counters ? sample_counters(session.me(), session.test().transport)
                                    : CounterSample();
   };
+  if (session.before_start) session.before_start(session.result);
   const CounterSample counters = sample();
   session.control.send_bytes(as_bytes(wire::qperf::kBeforeTest));
   session.control.expect(wire::qperf::kBeforeTest);
   session.started = true;
+  session.control.set_timeout(session.timeout);
   // From here an interrupt ends the test in good order, with its results.
   if (session.job.is_client) session.control.cancel_when([] { return false; });
 

@@ -102,6 +102,7 @@ class MeshCommand final : public Command {
         "  srun --ntasks-per-node 1 fabscope mesh --device mlx5_0 --save mesh.jsonl\n"
         "  srun fabscope mesh --device mlx5_0 --cover --fabric today.fabric --save mesh.jsonl\n"
         "  srun --ntasks-per-node 2 fabscope mesh --device mlx5_0,mlx5_1 --pattern rails\n"
+        "  srun fabscope mesh --device mlx5_0 --memory cuda --saturate --min-bandwidth 90%\n"
         "  mpirun --map-by node fabscope mesh tcp_bw --interface eth1 --saturate\n"
         "  fabscope check mesh.jsonl today.fabric\n\n"
         "Exits 0, 1 if a test failed or could not run, 2 on bad usage, or 4 if something is slow or loses "
@@ -226,7 +227,9 @@ class MeshCommand final : public Command {
     if (!mesh.is_complete || progress.failures > 0 || std::ranges::any_of(mesh.ranks, has_fault))
       return kFailure;
     const bool warns = verdict.status == model::Status::warning || verdict.status == model::Status::critical;
-    return warns ? kMissedThreshold : kSuccess;
+    // As in bench, a limit that could not be judged is not met.
+    const bool is_unproven = mesh.ranks.front().floor && verdict.status == model::Status::unknown;
+    return warns || is_unproven ? kMissedThreshold : kSuccess;
   }
 
   MeshOptions options_;

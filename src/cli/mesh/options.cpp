@@ -1,6 +1,5 @@
 #include "cli/mesh/options.h"
 
-#include "base/text_file.h"
 #include "mesh/results_file.h"
 
 namespace fabscope::cli {
@@ -11,19 +10,6 @@ constexpr std::uint32_t kLargeMessage = 64 << 10;
 /// Of a test that does not saturate. Ten times as many full packets show a loss of one in a thousand.
 constexpr std::uint64_t kRoundTrips = 200;
 constexpr Duration kLongestLoad = 10min;
-
-/// Adds each of the items between commas.
-template <typename Item, typename Parse>
-ValueParser each_into(std::vector<Item>& items, Parse parse) {
-  return [&items, parse](const std::string& text) -> Result<> {
-    const std::vector<std::string> cells = cells_of(text, ',');
-    if (cells.empty() || std::ranges::count(cells, "") > 0) return fail("'{}' has an empty name", text);
-    for (const std::string& cell : cells) {
-      if (Result<> parsed = into(items.emplace_back(), parse)(cell); !parsed) return parsed;
-    }
-    return {};
-  };
-}
 
 }  // namespace
 
@@ -56,15 +42,17 @@ void MeshOptions::add_to(std::vector<Option>& options) {
         into(duration_, parse_duration)},
        {"-n,--count", "N", "End a test after this many messages (200 round trips; 2000 of full datagrams)",
         into(count_, count_from<std::uint64_t>(1, std::uint64_t{1} << 32))},
+       {"--min-bandwidth", "RATE", "Exit 4 if a pair is below this: 90Gb/s, 11GB/s, or 95% of line rate",
+        into(settings_.min_bandwidth, bench::BandwidthLimit::parse)},
        {"-p,--port", "PORT", "The first TCP port that a host's ranks listen on (any)",
         into(settings_.first_port, count_from<std::uint16_t>(1, UINT16_MAX))},
        {"--user", "NAME", "The user that root switches to once its ports are open (who ran sudo, or nobody)",
         &settings_.user}});
   std::vector<Option> of_bench;
   test_options_.add_to(of_bench);
-  constexpr std::array kShared{"-s,--size",       "--streams",       "--verify",  "--depth",
-                               "--poll",          "--events",        "--timeout", "--gid-index",
-                               "--traffic-class", "--service-level", "--mtu",     "--pkey"};
+  constexpr std::array kShared{"-s,--size", "--streams", "--verify",    "--depth",         "--poll",
+                               "--events",  "--timeout", "--gid-index", "--traffic-class", "--service-level",
+                               "--mtu",     "--pkey",    "--memory",    "--registration"};
   std::ranges::copy_if(of_bench, std::back_inserter(options),
                        [&](const Option& option) { return std::ranges::count(kShared, option.names) > 0; });
 }
@@ -80,7 +68,7 @@ Result<mesh::MeshPlan> MeshOptions::mesh_plan() const {
 }
 
 std::vector<std::string> MeshOptions::tests() const {
-  const bool verbs = !settings_.devices.empty();
+  const bool verbs = !settings_.devices.empty() || test_options_.uses_gpu();
   if (!tests_.empty()) return tests_;
   if (saturate_) return {verbs ? "rc_bw" : "tcp_bw"};
   return {verbs ? "ud_lat" : "udp_lat", verbs ? "rc_lat" : "tcp_lat"};
@@ -132,6 +120,13 @@ Result<mesh::Settings> MeshOptions::settings() const {
   }
   if (settings.probes.size() > mesh::kMaxProbes)
     return fail("more than {} tests and sizes", mesh::kMaxProbes);
+  const auto is_bandwidth = [](const mesh::Settings::Probe& probe) {
+    return probe.plan.test().is_bandwidth();
+  };
+  if (settings.min_bandwidth && std::ranges::none_of(settings.probes, is_bandwidth))
+    return fail("--min-bandwidth needs a bandwidth test, and so --saturate");
+  if (settings.min_bandwidth && pattern_ == "incast")
+    return fail("the senders of an incast share one link, so --min-bandwidth needs another pattern");
   return settings;
 }
 

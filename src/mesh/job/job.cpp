@@ -38,7 +38,7 @@ Result<Team::Answers> take_part(Team& team, const Settings& settings, Member& me
   order = *shared;
   team.messenger().limit_work(order == kOpenPort ? std::max<Duration>(4 * settings.timeout(), 20s)
                                                  : limit_of_a_step(settings));
-  // The ports are open by now, and no server has started.
+  // The ports are open by now, and neither a server nor CUDA has started.
   if (order.starts_with(kMeetOthers)) {
     if (const Result<> dropped = give_up_root(team, settings); !dropped) return fail(dropped.error());
   }
@@ -82,12 +82,20 @@ Result<std::string> Leader::command_all(const std::string& order) {
   return std::move(answers->text);
 }
 
-Result<model::Mesh> Leader::open_ports() {
+Result<model::Mesh> Leader::open_ports() try {
   Result<std::string> answers = command_all(std::string(kOpenPort));
   if (answers) answers = command_all(std::string(kMeetOthers) + *answers);
   if (!answers) return fail(answers.error());
-  return model::Mesh{
+  model::Mesh mesh{
       .started = std::chrono::system_clock::now(), .ranks = member_.ranks(), .probes = member_.probes()};
+  Lines lines(*answers);
+  while (const auto line = lines.next()) {
+    const Json rank = Json::parse(*line);
+    mesh.ranks.at(count_at(rank, "rank")).gpu = gpu_from(rank);
+  }
+  return mesh;
+} catch (const std::exception& error) {
+  return fail("a rank's answer cannot be read: {}", error.what());
 }
 
 Result<> Leader::run(const Step& step, model::Mesh& mesh, std::vector<std::string>& descriptions) try {

@@ -1,7 +1,10 @@
 #include "mesh/job/member.h"
 
+#include "bench/rdma/test_buffer.h"
 #include "bench/server/server.h"
 #include "mesh/lines.h"
+#include "verbs/device.h"
+#include "verbs/queues.h"
 
 namespace fabscope::mesh {
 namespace {
@@ -20,6 +23,7 @@ void each_json_line(std::string_view text, const auto& visit) {
 
 Outcome outcome_of(const model::TestFailure& failure, bool ran_out_of_time) {
   using Kind = model::TestFailure::Kind;
+  if (failure.step == bench::kPreparingGpu) return Outcome::error;
   if (failure.kind == Kind::unreachable) return Outcome::unreachable;
   if (failure.kind == Kind::corrupt) return Outcome::corrupt;
   const bool lost_traffic = ran_out_of_time || failure.step == "sending" || failure.step == "receiving" ||
@@ -39,6 +43,9 @@ std::optional<PairResult> pair_result(const model::TestResult& test, Duration ta
   if (test.failure) {
     result.outcome = outcome_of(*test.failure, taken >= timeout);
     result.cause = test.failure->cause;
+    if (test.failure->step == bench::kPreparingGpu)
+      result.cause =
+          fmt::format("on {}, {}", (test.failure->on_server ? test.server : test.client).host, result.cause);
     return result;
   }
   result.bytes_per_second = test.bytes_per_second;
@@ -66,8 +73,9 @@ Result<std::string> Member::obey(std::string_view order) try {
   if (order.starts_with(kOpenPort)) return open_port();
   if (!order.starts_with(kMeetOthers)) throw std::invalid_argument("it is of an unknown kind");
   meet(content);
+  std::string gpu = open_gpu();
   start_servers();
-  return "";
+  return gpu;
 } catch (const std::exception& error) {
   return fail(
       "rank {} cannot follow an order: {}. Do all ranks run the same fabscope, with the same arguments?",
@@ -129,6 +137,45 @@ void Member::meet(std::string_view ports) {
   }
 }
 
+/// The ports of all the ranks of its host are the rails that share out the GPUs.
+void Member::set_port(bench::Side& side, std::uint32_t rank) const {
+  const model::MeshRank& own = peers_[rank].port.rank;
+  side.device = own.device;
+  side.port = own.port;
+  if (!side.memory.is_gpu()) return;
+  std::vector<std::pair<std::string, std::uint32_t>> ports;
+  for (std::uint32_t other = 0; other < peers_.size() && ports.size() < bench::kMaxRails; ++other) {
+    if (hosts_[other] != hosts_[rank]) continue;
+    const std::pair port(peers_[other].port.rank.device, peers_[other].port.rank.port);
+    if (std::ranges::count(ports, port) > 0) continue;
+    if (port == std::pair(own.device, own.port)) side.rail = static_cast<std::uint32_t>(ports.size());
+    ports.push_back(port);
+    side.rails.push_back(port.first);
+  }
+}
+
+/// A rank without GPU memory is no fault of the fabric, so it stays in the mesh, and its tests cannot run.
+std::string Member::open_gpu() {
+  bench::Side side = plans_.front().client;
+  if (!side.memory.is_gpu() || !peers_[rank_].port.rank.fault.empty()) return "";
+  set_port(side, rank_);
+  try {
+    bench::ChosenGpu& gpu = gpu_.emplace(bench::choose_gpu(side, side.device));
+    const auto device = bench::need(verbs::Device::open(side.device), bench::kPreparingGpu);
+    const auto domain = bench::need(verbs::allocate_domain(device.context()), bench::kPreparingGpu);
+    const bench::TestBuffer trial(domain.get(), 1, IBV_ACCESS_LOCAL_WRITE, &gpu);
+    JsonWriter json;
+    return write_gpu_member(json.begin_object().member("rank", rank_), gpu.description)
+        .end_object()
+        .end_document()
+        .text();
+  } catch (const bench::Abort& abort) {
+    const bench::Failure& failure = abort.failure;
+    settings_.warn(failure.advice.empty() ? failure.cause : failure.cause + ". " + failure.advice);
+    return "";
+  }
+}
+
 bench::AllowList Member::other_ranks() const {
   bench::AllowList list;
   for (std::uint32_t rank = 0; rank < peers_.size(); ++rank) {
@@ -178,15 +225,14 @@ std::string Member::run(std::string_view step) const {
   const auto server = std::ranges::count(pairs.begin(), own, own->second, &model::RankPair::second);
 
   bench::Plan plan = plans_.at(count_at(order, "probe"));
-  for (const auto& [side, rank] : {std::pair(&plan.client, &me), {&plan.server, &peer.port.rank}}) {
-    side->device = rank->device;
-    side->port = rank->port;
-  }
+  set_port(plan.client, rank_);
+  set_port(plan.server, own->second);
   const bench::Instant start = bench::Clock::now();
-  const model::TestResult test = bench::run_test({.host = address_of(peer),
-                                                  .port = peer.listening.at(static_cast<std::size_t>(server)),
-                                                  .wait_for_turn = 2 * plan.client.timeout},
-                                                 plan);
+  model::TestResult test = bench::run_test({.host = address_of(peer),
+                                            .port = peer.listening.at(static_cast<std::size_t>(server)),
+                                            .wait_for_turn = 2 * plan.client.timeout},
+                                           plan);
+  if (settings_.min_bandwidth) settings_.min_bandwidth->apply(test);
   std::optional<PairResult> result = pair_result(test, bench::Clock::now() - start, plan.client.timeout);
   if (!result) return {};
   const std::string& used = test.client.interface;
@@ -204,7 +250,10 @@ std::string Member::run(std::string_view step) const {
 std::vector<model::MeshRank> Member::ranks() const {
   std::vector<model::MeshRank> all;
   all.reserve(peers_.size());
-  for (const Peer& peer : peers_) all.push_back(peer.port.rank);
+  for (const Peer& peer : peers_) {
+    model::MeshRank& rank = all.emplace_back(peer.port.rank);
+    if (const auto& limit = settings_.min_bandwidth) rank.floor = {limit->least, limit->of_line_rate};
+  }
   return all;
 }
 

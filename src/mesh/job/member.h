@@ -3,7 +3,9 @@
 
 #include <thread>
 
+#include "bench/acceptance.h"
 #include "bench/client.h"
+#include "bench/rdma/gpu_choice.h"
 #include "bench/server/allow_list.h"
 #include "mesh/conductor.h"
 #include "mesh/job/own_port.h"
@@ -22,6 +24,7 @@ struct Settings {
   [[nodiscard]] Duration timeout() const { return probes.front().plan.client.timeout; }
 
   std::vector<Probe> probes;
+  std::optional<bench::BandwidthLimit> min_bandwidth;
   /// The n-th rank of a host takes the n-th of each, or starts again at the first.
   std::vector<std::string> interfaces;
   std::vector<DeviceChoice> devices;
@@ -41,7 +44,7 @@ std::optional<model::PairResult> pair_result(const model::TestResult& test, Dura
 
 // Orders, of which these come first and in this order. Each answer is lines of JSON.
 inline constexpr std::string_view kOpenPort = "port\n";
-/// With the answers to the one before.
+/// With the answers to the one before. A rank that has GPU memory answers with its GPU.
 inline constexpr std::string_view kMeetOthers = "meet\n";
 std::string order_for(const Step& step);
 
@@ -67,6 +70,8 @@ class Member {
 
   std::string open_port();
   void meet(std::string_view ports);
+  void set_port(bench::Side& side, std::uint32_t rank) const;
+  std::string open_gpu();
   [[nodiscard]] bench::AllowList other_ranks() const;
   void start_servers();
   [[nodiscard]] std::string address_of(const Peer& peer) const;
@@ -77,6 +82,8 @@ class Member {
   const std::vector<std::string>& hosts_;
   std::vector<Peer> peers_;
   std::vector<bench::Plan> plans_;
+  /// Held for the whole job, so that no test has to wait for it to start.
+  std::optional<bench::ChosenGpu> gpu_;
   std::vector<Descriptor> listeners_;
   std::vector<std::jthread> servers_;
 };

@@ -29,6 +29,12 @@ void write_test_end(JsonWriter& json, const model::TestEnd& end) {
   json.member_or_null("fabscope", end.version).member_or_null("interface", end.interface);
   json.key("rdma").nullable(end.port, write_test_port);
   json.member("line_bits_per_second", end.line_bits_per_second);
+  json.member_or_null("memory", ran || end.gpu, std::string_view(end.gpu ? "cuda" : "host"));
+  json.key("gpu").nullable(end.gpu, write_test_gpu);
+  json.key("numa").nullable(end.placement, [](JsonWriter& out, const model::TestPlacement& placement) {
+    out.begin_object().member("node", placement.node).member("threads", placement.has_threads);
+    out.member("buffers", placement.has_buffers).end_object();
+  });
   json.key("sent").nullable(ran ? std::optional(end.sent) : std::nullopt, write_traffic);
   json.key("received").nullable(ran ? std::optional(end.received) : std::nullopt, write_traffic);
   json.member_or_null("processors", end.processors > 0, end.processors);
@@ -84,8 +90,10 @@ void write_test(JsonWriter& json, const model::TestResult& result) {
   json.member("missed", result.missed).member("started", rfc3339(result.started));
   json.member_or_null("duration_ns", result.measured, result.elapsed.count());
   json.member("message_bytes", result.message_bytes).member("streams", result.streams);
-  json.member("path_mtu_bytes", result.path_mtu);
+  json.member("path_mtu_bytes", result.path_mtu).member_or_null("rail", result.rail);
   json.member("bytes_per_second", result.bytes_per_second);
+  json.member_or_null("stream_bytes_per_second", !result.stream_bytes_per_second.empty(),
+                      result.stream_bytes_per_second);
   json.member("sent_bytes_per_second", result.sent_bytes_per_second);
   json.member("messages_per_second", result.messages_per_second);
   json.member("line_rate_share", result.line_rate_share);
@@ -103,7 +111,24 @@ void write_test(JsonWriter& json, const model::TestResult& result) {
   json.member("notes", result.notes).end_object();
 }
 
+void write_rail_total(JsonWriter& json, std::span<const model::TestResult> results, RailRun run) {
+  const model::RailTotal total(results.subspan(run.first, run.count));
+  json.begin_object().member("test", results[run.first].test).member("first_result", run.first);
+  json.member("rails", total.rails).member("failed_rails", total.failed);
+  json.member("bytes_per_second", total.bytes_per_second);
+  json.member("messages_per_second", total.messages_per_second).end_object();
+}
+
 }  // namespace
+
+void write_test_gpu(JsonWriter& json, const model::TestGpu& gpu) {
+  json.begin_object()
+      .member("index", gpu.index)
+      .member("name", gpu.name)
+      .member("pci_address", gpu.pci_address);
+  json.member_or_null("distance", gpu.distance ? distance_name(*gpu.distance) : "");
+  json.member_or_null("registration", gpu.registration ? name_of(*gpu.registration) : "").end_object();
+}
 
 std::string test_json(const model::TestResult& result) {
   JsonWriter json;
@@ -111,9 +136,13 @@ std::string test_json(const model::TestResult& result) {
   return json.text();
 }
 
-void write_bench_json(std::span<const model::TestResult> results, const Sink& sink) {
+void write_bench_json(std::span<const model::TestResult> results, std::span<const RailRun> rail_runs,
+                      const Sink& sink) {
   JsonWriter json(sink);
-  begin_document(json).key("results").array_of_lines(results, write_test).end_object().end_document();
+  begin_document(json).key("results").array_of_lines(results, write_test);
+  json.key("totals").array(rail_runs,
+                           [&](JsonWriter& out, RailRun run) { write_rail_total(out, results, run); });
+  json.end_object().end_document();
 }
 
 }  // namespace fabscope::report

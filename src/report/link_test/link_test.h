@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/text/json_writer.h"
 #include "model/link_test.h"
 #include "report/sink.h"
 #include "report/style.h"
@@ -18,9 +19,19 @@ std::string test_text(const model::TestResult& result, const Style& style);
 /// One test at several sizes, a row each.
 std::string sweep_text(std::span<const model::TestResult> results, const Style& style);
 
+/// One test on several rails at once: a row each, and their total.
+std::string rails_text(std::span<const model::TestResult> results, const Style& style);
+
+/// The results, in a row, of one test that ran on several rails at once.
+struct RailRun {
+  std::size_t first = 0, count = 0;
+};
+
+void write_test_gpu(JsonWriter& json, const model::TestGpu& gpu);
 /// One element of `results`, as compact JSON.
 std::string test_json(const model::TestResult& result);
-void write_bench_json(std::span<const model::TestResult> results, const Sink& sink);
+void write_bench_json(std::span<const model::TestResult> results, std::span<const RailRun> rail_runs,
+                      const Sink& sink);
 
 /// "2.31 GB/s (18.5 Gb/s)"
 std::string bandwidth_text(double bytes_per_second);

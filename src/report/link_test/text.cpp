@@ -91,6 +91,13 @@ std::string loss_text(const TestResult& result, std::uint64_t lost) {
                      percent(share(lost, result.sent_messages())));
 }
 
+std::string streams_text(const TestResult& result, const Style& style) {
+  if (result.stream_bytes_per_second.size() < 2) return "";
+  std::vector<std::string> rates(result.stream_bytes_per_second.size());
+  std::ranges::transform(result.stream_bytes_per_second, rates.begin(), bytes_rate_text);
+  return labelled(style, "streams", fmt::format("{}", fmt::join(rates, ", ")));
+}
+
 std::string figures_text(const TestResult& result, const Style& style) {
   std::string out;
   if (result.bytes_per_second) {
@@ -100,6 +107,7 @@ std::string figures_text(const TestResult& result, const Style& style) {
       text += "; sent at " + bytes_rate_text(result.sent_bytes_per_second.value_or(0));
     out += labelled(style, "bandwidth", text);
   }
+  out += streams_text(result, style);
   if (const auto& latency = result.latency) {
     out +=
         labelled(style, "latency",
@@ -135,10 +143,33 @@ std::string figures_text(const TestResult& result, const Style& style) {
   return out;
 }
 
+/// "1", or "1 (threads elsewhere)"
+std::string placement_text(const model::TestPlacement& placement) {
+  if (placement.has_threads && placement.has_buffers) return std::to_string(placement.node);
+  const std::string_view one = placement.has_threads ? "buffers" : "threads";
+  return fmt::format("{} ({} elsewhere)", placement.node,
+                     placement.has_threads || placement.has_buffers ? one : "threads and buffers");
+}
+
+std::string memory_text(const TestResult& result, const Style& style) {
+  if (!result.client.gpu && !result.server.gpu) return "";
+  std::string out;
+  for (const auto& [role, end] : {std::pair("client", &result.client), {"server", &result.server}}) {
+    if (!end->gpu && !result.measured) continue;
+    out += labelled(style, out.empty() ? "memory" : "",
+                    fmt::format("{}: {}", role, end->gpu ? end->gpu->text() : "host"));
+  }
+  return out;
+}
+
 std::string ends_text(const TestResult& result, const Style& style) {
   const bool stock = result.measured && result.server.version.empty();
-  return labelled(style, "client", result.client.text()) +
-         labelled(style, "server", result.server.text() + (stock ? ", running stock qperf" : ""));
+  const auto text_of = [](const TestEnd& end) {
+    return end.text() + (end.placement ? ", NUMA node " + placement_text(*end.placement) : "");
+  };
+  return labelled(style, "client", text_of(result.client)) +
+         labelled(style, "server", text_of(result.server) + (stock ? ", running stock qperf" : "")) +
+         memory_text(result, style);
 }
 
 /// A line for each counter that means trouble and, if `all`, one for the rest of each end's.
@@ -184,8 +215,11 @@ std::string title_of(const TestResult& result, const Style& style, bool with_siz
   return title + '\n';
 }
 
-std::vector<std::pair<std::string, std::string>> sweep_cells(const TestResult& result) {
-  std::vector<std::pair<std::string, std::string>> cells{{"SIZE", message_size_text(result.message_bytes)}};
+/// Each with the title of its column.
+using TitledCells = std::vector<std::pair<std::string, std::string>>;
+
+/// Adds the figures to `cells`.
+TitledCells figure_cells(const TestResult& result, TitledCells cells) {
   if (result.bytes_per_second) {
     cells.emplace_back("BYTES", bytes_rate_text(*result.bytes_per_second));
     cells.emplace_back("BITS", bits_rate_text(*result.bytes_per_second));
@@ -203,6 +237,44 @@ std::vector<std::pair<std::string, std::string>> sweep_cells(const TestResult& r
   cells.emplace_back("MESSAGES/S", message_rate_text(result.messages_per_second.value_or(0)));
   if (result.lost_messages)
     cells.emplace_back("LOST", percent(share(*result.lost_messages, result.sent_messages())));
+  return cells;
+}
+
+/// "mlx5_0:1, cuda:0 by dmabuf, NUMA 0"
+std::string rail_end_text(const TestEnd& end, std::string_view asked_for) {
+  std::string text = end.port ? end.port->name() : std::string(asked_for);
+  if (end.gpu) text += ", " + end.gpu->brief();
+  if (end.gpu && end.gpu->distance == model::PciDistance::other_numa_node) text += " (far)";
+  if (end.placement) text += ", NUMA " + placement_text(*end.placement);
+  return printable(text);
+}
+
+/// The widest row gives the columns, and a row has a dash in those that it lacks.
+std::string table_of_rows(const std::vector<TitledCells>& rows, const Style& style) {
+  const TitledCells& widest = *std::ranges::max_element(rows, {}, &TitledCells::size);
+  std::vector<Table::Column> columns;
+  for (const auto& [title, cell] : widest) columns.push_back({title, title != "CLIENT" && title != "SERVER"});
+  Table table(columns);
+  for (const TitledCells& row : rows) {
+    std::vector<std::string> cells;
+    for (const Table::Column& column : columns) {
+      const auto found = std::ranges::find(row, column.title, &TitledCells::value_type::first);
+      cells.push_back(found == row.end() ? "-" : found->second);
+    }
+    table.add_row(std::move(cells));
+  }
+  return table.text(style);
+}
+
+TitledCells total_cells(const model::RailTotal& total) {
+  TitledCells cells{{"CLIENT", "total"},
+                    {"SERVER", total.failed > 0 ? fmt::format("{} failed", total.failed) : ""}};
+  if (total.bytes_per_second) {
+    cells.emplace_back("BYTES", bytes_rate_text(*total.bytes_per_second));
+    cells.emplace_back("BITS", bits_rate_text(*total.bytes_per_second));
+  }
+  if (total.messages_per_second)
+    cells.emplace_back("MESSAGES/S", message_rate_text(*total.messages_per_second));
   return cells;
 }
 
@@ -241,7 +313,7 @@ std::string sweep_text(std::span<const TestResult> results, const Style& style) 
     if (!result.measured) continue;
     std::vector<Table::Column> columns;
     std::vector<std::string> row;
-    for (auto& [title, cell] : sweep_cells(result)) {
+    for (auto& [title, cell] : figure_cells(result, {{"SIZE", message_size_text(result.message_bytes)}})) {
       columns.push_back({std::move(title)});
       row.push_back(std::move(cell));
     }
@@ -255,6 +327,27 @@ std::string sweep_text(std::span<const TestResult> results, const Style& style) 
   if (!first.server.address.empty()) out += ends_text(first, style);
   for (const std::string& note : notes) out += labelled(style, "note", note);
   return out + (table ? table->text(style) : "") + remarks;
+}
+
+std::string rails_text(std::span<const TestResult> results, const Style& style) {
+  std::vector<TitledCells> rows;
+  std::string remarks;
+  for (const TestResult& result : results) {
+    const TitledCells ends{{"CLIENT", rail_end_text(result.client, result.rail)},
+                           {"SERVER", rail_end_text(result.server, "-")}};
+    rows.push_back(result.measured ? figure_cells(result, ends) : ends);
+    std::string remark = verdict_of(result, style) + streams_text(result, style) +
+                         counters_text(result, style, "counters", false);
+    for (const std::string& note : result.notes) remark += labelled(style, "note", note);
+    if (!remark.empty()) remarks += "on " + printable(result.rail) + '\n' + remark;
+  }
+  rows.push_back(total_cells(model::RailTotal(results)));
+  const auto measured = std::ranges::find_if(results, &TestResult::measured);
+  const TestResult& shown = measured == results.end() ? results.front() : *measured;
+  std::string title = title_of(shown, style, true);
+  title.insert(title.size() - 1,
+               fmt::format(", {} to {}", counted(results.size(), "rail"), printable(shown.server.host)));
+  return title + table_of_rows(rows, style) + remarks;
 }
 
 }  // namespace fabscope::report

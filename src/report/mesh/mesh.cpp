@@ -1,10 +1,14 @@
 #include "report/mesh/mesh.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/text/units.h"
 #include "report/json_document.h"
+#include "report/link_test/link_test.h"
 #include "report/table.h"
 
 namespace fabscope::report {
@@ -24,6 +28,27 @@ template <typename Figure>
 std::vector<std::string> spread_of(std::vector<Figure> figures, const auto& better, const auto& text) {
   std::ranges::sort(figures, better);
   return {text(figures.front()), text(figures[figures.size() / 2]), text(figures.back())};
+}
+
+/// "GPU memory on 16 of 16 ranks: NVIDIA H100 by dmabuf"
+std::string gpus_text(const model::Mesh& mesh, const Style& style) {
+  std::set<std::string> kinds;
+  std::uint64_t ranks = 0;
+  std::uint64_t far = 0;
+  for (const model::MeshRank& rank : mesh.ranks) {
+    const auto& gpu = rank.gpu;
+    if (!gpu) continue;
+    ++ranks;
+    far += gpu->distance == model::PciDistance::other_numa_node ? 1U : 0U;
+    kinds.insert(gpu->registration ? fmt::format("{} by {}", gpu->name, name_of(*gpu->registration))
+                                   : gpu->name);
+  }
+  if (ranks == 0) return "";
+  return style.paragraph(
+      "",
+      fmt::format("GPU memory on {} of {}: {}{}", grouped(ranks), counted(mesh.ranks.size(), "rank"),
+                  fmt::join(kinds, ", "),
+                  far == 0 ? "" : fmt::format("; {} on another NUMA node than the adapter", grouped(far))));
 }
 
 }  // namespace
@@ -52,7 +77,7 @@ std::string mesh_text(const model::Mesh& mesh, const Style& style) {
                    grouped(tally.failed), tally.lost ? grouped(*tally.lost) : "-", figures[0], figures[1],
                    figures[2]});
   }
-  return table.text(style);
+  return table.text(style) + gpus_text(mesh, style);
 }
 
 MeshJson::MeshJson(const model::Mesh& mesh, Sink sink) : mesh_(mesh), json_(std::move(sink)) {
@@ -60,7 +85,8 @@ MeshJson::MeshJson(const model::Mesh& mesh, Sink sink) : mesh_(mesh), json_(std:
   json_.key("ranks").array(mesh.ranks, [](JsonWriter& json, const model::MeshRank& rank) {
     json.begin_object().member("host", rank.host).member_or_null("device", rank.device);
     json.member_or_null("port", !rank.device.empty(), rank.port);
-    json.member_or_null("interface", rank.interface).member_or_null("fault", rank.fault).end_object();
+    json.member_or_null("interface", rank.interface).member_or_null("fault", rank.fault);
+    json.key("gpu").nullable(rank.gpu, write_test_gpu).end_object();
   });
   json_.key("pairs").begin_array().flush();
 }

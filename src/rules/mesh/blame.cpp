@@ -8,11 +8,6 @@ namespace {
 
 using Knowledge = topology::Paths::Knowledge;
 
-std::string as_id(std::string text) {
-  std::ranges::replace(text, ' ', '/');
-  return text;
-}
-
 std::string_view remedy(Kind kind, bool is_host) {
   if (kind == Kind::mtu_mismatch) return "Set the MTU of the ports at both ends to that of the rest.";
   if (kind == Kind::corruption)
@@ -60,10 +55,6 @@ std::string rail_text(const Rails& rails, std::optional<std::uint32_t> rail) {
   return name.empty() ? "the network" : "the rail " + name;
 }
 
-std::string rail_key(const Rails& rails, std::optional<std::uint32_t> rail) {
-  return rail && !rails.name(*rail).empty() ? "rail/" + as_id(rails.name(*rail)) : "mesh";
-}
-
 constexpr std::string_view kCommonCauseAdvice =
     "So many hosts have one cause, and draining them would not cure it. Check what they share: the switches, "
     "the "
@@ -95,6 +86,15 @@ bool is_slow_by_line_rate(const Survey& survey, std::span<const Trial> trials) {
 }
 
 }  // namespace
+
+std::string as_id(std::string text) {
+  std::ranges::replace(text, ' ', '/');
+  return text;
+}
+
+std::string rail_key(const Rails& rails, std::optional<std::uint32_t> rail) {
+  return rail && !rails.name(*rail).empty() ? "rail/" + as_id(rails.name(*rail)) : "mesh";
+}
 
 MeshFindingBuilder::MeshFindingBuilder(const Survey& survey) : survey_(survey) {
   if (survey.paths.knowledge() == Knowledge::routes) pairs_.emplace(*survey.fabric);

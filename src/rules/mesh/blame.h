@@ -34,6 +34,11 @@ class MeshFindingBuilder {
   std::optional<topology::HostPairs> pairs_;
 };
 
+/// A name as a part of an id.
+std::string as_id(std::string text);
+/// For an id: "rail/mlx5_3:1", or "mesh".
+std::string rail_key(const Rails& rails, std::optional<std::uint32_t> rail);
+
 /// Many ports of one rail that are down are one finding, which names no host as a culprit.
 void group_with_rail(Symptom& port_down, const Rails& rails, std::uint32_t rail);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "rules/mesh/blame.h"
+#include "rules/mesh/floor.h"
 #include "rules/mesh/run_coverage.h"
 #include "rules/mesh/runs.h"
 #include "rules/wording.h"
@@ -171,7 +172,8 @@ class MeshVerdict {
     std::vector<std::string> worst;
     std::uint64_t strays = found.unexplained.size();
     for (const CommonFault& fault : found.common)
-      found_symptoms.push_back(builder_.of_common_fault(fault, rails_, of_speed));
+      note_reported(found_symptoms.emplace_back(builder_.of_common_fault(fault, rails_, of_speed)),
+                    fault.trials);
     for (const Culprit& culprit : found.culprits) {
       const TrialSummary symptoms(survey_, culprit.trials, of_speed);
       const Place& best = culprit.places.front();
@@ -193,6 +195,8 @@ class MeshVerdict {
         add_runs_among(culprit.trials, {}, of_speed);
       } else {
         Symptom& symptom = found_symptoms.emplace_back(builder_.of_culprit(culprit, symptoms));
+        note_reported(symptom, culprit.trials);
+        if (link != nullptr && symptom.severity != Severity::info) reported_links_.insert(best.index);
         if (is_host && !symptom.cables.empty())
           symptom.subjects = ports_crossed_by(survey_, 1, culprit.trials);
       }
@@ -210,9 +214,26 @@ class MeshVerdict {
     std::ranges::move(bad_runs_.symptoms(), std::back_inserter(found_symptoms));
   }
 
+  /// After `add`.
+  void add_floor() {
+    const auto is_explained = [&](const Visit& visit) {
+      const auto is_reported = [&](topology::Hop hop) { return reported_links_.contains(hop / 2); };
+      return reported_visits_.contains(&visit) || std::ranges::any_of(survey_.round_trip(visit), is_reported);
+    };
+    std::ranges::move(below_floor(survey_, rails_, is_explained, coverage_),
+                      std::back_inserter(found_symptoms));
+  }
+
   Symptoms found_symptoms;
 
  private:
+  void note_reported(const Symptom& symptom, std::span<const Trial> trials) {
+    for (const Trial& trial : trials) {
+      if (symptom.severity != Severity::info && trial.is_bad && survey_.ranks[trial.visit->from].floor)
+        reported_visits_.insert(trial.visit);
+    }
+  }
+
   void add_runs_among(std::vector<Trial> trials, std::span<const std::string> worst, bool of_speed) {
     std::erase_if(trials, std::not_fn(is_from_logs));
     bad_runs_.add_pairs(trials, worst, of_speed);
@@ -246,6 +267,7 @@ class MeshVerdict {
       symptom.summary += "; only the rail " + rails_.name(rail) + " shows it";
     // Pairs that are slow here and there, as they are under load, point at nothing to mend.
     if (of_speed && hint.empty()) symptom.severity = model::Severity::info;
+    note_reported(symptom, trials);
   }
 
   [[nodiscard]] std::set<model::RankPair> pairs_reached() const {
@@ -262,6 +284,9 @@ class MeshVerdict {
   MeshFindingBuilder builder_;
   Rails rails_;
   BadRuns bad_runs_;
+  // What the warnings so far account for.
+  std::set<const Visit*> reported_visits_;
+  std::set<std::uint32_t> reported_links_;
 };
 
 }  // namespace
@@ -278,6 +303,7 @@ Symptoms examine_meshes(const Context& context) {
   verdict.add(found.delivery, false);
   verdict.add(found.speed, true);
   verdict.add_runs(evidence.meshes);
+  verdict.add_floor();
   for (Symptom& symptom : verdict.found_symptoms) {
     symptom.origin = model::Origin::mesh;
     if (symptom.fault == Fault::other) symptom.fault = fault_in_traffic(symptom.kind);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/hash.h"
+#include "rules/mesh/floor.h"
 
 namespace fabscope::rules {
 namespace {
@@ -93,6 +94,11 @@ std::vector<RankPair> pairs_to_retest(const model::Mesh& mesh, const model::Fabr
       if (retests < std::min(bad, kRetestsOfAnUnexplainedPair))
         queue.emplace(kMinUrgent + (each == &found.speed ? 1 : 0), pair);
     }
+  }
+  // Each pair below the floor has one try alone, after the others.
+  for (const FloorTest& test : floor_tests(survey).judged) {
+    if (test.is_missed() && !test.was_retested)
+      queue.emplace(kMinUrgent + 2, ordered_pair(test.visit->from, test.visit->to));
   }
   std::vector<RankPair> pairs;
   std::set<RankPair> listed;

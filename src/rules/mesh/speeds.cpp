@@ -217,15 +217,16 @@ class SpeedComparison {
     ReferenceSpeeds*& references = by_probe_[{sample.probe, is_incast}];
     if (references == nullptr) {
       const model::MeshRank& first = visit.mesh->ranks.front();
-      references =
-          &references_[{*sample.probe, first.device.empty() ? first.interface : first.device, is_incast}];
+      references = &references_[{*sample.probe, first.device.empty() ? first.interface : first.device,
+                                 is_incast, survey_.ranks[visit.from].gpu.has_value()}];
     }
     return (*references)[is_incast ? 0 : visit.length];
   }
 
   Survey& survey_;
   std::map<ConcurrentFlows, std::unordered_map<topology::Hop, Load>> loads_;
-  std::map<std::tuple<model::MeshProbe, std::string, bool>, ReferenceSpeeds> references_;
+  /// By probe, network, whether it is an incast, and whether it is from GPU memory.
+  std::map<std::tuple<model::MeshProbe, std::string, bool, bool>, ReferenceSpeeds> references_;
   std::map<std::pair<const model::MeshProbe*, bool>, ReferenceSpeeds*> by_probe_;
 };
 
