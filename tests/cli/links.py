@@ -5,11 +5,13 @@ import json
 import os
 import re
 import socket
+import struct
 import subprocess
 import tempfile
+import threading
 import uuid
 
-from tool import BUILD, FABSCOPE, run, validate, wait_until
+from tool import BUILD, FABSCOPE, PATIENCE, run, validate, wait_until
 
 HOST = "127.0.0.1"
 SERVE = [FABSCOPE, "serve", "--bind", HOST, "--port"]
@@ -84,6 +86,26 @@ class Server(contextlib.AbstractContextManager):
     def qperf(self, program, *arguments, env=None):
         command = list(map(str, [*program, HOST, "-lp", self.port, *arguments]))
         return subprocess.run(command, capture_output=True, text=True, timeout=60, env=env)
+
+
+@contextlib.contextmanager
+def older_server():
+    """Gives a port at which one client is greeted as by a fabscope that knows neither GPUs nor rails."""
+
+    def greet():
+        with listener.accept()[0] as client:
+            client.settimeout(PATIENCE)
+            name = struct.pack("<BI", 1, 3) + b"old"
+            client.sendall(b"\xff\x66\x73\x01" + struct.pack("<BI", 3, len(name)) + name)
+            while client.recv(4096):
+                pass
+
+    with socket.create_server((HOST, 0)) as listener:
+        listener.settimeout(PATIENCE)
+        thread = threading.Thread(target=greet)
+        thread.start()
+        yield listener.getsockname()[1]
+        thread.join(PATIENCE)
 
 
 def first_progress(client):

@@ -1,5 +1,5 @@
 add_library(fake_verbs MODULE library.cpp transport.cpp null.cpp)
-target_link_libraries(fake_verbs PRIVATE Threads::Threads)
+target_link_libraries(fake_verbs PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(no_ipv6 MODULE no_ipv6.cpp)
 
 foreach(module fake_verbs no_ipv6)

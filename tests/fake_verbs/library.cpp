@@ -1,5 +1,6 @@
 // The functions that libibverbs exports.
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -24,6 +25,30 @@ const int kLog = open(setting("LOG").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_
 World& world() {
   static auto* const kWorld = new World;  // Threads may outlive main.
   return *kWorld;
+}
+
+namespace {
+
+std::vector<ibv_device>& devices() {
+  static std::vector<ibv_device> all = [] {
+    std::vector<ibv_device> made;
+    const bool has_rails = !setting("RAILS").empty();
+    std::istringstream names(has_rails ? setting("RAILS") : "fake0");
+    for (std::string name; names >> name;) {
+      ibv_device& device = made.emplace_back();
+      name.copy(device.name, sizeof device.name - 1);
+      (setting("SYSFS") + (has_rails ? "/class/infiniband/" + name : ""))
+          .copy(device.ibdev_path, sizeof device.ibdev_path - 1);
+    }
+    return made;
+  }();
+  return all;
+}
+
+}  // namespace
+
+std::size_t rail_of(const ibv_context* context) {
+  return static_cast<std::size_t>(context->device - devices().data());
 }
 
 std::uint16_t lid_of(unsigned port) {
@@ -81,11 +106,14 @@ ibv_qp* make_pair(ibv_context* context, ibv_qp_type type, ibv_cq* sends, ibv_cq*
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
   pair->processors = static_cast<std::uint64_t>(CPU_COUNT(&allowed));
+  const char* scatter = std::getenv("MLX5_SCATTER_TO_CQE");  // NOLINT(*-mt-unsafe)
+  pair->scatters = scatter == nullptr || std::strcmp(scatter, "0") != 0;
+  pair->is_slow = setting("SLOW") == context->device->name;
   plug_in(*pair);
   return pair;
 }
 
-int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* state, std::size_t /*size*/) {
+int describe_port(ibv_context* context, std::uint8_t port, ibv_port_attr* state, std::size_t /*size*/) {
   const bool ethernet = !setting("ROCE").empty() || (port == 1 && !setting("MIXED").empty());
   const std::map<std::string, ibv_mtu> mtus{
       {"", IBV_MTU_4096}, {"2048", IBV_MTU_2048}, {"1024", IBV_MTU_1024}};
@@ -101,6 +129,7 @@ int describe_port(ibv_context* /*context*/, std::uint8_t port, ibv_port_attr* st
             .active_speed = static_cast<std::uint8_t>(setting("SYSFS").empty() ? 32 : 128),
             .link_layer =
                 static_cast<std::uint8_t>(ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND)};
+  if (setting("DOWN") == context->device->name) state->state = IBV_PORT_DOWN;
   return port == 1 || port == 2 ? 0 : EINVAL;
 }
 
@@ -123,6 +152,25 @@ void install_xrc(verbs_context& extended) {
   };
 }
 
+/// Null unless it is memory of tests/fake_cuda.
+std::uint8_t* gpu_bytes(std::uint64_t address, std::size_t size, bool& is_synchronous) {
+  const auto find = reinterpret_cast<std::uint8_t* (*)(std::uint64_t, std::size_t, bool*)>(
+      dlsym(RTLD_DEFAULT, "fake_cuda_bytes"));
+  return find == nullptr ? nullptr : find(address, size, &is_synchronous);
+}
+
+bool registers_by(const char* way) {
+  return setting("GPU").empty() || setting("GPU").find(way) != std::string::npos;
+}
+
+ibv_mr* add_region(ibv_pd* domain, void* start, std::size_t size, unsigned access, void* bytes) {
+  const std::scoped_lock lock(world().mutex);
+  const std::uint32_t key = world().next_key++;
+  if ((access & IBV_ACCESS_RELAXED_ORDERING) != 0) ++world().relaxed_regions;
+  return world().regions[key] = new Region{
+             {domain->context, domain, start, size, 0, key, key}, access, static_cast<std::uint8_t*>(bytes)};
+}
+
 void log_pair(const Pair& pair) {
   const ibv_qp_attr& set = pair.attributes;
   const std::map<std::string, std::uint64_t> facts{
@@ -141,6 +189,7 @@ void log_pair(const Pair& pair) {
       {"pkey_index", set.pkey_index},
       {"processors", pair.processors},
       {"relaxed_regions", world().relaxed_regions},
+      {"scatters", pair.scatters},
       {"migrated", pair.migrated},
       {"messages", pair.posted},
       {"posts", pair.posts},
@@ -163,15 +212,10 @@ using namespace fake;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 ibv_device** ibv_get_device_list(int* count) {
-  static ibv_device device = [] {
-    ibv_device made{.name = "fake0"};
-    setting("SYSFS").copy(made.ibdev_path, sizeof made.ibdev_path - 1);
-    return made;
-  }();
   // qperf releases it with free().
-  auto** list = static_cast<ibv_device**>(std::calloc(2, sizeof(void*)));
-  list[0] = &device;
-  if (count != nullptr) *count = 1;
+  auto** list = static_cast<ibv_device**>(std::calloc(devices().size() + 1, sizeof(void*)));
+  for (std::size_t index = 0; index < devices().size(); ++index) list[index] = &devices()[index];
+  if (count != nullptr) *count = static_cast<int>(devices().size());
   return list;
 }
 
@@ -196,7 +240,7 @@ int ibv_query_device(ibv_context* /*context*/, ibv_device_attr* limits) {
              .max_qp_rd_atom = 16,
              .max_qp_init_rd_atom = 16,
              .atomic_cap = IBV_ATOMIC_HCA,
-             .phys_port_cnt = 2};
+             .phys_port_cnt = static_cast<std::uint8_t>(setting("RAILS").empty() ? 2 : 1)};
   return 0;
 }
 
@@ -219,10 +263,27 @@ int ibv_dealloc_pd(ibv_pd* domain) { return delete domain, 0; }
 
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* start, std::size_t size, std::uint64_t /*iova*/,
                          unsigned access) {
-  const std::scoped_lock lock(world().mutex);
-  const std::uint32_t key = world().next_key++;
-  if ((access & IBV_ACCESS_RELAXED_ORDERING) != 0) ++world().relaxed_regions;
-  return world().regions[key] = new Region{{domain->context, domain, start, size, 0, key, key}, access};
+  bool is_synchronous = false;
+  std::uint8_t* on_gpu = gpu_bytes(reinterpret_cast<std::uintptr_t>(start), size, is_synchronous);
+  if (on_gpu == nullptr) return add_region(domain, start, size, access, start);
+  errno = EFAULT;
+  return registers_by("peermem") && is_synchronous ? add_region(domain, start, size, access, on_gpu)
+                                                   : nullptr;
+}
+
+ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* domain, std::uint64_t offset, std::size_t size, std::uint64_t iova,
+                          int file, int access) {
+  errno = EOPNOTSUPP;
+  if (!registers_by("dmabuf")) return nullptr;
+  std::array<std::uint64_t, 2> range{};
+  const auto page = static_cast<std::uint64_t>(getpagesize());
+  bool is_synchronous = false;
+  const bool is_sound = pread(file, range.data(), sizeof range, 0) > 0 && size > 0 &&
+                        offset + size <= range[1] && offset % page == iova % page;
+  std::uint8_t* on_gpu = is_sound ? gpu_bytes(range[0] + offset, size, is_synchronous) : nullptr;
+  errno = EINVAL;
+  if (on_gpu == nullptr) return nullptr;
+  return add_region(domain, reinterpret_cast<void*>(iova), size, static_cast<unsigned>(access), on_gpu);
 }
 
 ibv_mr*(ibv_reg_mr)(ibv_pd* domain, void* start, std::size_t size, int access) {

@@ -6,6 +6,11 @@
 //   FAKE_VERBS_LID     Of port 1; port 2's is 100 more. The LMC is 2
 //   FAKE_VERBS_MTU     4096 unless set
 //   FAKE_VERBS_SYSFS   The device's folder in sysfs. Its ports then run at NDR or above, and not at EDR
+//   FAKE_VERBS_RAILS   Names, with blanks between, of devices of one port each in place of fake0. The n-th
+//                      reaches only the n-th of another process, and FAKE_VERBS_SYSFS is all of sysfs
+//   FAKE_VERBS_DOWN    The device whose ports are down
+//   FAKE_VERBS_SLOW    The device that takes 20 ms for each send
+//   FAKE_VERBS_GPU     How it can register the memory of tests/fake_cuda. "dmabuf,peermem" unless set
 //   FAKE_VERBS_PKEYS   The P_Key table, in hexadecimal with blanks between. "ffff" unless set
 //   FAKE_VERBS_ROCE    "v1" or "v1,v2" makes the ports Ethernet, with GIDs of those types for loopback
 //   FAKE_VERBS_MIXED   makes port 1 Ethernet, and leaves port 2 InfiniBand
@@ -36,6 +41,8 @@ inline constexpr std::uint8_t kLmc = 2;
 
 /// Empty if it is not set.
 std::string setting(const char* name);
+/// Which of the devices it is.
+std::size_t rail_of(const ibv_context* context);
 std::uint16_t lid_of(unsigned port);
 std::vector<ibv_gid_entry> gid_table();
 
@@ -92,6 +99,8 @@ struct Handle : ibv_ah {
 
 struct Region : ibv_mr {
   unsigned access = 0;
+  /// Where the adapter finds what is at `addr`.
+  std::uint8_t* bytes = nullptr;
 };
 
 // NOLINTEND(cppcoreguidelines-pro-type-member-init)
@@ -99,6 +108,9 @@ struct Region : ibv_mr {
 struct Pair : ibv_qp {
   ibv_qp_cap capacity{};
   ibv_qp_attr attributes{};
+  /// Small messages reach their buffer by the processor, as with mlx5.
+  bool scatters = false;
+  bool is_slow = false;
   bool has_alternate = false, migrated = false;
   Inbox inbox;
   int listener = -1, caller = -1;

@@ -16,15 +16,18 @@ namespace fake {
 namespace {
 
 constexpr std::size_t kRoutingHeader = 40;
+constexpr std::size_t kLargestScatter = 64;
 
 struct Answer {
   ibv_wc_status status;
   std::array<std::uint8_t, kLargestMessage> data;
 };
 
-sockaddr_un address_of(std::uint32_t number) {
+sockaddr_un address_of(const Pair& pair, std::uint32_t number) {
   sockaddr_un address{AF_UNIX};
-  ("fake-verbs-" + setting("FABRIC") + '-' + std::to_string(number)).copy(&address.sun_path[1], 100);
+  ("fake-verbs-" + setting("FABRIC") + '-' + std::to_string(rail_of(pair.context)) + '-' +
+   std::to_string(number))
+      .copy(&address.sun_path[1], 100);
   return address;
 }
 
@@ -32,12 +35,19 @@ bool is_reliable(const Pair& pair) { return pair.qp_type != IBV_QPT_UC && pair.q
 
 bool fetches(ibv_wr_opcode opcode) { return opcode >= IBV_WR_RDMA_READ; }
 
+bool is_send(ibv_wr_opcode opcode) { return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM; }
+
+/// Faults if that is on a GPU.
+void touch_by_processor(const ibv_sge& piece) {
+  if (piece.length > 0) std::ignore = *reinterpret_cast<const volatile std::uint8_t*>(piece.addr) + 0;
+}
+
 /// Null unless the key allows that access to all of it. The lock is held here and in the next three.
 std::uint8_t* memory_at(std::uint32_t key, std::uint64_t address, std::uint64_t size, unsigned access) {
   const auto found = world().regions.find(key);
   if (found == world().regions.end() || (found->second->access & access) != access) return nullptr;
-  auto* start = static_cast<std::uint8_t*>(found->second->addr);
-  const std::uint64_t offset = address - reinterpret_cast<std::uintptr_t>(start);
+  std::uint8_t* start = found->second->bytes;
+  const std::uint64_t offset = address - reinterpret_cast<std::uintptr_t>(found->second->addr);
   return offset <= found->second->length && size <= found->second->length - offset ? start + offset : nullptr;
 }
 
@@ -52,7 +62,7 @@ void deliver(Inbox& inbox, const Packet::Header& header, const std::uint8_t* dat
   const Receive receive = inbox.receives.front();
   inbox.receives.pop_front();
   const ibv_send_wr& request = header.request;
-  const bool write = request.opcode != IBV_WR_SEND;
+  const bool write = !is_send(request.opcode);
   const std::size_t length = header.length + headroom;
   std::uint8_t* into =
       write ? memory_at(request.wr.rdma.rkey, request.wr.rdma.remote_addr, length, 0)
@@ -63,7 +73,7 @@ void deliver(Inbox& inbox, const Packet::Header& header, const std::uint8_t* dat
                     .status = fits ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR,
                     .opcode = write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
                     .byte_len = static_cast<std::uint32_t>(length)};
-  completion.imm_data = request.imm_data;
+  if (request.opcode != IBV_WR_SEND) completion.imm_data = request.imm_data;
   complete(*inbox.queue, {completion});
 }
 
@@ -115,7 +125,7 @@ ibv_wc_status respond(Pair& pair, const Packet& packet, Answer& answer) {
   if (datagram && request.wr.ud.remote_qkey != pair.attributes.qkey) return IBV_WC_RETRY_EXC_ERR;
   if (is_reliable(pair) && header.psn != pair.attributes.rq_psn) return IBV_WC_RETRY_EXC_ERR;
   if (!datagram && header.mtu != pair.attributes.path_mtu) return IBV_WC_REM_INV_REQ_ERR;
-  if (request.opcode != IBV_WR_SEND) {
+  if (!is_send(request.opcode)) {
     const ibv_wc_status status = access_memory(pair, packet, answer);
     if (status != IBV_WC_SUCCESS || request.opcode != IBV_WR_RDMA_WRITE_WITH_IMM) return status;
   }
@@ -126,6 +136,8 @@ ibv_wc_status respond(Pair& pair, const Packet& packet, Answer& answer) {
     inbox = &found->second->inbox;
   }
   if (!inbox->receives.empty()) {
+    if (pair.scatters && is_send(request.opcode) && header.length <= kLargestScatter)
+      touch_by_processor(inbox->receives.front().piece);
     deliver(*inbox, header, packet.data.data(), datagram ? kRoutingHeader : 0);
   } else if (is_reliable(pair)) {
     inbox->held.emplace_back(header, std::vector(packet.data.begin(), packet.data.begin() + header.length));
@@ -148,7 +160,7 @@ void answer_requests(Pair& pair) {
 }
 
 ibv_wc_status call(const Pair& pair, std::uint32_t number, const Packet& packet, Answer& answer) {
-  const sockaddr_un peer = address_of(number);
+  const sockaddr_un peer = address_of(pair, number);
   const std::size_t size =
       offsetof(Packet, data) + (fetches(packet.header.request.opcode) ? 0 : packet.header.length);
   const bool answered =
@@ -192,6 +204,10 @@ ibv_wc_status carry(Pair& pair, const ibv_send_wr& request) {
       memory_at(piece.lkey, piece.addr, piece.length, fetches(request.opcode) ? IBV_ACCESS_LOCAL_WRITE : 0);
   lock.unlock();
   if (memory == nullptr && piece.length > 0) return IBV_WC_LOC_PROT_ERR;
+  if ((request.send_flags & IBV_SEND_INLINE) != 0 ||
+      (pair.scatters && fetches(request.opcode) && piece.length <= kLargestScatter))
+    touch_by_processor(piece);
+  if (pair.is_slow) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   if (!fetches(request.opcode)) std::copy_n(memory, piece.length, packet.data.begin());
   const ibv_wc_status status =
       suffer(pair, packet)
@@ -252,7 +268,7 @@ int poll_queue(ibv_cq* base, int room, ibv_wc* into) {
 void plug_in(Pair& pair) {
   pair.listener = socket(AF_UNIX, SOCK_DGRAM, 0);
   for (pair.qp_num = 0x100;; ++pair.qp_num) {
-    const sockaddr_un address = address_of(pair.qp_num);
+    const sockaddr_un address = address_of(pair, pair.qp_num);
     if (bind(pair.listener, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) break;
   }
   pair.caller = socket(AF_UNIX, SOCK_DGRAM, 0);

@@ -5,6 +5,7 @@
 #include "bench/protocol/control.h"
 #include "bench/protocol/request_reader.h"
 #include "bench/protocol/statistics.h"
+#include "bench/rail_pairing.h"
 #include "bench/rdma/endpoint.h"
 #include "bench/server/server.h"
 #include "bench/session/machine.h"
@@ -27,10 +28,16 @@ void check_plan(const bench::Plan& plan) {
   const bench::ServerRules rules;
   if (!permit(rules, plan) || plan.test().transport == bench::Transport::none) return;
   promise(plan.duration <= rules.longest_test && (plan.duration > 0s || plan.count > 0), "a test ends");
+  promise(
+      !plan.uses_gpu() || (plan.test().is_rdma() && plan.test().operation != bench::Operation::bare_write),
+      "no test has the processor work in a GPU's memory");
+  promise(plan.server.rail < std::max<std::size_t>(plan.server.rails.size(), 1),
+          "a rail is one of those listed");
   const bench::Job job{.plan = plan, .size = plan.test().is_atomic() ? 8 : plan.wanted_size()};
   const bench::Geometry geometry(job, {.max_qp_wr = 4096, .max_cqe = 8192});
   promise(geometry.slots > 0 && geometry.send_depth > 0 && geometry.receive_depth > 0, "no queue is empty");
-  promise(std::uint64_t{geometry.slots} * geometry.slot_size * plan.streams <= 5 * rules.largest_size,
+  promise(std::uint64_t{geometry.slots} * geometry.slot_size * plan.streams * plan.group_size() <=
+              5 * rules.largest_size,
           "a permitted test takes bounded memory");
 }
 
@@ -39,8 +46,8 @@ void check_reports(model::TestResult result) {
     result.measured = true;
     result.client.line_bits_per_second = 1'000'000;
     add_figures(*bench::find_test(name), result);
-    const std::string text =
-        report::test_text(result, {}) + report::sweep_text({&result, 1}, {}) + report::test_json(result);
+    const std::string text = report::test_text(result, {}) + report::sweep_text({&result, 1}, {}) +
+                             report::rails_text({&result, 1}, {}) + report::test_json(result);
     promise(
         std::ranges::none_of(as_bytes(text), [](std::uint8_t byte) { return byte < ' ' && byte != '\n'; }),
         "a peer's text cannot act on a terminal");
@@ -78,6 +85,18 @@ void bench_frames(Bytes input) {
     result.failure = abort.failure;
   }
   check_reports(result);
+}
+
+void server_identity(Bytes input) {
+  bench::Identity identity;
+  if (!wire::tagged::read(input, identity)) return;
+  const std::vector<bench::ListedPort> ours{{"mlx5_0", 1, true}, {"mlx5_1", 1, true}, {"mlx5_2", 1, false}};
+  const auto rails = bench::pair_rails({}, ours, identity.ports);
+  if (!rails) return;
+  promise(rails->size() >= 2 && rails->size() <= bench::kMaxRails,
+          "each active port is a rail, within the limit");
+  const auto is_first = [](const bench::Rail& rail) { return rail.client.text() == "mlx5_0:1"; };
+  promise(std::ranges::count_if(*rails, is_first) == 1, "an active port is on one rail");
 }
 
 void qperf_arguments(Bytes input) {
@@ -135,6 +154,8 @@ void bench_values(Bytes input) {
   if (const auto limit = bench::BandwidthLimit::parse(text))
     promise(limit->least >= 0, "a limit is a number");
   if (const auto limit = bench::LatencyLimit::parse(text)) promise(limit->most >= 0s, "a limit is a time");
+  if (const auto memory = bench::MemoryChoice::parse(text))
+    promise(memory->is_gpu() == text.starts_with("cuda"), "only cuda is a GPU");
   if (const auto network = bench::Network::parse(text)) {
     const bench::HostBytes four{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, 1};
     promise(!network->holds(four) || !network->holds({0x20, 0x01}), "a network is of one family");

@@ -10,6 +10,8 @@ namespace fabscope::fuzz {
 void qperf_records(Bytes input);
 /// What one fabscope might send another after the greeting.
 void bench_frames(Bytes input);
+/// What a server says of itself, and the rails that follow from its ports.
+void server_identity(Bytes input);
 /// A command line, with a NUL after each word.
 void qperf_arguments(Bytes input);
 /// What a client sends first.

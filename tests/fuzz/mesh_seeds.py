@@ -9,10 +9,12 @@ from nccl_model import GPU_ERROR, NETWORK_ERROR, SSH_ERROR, all_pairs, log, name
 
 
 def results(test):
+    gpu = {"index": 1, "name": "H100", "pci_address": "0000:1b:00.0", "distance": "same-switch"}
+    more = {"gpu": gpu | {"registration": "dmabuf"}, "min_bytes_per_second": 1e10} if test == "rc_bw" else {}
     lines = [
         {"fabscope_mesh": 1, "started": "2026-12-25T10:00:00Z", "probes": [{"test": test, "message_bytes": 65536}]}
         | {"planned_rounds": 40},
-        *({"rank": rank, "host": f"node000{rank + 1}", "addresses": [f"192.0.2.{rank}"]} for rank in range(6)),
+        *({"rank": rank, "host": f"node000{rank + 1}", "addresses": [f"192.0.2.{rank}"]} | more for rank in range(6)),
     ]
     for number, (one, other) in enumerate(itertools.permutations(range(6), 2)):
         is_bad = (one < 2) != (other < 2)

@@ -85,13 +85,55 @@ TEST(Frames, AnyPlanSurvivesTheTrip) {
   }));
 }
 
+TEST(Frames, MemoryAndRailsSurviveTheTrip) {
+  EXPECT_TRUE(rc::check([](std::uint64_t group, std::uint32_t gpu, const std::vector<std::string>& rails) {
+    const Plan sent{
+        .server = {.memory = {"cuda", gpu, model::GpuRegistration::peermem}, .rails = rails, .rail = gpu},
+        .group = group};
+    Plan got;
+    RC_ASSERT(unframe(framed(Tag::plan, sent), got));
+    RC_ASSERT(got.group == group && got.server.rails == rails && got.server.rail == gpu);
+    RC_ASSERT(got.server.memory.is_gpu() && got.server.memory.gpu == gpu && !got.client.memory.is_gpu());
+    RC_ASSERT(got.server.memory.registration == model::GpuRegistration::peermem);
+  }));
+}
+
+TEST(Frames, AnIdentityAndAnEndReadAsEachOther) {
+  model::TestEnd end;
+  ASSERT_TRUE(unframe(framed(Tag::identity, Identity{{.host = "new"}, true, true, {{"a", 1, true}}}), end));
+  EXPECT_EQ(end.host, "new");
+  Identity identity;
+  ASSERT_TRUE(unframe(framed(Tag::identity, model::TestEnd{.host = "old"}), identity));
+  EXPECT_EQ(identity.end.host, "old");
+  EXPECT_FALSE(identity.knows_gpus || identity.knows_rails);
+}
+
+TEST(Frames, ALaterVersionsMemoryIsRefusedAndNotTakenForTheHosts) {
+  EXPECT_TRUE(validate(Plan{.test_number = 13, .server = {.memory = {"cuda"}}}));
+  EXPECT_FALSE(validate(Plan{.test_number = 13, .server = {.memory = {"rocm"}}}));
+}
+
+TEST(LinkParsers, KeepTheirPromisesOnADamagedIdentity) {
+  const Buffer frame = framed(Tag::identity, Identity{.ports = {{"mlx5_0", 1, true}, {"mlx5_3", 1, true}}});
+  const Buffer content(frame.begin() + wire::tagged::kHeaderSize, frame.end());
+  EXPECT_TRUE(rc::check([&] { fuzz::server_identity(test::mutated(content)); }));
+}
+
 TEST(LinkParsers, KeepTheirPromisesOnDamagedFrames) {
   const model::TestPort port{.device = "a", .gid = model::TestGid{}};
   Buffer whole;
   for (const Buffer& frame :
-       {framed(Tag::plan, Plan{.test_number = 19, .size = 64, .verify = true}),
+       {framed(Tag::plan, Plan{.test_number = 19,
+                               .size = 64,
+                               .verify = true,
+                               .server = {.memory = {"cuda", 1}, .rails = {"a", "b"}, .rail = 1},
+                               .group = 7}),
         framed(Tag::port, PortOffer{port}), framed(Tag::done, Done{}),
-        framed(Tag::report, Report{{.host = "b", .port = port, .counters = {{"c", "d", 1, "e"}}},
+        framed(Tag::report, Report{{.host = "b",
+                                    .port = port,
+                                    .gpu = model::TestGpu{1, "f", "g"},
+                                    .received_by_stream = {{9, 1}},
+                                    .counters = {{"c", "d", 1, "e"}}},
                                    {{0s, 1s, 9}, {1s, 1s, 9}}})})
     whole.insert(whole.end(), frame.begin(), frame.end());
   EXPECT_TRUE(rc::check([&] { fuzz::bench_frames(test::mutated(whole)); }));
@@ -120,7 +162,7 @@ TEST(LinkParsers, KeepTheirPromisesOnDamagedText) {
   EXPECT_TRUE(rc::check([] {
     std::string text =
         *rc::gen::element<std::string>("-oo m:1:64K:*2 -t 1.5m", "-ri a:2 -lsr 10 -m 1K", "64,1KiB:1MiB",
-                                       "90Gb/s", "p99=5us", "192.0.2.0/24", "default,::1");
+                                       "90Gb/s", "p99=5us", "192.0.2.0/24", "default,::1", "cuda:3");
     std::ranges::replace(text, ' ', '\0');
     const Buffer bytes = test::mutated({text.begin(), text.end()});
     fuzz::qperf_arguments(bytes);
