@@ -40,6 +40,7 @@ bench polled peer rc_bw rc_lat ud_lat --count 8 --size 64 --warm-up 0 --poll --s
 bench ipv6 2001:db8::2 rc_lat ud_lat udp_lat sctp_lat --count 5 --warm-up 0
 bench override peer rc_lat --count 5 --warm-up 0 --gid-index 2
 bench cm peer rc_bw rc_rdma_read_bw --count 20 --size 4KiB --cm --streams 2 --verify
+bench rails peer rc_bw --device all --count 20 --size 4KiB --streams 2 --verify
 bench sockets peer sctp_bw rds_bw rds_lat --count 20 --warm-up 0 --verify
 bench lacking peer xrc_bw sdp_bw tcp_lat --count 5 --warm-up 0
 record drop-in {FABSCOPE} qperf peer -to 30 -n 20 -uu -vvu rc_bw ud_bw
@@ -213,3 +214,9 @@ def test_unequal_mtus_are_found_before_the_test(guests):
     (result,) = guests.results("mtu")
     assert result["path_mtu_bytes"] == 1024 and "4096 on the client and 1024 on the server" in result["notes"][0]
     assert guests.results("mtu-cm", status=1)[0]["failure"]["kind"] == "mismatch"
+
+
+def test_all_rails_of_a_host_that_has_one(guests):
+    (result,) = guests.results("rails")
+    assert (result["rail"], result["server"]["received"]["messages"]) == ("rxe0:1", 40)
+    assert len(result["stream_bytes_per_second"]) == 2 and result["server"]["memory"] == "host"
