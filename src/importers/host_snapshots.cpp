@@ -73,7 +73,8 @@ class SnapshotFile {
         damaged_.add(lines.number(), added.error().message);
       }
     }
-    if (lines.error()) note(fmt::format("after line {}: {}", lines.number(), lines.error()->message));
+    if (const auto& error = lines.error())
+      note(fmt::format("after line {}: {}", lines.number(), error->message));
     report_losses(reader.losses());
     report_other_lines();
     sink_.add([read = std::move(read_)](Imported& imported) mutable {

@@ -51,12 +51,16 @@ struct Observation {
 /// What is wrong with a host or one of its ports, in words that fit any other with the same fault. Findings
 /// that have the same are reported as one.
 struct Trait {
-  /// It ends their joint id: "rate".
+  explicit operator bool() const { return !topic.empty(); }
+
+  /// It ends their joint id: "rate". Empty for a finding that has no trait.
   std::string topic;
   /// "mlx5_3:1". Empty if it is about the host as a whole.
   std::string part;
   /// It names the part once, and stays true with several in its place: "the rate of mlx5_3:1 is 200 Gb/s".
   std::string text;
+  /// As a report calls it.
+  std::string host;
   /// The size of its host's group. Zero if it is in none.
   std::size_t similar_hosts = 0;
   /// Only a comparison with other hosts shows it.
@@ -108,7 +112,7 @@ struct Finding {
   /// The host whose own check found it, and the adapter if it is about one.
   const Host* host = nullptr;
   const HostAdapter* adapter = nullptr;
-  std::optional<Trait> trait;
+  Trait trait;
   /// What its ports must run at again.
   std::optional<std::uint64_t> expected_bits_per_second;
 };

@@ -10,25 +10,22 @@ namespace {
 
 using model::Finding;
 
-std::string name_of_its_host(const Finding& finding) {
-  return finding.host->name.value_or(finding.host->label.empty() ? finding.host->source
-                                                                 : finding.host->label);
-}
-
 /// With `parts` in the place of its own.
 std::string text_about(const model::Trait& trait, std::string_view parts) {
   const std::size_t at = trait.part.empty() ? std::string::npos : trait.text.find(trait.part);
   return at == std::string::npos ? trait.text : std::string(trait.text).replace(at, trait.part.size(), parts);
 }
 
-/// "mlx5_[0-7]:1", where there are more than two and they have one port number.
-std::string parts_text(const std::vector<std::string>& parts) {
+/// "mlx5_[0-7]:1", where they have one port number.
+std::string parts_text(std::vector<std::string> parts) {
+  std::ranges::sort(parts, {},
+                    [](const std::string& part) { return std::pair(part.size(), std::string_view(part)); });
   const std::string number = parts.front().substr(std::min(parts.front().rfind(':'), parts.front().size()));
   std::vector<std::string> devices;
   for (const std::string& part : parts) {
     if (part.ends_with(number)) devices.push_back(part.substr(0, part.size() - number.size()));
   }
-  const std::string list = parts.size() > 2 && devices.size() == parts.size() ? host_list(devices) : "";
+  const std::string list = parts.size() > 1 && devices.size() == parts.size() ? host_list(devices) : "";
   return list.ends_with(']') && count_of('[', list) == 1 && list.find(',') > list.find('[')
              ? list + number
              : listed(parts, 7);
@@ -46,11 +43,12 @@ void add_to_joint(Finding& joint, const Finding& member, bool names_host) {
   append_all(joint.flows, member.flows);
   append_all(joint.jobs, member.jobs);
   joint.meshes.insert(member.meshes.begin(), member.meshes.end());
+  joint.stores.insert(member.stores.begin(), member.stores.end());
   joint.certainty = std::min(joint.certainty, member.certainty);
   for (model::Observation seen : member.evidence) {
     const bool is_of_others =
         std::ranges::count(seen.values, "expected", &model::Values::value_type::first) > 0;
-    if (names_host && !is_of_others) seen.text.insert(0, name_of_its_host(member) + ": ");
+    if (names_host && !is_of_others) seen.text.insert(0, member.trait.host + ": ");
     const auto says_it = [&](const model::Observation& known) {
       // What is usual is said for one port, and not again for each.
       return known.text == seen.text ||
@@ -64,12 +62,12 @@ void add_to_joint(Finding& joint, const Finding& member, bool names_host) {
 Finding joint_finding(std::span<const Finding* const> members) {
   constexpr std::size_t kMaxByChance = 4;
   const Finding& first = *members.front();
-  const model::Trait& trait = *first.trait;
+  const model::Trait& trait = first.trait;
   std::set<std::string> hosts;
   std::vector<std::string> parts;
   for (const Finding* member : members) {
-    hosts.insert(name_of_its_host(*member));
-    if (member->host == first.host) parts.push_back(member->trait->part);
+    hosts.insert(member->trait.host);
+    if (member->trait.host == first.trait.host) parts.push_back(member->trait.part);
   }
   Finding joint{trait.joint_id, first.kind, first.severity, first.certainty, "", first.action};
   joint.origin = first.origin;
@@ -96,17 +94,17 @@ Finding joint_finding(std::span<const Finding* const> members) {
 
 void mark_alike_findings(std::vector<Symptom>& findings) {
   using Members = std::vector<Finding*>;
-  std::map<std::pair<const model::Host*, std::string>, Members> on_one_host;
+  std::map<std::pair<std::string, std::string>, Members> on_one_host;
   for (Symptom& finding : findings) {
-    if (finding.trait && finding.host != nullptr)
-      on_one_host[{finding.host, fmt::format("{} {} {}", name_of(finding.kind), name_of(finding.severity),
-                                             text_about(*finding.trait, ""))}]
+    if (finding.trait)
+      on_one_host[{finding.trait.host, fmt::format("{} {} {}", name_of(finding.kind),
+                                                   name_of(finding.severity), text_about(finding.trait, ""))}]
           .push_back(&finding);
   }
   std::map<std::string, Members> alike;
   for (const auto& [key, members] : on_one_host) {
     std::vector<std::string> parts;
-    for (const Finding* member : members) parts.push_back(member->trait->part);
+    for (const Finding* member : members) parts.push_back(member->trait.part);
     append_all(alike[key.second + rules::fingerprint(parts)], members);
   }
   for (const auto& [key, members] : alike) {
@@ -114,12 +112,12 @@ void mark_alike_findings(std::vector<Symptom>& findings) {
     std::vector<std::string> ids;
     for (const Finding* member : members) ids.push_back(member->id);
     const Finding& first = *members.front();
-    const bool is_one_host =
-        std::ranges::all_of(members, [&](const Finding* member) { return member->host == first.host; });
+    const bool is_one_host = std::ranges::all_of(
+        members, [&](const Finding* member) { return member->trait.host == first.trait.host; });
     const std::string id =
-        fmt::format("{}/{}/{}/{}", name_of(first.kind), is_one_host ? name_of_its_host(first) : "hosts",
-                    first.trait->topic, rules::fingerprint(ids));
-    for (Finding* member : members) member->trait->joint_id = id;
+        fmt::format("{}/{}/{}/{}", name_of(first.kind), is_one_host ? first.trait.host : "hosts",
+                    first.trait.topic, rules::fingerprint(ids));
+    for (Finding* member : members) member->trait.joint_id = id;
   }
 }
 
@@ -127,11 +125,10 @@ void join_alike_findings(model::Verdict& verdict) {
   std::vector<Finding> apart = std::exchange(verdict.findings, {});
   std::map<std::string, std::vector<const Finding*>> members_of;
   for (const Finding& finding : apart) {
-    if (finding.trait && !finding.trait->joint_id.empty())
-      members_of[finding.trait->joint_id].push_back(&finding);
+    if (!finding.trait.joint_id.empty()) members_of[finding.trait.joint_id].push_back(&finding);
   }
   for (Finding& finding : apart) {
-    const auto members = members_of.find(finding.trait ? finding.trait->joint_id : "");
+    const auto members = members_of.find(finding.trait.joint_id);
     if (members == members_of.end() || members->second.size() == 1) {
       verdict.findings.push_back(std::move(finding));
       continue;

@@ -61,6 +61,12 @@ void weigh_effect(Symptom& finding, const Symptom& effect) {
   finding.meshes.insert(effect.meshes.begin(), effect.meshes.end());
   if (effect.use == Use::evidence || finding.severity == Severity::info) return;
   finding.severity = std::max(finding.severity, effect.severity);
+  // A fabric shows one cable of a host that differs from its peers.
+  if (effect.trait && !finding.trait && effect.kind == finding.kind && finding.cables.size() == 1) {
+    finding.trait = effect.trait;
+    finding.certainty = std::max(finding.certainty, effect.certainty);
+    finding.may_lie_elsewhere = finding.may_lie_elsewhere && effect.may_lie_elsewhere;
+  }
   // One host's word says nothing of a switch, or of other hosts.
   if (!effect.corroborates || finding.hosts.size() > 1 || finding.cables.size() > 1 ||
       std::ranges::count(finding.ports, false, &model::NamedPort::is_adapter) > 0)

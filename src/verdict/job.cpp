@@ -78,6 +78,7 @@ std::vector<std::string> unknown_hosts(std::set<HostIndex> hosts, const Context&
   }
   std::set<std::string> names;
   for (const HostIndex host : hosts) names.insert(plain_host_name(inventory.hosts()[host].name));
+  std::erase_if(names, [&](const std::string& name) { return context.policy.expected_down.contains(name); });
   return {names.begin(), names.end()};
 }
 

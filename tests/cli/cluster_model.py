@@ -241,14 +241,24 @@ def lose_gpu(snapshot):
     del snapshot["pci"][list(functions_of(snapshot, "gpu"))[5]]
 
 
+def lose_all_gpus(snapshot):
+    for address in functions_of(snapshot, "gpu"):
+        del snapshot["pci"][address]
+
+
+def set_on_gpus(snapshot, gpus=slice(None), **values):
+    for gpu in list(functions_of(snapshot, "gpu").values())[gpus]:
+        gpu |= values
+
+
+def tag(snapshot, rails=slice(None)):
+    for port in ports_of(snapshot)[rails]:
+        port["gids"]["3"]["interface"] += ".100"
+
+
 def turn_on_acs(snapshot):
     for bridge in functions_of(snapshot, "bridge").values():
         bridge["has_acs_redirect"] = True
-
-
-def translate(snapshot):
-    for gpu in functions_of(snapshot, "gpu").values():
-        gpu["is_translated"] = True
 
 
 SLOW = {"bits_per_second": 200 * 10**9, "rate": {"lanes": 4, "speed": "HDR"}}
@@ -271,7 +281,7 @@ ODDITIES = {
     "pfc off": ("gpu", lambda s: set_qos(s, pfc_mask=0), "warning host-config", "is off"),
     "trust": ("gpu", lambda s: set_qos(s, trust="pcp"), "warning host-config", "lossless priority 3"),
     "ecn off": ("gpu", lambda s: set_qos(s, ecn_reaction_mask=0), "warning host-config", "ECN"),
-    "crossed cables": ("gpu", cross_cables, "warning link-miswired", "mlx5_2:1 and mlx5_3:1"),
+    "crossed cables": ("gpu", cross_cables, "warning link-miswired", "mlx5_[2-3]:1"),
     "retransmissions": (
         "gpu",
         lambda s: count(s, packet_seq_err=10**7, port_rcv_packets=10**11),
@@ -280,7 +290,11 @@ ODDITIES = {
     ),
     "lost gpu": ("gpu", lose_gpu, "warning host-config", "GPUs is 7"),
     "acs": ("gpu", turn_on_acs, "warning host-config", "ACS"),
-    "iommu": ("gpu", translate, "warning host-config", "IOMMU"),
+    "no gpus": ("gpu", lose_all_gpus, "warning host-config", "GPUs is 0"),
+    "gpu without driver": ("gpu", lambda s: set_on_gpus(s, slice(1), driver=""), "warning host-config", "driver is 7"),
+    "narrow gpus": ("gpu", lambda s: set_on_gpus(s, lanes=4), "warning host-config", "is x4"),
+    "vlan": ("gpu", lambda s: tag(s, slice(1)), "warning host-config", "VLAN of mlx5_0:1"),
+    "iommu": ("gpu", lambda s: set_on_gpus(s, is_translated=True), "warning host-config", "IOMMU"),
     "no peermem": ("gpu", lambda s: s["machine"].update(has_peer_memory=False), "warning host-config", "GPU memory"),
     "slow storage": (
         "stor",
@@ -289,6 +303,18 @@ ODDITIES = {
         "100 Gb/s",
     ),
     "half a storage server": ("stor", lose_card, "critical port-down", "ports is 1"),
+    "ethernet for infiniband": (
+        "stor",
+        lambda s: set_on_ports(s, slice(1), link_layer="ethernet", state="DOWN"),
+        "critical host-config",
+        "link layer",
+    ),
+    "another subnet": (
+        "stor",
+        lambda s: set_on_ports(s, slice(1), manager_lid=9),
+        "warning link-miswired",
+        "subnet of mlx5_0:1",
+    ),
     "symbol errors": (
         "stor",
         lambda s: count(s, symbol_error=40000, port_rcv_packets=10**10),

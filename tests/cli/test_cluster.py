@@ -1,5 +1,6 @@
 """Many hosts in one check: who is compared with whom, and who is named."""
 
+import copy
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -251,3 +252,124 @@ def test_saved_trees_are_compared_too(tmp_path):
         for adapter in server.rails(2, rate=200 if number == 3 else 400):
             write(adapter.folder, node_desc=f"node{number} {adapter.folder.name}")
     assert named(check(tmp_path)) == {"node3"}
+
+
+def halve(snapshot):
+    for _ in range(4):
+        model.lose_card(snapshot, 4)
+    for address in list(model.functions_of(snapshot, "gpu"))[4:]:
+        del snapshot["pci"][address]
+
+
+def test_smaller_servers_of_the_same_model_are_a_role_by_their_name_or_by_a_baseline(cluster, tmp_path):
+    hosts = cluster.add("gpu", 20)
+    for snapshot in cluster.add("gpu", 2, stem="infer"):
+        halve(snapshot)
+    assert cluster.check()["findings"] == []
+    for snapshot in hosts[:2]:
+        halve(snapshot)
+    assert named(cluster.check()) == {"gpu0001", "gpu0002"}
+    good = tmp_path / "good.jsonl"
+    good.write_text("".join(model.lines_of(hosts[0]) + model.lines_of(hosts[9])))
+    assert cluster.check("--baseline", good)["findings"] == []
+
+
+def test_a_pod_that_differs_as_a_whole_drains_nobody_and_passes_against_itself(cluster, tmp_path):
+    cluster.add("gpu", 12, stem="poda")
+    for snapshot in cluster.add("gpu", 3, stem="podb"):
+        set_on_ports(snapshot, **SLOW)
+    assert [each["certainty"] for each in cluster.check()["findings"]] == ["one-of"]
+    assert cluster.run("--format", "drain").stdout == ""
+    assert cluster.check("--baseline", cluster.save(tmp_path / "before.jsonl"))["findings"] == []
+
+
+@pytest.mark.parametrize("role, count, lost", [("stor", 8, 1), ("gpu", 3, 4)])
+def test_a_host_that_has_lost_half_its_cards_in_a_small_cluster(cluster, role, count, lost):
+    snapshot = cluster.add(role, count)[1]
+    for _ in range(lost):
+        model.lose_card(snapshot)
+    assert named(cluster.check()) == {snapshot["name"]}
+
+
+def test_a_new_mainboard_hides_nothing(cluster):
+    snapshot = cluster.add("gpu", 8)[2]
+    snapshot["machine"]["product"] = "To be filled by O.E.M."
+    assert cluster.check()["findings"] == []
+    set_on_ports(snapshot, **SLOW)
+    assert named(cluster.check()) == {"gpu0003"}
+
+
+def test_a_slow_majority_is_suspected_while_over_a_third_are_fast(cluster):
+    hosts = cluster.add("gpu", 12)
+    for snapshot in hosts[:7]:
+        set_on_ports(snapshot, **SLOW)
+    (finding,) = cluster.check()["findings"]
+    assert (len(finding["hosts"]), finding["severity"], finding["certainty"]) == (7, "warning", "one-of")
+    set_on_ports(hosts[7], **SLOW)
+    assert cluster.check()["status"] == "ok"
+
+
+def test_shifted_bus_numbers_and_names(cluster):
+    hosts = cluster.add("stor", 6)
+    for snapshot in hosts:
+        set_on_ports(snapshot, slice(1), bits_per_second=10**11)
+    for rail, adapter in enumerate(hosts[0]["adapters"].values()):
+        adapter["pci_address"] = f"000{rail + 2}:03:00.0"
+    hosts[1]["adapters"] = {f"mlx5_{2 + rail}": each for rail, each in enumerate(hosts[1]["adapters"].values())}
+    verdict = cluster.check()
+    assert verdict["status"] == "ok"
+    assert [each["id"] for each in verdict["findings"] if each["kind"] == "host-config"] == [
+        "host-config/stor0002/names"
+    ]
+
+
+def test_swapped_networks_count_and_a_further_network_does_not(cluster):
+    hosts = cluster.add("gpu", 300)
+    assert cluster.check()["findings"] == []
+    one, other = (port["gids"]["3"] for port in ports_of(hosts[4])[:2])
+    one["address"], other["address"] = other["address"], one["address"]
+    assert named(cluster.check()) == {"gpu0005"}
+
+
+def test_a_topology_shows_crossed_rails_and_keeps_a_slow_host_one_finding(cluster, tmp_path):
+    hosts = cluster.add("stor", 8)
+    set_on_ports(hosts[6], bits_per_second=10**11)
+    switches = [
+        f'Switch 36 "S-000000000000a00{rail}" # "leaf{rail}" enhanced port 0 lid {rail + 1} lmc 0\n' for rail in (0, 1)
+    ]
+    cards = ""
+    for number, snapshot in enumerate(hosts, 1):
+        for rail, adapter in enumerate(snapshot["adapters"].values()):
+            leaf, guid, lid = rail ^ (number == 3), adapter["guid"][2:], 2 * number + rail + 8
+            rate = "4xEDR" if number == 7 else "4xHDR"
+            switches[leaf] += f'[{number}] "H-{guid}"[1]({guid}) # "{adapter["description"]}" lid {lid} {rate}\n'
+            cards += f'Ca 1 "H-{guid}" # "{adapter["description"]}"\n'
+            cards += f'[1]({guid}) "S-000000000000a00{leaf}"[{number}] # lid {lid} lmc 0 "leaf{leaf}" lid {leaf + 1} {rate}\n\n'
+    for rail in (0, 1):
+        switches[rail] += f'[30] "S-000000000000a00{1 - rail}"[30] # "leaf{1 - rail}" lid {2 - rail} 4xHDR\n'
+    (tmp_path / "fabric.txt").write_text("\n".join([*switches, cards]))
+    found = [
+        (each["kind"], each["hosts"], len(each["cables"]))
+        for each in cluster.check(tmp_path / "fabric.txt")["findings"]
+    ]
+    assert found == [("link-degraded", ["stor0007"], 2), ("link-miswired", ["stor0003"], 0)]
+
+
+def test_a_stale_snapshot_is_not_ok_and_other_hosts_do_not_spoil_a_jobs_verdict(cluster):
+    hosts = cluster.add("gpu", 6)
+    hosts[0]["at"] = model.stamp(datetime.now(timezone.utc) - timedelta(days=30))
+    result = cluster.run()
+    assert result.returncode == 3 and "on gpu0001: the newest snapshot is more than a day older" in result.stdout
+    del hosts[1]["adapters"]
+    assert cluster.check("--nodelist", "gpu[0003-0009]", "--expect-down", "gpu[0007-0009]")["status"] == "ok"
+
+
+def test_old_errors_are_cleared_by_traffic_without_them(cluster):
+    before = cluster.add("gpu", 8)[0]
+    model.count(before, packet_seq_err=10**7, port_rcv_packets=10**11)
+    assert cluster.check()["status"] == "warning"
+    after = cluster.hosts["again"] = copy.deepcopy(before)
+    after["at"] = model.stamp(datetime.now(timezone.utc) + timedelta(minutes=1))
+    assert cluster.check()["status"] == "warning"
+    model.count(after, port_rcv_packets=10**11 + 10**8)
+    assert cluster.check()["status"] == "ok"

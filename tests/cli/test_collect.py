@@ -248,7 +248,7 @@ def test_a_real_trees_snapshot_has_the_trees_faults(tree):
     direct = check("--sysfs", CORPUS / "sysfs" / tree)
     collected = check("-", stdin=run("collect", "--sysfs", CORPUS / "sysfs" / tree).raw)
     # Only a snapshot's totals are judged, and one port of the H100 server has gone down 255 times.
-    assert findings(collected) == ["warning link-flapping"] * (tree == "gpud-h100") + findings(direct)
+    assert findings(collected) == findings(direct) + ["warning link-flapping"] * (tree == "gpud-h100")
     assert collected["coverage"]["examined"]["local_ports"] == direct["coverage"]["examined"]["local_ports"]
 
 

@@ -47,6 +47,14 @@ def test_an_iommu_that_translates_on_bare_x86(server, processor, is_fault):
     assert both_ways(server) == ["warning likely host-config iommu"] * is_fault
 
 
+@pytest.mark.parametrize("product, is_guest", [("p5.48xlarge", True), ("g4dn.metal", False)])
+def test_a_guest_is_known_by_its_firmware_too(server, product, is_guest):
+    write(server.gpus[0], iommu_group__type="DMA")
+    (server.sys / "devices/system/cpu/modalias").unlink()
+    write(server.sys / "class/dmi/id", sys_vendor="Amazon EC2", product_name=product)
+    assert (both_ways(server) == []) == is_guest
+
+
 @pytest.mark.parametrize(
     "taint, kernel, is_fault",
     [("POE", "6.8.0", True), ("OE", "6.8.0", False), ("OE", "5.4.0-42", True), ("OE", "4.18.0-553.el8_10", False)],
@@ -99,11 +107,6 @@ def cluster(tmp_path_factory):
     return model.Cluster(tmp_path_factory.mktemp("cluster"))
 
 
-def tag(snapshot):
-    for port in model.ports_of(snapshot):
-        port["gids"]["3"]["interface"] += ".100"
-
-
 def send(on_priority):
     def plant(snapshot):
         model.set_qos(snapshot, sent_packets=[10**9 * (priority == on_priority) + 50 for priority in range(8)])
@@ -119,7 +122,7 @@ def send(on_priority):
         ({}, None, None),
         ({"pfc_mask": 0, "trust": "pcp"}, None, None),
         ({"trust": "pcp"}, None, "has no VLAN"),
-        ({"trust": "pcp"}, tag, None),
+        ({"trust": "pcp"}, model.tag, None),
         ({"trust": "pcp", "pfc_mask": 1}, None, None),
         ({"dscp_priorities": "0" * 64}, None, "to no DSCP value"),
         ({"forced_traffic_class": 106}, None, None),

@@ -1,5 +1,7 @@
 #include "collect/host/machine.h"
 
+#include <algorithm>
+#include <array>
 #include <ctime>
 
 #include "base/text/parse.h"
@@ -20,6 +22,16 @@ void read_processor(const SysfsFiles& files, const std::string& sys, model::Mach
   machine.architecture =
       alias.substr(kStart.size(), alias.find_first_of(",:", kStart.size()) - kStart.size());
   if (machine.architecture == "x86") machine.is_virtual = contains(alias, kHypervisorFlag);
+}
+
+/// Only x86 has a flag for it, and a saved tree may lack that.
+bool is_named_as_guest(const SysfsFiles& files, const std::string& sys, const std::string& product) {
+  const std::string names = product + ' ' + files.attribute(below(sys, "class/dmi/id/sys_vendor"));
+  constexpr std::array<std::string_view, 8> kHypervisors{
+      "QEMU",      "KVM",      "Virtual Machine",       "VMware",
+      "OpenStack", "HVM domU", "Google Compute Engine", "Amazon EC2"};
+  return !contains(product, ".metal") &&
+         std::ranges::any_of(kHypervisors, [&](std::string_view name) { return contains(names, name); });
 }
 
 void read_gpu_driver(const SysfsFiles& files, const std::string& sys, model::Machine& machine) {
@@ -53,6 +65,7 @@ std::optional<unsigned> nccl_traffic_class(const std::string& settings) {
 model::Machine read_machine(const SysfsFiles& files, const std::string& sys) {
   model::Machine machine{.product = files.attribute(below(sys, "class/dmi/id/product_name"))};
   read_processor(files, sys, machine);
+  if (!machine.is_virtual && is_named_as_guest(files, sys, machine.product)) machine.is_virtual = true;
   read_gpu_driver(files, sys, machine);
   const std::string nodes = below(sys, "devices/system/node");
   for (const std::string& name : files.names_in(nodes)) {

@@ -6,31 +6,22 @@
 namespace fabscope::rules {
 namespace {
 
-/// By LLDP, or by a topology. Without either, InfiniBand's subnet stands for it, since a rail may be one.
+/// By LLDP, or by a topology. Empty if neither says.
 std::string leaf_of(const HostExamination& exam, const LocalPort& local) {
-  std::vector<std::string> systems;
-  for (const model::Neighbour& neighbour : local.port->neighbours) systems.push_back(neighbour.system);
-  std::ranges::sort(systems);
-  if (!systems.empty()) return listed(systems);
+  std::set<std::string> systems;
+  for (const model::Neighbour& neighbour : local.port->neighbours) systems.insert(neighbour.system);
+  if (!systems.empty()) return listed({systems.begin(), systems.end()});
   const Context& context = exam.context;
   // A baseline or a plan says exactly where each cable belongs.
-  if (local.port->is_ethernet() || context.evidence.baseline) return {};
+  if (!context.evidence.fabric || context.evidence.baseline) return {};
+  const model::PortIndex port =
+      context.inventory.add_port(named_port(exam.host, *local.adapter, local.port->number));
   const model::Inventory& inventory = context.inventory;
-  if (context.evidence.fabric) {
-    const auto& peer =
-        inventory[context.inventory.add_port(named_port(exam.host, *local.adapter, local.port->number))]
-            .peer.value;
-    if (!peer) return {};
-    const model::Inventory::Device& leaf = inventory[peer->device];
-    // Unmanaged switches all have one name.
-    return leaf.guid ? fmt::format("{} ({})", leaf.name, leaf.guid.text()) : leaf.name;
-  }
-  if (!local.port->manager_lid) return {};
-  const std::string gid =
-      local.port->gids && !local.port->gids->empty() ? local.port->gids->front().address.text() : "";
-  return fmt::format("the subnet {}with its manager at LID {}",
-                     gid.empty() || gid.starts_with("fe80::") ? "" : gid.substr(0, gid.find("::")) + ":: ",
-                     local.port->manager_lid.value);
+  const std::optional<model::PortIndex> peer = inventory[port].peer.value;
+  if (!peer) return {};
+  const model::Inventory::Device& leaf = inventory[peer->device];
+  // Unmanaged switches all have one name.
+  return leaf.guid ? fmt::format("{} ({})", leaf.name, leaf.guid.text()) : leaf.name;
 }
 
 class Cabling {

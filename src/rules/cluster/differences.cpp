@@ -12,65 +12,110 @@ using PropertySet = std::bitset<kProperties>;
 
 std::size_t index_of(Property property) { return static_cast<std::size_t>(property); }
 
-/// Where the hosts are nearly evenly split, nothing says which part is right.
-Certainty certainty_of(const Norm& norm, std::size_t usual, std::size_t odd) {
-  if (norm.is_baseline()) return Certainty::confirmed;
-  return usual >= 2 * odd ? Certainty::likely : Certainty::one_of;
-}
-
 std::string source_of_usual(const Norm& norm, std::size_t usual, std::size_t all) {
   if (!norm.is_baseline()) return fmt::format("{} of {}", grouped(usual), counted(all, "similar host"));
   const model::Host& first = *norm.group.baseline.front();
   return fmt::format("the baseline, {}", all == 1 ? first.name.value_or(first.source) : first.source);
 }
 
+std::string name_of_position(const Position& position) {
+  return DeviceChoice{position.adapter->name, position.port->number}.text();
+}
+
 class Comparison {
  public:
-  explicit Comparison(HostExamination& exam) : exam_(exam), norm_(*exam.norm) {}
+  explicit Comparison(HostExamination& exam)
+      : exam_(exam), norm_(*exam.norm), own_baseline_(norm_.baseline_of(exam.host)) {
+    if (own_baseline_ != nullptr) in_own_baseline_ = norm_.place(*own_baseline_);
+  }
 
   void run() {
-    compare(norm_.of_host, {&exam_.host}, nullptr, of_host_);
+    PropertySet of_host;
+    compare(norm_.of_host, nullptr, of_host);
     std::vector<const Position*> missing;
     const std::vector<Compared> placed = norm_.place(exam_.host);
     for (std::size_t index = 0; index < placed.size(); ++index) {
-      if (placed[index].port == nullptr && is_missing(norm_.positions[index], placed[index]))
+      const bool was_there = own_baseline_ == nullptr || in_own_baseline_[index].port != nullptr;
+      if (placed[index].port == nullptr && was_there && is_missing(norm_.positions[index], placed[index]))
         missing.push_back(&norm_.positions[index]);
     }
     report_missing(missing);
-    const auto has_no_place = [](const LocalPort& local) { return local.position == nullptr; };
-    has_shifted_names_ = std::ranges::count(placed, nullptr, &Compared::port) > 0 ||
-                         std::ranges::any_of(exam_.ports, has_no_place);
+    bool has_extra = false;
     for (const LocalPort& local : exam_.ports) {
-      PropertySet differing = of_host_;
+      PropertySet differing = of_host;
+      has_extra = has_extra || local.position == nullptr;
       if (local.position != nullptr) {
-        compare(*local.position, {&exam_.host, local.adapter, local.port}, &local, differing);
-      } else if (missing.empty() && !local.adapter->may_be_duplicate) {
+        compare(*local.position, &local, differing);
+      } else if (missing.empty() && !local.adapter->may_be_duplicate && own_baseline_ == nullptr) {
         note_extra(local);
+      }
+    }
+    // The kernel numbers adapters as it finds them.
+    if (!has_extra && std::ranges::count(placed, nullptr, &Compared::port) == 0) note_other_names();
+  }
+
+ private:
+  /// `local` is null for a property of the host.
+  [[nodiscard]] std::optional<Setting> setting_of(const PropertyInfo& info, const LocalPort* local) const {
+    return info.read(local == nullptr ? Compared{&exam_.host}
+                                      : Compared{&exam_.host, local->adapter, local->port});
+  }
+
+  /// What the site has stated of this very host comes before what is usual.
+  [[nodiscard]] bool is_as_in_own_baseline(const PropertyInfo& info, const Setting& own,
+                                           const LocalPort* local) const {
+    if (own_baseline_ == nullptr) return false;
+    if (local == nullptr) return info.read({own_baseline_}) == own;
+    const Compared& then =
+        in_own_baseline_[static_cast<std::size_t>(local->position - norm_.positions.data())];
+    return then.port != nullptr && info.read(then) == own;
+  }
+
+  /// Where the hosts are nearly evenly split, nothing says which part is right. And all the hosts of one
+  /// name, such as a pod's, may differ on purpose.
+  [[nodiscard]] Certainty certainty_of(std::size_t usual, std::size_t odd) const {
+    if (norm_.is_baseline()) return Certainty::confirmed;
+    const std::size_t namesakes = norm_.namesakes_of(exam_.host);
+    return usual >= 2 * odd && (namesakes < 2 || odd < namesakes) ? Certainty::likely : Certainty::one_of;
+  }
+
+  void compare(const Tallies& tallies, const LocalPort* local, PropertySet& differing) {
+    for (const PropertyInfo& info : all_properties()) {
+      if (is_of_host(info.property) != (local == nullptr)) continue;
+      if (local != nullptr &&
+          (differing[index_of(Property::link_layer)] || !is_shown_by(info.property, *local->port)))
+        return;
+      const Tally& tally = tallies[info.property];
+      const std::optional<Setting> setting =
+          tally.usual() == nullptr ? std::nullopt : setting_of(info, local);
+      if (!setting || *setting == *tally.usual() || is_as_in_own_baseline(info, *setting, local)) continue;
+      differing.set(index_of(info.property));
+      if (info.property == Property::name) {
+        if (2 * tally.count_of(*tally.usual()) > tally.total()) renamed_.push_back(local);
+      } else if (!info.follows || !differing[index_of(*info.follows)]) {
+        report(info, *setting, tally, local);
       }
     }
   }
 
- private:
-  void compare(const Tallies& tallies, const Compared& own, const LocalPort* local, PropertySet& differing) {
-    for (const PropertyInfo& info : all_properties()) {
-      if (is_of_host(info.property) != (local == nullptr)) continue;
-      if (local != nullptr && info.property > Property::link_layer &&
-          (!local->port->is_active() || differing[index_of(Property::link_layer)]))
-        return;
-      const Tally& tally = tallies[info.property];
-      const std::optional<Setting> setting = tally.usual() == nullptr ? std::nullopt : info.read(own);
-      if (!setting || *setting == *tally.usual()) continue;
-      differing.set(index_of(info.property));
-      const bool is_explained = (info.follows && differing[index_of(*info.follows)]) ||
-                                (info.property == Property::name && has_shifted_names_);
-      if (!is_explained) report(info, *setting, tally, local);
-    }
+  /// Whether another port of the host has what is usual here, and this port what is usual there. With
+  /// `Harm::if_alone`, it is enough that the same port of an identical card is as usual.
+  [[nodiscard]] bool is_out_of_step(const PropertyInfo& info, const Setting& own, const Setting& usual,
+                                    const LocalPort& local) const {
+    return std::ranges::any_of(exam_.ports, [&](const LocalPort& other) {
+      const Setting* due = other.position == nullptr ? nullptr : (*other.position)[info.property].usual();
+      if (due == nullptr || !other.port->is_active()) return false;
+      const std::optional<Setting> has = setting_of(info, &other);
+      return (own == *due && has == usual) ||
+             (info.harm == Harm::if_alone && has == *due && other.is_peer_of(local));
+    });
   }
 
   [[nodiscard]] bool is_harmful(const PropertyInfo& info, const Setting& own, const Setting& usual,
                                 const LocalPort* local) const {
     if (info.harm == Harm::none || (info.harm == Harm::if_less && own.amount >= usual.amount)) return false;
     if (local == nullptr) return true;
+    if (info.harm >= Harm::if_alone && !is_out_of_step(info, own, usual, *local)) return false;
     if (info.property == Property::pcie && own.amount >= local->port->link_bits_per_second()) return false;
     // What the site states comes before what other hosts do.
     if (exam_.meets_expectation && (info.property == Property::state || info.property == Property::rate) &&
@@ -82,17 +127,27 @@ class Comparison {
   void report(const PropertyInfo& info, const Setting& own, const Tally& tally, const LocalPort* local) {
     const Setting& usual = *tally.usual();
     const bool is_fault = is_harmful(info, own, usual, local);
-    if (info.property == Property::state && !is_fault) return;
+    if (!is_fault && (info.property == Property::state || info.harm >= Harm::if_alone)) return;
     const std::string part = local == nullptr ? "" : local->name();
     const std::string subject =
         part.empty() ? std::string(info.noun) : fmt::format("{} of {}", info.noun, part);
-    const std::string text =
-        fmt::format("{} is {}, but {} {}", subject, own.text, usual.text, norm_.on_others());
-    const Certainty certainty = certainty_of(norm_, tally.count_of(usual), tally.count_of(own));
+    const Certainty certainty = certainty_of(tally.count_of(usual), tally.count_of(own));
+    const bool is_down = local != nullptr && local->port->state == "DOWN";
     Severity severity = is_fault ? Severity::warning : Severity::info;
-    if (info.property == Property::state && certainty != Certainty::one_of) severity = Severity::critical;
-    const std::string seen = fmt::format("{} is {} on {}", subject, usual.text,
-                                         source_of_usual(norm_, tally.count_of(usual), tally.total()));
+    if (is_fault && is_down && certainty != Certainty::one_of) severity = Severity::critical;
+    // Its cable is not why it is down.
+    if (is_fault && info.property == Property::link_layer)
+      std::erase_if(exam_.symptoms, [&](const Symptom& symptom) {
+        return symptom.id == "port-down/" + exam_.blank_for(*local).id;
+      });
+    std::string text = fmt::format("{} is {}, but {} {}", subject, own.text, usual.text, norm_.on_others());
+    std::string seen = fmt::format("{} is {} on {}", subject, usual.text,
+                                   source_of_usual(norm_, tally.count_of(usual), tally.total()));
+    // Two ports that are swapped are one finding.
+    if (info.harm >= Harm::if_alone) {
+      text = fmt::format("{} is not that of the same rail {}", subject, norm_.on_others());
+      seen += ", and here " + own.text;
+    }
     const model::Values values{{"value", own.text}, {"expected", usual.text}};
     Symptom& added =
         local == nullptr
@@ -132,13 +187,19 @@ class Comparison {
     std::vector<std::string> places;
     std::size_t fewest = SIZE_MAX;
     for (const Position* position : missing) {
-      const std::string name = DeviceChoice{position->adapter->name, position->port->number}.text();
       const std::string& address = position->adapter->pci_address;
-      places.push_back(address.empty() ? name : fmt::format("{} ({} on the others)", address, name));
+      places.push_back(address.empty()
+                           ? name_of_position(*position)
+                           : fmt::format("{} (usually {})", address, name_of_position(*position)));
       fewest = std::min(fewest, (*position)[Property::link_layer].total());
     }
     const std::size_t all = norm_.models().size();
-    const Certainty certainty = certainty_of(norm_, fewest, all - fewest);
+    // Several hosts with just half of the cards may have been bought so, and so may one whose role nothing
+    // tells.
+    const bool is_role_known = norm_.group.has_telling_names || !exam_.host.pci.gpus().empty();
+    const bool may_be_design =
+        !norm_.is_baseline() && missing.size() == exam_.ports.size() && (all - fewest > 1 || !is_role_known);
+    const Certainty certainty = may_be_design ? Certainty::one_of : certainty_of(fewest, all - fewest);
     Severity severity = certainty == Certainty::one_of ? Severity::warning : Severity::critical;
     if (std::ranges::none_of(missing, &Position::is_in_use) ||
         (exam_.meets_expectation && !norm_.is_baseline()))
@@ -174,11 +235,30 @@ class Comparison {
          .text = fmt::format("there is {}, and no such port {}", local.name(), norm_.on_others())});
   }
 
+  /// One shift renames many adapters.
+  void note_other_names() {
+    if (renamed_.empty()) return;
+    std::vector<std::string> names;
+    names.reserve(renamed_.size());
+    for (const LocalPort* local : renamed_)
+      names.push_back(
+          fmt::format("{} for {}", local->adapter->name, (*local->position)[Property::name].usual()->text));
+    const PropertyInfo& info = all_properties()[index_of(Property::name)];
+    exam_
+        .add(info.kind, info.fault, Severity::info, Certainty::confirmed, std::string(info.topic),
+             listed(names, kMaxObservations))
+        .action = info.action;
+    exam_.complete_or_keep_last(
+        {.topic = std::string(info.topic),
+         .text = fmt::format("the adapters have other names than {}: {}", norm_.on_others(), listed(names))});
+  }
+
   HostExamination& exam_;
   const Norm& norm_;
-  PropertySet of_host_;
-  /// The kernel numbers adapters as it finds them.
-  bool has_shifted_names_ = false;
+  /// Null unless the baseline has a snapshot of this very host.
+  const model::Host* own_baseline_;
+  std::vector<Compared> in_own_baseline_;
+  std::vector<const LocalPort*> renamed_;
 };
 
 }  // namespace

@@ -63,8 +63,9 @@ class Duplicates {
     constexpr std::size_t kMaxByMistake = 4;
     for (auto& [names, sharing] : by_hosts_) {
       auto& [ids, found] = sharing;
+      const bool is_on_most = names.size() > 2 && 2 * names.size() > all_hosts;
       const bool is_by_design =
-          noun_ != kGuid && names.size() > kMaxByMistake && 20 * names.size() > all_hosts;
+          is_on_most || (noun_ != kGuid && names.size() > kMaxByMistake && 20 * names.size() > all_hosts);
       found.id = fmt::format("{}/{}", ids.front(), fingerprint(names));
       found.origin = model::Origin::host;
       Symptom& symptom = symptoms.emplace_back(
@@ -80,7 +81,7 @@ class Duplicates {
                            : "Give each port an address of its own, unless their networks are separate. "
                              "Packets reach whichever host answered last.";
       if (!is_by_design) continue;
-      symptom.action = "Nothing, if the address is private to each host.";
+      symptom.action = "Nothing, if it is private to each host.";
       symptom.hosts.clear();
       symptom.ports.clear();
     }
@@ -120,9 +121,10 @@ Symptoms find_duplicates(const Context& context) {
       if (!host.is_collected || !adapter.is_physical()) continue;
       for (const model::HostPort& port : adapter.ports) {
         if (port.state == "DOWN") continue;
-        // A hypervisor gives a virtual function whatever GUID it likes, which on Ethernet does no harm.
-        if (adapter.guid && (!port.is_ethernet() || (adapter.pcie && !adapter.is_virtual)))
-          add(guids[adapter.guid], {&host, &adapter, &port});
+        // A hypervisor may give the virtual functions of all its guests one node GUID.
+        const bool is_card =
+            !adapter.is_virtual && host.machine.is_virtual != true && (adapter.pcie || !port.is_ethernet());
+        if (adapter.guid && is_card) add(guids[adapter.guid], {&host, &adapter, &port});
         for (const Address address : own_addresses_of(port))
           add(addresses[address], {&host, &adapter, &port});
       }

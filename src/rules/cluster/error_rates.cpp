@@ -77,15 +77,15 @@ std::array<std::optional<double>, kErrorKinds.size()> usual_rates(const Norm& no
   return usual;
 }
 
-/// Snapshots an hour apart, with traffic in between, show that it has stopped.
-bool has_stopped(const LocalPort& local, Role role) {
-  if (local.earlier == nullptr) return false;
-  const std::vector<model::CounterInterval>& intervals = local.earlier->intervals;
-  return std::ranges::any_of(intervals,
-                             [](const auto& interval) { return interval.age + interval.span >= 1h; }) &&
-         std::ranges::none_of(intervals, [&](const auto& interval) {
-           return interval.age < 1h && largest_increase(interval, role) > 0;
-         });
+/// Between the newest snapshots, so much traffic or time has passed without it that it has stopped.
+bool has_stopped(const LocalPort& local, Role role, double rate) {
+  constexpr double kEnoughToShow = 100;
+  if (local.earlier == nullptr || local.earlier->intervals.empty()) return false;
+  const model::CounterInterval& last = local.earlier->intervals.back();
+  const double expected = rate * static_cast<double>(largest_increase(last, Role::rdma_packets));
+  const auto counted = static_cast<double>(largest_increase(last, role));
+  return last.age == Duration::zero() &&
+         (expected >= kEnoughToShow * (counted + 1) || (last.span >= 1h && counted == 0));
 }
 
 void judge_error_rate(HostExamination& exam, const LocalPort& local, const ErrorKind& error,
@@ -93,11 +93,11 @@ void judge_error_rate(HostExamination& exam, const LocalPort& local, const Error
   constexpr std::uint64_t kMinErrors = 1000;
   constexpr double kTimesUsual = 100;
   const double rate = share(errors, packets);
-  if (errors < kMinErrors || rate < kTimesUsual * usual || has_stopped(local, error.role)) return;
+  if (errors < kMinErrors || rate < kTimesUsual * usual || has_stopped(local, error.role, rate)) return;
   const bool hurts = rate >= error.tolerance * exam.policy.thresholds.resend_share;
   Symptom& symptom = exam.add(
       error.kind, error.fault, hurts ? Severity::warning : Severity::info, Certainty::likely, local, "",
-      fmt::format("{} has counted {} {}, or {:.1e} for each packet; {} it is {:.1e}", local.name(),
+      fmt::format("{} has counted {} {}, or {:.1e} for each packet; {} it is {:.2g}", local.name(),
                   grouped(errors), error.noun, rate, exam.norm->on_others(), usual),
       {{"errors", errors}, {"errors_per_packet", rate}, {"expected_errors_per_packet", usual}});
   symptom.action = error.action;

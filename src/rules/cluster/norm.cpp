@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text/host_list.h"
+#include "base/text/parse.h"
 #include "model/host_memory.h"
 
 namespace fabscope::rules {
@@ -38,32 +40,65 @@ const model::Host& typical_host(const HostList& hosts) {
   return *hosts[static_cast<std::size_t>(best - of_host.begin())];
 }
 
-using IsSameCard = bool (*)(const HostAdapter&, const HostAdapter&);
-
-bool is_in_same_slot(const HostAdapter& one, const HostAdapter& other) {
-  return !one.pci_address.empty() && one.pci_address == other.pci_address;
+/// The domain and the bus, as one number. Nothing without an address.
+std::optional<std::int64_t> bus_of(const HostAdapter& card) {
+  std::string digits = card.pci_address.substr(0, card.pci_address.rfind(':'));
+  std::erase(digits, ':');
+  const auto number = whole_number(digits, 16);
+  return number ? std::optional(static_cast<std::int64_t>(*number & UINT32_MAX)) : std::nullopt;
 }
 
-bool has_same_chip(const HostAdapter& one, const HostAdapter& other) {
-  return chip_of(one) == chip_of(other);
+using Cards = std::vector<const HostAdapter*>;
+
+/// For each of the `usual` cards, the one with the same `key`. Empty unless each has one, and none is left
+/// over.
+Cards match_all(const Cards& usual, const Cards& own, std::string HostAdapter::* key) {
+  if (usual.size() != own.size()) return {};
+  Cards matched;
+  for (const HostAdapter* card : usual) {
+    const auto found = std::ranges::find(own, card->*key, key);
+    if ((card->*key).empty() || found == own.end() || std::ranges::count(matched, *found) > 0) return {};
+    matched.push_back(*found);
+  }
+  return matched;
 }
 
-/// The surest first. Names shift when a card drops out, and a guest's PCI addresses may be random.
-constexpr auto kWaysToMatch = std::to_array<IsSameCard>({
-    is_in_same_slot,
-    [](const HostAdapter& one, const HostAdapter& other) {
-      return one.name == other.name && has_same_chip(one, other);
-    },
-    has_same_chip,
-    [](const HostAdapter& one, const HostAdapter& other) { return one.name == other.name; },
-});
+/// For each of the `usual` cards, the host's own or null. Names shift when a card drops out, bus numbers when
+/// a device is added, and a guest's PCI addresses may be random.
+Cards match_cards(const Cards& usual, const Cards& own) {
+  for (const auto key : {&HostAdapter::pci_address, &HostAdapter::name}) {
+    if (Cards matched = match_all(usual, own, key); !matched.empty()) return matched;
+  }
+  using Cost = std::tuple<bool, bool, std::int64_t, bool, bool>;
+  std::vector<std::tuple<Cost, std::size_t, std::size_t>> pairs;
+  for (std::size_t slot = 0; slot < usual.size(); ++slot) {
+    for (std::size_t index = 0; index < own.size(); ++index) {
+      const HostAdapter& one = *usual[slot];
+      const HostAdapter& other = *own[index];
+      const bool is_in_slot = !one.pci_address.empty() && one.pci_address == other.pci_address;
+      const bool has_other_chip = chip_of(one) != chip_of(other);
+      if (has_other_chip && !is_in_slot && one.name != other.name) continue;
+      const Cost cost{has_other_chip, one.board != other.board,
+                      std::abs(bus_of(one).value_or(0) - bus_of(other).value_or(0)), !is_in_slot,
+                      one.name != other.name};
+      pairs.emplace_back(cost, slot, index);
+    }
+  }
+  std::ranges::sort(pairs);
+  Cards matched(usual.size());
+  std::vector<bool> is_taken(own.size());
+  for (const auto& [cost, slot, index] : pairs) {
+    if (matched[slot] != nullptr || is_taken[index]) continue;
+    matched[slot] = own[index];
+    is_taken[index] = true;
+  }
+  return matched;
+}
 
 void add_settings(Tallies& tallies, const Compared& compared) {
   for (const PropertyInfo& info : all_properties()) {
     if (is_of_host(info.property) != (compared.port == nullptr)) continue;
-    // The settings of a port that is down may be left from anything.
-    if (compared.port != nullptr && !compared.port->is_active() && info.property > Property::link_layer)
-      return;
+    if (compared.port != nullptr && !is_shown_by(info.property, *compared.port)) return;
     if (const std::optional<Setting> setting = info.read(compared))
       tallies.all.at(static_cast<std::size_t>(info.property)).add(*setting);
   }
@@ -71,7 +106,7 @@ void add_settings(Tallies& tallies, const Compared& compared) {
 
 }  // namespace
 
-void Tally::close() {
+void Tally::close(bool prefers_more) {
   std::size_t most = 0;
   for (const auto& [setting, count] : counts_) {
     total_ += count;
@@ -79,6 +114,15 @@ void Tally::close() {
     most = std::max(most, count);
   }
   if (2 * most < total_) usual_ = nullptr;
+  if (!prefers_more || counts_.empty()) return;
+  if (const auto& [best, count] = *counts_.rbegin(); count > 1 && 3 * count > total_) usual_ = &best;
+}
+
+void Tallies::close() {
+  // A job runs at the pace of its slowest host, however many of those there are.
+  for (const PropertyInfo& info : all_properties())
+    all.at(static_cast<std::size_t>(info.property))
+        .close(info.property == Property::rate || info.property == Property::pcie);
 }
 
 std::size_t Tally::count_of(const Setting& setting) const {
@@ -89,6 +133,10 @@ std::size_t Tally::count_of(const Setting& setting) const {
 Norm::Norm(HostGroup of) : group(std::move(of)) {
   for (const HostAdapter* card : cards_of(typical_host(models()))) {
     for (const model::HostPort& port : card->ports) positions.push_back({{}, card, &port});
+  }
+  for (const model::Host* host : group.members) ++with_role_[role_in_name(*host)];
+  for (const model::Host* host : group.baseline) {
+    if (host->name) baseline_by_name_.emplace(plain_host_name(*host->name), host);
   }
   std::vector<std::size_t> in_use(positions.size());
   for (const model::Host* host : models()) {
@@ -103,36 +151,35 @@ Norm::Norm(HostGroup of) : group(std::move(of)) {
           port->is_active() && (shows_use(*port) || !port->master.empty() || host->is_from_tools) ? 1U : 0U;
     }
   }
-  std::ranges::for_each(of_host.all, &Tally::close);
+  of_host.close();
   for (std::size_t index = 0; index < positions.size(); ++index) {
-    std::ranges::for_each(positions[index].all, &Tally::close);
+    positions[index].close();
     positions[index].is_in_use = 2 * in_use[index] >= models().size();
   }
 }
 
 std::vector<Compared> Norm::place(const model::Host& host) const {
-  std::vector<Compared> placed(positions.size(), {&host});
-  std::vector<const HostAdapter*> unplaced = cards_of(host);
-  for (const IsSameCard is_same : kWaysToMatch) {
-    for (std::size_t index = 0; index < positions.size(); ++index) {
-      const HostAdapter& usual = *positions[index].adapter;
-      Compared& own = placed[index];
-      if (index > 0 && positions[index - 1].adapter == &usual) own.adapter = placed[index - 1].adapter;
-      if (own.adapter != nullptr) continue;
-      const auto found =
-          std::ranges::find_if(unplaced, [&](const HostAdapter* card) { return is_same(usual, *card); });
-      if (found == unplaced.end()) continue;
-      own.adapter = *found;
-      unplaced.erase(found);
-    }
+  Cards usual;
+  for (const Position& position : positions) {
+    if (usual.empty() || usual.back() != position.adapter) usual.push_back(position.adapter);
   }
-  for (std::size_t index = 0; index < positions.size(); ++index) {
-    if (placed[index].adapter == nullptr) continue;
-    const std::vector<model::HostPort>& ports = placed[index].adapter->ports;
-    const auto port = std::ranges::find(ports, positions[index].port->number, &model::HostPort::number);
-    if (port != ports.end()) placed[index].port = &*port;
+  const Cards own = match_cards(usual, cards_of(host));
+  std::vector<Compared> placed;
+  placed.reserve(positions.size());
+  for (std::size_t card = 0; const Position& position : positions) {
+    card += usual[card] == position.adapter ? 0U : 1U;
+    Compared& there = placed.emplace_back(Compared{&host, own[card]});
+    if (there.adapter == nullptr) continue;
+    const auto port =
+        std::ranges::find(there.adapter->ports, position.port->number, &model::HostPort::number);
+    if (port != there.adapter->ports.end()) there.port = &*port;
   }
   return placed;
+}
+
+const model::Host* Norm::baseline_of(const model::Host& host) const {
+  const auto found = baseline_by_name_.find(plain_host_name(host.name.value_or("")));
+  return found == baseline_by_name_.end() ? nullptr : found->second;
 }
 
 std::string_view Norm::on_others() const {

@@ -13,8 +13,9 @@ namespace fabscope::rules {
 class Tally {
  public:
   void add(const Setting& setting) { ++counts_[setting]; }
-  /// After the last `add`.
-  void close();
+  /// After the last `add`. With `prefers_more`, the largest amount is usual if over a third of the hosts have
+  /// it.
+  void close(bool prefers_more);
 
   /// What at least half have; between two, the larger amount. Null if there is none.
   [[nodiscard]] const Setting* usual() const { return usual_; }
@@ -28,6 +29,7 @@ class Tally {
 };
 
 struct Tallies {
+  void close();
   [[nodiscard]] const Tally& operator[](Property property) const {
     return all.at(static_cast<std::size_t>(property));
   }
@@ -55,12 +57,22 @@ class Norm {
   [[nodiscard]] bool is_baseline() const { return !group.baseline.empty(); }
   /// The hosts that say what is usual.
   [[nodiscard]] const HostList& models() const { return is_baseline() ? group.baseline : group.members; }
+  /// Null unless the baseline has a host of its name.
+  [[nodiscard]] const model::Host* baseline_of(const model::Host& host) const;
+  /// The members whose names differ from its own only in their digits, itself included.
+  [[nodiscard]] std::size_t namesakes_of(const model::Host& host) const {
+    return with_role_.at(role_in_name(host));
+  }
   /// "in the baseline" or "on similar hosts"
   [[nodiscard]] std::string_view on_others() const;
 
   HostGroup group;
   std::vector<Position> positions;
   Tallies of_host;
+
+ private:
+  std::map<std::string, std::size_t> with_role_;
+  std::map<std::string, const model::Host*> baseline_by_name_;
 };
 
 }  // namespace fabscope::rules

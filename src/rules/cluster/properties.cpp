@@ -1,5 +1,6 @@
 #include "rules/cluster/properties.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "rules/cluster/groups.h"
@@ -44,8 +45,7 @@ Reading read_rate(const Compared& of) {
 
 Reading read_bond(const Compared& of) {
   if (of.host->is_from_tools || !of.port->is_ethernet()) return std::nullopt;
-  const std::size_t members = of.port->members.size();
-  return Setting{members, members == 0 ? "none" : "one of " + counted(members, "member")};
+  return quantity(std::max<std::size_t>(of.port->members.size(), 1));
 }
 
 Reading read_address(const Compared& of) {
@@ -57,19 +57,51 @@ Reading read_mtu(const Compared& of) {
   return quantity(of.port->interface_mtu ? rdma_mtu(*of.port->interface_mtu) : of.port->rdma_mtu);
 }
 
-/// Of the entry that a job which sets one index means: RoCE v2, and IPv4 if there is one.
-Reading read_gid_index(const Compared& of) {
+/// The entry that a job which sets one index means: RoCE v2, and IPv4 if there is one. Null if there is none.
+const model::GidEntry* roce_v2_gid(const model::HostPort& port) {
+  if (!port.gids || port.gids->empty()) return nullptr;
   // A container's entries come after those of all the others, wherever that is.
-  if (!of.port->gids ||
-      (of.port->physical_interface.empty() && !of.port->gids->empty() && of.port->gids->front().index > 0))
-    return std::nullopt;
+  if (port.physical_interface.empty() && port.gids->front().index > 0) return nullptr;
   const model::GidEntry* best = nullptr;
-  for (const model::GidEntry& gid : *of.port->gids) {
-    if (gid.type == "RoCE v2" && gid.is_routable() &&
-        (best == nullptr || (gid.address.is_ipv4() && !best->address.is_ipv4())))
-      best = &gid;
+  for (const model::GidEntry& gid : *port.gids) {
+    const bool is_better = best == nullptr || (gid.address.is_ipv4() && !best->address.is_ipv4());
+    if (is_better && gid.type == "RoCE v2" && gid.is_routable()) best = &gid;
   }
-  return best == nullptr ? Reading() : code(best->index);
+  return best;
+}
+
+Reading read_gid_index(const Compared& of) {
+  const model::GidEntry* gid = roce_v2_gid(*of.port);
+  return gid == nullptr ? Reading() : code(gid->index);
+}
+
+Reading read_subnet(const Compared& of) {
+  const model::HostPort& port = *of.port;
+  if (port.is_ethernet() || !port.manager_lid) return std::nullopt;
+  const std::string gid = port.gids && !port.gids->empty() ? port.gids->front().address.text() : "fe80::";
+  const std::string prefix = gid.substr(0, gid.find("::"));
+  // Without "::" the text does not show where the prefix ends.
+  return word(fmt::format("the one managed from LID {}{}", port.manager_lid.value,
+                          prefix == "fe80" || prefix == gid ? "" : " with the prefix " + prefix));
+}
+
+/// By the usual name of its interface: "eth0.100".
+Reading read_vlan(const Compared& of) {
+  const model::GidEntry* gid = roce_v2_gid(*of.port);
+  if (gid == nullptr) return std::nullopt;
+  const std::size_t dot = gid->interface.rfind('.');
+  return word(dot == std::string::npos ? "none" : gid->interface.substr(dot + 1));
+}
+
+/// A saved tree does not show the length of a prefix, so this takes the first numbers of the address.
+template <int kNumbers>
+Reading read_network(const Compared& of) {
+  const model::GidEntry* gid = roce_v2_gid(*of.port);
+  if (gid == nullptr || !gid->address.is_ipv4()) return std::nullopt;
+  constexpr unsigned kBits = 8 * kNumbers;
+  const auto network = static_cast<std::uint32_t>(gid->address.interface_id()) >> (32 - kBits)
+                                                                                      << (32 - kBits);
+  return word(fmt::format("{}/{}", Address::ipv4(network).text(), kBits));
 }
 
 Reading read_pcie(const Compared& of) {
@@ -133,6 +165,20 @@ Reading read_gpus(const Compared& of) {
   return of.host->pci.functions.empty() ? Reading() : quantity(of.host->pci.gpus().size());
 }
 
+Reading read_driven_gpus(const Compared& of) {
+  const std::vector<const model::PciFunction*> gpus = of.host->pci.gpus();
+  const auto driven =
+      std::ranges::count_if(gpus, [](const model::PciFunction* gpu) { return !gpu->driver.empty(); });
+  return gpus.empty() ? Reading() : quantity(static_cast<std::uint64_t>(driven));
+}
+
+/// One GPU that is narrower than the host's others has a rule of its own.
+Reading read_gpu_lanes(const Compared& of) {
+  unsigned widest = 0;
+  for (const model::PciFunction* gpu : of.host->pci.gpus()) widest = std::max(widest, gpu->lanes);
+  return widest == 0 ? Reading() : Setting{widest, fmt::format("x{}", widest)};
+}
+
 Reading read_nccl_traffic_class(const Compared& of) {
   const model::Machine& machine = of.host->machine;
   if (machine.nccl_traffic_class) return code(machine.nccl_traffic_class);
@@ -148,22 +194,24 @@ constexpr std::string_view kCopyQos =
     "Apply the site's QoS settings again, as with mlnx_qos or dcb, and make them last over a reboot. They "
     "must "
     "match the switch's.";
+constexpr std::string_view kCopyNetwork = "Set the interface up as that of the same rail on the other hosts.";
 constexpr std::string_view kAlignLater = "Nothing now. Make them alike at the next maintenance.";
 
 constexpr auto kPropertyTable = [] {
   using enum Property;
   using enum PropertyInfo::Harm;
   return std::to_array<PropertyInfo>({
+      {link_layer, "link-layer", "the link layer", read_link_layer, always,
+       "Set the port's link type, as with mlxconfig's LINK_TYPE_P1, and restart the host."},
       {state, "", "the link", read_state, if_less,
        "Reseat the cable at both ends, and check that the port is enabled here and on the switch.",
        Kind::port_down, Fault::port_down},
-      {link_layer, "link-layer", "the link layer", read_link_layer, always,
-       "Set the port's link type, as with mlxconfig's LINK_TYPE_P1, and restart the host."},
       {rate, "", "the rate", read_rate, if_less,
        "Check that neither the card nor the switch's port is capped. Then reseat the cable at both ends, and "
        "replace it.",
        Kind::link_degraded, Fault::slow_port},
-      {bond, "bond", "the bond", read_bond, if_less, "Set the bond up as on the other hosts."},
+      {bond, "bond", "the number of bonded links", read_bond, if_less,
+       "Set the bond up as on the other hosts."},
       {address, "gid", "the IP address", read_address, if_less,
        "Give the interface its address. Without one, RoCE cannot reach it across a router or through "
        "rdma_cm."},
@@ -174,6 +222,12 @@ constexpr auto kPropertyTable = [] {
        "A job that sets one index for all hosts fails here. With no job running, remove any further "
        "addresses, and "
        "take the interface down and up again. Or leave NCCL_IB_GID_INDEX unset."},
+      {subnet, "rail", "the subnet", read_subnet, if_alone,
+       "Move the cable to the switch of its own rail. If it is there, look for a second subnet manager.",
+       Kind::link_miswired},
+      {vlan, "network", "the VLAN", read_vlan, if_alone, kCopyNetwork},
+      {wide_network, "network", "the IP network", read_network<2>, if_swapped, kCopyNetwork},
+      {network, "network", "the IP network", read_network<3>, if_swapped, kCopyNetwork},
       {pcie, "pcie", "the PCIe link", read_pcie, if_less, kRetrainAdvice, Kind::host_config,
        Fault::narrow_pcie},
       {trust, "qos", "the trust mode", [](const Compared& of) { return word(of.port->qos.trust); }, always,
@@ -194,10 +248,9 @@ constexpr auto kPropertyTable = [] {
       {fec, "fec", "the FEC mode", read_fec, none,
        "Nothing, unless the link has errors. Another kind of cable can cause it.", Kind::host_config,
        Fault::other, rate},
-      {name, "name", "the name", [](const Compared& of) { return word(of.adapter->name); }, none,
+      {name, "names", "the name", [](const Compared& of) { return word(of.adapter->name); }, none,
        "A job that names adapters, as with NCCL_IB_HCA, gets other ones here. Give the hosts the same udev "
-       "rules.",
-       Kind::host_config, Fault::other, bond},
+       "rules."},
       {model, "model", "the card", read_model, none, "Nothing, if it is a replacement that can do the same."},
       {firmware, "firmware", "the firmware", [](const Compared& of) { return word(of.adapter->firmware); },
        none, "Bring them to one version at the next maintenance.", Kind::mixed_firmware, Fault::other, model},
@@ -211,6 +264,12 @@ constexpr auto kPropertyTable = [] {
       {gpus, "gpus", "the number of GPUs", read_gpus, if_less,
        "Read dmesg and lspci: a GPU has fallen off the PCIe bus. Power-cycle the host, and then reseat the "
        "GPU."},
+      {driven_gpus, "gpus", "the number of GPUs with a driver", read_driven_gpus, if_less,
+       "Read dmesg: the driver is not loaded, or has given up on a GPU. Power-cycle the host.",
+       Kind::host_config, Fault::other, gpus},
+      {gpu_lanes, "gpu-pcie", "the widest PCIe link of a GPU", read_gpu_lanes, if_less,
+       "Compare the BIOS's link settings with the other hosts', and reseat the GPUs' tray.",
+       Kind::host_config, Fault::slow_gpu_path},
       {nccl_traffic_class, "nccl-traffic-class", "NCCL_IB_TC in /etc/nccl.conf", read_nccl_traffic_class,
        always, "Give the hosts the same /etc/nccl.conf."},
       {gpu_driver, "gpu-driver", "the GPU driver",

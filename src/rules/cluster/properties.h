@@ -12,13 +12,17 @@ namespace fabscope::rules {
 /// In the order of the table.
 enum class Property : std::uint8_t {
   // Of a port.
-  state,
   link_layer,
+  state,
   rate,
   bond,
   address,
   mtu,
   gid_index,
+  subnet,
+  vlan,
+  wide_network,
+  network,
   pcie,
   trust,
   pfc,
@@ -37,6 +41,8 @@ enum class Property : std::uint8_t {
   read_request,
   // Of a host.
   gpus,
+  driven_gpus,
+  gpu_lanes,
   nccl_traffic_class,
   gpu_driver,
   kernel,
@@ -45,6 +51,11 @@ enum class Property : std::uint8_t {
 
 inline constexpr std::size_t kProperties = static_cast<std::size_t>(Property::numa_nodes) + 1;
 constexpr bool is_of_host(Property property) { return property >= Property::gpus; }
+
+/// The settings of a port that is down may be left from anything.
+inline bool is_shown_by(Property property, const model::HostPort& port) {
+  return port.is_active() || property <= Property::state;
+}
 
 /// `adapter` and `port` are null for a property of the host.
 struct Compared {
@@ -62,7 +73,15 @@ struct Setting {
 };
 
 struct PropertyInfo {
-  enum class Harm : std::uint8_t { none, if_less, always };
+  enum class Harm : std::uint8_t {
+    none,
+    if_less,
+    always,
+    // Parts of a cluster differ in these by design, but then on all of a host's ports. Otherwise it is no
+    // note.
+    if_alone,  ///< another port of the host is as usual, or the two are swapped
+    if_swapped,
+  };
 
   Property property{};
   /// It ends the finding's id. Properties with one topic make one finding.

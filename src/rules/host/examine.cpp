@@ -96,11 +96,13 @@ void note_unjudged_counters(const HostExamination& exam) {
 
 /// A launcher that reaches every host also reaches some that are not on the fabric.
 void note_no_device(const HostExamination& exam) {
-  const std::vector<model::Host>& all = exam.context.evidence.hosts;
-  if (!exam.host.is_collected)
-    return exam.coverage.doubts.push_back(exam.host.source + " holds no RDMA device");
-  const bool is_needed = all.size() == 1 || !exam.host.pci.gpus().empty() ||
-                         std::ranges::count(exam.context.evidence.job, exam.host.name) > 0;
+  const model::Host& host = exam.host;
+  const model::Evidence& evidence = exam.context.evidence;
+  if (!host.is_collected) return exam.coverage.doubts.push_back(host.source + " holds no RDMA device");
+  if (!host.chosen.empty()) return exam.doubt("there is no RDMA device " + host.chosen.front().text());
+  // The comparison reports what it lacks.
+  if (exam.norm != nullptr && !exam.norm->positions.empty()) return;
+  const bool is_needed = evidence.hosts.size() == 1 || !host.pci.gpus().empty() || !evidence.job.empty();
   exam.skip(is_needed ? "" : "hosts", "there is no RDMA device");
 }
 
@@ -238,7 +240,11 @@ void hand_over(HostExamination& exam, Symptoms& all) {
         info_of(symptom.kind).has(model::KindInfo::kIsState) || symptom.kind == Kind::subnet_manager;
     if (!symptom.trait && is_state && symptom.group.empty() && is_one_of_many)
       symptom.trait = trait_of(symptom);
-    if (symptom.trait && exam.norm != nullptr) symptom.trait->similar_hosts = exam.norm->group.members.size();
+    if (symptom.trait) {
+      symptom.trait.host =
+          exam.host.name.value_or(exam.host.label.empty() ? exam.host.source : exam.host.label);
+      symptom.trait.similar_hosts = exam.norm == nullptr ? 0 : exam.norm->group.members.size();
+    }
     all.push_back(std::move(symptom));
   }
   exam.symptoms = {};
@@ -263,6 +269,20 @@ class HostExaminations {
     for (HostExamination& exam : exams) hand_over(exam, symptoms_);
   }
 
+  /// A host that has stopped answering leaves its last snapshot behind in a folder of them.
+  void note_old_snapshots() {
+    Time newest;
+    for (const model::Host& host : hosts_) newest = std::max(newest, host.is_collected ? host.at : Time());
+    if (elapsed(newest, context_.policy.now) > 1h)
+      context_.coverage.skipped.push_back({"present", "the newest snapshot is from " + readable(newest)});
+    for (const model::Host& host : hosts_) {
+      if (host.is_collected && elapsed(host.at, newest) > 24h &&
+          !context_.policy.expected_down.contains(plain_host_name(host.name.value_or(""))))
+        skipped_[{"", "the newest snapshot is more than a day older than the other hosts'"}].push_back(
+            host.name.value_or(host.label));
+    }
+  }
+
   /// Examines those that were in no group.
   Symptoms finish() {
     for (const model::Host& host : hosts_) {
@@ -272,11 +292,17 @@ class HostExaminations {
         exam.history = &context_.evidence.histories[*host.history];
       examine(exam);
       if (host.is_collected && hosts_.size() > 1 && !host.adapters.empty())
-        exam.skip("comparison", "no other host is similar; --baseline takes a good host's snapshot");
+        exam.skip("comparison", "neither another host nor a --baseline is built like it");
       hand_over(exam, symptoms_);
     }
-    for (const auto& [what, names] : skipped_) {
+    std::set<std::string> of_job;
+    for (const std::string& name : context_.evidence.job) of_job.insert(plain_host_name(name));
+    for (auto& [what, names] : skipped_) {
       const auto& [check, reason] = what;
+      if (check.empty() && !of_job.empty())
+        std::erase_if(names,
+                      [&](const std::string& name) { return !of_job.contains(plain_host_name(name)); });
+      if (names.empty()) continue;
       const bool is_of_all = names.size() == hosts_.size() && !check.empty();
       const std::string text = is_of_all ? reason : fmt::format("on {}: {}", some_hosts(names), reason);
       if (check.empty()) context_.coverage.doubts.push_back(text);
@@ -333,6 +359,7 @@ Symptoms examine_hosts(const Context& context) {
       collected > 0) {
     context.coverage.examined["host_snapshots"] = static_cast<std::uint64_t>(collected);
     note_hosts_without_snapshot(context);
+    examinations.note_old_snapshots();
   }
   Symptoms symptoms = examinations.finish();
   std::ranges::move(find_duplicates(context), std::back_inserter(symptoms));

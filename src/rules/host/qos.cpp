@@ -17,7 +17,7 @@ unsigned priority_of_dscp(const model::Qos& qos, unsigned dscp) {
 
 /// Only a VLAN's frames have a priority in their tag.
 bool sends_untagged(const model::HostPort& port) {
-  return port.has_address() && std::ranges::none_of(*port.gids, [&](const model::GidEntry& gid) {
+  return port.gids && port.has_address() && std::ranges::none_of(*port.gids, [&](const model::GidEntry& gid) {
            return gid.interface != port.interface ||
                   (gid.interface != port.physical_interface && !port.is_bond() && port.master.empty());
          });
@@ -26,7 +26,7 @@ bool sends_untagged(const model::HostPort& port) {
 /// Empty if the settings let a job's traffic be lossless.
 std::string why_settings_miss(const model::Host& host, const model::HostPort& port) {
   const model::Qos& qos = port.qos;
-  if (qos.trust == "pcp" && !is_lossless(qos, 0) && port.gids && sends_untagged(port))
+  if (qos.trust == "pcp" && !is_lossless(qos, 0) && sends_untagged(port))
     return "it trusts the VLAN tag's priority and has no VLAN, so all goes out on priority 0";
   if (qos.trust != "dscp" || qos.dscp_priorities.size() != model::kDscpValues) return {};
   const auto traffic_class =

@@ -149,9 +149,10 @@ void check_rate(HostExamination& exam, const LocalPort& local) {
                {{"bits_per_second", rate}, {"expected_bits_per_second", due->bits_per_second}});
   symptom.expected_bits_per_second = due->bits_per_second;
   if (due->severity == Severity::info) {
-    symptom.summary =
-        fmt::format("{} runs at {}, below identical adapters, and seems to be on another network",
-                    local.name(), gigabits(rate));
+    symptom.summary = fmt::format("{} runs at {}, below identical adapters, {}", local.name(), gigabits(rate),
+                                  exam.is_usual(local, Property::rate)
+                                      ? fmt::format("as it does {}", exam.norm->on_others())
+                                      : "and seems to be on another network");
     symptom.action = "Nothing, if that is by design. --expect states the rates that the host must have.";
     return;
   }

@@ -49,7 +49,7 @@ class Matcher {
     const Acknowledgement* best = match_culprits(finding);
     const std::string id = comparable_id(finding.id);
     take(by_id_, id, best);
-    if (finding.trait) take(by_id_, comparable_id(finding.trait->joint_id), best);
+    if (!finding.trait.joint_id.empty()) take(by_id_, comparable_id(finding.trait.joint_id), best);
     take(by_id_, std::string(name_of(finding.kind)), best);
     for (const auto& [pattern, known] : patterns_) {
       if (fits(pattern, id) || fits(pattern, lower_case(finding.id))) take(known, best);

@@ -62,9 +62,9 @@ std::string why_not_drained(const model::Finding& finding, const model::Evidence
 class SparedHosts {
  public:
   void add(const model::Finding& finding, const std::string& objection) {
-    const bool is_joint = finding.trait && !finding.trait->joint_id.empty();
-    hosts_[{is_joint ? finding.trait->joint_id : finding.id, objection}].insert(finding.hosts.begin(),
-                                                                                finding.hosts.end());
+    const bool is_joint = !finding.trait.joint_id.empty();
+    hosts_[{is_joint ? finding.trait.joint_id : finding.id, objection}].insert(finding.hosts.begin(),
+                                                                               finding.hosts.end());
   }
 
   void note(DrainList& list) const {
@@ -128,7 +128,7 @@ void keep_within_share(std::vector<Charge>& charges, std::size_t cluster, double
   drop_common_causes(
       charges, kMaxAlikeOnOneSwitch,
       [](const model::Finding& finding) {
-        return finding.trait && !finding.trait->joint_id.empty() ? "of " + finding.trait->joint_id : "";
+        return !finding.trait.joint_id.empty() ? "of " + finding.trait.joint_id : "";
       },
       list);
   drop_common_causes(charges, limit, [&](const auto& /*finding*/) { return "of " + grouped(cluster); }, list);

@@ -67,7 +67,7 @@ std::string unmet_port_need(std::string_view need, bool needs_address, const mod
 std::string needs_of(const model::Finding& finding) {
   // A virtual function may be taken back at any time.
   if (finding.host == nullptr || (finding.adapter != nullptr && !finding.adapter->is_physical())) return "";
-  if (finding.trait && finding.trait->takes_comparison) return std::string(kComparison);
+  if (finding.trait.takes_comparison) return std::string(kComparison);
   if (finding.adapter != nullptr && finding.ports.empty()) return place_of_card(*finding.adapter);
   const auto rate = finding.expected_bits_per_second;
   const std::string at_rate = rate ? fmt::format("@{:g}G", static_cast<double>(*rate) / 1e9) : "";

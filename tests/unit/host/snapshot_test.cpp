@@ -36,7 +36,7 @@ model::HostSnapshot any_snapshot(const std::string& name) {
     adapter.name = std::to_string(count) + any_name();
     for (unsigned number = 1; number < any_below(4); ++number) adapter.ports.push_back(any_port(number));
   }
-  if (any_below(2) == 0) snapshot.host.locked_memory.emplace();
+  if (any_below(2) == 0) snapshot.host.locked_memory = model::Host::LockedMemory{};
   snapshot.kernel_log.resize(any_below(30), any_name());
   return snapshot;
 }

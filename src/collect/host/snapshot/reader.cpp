@@ -77,7 +77,7 @@ struct FieldReader {
 
   template <typename T>
   static void read(Json json, std::optional<T>& value) {
-    if (!json.is_null()) read(json, value ? *value : value.emplace());
+    if (!json.is_null()) read(json, value ? *value : value.emplace(T{}));
   }
 
   /// An element goes on from the last line, or is the next.
@@ -264,7 +264,7 @@ Result<> SnapshotReader::add(std::string_view line, std::uint64_t number) {
   Result<> all;
   while (!line.empty()) {
     const std::string_view part = line.substr(0, line.find(kLineStart, 1));
-    if (Result<> read = state_->add(part.substr(0, part.rfind('}') + 1), number); !read) all = read;
+    if (const Result<> read = state_->add(part.substr(0, part.rfind('}') + 1), number); !read) all = read;
     line.remove_prefix(part.size());
   }
   return all;
