@@ -60,6 +60,14 @@ std::optional<model::Log> kernel_log_of(const model::HostSnapshot& snapshot, log
   return log;
 }
 
+/// An adapter that lacks only the chosen port is not one without ports.
+bool has_chosen_part(const model::Host& host, const model::HostAdapter& adapter) {
+  return adapter.ports.empty() ? host.is_chosen(adapter.name)
+                               : std::ranges::any_of(adapter.ports, [&](const auto& port) {
+                                   return host.is_chosen(adapter.name, port.number);
+                                 });
+}
+
 class SnapshotFile {
  public:
   SnapshotFile(std::string source, Sink& sink) : source_(std::move(source)), sink_(sink) {}
@@ -100,8 +108,10 @@ class SnapshotFile {
     model::Host& host = snapshot.host;
     host.source = source_;
     host.chosen = sink_.request.devices;
-    std::erase_if(host.adapters, [&](const auto& adapter) { return !host.is_chosen(adapter.name); });
+    std::erase_if(host.adapters, [&](const auto& adapter) { return !has_chosen_part(host, adapter); });
     for (model::HostAdapter& adapter : host.adapters) {
+      std::erase_if(adapter.ports,
+                    [&](const auto& port) { return !host.is_chosen(adapter.name, port.number); });
       for (model::HostPort& port : adapter.ports) {
         if (port.physical) port.physical->from = {source_, host.at};
         // These say nothing, and would be half of the memory that thousands of hosts take.

@@ -31,6 +31,16 @@ std::string parts_text(std::vector<std::string> parts) {
              : listed(parts, 7);
 }
 
+/// A long list of hosts comes last.
+std::string joint_summary(const std::vector<std::string>& hosts, const std::string& text) {
+  constexpr std::size_t kLongestFirst = 80;
+  if (hosts.size() <= 2) return fmt::format("{}: {}", listed(hosts), text);
+  const std::string list = host_list(hosts);
+  return list.size() <= kLongestFirst
+             ? fmt::format("{}, {}: {}", counted(hosts.size(), "host"), list, text)
+             : fmt::format("{}: {}. They are {}", counted(hosts.size(), "host"), text, list);
+}
+
 template <typename Item>
 void append_all(std::vector<Item>& to, const std::vector<Item>& more) {
   to.insert(to.end(), more.begin(), more.end());
@@ -44,6 +54,8 @@ void add_to_joint(Finding& joint, const Finding& member, bool names_host) {
   append_all(joint.jobs, member.jobs);
   joint.meshes.insert(member.meshes.begin(), member.meshes.end());
   joint.stores.insert(member.stores.begin(), member.stores.end());
+  if (member.first_seen)
+    joint.first_seen = std::min(joint.first_seen.value_or(Time::max()), *member.first_seen);
   joint.certainty = std::min(joint.certainty, member.certainty);
   for (model::Observation seen : member.evidence) {
     const bool is_of_others =
@@ -74,10 +86,7 @@ Finding joint_finding(std::span<const Finding* const> members) {
   for (const Finding* member : members) add_to_joint(joint, *member, hosts.size() > 1);
   std::ranges::sort(joint.hosts);
   joint.hosts.erase(std::ranges::unique(joint.hosts).begin(), joint.hosts.end());
-  const std::string list = rules::some_hosts({hosts.begin(), hosts.end()});
-  joint.summary = fmt::format(
-      "{}: {}", hosts.size() > 2 ? fmt::format("{} hosts, {}", grouped(hosts.size()), list) : list,
-      text_about(trait, parts_text(parts)));
+  joint.summary = joint_summary({hosts.begin(), hosts.end()}, text_about(trait, parts_text(parts)));
   if (hosts.size() > kMaxByChance && joint.severity != Severity::info)
     joint.action.insert(0,
                         "So many hosts have a common cause: look first at the switch, the image or the "

@@ -62,7 +62,8 @@ void weigh_effect(Symptom& finding, const Symptom& effect) {
   if (effect.use == Use::evidence || finding.severity == Severity::info) return;
   finding.severity = std::max(finding.severity, effect.severity);
   // A fabric shows one cable of a host that differs from its peers.
-  if (effect.trait && !finding.trait && effect.kind == finding.kind && finding.cables.size() == 1) {
+  if (effect.trait && !effect.may_have_ended && !finding.trait && effect.kind == finding.kind &&
+      finding.cables.size() == 1) {
     finding.trait = effect.trait;
     finding.certainty = std::max(finding.certainty, effect.certainty);
     finding.may_lie_elsewhere = finding.may_lie_elsewhere && effect.may_lie_elsewhere;

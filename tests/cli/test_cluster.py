@@ -79,6 +79,13 @@ def test_many_hosts_with_one_difference_are_one_finding_and_none_is_drained(clus
     assert drained.stdout == "gpu0100\n" and "gpu[0033-0064]" in drained.stderr
 
 
+def test_a_long_list_of_hosts_is_given_whole(cluster):
+    for snapshot in cluster.add("gpu", 400)[::5]:
+        model.shift_gids(snapshot)
+    (finding,) = cluster.check()["findings"]
+    assert finding["summary"].endswith(f"They are gpu[{','.join(f'{number:04}' for number in range(1, 401, 5))}]")
+
+
 def test_a_fault_of_every_host_is_one_finding_too(cluster):
     for snapshot in cluster.add("gpu", 40):
         model.turn_on_acs(snapshot)
@@ -344,7 +351,8 @@ def test_a_topology_shows_crossed_rails_and_keeps_a_slow_host_one_finding(cluste
             rate = "4xEDR" if number == 7 else "4xHDR"
             switches[leaf] += f'[{number}] "H-{guid}"[1]({guid}) # "{adapter["description"]}" lid {lid} {rate}\n'
             cards += f'Ca 1 "H-{guid}" # "{adapter["description"]}"\n'
-            cards += f'[1]({guid}) "S-000000000000a00{leaf}"[{number}] # lid {lid} lmc 0 "leaf{leaf}" lid {leaf + 1} {rate}\n\n'
+            cards += f'[1]({guid}) "S-000000000000a00{leaf}"[{number}] '
+            cards += f'# lid {lid} lmc 0 "leaf{leaf}" lid {leaf + 1} {rate}\n\n'
     for rail in (0, 1):
         switches[rail] += f'[30] "S-000000000000a00{1 - rail}"[30] # "leaf{1 - rail}" lid {2 - rail} 4xHDR\n'
     (tmp_path / "fabric.txt").write_text("\n".join([*switches, cards]))

@@ -59,6 +59,10 @@ def test_each_line_is_json_that_srun_passes_on_whole(six):
     assert snapshot["pci"]["0008:03:00.0"]["max_read_request_bytes"] == 4096
 
 
+def backwards(line):
+    return json.dumps(json.loads(line, object_pairs_hook=lambda pairs: dict(reversed(pairs)))) + "\n"
+
+
 LAUNCHERS = {
     "srun": lambda six: interleaved(six),
     "srun -l": lambda six: interleaved(six, "{task:2}: "),
@@ -73,7 +77,7 @@ LAUNCHERS = {
     "mpirun --tag-output": lambda six: interleaved(six, "[1,{task}]<stdout>:"),
     "twice": lambda six: interleaved(six) * 2,
     "without last line ends": lambda six: ["".join(lines).rstrip() for lines in six.values()],
-    "through Python": lambda six: [json.dumps(json.loads(line), sort_keys=True) + "\n" for line in interleaved(six)],
+    "through a program that reorders keys": lambda six: [backwards(line) for line in interleaved(six)],
 }
 
 
@@ -88,6 +92,12 @@ def test_one_file_for_each_host_and_compressed(six, tmp_path):
     for host, lines in six.items():
         (tmp_path / f"{host}.gz").write_bytes(gzip.compress("".join(lines).encode()))
     assert faults(check(tmp_path)) == SLOW_RAIL
+
+
+def test_device_chooses_among_a_snapshots_ports(six):
+    assert faults(verdict_of(interleaved(six), "--device", "mlx5_2:1")) == SLOW_RAIL
+    assert verdict_of(interleaved(six), "--device", "mlx5_1")["status"] == "ok"
+    assert verdict_of(interleaved(six), "--device", "mlx5_2:2")["status"] == "unknown"
 
 
 def test_writers_that_share_a_pipe_do_not_cut_each_others_lines(tmp_path):

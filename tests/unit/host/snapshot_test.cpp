@@ -33,7 +33,7 @@ model::HostSnapshot any_snapshot(const std::string& name) {
   model::HostSnapshot snapshot{{.name = name}, {time_from(1'800'000'000, any_below(1000))}};
   for (std::size_t count = any_below(4); count > 0; --count) {
     model::HostAdapter& adapter = snapshot.host.adapters.emplace_back();
-    adapter.name = std::to_string(count) + any_name();
+    adapter.name = fmt::format("{:_<{}}", any_name(), 20 - count);
     for (unsigned number = 1; number < any_below(4); ++number) adapter.ports.push_back(any_port(number));
   }
   if (any_below(2) == 0) snapshot.host.locked_memory = model::Host::LockedMemory{};

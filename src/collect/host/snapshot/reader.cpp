@@ -37,7 +37,7 @@ struct FieldReader {
   }
 
   static void check_room(std::size_t size) {
-    if (size >= kMaxElements) throw Malformed("has more than 4,096 elements");
+    if (size > kMaxElements) throw Malformed("has more than 4,096 elements");
   }
 
   template <typename T>
@@ -80,21 +80,27 @@ struct FieldReader {
     if (!json.is_null()) read(json, value ? *value : value.emplace(T{}));
   }
 
-  /// An element goes on from the last line, or is the next.
+  /// An element may go on from an earlier line. A numbered one is below `limit`.
   template <typename Element>
-  static Element& element_at(std::string_view key, std::vector<Element>& list) {
+  static Element& element_at(std::string_view key, std::vector<Element>& list, std::size_t limit) {
     if constexpr (snapshot::HasKey<Element>) {
-      if (!list.empty() && fmt::to_string(snapshot::key_of(list.back())) == key) return list.back();
-      auto& own = snapshot::key_of(list.emplace_back());
-      if constexpr (std::same_as<decltype(own), std::string&>) {
+      std::remove_reference_t<decltype(snapshot::key_of(list.back()))> own{};
+      if constexpr (std::same_as<decltype(own), std::string>) {
         own = key;
       } else {
         own = static_cast<unsigned>(std::min<std::uint64_t>(checked(whole_number(key)), UINT32_MAX));
       }
-    } else if (checked(whole_number(key)) + 1 != list.size() || list.empty()) {
-      list.emplace_back();
+      const auto known = std::find_if(list.rbegin(), list.rend(),
+                                      [&](Element& each) { return snapshot::key_of(each) == own; });
+      if (known != list.rend()) return *known;
+      snapshot::key_of(list.emplace_back()) = std::move(own);
+      return list.back();
+    } else {
+      const std::size_t index = checked(whole_number(key));
+      if (index >= limit) throw Malformed("has a gap in its numbers");
+      list.resize(std::max(list.size(), index + 1));
+      return list[index];
     }
-    return list.back();
   }
 
   template <typename Element>
@@ -105,10 +111,10 @@ struct FieldReader {
         read(element, list.emplace_back());
       }
     } else {
-      for (const auto [key, element] : as<simdjson::dom::object>(json)) {
-        check_room(list.size());
-        read(element, element_at(key, list));
-      }
+      const auto elements = as<simdjson::dom::object>(json);
+      const std::size_t limit = list.size() + elements.size();
+      check_room(limit);
+      for (const auto [key, element] : elements) read(element, element_at(key, list, limit));
     }
   }
 
@@ -152,9 +158,19 @@ void complete(model::HostSnapshot& snapshot) {
   host.at = snapshot.clock.at;
   host.is_collected = true;
   if (snapshot.clock.booted) host.uptime = elapsed(*snapshot.clock.booted, host.at);
-  std::ranges::stable_sort(host.pci.functions, {}, &model::PciFunction::address);
+  std::ranges::sort(host.pci.functions, {}, &model::PciFunction::address);
   host.pci.functions.shrink_to_fit();
+  // As sysfs gives them, so that mlx5_2 comes before mlx5_10.
+  std::ranges::sort(host.adapters, {}, [](const model::HostAdapter& adapter) {
+    return std::pair(adapter.name.size(), std::string_view(adapter.name));
+  });
   host.adapters.shrink_to_fit();
+  for (model::HostAdapter& adapter : host.adapters) {
+    std::ranges::sort(adapter.ports, {}, &model::HostPort::number);
+    for (model::HostPort& port : adapter.ports) {
+      if (port.gids) std::ranges::sort(*port.gids, {}, &model::GidEntry::index);
+    }
+  }
 }
 
 constexpr std::string_view kLineStart = R"({"fabscope")";
