@@ -45,7 +45,6 @@ enum class Fault : std::uint8_t {
   unanswered_query,
   // Hosts.
   narrow_pcie,
-  slow_gpu_path,
   small_mtu,
   pausing_host,
   adapter_drops,

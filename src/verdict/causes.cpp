@@ -72,7 +72,7 @@ constexpr FaultSet causes_of(Fault effect) {
     case packet_loss: return kLosesPackets;
     case slow_path:
     case slow_host:
-    case delayed_host: return kSickLink | kCongests | FaultSet{port_discards, packet_loss, slow_gpu_path};
+    case delayed_host: return kSickLink | kCongests | FaultSet{port_discards, packet_loss};
     case peer_silent: return kSilences;
     case incast:
     case queue_at_host:

@@ -60,7 +60,7 @@ void find_acs(HostExamination& exam, const std::vector<GpuRoute>& routes) {
   if (is_unread) exam.skip("acs", "only root can read whether ACS is on between the GPUs and their adapters");
   if (bridges.empty()) return;
   Symptom& symptom =
-      exam.add(Kind::host_config, Fault::slow_gpu_path, Severity::warning, Certainty::likely, "acs",
+      exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::likely, "acs",
                fmt::format("ACS redirects at {}, on the way from the GPU at {}",
                            listed({bridges.begin(), bridges.end()}, kMaxObservations),
                            listed({gpus.begin(), gpus.end()}, kMaxObservations)),
@@ -83,10 +83,9 @@ void find_iommu(HostExamination& exam, const std::vector<GpuRoute>& routes) {
     }
   }
   if (translated.empty()) return;
-  Symptom& symptom =
-      exam.add(Kind::host_config, Fault::slow_gpu_path, Severity::warning, Certainty::likely, "iommu",
-               "the IOMMU's domain is of the type DMA, and not identity, for " +
-                   listed({translated.begin(), translated.end()}));
+  Symptom& symptom = exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::likely, "iommu",
+                              "the IOMMU's domain is of the type DMA, and not identity, for " +
+                                  listed({translated.begin(), translated.end()}));
   symptom.summary =
       "The IOMMU translates the addresses of GPUs and their adapters, which slows or hangs GPUDirect";
   symptom.action =
@@ -107,8 +106,8 @@ void find_lone_gpus(HostExamination& exam, const std::vector<GpuRoute>& routes) 
     return;
   // A server that is built so has few GPUs with an adapter, or none.
   const bool is_odd = 2 * lone.size() < routes.size();
-  Symptom& symptom = exam.add(Kind::host_config, Fault::slow_gpu_path,
-                              is_odd ? Severity::warning : Severity::info, Certainty::likely, "gpu-distance",
+  Symptom& symptom = exam.add(Kind::host_config, Fault::other, is_odd ? Severity::warning : Severity::info,
+                              Certainty::likely, "gpu-distance",
                               fmt::format("{} of {} share a PCIe switch with an adapter",
                                           routes.size() - lone.size(), counted(routes.size(), "GPU")));
   symptom.summary =
@@ -130,8 +129,8 @@ void find_narrow_gpus(HostExamination& exam, const std::vector<GpuRoute>& routes
     }));
     if (gpu.lanes == 0 || route.adapters.empty() || 2 * wider <= routes.size()) continue;
     Symptom& symptom =
-        exam.add(Kind::host_config, Fault::slow_gpu_path, Severity::warning, Certainty::likely,
-                 gpu.address + "/pcie", fmt::format("{} have wider links", counted(wider, "identical GPU")),
+        exam.add(Kind::host_config, Fault::other, Severity::warning, Certainty::likely, gpu.address + "/pcie",
+                 fmt::format("{} have wider links", counted(wider, "identical GPU")),
                  {{"pcie_lanes", std::uint64_t{gpu.lanes}}});
     symptom.summary = fmt::format("The PCIe link of the GPU at {} has {} of its {} lanes", gpu.address,
                                   gpu.lanes, gpu.max_lanes);
@@ -166,9 +165,8 @@ void find_unregistrable_memory(HostExamination& exam, const std::vector<GpuRoute
   if (machine.has_peer_memory != false || why.empty() || (!is_near && routes.size() == 1) ||
       std::ranges::count(exam.host.adapters, "efa", &model::HostAdapter::driver) > 0)
     return;
-  Symptom& symptom =
-      exam.add(Kind::host_config, Fault::slow_gpu_path, is_near ? Severity::warning : Severity::info,
-               Certainty::likely, "gpu-memory", "nvidia-peermem is not loaded, and " + why);
+  Symptom& symptom = exam.add(Kind::host_config, Fault::other, is_near ? Severity::warning : Severity::info,
+                              Certainty::likely, "gpu-memory", "nvidia-peermem is not loaded, and " + why);
   symptom.summary =
       "GPU memory cannot be registered for RDMA, so every transfer is copied through the host's memory";
   symptom.action =
