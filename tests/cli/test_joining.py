@@ -109,7 +109,7 @@ def test_hosts_that_all_lose_their_links_name_their_switch(tmp_path, down, expec
         write(adapter.folder, node_desc=f"node{number:04} mlx5_0", node_guid=f"0200:0000:0000:{number:04}")
     verdict = check(written(tmp_path / "plan.csv", Tree(16, 8).plan()), tmp_path / "hosts")
     assert [each["kind"] for each in verdict["findings"] if each["severity"] != "info"] == expected
-    first = "Switch leaf01 seems to be down" if down == 4 else "node0001: mlx5_0:1 is down"
+    first = "Switch leaf01 seems to be down" if down == 4 else "3 hosts, node[0001-0003]: mlx5_0:1 is down"
     assert verdict["findings"][0]["summary"].startswith(first)
 
 

@@ -189,6 +189,15 @@ def test_files_from_other_times(slurm):
     assert "rank0.out: it was written after the job ended" in said(slurm.check())
 
 
+def test_the_jobs_number_in_its_working_directory_is_chance(tmp_path):
+    (tmp_path / "run-12").mkdir()
+    slurm = Cluster(tmp_path / "run-12")
+    slurm.know([slurm.job(out="%N/out")])
+    slurm.write("node0001/out", "notes/out")
+    verdict = slurm.check()
+    assert examined(verdict) == 1 and "it was written after the job ended" in said(verdict)
+
+
 def test_an_empty_or_discarded_standard_error_is_no_gap(slurm, tmp_path):
     slurm.write("slurm-12.out")
     (tmp_path / "empty").touch()

@@ -45,6 +45,9 @@ std::vector<ibv_device>& devices() {
   return all;
 }
 
+/// ThreadSanitizer cannot see that a static of this library is made only once, so they are made on loading.
+[[maybe_unused]] const auto kMade = std::pair(&world(), &devices());
+
 }  // namespace
 
 std::size_t rail_of(const ibv_context* context) {

@@ -15,6 +15,8 @@
 namespace fake {
 namespace {
 
+const std::string kFault = setting("FAULT");
+
 constexpr std::size_t kRoutingHeader = 40;
 constexpr std::size_t kLargestScatter = 64;
 
@@ -172,7 +174,6 @@ ibv_wc_status call(const Pair& pair, std::uint32_t number, const Packet& packet,
 
 /// False if the message is lost.
 bool suffer(Pair& pair, Packet& packet) {
-  static const std::string kFault = setting("FAULT");
   const bool tenth = pair.posted % 10 == 0;
   const bool late = pair.posted > 20;
   if (kFault == "corrupt" && tenth) packet.data[packet.header.length / 2] ^= 1;
@@ -219,8 +220,7 @@ ibv_wc_status carry(Pair& pair, const ibv_send_wr& request) {
 }
 
 int post_send(ibv_qp* base, ibv_send_wr* request, ibv_send_wr** /*refused*/) {
-  static const bool kRefuses = setting("FAULT") == "negated";
-  if (kRefuses) return -EINVAL;
+  if (kFault == "negated") return -EINVAL;
   Pair& pair = *static_cast<Pair*>(base);
   for (; request != nullptr; request = request->next) {
     const bool inlined = (request->send_flags & IBV_SEND_INLINE) != 0 && request->num_sge > 0;

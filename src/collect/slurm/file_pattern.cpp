@@ -157,11 +157,15 @@ bool NamePattern::matches(std::string_view name, const std::set<std::string>& ho
 Result<std::vector<NamePattern>> expand_file_pattern(std::string_view pattern, const JobRecord& job) {
   if (std::max(pattern.size(), job.name.size()) > PATH_MAX) return fail("its name is too long");
   Result<std::vector<NamePattern>> strict = expand_with({job, false}, pattern, job);
-  const auto has_number = [&](const NamePattern& name) { return names_job(name.text(), job); };
-  return strict && std::ranges::any_of(*strict, has_number) ? expand_with({job, true}, pattern, job) : strict;
+  if (!strict) return strict;
+  std::string path;
+  for (const NamePattern& name : *strict) path += '/' + name.text();
+  return names_job(path, job) ? expand_with({job, true}, pattern, job) : strict;
 }
 
 bool names_job(std::string_view path, const JobRecord& job) {
+  // The working directory is older than the job, and has its number only by chance.
+  if (path.starts_with(job.work_directory + '/')) path.remove_prefix(job.work_directory.size());
   for (std::size_t start = path.find_first_of(kDigits); start != std::string_view::npos;) {
     const std::size_t end = path.find_first_not_of(kDigits, start);
     const std::optional<std::uint32_t> number = job_number(path.substr(start, end - start));
