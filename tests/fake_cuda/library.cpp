@@ -66,6 +66,9 @@ State& state() {
   return *kState;
 }
 
+/// ThreadSanitizer cannot see that a static of this library is made only once, so it is made on loading.
+[[maybe_unused]] const State& kMade = state();
+
 thread_local Gpu* current = nullptr;
 
 /// Null unless one allocation holds all of it. The lock is held.
