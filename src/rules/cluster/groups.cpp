@@ -77,6 +77,7 @@ class Grouping {
       ++with_product_[host->machine.product];
     }
     std::vector<BuildGroup> exact;
+    exact.reserve(by_build.size());
     for (const auto& [key, members] : by_build)
       exact.push_back({key.first, {{key.second, members.size()}}, members, members.size()});
     std::ranges::stable_sort(exact, std::greater(), [](const BuildGroup& group) {
