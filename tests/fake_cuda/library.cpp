@@ -67,7 +67,7 @@ State& state() {
 }
 
 /// ThreadSanitizer cannot see that a static of this library is made only once, so it is made on loading.
-[[maybe_unused]] const State& kMade = state();
+[[maybe_unused]] const State* const kMade = &state();
 
 thread_local Gpu* current = nullptr;
 
