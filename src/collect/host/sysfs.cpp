@@ -6,12 +6,12 @@
 #include <cstdlib>
 #include <future>
 #include <set>
-#include <thread>
 
 #include "collect/host/adapter_reader.h"
 #include "collect/host/machine.h"
 #include "collect/host/pci_tree.h"
 #include "collect/host/settings.h"
+#include "collect/host/side_by_side.h"
 #include "collect/host/sysfs_files.h"
 #include "model/counters/catalogue.h"
 #include "model/naming.h"
@@ -170,14 +170,12 @@ model::Host read_class(const SysfsFiles& files, const std::string& folder, bool 
       adapter = reader.read(adapter);
       continue;
     }
-    std::packaged_task<HostAdapter()> task([reader, adapter] { return reader.read(adapter); });
-    readings.emplace_back(&adapter, task.get_future());
-    std::thread(std::move(task)).detach();
+    readings.emplace_back(&adapter, start_detached([reader, adapter] { return reader.read(adapter); }));
   }
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   for (auto& [adapter, reading] : readings) {
-    if (reading.wait_until(deadline) == std::future_status::ready) {
-      *adapter = reading.get();
+    if (std::optional<HostAdapter> read = result_by(reading, deadline)) {
+      *adapter = std::move(*read);
     } else {
       adapter->has_timed_out = true;
       problems.push_back({adapter->name, "its driver did not answer in " + readable(kPatience)});
@@ -188,13 +186,15 @@ model::Host read_class(const SysfsFiles& files, const std::string& folder, bool 
   return host;
 }
 
-void add_setup(const SysfsFiles& files, const std::string& sys, model::Host& host) {
+void add_setup(const SysfsFiles& files, const std::string& sys, const std::string& devices, bool is_live,
+               model::Host& host) {
   std::vector<std::string> cards;
   for (const HostAdapter& adapter : host.adapters) {
     if (adapter.is_physical()) cards.push_back(adapter.pci_address);
   }
   host.pci = read_pci_tree(files, sys, cards);
   host.machine = read_machine(files, sys);
+  add_settings(files, devices, is_live, host, host.unread);
 }
 
 /// Where /sys is in a copy whose RDMA devices are in `devices`. A host without any lacks that folder.
@@ -219,8 +219,7 @@ model::Host read_this_machine(std::vector<model::Problem>& problems, const Scope
   host.name = is_under_slurm ? slurm_name : short_name(files.attribute("/proc/sys/kernel/hostname"));
   host.locked_memory = {limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur),
                         ::geteuid() == 0, is_under_slurm};
-  if (scope.with_setup) add_setup(files, "/sys", host);
-  if (scope.with_setup) add_settings(files, kDeviceClass, true, host, host.unread);
+  if (scope.with_setup) add_setup(files, "/sys", kDeviceClass, true, host);
   return host;
 }
 
@@ -236,8 +235,7 @@ model::Host read_saved_tree(const std::string& folder, std::vector<model::Proble
       devices = folder.ends_with('/') ? folder + path : below(folder, path);
   }
   model::Host host = read_class(files, devices, false, scope, problems);
-  if (scope.with_setup) add_setup(files, sys_in(files, folder, devices), host);
-  if (scope.with_setup) add_settings(files, devices, false, host, host.unread);
+  if (scope.with_setup) add_setup(files, sys_in(files, folder, devices), devices, false, host);
   for (const std::string& name : files.names_in(devices)) {
     const std::string entry = below(devices, name);
     if (!files.is_folder(entry) && !files.link_target(entry).empty())
