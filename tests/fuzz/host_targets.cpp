@@ -5,6 +5,7 @@
 #include "collect/host/snapshot/snapshot.h"
 #include "collect/host/state_file.h"
 #include "fuzz/promise.h"
+#include "input/memory_source.h"
 #include "model/host_memory.h"
 #include "support/importing.h"
 #include "verdict/alike_findings.h"
@@ -53,7 +54,7 @@ void host_state(Bytes input) {
 
 void host_tools(Bytes input) {
   importers::Imported imported = importers::import_stream(
-      "input", std::make_unique<test::MemorySource>(input), {{importers::Kind::host}});
+      "input", std::make_unique<input::MemorySource>(input), {{importers::Kind::host}});
   for (const model::Problem& problem : imported.evidence.problems)
     promise(problem.source.starts_with("input"), "a problem names its place");
   for (const model::Host& host : imported.evidence.hosts) {
@@ -83,7 +84,7 @@ void host_snapshots(Bytes input) {
       promise(!added.error().message.empty(), "a refusal has a reason");
   }
   const importers::Imported imported = importers::import_stream(
-      "input", std::make_unique<test::MemorySource>(input), {{importers::Kind::host}});
+      "input", std::make_unique<input::MemorySource>(input), {{importers::Kind::host}});
   model::Verdict verdict = verdict::diagnose(imported.evidence);
   verdict::join_alike_findings(verdict);
   for (const model::Finding& finding : verdict.findings)

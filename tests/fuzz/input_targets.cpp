@@ -2,13 +2,14 @@
 
 #include "fuzz/promise.h"
 #include "importers/topologies.h"
+#include "input/memory_source.h"
 #include "support/importing.h"
 
 namespace fabscope::fuzz {
 
 void any_input(Bytes input) {
   importers::Imported imported =
-      importers::import_stream("input", std::make_unique<test::MemorySource>(input));
+      importers::import_stream("input", std::make_unique<input::MemorySource>(input));
   promise(!imported.paths.empty() || !imported.evidence.problems.empty(),
           "an input gives evidence or a problem");
   for (const input::DeferredFile& capture : imported.captures)

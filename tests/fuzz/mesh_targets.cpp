@@ -3,6 +3,7 @@
 #include "base/text/host_list.h"
 #include "fuzz/promise.h"
 #include "importers/mesh_results.h"
+#include "input/memory_source.h"
 #include "mesh/conductor.h"
 #include "mesh/results_file.h"
 #include "page/page.h"
@@ -73,7 +74,7 @@ void nccl_tests(Bytes input) {
   const std::string_view text = as_text(input);
   const std::size_t split = std::min(text.find('\f'), text.size());
   model::Evidence evidence =
-      importers::import_stream("log", std::make_unique<test::MemorySource>(input.first(split)),
+      importers::import_stream("log", std::make_unique<input::MemorySource>(input.first(split)),
                                {{importers::Kind::mesh}})
           .evidence;
   promise(!evidence.meshes.empty() || !evidence.problems.empty(), "a log that is refused has a problem");

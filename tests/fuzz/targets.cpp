@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fuzz/promise.h"
+#include "input/memory_source.h"
 #include "packets/file/reader.h"
 #include "packets/trace/trace.h"
 #include "packets/view/columns.h"
@@ -13,7 +14,6 @@
 #include "page/page.h"
 #include "report/json.h"
 #include "report/text.h"
-#include "support/memory_source.h"
 #include "support/recording.h"
 #include "support/scratch_file.h"
 #include "wire/cm.h"
@@ -105,7 +105,7 @@ test::Buffer datagram_payload(Bytes bytes, bool management) {
 void capture(Bytes input) {
   constexpr std::size_t kMaxShown = 64;
   constexpr std::size_t kMaxTracked = 20'000;  // a compressed input may hold any number
-  auto reader = packets::Reader::open(std::make_unique<test::MemorySource>(input), "input");
+  auto reader = packets::Reader::open(std::make_unique<input::MemorySource>(input), "input");
   if (!reader) return;
   packets::Decoder decoder({});
   std::size_t count = 0;

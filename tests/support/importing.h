@@ -3,7 +3,7 @@
 
 #include "importers/fabric/formats.h"
 #include "importers/import.h"
-#include "support/memory_source.h"
+#include "input/memory_source.h"
 
 namespace fabscope::test {
 
@@ -33,8 +33,9 @@ inline std::string tar_of(const std::vector<std::pair<std::string, std::string>>
 inline void read_fabric_text(const std::string& name, std::string_view text, topology::Contents& contents,
                              std::vector<model::Problem>& problems) {
   using importers::Kind;
-  importers::Imported imported = importers::import_stream(
-      name, std::make_unique<MemorySource>(as_bytes(text)), {{Kind::topology, Kind::plan, Kind::names}});
+  importers::Imported imported =
+      importers::import_stream(name, std::make_unique<input::MemorySource>(as_bytes(text)),
+                               {{Kind::topology, Kind::plan, Kind::names}});
   importers::append(contents, std::move(imported.fabric));
   problems.insert(problems.end(), imported.evidence.problems.begin(), imported.evidence.problems.end());
 }

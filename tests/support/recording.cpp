@@ -1,9 +1,9 @@
 #include "support/recording.h"
 
+#include "input/memory_source.h"
 #include "packets/file/reader.h"
 #include "packets/flow/analysis.h"
 #include "packets/flow/tracker.h"
-#include "support/memory_source.h"
 #include "verdict/diagnose.h"
 #include "wire/link.h"
 
@@ -21,7 +21,7 @@ Outcome check(const std::vector<Buffer>& files) {
   Outcome outcome;
   outcome.evidence = std::make_unique<model::Evidence>();
   for (const Buffer& file : files) {
-    auto reader = packets::Reader::open(std::make_unique<MemorySource>(file),
+    auto reader = packets::Reader::open(std::make_unique<input::MemorySource>(file),
                                         fmt::format("tap{}", outcome.evidence->captures.size() + 1));
     if (!reader) continue;
     packets::Tracker tracker;

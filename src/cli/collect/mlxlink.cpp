@@ -9,24 +9,10 @@
 #include "collect/host/unread.h"
 #include "importers/host/overlay.h"
 #include "importers/import.h"
+#include "input/memory_source.h"
 
 namespace fabscope::cli {
 namespace {
-
-class PrintedText final : public input::Source {
- public:
-  explicit PrintedText(std::string_view text) : rest_(as_bytes(text)) {}
-
-  Result<std::size_t> read(MutableBytes into) override {
-    const Bytes part = up_to(rest_, into.size());
-    std::ranges::copy(part, into.begin());
-    rest_ = after(rest_, part.size());
-    return part.size();
-  }
-
- private:
-  Bytes rest_;
-};
 
 bool is_missing(const Result<ProgramOutput>& output) {
   return !output && output.error().message.ends_with("is not in PATH");
@@ -70,7 +56,7 @@ std::string complaint_in(const ProgramOutput& output) {
 Result<model::HostPort> port_in(const ProgramOutput& output) {
   if (!shows_port(output)) return fail("{}", complaint_in(output));
   importers::Imported imported = importers::import_stream(
-      "mlxlink", std::make_unique<PrintedText>(output.out), {{importers::Kind::host}});
+      "mlxlink", std::make_unique<input::MemorySource>(as_bytes(output.out)), {{importers::Kind::host}});
   for (model::Host& host : imported.evidence.hosts) {
     for (model::HostAdapter& adapter : host.adapters) {
       for (model::HostPort& port : adapter.ports) {

@@ -2,12 +2,12 @@
 #include <filesystem>
 #include <future>
 #include <set>
-#include <thread>
 
 #include "base/os/interrupt.h"
 #include "base/text/units.h"
 #include "cli/local_host.h"
 #include "cli/store/sources.h"
+#include "collect/host/side_by_side.h"
 
 namespace fabscope::cli {
 namespace {
@@ -106,7 +106,7 @@ class ManyHostsSource final : public monitor::Source {
 
   void start_reading(Tree& tree, Clock::time_point deadline) const {
     if (tree.reading.valid() && tree.reading.wait_for(0s) != std::future_status::ready) return;
-    std::packaged_task<HostReading()> task([folder = tree.folder, scope = scope_] {
+    tree.reading = host::start_detached([folder = tree.folder, scope = scope_] {
       HostReading reading;
       std::error_code not_a_folder;
       // That is how a mount point looks while nothing is mounted.
@@ -117,9 +117,7 @@ class ManyHostsSource final : public monitor::Source {
       }
       return reading;
     });
-    tree.reading = task.get_future();
     tree.deadline = deadline;
-    std::thread(std::move(task)).detach();
   }
 
   std::optional<model::Host> finish_reading(Tree& tree, std::vector<model::Problem>& problems) {

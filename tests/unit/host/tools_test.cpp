@@ -4,6 +4,7 @@
 #include "fuzz/host_targets.h"
 #include "importers/host/names.h"
 #include "importers/host/times.h"
+#include "input/memory_source.h"
 #include "store/format/host_json.h"
 #include "support/importing.h"
 #include "unit/expect.h"
@@ -64,7 +65,7 @@ Laser rx power low warning threshold : 0.1000 mW / -10.00 dBm
 )";
 
 model::Host host_in_output(std::string_view text) {
-  return importers::import_stream("input", std::make_unique<MemorySource>(as_bytes(text)))
+  return importers::import_stream("input", std::make_unique<input::MemorySource>(as_bytes(text)))
       .evidence.hosts.at(0);
 }
 

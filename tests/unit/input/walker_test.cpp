@@ -2,6 +2,7 @@
 
 #include "base/os/parallel.h"
 #include "fuzz/input_targets.h"
+#include "input/memory_source.h"
 #include "support/importing.h"
 #include "unit/expect.h"
 #include "unit/generate.h"
@@ -20,7 +21,8 @@ std::string rest_of(input::Stream& stream) {
 class Collector final : public input::Visitor {
  public:
   explicit Collector(const std::string& bytes) {
-    walk({"top"}, std::make_unique<MemorySource>(as_bytes(bytes)), *std::make_shared<input::Spool>(), *this);
+    walk({"top"}, std::make_unique<input::MemorySource>(as_bytes(bytes)), *std::make_shared<input::Spool>(),
+         *this);
   }
 
   void visit(input::Member& member) override {
@@ -97,7 +99,8 @@ TEST(Budget, EndsEveryStreamOfAFileWithTooManyMembers) {
   for (std::uint64_t count = 0; count < input::kMaxMembers; ++count) budget->count_member();
   EXPECT_FALSE(budget->excess());
   budget->count_member();
-  input::Stream stream(budget->meter(std::make_unique<MemorySource>(as_bytes(std::string_view("text"))), 0));
+  input::Stream stream(
+      budget->meter(std::make_unique<input::MemorySource>(as_bytes(std::string_view("text"))), 0));
   EXPECT_FALSE(stream.fill(1));
   EXPECT_THAT(stream.error().value_or(Error{}).message, HasSubstr("more than 1,000,000 members"));
 }
@@ -111,7 +114,7 @@ TEST(Spool, KeepsApartTheCopiesThatThreadsAddAtOnce) {
   std::vector<input::OpenStream> copies(kCopies);
   for_each_in_parallel(kCopies, [&](std::size_t index) {
     const std::string bytes = original(index);
-    input::Stream stream(std::make_unique<MemorySource>(as_bytes(bytes)));
+    input::Stream stream(std::make_unique<input::MemorySource>(as_bytes(bytes)));
     copies[index] = spool->add(stream).value();
   });
   for (std::size_t index = 0; index < kCopies; ++index) {

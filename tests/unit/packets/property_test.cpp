@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "fuzz/targets.h"
+#include "input/memory_source.h"
 #include "packets/file/reader.h"
-#include "support/memory_source.h"
 #include "unit/expect.h"
 #include "unit/generate.h"
 
@@ -26,7 +26,8 @@ Buffer compressed(const Buffer& plain) {
 /// A pipe that delivers `step` bytes at a time.
 class Trickle final : public input::Source {
  public:
-  Trickle(Bytes bytes, std::size_t step) : source_(std::make_unique<MemorySource>(bytes)), step_(step) {}
+  Trickle(Bytes bytes, std::size_t step)
+      : source_(std::make_unique<input::MemorySource>(bytes)), step_(step) {}
   Result<std::size_t> read(MutableBytes into) override {
     return source_->read(into.first(std::min(step_, into.size())));
   }

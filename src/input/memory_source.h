@@ -1,14 +1,14 @@
-// A capture file that is never written.
+// Input that is already in memory, such as what another program printed.
 #pragma once
 
 #include <algorithm>
 
 #include "input/source.h"
 
-namespace fabscope::test {
+namespace fabscope::input {
 
 /// The bytes must outlive it.
-class MemorySource final : public input::Source {
+class MemorySource final : public Source {
  public:
   explicit MemorySource(Bytes bytes) : rest_(bytes) {}
 
@@ -23,4 +23,4 @@ class MemorySource final : public input::Source {
   Bytes rest_;
 };
 
-}  // namespace fabscope::test
+}  // namespace fabscope::input
