@@ -195,11 +195,56 @@ def test_hosts_with_one_name_are_told_apart_and_one_host_with_two_names_is_not(c
     assert verdict["status"] == "ok" and verdict["coverage"]["examined"]["host_snapshots"] == 1
 
 
-def with_log(cluster, hours_ago, *lines):
+def logged(cluster, hours_ago, *lines):
     snapshot = cluster.make("gpu", "gpu1")
     at = (datetime.now(timezone.utc) - timedelta(hours=hours_ago)).strftime("%Y-%m-%dT%H:%M:%S,%f+00:00")
     snapshot["kernel_log"] = {str(number): f"{at} {line}" for number, line in enumerate(lines)}
-    return verdict_of(model.lines_of(snapshot))
+    return model.lines_of(snapshot)
+
+
+def with_log(cluster, hours_ago, *lines):
+    return verdict_of(logged(cluster, hours_ago, *lines))
+
+
+FLAPS = [f"mlx5_core 0003:03:00.0 eth2: Link {state}" for state in ("down", "up") * 4]
+HEAT = "mlx5_core 0003:03:00.0: temp_warn:173:(pid 0): High temperature on sensors with bit set 0 8"
+MODULE = "mlx5_core {}: Port module event[error]: module 0, Cable error, Bad or shorted cable/module"
+CONTAINED = "pcieport {}: DPC: containment event, status:0x1f01 source:0x0000"
+
+
+@pytest.mark.parametrize(
+    "minutes_ago, lines, status, is_drained",
+    [
+        (14, FLAPS, "warning", True),
+        (16, FLAPS, "ok", False),
+        (14, [HEAT], "warning", True),
+        (16, [HEAT], "warning", False),
+        (5, [MODULE.format("0003:03:00.0")], "ok", False),
+        (5, [MODULE.format("0003:03:00.1")], "warning", True),
+        (5, [CONTAINED.format("0003:02:00.0")], "critical", True),
+        (5, [CONTAINED.format("0003:02:01.0")], "ok", False),
+    ],
+)
+def test_a_fault_in_the_kernels_log_drains_only_while_it_lasts(cluster, minutes_ago, lines, status, is_drained):
+    snapshot = logged(cluster, minutes_ago / 60, *lines)
+    assert verdict_of(snapshot)["status"] == status
+    assert run("check", "-", "--format", "drain", stdin="".join(snapshot).encode()).stdout == "gpu1\n" * is_drained
+
+
+def test_a_bad_module_in_a_spare_port_is_a_note(cluster):
+    snapshot = cluster.make("stor", "stor1")
+    spare = snapshot["adapters"]["mlx5_1"]
+    model.never_come_up(snapshot)
+    spare["board"] = "OTHER"
+    snapshot["kernel_log"] = {"0": f"{snapshot['at'][:19]},000000+00:00 {MODULE.format(spare['pci_address'])}"}
+    findings = verdict_of(model.lines_of(snapshot))["findings"]
+    assert [each["severity"] for each in findings if each["kind"] == "module-alarm"] == ["info"]
+
+
+def test_cards_at_one_place_in_different_pci_domains_are_told_apart(cluster):
+    lines = ["mlx5_core 0001:03:00.0: Fatal error 1 detected", "mlx5_core 0002:03:00.0 eth1: Link up"]
+    (finding,) = with_log(cluster, 1, *lines)["findings"]
+    assert (finding["id"], finding["severity"]) == ("no-response/gpu1/0001:03:00", "critical")
 
 
 def test_the_kernels_lines_are_judged_with_what_the_host_is_now(cluster):

@@ -53,6 +53,9 @@ std::span<const Message> kernel_messages() {
       // PCIe.
       {bus_remark, R"({pci}: [\d.]+ Gb/s available PCIe bandwidth, limited by .*)", "has a PCIe link below its best"},
       {bus_remark, R"({pci}: (?:AER: )?PCIe Bus Error: severity=Correct.*)", "has corrected errors on its PCIe link"},
+      {gpu_fault, R"((?:nvidia|amdgpu) {pci}: (?:AER: )?PCIe Bus Error: severity=Uncorrect\w+ \(Fatal\).*)"},
+      {bus_error, R"(DPC: containment event, status:\w+, ERR_\w+ received from {pci})", "was cut off the PCIe bus after an error"},
+      {bus_error, R"({pci}: DPC: containment event.*)", "was cut off the PCIe bus after an error"},
       {bus_error, R"({pci}: (?:AER: )?PCIe Bus Error: severity=Uncorrect\w+ \(Fatal\).*)", "had a fatal error on its PCIe link"},
       {iommu_fault, R"(DMAR: ?\[DMA .*\] Request device \[(?P<pci>[[:xdigit:]:.x]+)\].*)"},
       {iommu_fault, R"({pci}: AMD-Vi: Event logged \[IO_PAGE_FAULT.*)"},

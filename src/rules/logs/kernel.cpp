@@ -1,17 +1,19 @@
 // What each host's kernel says of its adapters, links and GPUs.
 #include "base/text/host_list.h"
 #include "base/text/text.h"
+#include "model/host_memory.h"
 #include "rules/logs/link_history.h"
 #include "rules/logs/rules.h"
 
 namespace fabscope::rules::logs {
 namespace {
 
-/// "41:00" from "0000:41:00.1", "41:00.1" or "0x41:0x00.1". A card's ports are functions of one device.
+/// "41:00" from "0000:41:00.1", "41:00.1" or "0x41:0x00.1". A card's ports are functions of one device. Any
+/// other domain is kept, since some servers have each card at the same place in a domain of its own.
 std::string card_at(std::string pci) {
   for (std::size_t at = pci.find("0x"); at != std::string::npos; at = pci.find("0x")) pci.erase(at, 2);
   pci = pci.substr(0, pci.find('.'));
-  return std::ranges::count(pci, ':') > 1 ? pci.substr(pci.find(':') + 1) : pci;
+  return pci.starts_with("0000:") ? pci.substr(pci.find(':') + 1) : pci;
 }
 
 /// Containers and guests take virtual functions and give them back all day. Those come after the card's
@@ -42,7 +44,13 @@ class KernelLog {
         add_link_events(starts_, seen, seen->sign == Sign::shutdown);
     }
     for (const model::Host* host : views) {
-      for (const model::HostAdapter& adapter : host->adapters) cards_.insert(card_at(adapter.pci_address));
+      for (const model::HostAdapter& adapter : host->adapters) {
+        cards_.insert(card_at(adapter.pci_address));
+        const model::PciFunction* card = host->pci.find(adapter.pci_address);
+        if (card == nullptr) continue;
+        for (const model::PciFunction* bridge : host->pci.bridges_above(*card))
+          cards_below_[bridge->address].insert(card->address.substr(0, card->address.find('.')));
+      }
       if (host->is_collected && entries_.front().log->last_line.at <= host->at) snapshot_ = host;
     }
   }
@@ -73,34 +81,42 @@ class KernelLog {
     return symptoms_.emplace_back(std::move(symptom));
   }
 
-  /// The log goes on for more than a day without it.
-  static bool has_passed(const Seen& seen) {
+  /// The log goes on for more than that long without it.
+  static bool has_passed(const Seen& seen, Duration quiet = 24h) {
     const model::LogMoment& end = seen.log->last_line;
     const model::LogMoment& last = seen->last();
-    return (last.at && end.at && elapsed(*last.at, *end.at) > 24h) ||
-           (last.uptime && end.uptime && *end.uptime - *last.uptime > 24h);
+    return (last.at && end.at && elapsed(*last.at, *end.at) > quiet) ||
+           (last.uptime && end.uptime && *end.uptime - *last.uptime > quiet);
   }
 
-  [[nodiscard]] bool is_up_in_snapshot(const std::string& card) const {
+  /// `pci` is a card, or one of its functions.
+  [[nodiscard]] bool has_port_in_snapshot(const std::string& pci, const auto& is_wanted) const {
     return snapshot_ != nullptr &&
            std::ranges::any_of(snapshot_->adapters, [&](const model::HostAdapter& adapter) {
-             return card_at(adapter.pci_address) == card &&
-                    std::ranges::any_of(adapter.ports, &model::HostPort::is_active);
+             return (adapter.pci_address == pci || card_at(adapter.pci_address) == pci) &&
+                    std::ranges::any_of(adapter.ports, is_wanted);
            });
   }
 
   void find_failed_cards() {
-    std::map<std::string, SeenList> by_card;
+    std::map<std::string, std::pair<std::string, SeenList>> by_card;
+    const auto add_event = [&](const std::string& slot, const Seen* seen) {
+      by_card.try_emplace(card_at(slot), slot, SeenList()).first->second.second.push_back(seen);
+    };
     for (const Seen* seen : with_sign(entries_, {Sign::overheating, Sign::adapter_failed, Sign::bus_error})) {
-      const std::string card = card_at(seen->entry->pci);
-      const bool is_later = seen->entry->first.at > range_.until.value_or(Time::max());
-      if ((seen->entry->sign != Sign::bus_error || cards_.contains(card)) && !is_later)
-        by_card[card].push_back(seen);
+      if (seen->entry->first.at > range_.until.value_or(Time::max())) continue;
+      const std::string& pci = seen->entry->pci;
+      if (seen->entry->sign != Sign::bus_error || cards_.contains(card_at(pci))) {
+        add_event(pci.substr(0, pci.find('.')), seen);
+      } else if (const auto below = cards_below_.find(pci); below != cards_below_.end()) {
+        for (const std::string& slot : below->second) add_event(slot, seen);
+      }
     }
-    for (const auto& [card, events] : by_card) report_card(card, events);
+    for (const auto& [card, of_card] : by_card) report_card(card, of_card.first, of_card.second);
   }
 
-  void report_card(const std::string& card, const SeenList& events) {
+  /// `slot` is the card's address as the log writes it.
+  void report_card(const std::string& card, const std::string& slot, const SeenList& events) {
     const Seen* last =
         std::ranges::max(events, {}, [](const Seen* seen) { return seen->entry->last().line; });
     const auto failure =
@@ -116,9 +132,10 @@ class KernelLog {
     });
     const bool is_back = recovery != entries_.end();
     if (is_back && !is_within(*last, range_)) return;
-    const bool is_over = (is_back || !has_failed || is_up_in_snapshot(card)) && has_passed(*last);
+    const bool is_over =
+        (is_back || !has_failed || has_port_in_snapshot(card, &model::HostPort::is_active)) &&
+        has_passed(*last);
     const Severity active = has_failed && !is_back ? Severity::critical : Severity::warning;
-    const std::string slot = last->entry->pci.substr(0, last->entry->pci.find('.'));
     Symptom& symptom = add(log_symptom(
         is_hot ? Kind::overheating : Kind::no_response, has_failed ? Fault::logged_link_down : Fault::other,
         is_over ? Severity::info : active, Certainty::confirmed, subject(slot), events));
@@ -131,7 +148,7 @@ class KernelLog {
     symptom.action =
         is_hot ? "Check the host's fans and the airflow over the card, and then restart the host."
                : "Restart the host. If it happens again, reseat the card, update its firmware or replace it.";
-    symptom.may_have_ended = is_back;
+    symptom.may_have_ended = is_back || (!has_failed && has_passed(*last, model::kHoldTime));
     if (!has_failed) return;
     symptom.also = {Fault::port_down};
     if (const std::optional<Time> start = (*failure)->entry->first.at)
@@ -187,7 +204,9 @@ class KernelLog {
       std::vector<LinkEvent> events;
       for (const Seen* seen : lines) add_link_events(events, *seen, seen->entry->sign == Sign::carrier_lost);
       drop_events_of_starts(events, !lines.front()->entry->pci.empty());
-      const LinkHistory history(std::move(events), range_);
+      LinkHistory history(std::move(events), range_);
+      // A snapshot is a check of the present, so it holds a fault no longer than the host's own check does.
+      history.is_over = history.is_over || (snapshot_ != nullptr && history.is_quiet);
       const std::string& pci = lines.front()->entry->pci;
       if (history.downs == 0 || failed_cards_.contains(card_at(pci)) ||
           (pci.empty() && !failed_cards_.empty()) || (!pci.empty() && !reported.insert(pci).second))
@@ -206,13 +225,16 @@ class KernelLog {
   }
 
   void report_module(const std::string& pci, const SeenList& errors) {
-    const bool is_mended = std::ranges::any_of(entries_, [&](const Seen& seen) {
-      return seen->sign == Sign::carrier_gained && seen->pci == pci &&
-             seen->last().line > errors.back()->entry->last().line;
-    });
+    const bool is_mended = has_port_in_snapshot(pci, &model::HostPort::is_active) ||
+                           std::ranges::any_of(entries_, [&](const Seen& seen) {
+                             return seen->sign == Sign::carrier_gained && seen->pci == pci &&
+                                    seen->last().line > errors.back()->entry->last().line;
+                           });
+    // If it ought to be up, the snapshot has a finding of its own.
+    const bool is_spare = has_port_in_snapshot(pci, std::not_fn(model::shows_use));
     Symptom& symptom = add(log_symptom(Kind::module_alarm, Fault::weak_signal,
-                                       is_mended ? Severity::info : Severity::warning, Certainty::confirmed,
-                                       subject(pci), errors));
+                                       is_mended || is_spare ? Severity::info : Severity::warning,
+                                       Certainty::confirmed, subject(pci), errors));
     symptom.summary = fmt::format("The adapter {}{} refuses its cable or module: {}{}", pci, of_host(),
                                   errors.front()->entry->detail, is_mended ? ". Its link came up later" : "");
     symptom.action =
@@ -240,6 +262,9 @@ class KernelLog {
           Certainty::likely, subject(topic), lines));
       symptom.summary = fmt::format("{}{} {}", card.empty() ? "The kernel" : "The adapter " + card, of_host(),
                                     is_denied ? "is denied access to memory by the IOMMU" : words);
+      std::uint64_t count = 0;
+      for (const Seen* seen : lines) count += seen->entry->count;
+      if (count > 1) symptom.summary += fmt::format(" (logged {})", times(count));
       symptom.action =
           is_denied ? "Set the IOMMU to pass-through (iommu=pt), and turn ACS off where GPUDirect is used."
                     : "Nothing, unless jobs there are slow or fail. 'fabscope check --local' judges the host "
@@ -304,6 +329,8 @@ class KernelLog {
   Symptoms& symptoms_;
   /// Those that are known to be network adapters, and those of them that are dead.
   std::set<std::string> cards_, failed_cards_;
+  /// By the address of a PCIe bridge, whose link takes them all down.
+  std::map<std::string, std::set<std::string>> cards_below_;
   std::vector<LinkEvent> starts_;
   /// Of its host, if there is one that is no older than the log.
   const model::Host* snapshot_ = nullptr;

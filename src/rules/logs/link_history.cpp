@@ -1,5 +1,7 @@
 #include "rules/logs/link_history.h"
 
+#include "rules/link/link.h"
+
 namespace fabscope::rules::logs {
 namespace {
 
@@ -51,6 +53,7 @@ LinkHistory::LinkHistory(std::vector<LinkEvent> events, const model::TimeRange& 
   std::erase_if(events,
                 [&](const LinkEvent& event) { return event.moment.at > range.until.value_or(Time::max()); });
   std::deque<Time> within_day;
+  Duration quiet{};
   auto next_up = events.begin();
   for (auto event = events.begin(); event != events.end(); ++event) {
     if (!event->is_down) continue;
@@ -64,7 +67,7 @@ LinkHistory::LinkHistory(std::vector<LinkEvent> events, const model::TimeRange& 
     if (!is_down)
       proof.push_back({next_up->seen->log, next_up->seen->entry, next_up->seen->host, next_up->moment});
     if (event->moment.at) outages.push_back({start, end});
-    is_over = !is_down && elapsed(end, clock_of(event->seen->log->last_line)) > 24h;
+    quiet = is_down ? Duration() : elapsed(end, clock_of(event->seen->log->last_line));
     if (!is_down && elapsed(start, end) >= kShortestRestart &&
         event->seen->log->form == model::LogWriter::manager)
       continue;
@@ -73,6 +76,9 @@ LinkHistory::LinkHistory(std::vector<LinkEvent> events, const model::TimeRange& 
     most_in_a_day = std::max<std::uint64_t>(most_in_a_day, within_day.size());
   }
   is_back_later = is_down && ends_up;
+  is_over = quiet > 24h;
+  is_quiet = !within_day.empty() &&
+             quiet > hold_time(within_day.size(), elapsed(within_day.front(), within_day.back()));
 }
 
 std::set<model::DeviceIndex> switches_of(const std::string& host, const model::Inventory& inventory) {
@@ -139,8 +145,8 @@ Symptom link_symptom(const LinkHistory& history, const model::NamedPort& port) {
     symptom.since = symptom.first_seen = history.outages.front().first;
     if (!history.is_down && (history.is_over || !is_flapping)) symptom.until = history.outages.back().last;
   }
-  // A link that has come back after one outage is no reason to drain its host.
-  symptom.may_have_ended = (!history.is_down || history.is_back_later) && !is_flapping;
+  // A link that has come back after one outage, or has stopped flapping, is no reason to drain its host.
+  symptom.may_have_ended = is_flapping ? history.is_quiet : !history.is_down || history.is_back_later;
   if (port.host) symptom.hosts = {*port.host};
   if (!port.name.empty()) symptom.ports = {port};
   symptom.summary = fmt::format(

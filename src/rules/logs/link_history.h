@@ -37,6 +37,8 @@ struct LinkHistory {
   bool is_back_later = false;
   /// The log goes on for more than a day after it last came back.
   bool is_over = false;
+  /// It goes on for longer than a host's own check would hold the fault.
+  bool is_quiet = false;
 };
 
 /// The switches that the fabric or its baseline has the host's cables at.
