@@ -94,6 +94,8 @@ def test_a_retest_alone_decides_for_one_pair(tmp_path, alone, expected):
         ("--min-bandwidth 90%", "needs a bandwidth test"),
         ("--min-bandwidth 90 --saturate", "needs a unit"),
         ("--min-bandwidth 90% --saturate --pattern incast", "needs another pattern"),
+        ("--min-bandwidth 150% --saturate", "at most 100%"),
+        ("--min-bandwidth 0Gb/s --saturate", "above zero"),
         ("tcp_lat --memory cuda", "cannot use GPU memory"),
     ],
 )

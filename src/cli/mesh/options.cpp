@@ -125,6 +125,9 @@ Result<mesh::Settings> MeshOptions::settings() const {
   };
   if (settings.min_bandwidth && std::ranges::none_of(settings.probes, is_bandwidth))
     return fail("--min-bandwidth needs a bandwidth test, and so --saturate");
+  if (const auto& floor = settings.min_bandwidth;
+      floor && (floor->least <= 0 || (floor->of_line_rate && floor->least > 1)))
+    return fail("--min-bandwidth must be above zero and at most 100%, not {}", floor->text);
   if (settings.min_bandwidth && pattern_ == "incast")
     return fail("the senders of an incast share one link, so --min-bandwidth needs another pattern");
   return settings;

@@ -100,9 +100,10 @@ Symptom symptom_of_misses(const Survey& survey, std::vector<FloorTest> misses, c
     if (symptom.evidence.size() < kMaxPairs) symptom.evidence.push_back(observe_miss(survey, test));
   }
   const FloorTest& middle = misses[misses.size() / 2];
+  const std::string carried = bandwidth_words(middle.bytes_per_second);
+  const std::string floor = bandwidth_words(middle.least_bytes_per_second);
   symptom.summary =
-      fmt::format("{} {}, below the floor of {}", subject, bandwidth_words(middle.bytes_per_second),
-                  bandwidth_words(middle.least_bytes_per_second));
+      fmt::format("{} {}, {}below the floor of {}", subject, carried, carried == floor ? "just " : "", floor);
   return symptom;
 }
 
