@@ -194,6 +194,18 @@ def test_other_ways_of_cabling_are_no_fault(cluster):
         assert cluster.check()["findings"] == []
 
 
+def test_one_cable_of_a_bond_at_another_rails_leaf(cluster):
+    hosts = cluster.add("gpu", 8)
+    for snapshot in hosts:
+        for rail, port in enumerate(ports_of(snapshot)):
+            port["neighbours"] = {str(leg): {"system": f"leaf{rail}-{leg}"} for leg in (0, 1)}
+    assert cluster.check()["findings"] == []
+    one, other = (port["neighbours"] for port in ports_of(hosts[2])[2:4])
+    one["1"], other["1"] = other["1"], one["1"]
+    (finding,) = cluster.check()["findings"]
+    assert (finding["kind"], finding["hosts"]) == ("link-miswired", ["gpu0003"])
+
+
 def test_rails_that_are_subnets_of_their_own(cluster):
     hosts = cluster.add("stor", 8)
     for snapshot in hosts:

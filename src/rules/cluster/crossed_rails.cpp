@@ -6,11 +6,9 @@
 namespace fabscope::rules {
 namespace {
 
-/// By LLDP, or by a topology. Empty if neither says.
-std::string leaf_of(const HostExamination& exam, const LocalPort& local) {
-  std::set<std::string> systems;
-  for (const model::Neighbour& neighbour : local.port->neighbours) systems.insert(neighbour.system);
-  if (!systems.empty()) return listed({systems.begin(), systems.end()});
+/// By LLDP, or by a topology. A bond has one for each of its cables.
+std::vector<model::Neighbour> leaves_of(const HostExamination& exam, const LocalPort& local) {
+  if (!local.port->neighbours.empty()) return local.port->neighbours;
   const Context& context = exam.context;
   // A baseline or a plan says exactly where each cable belongs.
   if (!context.evidence.fabric || context.evidence.baseline) return {};
@@ -21,22 +19,24 @@ std::string leaf_of(const HostExamination& exam, const LocalPort& local) {
   if (!peer) return {};
   const model::Inventory::Device& leaf = inventory[peer->device];
   // Unmanaged switches all have one name.
-  return leaf.guid ? fmt::format("{} ({})", leaf.name, leaf.guid.text()) : leaf.name;
+  return {{.system = leaf.guid ? fmt::format("{} ({})", leaf.name, leaf.guid.text()) : leaf.name}};
 }
 
 class Cabling {
  public:
   Cabling(const Norm& norm, std::span<HostExamination* const> exams) : norm_(norm) {
     for (HostExamination* exam : exams) {
-      std::vector<const Leaves::value_type*>& of_host = leaves_of_hosts_.emplace_back(norm.positions.size());
+      std::vector<LeafList>& of_host = leaves_of_hosts_.emplace_back(norm.positions.size());
       for (const LocalPort& local : exam->ports) {
-        const std::string leaf =
-            local.position != nullptr && local.port->is_active() ? leaf_of(*exam, local) : "";
-        if (leaf.empty()) continue;
-        const auto entry = leaves_.try_emplace(leaf, norm.positions.size()).first;
-        ++entry->second[rail_of(local)];
-        of_host[rail_of(local)] = &*entry;
-        cables_.push_back({exam, &local, &*entry});
+        if (local.position == nullptr || !local.port->is_active()) continue;
+        for (model::Neighbour& leaf : leaves_of(*exam, local)) {
+          const auto entry = leaves_.try_emplace(leaf.system, norm.positions.size()).first;
+          LeafList& of_rail = of_host[rail_of(local)];
+          if (leaf.system.empty() || std::ranges::count(of_rail, &*entry) > 0) continue;
+          ++entry->second[rail_of(local)];
+          of_rail.push_back(&*entry);
+          cables_.push_back({exam, &local, &*entry, std::move(leaf.port)});
+        }
       }
     }
   }
@@ -54,13 +54,16 @@ class Cabling {
   }
 
  private:
-  /// For each leaf, the number of its cables from each rail.
+  /// For each leaf, the number of hosts that reach it from each rail.
   using Leaves = std::map<std::string, std::vector<std::size_t>>;
+  using LeafList = std::vector<const Leaves::value_type*>;
 
   struct Cable {
     HostExamination* exam = nullptr;
     const LocalPort* local = nullptr;
     const Leaves::value_type* leaf = nullptr;
+    /// Empty if it is not known.
+    std::string leaf_port;
   };
 
   [[nodiscard]] std::size_t rail_of(const LocalPort& local) const {
@@ -79,8 +82,8 @@ class Cabling {
     if (!is_new) return known->second;
     std::ptrdiff_t balance = 0;
     for (const auto& leaves : leaves_of_hosts_) {
-      if (leaves[one] != nullptr && leaves[other] != nullptr)
-        balance += leaves[one] == leaves[other] ? -1 : 1;
+      if (!leaves[one].empty() && !leaves[other].empty())
+        balance += std::ranges::find_first_of(leaves[one], leaves[other]) == leaves[one].end() ? 1 : -1;
     }
     return known->second = balance > 0;
   }
@@ -91,8 +94,7 @@ class Cabling {
     const Position& rightful = norm_.positions[rail];
     const std::string rail_name = DeviceChoice{rightful.adapter->name, rightful.port->number}.text();
     const std::size_t strays = counts[rail_of(local)];
-    const std::string port =
-        local.port->neighbours.size() == 1 ? '[' + local.port->neighbours.front().port + ']' : "";
+    const std::string port = cable.leaf_port.empty() ? "" : '[' + cable.leaf_port + ']';
     Symptom& symptom = cable.exam->add(
         Kind::link_miswired, Fault::other, local.position->is_in_use ? Severity::warning : Severity::info,
         3 * strays <= counts[rail] ? Certainty::likely : Certainty::one_of, local, "rail",
@@ -111,8 +113,8 @@ class Cabling {
   const Norm& norm_;
   Leaves leaves_;
   std::vector<Cable> cables_;
-  /// For each host and rail. Null if it is not known.
-  std::vector<std::vector<const Leaves::value_type*>> leaves_of_hosts_;
+  /// For each host and rail.
+  std::vector<std::vector<LeafList>> leaves_of_hosts_;
   std::map<std::pair<std::size_t, std::size_t>, bool> apart_;
 };
 

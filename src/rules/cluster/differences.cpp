@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "rules/cluster/qos_differences.h"
 #include "rules/cluster/rules.h"
 
 namespace fabscope::rules {
@@ -56,9 +57,8 @@ class Comparison {
 
  private:
   /// `local` is null for a property of the host.
-  [[nodiscard]] std::optional<Setting> setting_of(const PropertyInfo& info, const LocalPort* local) const {
-    return info.read(local == nullptr ? Compared{&exam_.host}
-                                      : Compared{&exam_.host, local->adapter, local->port});
+  [[nodiscard]] Compared compared(const LocalPort* local) const {
+    return local == nullptr ? Compared{&exam_.host} : Compared{&exam_.host, local->adapter, local->port};
   }
 
   /// What the site has stated of this very host comes before what is usual.
@@ -87,7 +87,7 @@ class Comparison {
         return;
       const Tally& tally = tallies[info.property];
       const std::optional<Setting> setting =
-          tally.usual() == nullptr ? std::nullopt : setting_of(info, local);
+          tally.usual() == nullptr ? std::nullopt : info.read(compared(local));
       if (!setting || *setting == *tally.usual() || is_as_in_own_baseline(info, *setting, local)) continue;
       differing.set(index_of(info.property));
       if (info.property == Property::name) {
@@ -105,7 +105,7 @@ class Comparison {
     return std::ranges::any_of(exam_.ports, [&](const LocalPort& other) {
       const Setting* due = other.position == nullptr ? nullptr : (*other.position)[info.property].usual();
       if (due == nullptr || !other.port->is_active()) return false;
-      const std::optional<Setting> has = setting_of(info, &other);
+      const std::optional<Setting> has = info.read(compared(&other));
       return (own == *due && has == usual) ||
              (info.harm == Harm::if_alone && has == *due && other.is_peer_of(local));
     });
@@ -126,12 +126,18 @@ class Comparison {
 
   void report(const PropertyInfo& info, const Setting& own, const Tally& tally, const LocalPort* local) {
     const Setting& usual = *tally.usual();
-    const bool is_fault = is_harmful(info, own, usual, local);
+    const bool is_fault = is_harmful(info, own, usual, local) &&
+                          !is_beside_rdma(info.property, compared(local), tally.usual_example());
     if (!is_fault && (info.property == Property::state || info.harm >= Harm::if_alone)) return;
     const std::string part = local == nullptr ? "" : local->name();
     const std::string subject =
         part.empty() ? std::string(info.noun) : fmt::format("{} of {}", info.noun, part);
-    const Certainty certainty = certainty_of(tally.count_of(usual), tally.count_of(own));
+    // After a rolling restart, the few hosts that still have the site's settings are the right ones.
+    const bool others_may_have_lost_it =
+        info.harm == Harm::always && own.amount > usual.amount && !norm_.is_baseline();
+    const Certainty certainty = others_may_have_lost_it
+                                    ? Certainty::one_of
+                                    : certainty_of(tally.count_of(usual), tally.count_of(own));
     const bool is_down = local != nullptr && local->port->state == "DOWN";
     Severity severity = is_fault ? Severity::warning : Severity::info;
     if (is_fault && is_down && certainty != Certainty::one_of) severity = Severity::critical;
@@ -157,6 +163,10 @@ class Comparison {
     // A GID index harms no job that looks it up.
     added.may_lie_elsewhere = certainty == Certainty::one_of || info.property == Property::gid_index;
     added.corroborates = info.property == Property::state;
+    if (is_fault && others_may_have_lost_it)
+      added.action =
+          "First find out which is meant: the other hosts may have lost the setting, as in a restart. " +
+          added.action;
     if (info.property == Property::rate) added.expected_bits_per_second = usual.amount;
     exam_.complete_or_keep_last({.topic = std::string(info.topic.empty() ? "ports" : info.topic),
                                  .part = part,

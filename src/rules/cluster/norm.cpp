@@ -5,6 +5,7 @@
 #include "base/text/host_list.h"
 #include "base/text/parse.h"
 #include "model/host_memory.h"
+#include "rules/cluster/qos_differences.h"
 
 namespace fabscope::rules {
 namespace {
@@ -99,8 +100,9 @@ void add_settings(Tallies& tallies, const Compared& compared) {
   for (const PropertyInfo& info : all_properties()) {
     if (is_of_host(info.property) != (compared.port == nullptr)) continue;
     if (compared.port != nullptr && !is_shown_by(info.property, *compared.port)) return;
+    if (is_part_of_lossy_setup(info.property, compared)) continue;
     if (const std::optional<Setting> setting = info.read(compared))
-      tallies.all.at(static_cast<std::size_t>(info.property)).add(*setting);
+      tallies.all.at(static_cast<std::size_t>(info.property)).add(*setting, compared);
   }
 }
 
@@ -108,14 +110,16 @@ void add_settings(Tallies& tallies, const Compared& compared) {
 
 void Tally::close(bool prefers_more) {
   std::size_t most = 0;
-  for (const auto& [setting, count] : counts_) {
+  for (const auto& [setting, holders] : counts_) {
+    const std::size_t count = holders.count;
     total_ += count;
     if (count > most || (count == most && setting.amount > usual_->amount)) usual_ = &setting;
     most = std::max(most, count);
   }
   if (2 * most < total_) usual_ = nullptr;
   if (!prefers_more || counts_.empty()) return;
-  if (const auto& [best, count] = *counts_.rbegin(); count > 1 && 3 * count > total_) usual_ = &best;
+  if (const auto& [best, holders] = *counts_.rbegin(); holders.count > 1 && 3 * holders.count > total_)
+    usual_ = &best;
 }
 
 void Tallies::close() {
@@ -127,7 +131,7 @@ void Tallies::close() {
 
 std::size_t Tally::count_of(const Setting& setting) const {
   const auto found = counts_.find(setting);
-  return found == counts_.end() ? 0 : found->second;
+  return found == counts_.end() ? 0 : found->second.count;
 }
 
 Norm::Norm(HostGroup of) : group(std::move(of)) {

@@ -12,18 +12,27 @@ namespace fabscope::rules {
 /// How many hosts have each setting of one property.
 class Tally {
  public:
-  void add(const Setting& setting) { ++counts_[setting]; }
+  void add(const Setting& setting, const Compared& of) {
+    ++counts_.try_emplace(setting, Holders{of}).first->second.count;
+  }
   /// After the last `add`. With `prefers_more`, the largest amount is usual if over a third of the hosts have
   /// it.
   void close(bool prefers_more);
 
   /// What at least half have; between two, the larger amount. Null if there is none.
   [[nodiscard]] const Setting* usual() const { return usual_; }
+  /// The first that had it. Only if there is a usual setting.
+  [[nodiscard]] const Compared& usual_example() const { return counts_.at(*usual_).first; }
   [[nodiscard]] std::size_t count_of(const Setting& setting) const;
   [[nodiscard]] std::size_t total() const { return total_; }
 
  private:
-  std::map<Setting, std::size_t> counts_;
+  struct Holders {
+    Compared first;
+    std::size_t count = 0;
+  };
+
+  std::map<Setting, Holders> counts_;
   const Setting* usual_ = nullptr;
   std::size_t total_ = 0;
 };

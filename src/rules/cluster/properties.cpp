@@ -25,8 +25,16 @@ std::string on_for(model::PriorityMask priorities) {
   return priorities == 0 ? "off" : "on for " + priorities_text(priorities);
 }
 
+/// A setting that a restart takes back to `initial`, unless it is applied again.
+Reading applied(Reading setting, std::string_view initial) {
+  if (setting && setting->text != initial) setting->amount = 1;
+  return setting;
+}
+
+Reading read_trust(const Compared& of) { return applied(word(of.port->qos.trust), "pcp"); }
+
 Reading read_pfc(const Compared& of) {
-  return of.port->qos.pfc ? word(on_for(*of.port->qos.pfc)) : Reading();
+  return of.port->qos.pfc ? applied(word(on_for(*of.port->qos.pfc)), "off") : Reading();
 }
 
 Reading read_state(const Compared& of) {
@@ -127,7 +135,7 @@ Reading read_dscp_map(const Compared& of) {
 /// Only NVIDIA's own driver can force a class, so there its absence is a setting too.
 Reading read_traffic_class(const Compared& of) {
   const model::Qos& qos = of.port->qos;
-  if (qos.forced_traffic_class) return code(qos.forced_traffic_class);
+  if (qos.forced_traffic_class) return applied(code(qos.forced_traffic_class), "");
   return qos.ecn_reaction || qos.pfc ? word("not set") : Reading();
 }
 
@@ -181,7 +189,7 @@ Reading read_gpu_lanes(const Compared& of) {
 
 Reading read_nccl_traffic_class(const Compared& of) {
   const model::Machine& machine = of.host->machine;
-  if (machine.nccl_traffic_class) return code(machine.nccl_traffic_class);
+  if (machine.nccl_traffic_class) return applied(code(machine.nccl_traffic_class), "");
   return machine.kernel.empty() ? Reading() : word("not set");
 }
 
@@ -230,14 +238,14 @@ constexpr auto kPropertyTable = [] {
       {network, "network", "the IP network", read_network<3>, if_swapped, kCopyNetwork},
       {pcie, "pcie", "the PCIe link", read_pcie, if_less, kRetrainAdvice, Kind::host_config,
        Fault::narrow_pcie},
-      {trust, "qos", "the trust mode", [](const Compared& of) { return word(of.port->qos.trust); }, always,
-       kCopyQos},
+      {trust, "qos", "the trust mode", read_trust, always, kCopyQos},
       {pfc, "qos", "the PFC", read_pfc, always, kCopyQos},
       {dscp_map, "qos", "the DSCP map", read_dscp_map, always, kCopyQos, Kind::host_config, Fault::other,
        trust},
       {traffic_class, "qos", "the forced traffic class", read_traffic_class, always, kCopyQos},
       {cm_traffic_class, "qos", "rdma_cm's traffic class",
-       [](const Compared& of) { return code(of.port->qos.cm_traffic_class); }, always, kCopyQos},
+       [](const Compared& of) { return applied(code(of.port->qos.cm_traffic_class), "0"); }, always,
+       kCopyQos},
       {ecn, "qos", "the ECN", read_ecn, always, kCopyQos},
       {interface_mtu, "interface-mtu", "the interface MTU",
        [](const Compared& of) { return code(of.port->interface_mtu); }, none,

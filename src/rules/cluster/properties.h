@@ -67,7 +67,7 @@ struct Compared {
 struct Setting {
   auto operator<=>(const Setting&) const = default;
 
-  /// Zero unless it is a quantity.
+  /// A quantity, or 1 for a setting that someone has applied. Otherwise zero.
   std::uint64_t amount = 0;
   std::string text;
 };

@@ -149,12 +149,12 @@ void HostExamination::complete_or_keep_last(model::Trait trait) {
   if (&first == &last) return;
   std::vector<model::Observation> evidence = std::move(first.evidence);
   std::ranges::copy(last.evidence, std::back_inserter(evidence));
-  if (last.severity > first.severity) {
+  // What is wrong now says more than a total.
+  if (std::pair(last.severity, first.may_have_ended) > std::pair(first.severity, last.may_have_ended)) {
     first = last;
   } else if (last.severity == first.severity) {
     first.certainty = std::max(first.certainty, last.certainty);
     first.may_lie_elsewhere = first.may_lie_elsewhere && last.may_lie_elsewhere;
-    // What increases now says more than a total.
     if (!first.trait && !last.may_have_ended) first.trait = last.trait;
   }
   first.evidence = std::move(evidence);
