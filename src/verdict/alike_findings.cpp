@@ -18,8 +18,7 @@ std::string text_about(const model::Trait& trait, std::string_view parts) {
 
 /// "mlx5_[0-7]:1", where they have one port number.
 std::string parts_text(std::vector<std::string> parts) {
-  std::ranges::sort(parts, {},
-                    [](const std::string& part) { return std::pair(part.size(), std::string_view(part)); });
+  std::ranges::sort(parts, {}, device_order);
   const std::string number = parts.front().substr(std::min(parts.front().rfind(':'), parts.front().size()));
   std::vector<std::string> devices;
   for (const std::string& part : parts) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace fabscope {
@@ -21,6 +22,11 @@ std::string lower_case(std::string_view text);
 
 /// As `std::ranges::count`, and many times as fast.
 std::uint64_t count_of(char letter, std::string_view text);
+
+/// A key to sort devices by, shortest first, so that mlx5_2 comes before mlx5_10. It views `name`.
+inline std::pair<std::size_t, std::string_view> device_order(std::string_view name) {
+  return {name.size(), name};
+}
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "base/text/text.h"
 #include "bench/session/machine.h"
 #include "wire/pkey.h"
 
@@ -96,7 +97,7 @@ void choose_pkey(ChosenPort& chosen, std::optional<std::uint16_t> wanted) {
 
 std::vector<ListedPort> list_ports() {
   std::vector<std::string> names = verbs::device_names();
-  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(name.size(), name); });
+  std::ranges::sort(names, {}, device_order);
   std::vector<ListedPort> ports;
   for (const std::string& name : names) {
     const auto device = verbs::Device::open(name);

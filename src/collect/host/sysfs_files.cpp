@@ -42,9 +42,7 @@ SysfsFiles::Folder SysfsFiles::open_folder(const std::string& folder) const {
 std::vector<std::string> SysfsFiles::names_in(const std::string& folder) const {
   std::vector<std::string> names = list(folder);
   std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
-  std::ranges::sort(names, [](const std::string& one, const std::string& other) {
-    return one.size() == other.size() ? one < other : one.size() < other.size();
-  });
+  std::ranges::sort(names, {}, device_order);
   return names;
 }
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "base/text/text.h"
 #include "model/host.h"
 #include "wire/exchange.h"
 #include "wire/mad.h"
@@ -185,9 +186,8 @@ std::vector<LocalPort> local_ports() {
     }
     umad_release_ca(&adapter);
   }
-  std::ranges::sort(ports, {}, [](const LocalPort& port) {
-    return std::tuple(port.device.size(), port.device, port.number);
-  });
+  std::ranges::sort(ports, {},
+                    [](const LocalPort& port) { return std::pair(device_order(port.device), port.number); });
   join_planes(ports);
   return ports;
 }

@@ -66,9 +66,7 @@ class Cabling {
     std::string leaf_port;
   };
 
-  [[nodiscard]] std::size_t rail_of(const LocalPort& local) const {
-    return static_cast<std::size_t>(local.position - norm_.positions.data());
-  }
+  [[nodiscard]] std::size_t rail_of(const LocalPort& local) const { return norm_.index_of(*local.position); }
 
   /// Its leaf has nearly as many of that rail as of any other.
   [[nodiscard]] bool is_in_place(const Cable& cable) const {
@@ -91,15 +89,13 @@ class Cabling {
   void report(const Cable& cable, std::size_t rail) const {
     const auto& [leaf, counts] = *cable.leaf;
     const LocalPort& local = *cable.local;
-    const Position& rightful = norm_.positions[rail];
-    const std::string rail_name = DeviceChoice{rightful.adapter->name, rightful.port->number}.text();
     const std::size_t strays = counts[rail_of(local)];
     const std::string port = cable.leaf_port.empty() ? "" : '[' + cable.leaf_port + ']';
     Symptom& symptom = cable.exam->add(
         Kind::link_miswired, Fault::other, local.position->is_in_use ? Severity::warning : Severity::info,
         3 * strays <= counts[rail] ? Certainty::likely : Certainty::one_of, local, "rail",
-        fmt::format("{} goes to {}{}, as {} does on {}", local.name(), leaf, port, rail_name,
-                    counted(counts[rail], "host")),
+        fmt::format("{} goes to {}{}, as {} does on {}", local.name(), leaf, port,
+                    norm_.positions[rail].name(), counted(counts[rail], "host")),
         {{"leaf", leaf}});
     symptom.action =
         "Move the cable to the leaf of its own rail. Until then its traffic crosses the spines, or does not "

@@ -19,10 +19,6 @@ std::string source_of_usual(const Norm& norm, std::size_t usual, std::size_t all
   return fmt::format("the baseline, {}", all == 1 ? first.name.value_or(first.source) : first.source);
 }
 
-std::string name_of_position(const Position& position) {
-  return DeviceChoice{position.adapter->name, position.port->number}.text();
-}
-
 class Comparison {
  public:
   explicit Comparison(HostExamination& exam)
@@ -30,11 +26,10 @@ class Comparison {
     if (own_baseline_ != nullptr) in_own_baseline_ = norm_.place(*own_baseline_);
   }
 
-  void run() {
+  void run(std::span<const Compared> placed) {
     PropertySet of_host;
     compare(norm_.of_host, nullptr, of_host);
     std::vector<const Position*> missing;
-    const std::vector<Compared> placed = norm_.place(exam_.host);
     for (std::size_t index = 0; index < placed.size(); ++index) {
       const bool was_there = own_baseline_ == nullptr || in_own_baseline_[index].port != nullptr;
       if (placed[index].port == nullptr && was_there && is_missing(norm_.positions[index], placed[index]))
@@ -66,8 +61,7 @@ class Comparison {
                                            const LocalPort* local) const {
     if (own_baseline_ == nullptr) return false;
     if (local == nullptr) return info.read({own_baseline_}) == own;
-    const Compared& then =
-        in_own_baseline_[static_cast<std::size_t>(local->position - norm_.positions.data())];
+    const Compared& then = in_own_baseline_[norm_.index_of(*local->position)];
     return then.port != nullptr && info.read(then) == own;
   }
 
@@ -198,9 +192,8 @@ class Comparison {
     std::size_t fewest = SIZE_MAX;
     for (const Position* position : missing) {
       const std::string& address = position->adapter->pci_address;
-      places.push_back(address.empty()
-                           ? name_of_position(*position)
-                           : fmt::format("{} (usually {})", address, name_of_position(*position)));
+      places.push_back(address.empty() ? position->name()
+                                       : fmt::format("{} (usually {})", address, position->name()));
       fewest = std::min(fewest, (*position)[Property::link_layer].total());
     }
     const std::size_t all = norm_.models().size();
@@ -273,8 +266,8 @@ class Comparison {
 
 }  // namespace
 
-void find_differences(HostExamination& exam) {
-  if (exam.norm != nullptr) Comparison(exam).run();
+void find_differences(HostExamination& exam, std::span<const Compared> placed) {
+  if (exam.norm != nullptr) Comparison(exam).run(placed);
 }
 
 }  // namespace fabscope::rules

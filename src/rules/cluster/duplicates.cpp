@@ -6,16 +6,10 @@
 namespace fabscope::rules {
 namespace {
 
-struct Holder {
-  const model::Host* host = nullptr;
-  const model::HostAdapter* adapter = nullptr;
-  const model::HostPort* port = nullptr;
-};
-
 /// Each host at most once.
-using Holders = std::vector<Holder>;
+using Holders = std::vector<Compared>;
 
-std::string name_of_holder(const Holder& holder) { return holder.host->name.value_or(holder.host->label); }
+std::string name_of_holder(const Compared& holder) { return holder.host->name.value_or(holder.host->label); }
 
 std::set<Address> own_addresses_of(const model::HostPort& port) {
   std::set<Address> addresses;
@@ -112,7 +106,7 @@ void report_duplicates(const std::map<Id, Holders>& all, std::string_view noun, 
 Symptoms find_duplicates(const Context& context) {
   std::map<Guid, Holders> guids;
   std::map<Address, Holders> addresses;
-  const auto add = [](Holders& holders, const Holder& holder) {
+  const auto add = [](Holders& holders, const Compared& holder) {
     if (holders.empty() || holders.back().host != holder.host) holders.push_back(holder);
   };
   // Other sources do not tell for sure one host from another.

@@ -48,6 +48,9 @@ struct Tallies {
 
 /// The same port on each host of a group, such as their third rail.
 struct Position : Tallies {
+  /// "mlx5_2:1"
+  [[nodiscard]] std::string name() const { return DeviceChoice{adapter->name, port->number}.text(); }
+
   /// On a typical host.
   const model::HostAdapter* adapter = nullptr;
   const model::HostPort* port = nullptr;
@@ -63,6 +66,10 @@ class Norm {
 
   /// For each position, what the host has there. The adapter may be there without the port.
   [[nodiscard]] std::vector<Compared> place(const model::Host& host) const;
+  /// Of one of `positions`.
+  [[nodiscard]] std::size_t index_of(const Position& position) const {
+    return static_cast<std::size_t>(&position - positions.data());
+  }
   [[nodiscard]] bool is_baseline() const { return !group.baseline.empty(); }
   /// The hosts that say what is usual.
   [[nodiscard]] const HostList& models() const { return is_baseline() ? group.baseline : group.members; }

@@ -6,8 +6,8 @@
 
 namespace fabscope::rules {
 
-/// After the rules about the host alone, whose symptoms it completes.
-void find_differences(HostExamination& exam);
+/// After the rules about the host alone, whose symptoms it completes. `placed` is from `Norm::place`.
+void find_differences(HostExamination& exam, std::span<const Compared> placed);
 
 // `exams` are those of the group's members, in their order.
 void find_crossed_rails(const Norm& norm, std::span<HostExamination* const> exams);

@@ -52,9 +52,8 @@ void find_unreadable_adapters(HostExamination& exam) {
 void find_gap_in_names(HostExamination& exam) {
   constexpr std::size_t kMinAdapters = 5;
   const auto& adapters = exam.host.adapters;
-  if (adapters.size() < kMinAdapters ||
-      (exam.norm != nullptr && exam.ports.size() < exam.norm->positions.size()) ||
-      !exam.host.lists_all_adapters || exam.ports.size() != adapters.size() || !exam.host.chosen.empty() ||
+  if (adapters.size() < kMinAdapters || exam.has_fewer_ports_than_usual() || !exam.host.lists_all_adapters ||
+      exam.ports.size() != adapters.size() || !exam.host.chosen.empty() ||
       !exam.host.lent_functions.empty() || !exam.policy.expected_ports.empty() ||
       !exam.vanished_ports().empty() ||
       exam.active_peers_of(exam.ports.front()).size() + 1 != adapters.size())

@@ -10,13 +10,16 @@ namespace fabscope::rules {
 
 namespace {
 
-void place_ports(HostExamination& exam) {
-  const std::vector<Compared> placed = exam.norm->place(exam.host);
+/// Gives what the host has at each position of its group.
+std::vector<Compared> place_ports(HostExamination& exam) {
+  if (exam.norm == nullptr) return {};
+  std::vector<Compared> placed = exam.norm->place(exam.host);
   for (LocalPort& local : exam.ports) {
     const auto found = std::ranges::find(placed, local.port, &Compared::port);
     if (found != placed.end())
       local.position = &exam.norm->positions[static_cast<std::size_t>(found - placed.begin())];
   }
+  return placed;
 }
 
 void list_ports(HostExamination& exam) {
@@ -46,10 +49,10 @@ void list_ports(HostExamination& exam) {
 void examine(HostExamination& exam) {
   if (has_nothing_to_judge(exam)) return;
   list_ports(exam);
-  if (exam.norm != nullptr) place_ports(exam);
+  const std::vector<Compared> placed = place_ports(exam);
   note_what_is_unchecked(exam);
   for (const auto rule : kHostRules) rule(exam);
-  find_differences(exam);
+  find_differences(exam, placed);
 }
 
 /// A state that several hosts have in the same words is one finding, as a difference is.

@@ -100,8 +100,7 @@ void find_lone_gpus(HostExamination& exam, const std::vector<GpuRoute>& routes) 
     if (route.adapters.empty()) lone.push_back(route.gpu->address);
     crosses_nodes = crosses_nodes || route.distance == PciDistance::other_numa_node;
   }
-  const bool has_lost_card = !exam.vanished_ports().empty() ||
-                             (exam.norm != nullptr && exam.ports.size() < exam.norm->positions.size());
+  const bool has_lost_card = !exam.vanished_ports().empty() || exam.has_fewer_ports_than_usual();
   if (lone.empty() || has_lost_card || !exam.host.chosen.empty() || (routes.size() == 1 && !crosses_nodes))
     return;
   // A server that is built so has few GPUs with an adapter, or none.

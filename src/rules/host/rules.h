@@ -62,6 +62,9 @@ struct HostExamination {
   /// The port has what its baseline has, or most of three or more similar hosts. It then need not be like the
   /// host's other ports.
   [[nodiscard]] bool is_usual(const LocalPort& local, Property property) const;
+  [[nodiscard]] bool has_fewer_ports_than_usual() const {
+    return norm != nullptr && ports.size() < norm->positions.size();
+  }
   /// The ports that were in use and are not there now.
   [[nodiscard]] std::vector<const model::PortMemory*> vanished_ports() const;
   /// Those of `ports` that are up.

@@ -12,7 +12,7 @@ namespace {
 /// other domain is kept, since some servers have each card at the same place in a domain of its own.
 std::string card_at(std::string pci) {
   for (std::size_t at = pci.find("0x"); at != std::string::npos; at = pci.find("0x")) pci.erase(at, 2);
-  pci = pci.substr(0, pci.find('.'));
+  pci = model::pci_slot(pci);
   return pci.starts_with("0000:") ? pci.substr(pci.find(':') + 1) : pci;
 }
 
@@ -49,7 +49,7 @@ class KernelLog {
         const model::PciFunction* card = host->pci.find(adapter.pci_address);
         if (card == nullptr) continue;
         for (const model::PciFunction* bridge : host->pci.bridges_above(*card))
-          cards_below_[bridge->address].insert(card->address.substr(0, card->address.find('.')));
+          cards_below_[bridge->address].insert(model::pci_slot(card->address));
       }
       if (host->is_collected && entries_.front().log->last_line.at <= host->at) snapshot_ = host;
     }
@@ -107,7 +107,7 @@ class KernelLog {
       if (seen->entry->first.at > range_.until.value_or(Time::max())) continue;
       const std::string& pci = seen->entry->pci;
       if (seen->entry->sign != Sign::bus_error || cards_.contains(card_at(pci))) {
-        add_event(pci.substr(0, pci.find('.')), seen);
+        add_event(model::pci_slot(pci), seen);
       } else if (const auto below = cards_below_.find(pci); below != cards_below_.end()) {
         for (const std::string& slot : below->second) add_event(slot, seen);
       }

@@ -161,9 +161,8 @@ void complete(model::HostSnapshot& snapshot) {
   std::ranges::sort(host.pci.functions, {}, &model::PciFunction::address);
   host.pci.functions.shrink_to_fit();
   // As sysfs gives them, so that mlx5_2 comes before mlx5_10.
-  std::ranges::sort(host.adapters, {}, [](const model::HostAdapter& adapter) {
-    return std::pair(adapter.name.size(), std::string_view(adapter.name));
-  });
+  std::ranges::sort(host.adapters, {},
+                    [](const model::HostAdapter& adapter) { return device_order(adapter.name); });
   host.adapters.shrink_to_fit();
   for (model::HostAdapter& adapter : host.adapters) {
     std::ranges::sort(adapter.ports, {}, &model::HostPort::number);
